@@ -1,0 +1,3 @@
+"""Turn a table of indicators into a ranking that you can defend."""
+
+__version__ = "0.1.0"

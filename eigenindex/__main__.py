@@ -1,0 +1,6 @@
+"""``python -m eigenindex``."""
+
+from eigenindex.cli import main
+
+if __name__ == "__main__":
+    main()

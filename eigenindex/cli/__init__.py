@@ -1,0 +1,40 @@
+"""The command line: arguments, printing and exit codes.
+
+Command modules import the numerical libraries and Prefect inside their functions, so that
+each command pays only for what it uses.
+"""
+
+import sys
+
+import typer
+
+from eigenindex import __version__
+from eigenindex.cli.terminal import print_error
+from eigenindex.errors import EigenindexError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.callback(invoke_without_command=True)
+def _root(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+    """Turn a table of indicators into a ranking that you can defend."""
+    if version:
+        typer.echo(f"eigenindex {__version__}")
+        raise typer.Exit
+
+
+def main() -> None:
+    """Run a command, turning the faults that users can mend into messages and exit codes."""
+    try:
+        app(prog_name="eigenindex")
+    except EigenindexError as error:
+        print_error(error)
+        sys.exit(error.exit_code)
+    except OSError as error:
+        print_error(EigenindexError(str(error)))
+        sys.exit(1)

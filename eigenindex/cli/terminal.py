@@ -1,0 +1,56 @@
+"""Printing in which users' text stays text: no markup, emoji codes or control sequences."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from eigenindex.errors import EigenindexError, HeldError
+
+out = Console(markup=False, emoji=False, highlight=False)
+err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def plain(value: object) -> str:
+    """The text of a value, with control characters spelled out."""
+    return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], str(value))
+
+
+def say(text: str = "", style: str | None = None) -> None:
+    """Print a line unwrapped, so that paths and SQL can be copied."""
+    out.print(plain(text), style=style, soft_wrap=True)
+
+
+def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print rows under a title, numbers to the right."""
+    rows = list(rows)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for position, header in enumerate(headers):
+        numeric = any(isinstance(row[position], int | float) for row in rows)
+        table.add_column(
+            Text(plain(header)), justify="right" if numeric else "left", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(Text(_cell(value)) for value in row))
+    say()
+    say(title, style="bold")
+    out.print(table)
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        return f"{value:.3e}" if 0 < abs(value) < 1e-3 else f"{value:,.4f}"
+    return plain(value).replace("\n", "\\n")
+
+
+def print_error(error: EigenindexError) -> None:
+    """Print every problem of an error to standard error."""
+    label = "Held" if isinstance(error, HeldError) else "Error"
+    err.print(Text.assemble((f"{label}: ", "bold red"), plain(error)), soft_wrap=True)

@@ -1,0 +1,62 @@
+"""The faults that users are told about, each with its exit code."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+
+class EigenindexError(Exception):
+    """A fault outside the definition and the data, such as a full disk."""
+
+    exit_code = 1
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        if len(self.problems) == 1:
+            return self.problems[0]
+        return f"{len(self.problems)} problems:" + "".join(f"\n- {p}" for p in self.problems)
+
+
+class InputError(EigenindexError):
+    """The definition or the data is at fault. Each problem names its cause and the way out."""
+
+    exit_code = 2
+
+
+class HeldError(EigenindexError):
+    """A gate held the run, so the published ranking stays as it was."""
+
+    exit_code = 3
+
+
+class LockedError(EigenindexError):
+    """Another process kept a database locked for longer than the run may wait."""
+
+
+def listed(items: Iterable[object], most: int = 8, total: int | None = None) -> str:
+    """Items as prose: ``a, b and c``, or ``a, b and 40 more`` when there are too many."""
+    texts = [str(item) for item in items]
+    shown = texts[:most]
+    more = (len(texts) if total is None else total) - len(shown)
+    if more > 0:
+        shown.append(f"{more:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def quoted(names: Iterable[object], most: int = 8) -> str:
+    """Like `listed`, with each name in quotes."""
+    return listed((f"'{name}'" for name in names), most)
+
+
+def counted(number: int, noun: str) -> str:
+    """``1 row``, ``1,200 rows``."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def suggest(name: str, known: Sequence[str]) -> str:
+    """`` Did you mean 'x'?`` when a known name is near, otherwise nothing."""
+    by_lower = {candidate.lower(): candidate for candidate in known}
+    near = get_close_matches(name.lower(), by_lower, n=1)
+    return f" Did you mean '{by_lower[near[0]]}'?" if near else ""

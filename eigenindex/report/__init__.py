@@ -1,0 +1,1 @@
+"""Tables in; HTML, charts and workbooks out."""

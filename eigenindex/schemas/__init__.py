@@ -1,0 +1,1 @@
+"""The index definition (pydantic), and the input and output tables (pandera)."""

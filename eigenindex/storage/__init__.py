@@ -1,0 +1,1 @@
+"""All DuckDB and SQL: sources, results and file import."""
