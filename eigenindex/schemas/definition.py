@@ -1,0 +1,107 @@
+"""The index definition: the statistical settings, and how the index is operated."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, PrivateAttr, field_validator
+
+from eigenindex.errors import listed
+from eigenindex.schemas.sections import FilePath, Gates, Name, Retention, Schedule, Source, Trigger
+from eigenindex.schemas.settings import Settings
+
+# These change when or where a run happens, never what it publishes.
+_OPERATIONAL = {"output", "schedule", "trigger", "gates", "retention", "lock_timeout"}
+
+_NEED_ROWS = (
+    "period", "fit", "missing", "max_excluded", "fit_weight", "supplementary", "regress",
+    "frozen", "keep_inputs",
+)  # fmt: skip
+
+
+class Definition(Settings):
+    """An eigenindex definition."""
+
+    name: Name = Field(max_length=60, description="The prefix of every output view.")
+    source: Source
+    output: FilePath | None = Field(None, description="<name>_results.duckdb by default.")
+    frozen: bool = Field(False, description="Keep the stored model until --refit.")
+    keep_inputs: bool | None = Field(
+        None, description="Store each row's values, for contributions and explanations."
+    )
+    schedule: Schedule | None = None
+    trigger: Trigger | None = None
+    gates: Gates = Field(default_factory=lambda: Gates.model_validate({}))
+    retention: Retention | None = None
+    lock_timeout: float = Field(60.0, ge=0, description="Seconds to wait for a locked database.")
+
+    _path: Path = PrivateAttr(Path("index.yaml"))
+
+    def model_post_init(self, context: Any) -> None:
+        """Remember the file that the definition came from."""
+        if context and "path" in context:
+            self._path = context["path"]
+
+    @field_validator("name")
+    @classmethod
+    def _fits_a_file_name(cls, name: str) -> str:
+        if not name.isprintable() or "/" in name or "\\" in name:
+            raise ValueError("it becomes part of a file name, so leave out slashes and line breaks")
+        return name
+
+    def _conflicts(self) -> list[str]:
+        problems = super()._conflicts()
+        if self.frozen and self.fit == "per_period":
+            problems.append(
+                "A frozen `per_period` index would have no model for a new period. "
+                "Use `fit: pooled` or `{base: ...}`, or remove `frozen`."
+            )
+        if self.source.holds:
+            problems += self._matrix_conflicts()
+        return problems
+
+    def _matrix_conflicts(self) -> list[str]:
+        fields = type(self).model_fields
+        need_rows = [f"`{key}`" for key in _NEED_ROWS if getattr(self, key) != fields[key].default]
+        need_rows += [
+            f"`{key}` of '{name}'"
+            for name, indicator in self.indicators.items()
+            for key in sorted(indicator.model_fields_set - {"direction", "importance"})
+        ]
+        if self.score_scale == "percent":
+            need_rows.append("`score_scale: percent`")
+        problems = []
+        if need_rows:
+            problems.append(
+                f"A matrix (`source.holds`) has no rows for {listed(need_rows)} to act on. "
+                "Remove that, or give the data itself."
+            )
+        if len(self.entity) > 1:
+            problems.append("With `source.holds`, `entity` is the one column naming the rows.")
+        if self.source.holds == "correlation" and self.matrix == "covariance":
+            problems.append("Covariances cannot be had from correlations. Remove `matrix`.")
+        if self.components in ("parallel", "bartlett") and not self.source.rows:
+            problems.append(f"`components: {self.components}` needs `source.rows`. Add it.")
+        return problems
+
+    @property
+    def path(self) -> Path:
+        """The definition file."""
+        return self._path
+
+    @property
+    def results(self) -> Path:
+        """The database that holds the results."""
+        return self.output or (self.path.parent / f"{self.name}_results.duckdb").resolve()
+
+    def written(self) -> dict[str, Any]:
+        """The keys that the definition gives, as plain data that validates to the same."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
+    def digest(self) -> str:
+        """A hash of what decides the published tables. Moving the files does not change it."""
+        left_out: dict[str, Any] = dict.fromkeys(_OPERATIONAL, True)
+        left_out["source"] = {"database", "parquet"}
+        plain = self.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
+        return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,256 @@
+"""The nested sections of an index definition."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from cronsim import CronSim, CronSimError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+
+class Section(BaseModel):
+    """A mapping in the definition. An unknown key is an error."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+
+
+def as_list(value: Any) -> Any:
+    """One value stands for a list of one."""
+    return value if isinstance(value, list | tuple | dict) else [value]
+
+
+def is_off(value: Any) -> bool:
+    """Whether a YAML value switches something off."""
+    return value is False or (isinstance(value, str) and value.lower() in ("off", "false", "no"))
+
+
+def beside_definition(path: Path, info: ValidationInfo) -> Path:
+    """Paths are relative to the definition file, wherever the process runs."""
+    folder: Path | None = (info.context or {}).get("folder")
+    return path if folder is None else (folder / path.expanduser()).resolve()
+
+
+Name = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
+Names = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
+FilePath = Annotated[Path, AfterValidator(beside_definition)]
+OrOff = BeforeValidator(lambda value: None if is_off(value) else value)
+
+
+class Long(Section):
+    """The columns of a table with one row per entity and indicator."""
+
+    indicator: Name = Field(description="The column that names the indicator.")
+    value: Name = Field(description="The column that holds its value.")
+
+
+class Source(Section):
+    """Where the indicators are."""
+
+    database: FilePath | None = Field(None, description="A DuckDB file.")
+    table: Name | None = Field(None, description="A table or view, maybe schema.table.")
+    query: Name | None = Field(None, description="One SELECT, instead of `table`.")
+    parquet: FilePath | None = Field(None, description="Parquet files, instead of a database.")
+    long: Long | None = None
+    holds: Literal["correlation", "covariance"] | None = Field(
+        None, description="The table is this matrix, its rows named by the entity column."
+    )
+    rows: int | None = Field(None, ge=3, description="How many rows the matrix came from.")
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if self.parquet:
+            if self.database or self.table or self.query:
+                raise ValueError("`parquet` takes the place of `database`, `table` and `query`")
+        elif not self.database:
+            raise ValueError("give a `database` with a `table` or a `query`, or give `parquet`")
+        elif bool(self.table) == bool(self.query):
+            raise ValueError("give either a `table` or a `query`")
+        if self.rows and not self.holds:
+            raise ValueError("`rows` goes with `holds`; remove it")
+        if self.holds and self.long:
+            raise ValueError("a matrix (`holds`) cannot be `long`; remove one of them")
+        return self
+
+    def describe(self) -> str:
+        """The source as messages name it."""
+        if self.parquet:
+            return f"'{self.parquet}'"
+        return f"table '{self.table}'" if self.table else "the query"
+
+
+class Indicator(Section):
+    """How one column enters the index."""
+
+    direction: Literal["higher", "lower", "free"] = Field(
+        "higher", description="Whether more of it raises or lowers the score, or the data decide."
+    )
+    importance: float = Field(1.0, gt=0, description="Multiplies the standardized column.")
+    min: float | None = Field(None, description="A smaller value is an error.")
+    max: float | None = Field(None, description="A larger value is an error.")
+    transform: Literal["log", "log1p", "sqrt"] | None = None
+    winsorize: float | None = Field(None, gt=0, lt=0.5, description="The share capped per tail.")
+    target: tuple[float, float] | None = Field(
+        None, description="The best value or interval; distance from it lowers the score."
+    )
+    categorical: bool = Field(False, description="Each category becomes a 0/1 indicator.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _shorthand(cls, value: Any) -> Any:
+        if value == "categorical":
+            return {"categorical": True}
+        return {"direction": value} if isinstance(value, str) else value
+
+    @field_validator("target", mode="before")
+    @classmethod
+    def _point_target(cls, value: Any) -> Any:
+        return (value, value) if isinstance(value, str | int | float) else value
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        given = {key for key in self.model_fields_set if getattr(self, key) is not None}
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError(f"`min` ({self.min:g}) is above `max` ({self.max:g})")
+        if self.categorical:
+            if numeric := given & {"min", "max", "transform", "winsorize", "target"}:
+                raise ValueError(f"categories have no `{min(numeric)}`; remove it")
+            if "direction" in given and self.direction != "free":
+                raise ValueError("categories have no order, so their direction is `free`")
+        if self.target:
+            if "direction" in given:
+                raise ValueError("with a `target`, nearer is better; remove `direction`")
+            if self.target[0] > self.target[1]:
+                raise ValueError("write the `target` interval as [low, high]")
+            if self.transform == "log":
+                raise ValueError("the distance from a `target` can be 0; use `log1p`, not `log`")
+        return self
+
+    @property
+    def role(self) -> Literal["higher", "lower", "free", "target"]:
+        """The direction as results show it."""
+        return "free" if self.categorical else "target" if self.target else self.direction
+
+
+class MeanAndSd(Section):
+    """Scores shifted and stretched to this mean and standard deviation."""
+
+    mean: float
+    sd: float = Field(gt=0)
+
+
+class Base(Section):
+    """Fit on these periods only."""
+
+    base: Names = Field(min_length=1)
+
+
+class Schedule(Section):
+    """When `eigenindex serve` runs the index."""
+
+    cron: str | None = None
+    interval: float | None = Field(None, ge=1, description="Seconds between runs.")
+    timezone: str | None = Field(None, description="Such as Asia/Shanghai. UTC by default.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _shorthand(cls, value: Any) -> Any:
+        return {"cron": value} if isinstance(value, str) else value
+
+    @field_validator("cron")
+    @classmethod
+    def _readable_cron(cls, cron: str | None) -> str | None:
+        try:
+            if cron is not None:
+                CronSim(cron, datetime.fromtimestamp(0, UTC))
+        except CronSimError as error:
+            raise ValueError(
+                f"'{cron}' is not a cron expression ({error}); \"30 2 * * *\" is 02:30 daily"
+            ) from None
+        return cron
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_timezone(cls, timezone: str | None) -> str | None:
+        try:
+            if timezone is not None:
+                ZoneInfo(timezone)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f"'{timezone}' is not a time zone like Asia/Shanghai") from None
+        return timezone
+
+    @model_validator(mode="after")
+    def _one_rule(self) -> Self:
+        if (self.cron is None) == (self.interval is None):
+            raise ValueError("give either `cron` or `interval`")
+        return self
+
+
+class Trigger(Section):
+    """A Prefect event that starts a run."""
+
+    event: Name = Field(description="The event's name, such as warehouse.loaded.")
+    resource: Name | None = Field(None, description="Only events with this resource id.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _shorthand(cls, value: Any) -> Any:
+        return {"event": value} if isinstance(value, str) else value
+
+
+class Gates(Section):
+    """When a run is held instead of published. Each can be `off`."""
+
+    rows_gone: Annotated[float | None, OrOff] = Field(
+        0.2, ge=0, le=1, description="Hold when a larger share of the ranked rows is gone."
+    )
+    sd_ratio: Annotated[float | None, OrOff] = Field(
+        5.0, gt=1, description="Hold when a standard deviation changes by this factor."
+    )
+    rank_correlation: Annotated[float | None, OrOff] = Field(
+        0.5, ge=-1, le=1, description="Hold when old and new ranks correlate below this."
+    )
+    component_flip: bool = Field(
+        True, description="Hold when a component in the score flips or changes places."
+    )
+    new_period_rows: Annotated[float | None, OrOff] = Field(
+        0.8, gt=0, le=1, description="Hold when a new period has under this share of rows."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _all_off(cls, value: Any) -> Any:
+        return dict.fromkeys(cls.model_fields, False) if is_off(value) else value
+
+
+class Retention(Section):
+    """Which earlier runs are kept. A run stays while either rule keeps it."""
+
+    runs: int | None = Field(None, ge=1, description="Keep this many of the latest runs.")
+    days: float | None = Field(None, gt=0, description="Keep the runs of this many days.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _shorthand(cls, value: Any) -> Any:
+        return {"runs": value} if isinstance(value, str | int) else value
+
+    @model_validator(mode="after")
+    def _some_rule(self) -> Self:
+        if self.runs is None and self.days is None:
+            raise ValueError("give `runs`, `days` or both")
+        return self

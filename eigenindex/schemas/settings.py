@@ -1,0 +1,201 @@
+"""The statistical settings of an index: everything that decides a row's score."""
+
+from collections import Counter
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Discriminator, Field, PositiveInt, Tag, field_validator, model_validator
+
+from eigenindex.errors import InputError, quoted, suggest
+from eigenindex.schemas.sections import Base, Indicator, MeanAndSd, Name, Names, Section
+
+Method = Literal["first_component", "variance_weighted", "squared_loadings"]
+Rule = Literal["kaiser", "parallel", "bartlett"]
+
+MOST_INDICATORS = 50_000
+
+# Picking the branch by the value's shape gives one error for a bad value, not one per branch.
+BY_SHAPE = Discriminator(lambda value: "<word>" if isinstance(value, str) else "<mapping>")
+
+
+def fold(name: str) -> str:
+    """A name as it is matched: without letter case or outer spaces."""
+    return name.strip().casefold()
+
+
+def repeated(names: Any) -> list[str]:
+    """The names that occur more than once."""
+    return [name for name, count in Counter(names).items() if count > 1]
+
+
+class Settings(Section):
+    """What is ranked, and by which recipe."""
+
+    entity: Names = Field(min_length=1, description="The column or columns that name a row.")
+    period: Name | None = Field(None, description="Ranks are within each period.")
+    indicators: dict[Name, Indicator] = Field(description="A plain list means `higher` for each.")
+
+    matrix: Literal["correlation", "covariance"] = "correlation"
+    components: int | float | Rule = Field(
+        0.85, description="A share of variance (0.85), a count (3), or a rule."
+    )
+    method: Method = "first_component"
+    component_scores: Literal["raw", "unit"] = "raw"
+    rotation: Literal["none", "varimax"] = "none"
+    orient: dict[PositiveInt, Name] = Field(
+        {}, description="Components that rise with the given indicator."
+    )
+    score_scale: Annotated[
+        Annotated[Literal["raw", "unit", "percent"], Tag("<word>")]
+        | Annotated[MeanAndSd, Tag("<mapping>")],
+        BY_SHAPE,
+    ] = "raw"
+
+    missing: Literal["exclude", "mean", "median", "carry_forward", "pca"] = "exclude"
+    max_age: PositiveInt = Field(3, description="How many periods a value is carried forward.")
+    max_excluded: float = Field(
+        0.2, ge=0, le=1, description="Stop when a larger share of a period would go unranked."
+    )
+    fit_weight: Name | None = Field(None, description="A column of survey weights.")
+    fit: Annotated[
+        Annotated[Literal["pooled", "per_period"], Tag("<word>")]
+        | Annotated[Base, Tag("<mapping>")],
+        BY_SHAPE,
+    ] = "pooled"
+
+    supplementary: Names = Field((), description="Columns correlated with the components.")
+    regress: Name | None = Field(None, description="A column to regress on the components.")
+
+    @field_validator("indicators", mode="before")
+    @classmethod
+    def _indicator_list(cls, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            pairs = [
+                pair
+                for item in value
+                for pair in (item.items() if isinstance(item, dict) else [(str(item), "higher")])
+            ]
+            if twice := repeated(name for name, _ in pairs):
+                raise ValueError(f"{quoted(twice)} is listed more than once; keep one")
+            value = dict(pairs)
+        if isinstance(value, dict) and len(value) > MOST_INDICATORS:
+            raise ValueError(f"{len(value):,} indicators; the limit is {MOST_INDICATORS:,}")
+        if isinstance(value, str) or (isinstance(value, dict) and len(value) < 2):
+            raise ValueError("an index needs at least 2 indicators, as a list or a mapping")
+        return value
+
+    @field_validator("components", mode="plain", json_schema_input_type=float | Rule)
+    @classmethod
+    def _share_count_or_rule(cls, value: Any) -> Any:
+        word = str(value).strip()
+        if word in ("kaiser", "parallel", "bartlett"):
+            return word
+        try:
+            if word.isdecimal() and int(word) >= 1:
+                return int(word)
+            if 0 < float(word) <= 1:
+                return float(word)
+        except ValueError:
+            pass
+        raise ValueError(
+            f"'{word}' is not a share above 0 and up to 1.0 (0.85), a count (3), "
+            "kaiser, parallel or bartlett"
+        )
+
+    @model_validator(mode="after")
+    def _no_conflicts(self) -> Self:
+        if problems := self._conflicts():
+            raise InputError(*problems)
+        return self
+
+    def _conflicts(self) -> list[str]:
+        """Every combination of settings that makes no sense."""
+        given = self.model_fields_set
+        problems = self._rotation_conflicts()
+        if self.period is None:
+            if self.fit != "pooled":
+                problems.append("`fit` chooses among periods. Add `period`, or remove `fit`.")
+            if self.missing == "carry_forward":
+                problems.append("`missing: carry_forward` needs a `period`.")
+        if "max_age" in given and self.missing != "carry_forward":
+            problems.append("`max_age` goes with `missing: carry_forward`. Remove it.")
+        outcomes = [self.regress] if self.regress else []
+        for names, role in [
+            ([*self.keys, *self.indicators], "an entity, period or indicator column"),
+            ([*self.indicators, *outcomes], "an indicator and as the `regress` column"),
+            ([*self.indicators, *self.supplementary], "an indicator or `supplementary` column"),
+        ]:
+            if twice := repeated(names):
+                problems.append(f"{quoted(twice)} is used twice as {role}. Keep one use.")
+                break
+        for component, name in self.orient.items():
+            parent = self.indicators.get(name.split("=")[0])
+            if name not in self.indicators and not (parent and parent.categorical):
+                problems.append(
+                    f"`orient` ties component {component} to '{name}', which is not an "
+                    f"indicator.{suggest(name, list(self.indicators))}"
+                )
+        return problems
+
+    def _rotation_conflicts(self) -> list[str]:
+        given = self.model_fields_set
+        problems = []
+        if self.method == "squared_loadings":
+            if "rotation" in given and self.rotation == "none":
+                problems.append("`squared_loadings` rotates by varimax. Remove `rotation: none`.")
+            if free := [name for name, one in self.indicators.items() if one.role == "free"]:
+                problems.append(
+                    f"`squared_loadings` needs every direction declared, but {quoted(free)} "
+                    "is free or categorical. Declare `higher` or `lower`, or change `method`."
+                )
+        if not self.rotates:
+            return problems
+        varimax = "`squared_loadings`" if self.rotation == "none" else "`rotation: varimax`"
+        if self.method == "first_component":
+            problems.append(
+                "After `rotation: varimax` there is no first component. "
+                "Use `method: variance_weighted` or `squared_loadings`, or remove `rotation`."
+            )
+        if "component_scores" in given and self.component_scores == "raw":
+            problems.append(f"{varimax} gives unit scores. Remove `component_scores: raw`.")
+        if self.matrix == "covariance":
+            problems.append(f"{varimax} needs `matrix: correlation`. Change one of them.")
+        if len({one.importance for one in self.indicators.values()}) > 1:
+            problems.append(f"{varimax} needs equal `importance`. Change one of them.")
+        return problems
+
+    @property
+    def rotates(self) -> bool:
+        """Whether the kept components are rotated by varimax."""
+        return self.rotation == "varimax" or self.method == "squared_loadings"
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The columns that identify a row."""
+        return (*self.entity, self.period) if self.period else self.entity
+
+    def side_columns(self) -> dict[str, str]:
+        """The numeric columns that are read beside the indicators, each with its key."""
+        columns = dict.fromkeys(self.supplementary, "supplementary")
+        if self.regress:
+            columns[self.regress] = "regress"
+        if self.fit_weight:
+            columns[self.fit_weight] = "fit_weight"
+        return columns
+
+    def weight_columns(self) -> set[str]:
+        """The side columns that must be complete and not negative."""
+        return {self.fit_weight} if self.fit_weight else set()
+
+    def recipe(self) -> dict[str, Any]:
+        """The settings that a fitted model depends on, as plain data.
+
+        Defaults are left out, so a key added in a later version does not make this differ.
+        """
+        recipe = self.model_dump(
+            mode="json",
+            include=set(Settings.model_fields) - {"entity", "max_excluded"},
+            exclude={"indicators": {"__all__": {"min", "max"}}},
+            exclude_defaults=True,
+        )
+        # As text, because a count of 1 and a share of 1.0 compare equal as numbers.
+        return recipe | {"components": str(self.components)}
