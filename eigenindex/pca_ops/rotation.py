@@ -1,0 +1,56 @@
+"""Varimax rotation."""
+
+import numpy as np
+
+from eigenindex.pca_ops.arrays import Matrix
+
+
+def varimax(loadings: Matrix) -> Matrix:
+    """The (k, k) rotation of (p, k) loadings, with Kaiser normalisation, to convergence.
+
+    It equals ``varimax(loadings, eps = 1e-14)$rotmat`` in R, up to order and sign.
+    """
+    k = loadings.shape[1]
+    if k == 1:
+        return np.eye(1)
+    length = np.linalg.norm(loadings, axis=1, keepdims=True)
+    # An indicator outside the kept components has a direction made only of rounding.
+    x = loadings / np.where(length > 1e-8, length, np.inf)
+    rotation, reached = np.eye(k), 0.0
+    for _ in range(300):
+        z = x @ rotation
+        squares = z * z
+        left, values, right = np.linalg.svd(x.T @ (z * (squares - squares.mean(axis=0))))
+        if values.sum() <= reached * (1 + 1e-14) + 1e-12:
+            break
+        rotation, reached = left @ right, values.sum()
+    return _polish(x, rotation)
+
+
+def _polish(x: Matrix, rotation: Matrix) -> Matrix:
+    """Kaiser's rotations of pairs of components.
+
+    R's iteration, used above to reach the same optimum as R, stalls or swings on symmetric
+    loadings such as those of two indicators. These steps never lower the criterion.
+    """
+    p, k = x.shape
+    both = np.vstack([x @ rotation, rotation])
+    seats = np.arange(k + k % 2)
+    rounds = []
+    for _ in range(len(seats) - 1):
+        a, b = seats[: len(seats) // 2], seats[::-1][: len(seats) // 2]
+        rounds.append((a[(a < k) & (b < k)], b[(a < k) & (b < k)]))
+        seats = np.concatenate([seats[:1], np.roll(seats[1:], 1)])
+    for _ in range(2000):
+        largest = 0.0
+        for a, b in rounds:
+            first, second = both[:, a], both[:, b]
+            square = np.square(first[:p] + 1j * second[:p])
+            pull = np.square(square).sum(axis=0) - square.sum(axis=0) ** 2 / p
+            angle = np.where(np.abs(pull) > 1e-12, np.angle(pull) / 4, 0.0)
+            both[:, a] = first * np.cos(angle) + second * np.sin(angle)
+            both[:, b] = second * np.cos(angle) - first * np.sin(angle)
+            largest = max(largest, float(np.abs(angle).max()))
+        if largest < 1e-12:
+            break
+    return both[p:]

@@ -1,0 +1,89 @@
+"""Scores of rows under a solution, and how unusual each row is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betaincinv, chdtri
+
+from eigenindex.pca_ops.arrays import Matrix, Vector
+from eigenindex.pca_ops.composite import Solution
+
+UNUSUAL = 0.01
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Where n rows lie with respect to the kept components."""
+
+    raw: Matrix  # (k, n) raw component scores
+    t2: Vector
+    residual: Vector
+
+
+def weighted_sum(coefficients: Vector, x: Matrix) -> Vector:
+    """``coefficients · x`` for (p, n) data, the same to the bit for equal rows.
+
+    BLAS treats the rows at a block's edge differently from the rest, which would split ties.
+    """
+    total, term = np.zeros(x.shape[1]), np.empty(x.shape[1])
+    for coefficient, column in zip(coefficients.tolist(), x, strict=True):
+        total += np.multiply(column, coefficient, out=term)
+    return total
+
+
+def snap(scores: Vector, sd: float) -> Vector:
+    """Round to about 2e-13 standard deviations.
+
+    Rows that differ but have the same score in exact arithmetic, such as (1, 2) and (2, 1)
+    under equal weights, then tie instead of being ordered by rounding error.
+    """
+    step = np.ldexp(1.0, int(np.frexp(sd)[1]) - 43)
+    snapped: Vector = np.rint(scores / step) * step + 0.0  # adding 0.0 turns -0.0 into 0.0
+    return snapped
+
+
+def scores_of(solution: Solution, centred: Matrix) -> Vector:
+    """The scores of (p, n) data from which the solution's center has been taken."""
+    total = weighted_sum(solution.weights / solution.scale, centred)
+    return snap(total, solution.score_sd) + solution.constant
+
+
+def project(solution: Solution, centred: Matrix) -> Projection:
+    """Project centred (p, n) data. It is overwritten with ``importance · z``."""
+    centred *= (solution.importance / solution.scale)[:, None]
+    raw = solution.vectors.T @ centred
+    squares = np.square(raw)
+    t2 = (1 / solution.eigenvalues[: solution.kept]) @ squares
+    length = np.einsum("ij,ij->j", centred, centred)
+    residual = length - squares.sum(axis=0)
+    residual[residual < length * 1e-13] = 0.0
+    return Projection(raw, t2, residual)
+
+
+def reconstruct(solution: Solution, x: Matrix, count: int) -> Matrix:
+    """(p, n) data as the first `count` unrotated components describe it, in its own units."""
+    multiplier = (solution.importance / solution.scale)[:, None]
+    vectors = solution.vectors[:, :count]
+    center = solution.center[:, None]
+    return vectors @ (vectors.T @ ((x - center) * multiplier)) / multiplier + center
+
+
+def unusual_limits(solution: Solution, rows: int) -> tuple[float, float]:
+    """The `t2` and the `residual` that 1% of normally distributed fitted rows exceed.
+
+    The first is exact (Tracy, Young and Mason); the second is Box's approximation.
+    """
+    k, rest = solution.kept, solution.eigenvalues[solution.kept :]
+    t2 = residual = np.inf
+    if rows > k + 1:
+        t2 = (rows - 1) ** 2 / rows * betaincinv(k / 2, (rows - k - 1) / 2, 1 - UNUSUAL)
+    if rest.any():
+        size = np.square(rest).sum() / rest.sum()
+        residual = size * chdtri(rest.sum() / size, UNUSUAL)
+    return float(t2), float(residual)
+
+
+def blame(solution: Solution, analysed: Matrix, raw: Matrix) -> tuple[Matrix, Matrix]:
+    """Each indicator's part of `t2` and of `residual`, both (p, n), from what `project` left."""
+    leverage = solution.vectors @ (raw / solution.eigenvalues[: solution.kept, None])
+    return analysed * leverage, np.square(analysed - solution.vectors @ raw)

@@ -1,0 +1,58 @@
+"""Each column's standard deviation within groups of rows, batch by batch, ignoring gaps."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from eigenindex.pca_ops.arrays import Integers, Matrix
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Counts, means and centred sums of squares, each of shape (p, groups)."""
+
+    count: Matrix
+    mean: Matrix
+    squares: Matrix
+
+    @classmethod
+    def empty(cls, columns: int, groups: int) -> Self:
+        """The spread of no rows."""
+        return cls(*np.zeros((3, columns, groups)))
+
+    @classmethod
+    def of(cls, x: Matrix, group: Integers | None, groups: int) -> Self:
+        """The spread of (p, n) data in which NaN is a gap."""
+        spread = cls.empty(len(x), groups)
+        if x.shape[1] == 0:
+            return spread
+        if group is None:
+            x, group = x.copy(), np.zeros(x.shape[1], np.int64)
+        else:
+            order = np.argsort(group, kind="stable")
+            x, group = x.take(order, axis=1), group[order]
+        present, starts, sizes = np.unique(group, return_index=True, return_counts=True)
+        gaps = np.isnan(x)
+        x[gaps] = 0.0
+        count = sizes - np.add.reduceat(gaps, starts, axis=1, dtype=np.int64)
+        mean = np.add.reduceat(x, starts, axis=1) / np.maximum(count, 1)
+        x -= np.repeat(mean, sizes, axis=1)
+        x[gaps] = 0.0
+        spread.count[:, present] = count
+        spread.mean[:, present] = mean
+        spread.squares[:, present] = np.add.reduceat(np.square(x, out=x), starts, axis=1)
+        return spread
+
+    def merge(self, other: "Spread") -> "Spread":
+        """The spread of both sets of rows."""
+        count = self.count + other.count
+        share = other.count / np.maximum(count, 1)
+        delta = other.mean - self.mean
+        squares = self.squares + other.squares + delta**2 * self.count * share
+        return Spread(count, self.mean + delta * share, squares)
+
+    def sd(self) -> Matrix:
+        """Sample standard deviations: NaN under two values, exactly 0 for a constant."""
+        sd = np.sqrt(self.squares / np.where(self.count > 1, self.count - 1, np.nan))
+        return np.where(sd <= 1e-13 * np.abs(self.mean), 0.0, sd)
