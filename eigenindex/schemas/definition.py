@@ -96,8 +96,10 @@ class Definition(Settings):
         return self.output or (self.path.parent / f"{self.name}_results.duckdb").resolve()
 
     def written(self) -> dict[str, Any]:
-        """The keys that the definition gives, as plain data that validates to the same."""
-        return self.model_dump(mode="json", exclude_unset=True)
+        """The keys that the definition gives, as plain data with relative paths."""
+        return self.model_dump(
+            mode="json", exclude_unset=True, context={"folder": self.path.parent}
+        )
 
     def digest(self) -> str:
         """A hash of what decides the published tables. Moving the files does not change it."""

@@ -1,5 +1,6 @@
 """The nested sections of an index definition."""
 
+import os
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -12,6 +13,8 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
+    SerializationInfo,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -46,9 +49,14 @@ def beside_definition(path: Path, info: ValidationInfo) -> Path:
     return path if folder is None else (folder / path.expanduser()).resolve()
 
 
+def _as_written(path: Path, info: SerializationInfo) -> str:
+    folder: Path | None = (info.context or {}).get("folder")
+    return str(path) if folder is None else os.path.relpath(path, folder.resolve())
+
+
 Name = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
 Names = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
-FilePath = Annotated[Path, AfterValidator(beside_definition)]
+FilePath = Annotated[Path, AfterValidator(beside_definition), PlainSerializer(_as_written)]
 OrOff = BeforeValidator(lambda value: None if is_off(value) else value)
 
 

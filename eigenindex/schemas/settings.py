@@ -186,6 +186,11 @@ class Settings(Section):
         """The side columns that must be complete and not negative."""
         return {self.fit_weight} if self.fit_weight else set()
 
+    def for_scoring(self) -> Self:
+        """The settings under which a fitted model reads new rows: no side columns needed."""
+        unused = {"fit_weight": None, "regress": None, "supplementary": (), "max_excluded": 1.0}
+        return self.model_copy(update=unused)
+
     def recipe(self) -> dict[str, Any]:
         """The settings that a fitted model depends on, as plain data.
 

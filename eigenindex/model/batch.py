@@ -1,0 +1,91 @@
+"""A batch of source rows, and the layout that all batches of a source share."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
+
+PERIOD = "k_period"
+
+Levels = dict[str, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Key:
+    """An entity or period column.
+
+    Inside the program it goes by `field` (k0, k1, …, k_period), since libraries read some of
+    users' names as patterns. The views give it back its `name` and its SQL `type`.
+    """
+
+    field: str
+    name: str
+    type: str
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the arrays of a `Batch` stand for."""
+
+    keys: tuple[Key, ...]
+    indicators: tuple[str, ...]
+    side: tuple[str, ...] = ()
+    levels: Levels = field(default_factory=dict)
+    periods: tuple[str, ...] = ()  # as text, earliest first if `ordered`
+    ordered: bool = True
+
+
+@dataclass(frozen=True)
+class Batch:
+    """n rows. The reader reuses `raw`, so a job may overwrite it and must not keep it."""
+
+    keys: pa.RecordBatch
+    raw: Matrix  # (p, n); NaN is a gap, and a category is its place in `Layout.levels`
+    side: dict[str, Vector]
+    period: Integers | None = None  # places in `Layout.periods`
+    carried: Mask | None = None  # (p, n) cells carried forward from an earlier period
+    key_hash: NDArray[np.uint64] | None = None
+
+    def __len__(self) -> int:
+        return int(self.raw.shape[1])
+
+    def take(self, rows: Integers) -> "Batch":
+        """Some of the rows, given in ascending order. All of them is the batch itself."""
+        if len(rows) == len(self):
+            return self
+        return replace(
+            self,
+            keys=self.keys.take(rows),
+            raw=self.raw.take(rows, axis=1),
+            side={name: values[rows] for name, values in self.side.items()},
+            period=None if self.period is None else self.period[rows],
+            carried=None if self.carried is None else self.carried[:, rows],
+            key_hash=None if self.key_hash is None else self.key_hash[rows],
+        )
+
+    def label(self, row: int) -> str:
+        """A row as messages name it."""
+        return row_label([column[row].as_py() for column in self.keys.columns])
+
+
+def row_label(keys: Sequence[object]) -> str:
+    """Key values as messages show them."""
+    return " / ".join("NULL" if key is None else str(key) for key in keys)
+
+
+def in_time_order(periods: Sequence[str]) -> list[str] | None:
+    """Text periods, earliest first, or None if their order cannot be told from the text.
+
+    It can where they differ only in numbers, the year leading: 2019年, 2020Q1, 2020-9.
+    """
+    numbers = {period: re.findall(r"\d+", period) for period in periods}
+    one_pattern = len({re.sub(r"\d+", "0", period) for period in periods}) == 1
+    year_leads = all(len(found) < 2 or len(found[0]) == 4 for found in numbers.values())
+    if not (one_pattern and year_leads):
+        return None
+    return sorted(periods, key=lambda period: ([int(n) for n in numbers[period]], period))

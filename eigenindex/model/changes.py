@@ -1,0 +1,67 @@
+"""Splitting a change of score into indicators and model, and a change of rank into its causes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenindex.model.fitted import Model
+from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
+from eigenindex.pca_ops.ranks import count_above
+from eigenindex.pca_ops.scoring import scores_of
+
+
+@dataclass(frozen=True)
+class RankSplit:
+    """The rank before, and after each cause in turn. Each is (n,) over the rows in both."""
+
+    before: Integers
+    with_own_data: Integers
+    with_all_data: Integers
+    after: Integers
+
+
+def under_old_model(old: Model, new: Model, before: Matrix, after: Matrix) -> tuple[Vector, Matrix]:
+    """New data's scores under the old model, and each new indicator's part of the change.
+
+    `before` and `after` are source values in each model's own columns; `before` is NaN for a
+    row that is new. A value that the old model needs but cannot have (the indicator was
+    dropped, say) stays as it was, so its effect counts as a change of model.
+    """
+    place = {source: j for j, source in enumerate(new.preparation.sources)}
+    theirs = np.array([place.get(source, -1) for source in old.preparation.sources])
+    was_categorical, is_categorical = old.preparation.levels, new.preparation.levels
+    for j, source in enumerate(old.preparation.sources):
+        if (source in was_categorical) != (source in is_categorical):
+            theirs[j] = -1
+    shared = theirs >= 0
+    raw = before.copy()
+    raw[shared] = after[theirs[shared]]
+    old.preparation.recode(raw, was_categorical | is_categorical)
+    with np.errstate(all="ignore"):
+        start = np.nan_to_num(old.centred(before.copy()), posinf=0.0, neginf=0.0)
+        end = old.centred(raw)
+    end = np.where(np.isfinite(end), end, start)
+    steps = (end - start) * (old.solution.weights / old.solution.scale)[:, None]
+    # A filled cell of a dropped indicator can move with the others; that, too, is the model's.
+    counted = shared[old.preparation.origin]
+    end[~counted] = start[~counted]
+    parts = np.zeros(after.shape)
+    np.add.at(parts, theirs[old.preparation.origin][counted], steps[counted])
+    return scores_of(old.solution, end), parts
+
+
+def split_ranks(before: Vector, as_before: Vector, after: Vector) -> RankSplit:
+    """Follow each row's rank through its own data, the others' data, and the model.
+
+    The scores are over all rows of either ranking, NaN where a row is absent. `as_before` is
+    the new data under the old model.
+    """
+    was, now = ~np.isnan(before), ~np.isnan(after)
+    both = was & now
+    own_old_score_above = before[both] > as_before[both]
+    return RankSplit(
+        1 + count_above(before[both], before[was]),
+        1 + count_above(as_before[both], before[was]) - own_old_score_above,
+        1 + count_above(as_before[both], as_before[now]),
+        1 + count_above(after[both], after[now]),
+    )

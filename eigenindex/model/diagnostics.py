@@ -1,0 +1,198 @@
+"""The figures that reviewers ask for, and plain words where one needs attention."""
+
+import numpy as np
+
+from eigenindex.errors import listed, quoted
+from eigenindex.model.findings import Findings
+from eigenindex.pca_ops.arrays import Matrix
+from eigenindex.pca_ops.composite import Recipe, Solution
+from eigenindex.pca_ops.decomposition import Spectrum
+from eigenindex.pca_ops.moments import Moments
+from eigenindex.pca_ops.significance import adequacy, sphericity_test, trailing_test
+from eigenindex.pca_ops.signs import ZERO, flip_chance, voters
+
+LOW_KMO = 0.5
+NEAR_DUPLICATE = 0.98
+TINY_WEIGHT = 0.05  # of the mean absolute weight
+WEAK_SIGN = 0.05  # chance of a flip
+_MOST_PAIRS = 200
+
+
+def diagnose(
+    recipe: Recipe,
+    solution: Solution,
+    spectrum: Spectrum,
+    moments: Moments,
+    correlation: Matrix | None,
+    rows: int | None,
+) -> tuple[Findings, tuple[int, ...]]:
+    """The findings of a fit, and the components in the score whose sign is weak.
+
+    `rows` is None for a published matrix that does not say how many rows it came from.
+    """
+    found = Findings()
+    if correlation is not None:
+        _adequacy(found, recipe, correlation, rows)
+        _pairs(found, recipe, correlation)
+    for name, communality in zip(recipe.names, np.square(solution.loadings).sum(1), strict=True):
+        found.figure("communality", name, communality)
+    _tiny_weights(found, recipe, solution)
+    if rows is None:
+        found.skip("significance_tests", "they need the number of rows, `source.rows`.")
+        return found, ()
+    found.figure("fitted_rows", None, rows)
+    _trailing(found, recipe, spectrum, rows)
+    _close_eigenvalues(found, recipe, solution, rows)
+    _dominance(found, recipe, moments)
+    return found, _weak_signs(found, recipe, solution, spectrum, rows)
+
+
+def _adequacy(found: Findings, recipe: Recipe, correlation: Matrix, rows: int | None) -> None:
+    measures = adequacy(correlation)
+    dependent = [name for name, d in zip(recipe.names, measures.dependent, strict=True) if d]
+    note = f"singular matrix; dependent: {listed(dependent, 50)}" if dependent else None
+    found.figure("kmo", None, measures.kmo, note)
+    for name, value in zip(recipe.names, measures.kmo_each, strict=True):
+        found.figure("kmo", name, value)
+    for name in dependent:
+        found.figure("dependent", name, 1)
+    if dependent:
+        found.inform(
+            "singular",
+            f"KMO and the sphericity test are not defined, because {quoted(dependent)} can be "
+            "computed from one another. The index itself is not affected.",
+            indicators=dependent,
+        )
+    elif measures.kmo < LOW_KMO - 1e-9:
+        found.warn(
+            "low_kmo",
+            f"KMO is {measures.kmo:.3f}, under the usual {LOW_KMO}: the indicators share little.",
+            kmo=measures.kmo,
+        )
+    if rows is None:
+        return
+    test = sphericity_test(measures.log_determinant, rows, len(correlation))
+    found.figure("sphericity_chi2", None, test.statistic[0], note)
+    found.figure("sphericity_df", None, test.df[0])
+    found.figure("sphericity_p", None, test.p[0], note)
+    if test.p[0] >= 0.05:
+        found.warn(
+            "spherical",
+            f"Bartlett's test cannot tell the indicators from uncorrelated ones "
+            f"(p = {test.p[0]:.3f}), so the weights may be chance.",
+            p=test.p[0],
+        )
+
+
+def _pairs(found: Findings, recipe: Recipe, correlation: Matrix) -> None:
+    sign = np.where(recipe.direction < 0, -1.0, 1.0)
+    first, second = np.triu_indices(len(sign), 1)
+    values = correlation[first, second]
+    others = int((values * sign[first] * sign[second] <= 0).sum())
+    found.figure("all_correlations_positive", None, others == 0, "after reversing `lower` ones")
+    if others and recipe.direction.all() and recipe.method == "first_component":
+        found.inform(
+            "mixed_correlations",
+            f"{others} of {len(values)} pairs of indicators do not correlate positively. The "
+            "directions hold now, but new data is not guaranteed to keep them.",
+            pairs=others,
+            of=len(values),
+        )
+    close = np.flatnonzero(np.abs(values) >= NEAR_DUPLICATE)
+    pairs = [
+        (recipe.names[first[i]], recipe.names[second[i]], values[i]) for i in close[:_MOST_PAIRS]
+    ]
+    for one, other, value in pairs:
+        found.figure("near_duplicate", f"{one} ~ {other}", value)
+    if pairs:
+        shown = listed((f"'{a}' with '{b}' (r = {r:.3f})" for a, b, r in pairs), 4, len(close))
+        found.warn(
+            "near_duplicates",
+            f"Near-duplicates count the same thing twice: {shown}.",
+            pairs=pairs[:8],
+        )
+
+
+def _tiny_weights(found: Findings, recipe: Recipe, solution: Solution) -> None:
+    size = np.abs(solution.weights * solution.sd / solution.scale)
+    tiny = np.flatnonzero(size < TINY_WEIGHT * size.mean())
+    for j in tiny:
+        found.figure("tiny_weight", recipe.names[j], size[j] / size.sum())
+    if names := [recipe.names[j] for j in tiny]:
+        found.warn(
+            "tiny_weights",
+            f"Almost no weight falls on {quoted(names)}, so the ranking ignores "
+            f"{'it' if len(names) == 1 else 'them'}.",
+            indicators=names[:50],
+        )
+
+
+def _trailing(found: Findings, recipe: Recipe, spectrum: Spectrum, rows: int) -> None:
+    if rows <= len(recipe.names):
+        found.skip("trailing_eigenvalue_test", "it needs more rows than indicators.")
+        return
+    test = trailing_test(spectrum.values[: spectrum.rank], rows)
+    chances = test.p
+    for q, chance in enumerate(chances):
+        found.figure("trailing_chi2", q, test.statistic[q])
+        found.figure("trailing_df", q, test.df[q])
+        found.figure("trailing_p", q, chance)
+    if recipe.components == "bartlett" and (chances < 0.05).all():
+        found.inform(
+            "bartlett_keeps_all",
+            "Bartlett's test rejects equal trailing eigenvalues at every step, so all "
+            "components are kept.",
+        )
+
+
+def _close_eigenvalues(found: Findings, recipe: Recipe, solution: Solution, rows: int) -> None:
+    """North's rule of thumb: a gap under the eigenvalue's standard error is not a real gap."""
+    values = solution.eigenvalues
+    in_score = 1 if recipe.method == "first_component" else solution.kept
+    close = []
+    for place in range(min(solution.kept, len(values) - 1)):
+        gap = 1 - values[place + 1] / values[place]
+        if gap < max(np.sqrt(2 / rows), 0.01):
+            found.figure("close_eigenvalues", place + 1, gap, "relative gap to the next one")
+            if place < in_score and (not recipe.rotate or place in (0, in_score - 1)):
+                close.append(place + 1)
+    if close:
+        found.warn(
+            "close_eigenvalues",
+            f"The eigenvalues of components {listed(f'{c}-{c + 1}' for c in close)} are close, "
+            "so a small change in the data can mix or swap them and move the ranking.",
+            components=close,
+        )
+
+
+def _dominance(found: Findings, recipe: Recipe, moments: Moments) -> None:
+    reach = np.maximum(moments.high - moments.mean, moments.mean - moments.low) / moments.sd()
+    shares = reach**2 / (moments.rows - 1)
+    # Dummies are left out: a rare category is not a skewed measurement.
+    measured = np.isfinite(shares) & ~((moments.low == 0) & (moments.high == 1))
+    # Under about 40 rows no value can lie far out, so there a larger share is asked for instead.
+    dominant = ((shares > 0.1) & (reach > 4)) | ((shares > 0.4) & (reach > 3))
+    for j in np.flatnonzero(measured & dominant):
+        found.figure("dominance", recipe.names[j], shares[j], "one row's share of the variance")
+
+
+def _weak_signs(
+    found: Findings, recipe: Recipe, solution: Solution, spectrum: Spectrum, rows: int
+) -> tuple[int, ...]:
+    vote, oriented = voters(recipe.direction), dict(recipe.orient)
+    everything = spectrum.vectors(spectrum.rank)
+    weak = []
+    for component in np.flatnonzero(solution.component_weights).tolist():
+        if recipe.rotate:
+            loadings = solution.loadings[:, component]
+            firm = component in oriented or vote @ loadings > 0.2 * np.abs(loadings).sum()
+        else:
+            decides = vote
+            if component in oriented:
+                decides = np.eye(1, len(vote), oriented[component])[0]
+            chance = flip_chance(spectrum.values, everything, decides, component, rows)
+            found.figure("flip_chance", component + 1, chance)
+            firm = chance < WEAK_SIGN and abs(decides @ everything[:, component]) >= ZERO
+        if not firm:
+            weak.append(component + 1)
+    return tuple(weak)

@@ -1,0 +1,92 @@
+"""The fitted model of an index."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from eigenindex.model.batch import Batch, Layout
+from eigenindex.model.findings import Findings
+from eigenindex.model.preparation import Preparation
+from eigenindex.pca_ops.arrays import Matrix, Vector
+from eigenindex.pca_ops.composite import Solution
+from eigenindex.pca_ops.ranks import members
+from eigenindex.pca_ops.regression import Regression
+from eigenindex.pca_ops.scoring import scores_of
+
+# The key of the one model that serves all periods.
+WHOLE = ""
+
+
+@dataclass(frozen=True)
+class Model:
+    """All that is needed to score a row and to describe how."""
+
+    preparation: Preparation
+    solution: Solution
+    directions: tuple[str, ...]
+    rows: int
+    findings: Findings = field(default_factory=Findings)
+    weak_signs: tuple[int, ...] = ()
+    correlation: Matrix | None = None
+    regression: Regression | None = None
+    # Each supplementary column's correlations with the k components, then with the score.
+    supplementary: dict[str, Vector] = field(default_factory=dict)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The indicators, with a dummy for each category."""
+        return self.preparation.names
+
+    def centred(self, raw: Matrix) -> Matrix:
+        """Prepared values less their centers. May overwrite `raw`."""
+        x = self.preparation.apply(raw)
+        x -= self.solution.center[:, None]
+        return x
+
+    def score(self, raw: Matrix) -> Vector:
+        """The scores of rankable rows. May overwrite `raw`."""
+        return scores_of(self.solution, self.centred(raw))
+
+
+@dataclass(frozen=True)
+class FittedIndex:
+    """One model, or one for each period, with the settings and the run that they came from."""
+
+    models: dict[str, Model]
+    recipe: str
+    run_id: int
+
+    @property
+    def per_period(self) -> bool:
+        """Whether each period has its own model."""
+        return WHOLE not in self.models
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The source indicators, in the order that the models expect."""
+        return next(iter(self.models.values())).preparation.sources
+
+    @property
+    def kept(self) -> int:
+        """The most components that any of the models keeps."""
+        return max(model.solution.kept for model in self.models.values())
+
+    def model_for(self, period: str) -> Model:
+        """The model that scores a period."""
+        return self.models[period if self.per_period else WHOLE]
+
+
+def by_model(batch: Batch, layout: Layout, per_period: bool) -> Iterator[tuple[str, Batch]]:
+    """The rows of a batch under the key of the model that scores them."""
+    if not per_period or batch.period is None:
+        yield WHOLE, batch
+        return
+    for code, rows in members(batch.period):
+        yield layout.periods[code], batch.take(rows)
+
+
+def rankable_rows(batch: Batch, preparation: Preparation, layout: Layout) -> Batch:
+    """The rows that a preparation can score, with categories in its own numbering."""
+    preparation.recode(batch.raw, layout.levels)
+    return batch.take(np.flatnonzero(preparation.rankable(np.isnan(batch.raw), batch.carried)))

@@ -1,0 +1,104 @@
+"""Fitting one model to moments, and holding it to the declared directions."""
+
+import numpy as np
+
+from eigenindex.errors import InputError, counted, listed, quoted
+from eigenindex.model.diagnostics import diagnose
+from eigenindex.model.fitted import Model
+from eigenindex.model.preparation import Preparation
+from eigenindex.pca_ops.composite import Recipe, Solution, solve, spectrum_of
+from eigenindex.pca_ops.moments import Moments
+from eigenindex.schemas.sections import MeanAndSd
+from eigenindex.schemas.settings import Settings, repeated
+
+CORRELATION_MOST_INDICATORS = 500
+
+_SIGN = {"higher": 1.0, "lower": -1.0, "target": -1.0, "free": 0.0}
+
+
+def recipe_of(settings: Settings, preparation: Preparation) -> Recipe:
+    """The settings as arrays over the prepared columns."""
+    names = preparation.names
+    indicators = [settings.indicators[source] for source, _ in preparation.columns]
+    if twice := repeated(names):
+        raise InputError(f"{quoted(twice)} names both a category and an indicator. Rename one.")
+    if unknown := [name for name in settings.orient.values() if name not in names]:
+        raise InputError(f"`orient` names {quoted(unknown)}. Name one of {quoted(names, 30)}.")
+    return Recipe(
+        names,
+        direction=np.array([_SIGN[one.role] for one in indicators]),
+        importance=np.array([one.importance for one in indicators]),
+        standardize=settings.matrix == "correlation",
+        components=settings.components,
+        method=settings.method,
+        rotate=settings.rotates,
+        unit=settings.component_scores == "unit",
+        orient=tuple((c - 1, names.index(name)) for c, name in settings.orient.items()),
+    )
+
+
+def fit_problems(names: tuple[str, ...], moments: Moments | None) -> list[str]:
+    """Why these rows cannot be standardized, if they cannot."""
+    if moments is None or moments.rows < 3:
+        rows = counted(moments.rows if moments else 0, "row")
+        return [f"Only {rows} can be fitted, and an index needs at least 3. Give it more rows."]
+    problems = []
+    constant = moments.low == moments.high
+    if constant.any():
+        which = [name for name, flat in zip(names, constant, strict=True) if flat]
+        problems.append(
+            f"Cannot standardize {len(which)} of {len(names)} indicators: {quoted(which)} "
+            f"{'has' if len(which) == 1 else 'have'} the same value in every fitted row. "
+            "Remove them from `indicators`."
+        )
+    sd = moments.sd()
+    finite = np.isfinite(moments.low) & np.isfinite(moments.high)
+    if (extreme := finite & ~constant & ~((sd > 1e-70) & (sd < 1e70))).any():
+        problems.append(
+            f"The values of {quoted(np.array(names)[extreme])} vary by over 1e70 or under 1e-70, "
+            "which cannot be computed with. Check them for placeholders, or change their unit."
+        )
+    return problems
+
+
+def fit_model(
+    settings: Settings, preparation: Preparation, moments: Moments, rows_known: bool = True
+) -> Model:
+    """Fit, scale and diagnose. A `percent` scale needs the rows, and is left to the caller."""
+    recipe = recipe_of(settings, preparation)
+    spectrum = spectrum_of(moments, recipe)
+    solution = solve(moments, recipe, spectrum)
+    _keep_promise(recipe, solution)
+    if isinstance(settings.score_scale, MeanAndSd):
+        scale = settings.score_scale
+        solution = solution.rescaled(scale.sd / solution.score_sd, scale.mean)
+    elif settings.score_scale == "unit":
+        solution = solution.rescaled(1 / solution.score_sd, 0.0)
+    small = len(recipe.names) <= CORRELATION_MOST_INDICATORS
+    correlation = moments.correlation() if small else None
+    rows = moments.rows if rows_known else None
+    findings, weak = diagnose(recipe, solution, spectrum, moments, correlation, rows)
+    if not small:
+        findings.skip(
+            "correlation_diagnostics",
+            "KMO, sphericity, near-duplicates and the correlation matrix are given for up to "
+            f"{CORRELATION_MOST_INDICATORS} indicators.",
+        )
+    directions = tuple(settings.indicators[source].role for source, _ in preparation.columns)
+    return Model(preparation, solution, directions, moments.rows, findings, weak, correlation)
+
+
+def _keep_promise(recipe: Recipe, solution: Solution) -> None:
+    against = np.flatnonzero(solution.against(recipe.direction))
+    if not len(against):
+        return
+    which = [
+        f"'{recipe.names[j]}' (declared {'higher' if recipe.direction[j] > 0 else 'lower'}, "
+        f"weight {solution.weights[j]:+.3g})"
+        for j in against
+    ]
+    raise InputError(
+        f"The weights point against the declared direction of {listed(which, 20)}, so doing "
+        "better there would lower the score. The ways out: correct the direction, use "
+        "`method: squared_loadings`, drop the indicator, or mark it `free` to let the data decide."
+    )

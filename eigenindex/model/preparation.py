@@ -1,0 +1,125 @@
+"""From a source's values to the values that are analysed: targets, transforms, caps and fills."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from eigenindex.model.batch import Levels
+from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
+from eigenindex.pca_ops.completion import Completion
+from eigenindex.schemas.settings import Settings
+
+_TRANSFORMS: dict[str, Callable[..., Any]] = {"log": np.log, "log1p": np.log1p, "sqrt": np.sqrt}
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """What happens to each indicator, including all that was learned from the data.
+
+    The steps come in this order: distance from a target, transform, dummies, caps, fills.
+    """
+
+    sources: tuple[str, ...]
+    missing: str
+    targets: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    transforms: dict[str, str] = field(default_factory=dict)
+    levels: Levels = field(default_factory=dict)
+    caps: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    fills: Vector | None = None
+    completion: Completion | None = None
+
+    @classmethod
+    def declared(cls, settings: Settings, sources: tuple[str, ...], levels: Levels) -> Self:
+        """The part that the definition gives, before anything is learned."""
+        indicators = [(name, settings.indicators[name]) for name in sources]
+        return cls(
+            sources,
+            settings.missing,
+            targets={name: one.target for name, one in indicators if one.target},
+            transforms={name: one.transform for name, one in indicators if one.transform},
+            levels=levels,
+        )
+
+    @cached_property
+    def columns(self) -> list[tuple[str, str | None]]:
+        """Each prepared column's source indicator, and its category if it is a dummy."""
+        return [
+            (source, level) for source in self.sources for level in self.levels.get(source, [None])
+        ]
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The prepared columns' names. A dummy is ``indicator=category``."""
+        return tuple(s if level is None else f"{s}={level}" for s, level in self.columns)
+
+    @cached_property
+    def origin(self) -> Integers:
+        """Each prepared column's place among the sources."""
+        return np.array([self._place[source] for source, _ in self.columns])
+
+    @cached_property
+    def _place(self) -> dict[str, int]:
+        return {source: place for place, source in enumerate(self.sources)}
+
+    @property
+    def fills_gaps(self) -> bool:
+        """Whether a row with gaps can be scored."""
+        return self.missing in ("mean", "median", "pca")
+
+    @property
+    def keeps_values(self) -> bool:
+        """Whether the prepared values of a ranked row are the source's own."""
+        changed = self.targets or self.transforms or self.levels or self.caps
+        return self.missing == "exclude" and not changed
+
+    def recode(self, raw: Matrix, levels: Levels) -> None:
+        """Renumber categories from `levels` to this preparation's. An unknown one is a gap."""
+        for source, own in self.levels.items():
+            theirs = levels.get(source, ())
+            if theirs != own:
+                codes = [own.index(level) if level in own else np.nan for level in theirs]
+                column = raw[self._place[source]]
+                column[:] = np.array([*codes, np.nan])[np.nan_to_num(column, nan=-1).astype(int)]
+
+    def rankable(self, gaps: Mask, carried: Mask | None) -> Mask:
+        """The rows that can be scored. One with under half of its values observed cannot."""
+        complete: Mask = ~np.logical_or.reduce(gaps)
+        if self.missing == "exclude":
+            return complete
+        unobserved = (gaps if carried is None else gaps | carried).sum(axis=0)
+        enough: Mask = 2 * unobserved <= len(self.sources)
+        return enough if self.fills_gaps else enough & complete
+
+    def shape(self, raw: Matrix) -> Matrix:
+        """Every step but the fills. May overwrite `raw`."""
+        # Validation reports a value outside a transform's domain, by entity.
+        with np.errstate(all="ignore"):
+            for source, (low, high) in self.targets.items():
+                column = raw[self._place[source]]
+                column[:] = np.abs(column - np.clip(column, low, high))
+            for source, transform in self.transforms.items():
+                column = raw[self._place[source]]
+                _TRANSFORMS[transform](column, out=column)
+        for source, (low, high) in self.caps.items():
+            column = raw[self._place[source]]
+            np.clip(column, low, high, out=column)
+        if not self.levels:
+            return raw
+        x = raw[self.origin]
+        for column, (source, level) in zip(x, self.columns, strict=True):
+            if level is not None:
+                code = self.levels[source].index(level)
+                column[:] = np.where(np.isnan(column), np.nan, column == code)
+        return x
+
+    def apply(self, raw: Matrix) -> Matrix:
+        """The prepared values of (sources, n) data. May overwrite `raw`."""
+        x = self.shape(raw)
+        if self.fills is not None:
+            np.copyto(x, self.fills[:, None], where=np.isnan(x))
+        elif self.completion is not None:
+            self.completion.fill(x)
+        return x

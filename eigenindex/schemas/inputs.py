@@ -1,0 +1,90 @@
+"""The pandera schemas that input values must pass, built from the definition."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandera.polars as pa
+import polars as pl
+from pandera.errors import SchemaErrors
+
+from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
+from eigenindex.schemas.settings import Settings
+
+CheckName = Literal["finite", "min", "max", "domain", "present"]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What the values of a numeric column must satisfy."""
+
+    min: float | None = None
+    max: float | None = None
+    transform: str | None = None
+    required: bool = False
+
+    def column(self) -> pa.Column:
+        """The rule as a pandera column. A check's error is its `CheckName`."""
+        checks = [pa.Check.in_range(-math.inf, math.inf, False, False, error="finite")]
+        if self.min is not None:
+            checks.append(pa.Check.ge(self.min, error="min"))
+        if self.max is not None:
+            checks.append(pa.Check.le(self.max, error="max"))
+        if self.transform == "sqrt":
+            checks.append(pa.Check.ge(0, error="domain"))
+        elif self.transform:
+            checks.append(pa.Check.gt(0 if self.transform == "log" else -1, error="domain"))
+        return pa.Column(pl.Float64, checks, nullable=not self.required)
+
+
+def rules(settings: Settings) -> dict[str, Rule]:
+    """The rule of each indicator and each numeric side column."""
+    found = {
+        # A distance from a target is never negative, so any value can be transformed.
+        name: Rule(one.min, one.max, None if one.target else one.transform)
+        for name, one in settings.indicators.items()
+    }
+    weights = settings.weight_columns()
+    for name in settings.side_columns():
+        rule = found.get(name, Rule())
+        found[name] = (
+            Rule(rule.min or 0, rule.max, rule.transform, True) if name in weights else rule
+        )
+    return found
+
+
+def failures(values: Vector, rule: Rule) -> Iterator[tuple[CheckName, Integers]]:
+    """Each failed check with the positions that fail it. NaN counts as missing."""
+    # pandera reads a name like `*` as a pattern, so it never sees users' names.
+    frame = pl.DataFrame({"value": values}, nan_to_null=True)
+    try:
+        pa.DataFrameSchema({"value": rule.column()}).validate(frame, lazy=True)
+    except SchemaErrors as errors:
+        for (check,), cases in errors.failure_cases.group_by("check", maintain_order=True):
+            positions = cases["index"].to_numpy().astype(np.int64)
+            if check != "finite":
+                positions = positions[~np.isinf(values[positions])]
+            if len(positions):
+                yield "present" if check == "not_nullable" else check, positions
+
+
+def suspects(column_rules: Sequence[Rule], extremes: Matrix) -> list[int]:
+    """The columns that break their rule, given each one's (minimum, maximum).
+
+    Every check is a bound, so a column passes exactly when its extremes do. That lets a table of
+    any length be checked at the cost of two rows. Columns with one rule are checked together.
+    """
+    sharing = defaultdict(list)
+    for position, rule in enumerate(column_rules):
+        sharing[rule].append(position)
+    return sorted(
+        {
+            columns[cell // 2]
+            for rule, columns in sharing.items()
+            for _, cells in failures(extremes[columns].ravel(), rule)
+            for cell in cells.tolist()
+        }
+    )

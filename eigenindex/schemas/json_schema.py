@@ -1,0 +1,68 @@
+"""A JSON Schema of the definition, with which editors complete keys and mark mistakes."""
+
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+
+from eigenindex.schemas import sections
+from eigenindex.schemas.definition import Definition
+
+# The loader keeps scalars as text, but an editor reads `2020` and `true` as YAML does.
+_SCALAR: JsonSchemaValue = {"type": ["string", "number", "boolean"], "minLength": 1}
+_OFF: JsonSchemaValue = {"enum": ["off", "no", False]}
+_SWITCH: JsonSchemaValue = {"enum": [True, False, "on", "off", "yes", "no"]}
+
+# What may be written in place of a section's mapping.
+_SHORTHANDS: dict[type, JsonSchemaValue] = {
+    sections.Indicator: {"enum": ["higher", "lower", "free", "categorical"]},
+    sections.Schedule: {"type": "string"},
+    sections.Trigger: {"type": "string"},
+    sections.Gates: _OFF,
+    sections.Retention: {"type": "integer", "minimum": 1},
+}
+
+
+class _AsWritten(GenerateJsonSchema):
+    """Describes what the validators accept, which is more than the fields' types say."""
+
+    def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
+        described = super().str_schema(schema)
+        described.pop("pattern", None)
+        return described | {"type": _SCALAR["type"]}
+
+    def bool_schema(self, schema: core_schema.BoolSchema) -> JsonSchemaValue:
+        return dict(_SWITCH)
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        described = super().model_schema(schema)
+        shorthand = _SHORTHANDS.get(schema["cls"])
+        return {"anyOf": [described, shorthand]} if shorthand else described
+
+    def function_before_schema(
+        self, schema: core_schema.BeforeValidatorFunctionSchema
+    ) -> JsonSchemaValue:
+        described = super().function_before_schema(schema)
+        function = schema["function"]["function"]
+        if function is sections.as_list:
+            return {"anyOf": [described, described.get("items", _SCALAR)]}
+        if function is sections.OrOff.func:
+            return {"anyOf": [described, _OFF]}
+        return described
+
+
+def json_schema() -> dict[str, Any]:
+    """The schema of this version's definitions. It checks keys one by one, not their conflicts."""
+    schema = Definition.model_json_schema(schema_generator=_AsWritten)
+    indicators = schema["properties"]["indicators"]
+    mapping = {"type": "object", "additionalProperties": indicators["additionalProperties"]}
+    schema["properties"]["indicators"] = {
+        "description": indicators["description"],
+        "anyOf": [mapping, {"type": "array", "items": {"anyOf": [_SCALAR, mapping]}}],
+    }
+    target = schema["$defs"]["Indicator"]["anyOf"][0]["properties"]["target"]
+    target["anyOf"].append({"type": "number"})
+    return {"$schema": GenerateJsonSchema.schema_dialect, **schema}
