@@ -1,6 +1,7 @@
 """Opening DuckDB databases, and waiting for the ones that are locked."""
 
 import re
+import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from typing import Any
 import duckdb
 
 from eigenindex.errors import EigenindexError, InputError, LockedError
+from eigenindex.storage import sql
 
 Connection = duckdb.DuckDBPyConnection
 Notify = Callable[[str], None]
@@ -21,6 +23,7 @@ _SETTINGS: dict[str, Any] = {
     "python_enable_replacements": False,
     "autoinstall_known_extensions": False,
 }
+_PORTABLE = {"storage_compatibility_version": "v1.0.0"}
 
 
 def connect(
@@ -35,10 +38,53 @@ def connect(
     A file that this creates opens in DuckDB 1.4 and later.
     """
     settings = _SETTINGS if read_only or path.exists() else _SETTINGS | _PORTABLE
+    return _patiently(
+        lambda: duckdb.connect(str(path), read_only=read_only, config=settings), path, wait, notify
+    )
+
+
+def in_memory() -> Connection:
+    """A private database with no file."""
+    return duckdb.connect(":memory:", config=_SETTINGS)
+
+
+def workbench(scratch: Path) -> Connection:
+    """A private database for bulk work, which spills into a scratch folder."""
+    spill = scratch / f"spill-{secrets.token_hex(4)}"
+    settings: dict[str, Any] = {"temp_directory": str(spill), "preserve_insertion_order": False}
+    connection = duckdb.connect(":memory:", config=_SETTINGS | settings)
+    limit_memory(connection, 0, 0, sorting=True)
+    return connection
+
+
+def limit_memory(connection: Connection, columns: int, threads: int, sorting: bool = False) -> None:
+    """Give DuckDB what a scan or a sort needs. It would otherwise cache the whole table."""
+    megabytes = (600 if sorting else 160) + columns * threads * (2 if sorting else 0.6)
+    connection.execute(f"SET memory_limit = '{megabytes + 20 * threads:.0f}MB'")
+
+
+def attach(connection: Connection, path: Path, wait: float, notify: Notify | None = None) -> str:
+    """Make a file the connection's default database, read-only, and give its catalog name.
+
+    Unlike `connect`, this works beside other read-only connections in the same process, and
+    always sees the file as it is now.
+    """
+    # The name that DuckDB itself would give it, by which a user's SQL may refer to it.
+    stem = next(filter(None, path.name.split(".")), "db")
+    catalog = f"{stem}_db" if stem.lower() in ("main", "memory", "system", "temp") else stem
+    statement = f"ATTACH {sql.text(path)} AS {sql.name(catalog)} (READ_ONLY, TYPE duckdb)"
+    _patiently(lambda: connection.execute(statement), path, wait, notify)
+    connection.execute(f"USE {sql.name(catalog)}.main")
+    return catalog
+
+
+def _patiently(
+    opening: Callable[[], Connection], path: Path, wait: float, notify: Notify | None
+) -> Connection:
     deadline = time.monotonic() + wait
     while True:
         try:
-            return duckdb.connect(str(path), read_only=read_only, config=settings)
+            return opening()
         except duckdb.Error as error:
             holder = _lock_holder(error)
             if holder is None:
@@ -51,15 +97,8 @@ def connect(
             if notify:
                 notify(f"Waiting up to {wait:g} s for '{path}', which is locked by {holder}.")
                 notify = None
-            time.sleep(0.05)
-
-
-_PORTABLE = {"storage_compatibility_version": "v1.0.0"}
-
-
-def in_memory() -> Connection:
-    """A private database with no file."""
-    return duckdb.connect(":memory:", config=_SETTINGS)
+            # Short, so as to get in between the connections of readers that poll.
+            time.sleep(0.01)
 
 
 def _lock_holder(error: duckdb.Error) -> str | None:
@@ -85,6 +124,22 @@ def _cannot_open(path: Path, error: duckdb.Error) -> EigenindexError:
 def reason(error: duckdb.Error) -> str:
     """DuckDB's message without the excerpt of SQL that follows it."""
     return " ".join(str(error).split("\n\nLINE ")[0].split())
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turn a full disk or a lack of memory into a message."""
+    try:
+        yield
+    except (duckdb.OutOfMemoryException, MemoryError) as error:
+        raise EigenindexError(
+            f"Out of memory or of room to spill, so nothing was published: {error}"
+        ) from None
+    except (duckdb.OperationalError, duckdb.FatalException, OSError) as error:
+        raise EigenindexError(
+            f"A file could not be read or written, so nothing was published: {error}\n"
+            "Check the free space and the permissions of the results folder."
+        ) from None
 
 
 @contextmanager

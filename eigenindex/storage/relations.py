@@ -1,0 +1,154 @@
+"""Turning the `source` of a definition into one relation that every pass sees alike.
+
+A table is read in place: the read-only connection keeps writers out. A view or a query might
+answer differently twice, so it is run once into a scratch database. Parquet files are read in
+place, and checked for changes.
+"""
+
+import glob
+import threading
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import duckdb
+
+from eigenindex.errors import InputError
+from eigenindex.schemas import sections
+from eigenindex.storage import sql
+from eigenindex.storage.columns import Column, match_names
+from eigenindex.storage.connections import Connection, one, reason
+from eigenindex.storage.scan import Partition, stretches
+
+SCRATCH = "eigenindex_scratch"
+
+_working_directory = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Something to select from, with its columns by name."""
+
+    sql: str
+    columns: dict[str, Column]
+    is_table: bool = False
+    files: tuple[Path, ...] = ()
+
+    def partitions(self, connection: Connection) -> list[Partition]:
+        """Stretches that together hold every row once. Only for a table or files."""
+        if self.is_table:
+            last = one(connection, f"SELECT max(rowid) FROM {self.sql}")
+            sizes = [(self.sql, "rowid", 0 if last is None else last + 1)]
+        else:
+            each = [f"read_parquet({sql.path(file)})" for file in self.files]
+            sizes = [
+                (file, "file_row_number", one(connection, f"SELECT count(*) FROM {file}"))
+                for file in each
+            ]
+        parts = [
+            (f"{relation} WHERE {place} >= {start} AND {place} < {stop}", stop - start)
+            for relation, place, size in sizes
+            for start, stop in stretches(size)
+        ]
+        return [Partition(number, *part) for number, part in enumerate(parts)]
+
+
+def describe(connection: Connection, relation: str, is_table: bool = False) -> Relation:
+    """A relation with its columns looked up."""
+    result = connection.sql(f"FROM {relation}")
+    columns = {
+        name: Column(name, str(kind), sql.name(name))
+        for name, kind in zip(result.columns, result.types, strict=True)
+    }
+    # A user's column named rowid hides DuckDB's own, by which a table is partitioned.
+    return Relation(relation, columns, is_table and "rowid" not in map(str.lower, columns))
+
+
+def locate(connection: Connection, source: sections.Source, catalog: str, folder: Path) -> Relation:
+    """The table, view, query or files that a definition names."""
+    if source.parquet:
+        files = parquet_files(source.parquet)
+        paths = ", ".join(sql.path(file) for file in files)
+        with users_sql(source, folder):
+            found = describe(connection, f"read_parquet([{paths}], union_by_name = true)")
+        return replace(found, files=files)
+    # query() takes exactly one SELECT, and no data-modifying CTE inside it.
+    relation, is_table = f"query({sql.text(source.query)})", False
+    if source.table:
+        relation, is_table = _find_table(connection, source, catalog)
+    if is_table:
+        return describe(connection, relation, is_table)
+    with users_sql(source, folder):
+        return describe(connection, relation)
+
+
+def parquet_files(pattern: Path) -> tuple[Path, ...]:
+    """The files that a path or pattern names."""
+    folder = next(parent for parent in pattern.parents if parent.is_dir())
+    rest = pattern.relative_to(folder) / ("*.parquet" if pattern.is_dir() else "")
+    names = glob.glob(str(rest), root_dir=folder, recursive=True)  # noqa: PTH207
+    files = (pattern,) if pattern.is_file() else tuple(sorted(folder / name for name in names))
+    if not files:
+        raise InputError(f"No file matches '{pattern}'. Correct `source.parquet`.")
+    return files
+
+
+def _find_table(connection: Connection, source: sections.Source, catalog: str) -> tuple[str, bool]:
+    rows = connection.sql(
+        "SELECT schema_name, table_name, true FROM duckdb_tables() WHERE database_name = $1 "
+        "UNION ALL SELECT schema_name, view_name, false FROM duckdb_views() "
+        "WHERE database_name = $1 AND NOT internal ORDER BY 1, 2",
+        params=[catalog],
+    ).fetchall()
+    wanted = str(source.table)
+    spellings = {}
+    for schema, table, is_table in rows:
+        found = (f"{sql.name(catalog)}.{sql.name(schema)}.{sql.name(table)}", is_table)
+        if schema == "main":
+            spellings[table] = found
+        if schema != "_eigenindex" and (schema != "main" or wanted.lower().startswith("main.")):
+            spellings.setdefault(f"{schema}.{table}", found)
+    matches, problems = match_names([wanted], spellings, "table or view", f"'{source.database}'")
+    if problems:
+        raise InputError(*problems)
+    return spellings[matches[wanted]]
+
+
+@contextmanager
+def users_sql(source: sections.Source, folder: Path) -> Iterator[None]:
+    """Run a user's view or query: its relative paths start at the definition's folder.
+
+    DuckDB looks in the working directory before any search path, so only moving there will do.
+    """
+    try:
+        with _working_directory, chdir(folder):
+            yield
+    except duckdb.Error as error:
+        why = reason(error)
+        if "single SELECT" in why or "data-modifying" in why:
+            raise InputError(
+                "`source.query` must be one SELECT that only reads, but it writes or holds "
+                "several statements. Do that work before the run."
+            ) from None
+        if isinstance(error, duckdb.OutOfMemoryException | duckdb.FatalException) or (
+            "Could not write" in why
+        ):
+            raise
+        raise InputError(f"Cannot read {source.describe()}: {why}") from None
+
+
+def snapshot(connection: Connection, name: str, query: str) -> str:
+    """Run a query into a scratch table, and give that table's name."""
+    table = f"{SCRATCH}.main.{name}"
+    connection.execute(f"CREATE TABLE {table} AS {query}")
+    return table
+
+
+def copied(connection: Connection, relation: Relation, names: set[str]) -> Relation:
+    """A scratch copy of some columns of a relation."""
+    old = [relation.columns[name] for name in sorted(names)]
+    select = ", ".join(f"{column.ref} AS c{place}" for place, column in enumerate(old))
+    table = snapshot(connection, "copy", f"SELECT {select} FROM {relation.sql}")
+    columns = {column.name: replace(column, ref=f"c{place}") for place, column in enumerate(old)}
+    return Relation(table, columns, is_table=True)

@@ -1,0 +1,179 @@
+"""The stored runs of one index: reading, publishing, rolling back and pruning."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from eigenindex.errors import EigenindexError, InputError, listed
+from eigenindex.schemas.definition import Definition
+from eigenindex.schemas.sections import Retention
+from eigenindex.storage.connections import Connection, Notify, one
+from eigenindex.storage.registry import Run, add_run, index_key, list_runs, read_format, slug
+from eigenindex.storage.results_file import Edit, editing, keep_beside, reading, side_root
+from eigenindex.storage.run_folder import RunFolder
+from eigenindex.storage.views import history_table, write_views
+
+# Runs are stored inside the database until it holds this much of them, and beside it from then
+# on. That bounds what publishing has to copy, while a small index stays a single file.
+INSIDE_MOST_BYTES = 16 * 2**20
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    """A run with its files at hand."""
+
+    run: Run
+    folder: RunFolder
+
+
+@dataclass(frozen=True)
+class Results:
+    """The results of one index in one database. `scratch` receives unpacked runs."""
+
+    definition: Definition
+    scratch: Path
+    notify: Notify
+
+    @property
+    def path(self) -> Path:
+        """The database."""
+        return self.definition.results
+
+    @property
+    def index(self) -> str:
+        """The index's key in the list of runs."""
+        return index_key(self.definition.name)
+
+    def runs(self) -> list[Run]:
+        """The stored runs, oldest first."""
+        if not self.path.exists():
+            return []
+        with reading(self.path, self.definition.lock_timeout, self.notify) as connection:
+            return [] if read_format(connection, self.path) is None else self._runs(connection)
+
+    def size(self) -> int:
+        """The bytes of the database and of the runs beside it."""
+        beside = (self.path.parent / side_root(self.path)).glob("*/*")
+        return sum(file.stat().st_size for file in [self.path, *beside])
+
+    def find(self, runs: Sequence[Run], run_id: int | None = None) -> Run:
+        """The run with this id, or the current one."""
+        if not runs:
+            raise InputError(
+                f"'{self.path}' holds no run of '{self.definition.name}'. "
+                f"Start with `eigenindex run {self.definition.path.name}`."
+            )
+        for run in runs:
+            if run.run_id == run_id or (run_id is None and run.is_current):
+                return run
+        latest = listed(run.run_id for run in reversed(runs))
+        raise InputError(f"There is no stored run {run_id}. The runs are {latest}.")
+
+    def open(self, run: Run) -> StoredRun:
+        """Get at a run's files."""
+        if run.folder:
+            return StoredRun(run, self._beside(run))
+        with reading(self.path, self.definition.lock_timeout, self.notify) as connection:
+            return StoredRun(run, self._unpack(connection, run))
+
+    def publish(self, run: Run, folder: RunFolder) -> StoredRun:
+        """Store a run and make it the current one. The folder may be moved."""
+        with self._editing() as edit:
+            used = one(edit.connection, "SELECT sum(octet_length(data)) FROM _eigenindex.files")
+            if (used or 0) + folder.size() <= INSIDE_MOST_BYTES:
+                self._keep_inside(edit.connection, run, folder)
+            else:
+                name = f"{slug(self.index)}-{run.run_id:06}-{secrets.token_hex(3)}"
+                run = replace(run, folder=f"{side_root(self.path)}/{name}")
+                keep_beside(edit, folder.path, str(run.folder))
+                folder = self._beside(run)
+            add_run(edit.connection, run)
+            if self.definition.retention:
+                self._drop(
+                    edit, expired(self._runs(edit.connection), run, self.definition.retention)
+                )
+            self._show(edit, run, folder)
+            return StoredRun(self.find(self._runs(edit.connection)), folder)
+
+    def make_current(self, run: Run, dropping: Sequence[Run] = ()) -> None:
+        """Make the views show a stored run, and delete some others."""
+        stored = self.open(run)
+        with self._editing() as edit:
+            self._drop(edit, dropping)
+            self._show(edit, run, stored.folder)
+
+    @contextmanager
+    def _editing(self) -> Iterator[Edit]:
+        with editing(self.path, self.definition.lock_timeout, self.notify) as edit:
+            yield edit
+
+    def _runs(self, connection: Connection) -> list[Run]:
+        return list_runs(connection, self.index)
+
+    def _show(self, edit: Edit, run: Run, folder: RunFolder) -> None:
+        runs = self._runs(edit.connection)
+        for other in runs:
+            if other.folder:
+                self._beside(other)
+        write_views(edit, self.definition.name, run, folder, runs)
+
+    def _beside(self, run: Run) -> RunFolder:
+        folder = self.path.parent / str(run.folder)
+        if not folder.is_dir():
+            way_out = "choose a new `output`" if run.is_current else "`eigenindex prune` that run"
+            raise EigenindexError(
+                f"Run {run.run_id} is stored in '{folder}', which is missing. That folder must "
+                f"travel with '{self.path.name}'. Put it back, or {way_out}."
+            )
+        return RunFolder(folder)
+
+    def _unpack(self, connection: Connection, run: Run) -> RunFolder:
+        folder = self.scratch / f"stored-{run.run_id}"
+        folder.mkdir(exist_ok=True)
+        files = connection.sql(
+            "SELECT file, data FROM _eigenindex.files WHERE index_name = ? AND run_id = ?",
+            params=[self.index, run.run_id],
+        )
+        for name, data in files.fetchall():
+            (folder / Path(name).name).write_bytes(data)
+        return RunFolder(folder)
+
+    def _keep_inside(self, connection: Connection, run: Run, folder: RunFolder) -> None:
+        files = sorted(folder.path.iterdir())
+        connection.execute(
+            "INSERT INTO _eigenindex.files SELECT $1, $2, unnest($3), unnest($4)",
+            [self.index, run.run_id, [f.name for f in files], [f.read_bytes() for f in files]],
+        )
+        keys = ", ".join(key.field for key in run.keys)
+        scores = f"SELECT run_id, {keys}, score, rank FROM {folder.relation('scores')}"
+        connection.execute(f"CREATE TABLE IF NOT EXISTS {history_table(run)} AS {scores} LIMIT 0")
+        connection.execute(f"INSERT INTO {history_table(run)} {scores}")
+
+    def _drop(self, edit: Edit, runs: Sequence[Run]) -> None:
+        for run in runs:
+            where = "WHERE index_name = ? AND run_id = ?", [self.index, run.run_id]
+            edit.connection.execute(f"DELETE FROM _eigenindex.runs {where[0]}", where[1])
+            if run.folder:
+                edit.set_aside(run.folder)
+                continue
+            edit.connection.execute(f"DELETE FROM _eigenindex.files {where[0]}", where[1])
+            edit.connection.execute(f"DELETE FROM {history_table(run)} WHERE run_id = {run.run_id}")
+            edit.compact = True
+
+
+def expired(runs: Sequence[Run], current: Run, retention: Retention) -> list[Run]:
+    """The runs that a retention rule lets go.
+
+    The current run stays, and so do rolled-back runs after it, which keep their input from
+    being published again.
+    """
+    earlier = [run for run in runs if run.run_id < current.run_id]
+    if retention.runs:
+        earlier = earlier[: max(len(earlier) - (retention.runs - 1), 0)]
+    if retention.days:
+        oldest = datetime.now(UTC) - timedelta(days=min(retention.days, 100_000))
+        earlier = [run for run in earlier if run.finished_at and run.finished_at < oldest]
+    return earlier

@@ -1,0 +1,186 @@
+"""An open source: passes over its rows, and the questions about it that SQL answers best."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pyarrow as pa
+from threadpoolctl import threadpool_limits
+
+from eigenindex.errors import EigenindexError
+from eigenindex.model.batch import Batch, Layout, row_label
+from eigenindex.storage.columns import Column
+from eigenindex.storage.connections import Connection, one
+from eigenindex.storage.scan import Job, Partition, Scan, Scanned
+
+T = TypeVar("T")
+Progress = Callable[[int, int], None]
+
+_EXAMPLES = 5
+_MOST_THREADS = 8
+
+
+def threads() -> int:
+    """How many partitions are worked on at once."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST_THREADS)
+
+
+def in_threads(work: Callable[[Any], T], items: Sequence[Any], progress: Progress) -> list[T]:
+    """Map in order, with a thread per core and BLAS held to one thread in each."""
+    if len(items) < 2:
+        return [work(item) for item in items]
+    results = []
+    with threadpool_limits(1), ThreadPoolExecutor(threads()) as pool:
+        for result in pool.map(work, items):
+            results.append(result)
+            progress(len(results), len(items))
+    return results
+
+
+@dataclass(frozen=True)
+class Examples:
+    """How many there are of something, and the first few."""
+
+    count: int
+    first: list[str]
+
+
+@dataclass
+class Source:
+    """One consistent view of the rows to rank."""
+
+    connection: Connection
+    place: str  # the source as messages name it
+    relation: str
+    columns: dict[str, Column]  # by their names in the definition
+    key_columns: tuple[Column, ...]
+    scan: Scan
+    partitions: list[Partition]
+    period_rows: tuple[int, ...]
+    # Faults found on opening that do not keep the other columns from being checked.
+    problems: list[str]
+    # Set for files that no lock protects; tells whether they are still as they were.
+    unchanged: Callable[[], bool] | None = None
+    progress: Progress = lambda done, total: None
+    _checksums: list[int] | None = field(default=None, init=False)
+    _checksum: int | None = field(default=None, init=False)
+
+    @property
+    def layout(self) -> Layout:
+        """What the arrays of each batch stand for."""
+        return self.scan.layout
+
+    @property
+    def rows(self) -> int:
+        """The number of rows."""
+        return sum(self.period_rows)
+
+    def map(self, job: Job[T], checksum: bool = False) -> list[T]:
+        """One pass: a job's result for each partition. `checksum` computes that on the way."""
+        checksum = (checksum and self._checksum is None) or self.unchanged is not None
+        try:
+            scanned = self._scan_all(job, checksum)
+        except Exception:
+            self._require(True)
+            raise
+        if checksum:
+            sums = [part.checksum for part in scanned]
+            total = sum(sums) % 2**64
+            self._require(self._checksums in (None, sums) and self._checksum in (None, total))
+            self._checksums, self._checksum = sums, total
+        return [part.result for part in scanned]
+
+    def _scan_all(self, job: Job[T], checksum: bool) -> list[Scanned[T]]:
+        def work(partition: Partition) -> Scanned[T]:
+            with self.connection.cursor() as cursor:
+                return self.scan.run(cursor, partition, job, checksum)
+
+        # Our threads each drive a scan of their own; DuckDB's would only compete with them.
+        self.connection.execute(f"SET threads = {1 if len(self.partitions) > 1 else threads()}")
+        try:
+            return in_threads(work, self.partitions, self.progress)
+        finally:
+            self.connection.execute(f"SET threads = {threads()}")
+
+    def _require(self, same_rows: bool) -> None:
+        if not same_rows or (self.unchanged and not self.unchanged()):
+            raise EigenindexError(
+                f"The source, {self.place}, changed while it was being read, so nothing was "
+                "published. Run again once it has been written in full."
+            )
+
+    def reduce(
+        self, summarise: Callable[[Batch], Iterator[tuple[Any, T]]], merge: Callable[[T, T], T]
+    ) -> dict[Any, T]:
+        """One pass that merges keyed summaries of each batch."""
+
+        def total(pairs: Iterator[tuple[Any, T]]) -> dict[Any, T]:
+            totals: dict[Any, T] = {}
+            for key, value in pairs:
+                totals[key] = merge(totals[key], value) if key in totals else value
+            return totals
+
+        parts = self.map(lambda batches, _: total(p for b in batches for p in summarise(b)))
+        return total(pair for part in parts for pair in part.items())
+
+    def checksum(self) -> int:
+        """A sum of row hashes. It costs a scan unless a pass has computed it."""
+        if self._checksum is None:
+            total = one(self.connection, f"SELECT sum({self.scan.row_hash}) FROM {self.relation}")
+            self._checksum = int(total or 0) % 2**64
+        return self._checksum
+
+    def key_schema(self) -> pa.Schema:
+        """The Arrow types of the keys."""
+        pairs = zip(self.scan.keys, self.layout.keys, strict=True)
+        keys = ", ".join(f"{value} AS {key.field}" for value, key in pairs)
+        query = self.connection.sql(f"SELECT {keys} FROM {self.relation} LIMIT 0")
+        return query.to_arrow_table().schema
+
+    def blank_keys(self) -> dict[str, int]:
+        """The key columns that are NULL or empty somewhere, each with the number of rows."""
+        counts = ", ".join(f"count(*) FILTER ({key.is_blank()})" for key in self.key_columns)
+        row = self.connection.sql(f"SELECT {counts} FROM {self.relation}").fetchall()[0]
+        return {key.name: count for key, count in zip(self.key_columns, row, strict=True) if count}
+
+    def duplicate_keys(self) -> Examples:
+        """The keys that name more than one row. DuckDB spills this to disk where it must."""
+        keys = ", ".join(self.scan.keys)
+        blank = " OR ".join(key.is_blank() for key in self.key_columns)
+        rows = self.connection.sql(
+            f"SELECT *, count(*) OVER () FROM (SELECT {keys}, count(*) AS n FROM {self.relation} "
+            f"WHERE NOT ({blank}) GROUP BY {keys} HAVING n > 1) ORDER BY ALL LIMIT {_EXAMPLES}"
+        ).fetchall()
+        first = [f"'{row_label(row[:-2])}' ({row[-2]:,} rows)" for row in rows]
+        return Examples(rows[0][-1] if rows else 0, first)
+
+    def not_numbers(self, name: str) -> Examples:
+        """The cells of a text column that do not hold a plain number."""
+        column = self.columns[name]
+        rows = self.connection.sql(
+            f"SELECT {', '.join(self.scan.keys)}, left({column.as_text()}, 40), count(*) OVER () "
+            f"FROM {self.relation} WHERE isinf({column.as_number()}) ORDER BY ALL LIMIT {_EXAMPLES}"
+        ).fetchall()
+        first = [f"'{row_label(row[:-2])}' has '{row[-2]}'" for row in rows]
+        return Examples(rows[0][-1] if rows else 0, first)
+
+    def close(self) -> None:
+        """Let go of the database."""
+        self.connection.close()
+
+
+def file_watch(files: Callable[[], Sequence[Path]]) -> Callable[[], bool]:
+    """A test of whether some files still have the names, sizes and times that they have now."""
+
+    def state() -> list[tuple[Path, int, int]] | None:
+        try:
+            return [(file, (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files()]
+        except (OSError, EigenindexError):
+            return None
+
+    first = state()
+    return lambda: state() == first

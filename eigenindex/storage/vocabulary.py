@@ -1,0 +1,88 @@
+"""What indicator tables call things: gaps, totals, codes, periods and series."""
+
+import re
+import unicodedata
+
+# These mean "no value" in any column.
+GAPS = (
+    ".", "..", "...", "…", "……", "-", "--", "---", "–", "—", "——", "−", "－", "―", "/", ":",
+    "N/A", "n/a", "n.a.", "N.A.", "\\N", "<NA>", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!",
+    "#NAME?", "#NULL!",
+)  # fmt: skip
+
+# These do so only among numbers and dates: NA is also Namibia, and Nan a province of Thailand.
+GAP_WORDS = (
+    "NA", "na", "N/a", "n.a", "NaN", "nan", "NAN", "NULL", "null", "Null", "None", "none",
+    "n.d.", "N.D.", "n/d", "N/D", "s/d", "?", "无", "缺失", "暂无",
+)  # fmt: skip
+
+TOTALS = frozenset({
+    "total", "totals", "grand total", "subtotal", "sum", "all", "overall", "average", "mean",
+    "national", "nationwide", "national total", "national average", "world", "world total",
+    "nacional", "total nacional", "total general", "totale", "totaal", "insgesamt", "gesamt",
+    "summe", "ensemble", "итого", "всего", "合計", "総計", "全國", "總計", "합계", "전국",
+    "全国", "合计", "总计", "小计", "共计", "全省", "全市", "平均", "平均值", "均值", "世界",
+    "全国总计", "全国合计", "全国平均", "全省合计", "全市合计", "地方合计", "地区合计",
+})  # fmt: skip
+
+_CODE_WORDS = {
+    "id", "code", "codes", "codigo", "código", "cod", "cve", "clave", "fips", "geoid", "iso",
+    "zip", "zipcode", "postcode", "adcode", "stkcd", "key", "uuid",
+}  # fmt: skip
+_CODE = re.compile(r"代码|编码|编号|序号|行号|学号|工号|证号|邮编|^(no\.?|nr\.?|#|№)$", re.I)
+_PERIODS = {
+    "year", "yr", "period", "time", "date", "month", "quarter", "wave", "time period",
+    "fiscal year", "año", "ano", "anio", "année", "annee", "anno", "jahr", "год", "fecha",
+    "datum", "年", "年份", "年度", "时间", "日期", "月份", "季度", "时期", "统计年度",
+}  # fmt: skip
+_SERIES = (
+    "indicator name", "series name", "indicator", "series", "variable", "指标", "指标名称",
+    "indicator code", "series code", "指标代码",
+)  # fmt: skip
+
+_YEAR = r"((?:1[89]|20)\d\d)"
+_YEAR_ALONE = re.compile(rf"(?:X|Y|YR|FY|_)?{_YEAR}(?:\.0| ?年度?| \[YR\d{{4}}\])?", re.I)
+_YEAR_LAST = re.compile(rf"(.*?[^\d\s_.(/–-])[\s_.(-]*{_YEAR}年?\)?")
+_YEAR_FIRST = re.compile(rf"{_YEAR}(?:年[\s_]*|[\s_]+)(\D.*)")
+
+
+def words(name: str) -> list[str]:
+    """The lower-case words of a column's name, split at capitals too."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def is_total(name: str) -> bool:
+    """Whether an entity's name is a word for all entities together."""
+    plain = name.casefold().strip(" :：*")
+    return plain in TOTALS or "".join(plain.split()) in TOTALS
+
+
+def is_code_name(name: str) -> bool:
+    """Whether a column's name says that it identifies rows instead of measuring them."""
+    ends = words(name)[:1] + words(name)[-1:]
+    return bool(_CODE.search(name)) or any(
+        word in _CODE_WORDS and (word != "key" or word == ends[-1]) for word in ends
+    )
+
+
+def is_period_name(name: str) -> bool:
+    """Whether a column's name is a word for a period."""
+    return " ".join(words(name)) in _PERIODS
+
+
+def series_columns(names: list[str]) -> list[str]:
+    """The columns named like ones that say which indicator a row holds, most readable first."""
+    plain = {name: " ".join(words(name)) for name in names}
+    return [name for wanted in _SERIES for name in names if plain[name] == wanted]
+
+
+def year_in(name: str) -> tuple[str, int] | None:
+    """The indicator and year in a column's name: ``("gdp", 2020)``, or ``("", 2017)``."""
+    name = unicodedata.normalize("NFKC", name)
+    if found := _YEAR_ALONE.fullmatch(name):
+        return "", int(found[1])
+    if found := _YEAR_LAST.fullmatch(name):
+        return found[1], int(found[2])
+    if found := _YEAR_FIRST.fullmatch(name):
+        return found[2], int(found[1])
+    return None
