@@ -1,3 +1,21 @@
 """Turn a table of indicators into a ranking that you can defend."""
 
-__version__ = "0.1.0"
+from typing import TYPE_CHECKING, Any
+
+from eigenindex.errors import EigenindexError, HeldError, InputError, LockedError
+from eigenindex.version import VERSION
+
+if TYPE_CHECKING:
+    from eigenindex.api import Index, fit
+
+__version__ = VERSION
+__all__ = ["EigenindexError", "HeldError", "Index", "InputError", "LockedError", "fit"]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that the command line starts without the numerical libraries.
+    if name in ("Index", "fit"):
+        from eigenindex import api
+
+        return getattr(api, name)
+    raise AttributeError(f"module 'eigenindex' has no attribute '{name}'")

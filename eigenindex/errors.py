@@ -30,6 +30,13 @@ class HeldError(EigenindexError):
 
     exit_code = 3
 
+    def __str__(self) -> str:
+        reasons = "".join(f"\n- {reason}" for reason in self.problems)
+        return (
+            f"This run was not published, and the ranking stays as it was.{reasons}\n"
+            "Mend the data and run again or, if the change is real, publish it with --accept."
+        )
+
 
 class LockedError(EigenindexError):
     """Another process kept a database locked for longer than the run may wait."""

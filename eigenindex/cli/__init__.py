@@ -9,6 +9,11 @@ import sys
 import typer
 
 from eigenindex import __version__
+from eigenindex.cli.explaining import explain
+from eigenindex.cli.importing import import_files
+from eigenindex.cli.init import init, schema
+from eigenindex.cli.running import check, demo, run
+from eigenindex.cli.stored_runs import history, prune, rollback
 from eigenindex.cli.terminal import print_error
 from eigenindex.errors import EigenindexError
 
@@ -26,6 +31,18 @@ def _root(version: bool = typer.Option(False, "--version", help="Print the versi
     if version:
         typer.echo(f"eigenindex {__version__}")
         raise typer.Exit
+
+
+app.command("demo")(demo)
+app.command("run")(run)
+app.command("check")(check)
+app.command("explain")(explain)
+app.command("history")(history)
+app.command("rollback")(rollback)
+app.command("prune")(prune)
+app.command("import")(import_files)
+app.command("init")(init)
+app.command("schema")(schema)
 
 
 def main() -> None:

@@ -26,6 +26,11 @@ def say(text: str = "", style: str | None = None) -> None:
     out.print(plain(text), style=style, soft_wrap=True)
 
 
+def notify(message: str) -> None:
+    """Print to standard error something that cannot wait for the result."""
+    err.print(plain(message), soft_wrap=True)
+
+
 def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print rows under a title, numbers to the right."""
     rows = list(rows)

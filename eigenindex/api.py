@@ -1,0 +1,156 @@
+"""Fitting, scoring and ranking a polars frame, with no server and no database file."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from eigenindex.errors import InputError
+from eigenindex.model.batch import Batch, Key
+from eigenindex.model.fitted import FittedIndex, by_model, rankable_rows
+from eigenindex.model.tables import model_tables
+from eigenindex.pca_ops.scoring import reconstruct
+from eigenindex.pipeline import fit as fitting
+from eigenindex.pipeline.rank import rank
+from eigenindex.pipeline.runner import Runner
+from eigenindex.pipeline.score import score
+from eigenindex.pipeline.standardize import standardize
+from eigenindex.pipeline.validate import validate
+from eigenindex.schemas.loading import validated
+from eigenindex.schemas.settings import Settings
+from eigenindex.storage.locks import private_scratch
+from eigenindex.storage.opening import open_table
+from eigenindex.storage.run_folder import RunFolder
+from eigenindex.storage.source import Source
+
+
+def fit(
+    frame: pl.DataFrame,
+    *,
+    entity: str | Sequence[str],
+    indicators: Sequence[str] | Mapping[str, Any],
+    **settings: Any,
+) -> "Index":
+    """Fit an index. The keywords are the statistical keys of a definition.
+
+    Raises `InputError`, which lists every problem of the settings or the data.
+    """
+    checked = validated(Settings, {"entity": entity, "indicators": indicators, **settings})
+    with _opened(frame, checked) as (source, _):
+        standardized = standardize(source, checked, validate(source, checked))
+        return Index(checked, fitting.fit(source, checked, standardized, run_id=1))
+
+
+@dataclass(frozen=True)
+class Index:
+    """A fitted index. It scores any frame with the same columns, as a frozen model does."""
+
+    settings: Settings
+    fitted: FittedIndex
+
+    def rank(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The rows that can be ranked, best first, with the columns of the scores view."""
+        ranked = self._scored(frame, "scores").drop("run_id")
+        keys = ranked.columns[: len(self.settings.keys)]
+        order = [*keys[len(self.settings.entity) :], "rank", *keys]
+        return ranked.sort([pl.nth(ranked.columns.index(name)) for name in dict.fromkeys(order)])
+
+    def score(self, frame: pl.DataFrame) -> pl.Series:
+        """Each row's score, in the frame's order; null where a row cannot be ranked."""
+        ranked = self._scored(frame, "scores")
+        keys = ranked.columns[: len(self.settings.keys)]
+        own = pl.DataFrame({f"k{n}": frame[name] for n, name in enumerate(keys)})
+        scores = pl.DataFrame({f"k{n}": ranked[name] for n, name in enumerate(keys)})
+        scores = scores.with_columns(ranked["score"])
+        return own.join(scores, on=own.columns, how="left", maintain_order="left")["score"]
+
+    def excluded(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The rows that cannot be ranked, each with its reason."""
+        return self._scored(frame, "excluded")
+
+    def reconstruct(self, frame: pl.DataFrame, components: int | None = None) -> pl.DataFrame:
+        """The indicators as the first few kept components describe them, by default all kept.
+
+        Values are in each indicator's units after any transform.
+        """
+        fitted = self.fitted
+        fewest = min(model.solution.kept for model in fitted.models.values())
+        if components is not None and not 1 <= components <= fewest:
+            raise InputError(f"`components` must be from 1 to the {fewest} that the index keeps.")
+        with self._checked(frame) as (source, _):
+
+            def job(batches: Iterator[Batch], number: int) -> list[pl.DataFrame]:
+                pieces = []
+                for key, rows in (
+                    p for b in batches for p in by_model(b, source.layout, fitted.per_period)
+                ):
+                    model = fitted.models[key]
+                    rows = rankable_rows(rows, model.preparation, source.layout)
+                    x = model.preparation.apply(rows.raw)
+                    x = reconstruct(model.solution, x, components or model.solution.kept)
+                    keys = _named(pl.DataFrame(rows.keys), source.layout.keys, frame)
+                    pieces.append(keys.hstack(list(map(pl.Series, model.names, np.array(x)))))
+                return pieces
+
+            return pl.concat([piece for part in source.map(job) for piece in part], how="diagonal")
+
+    def table(self, name: str) -> pl.DataFrame:
+        """A table about the model, by the name of its view: weights, loadings, components, …"""
+        frames = []
+        for key, model in self.fitted.models.items():
+            tables = model_tables(model)
+            if name not in tables:
+                raise InputError(f"There is no table '{name}'. There are {', '.join(tables)}.")
+            table = tables[name].drop("position", strict=False)
+            if self.fitted.per_period:
+                table = table.select(pl.lit(key).alias(str(self.settings.period)), pl.all())
+            frames.append(table)
+        return pl.concat(frames)
+
+    @contextmanager
+    def _checked(self, frame: pl.DataFrame) -> Iterator[tuple[Source, Path]]:
+        # New rows need no weights or outcomes, and any share of them may have gaps.
+        settings = self.settings.for_scoring()
+        with _opened(frame, settings, self.fitted.sources) as (source, scratch):
+            validate(source, settings, fitting=False)
+            if self.fitted.per_period and (
+                new := set(source.layout.periods) - set(self.fitted.models)
+            ):
+                raise InputError(f"No model was fitted for period {min(new)}. Fit on it too.")
+            yield source, scratch
+
+    def _scored(self, frame: pl.DataFrame, part: str) -> pl.DataFrame:
+        with self._checked(frame) as (source, scratch):
+            folder = RunFolder(scratch)
+            scored = score(source, self.fitted, folder, scratch, keep_inputs=False)
+            if part == "scores":
+                if not scored.files:
+                    raise InputError("No row can be ranked. `excluded` gives the reasons.")
+                rank(scored, folder, scratch, 1, Runner().progress)
+            return _named(folder.read(part), source.layout.keys, frame)
+
+
+@contextmanager
+def _opened(
+    frame: pl.DataFrame, settings: Settings, order: Sequence[str] | None = None
+) -> Iterator[tuple[Source, Path]]:
+    with (
+        private_scratch() as scratch,
+        closing(open_table(frame.to_arrow(), settings, scratch, order)) as source,
+    ):
+        yield source, scratch
+
+
+def _named(table: pl.DataFrame, keys: Sequence[Key], like: pl.DataFrame) -> pl.DataFrame:
+    """A table with its keys under the names and types that they have in the user's frame."""
+    own = []
+    for key in keys:
+        column, kind = table[key.field].alias(key.name), like.schema[key.name]
+        if isinstance(kind, pl.Datetime):
+            column = column.str.to_datetime(time_zone=kind.time_zone and "UTC")
+        own.append(column.cast(kind))
+    return pl.DataFrame([*own, *table.get_columns()[len(keys) :]])

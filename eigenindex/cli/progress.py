@@ -1,0 +1,55 @@
+"""Showing the progress of a long run."""
+
+import time
+from collections.abc import Callable
+from typing import Self, TypeVar
+
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from eigenindex.cli.terminal import err, notify
+from eigenindex.pipeline.runner import Runner
+
+T = TypeVar("T")
+
+_QUIET_SECONDS = 2.0
+
+
+class TerminalRunner(Runner):
+    """A bar on a terminal. In a log, a line for each step once the run has taken a while."""
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._bar = Progress(
+            TextColumn("{task.description}"),
+            BarColumn(),
+            TimeElapsedColumn(),
+            console=err,
+            transient=True,
+            refresh_per_second=4,
+        )
+        self._task = self._bar.add_task("", total=None)
+
+    def __enter__(self) -> Self:
+        if err.is_terminal:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if err.is_terminal:
+            self._bar.stop()
+
+    def step(self, name: str, work: Callable[[], T]) -> T:
+        """Name the step, then carry it out."""
+        self._bar.update(self._task, description=name, completed=0, total=1)
+        elapsed = time.monotonic() - self._started
+        if not err.is_terminal and elapsed > _QUIET_SECONDS:
+            self.notify(f"[{elapsed:.0f} s] {name}")
+        return work()
+
+    def notify(self, message: str) -> None:
+        """Print to standard error."""
+        notify(message)
+
+    def progress(self, done: int, total: int) -> None:
+        """Move the bar. It stops short of full, which would stop the clock."""
+        self._bar.update(self._task, completed=done, total=total + 0.01)

@@ -1,0 +1,80 @@
+"""The commands for stored runs: history, rollback and prune."""
+
+from typing import Annotated
+
+import typer
+
+from eigenindex.cli.running import DefinitionFile
+from eigenindex.cli.terminal import notify, print_table, say
+from eigenindex.errors import InputError, counted, listed
+
+
+def history(
+    definition: DefinitionFile,
+    last: Annotated[int, typer.Option(min=1, help="How many of the latest runs to show.")] = 30,
+) -> None:
+    """List the stored runs."""
+    from eigenindex.pipeline import history as stored
+    from eigenindex.schemas.loading import load_definition
+
+    runs = stored.history(load_definition(definition), notify)
+    current = next(run.run_id for run in runs if run.is_current)
+    rows = []
+    for run in reversed(runs[-last:]):
+        notes = {
+            "current": run.is_current,
+            "rolled back": run.run_id > current,
+            "accepted past a gate": run.accepted,
+            f"model of run {run.model_run_id}": run.model_run_id != run.run_id,
+        }
+        finished = run.finished_at and f"{run.finished_at.astimezone():%Y-%m-%d %H:%M %Z}"
+        state = ", ".join(note for note, applies in notes.items() if applies)
+        rows.append(
+            (run.run_id, finished, run.rows_ranked, run.rows_excluded, run.ranks_revised, state)
+        )
+    title = counted(len(runs), "stored run") + (f", the latest {last}" if len(runs) > last else "")
+    print_table(title, ["run", "finished", "ranked", "left out", "ranks revised", ""], rows)
+
+
+def rollback(
+    definition: DefinitionFile,
+    to: Annotated[int | None, typer.Option(help="The run. [default: the one before]")] = None,
+) -> None:
+    """Make an earlier run the current one."""
+    from eigenindex.pipeline.history import roll_back
+    from eigenindex.schemas.loading import load_definition
+
+    was, now = roll_back(load_definition(definition), to, notify)
+    say(f"Run {now.run_id} is current.")
+    if was.run_id > now.run_id:
+        say(
+            f"The input of run {was.run_id} will not be published again without --force. "
+            f"To undo this: eigenindex rollback {definition} --to {was.run_id}"
+        )
+
+
+def prune(
+    definition: DefinitionFile,
+    keep: Annotated[int | None, typer.Option(min=1, help="Keep this many latest runs.")] = None,
+    days: Annotated[int | None, typer.Option(min=1, help="Keep the runs of these days.")] = None,
+    run: Annotated[list[int] | None, typer.Option(help="Delete this run. Repeatable.")] = None,
+) -> None:
+    """Delete old runs for good, by these options or else by the definition's `retention`."""
+    from eigenindex.pipeline import history as stored
+    from eigenindex.schemas.loading import load_definition
+    from eigenindex.schemas.sections import Retention
+
+    loaded = load_definition(definition)
+    retention = (
+        Retention(runs=keep, days=days) if keep or days else None if run else loaded.retention
+    )
+    if retention is None and not run:
+        raise InputError(
+            "Say what to keep: --keep 10, --days 90, or `retention` in the definition."
+        )
+    gone, freed = stored.prune(loaded, retention, run or [], notify)
+    if gone:
+        which = listed(one.run_id for one in gone)
+        say(f"Deleted {counted(len(gone), 'run')} ({which}) and freed {freed / 1e6:,.1f} MB.")
+    else:
+        say("No run is old enough to delete.")

@@ -1,0 +1,76 @@
+"""The parts that describe a run: its model, its data's profile, and what it has to say."""
+
+import numpy as np
+import polars as pl
+
+from eigenindex.model.batch import PERIOD, Layout
+from eigenindex.model.findings import Findings
+from eigenindex.model.fitted import WHOLE, FittedIndex
+from eigenindex.model.tables import figures_table, model_tables, notices_table
+from eigenindex.pca_ops.arrays import Integers
+from eigenindex.pca_ops.spread import Spread
+from eigenindex.storage import scorer
+from eigenindex.storage.run_folder import RunFolder
+from eigenindex.storage.source import Source
+
+_URGENCY = {"warning": 0, "info": 1, "skipped": 2}
+
+
+class RunFindings(dict[str, Findings]):
+    """What this run found, by the key of the model concerned. A frozen model's own stay apart."""
+
+    def __missing__(self, key: str) -> Findings:
+        return self.setdefault(key, Findings())
+
+    @property
+    def whole(self) -> Findings:
+        """The findings about the run as a whole."""
+        return self[WHOLE]
+
+
+def write_model(folder: RunFolder, fitted: FittedIndex, found: RunFindings) -> None:
+    """Write the model and the tables about it. This comes last, once all findings are in."""
+    folder.save_model(fitted)
+    pieces = [(key, model_tables(model)) for key, model in fitted.models.items()]
+    pieces += [(key, {"diagnostics": figures_table(one.figures)}) for key, one in found.items()]
+    for part in dict.fromkeys(part for _, tables in pieces for part in tables):
+        frames = [
+            tables[part].select(pl.lit(key or None, pl.String).alias(PERIOD), pl.all())
+            if fitted.per_period
+            else tables[part]
+            for key, tables in pieces
+            if part in tables
+        ]
+        folder.write(part, pl.concat(frames))
+    findings = [*found.items(), *((key, model.findings) for key, model in fitted.models.items())]
+    notices = [(key or None, notice) for key, one in findings for notice in one.notices]
+    folder.write("notices", notices_table(sorted(notices, key=lambda n: _URGENCY[n[1].level])))
+
+
+def write_scorer(folder: RunFolder, fitted: FittedIndex, source: Source, found: Findings) -> None:
+    """Write the SQL that scores new rows."""
+    if max(len(model.names) for model in fitted.models.values()) > scorer.MOST_INDICATORS:
+        found.skip(
+            "scorer", f"scoring SQL is written for up to {scorer.MOST_INDICATORS} indicators."
+        )
+        return
+    names = {name: column.name for name, column in source.columns.items()}
+    period = source.layout.keys[-1].name if source.layout.periods else None
+    folder.write("scorer", pl.DataFrame({"sql": [scorer.scorer_query(fitted, names, period)]}))
+
+
+def write_profile(folder: RunFolder, layout: Layout, spread: Spread, ranked: Integers) -> None:
+    """Write what the next run's gates compare with: rows and spreads, by period."""
+    labels = pl.Series(layout.periods or [WHOLE])
+    periods = {"period": labels, "rows_ranked": ranked, "ordered": [layout.ordered] * len(labels)}
+    folder.write("periods", pl.DataFrame(periods))
+    indicator, period = np.indices(spread.count.shape).reshape(2, -1)
+    profile = pl.DataFrame(
+        {
+            "period": labels.gather(period),
+            "indicator": pl.Series(layout.indicators).gather(indicator),
+            "count": spread.count.ravel(),
+            "sd": spread.sd().ravel(),
+        }
+    )
+    folder.write("profile", profile.filter(~pl.col("indicator").is_in(list(layout.levels))))

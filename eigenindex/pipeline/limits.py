@@ -1,0 +1,49 @@
+"""Refusing at once a table that the machine could not finish."""
+
+import shutil
+from pathlib import Path
+
+import psutil
+
+from eigenindex.errors import EigenindexError, InputError
+from eigenindex.storage.scan import batch_rows
+from eigenindex.storage.source import Source, threads
+
+# The eigendecomposition is of a square matrix with the smaller of rows and indicators as its side.
+MOST_SIDE = 5_000
+
+
+def check_limits(source: Source, keep_inputs: bool, scratch: Path) -> None:
+    """Raise if the table is past the size limit, or needs more memory or disk than is free."""
+    layout = source.layout
+    rows = source.rows
+    width = len(layout.indicators) + sum(len(levels) - 1 for levels in layout.levels.values())
+    side = min(rows, width)
+    if side > MOST_SIDE:
+        raise InputError(
+            f"There are {rows:,} rows and {width:,} indicators, but one of the two must be at most "
+            f"{MOST_SIDE:,}. Drop indicators, or split them into several indices."
+        )
+    workers = min(threads(), len(source.partitions))
+    memory = (
+        8
+        * width
+        * ((5 + len(source.partitions)) * side + 3 * workers * min(batch_rows(width), rows))
+    )
+    if memory > (free := psutil.virtual_memory().available):
+        raise EigenindexError(
+            f"{rows:,} rows of {width:,} indicators need about {_size(memory)} of memory, and "
+            f"{_size(free)} is free. Free some, or drop indicators."
+        )
+    # The least that a run writes: keys, scores and one component, before and after ranking.
+    disk = rows * (56 + 8 * width * keep_inputs)
+    if disk > (free := shutil.disk_usage(scratch).free):
+        raise EigenindexError(
+            f"Ranking {rows:,} rows needs at least {_size(disk)} of disk in '{scratch.parent}', "
+            f"and {_size(free)} is free. Free some (`eigenindex prune` drops old runs), or move "
+            "`output`."
+        )
+
+
+def _size(count: float) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.1f} MB"

@@ -1,0 +1,50 @@
+"""Ranking scored rows within their periods."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from eigenindex.pca_ops.ranks import members, place
+from eigenindex.pipeline.score import Scored
+from eigenindex.schemas.outputs import check_output
+from eigenindex.storage.ladders import PERIOD_CODE, ladders, read_scored
+from eigenindex.storage.run_folder import RunFolder
+from eigenindex.storage.source import Progress, in_threads
+
+_CHECKED = ("score", "rank", "percentile", "t2", "residual", "predicted", "run_id")
+
+
+def rank(scored: Scored, folder: RunFolder, scratch: Path, run_id: int, progress: Progress) -> None:
+    """Write the part `scores`. Each file is ranked against the sorted scores of all."""
+    sorted_scores = ladders(scored.files, scored.counts.tolist(), scratch)
+
+    def finish(number: int) -> None:
+        table = read_scored(scored.files[number])
+        scores = table["score"].to_numpy()
+        if PERIOD_CODE in table.column_names:
+            ranks, percentiles = np.empty(len(scores), np.int64), np.empty(len(scores))
+            for code, rows in members(table[PERIOD_CODE].to_numpy()):
+                ranks[rows], percentiles[rows] = place(scores[rows], sorted_scores[code])
+            table = table.drop_columns(PERIOD_CODE)
+        else:
+            ranks, percentiles = place(scores, sorted_scores[0])
+        after = table.column_names.index("score") + 1
+        table = table.add_column(after, "rank", pa.array(ranks))
+        table = table.add_column(after + 1, "percentile", pa.array(percentiles))
+        table = table.append_column("run_id", pa.array(np.full(len(scores), run_id)))
+        checked = table.select([name for name in _CHECKED if name in table.column_names])
+        check_output("scores", pl.DataFrame(checked))
+        folder.write_arrow("scores", table, number)
+        scored.files[number].unlink()
+
+    in_threads(finish, range(len(scored.files)), progress)
+
+
+def no_scores(keys: pa.Schema, folder: RunFolder) -> None:
+    """Write the empty `scores` and `excluded` of a run on a published matrix."""
+    number, count = pa.float64(), pa.int64()
+    columns = {"score": number, "rank": count, "percentile": number, "run_id": count}
+    folder.write_arrow("scores", pa.schema([*keys, *columns.items()]).empty_table())
+    folder.write_arrow("excluded", pa.schema([*keys, ("reason", pa.string())]).empty_table())

@@ -1,0 +1,244 @@
+"""The order of the steps, written once for a flow run and for a plain run."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from eigenindex.errors import HeldError, InputError, listed
+from eigenindex.model.fitted import FittedIndex
+from eigenindex.model.stored import to_json
+from eigenindex.pipeline.changes import write_changes
+from eigenindex.pipeline.describe import RunFindings, write_model, write_profile, write_scorer
+from eigenindex.pipeline.fit import fit, fit_matrix
+from eigenindex.pipeline.gates import note_revisions, reasons_to_hold
+from eigenindex.pipeline.limits import check_limits
+from eigenindex.pipeline.rank import no_scores, rank
+from eigenindex.pipeline.review import review
+from eigenindex.pipeline.runner import Runner
+from eigenindex.pipeline.score import KEEP_INPUTS_CELLS, score
+from eigenindex.pipeline.standardize import standardize
+from eigenindex.pipeline.summary import Status, Summary, summarise
+from eigenindex.pipeline.validate import exclusion_problems, validate
+from eigenindex.schemas.definition import Definition
+from eigenindex.storage.comparing import overlaps
+from eigenindex.storage.connections import plain_errors
+from eigenindex.storage.locks import exclusive_scratch, private_scratch
+from eigenindex.storage.opening import open_source, require_source
+from eigenindex.storage.registry import Run
+from eigenindex.storage.results import Results, StoredRun
+from eigenindex.storage.run_folder import RunFolder
+from eigenindex.storage.source import Source
+from eigenindex.version import VERSION
+
+Fitted = tuple[StoredRun, FittedIndex]
+
+
+@dataclass(frozen=True)
+class Options:
+    """How one run departs from the usual."""
+
+    force: bool = False  # run on unchanged input
+    refit: bool = False  # replace a frozen model
+    accept: bool = False  # publish past the gates
+    publish: bool = True  # False is `check`: the gates apply, but nothing is written
+    preview: bool = False  # a fresh fit that ignores the stored results and writes nothing
+
+
+def run_pipeline(definition: Definition, options: Options, runner: Runner) -> Summary:
+    """Load, validate, standardize, fit, score, rank, compare and publish."""
+    publishing = options.publish and not options.preview
+    require_source(definition)
+    with plain_errors(), _scratch(definition, publishing, runner) as scratch:
+        results = Results(definition, scratch, runner.notify)
+        runs = [] if options.preview else runner.step("read-results", results.runs)
+        current = results.find(runs) if runs else None
+        previous: Fitted | None = None
+        if current and definition.frozen and not options.refit:
+            previous = runner.step("read-model", lambda: _with_model(results.open(current)))
+        frozen = _frozen_model(definition, previous)
+        order = frozen.sources if frozen else None
+
+        def load() -> Source:
+            return open_source(definition, scratch, runner.notify, order)
+
+        with closing(runner.step("load", load)) as source:
+            source.progress = runner.progress
+            skip = None
+            if current and publishing and not (options.force or options.refit):
+                skip = runner.step("fingerprint", lambda: _seen(source, definition, runs, current))
+            if skip is None:
+                run_id = runs[-1].run_id + 1 if runs else 1
+                found = RunFindings()
+                new = _compute(source, results, frozen, run_id, found, runner)
+        if current and skip:
+            return runner.step("keep", lambda: _keep(results, current, skip))
+        if current and not previous:
+            previous = runner.step("read-model", lambda: _with_model(results.open(current)))
+        stored = runner.step(
+            "compare", lambda: _compare(definition, options, previous, new, scratch, found)
+        )
+        if not publishing:
+            return summarise(definition, "preview" if options.preview else "checked", stored)
+        # Summarised first: once the run is published, nothing may be left that can fail.
+        summary = summarise(definition, "published", stored)
+        runner.step("publish", lambda: results.publish(stored.run, stored.folder))
+        return summary
+
+
+@contextmanager
+def _scratch(definition: Definition, publishing: bool, runner: Runner) -> Iterator[Path]:
+    if not publishing:
+        with private_scratch() as scratch:
+            yield scratch
+        return
+    with ExitStack() as stack:
+        wait = definition.lock_timeout
+        yield runner.step(
+            "queue",
+            lambda: stack.enter_context(
+                exclusive_scratch(definition.results, definition.name, wait, runner.notify)
+            ),
+        )
+
+
+def _with_model(stored: StoredRun) -> Fitted:
+    return stored, stored.folder.model()
+
+
+def _frozen_model(definition: Definition, previous: Fitted | None) -> FittedIndex | None:
+    """The stored model, if this run is to score with it."""
+    if previous is None:
+        return None
+    stored, fitted = previous
+    old, new = json.loads(fitted.recipe), definition.recipe()
+    if old == new and stored.run.rows_ranked:
+        return fitted
+    if not json.loads(stored.run.definition).get("frozen"):
+        return None
+    changed = [
+        f"`{key}`" for key in sorted(old.keys() | new.keys()) if old.get(key) != new.get(key)
+    ]
+    was, now = old["indicators"], new["indicators"]
+    if which := [f"'{n}'" for n in sorted(was.keys() | now.keys()) if was.get(n) != now.get(n)]:
+        changed[changed.index("`indicators`")] += f" ({listed(which)})"
+    raise InputError(
+        f"The definition no longer fits the model that was frozen in run {fitted.run_id}: "
+        f"{listed(changed)} changed. Undo the change, or replace the model with --refit."
+    )
+
+
+def _fingerprint(source: Source, definition: Definition) -> str:
+    described = to_json([definition.digest(), source.layout, source.rows, source.checksum()])
+    return hashlib.sha256(described.encode()).hexdigest()[:32]
+
+
+def _seen(source: Source, definition: Definition, runs: list[Run], current: Run) -> Status | None:
+    """Whether this very input is what the current run, or one rolled back since, was given."""
+    digest = definition.digest()
+    alike = [
+        run
+        for run in runs
+        if run.run_id >= current.run_id and (run.digest, run.rows_read) == (digest, source.rows)
+    ]
+    # Only then is a scan for the fingerprint alone worth its time.
+    if not alike or source.problems:
+        return None
+    fingerprint = _fingerprint(source, definition)
+    if fingerprint == current.fingerprint:
+        return "unchanged"
+    return "rolled_back" if any(run.fingerprint == fingerprint for run in alike) else None
+
+
+def _keep(results: Results, current: Run, status: Status) -> Summary:
+    if current.home != str(results.path) and any(run.folder for run in results.runs()):
+        results.make_current(current)  # the folder was moved: tell the views where it is now
+    return summarise(results.definition, status, results.open(current))
+
+
+def _compute(
+    source: Source,
+    results: Results,
+    frozen: FittedIndex | None,
+    run_id: int,
+    found: RunFindings,
+    runner: Runner,
+) -> Fitted:
+    """The steps that read the source. They leave the run's rows in a folder."""
+    definition, scratch = results.definition, results.scratch
+    folder = RunFolder(scratch / "run")
+    folder.path.mkdir()
+    ranked = excluded = 0
+    if definition.source.holds:
+        fitted = runner.step("fit", lambda: fit_matrix(source, definition, run_id))
+        no_scores(source.key_schema(), folder)
+    else:
+        keep_inputs = definition.keep_inputs
+        if keep_inputs is None:
+            keep_inputs = source.rows * len(definition.indicators) <= KEEP_INPUTS_CELLS
+        check_limits(source, keep_inputs, scratch)
+        survey = runner.step("validate", lambda: validate(source, definition, fitting=not frozen))
+        if frozen:
+            fitted = frozen
+            message = f"Scored with the model frozen in run {frozen.run_id}."
+            found.whole.inform("frozen", message, run_id=frozen.run_id)
+        else:
+            prepared = runner.step("standardize", lambda: standardize(source, definition, survey))
+            fitted = runner.step("fit", lambda: fit(source, definition, prepared, run_id))
+        scored = runner.step("score", lambda: score(source, fitted, folder, scratch, keep_inputs))
+        if problems := exclusion_problems(source, definition, scored.counts, survey):
+            raise InputError(*problems)
+        if not scored.files:
+            raise InputError("No row can be ranked: each has gaps. Fill them with `missing`.")
+        runner.step("rank", lambda: rank(scored, folder, scratch, run_id, runner.progress))
+        runner.step("review", lambda: review(source, fitted, scored, folder, found))
+        write_profile(folder, source.layout, survey.spread, scored.counts)
+        write_scorer(folder, fitted, source, found.whole)
+        ranked = int(scored.counts.sum())
+        excluded = source.rows - ranked
+    run = Run(
+        index_name=results.index,
+        run_id=run_id,
+        definition=json.dumps(definition.written(), ensure_ascii=False),
+        digest=definition.digest(),
+        fingerprint=_fingerprint(source, definition),
+        key_columns=to_json(source.layout.keys),
+        rows_read=source.rows,
+        rows_ranked=ranked,
+        rows_excluded=excluded,
+        model_run_id=fitted.run_id,
+        version=VERSION,
+        flow_run_id=runner.flow_run_id(),
+    )
+    return StoredRun(run, folder), fitted
+
+
+def _compare(
+    definition: Definition,
+    options: Options,
+    previous: Fitted | None,
+    new: Fitted,
+    scratch: Path,
+    found: RunFindings,
+) -> StoredRun:
+    """Pass the gates, explain the changes, and complete the run's folder."""
+    stored, fitted = new
+    run = stored.run
+    if previous:
+        tolerance = 1e-9 * min(model.solution.score_sd for model in fitted.models.values())
+        shared = overlaps(previous[0], stored, tolerance, scratch) if run.rows_ranked else []
+        reasons = reasons_to_hold(definition.gates, previous, new, shared)
+        if reasons and not options.accept:
+            raise HeldError(*reasons)
+        for reason in reasons:
+            found.whole.warn("accepted", f"Accepted past a gate: {reason}", reason=reason)
+        run = replace(run, accepted="\n".join(reasons) or None)
+        if shared:
+            scores, ranks = note_revisions(shared, previous[0].run.run_id, found.whole)
+            run = replace(run, scores_revised=scores, ranks_revised=ranks)
+    if run.rows_ranked:
+        write_changes(previous, new, scratch, found.whole)
+    write_model(stored.folder, fitted, found)
+    return StoredRun(run, stored.folder)

@@ -1,0 +1,24 @@
+"""How the steps of a run are carried out and watched."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class Runner:
+    """Runs each step directly and says nothing. The terminal and Prefect each extend it."""
+
+    def step(self, name: str, work: Callable[[], T]) -> T:
+        """Carry out one step. A step that raised `LockedError` may be tried again."""
+        return work()
+
+    def notify(self, message: str) -> None:
+        """Tell the user something that cannot wait for the summary."""
+
+    def progress(self, done: int, total: int) -> None:
+        """Report how many partitions of a pass are done."""
+
+    def flow_run_id(self) -> str | None:
+        """The Prefect flow run that this is, if it is one."""
+        return None

@@ -1,0 +1,194 @@
+"""The second pass: each row's score, or the reason that it has none."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from eigenindex.errors import listed
+from eigenindex.model.batch import Batch, Layout
+from eigenindex.model.fitted import FittedIndex, Model, by_model
+from eigenindex.model.preparation import Preparation
+from eigenindex.pca_ops.arrays import Integers, Mask, Matrix
+from eigenindex.pca_ops.scoring import Projection, blame, project, scores_of, unusual_limits
+from eigenindex.storage.ladders import PERIOD_CODE
+from eigenindex.storage.run_folder import RunFolder
+from eigenindex.storage.source import Source
+
+# Up to this many cells, a run stores its inputs unless `keep_inputs` says otherwise.
+KEEP_INPUTS_CELLS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Files of scored rows that still lack their ranks."""
+
+    files: list[Path]
+    counts: Integers  # per period
+    unusual: int
+
+
+def score(
+    source: Source, fitted: FittedIndex, folder: RunFolder, scratch: Path, keep_inputs: bool
+) -> Scored:
+    """Score every row, and write the parts `excluded`, `unusual` and maybe `inputs`."""
+    parts = source.map(Scorer(source.layout, fitted, folder, scratch, keep_inputs))
+    counts = np.sum([part.counts for part in parts], axis=0)
+    files = [file for part in parts for file in part.files]
+    for part, columns in _SPARSE_PARTS.items():
+        if not folder.has(part):
+            schema = pa.schema([*source.key_schema(), *columns.items()])
+            folder.write_arrow(part, schema.empty_table())
+    return Scored(files, counts, sum(part.unusual for part in parts))
+
+
+_SPARSE_PARTS = {
+    "excluded": {"reason": pa.string()},
+    "unusual": {
+        "t2": pa.float64(),
+        "residual": pa.float64(),
+        "reason": pa.string(),
+        "indicator": pa.string(),
+    },
+}
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """The job that scores a partition. Rows go to files; only counts come back."""
+
+    layout: Layout
+    fitted: FittedIndex
+    folder: RunFolder
+    scratch: Path
+    keep_inputs: bool
+
+    def __call__(self, batches: Iterator[Batch], number: int) -> Scored:
+        """Score every batch."""
+        file = self.scratch / f"scored.{number:05}.arrow"
+        counts = np.zeros(max(len(self.layout.periods), 1), np.int64)
+        sparse: dict[str, list[pa.RecordBatch]] = {part: [] for part in _SPARSE_PARTS}
+        writers: dict[str, Any] = {}
+        with ExitStack() as stack:
+            for batch in batches:
+                for part, rows in self._batch(batch):
+                    if part in sparse:
+                        sparse[part].append(rows)
+                        continue
+                    if part not in writers:
+                        writers[part] = stack.enter_context(
+                            pa.ipc.new_file(str(file), rows.schema)
+                            if part == "scored"
+                            else self.folder.writer(part, rows.schema, number)
+                        )
+                    writers[part].write_batch(rows)
+                    if part == "scored" and self.layout.periods:
+                        counts += np.bincount(rows[PERIOD_CODE].to_numpy(), minlength=len(counts))
+                    elif part == "scored":
+                        counts += rows.num_rows
+        for part, pieces in sparse.items():
+            if pieces:
+                self.folder.write_arrow(part, pa.Table.from_batches(pieces), number)
+        unusual = sum(piece.num_rows for piece in sparse["unusual"])
+        return Scored([file] if writers else [], counts, unusual)
+
+    def _batch(self, batch: Batch) -> Iterator[tuple[str, pa.RecordBatch]]:
+        for key, rows in by_model(batch, self.layout, self.fitted.per_period):
+            # A period without a model has no rankable row, under any model's rule.
+            model = self.fitted.models.get(key) or next(iter(self.fitted.models.values()))
+            preparation = model.preparation
+            preparation.recode(rows.raw, self.layout.levels)
+            if rows.carried is not None or np.isnan(rows.raw.min()):
+                gaps = np.isnan(rows.raw)
+                usable = preparation.rankable(gaps, rows.carried)
+                if len(out := np.flatnonzero(~usable)):
+                    carried = None if rows.carried is None else rows.carried[:, out]
+                    reasons = _reasons(preparation, gaps[:, out], carried)
+                    yield "excluded", _beside(rows.keys.take(out), {"reason": reasons})
+                rows = rows.take(np.flatnonzero(usable))
+            if len(rows):
+                yield from self._scores(model, rows)
+
+    def _scores(self, model: Model, rows: Batch) -> Iterator[tuple[str, pa.RecordBatch]]:
+        solution, preparation = model.solution, model.preparation
+        inputs: dict[str, Any] = {}
+        if self.keep_inputs:
+            inputs["raw"] = as_lists(rows.raw)
+            gaps = np.isnan(rows.raw) | (False if rows.carried is None else rows.carried)
+        x = preparation.apply(rows.raw)
+        if self.keep_inputs and not preparation.keeps_values:
+            inputs |= {"prepared": as_lists(x), "gaps": as_lists(gaps[preparation.origin])}
+        x -= solution.center[:, None]
+        columns: dict[str, Any] = {"score": scores_of(solution, x)}
+        if self.keep_inputs:
+            if any(other.solution.constant for other in self.fitted.models.values()):
+                inputs["constant"] = np.full(len(rows), solution.constant)
+            yield "inputs", _beside(rows.keys, columns | inputs)
+        last: dict[str, Any] = {}
+        if regression := model.regression:
+            at_center = regression.intercept + regression.coefficients @ solution.center
+            last["predicted"] = at_center + regression.coefficients @ x
+        if rows.period is not None:
+            last[PERIOD_CODE] = rows.period
+        projection = project(solution, x)
+        components = list(solution.mix.T @ projection.raw)
+        components += [pa.nulls(len(rows), pa.float64())] * (self.fitted.kept - solution.kept)
+        columns |= {f"pc{number}": values for number, values in enumerate(components, 1)}
+        columns |= {"t2": projection.t2, "residual": projection.residual}
+        yield "scored", _beside(rows.keys, columns | last)
+        yield from _unusual(model, rows, x, projection)
+
+
+def _unusual(
+    model: Model, rows: Batch, analysed: Matrix, projection: Projection
+) -> Iterator[tuple[str, pa.RecordBatch]]:
+    t2_limit, residual_limit = unusual_limits(model.solution, model.rows)
+    found = np.flatnonzero((projection.t2 > t2_limit) | (projection.residual > residual_limit))
+    if not len(found):
+        return
+    t2, residual = projection.t2[found], projection.residual[found]
+    by_t2 = t2 / t2_limit >= residual / residual_limit
+    parts = blame(model.solution, analysed[:, found], projection.raw[:, found])
+    responsible = np.where(by_t2, parts[0].argmax(axis=0), parts[1].argmax(axis=0))
+    columns = {
+        "t2": t2,
+        "residual": residual,
+        "reason": pa.array(["residual", "t2"]).take(by_t2.astype(np.int8)),
+        "indicator": pa.array(model.names).take(responsible),
+    }
+    yield "unusual", _beside(rows.keys.take(found), columns)
+
+
+def _beside(keys: pa.RecordBatch, columns: dict[str, Any]) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays(
+        [*keys.columns, *columns.values()], [*keys.schema.names, *columns]
+    )
+
+
+def as_lists(x: Matrix | Mask) -> pa.ListArray:
+    """A copy of (p, n) data as a list for each row."""
+    offsets = np.arange(0, x.size + 1, len(x), dtype=np.int32)
+    return pa.ListArray.from_arrays(offsets, x.T.flatten())
+
+
+def _reasons(preparation: Preparation, gaps: Mask, carried: Mask | None) -> pa.Array:
+    if carried is not None:
+        # A row without gaps is excluded only when too much of it was carried forward.
+        gaps = np.where(gaps.any(axis=0), gaps, carried)
+    packed = np.ascontiguousarray(np.packbits(gaps, axis=0).T)
+    _, firsts, pattern = np.unique(
+        packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True
+    )
+    texts = []
+    for row in firsts:
+        absent = [preparation.sources[j] for j in np.flatnonzero(gaps[:, row])]
+        names = listed(
+            f"{name} (or a new category)" if name in preparation.levels else name for name in absent
+        )
+        sparse = preparation.missing != "exclude" and 2 * len(absent) > len(gaps)
+        texts.append(f"{'under half of the indicators observed; ' * sparse}missing {names}")
+    return pa.array(texts).take(pattern)

@@ -1,0 +1,96 @@
+"""The first pass: everything that can be learned of the rows without a model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import reduce
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenindex.model.batch import Batch
+from eigenindex.model.preparation import Preparation
+from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
+from eigenindex.pca_ops.moments import Moments, merged
+from eigenindex.pca_ops.spread import Spread
+from eigenindex.pipeline.selection import Selection
+
+
+@dataclass
+class Survey:
+    """Totals over some rows. Columns are the indicators, then the side columns."""
+
+    low: Vector  # ignoring gaps; NaN for a column without any value
+    high: Vector
+    gaps: Integers  # per column
+    rankable: Integers  # per period
+    spread: Spread  # of the source values of the rankable rows, per period
+    moments: dict[str, Moments] = field(default_factory=dict)
+    key_hashes: list[NDArray[np.uint64]] = field(default_factory=list)
+
+    def add(self, other: "Survey") -> "Survey":
+        """Take in the totals of other rows."""
+        self.low, self.high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
+        self.gaps, self.rankable = self.gaps + other.gaps, self.rankable + other.rankable
+        self.spread = self.spread.merge(other.spread)
+        for key, moments in other.moments.items():
+            self.moments[key] = merged(self.moments.get(key), moments)
+        self.key_hashes += other.key_hashes
+        return self
+
+
+@dataclass(frozen=True)
+class Surveyor:
+    """The job that surveys a partition."""
+
+    preparation: Preparation
+    selection: Selection
+    with_moments: bool  # when nothing has to be learned first, which saves a pass
+    with_key_hashes: bool
+
+    def __call__(self, batches: Iterator[Batch], number: int) -> Survey | None:
+        """Survey every batch. Bad values raise no warning here: validation reports them."""
+        with np.errstate(all="ignore"):
+            surveys = map(self._batch, batches)
+            first = next(surveys, None)
+            return first and reduce(Survey.add, surveys, first)
+
+    def _batch(self, batch: Batch) -> Survey:
+        periods = max(len(self.selection.layout.periods), 1)
+        low, high, gaps = _extremes(batch.raw)
+        complete, extremes = not gaps.any(), (low, high)
+        if batch.side:
+            more = _extremes(np.array(list(batch.side.values())))
+            low, high, gaps = (
+                np.append(a, b) for a, b in zip((low, high, gaps), more, strict=True)
+            )
+        hashes = [batch.key_hash] if self.with_key_hashes and batch.key_hash is not None else []
+        if not complete or batch.carried is not None:
+            usable = self.preparation.rankable(np.isnan(batch.raw), batch.carried)
+            batch = batch.take(np.flatnonzero(usable))
+        counts = np.array([len(batch)])
+        if batch.period is not None:
+            counts = np.bincount(batch.period, minlength=periods)
+        # In the plainest case the moments are of these very values, and give their spread.
+        plain = self.preparation.keeps_values and batch.period is None and not self.selection.weight
+        plain = plain and self.with_moments and len(batch) > 0
+        spread = None if plain else Spread.of(batch.raw, batch.period, periods)
+        moments = {}
+        if self.with_moments:
+            for key, rows in self.selection.split(batch):
+                known = extremes if plain and complete else None
+                x = self.preparation.apply(rows.raw)
+                moments[key] = Moments.of(x, self.selection.weights(rows), known)
+        if spread is None:
+            (own,) = moments.values()
+            count = np.full((len(own.mean), 1), float(own.rows))
+            spread = Spread(count, own.mean[:, None], own.squares()[:, None])
+        return Survey(low, high, gaps, counts, spread, moments, hashes)
+
+
+def _extremes(x: Matrix) -> tuple[Vector, Vector, Integers]:
+    """Each column's minimum, maximum and number of gaps."""
+    low, high = x.min(axis=1), np.fmax.reduce(x, axis=1)
+    gaps = np.zeros(len(x), np.int64)
+    for j in np.flatnonzero(np.isnan(low)):
+        low[j], gaps[j] = np.fmin.reduce(x[j]), np.count_nonzero(np.isnan(x[j]))
+    return low, high, gaps
