@@ -1,6 +1,7 @@
 """What a run shows when it ends, for the terminal and for Prefect's artifacts."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -39,6 +40,23 @@ class Summary:
     tables: dict[str, Table]
     notices: list[tuple[str, str]]  # level and message
     query: str  # SQL that shows the whole ranking
+    files: tuple[Path, ...] = ()  # the report and the workbook, where this run wrote them
+
+    @cached_property
+    def charts(self) -> dict[str, str]:
+        """The scree and weights charts as self-contained SVG, by title. Drawn on first use."""
+        from eigenindex.report import charts
+
+        _, eigenvalues, _, cumulative, kept = zip(*self.tables["variance"].rows, strict=True)
+        names, _, weights, shares = zip(*self.tables["weights"].rows, strict=True)
+        return {
+            "Scree plot": charts.scree(
+                eigenvalues, [share / 100 for share in cumulative], kept.count("yes")
+            ),
+            self.tables["weights"].title: charts.weights(
+                names, [share / 100 for share in shares], weights
+            ),
+        }
 
 
 def summarise(definition: Definition, status: Status, stored: StoredRun) -> Summary:

@@ -1,0 +1,248 @@
+"""The charts. Each takes plain numbers and finished labels, and gives self-contained SVG."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.ticker import MaxNLocator
+
+from eigenindex.pca_ops.arrays import Matrix
+from eigenindex.report.canvas import BLUE, GREY, INK, ORANGE, SIZE, drawing, text_points
+from eigenindex.report.text import fixed, shortened, significant
+
+WIDE = 600.0
+_ROW = 17.0
+_DIVERGING = LinearSegmentedColormap.from_list("diverging", [ORANGE, "#ffffff", BLUE])
+_LINES = (BLUE, ORANGE, "#2f855a", "#805ad5", "#b83280", "#00838f", "#8d6e00", "#52606d")
+
+
+def scree(
+    eigenvalues: Sequence[float],
+    cumulative: Sequence[float],
+    kept: int,
+    title: str = "Scree plot",
+    axes: tuple[str, str] = ("Component", "Eigenvalue"),
+) -> str:
+    """Eigenvalues in order. The kept ones are filled, and show their cumulative share."""
+    numbers = np.arange(1, len(eigenvalues) + 1)
+    with drawing(title, (WIDE, 220), (70, 36, 24, 14)) as canvas:
+        plot = canvas.axes
+        plot.plot(numbers, eigenvalues, "o-", color=GREY, markerfacecolor="white", markersize=5)
+        plot.plot(numbers[:kept], eigenvalues[:kept], "o-", color=BLUE, markersize=6)
+        shown = min(kept, len(numbers))
+        for place in range(shown) if len(numbers) <= 15 else sorted({0, shown - 1}):
+            point = (place + 1, eigenvalues[place])
+            share = f"{cumulative[place]:.1%}"
+            plot.annotate(share, point, (4, 6), textcoords="offset points", color=BLUE)
+        plot.set(xlabel=axes[0], ylim=(0, max(eigenvalues) * 1.12))
+        plot.set_ylabel(axes[1])
+        plot.xaxis.set_major_locator(MaxNLocator(15, integer=True))
+        plot.yaxis.set_major_formatter(lambda value, _: significant(value))
+        plot.grid(axis="y")
+    return canvas.svg
+
+
+def weights(
+    names: Sequence[str],
+    shares: Sequence[float],
+    signs: Sequence[float],
+    title: str = "Weights",
+    axis: str = "Share of the weights (orange: more of it lowers the score)",
+) -> str:
+    """Each indicator's share of the weights, largest first, coloured by the weight's sign."""
+    order = np.argsort(-np.asarray(shares), kind="stable")
+    labels = [shortened(names[j], 36) for j in order]
+    size = (WIDE, 44 + _ROW * len(order))
+    with drawing(title, size, (text_points(labels) + 14, 38, 16, 6)) as canvas:
+        plot = canvas.axes
+        colours = [ORANGE if signs[j] < 0 else BLUE for j in order]
+        bars = plot.barh(range(len(order)), [shares[j] for j in order], 0.68, color=colours)
+        texts = [f"{shares[j]:.1%}" + " (−)" * bool(signs[j] < 0) for j in order]
+        plot.bar_label(bars, texts, padding=4)
+        plot.set_yticks(range(len(order)), labels)
+        plot.set(xlabel=axis, xlim=(0, max(shares) * 1.16), ylim=(len(order) - 0.4, -0.6))
+        plot.xaxis.set_major_formatter(lambda value, _: f"{100 * value:.3g}%")
+        plot.tick_params(axis="y", length=0)
+        plot.grid(axis="x")
+    return canvas.svg
+
+
+def histogram(
+    edges: Sequence[float], counts: Sequence[int], title: str, axes: tuple[str, str]
+) -> str:
+    """How many rows have each score."""
+    with drawing(title, (WIDE, 170), (70, 36, 24, 8)) as canvas:
+        plot = canvas.axes
+        plot.bar(edges[:-1], counts, np.diff(edges), align="edge", color=BLUE, edgecolor="white")
+        plot.set(xlabel=axes[0], ylabel=axes[1])
+        plot.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+        plot.yaxis.set_major_formatter("{x:,.0f}")
+        plot.grid(axis="y")
+    return canvas.svg
+
+
+def heat_map(values: Matrix, rows: Sequence[str], columns: Sequence[str], title: str) -> str:
+    """Correlations, from orange at -1 to blue at 1, with their values where there is room."""
+    rows, columns = [shortened(r, 30) for r in rows], [shortened(c, 24) for c in columns]
+    left = text_points(rows) + 14
+    cell = min(60.0, (WIDE - left - 64) / len(columns))
+    tall = min(22.0, max(cell, 11.0))
+    slanted = text_points(columns) > cell - 2
+    top = text_points(columns) * 0.87 + 20 if slanted else 24
+    height = tall * len(rows)
+    size = (left + cell * len(columns) + 64, top + max(height, 60) + 8)
+    with drawing(title, size, (left, size[1] - top - height, 64, top)) as canvas:
+        plot = canvas.axes
+        mesh = plot.pcolormesh(
+            np.ma.masked_invalid(values), cmap=_DIVERGING, vmin=-1, vmax=1, ec="white", lw=0.5
+        )
+        small = SIZE if min(cell, tall) >= 13 else 7.5
+        plot.set_yticks(np.arange(len(rows)) + 0.5, rows, size=small)
+        plot.xaxis.tick_top()
+        plot.set_xticks(np.arange(len(columns)) + 0.5, columns, size=small)
+        for label in plot.get_xticklabels() if slanted else []:
+            label.set(rotation=60, rotation_mode="anchor", ha="left", va="center")
+        plot.invert_yaxis()
+        plot.tick_params(length=0, pad=6)
+        plot.spines[:].set_visible(False)
+        for (row, column), value in np.ndenumerate(values if cell >= 26 else values[:0]):
+            colour = "white" if abs(value) > 0.75 else INK
+            text = fixed(float(value), 2)
+            plot.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=8, c=colour)
+        bar = min(max(height, 56), 110)
+        box = 1 - 50 / size[0], 1 - (top + bar) / size[1], 8 / size[0], bar / size[1]
+        key = plot.figure.colorbar(mesh, plot.figure.add_axes(box), ticks=[-1, 0, 1])
+        key.outline.set_visible(False)
+    return canvas.svg
+
+
+def biplot(
+    points: Matrix,
+    named: Mapping[int, str],
+    loadings: Mapping[str, tuple[float, float]],
+    title: str,
+    axes: tuple[str, str],
+) -> str:
+    """(n, 2) component scores, with arrows for loadings. `named` labels points, if there is room.
+
+    The arrows share one arbitrary scale, so only their directions and relative lengths count.
+    """
+    arrows = np.array(list(loadings.values()))
+    reach = np.maximum(np.quantile(np.abs(points), 0.99, axis=0), 1e-300)
+    arrows = arrows * reach * 0.9 / max(np.abs(arrows).max(), 1e-12)
+    everything = np.vstack([points, arrows, [[0, 0]]])
+    low, high = everything.min(axis=0), everything.max(axis=0)
+    low, high = low - (high - low) * [0.13, 0.07], high + (high - low) * [0.13, 0.07]
+    area = np.array([WIDE - 76, 354])
+    with drawing(title, (WIDE, 400), (60, 38, 16, 8)) as canvas:
+        plot = canvas.axes
+        plot.axhline(0, color=GREY, linewidth=0.6)
+        plot.axvline(0, color=GREY, linewidth=0.6)
+        size, alpha = (5, 0.75) if len(points) <= 300 else (2.6, 0.3)
+        plot.plot(*points.T, "o", color=BLUE, markersize=size, alpha=alpha, markeredgewidth=0)
+        labels = _Labels(area)
+
+        def label(name: str, at: Matrix, colour: str, outward: bool) -> None:
+            text = shortened(name, 24)
+            place = (at - low) / (high - low) * area
+            if spot := labels.place(text, place, bool(at[0] >= 0), 5 if outward else 1):
+                side, shift = spot
+                line = {"arrowstyle": "-", "color": colour, "lw": 0.4, "shrinkA": 0, "shrinkB": 2}
+                plot.annotate(
+                    text, (at[0], at[1]), shift, textcoords="offset points", ha=side, va="center",
+                    color=colour, size=8.5,
+                    arrowprops=line | {"relpos": (side == "right", 0.5)} if shift[1] else None,
+                )  # fmt: skip
+
+        for name, tip in zip(loadings, arrows, strict=True):
+            style = {"arrowstyle": "-|>", "color": ORANGE, "shrinkA": 0, "shrinkB": 0, "lw": 0.9}
+            plot.annotate("", tip, (0, 0), arrowprops=style)
+            label(name, tip, "#9c4a12", True)
+        for row, name in named.items():
+            label(name, points[row], INK, False)
+        plot.set(xlabel=axes[0], ylabel=axes[1], xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+    return canvas.svg
+
+
+class _Labels:
+    """Finds labels places, in points, where they cover no earlier one."""
+
+    def __init__(self, area: Matrix) -> None:
+        self.area = area
+        self.taken: list[tuple[float, float, float]] = []
+
+    def place(
+        self, text: str, at: Matrix, rightward: bool, tries: int
+    ) -> tuple[str, tuple[float, float]] | None:
+        """The label's alignment and its offset from the point, or None if there is no room."""
+        length = text_points([text]) * 0.9
+        for right in (rightward, not rightward):
+            start = at[0] + 5 if right else at[0] - 5 - length
+            for step in sorted(range(1 - tries, tries), key=abs):
+                y = at[1] + 11 * step
+                inside = 0 <= start <= self.area[0] - length and 4 <= y <= self.area[1] - 4
+                if inside and not any(
+                    abs(y - other) < 10 and start < end and begin < start + length
+                    for begin, end, other in self.taken
+                ):
+                    self.taken.append((start, start + length, y))
+                    gap = 9 if step else 5
+                    return ("left", (gap, 11 * step)) if right else ("right", (-gap, 11 * step))
+        return None
+
+
+def trends(
+    steps: Sequence[str],
+    lines: Sequence[tuple[str, Sequence[float | None]]],
+    title: str,
+    axes: tuple[str, str],
+    ranks: bool,
+) -> str:
+    """A line for each entity over periods or runs, named at its right end."""
+    names = [shortened(name, 26) for name, _ in lines]
+    series = np.array([values for _, values in lines], dtype=float)
+    steps = [shortened(step, 20) for step in steps]
+    right = max(text_points(names) + 22, text_points(steps) / 2)
+    with drawing(title, (WIDE, 250), (64, 36, right, 12)) as canvas:
+        plot = canvas.axes
+        for values, colour in zip(series, _LINES, strict=False):
+            plot.plot(values, "o-", color=colour, markersize=3.5, linewidth=1.4, clip_on=False)
+        every = int(np.ceil(len(steps) * (text_points(steps) + 12) / (WIDE - 64 - right)))
+        ticks = range(len(steps) - 1, -1, -every)
+        plot.set_xticks(ticks, [steps[tick] for tick in ticks])
+        plot.set(xlabel=axes[0], ylabel=axes[1], xlim=(-0.02 * len(steps), len(steps) - 1))
+        if ranks:
+            worst = max(float(np.nanmax(series)), 2)
+            plot.set_ylim(worst + 0.05 * worst, 1 - 0.05 * worst)
+            marks = MaxNLocator(6, integer=True).tick_values(1, worst)
+            plot.set_yticks([1, *(mark for mark in marks if 1 + worst / 20 < mark <= worst)])
+        plot.grid(axis="y")
+        bottom, top = plot.get_ylim()
+        ends = (series[:, -1] - bottom) / (top - bottom)
+        order, gap = np.argsort(-ends, kind="stable"), 0.058
+        ceiling = 1.0 + gap
+        for place, line in enumerate(order):
+            ceiling = max(min(ends[line], ceiling - gap), gap * (len(order) - 1 - place))
+            plot.text(
+                1.02, ceiling, names[line], transform=plot.transAxes, va="center", c=_LINES[line]
+            )
+    return canvas.svg
+
+
+def intervals(
+    names: Sequence[str], ranks: Sequence[tuple[int, int, int]], title: str, axis: str
+) -> str:
+    """Each entity's rank as a dot, on a line from its low to its high rank."""
+    labels = [shortened(name, 36) for name in names]
+    rank, low, high = np.array(ranks).T
+    size = (WIDE, 44 + 14 * len(labels))
+    with drawing(title, size, (text_points(labels) + 14, 38, 16, 6)) as canvas:
+        plot = canvas.axes
+        plot.hlines(range(len(labels)), low, high, color=GREY, linewidth=4, capstyle="round")
+        plot.plot(rank, range(len(labels)), "o", color=BLUE, markersize=5)
+        plot.set_yticks(range(len(labels)), labels)
+        plot.set(xlabel=axis, ylim=(len(labels) - 0.4, -0.6), xlim=(0.4, None))
+        plot.xaxis.set_major_locator(MaxNLocator(12, integer=True))
+        plot.tick_params(axis="y", length=0)
+        plot.grid(axis="x")
+    return canvas.svg
