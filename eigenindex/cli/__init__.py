@@ -13,6 +13,7 @@ from eigenindex.cli.explaining import explain
 from eigenindex.cli.importing import import_files
 from eigenindex.cli.init import init, schema
 from eigenindex.cli.running import check, demo, run
+from eigenindex.cli.serving import serve
 from eigenindex.cli.stored_runs import history, prune, rollback
 from eigenindex.cli.terminal import print_error
 from eigenindex.errors import EigenindexError
@@ -36,6 +37,7 @@ def _root(version: bool = typer.Option(False, "--version", help="Print the versi
 app.command("demo")(demo)
 app.command("run")(run)
 app.command("check")(check)
+app.command("serve")(serve)
 app.command("explain")(explain)
 app.command("history")(history)
 app.command("rollback")(rollback)

@@ -22,10 +22,7 @@ def run(
     With PREFECT_API_URL set, this is a flow run on that server.
     """
     if os.environ.get("PREFECT_API_URL"):
-        from eigenindex.cli.summary import print_summary
-        from eigenindex.flows.index import run_as_flow
-
-        print_summary(run_as_flow(definition, force=force, refit=refit, accept=accept))
+        _run_as_flow(definition, force=force, refit=refit, accept=accept)
     else:
         _run_directly(definition, force=force, refit=refit, accept=accept)
 
@@ -44,6 +41,19 @@ def demo(
     definition = write_demo(folder)
     _run_directly(definition)
     print_next_steps(definition)
+
+
+def _run_as_flow(path: Path, force: bool, refit: bool, accept: bool) -> None:
+    from eigenindex.cli.progress import TerminalRunner
+    from eigenindex.cli.summary import print_summary
+    from eigenindex.flows import telemetry
+
+    telemetry.turn_off()
+    from eigenindex.flows.index import run_as_flow
+
+    with TerminalRunner() as watcher:
+        summary = run_as_flow(path, force=force, refit=refit, accept=accept, watcher=watcher)
+    print_summary(summary)
 
 
 def _run_directly(path: Path, **options: bool) -> None:

@@ -1,0 +1,124 @@
+"""The command that keeps indices running on their schedules."""
+
+import os
+import signal
+from collections import defaultdict
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from eigenindex.cli.terminal import notify, print_error, print_table, say
+from eigenindex.errors import InputError, quoted
+
+if TYPE_CHECKING:
+    from eigenindex.flows.server import LocalServer
+    from eigenindex.schemas.definition import Definition
+
+DEFAULT_PORT = 4200
+
+
+def serve(
+    files: Annotated[list[Path], typer.Argument(metavar="DEF.yaml...", help="The definitions.")],
+    port: Annotated[
+        int | None,
+        typer.Option(min=1, max=65535, help=f"The server's port; {DEFAULT_PORT} by default."),
+    ] = None,
+) -> None:
+    """Run indices on their schedules and triggers, until Ctrl-C.
+
+    Starts a Prefect server with its UI on 127.0.0.1, unless PREFECT_API_URL names one.
+    """
+    definitions = _servable(files)
+    from eigenindex.flows import telemetry
+    from eigenindex.flows.server import local_server
+
+    telemetry.turn_off()
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        server = None
+        if not os.environ.get("PREFECT_API_URL"):
+            server = stack.enter_context(local_server(port or DEFAULT_PORT))
+            os.environ.update(server.client_environment())
+            notify("Starting the Prefect server. The first start takes longest.")
+        elif port:
+            notify("PREFECT_API_URL names a server, so none is started and --port is not used.")
+        stop_signals = _stop_signals()
+        for number in stop_signals:
+            stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
+        from eigenindex.flows.serving import serve_definitions
+
+        if server:
+            server.wait_until_ready()
+        serve_definitions(
+            definitions,
+            own_server=server is not None,
+            stop_signals=stop_signals,
+            refused=print_error,
+            ready=lambda served: _print_served(served, len(set(files)), server),
+        )
+    say("Stopped.")
+
+
+def _stop_signals() -> list[signal.Signals]:
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    # A closed terminal stops it too, except under nohup.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        numbers.append(signal.SIGHUP)
+    return numbers
+
+
+def _servable(files: list[Path]) -> "list[Definition]":
+    """The definitions that are sound. The faults of the others are printed."""
+    from eigenindex.schemas.loading import load_definition
+    from eigenindex.storage.registry import index_key
+
+    by_name: dict[str, list[Definition]] = defaultdict(list)
+    for file in {file.resolve(): file for file in files}.values():
+        try:
+            definition = load_definition(file)
+            by_name[index_key(definition.name)].append(definition)
+        except InputError as error:
+            print_error(error)
+        except OSError as error:
+            print_error(InputError(f"Cannot read '{file}': {error.strerror}."))
+    servable = []
+    for alike in by_name.values():
+        if len(alike) == 1:
+            servable += alike
+        else:
+            # Taking the first could let a stray copy publish over the real index.
+            print_error(
+                InputError(
+                    f"{quoted(one.path for one in alike)} have the same `name`, "
+                    f"'{alike[0].name}', so none of them is served. Give each its own."
+                )
+            )
+    if not servable:
+        raise InputError("No definition can be served. Mend one, and start again.")
+    return servable
+
+
+def _print_served(served: "list[Definition]", given: int, server: "LocalServer | None") -> None:
+    from eigenindex.flows.connection import api_address, ui_address
+    from eigenindex.flows.deployments import full_name
+
+    rows = [(full_name(definition), _when(definition)) for definition in served]
+    print_table(f"Serving {len(served)} of {given} given", ["deployment", "runs"], rows)
+    say()
+    say(f"Prefect UI: {ui_address()}", style="bold")
+    if server:
+        say(f"For other commands: export PREFECT_API_URL={api_address()}")
+        say(f"The server's data and log: {server.home}")
+    say("Press Ctrl-C to stop.")
+
+
+def _when(definition: "Definition") -> str:
+    occasions = []
+    if schedule := definition.schedule:
+        rule = f"cron {schedule.cron}" if schedule.cron else f"every {schedule.interval:,.10g} s"
+        occasions.append(f"{rule} ({schedule.timezone or 'UTC'})")
+    if trigger := definition.trigger:
+        origin = f" from {trigger.resource}" if trigger.resource else ""
+        occasions.append(f"on the event {trigger.event}{origin}")
+    return ", and ".join(occasions) or "only when started by hand: it has no `schedule`"

@@ -1,0 +1,44 @@
+"""Keeping Prefect's logs to what a user needs."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from prefect.logging.handlers import PrefectConsoleHandler
+
+from eigenindex.errors import EigenindexError
+
+_RUN_LOGGERS = ("prefect.flow_runs", "prefect.task_runs", "prefect.engine")
+
+
+def hide_tracebacks_of_known_faults() -> None:
+    """Our own errors say all there is to say. Any other exception keeps its traceback.
+
+    This lasts for the process, because Prefect logs the error again after the flow has returned.
+    """
+    for name in _RUN_LOGGERS:
+        logging.getLogger(name).addFilter(_without_traceback)
+
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    if not (record.exc_info and isinstance(record.exc_info[1], EigenindexError)):
+        return True
+    record.exc_info = None
+    return "unexpected exception" not in str(record.msg)
+
+
+@contextmanager
+def quiet_console() -> Iterator[None]:
+    """Send Prefect's logs to the server only."""
+
+    def not_from_prefect(record: logging.LogRecord) -> bool:
+        return not record.name.startswith("prefect")
+
+    consoles = [h for h in logging.getLogger().handlers if isinstance(h, PrefectConsoleHandler)]
+    for console in consoles:
+        console.addFilter(not_from_prefect)
+    try:
+        yield
+    finally:
+        for console in consoles:
+            console.removeFilter(not_from_prefect)

@@ -1,0 +1,117 @@
+"""Starting and stopping the Prefect server that `serve` uses when none is configured.
+
+Prefect is not imported here, so that the server can start while the caller imports it.
+"""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+
+from eigenindex.errors import EigenindexError
+from eigenindex.flows import telemetry
+
+HOST = "127.0.0.1"
+_START_SECONDS = 300
+_STOP_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class LocalServer:
+    """A server process, which may still be starting."""
+
+    process: "subprocess.Popen[bytes]"
+    port: int
+    home: Path
+
+    @property
+    def api(self) -> str:
+        """The value for PREFECT_API_URL."""
+        return f"http://{HOST}:{self.port}/api"
+
+    @property
+    def log(self) -> Path:
+        """What the server has printed since it started."""
+        return self.home / "server.log"
+
+    def client_environment(self) -> dict[str, str]:
+        """The variables that point Prefect at this server, past any profile or proxy."""
+        direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")  # noqa: SIM112
+        variables = dict.fromkeys(["no_proxy", "NO_PROXY"], ",".join(filter(None, [direct, HOST])))
+        if password := os.environ.get("PREFECT_SERVER_API_AUTH_STRING"):
+            variables["PREFECT_API_AUTH_STRING"] = password
+        ui = self.api.removesuffix("/api")
+        return variables | {"PREFECT_API_URL": self.api, "PREFECT_UI_URL": ui}
+
+    def wait_until_ready(self) -> None:
+        """Return once the API answers."""
+        deadline = time.monotonic() + _START_SECONDS
+        with httpx.Client(trust_env=False) as client:
+            while self.process.poll() is None and time.monotonic() < deadline:
+                try:
+                    if client.get(f"{self.api}/health").is_success:
+                        return
+                except httpx.TransportError:
+                    pass
+                time.sleep(0.1)
+        raise EigenindexError(f"The Prefect server did not start. See why in '{self.log}'.")
+
+
+@contextmanager
+def local_server(port: int) -> Iterator[LocalServer]:
+    """Start a server with its UI on the loopback address, and stop it afterwards."""
+    _require_free(port)
+    # Apart from the user's own Prefect database, and one per port, so that no two servers share.
+    prefect_home = Path(os.environ.get("PREFECT_HOME") or "~/.prefect").expanduser().absolute()
+    home = prefect_home / "eigenindex" / str(port)
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    address = f"http://{HOST}:{port}"
+    preferred = {
+        "PREFECT_SERVER_DEPLOYMENTS_CONCURRENCY_SLOT_WAIT_SECONDS": "3",
+        # By default the UI is unpacked into Prefect's own folder, which may be read-only.
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui"),
+    }
+    fixed = {
+        "PREFECT_HOME": str(home),
+        "PREFECT_API_URL": f"{address}/api",
+        "PREFECT_UI_URL": address,
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": address,
+    }
+    with (home / "server.log").open("wb") as log:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "eigenindex.flows.server_process", HOST, str(port)],
+            env=preferred | dict(os.environ) | fixed | telemetry.OFF,
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            # Ctrl-C must not reach it: it has to record the end of the runs first.
+            start_new_session=True,
+        )
+    try:
+        yield LocalServer(process, port, home)
+    finally:
+        try:
+            process.communicate(timeout=_STOP_SECONDS)  # it stops when its input closes
+        except subprocess.TimeoutExpired:
+            pass
+        finally:
+            process.kill()
+            process.wait()
+
+
+def _require_free(port: int) -> None:
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError as error:
+        raise EigenindexError(
+            f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}. Choose another with "
+            f"--port or, if a Prefect server runs there, set PREFECT_API_URL=http://{HOST}:{port}/api"
+        ) from None

@@ -1,0 +1,57 @@
+"""Running the deployments of several definitions until told to stop."""
+
+import asyncio
+import signal
+from collections.abc import Callable, Sequence
+
+import httpx
+from prefect.runner import Runner
+from prefect.settings import get_current_settings
+
+from eigenindex.errors import InputError
+from eigenindex.flows.connection import lost_server, require_server
+from eigenindex.flows.deployments import deploy
+from eigenindex.flows.recovery import recover
+from eigenindex.schemas.definition import Definition
+
+_POLL_SECONDS = 2
+
+
+def serve_definitions(
+    definitions: Sequence[Definition],
+    *,
+    own_server: bool,
+    stop_signals: Sequence[signal.Signals],
+    refused: Callable[[InputError], None],
+    ready: Callable[[list[Definition]], None],
+) -> None:
+    """Deploy each definition, call `ready` with those that Prefect took, and carry out their runs.
+
+    A signal cancels the runs under way and pauses the schedules.
+    """
+    require_server("have `serve` start its own")
+    settings = get_current_settings().runner
+    poll = settings.poll_frequency if "poll_frequency" in settings.model_fields_set else None
+    # A run fetched early would sit on the deployment's only slot until it is due.
+    runner = Runner(name="eigenindex", query_seconds=poll or _POLL_SECONDS, prefetch_seconds=0)
+
+    async def deploy_and_run() -> None:
+        served = {}
+        for definition in definitions:
+            try:
+                served[await deploy(runner, definition)] = definition
+            except InputError as error:
+                refused(error)
+        if not served:
+            raise InputError("No definition can be served. Mend one, and start again.")
+        if own_server:
+            await recover(served)
+        for number in stop_signals:
+            signal.signal(number, runner.handle_sigterm)
+        ready(list(served.values()))
+        await runner.start()
+
+    try:
+        asyncio.run(deploy_and_run())
+    except httpx.HTTPError as error:
+        raise lost_server(error) from None
