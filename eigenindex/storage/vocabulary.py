@@ -26,10 +26,10 @@ TOTALS = frozenset({
 })  # fmt: skip
 
 _CODE_WORDS = {
-    "id", "code", "codes", "codigo", "código", "cod", "cve", "clave", "fips", "geoid", "iso",
-    "zip", "zipcode", "postcode", "adcode", "stkcd", "key", "uuid",
+    "id", "code", "codes", "codigo", "código", "cve", "clave", "fips", "geoid", "iso",
+    "zip", "zipcode", "postcode", "adcode", "stkcd", "uuid",
 }  # fmt: skip
-_CODE = re.compile(r"代码|编码|编号|序号|行号|学号|工号|证号|邮编|^(no\.?|nr\.?|#|№)$", re.I)
+_CODE = re.compile(r"代码|编码|编号|序号|行号|学号|工号|证号|邮编|^(No\.?|Nr\.?|NO\.|#|№)$|^cod_")
 _PERIODS = {
     "year", "yr", "period", "time", "date", "month", "quarter", "wave", "time period",
     "fiscal year", "año", "ano", "anio", "année", "annee", "anno", "jahr", "год", "fecha",
@@ -60,9 +60,7 @@ def is_total(name: str) -> bool:
 def is_code_name(name: str) -> bool:
     """Whether a column's name says that it identifies rows instead of measuring them."""
     ends = words(name)[:1] + words(name)[-1:]
-    return bool(_CODE.search(name)) or any(
-        word in _CODE_WORDS and (word != "key" or word == ends[-1]) for word in ends
-    )
+    return bool(_CODE.search(name)) or not _CODE_WORDS.isdisjoint(ends)
 
 
 def is_period_name(name: str) -> bool:

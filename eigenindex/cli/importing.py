@@ -1,0 +1,121 @@
+"""`eigenindex import`."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from eigenindex.cli import reading_options as reading
+from eigenindex.cli.terminal import print_table, say
+from eigenindex.errors import counted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from eigenindex.storage.importing.options import Table
+
+_MOST_LISTED = 80
+
+
+def import_files(
+    files: Annotated[
+        list[Path], typer.Argument(help="CSV, TSV, Excel, Parquet, SPSS or Stata files.")
+    ],
+    into: Annotated[
+        Path | None, typer.Option(metavar="DB", help="The DuckDB file. <table>.duckdb by default.")
+    ] = None,
+    table: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Named after the first file by default.")
+    ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace the table if it exists.")
+    ] = False,
+    encoding: reading.Encoding = None,
+    separator: reading.Separator = None,
+    sheet: reading.Sheet = None,
+    header_row: reading.HeaderRow = None,
+    pad_rows: reading.PadRows = False,
+    decimal: reading.Decimal = None,
+    percent: reading.Percent = None,
+    dates: reading.Dates = None,
+    missing: reading.Missing = None,
+    text: reading.Text = None,
+    years_to_rows: reading.YearsToRows = False,
+    value_name: reading.ValueName = None,
+    key: reading.Key = None,
+) -> None:
+    """Load a saved file into a DuckDB table. Several files are combined into one."""
+    from eigenindex.storage.importing.files import read_files
+    from eigenindex.storage.importing.options import Options
+    from eigenindex.storage.importing.writing import write_table
+
+    options = Options(
+        encoding, separator, sheet, header_row, pad_rows, decimal, percent, dates,
+        tuple(missing or ()), tuple(text or ()), years_to_rows, tuple(value_name or ()),
+        tuple(key or ()),
+    )  # fmt: skip
+    table = name_after(files[0].stem) if table is None else table
+    into = (into or Path(f"{name_after(table)}.duckdb")).expanduser()
+    read = read_files(files, options)
+    advice = None if replace else "Add --replace to replace it, or give another --table."
+    replaced = write_table(read.frame, into, table, if_exists=advice, notify=say)
+    print_reading(read)
+    say(f"{'Replaced' if replaced else 'Created'} table '{table}' in {into}: {size_of(read)}.")
+    say(f"Next: {command('init', into, '--table', table)}")
+
+
+def name_after(text: str) -> str:
+    """A name for a table or an index that needs no quotes in a shell or in SQL."""
+    name = re.sub(r"\W+", "_", text)[:40].strip("_") or "indicators"
+    return f"data_{name}" if name[0].isdigit() else name
+
+
+def command(*words: object) -> str:
+    """A command to paste. Unlike `shlex.join`, this leaves names in other scripts bare."""
+    texts = map(str, ("eigenindex", *words))
+    return " ".join(
+        t if all(c.isalnum() or c in "_-./" for c in t) else shlex.quote(t) for t in texts
+    )
+
+
+def size_of(read: "Table") -> str:
+    """``30 rows, 9 columns``."""
+    return f"{counted(read.frame.height, 'row')}, {counted(read.frame.width, 'column')}"
+
+
+def print_reading(read: "Table") -> None:
+    """Say what was skipped and how each column was read."""
+    for note in read.notes:
+        say(note)
+    columns = read.frame.get_columns()
+    shown = [
+        column
+        for position, column in enumerate(columns)
+        if position < _MOST_LISTED or read.readings.get(column.name) or _kind(column) == "text"
+    ]
+    print_table(
+        "Columns",
+        ["column", "read as", "missing", "first value", "remarks"],
+        [
+            (
+                column.name,
+                _kind(column),
+                column.null_count() or None,
+                str(next(iter(column.drop_nulls().head(1)), ""))[:24],
+                read.readings.get(column.name),
+            )
+            for column in shown
+        ],
+    )
+    if rest := len(columns) - len(shown):
+        say(f"{counted(rest, 'more column')} needed no change.")
+    say()
+
+
+def _kind(column: "pl.Series") -> str:
+    if column.dtype.is_numeric():
+        return "integer" if column.dtype.is_integer() else "number"
+    name = str(column.dtype.base_type())
+    return {"String": "text", "Datetime": "timestamp"}.get(name, name.lower())

@@ -1,0 +1,97 @@
+"""Workbooks, Parquet, SPSS and Stata."""
+
+import sys
+from datetime import date
+
+import polars as pl
+import pyreadstat
+import xlsxwriter
+
+ROWS = [["region", "gdp", "jobs"], ["North", 1.203, 7], ["South", 952, 8], ["East", 1 / 3, 9]]
+DATA = [tuple(row) for row in ROWS[1:]]
+
+
+def test_stored_numbers_are_exact_and_never_ambiguous(read, workbook):
+    assert read(workbook({"Data": ROWS}), decimal="comma").frame.rows() == DATA
+
+
+def test_a_table_among_titles_and_notes(read, workbook):
+    rows = [[], ["", "Accounts"], [], *(["", *row] for row in ROWS), [], ["", "Provisional"]]
+    table = read(workbook({"Data": rows}, merge=[(1, 1, 1, 3)]))
+    assert table.frame.rows() == DATA
+    assert "Skipped row 9, below the table: Provisional" in table.notes
+
+
+def test_text_among_stored_numbers(read, refusal, workbook):
+    typed = [*ROWS, ["West", "1,234.5", ".."]]
+    assert read(workbook({"Data": typed})).frame.row(-1) == ("West", 1234.5, None)
+    late = [*ROWS, *[["Other", 1, 2]] * 1200, ["West", "about 4", 1]]
+    assert "'about 4' (row 1205, column 'gdp')" in refusal(workbook({"Data": late}))
+    assert "--decimal" in refusal(workbook({"Data": [*ROWS, ["West", "1.203", 1]]}))
+
+
+def test_codes_dates_and_merged_names(read, workbook):
+    rows = [["region", "code", "day", "n"], ["North", "01", date(2020, 3, 4), 1]]
+    rows.append(["", 11, date(2021, 3, 4), 2])
+    assert read(workbook({"Data": rows}, merge=[(1, 0, 2, 0)])).frame.rows() == [
+        ("North", "01", date(2020, 3, 4), 1),
+        ("North", "11", date(2021, 3, 4), 2),
+    ]
+
+
+def test_choice_of_sheet(read, refusal, workbook):
+    book = workbook({"Cover": [["Accounts"], ["Edition", 3]], "Data": ROWS, "Old": ROWS[:2]})
+    table = read(book)
+    assert table.frame.rows() == DATA
+    assert "Did not read 'Cover' and 'Old'; --sheet chooses another sheet." in table.notes
+    assert read(book, sheet="old").frame.height == read(book, sheet="3").frame.height == 1
+    assert "'Cover', 'Data' and 'Old'" in refusal(book, sheet="New")
+
+
+def test_the_contents_decide_the_format(read, save, workbook):
+    assert read(workbook({"Data": ROWS}, name="book.csv")).frame.rows() == DATA
+    assert read(save("a\tb\nx\t1\n", "download.xls")).frame.rows() == [("x", 1)]
+
+
+def test_a_stray_cell_in_the_far_corner(refusal, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "far.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write(0, 0, "a")
+        sheet.write(1_048_575, 16_383, "b")
+    assert "stray cells" in refusal(tmp_path / "far.xlsx")
+
+
+def test_parquet_keeps_its_types(read, tmp_path):
+    path = tmp_path / "data [1].parquet"
+    pl.DataFrame({" code ": ["007 ", "NA"], "x": [1.5, float("nan")], "n": [-99, 1]}).write_parquet(
+        path
+    )
+    frame = read(path, missing=("-99",)).frame
+    assert frame.to_dict(as_series=False) == {
+        "code": ["007", "NA"],
+        "x": [1.5, None],
+        "n": [None, 1],
+    }
+
+
+def test_spss_labels_and_declared_gaps(read, tmp_path):
+    pyreadstat.write_sav(
+        pl.DataFrame({"province": [1.0, 2.0], "gdp": [1.5, -99.0]}),
+        tmp_path / "data.sav",
+        variable_value_labels={"province": {1: "北京", 2: "天津"}},
+        missing_ranges={"gdp": [-99.0]},
+    )
+    assert read(tmp_path / "data.sav").frame.to_dict(as_series=False) == {
+        "province": [1, 2],
+        "province_label": ["北京", "天津"],
+        "gdp": [1.5, None],
+    }
+
+
+def test_stata(read, refusal, save, tmp_path, monkeypatch):
+    frame = pl.DataFrame(DATA, ROWS[0], orient="row")
+    pyreadstat.write_dta(frame, tmp_path / "data.dta")
+    assert read(tmp_path / "data.dta").frame.rows() == DATA
+    assert "cannot be read as Stata" in refusal(save("not Stata", "bad.dta"))
+    monkeypatch.setitem(sys.modules, "pyreadstat", None)
+    assert "eigenindex[spss-stata]" in refusal(tmp_path / "data.dta")

@@ -1,0 +1,94 @@
+"""Years as columns, and several files as one table."""
+
+import pytest
+
+GDP = "地区,2017年,2016年\n北京,3,2\n天津,1.5,..\n"
+
+
+@pytest.mark.parametrize("years", ["2017,2016", "2017年,2016年", "2017 [YR2017],2016 [YR2016]"])
+def test_years_become_rows(read, save, years):
+    frame = read(save(GDP.replace("2017年,2016年", years), "gdp.csv"), years_to_rows=True).frame
+    assert frame.columns == ["地区", "year", "gdp"]
+    assert frame.rows() == [
+        ("北京", 2016, 2),
+        ("北京", 2017, 3),
+        ("天津", 2016, None),
+        ("天津", 2017, 1.5),
+    ]
+
+
+def test_the_values_are_named_by_the_title_or_the_option(read):
+    titled = "指标：生产总值(亿元)\n" + GDP
+    assert read(titled, years_to_rows=True).frame.columns[-1] == "生产总值(亿元)"
+    assert read(titled, years_to_rows=True, value_names=("gdp",)).frame.columns[-1] == "gdp"
+
+
+def test_indicators_with_a_year_in_their_names(read):
+    frame = read("id,gdp_2019,gdp_2020,2020年人口\nA,1,2,3\n", years_to_rows=True).frame
+    assert frame.columns == ["id", "year", "gdp", "人口"]
+    assert frame.rows() == [("A", 2019, 1, None), ("A", 2020, 2, 3)]
+
+
+def test_a_column_of_series_names_becomes_columns(read, refusal):
+    text = "Country,Series Name,Series Code,2020,2021\nA,pop,P,1,2\nA,gdp,G,3,4\nB,gdp,G,5,6\n"
+    frame = read(text, years_to_rows=True).frame
+    assert frame.columns == ["Country", "year", "pop", "gdp"]
+    assert frame.rows() == [
+        ("A", 2020, 1, 3),
+        ("A", 2021, 2, 4),
+        ("B", 2020, None, 5),
+        ("B", 2021, None, 6),
+    ]
+    assert "has 'gdp' twice" in refusal(text + "B,gdp,G,7,8\n", years_to_rows=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("id,a,b\nx,1,2\n", "found no column named like 2017"),
+        ("id,2017,2017年\nx,1,2\n", "the same year"),
+        ("id,Year,2017\nx,1,2\n", "a second column called 'year'"),
+    ],
+)
+def test_years_that_cannot_become_rows(refusal, text, cause):
+    assert cause in refusal(text, years_to_rows=True)
+
+
+def test_files_are_matched_and_the_unmatched_are_listed(read, refusal, save):
+    files = save(GDP, "gdp.csv"), save("地区,2017年,2016年\n天津,7,8\n北京市,5,6\n", "pop.csv")
+    assert "--years-to-rows" in refusal(*files)
+    table = read(*files, years_to_rows=True)
+    assert table.frame.columns == ["地区", "year", "gdp", "pop"]
+    assert table.frame.filter(year=2017).rows() == [
+        ("北京", 2017, 3, None),
+        ("天津", 2017, 1.5, 7),
+        ("北京市", 2017, None, 5),
+    ]
+    assert "Not in gdp.csv, so missing its values: '北京市'." in table.notes
+    assert "Not in pop.csv, so missing its values: '北京'." in table.notes
+
+
+def test_columns_of_the_same_name_are_called_after_their_files(read, save):
+    gdp, pop = (
+        save("Region,value\nA,1\nB,2\n", "gdp.csv"),
+        save("region,value\nB,3\nA,4\n", "pop.csv"),
+    )
+    assert read(gdp, pop).frame.to_dict(as_series=False) == {
+        "Region": ["A", "B"],
+        "gdp": [1, 2],
+        "pop": [4, 3],
+    }
+
+
+def test_a_file_for_each_year_is_stacked(read, save):
+    first = save("id,year,a,b\nA,2020,1,2\nB,2020,3,4\n", "1.csv")
+    second = save("id,year,b,a\nA,2021,6,5.5\n", "2.csv")
+    assert read(first, second).frame.rows()[1:] == [("B", 2020, 3, 4), ("A", 2021, 5.5, 6)]
+
+
+def test_keys_must_exist_and_be_unique(read, refusal, save):
+    first, second = save("firm,a\n1,5\n2,6\n", "a.csv"), save("firm,b\n2,7\n", "b.csv")
+    assert "name it with --key" in refusal(first, second)
+    assert read(first, second, keys=("FIRM",)).frame.rows() == [(1, 5, None), (2, 6, 7)]
+    twice = save("firm,b\n2,7\n2,8\n", "b.csv")
+    assert "b.csv has several rows for '2'" in refusal(first, twice, keys=("firm",))
