@@ -54,6 +54,8 @@ def profile_table(database: Path, table: str | None, notify: Notify | None = Non
             raise InputError(f"Cannot read '{name}' in '{database}': {reason(error)}") from None
     if not rows:
         raise InputError(f"'{name}' in '{database}' has no rows. Load the data first.")
+    if patterns := [one for one in frame.columns if one.startswith("^") and one.endswith("$")]:
+        raise InputError(f"init cannot read a column named like {quoted(patterns)}. Rename it.")
     return Profile(schema, name, rows, frame)
 
 

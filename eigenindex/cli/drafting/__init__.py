@@ -1,0 +1,1 @@
+"""Proposing a definition for a table, with the reason for every choice."""

@@ -1,0 +1,146 @@
+"""A draft as the text of a definition and of a prefect.yaml."""
+
+import os
+import textwrap
+from pathlib import Path
+
+import yaml
+
+from eigenindex.cli.drafting.draft import WEAK, Draft
+
+_WIDTH = 96
+
+
+def definition_text(name: str, database: Path, folder: Path, draft: Draft, schema: str) -> str:
+    """A commented definition, to be saved in `folder`."""
+    entity = ", ".join(map(_scalar, draft.entity))
+    lines = [
+        f"# yaml-language-server: $schema={schema}",
+        f"name: {_scalar(name)}",
+        "",
+        "source:",
+        f"  database: {_scalar(_path_from(folder, database))}",
+        *_comments(draft.source_notes, "  "),
+        *_source(draft),
+        "",
+        *_comments(draft.key_notes),
+        f"entity: {entity if len(draft.entity) == 1 else f'[{entity}]'}",
+        *(
+            [f"period: {_scalar(draft.period)}  # ranks are within each period"]
+            if draft.period
+            else []
+        ),
+        "",
+        "# More of a `higher` indicator raises the score, and more of a `lower` one lowers it;",
+        "# with `free` the data decide. The draft knows only which indicators move together,",
+        "# so check each one: if less is better for most of them, rank 1 is now the worst.",
+        "indicators:",
+        *(_indicator(one, loading) for one, loading in draft.indicators.items()),
+        *(["  # Left out:"] if draft.left_out else []),
+        *(f"  # {_scalar(one)}: higher  # {why}" for one, why in draft.left_out.items()),
+        "",
+        *_comments(draft.gap_notes),
+        *([f"max_excluded: {draft.max_excluded:g}"] if draft.max_excluded else []),
+        "# missing: exclude         # or mean, median, pca"
+        + ", carry_forward" * bool(draft.period),
+        "# method: first_component  # or variance_weighted, squared_loadings",
+        "# components: 0.85         # a share of variance, a count, kaiser or parallel",
+        "# score_scale: raw         # percent gives scores from 0 to 100",
+        *(["# fit: pooled              # or per_period"] if draft.period else []),
+        '# schedule: {cron: "30 2 * * *", timezone: UTC}',
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def prefect_text(name: str, definition: Path) -> str:
+    """A Prefect project with one deployment."""
+    return f"""\
+# To run this index from a Prefect worker:
+#   prefect work-pool create local --type process
+#   prefect --no-prompt deploy --all
+#   prefect worker start --pool local
+name: {_scalar(name)}
+
+# A worker starts in a temporary folder. Change this path if the project moves.
+pull:
+  - prefect.deployments.steps.set_working_directory:
+      directory: {_scalar(str(definition.parent.resolve()))}
+
+deployments:
+{deployment_text(name, definition)}
+"""
+
+
+def deployment_text(name: str, definition: Path) -> str:
+    """The entry under `deployments` for a definition that lies beside prefect.yaml."""
+    return f"""\
+  - name: {_scalar(name)}
+    entrypoint: eigenindex.flows.index:run_index
+    parameters:
+      definition: {_scalar(definition.name)}
+    work_pool:
+      name: local
+    concurrency_limit: 1"""
+
+
+def _path_from(folder: Path, file: Path) -> str:
+    """Relative for a file in or beside the project, so that they can move together."""
+    file, folder = file.resolve(), folder.resolve()
+    near = file.is_relative_to(folder.parent)
+    return Path(os.path.relpath(file, folder) if near else file).as_posix()
+
+
+def _source(draft: Draft) -> list[str]:
+    lines = [f"  table: {_scalar(draft.profile.name)}"]
+    if draft.conditions or draft.renames or draft.added:
+        star = f"* RENAME ({', '.join(draft.renames)})" if draft.renames else "*"
+        query = [f"SELECT {', '.join([*draft.added, star])} FROM {draft.profile.sql}"]
+        query += [f"{'AND' if n else 'WHERE'} {one}" for n, one in enumerate(draft.conditions)]
+        if all(line.isprintable() for line in query):
+            lines = ["  query: |", *(f"    {part}" for line in query for part in _wrapped(line))]
+        else:
+            lines = [f"  query: {_scalar(' '.join(query))}"]
+    if draft.long:
+        indicator, value = map(_scalar, draft.long)
+        lines.append(f"  long: {{indicator: {indicator}, value: {value}}}")
+    return lines
+
+
+def _wrapped(line: str) -> list[str]:
+    """A long list of names, one to a line. Only a break outside quotes leaves SQL the same."""
+    if len(line) <= _WIDTH:
+        return [line]
+    parts, quote, start = [], "", 0
+    for position, character in enumerate(line):
+        if character in "'\"" and quote in ("", character):
+            quote = "" if quote else character
+        elif not quote and line.startswith(", '", position):
+            parts.append(line[start : position + 1])
+            start = position + 1
+    return [*parts, line[start:]]
+
+
+def _indicator(name: str, loading: float) -> str:
+    line = f"  {_scalar(name)}: "
+    if loading >= WEAK:
+        return line + "higher"
+    if loading > -WEAK:
+        return line + f"free  # barely related to the rest (loading {loading:.2f})"
+    return (
+        line
+        + f"free  # runs against the rest (loading {loading:.2f}): write lower if less is better"
+    )
+
+
+def _comments(notes: list[str], indent: str = "") -> list[str]:
+    printable = ("".join(c if c.isprintable() else " " for c in note) for note in notes)
+    return [f"{indent}# {line}" for note in printable for line in textwrap.wrap(note, _WIDTH)]
+
+
+def _scalar(text: str) -> str:
+    """Text on one line, quoted where YAML would read it as anything else."""
+    style = None if text.isprintable() else '"'
+    dumped = yaml.safe_dump(
+        [text], allow_unicode=True, default_flow_style=True, default_style=style, width=2**30
+    )
+    return dumped.strip()[1:-1]

@@ -1,0 +1,263 @@
+"""From a table to a proposed definition that runs as it stands."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from eigenindex.cli.drafting.indicators import Coverage, coverage, first_loadings, unfit
+from eigenindex.cli.drafting.keys import propose_keys, repeated_keys
+from eigenindex.cli.drafting.totals import total_names
+from eigenindex.errors import InputError, counted, listed, quoted
+from eigenindex.schemas.outputs import clashing_keys
+from eigenindex.schemas.settings import Settings, fold
+from eigenindex.storage import sql
+from eigenindex.storage.profiling import Profile
+from eigenindex.storage.vocabulary import series_columns, words, year_in
+
+# Nearer to zero than this, the next load of data may well change a loading's sign.
+WEAK = 0.1
+
+_MAX_EXCLUDED: float = Settings.model_fields["max_excluded"].default
+_VALUES = (["value"], ["values"], ["obs", "value"], ["valor"], ["值"], ["数值"], ["指标值"])
+
+
+@dataclass
+class Draft:
+    """What a definition will say.
+
+    `indicators` maps each one to its loading on the first component, and `left_out` each other
+    column to the reason. `conditions`, `renames` and `added` are the parts of a query, if any.
+    """
+
+    profile: Profile
+    entity: list[str] = field(default_factory=list)
+    period: str | None = None
+    long: tuple[str, str] | None = None
+    conditions: list[str] = field(default_factory=list)
+    renames: list[str] = field(default_factory=list)
+    added: list[str] = field(default_factory=list)
+    indicators: dict[str, float] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+    max_excluded: float | None = None
+    source_notes: list[str] = field(default_factory=list)
+    key_notes: list[str] = field(default_factory=list)
+    gap_notes: list[str] = field(default_factory=list)
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns that identify a row."""
+        return [*self.entity, self.period] if self.period else self.entity
+
+    def remarks(self) -> list[str]:
+        """All that the user should look at."""
+        remarks = [*self.source_notes, *self.key_notes]
+        if against := [name for name, loading in self.indicators.items() if loading <= -WEAK]:
+            remarks.append(
+                f"Running against the rest, so marked `free`: {quoted(against, 20)}. "
+                "Write `lower` where less is better."
+            )
+        if weak := [name for name, loading in self.indicators.items() if abs(loading) < WEAK]:
+            remarks.append(f"Barely related to the rest, so marked `free`: {quoted(weak, 20)}.")
+        if self.left_out:
+            reasons = (f"'{name}' ({reason})" for name, reason in self.left_out.items())
+            remarks.append(f"Left out: {listed(reasons, 20)}.")
+        return remarks + self.gap_notes
+
+
+def draft_for(profile: Profile) -> Draft:
+    """Propose a definition, or say why the table cannot be ranked."""
+    draft = Draft(profile)
+    frame = pl.DataFrame([_with_nulls(column) for column in profile.frame])
+    if frame.height < profile.rows:
+        draft.source_notes.append(
+            f"Drafted from a random {frame.height:,} of the {profile.rows:,} rows. "
+            "`eigenindex check` tries it on all of them."
+        )
+    frame = _widened(draft, frame)
+    frame = _with_keys(draft, frame)
+    frame = _without_totals(draft, frame)
+    if frame.height < 3:
+        raise InputError(f"A ranking needs 3 or more rows, and there are {frame.height}.")
+    reasons = {one.name: unfit(one) for one in frame if one.name not in draft.keys}
+    draft.left_out |= {name: reason for name, reason in reasons.items() if reason}
+    names = _enough(draft, [name for name, reason in reasons.items() if not reason])
+    complete = _complete_rows(draft, frame, names)
+    constant = [one.name for one in complete if one.min() == one.max()]
+    draft.left_out |= dict.fromkeys(constant, "the same value in every complete row")
+    names = _enough(draft, [name for name in complete.columns if name not in constant])
+    values = pl.DataFrame([complete[name].cast(pl.Float64) for name in names]).to_numpy()
+    draft.indicators = dict(zip(names, first_loadings(values).tolist(), strict=True))
+    if sum(map(_is_year, names)) > 1:
+        draft.key_notes.append(
+            "The indicators are years of one series. To rank each year on several series, "
+            "give init a file for each, and --years-to-rows."
+        )
+    _rename_clashing_keys(draft)
+    return draft
+
+
+def _rename_clashing_keys(draft: Draft) -> None:
+    """The results hold the keys beside columns such as `score`, so their names must differ."""
+    keys = Settings.model_construct(entity=tuple(draft.entity), period=draft.period, indicators={})
+    for old in clashing_keys(keys):
+        new = f"{old}_name"
+        draft.renames.append(f"{sql.name(old)} AS {sql.name(new)}")
+        draft.source_notes.append(f"The query renames '{old}', which the results use, to '{new}'.")
+        draft.entity = [new if name == old else name for name in draft.entity]
+        draft.period = new if draft.period == old else draft.period
+
+
+def _is_year(name: str) -> bool:
+    return (found := year_in(name)) is not None and not found[0]
+
+
+def _with_nulls(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.String:
+        return column.replace("", None)
+    if column.dtype.is_float() or column.dtype.is_decimal():
+        return column.cast(pl.Float64).fill_nan(None)
+    return column
+
+
+def _enough(draft: Draft, names: list[str]) -> list[str]:
+    if len(names) < 2:
+        unused = listed(f"'{name}' ({reason})" for name, reason in draft.left_out.items())
+        raise InputError(
+            f"An index needs 2 or more indicators, and the table has {quoted(names) or 'none'}. "
+            + (f"Not usable: {unused}. " if unused else "")
+            + "Add columns of numbers, or give several files to combine."
+        )
+    return names
+
+
+def _widened(draft: Draft, frame: pl.DataFrame) -> pl.DataFrame:
+    """A table with a row per entity and indicator, made wide as `source.long` will."""
+    series = [
+        name
+        for name in series_columns(frame.columns)
+        if frame[name].dtype == pl.String and 1 < frame[name].n_unique() <= frame.height / 3
+    ]
+    numeric = [one.name for one in frame if one.dtype.is_numeric()]
+    values = [name for name in numeric if words(name) in _VALUES or _is_year(name)]
+    if not series or not values:
+        return frame
+    if len(values) > 1:
+        raise InputError(
+            f"The table has a row for each '{series[0]}' and a column for each year. "
+            "Give init the file with --years-to-rows."
+        )
+    which, value = frame[series[0]], frame[values[0]]
+    others = [name for name in frame.columns if name not in (*series, value.name)]
+    # Units and sources go with the indicator, not with the entity.
+    others = [n for n in others if frame[[n, which.name]].n_unique() > which.n_unique()]
+    if not others:
+        return frame
+    rest = frame[others].filter(which.is_not_null())
+    which, value = which.drop_nulls(), value.filter(which.is_not_null())
+    labels = [one.name for one in rest if not one.dtype.is_float() and not one.has_nulls()]
+    if not labels:
+        return frame
+    entity, period = propose_keys(rest[labels].unique(maintain_order=True))
+    keys = [*entity, period] if period else entity
+    if not keys or any(name in keys for name in which.unique()):
+        return frame
+    places = [rest[name].alias(f"key{j}") for j, name in enumerate(keys)]
+    wide = pl.DataFrame([*places, which.rank("dense").alias("which"), value.alias("value")])
+    wide = wide.pivot("which", values="value", aggregate_function="first")
+    wide.columns = [*keys, *which.unique(maintain_order=True)]
+    draft.long = (which.name, value.name)
+    draft.source_notes.append(f"Each row holds one indicator, which '{which.name}' names.")
+    return wide
+
+
+def _with_keys(draft: Draft, frame: pl.DataFrame) -> pl.DataFrame:
+    draft.entity, draft.period = propose_keys(frame)
+    if not draft.entity:
+        row = "row"
+        while row in map(fold, frame.columns):
+            row += "_"
+        draft.entity = [row]
+        draft.added.append(f"row_number() OVER () AS {sql.name(row)}")
+        draft.key_notes.append("No column names the rows, so the query numbers them.")
+        return frame.with_row_index(row, 1)
+    for name in draft.keys:
+        if unnamed := frame[name].null_count():
+            blank = f"{sql.name(name)} <> ''" if frame[name].dtype == pl.String else None
+            draft.conditions.append(blank or f"{sql.name(name)} IS NOT NULL")
+            draft.source_notes.append(
+                f"The query leaves out {counted(unnamed, 'row')} with no '{name}'."
+            )
+            frame = frame.filter(frame[name].is_not_null())
+    if (twice := repeated_keys(frame, draft.keys).unique(maintain_order=True)).height:
+        shown = (f"'{', '.join(map(str, key))}'" for key in twice.head(8).rows())
+        draft.key_notes.append(
+            f"A run will stop, because several rows share {listed(shown, total=twice.height)}. "
+            "Keep one of each, or add the column that tells them apart to `entity`."
+        )
+    return frame
+
+
+def _without_totals(draft: Draft, frame: pl.DataFrame) -> pl.DataFrame:
+    numbers = [one.name for one in frame if one.dtype.is_numeric() and one.name not in draft.keys]
+    for name in draft.entity:
+        if frame[name].dtype != pl.String:
+            continue
+        totals = total_names(frame[name], [frame[one] for one in numbers])
+        if totals and len(totals) < frame[name].n_unique():
+            draft.conditions.append(_none_of(name, totals))
+            draft.source_notes.append(
+                f"The query leaves out {quoted(totals)}, likely the total or average of other "
+                "rows. Take a name off its list to rank it."
+            )
+            frame = frame.filter(~frame[name].is_in(totals))
+    return frame
+
+
+def _none_of(column: str, values: list[object] | list[str]) -> str:
+    texts = [str(value) if isinstance(value, int) else sql.text(value) for value in values]
+    return f"{sql.name(column)} NOT IN ({', '.join(texts)})"
+
+
+def _complete_rows(draft: Draft, frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """The rows and columns that will be ranked, once the gaps are within `max_excluded`."""
+    gaps = np.column_stack([frame[name].is_null().to_numpy() for name in names])
+    periods = frame[draft.period] if draft.period else pl.zeros(frame.height, eager=True)
+    period = periods.rank("dense").to_numpy().astype(np.int64) - 1
+    kept = coverage(gaps, period, _MAX_EXCLUDED) or _most_complete(draft, gaps, period)
+    for name, column, keep in zip(names, gaps.T, kept.columns, strict=True):
+        if not keep:
+            draft.left_out[name] = f"missing in {column.sum():,} of {counted(frame.height, 'row')}"
+    if dropped := periods.unique().sort().filter(~kept.periods).to_list():
+        draft.conditions.append(_none_of(periods.name, dropped))
+        draft.source_notes.append(
+            f"The query leaves out '{periods.name}' {listed(dropped)}, where too many rows have "
+            "a gap."
+        )
+    within = kept.periods[period]
+    complete = within & ~gaps[:, kept.columns].any(axis=1)
+    if unranked := int(within.sum() - complete.sum()):
+        draft.gap_notes.append(
+            f"Unranked for a gap: {unranked:,} of {counted(int(within.sum()), 'row')}."
+        )
+    if not complete.all() or not kept.columns.all():
+        draft.gap_notes.append("To fill gaps instead, set `missing` to median or pca.")
+    columns = [name for name, keep in zip(names, kept.columns, strict=True) if keep]
+    return frame[columns].filter(complete)
+
+
+def _most_complete(draft: Draft, gaps: np.ndarray, period: np.ndarray) -> Coverage:
+    """With gaps everywhere, allow more rows to go unranked, and say so in the definition."""
+    for most in (0.4, 0.6, 0.8, 0.95):
+        if kept := coverage(gaps, period, most):
+            lost = np.bincount(period, gaps[:, kept.columns].any(axis=1)) / np.bincount(period)
+            draft.max_excluded = (math.floor(lost[kept.periods].max() * 20) + 1) / 20
+            draft.gap_notes.append(
+                f"Gaps are many, so `max_excluded` is raised to {draft.max_excluded:g}."
+            )
+            return kept
+    raise InputError(
+        "Too few rows have values for the same two indicators. Fill in the table; if several "
+        "files were combined, spell their entities alike."
+    )

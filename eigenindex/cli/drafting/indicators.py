@@ -1,0 +1,87 @@
+"""Which columns are indicators, which of them are complete enough, and which way each points."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from eigenindex.cli.drafting.keys import is_counter
+from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
+from eigenindex.pca_ops.decomposition import decompose
+from eigenindex.pca_ops.moments import Moments
+from eigenindex.storage.vocabulary import is_code_name, is_period_name, is_total, words
+
+_RANKS = {"rank", "ranking", "lugar", "lug", "rang", "排名", "名次", "位次", "排序", "综合排名"}
+_PLACES = {"latitude", "longitude", "lat", "lon", "lng", "经度", "纬度"}
+
+
+def unfit(column: pl.Series) -> str | None:
+    """Why a column is no indicator, if it is none."""
+    values = column.drop_nulls()
+    if values.is_empty():
+        return "no values"
+    if not column.dtype.is_numeric():
+        return "text" if column.dtype == pl.String else "not numbers"
+    if values.min() == values.max():
+        return "the same value in every row"
+    if column.dtype.is_float() and values.is_infinite().any():
+        return "has infinite values"
+    whole = column.dtype.is_integer() or (column.dtype.is_float() and (values % 1 == 0).all())
+    named = set(words(column.name))
+    if whole and is_code_name(column.name):
+        return "a code"
+    if is_counter(column) and (
+        len(values) > 9 or re.fullmatch(r"column_1|index|n|row", column.name)
+    ):
+        return "counts the rows"
+    if whole and is_period_name(column.name):
+        return "a period"
+    if whole and named & _RANKS:
+        return "a rank already"
+    if named and named <= _PLACES:
+        return "a coordinate"
+    if is_total(column.name) or column.name in ("总分", "综合得分"):
+        return "named like a total of other columns"
+    return None
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The columns and periods that leave few rows with a gap."""
+
+    columns: Mask
+    periods: Mask
+
+
+def coverage(gaps: Mask, period: Integers, most: float) -> Coverage | None:
+    """Give up the emptiest columns, or whole periods, until each period ranks enough rows.
+
+    `gaps` is (n, p), and `period` numbers each row's period from 0. Of the choices that leave
+    at most the share `most` of each period unranked, this takes the one with most values.
+    """
+    sizes = np.bincount(period)
+    order = np.argsort(gaps.sum(axis=0), kind="stable")
+    incomplete = np.zeros(len(period), dtype=bool)
+    best, best_values = None, 0
+    for count, column in enumerate(order, 1):
+        incomplete |= gaps[:, column]
+        lost = np.bincount(period, incomplete, len(sizes))
+        usable = lost <= most * sizes
+        rows = int((sizes - lost)[usable].sum())
+        # Rows lost within the allowance do not count against a column.
+        values = int(sizes[usable].sum()) * count
+        if count >= 2 and rows >= 3 and values > best_values:
+            best, best_values = (count, usable), values
+    if best is None:
+        return None
+    return Coverage(np.isin(np.arange(gaps.shape[1]), order[: best[0]]), best[1])
+
+
+def first_loadings(values: Matrix) -> Vector:
+    """Each column's correlation with the first component, most of them made positive."""
+    moments = Moments.of(values.T.copy())
+    spectrum = decompose(moments, 1 / moments.sd())
+    loadings: Vector = spectrum.vectors(1)[:, 0] * np.sqrt(spectrum.values[0])
+    total = loadings.sum() if abs(loadings.sum()) > 1e-8 else loadings[0]
+    return loadings if total >= 0 else -loadings

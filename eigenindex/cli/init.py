@@ -1,0 +1,134 @@
+"""`eigenindex init` and `eigenindex schema`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from eigenindex.cli import reading_options as reading
+from eigenindex.cli.importing import command, name_after, print_reading, size_of
+from eigenindex.cli.terminal import say
+from eigenindex.errors import InputError, counted, quoted
+
+SCHEMA_FILE = "eigenindex.schema.json"
+
+
+def init(
+    files: Annotated[
+        list[Path], typer.Argument(help="A DuckDB database, or files that `import` reads.")
+    ],
+    table: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The table, if a database has several.")
+    ] = None,
+    name: Annotated[
+        str | None,
+        typer.Option(
+            "--name", metavar="NAME", help="The index's name. That of the data by default."
+        ),
+    ] = None,
+    folder: Annotated[Path, typer.Option("--dir", help="Where the new files go.")] = Path(),
+    encoding: reading.Encoding = None,
+    separator: reading.Separator = None,
+    sheet: reading.Sheet = None,
+    header_row: reading.HeaderRow = None,
+    pad_rows: reading.PadRows = False,
+    decimal: reading.Decimal = None,
+    percent: reading.Percent = None,
+    dates: reading.Dates = None,
+    missing: reading.Missing = None,
+    text: reading.Text = None,
+    years_to_rows: reading.YearsToRows = False,
+    value_name: reading.ValueName = None,
+    key: reading.Key = None,
+) -> None:
+    """Draft a definition and a prefect.yaml from your own table. Nothing is overwritten."""
+    from eigenindex.cli.drafting.documents import definition_text, deployment_text, prefect_text
+    from eigenindex.cli.drafting.draft import draft_for
+    from eigenindex.storage.importing.files import read_files
+    from eigenindex.storage.importing.options import Options
+    from eigenindex.storage.importing.writing import is_database, write_table
+    from eigenindex.storage.profiling import Profile, profile_table
+
+    options = Options(
+        encoding, separator, sheet, header_row, pad_rows, decimal, percent, dates,
+        tuple(missing or ()), tuple(text or ()), years_to_rows, tuple(value_name or ()),
+        tuple(key or ()),
+    )  # fmt: skip
+    folder = folder.expanduser()
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"'{folder}' is not a folder. Give another --dir.")
+    read = None
+    if len(files) == 1 and is_database(files[0]):
+        if options != Options():
+            raise InputError("Reading options are for files. Leave them out for a database.")
+        database = files[0]
+        profile = profile_table(database, table, say)
+        name = _free_name(name, profile.table, folder)
+    else:
+        name = _free_name(name, files[0].stem, folder)
+        database = folder / f"{name}.duckdb"
+        read = read_files(files, options)
+        print_reading(read)
+        profile = Profile("main", name_after(table or name), read.frame.height, read.frame)
+    draft = draft_for(profile)
+
+    folder.mkdir(parents=True, exist_ok=True)
+    if read:
+        advice = f"Draft from it with `{command('init', database)}`, or give another --name."
+        write_table(read.frame, database, profile.table, if_exists=advice, notify=say)
+        say(f"Created table '{profile.table}' in {database}: {size_of(read)}.")
+    definition = folder / f"{name}.yaml"
+    _create(definition, definition_text(name, database, folder, draft, SCHEMA_FILE))
+    _create(folder / SCHEMA_FILE, _schema_text())
+    if not _create(folder / "prefect.yaml", prefect_text(name, definition)):
+        say("To deploy this index too, add it under `deployments` there:")
+        say(deployment_text(name, definition))
+
+    within = f" within each '{draft.period}'" if draft.period else ""
+    say()
+    indicators = counted(len(draft.indicators), "indicator")
+    say(f"The draft ranks {quoted(draft.entity)}{within} on {indicators}.", "bold")
+    for remark in draft.remarks():
+        say(f"- {remark}")
+    say()
+    say(f"Check each indicator's direction in {definition}, then:")
+    say(f"  {command('run', definition)}")
+    say(f"  {command('report', definition, '--out', folder / f'{name}.html')}")
+
+
+def schema() -> None:
+    """Print the JSON Schema of a definition, for editors."""
+    typer.echo(_schema_text(), nl=False)
+
+
+def _schema_text() -> str:
+    from eigenindex.schemas.json_schema import json_schema
+
+    return json.dumps(json_schema(), indent=2) + "\n"
+
+
+def _free_name(given: str | None, data_name: str, folder: Path) -> str:
+    name = name_after(data_name) if given is None else given
+    if not name.replace("_", "a").replace("-", "a").isalnum() or len(name) > 60 or name[0] == "-":
+        raise InputError("--name takes up to 60 letters, digits, underscores and dashes.")
+    if name.casefold() == "prefect":
+        raise InputError("prefect.yaml is Prefect's own file. Give another --name.")
+    definition = folder / f"{name}.yaml"
+    if definition.exists() or definition.is_symlink():
+        raise InputError(
+            f"'{definition}' exists, and init never overwrites. Give another --name or --dir. "
+            "To load newer data for it, use `eigenindex import --replace`."
+        )
+    return name
+
+
+def _create(path: Path, text: str) -> bool:
+    try:
+        with path.open("x", encoding="utf-8") as stream:
+            stream.write(text)
+    except FileExistsError:
+        say(f"Left {path} as it is.")
+        return False
+    say(f"Wrote {path}.")
+    return True
