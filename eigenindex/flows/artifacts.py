@@ -3,6 +3,8 @@
 import base64
 import math
 import re
+import textwrap
+from collections.abc import Iterator
 
 from prefect.artifacts import Artifact, ImageArtifact, MarkdownArtifact, TableArtifact
 
@@ -14,7 +16,7 @@ _MOST_ITEMS = 50
 _HEADINGS = {"warning": "Needs attention", "info": "Notes", "skipped": "Skipped"}
 
 
-def summary_artifacts(summary: Summary) -> list[Artifact]:
+def summary_artifacts(summary: Summary) -> Iterator[Artifact]:
     """The headline and notices, then each table and chart."""
 
     def key(part: str) -> str:
@@ -29,24 +31,17 @@ def summary_artifacts(summary: Summary) -> list[Artifact]:
         lines += [
             "#### To see more",
             f"Connect read-only to {as_text(str(summary.results))} and run:",
-            f"    {summary.query}",
+            textwrap.indent(summary.query, "    "),
         ]
-    artifacts: list[Artifact] = [
-        MarkdownArtifact(
-            key=key("summary"), description=as_text(summary.headline), markdown="\n\n".join(lines)
-        )
-    ]
-    artifacts += [
-        TableArtifact(key=key(part), description=as_text(table.title), table=_records(table))
-        for part, table in summary.tables.items()
-    ]
-    for title, svg in getattr(summary, "charts", {}).items():
+    yield MarkdownArtifact(
+        key=key("summary"), description=as_text(summary.headline), markdown="\n\n".join(lines)
+    )
+    for part, table in summary.tables.items():
+        yield TableArtifact(key=key(part), description=as_text(table.title), table=_records(table))
+    for title, svg in summary.charts.items():
         part = "-".join([*re.findall("[a-z0-9]+", title.lower())[:1], "chart"])
         address = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
-        artifacts.append(
-            ImageArtifact(key=key(part), description=as_text(title), image_url=address)
-        )
-    return artifacts
+        yield ImageArtifact(key=key(part), description=as_text(title), image_url=address)
 
 
 def fault_artifact(index: str, error: EigenindexError) -> Artifact:

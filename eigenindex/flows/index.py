@@ -1,5 +1,6 @@
 """The flow that runs one index."""
 
+from collections.abc import Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,15 +10,14 @@ from typing import Annotated, Any, Literal, cast
 import httpx
 from prefect import flow, get_run_logger
 from prefect.artifacts import Artifact
-from prefect.runtime import flow_run
-from prefect.states import Completed, Failed
+from prefect.states import Completed, Failed, State
 from pydantic import BeforeValidator, Field
 
 from eigenindex.errors import EigenindexError, HeldError
 from eigenindex.flows.artifacts import fault_artifact, summary_artifacts
 from eigenindex.flows.connection import lost_server, require_server
-from eigenindex.flows.logs import hide_tracebacks_of_known_faults, quiet_console
-from eigenindex.flows.names import deployment_name
+from eigenindex.flows.logs import quiet_console, trim_run_logs
+from eigenindex.flows.names import FLOW_NAME, deployment_name
 from eigenindex.pipeline.run import Options, run_pipeline
 from eigenindex.pipeline.runner import Runner
 from eigenindex.pipeline.summary import Summary
@@ -70,12 +70,7 @@ class _Caller:
 _caller: ContextVar[_Caller] = ContextVar("caller")
 
 
-def _run_name() -> str:
-    stem = Path(str(flow_run.get_parameters().get("definition"))).stem
-    return deployment_name(f"{stem}-{datetime.now():%Y%m%d-%H%M%S}")
-
-
-@flow(name="eigenindex", version=VERSION, flow_run_name=_run_name, retries=0)
+@flow(name=FLOW_NAME, version=VERSION, retries=0)
 def run_index(
     definition: DefinitionFile,
     force: Force = False,
@@ -85,12 +80,17 @@ def run_index(
     components: OtherComponents = "",
 ) -> Summary:
     """Rank the rows of a table of indicators, and publish the ranking."""
-    hide_tracebacks_of_known_faults()
-    caller = _caller.get(_Caller())
     overrides = {k: v for k, v in {"method": method, "components": components}.items() if v}
     options = Options(force=force, refit=refit, accept=accept, preview=bool(overrides))
-    name = Path(definition).stem
     # Prefect unwraps a returned state: the caller gets the summary, or has the error raised.
+    return cast(Summary, _final_state(definition, overrides, options))
+
+
+def _final_state(definition: str, overrides: dict[str, str], options: Options) -> State[Any]:
+    # Apart from the flow, which `serve` pickles with its globals: a ContextVar cannot be pickled.
+    caller = _caller.get(_Caller())
+    trim_run_logs()
+    name = Path(definition).stem
     try:
         loaded = load_definition(definition, overrides)
         name = loaded.name
@@ -100,21 +100,21 @@ def run_index(
         caller.outcome = error
         _leave([fault_artifact(name, error)])
         state = "Held" if isinstance(error, HeldError) else "Failed"
-        return cast(Summary, Failed(name=state, message=str(error), data=error))
+        return Failed(name=state, message=str(error), data=error)
     for level, message in summary.notices:
         if level == "warning":
             get_run_logger().warning("%s", message)
     _leave(summary_artifacts(summary))
-    return cast(Summary, Completed(message=summary.headline, data=summary))
+    return Completed(message=summary.headline, data=summary)
 
 
-def _leave(artifacts: list[Artifact]) -> None:
+def _leave(artifacts: Iterable[Artifact]) -> None:
     """Store artifacts. The run's outcome is settled, so a failure here must not change it."""
     try:
         for artifact in artifacts:
             artifact.create()
-    except httpx.HTTPError as error:
-        get_run_logger().warning("The artifacts could not be stored: %s", error)
+    except Exception:
+        get_run_logger().warning("Some artifacts could not be stored.", exc_info=True)
 
 
 def run_as_flow(
@@ -127,12 +127,15 @@ def run_as_flow(
 ) -> Summary:
     """Run an index as a flow run on the configured server, with the errors of a plain run."""
     caller = _Caller(watcher)
-    path = str(Path(definition).expanduser().absolute())
+    path = Path(definition).expanduser().absolute()
+    # With no deployment, only its name tells the UI and alerts which index this run was.
+    name = deployment_name(f"{path.stem}-{datetime.now():%Y%m%d-%H%M%S}")
+    named = run_index.with_options(flow_run_name=name)
     token = _caller.set(caller)
     try:
         with quiet_console():
             require_server("run without Prefect")
-            return run_index(path, force=force, refit=refit, accept=accept)
+            return named(str(path), force=force, refit=refit, accept=accept)
     except httpx.HTTPError as error:
         lost = lost_server(error)
         if caller.outcome is None:

@@ -7,17 +7,24 @@ from contextlib import contextmanager
 from prefect.logging.handlers import PrefectConsoleHandler
 
 from eigenindex.errors import EigenindexError
+from eigenindex.flows.names import FLOW_NAME
 
 _RUN_LOGGERS = ("prefect.flow_runs", "prefect.task_runs", "prefect.engine")
 
 
-def hide_tracebacks_of_known_faults() -> None:
-    """Our own errors say all there is to say. Any other exception keeps its traceback.
+def trim_run_logs() -> None:
+    """Leave out the tracebacks of our own errors, which say it all, and a line for every step.
 
     This lasts for the process, because Prefect logs the error again after the flow has returned.
     """
     for name in _RUN_LOGGERS:
         logging.getLogger(name).addFilter(_without_traceback)
+    logging.getLogger("prefect.task_runs").addFilter(_is_news)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    ours = getattr(record, "flow_name", None) == FLOW_NAME
+    return not (ours and record.msg == "Finished in state Completed()")
 
 
 def _without_traceback(record: logging.LogRecord) -> bool:

@@ -4,6 +4,8 @@ import re
 
 from eigenindex.storage.registry import slug
 
+FLOW_NAME = "eigenindex"
+
 
 def deployment_name(index: str) -> str:
     """The name itself, in any script, unless it has punctuation that would break a URL."""

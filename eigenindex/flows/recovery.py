@@ -8,7 +8,7 @@ from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
 from prefect.client.schemas.filters import FlowFilter, FlowRunFilter
 from prefect.states import Crashed
 
-from eigenindex.flows.index import run_index
+from eigenindex.flows.names import FLOW_NAME
 
 
 async def recover(served: Collection[UUID]) -> None:
@@ -16,7 +16,7 @@ async def recover(served: Collection[UUID]) -> None:
 
     Only for a server that has just started, where no run of ours can be under way.
     """
-    ours = FlowFilter.model_validate({"name": {"any_": [run_index.name]}})
+    ours = FlowFilter.model_validate({"name": {"any_": [FLOW_NAME]}})
     async with get_client() as client:
         for deployment in await client.read_deployments(flow_filter=ours):
             if deployment.work_pool_name:

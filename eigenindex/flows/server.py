@@ -43,7 +43,7 @@ class LocalServer:
 
     def client_environment(self) -> dict[str, str]:
         """The variables that point Prefect at this server, past any profile or proxy."""
-        direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")  # noqa: SIM112
+        direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
         variables = dict.fromkeys(["no_proxy", "NO_PROXY"], ",".join(filter(None, [direct, HOST])))
         if password := os.environ.get("PREFECT_SERVER_API_AUTH_STRING"):
             variables["PREFECT_API_AUTH_STRING"] = password
