@@ -18,6 +18,8 @@ _SHORTHANDS: dict[type, JsonSchemaValue] = {
     sections.Indicator: {"enum": ["higher", "lower", "free", "categorical"]},
     sections.Schedule: {"type": "string"},
     sections.Trigger: {"type": "string"},
+    sections.Report: {"type": "string"},
+    sections.Workbook: {"type": "string"},
     sections.Gates: _OFF,
     sections.Retention: {"type": "integer", "minimum": 1},
 }

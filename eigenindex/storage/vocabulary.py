@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 # These mean "no value" in any column.
 GAPS = (
@@ -40,6 +41,8 @@ _SERIES = (
     "indicator code", "series code", "指标代码",
 )  # fmt: skip
 
+_STRAIGHT = str.maketrans("‘’“”–—‐", "''\"\"---")
+
 _YEAR = r"((?:1[89]|20)\d\d)"
 _YEAR_ALONE = re.compile(rf"(?:X|Y|YR|FY|_)?{_YEAR}(?:\.0| ?年度?| \[YR\d{{4}}\])?", re.I)
 _YEAR_LAST = re.compile(rf"(.*?[^\d\s_.(/–-])[\s_.(-]*{_YEAR}年?\)?")
@@ -55,6 +58,20 @@ def is_total(name: str) -> bool:
     """Whether an entity's name is a word for all entities together."""
     plain = name.casefold().strip(" :：*")
     return plain in TOTALS or "".join(plain.split()) in TOTALS
+
+
+def respellings(counts: Iterable[tuple[str, int]]) -> dict[str, str]:
+    """Names that differ from a commoner one only in case, width, spacing or punctuation style.
+
+    `counts` are distinct names with their numbers of rows. The result maps each to that name.
+    """
+    usual: dict[str, str] = {}
+    others = {}
+    for name, _ in sorted(counts, key=lambda pair: (-pair[1], pair[0])):
+        plain = unicodedata.normalize("NFKC", name).casefold().translate(_STRAIGHT)
+        if (first := usual.setdefault(" ".join(plain.split()).rstrip(".。"), name)) != name:
+            others[name] = first
+    return others
 
 
 def is_code_name(name: str) -> bool:

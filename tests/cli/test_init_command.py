@@ -154,6 +154,16 @@ def test_a_row_per_indicator_is_read_as_long():
     assert list(definition.indicators) == ["a", "b", "c"]
 
 
+def test_a_name_typed_differently_in_one_row_is_the_same_name():
+    long = panel().unpivot(index=["region", "year"], variable_name="indicator")
+    long = long.with_columns(indicator="Share of " + pl.col("indicator"))
+    typed = long.clone()
+    typed[0, "region"], typed[1, "indicator"] = "REGION  A", "Ｓhare of a."
+    _, text, rows = drafted(typed)
+    assert rows.equals(long)
+    assert "The query reads 'REGION  A' as 'Region A'" in text
+
+
 def test_names_stay_text_in_yaml_and_sql():
     names = {"region": 'it\'s "x": [y]', "a": "no # 1", "b": "*", "c": "2020"}
     total = regions().sum().with_columns(region=pl.lit("all\nof 'us'"))

@@ -92,9 +92,12 @@ def _path_from(folder: Path, file: Path) -> str:
 
 def _source(draft: Draft) -> list[str]:
     lines = [f"  table: {_scalar(draft.profile.name)}"]
-    if draft.conditions or draft.renames or draft.added:
+    if draft.conditions or draft.replaced or draft.renames or draft.added:
+        table = draft.profile.sql
+        if draft.replaced:
+            table = f"(SELECT * REPLACE ({', '.join(draft.replaced)}) FROM {table})"
         star = f"* RENAME ({', '.join(draft.renames)})" if draft.renames else "*"
-        query = [f"SELECT {', '.join([*draft.added, star])} FROM {draft.profile.sql}"]
+        query = [f"SELECT {', '.join([*draft.added, star])} FROM {table}"]
         query += [f"{'AND' if n else 'WHERE'} {one}" for n, one in enumerate(draft.conditions)]
         if all(line.isprintable() for line in query):
             lines = ["  query: |", *(f"    {part}" for line in query for part in _wrapped(line))]

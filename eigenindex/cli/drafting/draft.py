@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 
 from eigenindex.cli.drafting.indicators import Coverage, coverage, first_loadings, unfit
-from eigenindex.cli.drafting.keys import propose_keys, repeated_keys
+from eigenindex.cli.drafting.keys import is_code, propose_keys, repeated_keys
 from eigenindex.cli.drafting.totals import total_names
 from eigenindex.errors import InputError, counted, listed, quoted
 from eigenindex.schemas.outputs import clashing_keys
 from eigenindex.schemas.settings import Settings, fold
 from eigenindex.storage import sql
 from eigenindex.storage.profiling import Profile
-from eigenindex.storage.vocabulary import series_columns, words, year_in
+from eigenindex.storage.vocabulary import respellings, series_columns, words, year_in
 
 # Nearer to zero than this, the next load of data may well change a loading's sign.
 WEAK = 0.1
@@ -28,7 +28,7 @@ class Draft:
     """What a definition will say.
 
     `indicators` maps each one to its loading on the first component, and `left_out` each other
-    column to the reason. `conditions`, `renames` and `added` are the parts of a query, if any.
+    column to the reason. The lists of SQL, from `conditions` to `added`, make up a query.
     """
 
     profile: Profile
@@ -36,6 +36,7 @@ class Draft:
     period: str | None = None
     long: tuple[str, str] | None = None
     conditions: list[str] = field(default_factory=list)
+    replaced: list[str] = field(default_factory=list)
     renames: list[str] = field(default_factory=list)
     added: list[str] = field(default_factory=list)
     indicators: dict[str, float] = field(default_factory=dict)
@@ -75,8 +76,13 @@ def draft_for(profile: Profile) -> Draft:
             f"Drafted from a random {frame.height:,} of the {profile.rows:,} rows. "
             "`eigenindex check` tries it on all of them."
         )
+    spellings = {column.name: found for column in frame if (found := _respelled(column))}
+    frame = frame.with_columns(frame[name].replace(found) for name, found in spellings.items())
     frame = _widened(draft, frame)
     frame = _with_keys(draft, frame)
+    for name in [*draft.keys, *(draft.long or ())]:
+        if name in spellings:
+            _respell(draft, name, spellings[name])
     frame = _without_totals(draft, frame)
     if frame.height < 3:
         raise InputError(f"A ranking needs 3 or more rows, and there are {frame.height}.")
@@ -119,6 +125,21 @@ def _with_nulls(column: pl.Series) -> pl.Series:
     if column.dtype.is_float() or column.dtype.is_decimal():
         return column.cast(pl.Float64).fill_nan(None)
     return column
+
+
+def _respelled(column: pl.Series) -> dict[str, str]:
+    """In a column whose names repeat, those typed a little differently in some rows."""
+    if column.dtype != pl.String or is_code(column) or 3 * column.n_unique() > 2 * len(column):
+        return {}
+    return respellings(column.drop_nulls().alias("name").value_counts().rows())
+
+
+def _respell(draft: Draft, column: str, spellings: dict[str, str]) -> None:
+    name = sql.name(column)
+    cases = " ".join(f"WHEN {sql.text(old)} THEN {sql.text(new)}" for old, new in spellings.items())
+    draft.replaced.append(f"CASE {name} {cases} ELSE {name} END AS {name}")
+    pairs = listed(f"'{old}' as '{new}'" for old, new in spellings.items())
+    draft.source_notes.append(f"The query reads {pairs}, as other rows of '{column}' spell it.")
 
 
 def _enough(draft: Draft, names: list[str]) -> list[str]:

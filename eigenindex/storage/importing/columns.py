@@ -104,7 +104,7 @@ def _read(whole: Column, options: Options) -> _Typed | Numerals:
     flagged = odd.str.contains(_UNITS).all()
     if 2 * numbers >= filled or ((len(odd) <= 2 or flagged) and 10 * numbers >= filled):
         others = (
-            f", like {counted(filled - numbers - 1, 'other cell')}" if filled - numbers > 1 else ""
+            f" (with {counted(filled - numbers - 1, 'other cell')})" if filled - numbers > 1 else ""
         )
         raise InputError(
             f"{column.cite(strays)} is not a number{others}, though its column holds numbers. "
@@ -121,7 +121,7 @@ def _holds_codes(column: Column, strays: pl.Series) -> bool:
         if cells.str.contains(r"^0[0-9]+$").any():
             return True
         # No count is this long, and a double would not hold all of its digits.
-        if cells.str.contains(r"^[0-9]{15,}X?$").all() or cells.str.contains("^[0-9]{19,}$").any():
+        if cells.str.contains(r"^[0-9]{16,}X?$").all() or cells.str.contains("^[0-9]{19,}$").any():
             return cells.str.len_bytes().drop_nulls().n_unique() == 1 or is_code_name(column.name)
     if strays.any():
         return is_code_name(column.name)

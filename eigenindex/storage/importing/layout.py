@@ -18,7 +18,7 @@ _NOTE = re.compile(
     r"data from database|注释?|备注|说明|(?:数据|资料)?来源)\s*\d*\s*[:：]|注\s*\d|©|```",
     re.I,
 )
-_PROSE = re.compile(r"[:：。]|^[*#†①-⑳]|^\(?\w[.)] |^(?:sources?|notes?)\b|(?:\S+ ){8}", re.I)
+_PROSE = re.compile(r":$|[：。]|^[*#†①-⑳]|^\(?\w[.)] |^(?:source|note|unit)s?\b|(?:\S+ ){8}", re.I)
 
 
 def table_in(grid: Grid, options: Options) -> Table:
@@ -72,7 +72,7 @@ def _end_of_data(grid: Grid, header: Header, options: Options) -> int:
             alone = len(filled) == 1
             short = grid.separator is not None and grid.widths[offset + row] == 1
             worded = len(filled) <= 2 and bool(tail.words(row, header.numeric))
-            apart = tail.follows_blank(row) and (alone or worded)
+            apart = tail.follows_blank(row) and alone
             prose = bool(_PROSE.search(first)) and (alone or worded)
             if not (short or apart or prose or (alone and worded)):
                 if len(filled) > 2 and not tail.words(row, header.numeric):

@@ -9,7 +9,7 @@ from eigenindex.errors import InputError, listed, quoted
 from eigenindex.schemas.settings import fold
 from eigenindex.storage.importing.limits import check_shape
 from eigenindex.storage.importing.options import Table
-from eigenindex.storage.vocabulary import series_columns, year_in
+from eigenindex.storage.vocabulary import respellings, series_columns, year_in
 
 YEAR = "year"
 
@@ -54,6 +54,10 @@ def years_to_rows(table: Table, value_name: str | None, file_name: str) -> Table
         remarks = (table.readings.get(name, "") for name in by_year.values())
         readings[names[stem]] = next((one for one in remarks if one not in ("", "no values")), "")
     if series and list(found) == [""] and len(series) < len(labels):
+        which = panel[series[0]]
+        if spellings := respellings(which.drop_nulls().alias("name").value_counts().rows()):
+            panel = panel.with_columns(which.replace(spellings))
+            notes += [f"Read '{old}' as '{new}'." for old, new in spellings.items()]
         panel = _spread(panel, series, names[""], value_name)
         notes.append(f"Made a column of each indicator in {quoted(series)}.")
     return Table(panel, notes, readings)

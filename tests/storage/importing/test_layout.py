@@ -85,6 +85,11 @@ def test_a_first_row_of_odd_values_is_not_taken_for_units(refusal, row):
     assert "(line 2, column 'gdp') is not a number" in refusal(f"{HEADER}\n{row}\n{BODY}")
 
 
+def test_a_last_row_is_not_a_note_for_a_colon_or_an_odd_value(read, refusal):
+    assert read(CLEAN + "China: Macao,,\n").frame["region"][-1] == "China: Macao"
+    assert "'x' (line 6" in refusal(CLEAN + "\nWest,x,\n")
+
+
 def test_a_total_is_kept_and_pointed_out(read):
     table = read(CLEAN + "Total,1257.75,24\n")
     assert table.frame.height == 4

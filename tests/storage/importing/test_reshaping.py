@@ -39,6 +39,7 @@ def test_a_column_of_series_names_becomes_columns(read, refusal):
         ("B", 2020, None, 5),
         ("B", 2021, None, 6),
     ]
+    assert read(text + "C,GDP,G,7,8\n", years_to_rows=True).frame["gdp"][-1] == 8
     assert "has 'gdp' twice" in refusal(text + "B,gdp,G,7,8\n", years_to_rows=True)
 
 
