@@ -1,5 +1,6 @@
 """The commands that run an index: run, check and demo."""
 
+import gc
 import os
 from pathlib import Path
 from typing import Annotated
@@ -49,8 +50,12 @@ def _run_as_flow(path: Path, force: bool, refit: bool, accept: bool) -> None:
     from eigenindex.flows import telemetry
 
     telemetry.turn_off()
+    # Collecting among the many lasting objects of Prefect's import would cost about a second.
+    gc.disable()
     from eigenindex.flows.index import run_as_flow
 
+    gc.freeze()
+    gc.enable()
     with TerminalRunner() as watcher:
         summary = run_as_flow(path, force=force, refit=refit, accept=accept, watcher=watcher)
     print_summary(summary)

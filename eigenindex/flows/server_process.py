@@ -1,5 +1,6 @@
 """The process of the local server: Prefect's own application, closed to other web sites."""
 
+import gc
 import os
 import signal
 import sys
@@ -53,9 +54,12 @@ def _stop_with_parent() -> None:
 def main(host: str, port: int) -> None:
     """Serve until standard input closes."""
     threading.Thread(target=_stop_with_parent, daemon=True).start()
+    gc.disable()  # nearly all that the start makes is there to stay
     from prefect.server.api.server import create_app
 
     app = own_pages_only(create_app(final=True))
+    gc.freeze()
+    gc.enable()
     uvicorn.run(app, host=host, port=port, log_level="warning", timeout_graceful_shutdown=2)
 
 

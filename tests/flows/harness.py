@@ -1,0 +1,128 @@
+"""`eigenindex serve` as a real process, and its Prefect server's REST API."""
+
+import contextlib
+import socket
+import subprocess
+import time
+
+import httpx
+import psutil
+
+from eigenindex.flows import telemetry
+from tests.support import COMMAND, plain_environment
+
+FINAL = ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def eventually(find, seconds=180):
+    """The first true value that `find` gives."""
+    deadline = time.monotonic() + seconds
+    while not (found := find()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.2)
+    return found
+
+
+def alive(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+class Serve:
+    """The command, which can be stopped and started again."""
+
+    def __init__(self, log, arguments, environment):
+        self.log, self.arguments, self.environment = log, arguments, environment
+        self.process = None
+
+    @property
+    def output(self):
+        return self.log.read_text(encoding="utf-8")
+
+    @property
+    def running(self):
+        return self.process is not None and self.process.poll() is None
+
+    def start(self):
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [COMMAND, "serve", *map(str, self.arguments)],
+                env=self.environment,
+                stdout=log,
+                stderr=log,
+            )
+        eventually(lambda: "Press Ctrl-C" in self.output or not self.running)
+        assert self.running, self.output
+
+    def descendants(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+    def stop(self, signal):
+        """Send a signal, see every process end, and give the exit code."""
+        started = self.descendants()
+        self.process.send_signal(signal)
+        code = self.process.wait(120)
+        eventually(lambda: not any(map(alive, started)), 60)
+        return code
+
+    def close(self):
+        if self.running:
+            for process in [*self.descendants(), self.process]:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.kill()
+            self.process.wait()
+
+
+class Api:
+    """What the UI would show."""
+
+    def __init__(self, port, home):
+        self.port = port
+        self.url = f"http://127.0.0.1:{port}/api"
+        self.variables = {"PREFECT_API_URL": self.url, "PREFECT_HOME": str(home)} | telemetry.OFF
+        self.environment = plain_environment() | self.variables
+        limits = httpx.Limits(max_keepalive_connections=0)
+        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False, limits=limits)
+
+    def get(self, path):
+        return self.http.get(path).raise_for_status().json()
+
+    def post(self, path, **body):
+        return self.http.post(path, json=body).raise_for_status().json()
+
+    def deployment(self, name):
+        return self.get(f"/deployments/name/eigenindex/{name}")
+
+    def request_run(self, name, **parameters):
+        path = f"/deployments/{self.deployment(name)['id']}/create_flow_run"
+        return self.post(path, parameters=parameters, state={"type": "SCHEDULED"})["id"]
+
+    def runs(self, project):
+        """The flow runs of a project's definition, oldest first."""
+        runs = self.post("/flow_runs/filter", sort="EXPECTED_START_TIME_ASC")
+        return [r for r in runs if r["parameters"].get("definition") == str(project.definition)]
+
+    def state(self, run):
+        return self.get(f"/flow_runs/{run}")["state"]
+
+    def ended(self, run):
+        eventually(lambda: self.state(run)["type"] in FINAL)
+        return self.state(run)
+
+    def artifacts(self, run):
+        found = self.post("/artifacts/filter", artifacts={"flow_run_id": {"any_": [run]}})
+        return {artifact["key"]: artifact["data"] for artifact in found}
+
+    def tasks(self, run):
+        found = self.post("/task_runs/filter", flow_runs={"id": {"any_": [run]}})
+        return {task["name"]: task for task in found if task["state_type"] in FINAL}
+
+    def log(self, run):
+        found = self.post("/logs/filter", logs={"flow_run_id": {"any_": [run]}})
+        return "\n".join(line["message"] for line in found)

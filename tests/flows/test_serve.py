@@ -1,0 +1,151 @@
+"""`eigenindex serve`, as a real process."""
+
+import signal
+import socket
+import uuid
+from contextlib import closing
+from datetime import UTC, datetime
+
+import duckdb
+import pytest
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from eigenindex.flows import telemetry
+from eigenindex.flows.names import deployment_name
+from tests.flows.harness import Serve, alive, eventually
+from tests.support import factor_data, invoke
+
+pytestmark = pytest.mark.xdist_group("prefect")
+
+
+def emit(api, event, resource):
+    body = {
+        "id": str(uuid.uuid4()),
+        "occurred": datetime.now(UTC).isoformat(),
+        "event": event,
+        "resource": {"prefect.resource.id": resource},
+    }
+    api.http.post("/events", json=[body]).raise_for_status()
+
+
+def triggers(api, name):
+    return api.get(f"/automations/related-to/prefect.deployment.{api.deployment(name)['id']}")
+
+
+def waiting_run(api, name):
+    """A run that is under way, and stays so while the test holds its source."""
+    run = api.request_run(name)
+    eventually(lambda: "Waiting up to" in api.log(run))
+    return run
+
+
+def test_broken_definitions_do_not_stop_the_others(served, api):
+    output = served.serve.output
+    assert "Unknown key `metod`" in output
+    assert "have the same `name`" in output
+    assert f"Prefect UI: http://127.0.0.1:{api.port}\n" in output
+    names = {deployment["name"] for deployment in api.post("/deployments/filter")}
+    assert "loaded" in names
+    assert not names & {"broken", "tw", "TW"}
+    (schedule,) = api.deployment(deployment_name("地区 & co"))["schedules"]
+    assert schedule["schedule"] == {"cron": "0 0 1 7 *", "timezone": "Etc/GMT-8", "day_or": True}
+
+
+def test_with_no_sound_definition_nothing_starts(project):
+    outcome = project.index(factor_data(), metod="x").command("serve", "absent.yaml", code=2)
+    assert "`metod`" in outcome.err
+    assert "absent.yaml" in outcome.err
+
+
+def test_a_port_in_use_is_named(project):
+    project.index(factor_data())
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        outcome = invoke("serve", project.definition, "--port", port)
+    assert outcome.code == 1
+    assert f"port {port}" in outcome.err
+    assert "--port" in outcome.err
+
+
+def test_the_server_is_on_loopback_with_telemetry_off(served, api):
+    (server,) = [p for p in served.serve.descendants() if "server_process" in str(p.cmdline())]
+    listening = [c.laddr for c in server.net_connections() if c.status == "LISTEN"]
+    assert listening == [("127.0.0.1", api.port)]
+    assert telemetry.OFF.items() <= server.environ().items()
+    assert api.get("/admin/settings")["server"]["analytics_enabled"] is False
+    page = api.http.get(f"http://127.0.0.1:{api.port}/", follow_redirects=True)
+    assert "<html" in page.text
+
+
+def test_other_web_sites_are_refused(api):
+    def status(**headers):
+        return api.http.post("/flows/filter", json={}, headers=headers).status_code
+
+    own, other = f"localhost:{api.port}", f"example.org:{api.port}"
+    assert status(host=own, origin=f"http://{own}") == 200
+    assert status(origin="http://example.org") == 403
+    assert status(origin="null") == 403
+    assert status(host=other, origin=f"http://{other}") == 403
+    events = f"ws://127.0.0.1:{api.port}/api/events/in"
+    options = {"subprotocols": ["prefect"], "proxy": None}
+    with connect(events, origin=f"http://127.0.0.1:{api.port}", **options):
+        pass
+    with pytest.raises(InvalidStatus, match="403"), connect(events, origin="http://example.org"):
+        pass
+
+
+def test_an_event_during_a_run_waits_its_turn(served, api):
+    project = served.loaded
+    before = len(api.runs(project))
+    with closing(duckdb.connect(project.source)):
+        first = waiting_run(api, "loaded")
+        emit(api, "load.done", "another table")
+        emit(api, "load.done", "t")
+        (second,) = eventually(
+            lambda: [r for r in api.runs(project) if r["state_name"] == "AwaitingConcurrencySlot"]
+        )
+    assert api.ended(first)["name"] == "Completed"
+    assert "unchanged" in api.ended(second["id"])["message"]
+    assert len(api.runs(project)) == before + 2
+
+
+def test_a_schedule_publishes_on_a_given_server_and_can_be_removed(api, project, tmp_path):
+    project.index(factor_data(), name="often", schedule={"interval": 4}, trigger="load.again")
+    serve = Serve(tmp_path / "serve.log", [project.definition], api.environment)
+    with closing(serve):
+        serve.start()
+        assert len(triggers(api, "often")) == 1
+        done = eventually(lambda: [r for r in api.runs(project) if r["state_name"] == "Completed"])
+        assert serve.stop(signal.SIGINT) == 0
+        assert done[0]["auto_scheduled"]
+        assert project.value("SELECT flow_run_id FROM often_runs") == done[0]["id"]
+        assert api.deployment("often")["paused"]
+
+        project.define(schedule=None, trigger=None)
+        serve.start()
+        assert not api.deployment("often")["paused"]
+        assert api.deployment("often")["schedules"] == []
+        assert triggers(api, "often") == []
+        assert serve.stop(signal.SIGTERM) == 0
+
+
+def test_serve_recovers_from_a_kill_and_stops_all_it_started(served, api):
+    serve = served.serve
+    with closing(duckdb.connect(served.loaded.source)):
+        interrupted = waiting_run(api, "loaded")
+        started = serve.descendants()
+        serve.process.kill()
+        serve.process.wait()
+        for process in started:
+            if "spawn_main" in str(process.cmdline()):  # the run, but not the server
+                process.kill()
+        eventually(lambda: not any(map(alive, started)))
+
+        serve.start()
+        assert api.state(interrupted)["name"] == "Crashed"
+        assert len(api.deployment(deployment_name("地区 & co"))["schedules"]) == 1
+        assert len(triggers(api, "loaded")) == 1
+        waiting_run(api, "loaded")  # so the interrupted run gave up the only slot
+        assert serve.stop(signal.SIGTERM) == 0
+    assert "Traceback" not in serve.output
