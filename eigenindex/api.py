@@ -126,7 +126,7 @@ class Index:
     def _scored(self, frame: pl.DataFrame, part: str) -> pl.DataFrame:
         with self._checked(frame) as (source, scratch):
             folder = RunFolder(scratch)
-            scored = score(source, self.fitted, folder, scratch, keep_inputs=False)
+            scored = score(source, self.settings, self.fitted, folder, scratch, keep_inputs=False)
             if part == "scores":
                 if not scored.files:
                     raise InputError("No row can be ranked. `excluded` gives the reasons.")

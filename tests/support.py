@@ -96,6 +96,8 @@ class Project:
     def define(self, **keys):
         """Add or replace keys of the definition. None removes one."""
         first = {"name": "x", "source": {"database": "source.duckdb", "table": "t"}, "entity": "id"}
+        # Refitting hundreds of times would double the time of tests that are about something else.
+        first |= {"intervals": False, "sensitivity": False}
         self.keys = {k: v for k, v in ((self.keys or first) | keys).items() if v is not None}
         text = yaml.safe_dump(self.keys, allow_unicode=True, sort_keys=False)
         self.definition.write_text(text, encoding="utf-8")

@@ -148,7 +148,7 @@ def _trailing(found: Findings, recipe: Recipe, spectrum: Spectrum, rows: int) ->
 def _close_eigenvalues(found: Findings, recipe: Recipe, solution: Solution, rows: int) -> None:
     """North's rule of thumb: a gap under the eigenvalue's standard error is not a real gap."""
     values = solution.eigenvalues
-    in_score = 1 if recipe.method == "first_component" else solution.kept
+    in_score = 0 if recipe.pillars else 1 if recipe.method == "first_component" else solution.kept
     close = []
     for place in range(min(solution.kept, len(values) - 1)):
         gap = 1 - values[place + 1] / values[place]

@@ -9,7 +9,9 @@ from eigenindex.model.batch import Batch, Layout
 from eigenindex.model.findings import Findings
 from eigenindex.model.preparation import Preparation
 from eigenindex.pca_ops.arrays import Matrix, Vector
+from eigenindex.pca_ops.clusters import Clustering
 from eigenindex.pca_ops.composite import Solution
+from eigenindex.pca_ops.pillars import Pillars
 from eigenindex.pca_ops.ranks import members
 from eigenindex.pca_ops.regression import Regression
 from eigenindex.pca_ops.scoring import scores_of
@@ -32,6 +34,10 @@ class Model:
     regression: Regression | None = None
     # Each supplementary column's correlations with the k components, then with the score.
     supplementary: dict[str, Vector] = field(default_factory=dict)
+    pillars: Pillars | None = None
+    cuts: Vector | None = None  # between grades, ascending
+    clustering: Clustering | None = None
+    replicates: Matrix | None = None  # (replicates, p) bootstrap multipliers of the values
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -47,6 +53,13 @@ class Model:
     def score(self, raw: Matrix) -> Vector:
         """The scores of rankable rows. May overwrite `raw`."""
         return scores_of(self.solution, self.centred(raw))
+
+    def cluster_points(self, centred: Matrix, method: str) -> Matrix:
+        """Rows as (n, d) points to cluster: component scores, or uncentred values for subspaces."""
+        solution = self.solution
+        if method == "sparse_subspace":
+            return (centred.T + solution.center) / solution.scale
+        return centred.T @ (solution.coefficients / solution.scale[:, None])
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from eigenindex.errors import InputError, counted, listed, quoted
 from eigenindex.model.diagnostics import diagnose
 from eigenindex.model.fitted import Model
 from eigenindex.model.preparation import Preparation
-from eigenindex.pca_ops.composite import Recipe, Solution, solve, spectrum_of
+from eigenindex.pca_ops.composite import Pillar, Recipe, Solution, solve, spectrum_of
 from eigenindex.pca_ops.moments import Moments
+from eigenindex.pca_ops.pillars import solve_pillars
 from eigenindex.schemas.sections import MeanAndSd
 from eigenindex.schemas.settings import Settings, repeated
 
@@ -34,6 +35,14 @@ def recipe_of(settings: Settings, preparation: Preparation) -> Recipe:
         rotate=settings.rotates,
         unit=settings.component_scores == "unit",
         orient=tuple((c - 1, names.index(name)) for c, name in settings.orient.items()),
+        pillars=tuple(
+            Pillar(
+                name,
+                tuple(j for j, (source, _) in enumerate(preparation.columns) if source in members),
+                settings.pillar_weights.get(name),
+            )
+            for name, members in settings.pillars.items()
+        ),
     )
 
 
@@ -68,6 +77,9 @@ def fit_model(
     recipe = recipe_of(settings, preparation)
     spectrum = spectrum_of(moments, recipe)
     solution = solve(moments, recipe, spectrum)
+    pillars = solve_pillars(moments, recipe) if recipe.pillars else None
+    if pillars:
+        solution = solution.reweighted(pillars.weights, moments)
     _keep_promise(recipe, solution)
     if isinstance(settings.score_scale, MeanAndSd):
         scale = settings.score_scale
@@ -85,7 +97,16 @@ def fit_model(
             f"{CORRELATION_MOST_INDICATORS} indicators.",
         )
     directions = tuple(settings.indicators[source].role for source, _ in preparation.columns)
-    return Model(preparation, solution, directions, moments.rows, findings, weak, correlation)
+    return Model(
+        preparation,
+        solution,
+        directions,
+        moments.rows,
+        findings,
+        weak,
+        correlation,
+        pillars=pillars,
+    )
 
 
 def _keep_promise(recipe: Recipe, solution: Solution) -> None:

@@ -27,6 +27,18 @@ def model_tables(model: Model) -> dict[str, pl.DataFrame]:
                 "correlation": model.correlation.ravel(),
             }
         )
+    if pillars := model.pillars:
+        member = np.array(pillars.member)
+        # The score may have been rescaled since the pillars were fitted.
+        factor = np.abs(model.solution.weights).sum() / np.abs(pillars.weights).sum()
+        tables["pillars"] = pl.DataFrame(
+            {
+                "pillar": pl.Series(pillars.names).gather(member),
+                "indicator": names,
+                "weight_in_pillar": pillars.within.sum(axis=1),
+                "pillar_weight": pillars.across[member] * factor,
+            }
+        )
     if model.regression:
         tables["regression"] = pl.DataFrame(
             {

@@ -16,6 +16,16 @@ VARIMAX_MOST_COMPONENTS = 100
 
 
 @dataclass(frozen=True)
+class Pillar:
+    """Some of the indicators, maybe with a given weight and a fixed number of components."""
+
+    name: str
+    columns: tuple[int, ...]
+    weight: float | None = None
+    components: int | None = None
+
+
+@dataclass(frozen=True)
 class Recipe:
     """How p indicators become an index.
 
@@ -32,6 +42,8 @@ class Recipe:
     rotate: bool = False
     unit: bool = False
     orient: tuple[tuple[int, int], ...] = ()
+    pillars: tuple[Pillar, ...] = ()
+    rough: bool = False  # rotate to 5 digits, not 12: enough for a refit that only gives ranks
 
     def select(self, columns: Integers) -> "Recipe":
         """The recipe for some of the indicators."""
@@ -42,6 +54,11 @@ class Recipe:
             direction=self.direction[columns],
             importance=self.importance[columns],
             orient=tuple((c, place[j]) for c, j in self.orient if j in place),
+            pillars=tuple(
+                replace(pillar, columns=left)
+                for pillar in self.pillars
+                if (left := tuple(place[j] for j in pillar.columns if j in place))
+            ),
         )
 
 
@@ -170,7 +187,7 @@ def _sorted_varimax(loadings: Matrix, recipe: Recipe) -> Matrix:
             f"Varimax rotates up to {VARIMAX_MOST_COMPONENTS} components, and "
             f"{loadings.shape[1]} are kept. Lower `components`."
         )
-    turn = varimax(loadings)
+    turn = varimax(loadings, 1e-5 if recipe.rough else 1e-12)
     squares = np.square(loadings @ turn)
     # Equal variances, as two indicators give, are ordered by the leading indicator's name.
     leader = [recipe.names[j] for j in squares.argmax(axis=0)]

@@ -34,11 +34,15 @@ def members(group: Integers) -> list[tuple[int, Integers]]:
 
 def ranks(scores: Vector, group: Integers | None = None) -> Integers:
     """The rank of each score among all, or within its group."""
-    if group is None:
-        return place(scores, np.sort(scores))[0]
+    order = np.argsort(-scores)
+    if group is not None:
+        order = order[np.argsort(group[order], kind="stable")]
+    places = np.arange(len(scores))
+    new_group = places == 0 if group is None else np.diff(group[order], prepend=-1) != 0
+    new_score = new_group | (np.diff(scores[order], prepend=0.0) != 0)
     rank = np.empty(len(scores), np.int64)
-    for _, rows in members(group):
-        rank[rows] = ranks(scores[rows])
+    tie_start, group_start = (np.maximum.accumulate(places * new) for new in (new_score, new_group))
+    rank[order] = tie_start - group_start + 1
     return rank
 
 
@@ -47,17 +51,17 @@ def count_above(scores: Vector, others: Vector) -> Integers:
     return len(others) - np.searchsorted(np.sort(others), scores, side="right")
 
 
-def midranks(rank: Integers) -> Vector:
-    """Ranks renumbered from 1 with ties at their mean place, as Spearman's correlation needs."""
-    counts = np.bincount(rank)
-    middle: Vector = (np.cumsum(counts) - (counts - 1) / 2)[rank]
-    return middle
+def centred_ranks(rank: Integers, group: Integers | None = None) -> Vector:
+    """Ranks on a scale from -1 to 1 within each group, with ties at their mean place."""
+    group = np.zeros(len(rank), np.int64) if group is None else group.astype(np.int64)
+    sizes = np.bincount(group)
+    seat = (np.cumsum(sizes) - sizes)[group] + rank
+    centred: Vector = (2 * rank + np.bincount(seat)[seat] - 2 - sizes[group]) / sizes[group]
+    return centred
 
 
-def rank_correlation(first: Integers, second: Integers) -> float:
-    """Spearman's correlation of two rankings of the same rows; NaN if either is all ties."""
-    if len(first) < 2:
-        return float("nan")
-    a, b = (midranks(rank) - (len(rank) + 1) / 2 for rank in (first, second))
+def rank_correlation(first: Integers, second: Integers, group: Integers | None = None) -> float:
+    """Spearman's correlation of two rankings, pooled over groups; NaN if either is all ties."""
+    a, b = centred_ranks(first, group), centred_ranks(second, group)
     size = np.sqrt((a @ a) * (b @ b))
     return float(a @ b / size) if size else float("nan")

@@ -5,7 +5,7 @@ import numpy as np
 from eigenindex.pca_ops.arrays import Matrix
 
 
-def varimax(loadings: Matrix) -> Matrix:
+def varimax(loadings: Matrix, tolerance: float = 1e-12) -> Matrix:
     """The (k, k) rotation of (p, k) loadings, with Kaiser normalisation, to convergence.
 
     It equals ``varimax(loadings, eps = 1e-14)$rotmat`` in R, up to order and sign.
@@ -21,13 +21,13 @@ def varimax(loadings: Matrix) -> Matrix:
         z = x @ rotation
         squares = z * z
         left, values, right = np.linalg.svd(x.T @ (z * (squares - squares.mean(axis=0))))
-        if values.sum() <= reached * (1 + 1e-14) + 1e-12:
+        if values.sum() <= reached * (1 + max(tolerance**2, 1e-14)) + 1e-12:
             break
         rotation, reached = left @ right, values.sum()
-    return _polish(x, rotation)
+    return _polish(x, rotation, tolerance)
 
 
-def _polish(x: Matrix, rotation: Matrix) -> Matrix:
+def _polish(x: Matrix, rotation: Matrix, tolerance: float) -> Matrix:
     """Kaiser's rotations of pairs of components.
 
     R's iteration, used above to reach the same optimum as R, stalls or swings on symmetric
@@ -51,6 +51,6 @@ def _polish(x: Matrix, rotation: Matrix) -> Matrix:
             both[:, a] = first * np.cos(angle) + second * np.sin(angle)
             both[:, b] = second * np.cos(angle) - first * np.sin(angle)
             largest = max(largest, float(np.abs(angle).max()))
-        if largest < 1e-12:
+        if largest < tolerance:
             break
     return both[p:]

@@ -9,6 +9,7 @@ from eigenindex.model.fitted import WHOLE, FittedIndex
 from eigenindex.model.tables import figures_table, model_tables, notices_table
 from eigenindex.pca_ops.arrays import Integers
 from eigenindex.pca_ops.spread import Spread
+from eigenindex.schemas.settings import Settings
 from eigenindex.storage import scorer
 from eigenindex.storage.run_folder import RunFolder
 from eigenindex.storage.source import Source
@@ -47,7 +48,9 @@ def write_model(folder: RunFolder, fitted: FittedIndex, found: RunFindings) -> N
     folder.write("notices", notices_table(sorted(notices, key=lambda n: _URGENCY[n[1].level])))
 
 
-def write_scorer(folder: RunFolder, fitted: FittedIndex, source: Source, found: Findings) -> None:
+def write_scorer(
+    folder: RunFolder, fitted: FittedIndex, source: Source, settings: Settings, found: Findings
+) -> None:
     """Write the SQL that scores new rows."""
     if max(len(model.names) for model in fitted.models.values()) > scorer.MOST_INDICATORS:
         found.skip(
@@ -56,7 +59,10 @@ def write_scorer(folder: RunFolder, fitted: FittedIndex, source: Source, found: 
         return
     names = {name: column.name for name, column in source.columns.items()}
     period = source.layout.keys[-1].name if source.layout.periods else None
-    folder.write("scorer", pl.DataFrame({"sql": [scorer.scorer_query(fitted, names, period)]}))
+    query = scorer.scorer_query(
+        fitted, names, period, settings.grades.names if settings.grades else ()
+    )
+    folder.write("scorer", pl.DataFrame({"sql": [query]}))
 
 
 def write_profile(folder: RunFolder, layout: Layout, spread: Spread, ranked: Integers) -> None:

@@ -36,7 +36,7 @@ def reasons_to_hold(
         if gates.new_period_rows is not None:
             reasons += _thin_periods(gates.new_period_rows, after, newcomers)
     # Whoever changes the recipe means to change the ranks.
-    if json.loads(old.recipe) == json.loads(new.recipe):
+    if _scoring(old) == _scoring(new):
         if gates.rank_correlation is not None:
             reasons += _reshuffled(gates.rank_correlation, overlaps)
         if gates.component_flip:
@@ -45,6 +45,12 @@ def reasons_to_hold(
                     in_period(key, flip) for flip in _flips(old.models[key], new.models[key])
                 ]
     return reasons
+
+
+def _scoring(fitted: FittedIndex) -> dict[str, object]:
+    """The settings that move scores."""
+    extras = ("grades", "clusters", "supplementary", "regress")
+    return {key: value for key, value in json.loads(fitted.recipe).items() if key not in extras}
 
 
 def note_revisions(overlaps: Sequence[Overlap], run_id: int, found: Findings) -> tuple[int, int]:

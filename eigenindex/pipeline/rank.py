@@ -13,10 +13,27 @@ from eigenindex.storage.ladders import PERIOD_CODE, ladders, read_scored
 from eigenindex.storage.run_folder import RunFolder
 from eigenindex.storage.source import Progress, in_threads
 
-_CHECKED = ("score", "rank", "percentile", "t2", "residual", "predicted", "run_id")
+_CHECKED = (
+    "score",
+    "rank",
+    "percentile",
+    "t2",
+    "residual",
+    "predicted",
+    "run_id",
+    "rank_low",
+    "rank_high",
+)
 
 
-def rank(scored: Scored, folder: RunFolder, scratch: Path, run_id: int, progress: Progress) -> None:
+def rank(
+    scored: Scored,
+    folder: RunFolder,
+    scratch: Path,
+    run_id: int,
+    progress: Progress,
+    intervals: pl.DataFrame | None = None,
+) -> None:
     """Write the part `scores`. Each file is ranked against the sorted scores of all."""
     sorted_scores = ladders(scored.files, scored.counts.tolist(), scratch)
 
@@ -33,6 +50,12 @@ def rank(scored: Scored, folder: RunFolder, scratch: Path, run_id: int, progress
         after = table.column_names.index("score") + 1
         table = table.add_column(after, "rank", pa.array(ranks))
         table = table.add_column(after + 1, "percentile", pa.array(percentiles))
+        if intervals is not None:
+            keys = intervals.columns[:-2]
+            own = pl.DataFrame(table.select(keys))
+            bounds = own.join(intervals, on=keys, how="left", maintain_order="left")
+            for place_after, name in enumerate(("rank_low", "rank_high"), after + 2):
+                table = table.add_column(place_after, name, bounds[name].to_arrow())
         table = table.append_column("run_id", pa.array(np.full(len(scores), run_id)))
         checked = table.select([name for name in _CHECKED if name in table.column_names])
         check_output("scores", pl.DataFrame(checked))

@@ -23,6 +23,7 @@ from eigenindex.storage.source import Source
 WEAK_SIGN_MOST_ROWS = 1_000_000
 SUSPECT_MOST_CELLS = 5_000_000
 _MOST_SUSPECTS = 200
+_MOST_SIGNS = 30
 
 
 def review(
@@ -34,7 +35,7 @@ def review(
         limits = unusual_limits(model.solution, model.rows)
         for name, limit in zip(("t2_limit", "residual_limit"), limits, strict=True):
             found[key].figure(name, None, limit)
-        if model.weak_signs:
+        if model.weak_signs or np.count_nonzero(model.solution.component_weights) > 1:
             _weak_signs(fitted, key, folder, int(scored.counts.sum()), found[key])
     found.whole.figure("unusual_rows", None, scored.unusual)
     if empty := [layout.periods[code] for code in np.flatnonzero(scored.counts == 0)]:
@@ -51,6 +52,7 @@ def _weak_signs(
 ) -> None:
     model = fitted.models[key]
     moved: dict[int, int | None] = dict.fromkeys(model.weak_signs)
+    summed = (np.flatnonzero(model.solution.component_weights) + 1).tolist()
     if rows > WEAK_SIGN_MOST_ROWS:
         found.skip(
             "ranks_that_depend_on_a_sign", f"counted for up to {WEAK_SIGN_MOST_ROWS:,} rows."
@@ -61,13 +63,17 @@ def _weak_signs(
             scores = scores.filter(pl.col(PERIOD).cast(pl.String) == key)
         elif PERIOD in scores.collect_schema():
             period = scores.select(pl.col(PERIOD).rank("dense")).collect().to_series().to_numpy()
-        for component in model.weak_signs:
+            period = period.astype(np.int64)
+        for component in summed[:_MOST_SIGNS]:
             score, rank, pc = scores.select("score", "rank", f"pc{component}").collect()
             part = model.solution.component_weights[component - 1] * pc.to_numpy()
             flipped = snap(score.to_numpy() - 2 * part, model.solution.score_sd * 1e3)
             moved[component], rows = int((ranks(flipped, period) != rank.to_numpy()).sum()), len(pc)
-    for component, count in moved.items():
-        found.figure("weak_sign", component, count, "ranks that change if it is flipped")
+    for component, count in sorted(moved.items()):
+        statistic = "weak_sign" if component in model.weak_signs else "firm_sign"
+        found.figure(statistic, component, count, "ranks that change if it is flipped")
+    if not (moved := {component: moved[component] for component in model.weak_signs}):
+        return
     effects = [
         f"{c}" + ("" if n is None else f" ({n:,} of {rows:,} ranks)") for c, n in moved.items()
     ]

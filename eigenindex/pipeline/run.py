@@ -1,4 +1,4 @@
-"""The order of the steps, written once for a flow run and for a plain run."""
+"""A run from start to end, written once for a flow run and for a plain run."""
 
 import hashlib
 import json
@@ -11,17 +11,14 @@ from eigenindex.errors import HeldError, InputError, listed
 from eigenindex.model.fitted import FittedIndex
 from eigenindex.model.stored import to_json
 from eigenindex.pipeline.changes import write_changes
-from eigenindex.pipeline.describe import RunFindings, write_model, write_profile, write_scorer
-from eigenindex.pipeline.fit import fit, fit_matrix
+from eigenindex.pipeline.deliver import deliver
+from eigenindex.pipeline.describe import RunFindings, write_model
+from eigenindex.pipeline.fit import fit_matrix
 from eigenindex.pipeline.gates import note_revisions, reasons_to_hold
-from eigenindex.pipeline.limits import check_limits
-from eigenindex.pipeline.rank import no_scores, rank
-from eigenindex.pipeline.review import review
+from eigenindex.pipeline.rank import no_scores
 from eigenindex.pipeline.runner import Runner
-from eigenindex.pipeline.score import KEEP_INPUTS_CELLS, score
-from eigenindex.pipeline.standardize import standardize
+from eigenindex.pipeline.steps import rank_rows
 from eigenindex.pipeline.summary import Status, Summary, summarise
-from eigenindex.pipeline.validate import exclusion_problems, validate
 from eigenindex.schemas.definition import Definition
 from eigenindex.storage.comparing import overlaps
 from eigenindex.storage.connections import plain_errors
@@ -74,7 +71,8 @@ def run_pipeline(definition: Definition, options: Options, runner: Runner) -> Su
                 found = RunFindings()
                 new = _compute(source, results, frozen, run_id, found, runner)
         if current and skip:
-            return runner.step("keep", lambda: _keep(results, current, skip))
+            kept = runner.step("keep", lambda: _keep(results, current, skip))
+            return _delivered(kept, definition, runner)
         if current and not previous:
             previous = runner.step("read-model", lambda: _with_model(results.open(current)))
         stored = runner.step(
@@ -85,7 +83,16 @@ def run_pipeline(definition: Definition, options: Options, runner: Runner) -> Su
         # Summarised first: once the run is published, nothing may be left that can fail.
         summary = summarise(definition, "published", stored)
         runner.step("publish", lambda: results.publish(stored.run, stored.folder))
+        return _delivered(summary, definition, runner)
+
+
+def _delivered(summary: Summary, definition: Definition, runner: Runner) -> Summary:
+    """Write the report and the workbook where they are asked for, and missing or out of date."""
+    if not (definition.report or definition.workbook):
         return summary
+    done = runner.step("deliver", lambda: deliver(definition, runner.notify))
+    warnings = [("warning", warning) for warning in done.warnings]
+    return replace(summary, files=tuple(done.files), notices=warnings + summary.notices)
 
 
 @contextmanager
@@ -175,28 +182,7 @@ def _compute(
         fitted = runner.step("fit", lambda: fit_matrix(source, definition, run_id))
         no_scores(source.key_schema(), folder)
     else:
-        keep_inputs = definition.keep_inputs
-        if keep_inputs is None:
-            keep_inputs = source.rows * len(definition.indicators) <= KEEP_INPUTS_CELLS
-        check_limits(source, keep_inputs, scratch)
-        survey = runner.step("validate", lambda: validate(source, definition, fitting=not frozen))
-        if frozen:
-            fitted = frozen
-            message = f"Scored with the model frozen in run {frozen.run_id}."
-            found.whole.inform("frozen", message, run_id=frozen.run_id)
-        else:
-            prepared = runner.step("standardize", lambda: standardize(source, definition, survey))
-            fitted = runner.step("fit", lambda: fit(source, definition, prepared, run_id))
-        scored = runner.step("score", lambda: score(source, fitted, folder, scratch, keep_inputs))
-        if problems := exclusion_problems(source, definition, scored.counts, survey):
-            raise InputError(*problems)
-        if not scored.files:
-            raise InputError("No row can be ranked: each has gaps. Fill them with `missing`.")
-        runner.step("rank", lambda: rank(scored, folder, scratch, run_id, runner.progress))
-        runner.step("review", lambda: review(source, fitted, scored, folder, found))
-        write_profile(folder, source.layout, survey.spread, scored.counts)
-        write_scorer(folder, fitted, source, found.whole)
-        ranked = int(scored.counts.sum())
+        fitted, ranked = rank_rows(source, definition, frozen, folder, run_id, found, runner)
         excluded = source.rows - ranked
     run = Run(
         index_name=results.index,

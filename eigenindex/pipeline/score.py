@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 
 from eigenindex.errors import listed
@@ -14,7 +15,18 @@ from eigenindex.model.batch import Batch, Layout
 from eigenindex.model.fitted import FittedIndex, Model, by_model
 from eigenindex.model.preparation import Preparation
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix
-from eigenindex.pca_ops.scoring import Projection, blame, project, scores_of, unusual_limits
+from eigenindex.pca_ops.grades import grade_of
+from eigenindex.pca_ops.scoring import (
+    Projection,
+    blame,
+    project,
+    scores_of,
+    snap,
+    unusual_limits,
+    weighted_sum,
+)
+from eigenindex.pca_ops.spread import Spread
+from eigenindex.schemas.settings import Settings
 from eigenindex.storage.ladders import PERIOD_CODE
 from eigenindex.storage.run_folder import RunFolder
 from eigenindex.storage.source import Source
@@ -30,20 +42,36 @@ class Scored:
     files: list[Path]
     counts: Integers  # per period
     unusual: int
+    clusters: dict[str, Spread]  # by model: the score, then the source values, in each cluster
 
 
 def score(
-    source: Source, fitted: FittedIndex, folder: RunFolder, scratch: Path, keep_inputs: bool
+    source: Source,
+    settings: Settings,
+    fitted: FittedIndex,
+    folder: RunFolder,
+    scratch: Path,
+    keep_inputs: bool,
 ) -> Scored:
     """Score every row, and write the parts `excluded`, `unusual` and maybe `inputs`."""
-    parts = source.map(Scorer(source.layout, fitted, folder, scratch, keep_inputs))
+    grades = settings.grades.names if settings.grades else ()
+    parts = source.map(Scorer(source.layout, fitted, folder, scratch, keep_inputs, grades))
+    clusters: dict[str, Spread] = {}
+    for key, spread in (pair for part in parts for pair in part.clusters.items()):
+        _add(clusters, key, spread)
+    if names := list(settings.pillars):
+        folder.write("pillar_names", pl.DataFrame({"pillar": names}).with_row_index("position", 1))
     counts = np.sum([part.counts for part in parts], axis=0)
     files = [file for part in parts for file in part.files]
     for part, columns in _SPARSE_PARTS.items():
         if not folder.has(part):
             schema = pa.schema([*source.key_schema(), *columns.items()])
             folder.write_arrow(part, schema.empty_table())
-    return Scored(files, counts, sum(part.unusual for part in parts))
+    return Scored(files, counts, sum(part.unusual for part in parts), clusters)
+
+
+def _add(totals: dict[str, Spread], key: str, spread: Spread) -> None:
+    totals[key] = totals[key].merge(spread) if key in totals else spread
 
 
 _SPARSE_PARTS = {
@@ -66,6 +94,7 @@ class Scorer:
     folder: RunFolder
     scratch: Path
     keep_inputs: bool
+    grades: tuple[str, ...]
 
     def __call__(self, batches: Iterator[Batch], number: int) -> Scored:
         """Score every batch."""
@@ -73,9 +102,10 @@ class Scorer:
         counts = np.zeros(max(len(self.layout.periods), 1), np.int64)
         sparse: dict[str, list[pa.RecordBatch]] = {part: [] for part in _SPARSE_PARTS}
         writers: dict[str, Any] = {}
+        clusters: dict[str, Spread] = {}
         with ExitStack() as stack:
             for batch in batches:
-                for part, rows in self._batch(batch):
+                for part, rows in self._batch(batch, clusters):
                     if part in sparse:
                         sparse[part].append(rows)
                         continue
@@ -94,9 +124,11 @@ class Scorer:
             if pieces:
                 self.folder.write_arrow(part, pa.Table.from_batches(pieces), number)
         unusual = sum(piece.num_rows for piece in sparse["unusual"])
-        return Scored([file] if writers else [], counts, unusual)
+        return Scored([file] if writers else [], counts, unusual, clusters)
 
-    def _batch(self, batch: Batch) -> Iterator[tuple[str, pa.RecordBatch]]:
+    def _batch(
+        self, batch: Batch, clusters: dict[str, Spread]
+    ) -> Iterator[tuple[str, pa.RecordBatch]]:
         for key, rows in by_model(batch, self.layout, self.fitted.per_period):
             # A period without a model has no rankable row, under any model's rule.
             model = self.fitted.models.get(key) or next(iter(self.fitted.models.values()))
@@ -110,8 +142,15 @@ class Scorer:
                     reasons = _reasons(preparation, gaps[:, out], carried)
                     yield "excluded", _beside(rows.keys.take(out), {"reason": reasons})
                 rows = rows.take(np.flatnonzero(usable))
-            if len(rows):
-                yield from self._scores(model, rows)
+            if not len(rows):
+                continue
+            original = _original(model, rows) if model.clustering else None
+            for part, found in self._scores(model, rows):
+                if part == "scored" and original is not None and model.clustering:
+                    values = np.vstack([found["score"].to_numpy(), original])
+                    labels = found["cluster"].fill_null(0).to_numpy()
+                    _add(clusters, key, Spread.of(values, labels, model.clustering.count + 1))
+                yield part, found
 
     def _scores(self, model: Model, rows: Batch) -> Iterator[tuple[str, pa.RecordBatch]]:
         solution, preparation = model.solution, model.preparation
@@ -128,7 +167,15 @@ class Scorer:
             if any(other.solution.constant for other in self.fitted.models.values()):
                 inputs["constant"] = np.full(len(rows), solution.constant)
             yield "inputs", _beside(rows.keys, columns | inputs)
+        if model.pillars:
+            each = [snap(weighted_sum(w / solution.scale, x), 1.0) for w in model.pillars.within.T]
+            yield "pillar_lists", _beside(rows.keys, {"scores": as_lists(np.array(each))})
         last: dict[str, Any] = {}
+        if model.cuts is not None:
+            last["grade"] = pa.array(self.grades).take(grade_of(columns["score"], model.cuts))
+        if clustering := model.clustering:
+            labels = clustering.assign(model.cluster_points(x, clustering.method))
+            last["cluster"] = pa.array(labels, mask=labels == 0)
         if regression := model.regression:
             at_center = regression.intercept + regression.coefficients @ solution.center
             last["predicted"] = at_center + regression.coefficients @ x
@@ -141,6 +188,12 @@ class Scorer:
         columns |= {"t2": projection.t2, "residual": projection.residual}
         yield "scored", _beside(rows.keys, columns | last)
         yield from _unusual(model, rows, x, projection)
+
+
+def _original(model: Model, rows: Batch) -> Matrix:
+    """A copy of the values in their own units, with a 0/1 column for each category."""
+    plain = Preparation(model.preparation.sources, "exclude", levels=model.preparation.levels)
+    return plain.shape(rows.raw.copy())
 
 
 def _unusual(

@@ -35,14 +35,16 @@ class Selection:
         weight = settings.fit_weight if settings.fit_weight in layout.side else None
         return cls(layout, settings.fit == "per_period", base, weight)
 
+    def fit_weights(self, batch: Batch) -> Vector:
+        """What each row counts for in a fit: 0 outside the fitted periods."""
+        weights = batch.side[self.weight].copy() if self.weight else np.ones(len(batch))
+        if self.base is not None and batch.period is not None:
+            weights *= np.isin(batch.period, self.base)
+        return weights
+
     def split(self, batch: Batch) -> Iterator[tuple[str, Batch]]:
         """The rows of a batch that count towards a fit, by model, whether or not rankable."""
-        counts = np.ones(len(batch), bool)
-        if self.base is not None and batch.period is not None:
-            counts &= np.isin(batch.period, self.base)
-        if self.weight:
-            counts &= batch.side[self.weight] > 0
-        if counts.any():
+        if (counts := self.fit_weights(batch) > 0).any():
             yield from by_model(batch.take(np.flatnonzero(counts)), self.layout, self.per_period)
 
     def fitted(

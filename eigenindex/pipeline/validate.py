@@ -12,6 +12,7 @@ from eigenindex.model.fitted import WHOLE
 from eigenindex.model.fitting import fit_problems
 from eigenindex.model.preparation import Preparation
 from eigenindex.pca_ops.arrays import Integers
+from eigenindex.pipeline.classify import cluster_limit
 from eigenindex.pipeline.selection import Selection, in_period
 from eigenindex.pipeline.survey import Survey, Surveyor
 from eigenindex.schemas.inputs import CheckName, Rule, failures, rules, suspects
@@ -41,6 +42,11 @@ def validate(source: Source, settings: Settings, fitting: bool = True) -> Survey
     except InputError as error:
         problems += error.problems
         selection = Selection.of(settings, layout, fitting=False)
+    if fitting and settings.clusters:
+        counts = [
+            source.period_rows[code] for code in set(selection.base or ())
+        ] or source.period_rows
+        cluster_limit(settings.clusters, max(counts) if selection.per_period else sum(counts))
     with_moments = fitting and not learns_first(settings)
     few = source.rows <= ladders.SORT_IN_MEMORY_ROWS
     parts = source.map(Surveyor(preparation, selection, with_moments, few), checksum=True)

@@ -8,15 +8,27 @@ from typing import Any
 from pydantic import Field, PrivateAttr, field_validator
 
 from eigenindex.errors import listed
-from eigenindex.schemas.sections import FilePath, Gates, Name, Retention, Schedule, Source, Trigger
+from eigenindex.schemas.groupings import Rollup
+from eigenindex.schemas.sections import (
+    FilePath,
+    Gates,
+    Name,
+    Report,
+    Retention,
+    Schedule,
+    Source,
+    Trigger,
+    Workbook,
+)
 from eigenindex.schemas.settings import Settings
 
 # These change when or where a run happens, never what it publishes.
 _OPERATIONAL = {"output", "schedule", "trigger", "gates", "retention", "lock_timeout"}
+_OPERATIONAL |= {"report", "workbook"}
 
 _NEED_ROWS = (
     "period", "fit", "missing", "max_excluded", "fit_weight", "supplementary", "regress",
-    "frozen", "keep_inputs",
+    "frozen", "keep_inputs", "grades", "clusters", "peer_group", "rollup",
 )  # fmt: skip
 
 
@@ -30,10 +42,16 @@ class Definition(Settings):
     keep_inputs: bool | None = Field(
         None, description="Store each row's values, for contributions and explanations."
     )
+    peer_group: Name | None = Field(None, description="Also rank within this column's groups.")
+    rollup: Rollup | None = None
+    intervals: bool = Field(True, description="Give each rank a 90% bootstrap interval.")
+    sensitivity: bool = Field(True, description="Compare with other methods.")
     schedule: Schedule | None = None
     trigger: Trigger | None = None
     gates: Gates = Field(default_factory=lambda: Gates.model_validate({}))
     retention: Retention | None = None
+    report: Report | None = None
+    workbook: Workbook | None = None
     lock_timeout: float = Field(60.0, ge=0, description="Seconds to wait for a locked database.")
 
     _path: Path = PrivateAttr(Path("index.yaml"))
@@ -57,6 +75,15 @@ class Definition(Settings):
                 "A frozen `per_period` index would have no model for a new period. "
                 "Use `fit: pooled` or `{base: ...}`, or remove `frozen`."
             )
+        for name in self.rollup.by if self.rollup else ():
+            if name == self.period or name.lower() in (
+                "score",
+                "rank",
+                "rows",
+                "weight",
+                "coverage",
+            ):
+                problems.append(f"The roll-up has a column '{name}' already. Use another as `by`.")
         if self.source.holds:
             problems += self._matrix_conflicts()
         return problems
@@ -84,6 +111,15 @@ class Definition(Settings):
         if self.components in ("parallel", "bartlett") and not self.source.rows:
             problems.append(f"`components: {self.components}` needs `source.rows`. Add it.")
         return problems
+
+    def weight_columns(self) -> set[str]:
+        """The side columns that must be complete and not negative."""
+        own = {self.rollup.weight} if self.rollup and self.rollup.weight else set()
+        return super().weight_columns() | own
+
+    def label_columns(self) -> list[str]:
+        """The columns that put rows into groups."""
+        return list(filter(None, [self.peer_group, *(self.rollup.by if self.rollup else ())]))
 
     @property
     def path(self) -> Path:

@@ -35,6 +35,8 @@ def _schemas() -> dict[str, pa.DataFrameSchema]:
             "t2": _number(0),
             "residual": _number(0),
             "predicted": _number(required=False),
+            "rank_low": _count(required=False),
+            "rank_high": _count(required=False),
             "run_id": _count(),
         },
         "loadings": {
@@ -80,6 +82,16 @@ _ROW_COLUMNS = {
     "rank_from_others", "rank_from_model", "previous_period", "previous_run_id",
 }  # fmt: skip
 
+_OPTIONAL_COLUMNS = {
+    "regress": {"predicted"},
+    "grades": {"grade"},
+    "clusters": {"cluster"},
+    "pillars": {"pillar"},
+    "peer_group": {"peer_group", "peer_rank"},
+    "intervals": {"rank_low", "rank_high"},
+    "sensitivity": {"method", "rank_correlation", "mean_shift", "largest_shift"},
+}
+
 _MODEL_COLUMNS = {
     "component", "eigenvector", "loading", "coefficient", "eigenvalue", "share", "kept", "weight",
     "cumulative_share", "rotated_variance", "leading_indicators", "direction", "center", "scale",
@@ -90,7 +102,10 @@ _MODEL_COLUMNS = {
 
 def clashing_keys(settings: Settings) -> list[str]:
     """The entity and period columns that are named like a column of the views."""
-    taken = _ROW_COLUMNS | ({"predicted"} if settings.regress else set())
+    taken = set(_ROW_COLUMNS)
+    for key, columns in _OPTIONAL_COLUMNS.items():
+        if getattr(settings, key, None):
+            taken |= columns
     return [
         key
         for key in settings.keys

@@ -3,7 +3,7 @@
 import os
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSim, CronSimError
@@ -57,6 +57,7 @@ def _as_written(path: Path, info: SerializationInfo) -> str:
 Name = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
 Names = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
 FilePath = Annotated[Path, AfterValidator(beside_definition), PlainSerializer(_as_written)]
+Lang = Literal["en", "zh"]
 OrOff = BeforeValidator(lambda value: None if is_off(value) else value)
 
 
@@ -262,3 +263,36 @@ class Retention(Section):
         if self.runs is None and self.days is None:
             raise ValueError("give `runs`, `days` or both")
         return self
+
+
+class Deliverable(Section):
+    """A file that is kept up to date with the published run."""
+
+    endings: ClassVar[tuple[str, ...]]
+
+    out: FilePath = Field(description="The file to write.")
+    lang: Lang = Field("en", description="English or Chinese.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _shorthand(cls, value: Any) -> Any:
+        return {"out": value} if isinstance(value, str) else value
+
+    @field_validator("out")
+    @classmethod
+    def _fitting_ending(cls, out: Path) -> Path:
+        if out.suffix.lower() not in cls.endings:
+            raise ValueError(f"'{out.name}' should be a file name that ends in {cls.endings[0]}")
+        return out
+
+
+class Report(Deliverable):
+    """The HTML report, written after each published run."""
+
+    endings = (".html", ".htm")
+
+
+class Workbook(Deliverable):
+    """The workbook, written after each published run."""
+
+    endings = (".xlsx",)

@@ -3,9 +3,18 @@
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, PositiveInt, Tag, field_validator, model_validator
+from pydantic import (
+    Discriminator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    Tag,
+    field_validator,
+    model_validator,
+)
 
 from eigenindex.errors import InputError, quoted, suggest
+from eigenindex.schemas.groupings import Clusters, Grades
 from eigenindex.schemas.sections import Base, Indicator, MeanAndSd, Name, Names, Section
 
 Method = Literal["first_component", "variance_weighted", "squared_loadings"]
@@ -65,6 +74,13 @@ class Settings(Section):
     supplementary: Names = Field((), description="Columns correlated with the components.")
     regress: Name | None = Field(None, description="A column to regress on the components.")
 
+    grades: Grades | None = None
+    clusters: Clusters | None = None
+    pillars: dict[Name, Names] = Field({}, description="Each pillar with its indicators.")
+    pillar_weights: dict[Name, PositiveFloat] = Field(
+        {}, description="Weights across the pillars, instead of a PCA."
+    )
+
     @field_validator("indicators", mode="before")
     @classmethod
     def _indicator_list(cls, value: Any) -> Any:
@@ -110,7 +126,7 @@ class Settings(Section):
     def _conflicts(self) -> list[str]:
         """Every combination of settings that makes no sense."""
         given = self.model_fields_set
-        problems = self._rotation_conflicts()
+        problems = self._rotation_conflicts() + self._pillar_conflicts()
         if self.period is None:
             if self.fit != "pooled":
                 problems.append("`fit` chooses among periods. Add `period`, or remove `fit`.")
@@ -163,6 +179,43 @@ class Settings(Section):
             problems.append(f"{varimax} needs equal `importance`. Change one of them.")
         return problems
 
+    def _pillar_conflicts(self) -> list[str]:
+        if not self.pillars:
+            return ["`pillar_weights` needs `pillars`."] if self.pillar_weights else []
+        members = [name for names in self.pillars.values() for name in names]
+        problems = [
+            f"`pillars` names '{name}', which is not an indicator."
+            + suggest(name, list(self.indicators))
+            for name in members
+            if name not in self.indicators
+        ]
+        faults = [
+            (repeated(members), "is in more than one pillar. Keep it in one."),
+            (
+                [n for n in self.indicators if n not in set(members)],
+                "is in no pillar. Add it to one.",
+            ),
+            ([name for name, names in self.pillars.items() if not names], "is an empty pillar."),
+            (
+                [n for n in self.pillar_weights if n not in self.pillars],
+                "has a weight, but is no pillar.",
+            ),
+            (
+                [
+                    name
+                    for name in self.pillars
+                    if self.pillar_weights and name not in self.pillar_weights
+                ],
+                "has no entry in `pillar_weights`. Give every pillar one.",
+            ),
+        ]
+        problems += [f"{quoted(names)} {fault}" for names, fault in faults if names]
+        if len(self.pillars) < 2:
+            problems.append("`pillars` needs at least 2 pillars.")
+        if self.orient:
+            problems.append("Each pillar has components of its own, so remove `orient`.")
+        return problems
+
     @property
     def rotates(self) -> bool:
         """Whether the kept components are rotated by varimax."""
@@ -173,23 +226,24 @@ class Settings(Section):
         """The columns that identify a row."""
         return (*self.entity, self.period) if self.period else self.entity
 
-    def side_columns(self) -> dict[str, str]:
-        """The numeric columns that are read beside the indicators, each with its key."""
-        columns = dict.fromkeys(self.supplementary, "supplementary")
-        if self.regress:
-            columns[self.regress] = "regress"
-        if self.fit_weight:
-            columns[self.fit_weight] = "fit_weight"
-        return columns
+    def side_columns(self) -> list[str]:
+        """The numeric columns that are read beside the indicators."""
+        names = [*self.supplementary, self.regress, *sorted(self.weight_columns())]
+        return list(dict.fromkeys(filter(None, names)))
 
     def weight_columns(self) -> set[str]:
         """The side columns that must be complete and not negative."""
-        return {self.fit_weight} if self.fit_weight else set()
+        return set(filter(None, [self.fit_weight, self.grades.weight if self.grades else None]))
+
+    def label_columns(self) -> list[str]:
+        """The columns that put rows into groups."""
+        return []
 
     def for_scoring(self) -> Self:
         """The settings under which a fitted model reads new rows: no side columns needed."""
+        grades = self.grades and self.grades.model_copy(update={"weight": None})
         unused = {"fit_weight": None, "regress": None, "supplementary": (), "max_excluded": 1.0}
-        return self.model_copy(update=unused)
+        return self.model_copy(update=unused | {"grades": grades})
 
     def recipe(self) -> dict[str, Any]:
         """The settings that a fitted model depends on, as plain data.
@@ -199,7 +253,7 @@ class Settings(Section):
         recipe = self.model_dump(
             mode="json",
             include=set(Settings.model_fields) - {"entity", "max_excluded"},
-            exclude={"indicators": {"__all__": {"min", "max"}}},
+            exclude={"indicators": {"__all__": {"min", "max"}}, "grades": {"labels"}},
             exclude_defaults=True,
         )
         # As text, because a count of 1 and a share of 1.0 compare equal as numbers.

@@ -85,7 +85,8 @@ def open_table(
 
 
 def _wanted(settings: Settings) -> list[str]:
-    return list(dict.fromkeys([*settings.keys, *settings.indicators, *settings.side_columns()]))
+    others = [*settings.side_columns(), *settings.label_columns()]
+    return list(dict.fromkeys([*settings.keys, *settings.indicators, *others]))
 
 
 def _clashes(settings: Settings) -> list[str]:
@@ -133,7 +134,8 @@ def _settled(
     # A side column may be a column of the table, or one more series.
     columns = {fold(name) for name in relation.columns}
     others = [name for name in _wanted(definition) if name not in definition.indicators]
-    by = [name for name in others if name in definition.keys or fold(name) in columns]
+    labels = [*definition.keys, *definition.label_columns()]
+    by = [name for name in others if name in labels or fold(name) in columns]
     needed = [*by, long.indicator, long.value]
     found = _required(relation, needed, needed, place, problems)
     relation = copied(connection, relation, set(found.values()))
@@ -203,7 +205,8 @@ def _source(
         tuple(periods) if settings.period else (),
         ordered,
     )
-    scan = Scan(layout, tuple(key.as_key() for key in keys), tuple(values), carried)
+    labels = tuple(columns[name].ref for name in settings.label_columns() if name in columns)
+    scan = Scan(layout, tuple(key.as_key() for key in keys), tuple(values), carried, labels)
     partitions = relation.partitions(connection)
     counts = tuple(periods.values())
     return Source(

@@ -22,6 +22,10 @@ class RunFolder:
 
     path: Path
 
+    def file(self, part: str, number: int = 0) -> Path:
+        """The path of one file of a part."""
+        return self.path / f"{part}.{number:05}.parquet"
+
     def files(self, part: str = "*") -> list[Path]:
         """The files of a part, in order."""
         return sorted(self.path.glob(f"{part}.*.parquet"))
@@ -68,7 +72,7 @@ class RunFolder:
             "compression": {f.name: "none" if f.type == pa.float64() else "snappy" for f in schema},
             "write_statistics": [f.name for f in schema if f.name in ("rank", "run_id", "k0")],
         }
-        return pq.ParquetWriter(self.path / f"{part}.{number:05}.parquet", schema, **options)
+        return pq.ParquetWriter(self.file(part, number), schema, **options)
 
     def save_model(self, fitted: FittedIndex) -> None:
         """Store the fitted model."""
@@ -79,7 +83,17 @@ class RunFolder:
         return from_json(FittedIndex, (self.path / MODEL_FILE).read_text(encoding="utf-8"))
 
 
-_REPETITIVE = {"run_id", "k_period", "reason", "indicator", "other", "statistic", "component"}
+_REPETITIVE = {
+    "run_id",
+    "k_period",
+    "reason",
+    "indicator",
+    "other",
+    "statistic",
+    "component",
+    "method",
+    "grade",
+}
 
 
 def read_part(folder: str, part: str) -> str:

@@ -45,6 +45,7 @@ class Scan:
     keys: tuple[str, ...]
     values: tuple[str, ...]  # the indicators, then the side columns
     carried: tuple[str, ...]
+    labels: tuple[str, ...]  # read later, in SQL, but part of the fingerprint
 
     @property
     def key_hash(self) -> str:
@@ -54,7 +55,8 @@ class Scan:
     @property
     def row_hash(self) -> str:
         """SQL for a hash of a row. Summed, it ignores row order but notices any swapped cell."""
-        return f"hash(hash({', '.join([*self.keys, *self.values, *self.carried])}))"
+        cells = [*self.keys, *self.values, *self.carried, *self.labels]
+        return f"hash(hash({', '.join(cells)}))"
 
     def run(
         self, connection: Connection, partition: Partition, job: Job[T], checksum: bool

@@ -1,5 +1,6 @@
 """A fitted model as one SQL query, which scores new rows in plain DuckDB."""
 
+import math
 from collections.abc import Mapping
 
 from eigenindex.model.fitted import FittedIndex, Model
@@ -16,23 +17,31 @@ _TRANSFORMS = {
 }
 
 
-def scorer_query(fitted: FittedIndex, columns: Mapping[str, str], period: str | None) -> str:
+def scorer_query(
+    fitted: FittedIndex,
+    columns: Mapping[str, str],
+    period: str | None,
+    grades: tuple[str, ...] = (),
+) -> str:
     """Every row of `new_rows` with its `score`, which is NULL where a run would exclude it.
 
     `columns` gives each indicator's name in the source.
     """
     if not fitted.per_period or period is None:
-        return _query(fitted.model_for(""), columns, "true")
+        return _query(fitted.model_for(""), columns, "true", grades)
     label = f"CAST({sql.name(period)} AS VARCHAR)"
     known = ", ".join(map(sql.text, fitted.models))
-    queries = [_query(m, columns, f"{label} = {sql.text(p)}") for p, m in fitted.models.items()]
+    queries = [
+        _query(m, columns, f"{label} = {sql.text(p)}", grades) for p, m in fitted.models.items()
+    ]
     queries.append(
-        f"SELECT *, NULL FROM new_rows WHERE {label} IS NULL OR {label} NOT IN ({known})"
+        f"SELECT *, NULL{', NULL' * bool(grades)} FROM new_rows "
+        f"WHERE {label} IS NULL OR {label} NOT IN ({known})"
     )
     return "\nUNION ALL\n".join(f"({query})" for query in queries)
 
 
-def _query(model: Model, columns: Mapping[str, str], where: str) -> str:
+def _query(model: Model, columns: Mapping[str, str], where: str, grades: tuple[str, ...]) -> str:
     preparation, solution = model.preparation, model.solution
     read = [f"{_read(model, s, columns[s])} AS r{n}" for n, s in enumerate(preparation.sources)]
     gaps = ", ".join(f"(r{n} IS NULL)::INTEGER" for n in range(len(read)))
@@ -60,9 +69,15 @@ def _query(model: Model, columns: Mapping[str, str], where: str) -> str:
         )
     )
     stages.append(
-        f"SELECT unnest(new_row), CASE WHEN rankable THEN {number(solution.constant)} + "
+        f"SELECT new_row, CASE WHEN rankable THEN {number(solution.constant)} + "
         f"list_sum([\n  {terms}]) END AS score FROM"
     )
+    grade = ""
+    if model.cuts is not None:
+        cuts = zip([*model.cuts[::-1], -math.inf], grades, strict=True)
+        cases = " ".join(f"WHEN score >= {number(cut)} THEN {sql.text(name)}" for cut, name in cuts)
+        grade = f", CASE {cases} END AS grade"
+    stages.append(f"SELECT unnest(new_row), score{grade} FROM")
     stages[1:] = [f"{stage} stage{n}" for n, stage in enumerate(stages[1:])]
     named = ",\n".join(f"stage{n} AS ({stage})" for n, stage in enumerate(stages[:-1]))
     return f"WITH {named}\n{stages[-1]}"

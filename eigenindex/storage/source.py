@@ -85,12 +85,14 @@ class Source:
         try:
             scanned = self._scan_all(job, checksum)
         except Exception:
-            self._require(True)
+            self.require_unchanged()
             raise
         if checksum:
             sums = [part.checksum for part in scanned]
             total = sum(sums) % 2**64
-            self._require(self._checksums in (None, sums) and self._checksum in (None, total))
+            self.require_unchanged(
+                self._checksums in (None, sums) and self._checksum in (None, total)
+            )
             self._checksums, self._checksum = sums, total
         return [part.result for part in scanned]
 
@@ -106,7 +108,8 @@ class Source:
         finally:
             self.connection.execute(f"SET threads = {threads()}")
 
-    def _require(self, same_rows: bool) -> None:
+    def require_unchanged(self, same_rows: bool = True) -> None:
+        """Raise if files that no lock protects have changed since they were opened."""
         if not same_rows or (self.unchanged and not self.unchanged()):
             raise EigenindexError(
                 f"The source, {self.place}, changed while it was being read, so nothing was "

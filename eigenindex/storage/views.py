@@ -44,6 +44,22 @@ VIEWS = {
     "scorer": View("A query that scores the rows of a table named new_rows in plain DuckDB."),
     "contributions": View("One row per ranked row and indicator. They sum to the score."),
     "changes": View("How each row moved since the previous period or run, and why."),
+    "grades": View("One row per grade that has rows, highest first."),
+    "clusters": View("One row per cluster and indicator, with its mean in original units."),
+    "pillars": View("One row per indicator. Its weight is weight_in_pillar * pillar_weight."),
+    "pillar_scores": View(
+        "One row per ranked row and pillar. Pillar scores have variance 1.",
+        "SELECT COLUMNS('^k'), pillar, score, rank() OVER (PARTITION BY <period>pillar "
+        "ORDER BY score DESC) AS rank FROM (SELECT COLUMNS('^k'), "
+        "unnest(scores) AS score, generate_subscripts(scores, 1) AS position FROM {pillar_lists}) "
+        "JOIN {pillar_names} USING (position)",
+    ),
+    "rollup": View("One row per larger unit, with the weighted mean score of its rows."),
+    "methods": View("One row per method, compared with the published ranking."),
+    "method_ranks": View("One row per ranked row and method."),
+    "method_correlations": View("One row per pair of methods: Spearman's correlation."),
+    "leave_one_out": View("How the ranks move when one indicator is left out."),
+    "influence": View("How the others' ranks move when one entity is left out of the fit."),
     "change_parts": View(
         "Each indicator's part of a row's change of score, under the earlier model.",
         "SELECT * EXCLUDE (position) FROM (SELECT * EXCLUDE (parts), unnest(parts) AS "
@@ -56,6 +72,9 @@ _COLUMN_COMMENTS = {
     "score": "The composite score. Higher is better.",
     "rank": "1 is the highest score; ties share the best rank.",
     "percentile": "100 * percent_rank: 0 for the lowest score, 100 for the highest.",
+    "rank_low": "Best rank in the 90% interval. It reflects the weights, not measurement error.",
+    "rank_high": "Worst rank in the 90% interval.",
+    "cluster": "1 has the highest mean score; NULL belongs to no cluster.",
     "t2": "Hotelling's T-squared over the kept components.",
     "residual": "Squared distance from the kept components.",
     "eigenvector": "Unit-length coefficient.",
@@ -73,7 +92,11 @@ definition FROM _eigenindex.runs WHERE index_name = {index}"""
 def write_views(edit: Edit, name: str, run: Run, folder: RunFolder, runs: Sequence[Run]) -> None:
     """Make the views show `run`, whose files are in `folder`."""
     connection, index = edit.connection, run.index_name
-    queries = {view: VIEWS[view].query or f"FROM {{{view}}}" for view in VIEWS}
+    period = f"{PERIOD}, " * (run.keys[-1].field == PERIOD)
+    queries = {
+        view: spec.query.replace("<period>", period) or f"FROM {{{view}}}"
+        for view, spec in VIEWS.items()
+    }
     queries["contributions"] = _contributions(folder) if folder.has("inputs") else "{inputs}"
     needs = {view: re.findall(r"\{(\w+)\}", query) for view, query in queries.items()}
     shown = [view for view, parts in needs.items() if all(map(folder.has, parts))]

@@ -1,0 +1,83 @@
+"""The order of the steps that turn a source's rows into a ranking."""
+
+from eigenindex.errors import InputError
+from eigenindex.model.fitted import FittedIndex
+from eigenindex.pipeline.describe import RunFindings, write_profile, write_scorer
+from eigenindex.pipeline.fit import fit
+from eigenindex.pipeline.groups import write_groups
+from eigenindex.pipeline.intervals import rank_intervals, with_replicates
+from eigenindex.pipeline.limits import check_limits
+from eigenindex.pipeline.rank import rank
+from eigenindex.pipeline.review import review
+from eigenindex.pipeline.runner import Runner
+from eigenindex.pipeline.sample import TOO_LARGE, Sample, take_sample
+from eigenindex.pipeline.score import KEEP_INPUTS_CELLS, Scored, score
+from eigenindex.pipeline.selection import Selection
+from eigenindex.pipeline.sensitivity import write_sensitivity
+from eigenindex.pipeline.standardize import standardize
+from eigenindex.pipeline.validate import exclusion_problems, validate
+from eigenindex.schemas.definition import Definition
+from eigenindex.storage.run_folder import RunFolder
+from eigenindex.storage.source import Source
+
+
+def rank_rows(
+    source: Source,
+    definition: Definition,
+    frozen: FittedIndex | None,
+    folder: RunFolder,
+    run_id: int,
+    found: RunFindings,
+    runner: Runner,
+) -> tuple[FittedIndex, int]:
+    """Fill a run's folder. Gives the model and the number of ranked rows."""
+    scratch, keep_inputs = folder.path.parent, definition.keep_inputs
+    if keep_inputs is None:
+        keep_inputs = source.rows * len(definition.indicators) <= KEEP_INPUTS_CELLS
+    check_limits(source, keep_inputs, scratch)
+
+    survey = runner.step("validate", lambda: validate(source, definition, fitting=not frozen))
+    if frozen:
+        fitted = frozen
+        message = f"Scored with the model frozen in run {frozen.run_id}."
+        found.whole.inform("frozen", message, run_id=frozen.run_id)
+    else:
+        standardized = runner.step("standardize", lambda: standardize(source, definition, survey))
+        fitted = runner.step("fit", lambda: fit(source, definition, standardized, run_id))
+
+    def score_rows() -> Scored:
+        scored = score(source, definition, fitted, folder, scratch, keep_inputs)
+        # Only now is it known which rows have a category that the model has never seen.
+        if problems := exclusion_problems(source, definition, scored.counts, survey):
+            raise InputError(*problems)
+        if not scored.files:
+            raise InputError("No row can be ranked: each has gaps. Fill them with `missing`.")
+        return scored
+
+    scored = runner.step("score", score_rows)
+
+    def rank_scores() -> tuple[FittedIndex, Sample | None]:
+        model, sample, intervals = fitted, None, None
+        if definition.intervals or definition.sensitivity:
+            sample = take_sample(source, model, Selection.of(definition, source.layout, not frozen))
+        if definition.intervals:
+            if sample and not frozen:
+                model = with_replicates(model, sample, definition)
+            intervals = rank_intervals(model, sample, found.whole)
+        rank(scored, folder, scratch, run_id, runner.progress, intervals)
+        write_groups(source, definition, model, scored, folder, found.whole)
+        return model, sample
+
+    fitted, sample = runner.step("rank", rank_scores)
+
+    def describe() -> None:
+        if definition.sensitivity and sample:
+            write_sensitivity(sample, definition, folder, found.whole)
+        elif definition.sensitivity:
+            found.whole.skip("sensitivity", TOO_LARGE)
+        review(source, fitted, scored, folder, found)
+        write_profile(folder, source.layout, survey.spread, scored.counts)
+        write_scorer(folder, fitted, source, definition, found.whole)
+
+    runner.step("review", describe)
+    return fitted, int(scored.counts.sum())

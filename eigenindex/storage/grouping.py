@@ -1,0 +1,82 @@
+"""Results by group: ranks among peers, roll-ups, and what each grade holds."""
+
+from eigenindex.model.batch import PERIOD
+from eigenindex.schemas.groupings import Grades, Rollup
+from eigenindex.storage import sql
+from eigenindex.storage.connections import limit_memory, one
+from eigenindex.storage.run_folder import RunFolder
+from eigenindex.storage.source import Source
+
+
+def _joined(source: Source, folder: RunFolder, columns: dict[str, str], how: str = "") -> str:
+    """SQL for the scores, as `s`, beside some expressions of the source, as `own`."""
+    limit_memory(source.connection, 0, 0, sorting=True)
+    fields = [key.field for key in source.layout.keys]
+    select = dict(zip(fields, source.scan.keys, strict=True)) | columns
+    own = ", ".join(f"{value} AS {name}" for name, value in select.items())
+    return (
+        f"(SELECT {own} FROM {source.relation}) AS own {how} JOIN {folder.relation('scores')} AS s "
+        f"USING ({', '.join(fields)})"
+    )
+
+
+def _write(source: Source, folder: RunFolder, part: str, query: str) -> None:
+    draft = folder.path / "draft"
+    source.connection.execute(f"COPY ({query}) TO {sql.text(draft)} (FORMAT parquet)")
+    source.require_unchanged()
+    for file in folder.files(part):
+        file.unlink()
+    draft.rename(folder.file(part))
+
+
+def add_peer_ranks(source: Source, folder: RunFolder, column: str) -> None:
+    """Add `peer_group` and `peer_rank` to the scores. A row without a group has neither."""
+    within = f"{PERIOD}, " * bool(source.layout.periods)
+    joined = _joined(source, folder, {"peer_group": source.columns[column].as_text()})
+    rank = f"rank() OVER (PARTITION BY {within}peer_group ORDER BY score DESC)"
+    query = (
+        f"SELECT s.*, peer_group, if(peer_group IS NULL, NULL, {rank}) AS peer_rank FROM {joined}"
+    )
+    _write(source, folder, "scores", query)
+
+
+def write_rollup(source: Source, folder: RunFolder, rollup: Rollup) -> int:
+    """Write each unit's weighted mean score. Gives the number of ranked rows without a unit."""
+    by = {f"unit{n}": source.columns[name] for n, name in enumerate(rollup.by)}
+    weight = source.columns[rollup.weight].as_number() if rollup.weight else "1::DOUBLE"
+    named = " AND ".join(f"NOT {column.is_blank()}" for column in by.values())
+    columns = {unit: column.as_key() for unit, column in by.items()}
+    joined = _joined(source, folder, columns | {"size": weight, "named": named}, "LEFT")
+    period = [PERIOD] * bool(source.layout.periods)
+    units = [f"{unit} AS {sql.name(column.name)}" for unit, column in by.items()]
+    # Summed in a fixed order, so that units with the same rows tie exactly.
+    means = (
+        f"SELECT {', '.join([*by, *period])}, sum(size * score ORDER BY score, size) / "
+        "sum(size ORDER BY score, size) FILTER (score IS NOT NULL) AS score, count(score) AS rows, "
+        "sum(size) FILTER (score IS NOT NULL) AS weight, sum(size) AS whole "
+        f"FROM {joined} WHERE named GROUP BY {', '.join([*by, *period])}"
+    )
+    rank = f"rank() OVER ({'PARTITION BY ' * len(period)}{''.join(period)} ORDER BY score DESC)"
+    query = (
+        f"SELECT {', '.join([*units, *period])}, score, {rank} AS rank, rows, weight, "
+        f"weight / whole AS coverage FROM ({means}) WHERE weight > 0 "
+        f"ORDER BY {', '.join([*period, 'rank'])}"
+    )
+    _write(source, folder, "rollup", query)
+    return int(one(source.connection, f"SELECT count(score) FROM {joined} WHERE NOT named"))
+
+
+def write_grades(source: Source, folder: RunFolder, grades: Grades) -> None:
+    """Write the rows, the weight and the range of scores in each grade that has rows."""
+    rows, weight = folder.relation("scores"), "NULL::DOUBLE"
+    if grades.weight:
+        rows = _joined(source, folder, {"size": source.columns[grades.weight].as_number()})
+        weight = "sum(size)"
+    period = f"{PERIOD}, " * bool(source.layout.periods)
+    position = f"list_position([{', '.join(map(sql.text, grades.names))}], grade)"
+    query = (
+        f"SELECT {period}grade, {position} AS position, min(score) AS min_score, max(score) AS "
+        f"max_score, count(*) AS rows, {weight} AS weight FROM {rows} "
+        f"GROUP BY {period}grade ORDER BY {period}position"
+    )
+    _write(source, folder, "grades", query)

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.stats import spearmanr
+
+from eigenindex.pca_ops.moments import Moments
+from eigenindex.pca_ops.quantiles import quantiles
+from eigenindex.pca_ops.ranks import rank_correlation, ranks
+from eigenindex.pca_ops.rotation import varimax
+from eigenindex.pca_ops.significance import trailing_test
+from eigenindex.pca_ops.spread import Spread
+
+
+@pytest.mark.parametrize("p", [3, 40])
+def test_moments_merge_and_come_apart(p):
+    generator = np.random.default_rng(p)
+    x, weights = generator.normal(size=(p, 30)) + 1e6, generator.uniform(0.5, 2, 30)
+    first, second = (Moments.of(x[:, s].copy(), weights[s]) for s in (slice(11), slice(11, None)))
+    both = first.merge(second)
+    assert both.is_root == (p > 31)
+    assert_allclose(both.covariance(), np.cov(x, aweights=weights, ddof=0) * 30 / 29, atol=1e-8)
+    assert_allclose(both.without(second).covariance(), first.covariance(), atol=1e-8)
+
+
+def test_spread_ignores_gaps():
+    generator = np.random.default_rng(0)
+    x, group = generator.normal(size=(2, 50)), generator.integers(0, 3, 50)
+    x[0, ::5] = np.nan
+    spread = Spread.of(x[:, :20], group[:20], 3).merge(Spread.of(x[:, 20:], group[20:], 3))
+    expected = [np.nanstd(x[:, group == g], axis=1, ddof=1) for g in range(3)]
+    assert_allclose(spread.sd().T, expected)
+
+
+def test_whole_number_weights_are_repeats():
+    generator = np.random.default_rng(1)
+    values, counts = generator.normal(size=20), generator.integers(1, 6, 20)
+    levels = np.linspace(0, 1, 21)
+    assert_allclose(
+        quantiles(values, levels, counts * 1.0), np.quantile(values.repeat(counts), levels)
+    )
+
+
+def test_the_trailing_test_rejects_about_5_percent_of_true_nulls():
+    generator = np.random.default_rng(0)
+    sd = np.sqrt([25, 9, 1, 1, 1, 1])[:, None]
+    chances = [
+        trailing_test(np.linalg.eigvalsh(np.cov(generator.normal(size=(6, 200)) * sd))[::-1], 200).p
+        for _ in range(4000)
+    ]
+    rejected = (np.array(chances) < 0.05).mean(axis=0)
+    print(rejected)
+    assert 0.04 < rejected[2] < 0.06
+    assert rejected[1] > 0.99
+
+
+def test_varimax_leaves_the_saddle_that_two_indicators_start_on():
+    loadings = np.array([[0.9, 0.19**0.5], [0.9, -(0.19**0.5)]])
+    rotated = np.sort(np.abs(loadings @ varimax(loadings)), axis=1)
+    angle = np.arccos(0.81 - 0.19)
+    assert_allclose(rotated, [[np.cos(np.pi / 4 + angle / 2), np.cos(np.pi / 4 - angle / 2)]] * 2)
+
+
+def test_rank_correlation_is_spearmans():
+    a, b = np.random.default_rng(2).integers(0, 8, (2, 60)) * 1.0
+    assert rank_correlation(ranks(a), ranks(b)) == pytest.approx(spearmanr(a, b).statistic)

@@ -1,0 +1,166 @@
+"""Bad input ends with exit code 2, names its cause, and publishes nothing."""
+
+import datetime
+import decimal
+import uuid
+
+import duckdb
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+
+from tests.support import factor_data
+
+
+def query(text):
+    return {"database": "source.duckdb", "query": text}
+
+
+def test_every_problem_is_listed_at_once(project):
+    frame = factor_data(indicators=6).with_columns(pl.col("d").cast(pl.String), e=0.1)
+    indicators = {"a": "higher", "b": {"min": 0, "max": 100}, "c": {"transform": "log"}}
+    project.index(frame, indicators=indicators | dict.fromkeys(["d", "e", "ff"], "higher"))
+    project.change(
+        "UPDATE t SET a = 'inf' WHERE id = 1; UPDATE t SET b = -4 WHERE id = 2;"
+        "UPDATE t SET b = 400 WHERE id = 3; UPDATE t SET c = 0 WHERE id = 4;"
+        "UPDATE t SET d = '1_000' WHERE id = 5; UPDATE t SET id = NULL WHERE id = 6;"
+        "UPDATE t SET id = 8 WHERE id = 7"
+    )
+    message = project.refused()
+    for expected in [
+        "9 problems",
+        "no column 'ff' in table 't'. Did you mean 'f'?",
+        "'id' is NULL or empty in 1 row",
+        "'8' (2 rows)",
+        "'a' is infinite in 1 row: '1' has inf",
+        "below its `min` of 0 in 1 row: '2' has -4",
+        "above its `max` of 100 in 1 row: '3' has 400",
+        "domain of `log`, which takes values above 0, in 1 row: '4' has 0",
+        "not a number in 1 row: '5' has '1_000'",
+        "'e' has the same value",
+    ]:
+        assert expected in message
+    assert not project.results.exists()
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({"source": {"database": "source.duckdb", "table": "tt"}}, "Did you mean 't'?"),
+        ({"source": {"database": "index.yaml", "table": "t"}}, "not a DuckDB database"),
+        ({"source": query("FROM t WHERE false")}, "no rows"),
+        ({"source": query("FROM t LIMIT 2")}, "at least 3"),
+        ({"source": query("FROM t LIMIT 1")}, "at least 3"),
+        ({"source": query("FROM nowhere")}, "nowhere"),
+        ({"source": query("SELECT * REPLACE (('x' || id)::INT AS a) FROM t")}, "Cannot read"),
+        ({"source": query("SELECT * REPLACE (DATE '2020-01-01' AS a) FROM t")}, "holds DATE"),
+        ({"source": query("SELECT * REPLACE (a * 1e200 AS a) FROM t")}, "over 1e70"),
+        ({"source": query("SELECT * REPLACE (NULL::DOUBLE AS a) FROM t")}, "'a' (60)"),
+        ({"source": query("SELECT *, id AS Rank FROM t"), "entity": "Rank"}, "named like"),
+        ({"source": query("SELECT *, -1 AS w FROM t"), "fit_weight": "w"}, "is negative"),
+        ({"source": query("SELECT *, nullif(id, 3) w FROM t"), "fit_weight": "w"}, "missing in 1"),
+        ({"source": {"parquet": "none/*.parquet"}}, "No file matches"),
+        ({"indicators": ["a"]}, "at least 2 indicators"),
+        ({"indicators": ["a", "b", "A"]}, "column 'a' twice"),
+        ({"entity": "nobody"}, "no column 'nobody'"),
+        ({"components": 85}, "write 0.85"),
+        ({"orient": {4: "a"}, "components": 2}, "only 2 are kept"),
+    ],
+)
+def test_refusals(project, keys, expected):
+    assert expected in project.index(factor_data(), **keys).refused()
+    assert not project.results.exists()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "DELETE FROM t",
+        "WITH d AS (DELETE FROM t RETURNING *) FROM d",
+        "FROM t; DROP TABLE t",
+        "COPY t TO 'copy.csv'",
+    ],
+)
+def test_a_query_that_writes_is_refused(project, text):
+    project.index(factor_data(), source=query(text))
+    before = project.source.read_bytes()
+    assert "only reads" in project.refused()
+    assert project.source.read_bytes() == before
+    assert not (project.folder / "copy.csv").exists()
+
+
+def test_a_missing_source_is_never_created(project):
+    project.define(indicators=["a", "b"], output="source.duckdb")
+    assert "no database" in project.refused()
+    assert [file.name for file in project.folder.iterdir()] == ["index.yaml"]
+
+
+def test_equal_eigenvalues_leave_no_first_component(project):
+    frame = pl.DataFrame({"id": range(4), "a": [1, 1, -1, -1], "b": [1, -1, 1, -1]})
+    assert "no first component" in project.index(frame).refused()
+
+
+def test_gaps_are_excluded_with_their_reason_up_to_a_limit(project):
+    project.index(factor_data(10)).change("UPDATE t SET a = NULL, c = 'nan' WHERE id < 2")
+    assert "missing a and c" in project.run().out
+    assert project.sql("FROM x_excluded ORDER BY id").rows() == [
+        (n, "missing a and c") for n in (0, 1)
+    ]
+    project.change("UPDATE t SET b = NULL WHERE id = 2")
+    assert "3 of 10 rows (30%)" in project.refused()
+    assert project.value("SELECT count(*) FROM x_scores") == 8
+
+
+def test_all_kinds_of_number_serve(project):
+    frame = factor_data().with_columns(pl.exclude("id", "e").round(0), e=(pl.col("e") > 10) * 1.0)
+    project.index(frame).run()
+    expected = project.scores()
+    project.change(
+        "CREATE OR REPLACE TABLE t AS SELECT id, a::HUGEINT AS a, b::DECIMAL(9, 2) AS b, "
+        "' ' || c || 'e0' AS c, d::FLOAT AS d, e::BOOLEAN AS e FROM t"
+    )
+    assert "Published" in project.run("--force").out
+    assert_allclose(project.scores(), expected, atol=1e-12)
+
+
+def test_awkward_names_just_work(project):
+    names = ["2020", "no", 'it\'s "x"', "*", "^a.*$", "人均 GDP", "[b]{c}", "rowid", "k0"]
+    frame = factor_data(indicators=9).rename(dict(zip("abcdefghi", names, strict=True)))
+    frame = frame.rename({"id": '地 "区" *'}).with_columns(
+        pl.Series('地 "区" *', [f"[red]\x1b[31m{n}" for n in range(60)])
+    )
+    project.load(frame, '"my table"')
+    project.definition.write_text(
+        "name: 指数 'a' {b}\nsource: {database: source.duckdb, table: my table}\n"
+        'entity: 地 "区" *\n'
+        "indicators: [2020, no, it's \"x\", '*', ^a.*$, ' 人均 gdp', '[b]{c}', rowid, k0]\n",
+        encoding="utf-8",
+    )
+    project.keys = {"name": "指数 'a' {b}"}
+    printed = project.run().out
+    assert "[red]\\x1b[31m" in printed
+    assert "\x1b" not in printed
+    assert project.sql("FROM \"指数 'a' {b}_scores\"").columns[0] == '地 "区" *'
+    assert project.value("SELECT count(*) FROM \"指数 'a' {b}_contributions\"") == 60 * 9
+
+
+@pytest.mark.parametrize(
+    ("kind", "expression", "first"),
+    [
+        ("HUGEINT", "10::HUGEINT * 10000000000000000000 + id", 10**20),
+        ("UUID", "printf('00000000-0000-0000-0000-%012d', id)", uuid.UUID(int=0)),
+        ("DECIMAL(9,2)", "id / 4", decimal.Decimal(0)),
+        ("DATE", "DATE '2020-01-01' + id::INT", datetime.date(2020, 1, 1)),
+        ("TIMESTAMP", "TIMESTAMP '2020-01-01' + to_seconds(id)", datetime.datetime(2020, 1, 1)),
+        ("ENUM('0', '1', '2', '3', '4')", "id::VARCHAR", "0"),
+    ],
+)
+def test_keys_keep_their_types(project, kind, expression, first):
+    project.index(factor_data(5, 2))
+    project.change(f"CREATE OR REPLACE TABLE t AS SELECT ({expression})::{kind} AS id, a, b FROM t")
+    project.run()
+    project.run("--force")
+    with duckdb.connect(project.results, read_only=True) as connection:
+        for view in ("scores", "history", "changes", "contributions"):
+            ids = connection.sql(f"SELECT DISTINCT id FROM x_{view} ORDER BY id")
+            assert (str(ids.types[0]), ids.fetchall()[0][0], len(ids)) == (kind, first, 5)
