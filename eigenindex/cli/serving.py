@@ -52,7 +52,7 @@ def serve(
             server.wait_until_ready()
         serve_definitions(
             definitions,
-            own_server=server is not None,
+            own_server=server,
             stop_signals=stop_signals,
             refused=print_error,
             ready=lambda served: _print_served(served, len(set(files)), server),

@@ -10,7 +10,8 @@ from typing import Annotated, Any, Literal, cast
 import httpx
 from prefect import flow, get_run_logger
 from prefect.artifacts import Artifact
-from prefect.states import Completed, Failed, State
+from prefect.client.schemas.objects import State
+from prefect.states import Completed, Failed
 from pydantic import BeforeValidator, Field
 
 from eigenindex.errors import EigenindexError, HeldError

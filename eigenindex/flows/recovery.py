@@ -39,5 +39,5 @@ async def _end_interrupted_runs(client: PrefectClient, deployment: UUID) -> None
         }
     )
     for run in await client.read_flow_runs(flow_run_filter=unfinished):
-        state = Crashed(message="`eigenindex serve` ended while this run was under way.")
-        await client.set_flow_run_state(run.id, state, force=True)
+        message = "`eigenindex serve` ended while this run was under way."
+        await client.set_flow_run_state(run.id, Crashed(message=message), force=True)

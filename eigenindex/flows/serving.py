@@ -8,10 +8,11 @@ import httpx
 from prefect.runner import Runner
 from prefect.settings import get_current_settings
 
-from eigenindex.errors import InputError
+from eigenindex.errors import EigenindexError, InputError
 from eigenindex.flows.connection import lost_server, require_server
 from eigenindex.flows.deployments import deploy
 from eigenindex.flows.recovery import recover
+from eigenindex.flows.server import LocalServer
 from eigenindex.schemas.definition import Definition
 
 _POLL_SECONDS = 2
@@ -20,7 +21,7 @@ _POLL_SECONDS = 2
 def serve_definitions(
     definitions: Sequence[Definition],
     *,
-    own_server: bool,
+    own_server: LocalServer | None,
     stop_signals: Sequence[signal.Signals],
     refused: Callable[[InputError], None],
     ready: Callable[[list[Definition]], None],
@@ -49,9 +50,22 @@ def serve_definitions(
         for number in stop_signals:
             signal.signal(number, runner.handle_sigterm)
         ready(list(served.values()))
-        await runner.start()
+        await (_run_while_alive(runner, own_server) if own_server else runner.start())
 
     try:
         asyncio.run(deploy_and_run())
     except httpx.HTTPError as error:
         raise lost_server(error) from None
+
+
+async def _run_while_alive(runner: Runner, server: LocalServer) -> None:
+    """End if the server does. The runner would go on polling, with no schedule kept."""
+    running = asyncio.create_task(runner.start())
+    while server.process.poll() is None:
+        done, _ = await asyncio.wait([running], timeout=1)
+        if done:
+            return running.result()
+    runner.pause_on_shutdown = False
+    running.cancel()
+    await asyncio.gather(running, return_exceptions=True)
+    raise EigenindexError(f"The Prefect server stopped. See '{server.log}', and start again.")

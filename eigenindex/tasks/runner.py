@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State
 from prefect.runtime import flow_run
-from prefect.states import State
 
 from eigenindex.errors import LockedError
 from eigenindex.pipeline.runner import Runner
