@@ -12,6 +12,7 @@ from eigenindex import __version__
 from eigenindex.cli.explaining import explain
 from eigenindex.cli.importing import import_files
 from eigenindex.cli.init import init, schema
+from eigenindex.cli.reporting import export, report
 from eigenindex.cli.running import check, demo, run
 from eigenindex.cli.serving import serve
 from eigenindex.cli.stored_runs import history, prune, rollback
@@ -39,6 +40,8 @@ app.command("run")(run)
 app.command("check")(check)
 app.command("serve")(serve)
 app.command("explain")(explain)
+app.command("report")(report)
+app.command("export")(export)
 app.command("history")(history)
 app.command("rollback")(rollback)
 app.command("prune")(prune)

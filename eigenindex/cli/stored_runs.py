@@ -41,16 +41,21 @@ def rollback(
     to: Annotated[int | None, typer.Option(help="The run. [default: the one before]")] = None,
 ) -> None:
     """Make an earlier run the current one."""
+    from eigenindex.cli.reporting import print_delivery
+    from eigenindex.pipeline.deliver import deliver
     from eigenindex.pipeline.history import roll_back
     from eigenindex.schemas.loading import load_definition
 
-    was, now = roll_back(load_definition(definition), to, notify)
+    loaded = load_definition(definition)
+    was, now = roll_back(loaded, to, notify)
     say(f"Run {now.run_id} is current.")
     if was.run_id > now.run_id:
         say(
             f"The input of run {was.run_id} will not be published again without --force. "
             f"To undo this: eigenindex rollback {definition} --to {was.run_id}"
         )
+    done = deliver(loaded, notify)
+    print_delivery(done.files, done.warnings)
 
 
 def prune(

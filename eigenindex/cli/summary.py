@@ -25,6 +25,10 @@ def print_summary(summary: "Summary") -> None:
                 say(f"- {message}")
             if more := messages[_MOST_NOTICES:]:
                 say(f"- and {len(more)} more, in the view {summary.name}_notices")
+    if summary.files:
+        say()
+        for file in summary.files:
+            say(f"Wrote {file}")
     if summary.run_id is not None:
         path = str(summary.results)
         say()

@@ -1,6 +1,7 @@
 """The charts. Each takes plain numbers and finished labels, and gives self-contained SVG."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
@@ -61,6 +62,7 @@ def weights(
         plot.bar_label(bars, texts, padding=4)
         plot.set_yticks(range(len(order)), labels)
         plot.set(xlabel=axis, xlim=(0, max(shares) * 1.16), ylim=(len(order) - 0.4, -0.6))
+        plot.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
         plot.xaxis.set_major_formatter(lambda value, _: f"{100 * value:.3g}%")
         plot.tick_params(axis="y", length=0)
         plot.grid(axis="x")
@@ -75,7 +77,7 @@ def histogram(
         plot = canvas.axes
         plot.bar(edges[:-1], counts, np.diff(edges), align="edge", color=BLUE, edgecolor="white")
         plot.set(xlabel=axes[0], ylabel=axes[1])
-        plot.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+        plot.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
         plot.yaxis.set_major_formatter("{x:,.0f}")
         plot.grid(axis="y")
     return canvas.svg
@@ -86,9 +88,9 @@ def heat_map(values: Matrix, rows: Sequence[str], columns: Sequence[str], title:
     rows, columns = [shortened(r, 30) for r in rows], [shortened(c, 24) for c in columns]
     left = text_points(rows) + 14
     cell = min(60.0, (WIDE - left - 64) / len(columns))
-    tall = min(22.0, max(cell, 11.0))
+    tall = min(22.0 if len(rows) <= 20 else 14.0, max(cell, 11.0))
     slanted = text_points(columns) > cell - 2
-    top = text_points(columns) * 0.87 + 20 if slanted else 24
+    top = text_points(columns) * 0.9 + 20 if slanted else 24
     height = tall * len(rows)
     size = (left + cell * len(columns) + 64, top + max(height, 60) + 8)
     with drawing(title, size, (left, size[1] - top - height, 64, top)) as canvas:
@@ -101,7 +103,9 @@ def heat_map(values: Matrix, rows: Sequence[str], columns: Sequence[str], title:
         plot.xaxis.tick_top()
         plot.set_xticks(np.arange(len(columns)) + 0.5, columns, size=small)
         for label in plot.get_xticklabels() if slanted else []:
-            label.set(rotation=60, rotation_mode="anchor", ha="left", va="center")
+            label.set(
+                rotation=60 if cell > 14 else 90, rotation_mode="anchor", ha="left", va="center"
+            )
         plot.invert_yaxis()
         plot.tick_params(length=0, pad=6)
         plot.spines[:].set_visible(False)
@@ -132,7 +136,7 @@ def biplot(
     arrows = arrows * reach * 0.9 / max(np.abs(arrows).max(), 1e-12)
     everything = np.vstack([points, arrows, [[0, 0]]])
     low, high = everything.min(axis=0), everything.max(axis=0)
-    low, high = low - (high - low) * [0.13, 0.07], high + (high - low) * [0.13, 0.07]
+    low, high = low - (high - low) * [0.2, 0.07], high + (high - low) * [0.2, 0.07]
     area = np.array([WIDE - 76, 354])
     with drawing(title, (WIDE, 400), (60, 38, 16, 8)) as canvas:
         plot = canvas.axes
@@ -141,11 +145,13 @@ def biplot(
         size, alpha = (5, 0.75) if len(points) <= 300 else (2.6, 0.3)
         plot.plot(*points.T, "o", color=BLUE, markersize=size, alpha=alpha, markeredgewidth=0)
         labels = _Labels(area)
+        for x, y in (points[list(named)] - low) / (high - low) * area:
+            labels.taken.append((x - 2, x + 2, y))
 
-        def label(name: str, at: Matrix, colour: str, outward: bool) -> None:
-            text = shortened(name, 24)
+        def label(name: str, at: Matrix, colour: str, tries: int) -> None:
+            text = shortened(name, 36)
             place = (at - low) / (high - low) * area
-            if spot := labels.place(text, place, bool(at[0] >= 0), 5 if outward else 1):
+            if spot := labels.place(text, place, bool(at[0] >= 0), tries):
                 side, shift = spot
                 line = {"arrowstyle": "-", "color": colour, "lw": 0.4, "shrinkA": 0, "shrinkB": 2}
                 plot.annotate(
@@ -157,9 +163,9 @@ def biplot(
         for name, tip in zip(loadings, arrows, strict=True):
             style = {"arrowstyle": "-|>", "color": ORANGE, "shrinkA": 0, "shrinkB": 0, "lw": 0.9}
             plot.annotate("", tip, (0, 0), arrowprops=style)
-            label(name, tip, "#9c4a12", True)
+            label(name, tip, "#9c4a12", 6)
         for row, name in named.items():
-            label(name, points[row], INK, False)
+            label(name, points[row], INK, 3)
         plot.set(xlabel=axes[0], ylabel=axes[1], xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     return canvas.svg
 
@@ -175,19 +181,19 @@ class _Labels:
         self, text: str, at: Matrix, rightward: bool, tries: int
     ) -> tuple[str, tuple[float, float]] | None:
         """The label's alignment and its offset from the point, or None if there is no room."""
-        length = text_points([text]) * 0.9
-        for right in (rightward, not rightward):
-            start = at[0] + 5 if right else at[0] - 5 - length
-            for step in sorted(range(1 - tries, tries), key=abs):
-                y = at[1] + 11 * step
-                inside = 0 <= start <= self.area[0] - length and 4 <= y <= self.area[1] - 4
-                if inside and not any(
-                    abs(y - other) < 10 and start < end and begin < start + length
-                    for begin, end, other in self.taken
-                ):
-                    self.taken.append((start, start + length, y))
-                    gap = 9 if step else 5
-                    return ("left", (gap, 11 * step)) if right else ("right", (-gap, 11 * step))
+        length = text_points([text]) * 0.95
+        spots = product(range(1 - tries, tries), (rightward, not rightward))
+        # The nearest first. Facing the origin, where the arrows are, is a last resort.
+        for step, right in sorted(spots, key=lambda s: abs(s[0]) + (s[1] != rightward) * tries):
+            gap, y = 9 if step else 5, at[1] + 11 * step
+            start = at[0] + gap if right else at[0] - gap - length
+            inside = 0 <= start <= self.area[0] - length and 4 <= y <= self.area[1] - 4
+            if inside and not any(
+                abs(y - other) < 10 and start < end and begin < start + length
+                for begin, end, other in self.taken
+            ):
+                self.taken.append((start, start + length, y))
+                return ("left", (gap, 11 * step)) if right else ("right", (-gap, 11 * step))
         return None
 
 

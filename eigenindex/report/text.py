@@ -62,4 +62,4 @@ def places_for(spread: float) -> int:
     """The decimals that tell apart numbers with this range."""
     if not spread > 0:
         return 3
-    return min(max(3 - math.floor(math.log10(spread)), 0), 12)
+    return max(3 - math.floor(math.log10(spread)), 0)

@@ -1,0 +1,89 @@
+"""The commands that write a published run as files: report and export."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from eigenindex.cli.running import DefinitionFile
+from eigenindex.cli.terminal import notify, say
+from eigenindex.errors import InputError
+
+Lang = Annotated[
+    Literal["en", "zh"] | None,
+    typer.Option(help="English or Chinese. [default: the definition's, or en]"),
+]
+Replace = Annotated[
+    bool, typer.Option("--replace", help="Overwrite a file that eigenindex did not write.")
+]
+
+
+def report(
+    definition: DefinitionFile,
+    out: Annotated[Path | None, typer.Option(help="[default: <name>_report.html]")] = None,
+    lang: Lang = None,
+    period: Annotated[str | None, typer.Option(help="[default: the latest]")] = None,
+    replace: Replace = False,
+) -> None:
+    """Write the current run as one HTML page that works offline."""
+    from eigenindex.schemas.loading import load_definition
+
+    loaded = load_definition(definition)
+    asked = loaded.report
+    usual = asked.out if asked else loaded.path.with_name(f"{loaded.name}_report.html")
+    path = _ending(out or usual, ".html", ".htm")
+    from eigenindex.pipeline.deliver import Destination
+
+    to = Destination(loaded, path, notify, replace)
+    done = to.report(lang or (asked.lang if asked else "en"), period)
+    print_delivery(done.files, done.warnings)
+
+
+def export(
+    definition: DefinitionFile,
+    out: Annotated[
+        Path | None, typer.Option(help=".xlsx, .csv or .parquet. [default: <name>_results.xlsx]")
+    ] = None,
+    lang: Lang = None,
+    table: Annotated[
+        str | None, typer.Option(help="For CSV and Parquet: weights, loadings, … [default: scores]")
+    ] = None,
+    replace: Replace = False,
+) -> None:
+    """Write the current run as a workbook, or one of its tables as CSV or Parquet."""
+    from eigenindex.schemas.loading import load_definition
+
+    loaded = load_definition(definition)
+    asked = loaded.workbook
+    usual = asked.out if asked else loaded.path.with_name(f"{loaded.name}_results.xlsx")
+    path = _ending(out or usual, ".xlsx", ".csv", ".parquet")
+    from eigenindex.pipeline.deliver import Destination
+
+    to = Destination(loaded, path, notify, replace)
+    if path.suffix.lower() == ".xlsx":
+        if table:
+            raise InputError("--table goes with an --out that ends in .csv or .parquet.")
+        done = to.workbook(lang or (asked.lang if asked else "en"))
+    elif lang:
+        raise InputError("CSV and Parquet keep the views' column names. Leave out --lang.")
+    else:
+        done = to.table(table or "scores")
+    print_delivery(done.files, done.warnings)
+
+
+def print_delivery(files: Sequence[Path], warnings: Sequence[str] = ()) -> None:
+    """Say what was written, and what was not."""
+    for file in files:
+        say(f"Wrote {file}")
+    for warning in warnings:
+        say(warning, style="bold yellow")
+
+
+def _ending(path: Path, *endings: str) -> Path:
+    path = path.expanduser().resolve()
+    if path.suffix.lower() not in endings:
+        raise InputError(
+            f"Cannot write '{path}': give --out a name that ends in {' or '.join(endings)}."
+        )
+    return path

@@ -1,0 +1,173 @@
+"""Writing the current run as files to hand in: a report, a workbook, CSV or Parquet.
+
+The libraries that draw and write are imported where they are used, so that a run whose files
+are up to date does not load them.
+"""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import duckdb
+
+from eigenindex.errors import EigenindexError, InputError
+from eigenindex.pipeline.history import history
+from eigenindex.report.language import Language
+from eigenindex.schemas.definition import Definition
+from eigenindex.schemas.sections import Lang
+from eigenindex.storage.connections import Notify, reason
+from eigenindex.storage.destinations import check_destination, replacing, stamp_of
+from eigenindex.storage.excerpts import read_entities
+from eigenindex.storage.locks import private_scratch
+from eigenindex.storage.published import Views, current_views
+from eigenindex.storage.registry import Run
+from eigenindex.storage.results import Results
+
+_SLOW_CELLS = 2_000_000
+
+
+@dataclass
+class Delivery:
+    """The files that were written, and what must be said about them or about the others."""
+
+    files: list[Path] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Destination:
+    """A file to write for an index. Only with `replace` may it be one that we did not write."""
+
+    definition: Definition
+    path: Path
+    notify: Notify
+    replace: bool = False
+
+    def report(self, lang: Lang, period: str | None = None) -> Delivery:
+        """Write the report on a period, by default the latest."""
+        self._claim(stamp_of(self.path) is not None)
+        from eigenindex.report.page import render
+
+        with self._scratch() as scratch:
+            with self._views(scratch) as views:
+                run = views.published(period)
+                entities = read_entities(views, run)
+            page = render(run, entities, Language(lang), _stamp(views.run, lang, period))
+            with replacing(self.path) as draft:
+                draft.write_bytes(page.encode())
+        return Delivery([self.path])
+
+    def workbook(self, lang: Lang) -> Delivery:
+        """Write the workbook, with every period."""
+        self._claim(stamp_of(self.path) is not None)
+        from eigenindex.report.workbook import LONG_VIEWS, MOST_CELLS, cells, write_workbook
+
+        say = Language(lang)
+        with self._scratch() as scratch:
+            with self._views(scratch) as views:
+                run = views.published(every_period=True)
+                files = {view: views.copy(view) for view in LONG_VIEWS if view in views.present}
+            if _SLOW_CELLS < (size := cells(files)) <= MOST_CELLS:
+                self.notify(f"Writing {size:,} cells takes a while; .csv and .parquet are faster.")
+            with replacing(self.path) as draft:
+                more = write_workbook(draft, scratch, run, files, say, _stamp(views.run, lang))
+        continued = (
+            f"'{self.path}' has more rows than a sheet holds. They continue on "
+            f"{Language('en').quoted(more)}."
+        )
+        return Delivery([self.path], [continued] * bool(more))
+
+    def table(self, view: str) -> Delivery:
+        """Write one view as CSV or Parquet, by the file's ending."""
+        from eigenindex.report.delimited import header, write_csv
+
+        exact, marked = self.path.suffix.lower() == ".parquet", 0
+        check_destination(self.path, self.definition)
+        with self._scratch() as scratch:
+            with self._views(scratch) as views:
+                copy = views.copy(view, typed=exact)
+            # CSV has no room for a mark: an earlier export is known by its first line.
+            ours = stamp_of(self.path) is not None if exact else self._starts_with(header(copy))
+            self._claim(ours)
+            with replacing(self.path) as draft:
+                if exact:
+                    shutil.copyfile(copy, draft)
+                else:
+                    marked = write_csv(draft, copy)
+        apostrophes = (
+            f"An apostrophe was put before text that a spreadsheet would run as a formula, in "
+            f"{marked:,} of the cells. Export to .xlsx or .parquet to keep the text exactly."
+        )
+        return Delivery([self.path], [apostrophes] * bool(marked))
+
+    def _starts_with(self, line: bytes) -> bool:
+        if not self.path.exists():
+            return False
+        with self.path.open("rb") as file:
+            return file.read(len(line)) == line
+
+    def _claim(self, ours: bool) -> None:
+        check_destination(self.path, self.definition)
+        if self.path.exists() and not (ours or self.replace):
+            command = "report" if self.path.suffix.lower().startswith(".htm") else "export"
+            raise InputError(
+                f"'{self.path}' is not as eigenindex wrote it: it may be your own file, or have "
+                "your edits. Move it, choose another name, or overwrite it with "
+                f"`eigenindex {command} --replace`."
+            )
+
+    @contextmanager
+    def _scratch(self) -> Iterator[Path]:
+        try:
+            with private_scratch() as scratch:
+                yield scratch
+        except duckdb.Error as error:
+            results = self.definition.results
+            raise EigenindexError(f"Cannot export from '{results}': {reason(error)}") from None
+        except OSError as error:
+            raise EigenindexError(
+                f"Cannot write '{self.path}': {error.strerror or error}. Close it if it is open, "
+                "and check the folder's permissions and free space."
+            ) from None
+
+    @contextmanager
+    def _views(self, scratch: Path) -> Iterator[Views]:
+        with current_views(Results(self.definition, scratch, self.notify)) as views:
+            yield views
+
+
+def _stamp(run: Run, lang: Lang, period: str | None = None) -> str:
+    """A mark by which a file is known to show this very run."""
+    shown = repr((run.index_name, run.run_id, run.fingerprint, run.finished_at, lang, period))
+    return f"eigenindex {hashlib.sha256(shown.encode()).hexdigest()[:16]}"
+
+
+def deliver(definition: Definition, notify: Notify) -> Delivery:
+    """Bring the files that a definition asks for up to the current run. This never raises.
+
+    The run is already published, and no failure here may make it look as if it were not.
+    """
+    done = Delivery()
+    wanted = {"report": definition.report, "workbook": definition.workbook}
+    for kind, file in wanted.items():
+        if file is None:
+            continue
+        try:
+            current = next(run for run in history(definition, notify) if run.is_current)
+            if stamp_of(file.out) != _stamp(current, file.lang):
+                to = Destination(definition, file.out, notify)
+                written = to.report(file.lang) if kind == "report" else to.workbook(file.lang)
+                done.files += written.files
+                done.warnings += written.warnings
+        except (Exception, KeyboardInterrupt) as error:
+            cause = str(error) if isinstance(error, EigenindexError) else f"{error!r}."
+            stale = " The file that is there does not show this run." * os.path.isfile(file.out)  # noqa: PTH113
+            done.warnings.append(
+                f"THE {kind.upper()} WAS NOT WRITTEN. {cause}{stale} The ranking is published, "
+                "and the next run tries again."
+            )
+    return done

@@ -1,0 +1,174 @@
+"""The report: one HTML file that needs nothing else."""
+
+import base64
+import hashlib
+from dataclasses import replace
+from datetime import UTC
+from importlib.resources import files
+
+from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup
+
+from eigenindex.report import (
+    charts,
+    entity_sections,
+    group_sections,
+    model_sections,
+    notices,
+    trust_sections,
+)
+from eigenindex.report.blocks import Chart, Section, Table
+from eigenindex.report.content import Entities, Published
+from eigenindex.report.language import Language
+from eigenindex.report.methods import methods
+from eigenindex.report.ranking import ranking_table, score_places, script_data
+from eigenindex.report.text import fixed, percent, shortened, visible
+
+_FIRST_ROWS = 50  # in the HTML itself, for viewers that run no scripts
+_ENDS = 5
+
+
+def render(run: Published, entities: Entities, say: Language, stamp: str) -> str:
+    """The whole page. `stamp` marks the file as ours, and as this run's."""
+    ranking = ranking_table(run, entities, say) if entities.count else None
+    sections = [
+        entity_sections.movement(run, entities, say),
+        group_sections.groups(run, say),
+        trust_sections.trust(run, entities, say),
+        model_sections.weights(run, say),
+        model_sections.components(run, entities, say),
+        model_sections.correlations(run, say),
+        entity_sections.exceptions(run, entities, say),
+    ]
+    # Whatever is not marked as finished HTML is escaped, with its control characters spelled out.
+    environment = Environment(
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=lambda value: value if isinstance(value, Markup) else visible(value),
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["prose"] = _prose
+    environment.tests |= {
+        "table": lambda block: isinstance(block, Table),
+        "chart": lambda block: isinstance(block, Chart),
+    }
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    script = _asset("page.js")
+    return environment.from_string(_asset("page.html")).render(
+        run=run,
+        say=say,
+        stamp=stamp,
+        finished=f"{run.finished_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC",
+        answer=_answer(run, entities, say),
+        figures=_figures(run, entities, say),
+        ends=_ends(run, entities, say),
+        cautions=notices.cautions(run, entities, say),
+        ranking=ranking and replace(ranking, rows=list(ranking.rows)[:_FIRST_ROWS], note=""),
+        extent=ranking and ranking.note,
+        spread=_spread(entities, say),
+        data=ranking and script_data(run, entities, ranking, say),
+        sections=[section for section in sections if isinstance(section, Section)],
+        methods=methods(run, say),
+        notes=notices.notices(run, say, "info", "skipped") + notices.of_other_periods(run, say),
+        style=Markup(_asset("page.css")),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _asset(name: str) -> str:
+    return (files("eigenindex.report") / "assets" / name).read_text(encoding="utf-8")
+
+
+def _prose(text: str) -> Markup:
+    """A sentence, with what stands between backticks set as code."""
+    pieces = visible(text).split("`")
+    if len(pieces) % 2 == 0:
+        pieces = [visible(text)]
+    code = Markup("<code>{}</code>")
+    return Markup().join(code.format(p) if n % 2 else p for n, p in enumerate(pieces))
+
+
+def _answer(run: Published, entities: Entities, say: Language) -> list[str]:
+    """The result in a sentence, and then what it rests on."""
+    top = model_sections.heaviest(run, 3).sort("weight_share", descending=True)
+    weights = say.listed(
+        shortened(name, 60) + say(f" ({percent(share)})", f"（{percent(share)}）")
+        for name, share in top.select("indicator", "weight_share").rows()
+    )
+    basis = say(f"The largest weights are on {weights}.", f"权重最大的指标是{weights}。")
+    if not entities.count:
+        none = say(
+            "The source is a matrix, so there are components and weights but no ranking.",
+            "输入的是矩阵，因此只有成分和权重，没有排名。",
+        )
+        return [basis, none]
+    first = entities.listed.head(4).rows(named=True)
+    names = [shortened(run.label(row), 60) for row in first]
+    tied = [name for name, row in zip(names, first, strict=True) if row["rank"] == 1]
+    when = say(f"In {run.period}, ", f"{say.period(run.period)}，") if run.period else ""
+    total = f"{entities.count:,}"
+    if len(tied) > 1:
+        who = (
+            say.listed(tied)
+            if len(tied) < 4
+            else say.listed([*tied[:3], say("others", "其他对象")])
+        )
+        lead = say(f"{who} share first place of {total}.", f"{who}在 {total} 个对象中并列第一。")
+    else:
+        # Of several that tie for a place, naming only some would be unfair to the rest.
+        cutoff = first[3]["rank"] if len(first) > 3 else 4
+        after = say.listed(
+            n for n, row in zip(names, first, strict=True) if 1 < row["rank"] < cutoff
+        )
+        lead = say(
+            f"{names[0]} ranks first of {total}{after and f', followed by {after}'}.",
+            f"{names[0]}在 {total} 个对象中排名第一{after and f'，其后是{after}'}。",
+        )
+    return [when + lead, say.joined([basis, *notices.verdicts(run, say, reassuring=True)])]
+
+
+def _figures(run: Published, entities: Entities, say: Language) -> list[tuple[str, str]]:
+    share = percent(run.table("components")["cumulative_share"][run.kept - 1])
+    held = say(f"of the variance in {run.kept:,} components", f"{run.kept:,} 个成分的累积贡献率")
+    if pillars := run.setting("pillars"):
+        share, held = f"{len(pillars):,}", say("pillars", "维度")
+    elif run.setting("method") == "first_component":
+        share = percent(run.table("components")["share"][0])
+        held = say("of the variance in the first component", "第一主成分的方差贡献率")
+    figures = [(f"{entities.count:,}", say("ranked", "评价对象"))] * bool(entities.count)
+    figures += [(f"{len(run.setting('indicators')):,}", say("indicators", "指标")), (share, held)]
+    if (kmo := run.figure("kmo")) is not None:
+        figures.append((fixed(kmo), say("KMO sampling adequacy", "KMO 取样适切性量数")))
+    return figures
+
+
+def _ends(run: Published, entities: Entities, say: Language) -> list[Table]:
+    if entities.count <= 2 * _ENDS:
+        return []
+    ends = {
+        say("Highest", "得分最高"): entities.listed.head(_ENDS),
+        say("Lowest", "得分最低"): entities.listed.tail(_ENDS),
+    }
+    name = " / ".join(key.name for key in run.entity)
+    columns = ["rank", "score", *(key.field for key in run.entity)]
+    return [
+        Table(
+            title,
+            [(say.term("rank"), 0), (name, "text"), (say.term("score"), score_places(entities))],
+            [
+                (rank, shortened(" / ".join(keys), 60), score)
+                for rank, score, *keys in rows.select(columns).rows()
+            ],
+        )
+        for title, rows in ends.items()
+    ]
+
+
+def _spread(entities: Entities, say: Language) -> Chart | None:
+    if entities.count < 100 or not entities.edges:
+        return None
+    title = say("Distribution of scores", "得分分布")
+    axes = say.term("score"), say("Entities", "对象数")
+    return Chart(title, charts.histogram(entities.edges, entities.heights, title, axes))

@@ -1,0 +1,35 @@
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+_BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, _BROWSERS)), None)
+    if path is None:
+        pytest.skip("no Chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file offline, and fails the test on any console message, dialog or other request."""
+    context, faults = browser.new_context(offline=True), []
+
+    def open_file(path):
+        page = context.new_page()
+        page.set_default_timeout(10_000)
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda sent: sent.url == path.as_uri() or faults.append(sent.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_file
+    context.close()
+    assert not faults

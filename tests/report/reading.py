@@ -1,0 +1,47 @@
+"""Reading back what `report` and `export` wrote."""
+
+import html
+import json
+import re
+
+from python_calamine import CalamineWorkbook
+
+AWKWARD = [
+    "</script><script>alert(1)</script>",
+    '<img src=x onerror="alert(2)">',
+    "=1+1",
+    "@SUM(A1)",
+    "$x^2$ {0} {{ 7*7 }} $&",
+    "<r><t>markup</t></r>",
+    "São Paulo",
+    "<!--",
+]
+
+
+def report(project, *arguments):
+    out = project.folder / "out.html"
+    project.command("report", "--out", out, *arguments)
+    return out
+
+
+def part(path, anchor):
+    """The text of the element with this id."""
+    found = re.search(rf'<(\w+) id="{anchor}".*?</\1>', path.read_text(encoding="utf-8"), re.S)
+    return found and " ".join(html.unescape(re.sub(r"<[^>]*>", " ", found[0])).split())
+
+
+def embedded(path):
+    found = re.search(r'application/json">(.*?)</script>', path.read_text(encoding="utf-8"), re.S)
+    return json.loads(found[1])
+
+
+def sheets(path):
+    with CalamineWorkbook.from_path(path) as book:
+        found = {n: book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names}
+        return {name: sheet.to_python() for name, sheet in found.items()}
+
+
+def workbook(project, *arguments):
+    out = project.folder / "out.xlsx"
+    project.command("export", "--out", out, *arguments)
+    return sheets(out)

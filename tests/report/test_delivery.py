@@ -1,0 +1,139 @@
+"""Which files are written, when, and what is never overwritten."""
+
+import shutil
+import subprocess
+import sys
+import zipfile
+from xml.etree import ElementTree
+
+import pytest
+
+from eigenindex.pipeline.run import Options, run_pipeline
+from eigenindex.pipeline.runner import Runner
+from eigenindex.report import page
+from eigenindex.schemas.loading import load_definition
+from eigenindex.storage import results, views
+from tests.report.reading import part, report, sheets
+from tests.support import Project, factor_data, plain_environment
+
+
+@pytest.fixture
+def small(project):
+    return project.index(factor_data(12, indicators=3), components=1)
+
+
+def test_the_files_follow_the_current_run(small):
+    html, xlsx = small.folder / "out" / "r.html", small.folder / "w.xlsx"
+    small.run()
+    small.define(report="out/r.html", workbook={"out": "w.xlsx", "lang": "zh"})
+    small.command("check")
+    assert not html.exists()
+
+    said = small.run().out
+    assert "is unchanged" in said
+    assert f"Wrote {html}" in said
+    assert len(sheets(xlsx)["综合排名"]) == 1 + 12
+    assert "Wrote" not in small.run().out
+
+    small.change("DELETE FROM t WHERE id = 0").run()
+    assert "first of 11" in part(html, "answer")
+    small.command("rollback")
+    assert "first of 12" in part(html, "answer")
+    assert len(sheets(xlsx)["综合排名"]) == 1 + 12
+
+
+def test_a_failure_to_write_is_loud_but_the_run_stands(small, monkeypatch):
+    small.define(report="r.html", workbook="w.xlsx").run()
+    before = (small.folder / "r.html").read_bytes()
+    small.change("DELETE FROM t WHERE id = 0")
+    with monkeypatch.context() as patch:
+        patch.setattr(page, "render", lambda *_: "half a page \ud800")  # fails while it is written
+        said = small.run().out
+    assert "THE REPORT WAS NOT WRITTEN" in said
+    assert "does not show this run" in said
+    assert (small.folder / "r.html").read_bytes() == before
+    assert not list(small.folder.glob(".*.part"))
+    assert len(sheets(small.folder / "w.xlsx")["Ranking"]) == 1 + 11
+
+    assert "NOT WRITTEN" not in small.run().out
+    assert "first of 11" in part(small.folder / "r.html", "answer")
+
+
+@pytest.mark.parametrize("name", ["mine.html", "mine.xlsx", "mine.csv", "mine.parquet"])
+def test_only_our_own_files_are_overwritten_unasked(small, name):
+    small.run()
+    command, mine = "report" if name.endswith("html") else "export", small.folder / name
+    mine.write_text("the only copy")
+    mine.chmod(0o600)
+    assert "--replace" in small.command(command, "--out", mine, code=2).err
+    assert mine.read_text() == "the only copy"
+    small.command(command, "--out", mine, "--replace")
+    small.command(command, "--out", mine)
+    assert mine.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_workbook_that_somebody_saved_is_not_overwritten_by_a_run(small):
+    small.define(workbook="w.xlsx").run()
+    path = small.folder / "w.xlsx"
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, data in parts.items():
+            archive.writestr(name, data.replace(b"ModifiedBy>eigenindex<", b"ModifiedBy>Li<"))
+    edited = path.read_bytes()
+    assert "THE WORKBOOK WAS NOT WRITTEN" in small.run("--force").out
+    assert path.read_bytes() == edited
+
+
+def test_the_source_results_and_definition_are_never_written(small):
+    small.run()
+    for target in (small.source, small.results, small.definition):
+        before = target.read_bytes()
+        assert "ends in" in small.command("export", "--out", target, "--replace", code=2).err
+        link = target.with_suffix(".csv")
+        link.hardlink_to(target)
+        refused = small.command("export", "--out", link, "--replace", code=2)
+        assert "will not be written" in refused.err
+        assert target.read_bytes() == before
+
+
+@pytest.mark.parametrize("pattern", ["data/*.parquet", "data", "**/*.parquet"])
+def test_an_export_cannot_become_part_of_a_parquet_source(project, pattern):
+    (project.folder / "data").mkdir()
+    factor_data(12).write_parquet(project.folder / "data" / "rows.parquet")
+    project.define(source={"parquet": pattern}, indicators=["a", "b"]).run()
+    for name in ("rows.parquet", "new.parquet"):
+        out = project.folder / "data" / name
+        assert "source" in project.command("export", "--out", out, "--replace", code=2).err
+
+
+def test_mistakes_name_their_way_out(small):
+    assert "eigenindex run" in small.command("report", code=2).err
+    assert "ends in .html" in small.define(report="source.duckdb").refused()
+
+
+def test_results_beside_the_database_are_read_after_a_move(small, tmp_path, monkeypatch):
+    monkeypatch.setattr(results, "INSIDE_MOST_BYTES", 0)
+    monkeypatch.setattr(views, "COPY_IN_MOST_BYTES", 0)
+    small.run()
+    shutil.move(small.folder, tmp_path / "moved [1]")
+    assert "first of 12" in part(report(Project(tmp_path / "moved [1]")), "answer")
+
+
+def test_a_summary_draws_its_charts(small):
+    summary = run_pipeline(load_definition(small.definition), Options(), Runner())
+    texts = {k: set(ElementTree.fromstring(svg).itertext()) for k, svg in summary.charts.items()}
+    assert f"{small.value('SELECT max(share) FROM x_components'):.1%}" in texts["Scree plot"]
+    assert f"{small.value('SELECT max(weight_share) FROM x_weights'):.1%}" in texts["Weights"]
+
+
+def test_a_plain_run_loads_no_report_library(small):
+    script = (
+        "import atexit, sys; from eigenindex.cli import main; "
+        "atexit.register(lambda: print({'matplotlib', 'xlsxwriter', 'jinja2'} & set(sys.modules)));"
+        "main()"
+    )
+    command = [sys.executable, "-c", script, "run", small.definition]
+    done = subprocess.run(command, capture_output=True, text=True, env=plain_environment())
+    assert done.returncode == 0
+    assert done.stdout.endswith("set()\n")

@@ -1,0 +1,139 @@
+"""Workbooks, CSV and Parquet, read back with other libraries."""
+
+import csv
+import zipfile
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from eigenindex.report import sheets
+from tests.report.reading import AWKWARD, workbook
+from tests.support import DATA, factor_data
+
+
+def matrix(sheet):
+    return np.array([row[1:] for row in sheet[5:]], dtype=float)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"component_scores": "unit"},
+        {"matrix": "covariance"},
+        {"indicators": {"a": {"importance": 2}, "b": "higher", "c": "lower", "d": "free"}},
+        {"method": "variance_weighted", "rotation": "varimax"},
+    ],
+    ids=["plain", "unit", "covariance", "importance", "varimax"],
+)
+def test_score_coefficients_give_unit_variance_scores_from_standardized_values(project, settings):
+    frame = factor_data(indicators=4, factors=2).with_columns(c=-3 * pl.col("c"))
+    directions = {"a": "higher", "b": "higher", "c": "lower", "d": "free"}
+    project.index(frame, **({"indicators": directions, "components": 2} | settings)).run()
+    book = workbook(project)
+
+    x = frame.drop("id").to_numpy()
+    z = (x - x.mean(axis=0)) / x.std(axis=0, ddof=1)
+    scores = z @ matrix(book["Score Coefficients"])
+    stored = project.sql("SELECT pc1, pc2 FROM x_scores ORDER BY id").to_numpy()
+    np.testing.assert_allclose(scores, stored / stored.std(axis=0, ddof=1), atol=1e-9)
+    loadings = matrix(book.get("Rotated Component Matrix") or book["Component Matrix"])
+    np.testing.assert_allclose(loadings, np.corrcoef(z.T, scores.T)[:4, 4:], atol=1e-9)
+    extraction = [row[2] for row in book["Communalities"][4:]]
+    np.testing.assert_allclose(extraction, np.square(loadings).sum(axis=1))
+
+
+def test_a_rotated_run_also_gives_the_unrotated_matrix_under_chinese_names(project):
+    frame = pl.read_csv(DATA / "usarrests.csv")
+    entity, *names = frame.columns
+    indicators = dict.fromkeys(names, "free")
+    project.index(frame, entity=entity, indicators=indicators, components=2).run()
+    unrotated = project.column("SELECT loading FROM x_loadings").reshape(2, -1).T
+    project.define(method="variance_weighted", rotation="varimax").run()
+    book = workbook(project, "--lang", "zh")
+
+    spss = {"KMO 和巴特利特检验", "公因子方差", "总方差解释", "成分矩阵", "成分得分系数矩阵"}
+    assert spss <= book.keys()
+    np.testing.assert_allclose(matrix(book["成分矩阵"]), unrotated, atol=1e-9)
+    variance = book["总方差解释"]
+    assert variance[5][1] == pytest.approx(1.5748783**2)  # R's prcomp
+    rotated = np.square(matrix(book["旋转后的成分矩阵"])).sum(axis=0)
+    assert variance[6][7:] == pytest.approx([rotated[1], 25 * rotated[1], variance[6][3]])
+    assert book["KMO 和巴特利特检验"][4][1] == pytest.approx(project.figure("kmo"))
+
+
+def test_each_periods_model_is_in_the_workbook(project):
+    frame = pl.concat(
+        factor_data(30, seed=year, factors=year).with_columns(year=year) for year in (1, 3)
+    )
+    indicators = dict.fromkeys("abcde", "free")
+    project.index(frame, indicators=indicators, period="year", fit="per_period").run()
+    book = workbook(project)
+    stored = project.sql("SELECT year, indicator, component, loading FROM x_loadings")
+    assert stored.group_by("year").len()["len"].n_unique() == 2
+    found = {
+        (int(year), name, component): value
+        for year, name, *values in book["Component Matrix"][5:]
+        for component, value in enumerate(values, 1)
+        if value != ""
+    }
+    assert found == pytest.approx({row[:3]: row[3] for row in stored.rows()})
+    assert [row[2] for row in book["Ranking"][1:]] == [3] * 30 + [1] * 30
+
+
+@pytest.mark.parametrize(("rows", "count"), [(20, 1), (21, 2), (45, 3)])
+def test_a_ranking_longer_than_a_sheet_continues_and_says_so(project, monkeypatch, rows, count):
+    monkeypatch.setattr(sheets, "SHEET_ROWS", 21)
+    project.index(factor_data(rows)).run()
+    said = project.command("export").out
+    book = workbook(project)
+    pieces = [sheet for name, sheet in book.items() if name.startswith("Ranking")]
+    assert len(pieces) == count
+    assert [row[0] for sheet in pieces for row in sheet[1:]] == list(range(1, rows + 1))
+    assert ("'Ranking (2)'" in said) == ("'Ranking (2)'" in book["About"][0][1]) == (count > 1)
+
+
+def test_names_stay_text_in_every_format(project):
+    names = [*AWKWARD, "-2+3", "\t=1", "-5", "007", "http://example.org"]
+    frame = factor_data(len(names)).with_columns(id=pl.Series(names)).rename({"id": "=id"})
+    project.index(frame.rename({"a": "=a"}), entity="=id", indicators=["=a", "b", "c"]).run()
+
+    book = workbook(project)
+    assert sorted(row[1] for row in book["Ranking"][1:]) == sorted(names)
+    assert book["Weights"][4][0] == "=a"
+    with zipfile.ZipFile(project.folder / "out.xlsx") as archive:
+        xml = b"".join(archive.read(name) for name in archive.namelist() if "worksheets" in name)
+    assert b"<f>" not in xml
+    assert b"<hyperlink" not in xml
+
+    said = project.command("export", "--out", project.folder / "out.csv").out
+    with (project.folder / "out.csv").open(encoding="utf-8-sig", newline="") as file:
+        first = [row[0] for row in csv.reader(file)]
+    formulas = {"=id", "=1+1", "@SUM(A1)", "-2+3", "\t=1"}
+    assert set(first) == {f"'{n}" if n in formulas else n for n in ["=id", *names]}
+    assert "in 4 of the cells" in said
+
+    project.command("export", "--out", project.folder / "out.parquet")
+    stored = project.sql("FROM x_scores ORDER BY rank")
+    assert_frame_equal(pl.read_parquet(project.folder / "out.parquet"), stored)
+
+
+@pytest.mark.parametrize("kind", ["BIGINT", "HUGEINT"])
+def test_long_numeric_codes_keep_every_digit(project, kind):
+    project.index(factor_data(10))
+    project.change(f"ALTER TABLE t ALTER id TYPE {kind} USING id + 110101199003070011").run()
+    codes = {str(110101199003070011 + n) for n in range(10)}
+    assert {row[1] for row in workbook(project)["Ranking"][1:]} == codes
+    project.command("export", "--out", project.folder / "out.parquet")
+    assert set(pl.read_parquet(project.folder / "out.parquet")["id"].cast(pl.String)) == codes
+
+
+def test_any_view_can_be_exported(project):
+    project.index(factor_data()).run()
+    out = project.folder / "weights.csv"
+    project.command("export", "--out", out, "--table", "weights")
+    assert_frame_equal(pl.read_csv(out), project.sql("FROM x_weights"))
+    refused = project.command("export", "--out", out, "--table", "wieghts", code=2)
+    assert "Did you mean 'weights'?" in refused.err
