@@ -28,6 +28,7 @@ class TerminalRunner(Runner):
             refresh_per_second=4,
         )
         self._task = self._bar.add_task("", total=None)
+        self.timings: dict[str, float] = {}
 
     def __enter__(self) -> Self:
         if err.is_terminal:
@@ -44,7 +45,9 @@ class TerminalRunner(Runner):
         elapsed = time.monotonic() - self._started
         if not err.is_terminal and elapsed > _QUIET_SECONDS:
             self.notify(f"[{elapsed:.0f} s] {name}")
-        return work()
+        result = work()
+        self.timings[name] = time.monotonic() - self._started - elapsed
+        return result
 
     def notify(self, message: str) -> None:
         """Print to standard error."""

@@ -2,6 +2,8 @@
 
 import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -17,20 +19,19 @@ def run(
     force: Annotated[bool, typer.Option("--force", help="Run on unchanged input.")] = False,
     refit: Refit = False,
     accept: Accept = False,
+    timings: Annotated[bool, typer.Option("--timings", help="Print each step's time.")] = False,
 ) -> None:
     """Load, validate, fit, score, rank and publish an index.
 
     With PREFECT_API_URL set, this is a flow run on that server.
     """
-    if os.environ.get("PREFECT_API_URL"):
-        _run_as_flow(definition, force=force, refit=refit, accept=accept)
-    else:
-        _run_directly(definition, force=force, refit=refit, accept=accept)
+    as_flow = bool(os.environ.get("PREFECT_API_URL"))
+    _run(definition, as_flow, timings, force=force, refit=refit, accept=accept)
 
 
 def check(definition: DefinitionFile, refit: Refit = False, accept: Accept = False) -> None:
     """Do all that `run` does, but publish nothing."""
-    _run_directly(definition, publish=False, refit=refit, accept=accept)
+    _run(definition, publish=False, refit=refit, accept=accept)
 
 
 def demo(
@@ -40,35 +41,40 @@ def demo(
     from eigenindex.cli.starting import print_next_steps, write_demo
 
     definition = write_demo(folder)
-    _run_directly(definition)
+    _run(definition)
     print_next_steps(definition)
 
 
-def _run_as_flow(path: Path, force: bool, refit: bool, accept: bool) -> None:
-    from eigenindex.cli.progress import TerminalRunner
-    from eigenindex.cli.summary import print_summary
-    from eigenindex.flows import telemetry
-
-    telemetry.turn_off()
-    # Collecting among the many lasting objects of Prefect's import would cost about a second.
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Imports make only lasting objects. Looking for garbage among them is a tenth of start-up."""
     gc.disable()
-    from eigenindex.flows.index import run_as_flow
-
-    gc.freeze()
-    gc.enable()
-    with TerminalRunner() as watcher:
-        summary = run_as_flow(path, force=force, refit=refit, accept=accept, watcher=watcher)
-    print_summary(summary)
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
-def _run_directly(path: Path, **options: bool) -> None:
-    from eigenindex.cli.progress import TerminalRunner
-    from eigenindex.cli.summary import print_summary
-    from eigenindex.schemas.loading import load_definition
+def _run(path: Path, as_flow: bool = False, timings: bool = False, **options: bool) -> None:
+    with _importing():
+        from eigenindex.cli.progress import TerminalRunner
+        from eigenindex.cli.summary import print_summary
+        from eigenindex.pipeline.run import Options, run_pipeline
+        from eigenindex.schemas.loading import load_definition
 
-    definition = load_definition(path)
-    from eigenindex.pipeline.run import Options, run_pipeline
+        if as_flow:
+            from eigenindex.flows import telemetry
+
+            telemetry.turn_off()
+            from eigenindex.flows.index import run_as_flow
 
     with TerminalRunner() as runner:
-        summary = run_pipeline(definition, Options(**options), runner)
+        if as_flow:
+            summary = run_as_flow(path, watcher=runner, **options)
+        else:
+            summary = run_pipeline(load_definition(path), Options(**options), runner)
     print_summary(summary)
+    if timings:
+        for step, seconds in runner.timings.items():
+            runner.notify(f"{step:<13}{seconds:8.3f} s")

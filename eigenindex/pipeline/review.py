@@ -101,7 +101,9 @@ def _suspect_cells(source: Source, found: Findings) -> None:
             for b in batches
         ]
 
-    key_pieces, values, codes = zip(*(p for part in source.map(gather) for p in part), strict=True)
+    key_pieces, values, codes = zip(
+        *(p for part in source.map(gather, here=True) for p in part), strict=True
+    )
     keys = pl.DataFrame(pa.Table.from_batches(key_pieces))
     entity = keys.select(pl.struct(pl.exclude(PERIOD)).rank("dense")).to_series().to_numpy()
     order = np.lexsort((np.concatenate(codes), entity))

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from eigenindex.errors import HeldError, InputError, listed
@@ -25,6 +26,7 @@ from eigenindex.storage.connections import plain_errors
 from eigenindex.storage.locks import exclusive_scratch, private_scratch
 from eigenindex.storage.opening import open_source, require_source
 from eigenindex.storage.registry import Run
+from eigenindex.storage.remote import Remote
 from eigenindex.storage.results import Results, StoredRun
 from eigenindex.storage.run_folder import RunFolder
 from eigenindex.storage.source import Source
@@ -63,6 +65,9 @@ def run_pipeline(definition: Definition, options: Options, runner: Runner) -> Su
 
         with closing(runner.step("load", load)) as source:
             source.progress = runner.progress
+            if definition.dask:
+                spread = partial(runner.spread, definition.dask)
+                source.remote = Remote(spread, definition.source.database, definition.lock_timeout)
             skip = None
             if current and publishing and not (options.force or options.refit):
                 skip = runner.step("fingerprint", lambda: _seen(source, definition, runs, current))
@@ -98,7 +103,8 @@ def _delivered(summary: Summary, definition: Definition, runner: Runner) -> Summ
 @contextmanager
 def _scratch(definition: Definition, publishing: bool, runner: Runner) -> Iterator[Path]:
     if not publishing:
-        with private_scratch() as scratch:
+        # Dask workers write into it, and they share only the results folder with this machine.
+        with private_scratch(definition.results.parent if definition.dask else None) as scratch:
             yield scratch
         return
     with ExitStack() as stack:

@@ -1,7 +1,10 @@
 """How the steps of a run are carried out and watched."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
+
+from eigenindex.pipeline import cluster
+from eigenindex.schemas.sections import Dask
 
 T = TypeVar("T")
 
@@ -12,6 +15,10 @@ class Runner:
     def step(self, name: str, work: Callable[[], T]) -> T:
         """Carry out one step. A step that raised `LockedError` may be tried again."""
         return work()
+
+    def spread(self, dask: Dask, tasks: Sequence[Callable[[], T]]) -> list[T]:
+        """Carry out the tasks of one pass on a Dask cluster."""
+        return cluster.spread(dask, tasks, self.progress)
 
     def notify(self, message: str) -> None:
         """Tell the user something that cannot wait for the summary."""

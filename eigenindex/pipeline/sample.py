@@ -72,7 +72,7 @@ def take_sample(source: Source, fitted: FittedIndex, selection: Selection) -> Sa
                 centred = model.centred(rows.raw).copy()
                 yield key, [(rows.keys, centred, selection.fit_weights(rows), period)]
 
-    gathered = source.reduce(gather, lambda a, b: a + b)
+    gathered = source.reduce(gather, lambda a, b: a + b, here=True)
     pieces = {
         key: list(zip(*gathered[key], strict=True)) for key in fitted.models if key in gathered
     }

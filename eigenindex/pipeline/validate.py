@@ -48,7 +48,7 @@ def validate(source: Source, settings: Settings, fitting: bool = True) -> Survey
         ] or source.period_rows
         cluster_limit(settings.clusters, max(counts) if selection.per_period else sum(counts))
     with_moments = fitting and not learns_first(settings)
-    few = source.rows <= ladders.SORT_IN_MEMORY_ROWS
+    few = source.rows <= ladders.SORT_IN_MEMORY_ROWS and not source.remote
     parts = source.map(Surveyor(preparation, selection, with_moments, few), checksum=True)
     with np.errstate(all="ignore"):
         survey = reduce(Survey.add, [part for part in parts if part])

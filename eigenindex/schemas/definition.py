@@ -10,6 +10,7 @@ from pydantic import Field, PrivateAttr, field_validator
 from eigenindex.errors import listed
 from eigenindex.schemas.groupings import Rollup
 from eigenindex.schemas.sections import (
+    Dask,
     FilePath,
     Gates,
     Name,
@@ -23,7 +24,7 @@ from eigenindex.schemas.sections import (
 from eigenindex.schemas.settings import Settings
 
 # These change when or where a run happens, never what it publishes.
-_OPERATIONAL = {"output", "schedule", "trigger", "gates", "retention", "lock_timeout"}
+_OPERATIONAL = {"output", "schedule", "trigger", "gates", "retention", "lock_timeout", "dask"}
 _OPERATIONAL |= {"report", "workbook"}
 
 _NEED_ROWS = (
@@ -52,6 +53,7 @@ class Definition(Settings):
     retention: Retention | None = None
     report: Report | None = None
     workbook: Workbook | None = None
+    dask: Dask | None = None
     lock_timeout: float = Field(60.0, ge=0, description="Seconds to wait for a locked database.")
 
     _path: Path = PrivateAttr(Path("index.yaml"))
@@ -84,9 +86,26 @@ class Definition(Settings):
                 "coverage",
             ):
                 problems.append(f"The roll-up has a column '{name}' already. Use another as `by`.")
+        if self.dask:
+            problems += self._dask_conflicts()
         if self.source.holds:
             problems += self._matrix_conflicts()
         return problems
+
+    def _dask_conflicts(self) -> list[str]:
+        """Workers send back only summaries, and these options need the rows in one place."""
+        options = {
+            "`source.query`": self.source.query,
+            "`source.long`": self.source.long,
+            "`source.holds`": self.source.holds,
+            f"`missing: {self.missing}`": self.missing not in ("exclude", "mean"),
+            "`winsorize`": any(one.winsorize for one in self.indicators.values()),
+            "`grades.quantiles`": self.grades and self.grades.quantiles,
+            "`clusters`": self.clusters,
+        }
+        if used := [option for option, value in options.items() if value]:
+            return [f"{listed(used)} cannot be spread over workers. Remove that, or `dask`."]
+        return []
 
     def _matrix_conflicts(self) -> list[str]:
         fields = type(self).model_fields

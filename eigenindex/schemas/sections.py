@@ -222,6 +222,18 @@ class Trigger(Section):
         return {"event": value} if isinstance(value, str) else value
 
 
+class Dask(Section):
+    """A Dask cluster that shares this machine's paths to the source and the results."""
+
+    scheduler: Name = Field(description="Its address, such as tcp://scheduler:8786.")
+    timeout: float = Field(30.0, gt=0, description="Seconds to wait for it, or for a worker.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _shorthand(cls, value: Any) -> Any:
+        return {"scheduler": value} if isinstance(value, str) else value
+
+
 class Gates(Section):
     """When a run is held instead of published. Each can be `off`."""
 

@@ -67,7 +67,7 @@ def exclusive_scratch(results: Path, name: str, wait: float, notify: Notify) -> 
 
 
 @contextmanager
-def private_scratch() -> Iterator[Path]:
+def private_scratch(inside: Path | None = None) -> Iterator[Path]:
     """A scratch folder for work that changes no results."""
-    with tempfile.TemporaryDirectory(prefix="eigenindex-") as folder:
+    with tempfile.TemporaryDirectory(prefix=".eigenindex-", dir=inside) as folder:
         yield Path(folder)

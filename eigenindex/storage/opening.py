@@ -46,7 +46,9 @@ def open_source(
     """Open the source read-only. `order` is that of the indicators, if not the definition's."""
     where = definition.source
     pattern = where.parquet
-    unchanged = file_watch(lambda: parquet_files(pattern)) if pattern else None
+    unchanged = file_watch(
+        lambda: parquet_files(pattern) if pattern else [Path(str(where.database))]
+    )
     connection = workbench(scratch)
     try:
         catalog = ""
@@ -55,6 +57,11 @@ def open_source(
         relation = locate(connection, where, catalog, definition.path.parent)
         problems = [] if where.holds else _clashes(definition)
         needs_copy = not (relation.is_table or relation.files) or where.long
+        if needs_copy and definition.dask:
+            raise InputError(
+                f"Dask workers read stretches of a table by rowid, which {where.describe()} does "
+                "not allow. Name a stored table or Parquet files, or remove `dask`."
+            )
         if needs_copy or definition.missing == "carry_forward":
             _attach_scratch(connection, scratch)
             with users_sql(where, definition.path.parent):
@@ -63,7 +70,8 @@ def open_source(
     except BaseException:
         connection.close()
         raise
-    source.unchanged = unchanged if relation.files else None
+    # A worker opens the database anew, so it could find another file under the same name.
+    source.unchanged = unchanged if relation.files or definition.dask else None
     return source
 
 

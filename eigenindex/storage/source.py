@@ -14,6 +14,7 @@ from eigenindex.errors import EigenindexError
 from eigenindex.model.batch import Batch, Layout, row_label
 from eigenindex.storage.columns import Column
 from eigenindex.storage.connections import Connection, one
+from eigenindex.storage.remote import Remote
 from eigenindex.storage.scan import Job, Partition, Scan, Scanned
 
 T = TypeVar("T")
@@ -65,6 +66,7 @@ class Source:
     problems: list[str]
     # Set for files that no lock protects; tells whether they are still as they were.
     unchanged: Callable[[], bool] | None = None
+    remote: Remote | None = None
     progress: Progress = lambda done, total: None
     _checksums: list[int] | None = field(default=None, init=False)
     _checksum: int | None = field(default=None, init=False)
@@ -79,11 +81,17 @@ class Source:
         """The number of rows."""
         return sum(self.period_rows)
 
-    def map(self, job: Job[T], checksum: bool = False) -> list[T]:
-        """One pass: a job's result for each partition. `checksum` computes that on the way."""
+    def map(self, job: Job[T], checksum: bool = False, here: bool = False) -> list[T]:
+        """One pass: a job's result for each partition.
+
+        `checksum` computes that on the way. `here` keeps a job that returns rows off the cluster.
+        """
         checksum = (checksum and self._checksum is None) or self.unchanged is not None
         try:
-            scanned = self._scan_all(job, checksum)
+            if self.remote and not here:
+                scanned = self.remote.scan_all(self.scan, self.partitions, job)
+            else:
+                scanned = self._scan_all(job, checksum)
         except Exception:
             self.require_unchanged()
             raise
@@ -117,7 +125,10 @@ class Source:
             )
 
     def reduce(
-        self, summarise: Callable[[Batch], Iterator[tuple[Any, T]]], merge: Callable[[T, T], T]
+        self,
+        summarise: Callable[[Batch], Iterator[tuple[Any, T]]],
+        merge: Callable[[T, T], T],
+        here: bool = False,
     ) -> dict[Any, T]:
         """One pass that merges keyed summaries of each batch."""
 
@@ -127,7 +138,9 @@ class Source:
                 totals[key] = merge(totals[key], value) if key in totals else value
             return totals
 
-        parts = self.map(lambda batches, _: total(p for b in batches for p in summarise(b)))
+        parts = self.map(
+            lambda batches, _: total(p for b in batches for p in summarise(b)), here=here
+        )
         return total(pair for part in parts for pair in part.items())
 
     def checksum(self) -> int:

@@ -1,6 +1,6 @@
 """Each step of a run as a Prefect task."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from prefect import get_run_logger, task
@@ -10,6 +10,8 @@ from prefect.runtime import flow_run
 
 from eigenindex.errors import LockedError
 from eigenindex.pipeline.runner import Runner
+from eigenindex.schemas.sections import Dask
+from eigenindex.tasks.cluster import spread_as_tasks
 
 T = TypeVar("T")
 
@@ -47,6 +49,10 @@ class PrefectRunner(Runner):
 
         attempt()
         return results[-1]
+
+    def spread(self, dask: Dask, tasks: Sequence[Callable[[], T]]) -> list[T]:
+        """Carry out the tasks of one pass through prefect-dask."""
+        return spread_as_tasks(dask, tasks, self.progress)
 
     def notify(self, message: str) -> None:
         """Write to the flow run's log."""

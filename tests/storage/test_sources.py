@@ -5,7 +5,7 @@ import os
 import pytest
 from numpy.testing import assert_allclose
 
-from eigenindex.pipeline import run
+from eigenindex.pipeline import steps
 from eigenindex.storage import scan
 from tests.support import factor_data
 
@@ -64,7 +64,7 @@ def test_parquet_files(project, expected, monkeypatch):
 def test_parquet_that_changes_between_the_passes_is_not_published(project, monkeypatch, same_time):
     write_parts(project, factor_data())
     project.define(source={"parquet": "data"}, indicators=list("abc"))
-    fit = run.fit
+    fit = steps.fit
 
     def fit_then_change(*arguments):
         file = project.folder / "data/0.parquet"
@@ -75,6 +75,6 @@ def test_parquet_that_changes_between_the_passes_is_not_published(project, monke
             os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
         return fit(*arguments)
 
-    monkeypatch.setattr(run, "fit", fit_then_change)
+    monkeypatch.setattr(steps, "fit", fit_then_change)
     assert "changed while it was being read" in project.run(code=1).err
     assert not project.results.exists()
