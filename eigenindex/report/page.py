@@ -4,9 +4,10 @@ import base64
 import hashlib
 from dataclasses import replace
 from datetime import UTC
+from functools import cache
 from importlib.resources import files
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 
 from eigenindex.report import (
@@ -40,22 +41,8 @@ def render(run: Published, entities: Entities, say: Language, stamp: str) -> str
         model_sections.correlations(run, say),
         entity_sections.exceptions(run, entities, say),
     ]
-    # Whatever is not marked as finished HTML is escaped, with its control characters spelled out.
-    environment = Environment(
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=lambda value: value if isinstance(value, Markup) else visible(value),
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["prose"] = _prose
-    environment.tests |= {
-        "table": lambda block: isinstance(block, Table),
-        "chart": lambda block: isinstance(block, Chart),
-    }
-    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     script = _asset("page.js")
-    return environment.from_string(_asset("page.html")).render(
+    return _template().render(
         run=run,
         say=say,
         stamp=stamp,
@@ -75,6 +62,25 @@ def render(run: Published, entities: Entities, say: Language, stamp: str) -> str
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+@cache
+def _template() -> Template:
+    # Whatever is not marked as finished HTML is escaped, with its control characters spelled out.
+    environment = Environment(
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=lambda value: value if isinstance(value, Markup) else visible(value),
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["prose"] = _prose
+    environment.tests |= {
+        "table": lambda block: isinstance(block, Table),
+        "chart": lambda block: isinstance(block, Chart),
+    }
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    return environment.from_string(_asset("page.html"))
 
 
 def _asset(name: str) -> str:

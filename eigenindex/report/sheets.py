@@ -80,7 +80,7 @@ class Sheets:
         heads = (head for head, _ in table.columns)
         table = replace(table, columns=list(zip(heads, table.styles(first), strict=True)))
         widths = [
-            max(width(head) + 4 * plain, 9, *(width(shown(row[n], style)) for row in first)) + 2
+            max(width(head) + 3 * plain, 9, *(_room(row[n], style) for row in first)) + 3
             for n, (head, style) in enumerate(table.columns)
         ]
         rows, name = chain(first, rows), _sheet_name(table.title)
@@ -102,6 +102,8 @@ class Sheets:
         sheet.repeat_rows(top)
         if len(widths) <= 16:
             sheet.fit_to_pages(1, 0)
+        if sum(widths) > 100:
+            sheet.set_landscape()
         numbers = [self.format(num_format=_pattern(style)) for _, style in table.columns]
         wholes = [
             self.format(num_format="0", align="left" if s == "text" else "right")
@@ -116,7 +118,7 @@ class Sheets:
                 elif type(value) is int and abs(value) < _EXACT:
                     sheet.write_number(last, column, value, wholes[column])
                 elif value is not None:
-                    self.text(sheet, last, column, str(value))
+                    self.text(sheet, last, column, str(value), indent=int(column > 0))
         if plain:
             sheet.autofilter(0, 0, last, len(widths) - 1)
 
@@ -136,8 +138,9 @@ class Sheets:
                 self.text(sheet, top - 1, column + place, text, align="center_across", **shaded)
             column += span
         for column, (head, style) in enumerate(table.columns):
-            side = "left" if style == "text" or plain else "right"
-            self.text(sheet, top, column, head, align=side, **shaded)
+            # On the right of a plain table's heading is the filter's button.
+            side, indent = ("left", int(column > 0)) if style == "text" else ("right", 2 * plain)
+            self.text(sheet, top, column, head, align=side, indent=indent, **shaded)
         return top
 
     def close(self) -> None:
@@ -148,6 +151,13 @@ class Sheets:
             raise OSError(str(error)) from None
 
 
+def _room(value: Any, style: Style) -> int:
+    """Too narrow a column shows a number as ####."""
+    if style == "any" and isinstance(value, float):
+        return len(f"{value:,.3f}")
+    return width(shown(value, style))
+
+
 def _sheet_name(title: str) -> str:
     return title.replace("Component Score Coefficient Matrix", "Score Coefficients")[:31]
 
@@ -155,4 +165,4 @@ def _sheet_name(title: str) -> str:
 def _pattern(style: Style) -> str:
     if isinstance(style, int):
         return f"0.{'0' * style}".rstrip(".")
-    return "0.0%" if style == "percent" else "General"
+    return "0.0%" if style == "percent" else "[>=0.01]#,##0.000;[<=-0.01]-#,##0.000;General"

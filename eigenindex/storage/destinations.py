@@ -64,7 +64,9 @@ def stamp_of(path: Path) -> str | None:
         if path.suffix.lower() == ".xlsx":
             with zipfile.ZipFile(path) as archive, archive.open("docProps/core.xml") as part:
                 properties = part.read(4096)
-            if b"<cp:lastModifiedBy>eigenindex<" in properties:
+                # Not every program signs what it saves, but they move our inline text to this part.
+                resaved = "xl/sharedStrings.xml" in archive.namelist()
+            if b"<cp:lastModifiedBy>eigenindex<" in properties and not resaved:
                 found = re.search(rb"<dc:description>(eigenindex \w+)<", properties)
         elif path.suffix.lower() == ".parquet":
             generator = (pq.read_metadata(path).metadata or {}).get(b"generator", b"")

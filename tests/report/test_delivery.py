@@ -10,7 +10,7 @@ import pytest
 
 from eigenindex.pipeline.run import Options, run_pipeline
 from eigenindex.pipeline.runner import Runner
-from eigenindex.report import page
+from eigenindex.report import charts, page
 from eigenindex.schemas.loading import load_definition
 from eigenindex.storage import results, views
 from tests.report.reading import part, report, sheets
@@ -22,6 +22,14 @@ def small(project):
     return project.index(factor_data(12, indicators=3), components=1)
 
 
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Charts are most of a report's time, and these tests do not look at them."""
+    for chart in ("scree", "weights", "heat_map", "trends"):
+        monkeypatch.setattr(charts, chart, lambda *_: "")
+
+
+@pytest.mark.usefixtures("undrawn")
 def test_the_files_follow_the_current_run(small):
     html, xlsx = small.folder / "out" / "r.html", small.folder / "w.xlsx"
     small.run()
@@ -42,6 +50,7 @@ def test_the_files_follow_the_current_run(small):
     assert len(sheets(xlsx)["综合排名"]) == 1 + 12
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_failure_to_write_is_loud_but_the_run_stands(small, monkeypatch):
     small.define(report="r.html", workbook="w.xlsx").run()
     before = (small.folder / "r.html").read_bytes()
@@ -59,27 +68,26 @@ def test_a_failure_to_write_is_loud_but_the_run_stands(small, monkeypatch):
     assert "first of 11" in part(small.folder / "r.html", "answer")
 
 
-@pytest.mark.parametrize("name", ["mine.html", "mine.xlsx", "mine.csv", "mine.parquet"])
-def test_only_our_own_files_are_overwritten_unasked(small, name):
+@pytest.mark.usefixtures("undrawn")
+def test_only_our_own_files_are_overwritten_unasked(small):
     small.run()
-    command, mine = "report" if name.endswith("html") else "export", small.folder / name
-    mine.write_text("the only copy")
-    mine.chmod(0o600)
-    assert "--replace" in small.command(command, "--out", mine, code=2).err
-    assert mine.read_text() == "the only copy"
-    small.command(command, "--out", mine, "--replace")
-    small.command(command, "--out", mine)
-    assert mine.stat().st_mode & 0o777 == 0o600
+    for name in ["mine.html", "mine.xlsx", "mine.csv", "mine.parquet"]:
+        command, mine = "report" if name.endswith("html") else "export", small.folder / name
+        mine.write_text("the only copy")
+        mine.chmod(0o600)
+        assert "--replace" in small.command(command, "--out", mine, code=2).err
+        assert mine.read_text() == "the only copy"
+        small.command(command, "--out", mine, "--replace")
+        small.command(command, "--out", mine)
+        assert mine.stat().st_mode & 0o777 == 0o600
 
 
 def test_a_workbook_that_somebody_saved_is_not_overwritten_by_a_run(small):
     small.define(workbook="w.xlsx").run()
     path = small.folder / "w.xlsx"
-    with zipfile.ZipFile(path) as archive:
-        parts = {name: archive.read(name) for name in archive.namelist()}
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, data in parts.items():
-            archive.writestr(name, data.replace(b"ModifiedBy>eigenindex<", b"ModifiedBy>Li<"))
+    # As LibreOffice saves it: with our properties, and the text in a shared table.
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("xl/sharedStrings.xml", "<sst/>")
     edited = path.read_bytes()
     assert "THE WORKBOOK WAS NOT WRITTEN" in small.run("--force").out
     assert path.read_bytes() == edited
@@ -112,6 +120,7 @@ def test_mistakes_name_their_way_out(small):
     assert "ends in .html" in small.define(report="source.duckdb").refused()
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_results_beside_the_database_are_read_after_a_move(small, tmp_path, monkeypatch):
     monkeypatch.setattr(results, "INSIDE_MOST_BYTES", 0)
     monkeypatch.setattr(views, "COPY_IN_MOST_BYTES", 0)

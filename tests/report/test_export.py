@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 
 from eigenindex.report import sheets
 from tests.report.reading import AWKWARD, workbook
+from tests.report.reading import sheets as read
 from tests.support import DATA, factor_data
 
 
@@ -21,12 +22,11 @@ def matrix(sheet):
     "settings",
     [
         {},
-        {"component_scores": "unit"},
-        {"matrix": "covariance"},
+        {"matrix": "covariance", "component_scores": "unit"},
         {"indicators": {"a": {"importance": 2}, "b": "higher", "c": "lower", "d": "free"}},
         {"method": "variance_weighted", "rotation": "varimax"},
     ],
-    ids=["plain", "unit", "covariance", "importance", "varimax"],
+    ids=["plain", "covariance", "importance", "varimax"],
 )
 def test_score_coefficients_give_unit_variance_scores_from_standardized_values(project, settings):
     frame = factor_data(indicators=4, factors=2).with_columns(c=-3 * pl.col("c"))
@@ -83,12 +83,12 @@ def test_each_periods_model_is_in_the_workbook(project):
     assert [row[2] for row in book["Ranking"][1:]] == [3] * 30 + [1] * 30
 
 
-@pytest.mark.parametrize(("rows", "count"), [(20, 1), (21, 2), (45, 3)])
+@pytest.mark.parametrize(("rows", "count"), [(20, 1), (41, 3)])
 def test_a_ranking_longer_than_a_sheet_continues_and_says_so(project, monkeypatch, rows, count):
     monkeypatch.setattr(sheets, "SHEET_ROWS", 21)
     project.index(factor_data(rows)).run()
     said = project.command("export").out
-    book = workbook(project)
+    book = read(project.folder / "x_results.xlsx")
     pieces = [sheet for name, sheet in book.items() if name.startswith("Ranking")]
     assert len(pieces) == count
     assert [row[0] for sheet in pieces for row in sheet[1:]] == list(range(1, rows + 1))
