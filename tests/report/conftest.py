@@ -3,6 +3,8 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from eigenindex.report import charts
+
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 
 
@@ -33,3 +35,10 @@ def visit(browser):
     yield open_file
     context.close()
     assert not faults
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Charts are most of a report's time, so they are left out where tests ignore them."""
+    for chart in ("scree", "weights", "heat_map", "biplot", "trends"):
+        monkeypatch.setattr(charts, chart, lambda *_: "")

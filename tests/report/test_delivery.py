@@ -10,7 +10,7 @@ import pytest
 
 from eigenindex.pipeline.run import Options, run_pipeline
 from eigenindex.pipeline.runner import Runner
-from eigenindex.report import charts, page
+from eigenindex.report import page
 from eigenindex.schemas.loading import load_definition
 from eigenindex.storage import results, views
 from tests.report.reading import part, report, sheets
@@ -20,13 +20,6 @@ from tests.support import Project, factor_data, plain_environment
 @pytest.fixture
 def small(project):
     return project.index(factor_data(12, indicators=3), components=1)
-
-
-@pytest.fixture
-def undrawn(monkeypatch):
-    """Charts are most of a report's time, and these tests do not look at them."""
-    for chart in ("scree", "weights", "heat_map", "trends"):
-        monkeypatch.setattr(charts, chart, lambda *_: "")
 
 
 @pytest.mark.usefixtures("undrawn")

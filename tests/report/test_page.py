@@ -26,6 +26,7 @@ def panel(years=(2019, 2020, 2021)):
     )
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_methods_come_from_the_stored_run_and_not_todays_definition(project):
     frame = pl.read_csv(DATA / "usarrests.csv")
     entity, *names = frame.columns
@@ -59,6 +60,7 @@ def test_a_panel_shows_one_periods_model_movers_and_history(project):
     assert "2019, 2020 and 2021" in project.command("report", "--period", "1999", code=2).err
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_text_periods_are_taken_in_order_of_time(project):
     project.index(panel(["2020-9", "2020-10"]), period="year", components=1).run()
     out = report(project)
@@ -66,6 +68,7 @@ def test_text_periods_are_taken_in_order_of_time(project):
     assert "since 2020-9" in part(out, "movement")
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_long_ranking_is_summarised_and_moves_need_no_stored_inputs(project, monkeypatch):
     monkeypatch.setattr(excerpts, "MOST_LISTED", 100)
     monkeypatch.setattr(excerpts, "EACH_END", 20)
@@ -83,6 +86,7 @@ def test_a_long_ranking_is_summarised_and_moves_need_no_stored_inputs(project, m
     assert "超过 2,000,000 个单元格" in part(out, "notes")
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_with_many_indicators_the_listed_parts_still_sum_to_the_score(project):
     frame = factor_data(12, indicators=70)
     project.index(frame, indicators=frame.columns[1:], components=1).run()
@@ -105,6 +109,7 @@ def test_a_matrix_has_a_report_without_a_ranking(project):
     assert "source.rows" in part(out, "notes")
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_chinese_report_words_every_notice_and_reason(project):
     frame = factor_data(60).with_columns(
         f=pl.col("a") * 2,
@@ -144,6 +149,7 @@ def test_a_notice_of_unknown_kind_or_facts_stays_in_english(kind):
     assert notices.worded(notice, ZH) == "Look."
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_tie_for_first_place_names_no_single_winner(project):
     frame = factor_data(12).with_columns(
         pl.when(pl.col("id") < 2).then(15.0).otherwise(name).alias(name) for name in "abcde"
@@ -152,6 +158,7 @@ def test_a_tie_for_first_place_names_no_single_winner(project):
     assert "id 0 and id 1 share first place of 12." in part(report(project), "answer")
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_grades_pillars_and_robustness_show_the_views_figures(project):
     keys = {"entity": ["state", "id"], "period": "year", "intervals": True, "sensitivity": True}
     keys |= {"grades": 3, "clusters": {"count": 2}, "peer_group": "state", "rollup": "state"}
@@ -187,6 +194,7 @@ def test_grades_pillars_and_robustness_show_the_views_figures(project):
     assert len(book["Pillar scores"]) == 1 + 2 * 40
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_small_variances_are_not_rounded_to_zero(project):
     frame = factor_data(12).with_columns(pl.exclude("id") / 1000)
     project.index(frame, matrix="covariance", components=1).run()
