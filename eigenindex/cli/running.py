@@ -1,13 +1,12 @@
 """The commands that run an index: run, check and demo."""
 
-import gc
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from eigenindex.flows.startup import lasting_objects
 
 DefinitionFile = Annotated[Path, typer.Argument(metavar="DEF.yaml", help="The index definition.")]
 Refit = Annotated[bool, typer.Option("--refit", help="Replace a frozen model.")]
@@ -45,19 +44,8 @@ def demo(
     print_next_steps(definition)
 
 
-@contextmanager
-def _importing() -> Iterator[None]:
-    """Imports make only lasting objects. Looking for garbage among them is a tenth of start-up."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
 def _run(path: Path, as_flow: bool = False, timings: bool = False, **options: bool) -> None:
-    with _importing():
+    with lasting_objects():
         from eigenindex.cli.progress import TerminalRunner
         from eigenindex.cli.summary import print_summary
         from eigenindex.pipeline.run import Options, run_pipeline

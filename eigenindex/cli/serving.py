@@ -33,6 +33,7 @@ def serve(
     definitions = _servable(files)
     from eigenindex.flows import telemetry
     from eigenindex.flows.server import local_server
+    from eigenindex.flows.startup import lasting_objects
 
     telemetry.turn_off()
     with suppress(KeyboardInterrupt), ExitStack() as stack:
@@ -46,7 +47,8 @@ def serve(
         stop_signals = _stop_signals()
         for number in stop_signals:
             stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
-        from eigenindex.flows.serving import serve_definitions
+        with lasting_objects():
+            from eigenindex.flows.serving import serve_definitions
 
         if server:
             server.wait_until_ready()

@@ -1,6 +1,5 @@
 """The process of the local server: Prefect's own application, closed to other web sites."""
 
-import gc
 import os
 import signal
 import sys
@@ -12,6 +11,8 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
+
+from eigenindex.flows.startup import lasting_objects
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 
@@ -54,12 +55,10 @@ def _stop_with_parent() -> None:
 def main(host: str, port: int) -> None:
     """Serve until standard input closes."""
     threading.Thread(target=_stop_with_parent, daemon=True).start()
-    gc.disable()  # nearly all that the start makes is there to stay
-    from prefect.server.api.server import create_app
+    with lasting_objects():
+        from prefect.server.api.server import create_app
 
-    app = own_pages_only(create_app(final=True))
-    gc.freeze()
-    gc.enable()
+        app = own_pages_only(create_app(final=True))
     uvicorn.run(app, host=host, port=port, log_level="warning", timeout_graceful_shutdown=2)
 
 

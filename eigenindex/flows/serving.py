@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import httpx
 from prefect.runner import Runner
 from prefect.settings import get_current_settings
+from prefect.utilities.services import ServiceErrorThresholdExceeded
 
 from eigenindex.errors import EigenindexError, InputError
 from eigenindex.flows.connection import lost_server, require_server
@@ -54,8 +55,11 @@ def serve_definitions(
 
     try:
         asyncio.run(deploy_and_run())
-    except httpx.HTTPError as error:
-        raise lost_server(error) from None
+    except* (httpx.HTTPError, ServiceErrorThresholdExceeded) as errors:
+        cause: BaseException = errors
+        while isinstance(cause, BaseExceptionGroup):
+            cause = cause.exceptions[0]
+        raise lost_server(cause) from None
 
 
 async def _run_while_alive(runner: Runner, server: LocalServer) -> None:

@@ -18,10 +18,10 @@ def _served(tmp_path_factory):
     def index(place, **keys):
         return Project(folder / place).index(factor_data(), **keys)
 
-    loaded = index("loaded", name="loaded", trigger={"event": "load.done", "resource": "t"})
-    yearly = index(
-        "yearly", name="地区 & co", schedule={"cron": "0 0 1 7 *", "timezone": "Etc/GMT-8"}
-    )
+    july = {"cron": "0 0 1 7 *", "timezone": "Etc/GMT-8"}
+    load = {"event": "load.done", "resource": "t"}
+    loaded = index("loaded", name="loaded", schedule=july, trigger=load)
+    yearly = index("yearly", name="地区 & co", schedule=july, trigger="year.ended")
     others = [
         index("broken", name="broken", metod="x"),
         index("a", name="tw"),

@@ -48,7 +48,8 @@ def test_broken_definitions_do_not_stop_the_others(served, api):
     names = {deployment["name"] for deployment in api.post("/deployments/filter")}
     assert "loaded" in names
     assert not names & {"broken", "tw", "TW"}
-    (schedule,) = api.deployment(deployment_name("地区 & co"))["schedules"]
+    assert deployment_name("地区 & co") in names
+    (schedule,) = api.deployment("loaded")["schedules"]
     assert schedule["schedule"] == {"cron": "0 0 1 7 *", "timezone": "Etc/GMT-8", "day_or": True}
 
 
@@ -97,7 +98,6 @@ def test_other_web_sites_are_refused(api):
 
 def test_an_event_during_a_run_waits_its_turn(served, api):
     project = served.loaded
-    before = len(api.runs(project))
     with closing(duckdb.connect(project.source)):
         first = waiting_run(api, "loaded")
         emit(api, "load.done", "another table")
@@ -107,31 +107,26 @@ def test_an_event_during_a_run_waits_its_turn(served, api):
         )
     assert api.ended(first)["name"] == "Completed"
     assert "unchanged" in api.ended(second["id"])["message"]
-    assert len(api.runs(project)) == before + 2
+    asked_for = [run["id"] for run in api.runs(project) if not run["auto_scheduled"]]
+    assert asked_for[-2:] == [first, second["id"]]  # and none for the other table
 
 
-def test_a_schedule_publishes_on_a_given_server_and_can_be_removed(api, project, tmp_path):
-    project.index(factor_data(), name="often", schedule={"interval": 4}, trigger="load.again")
+def test_a_schedule_publishes_on_a_given_server_until_ctrl_c(api, project, tmp_path):
+    project.index(factor_data(), name="often", schedule={"interval": 4})
     serve = Serve(tmp_path / "serve.log", [project.definition], api.environment)
     with closing(serve):
         serve.start()
-        assert len(triggers(api, "often")) == 1
         done = eventually(lambda: [r for r in api.runs(project) if r["state_name"] == "Completed"])
         assert serve.stop(signal.SIGINT) == 0
         assert done[0]["auto_scheduled"]
         assert project.value("SELECT flow_run_id FROM often_runs") == done[0]["id"]
         assert api.deployment("often")["paused"]
 
-        project.define(schedule=None, trigger=None)
-        serve.start()
-        assert not api.deployment("often")["paused"]
-        assert api.deployment("often")["schedules"] == []
-        assert triggers(api, "often") == []
-        assert serve.stop(signal.SIGTERM) == 0
-
 
 def test_serve_recovers_from_a_kill_and_stops_all_it_started(served, api):
-    serve = served.serve
+    serve, yearly = served.serve, deployment_name("地区 & co")
+    api.post(f"/deployments/{api.deployment('loaded')['id']}/pause_deployment")
+    assert len(triggers(api, yearly)) == 1
     with closing(duckdb.connect(served.loaded.source)):
         interrupted = waiting_run(api, "loaded")
         started = serve.descendants()
@@ -142,10 +137,13 @@ def test_serve_recovers_from_a_kill_and_stops_all_it_started(served, api):
                 process.kill()
         eventually(lambda: not any(map(alive, started)))
 
+        served.yearly.define(schedule=None, trigger=None)
         serve.start()
         assert api.state(interrupted)["name"] == "Crashed"
-        assert len(api.deployment(deployment_name("地区 & co"))["schedules"]) == 1
-        assert len(triggers(api, "loaded")) == 1
+        assert (api.deployment(yearly)["schedules"], triggers(api, yearly)) == ([], [])
+        loaded = api.deployment("loaded")
+        assert not loaded["paused"]
+        assert (len(loaded["schedules"]), len(triggers(api, "loaded"))) == (1, 1)
         waiting_run(api, "loaded")  # so the interrupted run gave up the only slot
         assert serve.stop(signal.SIGTERM) == 0
     assert "Traceback" not in serve.output
