@@ -1,6 +1,7 @@
 """Each step of a run as a Prefect task."""
 
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from prefect import get_run_logger, task
@@ -17,6 +18,10 @@ T = TypeVar("T")
 
 # Short, because each attempt has already waited for `lock_timeout`.
 RETRY_DELAYS = [1.0, 5.0]
+
+# A step's work is neither a parameter nor a closure of its task: Prefect pickles both for any
+# task that the step submits to Dask, and an open connection cannot be pickled.
+_step: ContextVar[Callable[[], None]] = ContextVar("step")
 
 
 class PrefectRunner(Runner):
@@ -35,7 +40,7 @@ class PrefectRunner(Runner):
         # Steps give open connections and large arrays, which Prefect must not walk or store.
         results: list[T] = []
 
-        @task(
+        attempt = task(
             name=name,
             task_run_name=name,
             cache_policy=NO_CACHE,
@@ -43,11 +48,12 @@ class PrefectRunner(Runner):
             retries=len(RETRY_DELAYS),
             retry_delay_seconds=RETRY_DELAYS,
             retry_condition_fn=_was_locked,
-        )
-        def attempt() -> None:
-            results.append(self._watcher.step(name, work))
-
-        attempt()
+        )(_attempt)
+        token = _step.set(lambda: results.append(self._watcher.step(name, work)))
+        try:
+            attempt()
+        finally:
+            _step.reset(token)
         return results[-1]
 
     def spread(self, dask: Dask, tasks: Sequence[Callable[[], T]]) -> list[T]:
@@ -66,6 +72,10 @@ class PrefectRunner(Runner):
     def flow_run_id(self) -> str | None:
         """The current flow run."""
         return flow_run.get_id()
+
+
+def _attempt() -> None:
+    _step.get()()
 
 
 def _was_locked(task: Any, task_run: Any, state: State[Any]) -> bool:
