@@ -46,7 +46,6 @@ def compare(names, repeats):
     for name in names:
         shape, rivals = CASES[name]
         folder = prepare(shape, WORK)
-        rival("scan", folder)  # every program then finds the file in the page cache
         runs = {program: [] for program in ("eigenindex", *rivals)}
         for repeat in range(repeats):
             clear_results(folder)

@@ -58,9 +58,19 @@ sys.exit(os.waitstatus_to_exitcode(status))
 """
 
 
+def warm(folder):
+    """Read the source, so that every program finds it in the page cache."""
+    buffer = bytearray(2**20)
+    with (folder / "source.duckdb").open("rb", buffering=0) as file:
+        while file.readinto(buffer):
+            pass
+    os.sync()
+
+
 def rival(name, folder):
     """The rivals have an environment of their own, with pandas."""
     (folder / "rival.duckdb").unlink(missing_ok=True)
+    warm(folder)
     return measure(WORK / "venv/bin/python", Path(__file__).with_name("rivals.py"), name, folder)
 
 
@@ -71,6 +81,7 @@ def clear_results(folder):
 
 def eigenindex(folder, *options, definition="index.yaml", environment=None):
     command = EIGENINDEX, "run", folder / definition, "--timings", *options
+    warm(folder)
     return measure(*command, environment=environment)
 
 

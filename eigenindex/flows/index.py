@@ -15,6 +15,7 @@ from prefect.states import Completed, Failed
 from pydantic import BeforeValidator, Field
 
 from eigenindex.errors import EigenindexError, HeldError
+from eigenindex.flows.alerts import HELD, announce_hold
 from eigenindex.flows.artifacts import fault_artifact, summary_artifacts
 from eigenindex.flows.connection import lost_server, require_server
 from eigenindex.flows.logs import quiet_console, trim_run_logs
@@ -71,7 +72,7 @@ class _Caller:
 _caller: ContextVar[_Caller] = ContextVar("caller")
 
 
-@flow(name=FLOW_NAME, version=VERSION, retries=0)
+@flow(name=FLOW_NAME, version=VERSION, retries=0, on_failure=[announce_hold])
 def run_index(
     definition: DefinitionFile,
     force: Force = False,
@@ -100,7 +101,7 @@ def _final_state(definition: str, overrides: dict[str, str], options: Options) -
         error = fault if isinstance(fault, EigenindexError) else EigenindexError(str(fault))
         caller.outcome = error
         _leave([fault_artifact(name, error)])
-        state = "Held" if isinstance(error, HeldError) else "Failed"
+        state = HELD if isinstance(error, HeldError) else "Failed"
         return Failed(name=state, message=str(error), data=error)
     for level, message in summary.notices:
         if level == "warning":

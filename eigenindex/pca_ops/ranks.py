@@ -4,6 +4,9 @@ import numpy as np
 
 from eigenindex.pca_ops.arrays import Integers, Vector
 
+# This many neighbouring scores are looked up in their own short stretch of the ladder.
+_RUN = 2048
+
 
 def place(scores: Vector, ladder: Vector) -> tuple[Integers, Vector]:
     """The rank and percentile of scores that are all among the ascending scores of `ladder`.
@@ -11,13 +14,19 @@ def place(scores: Vector, ladder: Vector) -> tuple[Integers, Vector]:
     The percentile is 100 × SQL's ascending ``percent_rank``.
     """
     size = len(ladder)
-    # Searching in order keeps the ladder in the cache, which is several times faster.
-    order = np.argsort(scores)
+    # Searching roughly in order keeps the ladder in the cache, which is several times faster. A
+    # sort that carries each position in the score's lowest bits is much quicker than an argsort.
+    positions = (1 << len(scores).bit_length()) - 1
+    tagged = (scores - ladder[0]).view(np.int64) & ~positions | np.arange(len(scores))
+    order = np.sort(tagged) & positions
     ordered = scores[order]
-    below = np.arange(size) if len(scores) == size else np.searchsorted(ladder, ordered)
+    below = np.empty(len(scores), np.int64)
+    for start in range(0, len(scores), _RUN):
+        run = ordered[start : start + _RUN]
+        low, high = np.searchsorted(ladder, [run.min(), run.max()])
+        below[start : start + _RUN] = low + np.searchsorted(ladder[low:high], run)
     through = below + 1
-    tied = (ladder[np.minimum(through, size - 1)] == ordered) | (ladder[below - 1] == ordered)
-    below[tied] = np.searchsorted(ladder, ordered[tied])
+    tied = ladder[np.minimum(through, size - 1)] == ordered
     through[tied] = np.searchsorted(ladder, ordered[tied], side="right")
     rank, percentile = np.empty(len(scores), np.int64), np.empty(len(scores))
     rank[order] = size + 1 - through

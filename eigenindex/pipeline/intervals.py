@@ -50,8 +50,8 @@ def rank_intervals(
     found.figure("rank_interval_width", None, width, "median of rank_high - rank_low")
     found.inform(
         "rank_intervals",
-        f"The median 90% rank interval is {width:g} places wide. It shows how much a rank depends "
-        "on the estimated weights, not measurement error in the data.",
+        f"The median 90% rank interval is {width:g} place{'s' * (width != 1)} wide. It shows how "
+        "much a rank depends on the estimated weights, not measurement error in the data.",
         width=width,
     )
     return sample.keys.with_columns(rank_low=low, rank_high=high)

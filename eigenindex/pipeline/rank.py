@@ -1,10 +1,12 @@
 """Ranking scored rows within their periods."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from eigenindex.pca_ops.ranks import members, place
 from eigenindex.pipeline.score import Scored
@@ -37,7 +39,7 @@ def rank(
     """Write the part `scores`. Each file is ranked against the sorted scores of all."""
     sorted_scores = ladders(scored.files, scored.counts.tolist(), scratch)
 
-    def finish(number: int) -> None:
+    def finish(number: int) -> dict[str, NDArray[Any]]:
         table = read_scored(scored.files[number])
         scores = table["score"].to_numpy()
         if PERIOD_CODE in table.column_names:
@@ -57,12 +59,14 @@ def rank(
             for place_after, name in enumerate(("rank_low", "rank_high"), after + 2):
                 table = table.add_column(place_after, name, bounds[name].to_arrow())
         table = table.append_column("run_id", pa.array(np.full(len(scores), run_id)))
-        checked = table.select([name for name in _CHECKED if name in table.column_names])
-        check_output("scores", pl.DataFrame(checked))
         folder.write_arrow("scores", table, number)
         scored.files[number].unlink()
+        columns = {name: table[name].to_numpy() for name in _CHECKED if name in table.column_names}
+        return {name: np.array([values.min(), values.max()]) for name, values in columns.items()}
 
-    in_threads(finish, range(len(scored.files)), progress)
+    # Every check is a bound, and a NaN or a NULL spreads to the extremes, so they stand for all.
+    extremes = in_threads(finish, range(len(scored.files)), progress)
+    check_output("scores", pl.concat(map(pl.DataFrame, extremes), how="vertical_relaxed"))
 
 
 def no_scores(keys: pa.Schema, folder: RunFolder) -> None:

@@ -7,7 +7,7 @@ place, and checked for changes.
 
 import glob
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -47,22 +47,25 @@ class Relation:
                 for file in each
             ]
         parts = [
-            (f"{relation} WHERE {place} >= {start} AND {place} < {stop}", stop - start)
+            (
+                relation
+                + f" WHERE {place} >= {start} AND {place} < {stop}" * (stop - start < size),
+                stop - start,
+            )
             for relation, place, size in sizes
             for start, stop in stretches(size)
         ]
         return [Partition(number, *part) for number, part in enumerate(parts)]
 
 
-def describe(connection: Connection, relation: str, is_table: bool = False) -> Relation:
-    """A relation with its columns looked up."""
+def describe(connection: Connection, relation: str) -> Relation:
+    """A view, a query or files, with the columns looked up."""
     result = connection.sql(f"FROM {relation}")
-    columns = {
-        name: Column(name, str(kind), sql.name(name))
-        for name, kind in zip(result.columns, result.types, strict=True)
-    }
-    # A user's column named rowid hides DuckDB's own, by which a table is partitioned.
-    return Relation(relation, columns, is_table and "rowid" not in map(str.lower, columns))
+    return Relation(relation, _columns(zip(result.columns, map(str, result.types), strict=True)))
+
+
+def _columns(types: Iterable[tuple[str, str]]) -> dict[str, Column]:
+    return {name: Column(name, kind, sql.name(name)) for name, kind in types}
 
 
 def locate(connection: Connection, source: sections.Source, catalog: str, folder: Path) -> Relation:
@@ -74,11 +77,21 @@ def locate(connection: Connection, source: sections.Source, catalog: str, folder
             found = describe(connection, f"read_parquet([{paths}], union_by_name = true)")
         return replace(found, files=files)
     # query() takes exactly one SELECT, and no data-modifying CTE inside it.
-    relation, is_table = f"query({sql.text(source.query)})", False
+    relation = f"query({sql.text(source.query)})"
     if source.table:
-        relation, is_table = _find_table(connection, source, catalog)
-    if is_table:
-        return describe(connection, relation, is_table)
+        schema, table, is_table = _find_table(connection, source, catalog)
+        path = [catalog, schema, table]
+        relation = ".".join(map(sql.name, path))
+        if is_table:
+            # The catalog answers at once, where binding 20,000 columns takes half a second.
+            types = connection.sql(
+                "SELECT column_name, data_type FROM duckdb_columns() WHERE database_name = ? "
+                "AND schema_name = ? AND table_name = ? ORDER BY column_index",
+                params=path,
+            )
+            columns = _columns(types.fetchall())
+            # A user's column named rowid hides DuckDB's own, by which a table is partitioned.
+            return Relation(relation, columns, is_table="rowid" not in map(str.lower, columns))
     with users_sql(source, folder):
         return describe(connection, relation)
 
@@ -94,7 +107,10 @@ def parquet_files(pattern: Path) -> tuple[Path, ...]:
     return files
 
 
-def _find_table(connection: Connection, source: sections.Source, catalog: str) -> tuple[str, bool]:
+def _find_table(
+    connection: Connection, source: sections.Source, catalog: str
+) -> tuple[str, str, bool]:
+    """The schema and name of a table or view, and whether it is a table."""
     rows = connection.sql(
         "SELECT schema_name, table_name, true FROM duckdb_tables() WHERE database_name = $1 "
         "UNION ALL SELECT schema_name, view_name, false FROM duckdb_views() "
@@ -104,7 +120,7 @@ def _find_table(connection: Connection, source: sections.Source, catalog: str) -
     wanted = str(source.table)
     spellings = {}
     for schema, table, is_table in rows:
-        found = (f"{sql.name(catalog)}.{sql.name(schema)}.{sql.name(table)}", is_table)
+        found = (schema, table, is_table)
         if schema == "main":
             spellings[table] = found
         if schema != "_eigenindex" and (schema != "main" or wanted.lower().startswith("main.")):

@@ -47,4 +47,7 @@ def _scan(
         limit_memory(connection, len(scan.values), 1)
         if database:
             attach(connection, database, wait)
-        return [scan.run(connection, partition, job, checksum=True) for partition in partitions]
+        return [
+            scan.run(scan.records(connection, part), part.number, job, with_checksum=True)
+            for part in partitions
+        ]

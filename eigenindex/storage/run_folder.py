@@ -66,10 +66,14 @@ class RunFolder:
 
     def writer(self, part: str, schema: pa.Schema, number: int = 0) -> pq.ParquetWriter:
         """Open one file of a part for writing batch by batch."""
-        # Computed floats neither repeat nor compress, and trying costs more than the writing.
+        # Ranks and computed floats neither repeat nor compress, and trying costs more than the writing.
         options: dict[str, Any] = {
+            "write_batch_size": 65_536,
             "use_dictionary": [f.name for f in schema if f.name in _REPETITIVE],
-            "compression": {f.name: "none" if f.type == pa.float64() else "snappy" for f in schema},
+            "compression": {
+                f.name: "none" if f.type == pa.float64() or f.name == "rank" else "snappy"
+                for f in schema
+            },
             "write_statistics": [f.name for f in schema if f.name in ("rank", "run_id", "k0")],
         }
         return pq.ParquetWriter(self.file(part, number), schema, **options)

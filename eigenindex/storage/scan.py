@@ -1,6 +1,6 @@
 """Reading a partition of the source as batches of arrays."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from eigenindex.model.batch import Batch, Layout
+from eigenindex.pca_ops.checksum import checksum
 from eigenindex.storage.connections import Connection
 
 T = TypeVar("T")
@@ -16,8 +17,8 @@ Job = Callable[[Iterator[Batch], int], T]
 
 # Two of DuckDB's row groups: long enough to hide a query's start, short enough to share out.
 PARTITION_ROWS = 2 * 122_880
-# About what a core's cache holds.
-BATCH_CELLS = 400_000
+# Large enough that threads seldom wait for the interpreter, small enough for the shared cache.
+BATCH_CELLS = 650_000
 
 
 @dataclass(frozen=True)
@@ -47,52 +48,46 @@ class Scan:
     carried: tuple[str, ...]
     labels: tuple[str, ...]  # read later, in SQL, but part of the fingerprint
 
-    @property
-    def key_hash(self) -> str:
-        """SQL for a hash of a row's keys."""
-        return f"hash(hash({', '.join(self.keys)}))"
-
-    @property
-    def row_hash(self) -> str:
-        """SQL for a hash of a row. Summed, it ignores row order but notices any swapped cell."""
-        cells = [*self.keys, *self.values, *self.carried, *self.labels]
-        return f"hash(hash({', '.join(cells)}))"
+    def records(self, connection: Connection, partition: Partition) -> Iterator[pa.RecordBatch]:
+        """The rows of a partition, as DuckDB gives them."""
+        select = [*self.values, *self.keys, f"hash(hash({', '.join(self.keys)}))", *self.carried]
+        if self.layout.periods:
+            select.append(f"CAST({self.keys[-1]} AS VARCHAR)")
+        if others := [*self.carried, *self.labels]:
+            select.append(f"hash(hash({', '.join([*self.keys, *others])}))")
+        columns = ", ".join(f"{sql} AS f{place}" for place, sql in enumerate(select))
+        # DuckDB would run 10 MB ahead of us, and push what we are about to read out of the cache.
+        connection.execute("SET max_streaming_buffer_size = '500KB'")
+        query = connection.sql(f"SELECT {columns} FROM {partition.relation}")
+        yield from query.to_arrow_reader(min(batch_rows(len(self.values)), partition.rows))
 
     def run(
-        self, connection: Connection, partition: Partition, job: Job[T], checksum: bool
+        self, records: Iterable[pa.RecordBatch], number: int, job: Job[T], with_checksum: bool
     ) -> Scanned[T]:
         """Give a job the batches of one partition."""
         sums: list[int] = []
-        result = job(
-            self._batches(connection, partition, sums if checksum else None), partition.number
-        )
+        result = job(self._batches(records, sums if with_checksum else None), number)
         return Scanned(result, sum(sums) % 2**64)
 
     def _batches(
-        self, connection: Connection, partition: Partition, sums: list[int] | None
+        self, records: Iterable[pa.RecordBatch], sums: list[int] | None
     ) -> Iterator[Batch]:
         layout = self.layout
         fields = [key.field for key in layout.keys]
-        select = [*self.values, *self.keys, self.key_hash, *self.carried]
-        if layout.periods:
-            select.append(f"CAST({self.keys[-1]} AS VARCHAR)")
-        if sums is not None:
-            select.append(self.row_hash)
-        columns = ", ".join(f"{sql} AS f{place}" for place, sql in enumerate(select))
         p, width = len(layout.indicators), len(self.values)
-        rows = batch_rows(width)
-        buffer = np.empty(width * min(rows, partition.rows))
         periods = pa.array(layout.periods, pa.string())
-        reader = connection.sql(f"SELECT {columns} FROM {partition.relation}").to_arrow_reader(rows)
-        for record in reader:
-            if not record.num_rows:
+        buffer = np.empty((2, 0))
+        for record in records:
+            if not (cells := width * record.num_rows):
                 continue
+            if cells > buffer.shape[1]:
+                buffer = np.empty((2, cells))
+            values, spare = (half[:cells].reshape(width, -1) for half in buffer)
             arrays = iter(record.columns)
-            values = buffer[: width * record.num_rows].reshape(width, record.num_rows)
-            for row in values:
-                row[:] = next(arrays).to_numpy(zero_copy_only=False)
+            np.stack([next(arrays).to_numpy(zero_copy_only=False) for _ in values], out=values)
             keys = pa.RecordBatch.from_arrays([next(arrays) for _ in fields], fields)
-            key_hash = next(arrays).to_numpy()
+            # A copy, since a view of one column would keep the whole batch in memory.
+            key_hash = next(arrays).to_numpy().copy()
             carried = [next(arrays).to_numpy(zero_copy_only=False) for _ in self.carried]
             period = None
             if layout.periods:
@@ -100,7 +95,8 @@ class Scan:
                 codes = pc.index_in(next(arrays), periods).fill_null(0)
                 period = codes.to_numpy().astype(np.int64)
             if sums is not None:
-                sums.append(int(next(arrays).to_numpy().sum()))
+                identity = next(arrays).to_numpy() if self.carried or self.labels else key_hash
+                sums.append(checksum(values, identity, spare))
             side = dict(zip(layout.side, values[p:], strict=True))
             yield Batch(
                 keys, values[:p], side, period, np.array(carried) if carried else None, key_hash

@@ -13,12 +13,16 @@ from threadpoolctl import threadpool_limits
 from eigenindex.errors import EigenindexError
 from eigenindex.model.batch import Batch, Layout, row_label
 from eigenindex.storage.columns import Column
-from eigenindex.storage.connections import Connection, one
+from eigenindex.storage.connections import Connection
 from eigenindex.storage.remote import Remote
 from eigenindex.storage.scan import Job, Partition, Scan, Scanned
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
+
+# Up to this many cells, later passes reuse the first one's Arrow batches. DuckDB takes over a
+# second to plan a scan of 20,000 columns, however few the rows.
+REMEMBERED_CELLS = 10_000_000
 
 _EXAMPLES = 5
 _MOST_THREADS = 8
@@ -68,8 +72,8 @@ class Source:
     unchanged: Callable[[], bool] | None = None
     remote: Remote | None = None
     progress: Progress = lambda done, total: None
+    _remembered: dict[int, list[pa.RecordBatch]] = field(default_factory=dict, init=False)
     _checksums: list[int] | None = field(default=None, init=False)
-    _checksum: int | None = field(default=None, init=False)
 
     @property
     def layout(self) -> Layout:
@@ -86,7 +90,7 @@ class Source:
 
         `checksum` computes that on the way. `here` keeps a job that returns rows off the cluster.
         """
-        checksum = (checksum and self._checksum is None) or self.unchanged is not None
+        checksum = (checksum and self._checksums is None) or self.unchanged is not None
         try:
             if self.remote and not here:
                 scanned = self.remote.scan_all(self.scan, self.partitions, job)
@@ -97,20 +101,25 @@ class Source:
             raise
         if checksum:
             sums = [part.checksum for part in scanned]
-            total = sum(sums) % 2**64
-            self.require_unchanged(
-                self._checksums in (None, sums) and self._checksum in (None, total)
-            )
-            self._checksums, self._checksum = sums, total
+            self.require_unchanged(self._checksums in (None, sums))
+            self._checksums = sums
         return [part.result for part in scanned]
 
     def _scan_all(self, job: Job[T], checksum: bool) -> list[Scanned[T]]:
+        few = self.rows * len(self.scan.values) <= REMEMBERED_CELLS
+
         def work(partition: Partition) -> Scanned[T]:
-            with self.connection.cursor() as cursor:
-                return self.scan.run(cursor, partition, job, checksum)
+            number = partition.number
+            if number not in self._remembered:
+                with self.connection.cursor() as cursor:
+                    records = self.scan.records(cursor, partition)
+                    if not few:
+                        return self.scan.run(records, number, job, checksum)
+                    self._remembered[number] = list(records)
+            return self.scan.run(self._remembered[number], number, job, checksum)
 
         # Our threads each drive a scan of their own; DuckDB's would only compete with them.
-        self.connection.execute(f"SET threads = {1 if len(self.partitions) > 1 else threads()}")
+        self.connection.execute("SET threads = 1")
         try:
             return in_threads(work, self.partitions, self.progress)
         finally:
@@ -145,10 +154,9 @@ class Source:
 
     def checksum(self) -> int:
         """A sum of row hashes. It costs a scan unless a pass has computed it."""
-        if self._checksum is None:
-            total = one(self.connection, f"SELECT sum({self.scan.row_hash}) FROM {self.relation}")
-            self._checksum = int(total or 0) % 2**64
-        return self._checksum
+        if self._checksums is None:
+            self.map(lambda batches, _: sum(map(len, batches)), checksum=True)
+        return sum(self._checksums or ()) % 2**64
 
     def key_schema(self) -> pa.Schema:
         """The Arrow types of the keys."""

@@ -5,7 +5,6 @@ from typing import TypeVar
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
-from prefect.utilities.annotations import quote
 
 from eigenindex.pipeline.cluster import gather, reaching, require_dask
 from eigenindex.schemas.sections import Dask
@@ -28,6 +27,6 @@ def spread_as_tasks(dask: Dask, tasks: Sequence[Callable[[], T]], progress: Prog
     with DaskTaskRunner(address=dask.scheduler, client_kwargs=settings) as runner:
         with reaching(dask):
             client = runner.client
-        futures = [runner.submit(_partition, {"work": quote(work)}) for work in tasks]
+        futures = [runner.submit(_partition, {"work": work}) for work in tasks]
         wrapped = [future.wrapped_future for future in futures]
         return gather(dask, client, wrapped, lambda n: futures[n].result(), progress)

@@ -80,7 +80,9 @@ def deployment_text(name: str, definition: Path) -> str:
       definition: {_scalar(definition.name)}
     work_pool:
       name: local
-    concurrency_limit: 1"""
+    concurrency_limit: 1
+    enforce_parameter_schema: false   # the flow checks its own parameters
+    # schedules: [{{cron: "30 2 * * *", timezone: Asia/Shanghai}}]"""
 
 
 def _path_from(folder: Path, file: Path) -> str:

@@ -1,0 +1,39 @@
+"""The demo through the real command, and the manual's own SQL and Python on its results."""
+
+import re
+import subprocess
+
+import duckdb
+import pytest
+
+from tests.support import COMMAND, ROOT, plain_environment
+
+
+def blocks(page, language):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.S)
+
+
+def test_the_demo_runs_without_prefect_and_answers_the_recipes(tmp_path):
+    for name in ("flows", "tasks", "prefect"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "__init__.py").write_text("raise SystemExit('imported by mistake')")
+    environment = plain_environment() | {"PYTHONPATH": str(tmp_path)}
+    definition = "eigenindex-demo/states.yaml"
+    for command in (["demo"], ["run", definition, "--force"]):
+        done = subprocess.run(
+            [COMMAND, *command], cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        assert re.search(r"1 +Minnesota +2\.2025", done.stdout)
+    results = tmp_path / "eigenindex-demo/states_results.duckdb"
+    with duckdb.connect(results, read_only=True) as connection:
+        answers = [connection.sql(recipe).fetchall() for recipe in blocks("views.md", "sql")]
+    assert [len(rows) for rows in answers] == [50, 50, 5, 10, 2, 1]
+    assert answers[-1][0][-1] > answers[0][0][-1] == pytest.approx(2.2025, abs=1e-4)
+
+
+def test_the_python_example():
+    names = {}
+    exec(*blocks("python.md", "python"), names)
+    assert names["index"].rank(names["frame"])["town"].to_list() == ["Cork", "Ely", "Ayr", "Deal", "Bute"]

@@ -1,0 +1,65 @@
+"""Results as version 1 of the format stored them. Every later version must pass this.
+
+format_1.tar.xz is never written again. It holds a project with a frozen panel index `x`, whose
+run 1 is stored inside its results file and runs 2 and 3 beside it, and an index `y` that wrote two
+runs back into the source database. expected.json has the rows of every view at that time.
+"""
+
+import json
+import tarfile
+from pathlib import Path
+
+import duckdb
+import pytest
+import yaml
+from numpy.testing import assert_allclose
+
+from tests.support import invoke
+
+
+@pytest.fixture
+def stored(project):
+    with tarfile.open(Path(__file__).with_name("format_1.tar.xz")) as archive:
+        archive.extractall(project.folder, filter="data")
+    project.keys = yaml.safe_load(project.definition.read_text(encoding="utf-8"))
+    return project
+
+
+def views(database):
+    """Each view's number of rows, and a digest of them."""
+    with duckdb.connect(database, read_only=True) as connection:
+        connection.execute("SET TimeZone = 'UTC'")
+        names = connection.sql("SELECT view_name FROM duckdb_views() WHERE NOT internal").fetchall()
+        rows = "SELECT count(*), md5(string_agg(v::VARCHAR, ';' ORDER BY v::VARCHAR)) FROM {} AS v"
+        return {name: list(connection.sql(rows.format(name)).fetchall()[0]) for (name,) in names}
+
+
+def test_every_view_reads_as_it_did(stored):
+    expected = json.loads((stored.folder / "expected.json").read_text())
+    assert views(stored.results) | views(stored.source) == expected
+
+
+def test_the_frozen_index_runs_on(stored):
+    query = "SELECT id, year, score, grade, cluster FROM x_scores WHERE year < 4 ORDER BY id, year"
+    before = stored.sql(query)
+    assert "unchanged since run 3" in stored.run().out
+    stored.change("INSERT INTO t SELECT * REPLACE (4 AS year, b + 0.1 AS b) FROM t WHERE year = 3")
+    assert "Published run 4" in stored.run().out
+    after = stored.sql(query)
+    assert_allclose(after["score"], before["score"], atol=1e-9)
+    assert after.drop("score").equals(before.drop("score"))
+    assert stored.value("SELECT max(model_run_id) FROM x_runs") == 1
+    assert "between 1 (run 1) and 4 (run 4)" in stored.command("explain", 5, "--from-run", 1, "--from", 1).out
+    for run in (1, 2):
+        stored.command("rollback", "--to", run)
+        assert stored.value("SELECT max(year) FROM x_scores") == run
+    stored.command("report", "--out", stored.folder / "report.html")
+    assert stored.column("SELECT DISTINCT run_id FROM x_history ORDER BY 1").tolist() == [1, 2, 3, 4]
+
+
+def test_the_written_back_index_runs_on(stored):
+    stored.change("UPDATE t SET c = c + 0.2 WHERE id = 3")
+    outcome = invoke("run", stored.folder / "y.yaml")
+    assert "Published run 3 of 'y'" in outcome.out
+    with duckdb.connect(stored.source, read_only=True) as connection:
+        assert connection.sql("SELECT count(*) FROM y_changes").fetchall() == [(30,)]
