@@ -28,6 +28,7 @@ from eigenindex.storage.opening import open_source, require_source
 from eigenindex.storage.registry import Run
 from eigenindex.storage.remote import Remote
 from eigenindex.storage.results import Results, StoredRun
+from eigenindex.storage.results_file import tidy
 from eigenindex.storage.run_folder import RunFolder
 from eigenindex.storage.source import Source
 from eigenindex.version import VERSION
@@ -166,6 +167,7 @@ def _seen(source: Source, definition: Definition, runs: list[Run], current: Run)
 
 
 def _keep(results: Results, current: Run, status: Status) -> Summary:
+    tidy(results.path)
     if current.home != str(results.path) and any(run.folder for run in results.runs()):
         results.make_current(current)  # the folder was moved: tell the views where it is now
     return summarise(results.definition, status, results.open(current))

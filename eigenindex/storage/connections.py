@@ -32,12 +32,15 @@ def connect(
     read_only: bool,
     wait: float = DEFAULT_WAIT,
     notify: Notify | None = None,
+    block_size: int | None = None,
 ) -> Connection:
     """Open a database file, waiting up to `wait` seconds for another process to let go of it.
 
     A file that this creates opens in DuckDB 1.4 and later.
     """
     settings = _SETTINGS if read_only or path.exists() else _SETTINGS | _PORTABLE
+    if block_size:
+        settings = settings | {"default_block_size": block_size}
     return _patiently(
         lambda: duckdb.connect(str(path), read_only=read_only, config=settings), path, wait, notify
     )

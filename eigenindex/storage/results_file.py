@@ -31,6 +31,8 @@ from eigenindex.storage.locks import hidden, queue
 from eigenindex.storage.registry import create_registry, read_format, side_folders
 
 _PENDING = ".pending"
+# Each of some thirty small tables takes a block. At the default size that is 8 MB of padding.
+_BLOCK_SIZE = 16_384
 
 
 @dataclass
@@ -89,6 +91,13 @@ def editing(path: Path, wait: float, notify: Notify) -> Iterator[Edit]:
                 _sweep(path)
 
 
+def tidy(path: Path) -> None:
+    """Clear what a run left that was killed just after it had published."""
+    if hidden(path, "write.pid").exists():
+        with suppress(EigenindexError, OSError), queue(path, "write", 0, lambda _: None):
+            _sweep(path)
+
+
 @contextmanager
 def _in_place(path: Path, wait: float, notify: Notify) -> Iterator[Edit]:
     with closing(connect(path, read_only=False, wait=wait, notify=notify)) as connection:
@@ -125,7 +134,7 @@ def _replacing(path: Path) -> Iterator[Edit]:
             with draft.open("wb") as copy:
                 _copy_access(path, draft)
                 shutil.copyfileobj(original, copy)
-        with closing(connect(draft, read_only=False)) as connection:
+        with closing(connect(draft, read_only=False, block_size=_BLOCK_SIZE)) as connection:
             edit = Edit(connection, path, own_file=True)
             yield edit
             connection.execute("CHECKPOINT")
@@ -154,7 +163,8 @@ def _copy_access(source: Path, target: Path) -> None:
 def _compact(connection: Connection, target: Path) -> None:
     catalog = sql.name(one(connection, "SELECT current_database()"))
     connection.execute(
-        f"ATTACH {sql.text(target)} AS eigenindex_compact (STORAGE_VERSION 'v1.0.0')"
+        f"ATTACH {sql.text(target)} AS eigenindex_compact "
+        f"(STORAGE_VERSION 'v1.0.0', BLOCK_SIZE {_BLOCK_SIZE})"
     )
     connection.execute(f"COPY FROM DATABASE {catalog} TO eigenindex_compact")
     connection.execute("CHECKPOINT eigenindex_compact")

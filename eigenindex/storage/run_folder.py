@@ -66,7 +66,7 @@ class RunFolder:
 
     def writer(self, part: str, schema: pa.Schema, number: int = 0) -> pq.ParquetWriter:
         """Open one file of a part for writing batch by batch."""
-        # Ranks and computed floats neither repeat nor compress, and trying costs more than the writing.
+        # Ranks and computed floats hardly compress, and trying costs more than the writing.
         options: dict[str, Any] = {
             "write_batch_size": 65_536,
             "use_dictionary": [f.name for f in schema if f.name in _REPETITIVE],

@@ -29,11 +29,22 @@ def test_the_demo_runs_without_prefect_and_answers_the_recipes(tmp_path):
     results = tmp_path / "eigenindex-demo/states_results.duckdb"
     with duckdb.connect(results, read_only=True) as connection:
         answers = [connection.sql(recipe).fetchall() for recipe in blocks("views.md", "sql")]
+        weights = connection.sql("SELECT weight, center, scale FROM states_weights").fetchall()
     assert [len(rows) for rows in answers] == [50, 50, 5, 10, 2, 1]
-    assert answers[-1][0][-1] > answers[0][0][-1] == pytest.approx(2.2025, abs=1e-4)
+    values = answers[-1][0]
+    atlantis = sum(
+        w * (x - mean) / sd for x, (w, mean, sd) in zip(values[1:], weights, strict=False)
+    )
+    assert values[-1] == pytest.approx(atlantis)
 
 
 def test_the_python_example():
     names = {}
     exec(*blocks("python.md", "python"), names)
-    assert names["index"].rank(names["frame"])["town"].to_list() == ["Cork", "Ely", "Ayr", "Deal", "Bute"]
+    assert names["index"].rank(names["frame"])["town"].to_list() == [
+        "Cork",
+        "Ely",
+        "Ayr",
+        "Deal",
+        "Bute",
+    ]

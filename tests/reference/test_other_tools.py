@@ -99,7 +99,7 @@ def test_principal_component_regression(states):
 
 
 def test_entropy_critic_and_topsis_match_pymcdm(states):
-    states.run()
+    states.define(sensitivity=True).run()
     stored = json.loads((Path(__file__).parent / "alternatives.json").read_text())
     for method in ("entropy", "critic", "topsis"):
         query = f"SELECT score FROM x_method_ranks WHERE method = '{method}' ORDER BY id"

@@ -49,12 +49,20 @@ def test_the_frozen_index_runs_on(stored):
     assert_allclose(after["score"], before["score"], atol=1e-9)
     assert after.drop("score").equals(before.drop("score"))
     assert stored.value("SELECT max(model_run_id) FROM x_runs") == 1
-    assert "between 1 (run 1) and 4 (run 4)" in stored.command("explain", 5, "--from-run", 1, "--from", 1).out
+    assert (
+        "between 1 (run 1) and 4 (run 4)"
+        in stored.command("explain", 5, "--from-run", 1, "--from", 1).out
+    )
     for run in (1, 2):
         stored.command("rollback", "--to", run)
         assert stored.value("SELECT max(year) FROM x_scores") == run
     stored.command("report", "--out", stored.folder / "report.html")
-    assert stored.column("SELECT DISTINCT run_id FROM x_history ORDER BY 1").tolist() == [1, 2, 3, 4]
+    assert stored.column("SELECT DISTINCT run_id FROM x_history ORDER BY 1").tolist() == [
+        1,
+        2,
+        3,
+        4,
+    ]
 
 
 def test_the_written_back_index_runs_on(stored):

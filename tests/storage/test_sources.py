@@ -6,8 +6,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 from eigenindex.pipeline import steps
-from eigenindex.storage import scan
+from eigenindex.storage import scan, source
 from tests.support import factor_data
+
+
+@pytest.fixture(autouse=True)
+def each_pass_reads_anew(monkeypatch):
+    """As it does on a large table."""
+    monkeypatch.setattr(source, "REMEMBERED_CELLS", 0)
 
 
 @pytest.fixture
