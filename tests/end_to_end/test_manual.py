@@ -33,7 +33,7 @@ def test_the_demo_runs_without_prefect_and_answers_the_recipes(tmp_path):
     assert [len(rows) for rows in answers] == [50, 50, 5, 10, 2, 1]
     values = answers[-1][0]
     atlantis = sum(
-        w * (x - mean) / sd for x, (w, mean, sd) in zip(values[1:], weights, strict=False)
+        w * (float(x) - mean) / sd for x, (w, mean, sd) in zip(values[1:], weights, strict=False)
     )
     assert values[-1] == pytest.approx(atlantis)
 
