@@ -15,7 +15,7 @@ from eigenindex.model.fitted import FittedIndex, by_model, rankable_rows
 from eigenindex.model.tables import model_tables
 from eigenindex.pca_ops.scoring import reconstruct
 from eigenindex.pipeline import fit as fitting
-from eigenindex.pipeline.rank import rank
+from eigenindex.pipeline.rank import no_scores, rank
 from eigenindex.pipeline.runner import Runner
 from eigenindex.pipeline.score import score
 from eigenindex.pipeline.standardize import standardize
@@ -79,7 +79,7 @@ class Index:
         """
         fitted = self.fitted
         fewest = min(model.solution.kept for model in fitted.models.values())
-        if components is not None and not 1 <= components <= fewest:
+        if components is not None and components not in range(1, fewest + 1):
             raise InputError(f"`components` must be from 1 to the {fewest} that the index keeps.")
         with self._checked(frame) as (source, _):
 
@@ -127,10 +127,10 @@ class Index:
         with self._checked(frame) as (source, scratch):
             folder = RunFolder(scratch)
             scored = score(source, self.settings, self.fitted, folder, scratch, keep_inputs=False)
-            if part == "scores":
-                if not scored.files:
-                    raise InputError("No row can be ranked. `excluded` gives the reasons.")
+            if part == "scores" and scored.files:
                 rank(scored, folder, scratch, 1, Runner().progress)
+            elif part == "scores":
+                no_scores(source.key_schema(), folder)
             return _named(folder.read(part), source.layout.keys, frame)
 
 
@@ -138,9 +138,13 @@ class Index:
 def _opened(
     frame: pl.DataFrame, settings: Settings, order: Sequence[str] | None = None
 ) -> Iterator[tuple[Source, Path]]:
+    if not isinstance(frame, pl.DataFrame):
+        raise InputError(f"Give a polars DataFrame, not a {type(frame).__name__}.")
+    # Arrow has no 128-bit integers.
+    table = frame.cast({pl.Int128: pl.Decimal(38, 0)}).to_arrow()
     with (
         private_scratch() as scratch,
-        closing(open_table(frame.to_arrow(), settings, scratch, order)) as source,
+        closing(open_table(table, settings, scratch, order)) as source,
     ):
         yield source, scratch
 

@@ -121,7 +121,7 @@ def _tiny_weights(found: Findings, recipe: Recipe, solution: Solution) -> None:
     if names := [recipe.names[j] for j in tiny]:
         found.warn(
             "tiny_weights",
-            f"Almost no weight falls on {quoted(names)}, so the ranking ignores "
+            f"Almost no weight falls on {quoted(names)}, so the index ignores "
             f"{'it' if len(names) == 1 else 'them'}.",
             indicators=names[:50],
         )

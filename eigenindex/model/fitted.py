@@ -101,5 +101,8 @@ def by_model(batch: Batch, layout: Layout, per_period: bool) -> Iterator[tuple[s
 
 def rankable_rows(batch: Batch, preparation: Preparation, layout: Layout) -> Batch:
     """The rows that a preparation can score, with categories in its own numbering."""
-    preparation.recode(batch.raw, layout.levels)
-    return batch.take(np.flatnonzero(preparation.rankable(np.isnan(batch.raw), batch.carried)))
+    unknown = preparation.recode(batch.raw, layout.levels)
+    usable = preparation.rankable(np.isnan(batch.raw), batch.carried)
+    for rows in unknown.values():
+        usable &= ~rows
+    return batch.take(np.flatnonzero(usable))

@@ -75,14 +75,21 @@ class Preparation:
         changed = self.targets or self.transforms or self.levels or self.caps
         return self.missing == "exclude" and not changed
 
-    def recode(self, raw: Matrix, levels: Levels) -> None:
-        """Renumber categories from `levels` to this preparation's. An unknown one is a gap."""
+    def recode(self, raw: Matrix, levels: Levels) -> dict[str, Mask]:
+        """Renumber categories from `levels` to this preparation's.
+
+        One that it does not know becomes NaN. Gives those rows, by indicator.
+        """
+        unknown = {}
         for source, own in self.levels.items():
             theirs = levels.get(source, ())
             if theirs != own:
                 codes = [own.index(level) if level in own else np.nan for level in theirs]
                 column = raw[self._place[source]]
+                given = ~np.isnan(column)
                 column[:] = np.array([*codes, np.nan])[np.nan_to_num(column, nan=-1).astype(int)]
+                unknown[source] = given & np.isnan(column)
+        return unknown
 
     def rankable(self, gaps: Mask, carried: Mask | None) -> Mask:
         """The rows that can be scored. One with under half of its values observed cannot."""

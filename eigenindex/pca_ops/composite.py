@@ -200,7 +200,7 @@ def _requested_flips(loadings: Matrix, recipe: Recipe) -> Vector:
     for component, indicator in recipe.orient:
         if component >= len(flips):
             raise InputError(
-                f"`orient` names component {component + 1}, but only {len(flips)} are kept. "
+                f"`orient` names component {component + 1}, but the index keeps {len(flips)}. "
                 "Raise `components`, or remove that entry."
             )
         entry = loadings[indicator, component] / np.linalg.norm(loadings[:, component])

@@ -6,8 +6,9 @@ from pathlib import Path
 import psutil
 
 from eigenindex.errors import EigenindexError, InputError
+from eigenindex.storage.connections import threads
 from eigenindex.storage.scan import batch_rows
-from eigenindex.storage.source import Source, threads
+from eigenindex.storage.source import Source
 
 # The eigendecomposition is of a square matrix with the smaller of rows and indicators as its side.
 MOST_SIDE = 5_000

@@ -16,7 +16,7 @@ from eigenindex.pca_ops.scoring import snap, unusual_limits
 from eigenindex.pca_ops.spikes import spikes
 from eigenindex.pipeline.describe import RunFindings
 from eigenindex.pipeline.score import Scored
-from eigenindex.storage.opening import unordered
+from eigenindex.storage.resolving import unordered
 from eigenindex.storage.run_folder import RunFolder
 from eigenindex.storage.source import Source
 

@@ -133,7 +133,15 @@ class Scorer:
             # A period without a model has no rankable row, under any model's rule.
             model = self.fitted.models.get(key) or next(iter(self.fitted.models.values()))
             preparation = model.preparation
-            preparation.recode(rows.raw, self.layout.levels)
+            # A new category is not a gap to fill: the codes may have changed their meaning.
+            known = np.ones(len(rows), bool)
+            for source, unknown in preparation.recode(rows.raw, self.layout.levels).items():
+                if len(out := np.flatnonzero(unknown & known)):
+                    reasons = pa.array([f"new category of {source}"] * len(out))
+                    yield "excluded", _beside(rows.keys.take(out), {"reason": reasons})
+                known &= ~unknown
+            if not len(rows := rows.take(np.flatnonzero(known))):
+                continue
             if rows.carried is not None or np.isnan(rows.raw.min()):
                 gaps = np.isnan(rows.raw)
                 usable = preparation.rankable(gaps, rows.carried)
@@ -239,9 +247,7 @@ def _reasons(preparation: Preparation, gaps: Mask, carried: Mask | None) -> pa.A
     texts = []
     for row in firsts:
         absent = [preparation.sources[j] for j in np.flatnonzero(gaps[:, row])]
-        names = listed(
-            f"{name} (or a new category)" if name in preparation.levels else name for name in absent
-        )
+        names = listed(absent)
         sparse = preparation.missing != "exclude" and 2 * len(absent) > len(gaps)
         texts.append(f"{'under half of the indicators observed; ' * sparse}missing {names}")
     return pa.array(texts).take(pattern)

@@ -200,9 +200,12 @@ def exclusion_problems(
     gaps = survey.gaps[: len(layout.indicators)]
     worst = [f"'{layout.indicators[j]}' ({gaps[j]:,})" for j in np.argsort(-gaps) if gaps[j]]
     cause = f"The gaps are in {listed(worst, 6)}." if worst else ""
-    if not worst and layout.levels:
-        cause = "They have categories that the model was not fitted on."
+    if ranked.sum() < survey.rankable.sum():
+        cause += (
+            f" {counted(survey.rankable.sum() - ranked.sum(), 'row')} of {quoted(layout.levels)} "
+            "have a category that the model was not fitted on: restore the old codes, or refit."
+        )
     return [
-        f"{where} would go unranked; `max_excluded` allows {settings.max_excluded:.0%}. {cause} "
+        f"{where} would go unranked; `max_excluded` allows {settings.max_excluded:.0%}. {cause.strip()} "
         "Drop the indicators with most gaps, fill gaps with `missing`, or raise `max_excluded`."
     ]

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, PrivateAttr, field_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from eigenindex.errors import listed
 from eigenindex.schemas.groupings import Rollup
@@ -62,6 +62,13 @@ class Definition(Settings):
         """Remember the file that the definition came from."""
         if context and "path" in context:
             self._path = context["path"]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _analyse_the_given_matrix(cls, values: Any) -> Any:
+        source = values.get("source") if isinstance(values, dict) else None
+        holds_covariance = isinstance(source, dict) and source.get("holds") == "covariance"
+        return {"matrix": "covariance"} | values if holds_covariance else values
 
     @field_validator("name")
     @classmethod

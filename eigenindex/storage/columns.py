@@ -10,7 +10,7 @@ from eigenindex.schemas.settings import fold
 from eigenindex.storage import sql
 
 _NUMERIC = re.compile(
-    r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|BOOLEAN|BIGNUM|DECIMAL\(.*\)"
+    r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|BOOLEAN|BIGNUM|.?NULL.?|DECIMAL\(.*\)"
 )
 # These come back from Arrow and Parquet unchanged. Other keys travel as text.
 _PORTABLE = re.compile(r"U?(TINY|SMALL|BIG)INT|U?INTEGER|VARCHAR|DATE|BOOLEAN|DOUBLE|FLOAT")
@@ -65,6 +65,15 @@ class Column:
             if self.type == "VARCHAR"
             else (f"{self.ref} IS NULL")
         )
+
+
+def category(ref: str) -> str:
+    """SQL for a value of any type as a category. Equal numbers are one: 1, 1.0 and 1.00."""
+    text = Column("", "", ref).as_text()
+    number = rf"regexp_replace(nullif({text}, 'nan'), '^(-?\d+)(\.0+|(\.\d*[1-9])0+)$', '\1\3')"
+    return (
+        f"CASE WHEN regexp_matches(typeof({ref}), '^(VARCHAR|ENUM)') THEN {text} ELSE {number} END"
+    )
 
 
 def travel_type(key_type: str) -> str:

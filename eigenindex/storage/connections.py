@@ -1,5 +1,6 @@
 """Opening DuckDB databases, and waiting for the ones that are locked."""
 
+import os
 import re
 import secrets
 import time
@@ -17,6 +18,7 @@ Connection = duckdb.DuckDBPyConnection
 Notify = Callable[[str], None]
 
 DEFAULT_WAIT = 60.0
+_MOST_THREADS = 8
 
 _SETTINGS: dict[str, Any] = {
     # Otherwise a table name in a user's query can resolve to one of our Python variables.
@@ -56,14 +58,26 @@ def workbench(scratch: Path) -> Connection:
     spill = scratch / f"spill-{secrets.token_hex(4)}"
     settings: dict[str, Any] = {"temp_directory": str(spill), "preserve_insertion_order": False}
     connection = duckdb.connect(":memory:", config=_SETTINGS | settings)
-    limit_memory(connection, 0, 0, sorting=True)
+    budget(connection)
     return connection
 
 
-def limit_memory(connection: Connection, columns: int, threads: int, sorting: bool = False) -> None:
-    """Give DuckDB what a scan or a sort needs. It would otherwise cache the whole table."""
-    megabytes = (600 if sorting else 160) + columns * threads * (2 if sorting else 0.6)
-    connection.execute(f"SET memory_limit = '{megabytes + 20 * threads:.0f}MB'")
+def threads() -> int:
+    """How many cores a run uses."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST_THREADS)
+
+
+def budget(connection: Connection, columns: int = 0, scanners: int = 0) -> None:
+    """Give DuckDB what it needs to sort and join. It would otherwise cache the whole table.
+
+    With `scanners`, give it only what that many threads of our own need to drive a scan each.
+    """
+    each = 20 + 0.6 * columns if scanners else 150 + 2 * columns
+    megabytes = 160 + each * scanners if scanners else 300 + each * threads()
+    connection.execute(
+        f"SET threads = {1 if scanners else threads()}; SET memory_limit = '{megabytes:.0f}MB'"
+    )
 
 
 def attach(connection: Connection, path: Path, wait: float, notify: Notify | None = None) -> str:

@@ -3,14 +3,13 @@
 from eigenindex.model.batch import PERIOD
 from eigenindex.schemas.groupings import Grades, Rollup
 from eigenindex.storage import sql
-from eigenindex.storage.connections import limit_memory, one
+from eigenindex.storage.connections import one
 from eigenindex.storage.run_folder import RunFolder
 from eigenindex.storage.source import Source
 
 
 def _joined(source: Source, folder: RunFolder, columns: dict[str, str], how: str = "") -> str:
     """SQL for the scores, as `s`, beside some expressions of the source, as `own`."""
-    limit_memory(source.connection, 0, 0, sorting=True)
     fields = [key.field for key in source.layout.keys]
     select = dict(zip(fields, source.scan.keys, strict=True)) | columns
     own = ", ".join(f"{value} AS {name}" for name, value in select.items())

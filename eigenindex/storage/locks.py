@@ -59,7 +59,7 @@ def exclusive_scratch(results: Path, name: str, wait: float, notify: Notify) -> 
     with queue(results, purpose, wait, notify):
         scratch = hidden(results, f"{purpose}.work")
         shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir()
+        scratch.mkdir(mode=0o700)
         try:
             yield scratch
         finally:

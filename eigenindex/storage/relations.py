@@ -157,7 +157,11 @@ def users_sql(source: sections.Source, folder: Path) -> Iterator[None]:
 def snapshot(connection: Connection, name: str, query: str) -> str:
     """Run a query into a scratch table, and give that table's name."""
     table = f"{SCRATCH}.main.{name}"
-    connection.execute(f"CREATE TABLE {table} AS {query}")
+    try:
+        connection.execute(f"CREATE TABLE {table} AS {query}")
+    except duckdb.OutOfMemoryException:
+        # Some of a user's SQL, such as list() or median(), cannot spill to fit our budget.
+        connection.execute(f"RESET memory_limit; CREATE TABLE {table} AS {query}")
     return table
 
 

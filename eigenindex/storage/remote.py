@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from eigenindex.storage.connections import attach, in_memory, limit_memory
+from eigenindex.storage.connections import attach, budget, in_memory
 from eigenindex.storage.scan import Job, Partition, Scan, Scanned
 
 T = TypeVar("T")
@@ -43,8 +43,8 @@ def _scan(
     scan: Scan, database: Path | None, wait: float, partitions: Sequence[Partition], job: Job[T]
 ) -> list[Scanned[T]]:
     with closing(in_memory()) as connection, threadpool_limits(1):
-        connection.execute("SET threads = 1; SET temp_directory = ''")
-        limit_memory(connection, len(scan.values), 1)
+        connection.execute("SET temp_directory = ''")
+        budget(connection, len(scan.values), scanners=1)
         if database:
             attach(connection, database, wait)
         return [

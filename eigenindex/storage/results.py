@@ -12,6 +12,7 @@ from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.sections import Retention
 from eigenindex.storage.connections import Connection, Notify, one
 from eigenindex.storage.registry import Run, add_run, index_key, list_runs, read_format, slug
+from eigenindex.storage.relations import parquet_files
 from eigenindex.storage.results_file import Edit, editing, keep_beside, reading, side_root
 from eigenindex.storage.run_folder import RunFolder
 from eigenindex.storage.views import history_table, write_views
@@ -107,7 +108,11 @@ class Results:
 
     @contextmanager
     def _editing(self) -> Iterator[Edit]:
-        with editing(self.path, self.definition.lock_timeout, self.notify) as edit:
+        where = self.definition.source
+        source = self.path
+        if not source.exists():
+            source = parquet_files(where.parquet)[0] if where.parquet else Path(str(where.database))
+        with editing(self.path, source, self.definition.lock_timeout, self.notify) as edit:
             yield edit
 
     def _runs(self, connection: Connection) -> list[Run]:

@@ -20,9 +20,9 @@ from eigenindex.storage.connections import (
     Connection,
     Notify,
     attach,
+    budget,
     connect,
     in_memory,
-    limit_memory,
     one,
     reason,
     transaction,
@@ -41,6 +41,7 @@ class Edit:
 
     connection: Connection
     path: Path
+    file: Path  # what is being written: `path`, or the copy that will replace it
     own_file: bool
     compact: bool = False  # set to have freed space given back
 
@@ -66,8 +67,11 @@ def reading(path: Path, wait: float, notify: Notify | None = None) -> Iterator[C
 
 
 @contextmanager
-def editing(path: Path, wait: float, notify: Notify) -> Iterator[Edit]:
-    """Edit a results database, creating it if need be."""
+def editing(path: Path, source: Path, wait: float, notify: Notify) -> Iterator[Edit]:
+    """Edit a results database, creating it if need be.
+
+    Results hold a copy of the inputs, so a new file is no more readable than the `source` file.
+    """
     with queue(path, "write", wait, notify):
         try:
             with ExitStack() as stack:
@@ -79,9 +83,9 @@ def editing(path: Path, wait: float, notify: Notify) -> Iterator[Edit]:
                 if not own_file:
                     stack.close()
                 edit = stack.enter_context(
-                    _replacing(path) if own_file else _in_place(path, wait, notify)
+                    _replacing(path, source) if own_file else _in_place(path, wait, notify)
                 )
-                limit_memory(edit.connection, 0, 0, sorting=True)
+                budget(edit.connection)
                 with transaction(edit.connection):
                     if read_format(edit.connection, path) is None:
                         create_registry(edit.connection, own_file)
@@ -103,7 +107,7 @@ def _in_place(path: Path, wait: float, notify: Notify) -> Iterator[Edit]:
     with closing(connect(path, read_only=False, wait=wait, notify=notify)) as connection:
         # A checkpoint inside COMMIT could fail after the commit itself had become durable.
         connection.execute("SET checkpoint_threshold = '1TB'")
-        yield Edit(connection, path, own_file=False)
+        yield Edit(connection, path, path, own_file=False)
         try:
             connection.execute("CHECKPOINT")
         except duckdb.Error as error:
@@ -114,7 +118,7 @@ def _in_place(path: Path, wait: float, notify: Notify) -> Iterator[Edit]:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[Edit]:
+def _replacing(path: Path, source: Path) -> Iterator[Edit]:
     """The caller holds a read-only connection, which keeps writers out until the swap."""
     if (log := path.with_name(f"{path.name}.wal")).exists():
         raise EigenindexError(
@@ -135,29 +139,37 @@ def _replacing(path: Path) -> Iterator[Edit]:
                 _copy_access(path, draft)
                 shutil.copyfileobj(original, copy)
         with closing(connect(draft, read_only=False, block_size=_BLOCK_SIZE)) as connection:
-            edit = Edit(connection, path, own_file=True)
+            if not path.exists():
+                _copy_access(source, draft, at_most=True)
+            edit = Edit(connection, path, draft, own_file=True)
             yield edit
             connection.execute("CHECKPOINT")
             if edit.compact:
                 _compact(connection, compacted)
-                _copy_access(path, compacted)
+                _copy_access(draft, compacted)
                 draft = compacted
         sync(draft)
-        draft.chmod(stat.S_IMODE(draft.stat().st_mode) & ~0o222)
+        _make_read_only(draft)
         draft.replace(path)
         with suppress(OSError):  # the swap has happened, so the run must not be called failed
             sync(path.parent)
 
 
-def _copy_access(source: Path, target: Path) -> None:
-    """Whoever could read the old results, and nobody else, can read the new ones."""
-    if source.exists():
-        access = source.stat()
-        if hasattr(os, "chown"):
-            with suppress(PermissionError):
-                os.chown(target, -1, access.st_gid)
-                os.chown(target, access.st_uid, -1)
-        target.chmod(stat.S_IMODE(access.st_mode) | stat.S_IWUSR)
+def _copy_access(source: Path, target: Path, at_most: bool = False) -> None:
+    """Let whoever can read one file read another, and nobody else. `at_most` only narrows."""
+    access = source.stat()
+    mode = access.st_mode & (target.stat().st_mode if at_most else 0o777) & 0o666 | 0o600
+    if hasattr(os, "chown"):
+        with suppress(PermissionError):
+            os.chown(target, -1, access.st_gid)
+            os.chown(target, access.st_uid, -1)
+    if target.stat().st_gid != access.st_gid and not mode & stat.S_IROTH:
+        mode &= ~stat.S_IRWXG
+    target.chmod(mode)
+
+
+def _make_read_only(file: Path) -> None:
+    file.chmod(stat.S_IMODE(file.stat().st_mode) & ~0o222)
 
 
 def _compact(connection: Connection, target: Path) -> None:
@@ -172,11 +184,10 @@ def _compact(connection: Connection, target: Path) -> None:
 
 def keep_beside(edit: Edit, source: Path, folder: str) -> None:
     """Move a run's files beside the database, durably, and no more readable than it is."""
-    mode = stat.S_IMODE((edit.path if edit.path.exists() else source).stat().st_mode) & 0o444
     for file in source.iterdir():
         sync(file)
-        _copy_access(edit.path, file)
-        file.chmod(mode)
+        _copy_access(edit.file, file)
+        _make_read_only(file)
     target = edit.set_aside(folder)
     source.rename(target)
     sync(target)

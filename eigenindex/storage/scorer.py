@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from eigenindex.model.fitted import FittedIndex, Model
 from eigenindex.pca_ops.completion import Completion
 from eigenindex.storage import sql
+from eigenindex.storage.columns import Column, category
 from eigenindex.storage.sql import number
 
 MOST_INDICATORS = 500
@@ -35,10 +36,16 @@ def scorer_query(
         _query(m, columns, f"{label} = {sql.text(p)}", grades) for p, m in fitted.models.items()
     ]
     queries.append(
-        f"SELECT *, NULL{', NULL' * bool(grades)} FROM new_rows "
+        f"SELECT {_own_columns(grades)}, NULL{', NULL' * bool(grades)} FROM new_rows "
         f"WHERE {label} IS NULL OR {label} NOT IN ({known})"
     )
     return "\nUNION ALL\n".join(f"({query})" for query in queries)
+
+
+def _own_columns(grades: tuple[str, ...]) -> str:
+    """The columns of `new_rows`, without any that the computed ones replace."""
+    replaced = "'score', 'eigenindex_score'" + ", 'grade'" * bool(grades)
+    return f"COLUMNS(lambda name: lower(name) NOT IN ({replaced}))"
 
 
 def _query(model: Model, columns: Mapping[str, str], where: str, grades: tuple[str, ...]) -> str:
@@ -46,6 +53,11 @@ def _query(model: Model, columns: Mapping[str, str], where: str, grades: tuple[s
     read = [f"{_read(model, s, columns[s])} AS r{n}" for n, s in enumerate(preparation.sources)]
     gaps = ", ".join(f"(r{n} IS NULL)::INTEGER" for n in range(len(read)))
     allowed = len(read) // 2 if preparation.fills_gaps else 0
+    known = "".join(
+        f" AND coalesce(r{n} IN ({', '.join(map(sql.text, preparation.levels[source]))}), true)"
+        for n, source in enumerate(preparation.sources)
+        if source in preparation.levels
+    )
     shaped = [
         f"{_shaped(model, source, level, f'r{origin}')} AS x{j}"
         for j, ((source, level), origin) in enumerate(
@@ -54,7 +66,7 @@ def _query(model: Model, columns: Mapping[str, str], where: str, grades: tuple[s
     ]
     stages = [
         f"SELECT new_rows AS new_row, {', '.join(read)} FROM new_rows WHERE {where}",
-        f"SELECT new_row, list_sum([{gaps}]) <= {allowed} AS rankable, {', '.join(shaped)} FROM",
+        f"SELECT new_row, list_sum([{gaps}]) <= {allowed}{known} AS rankable, {', '.join(shaped)} FROM",
     ]
     values = [f"x{j}" for j in range(len(shaped))]
     if preparation.fills is not None:
@@ -75,9 +87,12 @@ def _query(model: Model, columns: Mapping[str, str], where: str, grades: tuple[s
     grade = ""
     if model.cuts is not None:
         cuts = zip([*model.cuts[::-1], -math.inf], grades, strict=True)
-        cases = " ".join(f"WHEN score >= {number(cut)} THEN {sql.text(name)}" for cut, name in cuts)
+        cases = " ".join(
+            f"WHEN eigenindex_score >= {number(cut)} THEN {sql.text(name)}" for cut, name in cuts
+        )
         grade = f", CASE {cases} END AS grade"
-    stages.append(f"SELECT unnest(new_row), score{grade} FROM")
+    stages.append("SELECT unnest(new_row), score AS eigenindex_score FROM")
+    stages.append(f"SELECT {_own_columns(grades)}, eigenindex_score AS score{grade} FROM")
     stages[1:] = [f"{stage} stage{n}" for n, stage in enumerate(stages[1:])]
     named = ",\n".join(f"stage{n} AS ({stage})" for n, stage in enumerate(stages[:-1]))
     return f"WITH {named}\n{stages[-1]}"
@@ -85,12 +100,12 @@ def _query(model: Model, columns: Mapping[str, str], where: str, grades: tuple[s
 
 def _read(model: Model, source: str, column: str) -> str:
     name = f"new_rows.{sql.name(column)}"
-    text = f"nullif(trim(CAST({name} AS VARCHAR), {sql.text(sql.SPACES)}), '')"
     if source in model.preparation.levels:
-        known = ", ".join(map(sql.text, model.preparation.levels[source]))
-        return f"CASE WHEN {text} IN ({known}) THEN {text} END"
+        return category(name)
+    text = Column("", "", name).as_text()
     value = f"CASE typeof({name}) WHEN 'VARCHAR' THEN {text}::DOUBLE ELSE {name}::DOUBLE END"
-    return f"nullif({value}, 'nan'::DOUBLE)"
+    fault = sql.text(f"A value of '{source}' is infinite")
+    return f"CASE WHEN isinf({value}) THEN error({fault}) ELSE nullif({value}, 'nan'::DOUBLE) END"
 
 
 def _shaped(model: Model, source: str, level: str | None, value: str) -> str:

@@ -1,6 +1,5 @@
 """An open source: passes over its rows, and the questions about it that SQL answers best."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -13,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from eigenindex.errors import EigenindexError
 from eigenindex.model.batch import Batch, Layout, row_label
 from eigenindex.storage.columns import Column
-from eigenindex.storage.connections import Connection
+from eigenindex.storage.connections import Connection, budget, threads
 from eigenindex.storage.remote import Remote
 from eigenindex.storage.scan import Job, Partition, Scan, Scanned
 
@@ -25,13 +24,6 @@ Progress = Callable[[int, int], None]
 REMEMBERED_CELLS = 10_000_000
 
 _EXAMPLES = 5
-_MOST_THREADS = 8
-
-
-def threads() -> int:
-    """How many partitions are worked on at once."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_THREADS)
 
 
 def in_threads(work: Callable[[Any], T], items: Sequence[Any], progress: Progress) -> list[T]:
@@ -118,12 +110,11 @@ class Source:
                     self._remembered[number] = list(records)
             return self.scan.run(self._remembered[number], number, job, checksum)
 
-        # Our threads each drive a scan of their own; DuckDB's would only compete with them.
-        self.connection.execute("SET threads = 1")
+        budget(self.connection, len(self.columns), scanners=threads())
         try:
             return in_threads(work, self.partitions, self.progress)
         finally:
-            self.connection.execute(f"SET threads = {threads()}")
+            budget(self.connection, len(self.columns))
 
     def require_unchanged(self, same_rows: bool = True) -> None:
         """Raise if files that no lock protects have changed since they were opened."""

@@ -1,12 +1,14 @@
 """The demo through the real command, and the manual's own SQL and Python on its results."""
 
 import re
+import shlex
+import shutil
 import subprocess
 
 import duckdb
 import pytest
 
-from tests.support import COMMAND, ROOT, plain_environment
+from tests.support import COMMAND, ROOT, invoke, plain_environment
 
 
 def blocks(page, language):
@@ -48,3 +50,19 @@ def test_the_python_example():
         "Deal",
         "Bute",
     ]
+
+
+def test_every_recipe_runs(tmp_path, monkeypatch):
+    for folder in ("examples", "eigenindex/cli/starter"):
+        shutil.copytree(
+            ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("*.duckdb*")
+        )
+    monkeypatch.chdir(tmp_path)
+    for line in blocks("recipes.md", "sh")[0].splitlines():
+        assert invoke(*shlex.split(line)[1:]).code == 0
+    printed = {file.stem: invoke("run", file).out for file in tmp_path.glob("examples/*/*.yaml")}
+    assert len(printed) == 8
+    assert all(text.startswith("Published run 1") for text in printed.values())
+    assert re.search(r" 1 +Mississippi +1,225\.5", printed["deprivation"])
+    tables = [printed[name].split("\n\n")[1:4] for name in ("credit", "by_rater")]
+    assert tables[0] == tables[1]

@@ -64,7 +64,7 @@ def test_every_problem_is_listed_at_once(project):
         ({"indicators": ["a", "b", "A"]}, "column 'a' twice"),
         ({"entity": "nobody"}, "no column 'nobody'"),
         ({"components": 85}, "write 0.85"),
-        ({"orient": {4: "a"}, "components": 2}, "only 2 are kept"),
+        ({"orient": {4: "a"}, "components": 2}, "index keeps 2"),
     ],
 )
 def test_refusals(project, keys, expected):

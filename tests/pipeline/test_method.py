@@ -120,6 +120,31 @@ def test_completion_recovers_county_scores_better_than_the_mean():
     assert errors["pca"] < errors["mean"] / 2
 
 
+def test_categories_survive_a_change_of_type_and_new_ones_are_not_filled(project):
+    frame = factor_data().with_columns(k=pl.col("id") % 3, score=pl.col("a"))
+    indicators = {"score": "higher", "b": "higher", "k": "categorical"}
+    project.index(frame, indicators=indicators, missing="mean", frozen=True).run()
+    expected = project.scores()
+    for kind in ("DOUBLE", "DECIMAL(4, 2)"):
+        project.change(f"ALTER TABLE t ALTER k TYPE {kind}").run("--force")
+        assert_allclose(project.scores(), expected)
+    project.change("UPDATE t SET k = 7 WHERE id = 0").run()
+    assert project.sql("FROM x_excluded").rows() == [(0, "new category of k")]
+    with duckdb.connect(project.source, read_only=True) as connection:
+        connection.execute("CREATE TEMP VIEW new_rows AS FROM t")
+        scored = connection.sql(project.value("FROM x_scorer")).pl().sort("id")["score"]
+    assert_allclose(scored, [np.nan, *expected[1:]])
+    project.change("UPDATE t SET k = k + 10")
+    assert "60 rows of 'k' have a category that the model was not fitted on" in project.refused()
+
+
+def test_a_single_row_with_a_gap_scores_null():
+    index = eigenindex.fit(factor_data(), entity="id", indicators=list("ab"))
+    assert index.score(pl.DataFrame({"id": [1], "a": [None], "b": [2.0]})).to_list() == [None]
+    with pytest.raises(eigenindex.InputError, match="not a LazyFrame"):
+        index.score(factor_data().lazy())
+
+
 def test_a_target_scores_the_distance_from_it():
     frame = factor_data().with_columns(far=(pl.col("a") - pl.col("a").clip(12, 13)).abs())
     targeted = eigenindex.fit(

@@ -105,7 +105,7 @@ def test_stock_correlation_matrix(project):
 def test_covariance_matrix_without_a_row_count(project):
     frame = pl.DataFrame({"id": list("abc"), "a": [1, -2, 0], "b": [-2, 5, 0], "c": [0, 0, 2]})
     source = {"database": "source.duckdb", "table": "t", "holds": "covariance"}
-    project.index(frame, indicators=free(frame), source=source, matrix="covariance").run()
+    project.index(frame, indicators=free(frame), source=source).run()
     assert_allclose(eigenvalues(project), [5.83, 2.00, 0.17], atol=0.005)
     assert_allclose(eigenvector(project), [-0.383, 0.924, 0], atol=5e-4)
     assert project.value("SELECT count(*) FROM x_components WHERE kept") == 2

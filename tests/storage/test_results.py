@@ -84,6 +84,13 @@ def test_replacing_keeps_who_may_read(project, beside):
     assert {stat.S_IMODE(f.stat().st_mode) for f in [project.results, *newest.iterdir()]} == {0o440}
 
 
+def test_new_results_are_as_private_as_their_source(project, beside):
+    project.index(factor_data()).source.chmod(0o600)
+    project.run()
+    files = [project.results, *project.folder.glob("*.runs/*/*")]
+    assert {stat.S_IMODE(file.stat().st_mode) for file in files} == {0o400}
+
+
 def test_a_strangers_log_is_not_replayed(project):
     project.index(factor_data()).run()
     project.results.with_suffix(".duckdb.wal").touch()
