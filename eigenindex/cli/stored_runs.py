@@ -38,7 +38,7 @@ def history(
 
 def rollback(
     definition: DefinitionFile,
-    to: Annotated[int | None, typer.Option(help="The run. [default: the one before]")] = None,
+    to: Annotated[int | None, typer.Option(help="The run. [default: the one it replaced]")] = None,
 ) -> None:
     """Make an earlier run the current one."""
     from eigenindex.cli.reporting import print_delivery

@@ -31,13 +31,18 @@ def weighted_sum(coefficients: Vector, x: Matrix) -> Vector:
     return total
 
 
+def score_step(sd: float) -> float:
+    """The power of two that scores are multiples of."""
+    return float(np.ldexp(1.0, int(np.frexp(sd)[1]) - 43))
+
+
 def snap(scores: Vector, sd: float) -> Vector:
     """Round to about 2e-13 standard deviations.
 
     Rows that differ but have the same score in exact arithmetic, such as (1, 2) and (2, 1)
     under equal weights, then tie instead of being ordered by rounding error.
     """
-    step = np.ldexp(1.0, int(np.frexp(sd)[1]) - 43)
+    step = score_step(sd)
     snapped: Vector = np.rint(scores / step) * step + 0.0  # adding 0.0 turns -0.0 into 0.0
     return snapped
 
@@ -45,7 +50,7 @@ def snap(scores: Vector, sd: float) -> Vector:
 def scores_of(solution: Solution, centred: Matrix) -> Vector:
     """The scores of (p, n) data from which the solution's center has been taken."""
     total = weighted_sum(solution.weights / solution.scale, centred)
-    return snap(total, solution.score_sd) + solution.constant
+    return snap(total + solution.constant, solution.score_sd)
 
 
 def project(solution: Solution, centred: Matrix) -> Projection:

@@ -19,7 +19,7 @@ from eigenindex.storage.comparing import comparable, paired_inputs
 from eigenindex.storage.results import StoredRun
 
 TURN_ON = (
-    f"a run's inputs are kept by default for up to {KEEP_INPUTS_CELLS:,} cells. "
+    f"the inputs were not kept, as they are by default for up to {KEEP_INPUTS_CELLS:,} cells. "
     "Set `keep_inputs: true` to keep them from the next run on."
 )
 

@@ -70,9 +70,9 @@ def explain(results: Results, entity: Sequence[str], since: Moment, until: Momen
 
     earlier, old, old_period = later, new, period
     if since.run_id is not None or (period == WHOLE and since.period is None):
-        older = [run for run in runs if run.run_id < later.run.run_id]
+        older = [run for run in runs if run.run_id == later.run.replaced_run_id]
         if since.run_id is None and not older:
-            return Explanation(name, after, note="There is no earlier run to compare with.")
+            return Explanation(name, after, note="There is no earlier run; --from-run names one.")
         earlier = results.open(
             older[-1] if since.run_id is None else results.find(runs, since.run_id)
         )

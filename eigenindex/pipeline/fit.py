@@ -78,7 +78,8 @@ def fit_matrix(source: Source, definition: Definition, run_id: int) -> FittedInd
 
 def _scaled_to_percent(rows: FittedRows, models: Models) -> Models:
     def summarise(model: Model, batch: Batch, _: Vector | None) -> Iterator[tuple[str, Vector]]:
-        scores = model.score(batch.raw)
+        # Not rounded as scores are, so that the ends come to exactly 0 and 100 when those are.
+        scores = (model.solution.weights / model.solution.scale) @ model.centred(batch.raw)
         yield "range", np.array([-scores.min(), scores.max()])
 
     scaled = {}

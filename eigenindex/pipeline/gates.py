@@ -33,6 +33,9 @@ def reasons_to_hold(
         newcomers = _new_periods(before, after)
         if gates.sd_ratio is not None:
             reasons += _spreads(gates.sd_ratio, before, after, newcomers)
+            # Carrying forward is there for the indicator whose new figures are late.
+            late = next(iter(new.models.values())).preparation.missing == "carry_forward"
+            reasons += _emptied(before, after, {} if late else newcomers)
         if gates.new_period_rows is not None:
             reasons += _thin_periods(gates.new_period_rows, after, newcomers)
     # Whoever changes the recipe means to change the ranks.
@@ -48,7 +51,7 @@ def reasons_to_hold(
 
 
 def _scoring(fitted: FittedIndex) -> dict[str, object]:
-    """The settings that move scores."""
+    """The settings of the fit itself."""
     extras = ("grades", "clusters", "supplementary", "regress")
     return {key: value for key, value in json.loads(fitted.recipe).items() if key not in extras}
 
@@ -100,16 +103,37 @@ def _rows_gone(limit: float, before: StoredRun, overlaps: Sequence[Overlap]) -> 
 
 
 def _new_periods(before: StoredRun, after: StoredRun) -> dict[str, str]:
-    """Each period that is new in this run, with the period before it."""
+    """Each period that is new in this run, with the one before it.
+
+    With none before it, or no order among the periods, that is the nearest published one.
+    """
     known = dict(before.folder.read("periods").select("period", "rows_ranked").rows())
-    periods = after.folder.read("periods")
-    labels = periods["period"].to_list() if periods["ordered"][0] else []
-    pairs, last_ranked = {}, None
-    for label, rows in zip(labels, periods["rows_ranked"], strict=False):
-        if last_ranked is not None and (label not in known or (rows and not known[label])):
-            pairs[label] = last_ranked
-        last_ranked = label if rows else last_ranked
+    periods = after.folder.read("periods").rows()
+    published = [label for label, rows, _ in periods if rows and known.get(label)]
+    pairs, last = {}, published[0] if published else None
+    for label, rows, ordered in periods:
+        if last is not None and (label not in known or (rows and not known[label])):
+            pairs[label] = last
+        if rows and (ordered or label in published):
+            last = label
     return pairs
+
+
+def _emptied(before: StoredRun, after: StoredRun, newcomers: dict[str, str]) -> Iterator[str]:
+    """An indicator without any value has no spread to compare, and filling would hide it."""
+    old, new = (
+        {(period, name): count for period, name, count, _ in run.folder.read("profile").rows()}
+        for run in (before, after)
+    )
+    old |= {(p, name): new[newcomers[p], name] for p, name in new if p in newcomers}
+    ranked = set(after.folder.read("periods").filter(pl.col("rows_ranked") > 0)["period"])
+    cases = [
+        f"'{name}'" + (f" in period {period}" if period else "")
+        for (period, name), count in new.items()
+        if not count and period in ranked and old.get((period, name), 0) >= _FEWEST
+    ]
+    if cases:
+        yield f"There is no value at all for {listed(cases)} (`gates.sd_ratio`). Did it load?"
 
 
 def _spreads(
@@ -150,8 +174,12 @@ def _spreads(
 
 
 def _thin_periods(limit: float, after: StoredRun, newcomers: dict[str, str]) -> Iterator[str]:
-    rows = dict(after.folder.read("periods").select("period", "rows_ranked").rows())
+    periods = after.folder.read("periods")
+    rows = dict(periods.select("period", "rows_ranked").rows())
     for period, earlier in newcomers.items():
+        # Earlier years often cover fewer entities, so a backfill may be thin.
+        if periods["ordered"][0] and list(rows).index(period) < list(rows).index(earlier):
+            continue
         if rows[period] < limit * rows[earlier] - 1e-9:
             yield (
                 f"The new period {period} has {counted(rows[period], 'ranked row')}, against "

@@ -36,14 +36,17 @@ def _changing(definition: Definition, notify: Notify) -> Iterator[Results]:
 
 
 def roll_back(definition: Definition, run_id: int | None, notify: Notify) -> tuple[Run, Run]:
-    """Make a run current, by default the one before. Gives the old and the new current run."""
+    """Make a run current, by default the one that was replaced. Gives it second."""
     with _changing(definition, notify) as results:
         runs = results.runs()
         current = results.find(runs)
         earlier = [run for run in runs if run.run_id < current.run_id]
         if run_id is None and not earlier:
             raise InputError(f"Run {current.run_id} is current, and no earlier run is stored.")
-        target = earlier[-1] if run_id is None else results.find(runs, run_id)
+        replaced = [run for run in earlier if run.run_id == current.replaced_run_id]
+        if run_id is None and not replaced:
+            raise InputError(f"The run that run {current.run_id} replaced is gone. Name one: --to.")
+        target = replaced[0] if run_id is None else results.find(runs, run_id)
         results.make_current(target)
         return current, target
 

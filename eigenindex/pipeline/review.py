@@ -16,6 +16,7 @@ from eigenindex.pca_ops.scoring import snap, unusual_limits
 from eigenindex.pca_ops.spikes import spikes
 from eigenindex.pipeline.describe import RunFindings
 from eigenindex.pipeline.score import Scored
+from eigenindex.pipeline.survey import Survey
 from eigenindex.storage.resolving import unordered
 from eigenindex.storage.run_folder import RunFolder
 from eigenindex.storage.source import Source
@@ -45,6 +46,20 @@ def review(
         found.whole.skip("comparison_of_periods", unordered(layout.periods))
     elif len(layout.periods) >= 3:
         _suspect_cells(source, found.whole)
+
+
+def note_fills(survey: Survey, names: tuple[str, ...], found: Findings) -> None:
+    """Say how many cells of the ranked rows were filled in."""
+    rows = int(survey.rankable.sum())
+    filled = rows - survey.spread.count.sum(axis=1).astype(int)
+    most = [(names[j], int(filled[j])) for j in np.argsort(-filled, kind="stable") if filled[j]]
+    for name, count in most:
+        found.figure("filled_cells", name, count)
+    if most:
+        say = found.warn if most[0][1] > 0.1 * rows else found.inform
+        shown = listed((f"'{name}' ({count:,})" for name, count in most), 5)
+        message = f"Filled {counted(filled.sum(), 'cell')} of the {rows:,} ranked rows: {shown}."
+        say("filled", message, cells=filled.sum(), rows=rows, indicators=most[:6])
 
 
 def _weak_signs(

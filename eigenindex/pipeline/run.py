@@ -1,6 +1,5 @@
 """A run from start to end, written once for a flow run and for a plain run."""
 
-import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -8,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from eigenindex.errors import HeldError, InputError, listed
+from eigenindex.errors import HeldError
 from eigenindex.model.fitted import FittedIndex
 from eigenindex.model.stored import to_json
 from eigenindex.pipeline.changes import write_changes
@@ -16,6 +15,14 @@ from eigenindex.pipeline.deliver import deliver
 from eigenindex.pipeline.describe import RunFindings, write_model
 from eigenindex.pipeline.fit import fit_matrix
 from eigenindex.pipeline.gates import note_revisions, reasons_to_hold
+from eigenindex.pipeline.previous import (
+    Fitted,
+    already_seen,
+    fingerprints,
+    frozen_model,
+    require_same_name,
+    rolled_back_data,
+)
 from eigenindex.pipeline.rank import no_scores
 from eigenindex.pipeline.runner import Runner
 from eigenindex.pipeline.steps import rank_rows
@@ -32,8 +39,6 @@ from eigenindex.storage.results_file import tidy
 from eigenindex.storage.run_folder import RunFolder
 from eigenindex.storage.source import Source
 from eigenindex.version import VERSION
-
-Fitted = tuple[StoredRun, FittedIndex]
 
 
 @dataclass(frozen=True)
@@ -55,10 +60,12 @@ def run_pipeline(definition: Definition, options: Options, runner: Runner) -> Su
         results = Results(definition, scratch, runner.notify)
         runs = [] if options.preview else runner.step("read-results", results.runs)
         current = results.find(runs) if runs else None
+        if current:
+            require_same_name(definition, current)
         previous: Fitted | None = None
         if current and definition.frozen and not options.refit:
             previous = runner.step("read-model", lambda: _with_model(results.open(current)))
-        frozen = _frozen_model(definition, previous)
+        frozen = frozen_model(definition, previous)
         order = frozen.sources if frozen else None
 
         def load() -> Source:
@@ -71,7 +78,9 @@ def run_pipeline(definition: Definition, options: Options, runner: Runner) -> Su
                 source.remote = Remote(spread, definition.source.database, definition.lock_timeout)
             skip = None
             if current and publishing and not (options.force or options.refit):
-                skip = runner.step("fingerprint", lambda: _seen(source, definition, runs, current))
+                skip = runner.step(
+                    "fingerprint", lambda: already_seen(source, definition, runs, current)
+                )
             if skip is None:
                 run_id = runs[-1].run_id + 1 if runs else 1
                 found = RunFindings()
@@ -82,7 +91,7 @@ def run_pipeline(definition: Definition, options: Options, runner: Runner) -> Su
         if current and not previous:
             previous = runner.step("read-model", lambda: _with_model(results.open(current)))
         stored = runner.step(
-            "compare", lambda: _compare(definition, options, previous, new, scratch, found)
+            "compare", lambda: _compare(definition, options, runs, previous, new, scratch, found)
         )
         if not publishing:
             return summarise(definition, "preview" if options.preview else "checked", stored)
@@ -122,55 +131,13 @@ def _with_model(stored: StoredRun) -> Fitted:
     return stored, stored.folder.model()
 
 
-def _frozen_model(definition: Definition, previous: Fitted | None) -> FittedIndex | None:
-    """The stored model, if this run is to score with it."""
-    if previous is None:
-        return None
-    stored, fitted = previous
-    old, new = json.loads(fitted.recipe), definition.recipe()
-    if old == new and stored.run.rows_ranked:
-        return fitted
-    if not json.loads(stored.run.definition).get("frozen"):
-        return None
-    changed = [
-        f"`{key}`" for key in sorted(old.keys() | new.keys()) if old.get(key) != new.get(key)
-    ]
-    was, now = old["indicators"], new["indicators"]
-    if which := [f"'{n}'" for n in sorted(was.keys() | now.keys()) if was.get(n) != now.get(n)]:
-        changed[changed.index("`indicators`")] += f" ({listed(which)})"
-    raise InputError(
-        f"The definition no longer fits the model that was frozen in run {fitted.run_id}: "
-        f"{listed(changed)} changed. Undo the change, or replace the model with --refit."
-    )
-
-
-def _fingerprint(source: Source, definition: Definition) -> str:
-    described = to_json([definition.digest(), source.layout, source.rows, source.checksum()])
-    return hashlib.sha256(described.encode()).hexdigest()[:32]
-
-
-def _seen(source: Source, definition: Definition, runs: list[Run], current: Run) -> Status | None:
-    """Whether this very input is what the current run, or one rolled back since, was given."""
-    digest = definition.digest()
-    alike = [
-        run
-        for run in runs
-        if run.run_id >= current.run_id and (run.digest, run.rows_read) == (digest, source.rows)
-    ]
-    # Only then is a scan for the fingerprint alone worth its time.
-    if not alike or source.problems:
-        return None
-    fingerprint = _fingerprint(source, definition)
-    if fingerprint == current.fingerprint:
-        return "unchanged"
-    return "rolled_back" if any(run.fingerprint == fingerprint for run in alike) else None
-
-
 def _keep(results: Results, current: Run, status: Status) -> Summary:
     tidy(results.path)
-    if current.home != str(results.path) and any(run.folder for run in results.runs()):
-        results.make_current(current)  # the folder was moved: tell the views where it is now
-    return summarise(results.definition, status, results.open(current))
+    stored = results.open(current)
+    moved = current.home != str(results.path) and any(run.folder for run in results.runs())
+    if moved or results.lacks_views(stored):
+        results.make_current(current)
+    return summarise(results.definition, status, stored)
 
 
 def _compute(
@@ -192,12 +159,15 @@ def _compute(
     else:
         fitted, ranked = rank_rows(source, definition, frozen, folder, run_id, found, runner)
         excluded = source.rows - ranked
+    fingerprint, data_fingerprint = fingerprints(source, definition)
     run = Run(
         index_name=results.index,
         run_id=run_id,
         definition=json.dumps(definition.written(), ensure_ascii=False),
         digest=definition.digest(),
-        fingerprint=_fingerprint(source, definition),
+        fingerprint=fingerprint,
+        data_fingerprint=data_fingerprint,
+        replaced_run_id=None,
         key_columns=to_json(source.layout.keys),
         rows_read=source.rows,
         rows_ranked=ranked,
@@ -212,6 +182,7 @@ def _compute(
 def _compare(
     definition: Definition,
     options: Options,
+    runs: list[Run],
     previous: Fitted | None,
     new: Fitted,
     scratch: Path,
@@ -224,11 +195,15 @@ def _compare(
         tolerance = 1e-9 * min(model.solution.score_sd for model in fitted.models.values())
         shared = overlaps(previous[0], stored, tolerance, scratch) if run.rows_ranked else []
         reasons = reasons_to_hold(definition.gates, previous, new, shared)
+        if not (options.force or options.refit):
+            reasons += rolled_back_data(run, previous[0].run, runs)
         if reasons and not options.accept:
             raise HeldError(*reasons)
         for reason in reasons:
             found.whole.warn("accepted", f"Accepted past a gate: {reason}", reason=reason)
-        run = replace(run, accepted="\n".join(reasons) or None)
+        run = replace(
+            run, accepted="\n".join(reasons) or None, replaced_run_id=previous[0].run.run_id
+        )
         if shared:
             scores, ranks = note_revisions(shared, previous[0].run.run_id, found.whole)
             run = replace(run, scores_revised=scores, ranks_revised=ranks)

@@ -64,7 +64,7 @@ class Selection:
 
 def find_period(name: str, periods: tuple[str, ...], asker: str) -> int:
     """The place of a period as a user writes it: 2005 also names the DOUBLE 2005.0."""
-    for spelling in (name, f"{name}.0", f"{name} 00:00:00"):
+    for spelling in (name, f"{name}.0", f"{name} 00:00:00", f"{name} 00:00:00+00"):
         if spelling in periods:
             return periods.index(spelling)
     raise InputError(

@@ -8,7 +8,7 @@ from eigenindex.pipeline.groups import write_groups
 from eigenindex.pipeline.intervals import rank_intervals, with_replicates
 from eigenindex.pipeline.limits import check_limits
 from eigenindex.pipeline.rank import rank
-from eigenindex.pipeline.review import review
+from eigenindex.pipeline.review import note_fills, review
 from eigenindex.pipeline.runner import Runner
 from eigenindex.pipeline.sample import TOO_LARGE, Sample, take_sample
 from eigenindex.pipeline.score import KEEP_INPUTS_CELLS, Scored, score
@@ -44,6 +44,8 @@ def rank_rows(
     else:
         standardized = runner.step("standardize", lambda: standardize(source, definition, survey))
         fitted = runner.step("fit", lambda: fit(source, definition, standardized, run_id))
+        if definition.frozen:
+            found.whole.inform("freezing", "This run fitted a new model, which is now frozen.")
 
     def score_rows() -> Scored:
         scored = score(source, definition, fitted, folder, scratch, keep_inputs)
@@ -76,6 +78,7 @@ def rank_rows(
         elif definition.sensitivity:
             found.whole.skip("sensitivity", TOO_LARGE)
         review(source, fitted, scored, folder, found)
+        note_fills(survey, source.layout.indicators, found.whole)
         write_profile(folder, source.layout, survey.spread, scored.counts)
         write_scorer(folder, fitted, source, definition, found.whole)
 

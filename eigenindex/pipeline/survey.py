@@ -73,7 +73,8 @@ class Surveyor:
         # In the plainest case the moments are of these very values, and give their spread.
         plain = self.preparation.keeps_values and batch.period is None and not self.selection.weight
         plain = plain and self.with_moments and len(batch) > 0
-        spread = None if plain else Spread.of(batch.raw, batch.period, periods)
+        own = batch.raw if batch.carried is None else np.where(batch.carried, np.nan, batch.raw)
+        spread = None if plain else Spread.of(own, batch.period, periods)
         moments = {}
         if self.with_moments:
             for key, rows in self.selection.split(batch):
@@ -81,9 +82,9 @@ class Surveyor:
                 x = self.preparation.apply(rows.raw)
                 moments[key] = Moments.of(x, self.selection.weights(rows), known)
         if spread is None:
-            (own,) = moments.values()
-            count = np.full((len(own.mean), 1), float(own.rows))
-            spread = Spread(count, own.mean[:, None], own.squares()[:, None])
+            (only,) = moments.values()
+            count = np.full((len(only.mean), 1), float(only.rows))
+            spread = Spread(count, only.mean[:, None], only.squares()[:, None])
         return Survey(low, high, gaps, counts, spread, moments, hashes)
 
 

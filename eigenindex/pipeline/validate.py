@@ -206,6 +206,7 @@ def exclusion_problems(
             "have a category that the model was not fitted on: restore the old codes, or refit."
         )
     return [
-        f"{where} would go unranked; `max_excluded` allows {settings.max_excluded:.0%}. {cause.strip()} "
-        "Drop the indicators with most gaps, fill gaps with `missing`, or raise `max_excluded`."
+        f"{where} would go unranked; `max_excluded` allows {settings.max_excluded:.0%}. "
+        f"{cause.strip()} Drop the indicators with most gaps, fill gaps with `missing`, or "
+        "raise `max_excluded`."
     ]

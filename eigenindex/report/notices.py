@@ -102,6 +102,13 @@ _CHINESE: dict[str, Callable[[Facts], str]] = {
         f"交叉验证的均方根误差为 {f['cv_rmse']:.4g}。"
     ),
     "frozen": lambda f: f"得分按第 {f['run_id']} 次运行时冻结的模型计算。",
+    "freezing": lambda _: "本次运行重新估计了模型，此后冻结。",
+    "filled": lambda f: (
+        f"{f['rows']:,} 条参与排名的记录中共插补了 {f['cells']:,} 个缺失值："
+        + _ZH.listed(f"“{name}”（{count:,} 个）" for name, count in f["indicators"][:5])
+        + "等" * (len(f["indicators"]) > 5)
+        + "。"
+    ),
     "revisions": _revisions,
     "accepted": _accepted,
     "clusters": lambda f: (

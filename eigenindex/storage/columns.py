@@ -54,6 +54,8 @@ class Column:
 
     def as_key(self) -> str:
         """SQL for its value as a key travels."""
+        if self.type == "TIMESTAMP WITH TIME ZONE":  # its text would follow the machine's zone
+            return f"(CAST({self.ref} AT TIME ZONE 'UTC' AS VARCHAR) || '+00')"
         return f"CAST({self.ref} AS {travel_type(self.type)})"
 
     def is_blank(self) -> str:

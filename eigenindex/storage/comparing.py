@@ -36,10 +36,16 @@ def _same_entity(before: Sequence[Key], after: Sequence[Key]) -> str | None:
         old, new = (sorted(keys, key=lambda key: fold(key.name)) for keys in (old, new))
     return " AND ".join(
         f"b.{b.field} = a.{a.field}"
-        if travel_type(b.type) == travel_type(a.type)
+        if _kind(b) == _kind(a)
         else f"CAST(b.{b.field} AS VARCHAR) = CAST(a.{a.field} AS VARCHAR)"
         for b, a in zip(old, new, strict=True)
     )
+
+
+def _kind(key: Key) -> str:
+    """Keys of one kind are compared as they are, so that 1 matches 1.0. Others, as text."""
+    kind = travel_type(key.type)
+    return kind if kind in ("VARCHAR", "DATE", "BOOLEAN") else "number"
 
 
 def comparable(before: StoredRun, after: StoredRun) -> bool:

@@ -45,6 +45,9 @@ def queue(results: Path, purpose: str, wait: float, notify: Notify) -> Iterator[
         yield
     finally:
         holder.unlink(missing_ok=True)
+        # filelock has a waiter start over when the file that it locked has been unlinked.
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
         lock.release()
 
 

@@ -18,7 +18,8 @@ CREATE TABLE _eigenindex.format (version INTEGER, own_file BOOLEAN);
 CREATE TABLE _eigenindex.files (index_name VARCHAR, run_id BIGINT, file VARCHAR, data BLOB);
 CREATE TABLE _eigenindex.runs (
     index_name VARCHAR, run_id BIGINT, definition VARCHAR, digest VARCHAR, fingerprint VARCHAR,
-    key_columns VARCHAR, rows_read BIGINT, rows_ranked BIGINT, rows_excluded BIGINT,
+    data_fingerprint VARCHAR, replaced_run_id BIGINT, key_columns VARCHAR,
+    rows_read BIGINT, rows_ranked BIGINT, rows_excluded BIGINT,
     model_run_id BIGINT, version VARCHAR, flow_run_id VARCHAR, accepted VARCHAR,
     scores_revised BIGINT, ranks_revised BIGINT, is_current BOOLEAN, folder VARCHAR, home VARCHAR,
     finished_at TIMESTAMPTZ
@@ -35,6 +36,8 @@ class Run:
     definition: str  # JSON
     digest: str  # of the definition
     fingerprint: str  # of the definition and the data
+    data_fingerprint: str
+    replaced_run_id: int | None  # the run that was current before
     key_columns: str  # JSON
     rows_read: int
     rows_ranked: int

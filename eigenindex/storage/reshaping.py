@@ -67,7 +67,8 @@ def carry_forward(
 
     Returns the filled relation and, for each indicator, SQL that marks the carried cells.
     """
-    step = f"list_position([{', '.join(map(sql.text, periods))}], CAST({keys[-1].ref} AS VARCHAR))"
+    label = f"CAST({keys[-1].as_key()} AS VARCHAR)"
+    step = f"list_position([{', '.join(map(sql.text, periods))}], {label})"
     select, columns = ["*"], dict(relation.columns)
     for number, column in enumerate(indicators):
         own = column.as_text() if column.is_text else column.ref

@@ -124,7 +124,7 @@ def _periods(
 ) -> tuple[dict[str, int], bool]:
     """The rows in each period, and whether the periods are in order of time."""
     rows = connection.sql(
-        f"SELECT CAST({period.ref} AS VARCHAR), count(*) FROM {relation.sql} "
+        f"SELECT CAST({period.as_key()} AS VARCHAR), count(*) FROM {relation.sql} "
         f"WHERE NOT {period.is_blank()} GROUP BY {period.ref} ORDER BY {period.ref} "
         f"LIMIT {MOST_PERIODS + 1}"
     ).fetchall()

@@ -15,7 +15,7 @@ from eigenindex.storage.registry import Run, add_run, index_key, list_runs, read
 from eigenindex.storage.relations import parquet_files
 from eigenindex.storage.results_file import Edit, editing, keep_beside, reading, side_root
 from eigenindex.storage.run_folder import RunFolder
-from eigenindex.storage.views import history_table, write_views
+from eigenindex.storage.views import history_table, lacks_views, write_views
 
 # Runs are stored inside the database until it holds this much of them, and beside it from then
 # on. That bounds what publishing has to copy, while a small index stays a single file.
@@ -80,6 +80,11 @@ class Results:
         with reading(self.path, self.definition.lock_timeout, self.notify) as connection:
             return StoredRun(run, self._unpack(connection, run))
 
+    def lacks_views(self, current: StoredRun) -> bool:
+        """Whether someone has dropped one of the views."""
+        with reading(self.path, self.definition.lock_timeout, self.notify) as connection:
+            return lacks_views(connection, current.run, current.folder)
+
     def publish(self, run: Run, folder: RunFolder) -> StoredRun:
         """Store a run and make it the current one. The folder may be moved."""
         with self._editing() as edit:
@@ -131,7 +136,7 @@ class Results:
             way_out = "choose a new `output`" if run.is_current else "`eigenindex prune` that run"
             raise EigenindexError(
                 f"Run {run.run_id} is stored in '{folder}', which is missing. That folder must "
-                f"travel with '{self.path.name}'. Put it back, or {way_out}."
+                f"travel with '{self.path.name}' and keep its name. Put it back, or {way_out}."
             )
         return RunFolder(folder)
 

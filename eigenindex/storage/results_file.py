@@ -97,7 +97,7 @@ def editing(path: Path, source: Path, wait: float, notify: Notify) -> Iterator[E
 
 def tidy(path: Path) -> None:
     """Clear what a run left that was killed just after it had published."""
-    if hidden(path, "write.pid").exists():
+    if hidden(path, "write.lock").exists():
         with suppress(EigenindexError, OSError), queue(path, "write", 0, lambda _: None):
             _sweep(path)
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from eigenindex.model.fitted import FittedIndex, Model
 from eigenindex.pca_ops.completion import Completion
+from eigenindex.pca_ops.scoring import score_step
 from eigenindex.storage import sql
 from eigenindex.storage.columns import Column, category
 from eigenindex.storage.sql import number
@@ -30,7 +31,7 @@ def scorer_query(
     """
     if not fitted.per_period or period is None:
         return _query(fitted.model_for(""), columns, "true", grades)
-    label = f"CAST({sql.name(period)} AS VARCHAR)"
+    label = sql.name(period)
     known = ", ".join(map(sql.text, fitted.models))
     queries = [
         _query(m, columns, f"{label} = {sql.text(p)}", grades) for p, m in fitted.models.items()
@@ -66,7 +67,8 @@ def _query(model: Model, columns: Mapping[str, str], where: str, grades: tuple[s
     ]
     stages = [
         f"SELECT new_rows AS new_row, {', '.join(read)} FROM new_rows WHERE {where}",
-        f"SELECT new_row, list_sum([{gaps}]) <= {allowed}{known} AS rankable, {', '.join(shaped)} FROM",
+        f"SELECT new_row, list_sum([{gaps}]) <= {allowed}{known} AS rankable, "
+        f"{', '.join(shaped)} FROM",
     ]
     values = [f"x{j}" for j in range(len(shaped))]
     if preparation.fills is not None:
@@ -74,6 +76,7 @@ def _query(model: Model, columns: Mapping[str, str], where: str, grades: tuple[s
     elif preparation.completion is not None:
         more, values = _completed(preparation.completion)
         stages += more
+    step = number(score_step(solution.score_sd))
     terms = ",\n  ".join(
         f"{number(weight)} * ({value} - {number(center)})"
         for value, weight, center in zip(
@@ -81,8 +84,8 @@ def _query(model: Model, columns: Mapping[str, str], where: str, grades: tuple[s
         )
     )
     stages.append(
-        f"SELECT new_row, CASE WHEN rankable THEN {number(solution.constant)} + "
-        f"list_sum([\n  {terms}]) END AS score FROM"
+        f"SELECT new_row, CASE WHEN rankable THEN round(({number(solution.constant)} + "
+        f"list_sum([\n  {terms}])) / {step}) * {step} END AS score FROM"
     )
     grade = ""
     if model.cuts is not None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from eigenindex.errors import InputError
 from eigenindex.model.batch import PERIOD, Key
 from eigenindex.storage import sql
-from eigenindex.storage.connections import Connection
+from eigenindex.storage.connections import Connection, one
 from eigenindex.storage.registry import Run, slug
 from eigenindex.storage.results_file import Edit
 from eigenindex.storage.run_folder import RunFolder, read_files, read_part
@@ -89,21 +89,35 @@ scores_revised, ranks_revised, model_run_id, accepted, fingerprint, version, flo
 definition FROM _eigenindex.runs WHERE index_name = {index}"""
 
 
-def write_views(edit: Edit, name: str, run: Run, folder: RunFolder, runs: Sequence[Run]) -> None:
-    """Make the views show `run`, whose files are in `folder`."""
-    connection, index = edit.connection, run.index_name
+def _queries(run: Run, folder: RunFolder) -> dict[str, str]:
+    """The views for which a run has the parts."""
     period = f"{PERIOD}, " * (run.keys[-1].field == PERIOD)
     queries = {
         view: spec.query.replace("<period>", period) or f"FROM {{{view}}}"
         for view, spec in VIEWS.items()
     }
-    queries["contributions"] = _contributions(folder) if folder.has("inputs") else "{inputs}"
-    needs = {view: re.findall(r"\{(\w+)\}", query) for view, query in queries.items()}
-    shown = [view for view, parts in needs.items() if all(map(folder.has, parts))]
+    if folder.has("inputs"):
+        queries["contributions"] = _contributions(folder)
+    return {view: query for view, query in queries.items() if all(map(folder.has, _parts(query)))}
+
+
+def _parts(query: str) -> list[str]:
+    return re.findall(r"\{(\w+)\}", query)
+
+
+def lacks_views(connection: Connection, run: Run, folder: RunFolder) -> bool:
+    """Whether someone has dropped a view of the current run."""
+    own = "SELECT count(*) FROM duckdb_views() WHERE ends_with(comment, ?)"
+    return bool(one(connection, own, _mark(run.index_name)) < len(_queries(run, folder)) + 2)
+
+
+def write_views(edit: Edit, name: str, run: Run, folder: RunFolder, runs: Sequence[Run]) -> None:
+    """Make the views show `run`, whose files are in `folder`."""
+    connection, index, shown = edit.connection, run.index_name, _queries(run, folder)
     _clear(edit, name, index, [*shown, "runs", "history"])
 
     relations = {}
-    for part in dict.fromkeys(part for view in shown for part in needs[view]):
+    for part in dict.fromkeys(part for query in shown.values() for part in _parts(query)):
         if edit.own_file and run.folder and folder.size(part) > COPY_IN_MOST_BYTES:
             relations[part] = read_part(_side_folder(edit.path, run.folder), part)
         else:
@@ -113,7 +127,7 @@ def write_views(edit: Edit, name: str, run: Run, folder: RunFolder, runs: Sequen
                 query += f" ORDER BY {', '.join(_reading_order(run.keys))}"
             connection.execute(f"CREATE TABLE {table} AS {query}")
     for view in shown:
-        query = _with_key_names(connection, queries[view].format(**relations), run.keys)
+        query = _with_key_names(connection, shown[view].format(**relations), run.keys)
         _create(connection, f"{name}_{view}", query, VIEWS[view].comment, index)
     runs_query = _RUNS.format(index=sql.text(index))
     _create(connection, f"{name}_runs", runs_query, "One row per stored run.", index)

@@ -55,7 +55,7 @@ def holding(database, mode):
 
 def leftovers(project):
     names = [file.name for file in project.folder.iterdir()]
-    stray = [name for name in names if name[0] == "." and not name.endswith(".lock")]
+    stray = [name for name in names if name[0] == "."]
     query = "SELECT count(folder) FROM _eigenindex.runs"
     return stray, len(list(project.folder.glob("*.runs/*"))) - project.value(query)
 

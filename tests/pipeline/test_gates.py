@@ -82,3 +82,24 @@ def test_a_rolling_window_passes(project):
     frame = panel(range(2000, 2011))
     project.index(frame.filter(pl.col("year") < 2010), period="year").run()
     assert "Published run 2" in project.load(frame.filter(pl.col("year") > 2000)).run().out
+
+
+@pytest.mark.parametrize(("missing", "code"), [("mean", 3), ("carry_forward", 0)])
+def test_filling_does_not_hide_a_column_that_failed_to_load(project, missing, code):
+    frame = panel((1, 2, 3, 4))
+    project.index(frame.filter(pl.col("year") < 4), period="year", missing=missing).run()
+    outcome = project.load(frame).change("UPDATE t SET a = NULL WHERE year = 4").run(code=code)
+    assert (
+        "no value at all for 'a' in period 4" if code else "Filled 30 cells"
+    ) in outcome.out + outcome.err
+    project.change("UPDATE t SET b = NULL WHERE year = 2")
+    assert "'b' in period 2" in project.run(code=3).err
+
+
+@pytest.mark.parametrize("years", [(2000, 2001, 1999), ("Jan 2020", "Feb 2020", "Mar 2020")])
+def test_backfilled_and_unordered_periods_are_gated(project, years):
+    frame = panel(years)
+    project.index(frame.filter(pl.col("year") != years[-1]), period="year").run()
+    project.load(frame).command("check")
+    project.change(f"UPDATE t SET a = a * 1000 WHERE year = '{years[-1]}'")
+    assert f"(period {years[-1]})" in project.run(code=3).err

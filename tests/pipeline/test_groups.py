@@ -152,3 +152,11 @@ def test_peer_ranks_and_rollup(project):
     assert rolled.filter(pl.col("coverage") < 1)["state", "year"].rows() == [(2, 0)]
     project.change("UPDATE t SET state = NULL WHERE id = 0")
     assert "leaves out 2 ranked rows" in project.run().out
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_percent_scale_ends_exactly_on_its_cuts(seed):
+    frame = factor_data(seed=seed)
+    keys = {"score_scale": "percent", "grades": {"cuts": [0, 100]}}
+    rows = eigenindex.fit(frame, entity="id", indicators=list("abc"), **keys).rank(frame)
+    assert rows["score", "grade"][[0, -1]].rows() == [(100, "A"), (0, "B")]

@@ -22,5 +22,5 @@ def test_limits(project, monkeypatch, target, name, value, code, expected):
     monkeypatch.setattr(target, name, value)
     monkeypatch.delattr(Source, "map")
     assert expected in project.run(code=code).err
-    left = {file.name for file in project.folder.iterdir() if file.suffix != ".lock"}
+    left = {file.name for file in project.folder.iterdir()}
     assert left == {"index.yaml", "source.duckdb"}

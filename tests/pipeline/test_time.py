@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.support import factor_data
+from tests.support import factor_data, plain_environment
 
 
 def panel(years=(2019, 2020, 2021), rows=30):
@@ -156,3 +156,11 @@ def test_explain_tells_the_story(project):
     assert "periods are '1' and '2'" in project.command("explain", "Ayr", "--from", 7, code=2).err
     project.define(keep_inputs=False).run()
     assert "keep_inputs: true" in project.command("explain", "Ayr", code=2).err
+
+
+def test_periods_with_a_time_zone_do_not_depend_on_the_machines(project):
+    project.index(panel(), period="year", missing="carry_forward", fit="per_period")
+    project.change("ALTER TABLE t ALTER year TYPE TIMESTAMPTZ USING make_date(year, 1, 1)").run()
+    elsewhere = project.start(env=plain_environment() | {"TZ": "Asia/Shanghai"})
+    assert "unchanged" in elsewhere.communicate()[0]
+    assert project.value("SELECT count(*) FROM x_contributions") == 90 * 5

@@ -179,3 +179,19 @@ def test_a_missing_side_folder_is_named_and_can_be_pruned(project, beside):
     assert len(list(project.folder.glob("*.runs/*"))) == 1
     project.command("prune", "--run", 1)
     assert "Published run 3" in project.run("--force").out
+
+
+def test_a_rejected_run_stays_rejected(project):
+    project.index(factor_data()).run()
+    nudge(project)
+    project.command("rollback")
+    assert "data of run 2, which was rolled back" in project.define(grades=3).run(code=3).err
+    nudge(project)
+    assert "Run 1 is current" in project.command("rollback").out
+
+
+def test_a_dropped_view_comes_back_and_a_namesake_is_refused(project):
+    project.index(factor_data(), output="source.duckdb").run()
+    assert "unchanged" in project.change("DROP VIEW x_scores").run().out
+    assert len(project.scores()) == 60
+    assert "holds an index named 'x'" in project.define(name="X").refused()
