@@ -52,6 +52,16 @@ _TERMS = {
 }
 
 
+def spaced(*pieces: str) -> str:
+    """Pieces of a Chinese sentence, with a space where Chinese meets letters or digits."""
+    text = ""
+    for piece in pieces:
+        seam = text[-1:] + piece[:1]
+        mixed = seam.isalnum() and len(seam) == 2 and len(re.findall("[一-鿿]", seam)) == 1
+        text += " " * mixed + piece
+    return text
+
+
 @dataclass(frozen=True)
 class Language:
     """Called with a phrase in English and in Chinese, it gives the right one."""

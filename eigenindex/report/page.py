@@ -20,7 +20,7 @@ from eigenindex.report import (
 )
 from eigenindex.report.blocks import Chart, Section, Table
 from eigenindex.report.content import Entities, Published
-from eigenindex.report.language import Language
+from eigenindex.report.language import Language, spaced
 from eigenindex.report.methods import methods
 from eigenindex.report.ranking import ranking_table, score_places, script_data
 from eigenindex.report.text import fixed, percent, shortened, visible
@@ -103,7 +103,7 @@ def _answer(run: Published, entities: Entities, say: Language) -> list[str]:
         shortened(name, 60) + say(f" ({percent(share)})", f"（{percent(share)}）")
         for name, share in top.select("indicator", "weight_share").rows()
     )
-    basis = say(f"The largest weights are on {weights}.", f"权重最大的指标是{weights}。")
+    basis = say(f"The largest weights are on {weights}.", spaced("权重最大的指标是", weights, "。"))
     if not entities.count:
         none = say(
             "The source is a matrix, so there are components and weights but no ranking.",
@@ -121,7 +121,9 @@ def _answer(run: Published, entities: Entities, say: Language) -> list[str]:
             if len(tied) < 4
             else say.listed([*tied[:3], say("others", "其他对象")])
         )
-        lead = say(f"{who} share first place of {total}.", f"{who}在 {total} 个对象中并列第一。")
+        lead = say(
+            f"{who} share first place of {total}.", spaced(who, f"在 {total} 个对象中并列第一。")
+        )
     else:
         # Of several that tie for a place, naming only some would be unfair to the rest.
         cutoff = first[3]["rank"] if len(first) > 3 else 4
@@ -130,7 +132,7 @@ def _answer(run: Published, entities: Entities, say: Language) -> list[str]:
         )
         lead = say(
             f"{names[0]} ranks first of {total}{after and f', followed by {after}'}.",
-            f"{names[0]}在 {total} 个对象中排名第一{after and f'，其后是{after}'}。",
+            spaced(names[0], f"在 {total} 个对象中排名第一", after and "，其后是", after, "。"),
         )
     return [when + lead, say.joined([basis, *notices.verdicts(run, say, reassuring=True)])]
 

@@ -35,6 +35,7 @@ _PERIODS = {
     "year", "yr", "period", "time", "date", "month", "quarter", "wave", "time period",
     "fiscal year", "año", "ano", "anio", "année", "annee", "anno", "jahr", "год", "fecha",
     "datum", "年", "年份", "年度", "时间", "日期", "月份", "季度", "时期", "统计年度",
+    "年月", "月度",
 }  # fmt: skip
 _SERIES = (
     "indicator name", "series name", "indicator", "series", "variable", "指标", "指标名称",
@@ -44,6 +45,11 @@ _SERIES = (
 _STRAIGHT = str.maketrans("‘’“”–—‐", "''\"\"---")
 
 _YEAR = r"((?:1[89]|20)\d\d)"
+_FOOTNOTE = re.compile(
+    r"(?:\s*(?:[*＊†‡#①-⑳⑴-⒇¹²³⁴-⁹ᵃᵇᶜᵈᵉᵖʳ]|(?<=\d{4})[efpr]|(?<=[\s年])\d\)|[(\[（]"
+    r"(?:[a-z]|\d\d?|est\.?|estimated?|prov\.?|provisional|注\d*|预计|初步\w{0,3})[)\]）])){1,4}$",
+    re.I,
+)
 _YEAR_ALONE = re.compile(rf"(?:X|Y|YR|FY|_)?{_YEAR}(?:\.0| ?年度?| \[YR\d{{4}}\])?", re.I)
 _YEAR_LAST = re.compile(rf"(.*?[^\d\s_.(/–-])[\s_.(-]*{_YEAR}年?\)?")
 _YEAR_FIRST = re.compile(rf"{_YEAR}(?:年[\s_]*|[\s_]+)(\D.*)")
@@ -93,11 +99,12 @@ def series_columns(names: list[str]) -> list[str]:
 
 def year_in(name: str) -> tuple[str, int] | None:
     """The indicator and year in a column's name: ``("gdp", 2020)``, or ``("", 2017)``."""
-    name = unicodedata.normalize("NFKC", name)
-    if found := _YEAR_ALONE.fullmatch(name):
+    # Footnote marks go first, since normalising would make ① one more digit.
+    bare = unicodedata.normalize("NFKC", _FOOTNOTE.sub("", name))
+    if found := _YEAR_ALONE.fullmatch(bare):
         return "", int(found[1])
-    if found := _YEAR_LAST.fullmatch(name):
+    if found := _YEAR_LAST.fullmatch(bare):
         return found[1], int(found[2])
-    if found := _YEAR_FIRST.fullmatch(name):
+    if found := _YEAR_FIRST.fullmatch(unicodedata.normalize("NFKC", name)):
         return found[2], int(found[1])
     return None

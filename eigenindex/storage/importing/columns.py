@@ -11,6 +11,8 @@ from eigenindex.storage.importing.dates import from_serials, looks_like_dates, t
 from eigenindex.storage.importing.grid import STORED, Column
 from eigenindex.storage.importing.numbers import Numerals, numerals, to_numbers
 from eigenindex.storage.importing.options import Options, Table
+from eigenindex.storage.importing.periods import numeric_periods
+from eigenindex.storage.importing.units import without_unit
 from eigenindex.storage.vocabulary import GAP_WORDS, GAPS, is_code_name, is_total, words
 
 _Typed = tuple[pl.Series, list[str]]
@@ -89,13 +91,18 @@ def _read(whole: Column, options: Options) -> _Typed | Numerals:
     if not strays.any() and (serials := from_serials(column)) is not None:
         return serials, ["a spreadsheet's day numbers"]
     if not strays.any():
-        return one
+        return numeric_periods(column, options) or one
     if cells.str.contains(r"^\x00?[0-9]{4}(?: ?年)?$").all():
         return cells.str.extract("([0-9]{4})").cast(pl.Int64), ["years"]
     if (lower := cells.str.to_lowercase()).is_in(["true", "false"]).all():
         return lower == "true", []
     if looks_like_dates(cells):
         return to_dates(column, options)
+    if found := without_unit(column, strays):
+        one = numerals(found[0])
+        strays = cells.is_not_null() & ~one.readable
+        if not strays.any():
+            return replace(one, suffix=found[1])
     numbers = filled - int(strays.sum())
     odd = cells.filter(strays).unique(maintain_order=True)
     if not numbers or all(map(is_total, odd)):

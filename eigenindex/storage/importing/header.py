@@ -9,6 +9,7 @@ import polars as pl
 
 from eigenindex.errors import InputError
 from eigenindex.schemas.settings import fold
+from eigenindex.storage.importing.blocks import block_width
 from eigenindex.storage.importing.grid import Grid, shown
 from eigenindex.storage.importing.numbers import looks_numeric
 from eigenindex.storage.importing.options import Options
@@ -18,6 +19,7 @@ _SAMPLE_ROWS = 200
 _MOST_HEADER_ROWS = 6
 _DETAIL = re.compile(r".*[:：]|(data )?source|exported.*|last updated.*|table \d.*", re.I)
 _UNIT_LABEL = re.compile(r"\W*(units?|unidad|unidade|einheit|unité|单位|计量单位|甲)\W*", re.I)
+_NUMBERING_LABEL = re.compile(r"栏 ?[次号目]|列 ?[次号]|col(umn|\.) ?(no\.?|number)", re.I)
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,8 @@ def find_header(grid: Grid, options: Options) -> Header:
         restarts = sample.follows_blank(row) or _is_detail(sample, row - 1)
         named = bool(sample.rows[row][used[0]]) and _spans(sample, row, used)
         block = [row] if restarts and named else [*block, row]
-    rows = _naming_rows(sample, block, used)
+    naming = [row for row in block[1:] if not _numbers_columns(sample, row, used, numeric)]
+    rows = _naming_rows(sample, [block[0], *naming], used)
     if stray := [
         row
         for row in range(first)
@@ -174,9 +177,8 @@ def _continues(sample: Sample, row: int, used: list[int], numeric: list[int]) ->
         and not re.fullmatch(r"[(\[（].*[)\]）]|-|text", cell)
     ]
     above = [sample.rows[row - 1][column] for column in numeric]
-    if len(numbers) > 1 and all(re.fullmatch(r"[(（]\d+[)）]", cell) for cell in numbers):
-        counts = [int(cell[1:-1]) for cell in numbers]
-        return counts == list(range(counts[0], counts[0] + len(counts)))
+    if _numbers_columns(sample, row, used, numeric):
+        return True
     if numbers:
         repeats = len(set(above)) < len(above)
         return (
@@ -197,6 +199,26 @@ def _continues(sample: Sample, row: int, used: list[int], numeric: list[int]) ->
     )
 
 
+def _numbers_columns(sample: Sample, row: int, used: list[int], numeric: list[int]) -> bool:
+    """Whether a row only numbers the columns, like `栏次, 1, 2` or `甲, (1), (2)`."""
+    cells = sample.rows[row]
+    labels = [cells[column] for column in used if column not in numeric and cells[column]]
+    if labels and _NUMBERING_LABEL.fullmatch(labels[0]):
+        return True
+    numbers = sample.numbers(row, used)
+    if len(numbers) < 2 or not all(re.fullmatch(r"[(（]?\d+[)）]?", cell) for cell in numbers):
+        return False
+    counts = [int(cell.strip("(（)）")) for cell in numbers]
+    if not any(cell.isdecimal() for cell in numbers):
+        return counts == list(range(counts[0], counts[0] + len(counts)))
+    if counts != list(range(1, len(counts) + 1)) or len(numeric) == len(used):
+        return False
+    if labels[:1] == ["甲"]:
+        # Where 乙 follows, 甲 is the first entity of a textbook's example.
+        return not any("乙" in below for below in sample.rows[row + 1 :])
+    return len(counts) > 2 and all(label in numbers for label in labels)
+
+
 def _is_detail(sample: Sample, row: int) -> bool:
     """Whether a row says something about the file, like `Source:, NBS`."""
     return bool(_DETAIL.fullmatch(sample.rows[row][sample.filled(row)[0]]))
@@ -211,6 +233,9 @@ def _naming_rows(sample: Sample, block: list[int], used: list[int]) -> list[int]
     first = block[0]
     cells = [sample.rows[first][column] for column in used]
     lacking = not cells[0] or len(set(cells)) < len(cells)
+    if first and block_width(cells) and re.search("[:：]", "".join(sample.rows[first - 1])):
+        # Over blocks side by side, `Table 1 ... Unit: tonnes` is a title and names no group.
+        lacking = False
     if lacking and first and not sample.follows_blank(first) and len(sample.filled(first - 1)) > 1:
         return [first - 1, *block]
     if len(block) > 1 and all(cells[1:]) and len(set(cells)) == len(cells):

@@ -1,12 +1,15 @@
 """Cutting the table out of a grid, and accounting for every row that is left behind."""
 
 import re
+from dataclasses import replace
 
 import polars as pl
 
 from eigenindex.errors import InputError, counted, listed, quoted
-from eigenindex.storage.importing.columns import typed_table
+from eigenindex.storage.importing.blocks import stacked
+from eigenindex.storage.importing.columns import named, typed_table
 from eigenindex.storage.importing.grid import Column, Grid
+from eigenindex.storage.importing.groups import fill_groups
 from eigenindex.storage.importing.header import Header, Sample, distinct_names, find_header
 from eigenindex.storage.importing.options import Options, Table
 from eigenindex.storage.vocabulary import is_total
@@ -16,6 +19,12 @@ _MOST_QUOTED = 12
 _NOTE = re.compile(
     r"(?:(?:data )?sources?|(?:foot)?notes?|notas?|fuentes?|fontes?|quelle|last updated?|"
     r"data from database|注释?|备注|说明|(?:数据|资料)?来源)\s*\d*\s*[:：]|注\s*\d|©|```",
+    re.I,
+)
+_SIGNATURE = re.compile(
+    r"(?:(?:制表|填表|填报|审核|复核|(?:单位|统计)?负责)人|"
+    r"(?:prepared|compiled|checked|approved) by)"
+    r"\s*(?:[:：]|$)|(?:制表|审核|复核|联系人|(?:联系)?电话|(?:填表|填报|制表|报出)(?:日期|时间|单位))\s*[:：]",
     re.I,
 )
 _PROSE = re.compile(r":$|[：。]|^[*#†①-⑳]|^\(?\w[.)] |^(?:source|note|unit)s?\b|(?:\S+ ){8}", re.I)
@@ -44,13 +53,14 @@ def table_in(grid: Grid, options: Options) -> Table:
     kept = [j for j, name in enumerate(header.cells) if name or body.cells.to_series(j).count()]
     if blank := kept[-1] + 1 - len(kept):
         notes.append(f"Skipped {counted(blank, 'blank column')}.")
-    names = distinct_names([header.cells[j] for j in kept], notes)
-    columns = [
-        Column(name, body.cells.to_series(j), body) for name, j in zip(names, kept, strict=True)
-    ]
+    body = replace(body, cells=body.cells[:, kept])
+    body, names = stacked(body, [header.cells[j] for j in kept], notes)
+    names = distinct_names(names, notes)
+    columns = [Column(name, cells, body) for name, cells in zip(names, body.cells, strict=True)]
     table = typed_table(columns, options)
     notes += _kept_doubts(table, body)
     table.notes, table.titles = notes, [grid.text(row) for row in range(top)]
+    fill_groups(table, columns, named(options.text, names, "--text"))
     return table
 
 
@@ -64,7 +74,7 @@ def _end_of_data(grid: Grid, header: Header, options: Options) -> int:
     for row in reversed(range(len(tail.rows))):
         filled = tail.filled(row)
         first = tail.rows[row][filled[0]]
-        if not _NOTE.match(first):
+        if not (_NOTE.match(first) or _is_signature(tail, row, header)):
             if tail.numbers(row, filled[1:] or header.numeric) or (
                 len(filled) > 2 and not header.numeric
             ):
@@ -80,6 +90,14 @@ def _end_of_data(grid: Grid, header: Header, options: Options) -> int:
                 continue
         end = row
     return offset + end
+
+
+def _is_signature(tail: Sample, row: int, header: Header) -> bool:
+    """Whether a row signs the table off, like `制表人：, 张三, 电话：, 88886666`."""
+    cells = [tail.rows[row][column] for column in tail.filled(row)]
+    labels = [cell for cell in cells if cell.endswith((":", "："))]
+    form = len(labels) > 1 and labels[0] == cells[0] and bool(tail.words(row, header.numeric))
+    return bool(_SIGNATURE.match(cells[0])) or (form and tail.follows_blank(row))
 
 
 def _kept_doubts(table: Table, body: Grid) -> list[str]:
@@ -130,7 +148,7 @@ def _check_widths(
     """A line with too many or too few cells has values under the wrong names."""
     usual = max(body.widths.mode())
     width = max((grid.widths[row] for row in header.rows), default=usual)
-    named = max((j + 1 for j, name in enumerate(header.cells) if name), default=usual)
+    needed = max((j + 1 for j, name in enumerate(header.cells) if name), default=usual)
     spills = (body.widths > width) & (body.widths != usual)
     for column in body.cells.get_columns()[width:]:
         spills |= column.is_not_null()
@@ -140,12 +158,12 @@ def _check_widths(
             f"Line {body.lines[row]} has {body.widths[row]} cells, but the header has {width}. "
             f"Put quotes around a value that holds '{grid.separator}', or name every column."
         )
-    short = (body.widths < named) & (body.widths > 1)
+    short = (body.widths < needed) & (body.widths > 1)
     if short.any() and not options.pad_rows:
         row = short.arg_true()[0]
         raise InputError(
-            f"Line {body.lines[row]} has {body.widths[row]} cells, but the header has {named}, so "
-            "a value is lost or the file is cut off. Mend the line, or add --pad-rows if it is "
+            f"Line {body.lines[row]} has {body.widths[row]} cells, but the header has {needed}, "
+            "so a value is lost or the file is cut off. Mend the line, or add --pad-rows if it is "
             "the last cells that are missing."
         )
     if short.any():

@@ -54,6 +54,7 @@ class Numerals:
     units: pl.Series
     stored: pl.Series
     fits: dict[Mark, pl.Series]
+    suffix: str = ""
 
     @property
     def readable(self) -> pl.Series:
@@ -115,6 +116,8 @@ def to_numbers(one: Numerals, in_file: set[Mark], options: Options) -> tuple[pl.
     values = digits.cast(pl.Float64)
     if (bracketed := one.column.cells.str.contains(r"[(（]")).any():
         remarks.append(f"{one.column.cells[bracketed.arg_true()[0]]} is negative")
+    if one.suffix:
+        remarks.append(f"{one.suffix} removed")
     if one.units.count():
         values = _in_one_unit(one, values, options, remarks)
     if values.is_infinite().any():

@@ -49,6 +49,8 @@ def years_to_rows(table: Table, value_name: str | None, file_name: str) -> Table
     order = pl.int_range(frame.height * len(years), eager=True) % frame.height
     panel = pl.concat(slices, how="diagonal_relaxed").sort(pl.lit(order), maintain_order=True)
     notes = [*table.notes, f"Turned the columns of {years[0]} to {years[-1]} into rows."]
+    if passed := [name for name in labels if re.search(r"(?<!\d)(?:19|20)\d\d(?!\d)", name)]:
+        notes.append(f"Did not take {quoted(passed)} for a year; its values repeat in every year.")
     readings = {name: table.readings.get(name, "") for name in labels}
     for stem, by_year in found.items():
         remarks = (table.readings.get(name, "") for name in by_year.values())
