@@ -97,4 +97,7 @@ def floor(source, folder):
 if __name__ == "__main__":
     folder = Path(sys.argv[2])
     with duckdb.connect(folder / "source.duckdb", read_only=True) as source:
+        # A small cache reuses its memory, which is faster than touching fresh pages.
+        if source.sql("SELECT column_count < 100 FROM duckdb_tables()").fetchall()[0][0]:
+            source.execute("SET memory_limit = '400MB'")
         globals()[sys.argv[1]](source, folder)

@@ -31,14 +31,11 @@ def unchanged(repeats):
     fresh(folder)
     runs = [(eigenindex(folder), rival("scan", folder)) for _ in range(repeats)]
     assert all("unchanged" in run.output for run, _ in runs)
-    start = seconds([measure(sys.executable, "-c", _IMPORTS) for _ in range(repeats)])
+    start = median(run.seconds - sum(run.steps.values()) for run, _ in runs)
     bare = seconds([measure(sys.executable, "-c", "import duckdb") for _ in range(repeats)])
     clear_results(folder)
     ours, scan = (seconds(each) for each in zip(*runs, strict=True))
     return f"{ours:.2f} s, of which start-up is {start:.2f} s; one scan takes {scan - bare:.2f} s"
-
-
-_IMPORTS = "import eigenindex.cli, eigenindex.cli.progress, eigenindex.pipeline.run"
 
 
 def thirty_runs(repeats):

@@ -4,9 +4,6 @@ import numpy as np
 
 from eigenindex.pca_ops.arrays import Integers, Vector
 
-# This many neighbouring scores are looked up in their own short stretch of the ladder.
-_RUN = 2048
-
 
 def place(scores: Vector, ladder: Vector) -> tuple[Integers, Vector]:
     """The rank and percentile of scores that are all among the ascending scores of `ladder`.
@@ -20,11 +17,7 @@ def place(scores: Vector, ladder: Vector) -> tuple[Integers, Vector]:
     tagged = (scores - ladder[0]).view(np.int64) & ~positions | np.arange(len(scores))
     order = np.sort(tagged) & positions
     ordered = scores[order]
-    below = np.empty(len(scores), np.int64)
-    for start in range(0, len(scores), _RUN):
-        run = ordered[start : start + _RUN]
-        low, high = np.searchsorted(ladder, [run.min(), run.max()])
-        below[start : start + _RUN] = low + np.searchsorted(ladder[low:high], run)
+    below = _count_below(ladder, ordered)
     through = below + 1
     tied = ladder[np.minimum(through, size - 1)] == ordered
     through[tied] = np.searchsorted(ladder, ordered[tied], side="right")
@@ -32,6 +25,20 @@ def place(scores: Vector, ladder: Vector) -> tuple[Integers, Vector]:
     rank[order] = size + 1 - through
     percentile[order] = 100 * (below / max(size - 1, 1))
     return rank, percentile
+
+
+def _count_below(ladder: Vector, scores: Vector) -> Integers:
+    """`searchsorted`, with the last steps taken for all scores at once.
+
+    Those are the steps that miss the cache, and side by side their waits overlap.
+    """
+    stride = 1 << (8 * len(ladder) // len(scores)).bit_length()
+    below = np.searchsorted(ladder[stride - 1 :: stride].copy(), scores) * stride
+    for start in range(0, len(scores), 8192):
+        some, found, step = scores[start : start + 8192], below[start : start + 8192], stride
+        while step := step // 2:
+            found += step * (ladder.take(found + (step - 1), mode="clip") < some)
+    return below
 
 
 def members(group: Integers) -> list[tuple[int, Integers]]:

@@ -1,5 +1,6 @@
 """Reading a partition of the source as batches of arrays."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -19,6 +20,8 @@ Job = Callable[[Iterator[Batch], int], T]
 PARTITION_ROWS = 2 * 122_880
 # Large enough that threads seldom wait for the interpreter, small enough for the shared cache.
 BATCH_CELLS = 650_000
+# From this many columns on, planning a query and merging moments cost more than reading rows.
+WIDE = 1_000
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,15 @@ class Scan:
         columns = ", ".join(f"{sql} AS f{place}" for place, sql in enumerate(select))
         # DuckDB would run 10 MB ahead of us, and push what we are about to read out of the cache.
         connection.execute("SET max_streaming_buffer_size = '500KB'")
-        query = connection.sql(f"SELECT {columns} FROM {partition.relation}")
-        yield from query.to_arrow_reader(min(batch_rows(len(self.values)), partition.rows))
+        query = f"SELECT {columns} FROM {partition.relation}"
+        rows = min(batch_rows(len(self.values)), partition.rows)
+        if len(self.values) > max(partition.rows, WIDE):
+            # `sql` plans a query twice. `execute` copies the rows once more, and here they are few.
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
+                reader = connection.execute(query).to_arrow_reader(rows)
+        else:
+            reader = connection.sql(query).to_arrow_reader(rows)
+        yield from reader
 
     def run(
         self, records: Iterable[pa.RecordBatch], number: int, job: Job[T], with_checksum: bool
@@ -105,7 +115,7 @@ class Scan:
 
 def batch_rows(width: int) -> int:
     """The rows in a batch of this many columns: whole DuckDB vectors of 2,048."""
-    return min(max(BATCH_CELLS // width // 2048, 1), 16) * 2048
+    return min(max(BATCH_CELLS // width // 2048, 2 if width > WIDE else 1), 16) * 2048
 
 
 def stretches(rows: int) -> list[tuple[int, int]]:

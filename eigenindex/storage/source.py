@@ -14,13 +14,13 @@ from eigenindex.model.batch import Batch, Layout, row_label
 from eigenindex.storage.columns import Column
 from eigenindex.storage.connections import Connection, budget, threads
 from eigenindex.storage.remote import Remote
-from eigenindex.storage.scan import Job, Partition, Scan, Scanned
+from eigenindex.storage.scan import WIDE, Job, Partition, Scan, Scanned
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
 
-# Up to this many cells, later passes reuse the first one's Arrow batches. DuckDB takes over a
-# second to plan a scan of 20,000 columns, however few the rows.
+# Up to this many cells, later passes reuse the first one's Arrow batches. A wide table may have
+# five times as many: it costs DuckDB most to scan, and has only one partition for one core.
 REMEMBERED_CELLS = 10_000_000
 
 _EXAMPLES = 5
@@ -98,7 +98,8 @@ class Source:
         return [part.result for part in scanned]
 
     def _scan_all(self, job: Job[T], checksum: bool) -> list[Scanned[T]]:
-        few = self.rows * len(self.scan.values) <= REMEMBERED_CELLS
+        width = len(self.scan.values)
+        few = self.rows * width <= REMEMBERED_CELLS * (5 if width > WIDE else 1)
 
         def work(partition: Partition) -> Scanned[T]:
             number = partition.number

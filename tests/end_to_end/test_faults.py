@@ -3,14 +3,16 @@
 EIGENINDEX_FAULTS=100 repeats the kills and the publishes beside readers 100 times.
 """
 
+import itertools
 import json
 import os
 import random
 import resource
+import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -74,17 +76,25 @@ def test_kill_at_random_moments(published):
     process, started = start_work(published)
     process.communicate()
     duration = time.monotonic() - started
-    for step in range(1, REPEATS + 1):
+    for step in itertools.count(1):
+        if len(outcomes) == REPEATS:
+            break
         before = read(published.results)
         vary(published, step)
-        process, _ = start_work(published)
+        process, started = start_work(published)
         # The square root leans towards the end of the run, where it publishes.
-        time.sleep(duration * generator.random() ** 0.5)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(duration * generator.random() ** 0.5)
         process.kill()
         process.communicate()
+        if process.returncode == 0:  # too late to count as a kill
+            duration = time.monotonic() - started
+            continue
+        duration *= 1.02  # so that the moments keep reaching the very end
+        assert process.returncode == -signal.SIGKILL
         after = read(published.results)
         assert after in (before, [*before, before[-1] + 1])
-        outcomes.append("finished" if process.returncode == 0 else ("old", "new")[after != before])
+        outcomes.append("old" if after == before else "new")
         published.run()
         assert read(published.results) == [*before, before[-1] + 1]
         assert leftovers(published) == ([], 0)

@@ -5,7 +5,7 @@ from scipy.stats import spearmanr
 
 from eigenindex.pca_ops.moments import Moments
 from eigenindex.pca_ops.quantiles import quantiles
-from eigenindex.pca_ops.ranks import rank_correlation, ranks
+from eigenindex.pca_ops.ranks import place, rank_correlation, ranks
 from eigenindex.pca_ops.rotation import varimax
 from eigenindex.pca_ops.significance import trailing_test
 from eigenindex.pca_ops.spread import Spread
@@ -63,3 +63,12 @@ def test_varimax_leaves_the_saddle_that_two_indicators_start_on():
 def test_rank_correlation_is_spearmans():
     a, b = np.random.default_rng(2).integers(0, 8, (2, 60)) * 1.0
     assert rank_correlation(ranks(a), ranks(b)) == pytest.approx(spearmanr(a, b).statistic)
+
+
+@pytest.mark.parametrize(("total", "some"), [(1, 1), (7, 3), (1025, 1), (30_000, 20_000)])
+def test_places_on_a_ladder_are_the_ranks_among_all(total, some):
+    generator = np.random.default_rng(total)
+    scores = generator.normal(size=total).round(3) + generator.integers(0, 2, total) * 1e-13
+    rank, percentile = place(scores[:some], np.sort(scores))
+    assert (rank == ranks(scores)[:some]).all()
+    assert_allclose(percentile, (ranks(-scores)[:some] - 1) * 100 / max(total - 1, 1))
