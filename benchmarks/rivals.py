@@ -69,7 +69,8 @@ def incremental(source, folder):
     def batches():
         for batch in source.sql("FROM t").to_arrow_reader(65_536):
             table = pl.DataFrame(batch).drop_nulls()
-            yield table["id"], table.drop("id").to_numpy()
+            # A view of the keys would keep each whole batch in memory.
+            yield pl.Series("id", table["id"].to_numpy().copy()), table.drop("id").to_numpy()
 
     scaler, pca = StandardScaler(), IncrementalPCA()
     for _, x in batches():
