@@ -9,20 +9,17 @@ from eigenindex.pca_ops.arrays import Matrix
 
 Hashes = NDArray[np.uint64]
 
-_CACHED_CELLS = 64_000
 
+def checksum(x: Matrix, identity: Hashes, spare: Matrix) -> int:
+    """The sum, modulo 2⁶⁴, of a hash of each row of (p, n) data together with its `identity`.
 
-def checksum(x: Matrix, identity: Hashes) -> int:
-    """The sum, modulo 2⁶⁴, of a hash of each row of (p, n) data together with its `identity`."""
-    bits, multipliers, total = x.view(np.uint64), _multipliers(len(x)), identity.copy()
-    spare = np.empty((max(_CACHED_CELLS // x.shape[1], 1), x.shape[1]), np.uint64)
-    for start in range(0, len(x), len(spare)):
-        some = bits[start : start + len(spare)]
-        # Round numbers differ only in their high bits, which a product would mostly lose.
-        folded = np.right_shift(some, np.uint64(32), out=spare[: len(some)])
-        folded ^= some
-        total += np.einsum("j,jn->n", multipliers[start : start + len(spare)], folded)
-    return int(_mix(total).sum())
+    `spare` has the shape of `x` and is overwritten.
+    """
+    bits, folded = x.view(np.uint64), spare.view(np.uint64)
+    # Round numbers differ only in their high bits, which a product modulo 2⁶⁴ would mostly lose.
+    np.right_shift(bits, np.uint64(32), out=folded)
+    folded ^= bits
+    return int(_mix(np.einsum("j,jn->n", _multipliers(len(x)), folded) + identity).sum())
 
 
 @cache

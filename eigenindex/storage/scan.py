@@ -86,13 +86,13 @@ class Scan:
         fields = [key.field for key in layout.keys]
         p, width = len(layout.indicators), len(self.values)
         periods = pa.array(layout.periods, pa.string())
-        buffer = np.empty(0)
+        buffer = np.empty((2, 0))
         for record in records:
             if not (cells := width * record.num_rows):
                 continue
-            if cells > len(buffer):
-                buffer = np.empty(cells)
-            values = buffer[:cells].reshape(width, -1)
+            if cells > buffer.shape[1]:
+                buffer = np.empty((2, cells))
+            values, spare = (half[:cells].reshape(width, -1) for half in buffer)
             arrays = iter(record.columns)
             np.stack([next(arrays).to_numpy(zero_copy_only=False) for _ in values], out=values)
             keys = pa.RecordBatch.from_arrays([next(arrays) for _ in fields], fields)
@@ -106,7 +106,7 @@ class Scan:
                 period = codes.to_numpy().astype(np.int64)
             if sums is not None:
                 identity = next(arrays).to_numpy() if self.carried or self.labels else key_hash
-                sums.append(checksum(values, identity))
+                sums.append(checksum(values, identity, spare))
             side = dict(zip(layout.side, values[p:], strict=True))
             yield Batch(
                 keys, values[:p], side, period, np.array(carried) if carried else None, key_hash
