@@ -29,7 +29,8 @@ $(BIN)/python:
 # The tests also read results with an older DuckDB, kept in a folder of its own.
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) --editable '.[dev,dask]'
-	$(BIN)/python -m pip install --quiet --upgrade --target .venv/duckdb-1.4 'duckdb==1.4.*'
+	$(BIN)/python -m pip install --quiet --upgrade --no-warn-conflicts \
+		--target .venv/duckdb-1.4 'duckdb==1.4.*'
 	touch $@ .venv/installed
 
 # pandas gets an environment of its own: pandera imports it wherever it is installed.

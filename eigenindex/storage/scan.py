@@ -69,6 +69,7 @@ class Scan:
                 reader = connection.execute(query).to_arrow_reader(rows)
         else:
             reader = connection.sql(query).to_arrow_reader(rows)
+        assert reader is not None  # only a statement without a result has none
         yield from reader
 
     def run(
