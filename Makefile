@@ -7,8 +7,10 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 demo: .venv/installed
 	$(BIN)/eigenindex demo
 
+# Many tests start processes, which start sooner with bytecode and without idle BLAS threads.
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/python -m compileall -q eigenindex
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadgroup
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -41,6 +41,9 @@ def quiet_console() -> Iterator[None]:
     def not_from_prefect(record: logging.LogRecord) -> bool:
         return not record.name.startswith("prefect")
 
+    # These would count down their queues as the process exits, after our last message.
+    for worker in ("EventsWorker", "APILogWorker"):
+        logging.getLogger(worker).setLevel(logging.ERROR)
     consoles = [h for h in logging.getLogger().handlers if isinstance(h, PrefectConsoleHandler)]
     for console in consoles:
         console.addFilter(not_from_prefect)

@@ -101,7 +101,8 @@ def _patiently(
     deadline = time.monotonic() + wait
     while True:
         try:
-            return opening()
+            with _interruptible():
+                return opening()
         except duckdb.Error as error:
             holder = _lock_holder(error)
             if holder is None:
@@ -116,6 +117,17 @@ def _patiently(
                 notify = None
             # Short, so as to get in between the connections of readers that poll.
             time.sleep(0.01)
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """DuckDB wraps what a signal raises during a query, Ctrl-C included, in a RuntimeError."""
+    try:
+        yield
+    except RuntimeError as error:
+        if str(error) != "Query interrupted":
+            raise
+        raise error.__cause__ or error.__context__ or KeyboardInterrupt() from None
 
 
 def _lock_holder(error: duckdb.Error) -> str | None:
@@ -147,7 +159,8 @@ def reason(error: duckdb.Error) -> str:
 def plain_errors() -> Iterator[None]:
     """Turn a full disk or a lack of memory into a message."""
     try:
-        yield
+        with _interruptible():
+            yield
     except (duckdb.OutOfMemoryException, MemoryError) as error:
         raise EigenindexError(
             f"Out of memory or of room to spill, so nothing was published: {error}"
