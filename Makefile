@@ -10,7 +10,7 @@ demo: .venv/installed
 # Many tests start processes, which start sooner with bytecode and without idle BLAS threads.
 test: .venv/installed-dev
 	$(BIN)/python -m compileall -q eigenindex
-	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadgroup
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -5,6 +5,7 @@ import re
 import secrets
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -101,8 +102,10 @@ def _patiently(
     deadline = time.monotonic() + wait
     while True:
         try:
-            with _interruptible():
-                return opening()
+            # In another thread, because DuckDB would swallow what a signal raises in this one,
+            # and a run that waits for a lock is the likeliest to be cancelled.
+            with ThreadPoolExecutor(1) as aside:
+                return aside.submit(opening).result()
         except duckdb.Error as error:
             holder = _lock_holder(error)
             if holder is None:
@@ -121,13 +124,13 @@ def _patiently(
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """DuckDB wraps what a signal raises during a query, Ctrl-C included, in a RuntimeError."""
+    """DuckDB turns a signal during a query, Ctrl-C included, into a RuntimeError."""
     try:
         yield
     except RuntimeError as error:
         if str(error) != "Query interrupted":
             raise
-        raise error.__cause__ or error.__context__ or KeyboardInterrupt() from None
+        raise KeyboardInterrupt from None
 
 
 def _lock_holder(error: duckdb.Error) -> str | None:
