@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test test-long lint benchmark
 
 demo: .venv/installed
 	$(BIN)/eigenindex demo
@@ -10,7 +10,10 @@ demo: .venv/installed
 # Many tests start processes, which start sooner with bytecode and without idle BLAS threads.
 test: .venv/installed-dev
 	$(BIN)/python -m compileall -q eigenindex
-	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup -m 'not long'
+
+test-long: .venv/installed-dev
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup -m long
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

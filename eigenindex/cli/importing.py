@@ -1,13 +1,13 @@
 """`eigenindex import`."""
 
 import re
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from eigenindex.cli import reading_options as reading
+from eigenindex.cli.pasting import command
 from eigenindex.cli.terminal import print_table, say
 from eigenindex.errors import counted
 
@@ -70,14 +70,6 @@ def name_after(text: str) -> str:
     """A name for a table or an index that needs no quotes in a shell or in SQL."""
     name = re.sub(r"\W+", "_", text)[:40].strip("_") or "indicators"
     return f"data_{name}" if name[0].isdigit() else name
-
-
-def command(*words: object) -> str:
-    """A command to paste. Unlike `shlex.join`, this leaves names in other scripts bare."""
-    texts = map(str, ("eigenindex", *words))
-    return " ".join(
-        t if all(c.isalnum() or c in "_-./" for c in t) else shlex.quote(t) for t in texts
-    )
 
 
 def size_of(read: "Table") -> str:

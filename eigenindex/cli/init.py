@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from eigenindex.cli import reading_options as reading
-from eigenindex.cli.importing import command, name_after, print_reading, size_of
+from eigenindex.cli.importing import name_after, print_reading, size_of
+from eigenindex.cli.pasting import command
 from eigenindex.cli.terminal import say
 from eigenindex.errors import InputError, counted, quoted
 

@@ -1,8 +1,8 @@
 """The stored runs of one index: reading, publishing, rolling back and pruning."""
 
 import secrets
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -12,7 +12,6 @@ from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.sections import Retention
 from eigenindex.storage.connections import Connection, Notify, one
 from eigenindex.storage.registry import Run, add_run, index_key, list_runs, read_format, slug
-from eigenindex.storage.relations import parquet_files
 from eigenindex.storage.results_file import Edit, editing, keep_beside, reading, side_root
 from eigenindex.storage.run_folder import RunFolder
 from eigenindex.storage.views import history_table, lacks_views, write_views
@@ -111,14 +110,8 @@ class Results:
             self._drop(edit, dropping)
             self._show(edit, run, stored.folder)
 
-    @contextmanager
-    def _editing(self) -> Iterator[Edit]:
-        where = self.definition.source
-        source = self.path
-        if not source.exists():
-            source = parquet_files(where.parquet)[0] if where.parquet else Path(str(where.database))
-        with editing(self.path, source, self.definition.lock_timeout, self.notify) as edit:
-            yield edit
+    def _editing(self) -> AbstractContextManager[Edit]:
+        return editing(self.definition, self.definition.lock_timeout, self.notify)
 
     def _runs(self, connection: Connection) -> list[Run]:
         return list_runs(connection, self.index)

@@ -15,6 +15,7 @@ from pathlib import Path
 import duckdb
 
 from eigenindex.errors import EigenindexError
+from eigenindex.schemas.definition import Definition
 from eigenindex.storage import sql
 from eigenindex.storage.connections import (
     Connection,
@@ -29,6 +30,7 @@ from eigenindex.storage.connections import (
 )
 from eigenindex.storage.locks import hidden, queue
 from eigenindex.storage.registry import create_registry, read_format, side_folders
+from eigenindex.storage.relations import parquet_files
 
 _PENDING = ".pending"
 # Each of some thirty small tables takes a block. At the default size that is 8 MB of padding.
@@ -67,11 +69,15 @@ def reading(path: Path, wait: float, notify: Notify | None = None) -> Iterator[C
 
 
 @contextmanager
-def editing(path: Path, source: Path, wait: float, notify: Notify) -> Iterator[Edit]:
+def editing(definition: Definition, wait: float, notify: Notify) -> Iterator[Edit]:
     """Edit a results database, creating it if need be.
 
-    Results hold a copy of the inputs, so a new file is no more readable than the `source` file.
+    Results hold a copy of the inputs, so a new file is no more readable than the source.
     """
+    path = source = definition.results
+    if not path.exists():
+        where = definition.source
+        source = parquet_files(where.parquet)[0] if where.parquet else Path(str(where.database))
     with queue(path, "write", wait, notify):
         try:
             with ExitStack() as stack:
