@@ -40,6 +40,7 @@ def fit(
     Raises `InputError`, which lists every problem of the settings or the data.
     """
     checked = validated(Settings, {"entity": entity, "indicators": indicators, **settings})
+    checked.require_directions({})
     with _opened(frame, checked) as (source, _):
         standardized = standardize(source, checked, validate(source, checked))
         return Index(checked, fitting.fit(source, checked, standardized, run_id=1))

@@ -41,6 +41,7 @@ def import_files(
     percent: reading.Percent = None,
     dates: reading.Dates = None,
     missing: reading.Missing = None,
+    real: reading.Real = None,
     text: reading.Text = None,
     years_to_rows: reading.YearsToRows = False,
     value_name: reading.ValueName = None,
@@ -54,7 +55,7 @@ def import_files(
     options = Options(
         encoding, separator, sheet, header_row, pad_rows, decimal, percent, dates,
         tuple(missing or ()), tuple(text or ()), years_to_rows, tuple(value_name or ()),
-        tuple(key or ()),
+        tuple(key or ()), tuple(real or ()),
     )  # fmt: skip
     table = name_after(files[0].stem) if table is None else table
     into = (into or Path(f"{name_after(table)}.duckdb")).expanduser()

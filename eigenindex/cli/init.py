@@ -1,8 +1,9 @@
 """`eigenindex init` and `eigenindex schema`."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -13,6 +14,10 @@ from eigenindex.cli.terminal import say
 from eigenindex.errors import InputError, counted, quoted
 
 SCHEMA_FILE = "eigenindex.schema.json"
+
+
+def _columns(meaning: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar="COLUMN", help=f"An indicator {meaning}. May be repeated.")  # type: ignore[no-any-return]
 
 
 def init(
@@ -29,6 +34,13 @@ def init(
         ),
     ] = None,
     folder: Annotated[Path, typer.Option("--dir", help="Where the new files go.")] = Path(),
+    higher: Annotated[list[str] | None, _columns("of which more is better")] = None,
+    lower: Annotated[list[str] | None, _columns("of which less is better")] = None,
+    free: Annotated[list[str] | None, _columns("whose direction the data decide")] = None,
+    rest: Annotated[
+        Literal["higher", "lower", "free"] | None,
+        typer.Option(help="Take the other proposed columns too, with this direction."),
+    ] = None,
     encoding: reading.Encoding = None,
     separator: reading.Separator = None,
     sheet: reading.Sheet = None,
@@ -38,15 +50,22 @@ def init(
     percent: reading.Percent = None,
     dates: reading.Dates = None,
     missing: reading.Missing = None,
+    real: reading.Real = None,
     text: reading.Text = None,
     years_to_rows: reading.YearsToRows = False,
     value_name: reading.ValueName = None,
     key: reading.Key = None,
 ) -> None:
-    """Draft a definition and a prefect.yaml from your own table. Nothing is overwritten."""
+    """Draft a definition and a prefect.yaml from your own table. Nothing is overwritten.
+
+    At a terminal it asks which way each column is better, unless options say so.
+    """
+    from eigenindex.cli.drafting.directions import Said
     from eigenindex.cli.drafting.documents import definition_text, deployment_text, prefect_text
     from eigenindex.cli.drafting.draft import draft_for
+    from eigenindex.schemas.sections import UNSET
     from eigenindex.storage.importing.files import read_files
+    from eigenindex.storage.importing.missing_codes import numbers_among
     from eigenindex.storage.importing.options import Options
     from eigenindex.storage.importing.writing import is_database, write_table
     from eigenindex.storage.profiling import Profile, profile_table
@@ -54,15 +73,19 @@ def init(
     options = Options(
         encoding, separator, sheet, header_row, pad_rows, decimal, percent, dates,
         tuple(missing or ()), tuple(text or ()), years_to_rows, tuple(value_name or ()),
-        tuple(key or ()),
+        tuple(key or ()), tuple(real or ()),
     )  # fmt: skip
     folder = folder.expanduser()
     if folder.exists() and not folder.is_dir():
         raise InputError(f"'{folder}' is not a folder. Give another --dir.")
-    read = None
+    read, codes = None, []
     if len(files) == 1 and is_database(files[0]):
-        if options != Options():
-            raise InputError("Reading options are for files. Leave them out for a database.")
+        codes = numbers_among(options.missing)
+        if replace(options, missing=options.missing[len(codes) :], real=()) != Options():
+            raise InputError(
+                "Reading options are for files. For a database, give only --real, and --missing "
+                "with a number."
+            )
         database = files[0]
         profile = profile_table(database, table, say)
         name = _free_name(name, profile.table, folder)
@@ -72,7 +95,9 @@ def init(
         read = read_files(files, options)
         print_reading(read)
         profile = Profile("main", name_after(table or name), read.frame.height, read.frame)
-    draft = draft_for(profile)
+    ways = {"higher": higher, "lower": lower, "free": free}
+    named = [(column, way) for way, columns in ways.items() for column in columns or ()]
+    draft = draft_for(profile, Said(named, rest), codes, options.real)
 
     folder.mkdir(parents=True, exist_ok=True)
     if read:
@@ -93,7 +118,11 @@ def init(
     for remark in draft.remarks():
         say(f"- {remark}")
     say()
-    say(f"Check each indicator's direction in {definition}, then:")
+    if unset := [name for name, way in draft.indicators.items() if way == UNSET]:
+        say(f"No direction is set for {quoted(unset, 20)}.", "bold")
+        say(f"In {definition}, replace each `unset` with higher, lower or free. Then:")
+    else:
+        say("Next:")
     say(f"  {command('run', definition)}")
     say(f"  {command('report', definition, '--out', folder / f'{name}.html')}")
 

@@ -32,7 +32,11 @@ Dates = Annotated[
 ]
 Missing = Annotated[
     list[str] | None,
-    typer.Option(metavar="MARK", help="One more mark for a missing value. May be repeated."),
+    typer.Option(metavar="MARK", help="A mark or number (-999) that is a gap. May be repeated."),
+]
+Real = Annotated[
+    list[float] | None,
+    typer.Option(metavar="NUMBER", help="Keep this number, though it looks like a missing code."),
 ]
 Text = Annotated[
     list[str] | None,

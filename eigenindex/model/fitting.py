@@ -1,12 +1,13 @@
-"""Fitting one model to moments, and holding it to the declared directions."""
+"""Fitting one model to moments."""
 
 import numpy as np
 
-from eigenindex.errors import InputError, counted, listed, quoted
+from eigenindex.errors import InputError, counted, quoted
 from eigenindex.model.diagnostics import diagnose
+from eigenindex.model.directions import keep_promise
 from eigenindex.model.fitted import Model
 from eigenindex.model.preparation import Preparation
-from eigenindex.pca_ops.composite import Pillar, Recipe, Solution, solve, spectrum_of
+from eigenindex.pca_ops.composite import Pillar, Recipe, solve, spectrum_of
 from eigenindex.pca_ops.moments import Moments
 from eigenindex.pca_ops.pillars import solve_pillars
 from eigenindex.schemas.sections import MeanAndSd
@@ -80,7 +81,7 @@ def fit_model(
     pillars = solve_pillars(moments, recipe) if recipe.pillars else None
     if pillars:
         solution = solution.reweighted(pillars.weights, moments)
-    _keep_promise(recipe, solution)
+    keep_promise(recipe, solution, pillars)
     if isinstance(settings.score_scale, MeanAndSd):
         scale = settings.score_scale
         solution = solution.rescaled(scale.sd / solution.score_sd, scale.mean)
@@ -106,20 +107,4 @@ def fit_model(
         weak,
         correlation,
         pillars=pillars,
-    )
-
-
-def _keep_promise(recipe: Recipe, solution: Solution) -> None:
-    against = np.flatnonzero(solution.against(recipe.direction))
-    if not len(against):
-        return
-    which = [
-        f"'{recipe.names[j]}' (declared {'higher' if recipe.direction[j] > 0 else 'lower'}, "
-        f"weight {solution.weights[j]:+.3g})"
-        for j in against
-    ]
-    raise InputError(
-        f"The weights point against the declared direction of {listed(which, 20)}, so doing "
-        "better there would lower the score. The ways out: correct the direction, use "
-        "`method: squared_loadings`, drop the indicator, or mark it `free` to let the data decide."
     )

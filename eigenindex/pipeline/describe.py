@@ -57,7 +57,10 @@ def write_scorer(
             "scorer", f"scoring SQL is written for up to {scorer.MOST_INDICATORS} indicators."
         )
         return
-    names = {name: column.name for name, column in source.columns.items()}
+    names = {
+        name: scorer.new_column(column.name, settings.codes_of(name))
+        for name, column in source.columns.items()
+    }
     period = source.layout.keys[-1].name if source.layout.periods else None
     query = scorer.scorer_query(
         fitted, names, period, settings.grades.names if settings.grades else ()

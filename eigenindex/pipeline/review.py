@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from eigenindex.errors import counted, listed
 from eigenindex.model.batch import PERIOD, Batch, row_label
+from eigenindex.model.directions import note_free
 from eigenindex.model.findings import Findings
-from eigenindex.model.fitted import FittedIndex
+from eigenindex.model.fitted import FittedIndex, Model
 from eigenindex.pca_ops.arrays import Integers, Matrix
 from eigenindex.pca_ops.ranks import ranks
 from eigenindex.pca_ops.scoring import snap, unusual_limits
@@ -21,6 +22,7 @@ from eigenindex.storage.resolving import unordered
 from eigenindex.storage.run_folder import RunFolder
 from eigenindex.storage.source import Source
 
+LOW_SHARE = 0.5
 WEAK_SIGN_MOST_ROWS = 1_000_000
 SUSPECT_MOST_CELLS = 5_000_000
 _MOST_SUSPECTS = 200
@@ -33,6 +35,8 @@ def review(
     """Add the findings that need the ranked rows."""
     layout = source.layout
     for key, model in fitted.models.items():
+        note_free(model, found[key])
+        _low_share(model, found[key])
         limits = unusual_limits(model.solution, model.rows)
         for name, limit in zip(("t2_limit", "residual_limit"), limits, strict=True):
             found[key].figure(name, None, limit)
@@ -60,6 +64,18 @@ def note_fills(survey: Survey, names: tuple[str, ...], found: Findings) -> None:
         shown = listed((f"'{name}' ({count:,})" for name, count in most), 5)
         message = f"Filled {counted(filled.sum(), 'cell')} of the {rows:,} ranked rows: {shown}."
         say("filled", message, cells=filled.sum(), rows=rows, indicators=most[:6])
+
+
+def _low_share(model: Model, found: Findings) -> None:
+    solution = model.solution
+    share = solution.eigenvalues[0] / solution.eigenvalues.sum()
+    if np.flatnonzero(solution.component_weights).tolist() == [0] and share < LOW_SHARE:
+        found.warn(
+            "low_share",
+            f"The score, the first component, holds only {share:.1%} of the indicators' variance, "
+            "so entities with like scores can differ widely.",
+            share=share,
+        )
 
 
 def _weak_signs(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from eigenindex.errors import InputError, counted
+from eigenindex.errors import InputError, counted, listed
 from eigenindex.model.batch import PERIOD, row_label
 from eigenindex.model.findings import Findings
 from eigenindex.model.fitting import recipe_of
@@ -129,6 +129,7 @@ def _methods(sample: Sample, fits: list[_Fit], folder: RunFolder, found: Finding
     leaders = {method: latest & (rank <= top) for method, rank in ranked.items()}
     agrees = {method: bool((rows == leaders[published]).all()) for method, rows in leaders.items()}
 
+    borrowing = [] if own.direction.all() else [name for name in others if name in _SCHEMES]
     rows = [
         (
             method,
@@ -136,11 +137,12 @@ def _methods(sample: Sample, fits: list[_Fit], folder: RunFolder, found: Finding
             *_shifts(ranked[published], rank, period),
             agrees[method],
             None,
+            method in borrowing,
         )
         for method, rank in ranked.items()
-    ] + [(method, False, None, None, None, None, why) for method, why in skipped.items()]
+    ] + [(method, False, None, None, None, None, why, False) for method, why in skipped.items()]
     schema = {"method": pl.String, "is_published": pl.Boolean, **_SHIFTS}
-    schema |= {"same_top": pl.Boolean, "skipped": pl.String}
+    schema |= {"same_top": pl.Boolean, "skipped": pl.String, "borrows_signs": pl.Boolean}
     table = pl.DataFrame(rows, schema, orient="row").fill_nan(None)
     folder.write("methods", table)
     each = [
@@ -154,18 +156,34 @@ def _methods(sample: Sample, fits: list[_Fit], folder: RunFolder, found: Finding
     schema = {"method": pl.String, "other": pl.String, "rank_correlation": pl.Float64}
     folder.write("method_correlations", pl.DataFrame(pairs, schema, orient="row").fill_nan(None))
 
-    agreeing = sum(agrees[method] for method in others)
-    lowest = float(np.nan_to_num(matrix[0, 1:], nan=1.0).min())
-    found.inform(
-        "verdict",
-        f"The top {top}{'' if period is None else ' of the latest period'} "
-        f"{'is' if top == 1 else 'are'} the same under {agreeing} of "
-        f"{counted(len(others), 'other method')}; the lowest rank correlation is {lowest:.2f}.",
-        top=top,
-        agreeing=agreeing,
-        methods=len(others),
-        lowest=lowest,
-    )
+    independent = {
+        method: (agrees[method], correlation)
+        for method, correlation in zip(others, np.nan_to_num(matrix[0, 1:], nan=1.0), strict=True)
+        if method not in borrowing
+    }
+    _verdict(top, period is not None, list(independent.values()), borrowing, found)
+
+
+def _verdict(
+    top: int, panel: bool, others: list[tuple[bool, float]], borrowing: list[str], found: Findings
+) -> None:
+    """`others` has, for each independent method, whether it agrees and its rank correlation."""
+    agreeing = sum(agrees for agrees, _ in others)
+    lowest = min((correlation for _, correlation in others), default=1.0)
+    message = "No other method can confirm the ranking."
+    if others:
+        message = (
+            f"The top {top}{' of the latest period' * panel} {'is' if top == 1 else 'are'} the "
+            f"same under {agreeing} of {counted(len(others), 'other method')}; the lowest rank "
+            f"correlation is {lowest:.2f}."
+        )
+    if borrowing:
+        message += (
+            f" Not counted, because they borrow this ranking's signs for the free indicators: "
+            f"{listed(borrowing)}."
+        )
+    facts = {"agreeing": agreeing, "methods": len(others), "lowest": lowest}
+    found.inform("verdict", message, top=top, borrowing=borrowing, **facts)
 
 
 def _leave_one_out(sample: Sample, fits: list[_Fit], baseline: Integers, folder: RunFolder) -> None:

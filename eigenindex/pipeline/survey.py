@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from eigenindex.model.batch import Batch
 from eigenindex.model.preparation import Preparation
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
+from eigenindex.pca_ops.codes import Tails
 from eigenindex.pca_ops.moments import Moments, merged
 from eigenindex.pca_ops.spread import Spread
 from eigenindex.pipeline.selection import Selection
@@ -22,6 +23,7 @@ class Survey:
     low: Vector  # ignoring gaps; NaN for a column without any value
     high: Vector
     gaps: Integers  # per column
+    tails: Tails
     rankable: Integers  # per period
     spread: Spread  # of the source values of the rankable rows, per period
     moments: dict[str, Moments] = field(default_factory=dict)
@@ -31,7 +33,7 @@ class Survey:
         """Take in the totals of other rows."""
         self.low, self.high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
         self.gaps, self.rankable = self.gaps + other.gaps, self.rankable + other.rankable
-        self.spread = self.spread.merge(other.spread)
+        self.tails, self.spread = self.tails.merge(other.tails), self.spread.merge(other.spread)
         for key, moments in other.moments.items():
             self.moments[key] = merged(self.moments.get(key), moments)
         self.key_hashes += other.key_hashes
@@ -63,6 +65,7 @@ class Surveyor:
             low, high, gaps = (
                 np.append(a, b) for a, b in zip((low, high, gaps), more, strict=True)
             )
+        tails = Tails.of([*batch.raw, *batch.side.values()], low, high)
         hashes = [batch.key_hash] if self.with_key_hashes and batch.key_hash is not None else []
         if not complete or batch.carried is not None:
             usable = self.preparation.rankable(np.isnan(batch.raw), batch.carried)
@@ -85,7 +88,7 @@ class Surveyor:
             (only,) = moments.values()
             count = np.full((len(only.mean), 1), float(only.rows))
             spread = Spread(count, only.mean[:, None], only.squares()[:, None])
-        return Survey(low, high, gaps, counts, spread, moments, hashes)
+        return Survey(low, high, gaps, tails, counts, spread, moments, hashes)
 
 
 def _extremes(x: Matrix) -> tuple[Vector, Vector, Integers]:

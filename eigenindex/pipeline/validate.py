@@ -13,6 +13,7 @@ from eigenindex.model.fitting import fit_problems
 from eigenindex.model.preparation import Preparation
 from eigenindex.pca_ops.arrays import Integers
 from eigenindex.pipeline.classify import cluster_limit
+from eigenindex.pipeline.missing_codes import code_problems
 from eigenindex.pipeline.selection import Selection, in_period
 from eigenindex.pipeline.survey import Survey, Surveyor
 from eigenindex.schemas.inputs import CheckName, Rule, failures, rules, suspects
@@ -54,6 +55,7 @@ def validate(source: Source, settings: Settings, fitting: bool = True) -> Survey
         survey = reduce(Survey.add, [part for part in parts if part])
         problems += _key_problems(source, survey)
         problems += _value_problems(source, settings, survey)
+        problems += code_problems(source, settings, survey.tails)
         too_few = exclusion_problems(source, settings, survey.rankable, survey)
         problems += too_few
         if with_moments and not too_few:

@@ -57,6 +57,28 @@ def _revisions(facts: Facts) -> str:
     )
 
 
+def _free_directions(facts: Facts) -> str:
+    effects = (
+        f"{name} 越大，得分{'越高' if weight > 0 else '越低' if weight < 0 else '不变'}"
+        for name, weight in facts["weights"]
+    )
+    more = f"其余 {facts['more']:,} 个见权重表。" if facts["more"] else ""
+    return f"未声明方向的指标由数据决定方向：{'；'.join(effects)}。{more}"
+
+
+def _verdict(facts: Facts) -> str:
+    found = (
+        f"在另外 {facts['methods']} 种方法中，有 {facts['agreeing']} 种得到相同的前 "
+        f"{facts['top']} 名；秩相关系数最低为 {facts['lowest']:.2f}。"
+    )
+    if borrowing := facts.get("borrowing"):
+        names = _ZH.listed(map(_ZH.term, borrowing))
+        found = (found if facts["methods"] else "没有其他方法可作独立验证。") + (
+            f"{names}沿用了本排名为未声明方向的指标所定的符号，不算独立验证。"
+        )
+    return found
+
+
 _GATES = {
     "rows_gone": "此前参与排名的记录大量消失",
     "sd_ratio": "有指标的标准差剧烈变化",
@@ -126,9 +148,10 @@ _CHINESE: dict[str, Callable[[Facts], str]] = {
         f"剔除“{f['entity']}”对其余对象的影响最大：排名平均变动 {significant(f['mean'], 2)} 位，"
         f"最多变动 {f['largest']:,} 位。"
     ),
-    "verdict": lambda f: (
-        f"在另外 {f['methods']} 种方法中，有 {f['agreeing']} 种得到相同的前 {f['top']} 名；"
-        f"秩相关系数最低为 {f['lowest']:.2f}。"
+    "verdict": _verdict,
+    "free_directions": _free_directions,
+    "low_share": lambda f: (
+        f"综合得分只包含各指标总方差的 {percent(f['share'])}，得分相近的对象仍可能差别很大。"
     ),
 }
 
@@ -195,12 +218,15 @@ def worded(notice: dict[str, Any], say: Language) -> str:
 
 
 def notices(run: Published, say: Language, *levels: str) -> list[str]:
-    """The notices of these levels about the whole run or the shown period, but for the verdict."""
+    """The notices of these levels about the whole run or the shown period, but for the verdict.
+
+    A reader must know which way a free indicator counts, so here that is a warning.
+    """
     return [
         worded(one, say)
         for one in run.tables["notices"].iter_rows(named=True)
-        if one["level"] in levels and one["period"] in (None, run.period)
-        if one["kind"] != "verdict"
+        if ("warning" if one["kind"] == "free_directions" else one["level"]) in levels
+        if one["period"] in (None, run.period) and one["kind"] != "verdict"
     ]
 
 
@@ -211,7 +237,7 @@ def verdicts(run: Published, say: Language, reassuring: bool) -> list[str]:
         # It is about the latest period.
         if one["kind"] == "verdict" and run.period in (None, *run.periods[-1:]):
             facts = json.loads(one["facts"])
-            if (2 * facts["agreeing"] >= facts["methods"]) == reassuring:
+            if (2 * facts["agreeing"] >= facts["methods"] > 0) == reassuring:
                 found.append(worded(one, say))
     return found
 
@@ -264,15 +290,6 @@ def cautions(run: Published, entities: Entities, say: Language) -> list[str]:
             say(
                 f"Missing values were filled in with estimates: {filled:,} in all.",
                 f"共有 {filled:,} 个缺失值由估计值填补。",
-            )
-        )
-    share = run.table("components")["share"][0]
-    if run.setting("method") == "first_component" and share < 0.5 and not run.setting("pillars"):
-        found.append(
-            say(
-                f"The score holds only {percent(share)} of the indicators' variance, so entities "
-                "with like scores can differ widely.",
-                f"综合得分只包含各指标总方差的 {percent(share)}，得分相近的对象仍可能差别很大。",
             )
         )
     if entities.count and set(run.table("weights")["direction"]) == {"free"}:

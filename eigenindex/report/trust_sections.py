@@ -37,11 +37,16 @@ def methods(run: Published, say: Language) -> Table:
     """Each other method against the published ranking."""
     rows = run.table("methods").filter(~pl.col("is_published"))
     names = [say.term(method) for method in rows["method"]]
-    same = [say("yes", "是") if agrees else say("no", "否") for agrees in rows["same_top"]]
+    verdict = json.loads(run.tables["notices"].filter(pl.col("kind") == "verdict")["facts"][0])
+    borrows = say(" (borrows signs)", "（沿用符号）")
+    same = [
+        (say("yes", "是") if agrees else say("no", "否"))
+        + borrows * (method in verdict.get("borrowing", ()))
+        for method, agrees in rows.select("method", "same_top").rows()
+    ]
     shown = rows.with_columns(method=pl.Series(names), same_top=pl.Series(same))
     columns: dict[str, tuple[str, Style]] = {"method": (say.term("method"), "text"), **_shifts(say)}
-    verdict = run.tables["notices"].filter(pl.col("kind") == "verdict")["facts"][0]
-    top, latest = json.loads(verdict)["top"], "".join(run.periods[-1:])
+    top, latest = verdict["top"], "".join(run.periods[-1:])
     when = latest and say(f" in {latest}", f"（{latest}）")
     columns["same_top"] = (say(f"Same top {top}", f"前 {top} 名相同") + when, "text")
     return Table(

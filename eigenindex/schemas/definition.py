@@ -29,7 +29,7 @@ _OPERATIONAL |= {"report", "workbook"}
 
 _NEED_ROWS = (
     "period", "fit", "missing", "max_excluded", "fit_weight", "supplementary", "regress",
-    "frozen", "keep_inputs", "grades", "clusters", "peer_group", "rollup",
+    "frozen", "keep_inputs", "grades", "clusters", "peer_group", "rollup", "missing_codes",
 )  # fmt: skip
 
 

@@ -15,7 +15,7 @@ _SWITCH: JsonSchemaValue = {"enum": [True, False, "on", "off", "yes", "no"]}
 
 # What may be written in place of a section's mapping.
 _SHORTHANDS: dict[type, JsonSchemaValue] = {
-    sections.Indicator: {"enum": ["higher", "lower", "free", "categorical"]},
+    sections.Indicator: {"enum": ["higher", "lower", "free", "unset", "categorical"]},
     sections.Schedule: {"type": "string"},
     sections.Trigger: {"type": "string"},
     sections.Report: {"type": "string"},

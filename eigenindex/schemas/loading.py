@@ -33,6 +33,7 @@ def load_definition(path: str | Path, overrides: Mapping[str, Any] | None = None
             raise InputError("A definition needs `name`, `source`, `entity` and `indicators`.")
         values = reader.value(root, 0) | dict(overrides or {})
         definition = validated(Definition, values, {"folder": path.parent, "path": path})
+        definition.require_directions(_indicator_lines(root))
         if not reader.problems:
             return definition
     except yaml.YAMLError as error:
@@ -40,6 +41,17 @@ def load_definition(path: str | Path, overrides: Mapping[str, Any] | None = None
     except InputError as error:
         reader.problems += error.problems
     raise InputError(*(f"{path.name}: {problem}" for problem in reader.problems))
+
+
+def _indicator_lines(root: yaml.MappingNode) -> dict[str, int]:
+    sections = [item for key, item in root.value if key.value == "indicators"]
+    return {
+        name.value: name.start_mark.line + 1
+        for section in sections
+        for mapping in (section.value if isinstance(section, yaml.SequenceNode) else [section])
+        if isinstance(mapping, yaml.MappingNode)
+        for name, _ in mapping.value
+    }
 
 
 def validated(model: type[M], values: Any, context: dict[str, Any] | None = None) -> M:

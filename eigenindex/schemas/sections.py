@@ -20,6 +20,9 @@ from pydantic import (
     model_validator,
 )
 
+# The direction that a draft gives an indicator of which the user has said nothing.
+UNSET = "unset"
+
 
 class Section(BaseModel):
     """A mapping in the definition. An unknown key is an error."""
@@ -56,6 +59,7 @@ def _as_written(path: Path, info: SerializationInfo) -> str:
 
 Name = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
 Names = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
+Codes = Annotated[tuple[float, ...], BeforeValidator(as_list)]
 FilePath = Annotated[Path, AfterValidator(beside_definition), PlainSerializer(_as_written)]
 Lang = Literal["en", "zh"]
 OrOff = BeforeValidator(lambda value: None if is_off(value) else value)
@@ -106,8 +110,10 @@ class Source(Section):
 class Indicator(Section):
     """How one column enters the index."""
 
-    direction: Literal["higher", "lower", "free"] = Field(
-        "higher", description="Whether more of it raises or lowers the score, or the data decide."
+    direction: Literal["higher", "lower", "free", "unset"] = Field(
+        "higher",
+        description="Whether more of it raises or lowers the score, or the data decide. "
+        "A run refuses `unset`.",
     )
     importance: float = Field(1.0, gt=0, description="Multiplies the standardized column.")
     min: float | None = Field(None, description="A smaller value is an error.")
@@ -118,6 +124,7 @@ class Indicator(Section):
         None, description="The best value or interval; distance from it lowers the score."
     )
     categorical: bool = Field(False, description="Each category becomes a 0/1 indicator.")
+    missing_codes: Codes | None = Field(None, description="Replaces the definition's list.")
 
     @model_validator(mode="before")
     @classmethod
@@ -151,7 +158,7 @@ class Indicator(Section):
         return self
 
     @property
-    def role(self) -> Literal["higher", "lower", "free", "target"]:
+    def role(self) -> str:
         """The direction as results show it."""
         return "free" if self.categorical else "target" if self.target else self.direction
 

@@ -1,6 +1,7 @@
 """The statistical settings of an index: everything that decides a row's score."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -13,9 +14,18 @@ from pydantic import (
     model_validator,
 )
 
-from eigenindex.errors import InputError, quoted, suggest
+from eigenindex.errors import InputError, listed, quoted, suggest
 from eigenindex.schemas.groupings import Clusters, Grades
-from eigenindex.schemas.sections import Base, Indicator, MeanAndSd, Name, Names, Section
+from eigenindex.schemas.sections import (
+    UNSET,
+    Base,
+    Codes,
+    Indicator,
+    MeanAndSd,
+    Name,
+    Names,
+    Section,
+)
 
 Method = Literal["first_component", "variance_weighted", "squared_loadings"]
 Rule = Literal["kaiser", "parallel", "bartlett"]
@@ -60,6 +70,9 @@ class Settings(Section):
     ] = "raw"
 
     missing: Literal["exclude", "mean", "median", "carry_forward", "pca"] = "exclude"
+    missing_codes: Codes | None = Field(
+        None, description="Numbers that are gaps, such as -999. [] says that none is."
+    )
     max_age: PositiveInt = Field(3, description="How many periods a value is carried forward.")
     max_excluded: float = Field(
         0.2, ge=0, le=1, description="Stop when a larger share of a period would go unranked."
@@ -216,6 +229,20 @@ class Settings(Section):
             problems.append("Each pillar has components of its own, so remove `orient`.")
         return problems
 
+    def require_directions(self, lines: Mapping[str, int]) -> None:
+        """Raise if a direction is unset. `lines` says where the indicators stand in a file."""
+        unset = [
+            f"'{name}'" + (f" (line {lines[name]})" if name in lines else "")
+            for name, one in self.indicators.items()
+            if one.direction == UNSET
+        ]
+        if unset:
+            raise InputError(
+                f"No direction is set for {listed(unset, 60)}, and a guess could turn the ranking "
+                "upside down. Replace each `unset` with `higher` (more is better), `lower` (less "
+                "is better) or `free` (the data decide), or delete the line to leave it out."
+            )
+
     @property
     def rotates(self) -> bool:
         """Whether the kept components are rotated by varimax."""
@@ -225,6 +252,11 @@ class Settings(Section):
     def keys(self) -> tuple[str, ...]:
         """The columns that identify a row."""
         return (*self.entity, self.period) if self.period else self.entity
+
+    def codes_of(self, name: str) -> tuple[float, ...] | None:
+        """The numbers that are gaps in a column, or None if nothing is said about them."""
+        own = self.indicators[name].missing_codes if name in self.indicators else None
+        return self.missing_codes if own is None else own
 
     def side_columns(self) -> list[str]:
         """The numeric columns that are read beside the indicators."""
@@ -252,8 +284,11 @@ class Settings(Section):
         """
         recipe = self.model_dump(
             mode="json",
-            include=set(Settings.model_fields) - {"entity", "max_excluded"},
-            exclude={"indicators": {"__all__": {"min", "max"}}, "grades": {"labels"}},
+            include=set(Settings.model_fields) - {"entity", "max_excluded", "missing_codes"},
+            exclude={
+                "indicators": {"__all__": {"min", "max", "missing_codes"}},
+                "grades": {"labels"},
+            },
             exclude_defaults=True,
         )
         # As text, because a count of 1 and a share of 1.0 compare equal as numbers.

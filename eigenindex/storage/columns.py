@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from eigenindex.errors import listed, quoted, suggest
@@ -67,6 +67,19 @@ class Column:
             if self.type == "VARCHAR"
             else (f"{self.ref} IS NULL")
         )
+
+
+def without_codes(ref: str, codes: Sequence[float]) -> str:
+    """SQL for a value of any type, or NULL where it is one of these numbers."""
+    if not codes:
+        return ref
+    doubles = ", ".join(map(sql.number, codes))
+    floats = ", ".join(f"TRY_CAST({sql.number(code)} AS FLOAT)" for code in codes)
+    value = f"TRY_CAST({ref} AS DOUBLE)"
+    return (
+        f"(CASE WHEN {value} IN ({doubles}) OR (typeof({ref}) = 'FLOAT' AND {value} IN ({floats})) "
+        f"THEN NULL ELSE {ref} END)"
+    )
 
 
 def category(ref: str) -> str:

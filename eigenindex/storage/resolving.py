@@ -1,16 +1,15 @@
 """Finding in a relation all that the settings name, and laying out how it is scanned."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from eigenindex.errors import InputError, counted, listed, quoted
 from eigenindex.model.batch import PERIOD, Key, Layout, in_time_order
 from eigenindex.schemas.settings import Settings, repeated
 from eigenindex.storage import sql
-from eigenindex.storage.columns import Column, category, match_names
+from eigenindex.storage.columns import Column, category, match_names, without_codes
 from eigenindex.storage.connections import Connection, budget, one
-from eigenindex.storage.relations import (
-    Relation,
-)
+from eigenindex.storage.relations import Relation
 from eigenindex.storage.reshaping import carry_forward
 from eigenindex.storage.scan import Scan
 from eigenindex.storage.source import Source
@@ -66,6 +65,10 @@ def resolve(
     side = tuple(name for name in settings.side_columns() if name in columns)
     keys = tuple(columns[name] for name in settings.keys)
     budget(connection, len(columns))
+    for name in {*indicators, *side}:
+        ref = without_codes(columns[name].ref, settings.codes_of(name) or ())
+        columns[name] = replace(columns[name], ref=ref)
+    relation = replace(relation, columns={column.name: column for column in columns.values()})
 
     periods, ordered = {"": one(connection, f"SELECT count(*) FROM {relation.sql}")}, True
     if not periods[""]:

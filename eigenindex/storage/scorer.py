@@ -7,7 +7,7 @@ from eigenindex.model.fitted import FittedIndex, Model
 from eigenindex.pca_ops.completion import Completion
 from eigenindex.pca_ops.scoring import score_step
 from eigenindex.storage import sql
-from eigenindex.storage.columns import Column, category
+from eigenindex.storage.columns import Column, category, without_codes
 from eigenindex.storage.sql import number
 
 MOST_INDICATORS = 500
@@ -27,7 +27,7 @@ def scorer_query(
 ) -> str:
     """Every row of `new_rows` with its `score`, which is NULL where a run would exclude it.
 
-    `columns` gives each indicator's name in the source.
+    `columns` gives each indicator as SQL, from `new_column`.
     """
     if not fitted.per_period or period is None:
         return _query(fitted.model_for(""), columns, "true", grades)
@@ -41,6 +41,11 @@ def scorer_query(
         f"WHERE {label} IS NULL OR {label} NOT IN ({known})"
     )
     return "\nUNION ALL\n".join(f"({query})" for query in queries)
+
+
+def new_column(name: str, codes: tuple[float, ...] | None) -> str:
+    """SQL for a column of `new_rows`, with gaps in place of its missing codes."""
+    return without_codes(f"new_rows.{sql.name(name)}", codes or ())
 
 
 def _own_columns(grades: tuple[str, ...]) -> str:
@@ -101,8 +106,7 @@ def _query(model: Model, columns: Mapping[str, str], where: str, grades: tuple[s
     return f"WITH {named}\n{stages[-1]}"
 
 
-def _read(model: Model, source: str, column: str) -> str:
-    name = f"new_rows.{sql.name(column)}"
+def _read(model: Model, source: str, name: str) -> str:
     if source in model.preparation.levels:
         return category(name)
     text = Column("", "", name).as_text()

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import yaml
 
-from eigenindex.cli.drafting.draft import WEAK, Draft
+from eigenindex.cli.drafting.draft import Draft
+from eigenindex.model.missing_codes import written
 
 _WIDTH = 96
 
@@ -14,6 +15,7 @@ _WIDTH = 96
 def definition_text(name: str, database: Path, folder: Path, draft: Draft, schema: str) -> str:
     """A commented definition, to be saved in `folder`."""
     entity = ", ".join(map(_scalar, draft.entity))
+    codes = ", ".join(map(written, draft.missing_codes))
     lines = [
         f"# yaml-language-server: $schema={schema}",
         f"name: {_scalar(name)}",
@@ -32,14 +34,14 @@ def definition_text(name: str, database: Path, folder: Path, draft: Draft, schem
         ),
         "",
         "# More of a `higher` indicator raises the score, and more of a `lower` one lowers it;",
-        "# with `free` the data decide. The draft knows only which indicators move together,",
-        "# so check each one: if less is better for most of them, rank 1 is now the worst.",
+        "# with `free` the data decide. A run refuses `unset`: replace it, or delete the line.",
         "indicators:",
-        *(_indicator(one, loading) for one, loading in draft.indicators.items()),
+        *(f"  {_scalar(one)}: {_indicator(draft, one)}" for one in draft.indicators),
         *(["  # Left out:"] if draft.left_out else []),
-        *(f"  # {_scalar(one)}: higher  # {why}" for one, why in draft.left_out.items()),
+        *(f"  # {_scalar(one)}: unset  # {why}" for one, why in draft.left_out.items()),
         "",
         *_comments(draft.gap_notes),
+        *([f"missing_codes: [{codes}]"] if codes else []),
         *([f"max_excluded: {draft.max_excluded:g}"] if draft.max_excluded else []),
         "# missing: exclude         # or mean, median, pca"
         + ", carry_forward" * bool(draft.period),
@@ -125,16 +127,16 @@ def _wrapped(line: str) -> list[str]:
     return [*parts, line[start:]]
 
 
-def _indicator(name: str, loading: float) -> str:
-    line = f"  {_scalar(name)}: "
-    if loading >= WEAK:
-        return line + "higher"
-    if loading > -WEAK:
-        return line + f"free  # barely related to the rest (loading {loading:.2f})"
-    return (
-        line
-        + f"free  # runs against the rest (loading {loading:.2f}): write lower if less is better"
-    )
+def _indicator(draft: Draft, name: str) -> str:
+    """A bound that equals a code vouches for it, where the list of codes cannot be emptied."""
+    direction = draft.indicators[name]
+    if name not in draft.real:
+        return direction
+    keys = "missing_codes: []"
+    if draft.missing_codes:
+        bounds = {"min" if one.code < one.low else "max": one.code for one in draft.real[name]}
+        keys = ", ".join(f"{bound}: {written(code)}" for bound, code in bounds.items())
+    return f"{{direction: {direction}, {keys}}}"
 
 
 def _comments(notes: list[str], indent: str = "") -> list[str]:

@@ -1,25 +1,29 @@
-"""From a table to a proposed definition that runs as it stands."""
+"""From a table to a proposed definition."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
-from eigenindex.cli.drafting.indicators import Coverage, coverage, first_loadings, unfit
+from eigenindex.cli.drafting.directions import Said
+from eigenindex.cli.drafting.indicators import Coverage, coverage, unfit
 from eigenindex.cli.drafting.keys import is_code, propose_keys, repeated_keys
 from eigenindex.cli.drafting.totals import total_names
 from eigenindex.errors import InputError, counted, listed, quoted
+from eigenindex.model.missing_codes import written
+from eigenindex.pca_ops.arrays import Integers, Mask
+from eigenindex.pca_ops.codes import Suspect
 from eigenindex.schemas.outputs import clashing_keys
 from eigenindex.schemas.settings import Settings, fold
 from eigenindex.storage import sql
+from eigenindex.storage.importing.missing_codes import blanked, suspects_in
 from eigenindex.storage.profiling import Profile
 from eigenindex.storage.vocabulary import respellings, series_columns, words, year_in
 
-# Nearer to zero than this, the next load of data may well change a loading's sign.
-WEAK = 0.1
-
 _MAX_EXCLUDED: float = Settings.model_fields["max_excluded"].default
+_FILL = "To fill gaps instead, set `missing` to median or pca."
 _VALUES = (["value"], ["values"], ["obs", "value"], ["valor"], ["值"], ["数值"], ["指标值"])
 
 
@@ -27,11 +31,12 @@ _VALUES = (["value"], ["values"], ["obs", "value"], ["valor"], ["值"], ["数值
 class Draft:
     """What a definition will say.
 
-    `indicators` maps each one to its loading on the first component, and `left_out` each other
-    column to the reason. The lists of SQL, from `conditions` to `added`, make up a query.
+    `indicators` maps each one to its direction, and `left_out` each other column to the
+    reason. The lists of SQL, from `conditions` to `added`, make up a query.
     """
 
     profile: Profile
+    missing_codes: list[float]
     entity: list[str] = field(default_factory=list)
     period: str | None = None
     long: tuple[str, str] | None = None
@@ -39,7 +44,8 @@ class Draft:
     replaced: list[str] = field(default_factory=list)
     renames: list[str] = field(default_factory=list)
     added: list[str] = field(default_factory=list)
-    indicators: dict[str, float] = field(default_factory=dict)
+    indicators: dict[str, str] = field(default_factory=dict)
+    real: dict[str, list[Suspect]] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
     max_excluded: float | None = None
     source_notes: list[str] = field(default_factory=list)
@@ -54,23 +60,19 @@ class Draft:
     def remarks(self) -> list[str]:
         """All that the user should look at."""
         remarks = [*self.source_notes, *self.key_notes]
-        if against := [name for name, loading in self.indicators.items() if loading <= -WEAK]:
-            remarks.append(
-                f"Running against the rest, so marked `free`: {quoted(against, 20)}. "
-                "Write `lower` where less is better."
-            )
-        if weak := [name for name, loading in self.indicators.items() if abs(loading) < WEAK]:
-            remarks.append(f"Barely related to the rest, so marked `free`: {quoted(weak, 20)}.")
         if self.left_out:
             reasons = (f"'{name}' ({reason})" for name, reason in self.left_out.items())
             remarks.append(f"Left out: {listed(reasons, 20)}.")
         return remarks + self.gap_notes
 
 
-def draft_for(profile: Profile) -> Draft:
-    """Propose a definition, or say why the table cannot be ranked."""
-    draft = Draft(profile)
-    frame = pl.DataFrame([_with_nulls(column) for column in profile.frame])
+def draft_for(profile: Profile, said: Said, codes: list[float], real: Sequence[float]) -> Draft:
+    """Propose a definition, or say why the table cannot be ranked.
+
+    `codes` are numbers in the table that are gaps, and `real` those that only look like it.
+    """
+    draft = Draft(profile, codes)
+    frame = pl.DataFrame([_with_nulls(blanked(column, codes)) for column in profile.frame])
     if frame.height < profile.rows:
         draft.source_notes.append(
             f"Drafted from a random {frame.height:,} of the {profile.rows:,} rows. "
@@ -79,22 +81,21 @@ def draft_for(profile: Profile) -> Draft:
     spellings = {column.name: found for column in frame if (found := _respelled(column))}
     frame = frame.with_columns(frame[name].replace(found) for name, found in spellings.items())
     frame = _widened(draft, frame)
-    frame = _with_keys(draft, frame)
+    named = said.directions(frame)
+    frame = _with_keys(draft, frame, list(named))
     for name in [*draft.keys, *(draft.long or ())]:
         if name in spellings:
             _respell(draft, name, spellings[name])
     frame = _without_totals(draft, frame)
     if frame.height < 3:
         raise InputError(f"A ranking needs 3 or more rows, and there are {frame.height}.")
-    reasons = {one.name: unfit(one) for one in frame if one.name not in draft.keys}
-    draft.left_out |= {name: reason for name, reason in reasons.items() if reason}
-    names = _enough(draft, [name for name, reason in reasons.items() if not reason])
-    complete = _complete_rows(draft, frame, names)
-    constant = [one.name for one in complete if one.min() == one.max()]
-    draft.left_out |= dict.fromkeys(constant, "the same value in every complete row")
-    names = _enough(draft, [name for name in complete.columns if name not in constant])
-    values = pl.DataFrame([complete[name].cast(pl.Float64) for name in names]).to_numpy()
-    draft.indicators = dict(zip(names, first_loadings(values).tolist(), strict=True))
+    proposed = _proposed(draft, frame, named)
+    chosen = said.about(proposed, frame, draft.keys) | named
+    draft.indicators = {name: chosen[name] for name in frame.columns if name in chosen}
+    draft.left_out |= {name: "not chosen" for name in proposed if name not in chosen}
+    names = _enough(draft, list(draft.indicators))
+    _note_gaps(draft, frame, names)
+    _note_codes(draft, frame, real)
     if sum(map(_is_year, names)) > 1:
         draft.key_notes.append(
             "The indicators are years of one series. To rank each year on several series, "
@@ -146,9 +147,10 @@ def _enough(draft: Draft, names: list[str]) -> list[str]:
     if len(names) < 2:
         unused = listed(f"'{name}' ({reason})" for name, reason in draft.left_out.items())
         raise InputError(
-            f"An index needs 2 or more indicators, and the table has {quoted(names) or 'none'}. "
-            + (f"Not usable: {unused}. " if unused else "")
-            + "Add columns of numbers, or give several files to combine."
+            f"An index needs 2 or more indicators, and has {quoted(names) or 'none'}. "
+            + (f"Left out: {unused}. " if unused else "")
+            + "Choose more (--rest takes all that are proposed), add columns of numbers, or give "
+            "several files to combine."
         )
     return names
 
@@ -193,8 +195,9 @@ def _widened(draft: Draft, frame: pl.DataFrame) -> pl.DataFrame:
     return wide
 
 
-def _with_keys(draft: Draft, frame: pl.DataFrame) -> pl.DataFrame:
-    draft.entity, draft.period = propose_keys(frame)
+def _with_keys(draft: Draft, frame: pl.DataFrame, indicators: list[str]) -> pl.DataFrame:
+    if others := [one for one in frame if one.name not in indicators]:
+        draft.entity, draft.period = propose_keys(pl.DataFrame(others))
     if not draft.entity:
         row = "row"
         while row in map(fold, frame.columns):
@@ -241,44 +244,81 @@ def _none_of(column: str, values: list[object] | list[str]) -> str:
     return f"{sql.name(column)} NOT IN ({', '.join(texts)})"
 
 
-def _complete_rows(draft: Draft, frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
-    """The rows and columns that will be ranked, once the gaps are within `max_excluded`."""
+def _proposed(draft: Draft, frame: pl.DataFrame, named: dict[str, str]) -> list[str]:
+    """The columns, other than those named, that are fit to be indicators and complete enough."""
+    others = [one for one in frame if one.name not in draft.keys and one.name not in named]
+    reasons = {one.name: unfit(one) for one in others}
+    names = [*named, *(name for name, reason in reasons.items() if not reason)]
+    if len(names) > 1:
+        gaps, period = _gaps(draft, frame, names)
+        kept, _ = _covered(gaps, period, fewest=2)
+        complete = kept.periods[period] & ~gaps[:, kept.columns].any(axis=1)
+        for name, column, keep in zip(names, gaps.T, kept.columns, strict=True):
+            if not keep:
+                reasons[name] = f"missing in {column.sum():,} of {counted(frame.height, 'row')}"
+            elif frame[name].filter(complete).n_unique() == 1:
+                reasons[name] = "the same value in every complete row"
+        if not kept.columns.all():
+            draft.gap_notes.append(_FILL)
+    draft.left_out |= {one.name: why for one in others if (why := reasons[one.name])}
+    proposed = [one.name for one in others if not reasons[one.name]]
+    _enough(draft, [*named, *proposed])
+    return proposed
+
+
+def _gaps(draft: Draft, frame: pl.DataFrame, names: list[str]) -> tuple[Mask, Integers]:
+    """The (n, p) gaps, and each row's period counted from 0."""
     gaps = np.column_stack([frame[name].is_null().to_numpy() for name in names])
     periods = frame[draft.period] if draft.period else pl.zeros(frame.height, eager=True)
-    period = periods.rank("dense").to_numpy().astype(np.int64) - 1
-    kept = coverage(gaps, period, _MAX_EXCLUDED) or _most_complete(draft, gaps, period)
-    for name, column, keep in zip(names, gaps.T, kept.columns, strict=True):
-        if not keep:
-            draft.left_out[name] = f"missing in {column.sum():,} of {counted(frame.height, 'row')}"
-    if dropped := periods.unique().sort().filter(~kept.periods).to_list():
+    return gaps, periods.rank("dense").to_numpy().astype(np.int64) - 1
+
+
+def _note_gaps(draft: Draft, frame: pl.DataFrame, names: list[str]) -> None:
+    """Leave out periods, or allow more unranked rows, until these indicators can be ranked."""
+    gaps, period = _gaps(draft, frame, names)
+    kept, most = _covered(gaps, period, fewest=len(names))
+    if most > _MAX_EXCLUDED:
+        lost = np.bincount(period, gaps.any(axis=1)) / np.bincount(period)
+        draft.max_excluded = (math.floor(lost[kept.periods].max() * 20) + 1) / 20
+        draft.gap_notes.append(
+            f"Gaps are many, so `max_excluded` is raised to {draft.max_excluded:g}."
+        )
+    if draft.period and not kept.periods.all():
+        periods = frame[draft.period]
+        dropped = periods.unique().sort().filter(~kept.periods).to_list()
         draft.conditions.append(_none_of(periods.name, dropped))
         draft.source_notes.append(
             f"The query leaves out '{periods.name}' {listed(dropped)}, where too many rows have "
             "a gap."
         )
     within = kept.periods[period]
-    complete = within & ~gaps[:, kept.columns].any(axis=1)
+    complete = within & ~gaps.any(axis=1)
     if unranked := int(within.sum() - complete.sum()):
         draft.gap_notes.append(
             f"Unranked for a gap: {unranked:,} of {counted(int(within.sum()), 'row')}."
         )
-    if not complete.all() or not kept.columns.all():
-        draft.gap_notes.append("To fill gaps instead, set `missing` to median or pca.")
-    columns = [name for name, keep in zip(names, kept.columns, strict=True) if keep]
-    return frame[columns].filter(complete)
+    if not complete.all() and _FILL not in draft.gap_notes:
+        draft.gap_notes.append(_FILL)
 
 
-def _most_complete(draft: Draft, gaps: np.ndarray, period: np.ndarray) -> Coverage:
-    """With gaps everywhere, allow more rows to go unranked, and say so in the definition."""
-    for most in (0.4, 0.6, 0.8, 0.95):
-        if kept := coverage(gaps, period, most):
-            lost = np.bincount(period, gaps[:, kept.columns].any(axis=1)) / np.bincount(period)
-            draft.max_excluded = (math.floor(lost[kept.periods].max() * 20) + 1) / 20
-            draft.gap_notes.append(
-                f"Gaps are many, so `max_excluded` is raised to {draft.max_excluded:g}."
-            )
-            return kept
+def _note_codes(draft: Draft, frame: pl.DataFrame, real: Sequence[float]) -> None:
+    for name in draft.indicators:
+        for suspect in suspects_in(frame[name]):
+            if (code := written(suspect.code)) in map(written, real):
+                draft.real.setdefault(name, []).append(suspect)
+            else:
+                draft.gap_notes.append(
+                    f"A run will stop, because {code} in '{name}' looks like a code for "
+                    f'"missing". If it is, add it to `missing_codes`.'
+                )
+
+
+def _covered(gaps: Mask, period: Integers, fewest: int) -> tuple[Coverage, float]:
+    """What can be ranked under the smallest allowance for unranked rows, and that allowance."""
+    for most in (_MAX_EXCLUDED, 0.4, 0.6, 0.8, 0.95):
+        if kept := coverage(gaps, period, most, fewest):
+            return kept, most
     raise InputError(
-        "Too few rows have values for the same two indicators. Fill in the table; if several "
-        "files were combined, spell their entities alike."
+        "Too few rows have values for the same indicators. Fill in the table or choose fuller "
+        "columns; if several files were combined, spell their entities alike."
     )

@@ -1,4 +1,4 @@
-"""Which columns are indicators, which of them are complete enough, and which way each points."""
+"""Which columns could be indicators, and which of them are complete enough."""
 
 import re
 from dataclasses import dataclass
@@ -7,9 +7,7 @@ import numpy as np
 import polars as pl
 
 from eigenindex.cli.drafting.keys import is_counter
-from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
-from eigenindex.pca_ops.decomposition import decompose
-from eigenindex.pca_ops.moments import Moments
+from eigenindex.pca_ops.arrays import Integers, Mask
 from eigenindex.storage.vocabulary import is_code_name, is_period_name, is_total, words
 
 _RANKS = {"rank", "ranking", "lugar", "lug", "rang", "排名", "名次", "位次", "排序", "综合排名"}
@@ -54,11 +52,12 @@ class Coverage:
     periods: Mask
 
 
-def coverage(gaps: Mask, period: Integers, most: float) -> Coverage | None:
+def coverage(gaps: Mask, period: Integers, most: float, fewest: int) -> Coverage | None:
     """Give up the emptiest columns, or whole periods, until each period ranks enough rows.
 
     `gaps` is (n, p), and `period` numbers each row's period from 0. Of the choices that leave
     at most the share `most` of each period unranked, this takes the one with most values.
+    It keeps at least `fewest` columns.
     """
     sizes = np.bincount(period)
     order = np.argsort(gaps.sum(axis=0), kind="stable")
@@ -71,17 +70,8 @@ def coverage(gaps: Mask, period: Integers, most: float) -> Coverage | None:
         rows = int((sizes - lost)[usable].sum())
         # Rows lost within the allowance do not count against a column.
         values = int(sizes[usable].sum()) * count
-        if count >= 2 and rows >= 3 and values > best_values:
+        if count >= fewest and rows >= 3 and values > best_values:
             best, best_values = (count, usable), values
     if best is None:
         return None
     return Coverage(np.isin(np.arange(gaps.shape[1]), order[: best[0]]), best[1])
-
-
-def first_loadings(values: Matrix) -> Vector:
-    """Each column's correlation with the first component, most of them made positive."""
-    moments = Moments.of(values.T.copy())
-    spectrum = decompose(moments, 1 / moments.sd())
-    loadings: Vector = spectrum.vectors(1)[:, 0] * np.sqrt(spectrum.values[0])
-    total = loadings.sum() if abs(loadings.sum()) > 1e-8 else loadings[0]
-    return loadings if total >= 0 else -loadings

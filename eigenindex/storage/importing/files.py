@@ -7,6 +7,7 @@ from eigenindex.errors import InputError, counted
 from eigenindex.storage.importing.combining import combine
 from eigenindex.storage.importing.delimited import read_delimited
 from eigenindex.storage.importing.layout import table_in
+from eigenindex.storage.importing.missing_codes import settle_codes
 from eigenindex.storage.importing.options import Options, Table
 from eigenindex.storage.importing.panels import years_to_rows
 from eigenindex.storage.importing.typed import read_parquet, read_statistical
@@ -35,6 +36,7 @@ def read_files(paths: Sequence[Path], options: Options) -> Table:
             if options.years_to_rows:
                 value_name = options.value_names[position] if options.value_names else None
                 table = years_to_rows(table, value_name, path.stem)
+            settle_codes(table, options)
         except InputError as error:
             raise InputError(*(f"{label}: {problem}" for problem in error.problems)) from None
         tables[label] = table

@@ -23,6 +23,7 @@ class Options:
     years_to_rows: bool = False
     value_names: tuple[str, ...] = ()
     keys: tuple[str, ...] = ()
+    real: tuple[float, ...] = ()
 
 
 @dataclass

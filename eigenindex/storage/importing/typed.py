@@ -75,9 +75,6 @@ def _tidied(table: Table, options: Options) -> Table:
     marks = pl.Series(["", *options.missing])
     columns = []
     for name, column in zip(names, table.frame, strict=True):
-        if column.dtype.is_numeric() and options.missing:
-            codes = marks.cast(pl.Float64, strict=False).drop_nulls().to_list()
-            column = column.set(column.cast(pl.Float64).is_in(codes).fill_null(False), None)
         if column.dtype.is_float():
             column = column.fill_nan(None)
         wanted = name in as_text and not column.dtype.is_nested()

@@ -1,0 +1,23 @@
+"""What `import` and `run` both say about a number that looks like a code for "missing"."""
+
+from collections.abc import Sequence
+
+from eigenindex.errors import counted, listed
+from eigenindex.pca_ops.codes import Suspect
+
+EXAMPLES = 5
+MOST_DETAILED = 12
+
+
+def written(code: float) -> str:
+    """A code as it is typed."""
+    return f"{code:.0f}" if code % 1 == 0 else f"{code:.{7 if abs(code) < 1e4 else 8}g}"
+
+
+def described(name: str, suspect: Suspect, rows: Sequence[str]) -> str:
+    """The column, the value and the first rows that have it."""
+    return (
+        f"'{name}' is {written(suspect.code)} in {counted(suspect.rows, 'row')} "
+        f"({listed(rows, EXAMPLES, suspect.rows)}), far outside its other values, which run from "
+        f'{suspect.low:.6g} to {suspect.high:.6g}. That looks like a code for "missing".'
+    )
