@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from eigenindex.errors import InputError
 from eigenindex.model.batch import Batch, Key
@@ -21,11 +22,13 @@ from eigenindex.pipeline.score import score
 from eigenindex.pipeline.standardize import standardize
 from eigenindex.pipeline.validate import validate
 from eigenindex.schemas.loading import validated
-from eigenindex.schemas.settings import Settings
+from eigenindex.schemas.settings import Settings, fold
 from eigenindex.storage.locks import private_scratch
-from eigenindex.storage.opening import open_table
+from eigenindex.storage.opening import open_table, travelling_keys
 from eigenindex.storage.run_folder import RunFolder
 from eigenindex.storage.source import Source
+
+_TIMES = pl.Datetime | pl.Time | pl.Duration
 
 
 def fit(
@@ -55,23 +58,23 @@ class Index:
 
     def rank(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The rows that can be ranked, best first, with the columns of the scores view."""
-        ranked = self._scored(frame, "scores").drop("run_id")
+        ranked = self._scored(frame, "scores")[1].drop("run_id")
         keys = ranked.columns[: len(self.settings.keys)]
         order = [*keys[len(self.settings.entity) :], "rank", *keys]
         return ranked.sort([pl.nth(ranked.columns.index(name)) for name in dict.fromkeys(order)])
 
     def score(self, frame: pl.DataFrame) -> pl.Series:
         """Each row's score, in the frame's order; null where a row cannot be ranked."""
-        ranked = self._scored(frame, "scores")
-        keys = ranked.columns[: len(self.settings.keys)]
-        own = pl.DataFrame({f"k{n}": frame[name] for n, name in enumerate(keys)})
-        scores = pl.DataFrame({f"k{n}": ranked[name] for n, name in enumerate(keys)})
-        scores = scores.with_columns(ranked["score"])
-        return own.join(scores, on=own.columns, how="left", maintain_order="left")["score"]
+        rows, ranked = self._scored(frame, "scores")
+        return (
+            pl.repeat(None, frame.height, dtype=pl.Float64, eager=True)
+            .scatter(rows, ranked["score"])
+            .alias("score")
+        )
 
     def excluded(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The rows that cannot be ranked, each with its reason."""
-        return self._scored(frame, "excluded")
+        return self._scored(frame, "excluded")[1]
 
     def reconstruct(self, frame: pl.DataFrame, components: int | None = None) -> pl.DataFrame:
         """The indicators as the first few kept components describe them, by default all kept.
@@ -82,10 +85,10 @@ class Index:
         fewest = min(model.solution.kept for model in fitted.models.values())
         if components is not None and components not in range(1, fewest + 1):
             raise InputError(f"`components` must be from 1 to the {fewest} that the index keeps.")
-        with self._checked(frame) as (source, _):
+        with self._checked(frame) as (source, scratch):
 
-            def job(batches: Iterator[Batch], number: int) -> list[pl.DataFrame]:
-                pieces = []
+            def job(batches: Iterator[Batch], number: int) -> list[tuple[pl.DataFrame, ...]]:
+                pieces: list[tuple[pl.DataFrame, ...]] = []
                 for key, rows in (
                     p for b in batches for p in by_model(b, source.layout, fitted.per_period)
                 ):
@@ -93,11 +96,13 @@ class Index:
                     rows = rankable_rows(rows, model.preparation, source.layout)
                     x = model.preparation.apply(rows.raw)
                     x = reconstruct(model.solution, x, components or model.solution.kept)
-                    keys = _named(pl.DataFrame(rows.keys), source.layout.keys, frame)
-                    pieces.append(keys.hstack(list(map(pl.Series, model.names, np.array(x)))))
+                    values = pl.DataFrame(list(map(pl.Series, model.names, np.array(x))))
+                    pieces.append((pl.DataFrame(rows.keys), values))
                 return pieces
 
-            return pl.concat([piece for part in source.map(job) for piece in part], how="diagonal")
+            keys, values = zip(*(piece for part in source.map(job) for piece in part), strict=True)
+            _, named = _named(pl.concat(keys), source.layout.keys, frame, self.settings, scratch)
+            return named.hstack(pl.concat(values, how="diagonal"))
 
     def table(self, name: str) -> pl.DataFrame:
         """A table about the model, by the name of its view: weights, loadings, components, …"""
@@ -124,7 +129,7 @@ class Index:
                 raise InputError(f"No model was fitted for period {min(new)}. Fit on it too.")
             yield source, scratch
 
-    def _scored(self, frame: pl.DataFrame, part: str) -> pl.DataFrame:
+    def _scored(self, frame: pl.DataFrame, part: str) -> tuple[pl.Series, pl.DataFrame]:
         with self._checked(frame) as (source, scratch):
             folder = RunFolder(scratch)
             scored = score(source, self.settings, self.fitted, folder, scratch, keep_inputs=False)
@@ -132,7 +137,7 @@ class Index:
                 rank(scored, folder, scratch, 1, Runner().progress)
             elif part == "scores":
                 no_scores(source.key_schema(), folder)
-            return _named(folder.read(part), source.layout.keys, frame)
+            return _named(folder.read(part), source.layout.keys, frame, self.settings, scratch)
 
 
 @contextmanager
@@ -141,21 +146,29 @@ def _opened(
 ) -> Iterator[tuple[Source, Path]]:
     if not isinstance(frame, pl.DataFrame):
         raise InputError(f"Give a polars DataFrame, not a {type(frame).__name__}.")
-    # Arrow has no 128-bit integers.
-    table = frame.cast({pl.Int128: pl.Decimal(38, 0)}).to_arrow()
     with (
         private_scratch() as scratch,
-        closing(open_table(table, settings, scratch, order)) as source,
+        closing(open_table(_as_arrow(frame, settings), settings, scratch, order)) as source,
     ):
         yield source, scratch
 
 
-def _named(table: pl.DataFrame, keys: Sequence[Key], like: pl.DataFrame) -> pl.DataFrame:
-    """A table with its keys under the names and types that they have in the user's frame."""
-    own = []
-    for key in keys:
-        column, kind = table[key.field].alias(key.name), like.schema[key.name]
-        if isinstance(kind, pl.Datetime):
-            column = column.str.to_datetime(time_zone=kind.time_zone and "UTC")
-        own.append(column.cast(kind))
-    return pl.DataFrame([*own, *table.get_columns()[len(keys) :]])
+def _as_arrow(frame: pl.DataFrame, settings: Settings) -> pa.Table:
+    """Arrow has no 128-bit integers, and DuckDB would round some times to microseconds."""
+    entity = set(map(fold, settings.entity))
+    columns = [
+        one.dt.to_string() if isinstance(one.dtype, _TIMES) and fold(one.name) in entity else one
+        for one in frame.cast({pl.Int128: pl.Decimal(38, 0)})
+    ]
+    return pl.DataFrame(columns).to_arrow()
+
+
+def _named(
+    table: pl.DataFrame, keys: Sequence[Key], frame: pl.DataFrame, settings: Settings, scratch: Path
+) -> tuple[pl.Series, pl.DataFrame]:
+    """The place in the user's frame of each row of a table, and the table with the user's keys."""
+    own = pl.DataFrame([frame[key.name] for key in keys])
+    places = pl.DataFrame(travelling_keys(_as_arrow(own, settings), keys, scratch))
+    fields = places.columns
+    found = table[fields].join(places.with_row_index("row"), fields, maintain_order="left")
+    return found["row"], own[found["row"]].hstack(table.drop(fields))

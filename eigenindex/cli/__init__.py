@@ -4,6 +4,7 @@ Command modules import the numerical libraries and Prefect inside their function
 each command pays only for what it uses.
 """
 
+import io
 import sys
 
 import typer
@@ -52,6 +53,9 @@ app.command("schema")(schema)
 
 def main() -> None:
     """Run a command, turning the faults that users can mend into messages and exit codes."""
+    # A name that the output's encoding lacks must not fail a command that has done its work.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="eigenindex")
     except EigenindexError as error:

@@ -1,6 +1,5 @@
 """A batch of source rows, and the layout that all batches of a source share."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -76,16 +75,3 @@ class Batch:
 def row_label(keys: Sequence[object]) -> str:
     """Key values as messages show them."""
     return " / ".join("NULL" if key is None else str(key) for key in keys)
-
-
-def in_time_order(periods: Sequence[str]) -> list[str] | None:
-    """Text periods, earliest first, or None if their order cannot be told from the text.
-
-    It can where they differ only in numbers, the year leading: 2019年, 2020Q1, 2020-9.
-    """
-    numbers = {period: re.findall(r"\d+", period) for period in periods}
-    one_pattern = len({re.sub(r"\d+", "0", period) for period in periods}) == 1
-    year_leads = all(len(found) < 2 or len(found[0]) == 4 for found in numbers.values())
-    if not (one_pattern and year_leads):
-        return None
-    return sorted(periods, key=lambda period: ([int(n) for n in numbers[period]], period))

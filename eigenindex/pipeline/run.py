@@ -38,6 +38,7 @@ from eigenindex.storage.results import Results, StoredRun
 from eigenindex.storage.results_file import tidy
 from eigenindex.storage.run_folder import RunFolder
 from eigenindex.storage.source import Source
+from eigenindex.storage.views import require_distinct_columns
 from eigenindex.version import VERSION
 
 
@@ -210,4 +211,5 @@ def _compare(
     if run.rows_ranked:
         write_changes(previous, new, scratch, found.whole)
     write_model(stored.folder, fitted, found)
+    require_distinct_columns(run, stored.folder)
     return StoredRun(run, stored.folder)

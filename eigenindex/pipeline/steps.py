@@ -1,6 +1,6 @@
 """The order of the steps that turn a source's rows into a ranking."""
 
-from eigenindex.errors import InputError
+from eigenindex.errors import EigenindexError, InputError
 from eigenindex.model.fitted import FittedIndex
 from eigenindex.pipeline.describe import RunFindings, write_profile, write_scorer
 from eigenindex.pipeline.fit import fit
@@ -73,6 +73,7 @@ def rank_rows(
     fitted, sample = runner.step("rank", rank_scores)
 
     def describe() -> None:
+        _require_every_row(source, folder)
         if definition.sensitivity and sample:
             write_sensitivity(sample, definition, folder, found.whole)
         elif definition.sensitivity:
@@ -84,3 +85,14 @@ def rank_rows(
 
     runner.step("review", describe)
     return fitted, int(scored.counts.sum())
+
+
+def _require_every_row(source: Source, folder: RunFolder) -> None:
+    """Count what was written, so that no fault of ours can drop or repeat a row unseen."""
+    ranked, excluded = folder.rows("scores"), folder.rows("excluded")
+    if ranked + excluded != source.rows:
+        raise EigenindexError(
+            f"Nothing was published: {source.place} has {source.rows:,} rows, but {ranked:,} were "
+            f"ranked and {excluded:,} listed as excluded. Copy it into a plain DuckDB table and "
+            "run on that, and please report this fault."
+        )

@@ -24,7 +24,8 @@ class Survey:
     high: Vector
     gaps: Integers  # per column
     tails: Tails
-    rankable: Integers  # per period
+    rows: Integers  # per period
+    rankable: Integers
     spread: Spread  # of the source values of the rankable rows, per period
     moments: dict[str, Moments] = field(default_factory=dict)
     key_hashes: list[NDArray[np.uint64]] = field(default_factory=list)
@@ -33,6 +34,7 @@ class Survey:
         """Take in the totals of other rows."""
         self.low, self.high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
         self.gaps, self.rankable = self.gaps + other.gaps, self.rankable + other.rankable
+        self.rows = self.rows + other.rows
         self.tails, self.spread = self.tails.merge(other.tails), self.spread.merge(other.spread)
         for key, moments in other.moments.items():
             self.moments[key] = merged(self.moments.get(key), moments)
@@ -66,13 +68,12 @@ class Surveyor:
                 np.append(a, b) for a, b in zip((low, high, gaps), more, strict=True)
             )
         tails = Tails.of([*batch.raw, *batch.side.values()], low, high)
+        read = _per_period(batch, periods)
         hashes = [batch.key_hash] if self.with_key_hashes and batch.key_hash is not None else []
         if not complete or batch.carried is not None:
             usable = self.preparation.rankable(np.isnan(batch.raw), batch.carried)
             batch = batch.take(np.flatnonzero(usable))
-        counts = np.array([len(batch)])
-        if batch.period is not None:
-            counts = np.bincount(batch.period, minlength=periods)
+        counts = _per_period(batch, periods)
         # In the plainest case the moments are of these very values, and give their spread.
         plain = self.preparation.keeps_values and batch.period is None and not self.selection.weight
         plain = plain and self.with_moments and len(batch) > 0
@@ -88,7 +89,13 @@ class Surveyor:
             (only,) = moments.values()
             count = np.full((len(only.mean), 1), float(only.rows))
             spread = Spread(count, only.mean[:, None], only.squares()[:, None])
-        return Survey(low, high, gaps, tails, counts, spread, moments, hashes)
+        return Survey(low, high, gaps, tails, read, counts, spread, moments, hashes)
+
+
+def _per_period(batch: Batch, periods: int) -> Integers:
+    if batch.period is None:
+        return np.array([len(batch)])
+    return np.bincount(batch.period, minlength=periods)
 
 
 def _extremes(x: Matrix) -> tuple[Vector, Vector, Integers]:

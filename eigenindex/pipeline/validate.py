@@ -96,6 +96,11 @@ def _key_problems(source: Source, survey: Survey) -> list[str]:
         "Fill it in, or leave those rows out with a `query`."
         for name, count in source.blank_keys().items()
     ]
+    if not problems and source.layout.periods and (survey.rows != source.period_rows).any():
+        problems.append(
+            f"The period column '{source.layout.keys[-1].name}' of {source.place} has equal values "
+            "that are written differently, such as 0.0 and -0.0. Write each period in one way."
+        )
     if survey.key_hashes:
         hashes = np.concatenate(survey.key_hashes)
         survey.key_hashes.clear()

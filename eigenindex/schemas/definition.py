@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from eigenindex.schemas.settings import Settings
 _OPERATIONAL = {"output", "schedule", "trigger", "gates", "retention", "lock_timeout", "dask"}
 _OPERATIONAL |= {"report", "workbook"}
 
+_ROLLUP_COLUMNS = r"score|rank|rows|weight|coverage|k\d+|k_period|previous_period"
 _NEED_ROWS = (
     "period", "fit", "missing", "max_excluded", "fit_weight", "supplementary", "regress",
     "frozen", "keep_inputs", "grades", "clusters", "peer_group", "rollup", "missing_codes",
@@ -85,13 +87,7 @@ class Definition(Settings):
                 "Use `fit: pooled` or `{base: ...}`, or remove `frozen`."
             )
         for name in self.rollup.by if self.rollup else ():
-            if name == self.period or name.lower() in (
-                "score",
-                "rank",
-                "rows",
-                "weight",
-                "coverage",
-            ):
+            if name == self.period or re.fullmatch(_ROLLUP_COLUMNS, name.lower()):
                 problems.append(f"The roll-up has a column '{name}' already. Use another as `by`.")
         if self.dask:
             problems += self._dask_conflicts()

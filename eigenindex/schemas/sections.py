@@ -1,12 +1,10 @@
 """The nested sections of an index definition."""
 
 import os
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from cronsim import CronSim, CronSimError
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -19,6 +17,8 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+
+from eigenindex.schemas.cron import plain_cron
 
 # The direction that a draft gives an indicator of which the user has said nothing.
 UNSET = "unset"
@@ -191,14 +191,7 @@ class Schedule(Section):
     @field_validator("cron")
     @classmethod
     def _readable_cron(cls, cron: str | None) -> str | None:
-        try:
-            if cron is not None:
-                CronSim(cron, datetime.fromtimestamp(0, UTC))
-        except CronSimError as error:
-            raise ValueError(
-                f"'{cron}' is not a cron expression ({error}); \"30 2 * * *\" is 02:30 daily"
-            ) from None
-        return cron
+        return cron if cron is None else plain_cron(cron)
 
     @field_validator("timezone")
     @classmethod

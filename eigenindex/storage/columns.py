@@ -58,6 +58,12 @@ class Column:
             return f"(CAST({self.ref} AT TIME ZONE 'UTC' AS VARCHAR) || '+00')"
         return f"CAST({self.ref} AS {travel_type(self.type)})"
 
+    def as_group(self) -> str:
+        """SQL for the group that it puts a row in, or NULL. Text loses its outer spaces."""
+        if self.is_text:
+            return self.as_text()
+        return f"CASE WHEN NOT {self.is_blank()} THEN {self.as_key()} END"
+
     def is_blank(self) -> str:
         """SQL that is true where it cannot name a row."""
         if self.type in ("DOUBLE", "FLOAT"):
@@ -122,3 +128,11 @@ def match_names(
     if rest := absent[_MOST_SUGGESTIONS:]:
         problems.append(f"Also not in {place}: {listed(rest)}.")
     return found, problems
+
+
+def clash(key: str) -> str:
+    """The problem of a key whose name the results need for a column of their own."""
+    return (
+        f"The key column '{key}' is named like a column of the results. Rename it, for example "
+        f"with `query: SELECT * RENAME ({sql.name(key)} AS {sql.name(key + '_id')}) FROM ...`."
+    )

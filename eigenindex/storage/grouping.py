@@ -31,7 +31,9 @@ def _write(source: Source, folder: RunFolder, part: str, query: str) -> None:
 def add_peer_ranks(source: Source, folder: RunFolder, column: str) -> None:
     """Add `peer_group` and `peer_rank` to the scores. A row without a group has neither."""
     within = f"{PERIOD}, " * bool(source.layout.periods)
-    joined = _joined(source, folder, {"peer_group": source.columns[column].as_text()})
+    joined = _joined(
+        source, folder, {"peer_group": f"CAST({source.columns[column].as_group()} AS VARCHAR)"}
+    )
     rank = f"rank() OVER (PARTITION BY {within}peer_group ORDER BY score DESC)"
     query = (
         f"SELECT s.*, peer_group, if(peer_group IS NULL, NULL, {rank}) AS peer_rank FROM {joined}"
@@ -43,8 +45,8 @@ def write_rollup(source: Source, folder: RunFolder, rollup: Rollup) -> int:
     """Write each unit's weighted mean score. Gives the number of ranked rows without a unit."""
     by = {f"unit{n}": source.columns[name] for n, name in enumerate(rollup.by)}
     weight = source.columns[rollup.weight].as_number() if rollup.weight else "1::DOUBLE"
-    named = " AND ".join(f"NOT {column.is_blank()}" for column in by.values())
-    columns = {unit: column.as_key() for unit, column in by.items()}
+    columns = {unit: column.as_group() for unit, column in by.items()}
+    named = " AND ".join(f"{group} IS NOT NULL" for group in columns.values())
     joined = _joined(source, folder, columns | {"size": weight, "named": named}, "LEFT")
     period = [PERIOD] * bool(source.layout.periods)
     units = [f"{unit} AS {sql.name(column.name)}" for unit, column in by.items()]

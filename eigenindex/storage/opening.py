@@ -1,28 +1,32 @@
 """Opening a definition's source, or a table in memory."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 import pyarrow as pa
 
 from eigenindex.errors import InputError
+from eigenindex.model.batch import Key
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.outputs import clashing_keys
 from eigenindex.schemas.settings import Settings, fold
 from eigenindex.storage import sql
+from eigenindex.storage.columns import clash
 from eigenindex.storage.connections import Connection, Notify, attach, budget, workbench
+from eigenindex.storage.parquet import parquet_files
 from eigenindex.storage.relations import (
     SCRATCH,
     Relation,
     copied,
     describe,
     locate,
-    parquet_files,
     users_sql,
 )
 from eigenindex.storage.reshaping import widen
 from eigenindex.storage.resolving import required_columns, resolve, wanted_columns
-from eigenindex.storage.source import Source, file_watch
+from eigenindex.storage.source import Source, changed_meanwhile, file_watch
+from eigenindex.storage.spellings import spelling_problems
 
 
 def require_source(definition: Definition) -> None:
@@ -51,7 +55,7 @@ def open_source(
             catalog = attach(connection, where.database, definition.lock_timeout, notify)
         relation = locate(connection, where, catalog, definition.path.parent)
         problems = [] if where.holds else _clashes(definition)
-        needs_copy = not (relation.is_table or relation.files) or where.long
+        needs_copy = not relation.can_be_split or where.long
         if needs_copy and definition.dask:
             raise InputError(
                 f"Dask workers read stretches of a table by rowid, which {where.describe()} does "
@@ -61,6 +65,8 @@ def open_source(
             _attach_scratch(connection, scratch)
             with users_sql(where, definition.path.parent):
                 relation = _settled(connection, relation, definition, problems)
+            if pattern and not unchanged():
+                raise changed_meanwhile(where.describe())
         source = resolve(connection, relation, definition, where.describe(), order, problems)
     except BaseException:
         connection.close()
@@ -89,12 +95,18 @@ def open_table(
         raise
 
 
+def travelling_keys(table: pa.Table, keys: Sequence[Key], scratch: Path) -> pa.Table:
+    """The keys of a table in memory as a scan gives them, in the table's order."""
+    with closing(workbench(scratch)) as connection:
+        connection.execute("SET preserve_insertion_order = true")
+        connection.register("frame", table)
+        columns = describe(connection, "frame").columns
+        select = ", ".join(f"{columns[key.name].as_key()} AS {key.field}" for key in keys)
+        return connection.sql(f"SELECT {select} FROM frame").to_arrow_table()
+
+
 def _clashes(settings: Settings) -> list[str]:
-    return [
-        f"The key column '{key}' is named like a column of the results. Rename it, for example "
-        f"with `query: SELECT * RENAME ({sql.name(key)} AS {sql.name(key + '_id')}) FROM ...`."
-        for key in clashing_keys(settings)
-    ]
+    return list(map(clash, clashing_keys(settings)))
 
 
 def _attach_scratch(connection: Connection, scratch: Path) -> None:
@@ -125,6 +137,10 @@ def _settled(
     found = required_columns(relation, needed, needed, place, problems)
     relation = copied(connection, relation, set(found.values()))
     *keys, series, value = (relation.columns[found[name]] for name in needed)
+    count = len(definition.keys)
+    groups = [*keys[count:], series]
+    if misspelt := spelling_problems(connection, relation.sql, keys[:count], groups, place):
+        raise InputError(*problems, *misspelt)
     wanted = [name for name in wanted_columns(definition) if name not in by]
     budget(connection, len(wanted))
     return widen(connection, relation.sql, keys, series, value, wanted, place)

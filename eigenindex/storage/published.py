@@ -9,7 +9,8 @@ from pathlib import Path
 import polars as pl
 
 from eigenindex.errors import InputError, listed, suggest
-from eigenindex.model.batch import PERIOD, in_time_order
+from eigenindex.model.batch import PERIOD
+from eigenindex.model.periods import in_time_order
 from eigenindex.report.content import Published
 from eigenindex.storage import sql
 from eigenindex.storage.columns import travel_type
@@ -75,7 +76,7 @@ class Views:
             f"FROM {self.relation('scores')}) ORDER BY p"
         )
         labels = found.to_series().to_list()
-        in_order = in_time_order(labels) if key.type == "VARCHAR" else labels
+        in_order = in_time_order(labels, key.type)
         return in_order or labels, in_order is not None
 
     def published(self, period: str | None = None, every_period: bool = False) -> Published:

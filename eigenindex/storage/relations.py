@@ -5,9 +5,8 @@ answer differently twice, so it is run once into a scratch database. Parquet fil
 place, and checked for changes.
 """
 
-import glob
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,6 +18,13 @@ from eigenindex.schemas import sections
 from eigenindex.storage import sql
 from eigenindex.storage.columns import Column, match_names
 from eigenindex.storage.connections import Connection, one, reason
+from eigenindex.storage.parquet import (
+    ROW_NUMBER,
+    parquet_files,
+    read_one,
+    refuse_table_formats,
+    require_one_table,
+)
 from eigenindex.storage.scan import Partition, stretches
 
 SCRATCH = "eigenindex_scratch"
@@ -35,16 +41,22 @@ class Relation:
     is_table: bool = False
     files: tuple[Path, ...] = ()
 
-    def partitions(self, connection: Connection) -> list[Partition]:
-        """Stretches that together hold every row once. Only for a table or files."""
+    @property
+    def can_be_split(self) -> bool:
+        """Whether its rows have numbers. A user's column of the same name hides DuckDB's own."""
+        number = ROW_NUMBER if self.files else "rowid"
+        taken = (column.ref.lower() for column in self.columns.values())
+        return bool(self.is_table or self.files) and sql.name(number) not in taken
+
+    def partitions(self, connection: Connection, wanted: Sequence[Column] = ()) -> list[Partition]:
+        """Stretches of a table or files, with the wanted columns, that hold each row once."""
         if self.is_table:
             last = one(connection, f"SELECT max(rowid) FROM {self.sql}")
             sizes = [(self.sql, "rowid", 0 if last is None else last + 1)]
         else:
-            each = [f"read_parquet({sql.path(file)})" for file in self.files]
+            each = [read_one(file, wanted) for file in self.files]
             sizes = [
-                (file, "file_row_number", one(connection, f"SELECT count(*) FROM {file}"))
-                for file in each
+                (file, ROW_NUMBER, one(connection, f"SELECT count(*) FROM {file}")) for file in each
             ]
         parts = [
             (
@@ -72,6 +84,7 @@ def locate(connection: Connection, source: sections.Source, catalog: str, folder
     """The table, view, query or files that a definition names."""
     if source.parquet:
         files = parquet_files(source.parquet)
+        refuse_table_formats(files)
         paths = ", ".join(sql.path(file) for file in files)
         with users_sql(source, folder):
             found = describe(connection, f"read_parquet([{paths}], union_by_name = true)")
@@ -89,22 +102,9 @@ def locate(connection: Connection, source: sections.Source, catalog: str, folder
                 "AND schema_name = ? AND table_name = ? ORDER BY column_index",
                 params=path,
             )
-            columns = _columns(types.fetchall())
-            # A user's column named rowid hides DuckDB's own, by which a table is partitioned.
-            return Relation(relation, columns, is_table="rowid" not in map(str.lower, columns))
+            return Relation(relation, _columns(types.fetchall()), is_table=True)
     with users_sql(source, folder):
         return describe(connection, relation)
-
-
-def parquet_files(pattern: Path) -> tuple[Path, ...]:
-    """The files that a path or pattern names."""
-    folder = next(parent for parent in pattern.parents if parent.is_dir())
-    rest = pattern.relative_to(folder) / ("*.parquet" if pattern.is_dir() else "")
-    names = glob.glob(str(rest), root_dir=folder, recursive=True)  # noqa: PTH207
-    files = (pattern,) if pattern.is_file() else tuple(sorted(folder / name for name in names))
-    if not files:
-        raise InputError(f"No file matches '{pattern}'. Correct `source.parquet`.")
-    return files
 
 
 def _find_table(
@@ -167,6 +167,8 @@ def snapshot(connection: Connection, name: str, query: str) -> str:
 
 def copied(connection: Connection, relation: Relation, names: set[str]) -> Relation:
     """A scratch copy of some columns of a relation."""
+    if relation.files:
+        require_one_table(connection, relation.files, names)
     old = [relation.columns[name] for name in sorted(names)]
     select = ", ".join(f"{column.ref} AS c{place}" for place, column in enumerate(old))
     table = snapshot(connection, "copy", f"SELECT {select} FROM {relation.sql}")

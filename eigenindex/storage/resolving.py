@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from eigenindex.errors import InputError, counted, listed, quoted
-from eigenindex.model.batch import PERIOD, Key, Layout, in_time_order
-from eigenindex.schemas.settings import Settings, repeated
+from eigenindex.model.batch import PERIOD, Key, Layout
+from eigenindex.model.periods import in_time_order
+from eigenindex.schemas.settings import Settings, fold, repeated
 from eigenindex.storage import sql
 from eigenindex.storage.columns import Column, category, match_names, without_codes
 from eigenindex.storage.connections import Connection, budget, one
+from eigenindex.storage.parquet import require_one_table
 from eigenindex.storage.relations import Relation
 from eigenindex.storage.reshaping import carry_forward
 from eigenindex.storage.scan import Scan
 from eigenindex.storage.source import Source
+from eigenindex.storage.spellings import spelling_problems, two_spellings
 
 MOST_CATEGORIES = 200
 MOST_PERIODS = 10_000
@@ -65,6 +68,14 @@ def resolve(
     side = tuple(name for name in settings.side_columns() if name in columns)
     keys = tuple(columns[name] for name in settings.keys)
     budget(connection, len(columns))
+    if relation.files:
+        require_one_table(connection, relation.files, found.values())
+    groups = [
+        columns[name] for name in [*settings.label_columns(), *categorical] if name in columns
+    ]
+    if misspelt := spelling_problems(connection, relation.sql, keys, groups, place):
+        raise InputError(*problems, *misspelt)
+    partitions = relation.partitions(connection, list(dict.fromkeys(columns.values())))
     for name in {*indicators, *side}:
         ref = without_codes(columns[name].ref, settings.codes_of(name) or ())
         columns[name] = replace(columns[name], ref=ref)
@@ -76,7 +87,7 @@ def resolve(
     if not periods[""] or not indicators:
         raise InputError(*problems)
     if settings.period:
-        periods, ordered = _periods(connection, relation, keys[-1], problems)
+        periods, ordered = _periods(connection, relation, keys[-1], place, problems)
     carried: tuple[str, ...] = ()
     if settings.missing == "carry_forward":
         if not ordered:
@@ -86,6 +97,7 @@ def resolve(
             connection, relation, keys, list(periods), filled, settings.max_age
         )
         columns = {name: relation.columns[column.name] for name, column in columns.items()}
+        partitions = relation.partitions(connection)
 
     levels = {
         name: _levels(connection, relation, name, columns[name], problems)
@@ -107,7 +119,6 @@ def resolve(
     )
     labels = tuple(columns[name].ref for name in settings.label_columns() if name in columns)
     scan = Scan(layout, tuple(key.as_key() for key in keys), tuple(values), carried, labels)
-    partitions = relation.partitions(connection)
     counts = tuple(periods.values())
     return Source(
         connection, place, relation.sql, columns, keys, scan, partitions, counts, problems
@@ -123,7 +134,7 @@ def unordered(periods: Sequence[str] | dict[str, int]) -> str:
 
 
 def _periods(
-    connection: Connection, relation: Relation, period: Column, problems: list[str]
+    connection: Connection, relation: Relation, period: Column, place: str, problems: list[str]
 ) -> tuple[dict[str, int], bool]:
     """The rows in each period, and whether the periods are in order of time."""
     rows = connection.sql(
@@ -138,7 +149,10 @@ def _periods(
             f"have from 1 to {MOST_PERIODS:,}. Name a column such as the year.",
         )
     counts = dict(rows)
-    in_order = in_time_order(list(counts)) if period.type == "VARCHAR" else list(counts)
+    folded = {fold(label): label for label in counts}
+    if pairs := [(label, other) for label in counts if (other := folded[fold(label)]) != label]:
+        raise InputError(*problems, two_spellings(period, place, pairs, len(pairs)))
+    in_order = in_time_order(list(counts), period.type)
     return {label: counts[label] for label in in_order or counts}, in_order is not None
 
 

@@ -29,8 +29,8 @@ from eigenindex.storage.connections import (
     transaction,
 )
 from eigenindex.storage.locks import hidden, queue
+from eigenindex.storage.parquet import parquet_files
 from eigenindex.storage.registry import create_registry, read_format, side_folders
-from eigenindex.storage.relations import parquet_files
 
 _PENDING = ".pending"
 # Each of some thirty small tables takes a block. At the default size that is 8 MB of padding.

@@ -38,6 +38,10 @@ class RunFolder:
         """The bytes of a part, or of the whole run."""
         return sum(f.stat().st_size for f in (self.files(part) if part else self.path.iterdir()))
 
+    def rows(self, part: str) -> int:
+        """The number of rows in a part."""
+        return sum(pq.read_metadata(file).num_rows for file in self.files(part))
+
     def relation(self, part: str) -> str:
         """SQL that reads a part."""
         return read_part(sql.text(f"{sql.literally(self.path)}/"), part)

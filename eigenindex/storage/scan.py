@@ -102,7 +102,7 @@ class Scan:
             carried = [next(arrays).to_numpy(zero_copy_only=False) for _ in self.carried]
             period = None
             if layout.periods:
-                # A NULL period fails validation; until then it counts with the first.
+                # An unknown period fails validation; until then it counts with the first.
                 codes = pc.index_in(next(arrays), periods).fill_null(0)
                 period = codes.to_numpy().astype(np.int64)
             if sums is not None:

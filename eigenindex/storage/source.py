@@ -120,10 +120,7 @@ class Source:
     def require_unchanged(self, same_rows: bool = True) -> None:
         """Raise if files that no lock protects have changed since they were opened."""
         if not same_rows or (self.unchanged and not self.unchanged()):
-            raise EigenindexError(
-                f"The source, {self.place}, changed while it was being read, so nothing was "
-                "published. Run again once it has been written in full."
-            )
+            raise changed_meanwhile(self.place)
 
     def reduce(
         self,
@@ -187,6 +184,14 @@ class Source:
     def close(self) -> None:
         """Let go of the database."""
         self.connection.close()
+
+
+def changed_meanwhile(place: str) -> EigenindexError:
+    """The error for files that changed during a run."""
+    return EigenindexError(
+        f"The source, {place}, changed while it was being read, so nothing was published. "
+        "Run again once it has been written in full."
+    )
 
 
 def file_watch(files: Callable[[], Sequence[Path]]) -> Callable[[], bool]:

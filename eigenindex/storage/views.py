@@ -8,7 +8,9 @@ from pathlib import Path
 
 from eigenindex.errors import InputError
 from eigenindex.model.batch import PERIOD, Key
+from eigenindex.schemas.settings import fold
 from eigenindex.storage import sql
+from eigenindex.storage.columns import clash
 from eigenindex.storage.connections import Connection, one
 from eigenindex.storage.registry import Run, slug
 from eigenindex.storage.results_file import Edit
@@ -103,6 +105,17 @@ def _queries(run: Run, folder: RunFolder) -> dict[str, str]:
 
 def _parts(query: str) -> list[str]:
     return re.findall(r"\{(\w+)\}", query)
+
+
+def require_distinct_columns(run: Run, folder: RunFolder) -> None:
+    """Raise if a view would have two columns of one name, which DuckDB would quietly rename."""
+    taken: set[str] = set()
+    for part in filter(folder.has, VIEWS):
+        columns = folder.schema(part).names
+        own = {fold(column) for column in columns if column not in {k.field for k in run.keys}}
+        taken |= {key.name for key in run.keys if key.field in columns and fold(key.name) in own}
+    if taken:
+        raise InputError(*map(clash, sorted(taken)))
 
 
 def lacks_views(connection: Connection, run: Run, folder: RunFolder) -> bool:
