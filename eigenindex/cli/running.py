@@ -9,8 +9,10 @@ import typer
 from eigenindex.flows.startup import lasting_objects
 
 DefinitionFile = Annotated[Path, typer.Argument(metavar="DEF.yaml", help="The index definition.")]
-Refit = Annotated[bool, typer.Option("--refit", help="Replace a frozen model.")]
-Accept = Annotated[bool, typer.Option("--accept", help="Go past any gate that would hold the run.")]
+Refit = Annotated[bool, typer.Option("--refit", help="Fit the model of a frozen index.")]
+Accept = Annotated[
+    bool, typer.Option("--accept", help="Publish past the reasons of the last hold.")
+]
 
 
 def run(

@@ -17,13 +17,13 @@ def history(
     from eigenindex.pipeline import history as stored
     from eigenindex.schemas.loading import load_definition
 
-    runs = stored.history(load_definition(definition), notify)
-    current = next(run.run_id for run in runs if run.is_current)
+    past = stored.history(load_definition(definition), notify)
+    runs, rejected = past.runs, {one.run_id for one in past.rejections}
     rows = []
     for run in reversed(runs[-last:]):
         notes = {
             "current": run.is_current,
-            "rolled back": run.run_id > current,
+            "rolled back": run.run_id in rejected,
             "accepted past a gate": run.accepted,
             f"model of run {run.model_run_id}": run.model_run_id != run.run_id,
         }

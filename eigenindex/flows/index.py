@@ -41,9 +41,9 @@ DefinitionFile = Annotated[
     str, _AS_TEXT, _shown("Definition", "The index's YAML file, on the machine that runs it.")
 ]
 Force = Annotated[bool, _shown("Force", "Publish even if the input has not changed.")]
-Refit = Annotated[bool, _shown("Refit", "Replace a frozen model with one fitted now.")]
+Refit = Annotated[bool, _shown("Refit", "Fit the model of a frozen index, the first time or anew.")]
 Accept = Annotated[
-    bool, _shown("Accept", "Publish a run that a gate would hold. The reasons are recorded.")
+    bool, _shown("Accept", "Publish past the reasons of the last hold. They are recorded.")
 ]
 OtherMethod = Annotated[
     Literal["", Method],

@@ -49,6 +49,7 @@ class Batch:
     period: Integers | None = None  # places in `Layout.periods`
     carried: Mask | None = None  # (p, n) cells carried forward from an earlier period
     key_hash: NDArray[np.uint64] | None = None
+    entity_hash: NDArray[np.uint64] | None = None  # the same in every period
 
     def __len__(self) -> int:
         return int(self.raw.shape[1])
@@ -65,6 +66,7 @@ class Batch:
             period=None if self.period is None else self.period[rows],
             carried=None if self.carried is None else self.carried[:, rows],
             key_hash=None if self.key_hash is None else self.key_hash[rows],
+            entity_hash=None if self.entity_hash is None else self.entity_hash[rows],
         )
 
     def label(self, row: int) -> str:

@@ -1,9 +1,11 @@
 """Periods as points in time: their order, and the steps between them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 from itertools import pairwise
 
+_RECENT = 27
 _YEAR = r"(?:1[6-9]|2[01])\d\d"
 _MONTH = r"(?:0[1-9]|1[0-2])"
 _DAY = r"(?:0[1-9]|[12]\d|3[01])"
@@ -58,3 +60,52 @@ def _hides_a_year(found: list[list[str]], example: str) -> bool:
         return "Q" in example.upper()
     year_first = _all(rf"\d\d{_MONTH}{_DAY}?", found)
     return not year_first and _all(rf"{_MONTH}\d\d|{_DAY}{_DAY}\d\d", found)
+
+
+def skips_a_period(periods: Sequence[str]) -> bool:
+    """Whether the last of some ordered periods comes later than the even steps before it would."""
+    recent = periods[-_RECENT:]
+    times = _times(recent)
+    if len(recent) < 4:
+        return False
+    if times and (times[-1] - times[-2]).days < 7 and all(time.weekday() < 5 for time in times):
+        return False  # working days, with their weekends and holidays
+    skips = []
+    for places in _readings(recent):
+        *steps, last = (later - earlier for earlier, later in pairwise(places))
+        if len(steps) > 1 and steps[-1] > 0 and 3 * steps.count(steps[-1]) >= 2 * len(steps):
+            # A gap that has come twice, such as a month without a survey, is part of the series.
+            skips.append(last > 1.5 * steps[-1] and steps.count(last) < 2)
+    return bool(skips) and all(skips)
+
+
+def _times(periods: Sequence[str]) -> list[datetime]:
+    try:
+        return [datetime.fromisoformat(period).replace(tzinfo=None) for period in periods]
+    except ValueError:
+        return []
+
+
+def _readings(periods: Sequence[str]) -> Iterator[list[float]]:
+    """The periods as places on a line, in each way that they can be read."""
+    if times := _times(periods):
+        yield [12 * time.year + time.month for time in times]
+        yield [(time - times[0]).total_seconds() for time in times]
+        return
+    found = [re.findall(r"\d+", period) for period in periods]
+    if any(len(numbers) != len(found[0]) or len(numbers) not in (1, 2) for numbers in found):
+        return
+    if len(found[0]) == 1:
+        if _all(rf"{_YEAR}\d\d?", found):
+            found = [[number[:4], number[4:]] for (number,) in found]
+        elif _all(rf"\d\d?{_YEAR}", found):
+            found = [[number[-4:], number[:-4]] for (number,) in found]
+        else:
+            yield [int(number) for (number,) in found]
+            if _all(rf"\d\d{_MONTH}", found):
+                yield [12 * int(number[:2]) + int(number[2:]) for (number,) in found]
+            return
+    highest = max(int(part) for _, part in found)
+    # Months that have not yet passed April may be quarters, and only the next year tells.
+    for parts in (parts for parts in (2, 4, 12, 52, 53, 100) if parts >= highest):
+        yield [parts * int(year) + int(part) for year, part in found]

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from eigenindex.errors import counted
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.changes import split_ranks, under_old_model
 from eigenindex.model.findings import Findings
@@ -15,7 +16,7 @@ from eigenindex.model.fitted import WHOLE, FittedIndex
 from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.pca_ops.ranks import members
 from eigenindex.pipeline.score import KEEP_INPUTS_CELLS, as_lists
-from eigenindex.storage.comparing import comparable, paired_inputs
+from eigenindex.storage.comparing import Overlap, comparable, paired_inputs
 from eigenindex.storage.results import StoredRun
 
 TURN_ON = (
@@ -139,3 +140,23 @@ def write_changes(
     folder.write("changes", table.select(*fields, since, pl.exclude(*fields, "pair")))
     sources = {"indicator": fitted.sources, "position": range(1, len(fitted.sources) + 1)}
     folder.write("sources", pl.DataFrame(sources))
+
+
+def note_revisions(overlaps: Sequence[Overlap], run_id: int, found: Findings) -> tuple[int, int]:
+    """Say how many scores and ranks of the published run this one revises."""
+    rows = sum(one.rows for one in overlaps)
+    scores = sum(one.scores_revised for one in overlaps)
+    ranks = sum(one.ranks_revised for one in overlaps)
+    largest = max((one.largest_revision for one in overlaps), default=0.0) if scores else 0.0
+    by = f", by at most {largest:.3g} in score" if scores else ""
+    found.inform(
+        "revisions",
+        f"Of the {counted(rows, 'row')} also ranked in run {run_id}, this run revised "
+        f"{counted(scores, 'score')} and {counted(ranks, 'rank')}{by}.",
+        run_id=run_id,
+        rows=rows,
+        scores=scores,
+        ranks=ranks,
+        largest=largest,
+    )
+    return scores, ranks

@@ -157,7 +157,7 @@ def deliver(definition: Definition, notify: Notify) -> Delivery:
         if file is None:
             continue
         try:
-            current = next(run for run in history(definition, notify) if run.is_current)
+            current = next(run for run in history(definition, notify).runs if run.is_current)
             if stamp_of(file.out) != _stamp(current, file.lang):
                 to = Destination(definition, file.out, notify)
                 written = to.report(file.lang) if kind == "report" else to.workbook(file.lang)

@@ -1,6 +1,5 @@
-"""The parts that describe a run: its model, its data's profile, and what it has to say."""
+"""The parts that describe a run: its model, and what it has to say."""
 
-import numpy as np
 import polars as pl
 
 from eigenindex.model.batch import PERIOD, Layout
@@ -8,7 +7,6 @@ from eigenindex.model.findings import Findings
 from eigenindex.model.fitted import WHOLE, FittedIndex
 from eigenindex.model.tables import figures_table, model_tables, notices_table
 from eigenindex.pca_ops.arrays import Integers
-from eigenindex.pca_ops.spread import Spread
 from eigenindex.schemas.settings import Settings
 from eigenindex.storage import scorer
 from eigenindex.storage.run_folder import RunFolder
@@ -68,18 +66,7 @@ def write_scorer(
     folder.write("scorer", pl.DataFrame({"sql": [query]}))
 
 
-def write_profile(folder: RunFolder, layout: Layout, spread: Spread, ranked: Integers) -> None:
-    """Write what the next run's gates compare with: rows and spreads, by period."""
-    labels = pl.Series(layout.periods or [WHOLE])
-    periods = {"period": labels, "rows_ranked": ranked, "ordered": [layout.ordered] * len(labels)}
-    folder.write("periods", pl.DataFrame(periods))
-    indicator, period = np.indices(spread.count.shape).reshape(2, -1)
-    profile = pl.DataFrame(
-        {
-            "period": labels.gather(period),
-            "indicator": pl.Series(layout.indicators).gather(indicator),
-            "count": spread.count.ravel(),
-            "sd": spread.sd().ravel(),
-        }
-    )
-    folder.write("profile", profile.filter(~pl.col("indicator").is_in(list(layout.levels))))
+def write_periods(folder: RunFolder, layout: Layout, ranked: Integers) -> None:
+    """Write the periods in their order, each with its number of ranked rows."""
+    periods = {"period": layout.periods or [WHOLE], "rows_ranked": ranked}
+    folder.write("periods", pl.DataFrame(periods | {"ordered": layout.ordered}))

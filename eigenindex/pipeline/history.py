@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from eigenindex.errors import InputError, listed
+from eigenindex.pipeline.gates.provenance import novelties
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.sections import Retention
 from eigenindex.storage.connections import Notify, plain_errors
+from eigenindex.storage.lineage import Rejection, expired, rejection_of, standing
 from eigenindex.storage.locks import exclusive_scratch, private_scratch
 from eigenindex.storage.registry import Run
-from eigenindex.storage.results import Results, expired
+from eigenindex.storage.results import Past, Results
 
 
 @contextmanager
@@ -19,12 +21,12 @@ def stored_results(definition: Definition, notify: Notify) -> Iterator[Results]:
         yield Results(definition, scratch, notify)
 
 
-def history(definition: Definition, notify: Notify) -> list[Run]:
-    """The stored runs, oldest first. There is at least one."""
+def history(definition: Definition, notify: Notify) -> Past:
+    """The stored runs, of which there is at least one, and what was rolled back."""
     with stored_results(definition, notify) as results:
-        runs = results.runs()
-        results.find(runs)
-        return runs
+        past = results.past()
+        results.find(past.runs)
+        return past
 
 
 @contextmanager
@@ -38,8 +40,8 @@ def _changing(definition: Definition, notify: Notify) -> Iterator[Results]:
 def roll_back(definition: Definition, run_id: int | None, notify: Notify) -> tuple[Run, Run]:
     """Make a run current, by default the one that was replaced. Gives it second."""
     with _changing(definition, notify) as results:
-        runs = results.runs()
-        current = results.find(runs)
+        past = results.past()
+        runs, current = past.runs, results.find(past.runs)
         earlier = [run for run in runs if run.run_id < current.run_id]
         if run_id is None and not earlier:
             raise InputError(f"Run {current.run_id} is current, and no earlier run is stored.")
@@ -47,8 +49,19 @@ def roll_back(definition: Definition, run_id: int | None, notify: Notify) -> tup
         if run_id is None and not replaced:
             raise InputError(f"The run that run {current.run_id} replaced is gone. Name one: --to.")
         target = replaced[0] if run_id is None else results.find(runs, run_id)
-        results.make_current(target)
+        results.make_current(target, _rejections(results, past, current, target))
         return current, target
+
+
+def _rejections(results: Results, past: Past, current: Run, target: Run) -> list[Rejection]:
+    """Going to `target` rejects the runs that stand now and will not then, and restores its own."""
+    stood, stand = (standing(past.runs, run, past.rejections) for run in (current, target))
+    restored, ids = results.open(target).folder, {run.run_id for run in stand}
+    return [one for one in past.rejections if one.run_id not in ids] + [
+        rejection_of(run, [target], novelties(results.open(run).folder, restored))
+        for run in stood
+        if run.run_id not in ids
+    ]
 
 
 def prune(
@@ -56,8 +69,8 @@ def prune(
 ) -> tuple[list[Run], int]:
     """Delete the named runs and those that a rule lets go. Gives them, and the bytes freed."""
     with _changing(definition, notify) as results:
-        runs = results.runs()
-        current = results.find(runs)
+        past = results.past()
+        runs, current = past.runs, results.find(past.runs)
         doomed = [results.find(runs, run_id) for run_id in run_ids]
         if protected := [run.run_id for run in doomed if run.run_id >= current.run_id]:
             raise InputError(
@@ -65,9 +78,11 @@ def prune(
                 f"{current.run_id}, can."
             )
         doomed = list(
-            dict.fromkeys(doomed + (expired(runs, current, retention) if retention else []))
+            dict.fromkeys(
+                doomed + (expired(runs, current, past.rejections, retention) if retention else [])
+            )
         )
         before = results.size()
         if doomed:
-            results.make_current(current, dropping=doomed)
+            results.make_current(current, past.rejections, dropping=doomed)
         return doomed, max(before - results.size(), 0)

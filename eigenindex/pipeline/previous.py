@@ -15,16 +15,18 @@ from eigenindex.storage.source import Source
 Fitted = tuple[StoredRun, FittedIndex]
 
 
-def frozen_model(definition: Definition, previous: Fitted | None) -> FittedIndex | None:
-    """The stored model, if this run is to score with it."""
-    if previous is None:
-        return None
-    stored, fitted = previous
+def frozen_model(definition: Definition, previous: Fitted | None) -> FittedIndex:
+    """The stored model, for a frozen index that is not asked to refit."""
+    if previous is None or not previous[0].run.rows_ranked:
+        raise InputError(
+            f"'{definition.name}' is frozen, and '{definition.results}' holds no model for it. If "
+            "that file was lost or moved, restore it. To fit a model and freeze it, run with "
+            "--refit."
+        )
+    fitted = previous[1]
     old, new = json.loads(fitted.recipe), definition.recipe()
-    if old == new and stored.run.rows_ranked:
+    if old == new:
         return fitted
-    if not json.loads(stored.run.definition).get("frozen"):
-        return None
     changed = [
         f"`{key}`" for key in sorted(old.keys() | new.keys()) if old.get(key) != new.get(key)
     ]
@@ -32,7 +34,7 @@ def frozen_model(definition: Definition, previous: Fitted | None) -> FittedIndex
     if which := [f"'{n}'" for n in sorted(was.keys() | now.keys()) if was.get(n) != now.get(n)]:
         changed[changed.index("`indicators`")] += f" ({listed(which)})"
     raise InputError(
-        f"The definition no longer fits the model that was frozen in run {fitted.run_id}: "
+        f"The frozen definition no longer fits the model that was fitted in run {fitted.run_id}: "
         f"{listed(changed)} changed. Undo the change, or replace the model with --refit."
     )
 
@@ -62,14 +64,6 @@ def already_seen(
     if fingerprint == current.fingerprint:
         return "unchanged"
     return "rolled_back" if any(run.fingerprint == fingerprint for run in alike) else None
-
-
-def rolled_back_data(new: Run, current: Run, runs: list[Run]) -> list[str]:
-    """A reason to hold a run that has, under another definition, data that was rolled back."""
-    same = [run.run_id for run in runs if run.data_fingerprint == new.data_fingerprint]
-    if not same or current.run_id in same or same[-1] < current.run_id:
-        return []
-    return [f"This is the data of run {same[-1]}, which was rolled back."]
 
 
 def require_same_name(definition: Definition, current: Run) -> None:

@@ -7,39 +7,42 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from eigenindex.errors import HeldError
+from eigenindex.errors import EigenindexError, InputError
 from eigenindex.model.fitted import FittedIndex
 from eigenindex.model.stored import to_json
-from eigenindex.pipeline.changes import write_changes
+from eigenindex.pipeline.changes import note_revisions, write_changes
 from eigenindex.pipeline.deliver import deliver
 from eigenindex.pipeline.describe import RunFindings, write_model
 from eigenindex.pipeline.fit import fit_matrix
-from eigenindex.pipeline.gates import note_revisions, reasons_to_hold
+from eigenindex.pipeline.gates.keeper import Keeper
+from eigenindex.pipeline.gates.reasons import Hold, texts
 from eigenindex.pipeline.previous import (
     Fitted,
     already_seen,
     fingerprints,
     frozen_model,
     require_same_name,
-    rolled_back_data,
 )
 from eigenindex.pipeline.rank import no_scores
 from eigenindex.pipeline.runner import Runner
 from eigenindex.pipeline.steps import rank_rows
 from eigenindex.pipeline.summary import Status, Summary, summarise
 from eigenindex.schemas.definition import Definition
+from eigenindex.storage.attempts import Attempt, record
 from eigenindex.storage.comparing import overlaps
 from eigenindex.storage.connections import plain_errors
 from eigenindex.storage.locks import exclusive_scratch, private_scratch
 from eigenindex.storage.opening import open_source, require_source
 from eigenindex.storage.registry import Run
 from eigenindex.storage.remote import Remote
-from eigenindex.storage.results import Results, StoredRun
+from eigenindex.storage.results import Past, Results, StoredRun
 from eigenindex.storage.results_file import tidy
 from eigenindex.storage.run_folder import RunFolder
 from eigenindex.storage.source import Source
 from eigenindex.storage.views import require_distinct_columns
 from eigenindex.version import VERSION
+
+_REFUSED = "The definition or the data was refused. `eigenindex check` says why."
 
 
 @dataclass(frozen=True)
@@ -56,50 +59,81 @@ class Options:
 def run_pipeline(definition: Definition, options: Options, runner: Runner) -> Summary:
     """Load, validate, standardize, fit, score, rank, compare and publish."""
     publishing = options.publish and not options.preview
-    require_source(definition)
+    if not definition.results.exists():
+        require_source(definition)  # before any folder or lock is made
     with plain_errors(), _scratch(definition, publishing, runner) as scratch:
         results = Results(definition, scratch, runner.notify)
-        runs = [] if options.preview else runner.step("read-results", results.runs)
-        current = results.find(runs) if runs else None
-        if current:
-            require_same_name(definition, current)
-        previous: Fitted | None = None
-        if current and definition.frozen and not options.refit:
-            previous = runner.step("read-model", lambda: _with_model(results.open(current)))
-        frozen = frozen_model(definition, previous)
-        order = frozen.sources if frozen else None
-
-        def load() -> Source:
-            return open_source(definition, scratch, runner.notify, order)
-
-        with closing(runner.step("load", load)) as source:
-            source.progress = runner.progress
-            if definition.dask:
-                spread = partial(runner.spread, definition.dask)
-                source.remote = Remote(spread, definition.source.database, definition.lock_timeout)
-            skip = None
-            if current and publishing and not (options.force or options.refit):
-                skip = runner.step(
-                    "fingerprint", lambda: already_seen(source, definition, runs, current)
-                )
-            if skip is None:
-                run_id = runs[-1].run_id + 1 if runs else 1
-                found = RunFindings()
-                new = _compute(source, results, frozen, run_id, found, runner)
-        if current and skip:
-            kept = runner.step("keep", lambda: _keep(results, current, skip))
-            return _delivered(kept, definition, runner)
-        if current and not previous:
-            previous = runner.step("read-model", lambda: _with_model(results.open(current)))
-        stored = runner.step(
-            "compare", lambda: _compare(definition, options, runs, previous, new, scratch, found)
-        )
+        past = Past() if options.preview else runner.step("read-results", results.past)
         if not publishing:
-            return summarise(definition, "preview" if options.preview else "checked", stored)
-        # Summarised first: once the run is published, nothing may be left that can fail.
-        summary = summarise(definition, "published", stored)
-        runner.step("publish", lambda: results.publish(stored.run, stored.folder))
+            return _attempt(results, past, options, runner)
+        with _recording_faults(definition, past):
+            summary = _attempt(results, past, options, runner)
+        if summary.status != "published":
+            why = summary.headline if summary.status == "rolled_back" else None
+            record(definition, Attempt("unchanged", summary.run_id, why))
         return _delivered(summary, definition, runner)
+
+
+@contextmanager
+def _recording_faults(definition: Definition, past: Past) -> Iterator[None]:
+    try:
+        with plain_errors():
+            yield
+    except Hold as hold:
+        record(definition, Attempt("held", None, "\n".join(hold.problems), hold.seen))
+        raise
+    except (EigenindexError, OSError) as error:
+        # A first try with a mistake in it leaves no file behind.
+        if past.runs or past.last_attempt:
+            quotes_values = isinstance(error, InputError) and definition.keep_inputs is False
+            record(definition, Attempt("failed", None, _REFUSED if quotes_values else str(error)))
+        raise
+
+
+def _attempt(results: Results, past: Past, options: Options, runner: Runner) -> Summary:
+    definition, scratch, runs = results.definition, results.scratch, past.runs
+    publishing = options.publish and not options.preview
+    require_source(definition)
+    current = results.find(runs) if runs else None
+    previous: Fitted | None = None
+    if current:
+        require_same_name(definition, current)
+        previous = runner.step("read-model", lambda: _with_model(results.open(current)))
+    fits = options.refit or options.preview or not definition.frozen
+    frozen = None if fits else frozen_model(definition, previous)
+    keeper = Keeper(definition, past, previous, options.accept or options.preview, options.force)
+
+    def load() -> Source:
+        return open_source(definition, scratch, runner.notify, frozen.sources if frozen else None)
+
+    with closing(runner.step("load", load)) as source:
+        source.progress = runner.progress
+        if definition.dask:
+            spread = partial(runner.spread, definition.dask)
+            source.remote = Remote(spread, definition.source.database, definition.lock_timeout)
+        skip = None
+        if current and publishing and not (options.force or options.refit):
+            skip = runner.step(
+                "fingerprint", lambda: already_seen(source, definition, runs, current)
+            )
+        if skip is None:
+            run_id = runs[-1].run_id + 1 if runs else 1
+            found = RunFindings()
+            try:
+                new = _compute(source, results, frozen, run_id, found, keeper, runner)
+            except InputError:
+                # A broken load is the likelier cause of a fit that fails, and the one to mend.
+                keeper.decide()
+                raise
+    if previous and skip:
+        return runner.step("keep", lambda: _keep(results, past, previous[0], skip))
+    stored = runner.step("compare", lambda: _compare(keeper, new, scratch, found))
+    if not publishing:
+        return summarise(definition, "preview" if options.preview else "checked", stored)
+    # Summarised first: once the run is published, nothing may be left that can fail.
+    summary = summarise(definition, "published", stored)
+    runner.step("publish", lambda: results.publish(stored.run, stored.folder, keeper.rejections()))
+    return summary
 
 
 def _delivered(summary: Summary, definition: Definition, runner: Runner) -> Summary:
@@ -132,13 +166,12 @@ def _with_model(stored: StoredRun) -> Fitted:
     return stored, stored.folder.model()
 
 
-def _keep(results: Results, current: Run, status: Status) -> Summary:
+def _keep(results: Results, past: Past, current: StoredRun, status: Status) -> Summary:
     tidy(results.path)
-    stored = results.open(current)
-    moved = current.home != str(results.path) and any(run.folder for run in results.runs())
-    if moved or results.lacks_views(stored):
-        results.make_current(current)
-    return summarise(results.definition, status, stored)
+    moved = current.run.home != str(results.path) and any(run.folder for run in past.runs)
+    if moved or results.lacks_views(current):
+        results.make_current(current.run, past.rejections)
+    return summarise(results.definition, status, current)
 
 
 def _compute(
@@ -147,6 +180,7 @@ def _compute(
     frozen: FittedIndex | None,
     run_id: int,
     found: RunFindings,
+    keeper: Keeper,
     runner: Runner,
 ) -> Fitted:
     """The steps that read the source. They leave the run's rows in a folder."""
@@ -157,8 +191,11 @@ def _compute(
     if definition.source.holds:
         fitted = runner.step("fit", lambda: fit_matrix(source, definition, run_id))
         no_scores(source.key_schema(), folder)
+        keeper.inspect_data(None, fingerprints(source, definition))
     else:
-        fitted, ranked = rank_rows(source, definition, frozen, folder, run_id, found, runner)
+        fitted, ranked = rank_rows(
+            source, definition, frozen, folder, run_id, found, keeper, runner
+        )
         excluded = source.rows - ranked
     fingerprint, data_fingerprint = fingerprints(source, definition)
     run = Run(
@@ -180,34 +217,25 @@ def _compute(
     return StoredRun(run, folder), fitted
 
 
-def _compare(
-    definition: Definition,
-    options: Options,
-    runs: list[Run],
-    previous: Fitted | None,
-    new: Fitted,
-    scratch: Path,
-    found: RunFindings,
-) -> StoredRun:
+def _compare(keeper: Keeper, new: Fitted, scratch: Path, found: RunFindings) -> StoredRun:
     """Pass the gates, explain the changes, and complete the run's folder."""
-    stored, fitted = new
-    run = stored.run
-    if previous:
+    (stored, fitted), previous = new, keeper.previous
+    run, shared = stored.run, []
+    if previous and run.rows_ranked:
         tolerance = 1e-9 * min(model.solution.score_sd for model in fitted.models.values())
-        shared = overlaps(previous[0], stored, tolerance, scratch) if run.rows_ranked else []
-        reasons = reasons_to_hold(definition.gates, previous, new, shared)
-        if not (options.force or options.refit):
-            reasons += rolled_back_data(run, previous[0].run, runs)
-        if reasons and not options.accept:
-            raise HeldError(*reasons)
-        for reason in reasons:
-            found.whole.warn("accepted", f"Accepted past a gate: {reason}", reason=reason)
-        run = replace(
-            run, accepted="\n".join(reasons) or None, replaced_run_id=previous[0].run.run_id
-        )
-        if shared:
-            scores, ranks = note_revisions(shared, previous[0].run.run_id, found.whole)
-            run = replace(run, scores_revised=scores, ranks_revised=ranks)
+        shared = overlaps(previous[0], stored, tolerance, scratch)
+    keeper.inspect_ranking(new, shared)
+    keeper.decide()
+    keeper.remember(stored)
+    accepted = texts(keeper.reasons)
+    for reason in accepted:
+        found.whole.warn("accepted", f"Accepted past a gate: {reason}", reason=reason)
+    run = replace(run, accepted="\n".join(accepted) or None)
+    if previous:
+        run = replace(run, replaced_run_id=previous[0].run.run_id)
+    if previous and shared:
+        scores, ranks = note_revisions(shared, previous[0].run.run_id, found.whole)
+        run = replace(run, scores_revised=scores, ranks_revised=ranks)
     if run.rows_ranked:
         write_changes(previous, new, scratch, found.whole)
     write_model(stored.folder, fitted, found)

@@ -2,11 +2,14 @@
 
 from eigenindex.errors import EigenindexError, InputError
 from eigenindex.model.fitted import FittedIndex
-from eigenindex.pipeline.describe import RunFindings, write_profile, write_scorer
+from eigenindex.pipeline.describe import RunFindings, write_periods, write_scorer
 from eigenindex.pipeline.fit import fit
+from eigenindex.pipeline.gates.keeper import Keeper
+from eigenindex.pipeline.gates.snapshot import take_snapshot
 from eigenindex.pipeline.groups import write_groups
 from eigenindex.pipeline.intervals import rank_intervals, with_replicates
 from eigenindex.pipeline.limits import check_limits
+from eigenindex.pipeline.previous import fingerprints
 from eigenindex.pipeline.rank import rank
 from eigenindex.pipeline.review import note_fills, review
 from eigenindex.pipeline.runner import Runner
@@ -15,6 +18,7 @@ from eigenindex.pipeline.score import KEEP_INPUTS_CELLS, Scored, score
 from eigenindex.pipeline.selection import Selection
 from eigenindex.pipeline.sensitivity import write_sensitivity
 from eigenindex.pipeline.standardize import standardize
+from eigenindex.pipeline.survey import Survey
 from eigenindex.pipeline.validate import exclusion_problems, validate
 from eigenindex.schemas.definition import Definition
 from eigenindex.storage.run_folder import RunFolder
@@ -28,6 +32,7 @@ def rank_rows(
     folder: RunFolder,
     run_id: int,
     found: RunFindings,
+    keeper: Keeper,
     runner: Runner,
 ) -> tuple[FittedIndex, int]:
     """Fill a run's folder. Gives the model and the number of ranked rows."""
@@ -36,7 +41,13 @@ def rank_rows(
         keep_inputs = source.rows * len(definition.indicators) <= KEEP_INPUTS_CELLS
     check_limits(source, keep_inputs, scratch)
 
-    survey = runner.step("validate", lambda: validate(source, definition, fitting=not frozen))
+    def check() -> Survey:
+        survey = validate(source, definition, fitting=not frozen, gated=True)
+        snapshot = take_snapshot(source, definition, survey)
+        keeper.inspect_data(snapshot, fingerprints(source, definition))
+        return survey
+
+    survey = runner.step("validate", check)
     if frozen:
         fitted = frozen
         message = f"Scored with the model frozen in run {frozen.run_id}."
@@ -80,7 +91,7 @@ def rank_rows(
             found.whole.skip("sensitivity", TOO_LARGE)
         review(source, fitted, scored, folder, found)
         note_fills(survey, source.layout.indicators, found.whole)
-        write_profile(folder, source.layout, survey.spread, scored.counts)
+        write_periods(folder, source.layout, scored.counts)
         write_scorer(folder, fitted, source, definition, found.whole)
 
     runner.step("review", describe)

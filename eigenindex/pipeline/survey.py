@@ -13,6 +13,7 @@ from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.codes import Tails
 from eigenindex.pca_ops.moments import Moments, merged
 from eigenindex.pca_ops.spread import Spread
+from eigenindex.pipeline.gates.tally import Tally, tally
 from eigenindex.pipeline.selection import Selection
 
 
@@ -27,6 +28,7 @@ class Survey:
     rows: Integers  # per period
     rankable: Integers
     spread: Spread  # of the source values of the rankable rows, per period
+    tally: Tally | None
     moments: dict[str, Moments] = field(default_factory=dict)
     key_hashes: list[NDArray[np.uint64]] = field(default_factory=list)
 
@@ -36,6 +38,7 @@ class Survey:
         self.gaps, self.rankable = self.gaps + other.gaps, self.rankable + other.rankable
         self.rows = self.rows + other.rows
         self.tails, self.spread = self.tails.merge(other.tails), self.spread.merge(other.spread)
+        self.tally = self.tally and other.tally and self.tally.add(other.tally)
         for key, moments in other.moments.items():
             self.moments[key] = merged(self.moments.get(key), moments)
         self.key_hashes += other.key_hashes
@@ -50,6 +53,7 @@ class Surveyor:
     selection: Selection
     with_moments: bool  # when nothing has to be learned first, which saves a pass
     with_key_hashes: bool
+    shares: Vector | None  # of each period to sample for the gates, if there are any
 
     def __call__(self, batches: Iterator[Batch], number: int) -> Survey | None:
         """Survey every batch. Bad values raise no warning here: validation reports them."""
@@ -79,6 +83,10 @@ class Surveyor:
         plain = plain and self.with_moments and len(batch) > 0
         own = batch.raw if batch.carried is None else np.where(batch.carried, np.nan, batch.raw)
         spread = None if plain else Spread.of(own, batch.period, periods)
+        tallied = None
+        if self.shares is not None:
+            whole = complete and batch.carried is None
+            tallied = tally(batch, own, whole, self.selection.layout, self.shares)
         moments = {}
         if self.with_moments:
             for key, rows in self.selection.split(batch):
@@ -89,7 +97,7 @@ class Surveyor:
             (only,) = moments.values()
             count = np.full((len(only.mean), 1), float(only.rows))
             spread = Spread(count, only.mean[:, None], only.squares()[:, None])
-        return Survey(low, high, gaps, tails, read, counts, spread, moments, hashes)
+        return Survey(low, high, gaps, tails, read, counts, spread, tallied, moments, hashes)
 
 
 def _per_period(batch: Batch, periods: int) -> Integers:

@@ -13,6 +13,7 @@ from eigenindex.model.fitting import fit_problems
 from eigenindex.model.preparation import Preparation
 from eigenindex.pca_ops.arrays import Integers
 from eigenindex.pipeline.classify import cluster_limit
+from eigenindex.pipeline.gates.tally import probe_shares
 from eigenindex.pipeline.missing_codes import code_problems
 from eigenindex.pipeline.selection import Selection, in_period
 from eigenindex.pipeline.survey import Survey, Surveyor
@@ -34,7 +35,9 @@ def learns_first(settings: Settings) -> bool:
     )
 
 
-def validate(source: Source, settings: Settings, fitting: bool = True) -> Survey:
+def validate(
+    source: Source, settings: Settings, fitting: bool = True, gated: bool = False
+) -> Survey:
     """Survey the rows, and raise an `InputError` that lists all that is wrong with them."""
     layout, problems = source.layout, list(source.problems)
     preparation = Preparation.declared(settings, layout.indicators, layout.levels)
@@ -50,7 +53,8 @@ def validate(source: Source, settings: Settings, fitting: bool = True) -> Survey
         cluster_limit(settings.clusters, max(counts) if selection.per_period else sum(counts))
     with_moments = fitting and not learns_first(settings)
     few = source.rows <= ladders.SORT_IN_MEMORY_ROWS and not source.remote
-    parts = source.map(Surveyor(preparation, selection, with_moments, few), checksum=True)
+    shares = probe_shares(source) if gated else None
+    parts = source.map(Surveyor(preparation, selection, with_moments, few, shares), checksum=True)
     with np.errstate(all="ignore"):
         survey = reduce(Survey.add, [part for part in parts if part])
         problems += _key_problems(source, survey)

@@ -85,14 +85,26 @@ _GATES = {
     "rank_correlation": "新旧排名的相关性过低",
     "component_flip": "计入得分的成分改变了符号或次序",
     "new_period_rows": "新一期的记录过少",
+    "drain": "记录数连续多次减少",
+    "shift": "有指标的均值大幅偏移",
+    "swapped": "有两列疑似互换",
+    "negated": "有指标的符号或方向疑似颠倒",
+    "wrong_keys": "数值疑似对应到了错误的对象",
+    "new_keys": "以往的对象几乎全部换成了新的标识",
+    "copied": "数值疑似照搬上一期",
+    "zeros": "有列或记录疑似被填成 0",
+    "empty": "有指标大部分缺失",
+    "group_gone": "有分组整体消失",
+    "skipped_period": "缺少一期数据",
+    "broken_period": "有一期与前后两期都不衔接",
+    "source_change": "数据来源已改变",
 }
 
 
 def _accepted(facts: Facts) -> str:
-    gate = re.findall(r"`gates\.(\w+)`", facts["reason"])[-1]
-    return (
-        f"本次运行未通过发布检查（{_GATES[gate]}），经人工确认后发布。原始记录：{facts['reason']}"
-    )
+    gates = re.findall(r"`gates\.(\w+)`", facts["reason"])
+    which = f"（{_GATES[gates[0]]}）" if gates else ""
+    return f"本次运行未通过发布检查{which}，经人工确认后发布。原始记录：{facts['reason']}"
 
 
 _CHINESE: dict[str, Callable[[Facts], str]] = {

@@ -253,6 +253,32 @@ class Gates(Section):
         0.8, gt=0, le=1, description="Hold when a new period has under this share of rows."
     )
 
+    drain: bool = Field(True, description="Hold when small losses of rows add up to those limits.")
+    shift: Annotated[float | None, OrOff] = Field(
+        3.0, gt=0, description="Hold when a mean moves by more standard deviations."
+    )
+    swapped: bool = Field(True, description="Hold when two columns have each other's values.")
+    negated: bool = Field(True, description="Hold when a column's sign or order is reversed.")
+    wrong_keys: Annotated[float | None, OrOff] = Field(
+        0.35, gt=0, le=2, description="Hold when entities' rank correlation over time falls more."
+    )
+    new_keys: Annotated[float | None, OrOff] = Field(
+        0.5, gt=0, le=1, description="Hold when under this share of the usual entities stay."
+    )
+    copied: Annotated[float | None, OrOff] = Field(
+        0.98, gt=0, le=1, description="Hold when this share of moving values is unchanged."
+    )
+    zeros: Annotated[float | None, OrOff] = Field(
+        0.25, gt=0, le=1, description="Hold when a column's share of zeros rises by more."
+    )
+    empty: Annotated[float | None, OrOff] = Field(
+        0.5, gt=0, le=1, description="Hold when a column has under this share of its values."
+    )
+    group_gone: bool = Field(True, description="Hold when a whole group or category is gone.")
+    skipped_period: bool = Field(True, description="Hold when a regular series skips a period.")
+    broken_period: bool = Field(True, description="Hold when a period breaks from both neighbours.")
+    source_change: bool = Field(True, description="Hold when the definition names another source.")
+
     @model_validator(mode="before")
     @classmethod
     def _all_off(cls, value: Any) -> Any:

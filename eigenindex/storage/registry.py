@@ -119,3 +119,9 @@ def side_folders(connection: Connection) -> set[str]:
     """The folders of all runs, of every index, that are stored beside the database."""
     rows = connection.sql("SELECT folder FROM _eigenindex.runs WHERE folder IS NOT NULL").fetchall()
     return {row[0] for row in rows}
+
+
+def has_table(connection: Connection, name: str) -> bool:
+    """Whether the schema has a table that is only created once it is needed."""
+    here = "database_name = current_database() AND schema_name = '_eigenindex' AND table_name = ?"
+    return bool(one(connection, f"SELECT count(*) FROM duckdb_tables() WHERE {here}", name))

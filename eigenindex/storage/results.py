@@ -3,14 +3,14 @@
 import secrets
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from eigenindex.errors import EigenindexError, InputError, listed
 from eigenindex.schemas.definition import Definition
-from eigenindex.schemas.sections import Retention
+from eigenindex.storage.attempts import Attempt, add_attempt, clear_journal, last_attempt
 from eigenindex.storage.connections import Connection, Notify, one
+from eigenindex.storage.lineage import Rejection, expired, list_rejections, save_rejections
 from eigenindex.storage.registry import Run, add_run, index_key, list_runs, read_format, slug
 from eigenindex.storage.results_file import Edit, editing, keep_beside, reading, side_root
 from eigenindex.storage.run_folder import RunFolder
@@ -27,6 +27,15 @@ class StoredRun:
 
     run: Run
     folder: RunFolder
+
+
+@dataclass(frozen=True)
+class Past:
+    """What a database knows of an index."""
+
+    runs: list[Run] = field(default_factory=list)  # oldest first
+    rejections: list[Rejection] = field(default_factory=list)
+    last_attempt: Attempt | None = None
 
 
 @dataclass(frozen=True)
@@ -49,10 +58,17 @@ class Results:
 
     def runs(self) -> list[Run]:
         """The stored runs, oldest first."""
-        if not self.path.exists():
-            return []
-        with reading(self.path, self.definition.lock_timeout, self.notify) as connection:
-            return [] if read_format(connection, self.path) is None else self._runs(connection)
+        return self.past().runs
+
+    def past(self) -> Past:
+        """The stored runs, what was rolled back, and how the last attempt ended."""
+        if self.path.exists():
+            with reading(self.path, self.definition.lock_timeout, self.notify) as connection:
+                if read_format(connection, self.path) is not None:
+                    runs = self._runs(connection)
+                    rejections = list_rejections(connection, self.index, runs)
+                    return Past(runs, rejections, last_attempt(connection, self.definition))
+        return Past(last_attempt=last_attempt(None, self.definition))
 
     def size(self) -> int:
         """The bytes of the database and of the runs beside it."""
@@ -84,7 +100,7 @@ class Results:
         with reading(self.path, self.definition.lock_timeout, self.notify) as connection:
             return lacks_views(connection, current.run, current.folder)
 
-    def publish(self, run: Run, folder: RunFolder) -> StoredRun:
+    def publish(self, run: Run, folder: RunFolder, rejections: Sequence[Rejection]) -> None:
         """Store a run and make it the current one. The folder may be moved."""
         with self._editing() as edit:
             used = one(edit.connection, "SELECT sum(octet_length(data)) FROM _eigenindex.files")
@@ -96,17 +112,22 @@ class Results:
                 keep_beside(edit, folder.path, str(run.folder))
                 folder = self._beside(run)
             add_run(edit.connection, run)
-            if self.definition.retention:
-                self._drop(
-                    edit, expired(self._runs(edit.connection), run, self.definition.retention)
-                )
+            save_rejections(edit.connection, self.index, rejections)
+            add_attempt(
+                edit.connection, self.definition, Attempt("published", run.run_id, run.accepted)
+            )
+            if retention := self.definition.retention:
+                self._drop(edit, expired(self._runs(edit.connection), run, rejections, retention))
             self._show(edit, run, folder)
-            return StoredRun(self.find(self._runs(edit.connection)), folder)
+        clear_journal(self.definition)
 
-    def make_current(self, run: Run, dropping: Sequence[Run] = ()) -> None:
+    def make_current(
+        self, run: Run, rejections: Sequence[Rejection], dropping: Sequence[Run] = ()
+    ) -> None:
         """Make the views show a stored run, and delete some others."""
         stored = self.open(run)
         with self._editing() as edit:
+            save_rejections(edit.connection, self.index, rejections)
             self._drop(edit, dropping)
             self._show(edit, run, stored.folder)
 
@@ -165,18 +186,3 @@ class Results:
             edit.connection.execute(f"DELETE FROM _eigenindex.files {where[0]}", where[1])
             edit.connection.execute(f"DELETE FROM {history_table(run)} WHERE run_id = {run.run_id}")
             edit.compact = True
-
-
-def expired(runs: Sequence[Run], current: Run, retention: Retention) -> list[Run]:
-    """The runs that a retention rule lets go.
-
-    The current run stays, and so do rolled-back runs after it, which keep their input from
-    being published again.
-    """
-    earlier = [run for run in runs if run.run_id < current.run_id]
-    if retention.runs:
-        earlier = earlier[: max(len(earlier) - (retention.runs - 1), 0)]
-    if retention.days:
-        oldest = datetime.now(UTC) - timedelta(days=min(retention.days, 100_000))
-        earlier = [run for run in earlier if run.finished_at and run.finished_at < oldest]
-    return earlier

@@ -55,7 +55,8 @@ class Scan:
         """The rows of a partition, as DuckDB gives them."""
         select = [*self.values, *self.keys, f"hash(hash({', '.join(self.keys)}))", *self.carried]
         if self.layout.periods:
-            select.append(f"CAST({self.keys[-1]} AS VARCHAR)")
+            entity = ", ".join(self.keys[:-1])
+            select += [f"CAST({self.keys[-1]} AS VARCHAR)", f"hash(hash({entity}))"]
         if others := [*self.carried, *self.labels]:
             select.append(f"hash(hash({', '.join([*self.keys, *others])}))")
         columns = ", ".join(f"{sql} AS f{place}" for place, sql in enumerate(select))
@@ -100,18 +101,18 @@ class Scan:
             # A copy, since a view of one column would keep the whole batch in memory.
             key_hash = next(arrays).to_numpy().copy()
             carried = [next(arrays).to_numpy(zero_copy_only=False) for _ in self.carried]
-            period = None
+            period, entity_hash = None, key_hash
             if layout.periods:
                 # An unknown period fails validation; until then it counts with the first.
                 codes = pc.index_in(next(arrays), periods).fill_null(0)
                 period = codes.to_numpy().astype(np.int64)
+                entity_hash = next(arrays).to_numpy()
             if sums is not None:
                 identity = next(arrays).to_numpy() if self.carried or self.labels else key_hash
                 sums.append(checksum(values, identity, spare))
             side = dict(zip(layout.side, values[p:], strict=True))
-            yield Batch(
-                keys, values[:p], side, period, np.array(carried) if carried else None, key_hash
-            )
+            marks = np.array(carried) if carried else None
+            yield Batch(keys, values[:p], side, period, marks, key_hash, entity_hash)
 
 
 def batch_rows(width: int) -> int:

@@ -12,7 +12,7 @@ from eigenindex.schemas.settings import fold
 from eigenindex.storage import sql
 from eigenindex.storage.columns import clash
 from eigenindex.storage.connections import Connection, one
-from eigenindex.storage.registry import Run, slug
+from eigenindex.storage.registry import Run, index_key, slug
 from eigenindex.storage.results_file import Edit
 from eigenindex.storage.run_folder import RunFolder, read_files, read_part
 
@@ -121,6 +121,7 @@ def require_distinct_columns(run: Run, folder: RunFolder) -> None:
 def lacks_views(connection: Connection, run: Run, folder: RunFolder) -> bool:
     """Whether someone has dropped a view of the current run."""
     own = "SELECT count(*) FROM duckdb_views() WHERE ends_with(comment, ?)"
+    own += " AND NOT ends_with(view_name, '_attempts')"
     return bool(one(connection, own, _mark(run.index_name)) < len(_queries(run, folder)) + 2)
 
 
@@ -218,6 +219,18 @@ def write_history(edit: Edit, name: str, runs: Sequence[Run]) -> None:
     query = " UNION ALL BY NAME ".join(selects)
     comment = "One row per stored run and ranked row."
     _create(edit.connection, f"{name}_history", query, comment, runs[0].index_name)
+
+
+def write_attempts(connection: Connection, name: str, query: str) -> None:
+    """Write the view of attempts, unless someone else's object has its name."""
+    others = (
+        "SELECT count(*) FROM information_schema.tables WHERE table_catalog = current_database() "
+        "AND table_schema = 'main' AND lower(table_name) = lower(?) "
+        "AND NOT coalesce(ends_with(table_comment, ?), false)"
+    )
+    view, index = f"{name}_attempts", index_key(name)
+    if not one(connection, others, view, _mark(index)):
+        _create(connection, view, query, "One row per attempt to publish, oldest first.", index)
 
 
 def _common_type(own: str, used: set[str]) -> str:

@@ -1,0 +1,109 @@
+"""Judging where the data comes from: another source, or a run that was rolled back."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from eigenindex.errors import listed, quoted
+from eigenindex.pipeline.gates.reasons import Reason
+from eigenindex.pipeline.gates.snapshot import Snapshot, rounding
+from eigenindex.schemas.definition import Definition
+from eigenindex.schemas.settings import fold
+from eigenindex.storage.lineage import Rejection
+from eigenindex.storage.registry import Run
+from eigenindex.storage.run_folder import RunFolder
+
+# A stand-in for the folder of an earlier definition, which is not stored.
+_ANYWHERE = Path("/", *"…" * 32)
+
+
+def novelties(rejected: RunFolder, restored: RunFolder) -> str:
+    """The columns of each period in which a rejected run differs from the one put in its place."""
+    if not all(
+        one.has("profile") and "mean" in one.schema("profile").names for one in (rejected, restored)
+    ):
+        return "{}"
+    new, old = (folder.read("profile") for folder in (rejected, restored))
+    both = new.join(old, ["period", "indicator"], how="left", maintain_order="left")
+    slack = rounding(*(both[name].to_numpy() for name in ("mean", "sd", "count")))
+    differs = ((pl.col("signature") - pl.col("signature_right")).abs() > slack).fill_null(False)
+    differs |= (pl.col("count") != pl.col("count_right")).fill_null(False)
+    # An indicator that only the rejected definition had is no change of the data.
+    differs |= ~pl.col("period").is_in(old["period"].unique().implode())
+    found: dict[str, dict[str, list[float]]] = {}
+    rows = both.with_columns(slack=slack).filter(differs, pl.col("signature").is_not_nan())
+    for period, name, *marks in rows["period", "indicator", "count", "signature", "slack"].rows():
+        found.setdefault(period, {})[name] = marks
+    return json.dumps(found, ensure_ascii=False)
+
+
+def returning(
+    rejections: Sequence[Rejection], fingerprints: tuple[str, str], snapshot: Snapshot | None
+) -> Iterator[Reason]:
+    """A reason for each rolled-back run whose input is here again, whole or a period of it."""
+    for one in rejections:
+        periods = list(_periods_again(one, snapshot)) if snapshot else []
+        if fingerprints[1] == one.data_fingerprint:
+            text = f"This is the data of run {one.run_id}, which was rolled back."
+        elif fingerprints[0] == one.fingerprint:
+            text = f"This is the definition and data of run {one.run_id}, which was rolled back."
+        elif periods:
+            where = f" in period {listed(label for label, _ in periods)}" * bool(periods[0][0])
+            text = (
+                f"The values of {quoted(periods[0][1])}{where} are those of run {one.run_id}, "
+                "which was rolled back. Mend or remove those rows."
+            )
+        else:
+            continue
+        yield Reason("rolled_back", str(one.run_id), "", 1.0, text)
+
+
+def _periods_again(rejection: Rejection, snapshot: Snapshot) -> Iterator[tuple[str, list[str]]]:
+    place = {name: j for j, name in enumerate(snapshot.names)}
+    for label, columns in json.loads(rejection.novelties).items():
+        if (period := snapshot.by_label.get(label)) and columns.keys() <= place.keys():
+            at = [place[name] for name in columns]
+            count, signature, slack = np.array(list(columns.values())).T
+            close = np.abs(period.figures.signature[at] - signature) <= slack
+            if (close & (period.figures.count[at] == count)).all():
+                yield label, list(columns)
+
+
+def source_change(definition: Definition, current: Run, data_fingerprint: str) -> Iterator[Reason]:
+    """A reason if other data comes from another place, as when two definitions share a name."""
+    if not definition.gates.source_change or data_fingerprint == current.data_fingerprint:
+        return
+    old_ways, old, was = _source(json.loads(current.definition), Path(current.home or ""))
+    new_ways, new, now = _source(definition.written(), definition.results)
+    if old != new or not old_ways & new_ways:
+        yield Reason(
+            "source_change",
+            now,
+            "",
+            1.0,
+            f"Run {current.run_id} of '{definition.name}' read {was}, and this run reads {now} "
+            "(`gates.source_change`). If they are two indices, change `name` or `output` in one.",
+        )
+
+
+def _source(written: dict[str, Any], results: Path) -> tuple[set[str], str, str]:
+    """The ways to name a source's file that survive a move, what is read from it, and both."""
+    source = written["source"]
+    output = written.get("output") or f"{written['name']}_results.duckdb"
+    # Both are written from the definition's folder, or in full if they are on another drive.
+    file, output = (Path(one) for one in (source.get("database") or source["parquet"], output))
+    ways, absolute = {str(file)}, file
+    if not (file.is_absolute() or output.is_absolute()):
+        relative = os.path.relpath(_ANYWHERE / file, _ANYWHERE / output.parent)
+        absolute = Path(os.path.normpath(results.parent / relative))
+        ways = {relative, str(absolute)}
+    ways |= {"the results"} if file == output else set()
+    part = fold(source.get("table") or "").removeprefix("main.")
+    query = " ".join((source.get("query") or "").split())
+    what = f"table '{source['table']}' of " if part else f'"{query[:300]}" on ' * bool(query)
+    return ways, part or query, f"{what}'{absolute}'"
