@@ -9,6 +9,7 @@ from eigenindex.pca_ops.composite import Recipe, Solution
 from eigenindex.pca_ops.pillars import Pillars
 
 _MOST_SAID = 100
+_MOST_CATEGORIES = 20
 
 
 def keep_promise(recipe: Recipe, solution: Solution, pillars: Pillars | None) -> None:
@@ -48,7 +49,8 @@ def note_free(model: Model, found: Findings) -> None:
     free.sort(key=lambda j: not measured[j])
     if not free:
         return
-    weights = [(model.names[j], float(model.solution.weights[j])) for j in free[:_MOST_SAID]]
+    most = min(_MOST_SAID, sum(measured[j] for j in free) + _MOST_CATEGORIES)
+    weights = [(model.names[j], float(model.solution.weights[j])) for j in free[:most]]
     effects = "; ".join(_effect(name, weight) for name, weight in weights)
     rest = len(free) - len(weights)
     more = f" The weights show the other {rest:,}." if rest else ""

@@ -75,6 +75,24 @@ class Preparation:
         changed = self.targets or self.transforms or self.levels or self.caps
         return self.missing == "exclude" and not changed
 
+    @property
+    def stores_codes(self) -> bool:
+        """Whether a row's dummies follow from its categories alone, and need not be stored."""
+        return bool(self.levels) and self.completion is None
+
+    @cached_property
+    def dummies(self) -> tuple[Vector, Vector]:
+        """Each prepared column's code and the value of its gaps; NaN where it has none."""
+        codes = [np.nan if c is None else self.levels[s].index(c) for s, c in self.columns]
+        return np.array(codes, float), np.full(
+            len(codes), np.nan
+        ) if self.fills is None else self.fills
+
+    def by_source(self, x: Matrix, raw: Matrix) -> Matrix:
+        """Prepared values with one column for each source: a category keeps its code from `raw`."""
+        first = np.searchsorted(self.origin, np.arange(len(self.sources)))
+        return np.where(np.isnan(self.dummies[0][first, None]), x[first], raw)
+
     def recode(self, raw: Matrix, levels: Levels) -> dict[str, Mask]:
         """Renumber categories from `levels` to this preparation's.
 

@@ -44,8 +44,9 @@ def inner_range(x: Matrix) -> Vector:
     last = (~np.isnan(x)).sum(axis=1, keepdims=True) - 1
     ordered = np.sort(np.hstack([x, np.full((len(x), 1), np.nan)]), axis=1)
     low = np.ceil(0.15 * last).astype(int)
-    width = np.take_along_axis(ordered, last - low, 1) - np.take_along_axis(ordered, low, 1)
-    return width[:, 0]
+    ends = np.take_along_axis(ordered, np.hstack([low, last - low]), axis=1)
+    width: Vector = ends[:, 1] - ends[:, 0]
+    return width
 
 
 def fisher(correlation: Vector) -> Vector:

@@ -1,10 +1,12 @@
 """The parts that describe a run: its model, and what it has to say."""
 
+import numpy as np
 import polars as pl
 
 from eigenindex.model.batch import PERIOD, Layout
 from eigenindex.model.findings import Findings
 from eigenindex.model.fitted import WHOLE, FittedIndex
+from eigenindex.model.preparation import Preparation
 from eigenindex.model.tables import figures_table, model_tables, notices_table
 from eigenindex.pca_ops.arrays import Integers
 from eigenindex.schemas.settings import Settings
@@ -31,6 +33,9 @@ def write_model(folder: RunFolder, fitted: FittedIndex, found: RunFindings) -> N
     """Write the model and the tables about it. This comes last, once all findings are in."""
     folder.save_model(fitted)
     pieces = [(key, model_tables(model)) for key, model in fitted.models.items()]
+    if folder.has("inputs"):
+        coded = {k: m.preparation for k, m in fitted.models.items() if m.preparation.stores_codes}
+        pieces += [(key, {"dummies": _dummies(one)}) for key, one in coded.items()]
     pieces += [(key, {"diagnostics": figures_table(one.figures)}) for key, one in found.items()]
     for part in dict.fromkeys(part for _, tables in pieces for part in tables):
         frames = [
@@ -44,6 +49,13 @@ def write_model(folder: RunFolder, fitted: FittedIndex, found: RunFindings) -> N
     findings = [*found.items(), *((key, model.findings) for key, model in fitted.models.items())]
     notices = [(key or None, notice) for key, one in findings for notice in one.notices]
     folder.write("notices", notices_table(sorted(notices, key=lambda n: _URGENCY[n[1].level])))
+
+
+def _dummies(preparation: Preparation) -> pl.DataFrame:
+    """How each of the weights' indicators is had from the stored inputs."""
+    code, fill = preparation.dummies
+    places = {"position": np.arange(1, len(code) + 1), "source": preparation.origin + 1}
+    return pl.DataFrame(places | {"code": code, "fill": fill}, nan_to_null=True)
 
 
 def write_scorer(

@@ -33,6 +33,7 @@ from eigenindex.storage.source import Source
 
 # Up to this many cells, a run stores its inputs unless `keep_inputs` says otherwise.
 KEEP_INPUTS_CELLS = 2_000_000
+_ENOUGH = 20
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,13 @@ def score(
 ) -> Scored:
     """Score every row, and write the parts `excluded`, `unusual` and maybe `inputs`."""
     grades = settings.grades.names if settings.grades else ()
-    parts = source.map(Scorer(source.layout, fitted, folder, scratch, keep_inputs, grades))
+    components = fitted.kept
+    if source.layout.levels and "components" not in settings.model_fields_set:
+        # Hundreds of dummies keep hundreds of components, which would dwarf the source.
+        unscored = settings.method == "first_component"
+        components = min(components, max(len(fitted.sources), _ENOUGH)) if unscored else components
+    job = Scorer(source.layout, fitted, folder, scratch, keep_inputs, grades, components)
+    parts = source.map(job)
     clusters: dict[str, Spread] = {}
     for key, spread in (pair for part in parts for pair in part.clusters.items()):
         _add(clusters, key, spread)
@@ -95,6 +102,7 @@ class Scorer:
     scratch: Path
     keep_inputs: bool
     grades: tuple[str, ...]
+    components: int  # how many get a column
 
     def __call__(self, batches: Iterator[Batch], number: int) -> Scored:
         """Score every batch."""
@@ -168,7 +176,10 @@ class Scorer:
             gaps = np.isnan(rows.raw) | (False if rows.carried is None else rows.carried)
         x = preparation.apply(rows.raw)
         if self.keep_inputs and not preparation.keeps_values:
-            inputs |= {"prepared": as_lists(x), "gaps": as_lists(gaps[preparation.origin])}
+            # `apply` leaves the codes of categories in `raw` as they are.
+            compact = preparation.stores_codes
+            inputs["prepared"] = as_lists(preparation.by_source(x, rows.raw) if compact else x)
+            inputs["gaps"] = as_lists(gaps if compact else gaps[preparation.origin])
         x -= solution.center[:, None]
         columns: dict[str, Any] = {"score": scores_of(solution, x)}
         if self.keep_inputs:
@@ -190,8 +201,8 @@ class Scorer:
         if rows.period is not None:
             last[PERIOD_CODE] = rows.period
         projection = project(solution, x)
-        components = list(solution.mix.T @ projection.raw)
-        components += [pa.nulls(len(rows), pa.float64())] * (self.fitted.kept - solution.kept)
+        components = list(solution.mix.T[: self.components] @ projection.raw)
+        components += [pa.nulls(len(rows), pa.float64())] * (self.components - len(components))
         columns |= {f"pc{number}": values for number, values in enumerate(components, 1)}
         columns |= {"t2": projection.t2, "residual": projection.residual}
         yield "scored", _beside(rows.keys, columns | last)

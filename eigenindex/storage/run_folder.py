@@ -73,7 +73,7 @@ class RunFolder:
         # Ranks and computed floats hardly compress, and trying costs more than the writing.
         options: dict[str, Any] = {
             "write_batch_size": 65_536,
-            "use_dictionary": [f.name for f in schema if f.name in _REPETITIVE],
+            "use_dictionary": [f.name for f in schema if f.name in _REPETITIVE] + _CELLS,
             "compression": {
                 f.name: "none" if f.type == pa.float64() or f.name == "rank" else "snappy"
                 for f in schema
@@ -91,6 +91,8 @@ class RunFolder:
         return from_json(FittedIndex, (self.path / MODEL_FILE).read_text(encoding="utf-8"))
 
 
+# Codes and ratings take a byte or less a cell. For other values the writer soon gives up.
+_CELLS = ["raw.list.element", "prepared.list.element"]
 _REPETITIVE = {
     "run_id",
     "k_period",

@@ -162,15 +162,22 @@ def _contributions(folder: RunFolder) -> str:
     prepared = "prepared" in folder.schema("inputs").names
     per_period = PERIOD in folder.schema("weights").names
     values, filled = ("prepared", "unnest(gaps)") if prepared else ("raw", "false")
+    cells = (
+        f"SELECT COLUMNS('^k'), unnest({values}) AS value, {filled} AS filled, "
+        f"generate_subscripts({values}, 1) AS position FROM {{inputs}}"
+    )
+    same_model = f" AND CAST(i.{PERIOD} AS VARCHAR) = w.{PERIOD}" * per_period
+    if folder.has("dummies"):
+        cells = (
+            "SELECT i.* REPLACE (w.position AS position, CASE WHEN code IS NULL THEN value WHEN "
+            "isnan(value) THEN fill ELSE CAST(value = code AS DOUBLE) END AS value) "
+            f"FROM ({cells}) AS i JOIN {{dummies}} AS w ON i.position = w.source{same_model}"
+        )
     query = (
         "SELECT i.* EXCLUDE (position, value, filled), w.indicator, i.value, i.filled, "
-        "w.weight * (i.value - w.center) / w.scale AS contribution "
-        f"FROM (SELECT COLUMNS('^k'), unnest({values}) AS value, {filled} AS filled, "
-        f"generate_subscripts({values}, 1) AS position "
-        "FROM {inputs}) AS i JOIN {weights} AS w ON i.position = w.position"
+        f"w.weight * (i.value - w.center) / w.scale AS contribution FROM ({cells}) AS i "
+        f"JOIN {{weights}} AS w ON i.position = w.position{same_model}"
     )
-    if per_period:
-        query += f" AND CAST(i.{PERIOD} AS VARCHAR) = w.{PERIOD}"
     if "constant" in folder.schema("inputs").names:
         query += (
             " UNION ALL SELECT COLUMNS('^k'), '(constant)', NULL, false, constant FROM {inputs}"

@@ -135,7 +135,8 @@ class Columns:
         distance = np.abs(new.mean[at, None] - old.mean[at]) + np.abs(new.sd[at, None] - old.sd[at])
         usual = np.fmax(*(self.habit.highest("shift", 2, sign) for sign in (1, -1)))
         far = np.abs(self._move.shift) > np.fmax(4 * self._noise, np.fmax(2 * usual, 0.3))
-        far = (far | (np.abs(self._bulk) > np.fmax(10 / np.sqrt(new.sampled), 0.7)))[at]
+        bulk = np.nan_to_num(np.abs(self._bulk), posinf=0)
+        far = (far | (bulk > np.fmax(10 / np.sqrt(new.sampled), 0.7)))[at]
         like = (distance < 0.35 * distance.diagonal()[:, None]) & far[:, None]
         earlier, later = (values[at] for values in self.step.pairs)
         like |= _nearer(earlier, later)

@@ -127,11 +127,13 @@ class Inspection:
         if (period := line[place]).rows < FEW:
             return []
         habit = self._habit(place - 1, place + 1)
-        first = self._faults(self._steps[place - 1], habit)
-        if not first:
+        if not self._faults(self._steps[place - 1], habit):
             return []
+        across = Step(line[place - 1], line[place + 1])
+        between = self._faults(across, habit)
+        habit = replace(habit, moves=[*habit.moves, across.move])
+        first = self._faults(self._steps[place - 1], habit)
         second = self._faults(Step(line[place + 1], period), habit)
-        between = self._faults(Step(line[place - 1], line[place + 1]), habit)
         return [
             replace(
                 reason,
