@@ -1,5 +1,6 @@
 """The commands that write a published run as files: report and export."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,18 +11,22 @@ from eigenindex.cli.running import DefinitionFile
 from eigenindex.cli.terminal import notify, say
 from eigenindex.errors import InputError
 
+_NOT_IN_A_NAME = re.compile(r"[^\w.-]+")
+
 Lang = Annotated[
     Literal["en", "zh"] | None,
     typer.Option(help="English or Chinese. [default: the definition's, or en]"),
 ]
 Replace = Annotated[
-    bool, typer.Option("--replace", help="Overwrite a file that eigenindex did not write.")
+    bool, typer.Option("--replace", help="Overwrite a file that is yours, or has your edits.")
 ]
 
 
 def report(
     definition: DefinitionFile,
-    out: Annotated[Path | None, typer.Option(help="[default: <name>_report.html]")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="[default: <name>_report[_<period>].html]")
+    ] = None,
     lang: Lang = None,
     period: Annotated[str | None, typer.Option(help="[default: the latest]")] = None,
     replace: Replace = False,
@@ -32,6 +37,8 @@ def report(
     loaded = load_definition(definition)
     asked = loaded.report
     usual = asked.out if asked else loaded.path.with_name(f"{loaded.name}_report.html")
+    if period is not None:
+        usual = usual.with_stem(f"{usual.stem}_{_NOT_IN_A_NAME.sub('_', period)}")
     path = _ending(out or usual, ".html", ".htm")
     from eigenindex.pipeline.deliver import Destination
 

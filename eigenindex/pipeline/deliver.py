@@ -4,12 +4,14 @@ The libraries that draw and write are imported where they are used, so that a ru
 are up to date does not load them.
 """
 
+import filecmp
 import hashlib
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 import duckdb
@@ -19,8 +21,10 @@ from eigenindex.pipeline.history import history
 from eigenindex.report.language import Language
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.sections import Lang
+from eigenindex.storage import marks
+from eigenindex.storage.access import copy_access
 from eigenindex.storage.connections import Notify, reason
-from eigenindex.storage.destinations import check_destination, replacing, stamp_of
+from eigenindex.storage.destinations import check_destination, replacing
 from eigenindex.storage.excerpts import read_entities
 from eigenindex.storage.locks import private_scratch
 from eigenindex.storage.published import Views, current_views
@@ -49,7 +53,7 @@ class Destination:
 
     def report(self, lang: Lang, period: str | None = None) -> Delivery:
         """Write the report on a period, by default the latest."""
-        self._claim(stamp_of(self.path) is not None)
+        unsure = self._claim(marks.page_origin)
         from eigenindex.report.page import render
 
         with self._scratch() as scratch:
@@ -57,13 +61,14 @@ class Destination:
                 run = views.published(period)
                 entities = read_entities(views, run)
             page = render(run, entities, Language(lang), _stamp(views.run, lang, period))
-            with replacing(self.path) as draft:
-                draft.write_bytes(page.encode())
-        return Delivery([self.path])
+            with self._replacing(self.path) as draft:
+                draft.write_bytes(marks.sealed(page.encode()))
+                kept = self._keep_old(draft) if unsure else []
+        return Delivery([self.path], kept)
 
     def workbook(self, lang: Lang) -> Delivery:
         """Write the workbook, with every period."""
-        self._claim(stamp_of(self.path) is not None)
+        self._claim(marks.workbook_origin)
         from eigenindex.report.workbook import LONG_VIEWS, MOST_CELLS, cells, write_workbook
 
         say = Language(lang)
@@ -73,7 +78,7 @@ class Destination:
                 files = {view: views.copy(view) for view in LONG_VIEWS if view in views.present}
             if _SLOW_CELLS < (size := cells(files)) <= MOST_CELLS:
                 self.notify(f"Writing {size:,} cells takes a while; .csv and .parquet are faster.")
-            with replacing(self.path) as draft:
+            with self._replacing(self.path) as draft:
                 more = write_workbook(draft, scratch, run, files, say, _stamp(views.run, lang))
         continued = (
             f"'{self.path}' has more rows than a sheet holds. They continue on "
@@ -83,42 +88,63 @@ class Destination:
 
     def table(self, view: str) -> Delivery:
         """Write one view as CSV or Parquet, by the file's ending."""
-        from eigenindex.report.delimited import header, write_csv
-
-        exact, marked = self.path.suffix.lower() == ".parquet", 0
         check_destination(self.path, self.definition)
+        exact = self.path.suffix.lower() == ".parquet"
         with self._scratch() as scratch:
             with self._views(scratch) as views:
                 copy = views.copy(view, typed=exact)
-            # CSV has no room for a mark: an earlier export is known by its first line.
-            ours = stamp_of(self.path) is not None if exact else self._starts_with(header(copy))
-            self._claim(ours)
-            with replacing(self.path) as draft:
-                if exact:
-                    shutil.copyfile(copy, draft)
-                else:
-                    marked = write_csv(draft, copy)
-        apostrophes = (
-            f"An apostrophe was put before text that a spreadsheet would run as a formula, in "
-            f"{marked:,} of the cells. Export to .xlsx or .parquet to keep the text exactly."
-        )
-        return Delivery([self.path], [apostrophes] * bool(marked))
+            return self._parquet(copy) if exact else self._csv(copy)
 
-    def _starts_with(self, line: bytes) -> bool:
-        if not self.path.exists():
-            return False
-        with self.path.open("rb") as file:
-            return file.read(len(line)) == line
+    def _parquet(self, copy: Path) -> Delivery:
+        self._claim(marks.parquet_origin)
+        with self._replacing(self.path) as draft:
+            shutil.copyfile(copy, draft)
+        return Delivery([self.path])
 
-    def _claim(self, ours: bool) -> None:
+    def _csv(self, copy: Path) -> Delivery:
+        from eigenindex.report.delimited import header, write_csv
+
+        unsure = self._claim(lambda path: marks.csv_origin(path, header(copy)))
+        with self._replacing(self.path) as draft:
+            marked = write_csv(draft, copy)
+            warnings = self._keep_old(draft) if unsure else []
+            # The old file stays ours too, in case it cannot be replaced.
+            files = [draft, self.path] if self.path.exists() and not self.replace else [draft]
+            with self._replacing(marks.checksums_file(self.path)) as record:
+                record.write_bytes("\n".join(map(marks.checksum, files)).encode())
+        if marked:
+            warnings.append(
+                f"An apostrophe was put before text that a spreadsheet would run as a formula, in "
+                f"{marked:,} of the cells. Export to .xlsx or .parquet to keep the text exactly."
+            )
+        return Delivery([self.path], warnings)
+
+    def _replacing(self, path: Path) -> AbstractContextManager[Path]:
+        return replacing(path, self.definition, self.notify)
+
+    def _keep_old(self, draft: Path) -> list[str]:
+        """Copy the file that is about to be replaced, and say where to."""
+        if filecmp.cmp(self.path, draft, shallow=False):
+            return []
+        old = self.path.with_stem(f"{self.path.stem}_before_{datetime.now():%Y%m%d_%H%M%S}")
+        old.touch(exist_ok=False)
+        copy_access(self.path, old)
+        shutil.copyfile(self.path, old)
+        return [f"'{self.path}' had no checksum to show any edits, so it is kept as '{old.name}'."]
+
+    def _claim(self, origin_of: Callable[[Path], marks.Origin]) -> bool:
+        """Refuse to overwrite somebody's work. Gives whether the file might be that."""
         check_destination(self.path, self.definition)
-        if self.path.exists() and not (ours or self.replace):
+        if self.replace or not self.path.exists():
+            return False
+        if (origin := origin_of(self.path)) is marks.Origin.THEIRS:
             command = "report" if self.path.suffix.lower().startswith(".htm") else "export"
             raise InputError(
                 f"'{self.path}' is not as eigenindex wrote it: it may be your own file, or have "
                 "your edits. Move it, choose another name, or overwrite it with "
                 f"`eigenindex {command} --replace`."
             )
+        return origin is marks.Origin.UNSURE
 
     @contextmanager
     def _scratch(self) -> Iterator[Path]:
@@ -158,7 +184,7 @@ def deliver(definition: Definition, notify: Notify) -> Delivery:
             continue
         try:
             current = next(run for run in history(definition, notify).runs if run.is_current)
-            if stamp_of(file.out) != _stamp(current, file.lang):
+            if marks.stamp_of(file.out) != _stamp(current, file.lang):
                 to = Destination(definition, file.out, notify)
                 written = to.report(file.lang) if kind == "report" else to.workbook(file.lang)
                 done.files += written.files

@@ -60,12 +60,16 @@ def rank(
                 table = table.add_column(place_after, name, bounds[name].to_arrow())
         table = table.append_column("run_id", pa.array(np.full(len(scores), run_id)))
         folder.write_arrow("scores", table, number)
-        scored.files[number].unlink()
         columns = {name: table[name].to_numpy() for name in _CHECKED if name in table.column_names}
         return {name: np.array([values.min(), values.max()]) for name, values in columns.items()}
 
+    def finish_and_free(number: int) -> dict[str, NDArray[Any]]:
+        found = finish(number)
+        scored.files[number].unlink()  # only now: Windows deletes no file that is mapped
+        return found
+
     # Every check is a bound, and a NaN or a NULL spreads to the extremes, so they stand for all.
-    extremes = in_threads(finish, range(len(scored.files)), progress)
+    extremes = in_threads(finish_and_free, range(len(scored.files)), progress)
     check_output("scores", pl.concat(map(pl.DataFrame, extremes), how="vertical_relaxed"))
 
 

@@ -27,9 +27,9 @@ def header(source: Path) -> bytes:
 def write_csv(path: Path, source: Path) -> int:
     """Write a Parquet file as CSV. Gives how many cells got an apostrophe to stay text."""
     marked = 0
-    with path.open("wb") as file:
+    with path.open("wb") as file, pq.ParquetFile(source) as table:
         file.write(header(source))
-        for batch in pq.ParquetFile(source).iter_batches(1 << 17):
+        for batch in table.iter_batches(1 << 17):
             rows = pl.DataFrame(batch.rename_columns([f"c{n}" for n in range(batch.num_columns)]))
             for name in rows.select(pl.col(pl.String)).columns:
                 marked += rows.select(_is_formula(pl.col(name)).sum()).item()

@@ -3,20 +3,20 @@
 import os
 import re
 import secrets
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from eigenindex.errors import EigenindexError, InputError, LockedError
+from eigenindex.errors import EigenindexError, InputError
 from eigenindex.storage import sql
+from eigenindex.storage.waiting import BusyError, patiently
+from eigenindex.storage.waiting import Notify as Notify
 
 Connection = duckdb.DuckDBPyConnection
-Notify = Callable[[str], None]
 
 DEFAULT_WAIT = 60.0
 _MOST_THREADS = 8
@@ -96,30 +96,29 @@ def attach(connection: Connection, path: Path, wait: float, notify: Notify | Non
     return catalog
 
 
+@contextmanager
+def reading(path: Path, wait: float, notify: Notify | None = None) -> Iterator[Connection]:
+    """A read-only connection. While it is open, no other process can write the file."""
+    with closing(in_memory()) as connection:
+        attach(connection, path, wait, notify)
+        yield connection
+
+
 def _patiently(
     opening: Callable[[], Connection], path: Path, wait: float, notify: Notify | None
 ) -> Connection:
-    deadline = time.monotonic() + wait
-    while True:
+    def attempt() -> Connection:
         try:
             # In another thread, because DuckDB would swallow what a signal raises in this one,
             # and a run that waits for a lock is the likeliest to be cancelled.
             with ThreadPoolExecutor(1) as aside:
                 return aside.submit(opening).result()
+        except duckdb.OutOfMemoryException:
+            raise
         except duckdb.Error as error:
-            holder = _lock_holder(error)
-            if holder is None:
-                raise _cannot_open(path, error) from None
-            if time.monotonic() >= deadline:
-                raise LockedError(
-                    f"'{path}' is locked by {holder}, and stayed locked for {wait:g} s. "
-                    "Close that connection and run again."
-                ) from None
-            if notify:
-                notify(f"Waiting up to {wait:g} s for '{path}', which is locked by {holder}.")
-                notify = None
-            # Short, so as to get in between the connections of readers that poll.
-            time.sleep(0.01)
+            raise _busy(error) or _cannot_open(path, error) from None
+
+    return patiently(attempt, path, wait, notify)
 
 
 @contextmanager
@@ -133,14 +132,15 @@ def _interruptible() -> Iterator[None]:
         raise KeyboardInterrupt from None
 
 
-def _lock_holder(error: duckdb.Error) -> str | None:
-    message = str(error)
-    if found := re.search(r"lock is held in (.*?\(PID \d+\))", message):
-        return found.group(1)
-    if "Could not set lock" in message:
-        return "another process"
+def _busy(error: duckdb.Error) -> BusyError | None:
+    message = reason(error)
+    # As DuckDB words it on POSIX, and on Windows.
+    if found := re.search(r"(?:lock is held in|File is already open in) (.*?\(PID \d+\))", message):
+        return BusyError(found.group(1))
+    if re.search("Could not set lock|Sharing violation|used by another process", message):
+        return BusyError()
     if "different configuration" in message or "file handle conflict" in message:
-        return "another connection in this same process"
+        return BusyError("another connection in this same process")
     return None
 
 

@@ -1,21 +1,18 @@
 """Where a report or an export may be written, and writing it all at once or not at all."""
 
-import os
 import re
 import secrets
-import stat
-import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from eigenindex.errors import InputError
 from eigenindex.schemas.definition import Definition
-from eigenindex.storage.results_file import side_root, sync
+from eigenindex.storage.access import copy_access, narrow, source_files
+from eigenindex.storage.connections import Notify
+from eigenindex.storage.disk import swap, sync
+from eigenindex.storage.side_files import side_root
 
 
 def check_destination(path: Path, definition: Definition) -> None:
@@ -57,41 +54,22 @@ def _matches(path: Path, pattern: Path | None) -> bool:
     )
 
 
-def stamp_of(path: Path) -> str | None:
-    """The mark on a file that eigenindex wrote and no spreadsheet has saved since."""
-    found = None
-    with suppress(OSError, KeyError, zipfile.BadZipFile, pa.ArrowException):
-        if path.suffix.lower() == ".xlsx":
-            with zipfile.ZipFile(path) as archive, archive.open("docProps/core.xml") as part:
-                properties = part.read(4096)
-                # Not every program signs what it saves, but they move our inline text to this part.
-                resaved = "xl/sharedStrings.xml" in archive.namelist()
-            if b"<cp:lastModifiedBy>eigenindex<" in properties and not resaved:
-                found = re.search(rb"<dc:description>(eigenindex \w+)<", properties)
-        elif path.suffix.lower() == ".parquet":
-            generator = (pq.read_metadata(path).metadata or {}).get(b"generator", b"")
-            found = re.fullmatch(rb"(eigenindex)", generator)
-        else:
-            with path.open("rb") as file:
-                found = re.search(rb'"generator" content="(eigenindex \w+)"', file.read(1024))
-    return found[1].decode() if found else None
-
-
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` once it is whole."""
+def replacing(path: Path, definition: Definition, notify: Notify) -> Iterator[Path]:
+    """A file to write, which takes the place of `path` once it is whole.
+
+    It has the old file's permissions, or else no more than the results and their source.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name[:40]}.{secrets.token_hex(4)}.part")
     try:
         draft.touch(exist_ok=False)
-        if path.exists():  # whoever could not read the old file cannot read the new one
-            access = path.stat()
-            if hasattr(os, "chown"):
-                with suppress(PermissionError):
-                    os.chown(draft, -1, access.st_gid)
-            draft.chmod(stat.S_IMODE(access.st_mode) | stat.S_IWUSR)
+        if path.exists():
+            copy_access(path, draft)
+        else:
+            narrow(draft, [definition.results, *source_files(definition.source)])
         yield draft
         sync(draft)
-        draft.replace(path)
+        swap(draft, path, definition.lock_timeout, notify)
     finally:
         draft.unlink(missing_ok=True)

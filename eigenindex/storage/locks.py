@@ -1,7 +1,6 @@
 """Locks that make eigenindex's own processes queue. They end with their process."""
 
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,7 +9,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from eigenindex.errors import LockedError
+from eigenindex.storage.access import make_private
 from eigenindex.storage.connections import Notify
+from eigenindex.storage.disk import remove_folder
 from eigenindex.storage.registry import index_key, slug
 
 
@@ -59,18 +60,29 @@ def exclusive_scratch(results: Path, name: str, wait: float, notify: Notify) -> 
     """
     purpose = slug(index_key(name))
     results.parent.mkdir(parents=True, exist_ok=True)
-    with queue(results, purpose, wait, notify):
-        scratch = hidden(results, f"{purpose}.work")
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir(mode=0o700)
-        try:
-            yield scratch
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+    with (
+        queue(results, purpose, wait, notify),
+        work_folder(hidden(results, f"{purpose}.work")) as scratch,
+    ):
+        yield scratch
+
+
+@contextmanager
+def work_folder(folder: Path) -> Iterator[Path]:
+    """An empty private folder under a name that a lock reserves."""
+    remove_folder(folder)
+    make_private(folder)
+    try:
+        yield folder
+    finally:
+        remove_folder(folder)
 
 
 @contextmanager
 def private_scratch(inside: Path | None = None) -> Iterator[Path]:
     """A scratch folder for work that changes no results."""
-    with tempfile.TemporaryDirectory(prefix=".eigenindex-", dir=inside) as folder:
+    # On Windows, a file that a traceback keeps open must not replace the error with its own.
+    with tempfile.TemporaryDirectory(
+        prefix=".eigenindex-", dir=inside, ignore_cleanup_errors=True
+    ) as folder:
         yield Path(folder)

@@ -1,5 +1,6 @@
 """Storing an imported table, whole or not at all."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import duckdb
@@ -7,6 +8,7 @@ import polars as pl
 
 from eigenindex.errors import EigenindexError, InputError
 from eigenindex.storage import sql
+from eigenindex.storage.access import narrow, private_log
 from eigenindex.storage.connections import Connection, Notify, connect, one, reason, transaction
 
 
@@ -15,11 +17,13 @@ def write_table(
     database: Path,
     table: str,
     *,
+    origins: Sequence[Path],
     if_exists: str | None,
     notify: Notify | None = None,
 ) -> bool:
     """Create `table` or `schema.table`, and say whether that replaced one.
 
+    A new database is no more readable than `origins`, the files that the frame was read from.
     `if_exists` is the advice to refuse with when the table exists. None replaces it.
     """
     schema, _, name = table.partition(".") if "." in table else ("main", "", table)
@@ -30,16 +34,22 @@ def write_table(
     # DuckDB opens a CSV or Parquet file as a database in memory, where a new table would vanish.
     if database.exists() and not is_database(database):
         raise InputError(f"'{database}' is not a DuckDB database. Give --into another file name.")
+    new = not database.exists()
     with connect(database.absolute(), read_only=False, notify=notify) as connection:
+        if new:
+            narrow(database, origins)
         try:
-            with transaction(connection):
-                existing = _kind(connection, schema, name)
-                if existing == "VIEW":
-                    raise InputError(f"'{table}' in '{database}' is a view. Give another --table.")
-                if existing and if_exists:
-                    raise InputError(f"'{database}' has a table '{table}' already. {if_exists}")
-                _create(connection, frame, schema, name)
-            connection.execute("CHECKPOINT")
+            with private_log(database):
+                with transaction(connection):
+                    existing = _kind(connection, schema, name)
+                    if existing == "VIEW":
+                        raise InputError(
+                            f"'{table}' in '{database}' is a view. Give another --table."
+                        )
+                    if existing and if_exists:
+                        raise InputError(f"'{database}' has a table '{table}' already. {if_exists}")
+                    _create(connection, frame, schema, name)
+                connection.execute("CHECKPOINT")
         except duckdb.Error as error:
             raise EigenindexError(f"Cannot write to '{database}': {reason(error)}") from None
     return existing is not None
@@ -49,8 +59,11 @@ def is_database(path: Path) -> bool:
     """Whether a file is a DuckDB database, whatever its name."""
     if not path.is_file():
         return False
-    with path.open("rb") as stream:
-        return stream.read(12)[8:] == b"DUCK"
+    try:
+        with path.open("rb") as stream:
+            return stream.read(12)[8:] == b"DUCK"
+    except PermissionError:  # on Windows, while a writer has it open; connecting waits for that
+        return path.suffix.lower() in (".duckdb", ".ddb", ".db")
 
 
 def _kind(connection: Connection, schema: str, name: str) -> str | None:

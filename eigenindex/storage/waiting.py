@@ -1,0 +1,51 @@
+"""Waiting for another process to let go of a file, and naming that process."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+import psutil
+
+from eigenindex.errors import LockedError
+
+T = TypeVar("T")
+Notify = Callable[[str], None]
+
+
+class BusyError(Exception):
+    """An attempt met a file in use. `holder` is empty where the system does not say by whom."""
+
+    def __init__(self, holder: str = "") -> None:
+        self.holder = holder
+
+
+def patiently(attempt: Callable[[], T], path: Path, wait: float, notify: Notify | None) -> T:
+    """Repeat an attempt for up to `wait` seconds while it raises `BusyError`."""
+    deadline = time.monotonic() + wait
+    while True:
+        try:
+            return attempt()
+        except BusyError as busy:
+            if time.monotonic() >= deadline:
+                raise LockedError(
+                    f"'{path}' is locked by {busy.holder or _holder(path)}, and stayed locked "
+                    f"for {wait:g} s. Close it there and run again."
+                ) from None
+            if notify:
+                holder = busy.holder or _holder(path)
+                notify(f"Waiting up to {wait:g} s for '{path}', which is locked by {holder}.")
+                notify = None
+            # Short, so as to get in between the connections of readers that poll.
+            time.sleep(0.01)
+
+
+def _holder(path: Path) -> str:
+    # Listing a process's files is slow on Windows, and the system's own are the oldest.
+    processes = psutil.process_iter(["create_time"], ad_value=0)
+    for process in sorted(processes, key=lambda one: -one.info["create_time"]):
+        with suppress(psutil.Error, OSError):
+            if any(Path(file.path) == path for file in process.open_files()):
+                return f"{process.exe()} (PID {process.pid})"
+    return "another process"
