@@ -61,7 +61,7 @@ def import_files(
     into = (into or Path(f"{name_after(table)}.duckdb")).expanduser()
     read = read_files(files, options)
     advice = None if replace else "Add --replace to replace it, or give another --table."
-    replaced = write_table(read.frame, into, table, if_exists=advice, notify=say)
+    replaced = write_table(read.frame, into, table, origins=files, if_exists=advice, notify=say)
     print_reading(read)
     say(f"{'Replaced' if replaced else 'Created'} table '{table}' in {into}: {size_of(read)}.")
     say(f"Next: {command('init', into, '--table', table)}")

@@ -64,6 +64,7 @@ def init(
     from eigenindex.cli.drafting.documents import definition_text, deployment_text, prefect_text
     from eigenindex.cli.drafting.draft import draft_for
     from eigenindex.schemas.sections import UNSET
+    from eigenindex.storage.access import narrow
     from eigenindex.storage.importing.files import read_files
     from eigenindex.storage.importing.missing_codes import numbers_among
     from eigenindex.storage.importing.options import Options
@@ -102,10 +103,13 @@ def init(
     folder.mkdir(parents=True, exist_ok=True)
     if read:
         advice = f"Draft from it with `{command('init', database)}`, or give another --name."
-        write_table(read.frame, database, profile.table, if_exists=advice, notify=say)
+        write_table(
+            read.frame, database, profile.table, origins=files, if_exists=advice, notify=say
+        )
         say(f"Created table '{profile.table}' in {database}: {size_of(read)}.")
     definition = folder / f"{name}.yaml"
     _create(definition, definition_text(name, database, folder, draft, SCHEMA_FILE))
+    narrow(definition, [*files, database])  # its comments quote the data
     _create(folder / SCHEMA_FILE, _schema_text())
     if not _create(folder / "prefect.yaml", prefect_text(name, definition)):
         say("To deploy this index too, add it under `deployments` there:")

@@ -12,6 +12,7 @@ from eigenindex.storage.lineage import Rejection, expired, rejection_of, standin
 from eigenindex.storage.locks import exclusive_scratch, private_scratch
 from eigenindex.storage.registry import Run
 from eigenindex.storage.results import Past, Results
+from eigenindex.storage.results_file import free_space
 
 
 @contextmanager
@@ -85,4 +86,5 @@ def prune(
         before = results.size()
         if doomed:
             results.make_current(current, past.rejections, dropping=doomed)
+        free_space(results.path, definition.lock_timeout, notify)
         return doomed, max(before - results.size(), 0)

@@ -9,11 +9,12 @@ from pathlib import Path
 from eigenindex.errors import EigenindexError, InputError, listed
 from eigenindex.schemas.definition import Definition
 from eigenindex.storage.attempts import Attempt, add_attempt, clear_journal, last_attempt
-from eigenindex.storage.connections import Connection, Notify, one
+from eigenindex.storage.connections import Connection, Notify, one, reading
 from eigenindex.storage.lineage import Rejection, expired, list_rejections, save_rejections
 from eigenindex.storage.registry import Run, add_run, index_key, list_runs, read_format, slug
-from eigenindex.storage.results_file import Edit, editing, keep_beside, reading, side_root
+from eigenindex.storage.results_file import Edit, editing, keep_beside
 from eigenindex.storage.run_folder import RunFolder
+from eigenindex.storage.side_files import side_bytes, side_root
 from eigenindex.storage.views import history_table, lacks_views, write_views
 
 # Runs are stored inside the database until it holds this much of them, and beside it from then
@@ -72,8 +73,7 @@ class Results:
 
     def size(self) -> int:
         """The bytes of the database and of the runs beside it."""
-        beside = (self.path.parent / side_root(self.path)).glob("*/*")
-        return sum(file.stat().st_size for file in [self.path, *beside])
+        return self.path.stat().st_size + side_bytes(self.path, self.definition.lock_timeout)
 
     def find(self, runs: Sequence[Run], run_id: int | None = None) -> Run:
         """The run with this id, or the current one."""
