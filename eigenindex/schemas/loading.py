@@ -1,5 +1,6 @@
 """Reading a definition from YAML, with every problem in it reported at once."""
 
+import re
 import typing
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,6 +12,7 @@ from pydantic_core import ErrorDetails
 
 from eigenindex.errors import InputError, listed, suggest
 from eigenindex.schemas.definition import Definition
+from eigenindex.schemas.sections import BACKSLASHES
 
 MOST_BYTES = 16 * 2**20
 _MOST_VALUES = 1_000_000
@@ -105,6 +107,8 @@ _NULLS = ("", "~", "null")
 
 def _syntax_problem(error: yaml.YAMLError) -> str:
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+        if re.search("escape|hexdecimal", str(error.problem)):
+            return f"Line {error.problem_mark.line + 1} is not valid YAML. {BACKSLASHES}."
         return (
             f"Line {error.problem_mark.line + 1} is not valid YAML: {error.problem}. Indent with "
             "spaces, follow each key by ': ' (not a full-width colon), and put quotes around "

@@ -1,6 +1,7 @@
 """The nested sections of an index definition."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -22,6 +23,11 @@ from eigenindex.schemas.cron import plain_cron
 
 # The direction that a draft gives an indicator of which the user has said nothing.
 UNSET = "unset"
+
+BACKSLASHES = (
+    "In double quotes a backslash starts an escape, so write a Windows path in single quotes, "
+    "as in 'D:\\data\\regions.duckdb', or with forward slashes"
+)
 
 
 class Section(BaseModel):
@@ -48,13 +54,17 @@ def is_off(value: Any) -> bool:
 
 def beside_definition(path: Path, info: ValidationInfo) -> Path:
     """Paths are relative to the definition file, wherever the process runs."""
+    if re.search("[\x00-\x1f\x85\u2028\u2029]", str(path)):
+        raise ValueError(f"it has a tab or another control character. {BACKSLASHES}")
     folder: Path | None = (info.context or {}).get("folder")
     return path if folder is None else (folder / path.expanduser()).resolve()
 
 
 def _as_written(path: Path, info: SerializationInfo) -> str:
     folder: Path | None = (info.context or {}).get("folder")
-    return str(path) if folder is None else os.path.relpath(path, folder.resolve())
+    if folder is None or path.drive.lower() != folder.resolve().drive.lower():
+        return str(path)
+    return os.path.relpath(path, folder.resolve())
 
 
 Name = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
