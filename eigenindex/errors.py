@@ -1,7 +1,26 @@
 """The faults that users are told about, each with its exit code."""
 
+import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+
+_SECRET_NAME = r"password|passwd|pwd|secret|token|signature|\bsig|(?:api|access|account)[_-]?key"
+# In each, group 1 stays and the rest is the secret.
+_CREDENTIALS = [
+    # scheme://user:password@host, also once a path has folded its slashes. One letter is a drive.
+    re.compile(r"(\w\w:[/\\]{1,2})(?:[^\s/\\:@]*:(?:[^\s']|'(?![\s,)]))*|(?<=//)[^\s/'\"]+)(?=@)"),
+    # user:password@host:port
+    re.compile(r"((?<![\w:/\\.-]))[\w.-]+:(?![/\\])\S+(?=@[\w.-]+:\d)"),
+    # password=… in an address or a connection string
+    re.compile(rf"((?:{_SECRET_NAME})(?:_id)?=)(?:''.*?''|'[^']*'|\{{.*?\}}|[^\s&;'\"]+)", re.I),
+]
+
+
+def redacted(text: str) -> str:
+    """Text with ``***`` for the credentials of any address in it."""
+    for pattern in _CREDENTIALS:
+        text = pattern.sub(r"\1***", text)
+    return text
 
 
 class EigenindexError(Exception):
@@ -10,8 +29,8 @@ class EigenindexError(Exception):
     exit_code = 1
 
     def __init__(self, *problems: str) -> None:
-        super().__init__(*problems)
-        self.problems = problems
+        self.problems = tuple(map(redacted, problems))
+        super().__init__(*self.problems)
 
     def __str__(self) -> str:
         if len(self.problems) == 1:
@@ -60,6 +79,11 @@ def quoted(names: Iterable[object], most: int = 8) -> str:
 def counted(number: int, noun: str) -> str:
     """``1 row``, ``1,200 rows``."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def sized(count: float) -> str:
+    """A number of bytes: ``15.0 GB``, ``20.0 MB``."""
+    return f"{count / 1e9:,.1f} GB" if count >= 1e10 else f"{count / 1e6:,.1f} MB"
 
 
 def suggest(name: str, known: Sequence[str]) -> str:

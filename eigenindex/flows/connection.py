@@ -1,12 +1,10 @@
 """Saying plainly what is wrong when the Prefect server cannot be used."""
 
-import re
-
 import httpx
 from prefect.client.orchestration import get_client
 from prefect.settings import get_current_settings
 
-from eigenindex.errors import EigenindexError
+from eigenindex.errors import EigenindexError, redacted
 
 
 def require_server(otherwise: str) -> None:
@@ -36,20 +34,16 @@ def lost_server(error: BaseException) -> EigenindexError:
     """The error for a server that failed after it had answered."""
     cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
     return EigenindexError(
-        f"The Prefect server at {api_address()} stopped working: {_public(cause)}. "
+        f"The Prefect server at {api_address()} stopped working: {cause}. "
         "Check it, and start again."
     )
 
 
 def api_address() -> str:
     """The API's address, without any password in it."""
-    return _public(str(get_current_settings().api.url))
+    return redacted(str(get_current_settings().api.url))
 
 
 def ui_address() -> str:
     """The UI's address, without any password in it."""
-    return _public(str(get_current_settings().ui_url))
-
-
-def _public(text: str) -> str:
-    return re.sub(r"//[^/\s]*@", "//", text)
+    return redacted(str(get_current_settings().ui_url))

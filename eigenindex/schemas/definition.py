@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import Field, PrivateAttr, field_validator, model_validator
 
-from eigenindex.errors import listed
+from eigenindex.errors import listed, redacted
 from eigenindex.schemas.groupings import Rollup
 from eigenindex.schemas.sections import (
     Dask,
@@ -154,10 +154,13 @@ class Definition(Settings):
         return self.output or (self.path.parent / f"{self.name}_results.duckdb").resolve()
 
     def written(self) -> dict[str, Any]:
-        """The keys that the definition gives, as plain data with relative paths."""
-        return self.model_dump(
+        """The keys that the definition gives, as plain data: relative paths, no credentials."""
+        keys = self.model_dump(
             mode="json", exclude_unset=True, context={"folder": self.path.parent}
         )
+        for section in filter(None, map(keys.get, ("source", "dask", "trigger"))):
+            section |= {key: redacted(one) for key, one in section.items() if isinstance(one, str)}
+        return keys
 
     def digest(self) -> str:
         """A hash of what decides the published tables. Moving the files does not change it."""
