@@ -67,6 +67,8 @@ def _stop_signals() -> list[signal.Signals]:
     # A closed terminal stops it too, except under nohup.
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         numbers.append(signal.SIGHUP)
+    if hasattr(signal, "SIGBREAK"):  # Ctrl-Break, or a closed console, on Windows
+        numbers.append(signal.SIGBREAK)
     return numbers
 
 
@@ -110,7 +112,7 @@ def _print_served(served: "list[Definition]", given: int, server: "LocalServer |
     say()
     say(f"Prefect UI: {ui_address()}", style="bold")
     if server:
-        say(f"For other commands: export PREFECT_API_URL={api_address()}")
+        say(f"For other commands, set PREFECT_API_URL to {api_address()}")
         say(f"The server's data and log: {server.home}")
     say("Press Ctrl-C to stop.")
 

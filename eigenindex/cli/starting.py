@@ -1,9 +1,9 @@
 """The starter project that `eigenindex demo` writes."""
 
-import shlex
 from importlib.resources import as_file, files
 from pathlib import Path
 
+from eigenindex.cli.pasting import command
 from eigenindex.cli.terminal import say
 from eigenindex.storage.samples import create_sample
 
@@ -23,14 +23,15 @@ def write_demo(folder: Path) -> Path:
 
 def print_next_steps(definition: Path) -> None:
     """Print what to try."""
-    path = shlex.quote(str(definition))
     say()
     say("What to try next", style="bold")
-    for command, purpose in [
-        (f"run {path}", "after you edit the indicators in it"),
-        (f"explain {path} Texas", "why a state has its rank"),
-        (f"report {path} --out states.html", "a page to hand in"),
-        (f"serve {path}", "the schedule and the Prefect UI"),
-        ("init YOUR_TABLE.xlsx", "start from your own data"),
+    for words, purpose in [
+        (("run", definition), "After you edit the indicators in it"),
+        (("explain", definition, "Texas"), "Why a state has its rank"),
+        (("report", definition, "--out", "states.html"), "A page to hand in"),
+        (("serve", definition), "The schedule and the Prefect UI"),
+        (("init", "YOUR_TABLE.xlsx"), "Start from your own data"),
     ]:
-        say(f"  eigenindex {command}   # {purpose}")
+        # On a line of its own, because cmd has no comments.
+        say(f"  {purpose}:")
+        say(f"    {command(*words)}")

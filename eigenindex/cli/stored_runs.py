@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from eigenindex.cli.pasting import command
 from eigenindex.cli.running import DefinitionFile
 from eigenindex.cli.terminal import notify, print_table, say
 from eigenindex.errors import InputError, counted, listed
@@ -52,7 +53,7 @@ def rollback(
     if was.run_id > now.run_id:
         say(
             f"The input of run {was.run_id} will not be published again without --force. "
-            f"To undo this: eigenindex rollback {definition} --to {was.run_id}"
+            f"To undo this: {command('rollback', definition, '--to', was.run_id)}"
         )
     done = deliver(loaded, notify)
     print_delivery(done.files, done.warnings)

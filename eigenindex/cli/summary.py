@@ -1,8 +1,8 @@
 """Printing the summary of a run."""
 
-import shlex
 from typing import TYPE_CHECKING
 
+from eigenindex.cli.pasting import command
 from eigenindex.cli.terminal import print_table, say
 
 if TYPE_CHECKING:
@@ -33,5 +33,5 @@ def print_summary(summary: "Summary") -> None:
         path = str(summary.results)
         say()
         say("To see more, connect read-only", style="bold")
-        say(f"  duckdb -readonly {shlex.quote(path)} {shlex.quote(summary.query)}")
+        say(f"  {command('-readonly', path, summary.query, program='duckdb')}")
         say(f"  Python: duckdb.connect({path!r}, read_only=True).sql({summary.query!r})")

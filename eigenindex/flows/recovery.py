@@ -1,6 +1,8 @@
 """Clearing up, on the local server, after a `serve` that was killed or served other indices."""
 
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
+from functools import partial
+from typing import TypeVar
 from uuid import UUID
 
 from prefect.client.orchestration import PrefectClient, get_client
@@ -10,6 +12,8 @@ from prefect.states import Crashed
 
 from eigenindex.flows.names import FLOW_NAME
 
+T = TypeVar("T")
+
 
 async def recover(served: Collection[UUID]) -> None:
     """Free the deployments in `served`, and pause those that nothing will run.
@@ -18,7 +22,7 @@ async def recover(served: Collection[UUID]) -> None:
     """
     ours = FlowFilter.model_validate({"name": {"any_": [FLOW_NAME]}})
     async with get_client() as client:
-        for deployment in await client.read_deployments(flow_filter=ours):
+        for deployment in await _every(partial(client.read_deployments, flow_filter=ours)):
             if deployment.work_pool_name:
                 continue
             await _end_interrupted_runs(client, deployment.id)
@@ -31,6 +35,14 @@ async def recover(served: Collection[UUID]) -> None:
                 await client.pause_deployment(deployment.id)
 
 
+async def _every(read: Callable[..., Awaitable[list[T]]]) -> list[T]:
+    """All pages of a list, read before any change can shift them."""
+    found: list[T] = []
+    while page := await read(offset=len(found)):
+        found += page
+    return found
+
+
 async def _end_interrupted_runs(client: PrefectClient, deployment: UUID) -> None:
     unfinished = FlowRunFilter.model_validate(
         {
@@ -38,6 +50,6 @@ async def _end_interrupted_runs(client: PrefectClient, deployment: UUID) -> None
             "state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}},
         }
     )
-    for run in await client.read_flow_runs(flow_run_filter=unfinished):
+    for run in await _every(partial(client.read_flow_runs, flow_run_filter=unfinished)):
         message = "`eigenindex serve` ended while this run was under way."
         await client.set_flow_run_state(run.id, Crashed(message=message), force=True)

@@ -94,6 +94,7 @@ def local_server(port: int) -> Iterator[LocalServer]:
             stderr=log,
             # Ctrl-C must not reach it: it has to record the end of the runs first.
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
     try:
         yield LocalServer(process, port, home)
@@ -111,7 +112,8 @@ def _require_free(port: int) -> None:
     try:
         socket.create_server((HOST, port)).close()
     except OSError as error:
+        cause = str(error.strerror).partition(" (while")[0]
         raise EigenindexError(
-            f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}. Choose another with "
+            f"Cannot listen on port {port}: {cause}. Choose another with "
             f"--port or, if a Prefect server runs there, set PREFECT_API_URL=http://{HOST}:{port}/api"
         ) from None

@@ -44,9 +44,9 @@ def _is_own(headers: Headers) -> bool:
     return local and not framed and headers.get("origin") in (None, f"http://{host}")
 
 
-def _stop_with_parent() -> None:
+def _stop_with_parent(pipe: int) -> None:
     """The parent holds our input open, so this notices its end even after kill -9."""
-    os.read(sys.stdin.fileno(), 1)
+    os.read(pipe, 1)
     signal.raise_signal(signal.SIGTERM)
     time.sleep(10)
     os._exit(1)
@@ -54,7 +54,10 @@ def _stop_with_parent() -> None:
 
 def main(host: str, port: int) -> None:
     """Serve until standard input closes."""
-    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    # On Windows, a library that looks at standard input as it loads would hang behind our read.
+    pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_stop_with_parent, args=[pipe], daemon=True).start()
     with lasting_objects():
         from prefect.server.api.server import create_app
 
