@@ -19,6 +19,7 @@ from eigenindex.cli.serving import serve
 from eigenindex.cli.stored_runs import history, prune, rollback
 from eigenindex.cli.terminal import print_error
 from eigenindex.errors import EigenindexError
+from eigenindex.memory import respect_caps
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -57,6 +58,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        respect_caps()
         app(prog_name="eigenindex")
     except EigenindexError as error:
         print_error(error)

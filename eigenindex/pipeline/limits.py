@@ -5,13 +5,16 @@ from pathlib import Path
 
 import psutil
 
-from eigenindex.errors import EigenindexError, InputError
+from eigenindex.errors import EigenindexError, InputError, sized
+from eigenindex.memory import caps
 from eigenindex.storage.connections import threads
+from eigenindex.storage.ladders import SORT_IN_MEMORY_ROWS
 from eigenindex.storage.scan import batch_rows
 from eigenindex.storage.source import Source
 
 # The eigendecomposition is of a square matrix with the smaller of rows and indicators as its side.
 MOST_SIDE = 5_000
+_BUFFERS = 250_000_000
 
 
 def check_limits(source: Source, keep_inputs: bool, scratch: Path) -> None:
@@ -33,18 +36,22 @@ def check_limits(source: Source, keep_inputs: bool, scratch: Path) -> None:
     )
     if memory > (free := psutil.virtual_memory().available):
         raise EigenindexError(
-            f"{rows:,} rows of {width:,} indicators need about {_size(memory)} of memory, and "
-            f"{_size(free)} is free. Free some, or drop indicators."
+            f"{rows:,} rows of {width:,} indicators need about {sized(memory)} of memory, and "
+            f"{sized(free)} is free. Free some, or drop indicators."
         )
+    # Past a cap a run would be aborted, so DuckDB's buffers and the sorted scores count too.
+    memory += min(40 * rows * width, _BUFFERS) + 8 * min(rows, SORT_IN_MEMORY_ROWS)
+    for cap in caps():
+        if memory > cap.room:
+            raise EigenindexError(
+                f"{cap}, and {rows:,} rows of {width:,} indicators need about "
+                f"{sized(cap.size - cap.room + memory)}. Raise that limit, or drop indicators."
+            )
     # The least that a run writes: keys, scores and one component, before and after ranking.
     disk = rows * (56 + 8 * width * keep_inputs)
     if disk > (free := shutil.disk_usage(scratch).free):
         raise EigenindexError(
-            f"Ranking {rows:,} rows needs at least {_size(disk)} of disk in '{scratch.parent}', "
-            f"and {_size(free)} is free. Free some (`eigenindex prune` drops old runs), or move "
+            f"Ranking {rows:,} rows needs at least {sized(disk)} of disk in '{scratch.parent}', "
+            f"and {sized(free)} is free. Free some (`eigenindex prune` drops old runs), or move "
             "`output`."
         )
-
-
-def _size(count: float) -> str:
-    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.1f} MB"

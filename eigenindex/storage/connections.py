@@ -1,6 +1,6 @@
 """Opening DuckDB databases, and waiting for the ones that are locked."""
 
-import os
+import errno
 import re
 import secrets
 from collections.abc import Callable, Iterator
@@ -12,6 +12,7 @@ from typing import Any
 import duckdb
 
 from eigenindex.errors import EigenindexError, InputError
+from eigenindex.memory import caps, cores
 from eigenindex.storage import sql
 from eigenindex.storage.waiting import BusyError, patiently
 from eigenindex.storage.waiting import Notify as Notify
@@ -19,12 +20,13 @@ from eigenindex.storage.waiting import Notify as Notify
 Connection = duckdb.DuckDBPyConnection
 
 DEFAULT_WAIT = 60.0
-_MOST_THREADS = 8
+_CORES = cores()
 
 _SETTINGS: dict[str, Any] = {
     # Otherwise a table name in a user's query can resolve to one of our Python variables.
     "python_enable_replacements": False,
     "autoinstall_known_extensions": False,
+    "threads": _CORES,
 }
 _PORTABLE = {"storage_compatibility_version": "v1.0.0"}
 
@@ -65,8 +67,7 @@ def workbench(scratch: Path) -> Connection:
 
 def threads() -> int:
     """How many cores a run uses."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_THREADS)
+    return _CORES
 
 
 def budget(connection: Connection, columns: int = 0, scanners: int = 0) -> None:
@@ -76,6 +77,8 @@ def budget(connection: Connection, columns: int = 0, scanners: int = 0) -> None:
     """
     each = 20 + 0.6 * columns if scanners else 150 + 2 * columns
     megabytes = 160 + each * scanners if scanners else 300 + each * threads()
+    if not scanners and (found := caps()):  # what does not fit is spilled
+        megabytes = min(megabytes, 100 + 2 * columns + found[0].room / 3e6)
     connection.execute(
         f"SET threads = {1 if scanners else threads()}; SET memory_limit = '{megabytes:.0f}MB'"
     )
@@ -153,7 +156,7 @@ def _cannot_open(path: Path, error: duckdb.Error) -> EigenindexError:
     return EigenindexError(f"Cannot open '{path}': {reason(error)}")
 
 
-def reason(error: duckdb.Error) -> str:
+def reason(error: Exception) -> str:
     """DuckDB's message without the excerpt of SQL that follows it."""
     return " ".join(str(error).split("\n\nLINE ")[0].split())
 
@@ -164,15 +167,26 @@ def plain_errors() -> Iterator[None]:
     try:
         with _interruptible():
             yield
-    except (duckdb.OutOfMemoryException, MemoryError) as error:
+    except (duckdb.Error, MemoryError, OSError, RuntimeError) as error:
+        why = reason(error)
+        if _lacks_memory(error):
+            cap = "".join(f"\n{cap}. Raise that limit." for cap in caps()[:1])
+            what = "memory" if cap else "memory or of room to spill"
+            raise EigenindexError(f"Out of {what}, so nothing was published: {why}{cap}") from None
+        if not isinstance(error, duckdb.OperationalError | duckdb.FatalException | OSError):
+            raise
         raise EigenindexError(
-            f"Out of memory or of room to spill, so nothing was published: {error}"
-        ) from None
-    except (duckdb.OperationalError, duckdb.FatalException, OSError) as error:
-        raise EigenindexError(
-            f"A file could not be read or written, so nothing was published: {error}\n"
+            f"A file could not be read or written, so nothing was published: {why}\n"
             "Check the free space and the permissions of the results folder."
         ) from None
+
+
+def _lacks_memory(error: Exception) -> bool:
+    return (
+        isinstance(error, duckdb.OutOfMemoryException | MemoryError)
+        or getattr(error, "errno", None) == errno.ENOMEM
+        or bool(re.search("Cannot allocate memory|bad_alloc|start new thread", str(error)))
+    )
 
 
 @contextmanager
