@@ -4,15 +4,18 @@ import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
-_SECRET_NAME = r"password|passwd|pwd|secret|token|signature|\bsig|(?:api|access|account)[_-]?key"
+_SECRET_NAME = r"passwd|pwd|secret|token|signature|\bsig|(?:api|access|account)[_-]?key"
+_SECRET_VALUE = r"""''.*?''|'[^']*'|".*?"|\{.*?\}|[^\s&;'"]+"""
 # In each, group 1 stays and the rest is the secret.
 _CREDENTIALS = [
     # scheme://user:password@host, also once a path has folded its slashes. One letter is a drive.
-    re.compile(r"(\w\w:[/\\]{1,2})(?:[^\s/\\:@]*:(?:[^\s']|'(?![\s,)]))*|(?<=//)[^\s/'\"]+)(?=@)"),
+    re.compile(r"(\w\w:[/\\]{1,2})[^\s/\\:@]*:(?:[^\s']|'(?![\s,)]))*(?=@)"),
+    # scheme://token@host
+    re.compile(r"(\w://)[^\s/'\"]+(?=@)"),
     # user:password@host:port
     re.compile(r"((?<![\w:/\\.-]))[\w.-]+:(?![/\\])\S+(?=@[\w.-]+:\d)"),
     # password=… in an address or a connection string
-    re.compile(rf"((?:{_SECRET_NAME})(?:_id)?=)(?:''.*?''|'[^']*'|\{{.*?\}}|[^\s&;'\"]+)", re.I),
+    re.compile(rf"(password\s*:?=\s*|(?:{_SECRET_NAME})=)(?:{_SECRET_VALUE})", re.I),
 ]
 
 

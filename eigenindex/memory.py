@@ -98,5 +98,5 @@ def _containers() -> Iterator[Cap]:
                 # Not the group's whole usage, most of which is cached files that can be dropped.
                 stat = (folder / "memory.stat").read_text()
                 used = sum(map(int, re.findall(r"^(?:anon|total_rss) (\d+)", stat, re.M)))
-                if size < psutil.virtual_memory().total:
+                if size < 2**60:  # version 1 writes "no limit" as a number
                     yield Cap("The container's limit", size, used, 200 * _MB)

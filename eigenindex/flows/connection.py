@@ -41,9 +41,13 @@ def lost_server(error: BaseException) -> EigenindexError:
 
 def api_address() -> str:
     """The API's address, without any password in it."""
-    return redacted(str(get_current_settings().api.url))
+    return _public(str(get_current_settings().api.url))
 
 
 def ui_address() -> str:
     """The UI's address, without any password in it."""
-    return redacted(str(get_current_settings().ui_url))
+    return _public(str(get_current_settings().ui_url))
+
+
+def _public(address: str) -> str:
+    return redacted(address).replace("***@", "")

@@ -1,15 +1,34 @@
-"""Keeping Prefect's logs to what a user needs."""
+"""Keeping Prefect's logs to what a user needs, and free of credentials."""
 
 import logging
+import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Any
 
 from prefect.logging.handlers import PrefectConsoleHandler
 
-from eigenindex.errors import EigenindexError
+from eigenindex.errors import EigenindexError, redacted
 from eigenindex.flows.names import FLOW_NAME
 
 _RUN_LOGGERS = ("prefect.flow_runs", "prefect.task_runs", "prefect.engine")
+_plain_record = logging.getLogRecordFactory()
+
+
+def _masked_record(*arguments: Any, **options: Any) -> logging.LogRecord:
+    record = _plain_record(*arguments, **options)
+    if str(record.name).startswith("prefect"):
+        with suppress(TypeError, ValueError):  # a faulty message is the handler's to report
+            text = record.getMessage()
+            if record.exc_info:
+                text += "\n" + "".join(traceback.format_exception(record.exc_info[1]))
+            if (masked := redacted(text)) != text:
+                record.msg, record.args, record.exc_info = masked, None, None
+    return record
+
+
+# On import, because Prefect logs the server's address, password and all, before the flow starts.
+logging.setLogRecordFactory(_masked_record)
 
 
 def trim_run_logs() -> None:

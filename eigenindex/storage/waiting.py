@@ -45,7 +45,7 @@ def _holder(path: Path) -> str:
     # Listing a process's files is slow on Windows, and the system's own are the oldest.
     processes = psutil.process_iter(["create_time"], ad_value=0)
     for process in sorted(processes, key=lambda one: -one.info["create_time"]):
-        with suppress(psutil.Error, OSError):
+        with suppress(psutil.Error, OSError, IndexError):
             if any(Path(file.path) == path for file in process.open_files()):
-                return f"{process.exe()} (PID {process.pid})"
+                return f"{process.cmdline()[0]} (PID {process.pid})"
     return "another process"
