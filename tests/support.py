@@ -21,7 +21,26 @@ from eigenindex.cli import main
 ROOT = Path(__file__).parent.parent
 DATA = Path(__file__).parent / "data"
 SHARED = ROOT.parent / "shared" / "data"
-COMMAND = shutil.which("eigenindex", path=Path(sys.executable).parent)
+_SCRIPT = shutil.which("eigenindex", path=Path(sys.executable).parent)
+COMMAND = [_SCRIPT] if _SCRIPT else [sys.executable, "-P", "-m", "eigenindex"]
+
+posix_only = pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes or signals")
+windows_only = pytest.mark.skipif(os.name != "nt", reason="only Windows has this rule")
+
+_HOLD = """
+import os, sys, duckdb
+connection = duckdb.connect(sys.argv[1], read_only=sys.argv[2] == "read")
+print(os.getpid(), flush=True)
+sys.stdin.read()
+"""
+
+
+@contextlib.contextmanager
+def holding(database, mode):
+    """Another process has a database open, to "read" or to "write". Gives its id."""
+    command = [sys.executable, "-c", _HOLD, database, mode]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        yield int(holder.stdout.readline())
 
 
 def shared(name, **options):
@@ -123,7 +142,7 @@ class Project:
     def start(self, name="run", *arguments, **options):
         """The real command, as a process of its own."""
         options = {"env": plain_environment(), "text": True} | options
-        command = [COMMAND, name, str(self.definition), *arguments]
+        command = [*COMMAND, name, str(self.definition), *arguments]
         return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
 
     def sql(self, query):

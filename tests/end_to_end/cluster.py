@@ -3,7 +3,6 @@
 import subprocess
 import sys
 from contextlib import contextmanager
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -23,7 +22,7 @@ def dask_cluster(folder):
     worker = ["worker", address, "--no-nanny", "--nthreads", "1", "--local-directory", str(folder)]
     processes = [
         subprocess.Popen(
-            [Path(sys.executable).with_name("dask"), *command, *local],
+            [sys.executable, "-m", "dask", *command, *local],
             env=plain_environment() | {"DO_NOT_TRACK": "1"},
             stderr=subprocess.DEVNULL,
         )

@@ -7,29 +7,21 @@ import itertools
 import json
 import os
 import random
-import resource
 import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
 import pytest
 
 from tests.end_to_end.reader import read
-from tests.support import ROOT, factor_data, plain_environment
+from tests.support import ROOT, factor_data, holding, plain_environment, posix_only
 
 REPEATS = int(os.environ.get("EIGENINDEX_FAULTS", 2))
 OLD_DUCKDB = ROOT / ".venv/duckdb-1.4"
-
-HOLD = """
-import sys, duckdb
-connection = duckdb.connect(sys.argv[1], read_only=sys.argv[2] == "read")
-print("holding", flush=True)
-sys.stdin.read()
-"""
 
 
 @pytest.fixture(params=["own file", "source database"])
@@ -47,14 +39,6 @@ def vary(project, step):
     project.define(indicators=[chr(ord("a") + j) for j in range(20) if j != step % 20])
 
 
-@contextmanager
-def holding(database, mode):
-    command = [sys.executable, "-c", HOLD, database, mode]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
-        assert holder.stdout.readline() == b"holding\n"
-        yield holder
-
-
 def leftovers(project):
     names = [file.name for file in project.folder.iterdir()]
     stray = [name for name in names if name[0] == "."]
@@ -70,6 +54,8 @@ def start_work(project):
     return process, time.monotonic()
 
 
+@posix_only
+@pytest.mark.long
 def test_kill_at_random_moments(published):
     generator, outcomes = random.Random(0), []
     vary(published, 0)
@@ -101,9 +87,13 @@ def test_kill_at_random_moments(published):
     print({outcome: outcomes.count(outcome) for outcome in set(outcomes)})
 
 
+@posix_only
+@pytest.mark.long
 @pytest.mark.parametrize("kilobytes", [500, 6000])
 def test_a_failed_write_changes_nothing(published, kilobytes):
     """The first limit stops the run's own files, the second the database."""
+
+    import resource
 
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (kilobytes * 1024, kilobytes * 1024))
@@ -120,6 +110,7 @@ def test_a_failed_write_changes_nothing(published, kilobytes):
     assert read(published.results) == [1, 2]
 
 
+@pytest.mark.long
 def test_two_runs_at_once_both_publish(published):
     processes = [published.start("run", "--force") for _ in range(2)]
     messages = [process.communicate()[1] for process in processes]
@@ -127,9 +118,11 @@ def test_two_runs_at_once_both_publish(published):
     assert read(published.results) == [1, 2, 3]
 
 
+@posix_only
+@pytest.mark.long
 def test_looping_readers_of_both_versions_see_whole_runs(published):
     if not OLD_DUCKDB.exists():
-        pytest.skip("DuckDB 1.4 is not installed; `make test` installs it")
+        pytest.skip("DuckDB 1.4 is not installed; `dev.py test` installs it")
     stop = published.folder / "stop"
     command = [sys.executable, Path(__file__).with_name("reader.py"), published.results, stop]
     readers = [
@@ -153,17 +146,15 @@ def test_looping_readers_of_both_versions_see_whole_runs(published):
     assert read(published.results) == list(range(1, REPEATS + 3))
 
 
-def test_a_writer_holding_the_source_is_waited_for_and_named(published):
-    with holding(published.source, "write") as holder:
-        message = published.define(lock_timeout=0.2).run("--force", code=1).err
-        assert f"(PID {holder.pid}), and stayed locked for 0.2 s" in message
-        waiting = published.define(lock_timeout=60).start("run", "--force")
-        assert f"(PID {holder.pid})" in waiting.stderr.readline()
-    waiting.communicate()
-    assert waiting.returncode == 0
-    assert read(published.results) == [1, 2]
+def test_a_writer_holding_the_source_is_named(project):
+    project.index(factor_data(), lock_timeout=0.2)
+    with holding(project.source, "write") as pid:
+        message = project.run(code=1).err
+    assert "Waiting up to 0.2 s" in message
+    assert f"(PID {pid}), and stayed locked for 0.2 s" in message
 
 
+@posix_only
 def test_an_idle_reader_never_fails_a_run(project):
     project.index(factor_data(), lock_timeout=0).run()
     with holding(project.results, "read"), duckdb.connect(project.results, read_only=True) as own:

@@ -24,7 +24,7 @@ def test_the_demo_runs_without_prefect_and_answers_the_recipes(tmp_path):
     definition = "eigenindex-demo/states.yaml"
     for command in (["demo"], ["run", definition, "--force"]):
         done = subprocess.run(
-            [COMMAND, *command], cwd=tmp_path, env=environment, capture_output=True, text=True
+            [*COMMAND, *command], cwd=tmp_path, env=environment, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stderr
         assert re.search(r"1 +Minnesota +2\.2025", done.stdout)

@@ -43,7 +43,7 @@ class Serve:
 
     @property
     def output(self):
-        return self.log.read_text(encoding="utf-8")
+        return self.log.read_text(encoding="utf-8", errors="replace")
 
     @property
     def running(self):
@@ -52,7 +52,7 @@ class Serve:
     def start(self):
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [COMMAND, "serve", *map(str, self.arguments)],
+                [*COMMAND, "serve", *map(str, self.arguments)],
                 env=self.environment,
                 stdout=log,
                 stderr=log,
@@ -79,6 +79,19 @@ class Serve:
             self.process.wait()
 
 
+class _Patient(httpx.HTTPTransport):
+    """The server answers 503 while SQLite is busy, and expects to be asked again."""
+
+    def handle_request(self, request):
+        send = super().handle_request
+
+        def answered():
+            response = send(request)
+            return response.close() if response.status_code == 503 else response
+
+        return eventually(answered)
+
+
 class Api:
     """What the UI would show."""
 
@@ -87,14 +100,21 @@ class Api:
         self.url = f"http://127.0.0.1:{port}/api"
         self.variables = {"PREFECT_API_URL": self.url, "PREFECT_HOME": str(home)} | telemetry.OFF
         self.environment = plain_environment() | self.variables
-        limits = httpx.Limits(max_keepalive_connections=0)
-        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False, limits=limits)
+        patient = _Patient(limits=httpx.Limits(max_keepalive_connections=0))
+        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False, transport=patient)
 
     def get(self, path):
         return self.http.get(path).raise_for_status().json()
 
     def post(self, path, **body):
         return self.http.post(path, json=body).raise_for_status().json()
+
+    def every(self, path, **body):
+        """All pages of a list."""
+        found = []
+        while page := self.post(path, offset=len(found), **body):
+            found += page
+        return found
 
     def deployment(self, name):
         return self.get(f"/deployments/name/eigenindex/{name}")
@@ -105,7 +125,7 @@ class Api:
 
     def runs(self, project):
         """The flow runs of a project's definition, oldest first."""
-        runs = self.post("/flow_runs/filter", sort="EXPECTED_START_TIME_ASC")
+        runs = self.every("/flow_runs/filter", sort="EXPECTED_START_TIME_ASC")
         return [r for r in runs if r["parameters"].get("definition") == str(project.definition)]
 
     def state(self, run):
@@ -116,13 +136,13 @@ class Api:
         return self.state(run)
 
     def artifacts(self, run):
-        found = self.post("/artifacts/filter", artifacts={"flow_run_id": {"any_": [run]}})
+        found = self.every("/artifacts/filter", artifacts={"flow_run_id": {"any_": [run]}})
         return {artifact["key"]: artifact["data"] for artifact in found}
 
     def tasks(self, run):
-        found = self.post("/task_runs/filter", flow_runs={"id": {"any_": [run]}})
+        found = self.every("/task_runs/filter", flow_runs={"id": {"any_": [run]}})
         return {task["name"]: task for task in found if task["state_type"] in FINAL}
 
     def log(self, run):
-        found = self.post("/logs/filter", logs={"flow_run_id": {"any_": [run]}})
+        found = self.every("/logs/filter", logs={"flow_run_id": {"any_": [run]}})
         return "\n".join(line["message"] for line in found)

@@ -6,7 +6,7 @@ from tests.end_to_end.cluster import dask_cluster
 from tests.flows.harness import eventually
 from tests.support import factor_data
 
-pytestmark = pytest.mark.xdist_group("prefect")
+pytestmark = [pytest.mark.xdist_group("prefect"), pytest.mark.long]
 
 
 def test_partitions_are_tasks_of_the_flow_run(project, flows, api, tmp_path, monkeypatch):

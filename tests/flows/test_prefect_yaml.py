@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import ROOT, factor_data, invoke
 
-pytestmark = pytest.mark.xdist_group("prefect")
+pytestmark = [pytest.mark.xdist_group("prefect"), pytest.mark.long]
 
 
 def prefect(api, folder, *arguments):

@@ -1,5 +1,6 @@
 """`eigenindex serve`, as a real process."""
 
+import asyncio
 import signal
 import socket
 import uuid
@@ -13,8 +14,8 @@ from websockets.sync.client import connect
 
 from eigenindex.flows import telemetry
 from eigenindex.flows.names import deployment_name
-from tests.flows.harness import Serve, alive, eventually
-from tests.support import factor_data, invoke
+from tests.flows.harness import Serve, alive, eventually, free_port
+from tests.support import factor_data, invoke, posix_only
 
 pytestmark = pytest.mark.xdist_group("prefect")
 
@@ -96,6 +97,7 @@ def test_other_web_sites_are_refused(api):
         pass
 
 
+@pytest.mark.long
 def test_an_event_during_a_run_waits_its_turn(served, api):
     project = served.loaded
     with closing(duckdb.connect(project.source)):
@@ -111,6 +113,8 @@ def test_an_event_during_a_run_waits_its_turn(served, api):
     assert asked_for[-2:] == [first, second["id"]]  # and none for the other table
 
 
+@posix_only
+@pytest.mark.long
 def test_a_schedule_publishes_on_a_given_server_until_ctrl_c(api, project, tmp_path):
     project.index(factor_data(), name="often", schedule={"interval": 4})
     serve = Serve(tmp_path / "serve.log", [project.definition], api.environment)
@@ -123,6 +127,8 @@ def test_a_schedule_publishes_on_a_given_server_until_ctrl_c(api, project, tmp_p
         assert api.deployment("often")["paused"]
 
 
+@posix_only
+@pytest.mark.long
 def test_serve_recovers_from_a_kill_and_stops_all_it_started(served, api):
     serve, yearly = served.serve, deployment_name("地区 & co")
     api.post(f"/deployments/{api.deployment('loaded')['id']}/pause_deployment")
@@ -147,3 +153,40 @@ def test_serve_recovers_from_a_kill_and_stops_all_it_started(served, api):
         waiting_run(api, "loaded")  # so the interrupted run gave up the only slot
         assert serve.stop(signal.SIGTERM) == 0
     assert "Traceback" not in serve.output
+
+
+@pytest.mark.long
+def test_recovery_reaches_past_the_first_page(flows, api):
+    from eigenindex.flows.recovery import recover
+
+    flow = api.deployment("loaded")["flow_id"]
+    served = [uuid.UUID(one["id"]) for one in api.every("/deployments/filter")]
+    stale = [api.post("/deployments/", name=f"stale{n}", flow_id=flow)["id"] for n in range(206)]
+    running = {"flow_id": flow, "deployment_id": stale[-1], "state": {"type": "RUNNING"}}
+    for _ in range(201):
+        api.post("/flow_runs/", **running)
+    asyncio.run(recover(served))
+    runs = api.every("/flow_runs/filter", deployments={"id": {"any_": stale[-1:]}})
+    assert [run["state_name"] for run in runs] == ["Crashed"] * 201
+    assert all(one["paused"] for one in api.every("/deployments/filter") if one["id"] in stale)
+    for deployment in stale:
+        api.http.delete(f"/deployments/{deployment}").raise_for_status()
+
+
+@posix_only
+@pytest.mark.long
+def test_no_password_reaches_a_log_or_an_artifact(api, project, tmp_path):
+    source = {"database": f"postgresql://ann:hunter2@127.0.0.1:{free_port()}/x", "table": "t"}
+    project.index(factor_data(), name="guarded", source=source)
+    environment = api.environment | {"PREFECT_API_URL": api.url.replace("//", "//ann:hunter2@")}
+    serve = Serve(tmp_path / "serve.log", [project.definition], environment)
+    with closing(serve):
+        serve.start()
+        assert api.ended(api.request_run("guarded"))["name"] == "Failed"
+        assert serve.stop(signal.SIGINT) == 0
+    said = [serve.output, *project.start(env=environment).communicate()]
+    runs = api.runs(project)
+    assert len(runs) == 2
+    for run in runs:
+        said += [run, api.log(run["id"]), api.artifacts(run["id"])["guarded-problems"]]
+    assert "hunter2" not in str(said)

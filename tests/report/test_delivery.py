@@ -6,6 +6,8 @@ import sys
 import zipfile
 from xml.etree import ElementTree
 
+import polars as pl
+import pyarrow.parquet as pq
 import pytest
 
 from eigenindex.pipeline.run import Options, run_pipeline
@@ -139,3 +141,48 @@ def test_a_plain_run_loads_no_report_library(small):
     done = subprocess.run(command, capture_output=True, text=True, env=plain_environment())
     assert done.returncode == 0
     assert done.stdout.endswith("set()\n")
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_an_edited_report_or_export_is_not_overwritten(small):
+    small.define(report="r.html").run()
+    html, csv, parquet = (small.folder / f"r.{ending}" for ending in ("html", "csv", "parquet"))
+    for file in (csv, parquet):
+        small.command("export", "--out", file)
+    html.write_bytes(html.read_bytes().replace(b"first of 12", b"first of 13"))
+    csv.write_bytes(csv.read_bytes() + b"checked by Ann\n")
+    pq.write_table(pq.read_table(parquet).slice(1), parquet)
+    edited = {file: file.read_bytes() for file in (html, csv, parquet)}
+
+    assert "THE REPORT WAS NOT WRITTEN" in small.run("--force").out
+    for file, content in edited.items():
+        command = "report" if file == html else "export"
+        assert "your edits" in small.command(command, "--out", file, code=2).err
+        assert file.read_bytes() == content
+        small.command(command, "--out", file, "--replace")
+        small.command(command, "--out", file)
+    assert not list(small.folder.glob("*_before_*"))
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_a_file_that_lacks_its_checksum_is_replaced_and_kept(small):
+    small.define(report="r.html").run()
+    html, csv = small.folder / "r.html", small.folder / "r.csv"
+    small.command("export", "--out", csv)
+    (small.folder / ".r.csv.sha256").unlink()
+    html.write_bytes(html.read_bytes().rpartition(b"<!-- sha256")[0])
+    before = {file.read_bytes() for file in (html, csv)}
+    assert "it is kept as 'r_before_" in small.run("--force").out
+    small.command("export", "--out", csv)
+    assert {file.read_bytes() for file in small.folder.glob("r_before_*")} == before
+    assert not before & {file.read_bytes() for file in (html, csv)}
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_the_report_of_a_period_has_a_file_of_its_own(project):
+    frame = factor_data(24, 3).with_columns(half=pl.format("2005/{}", pl.col("id") % 2 + 1))
+    project.index(frame, period="half", report="main.html").run()
+    before = (project.folder / "main.html").read_bytes()
+    assert "main_2005_1.html" in project.command("report", "--period", "2005/1").out
+    assert (project.folder / "main.html").read_bytes() == before
+    assert "2005/1" in part(project.folder / "main_2005_1.html", "answer")
