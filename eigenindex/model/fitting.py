@@ -59,7 +59,8 @@ def fit_problems(names: tuple[str, ...], moments: Moments | None) -> list[str]:
         problems.append(
             f"Cannot standardize {len(which)} of {len(names)} indicators: {quoted(which)} "
             f"{'has' if len(which) == 1 else 'have'} the same value in every fitted row. "
-            "Remove them from `indicators`, or ease any `winsorize` or `target` that flattens them."
+            "Check the load, remove them from `indicators`, or ease any `winsorize` or `target` "
+            "that flattens them."
         )
     sd = moments.sd()
     finite = np.isfinite(moments.low) & np.isfinite(moments.high)

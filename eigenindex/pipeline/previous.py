@@ -34,7 +34,7 @@ def frozen_model(definition: Definition, previous: Fitted | None) -> FittedIndex
     if which := [f"'{n}'" for n in sorted(was.keys() | now.keys()) if was.get(n) != now.get(n)]:
         changed[changed.index("`indicators`")] += f" ({listed(which)})"
     raise InputError(
-        f"The frozen definition no longer fits the model that was fitted in run {fitted.run_id}: "
+        f"The definition no longer fits the model that was frozen in run {fitted.run_id}: "
         f"{listed(changed)} changed. Undo the change, or replace the model with --refit."
     )
 

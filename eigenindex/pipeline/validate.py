@@ -88,7 +88,8 @@ def _constant_problems(names: Sequence[str], survey: Survey, rows: int) -> list[
     constant = [name for j, name in enumerate(names) if survey.low[j] == survey.high[j]]
     empty = [name for j, name in enumerate(names) if np.isnan(survey.low[j])]
     return [
-        f"Cannot standardize {quoted(which)}: {fault}. Remove it from `indicators`."
+        f"Cannot standardize {quoted(which)}: {fault}. Check the load, or remove it from "
+        "`indicators`."
         for which, fault in [(constant, "the same value in every row"), (empty, "no value at all")]
         if which
     ]

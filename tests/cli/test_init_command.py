@@ -1,6 +1,8 @@
 """`eigenindex init`: what it proposes, and that the proposal runs."""
 
+import contextlib
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +18,7 @@ from eigenindex.cli.init import init
 from eigenindex.errors import InputError
 from eigenindex.schemas.loading import load_definition
 from eigenindex.storage import profiling
+from tests.support import DATA, invoke
 
 NAMES = [f"Region {letter}" for letter in "ABCDEFGHIJKLMNOPQRST"]
 
@@ -41,10 +44,10 @@ def blank(column, where):
     return pl.when(~where).then(pl.col(column)).alias(column)
 
 
-def drafted(frame):
+def drafted(frame, **options):
     """The definition for a table, its text, and the rows that its source gives."""
     frame.write_csv("data.csv")
-    init([Path("data.csv")])
+    init([Path("data.csv")], **options or {"rest": "higher"})
     text = Path("data.yaml").read_text(encoding="utf-8")
     validate(yaml.safe_load(text), json.loads(Path("eigenindex.schema.json").read_text()))
     definition = load_definition("data.yaml")
@@ -70,15 +73,69 @@ def test_codes_constants_and_ranks_are_left_out():
     )
     assert (definition.entity, definition.period) == (("region",), None)
     assert directions(definition) == dict.fromkeys("abc", "higher")
-    assert "# area_code: higher  # a code" in text
-    assert "# unit: higher  # the same value in every row" in text
+    assert "# area_code: unset  # a code" in text
+    assert "# unit: unset  # the same value in every row" in text
 
 
-def test_an_indicator_against_the_rest_is_free_and_pointed_out(capsys):
-    definition, text, _ = drafted(regions().with_columns(b=-pl.col("b")))
-    assert directions(definition) == {"a": "higher", "b": "free", "c": "higher"}
-    assert "b: free  # runs against the rest" in text
-    assert "Running against the rest, so marked `free`: 'b'" in capsys.readouterr().out
+def test_the_columns_named_become_the_indicators():
+    frame = regions().with_columns(d=pl.col("a") ** 2, rank=pl.col("a").rank("min"))
+    definition, text, _ = drafted(frame, higher=["A"], lower=["rank"], free=["c"])
+    assert directions(definition) == {"a": "higher", "c": "free", "rank": "lower"}
+    assert "# d: unset  # not chosen" in text
+
+
+def test_a_named_column_stays_whatever_its_gaps():
+    frame = regions().with_columns(blank("b", pl.int_range(20) > 13))
+    definition, _, _ = drafted(frame, lower=["b"], rest="higher")
+    assert directions(definition) == {"a": "higher", "b": "lower", "c": "higher"}
+    assert definition.max_excluded == 0.35
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (["--higher", "aa", "--rest", "free"], "no column 'aa' in the table. Did you mean 'a'?"),
+        (["--higher", "a", "--lower", "a"], "named by both --higher and --lower"),
+        (["--higher", "region", "--rest", "free"], "'region' has none"),
+        (["--higher", "a"], "--rest takes all"),
+    ],
+)
+def test_directions_that_cannot_be_followed(options, expected):
+    regions().write_csv("data.csv")
+    outcome = invoke("init", "data.csv", *options)
+    assert (outcome.code, expected in outcome.err) == (2, True), outcome.err
+    assert [path.name for path in Path().iterdir()] == ["data.csv"]
+
+
+def test_what_was_not_said_is_unset_and_refused():
+    assert "No direction is set for 'Murder'" in invoke("init", DATA / "usarrests.csv").out
+    path = Path("usarrests.yaml")
+    text = path.read_text()
+    validate(yaml.safe_load(text), json.loads(Path("eigenindex.schema.json").read_text()))
+    line = text.splitlines().index("  Murder: unset") + 1
+    outcome = invoke("run", path)
+    assert (outcome.code, f"'Murder' (line {line})" in outcome.err) == (2, True)
+    path.write_text(text.replace("  UrbanPop: unset\n", "").replace(": unset", ": lower"))
+    assert "1   North Dakota" in invoke("run", path).out
+
+
+def test_a_terminal_is_asked():
+    pty = pytest.importorskip("pty")
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "eigenindex", "init", DATA / "usarrests.csv"]
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        os.write(ours, b"what\nlower\nx\nall f\n")
+        shown = b""
+        with contextlib.suppress(OSError):
+            while piece := os.read(ours, 4096):
+                shown += piece
+    os.close(ours)
+    assert process.returncode == 0
+    assert b"highest: Georgia (17.4)" in shown
+    assert b"'what' is no answer" in shown
+    expected = {"Murder": "lower", "UrbanPop": "free", "Rape": "free"}
+    assert directions(load_definition("usarrests.yaml")) == expected
 
 
 @pytest.mark.parametrize(
@@ -130,7 +187,7 @@ def test_a_column_with_many_gaps_is_left_out_and_one_with_few_stays():
     row = pl.int_range(20)
     definition, text, _ = drafted(regions().with_columns(blank("a", row < 2), blank("b", row > 9)))
     assert list(definition.indicators) == ["a", "c"]
-    assert "# b: higher  # missing in 10 of 20 rows" in text
+    assert "# b: unset  # missing in 10 of 20 rows" in text
     assert "Unranked for a gap: 2 of 20 rows" in text
 
 
@@ -193,7 +250,7 @@ def test_nothing_is_overwritten(capsys):
 
 def test_the_prefect_project():
     regions().write_csv("data.csv")
-    init([Path("data.csv")], folder=Path("my project"))
+    init([Path("data.csv")], folder=Path("my project"), rest="higher")
     project = yaml.safe_load(Path("my project/prefect.yaml").read_text())
     directory = project["pull"][0]["prefect.deployments.steps.set_working_directory"]["directory"]
     (deployment,) = project["deployments"]
@@ -214,19 +271,22 @@ def test_a_database_with_several_tables(monkeypatch):
     with pytest.raises(InputError, match=r"'other' and 'raw\.t'\. Choose one with --table"):
         init([Path("store.db")])
     monkeypatch.setattr(profiling, "MOST_CELLS", 60)
-    init([Path("store.db")], table="RAW.t")
+    init([Path("store.db")], table="RAW.t", rest="higher")
     definition = load_definition("t.yaml")
     assert (definition.source.table, list(definition.indicators)) == ("raw.t", ["a", "b"])
     assert "a random 15 of the 20 rows" in Path("t.yaml").read_text()
 
 
-def test_a_yearbook_file_is_ranked_with_no_edit():
+def test_a_yearbook_file_is_ranked_with_no_editor():
     names = {"region": "地区", "a": "地区生产总值", "b": "居民消费价格指数", "c": "固定资产投资"}
     frame = regions().with_columns(b=-pl.col("b"))
     total = frame.sum().with_columns(region=pl.lit("全国"))
     text = "各地区主要经济指标\n" + pl.concat([total, frame]).rename(names).write_csv()
     Path("年鉴.csv").write_bytes(text.encode("gbk"))
-    for arguments in (["init", "年鉴.csv"], ["run", "年鉴.yaml"]):
+    for arguments in (
+        ["init", "年鉴.csv", "--lower", "居民消费价格指数", "--rest", "higher"],
+        ["run", "年鉴.yaml"],
+    ):
         done = subprocess.run([sys.executable, "-m", "eigenindex", *arguments], capture_output=True)
         assert done.returncode == 0, done.stderr
     with duckdb.connect("年鉴_results.duckdb", read_only=True) as connection:

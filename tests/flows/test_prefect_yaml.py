@@ -40,7 +40,7 @@ def test_deployments_run_with_parameters_on_a_worker(api, tmp_path, monkeypatch)
         shutil.copy(ROOT / name, clone)
     factor_data().write_csv(drafted / "firms.csv")
     monkeypatch.chdir(drafted)
-    assert invoke("init", "firms.csv").code == 0
+    assert invoke("init", "firms.csv", "--rest", "higher").code == 0
 
     api.post("/work_pools/", name="local", type="process")
     finish(*(prefect(api, folder, "deploy", "--all") for folder in (clone, drafted)))

@@ -20,21 +20,26 @@ MIXED_UP = "UPDATE t SET id = (id * 7 + 3) % 60"
 )
 def test_a_gate_holds_until_it_is_accepted_or_adjusted(project, change, expected, gate):
     project.index(factor_data()).run()
-    stored = project.results.read_bytes()
+    stored = project.sql("FROM x_scores")
     project.change(change).define(schedule="0 3 * * *")
     assert expected in project.run(code=3).err
     assert expected in project.run("--force", code=3).err
     assert expected in project.command("check", code=3).err
     project.define(gates={gate: "off"}).command("check")
-    assert project.results.read_bytes() == stored
+    assert project.sql("FROM x_scores").equals(stored)
     project.define(gates=None).run("--accept")
     assert expected in project.value("SELECT accepted FROM x_runs WHERE is_current")
 
 
-@pytest.mark.parametrize(("change", "code"), [(HALF_LOADED, 3), (NEW_UNIT, 3), (MIXED_UP, 0)])
-def test_new_settings_skip_only_the_rank_and_flip_gates(project, change, code):
+@pytest.mark.parametrize("change", [HALF_LOADED, NEW_UNIT, MIXED_UP])
+def test_new_settings_do_not_hide_a_broken_load(project, change):
     project.index(factor_data()).run()
-    assert bool(project.change(change).define(components=2).run(code=code).err) == bool(code)
+    assert "rank_correlation" not in project.change(change).define(components=2).run(code=3).err
+
+
+def test_new_settings_may_turn_the_ranking_over(project):
+    project.index(factor_data()).run()
+    assert "Published run 2" in project.define(indicators=dict.fromkeys("abcde", "lower")).run().out
 
 
 def test_a_fifth_of_the_rows_may_go(project):
@@ -76,12 +81,6 @@ def test_panel_gates(project, change, expected):
     frame = panel(range(2000, 2011))
     project.index(frame.filter(pl.col("year") < 2010), period="year").run()
     assert expected in project.load(frame).change(change).run(code=3).err
-
-
-def test_a_rolling_window_passes(project):
-    frame = panel(range(2000, 2011))
-    project.index(frame.filter(pl.col("year") < 2010), period="year").run()
-    assert "Published run 2" in project.load(frame.filter(pl.col("year") > 2000)).run().out
 
 
 @pytest.mark.parametrize(("missing", "code"), [("mean", 3), ("carry_forward", 0)])

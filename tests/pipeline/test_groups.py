@@ -36,7 +36,7 @@ def test_fixed_cuts_and_bands():
 def test_a_frozen_model_keeps_its_cuts_clusters_pillars_and_replicates(project):
     frame = factor_data()
     keys = {"grades": 3, "clusters": {"count": 2}, "pillars": {"p": ["a", "b"], "q": list("cde")}}
-    project.index(frame, frozen=True, gates="off", intervals=True, **keys).run()
+    project.index(frame, frozen=True, gates="off", intervals=True, **keys).run("--refit")
     query = "SELECT id, score, grade, cluster FROM x_scores WHERE grade = 'A' ORDER BY id"
     best = project.sql(query)
     project.load(frame.filter(pl.col("id").is_in(best["id"].to_list()))).run()

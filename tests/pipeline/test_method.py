@@ -123,7 +123,7 @@ def test_completion_recovers_county_scores_better_than_the_mean():
 def test_categories_survive_a_change_of_type_and_new_ones_are_not_filled(project):
     frame = factor_data().with_columns(k=pl.col("id") % 3, score=pl.col("a"))
     indicators = {"score": "higher", "b": "higher", "k": "categorical"}
-    project.index(frame, indicators=indicators, missing="mean", frozen=True).run()
+    project.index(frame, indicators=indicators, missing="mean", frozen=True).run("--refit")
     expected = project.scores()
     for kind in ("DOUBLE", "DECIMAL(4, 2)"):
         project.change(f"ALTER TABLE t ALTER k TYPE {kind}").run("--force")

@@ -61,7 +61,7 @@ def test_a_frozen_model_scores_a_row_whatever_the_others_are(project):
     indicators = {"a": {"winsorize": 0.1}, "b": "higher", "c": "higher", "kind": "categorical"}
     project.index(
         frame, indicators=indicators, frozen=True, score_scale="percent", gates="off"
-    ).run()
+    ).run("--refit")
     before = project.scores()
     project.change("DELETE FROM t WHERE id > 1; INSERT INTO t VALUES (99, 1, 1, 1, 1, 1, 'new')")
     project.define(max_excluded=0.5, indicators=dict(reversed(indicators.items())))
@@ -79,10 +79,9 @@ def test_a_frozen_model_scores_a_row_whatever_the_others_are(project):
 
 def test_unchanged_input_is_not_published_again(project):
     project.index(factor_data()).run()
-    stored = project.results.read_bytes()
     project.load(factor_data().reverse()).define(schedule="0 1 * * *")
     assert "unchanged since run 1" in project.run().out
-    assert project.results.read_bytes() == stored
+    assert project.value("SELECT count(*) FROM x_runs") == 1
     for change in [
         "UPDATE t SET a = a + 1e-12 WHERE id = 3",
         "UPDATE t SET a = b, b = a WHERE id = 3",

@@ -119,7 +119,7 @@ def test_a_chinese_report_words_every_notice_and_reason(project):
     )
     frame = frame.rename({"b": "b, and c"})
     more = {"regress": "y", "frozen": True, "intervals": True, "sensitivity": True}
-    project.index(frame, indicators=["a", "b, and c", *"cdef"], **more).run()
+    project.index(frame, indicators=["a", "b, and c", *"cdef"], **more).run("--refit")
     project.change("DELETE FROM t WHERE id > 30").run("--accept")
     stored = project.sql("FROM x_notices")
     kinds = {"singular", "near_duplicates", "skew", "regression", "frozen", "revisions", "accepted"}

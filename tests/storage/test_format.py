@@ -43,7 +43,11 @@ def test_the_frozen_index_runs_on(stored):
     query = "SELECT id, year, score, grade, cluster FROM x_scores WHERE year < 4 ORDER BY id, year"
     before = stored.sql(query)
     assert "unchanged since run 3" in stored.run().out
-    stored.change("INSERT INTO t SELECT * REPLACE (4 AS year, b + 0.1 AS b) FROM t WHERE year = 3")
+    stored.change("UPDATE t SET b = b * 100 WHERE year = 1")
+    assert "`gates.sd_ratio`" in stored.run(code=3).err
+    stored.change("UPDATE t SET b = b / 100 WHERE year = 1")
+    moved = ", ".join(f"{name} + sin(id) / 10 AS {name}" for name in "abcde")
+    stored.change(f"INSERT INTO t SELECT * REPLACE (4 AS year, {moved}) FROM t WHERE year = 3")
     assert "Published run 4" in stored.run().out
     after = stored.sql(query)
     assert_allclose(after["score"], before["score"], atol=1e-9)

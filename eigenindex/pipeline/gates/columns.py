@@ -146,7 +146,7 @@ class Columns:
         )
         like |= (gain > 2.5) & (agreement > 0.9) & (self._usual_persistence[at, None] > 0.7)
         for first, second in np.argwhere(np.triu(like & like.T, 1)).tolist():
-            j, k = at[first], at[second]
+            j, k = sorted((at[first], at[second]))
             means = (f"'{self.names[c]}' {self._from_to(old.mean[c], new.mean[c])}" for c in (j, k))
             yield (
                 j,
