@@ -47,10 +47,8 @@ def test_peers_and_rollups_agree_on_a_padded_group(project):
 
 
 def test_equal_periods_with_different_text_are_refused(project):
-    project.index(panel([1, 2]), period="year").change(
-        "ALTER TABLE t ALTER year TYPE INTERVAL USING to_months(year)"
-    )
-    project.change("UPDATE t SET year = INTERVAL 60 DAY WHERE rowid = 33")
+    frame = panel([-1.0, 0.0]).with_columns(year=pl.when(id=3, year=0).then(-0.0).otherwise("year"))
+    project.index(frame, period="year")
     assert "equal values that are written differently" in project.refused()
 
 
