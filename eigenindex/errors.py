@@ -1,5 +1,6 @@
 """The faults that users are told about, each with its exit code."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
@@ -13,7 +14,7 @@ _CREDENTIALS = [
     # scheme://token@host
     re.compile(r"(\w://)[^\s/'\"]+(?=@)"),
     # user:password@host:port
-    re.compile(r"((?<![\w:/\\.-]))[\w.-]+:(?![/\\])\S+(?=@[\w.-]+:\d)"),
+    re.compile(r"((?<![\w:/\\.-]))[\w.-]+:(?![/\\])\S+(?=@[\w.-]+:\w)"),
     # password=… in an address or a connection string
     re.compile(rf"(password\s*:?=\s*|(?:{_SECRET_NAME})=)(?:{_SECRET_VALUE})", re.I),
 ]
@@ -77,6 +78,13 @@ def listed(items: Iterable[object], most: int = 8, total: int | None = None) -> 
 def quoted(names: Iterable[object], most: int = 8) -> str:
     """Like `listed`, with each name in quotes."""
     return listed((f"'{name}'" for name in names), most)
+
+
+def argument(text: object) -> str:
+    """Text in the quotes that the user's shell takes. cmd and PowerShell share only double ones."""
+    if os.name == "nt":
+        return '"' + str(text).replace('"', '""') + '"'
+    return "'" + str(text).replace("'", r"'\''") + "'"
 
 
 def counted(number: int, noun: str) -> str:

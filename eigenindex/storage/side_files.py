@@ -6,9 +6,9 @@ from operator import attrgetter
 from pathlib import Path
 
 from eigenindex.storage.access import copy_access
-from eigenindex.storage.connections import Connection, one, reading
+from eigenindex.storage.connections import Connection, reading
 from eigenindex.storage.disk import remove_folder, swap, sync
-from eigenindex.storage.registry import read_format, side_folders
+from eigenindex.storage.registry import has_table, read_format, side_folders
 
 # How long a reader that connected before a run was dropped can still query that run.
 GRACE_SECONDS = 3600
@@ -86,8 +86,7 @@ def _folders(path: Path, wait: float = 0) -> tuple[set[str], dict[str, float]]:
 
 
 def _retired(connection: Connection) -> dict[str, float]:
-    table = "schema_name = '_eigenindex' AND table_name = 'retired'"
-    if not one(connection, f"SELECT count(*) FROM duckdb_tables() WHERE {table}"):
+    if not has_table(connection, "retired"):
         return {}
     query = "SELECT folder, epoch(now()) - epoch(dropped_at) FROM _eigenindex.retired"
     return dict(connection.sql(query).fetchall())

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -24,17 +25,18 @@ class BusyError(Exception):
 def patiently(attempt: Callable[[], T], path: Path, wait: float, notify: Notify | None) -> T:
     """Repeat an attempt for up to `wait` seconds while it raises `BusyError`."""
     deadline = time.monotonic() + wait
+    look_up = cache(partial(_holder, path))
     while True:
         try:
             return attempt()
         except BusyError as busy:
             if time.monotonic() >= deadline:
                 raise LockedError(
-                    f"'{path}' is locked by {busy.holder or _holder(path)}, and stayed locked "
+                    f"'{path}' is locked by {busy.holder or look_up()}, and stayed locked "
                     f"for {wait:g} s. Close it there and run again."
                 ) from None
             if notify:
-                holder = busy.holder or _holder(path)
+                holder = busy.holder or look_up()
                 notify(f"Waiting up to {wait:g} s for '{path}', which is locked by {holder}.")
                 notify = None
             # Short, so as to get in between the connections of readers that poll.

@@ -13,7 +13,7 @@ from tests.end_to_end.cluster import dask_cluster
 from tests.flows.harness import free_port
 from tests.support import factor_data
 
-pytestmark = pytest.mark.xdist_group("dask")
+pytestmark = [pytest.mark.xdist_group("dask"), pytest.mark.long]
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,6 @@ def executed(cluster):
     return cluster.client.run(lambda dask_worker: dask_worker.state.executed_count)
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("source", [None, {"parquet": "part*.parquet"}])
 def test_both_workers_give_the_scores_of_one_machine(project, alone, cluster, source):
     before = executed(cluster)
@@ -56,7 +55,6 @@ def test_both_workers_give_the_scores_of_one_machine(project, alone, cluster, so
     assert all(count > before[worker] for worker, count in executed(cluster).items())
 
 
-@pytest.mark.long
 def test_workers_validate(project, alone, cluster):
     project.change("UPDATE t SET c = 'inf' WHERE id = 4321; UPDATE t SET id = 0 WHERE id = 5998")
     message = project.define(dask=cluster.address).refused()
@@ -64,7 +62,6 @@ def test_workers_validate(project, alone, cluster):
     assert "'0 / 0' (2 rows)" in message
 
 
-@pytest.mark.long
 def test_a_database_swapped_between_the_passes_is_detected(project, alone, cluster, monkeypatch):
     original, fit = project.source.read_bytes(), steps.fit
     project.change("UPDATE t SET b = b + 1 WHERE id = 17")
@@ -87,11 +84,14 @@ def test_what_workers_cannot_do_is_refused(project):
     assert "`missing: median` and `clusters` cannot be spread" in project.refused()
     project.define(missing=None, clusters=None)
     assert "Cannot reach the Dask scheduler" in project.run(code=1).err
+    for start in ("ann:hunter2@", "tcp://ann:hunter2@", "pigeon://ann:hunter2@"):
+        message = project.define(dask=f"{start}127.0.0.1:port").run(code=1).err
+        assert "Cannot reach" in message
+        assert "hunter2" not in message
     project.change("ALTER TABLE t RENAME TO u; CREATE VIEW t AS FROM u")
     assert "Name a stored table" in project.refused()
 
 
-@pytest.mark.long
 def test_a_worker_killed_while_scoring_changes_nothing(project, alone, cluster, monkeypatch):
     gather, victim = spreading.gather, cluster.workers[0]
 
@@ -108,7 +108,6 @@ def test_a_worker_killed_while_scoring_changes_nothing(project, alone, cluster, 
     assert_same(project, alone)
 
 
-@pytest.mark.long
 def test_a_cluster_without_workers_is_not_waited_for_forever(project, cluster):
     for worker in cluster.workers:
         worker.kill()

@@ -1,5 +1,6 @@
 """The demo through the real command, and the manual's own SQL and Python on its results."""
 
+import os
 import re
 import shlex
 import shutil
@@ -20,7 +21,7 @@ def test_the_demo_runs_without_prefect_and_answers_the_recipes(tmp_path):
     for name in ("flows", "tasks", "prefect"):
         (tmp_path / name).mkdir()
         (tmp_path / name / "__init__.py").write_text("raise SystemExit('imported by mistake')")
-    environment = plain_environment() | {"PYTHONPATH": str(tmp_path)}
+    environment = plain_environment() | {"PYTHONPATH": os.pathsep.join(map(str, (tmp_path, ROOT)))}
     definition = "eigenindex-demo/states.yaml"
     for command in (["demo"], ["run", definition, "--force"]):
         done = subprocess.run(

@@ -70,11 +70,12 @@ def test_only_our_own_files_are_overwritten_unasked(small):
         command, mine = "report" if name.endswith("html") else "export", small.folder / name
         mine.write_text("the only copy")
         mine.chmod(0o600)
+        mode = mine.stat().st_mode
         assert "--replace" in small.command(command, "--out", mine, code=2).err
         assert mine.read_text() == "the only copy"
         small.command(command, "--out", mine, "--replace")
         small.command(command, "--out", mine)
-        assert mine.stat().st_mode & 0o777 == 0o600
+        assert mine.stat().st_mode == mode
 
 
 def test_a_workbook_that_somebody_saved_is_not_overwritten_by_a_run(small):

@@ -1,5 +1,6 @@
 """Where results go, and what happens to earlier runs."""
 
+import os
 import shutil
 import stat
 
@@ -8,7 +9,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from eigenindex.storage import results, views
-from tests.support import Project, factor_data
+from eigenindex.storage.disk import remove_folder
+from tests.support import Project, factor_data, posix_only
 
 VIEWS = ["scores", "loadings", "components", "weights", "excluded", "runs", "history"]
 OUTPUTS = pytest.mark.parametrize("output", [None, "source.duckdb"])
@@ -76,6 +78,7 @@ def test_indices_share_a_database(project):
     assert project.column("SELECT run_id FROM y_runs").tolist() == [2]
 
 
+@posix_only
 def test_replacing_keeps_who_may_read(project, beside):
     project.index(factor_data()).run()
     project.results.chmod(0o440)
@@ -84,6 +87,7 @@ def test_replacing_keeps_who_may_read(project, beside):
     assert {stat.S_IMODE(f.stat().st_mode) for f in [project.results, *newest.iterdir()]} == {0o440}
 
 
+@posix_only
 def test_new_results_are_as_private_as_their_source(project, beside):
     project.index(factor_data()).source.chmod(0o600)
     project.run()
@@ -103,8 +107,8 @@ def test_a_moved_folder_still_works(tmp_path, beside, output):
     project.run()
     nudge(project)
     expected = project.scores()
-    shutil.move(project.folder, tmp_path / "a=b [2]*")
-    moved = Project(tmp_path / "a=b [2]*")
+    name = "a=b [2]" if os.name == "nt" else "a=b [2]*"
+    moved = Project(shutil.move(project.folder, tmp_path / name))
     moved.keys = project.keys
     assert_array_equal(moved.scores(), expected)
     assert run_ids(moved, "history") == [1, 2]
@@ -174,7 +178,7 @@ def test_pruning_gives_the_space_back(project, large, request):
 def test_a_missing_side_folder_is_named_and_can_be_pruned(project, beside):
     project.index(factor_data()).run()
     nudge(project)
-    shutil.rmtree(min(project.folder.glob("*.runs/*")))
+    remove_folder(min(project.folder.glob("*.runs/*")))
     assert "Run 1 is stored in" in project.run("--force", code=1).err
     assert len(list(project.folder.glob("*.runs/*"))) == 1
     project.command("prune", "--run", 1)
