@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from eigenindex.errors import listed, quoted
+from eigenindex.errors import listed, quoted, redacted
 from eigenindex.pipeline.gates.reasons import Reason
 from eigenindex.pipeline.gates.snapshot import Snapshot, rounding
 from eigenindex.schemas.definition import Definition
@@ -104,6 +104,6 @@ def _source(written: dict[str, Any], results: Path) -> tuple[set[str], str, str]
         ways = {relative, str(absolute)}
     ways |= {"the results"} if file == output else set()
     part = fold(source.get("table") or "").removeprefix("main.")
-    query = " ".join((source.get("query") or "").split())
+    query = " ".join(redacted(source.get("query") or "").split())
     what = f"table '{source['table']}' of " if part else f'"{query[:300]}" on ' * bool(query)
     return ways, part or query, f"{what}'{absolute}'"
