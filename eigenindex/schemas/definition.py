@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -77,6 +78,8 @@ class Definition(Settings):
     def _fits_a_file_name(cls, name: str) -> str:
         if not name.isprintable() or "/" in name or "\\" in name:
             raise ValueError("it becomes part of a file name, so leave out slashes and line breaks")
+        if os.name == "nt" and set(name) & set('<>:"|?*'):
+            raise ValueError('it becomes part of a file name, so leave out < > : " | ? and *')
         return name
 
     def _conflicts(self) -> list[str]:

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from eigenindex.errors import EigenindexError, InputError, listed
+from eigenindex.errors import EigenindexError, InputError, argument, listed
 from eigenindex.schemas.definition import Definition
 from eigenindex.storage.attempts import Attempt, add_attempt, clear_journal, last_attempt
 from eigenindex.storage.connections import Connection, Notify, one, reading
@@ -80,7 +80,7 @@ class Results:
         if not runs:
             raise InputError(
                 f"'{self.path}' holds no run of '{self.definition.name}'. "
-                f"Start with `eigenindex run {self.definition.path.name}`."
+                f"Start with `eigenindex run {argument(self.definition.path.name)}`."
             )
         for run in runs:
             if run.run_id == run_id or (run_id is None and run.is_current):

@@ -114,6 +114,11 @@ def test_an_export_that_is_open_is_left_whole(project):
 
 
 @windows_only
+def test_a_name_that_no_file_can_have_is_refused(project):
+    assert "part of a file name" in project.index(factor_data(), name="sales:2020").refused()
+
+
+@windows_only
 def test_a_source_and_an_output_on_another_drive(tmp_path):
     if ROOT.drive == tmp_path.drive:
         pytest.skip("the clone is on the drive of the temporary folder")

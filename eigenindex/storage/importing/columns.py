@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from eigenindex.errors import InputError, counted, quoted, suggest
+from eigenindex.errors import InputError, argument, counted, quoted, suggest
 from eigenindex.schemas.settings import fold
 from eigenindex.storage.importing.dates import from_serials, looks_like_dates, to_dates
 from eigenindex.storage.importing.grid import STORED, Column
@@ -115,8 +115,8 @@ def _read(whole: Column, options: Options) -> _Typed | Numerals:
         )
         raise InputError(
             f"{column.cite(strays)} is not a number{others}, though its column holds numbers. "
-            f"Mend it, read it as missing with --missing '{odd[0][:60]}', or keep the column as "
-            f"text with --text '{column.name}'."
+            f"Mend it, read it as missing with --missing {argument(odd[0][:60])}, or keep the "
+            f"column as text with --text {argument(column.name)}."
         )
     return _text(whole, options), [f"though {numbers:,} of {filled:,} cells are numbers"]
 

@@ -5,7 +5,7 @@ from itertools import takewhile
 
 import polars as pl
 
-from eigenindex.errors import InputError, counted
+from eigenindex.errors import InputError, argument, counted
 from eigenindex.storage.importing.grid import Column
 from eigenindex.storage.importing.options import Table
 from eigenindex.storage.vocabulary import is_code_name, is_period_name
@@ -46,7 +46,7 @@ def fill_groups(table: Table, columns: list[Column], as_written: list[str]) -> N
             f"'{first.name}' is blank on many rows, as merged cells are saved, but the other "
             f"columns do not show which group {first.body.unit} "
             f"{first.body.lines[doubtful.arg_true()[0]]} belongs to. Fill in every row, or keep "
-            f"the blanks with --text '{first.name}'."
+            f"the blanks with --text {argument(first.name)}."
         )
 
 

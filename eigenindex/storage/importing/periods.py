@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from eigenindex.errors import InputError
+from eigenindex.errors import InputError, argument
 from eigenindex.storage.importing.dates import to_dates
 from eigenindex.storage.importing.grid import STORED, Column
 from eigenindex.storage.importing.options import Options
@@ -58,5 +58,5 @@ def _january_or_october(cell: str, written: set[str], column: Column) -> str:
     raise InputError(
         f"{column.cite(column.cells.str.strip_prefix(STORED) == cell)} can be January or October, "
         f"since a spreadsheet keeps {year}.10 as the number {cell}. Write the months like "
-        f"{year}-01 and {year}-10, or keep the column as it is with --text '{column.name}'."
+        f"{year}-01 and {year}-10, or keep the column as it is with --text {argument(column.name)}."
     )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from eigenindex.errors import InputError
+from eigenindex.errors import InputError, argument
 from eigenindex.storage.importing.grid import STORED, Column
 from eigenindex.storage.importing.numbers import looks_numeric
 
@@ -42,6 +42,6 @@ def without_unit(column: Column, strays: pl.Series) -> tuple[Column, str] | None
     if others.any():
         raise InputError(
             f"{column.cite(marked)} and {column.cite(others)} are in different units. Convert "
-            f"them to one, or keep the column as text with --text '{column.name}'."
+            f"them to one, or keep the column as text with --text {argument(column.name)}."
         )
     return replace(column, cells=amounts.zip_with(marked, column.cells)), unit

@@ -4,6 +4,8 @@ from datetime import date, datetime
 
 import pytest
 
+from eigenindex.errors import argument
+
 
 def file_of(cells, separator=",", name="x"):
     rows = [["name", name, "n"], *([f"row {n}", cell, "1"] for n, cell in enumerate(cells))]
@@ -69,8 +71,8 @@ def test_values(read, cells, values):
         (["03/04/2020"], "--dates dmy for 2020-04-03", {"dates": "dmy"}, [date(2020, 4, 3)]),
         (["12%", "0.5"], "--percent fraction", {"percent": "fraction"}, [0.12, 0.5]),
         (["12%", "50"], "--percent points", {"percent": "points"}, [12, 50]),
-        (["x", "1", "2"], "--missing 'x'", {"missing": ("x",)}, [None, 1, 2]),
-        (["12²", "1"], "--text 'x'", {"text": ("X",)}, ["12²", "1"]),
+        (["x", "1", "2"], f"--missing {argument('x')}", {"missing": ("x",)}, [None, 1, 2]),
+        (["12²", "1"], f"--text {argument('x')}", {"text": ("X",)}, ["12²", "1"]),
     ],
 )
 def test_a_doubtful_cell_is_shown_with_the_option_that_settles_it(
