@@ -35,7 +35,9 @@ def _changing(definition: Definition, notify: Notify) -> Iterator[Results]:
     history(definition, notify)  # with nothing stored, not even a lock file is made
     path, wait = definition.results, definition.lock_timeout
     with plain_errors(), exclusive_scratch(path, definition.name, wait, notify) as scratch:
-        yield Results(definition, scratch, notify)
+        results = Results(definition, scratch, notify)
+        results.withhold_inputs(results.runs())
+        yield results
 
 
 def roll_back(definition: Definition, run_id: int | None, notify: Notify) -> tuple[Run, Run]:

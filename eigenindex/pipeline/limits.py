@@ -48,7 +48,7 @@ def check_limits(source: Source, keep_inputs: bool, scratch: Path) -> None:
                 f"{sized(cap.size - cap.room + memory)}. Raise that limit, or drop indicators."
             )
     # The least that a run writes: keys, scores and one component, before and after ranking.
-    disk = rows * (56 + 8 * width * keep_inputs)
+    disk = rows * (56 + 8 * len(layout.indicators) * keep_inputs)
     if disk > (free := shutil.disk_usage(scratch).free):
         raise EigenindexError(
             f"Ranking {rows:,} rows needs at least {sized(disk)} of disk in '{scratch.parent}', "

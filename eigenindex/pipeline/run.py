@@ -28,7 +28,7 @@ from eigenindex.pipeline.runner import Runner
 from eigenindex.pipeline.steps import rank_rows
 from eigenindex.pipeline.summary import Status, Summary, summarise
 from eigenindex.schemas.definition import Definition
-from eigenindex.storage.attempts import Attempt, record
+from eigenindex.storage.attempts import REFUSED, Attempt, record
 from eigenindex.storage.comparing import overlaps
 from eigenindex.storage.connections import plain_errors
 from eigenindex.storage.locks import exclusive_scratch, private_scratch
@@ -40,9 +40,8 @@ from eigenindex.storage.results_file import tidy
 from eigenindex.storage.run_folder import RunFolder
 from eigenindex.storage.source import Source
 from eigenindex.storage.views import require_distinct_columns
+from eigenindex.storage.withholding import withhold
 from eigenindex.version import VERSION
-
-_REFUSED = "The definition or the data was refused. `eigenindex check` says why."
 
 
 @dataclass(frozen=True)
@@ -67,6 +66,7 @@ def run_pipeline(definition: Definition, options: Options, runner: Runner) -> Su
         if not publishing:
             return _attempt(results, past, options, runner)
         with _recording_faults(definition, past):
+            past = replace(past, runs=results.withhold_inputs(past.runs))
             summary = _attempt(results, past, options, runner)
         if summary.status != "published":
             why = summary.headline if summary.status == "rolled_back" else None
@@ -86,7 +86,7 @@ def _recording_faults(definition: Definition, past: Past) -> Iterator[None]:
         # A first try with a mistake in it leaves no file behind.
         if past.runs or past.last_attempt:
             quotes_values = isinstance(error, InputError) and definition.keep_inputs is False
-            record(definition, Attempt("failed", None, _REFUSED if quotes_values else str(error)))
+            record(definition, Attempt("failed", None, REFUSED if quotes_values else str(error)))
         raise
 
 
@@ -130,6 +130,8 @@ def _attempt(results: Results, past: Past, options: Options, runner: Runner) -> 
     stored = runner.step("compare", lambda: _compare(keeper, new, scratch, found))
     if not publishing:
         return summarise(definition, "preview" if options.preview else "checked", stored)
+    if definition.keep_inputs is False:
+        withhold(stored.folder)
     # Summarised first: once the run is published, nothing may be left that can fail.
     summary = summarise(definition, "published", stored)
     runner.step("publish", lambda: results.publish(stored.run, stored.folder, keeper.rejections()))

@@ -161,6 +161,9 @@ _CHINESE: dict[str, Callable[[Facts], str]] = {
         f"最多变动 {f['largest']:,} 位。"
     ),
     "verdict": _verdict,
+    "withheld": lambda _: (
+        "有些数值可疑或过于极端。`keep_inputs: false` 时不予保存，可用 `eigenindex check` 查看。"
+    ),
     "free_directions": _free_directions,
     "low_share": lambda f: (
         f"综合得分只包含各指标总方差的 {percent(f['share'])}，得分相近的对象仍可能差别很大。"

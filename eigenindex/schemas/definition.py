@@ -92,6 +92,15 @@ class Definition(Settings):
         for name in self.rollup.by if self.rollup else ():
             if name == self.period or re.fullmatch(_ROLLUP_COLUMNS, name.lower()):
                 problems.append(f"The roll-up has a column '{name}' already. Use another as `by`.")
+        if (
+            self.keep_inputs is False
+            and self.clusters
+            and self.clusters.method == "sparse_subspace"
+        ):
+            problems.append(
+                "`sparse_subspace` keeps every row's values in its model, which `keep_inputs: "
+                "false` forbids. Choose another method of clustering, or remove `keep_inputs`."
+            )
         if self.dask:
             problems += self._dask_conflicts()
         if self.source.holds:

@@ -26,6 +26,8 @@ from eigenindex.storage.views import write_attempts
 
 MOST_KEPT = 10_000
 _WAIT = 0.2
+# In place of an error under `keep_inputs: false`, since errors quote values.
+REFUSED = "The definition or the data was refused. `eigenindex check` says why."
 
 _TABLE = """CREATE TABLE IF NOT EXISTS _eigenindex.attempts (index_name VARCHAR, status VARCHAR,
 run_id BIGINT, reasons VARCHAR, seen VARCHAR, finished_at TIMESTAMPTZ)"""
@@ -83,6 +85,15 @@ def add_attempt(connection: Connection, definition: Definition, attempt: Attempt
     )
     query = f"SELECT finished_at, status, run_id, reasons FROM {own} ORDER BY finished_at"
     write_attempts(connection, definition.name, query)
+
+
+def forget_errors(connection: Connection, index: str) -> None:
+    """Replace the reasons of failed attempts."""
+    if has_table(connection, "attempts"):
+        failed = "index_name = ? AND status = 'failed'"
+        connection.execute(
+            f"UPDATE _eigenindex.attempts SET reasons = ? WHERE {failed}", [REFUSED, index]
+        )
 
 
 def clear_journal(definition: Definition) -> None:

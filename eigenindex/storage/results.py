@@ -1,21 +1,31 @@
 """The stored runs of one index: reading, publishing, rolling back and pruning."""
 
 import secrets
+import shutil
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 from pathlib import Path
 
 from eigenindex.errors import EigenindexError, InputError, argument, listed
 from eigenindex.schemas.definition import Definition
-from eigenindex.storage.attempts import Attempt, add_attempt, clear_journal, last_attempt
+from eigenindex.storage import sql
+from eigenindex.storage.attempts import (
+    Attempt,
+    add_attempt,
+    clear_journal,
+    forget_errors,
+    last_attempt,
+)
 from eigenindex.storage.connections import Connection, Notify, one, reading
 from eigenindex.storage.lineage import Rejection, expired, list_rejections, save_rejections
 from eigenindex.storage.registry import Run, add_run, index_key, list_runs, read_format, slug
-from eigenindex.storage.results_file import Edit, editing, keep_beside
+from eigenindex.storage.results_file import Edit, editing, free_space, keep_beside
 from eigenindex.storage.run_folder import RunFolder
 from eigenindex.storage.side_files import side_bytes, side_root
 from eigenindex.storage.views import history_table, lacks_views, write_views
+from eigenindex.storage.withholding import MARK, is_withheld, withhold
 
 # Runs are stored inside the database until it holds this much of them, and beside it from then
 # on. That bounds what publishing has to copy, while a small index stays a single file.
@@ -107,9 +117,7 @@ class Results:
             if (used or 0) + folder.size() <= INSIDE_MOST_BYTES:
                 self._keep_inside(edit.connection, run, folder)
             else:
-                name = f"{slug(self.index)}-{run.run_id:06}-{secrets.token_hex(3)}"
-                run = replace(run, folder=f"{side_root(self.path)}/{name}")
-                keep_beside(edit, folder.path, str(run.folder))
+                run = replace(run, folder=self._keep_beside(edit, run, folder))
                 folder = self._beside(run)
             add_run(edit.connection, run)
             save_rejections(edit.connection, self.index, rejections)
@@ -130,6 +138,53 @@ class Results:
             save_rejections(edit.connection, self.index, rejections)
             self._drop(edit, dropping)
             self._show(edit, run, stored.folder)
+
+    def withhold_inputs(self, runs: Sequence[Run]) -> list[Run]:
+        """Under `keep_inputs: false`, take the inputs out of earlier runs. Gives the runs anew."""
+        if self.definition.keep_inputs is not False or not (telling := self._not_withheld(runs)):
+            return list(runs)
+        with self._editing() as edit:
+            for run in telling:
+                self._withhold(edit, run)
+            forget_errors(edit.connection, self.index)
+            current = self.find(self._runs(edit.connection))
+            folder = (
+                self._beside(current) if current.folder else self._unpack(edit.connection, current)
+            )
+            self._show(edit, current, folder)
+            edit.compact = True
+        free_space(self.path, self.definition.lock_timeout, self.notify)
+        return self.runs()
+
+    def _not_withheld(self, runs: Sequence[Run]) -> list[Run]:
+        if not runs:
+            return []
+        with reading(self.path, self.definition.lock_timeout, self.notify) as connection:
+            query = "SELECT run_id FROM _eigenindex.files WHERE index_name = ? AND file = ?"
+            done = {row[0] for row in connection.sql(query, params=[self.index, MARK]).fetchall()}
+        beside = {run.run_id: self.path.parent / run.folder for run in runs if run.folder}
+        done |= {n for n, path in beside.items() if (path / MARK).exists() or not path.is_dir()}
+        return [run for run in runs if run.run_id not in done]
+
+    def _withhold(self, edit: Edit, run: Run) -> None:
+        where = f"WHERE index_name = {sql.text(self.index)} AND run_id = {run.run_id}"
+        if not run.folder:
+            withhold(folder := self._unpack(edit.connection, run))
+            edit.connection.execute(f"DELETE FROM _eigenindex.files {where}")
+            self._pack(edit.connection, run, folder)
+            return
+        (folder := RunFolder(self.scratch / f"withheld-{run.run_id}")).path.mkdir()
+        for file in filterfalse(is_withheld, self._beside(run).path.iterdir()):
+            shutil.copyfile(file, folder.path / file.name)
+        withhold(folder)
+        name = self._keep_beside(edit, run, folder)
+        edit.connection.execute(f"UPDATE _eigenindex.runs SET folder = ? {where}", [name])
+        edit.set_aside(run.folder)
+
+    def _keep_beside(self, edit: Edit, run: Run, folder: RunFolder) -> str:
+        name = f"{side_root(self.path)}/{slug(self.index)}-{run.run_id:06}-{secrets.token_hex(3)}"
+        keep_beside(edit, folder.path, name)
+        return name
 
     def _editing(self) -> AbstractContextManager[Edit]:
         return editing(self.definition, self.definition.lock_timeout, self.notify)
@@ -165,12 +220,15 @@ class Results:
             (folder / Path(name).name).write_bytes(data)
         return RunFolder(folder)
 
-    def _keep_inside(self, connection: Connection, run: Run, folder: RunFolder) -> None:
+    def _pack(self, connection: Connection, run: Run, folder: RunFolder) -> None:
         files = sorted(folder.path.iterdir())
         connection.execute(
             "INSERT INTO _eigenindex.files SELECT $1, $2, unnest($3), unnest($4)",
             [self.index, run.run_id, [f.name for f in files], [f.read_bytes() for f in files]],
         )
+
+    def _keep_inside(self, connection: Connection, run: Run, folder: RunFolder) -> None:
+        self._pack(connection, run, folder)
         keys = ", ".join(key.field for key in run.keys)
         scores = f"SELECT run_id, {keys}, score, rank FROM {folder.relation('scores')}"
         connection.execute(f"CREATE TABLE IF NOT EXISTS {history_table(run)} AS {scores} LIMIT 0")

@@ -58,7 +58,7 @@ class Keeper:
         """Write into a run's folder what the next run's gates will need."""
         if self._inspection:
             memory = self._inspection.remember(stored.run.run_id, {r.gate for r in self.reasons})
-            write_memory(stored.folder, memory, private=self.definition.keep_inputs is False)
+            write_memory(stored.folder, memory)
 
     def rejections(self) -> list[Rejection]:
         """The rejections that hold once this run is published."""

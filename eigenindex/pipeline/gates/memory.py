@@ -17,7 +17,7 @@ from eigenindex.pipeline.gates.snapshot import (
     picked,
     places_of,
 )
-from eigenindex.pipeline.gates.steps import FEWEST, Move
+from eigenindex.pipeline.gates.steps import Move
 from eigenindex.storage.results import StoredRun
 from eigenindex.storage.run_folder import RunFolder
 
@@ -43,8 +43,8 @@ class Memory:
     peak: Peak
 
 
-def write_memory(folder: RunFolder, memory: Memory, private: bool) -> None:
-    """Write the parts. With `private`, none of them gives away a row's value."""
+def write_memory(folder: RunFolder, memory: Memory) -> None:
+    """Write the parts."""
     snapshot, periods = memory.snapshot, memory.snapshot.periods
     whole = {"zero_rows": [one.zero_rows for one in periods], "rows": [p.rows for p in periods]}
     peak = {"peak_rows": memory.peak.rows, "peak_place": memory.peak.place}
@@ -52,9 +52,6 @@ def write_memory(folder: RunFolder, memory: Memory, private: bool) -> None:
     figures = {
         name: np.concatenate([getattr(one.figures, name) for one in periods]) for name in _FIGURES
     }
-    if private:
-        for name in _FIGURES[1:]:
-            figures[name] = np.where(figures["count"] < FEWEST, np.nan, figures[name])
     places = _each([one.label for one in periods], snapshot.names)
     folder.write("profile", places.hstack(pl.DataFrame(figures)))
     if tied := [one for one in periods if one.correlations is not None]:
@@ -78,7 +75,7 @@ def write_memory(folder: RunFolder, memory: Memory, private: bool) -> None:
             "moves", pl.DataFrame({"period": [m.label for m in moves]} | columns).hstack(arrays)
         )
     last = list(snapshot.by_label.values())[-1]
-    if last.sample and len(last.sample.draw) and not private:
+    if last.sample and len(last.sample.draw):
         sample = {"draw": last.sample.draw, "values": pl.Series(last.sample.values.T.copy())}
         folder.write(
             "sample", pl.DataFrame(sample | {"period": last.label, "share": last.sample.share})
