@@ -1,8 +1,16 @@
 import pytest
 
+from eigenindex.storage import results, views
 from tests.support import Project
 
 
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "project")
+
+
+@pytest.fixture
+def beside(monkeypatch):
+    """Store every run as a large one is stored."""
+    monkeypatch.setattr(results, "INSIDE_MOST_BYTES", 0)
+    monkeypatch.setattr(views, "COPY_IN_MOST_BYTES", 0)

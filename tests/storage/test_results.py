@@ -8,19 +8,11 @@ import duckdb
 import pytest
 from numpy.testing import assert_array_equal
 
-from eigenindex.storage import results, views
 from eigenindex.storage.disk import remove_folder
 from tests.support import Project, factor_data, posix_only
 
 VIEWS = ["scores", "loadings", "components", "weights", "excluded", "runs", "history"]
 OUTPUTS = pytest.mark.parametrize("output", [None, "source.duckdb"])
-
-
-@pytest.fixture
-def beside(monkeypatch):
-    """Store every run as a large one is stored."""
-    monkeypatch.setattr(results, "INSIDE_MOST_BYTES", 0)
-    monkeypatch.setattr(views, "COPY_IN_MOST_BYTES", 0)
 
 
 def nudge(project):
