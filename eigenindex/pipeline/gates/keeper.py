@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from eigenindex.pipeline.gates.inspection import Inspection
 from eigenindex.pipeline.gates.memory import read_memory, write_memory
-from eigenindex.pipeline.gates.provenance import returning, source_change
+from eigenindex.pipeline.gates.provenance import origin, returning, source_change
 from eigenindex.pipeline.gates.ranking import ranking_reasons
 from eigenindex.pipeline.gates.reasons import Reason, hold_unless_accepted
 from eigenindex.pipeline.gates.snapshot import Snapshot
@@ -36,7 +36,7 @@ class Keeper:
         self._returned = {reason.subject for reason in returned}
         self.reasons += [] if self.force else returned
         if previous:
-            self.reasons += source_change(definition, previous.run, fingerprints[1])
+            self.reasons += source_change(definition, previous, fingerprints[1])
         if snapshot:
             memory = read_memory(previous, snapshot) if previous else None
             carries = definition.missing == "carry_forward"
@@ -56,6 +56,7 @@ class Keeper:
 
     def remember(self, stored: StoredRun) -> None:
         """Write into a run's folder what the next run's gates will need."""
+        stored.folder.write("origin", origin(self.definition))
         if self._inspection:
             memory = self._inspection.remember(stored.run.run_id, {r.gate for r in self.reasons})
             write_memory(stored.folder, memory)

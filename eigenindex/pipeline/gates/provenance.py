@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,11 +14,8 @@ from eigenindex.pipeline.gates.snapshot import Snapshot, rounding
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.settings import fold
 from eigenindex.storage.lineage import Rejection
-from eigenindex.storage.registry import Run
+from eigenindex.storage.results import StoredRun
 from eigenindex.storage.run_folder import RunFolder
-
-# A stand-in for the folder of an earlier definition, which is not stored.
-_ANYWHERE = Path("/", *"…" * 32)
 
 
 def novelties(rejected: RunFolder, restored: RunFolder) -> str:
@@ -74,36 +70,38 @@ def _periods_again(rejection: Rejection, snapshot: Snapshot) -> Iterator[tuple[s
                 yield label, list(columns)
 
 
-def source_change(definition: Definition, current: Run, data_fingerprint: str) -> Iterator[Reason]:
+def source_change(
+    definition: Definition, current: StoredRun, data_fingerprint: str
+) -> Iterator[Reason]:
     """A reason if other data comes from another place, as when two definitions share a name."""
-    if not definition.gates.source_change or data_fingerprint == current.data_fingerprint:
+    run, folder = current.run, current.folder
+    if not definition.gates.source_change or data_fingerprint == run.data_fingerprint:
         return
-    old_ways, old, was = _source(json.loads(current.definition), Path(current.home or ""))
-    new_ways, new, now = _source(definition.written(), definition.results)
-    if old != new or not old_ways & new_ways:
+    new = origin(definition)
+    old = folder.read("origin") if folder.has("origin") else origin(definition, run.definition)
+    if old.join(new, ["file", "part"]).is_empty():
         yield Reason(
             "source_change",
-            now,
+            new["text"][0],
             "",
             1.0,
-            f"Run {current.run_id} of '{definition.name}' read {was}, and this run reads {now} "
-            "(`gates.source_change`). If they are two indices, change `name` or `output` in one.",
+            f"Run {run.run_id} of '{definition.name}' read {old['text'][0]}, and this run reads "
+            f"{new['text'][0]} (`gates.source_change`). If they are two indices, change `name` or "
+            "`output` in one.",
         )
 
 
-def _source(written: dict[str, Any], results: Path) -> tuple[set[str], str, str]:
-    """The ways to name a source's file that survive a move, what is read from it, and both."""
-    source = written["source"]
-    output = written.get("output") or f"{written['name']}_results.duckdb"
-    # Both are written from the definition's folder, or in full if they are on another drive.
-    file, output = (Path(one) for one in (source.get("database") or source["parquet"], output))
-    ways, absolute = {str(file)}, file
-    if not (file.is_absolute() or output.is_absolute()):
-        relative = os.path.relpath(_ANYWHERE / file, _ANYWHERE / output.parent)
-        absolute = Path(os.path.normpath(results.parent / relative))
-        ways = {relative, str(absolute)}
-    ways |= {"the results"} if file == output else set()
-    part = fold(source.get("table") or "").removeprefix("main.")
+def origin(definition: Definition, stored: str | None = None) -> pl.DataFrame:
+    """A source in each way that survives some move of its file or of the results.
+
+    `stored` is the definition of an early run, which is taken to have been in the same folder.
+    """
+    source = (json.loads(stored) if stored else definition.written())["source"]
+    file = (definition.path.parent / (source.get("database") or source["parquet"])).resolve()
+    results, ways = definition.results, [str(file)]
+    if file.anchor == results.anchor:
+        ways.append("" if file == results else Path(os.path.relpath(file, results)).as_posix())
+    table = fold(source.get("table") or "").removeprefix("main.")
     query = " ".join(redacted(source.get("query") or "").split())
-    what = f"table '{source['table']}' of " if part else f'"{query[:300]}" on ' * bool(query)
-    return ways, part or query, f"{what}'{absolute}'"
+    what = f"table '{source['table']}' of " if table else f'"{query[:300]}" on ' * bool(query)
+    return pl.DataFrame({"file": ways, "part": table or query, "text": f"{what}'{file}'"})
