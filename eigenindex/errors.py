@@ -1,7 +1,7 @@
 """The faults that users are told about, each with its exit code."""
 
-import os
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
@@ -82,7 +82,7 @@ def quoted(names: Iterable[object], most: int = 8) -> str:
 
 def argument(text: object) -> str:
     """Text in the quotes that the user's shell takes. cmd and PowerShell share only double ones."""
-    if os.name == "nt":
+    if sys.platform == "win32":
         return '"' + str(text).replace('"', '""') + '"'
     return "'" + str(text).replace("'", r"'\''") + "'"
 
