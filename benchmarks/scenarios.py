@@ -52,9 +52,9 @@ def thirty_runs(repeats):
 
 def a_year_of_runs(repeats):
     """The runs in between are made in this process, to spare 365 start-ups."""
-    from eigenindex.pipeline.run import Options, run_pipeline
-    from eigenindex.pipeline.runner import Runner
     from eigenindex.schemas.loading import load_definition
+    from eigenindex.tasks.order import Options, run_pipeline
+    from eigenindex.tasks.runner import Runner
 
     folder = prepare(Shape(3_000, 40), WORK)
     results = folder / "bench_results.duckdb"

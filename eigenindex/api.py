@@ -15,18 +15,18 @@ from eigenindex.model.batch import Batch, Key
 from eigenindex.model.fitted import FittedIndex, by_model, rankable_rows
 from eigenindex.model.tables import model_tables
 from eigenindex.pca_ops.scoring import reconstruct
-from eigenindex.pipeline import fit as fitting
-from eigenindex.pipeline.rank import no_scores, rank
-from eigenindex.pipeline.runner import Runner
-from eigenindex.pipeline.score import score
-from eigenindex.pipeline.standardize import standardize
-from eigenindex.pipeline.validate import validate
+from eigenindex.results.locks import private_scratch
+from eigenindex.results.run_folder import RunFolder
 from eigenindex.schemas.loading import validated
 from eigenindex.schemas.settings import Settings, fold
-from eigenindex.storage.locks import private_scratch
-from eigenindex.storage.opening import open_table, travelling_keys
-from eigenindex.storage.run_folder import RunFolder
-from eigenindex.storage.source import Source
+from eigenindex.sources.opening import open_table, travelling_keys
+from eigenindex.sources.source import Source
+from eigenindex.tasks import fit as fitting
+from eigenindex.tasks.rank import no_scores, rank
+from eigenindex.tasks.runner import Runner
+from eigenindex.tasks.score import score
+from eigenindex.tasks.standardize import standardize
+from eigenindex.tasks.validate import validate
 
 _TIMES = pl.Datetime | pl.Time | pl.Duration
 

@@ -2,8 +2,10 @@
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from difflib import get_close_matches
+
+from eigenindex.messages import msg
 
 _SECRET_NAME = r"passwd|pwd|secret|token|signature|\bsig|(?:api|access|account)[_-]?key"
 _SECRET_VALUE = r"""''.*?''|'[^']*'|".*?"|\{.*?\}|[^\s&;'"]+"""
@@ -33,7 +35,8 @@ class EigenindexError(Exception):
     exit_code = 1
 
     def __init__(self, *problems: str) -> None:
-        self.problems = tuple(map(redacted, problems))
+        # A message that loses a credential also loses the facts that held it.
+        self.problems = tuple(p if (safe := redacted(p)) == p else safe for p in problems)
         super().__init__(*self.problems)
 
     def __str__(self) -> str:
@@ -65,31 +68,11 @@ class LockedError(EigenindexError):
     """Another process kept a database locked for longer than the run may wait."""
 
 
-def listed(items: Iterable[object], most: int = 8, total: int | None = None) -> str:
-    """Items as prose: ``a, b and c``, or ``a, b and 40 more`` when there are too many."""
-    texts = [str(item) for item in items]
-    shown = texts[:most]
-    more = (len(texts) if total is None else total) - len(shown)
-    if more > 0:
-        shown.append(f"{more:,} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def quoted(names: Iterable[object], most: int = 8) -> str:
-    """Like `listed`, with each name in quotes."""
-    return listed((f"'{name}'" for name in names), most)
-
-
 def argument(text: object) -> str:
     """Text in the quotes that the user's shell takes. cmd and PowerShell share only double ones."""
     if sys.platform == "win32":
         return '"' + str(text).replace('"', '""') + '"'
     return "'" + str(text).replace("'", r"'\''") + "'"
-
-
-def counted(number: int, noun: str) -> str:
-    """``1 row``, ``1,200 rows``."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def sized(count: float) -> str:
@@ -101,4 +84,4 @@ def suggest(name: str, known: Sequence[str]) -> str:
     """`` Did you mean 'x'?`` when a known name is near, otherwise nothing."""
     by_lower = {candidate.lower(): candidate for candidate in known}
     near = get_close_matches(name.lower(), by_lower, n=1)
-    return f" Did you mean '{by_lower[near[0]]}'?" if near else ""
+    return msg(" Did you mean '{name}'?", name=by_lower[near[0]]) if near else ""

@@ -1,6 +1,7 @@
 import pytest
 
-from eigenindex.storage import results, views
+from eigenindex.results import store as results
+from eigenindex.results import views
 from tests.support import Project
 
 

@@ -6,10 +6,10 @@ import typer
 
 from eigenindex.cli.running import DefinitionFile
 from eigenindex.cli.terminal import notify, print_table, say
-from eigenindex.errors import counted, listed
+from eigenindex.messages import counted, listed
 
 if TYPE_CHECKING:
-    from eigenindex.pipeline.explain import Explanation, Standing
+    from eigenindex.report.explain import Explanation, Standing
 
 _MOST_INDICATORS = 30
 
@@ -29,9 +29,9 @@ def explain(
     to_run: Annotated[int | None, typer.Option(help="The later run. [default: current]")] = None,
 ) -> None:
     """Say why an entity has its score, and why it moved."""
-    from eigenindex.pipeline import explain as explaining
-    from eigenindex.pipeline.history import stored_results
+    from eigenindex.report import explain as explaining
     from eigenindex.schemas.loading import load_definition
+    from eigenindex.tasks.history import stored_results
 
     since, until = explaining.Moment(from_run, from_period), explaining.Moment(to_run, to_period)
     with stored_results(load_definition(definition), notify) as results:

@@ -9,12 +9,12 @@ import typer
 from eigenindex.cli import reading_options as reading
 from eigenindex.cli.pasting import command
 from eigenindex.cli.terminal import print_table, say
-from eigenindex.errors import counted
+from eigenindex.messages import counted
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from eigenindex.storage.importing.options import Table
+    from eigenindex.importing.options import Table
 
 _MOST_LISTED = 80
 
@@ -48,9 +48,9 @@ def import_files(
     key: reading.Key = None,
 ) -> None:
     """Load a saved file into a DuckDB table. Several files are combined into one."""
-    from eigenindex.storage.importing.files import read_files
-    from eigenindex.storage.importing.options import Options
-    from eigenindex.storage.importing.writing import write_table
+    from eigenindex.importing.files import read_files
+    from eigenindex.importing.options import Options
+    from eigenindex.importing.writing import write_table
 
     options = Options(
         encoding, separator, sheet, header_row, pad_rows, decimal, percent, dates,

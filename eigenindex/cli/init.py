@@ -11,7 +11,8 @@ from eigenindex.cli import reading_options as reading
 from eigenindex.cli.importing import name_after, print_reading, size_of
 from eigenindex.cli.pasting import command
 from eigenindex.cli.terminal import say
-from eigenindex.errors import InputError, counted, quoted
+from eigenindex.errors import InputError
+from eigenindex.messages import counted, quoted
 
 SCHEMA_FILE = "eigenindex.schema.json"
 
@@ -63,13 +64,13 @@ def init(
     from eigenindex.cli.drafting.directions import Said
     from eigenindex.cli.drafting.documents import definition_text, deployment_text, prefect_text
     from eigenindex.cli.drafting.draft import draft_for
+    from eigenindex.importing.files import read_files
+    from eigenindex.importing.missing_codes import numbers_among
+    from eigenindex.importing.options import Options
+    from eigenindex.importing.profiling import Profile, profile_table
+    from eigenindex.importing.writing import is_database, write_table
+    from eigenindex.results.access import narrow
     from eigenindex.schemas.sections import UNSET
-    from eigenindex.storage.access import narrow
-    from eigenindex.storage.importing.files import read_files
-    from eigenindex.storage.importing.missing_codes import numbers_among
-    from eigenindex.storage.importing.options import Options
-    from eigenindex.storage.importing.writing import is_database, write_table
-    from eigenindex.storage.profiling import Profile, profile_table
 
     options = Options(
         encoding, separator, sheet, header_row, pad_rows, decimal, percent, dates,

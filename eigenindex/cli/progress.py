@@ -7,7 +7,7 @@ from typing import Self, TypeVar
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from eigenindex.cli.terminal import err, notify
-from eigenindex.pipeline.runner import Runner
+from eigenindex.tasks.runner import Runner
 
 T = TypeVar("T")
 

@@ -50,8 +50,8 @@ def _run(path: Path, as_flow: bool = False, timings: bool = False, **options: bo
     with lasting_objects():
         from eigenindex.cli.progress import TerminalRunner
         from eigenindex.cli.summary import print_summary
-        from eigenindex.pipeline.run import Options, run_pipeline
         from eigenindex.schemas.loading import load_definition
+        from eigenindex.tasks.order import Options, run_pipeline
 
         if as_flow:
             from eigenindex.flows import telemetry

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from eigenindex.cli.terminal import notify, print_error, print_table, say
-from eigenindex.errors import InputError, quoted
+from eigenindex.errors import InputError
+from eigenindex.messages import quoted
 
 if TYPE_CHECKING:
     from eigenindex.flows.server import LocalServer
@@ -74,8 +75,8 @@ def _stop_signals() -> list[signal.Signals]:
 
 def _servable(files: list[Path]) -> "list[Definition]":
     """The definitions that are sound. The faults of the others are printed."""
+    from eigenindex.results.registry import index_key
     from eigenindex.schemas.loading import load_definition
-    from eigenindex.storage.registry import index_key
 
     by_name: dict[str, list[Definition]] = defaultdict(list)
     for file in {file.resolve(): file for file in files}.values():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from eigenindex.cli.pasting import command
 from eigenindex.cli.terminal import say
-from eigenindex.storage.samples import create_sample
+from eigenindex.importing.samples import create_sample
 
 
 def write_demo(folder: Path) -> Path:

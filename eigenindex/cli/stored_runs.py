@@ -7,7 +7,8 @@ import typer
 from eigenindex.cli.pasting import command
 from eigenindex.cli.running import DefinitionFile
 from eigenindex.cli.terminal import notify, print_table, say
-from eigenindex.errors import InputError, counted, listed
+from eigenindex.errors import InputError
+from eigenindex.messages import counted, listed
 
 
 def history(
@@ -15,8 +16,8 @@ def history(
     last: Annotated[int, typer.Option(min=1, help="How many of the latest runs to show.")] = 30,
 ) -> None:
     """List the stored runs."""
-    from eigenindex.pipeline import history as stored
     from eigenindex.schemas.loading import load_definition
+    from eigenindex.tasks import history as stored
 
     past = stored.history(load_definition(definition), notify)
     runs, rejected = past.runs, {one.run_id for one in past.rejections}
@@ -43,9 +44,9 @@ def rollback(
 ) -> None:
     """Make an earlier run the current one."""
     from eigenindex.cli.reporting import print_delivery
-    from eigenindex.pipeline.deliver import deliver
-    from eigenindex.pipeline.history import roll_back
+    from eigenindex.report.deliver import deliver
     from eigenindex.schemas.loading import load_definition
+    from eigenindex.tasks.history import roll_back
 
     loaded = load_definition(definition)
     was, now = roll_back(loaded, to, notify)
@@ -66,9 +67,9 @@ def prune(
     run: Annotated[list[int] | None, typer.Option(help="Delete this run. Repeatable.")] = None,
 ) -> None:
     """Delete old runs for good, by these options or else by the definition's `retention`."""
-    from eigenindex.pipeline import history as stored
     from eigenindex.schemas.loading import load_definition
     from eigenindex.schemas.sections import Retention
+    from eigenindex.tasks import history as stored
 
     loaded = load_definition(definition)
     retention = (

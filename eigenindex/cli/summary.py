@@ -6,7 +6,7 @@ from eigenindex.cli.pasting import command
 from eigenindex.cli.terminal import print_table, say
 
 if TYPE_CHECKING:
-    from eigenindex.pipeline.summary import Summary
+    from eigenindex.report.summary import Summary
 
 _MOST_NOTICES = 12
 _HEADINGS = {"warning": "Needs attention", "info": "Notes", "skipped": "Skipped"}

@@ -10,7 +10,7 @@ from prefect.artifacts import Artifact, ImageArtifact, MarkdownArtifact, TableAr
 
 from eigenindex.errors import EigenindexError, HeldError
 from eigenindex.flows.names import artifact_key
-from eigenindex.pipeline.summary import Summary, Table
+from eigenindex.report.summary import Summary, Table
 
 _MOST_ITEMS = 50
 _HEADINGS = {"warning": "Needs attention", "info": "Notes", "skipped": "Skipped"}

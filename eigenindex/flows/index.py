@@ -20,12 +20,12 @@ from eigenindex.flows.artifacts import fault_artifact, summary_artifacts
 from eigenindex.flows.connection import lost_server, require_server
 from eigenindex.flows.logs import quiet_console, trim_run_logs
 from eigenindex.flows.names import FLOW_NAME, deployment_name
-from eigenindex.pipeline.run import Options, run_pipeline
-from eigenindex.pipeline.runner import Runner
-from eigenindex.pipeline.summary import Summary
+from eigenindex.report.summary import Summary
 from eigenindex.schemas.loading import load_definition
 from eigenindex.schemas.settings import Method
-from eigenindex.tasks.runner import PrefectRunner
+from eigenindex.tasks.as_prefect import PrefectRunner
+from eigenindex.tasks.order import Options, run_pipeline
+from eigenindex.tasks.runner import Runner
 from eigenindex.version import VERSION
 
 

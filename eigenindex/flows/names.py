@@ -2,7 +2,7 @@
 
 import re
 
-from eigenindex.storage.registry import slug
+from eigenindex.results.registry import slug
 
 FLOW_NAME = "eigenindex"
 

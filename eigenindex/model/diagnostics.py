@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eigenindex.errors import listed, quoted
+from eigenindex.messages import listed, quoted
 from eigenindex.model.findings import Findings
 from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.pca_ops.composite import Recipe, Solution

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from eigenindex.errors import InputError, listed, quoted
+from eigenindex.errors import InputError
+from eigenindex.messages import listed, quoted
 from eigenindex.model.findings import Findings
 from eigenindex.model.fitted import Model
 from eigenindex.pca_ops.composite import Recipe, Solution

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from eigenindex.errors import InputError, counted, quoted
+from eigenindex.errors import InputError
+from eigenindex.messages import counted, quoted
 from eigenindex.model.diagnostics import diagnose
 from eigenindex.model.directions import keep_promise
 from eigenindex.model.fitted import Model

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from eigenindex.errors import InputError, listed
+from eigenindex.errors import InputError
+from eigenindex.messages import listed
 from eigenindex.pca_ops.arrays import Matrix
 
 

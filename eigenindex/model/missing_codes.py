@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from eigenindex.errors import counted, listed
+from eigenindex.messages import counted, listed
 from eigenindex.pca_ops.codes import Suspect
 
 EXAMPLES = 5

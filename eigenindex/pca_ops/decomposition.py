@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eigenindex.errors import InputError, counted
+from eigenindex.errors import InputError
+from eigenindex.messages import counted
 from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.moments import Moments
 from eigenindex.pca_ops.significance import trailing_test

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from eigenindex.errors import listed
+from eigenindex.messages import listed
 from eigenindex.schemas.sections import Lang
 
 # The columns of the views, and other words that head a column. SPSS's terms where it has one.

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from eigenindex.errors import counted
+from eigenindex.messages import counted
 from eigenindex.pca_ops.bootstrap import REPLICATES
 from eigenindex.report.blocks import fitting, shown
 from eigenindex.report.content import Published

@@ -9,7 +9,8 @@ from typing import Any
 
 from pydantic import Field, PrivateAttr, field_validator, model_validator
 
-from eigenindex.errors import listed, redacted
+from eigenindex.errors import redacted
+from eigenindex.messages import listed
 from eigenindex.schemas.groupings import Rollup
 from eigenindex.schemas.sections import (
     Dask,

@@ -10,7 +10,8 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from eigenindex.errors import InputError, listed, suggest
+from eigenindex.errors import InputError, suggest
+from eigenindex.messages import listed
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.sections import BACKSLASHES
 

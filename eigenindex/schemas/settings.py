@@ -14,7 +14,8 @@ from pydantic import (
     model_validator,
 )
 
-from eigenindex.errors import InputError, listed, quoted, suggest
+from eigenindex.errors import InputError, suggest
+from eigenindex.messages import listed, quoted
 from eigenindex.schemas.groupings import Clusters, Grades
 from eigenindex.schemas.sections import (
     UNSET,

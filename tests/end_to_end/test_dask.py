@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from eigenindex.pipeline import cluster as spreading
-from eigenindex.pipeline import steps
-from eigenindex.storage import remote, scan
+from eigenindex.sources import dask as spreading
+from eigenindex.sources import remote, scan
+from eigenindex.tasks import steps
 from tests.end_to_end.cluster import dask_cluster
 from tests.flows.harness import free_port
 from tests.support import factor_data

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from eigenindex import memory
-from eigenindex.storage.connections import plain_errors
+from eigenindex.database.connections import plain_errors
 from tests.support import COMMAND, factor_data, plain_environment
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps are read on Linux only")

@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 
 from eigenindex import HeldError, InputError
-from eigenindex.pipeline.runner import Runner
+from eigenindex.tasks.runner import Runner
 from tests.flows.harness import eventually, free_port
 from tests.support import ROOT, Project, factor_data
 

@@ -1,7 +1,7 @@
 import pytest
 from numpy.testing import assert_allclose
 
-from eigenindex.storage import scan
+from eigenindex.sources import scan
 from tests.end_to_end.cluster import dask_cluster
 from tests.flows.harness import eventually
 from tests.support import factor_data

@@ -10,11 +10,12 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
-from eigenindex.pipeline.run import Options, run_pipeline
-from eigenindex.pipeline.runner import Runner
 from eigenindex.report import page
+from eigenindex.results import store as results
+from eigenindex.results import views
 from eigenindex.schemas.loading import load_definition
-from eigenindex.storage import results, views
+from eigenindex.tasks.order import Options, run_pipeline
+from eigenindex.tasks.runner import Runner
 from tests.report.reading import part, report, sheets
 from tests.support import Project, factor_data, plain_environment
 

@@ -8,9 +8,8 @@ import polars as pl
 import pytest
 
 import eigenindex
-from eigenindex.report import notices
+from eigenindex.report import excerpts, notices
 from eigenindex.report.language import Language
-from eigenindex.storage import excerpts
 from tests.report.reading import embedded, part, report, workbook
 from tests.support import DATA, factor_data
 

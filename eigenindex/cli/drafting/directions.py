@@ -8,10 +8,11 @@ import polars as pl
 import typer
 
 from eigenindex.cli.terminal import say
-from eigenindex.errors import InputError, quoted
+from eigenindex.database.columns import match_names
+from eigenindex.errors import InputError
+from eigenindex.messages import quoted
 from eigenindex.model.batch import row_label
 from eigenindex.schemas.sections import UNSET
-from eigenindex.storage.columns import match_names
 
 _OUT = "leave out"
 _ANSWERS = {

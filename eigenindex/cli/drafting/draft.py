@@ -11,16 +11,17 @@ from eigenindex.cli.drafting.directions import Said
 from eigenindex.cli.drafting.indicators import Coverage, coverage, unfit
 from eigenindex.cli.drafting.keys import is_code, propose_keys, repeated_keys
 from eigenindex.cli.drafting.totals import total_names
-from eigenindex.errors import InputError, counted, listed, quoted
+from eigenindex.database import sql
+from eigenindex.errors import InputError
+from eigenindex.importing.missing_codes import blanked, suspects_in
+from eigenindex.importing.profiling import Profile
+from eigenindex.importing.vocabulary import respellings, series_columns, words, year_in
+from eigenindex.messages import counted, listed, quoted
 from eigenindex.model.missing_codes import written
 from eigenindex.pca_ops.arrays import Integers, Mask
 from eigenindex.pca_ops.codes import Suspect
 from eigenindex.schemas.outputs import clashing_keys
 from eigenindex.schemas.settings import Settings, fold
-from eigenindex.storage import sql
-from eigenindex.storage.importing.missing_codes import blanked, suspects_in
-from eigenindex.storage.profiling import Profile
-from eigenindex.storage.vocabulary import respellings, series_columns, words, year_in
 
 _MAX_EXCLUDED: float = Settings.model_fields["max_excluded"].default
 _FILL = "To fill gaps instead, set `missing` to median or pca."

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from eigenindex.cli.drafting.keys import is_counter
+from eigenindex.importing.vocabulary import is_code_name, is_period_name, is_total, words
 from eigenindex.pca_ops.arrays import Integers, Mask
-from eigenindex.storage.vocabulary import is_code_name, is_period_name, is_total, words
 
 _RANKS = {"rank", "ranking", "lugar", "lug", "rang", "排名", "名次", "位次", "排序", "综合排名"}
 _PLACES = {"latitude", "longitude", "lat", "lon", "lng", "经度", "纬度"}

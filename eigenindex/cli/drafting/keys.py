@@ -4,7 +4,7 @@ from itertools import combinations
 
 import polars as pl
 
-from eigenindex.storage.vocabulary import is_code_name, is_period_name, year_in
+from eigenindex.importing.vocabulary import is_code_name, is_period_name, year_in
 
 _MOST_CANDIDATES = 8
 

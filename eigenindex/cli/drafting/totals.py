@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from eigenindex.storage.vocabulary import is_total
+from eigenindex.importing.vocabulary import is_total
 
 # The groups that international and Chinese tables list among their members.
 _GROUP = re.compile(

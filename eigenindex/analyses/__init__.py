@@ -1,0 +1,1 @@
+"""What is learned and said beside the score. Each module owns one analysis."""

@@ -1,0 +1,214 @@
+"""Choosing the steps that a run's data must answer for, and the habit to judge each by."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from eigenindex.analyses.gates import rows
+from eigenindex.analyses.gates.columns import Columns
+from eigenindex.analyses.gates.memory import Memory, Peak
+from eigenindex.analyses.gates.reasons import Reason
+from eigenindex.analyses.gates.snapshot import Period, Snapshot
+from eigenindex.analyses.gates.steps import FEW, MOST_REMEMBERED, Habit, Move, Step
+from eigenindex.analyses.gates.tally import PROBED_PERIODS
+from eigenindex.model.fitted import WHOLE
+from eigenindex.model.periods import skips_a_period
+from eigenindex.schemas.sections import Gates
+
+_REMEMBERED_FIGURES = 200_000
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """A run's data beside what the current run remembers, if there is one."""
+
+    new: Snapshot
+    memory: Memory | None
+    gates: Gates
+    carries_forward: bool
+
+    @cached_property
+    def _old(self) -> dict[str, Period]:
+        same_kind = self.memory and self.memory.snapshot.is_panel == self.new.is_panel
+        return self.memory.snapshot.by_label if self.memory and same_kind else {}
+
+    @cached_property
+    def _line(self) -> list[Period]:
+        """The periods in the order of judging them. Without an order, the new ones come last."""
+        line = list(self.new.by_label.values())
+        if not self.new.ordered:
+            line.sort(key=lambda period: period.label not in self._old)
+        if self._old and not self._old.keys() & self.new.by_label.keys():
+            # A source that holds only the latest period follows on from the last run.
+            last = list(self._old.values())[-1]
+            line.insert(0, replace(last, place=f"period {last.label}"))
+        return line
+
+    @cached_property
+    def _steps(self) -> list[Step]:
+        """The step into each period of the line but the first."""
+        return list(map(Step, self._line, self._line[1:]))
+
+    @cached_property
+    def _remembered(self) -> list[Move]:
+        """The earlier steps that the source no longer shows."""
+        shown = {step.after.label for step in self._steps}
+        moves = self.memory.moves if self.memory and self._old else []
+        return [move for move in moves if move.label not in shown]
+
+    def _habit(self, stop: int, resume: int | None = None) -> Habit:
+        """From the steps before `stop`, and from `resume` on."""
+        near = self._steps[max(stop - MOST_REMEMBERED, 0) : stop]
+        later = [] if resume is None else self._steps[resume : resume + MOST_REMEMBERED]
+        moves = [*self._remembered, *(step.move for step in near)][-MOST_REMEMBERED:]
+        return Habit(moves + [step.move for step in later], len(self.new.names))
+
+    @property
+    def habit(self) -> Habit:
+        """From the steps up to the periods that the current run has."""
+        return self._habit(sum(step.after.label in self._old for step in self._steps))
+
+    def reasons(self) -> list[Reason]:
+        """Every fault of the data."""
+        if not any(self.gates.model_dump().values()):
+            return []
+        with np.errstate(all="ignore"):
+            found = [r for place in self._changed() for r in self._of_period(place)]
+            found += self._unranked()
+            if not any(reason.gate == "new_period_rows" for reason in found):
+                found += self._drained()
+        return list({reason.identity: reason for reason in reversed(found)}.values())[::-1]
+
+    def _changed(self) -> list[int]:
+        """The places in the line of the latest periods that are new or differ from before."""
+        return [
+            place
+            for place, period in enumerate(self._line)
+            if period.label in self.new.by_label
+            and not ((old := self._old.get(period.label)) and period.same_columns(old).all())
+        ][-PROBED_PERIODS:]
+
+    def _of_period(self, place: int) -> Iterator[Reason]:
+        period, line = self._line[place], self._line
+        if old := self._old.get(period.label):
+            step, habit = Step(old, period), self._habit(max(place - 1, 0), place + 1)
+            # A period's earlier self is not kept row by row, so its neighbours speak for it too.
+            yield from self._of_values(step, habit) or self._broken(place)
+            yield from rows.groups_gone(step, habit, self.gates)
+        elif not self._old:
+            yield from self._broken(place)
+        elif self.new.ordered and any(later.label in self._old for later in line[place:]):
+            # Earlier years often cover fewer entities, so a backfill may be thin.
+            step = Step(line[place - 1 if place else 1], period)
+            yield from self._of_values(step, self._habit(max(place - 1, 0), place + 1))
+        elif place:
+            step, habit = self._steps[place - 1], self._habit(place - 1)
+            yield from self._of_values(step, habit, late_is_fine=self.carries_forward)
+            yield from rows.of_a_new_period(step, habit, self.gates)
+            yield from rows.groups_gone(step, habit, self.gates)
+            yield from self._skipped(period)
+
+    def _of_values(self, step: Step, habit: Habit, **lenience: bool) -> list[Reason]:
+        whole, reasons = rows.of_every_column(step, habit, self.gates)
+        if whole and step.before.label == step.after.label and not self.gates.rank_correlation:
+            # Whoever lets the ranks be shuffled has answered this too.
+            reasons = [reason for reason in reasons if reason.gate != "wrong_keys"]
+        if whole:
+            return reasons
+        return Columns(step, habit, self.new.names, self.gates, **lenience).reasons()
+
+    def _broken(self, place: int) -> list[Reason]:
+        """The faults that a period has against both of its neighbours, which agree."""
+        line = self._line
+        if not (self.gates.broken_period and self.new.ordered and 0 < place < len(line) - 1):
+            return []
+        if (period := line[place]).rows < FEW:
+            return []
+        habit = self._habit(place - 1, place + 1)
+        if not self._faults(self._steps[place - 1], habit):
+            return []
+        across = Step(line[place - 1], line[place + 1])
+        between = self._faults(across, habit)
+        habit = replace(habit, moves=[*habit.moves, across.move])
+        first = self._faults(self._steps[place - 1], habit)
+        second = self._faults(Step(line[place + 1], period), habit)
+        return [
+            replace(
+                reason,
+                text=f"Period {period.label} breaks from both {line[place - 1].label} and "
+                f"{line[place + 1].label} (`gates.broken_period`). {reason.text}",
+            )
+            for subject, reason in first.items()
+            if subject in second and subject not in between
+        ]
+
+    def _faults(self, step: Step, habit: Habit) -> dict[str, Reason]:
+        # A gap in the past, or a year that repeats another, is often what the source has.
+        reasons = self._of_values(step, habit, wild_is_fine=True)
+        return {r.subject: r for r in reasons if r.gate not in ("empty", "copied")}
+
+    def _skipped(self, period: Period) -> Iterator[Reason]:
+        labels = [one.label for one in self.new.periods]
+        gone = [move.label for move in self._remembered] + list(self._old)
+        known = [label for label in dict.fromkeys(gone) if label not in labels]
+        series = known + labels[: labels.index(period.label) + 1]
+        if self.gates.skipped_period and self.new.ordered and skips_a_period(series):
+            yield Reason(
+                "skipped_period",
+                "",
+                period.label,
+                1.0,
+                f"The periods had even steps ({', '.join(series[-4:-1])}), and the next is "
+                f"{period.label} (`gates.skipped_period`). Was one in between not loaded?",
+            )
+
+    def _unranked(self) -> Iterator[Reason]:
+        """New periods without a row to rank, which are in no step."""
+        if not (self.memory and self._old and self.gates.new_period_rows):
+            return
+        known, last = {one.label for one in self.memory.snapshot.periods}, None
+        for period in self.new.periods:
+            if period.rows:
+                last = period
+            elif period.label not in known and (last or not self.new.ordered):
+                yield rows.too_few(last or self._line[0], period, self.gates.new_period_rows)
+
+    def _drained(self) -> Iterator[Reason]:
+        gates, last = self.gates, self._line[-1]
+        share = (
+            gates.new_period_rows if self.new.is_panel else gates.rows_gone and 1 - gates.rows_gone
+        )
+        if not (gates.drain and share and self.memory and self._old):
+            return
+        peak, before = self.memory.peak, list(self._old.values())[-1]
+        # One large fall is for another gate, and a series that often falls has no level.
+        if last.rows < share * before.rows or self.habit.lowest("row_ratio", 2)[0] < share:
+            return
+        if last.rows < min(share * peak.rows - 1e-9, before.rows):
+            yield Reason(
+                "drain",
+                "",
+                "",
+                1 - last.rows / peak.rows,
+                f"Rows are draining away (`gates.drain`): from {peak.rows:,} ({peak.place}) to "
+                f"{last.rows:,} ({last.place}), or {1 - last.rows / peak.rows:.0%} fewer, in steps "
+                "that each passed. Is a feed losing entities?",
+            )
+
+    def remember(self, run_id: int, accepted: set[str]) -> Memory:
+        """What the next run should know, given the gates that this one was accepted past."""
+        last = self._line[-1]
+        with np.errstate(all="ignore"):
+            moves = list(self._habit(len(self._steps)).moves)
+            if old := self._old.get(WHOLE):
+                move = Step(old, last).move
+                # A correction to a few rows or columns says nothing about real updates.
+                if not rows.persistence(move.unchanged) > 0.9:
+                    moves.append(move)
+        peak = Peak(last.rows, last.place if last.label else f"run {run_id}")
+        if self.memory and self._old and not accepted & {"drain", "rows_gone", "new_period_rows"}:
+            peak = max(peak, self.memory.peak, key=lambda one: one.rows)
+        most = min(MOST_REMEMBERED, _REMEMBERED_FIGURES // len(self.new.names))
+        return Memory(self.new, moves[-most:], peak)

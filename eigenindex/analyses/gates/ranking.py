@@ -1,0 +1,105 @@
+"""Judging a finished ranking against the published one: rows gone, ranks or signs upset."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from eigenindex.analyses.comparing import Overlap
+from eigenindex.analyses.gates.reasons import Reason
+from eigenindex.analyses.gates.rows import PERSISTENT, persistence
+from eigenindex.analyses.gates.steps import FEWEST, Habit
+from eigenindex.model.fitted import FittedIndex, Model
+from eigenindex.model.selection import in_period
+from eigenindex.results.store import StoredRun
+from eigenindex.schemas.sections import Gates
+from eigenindex.tasks.previous import Fitted
+
+
+def ranking_reasons(
+    gates: Gates, previous: Fitted, current: Fitted, overlaps: Sequence[Overlap], habit: Habit
+) -> Iterator[Reason]:
+    """Each gate that the new ranking trips."""
+    (before, old), (after, new) = previous, current
+    # A table without periods may hold the latest round of a survey, with other rows each time.
+    whole = all(not move.label for move in habit.moves)
+    resampled = whole and habit.typical("overlap")[0] < PERSISTENT
+    renumbered = whole and persistence(habit.typical("persistence")) < PERSISTENT
+    if gates.rows_gone is not None and before.run.rows_ranked:
+        yield from _rows_gone(gates.rows_gone, before, after, overlaps, resampled)
+    # Whoever changes the recipe means to change the ranks.
+    if _scoring(old) != _scoring(new):
+        return
+    if gates.rank_correlation is not None and not renumbered:
+        yield from _reshuffled(gates.rank_correlation, overlaps)
+    for key in [key for key in new.models if key in old.models and gates.component_flip]:
+        for component, fault in _flips(old.models[key], new.models[key]):
+            text = in_period(key, f"Component {component}, which enters the score, {fault}")
+            yield Reason("component_flip", str(component), key, 1.0, text)
+
+
+def _scoring(fitted: FittedIndex) -> dict[str, object]:
+    """The settings of the fit itself."""
+    extras = ("grades", "clusters", "supplementary", "regress")
+    return {key: value for key, value in json.loads(fitted.recipe).items() if key not in extras}
+
+
+def _ranked(stored: StoredRun) -> dict[str, int]:
+    periods = stored.folder.read("periods").rows() if stored.run.rows_ranked else []
+    return {label: rows for label, rows, *_ in periods if rows}
+
+
+def _rows_gone(
+    limit: float, before: StoredRun, after: StoredRun, overlaps: Sequence[Overlap], resampled: bool
+) -> Iterator[Reason]:
+    old, new = _ranked(before), _ranked(after)
+    kept = new if resampled else {one.period: one.rows for one in overlaps}
+    # A rolling window drops as many of the earliest periods as it adds.
+    dropped = next((n for n, label in enumerate(old) if label in new), len(old))
+    added = 0 if "" in old or "" in new else len(new.keys() - old.keys())
+    gone = {label: max(rows - kept.get(label, 0), 0) for label, rows in old.items()}
+    total, lost = sum(old.values()), sum(list(gone.values())[min(dropped, added) :])
+    run, allows = before.run.run_id, f"`gates.rows_gone` allows {limit:.0%}"
+    if lost > (limit + 1e-12) * total:
+        text = f"{lost:,} of the {total:,} rows ranked in run {run} are gone ({lost / total:.0%}; "
+        guess = "Is the table half loaded?"
+        if after.run.rows_ranked >= (1 - limit) * total:
+            guess = f"There are {after.run.rows_ranked:,} rows now, so did the keys change?"
+        yield Reason("rows_gone", "", "", lost / total, f"{text}{allows}). {guess}")
+        return
+    # One period of many can be half lost, or the latest wholly, without denting the total.
+    for label in list(old)[dropped:]:
+        if gone[label] > (limit + 1e-12) * old[label]:
+            text = f"{gone[label]:,} of {old[label]:,} in period {label} ({allows})"
+            text = f"Rows ranked in run {run} are gone: {text}. Is the table half loaded?"
+            yield Reason("rows_gone", "", label, gone[label] / old[label], text)
+
+
+def _reshuffled(limit: float, overlaps: Sequence[Overlap]) -> Iterator[Reason]:
+    for one in overlaps:
+        if one.rows >= FEWEST and (found := one.rank_correlation) is not None and found < limit:
+            where = f" in period {one.period}" * bool(one.period)
+            yield Reason(
+                "rank_correlation",
+                "",
+                one.period,
+                1 - found,
+                f"The new ranks correlate with the published ones at only {found:.2f}{where} "
+                f"(`gates.rank_correlation` asks for {limit:g}). Were rows or columns mixed up?",
+            )
+
+
+def _flips(old: Model, new: Model) -> Iterator[tuple[int, str]]:
+    place = {name: j for j, name in enumerate(old.names)}
+    shared = [j for j, name in enumerate(new.names) if name in place]
+    theirs = old.solution.eigenvectors[[place[new.names[j]] for j in shared]]
+    cosines = theirs.T @ new.solution.eigenvectors[shared]
+    for component in np.flatnonzero(new.solution.component_weights[: old.solution.kept]).tolist():
+        likest = int(np.abs(cosines[:, component]).argmax())
+        # A component that took the place of one that was not kept resembles none of the old.
+        if likest != component or abs(cosines[likest, component]) < 0.5:
+            was = f"component {likest + 1}" if likest != component else "a later one"
+            yield component + 1, f"changed places: it was {was} (`gates.component_flip`)."
+        elif cosines[component, component] < 0:
+            fault = "flipped its sign (`gates.component_flip`). `orient` can fix the sign."
+            yield component + 1, fault

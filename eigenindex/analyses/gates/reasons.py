@@ -1,0 +1,64 @@
+"""Why a run is held, and which reasons `--accept` covers."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from eigenindex.errors import HeldError
+from eigenindex.results.attempts import Attempt
+
+_MOST_SHOWN = 12
+# A fault that has grown by more than this since it was shown is another fault.
+_SLACK = 1.1
+
+
+@dataclass(frozen=True)
+class Reason:
+    """A fault that a gate found. `size` grows with it."""
+
+    gate: str
+    subject: str  # a column, a group, or nothing
+    period: str
+    size: float
+    text: str
+
+    @property
+    def identity(self) -> str:
+        """What stays the same when the same fault is found again."""
+        return json.dumps([self.gate, self.subject, self.period], ensure_ascii=False)
+
+
+def texts(reasons: Sequence[Reason]) -> list[str]:
+    """The reasons to show. The first of each gate is always among them."""
+    firsts = {reason.gate: reason for reason in reversed(reasons)}.values()
+    shown = set(list(dict.fromkeys([*firsts, *reasons]))[: max(_MOST_SHOWN, len(firsts))])
+    rest = [f"And {len(reasons) - len(shown):,} more like these."] * (len(reasons) > len(shown))
+    return [reason.text for reason in reasons if reason in shown] + rest
+
+
+class Hold(HeldError):
+    """A hold, with what a later `--accept` needs to know of it."""
+
+    def __init__(self, *problems: str, seen: str = "{}") -> None:
+        super().__init__(*problems)
+        self.seen = seen
+
+
+def hold_unless_accepted(reasons: Sequence[Reason], accept: bool, last: Attempt | None) -> None:
+    """Raise for any reason, but with `accept` only for one that the last hold did not show."""
+    problems = texts(reasons)
+    if accept:
+        if not (last and last.status == "held"):
+            return
+        seen = json.loads(last.seen)
+        news = [r for r in reasons if r.size > _SLACK * seen.get(r.identity, -1.0)]
+        if not news:
+            return
+        problems = texts(news + [reason for reason in reasons if reason not in news])
+        problems[0] = (
+            "--accept covers what the last hold showed, and this is new or worse since then: "
+            + problems[0]
+        )
+    if problems:
+        seen = {reason.identity: reason.size for reason in reasons}
+        raise Hold(*problems, seen=json.dumps(seen, ensure_ascii=False))

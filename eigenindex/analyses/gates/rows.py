@@ -1,0 +1,131 @@
+"""Judging a step's rows as a whole: too few, all new, all copied, zeroed or mixed up."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from eigenindex.analyses.gates.reasons import Reason
+from eigenindex.analyses.gates.snapshot import Period
+from eigenindex.analyses.gates.steps import Habit, Step
+from eigenindex.messages import counted
+from eigenindex.pca_ops.agreement import fisher
+from eigenindex.pca_ops.arrays import Vector
+from eigenindex.schemas.sections import Gates
+
+PERSISTENT = 0.5
+
+
+def of_every_column(step: Step, habit: Habit, gates: Gates) -> tuple[bool, list[Reason]]:
+    """Whether the step has a fault that touches every column, and the reasons unless allowed."""
+    for gate, check in (("copied", _copied), ("zeros", _zero_rows), ("wrong_keys", _mixed_up)):
+        if found := check(step, habit, gates):
+            size, text = found
+            reason = Reason(gate, "", step.after.label, size, text)
+            return True, [reason] if getattr(gates, gate) else []
+    return False, []
+
+
+def _copied(step: Step, habit: Habit, gates: Gates) -> tuple[float, str] | None:
+    known = step.move.unchanged[~np.isnan(step.move.unchanged)]
+    if step.before.label == step.after.label or not len(known):
+        return None
+    stillest = [np.fmin.reduce(move.unchanged) for move in habit.moves]
+    usual = np.fmax.reduce(stillest, initial=np.nan)
+    # Where few rows ever change, only a period without any change stands out.
+    limit = (gates.copied or 1.0) if usual < 0.9 else 1.0
+    whole = limit < 1 or step.before.same_columns(step.after).all() or np.isnan(usual)
+    if known.min() < limit or usual == 1 or not whole:
+        return None
+    return 1.0, (
+        f"Period {step.after.label} repeats {step.before.place} (`gates.copied`): "
+        f"{known.min():.0%} or more of the values of every indicator are unchanged. Was the last "
+        "period copied, or its file loaded twice?"
+    )
+
+
+def _zero_rows(step: Step, habit: Habit, gates: Gates) -> tuple[float, str] | None:
+    before, after = step.before, step.after
+    usual = np.fmax(before.zero_rows / before.rows, habit.highest("zero_rows", 2)[0]) * after.rows
+    # Where two columns never were 0, no row is all 0 by chance.
+    chance = 0 if (before.figures.zeros == 0).sum() >= 2 else 4
+    least = max(2 * usual + 4 * np.sqrt(usual) + chance, (gates.zeros or 0.25) / 50 * after.rows)
+    if np.isnan(before.zero_rows) or not after.zero_rows > least:
+        return None
+    return after.zero_rows / after.rows, (
+        f"Every indicator is 0 in {after.zero_rows:,.0f} of {counted(after.rows, 'row')} "
+        f"({after.place}), against {before.zero_rows:,.0f} in {before.place} (`gates.zeros`). "
+        "Were rows without data filled with 0?"
+    )
+
+
+def persistence(values: Vector) -> float:
+    """How well entities keep their places in the typical column."""
+    known = values[~np.isnan(values)]
+    return float(np.sort(known)[len(known) // 2]) if len(known) else np.nan
+
+
+def _mixed_up(step: Step, habit: Habit, gates: Gates) -> tuple[float, str] | None:
+    now, rows = persistence(step.move.persistence), step.telling.max()
+    usual = persistence(np.fmin(habit.lowest("persistence", 3), habit.typical("persistence")))
+    # Without a habit to say otherwise, a key is taken to name the same thing every time.
+    expected = 0.9 if np.isnan(usual) else usual
+    fall = fisher(np.array(expected)) - fisher(np.array(now))
+    fell = expected - now > (gates.wrong_keys or 0.35) * (2 if np.isnan(usual) else 1)
+    if not (expected > PERSISTENT and fell and now > -0.5 and fall * np.sqrt(rows - 3) > 3.2):
+        return None
+    against = "" if np.isnan(usual) else f", where {usual:.2f} is usual"
+    return expected - now, (
+        f"Values may be joined to the wrong keys (`gates.wrong_keys`): the same entities' values "
+        f"({step.after.place}) correlate with those of {step.before.place} at {now:.2f} by rank, "
+        f"in the median indicator{against}."
+    )
+
+
+def too_few(before: Period, after: Period, limit: float) -> Reason:
+    """The reason for a new period that is short of rows."""
+    return Reason(
+        "new_period_rows",
+        "",
+        after.label,
+        1 - after.rows / before.rows,
+        f"The new period {after.label} has {counted(after.rows, 'ranked row')}, against "
+        f"{before.rows:,} in {before.label} (`gates.new_period_rows` asks for {limit:.0%}). "
+        "Is it fully loaded?",
+    )
+
+
+def of_a_new_period(step: Step, habit: Habit, gates: Gates) -> Iterator[Reason]:
+    """A period that has too few rows, or too few of the entities that used to stay."""
+    before, after, move = step.before, step.after, step.move
+    if (limit := gates.new_period_rows) is not None:
+        # A fall that has happened twice, as at weekends, is a habit.
+        usual = 0.9 * habit.lowest("row_ratio", 2)[0]
+        if move.row_ratio < (usual if usual < 0.9 * limit else limit) - 1e-9:
+            yield too_few(before, after, limit)
+    usual = habit.typical("overlap")[0]
+    if gates.new_keys and usual >= PERSISTENT and move.overlap < gates.new_keys * usual:
+        yield Reason(
+            "new_keys",
+            "",
+            after.label,
+            1 - move.overlap,
+            f"Only {move.overlap:.0%} of the entities of period {after.label} were in "
+            f"{before.place}, where {usual:.0%} is usual (`gates.new_keys`). Did the keys change "
+            "their format?",
+        )
+
+
+def groups_gone(step: Step, habit: Habit, gates: Gates) -> Iterator[Reason]:
+    """Groups that have gone whole, unless they come and go, as a survey's villages do."""
+    if not gates.group_gone or habit.typical("groups_lost")[0] > 0:
+        return
+    for column, name, rows in step.lost_groups:
+        yield Reason(
+            "group_gone",
+            f"{column}={name}",
+            step.after.label,
+            1.0,
+            f"The group '{name}' of '{column}' went from {counted(rows, 'row')} "
+            f"({step.before.place}) to none ({step.after.place}; `gates.group_gone`). Is a "
+            "part of the load missing, or was the group renamed?",
+        )

@@ -1,0 +1,96 @@
+"""What the first pass gathers for the gates, beside each column's spread."""
+
+import zlib
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from eigenindex.model.batch import Batch, Layout
+from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
+from eigenindex.sources.source import Source
+
+# Periods before the latest this many are known by their totals alone.
+PROBED_PERIODS = 120
+_PROBED_ROWS = 500
+_FEWEST_PROBED = 32
+_PROBED_CELLS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Probe:
+    """The rows of the entities whose `draw` is under some share: the same ones in any period."""
+
+    draw: Vector  # a number from 0 to 1 that depends on the entity's key alone
+    period: Integers
+    values: Matrix
+
+
+@dataclass
+class Tally:
+    """Totals by period over the rankable rows, and a sample of them."""
+
+    # (p, periods) sums of each value times a random number tied to its entity. They change with
+    # any cell, and with any cell that moves to another row.
+    signature: Matrix
+    zero_rows: Integers
+    probes: list[Probe]
+
+    def add(self, other: "Tally") -> "Tally":
+        """Take in the totals of other rows."""
+        self.signature += other.signature
+        self.zero_rows += other.zero_rows
+        self.probes += other.probes
+        return self
+
+
+def probe_shares(source: Source) -> Vector:
+    """The share of each period's entities to sample."""
+    rows = np.array(source.period_rows)
+    cells = len(source.layout.indicators) * min(len(rows), PROBED_PERIODS)
+    wanted = min(max(_PROBED_CELLS // cells, _FEWEST_PROBED), _PROBED_ROWS)
+    shares: Vector = np.minimum(wanted / rows, 1.0)
+    if source.layout.ordered:
+        shares[:-PROBED_PERIODS] = 0
+    return shares
+
+
+def tally(batch: Batch, own: Matrix, complete: bool, layout: Layout, shares: Vector) -> Tally:
+    """Tally a batch whose values, without any that were carried forward, are `own`."""
+    assert batch.entity_hash is not None
+    draw = (batch.entity_hash >> np.uint64(11)) / 2.0**53
+    period = np.zeros(len(batch), np.int64) if batch.period is None else batch.period
+    measured = [j for j, name in enumerate(layout.indicators) if name not in layout.levels]
+    chosen = np.flatnonzero(draw < (shares[0] if batch.period is None else shares[period]))
+    probe = Probe(draw[chosen], period[chosen], own[:, chosen])
+    zero_rows = np.bincount(period[_all_zero(own, measured)], minlength=len(shares))
+    x = own if complete and not layout.levels else np.nan_to_num(_by_category(own, layout))
+    return Tally(_signature(x, draw - 0.5, period, len(shares)), zero_rows, [probe])
+
+
+def _all_zero(x: Matrix, columns: list[int]) -> Integers:
+    if len(columns) < 2:
+        return np.empty(0, np.int64)
+    rows = np.flatnonzero((x[columns[0]] == 0) & (x[columns[1]] == 0))
+    return rows[~(np.abs(x[:, rows][columns]) > 0).any(axis=0)]
+
+
+def _by_category(x: Matrix, layout: Layout) -> Matrix:
+    """A category's code depends on which others there are, and a hash of its name does not."""
+    x = x.copy() if layout.levels else x
+    for name, levels in layout.levels.items():
+        hashes = np.array([*(zlib.crc32(level.encode()) / 2**32 for level in levels), np.nan])
+        column = x[layout.indicators.index(name)]
+        column[:] = hashes[np.nan_to_num(column, nan=-1).astype(int)]
+    return x
+
+
+def _signature(x: Matrix, marks: Vector, period: Integers, periods: int) -> Matrix:
+    sums = np.zeros((len(x), periods))
+    if (np.diff(period) < 0).any():
+        order = np.argsort(period, kind="stable")
+        x, marks, period = x.take(order, axis=1), marks[order], period[order]
+    edges = np.flatnonzero(np.diff(period, prepend=-1, append=-1)).tolist()
+    for start, stop in pairwise(edges):
+        sums[:, period[start]] = x[:, start:stop] @ marks[start:stop]
+    return sums

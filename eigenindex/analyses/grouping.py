@@ -1,0 +1,115 @@
+"""Results by group: ranks among peers, roll-ups, and what each grade holds."""
+
+from dataclasses import replace
+
+from eigenindex.database import sql
+from eigenindex.database.columns import category
+from eigenindex.database.connections import one
+from eigenindex.model.batch import PERIOD
+from eigenindex.results.run_folder import RunFolder
+from eigenindex.schemas.groupings import Grades, Rollup
+from eigenindex.sources.source import Source
+
+# A column with more values than this names entities, not groups.
+_MOST_GROUPS = 2_000
+_MOST_SIZES = 250_000
+
+
+def group_sizes(source: Source, names: list[str]) -> dict[str, dict[str, dict[str, int]]]:
+    """The rows in each group of some columns, by period and then by column."""
+    sizes: dict[str, dict[str, dict[str, int]]] = {}
+    period = source.scan.keys[-1] if source.layout.periods else "''"
+    for name in names:
+        column = source.columns[name]
+        # Made into text after grouping, where there are few.
+        group = replace(column, ref="own")
+        label = category("own") if name in source.layout.levels else group.as_group()
+        first = f"SELECT {column.ref} AS own FROM {source.relation} LIMIT {10 * _MOST_GROUPS}"
+        if one(source.connection, f"SELECT count(DISTINCT own) FROM ({first})") > _MOST_GROUPS:
+            continue
+        rows = source.connection.sql(
+            f"SELECT CAST(period AS VARCHAR), CAST({label} AS VARCHAR) AS label, sum(n) FROM ("
+            f"SELECT {period} AS period, {column.ref} AS own, count(*) AS n FROM {source.relation} "
+            f"GROUP BY 1, 2) WHERE label IS NOT NULL GROUP BY 1, 2 LIMIT {_MOST_SIZES}"
+        ).fetchall()
+        if len(rows) < _MOST_SIZES:
+            for when in source.layout.periods or [""]:
+                sizes.setdefault(when, {})[name] = {}
+            for when, value, count in rows:
+                sizes[when][name][value] = count
+    return sizes
+
+
+def _joined(source: Source, folder: RunFolder, columns: dict[str, str], how: str = "") -> str:
+    """SQL for the scores, as `s`, beside some expressions of the source, as `own`."""
+    fields = [key.field for key in source.layout.keys]
+    select = dict(zip(fields, source.scan.keys, strict=True)) | columns
+    own = ", ".join(f"{value} AS {name}" for name, value in select.items())
+    return (
+        f"(SELECT {own} FROM {source.relation}) AS own {how} JOIN {folder.relation('scores')} AS s "
+        f"USING ({', '.join(fields)})"
+    )
+
+
+def _write(source: Source, folder: RunFolder, part: str, query: str) -> None:
+    draft = folder.path / "draft"
+    source.connection.execute(f"COPY ({query}) TO {sql.text(draft)} (FORMAT parquet)")
+    source.require_unchanged()
+    for file in folder.files(part):
+        file.unlink()
+    draft.rename(folder.file(part))
+
+
+def add_peer_ranks(source: Source, folder: RunFolder, column: str) -> None:
+    """Add `peer_group` and `peer_rank` to the scores. A row without a group has neither."""
+    within = f"{PERIOD}, " * bool(source.layout.periods)
+    joined = _joined(
+        source, folder, {"peer_group": f"CAST({source.columns[column].as_group()} AS VARCHAR)"}
+    )
+    rank = f"rank() OVER (PARTITION BY {within}peer_group ORDER BY score DESC)"
+    query = (
+        f"SELECT s.*, peer_group, if(peer_group IS NULL, NULL, {rank}) AS peer_rank FROM {joined}"
+    )
+    _write(source, folder, "scores", query)
+
+
+def write_rollup(source: Source, folder: RunFolder, rollup: Rollup) -> int:
+    """Write each unit's weighted mean score. Gives the number of ranked rows without a unit."""
+    by = {f"unit{n}": source.columns[name] for n, name in enumerate(rollup.by)}
+    weight = source.columns[rollup.weight].as_number() if rollup.weight else "1::DOUBLE"
+    columns = {unit: column.as_group() for unit, column in by.items()}
+    named = " AND ".join(f"{group} IS NOT NULL" for group in columns.values())
+    joined = _joined(source, folder, columns | {"size": weight, "named": named}, "LEFT")
+    period = [PERIOD] * bool(source.layout.periods)
+    units = [f"{unit} AS {sql.name(column.name)}" for unit, column in by.items()]
+    # Summed in a fixed order, so that units with the same rows tie exactly.
+    means = (
+        f"SELECT {', '.join([*by, *period])}, sum(size * score ORDER BY score, size) / "
+        "sum(size ORDER BY score, size) FILTER (score IS NOT NULL) AS score, count(score) AS rows, "
+        "sum(size) FILTER (score IS NOT NULL) AS weight, sum(size) AS whole "
+        f"FROM {joined} WHERE named GROUP BY {', '.join([*by, *period])}"
+    )
+    rank = f"rank() OVER ({'PARTITION BY ' * len(period)}{''.join(period)} ORDER BY score DESC)"
+    query = (
+        f"SELECT {', '.join([*units, *period])}, score, {rank} AS rank, rows, weight, "
+        f"weight / whole AS coverage FROM ({means}) WHERE weight > 0 "
+        f"ORDER BY {', '.join([*period, 'rank'])}"
+    )
+    _write(source, folder, "rollup", query)
+    return int(one(source.connection, f"SELECT count(score) FROM {joined} WHERE NOT named"))
+
+
+def write_grades(source: Source, folder: RunFolder, grades: Grades) -> None:
+    """Write the rows, the weight and the range of scores in each grade that has rows."""
+    rows, weight = folder.relation("scores"), "NULL::DOUBLE"
+    if grades.weight:
+        rows = _joined(source, folder, {"size": source.columns[grades.weight].as_number()})
+        weight = "sum(size)"
+    period = f"{PERIOD}, " * bool(source.layout.periods)
+    position = f"list_position([{', '.join(map(sql.text, grades.names))}], grade)"
+    query = (
+        f"SELECT {period}grade, {position} AS position, min(score) AS min_score, max(score) AS "
+        f"max_score, count(*) AS rows, {weight} AS weight FROM {rows} "
+        f"GROUP BY {period}grade ORDER BY {period}position"
+    )
+    _write(source, folder, "grades", query)

@@ -1,0 +1,1 @@
+"""Connections to DuckDB, and names and values as SQL."""

@@ -1,0 +1,207 @@
+"""Opening DuckDB databases, and waiting for the ones that are locked."""
+
+import errno
+import re
+import secrets
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from eigenindex.database import sql
+from eigenindex.database.waiting import BusyError, patiently
+from eigenindex.database.waiting import Notify as Notify
+from eigenindex.errors import EigenindexError, InputError
+from eigenindex.memory import caps, cores
+
+Connection = duckdb.DuckDBPyConnection
+
+DEFAULT_WAIT = 60.0
+_CORES = cores()
+
+_SETTINGS: dict[str, Any] = {
+    # Otherwise a table name in a user's query can resolve to one of our Python variables.
+    "python_enable_replacements": False,
+    "autoinstall_known_extensions": False,
+    "threads": _CORES,
+}
+_PORTABLE = {"storage_compatibility_version": "v1.0.0"}
+
+
+def connect(
+    path: Path,
+    *,
+    read_only: bool,
+    wait: float = DEFAULT_WAIT,
+    notify: Notify | None = None,
+    block_size: int | None = None,
+) -> Connection:
+    """Open a database file, waiting up to `wait` seconds for another process to let go of it.
+
+    A file that this creates opens in DuckDB 1.4 and later.
+    """
+    settings = _SETTINGS if read_only or path.exists() else _SETTINGS | _PORTABLE
+    if block_size:
+        settings = settings | {"default_block_size": block_size}
+    return _patiently(
+        lambda: duckdb.connect(str(path), read_only=read_only, config=settings), path, wait, notify
+    )
+
+
+def in_memory() -> Connection:
+    """A private database with no file."""
+    return duckdb.connect(":memory:", config=_SETTINGS)
+
+
+def workbench(scratch: Path) -> Connection:
+    """A private database for bulk work, which spills into a scratch folder."""
+    spill = scratch / f"spill-{secrets.token_hex(4)}"
+    settings: dict[str, Any] = {"temp_directory": str(spill), "preserve_insertion_order": False}
+    connection = duckdb.connect(":memory:", config=_SETTINGS | settings)
+    budget(connection)
+    return connection
+
+
+def threads() -> int:
+    """How many cores a run uses."""
+    return _CORES
+
+
+def budget(connection: Connection, columns: int = 0, scanners: int = 0) -> None:
+    """Give DuckDB what it needs to sort and join. It would otherwise cache the whole table.
+
+    With `scanners`, give it only what that many threads of our own need to drive a scan each.
+    """
+    each = 20 + 0.6 * columns if scanners else 150 + 2 * columns
+    megabytes = 160 + each * scanners if scanners else 300 + each * threads()
+    if not scanners and (found := caps()):  # what does not fit is spilled
+        megabytes = min(megabytes, 100 + 2 * columns + found[0].room / 3e6)
+    connection.execute(
+        f"SET threads = {1 if scanners else threads()}; SET memory_limit = '{megabytes:.0f}MB'"
+    )
+
+
+def attach(connection: Connection, path: Path, wait: float, notify: Notify | None = None) -> str:
+    """Make a file the connection's default database, read-only, and give its catalog name.
+
+    Unlike `connect`, this works beside other read-only connections in the same process, and
+    always sees the file as it is now.
+    """
+    # The name that DuckDB itself would give it, by which a user's SQL may refer to it.
+    stem = next(filter(None, path.name.split(".")), "db")
+    catalog = f"{stem}_db" if stem.lower() in ("main", "memory", "system", "temp") else stem
+    statement = f"ATTACH {sql.text(path)} AS {sql.name(catalog)} (READ_ONLY, TYPE duckdb)"
+    _patiently(lambda: connection.execute(statement), path, wait, notify)
+    connection.execute(f"USE {sql.name(catalog)}.main")
+    return catalog
+
+
+@contextmanager
+def reading(path: Path, wait: float, notify: Notify | None = None) -> Iterator[Connection]:
+    """A read-only connection. While it is open, no other process can write the file."""
+    with closing(in_memory()) as connection:
+        attach(connection, path, wait, notify)
+        yield connection
+
+
+def _patiently(
+    opening: Callable[[], Connection], path: Path, wait: float, notify: Notify | None
+) -> Connection:
+    def attempt() -> Connection:
+        try:
+            # In another thread, because DuckDB would swallow what a signal raises in this one,
+            # and a run that waits for a lock is the likeliest to be cancelled.
+            with ThreadPoolExecutor(1) as aside:
+                return aside.submit(opening).result()
+        except duckdb.OutOfMemoryException:
+            raise
+        except duckdb.Error as error:
+            raise _busy(error) or _cannot_open(path, error) from None
+
+    return patiently(attempt, path, wait, notify)
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """DuckDB turns a signal during a query, Ctrl-C included, into a RuntimeError."""
+    try:
+        yield
+    except RuntimeError as error:
+        if str(error) != "Query interrupted":
+            raise
+        raise KeyboardInterrupt from None
+
+
+def _busy(error: duckdb.Error) -> BusyError | None:
+    message = reason(error)
+    # As DuckDB words it on POSIX, and on Windows.
+    if found := re.search(r"(?:lock is held in|File is already open in) (.*?\(PID \d+\))", message):
+        return BusyError(found.group(1))
+    if re.search("Could not set lock|Sharing violation|used by another process", message):
+        return BusyError()
+    if "different configuration" in message or "file handle conflict" in message:
+        return BusyError("another connection in this same process")
+    return None
+
+
+def _cannot_open(path: Path, error: duckdb.Error) -> EigenindexError:
+    if "not a valid DuckDB database" in str(error):
+        return InputError(
+            f"'{path}' is not a DuckDB database. "
+            "Load a CSV file or a workbook into one with `eigenindex import`."
+        )
+    return EigenindexError(f"Cannot open '{path}': {reason(error)}")
+
+
+def reason(error: Exception) -> str:
+    """DuckDB's message without the excerpt of SQL that follows it."""
+    return " ".join(str(error).split("\n\nLINE ")[0].split())
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turn a full disk or a lack of memory into a message."""
+    try:
+        with _interruptible():
+            yield
+    except (duckdb.Error, MemoryError, OSError, RuntimeError) as error:
+        why = reason(error)
+        if _lacks_memory(error):
+            cap = "".join(f"\n{cap}. Raise that limit." for cap in caps()[:1])
+            what = "memory" if cap else "memory or of room to spill"
+            raise EigenindexError(f"Out of {what}, so nothing was published: {why}{cap}") from None
+        if not isinstance(error, duckdb.OperationalError | duckdb.FatalException | OSError):
+            raise
+        raise EigenindexError(
+            f"A file could not be read or written, so nothing was published: {why}\n"
+            "Check the free space and the permissions of the results folder."
+        ) from None
+
+
+def _lacks_memory(error: Exception) -> bool:
+    return (
+        isinstance(error, duckdb.OutOfMemoryException | MemoryError)
+        or getattr(error, "errno", None) == errno.ENOMEM
+        or bool(re.search("Cannot allocate memory|bad_alloc|start new thread", str(error)))
+    )
+
+
+@contextmanager
+def transaction(connection: Connection) -> Iterator[None]:
+    """Commit everything or nothing."""
+    connection.execute("BEGIN")
+    try:
+        yield
+    except BaseException:
+        connection.execute("ROLLBACK")
+        raise
+    connection.execute("COMMIT")
+
+
+def one(connection: Connection, query: str, *params: object) -> Any:
+    """The first value of a query's first row, or None."""
+    rows = connection.sql(query, params=list(params) or None).fetchall()
+    return rows[0][0] if rows else None

@@ -1,0 +1,143 @@
+"""Several files as one table."""
+
+from collections import Counter
+
+import polars as pl
+
+from eigenindex.errors import InputError
+from eigenindex.importing.columns import named
+from eigenindex.importing.header import distinct_names
+from eigenindex.importing.options import Options, Table
+from eigenindex.importing.vocabulary import is_code_name, is_period_name, year_in
+from eigenindex.messages import listed, quoted
+from eigenindex.schemas.settings import fold
+
+
+def combine(tables: dict[str, Table], options: Options) -> Table:
+    """Match the rows of several files, given by name, and keep every one of them."""
+    notes = [f"{file}: {note}" for file, table in tables.items() for note in table.notes]
+    frames = _same_spelling({file: table.frame for file, table in tables.items()})
+    first = next(iter(frames.values()))
+    shared = [name for name in first.columns if all(name in one.columns for one in frames.values())]
+    if not options.years_to_rows and sum(_is_year(name) for name in shared) > 1:
+        raise InputError("The files have years as columns. Add --years-to-rows to combine them.")
+    keys = named(options.keys, shared, "--key") or _keys(list(frames.values()), shared)
+    frames = _same_key_types(frames, keys)
+    for file, frame in frames.items():
+        if (twice := frame[keys].is_duplicated()).any():
+            raise InputError(
+                f"{file} has several rows for {_label(frame[keys].filter(twice).row(0))}, "
+                f"so files cannot be matched on {quoted(keys)}. Keep one row, or name the "
+                "columns that identify a row with --key."
+            )
+    if _continue_each_other(list(frames.values()), keys):
+        parts = [frame[first.columns] for frame in frames.values()]
+        notes.append("The files have the same columns and no row in common, so they are stacked.")
+        readings = next(iter(tables.values())).readings
+        return Table(pl.concat(parts, how="vertical_relaxed"), notes, readings)
+    notes.append(f"Matched the files on {quoted(keys)}.")
+    notes += _unmatched(frames, keys)
+    uses = Counter(name for frame in frames.values() for name in frame.columns)
+    places = [f"key{j}" for j in range(len(keys))]
+    names, remarks, joined = list(keys), [""] * len(keys), None
+    for file, frame in frames.items():
+        values = [name for name in frame.columns if name not in keys]
+        part = frame[[*keys, *values]]
+        part.columns = [*places, *(f"value{len(names) + j}" for j in range(len(values)))]
+        stem = file.rsplit(".", 1)[0]
+        for name in values:
+            names.append(
+                name if uses[name] == 1 else stem if len(values) == 1 else f"{stem} {name}"
+            )
+            remarks.append(
+                "; ".join(filter(None, [f"from {file}", tables[file].readings.get(name)]))
+            )
+        joined = (
+            part
+            if joined is None
+            else joined.join(
+                part,
+                places,
+                how="full",
+                coalesce=True,
+                nulls_equal=True,
+                maintain_order="left_right",
+            )
+        )
+    assert joined is not None
+    joined.columns = distinct_names(names, notes)
+    return Table(joined, notes, dict(zip(joined.columns, remarks, strict=True)))
+
+
+def _is_year(name: str) -> bool:
+    return (found := year_in(name)) is not None and not found[0]
+
+
+def _label(key: tuple[object, ...]) -> str:
+    return "'" + ", ".join("(empty)" if part is None else str(part) for part in key) + "'"
+
+
+def _same_spelling(frames: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+    spelling: dict[str, str] = {}
+    return {
+        file: pl.DataFrame(
+            [one.alias(spelling.setdefault(fold(one.name), one.name)) for one in frame]
+        )
+        for file, frame in frames.items()
+    }
+
+
+def _keys(frames: list[pl.DataFrame], shared: list[str]) -> list[str]:
+    def identifies(name: str) -> bool:
+        if is_period_name(name):
+            return True
+        # A text that is the same all down each file, such as a unit, describes that file.
+        varies = any(frame[name].n_unique() > 1 for frame in frames)
+        return varies and (is_code_name(name) or not frames[0][name].dtype.is_numeric())
+
+    keys = list(filter(identifies, shared))
+    if all(map(is_period_name, keys)):
+        have = f"They share only {quoted(shared)}" if shared else "They share no column"
+        raise InputError(
+            f"The files have no column of names or codes to match their rows on. {have}. Give "
+            "that column the same name in each file, or name it with --key."
+        )
+    return keys
+
+
+def _same_key_types(frames: dict[str, pl.DataFrame], keys: list[str]) -> dict[str, pl.DataFrame]:
+    mixed = [key for key in keys if len({frame[key].dtype for frame in frames.values()}) > 1]
+    return {
+        file: frame.with_columns(frame[key].cast(pl.String) for key in mixed)
+        for file, frame in frames.items()
+    }
+
+
+def _continue_each_other(frames: list[pl.DataFrame], keys: list[str]) -> bool:
+    """Whether the files are more rows of one table, as with a file for each year."""
+    columns = set(frames[0].columns)
+    if any(set(frame.columns) != columns for frame in frames):
+        return False
+    if any(
+        len({one[name].dtype.is_numeric() for one in frames if one[name].count()}) > 1
+        for name in columns
+    ):
+        return False
+    apart = not pl.concat(frame[keys] for frame in frames).is_duplicated().any()
+    return apart and (len(columns) - len(keys) > 1 or any(map(is_period_name, keys)))
+
+
+def _unmatched(frames: dict[str, pl.DataFrame], keys: list[str]) -> list[str]:
+    """Which entities and periods each file lacks."""
+    notes = []
+    periods = list(filter(is_period_name, keys))
+    for names in filter(None, [[key for key in keys if key not in periods], periods]):
+        present = {
+            file: dict.fromkeys(frame[names].unique(maintain_order=True).rows())
+            for file, frame in frames.items()
+        }
+        everyone = dict.fromkeys(key for one in present.values() for key in one)
+        for file, one in present.items():
+            if absent := [_label(key) for key in everyone if key not in one]:
+                notes.append(f"Not in {file}, so missing its values: {listed(absent, 40)}.")
+    return notes

@@ -1,0 +1,80 @@
+"""From saved files to one typed table."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from eigenindex.errors import InputError
+from eigenindex.importing.combining import combine
+from eigenindex.importing.delimited import read_delimited
+from eigenindex.importing.layout import table_in
+from eigenindex.importing.missing_codes import settle_codes
+from eigenindex.importing.options import Options, Table
+from eigenindex.importing.panels import years_to_rows
+from eigenindex.importing.typed import read_parquet, read_statistical
+from eigenindex.importing.workbooks import read_workbook
+from eigenindex.importing.writing import is_database
+from eigenindex.messages import counted
+
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_files(paths: Sequence[Path], options: Options) -> Table:
+    """Read one file, or combine several. Nothing is written."""
+    if options.value_names and not options.years_to_rows:
+        raise InputError("--value-name goes with --years-to-rows. Add that, or leave it out.")
+    if options.value_names and len(options.value_names) != len(paths):
+        raise InputError(f"Give --value-name once for each of the {counted(len(paths), 'file')}.")
+    if options.keys and len(paths) == 1:
+        raise InputError("--key matches the rows of several files. Leave it out for one.")
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("The same file is given twice. Give it once.")
+    same_names = len({path.name for path in paths}) < len(paths)
+    tables = {}
+    for position, path in enumerate(paths):
+        label = str(path) if same_names else path.name
+        try:
+            table = _read(path, options)
+            if options.years_to_rows:
+                value_name = options.value_names[position] if options.value_names else None
+                table = years_to_rows(table, value_name, path.stem)
+            settle_codes(table, options)
+        except InputError as error:
+            raise InputError(*(f"{label}: {problem}" for problem in error.problems)) from None
+        tables[label] = table
+    return combine(tables, options) if len(tables) > 1 else table
+
+
+def _start(path: Path) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            return stream.read(16)
+    except PermissionError:
+        raise InputError(
+            f"'{path}' may not be read. Close it, or change its permissions."
+        ) from None
+
+
+def _read(path: Path, options: Options) -> Table:
+    """Go by a file's first bytes: many a download called .xls is text."""
+    if not path.is_file():
+        raise InputError(
+            f"'{path}' is not a file." if path.exists() else f"There is no file '{path}'."
+        )
+    start = _start(path)
+    if not start:
+        raise InputError("It is empty.")
+    if is_database(path):
+        raise InputError("It is a DuckDB database already. `eigenindex init` takes it as it is.")
+    if start.startswith(_WORKBOOK_STARTS):
+        grid, notes = read_workbook(path, options)
+    elif options.sheet is not None:
+        raise InputError("It is not a workbook, so it has no sheets. Leave out --sheet.")
+    elif start.startswith(b"PAR1") or path.suffix.lower() == ".parquet":
+        return read_parquet(path, options)
+    elif path.suffix.lower() in (".sav", ".zsav", ".dta"):
+        return read_statistical(path, options)
+    else:
+        grid, notes = read_delimited(path, options)
+    table = table_in(grid, options)
+    table.notes[:0] = notes
+    return table

@@ -1,0 +1,93 @@
+"""The cells of a text file or a sheet, before anything is known about the table in them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import polars as pl
+
+from eigenindex.importing.limits import check_shape
+
+# Starts a cell that a workbook stores as a number, so its point is surely a decimal point.
+# Readers remove this character from text.
+STORED = "\x00"
+
+_PADDING = " \t\r\n\x0b\x0c\x1a\xa0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
+_BATCH = 10_000
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows that are not blank, as trimmed text with null for an empty cell.
+
+    `lines` numbers each row as an editor or a spreadsheet does. `widths` counts its cells,
+    empty ones included. `separator` is None for a sheet.
+    """
+
+    cells: pl.DataFrame
+    lines: pl.Series
+    widths: pl.Series
+    separator: str | None
+
+    @property
+    def unit(self) -> str:
+        """What messages call a row."""
+        return "line" if self.separator else "row"
+
+    def __getitem__(self, rows: slice) -> "Grid":
+        return Grid(self.cells[rows], self.lines[rows], self.widths[rows], self.separator)
+
+    def where(self, keep: pl.Series) -> "Grid":
+        """Some of the rows."""
+        return Grid(
+            self.cells.filter(keep),
+            self.lines.filter(keep),
+            self.widths.filter(keep),
+            self.separator,
+        )
+
+    def text(self, row: int) -> str:
+        """A row's cells on one line."""
+        return ", ".join(shown(cell) for cell in self.cells.row(row) if cell)
+
+
+def shown(cell: str) -> str:
+    """A cell as its user sees it, on one line."""
+    return " ".join(cell.removeprefix(STORED).split())
+
+
+def grid_of(rows: Iterable[tuple[int, Sequence[str]]], separator: str | None) -> Grid:
+    """Collect numbered rows of any lengths."""
+    rows = iter(rows)
+    parts, lines, widths = [], [], []
+    widest = 1
+    while batch := list(islice(rows, _BATCH)):
+        lines += [line for line, _ in batch]
+        widths += [len(cells) for _, cells in batch]
+        widest = max(widest, *widths[-len(batch) :])
+        check_shape(len(lines), widest)
+        padded = [c if len(c) == widest else [*c, *[""] * (widest - len(c))] for _, c in batch]
+        schema = dict.fromkeys(map(str, range(widest)), pl.String)
+        trimmed = pl.all().str.strip_chars(_PADDING)
+        part = pl.DataFrame(padded, schema=schema, orient="row").select(trimmed)
+        parts.append(part.select(pl.when(pl.all() != "").then(pl.all())))
+    cells = pl.concat(parts, how="diagonal") if parts else pl.DataFrame(schema={"0": pl.String})
+    grid = Grid(
+        cells, pl.Series(lines, dtype=pl.Int64), pl.Series(widths, dtype=pl.Int64), separator
+    )
+    return grid.where(cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series())
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of the table's body."""
+
+    name: str
+    cells: pl.Series
+    body: Grid
+
+    def cite(self, mask: pl.Series) -> str:
+        """The first cell that a mask picks, and where it is: ``'x' (line 3, column 'gdp')``."""
+        row = mask.arg_true()[0]
+        place = f"{self.body.unit} {self.body.lines[row]}, column '{self.name}'"
+        return f"'{shown(self.cells[row])[:60]}' ({place})"

@@ -1,0 +1,69 @@
+"""Numbers that stand for "missing": those that --missing names go, and any other stops."""
+
+import numpy as np
+import polars as pl
+
+from eigenindex.errors import InputError
+from eigenindex.importing.options import Options, Table
+from eigenindex.importing.vocabulary import is_code_name, is_period_name
+from eigenindex.messages import quoted
+from eigenindex.model.missing_codes import EXAMPLES, MOST_DETAILED, described, written
+from eigenindex.pca_ops.codes import Suspect, Tails
+
+
+def numbers_among(marks: tuple[str, ...]) -> list[float]:
+    """The marks that are finite numbers."""
+    numbers = pl.Series(marks, dtype=pl.String).cast(pl.Float64, strict=False)
+    return numbers.filter(numbers.is_finite()).to_list()
+
+
+def blanked(column: pl.Series, codes: list[float]) -> pl.Series:
+    """A column with gaps in place of these numbers."""
+    if not (codes and column.dtype.is_numeric()):
+        return column
+    kind = pl.Float32 if column.dtype == pl.Float32 else pl.Float64
+    hit = column.cast(kind).is_in(pl.Series(codes).cast(kind).implode())
+    return column.set(hit.fill_null(False), None)
+
+
+def suspects_in(column: pl.Series) -> list[Suspect]:
+    """The codes that lie far outside the rest of a column."""
+    if not column.dtype.is_numeric() or not column.count():
+        return []
+    x = column.cast(pl.Float64).to_numpy()[None]
+    return Tails.of(list(x), np.fmin.reduce(x, axis=1), np.fmax.reduce(x, axis=1)).suspects()
+
+
+def settle_codes(table: Table, options: Options) -> None:
+    """Blank the numbers that --missing names, and raise for a code that no option explains."""
+    codes, columns = numbers_among(options.missing), []
+    for column in table.frame:
+        columns.append(blanked(column, codes))
+        if gone := columns[-1].null_count() - column.null_count():
+            remarks = [table.readings.get(column.name), f"{gone:,} by --missing"]
+            table.readings[column.name] = "; ".join(filter(None, remarks))
+    table.frame = pl.DataFrame(columns)
+    found = [
+        (column, suspect)
+        for column in columns
+        if not (is_code_name(column.name) or is_period_name(column.name))
+        for suspect in suspects_in(column)
+        if written(suspect.code) not in map(written, options.real)
+    ]
+    if not found:
+        return
+    names = next((one for one in columns if one.dtype == pl.String), None)
+    problems = []
+    for column, suspect in found[:MOST_DETAILED]:
+        rows = (column.cast(pl.Float64) == suspect.code).arg_true().head(EXAMPLES)
+        labels = [f"data row {row + 1}" if names is None else f"'{names[row]}'" for row in rows]
+        problems.append(described(column.name, suspect, labels))
+    if rest := found[MOST_DETAILED:]:
+        problems.append(f"Such codes are also in {quoted(column.name for column, _ in rest)}.")
+    values = dict.fromkeys(written(suspect.code) for _, suspect in found)
+    as_gaps, as_values = (" ".join(f"--{o} {v}" for v in values) for o in ("missing", "real"))
+    problems[-1] += (
+        f" To read it as a gap, add {as_gaps}. To import it as it is, add {as_values}, and say "
+        "in the definition's `missing_codes` which numbers are gaps."
+    )
+    raise InputError(*problems)

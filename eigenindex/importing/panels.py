@@ -1,0 +1,137 @@
+"""Turning years as columns into a row per entity and year."""
+
+import re
+from collections import defaultdict
+
+import polars as pl
+
+from eigenindex.errors import InputError
+from eigenindex.importing.limits import check_shape
+from eigenindex.importing.options import Table
+from eigenindex.importing.vocabulary import respellings, series_columns, year_in
+from eigenindex.messages import listed, quoted
+from eigenindex.schemas.settings import fold
+
+YEAR = "year"
+
+_TITLE = re.compile(r"(?:指标|indicator|series)\s*[:：,]\s*(.+)", re.I)
+
+
+def years_to_rows(table: Table, value_name: str | None, file_name: str) -> Table:
+    """A panel. A file's one indicator is named by `value_name`, by the file, or after it."""
+    frame = table.frame
+    found = _year_columns(frame)
+    dated = [name for by_year in found.values() for name in by_year.values()]
+    labels = [name for name in frame.columns if name not in dated]
+    if not labels:
+        raise InputError(
+            "--years-to-rows needs a column that names the entities, beside the years."
+        )
+    series = [name for name in series_columns(labels) if frame[name].dtype == pl.String]
+    titled = next((match[1] for title in table.titles if (match := _TITLE.fullmatch(title))), None)
+    names = {stem: stem or value_name or titled or file_name for stem in found}
+    _check_free([YEAR, *names.values()], labels)
+    years = sorted({year for by_year in found.values() for year in by_year})
+    check_shape(frame.height * len(years), len(labels) + len(found) + 1)
+    slices = [
+        pl.DataFrame(
+            [
+                *(frame[name] for name in labels),
+                pl.repeat(year, frame.height, dtype=pl.Int64, eager=True).alias(YEAR),
+                *(
+                    frame[one[year]].alias(names[stem])
+                    for stem, one in found.items()
+                    if year in one
+                ),
+            ]
+        )
+        for year in years
+    ]
+    order = pl.int_range(frame.height * len(years), eager=True) % frame.height
+    panel = pl.concat(slices, how="diagonal_relaxed").sort(pl.lit(order), maintain_order=True)
+    notes = [*table.notes, f"Turned the columns of {years[0]} to {years[-1]} into rows."]
+    if passed := [name for name in labels if re.search(r"(?<!\d)(?:19|20)\d\d(?!\d)", name)]:
+        notes.append(f"Did not take {quoted(passed)} for a year; its values repeat in every year.")
+    readings = {name: table.readings.get(name, "") for name in labels}
+    for stem, by_year in found.items():
+        remarks = (table.readings.get(name, "") for name in by_year.values())
+        readings[names[stem]] = next((one for one in remarks if one not in ("", "no values")), "")
+    if series and list(found) == [""] and len(series) < len(labels):
+        which = panel[series[0]]
+        if spellings := respellings(which.drop_nulls().alias("name").value_counts().rows()):
+            panel = panel.with_columns(which.replace(spellings))
+            notes += [f"Read '{old}' as '{new}'." for old, new in spellings.items()]
+        panel = _spread(panel, series, names[""], value_name)
+        notes.append(f"Made a column of each indicator in {quoted(series)}.")
+    return Table(panel, notes, readings)
+
+
+def _year_columns(frame: pl.DataFrame) -> dict[str, dict[int, str]]:
+    """The columns of each indicator, by year. Plain years are those of the indicator ''."""
+    found: dict[str, dict[int, str]] = defaultdict(dict)
+    for name in frame.columns:
+        if parts := year_in(name):
+            stem, year = parts
+            if year in found[stem]:
+                raise InputError(f"'{found[stem][year]}' and '{name}' are the same year. Keep one.")
+            found[stem][year] = name
+    if "" in found:
+        found = {"": found[""]}
+    if not found:
+        raise InputError(
+            "--years-to-rows found no column named like 2017, 2017年 or gdp_2017. The columns "
+            f"are {quoted(frame.columns)}. Leave the option out."
+        )
+    for by_year in found.values():
+        kinds = {
+            frame[name].dtype.is_numeric(): name for name in by_year.values() if frame[name].count()
+        }
+        if len(kinds) > 1:
+            text = frame[kinds[False]].drop_nulls()
+            raise InputError(
+                f"Column '{text.name}' holds text such as '{text[0]}', "
+                f"but '{kinds[True]}' holds numbers. Mend it, or name the text with --missing."
+            )
+    return dict(found)
+
+
+def _check_free(new: list[str], labels: list[str]) -> None:
+    taken = set(map(fold, labels))
+    for name in new:
+        if fold(name) in taken:
+            raise InputError(
+                f"--years-to-rows would make a second column called '{name}'. Rename that one "
+                "in the file, or name the values with --value-name."
+            )
+        taken.add(fold(name))
+
+
+def _spread(panel: pl.DataFrame, series: list[str], value: str, rename: str | None) -> pl.DataFrame:
+    """One column per indicator, from a column that says which indicator a row holds."""
+    which = panel[series[0]]
+    if which.has_nulls():
+        raise InputError(f"Some rows have no '{which.name}'. Fill it in, or remove those rows.")
+    keys = [name for name in panel.columns if name not in (*series, value)]
+    # A unit or a source describes the indicator, and would keep an entity's rows apart.
+    described = [name for name in keys if re.fullmatch(r"units?|单位|source", fold(name))]
+    keys = [name for name in keys if name not in described]
+    by_place = panel.select(
+        *(panel[name].alias(f"key{j}") for j, name in enumerate(keys)),
+        which=which.rank("dense"),
+        value=panel[value],
+    )
+    twice = by_place.drop("value").is_duplicated()
+    if twice.any():
+        row = panel.filter(twice).row(0, named=True)
+        raise InputError(
+            f"{listed(row[name] for name in keys)} has '{row[which.name]}' twice. Keep one row."
+        )
+    wide = by_place.pivot("which", values="value")
+    names = (
+        [rename]
+        if rename and which.n_unique() == 1
+        else which.unique(maintain_order=True).to_list()
+    )
+    _check_free(names, keys)
+    wide.columns = [*keys, *names]
+    return wide

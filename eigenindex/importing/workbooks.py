@@ -1,0 +1,104 @@
+"""Excel and OpenDocument sheets to a grid."""
+
+import zipfile
+from pathlib import Path
+
+import polars as pl
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from eigenindex.errors import InputError
+from eigenindex.importing import limits
+from eigenindex.importing.grid import STORED, Grid, grid_of
+from eigenindex.importing.numbers import looks_numeric
+from eigenindex.importing.options import Options
+from eigenindex.messages import quoted
+from eigenindex.schemas.settings import fold
+
+
+def read_workbook(path: Path, options: Options) -> tuple[Grid, list[str]]:
+    """The cells of the chosen sheet, or of the first one that holds a table of numbers."""
+    limits.check_file(path, limits.MOST_WORKBOOK_BYTES, "a workbook")
+    try:
+        merges = _inspect(path)
+        # From a stream, the reader goes by the contents and not by the file's extension.
+        with path.open("rb") as stream:
+            book = CalamineWorkbook.from_filelike(stream)
+        grids = {}
+        for name in _candidates(book, options.sheet):
+            grids[name] = _grid(book.get_sheet_by_name(name, load_merged_cells=merges), merges)
+            if _numeric_rows(grids[name]) >= 3:
+                break
+    except PasswordError:
+        raise InputError("The workbook has a password. Save a copy without one.") from None
+    except (CalamineError, zipfile.BadZipFile) as error:
+        if "Cell limit" in str(error):
+            raise InputError(
+                f"A sheet spans over {limits.MOST_CELLS:,} cells. Delete the stray cells far "
+                "from the table, or copy the table to a new workbook."
+            ) from None
+        raise InputError(
+            f"It cannot be read as a workbook ({error}). If it is an archive, unpack it; "
+            "otherwise save it again as xlsx or CSV."
+        ) from None
+    chosen = max(grids, key=lambda name: (_numeric_rows(grids[name]), grids[name].cells.height))
+    notes = [f"Read sheet '{chosen}'."]
+    if others := [name for name in book.sheet_names if name != chosen]:
+        notes.append(f"Did not read {quoted(others)}; --sheet chooses another sheet.")
+    return grids[chosen], notes
+
+
+def _inspect(path: Path) -> bool:
+    """Refuse a workbook that unpacks past the limit. Say whether it can list merged cells."""
+    if not zipfile.is_zipfile(path):
+        return True
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        limits.check_bytes(size, limits.MOST_UNPACKED_BYTES, "an unpacked workbook")
+        return "content.xml" not in archive.namelist()
+
+
+def _candidates(book: CalamineWorkbook, wanted: str | None) -> list[str]:
+    sheets = [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
+    names = [one.name for one in sheets]
+    if not names:
+        raise InputError("The workbook has no sheet of cells.")
+    if wanted is None:
+        return [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible] or names
+    if found := [name for name in names if fold(name) == fold(wanted)]:
+        return found[:1]
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        return [names[int(wanted) - 1]]
+    raise InputError(f"There is no sheet '{wanted}'. Give --sheet one of {quoted(names, 30)}.")
+
+
+def _grid(sheet: CalamineSheet, merges: bool) -> Grid:
+    limits.check_shape(sheet.height, sheet.width)
+    top, left = sheet.start or (0, 0)
+    rows = [[_text(cell) for cell in row] for row in sheet.to_python(preserve_errors=True)]
+    # A name merged down several rows belongs to each of them.
+    for (first, column), (last, right) in sheet.merged_cell_ranges if merges else ():
+        if column == right and first >= top and 0 <= column - left < sheet.width:
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]
+    return grid_of(enumerate(rows, top + 1), None)
+
+
+def _text(cell: object) -> str:
+    if type(cell) in (int, float):
+        return STORED + repr(cell).removesuffix(".0")
+    return cell.value if isinstance(cell, CellError) else str(cell).replace(STORED, "")
+
+
+def _numeric_rows(grid: Grid) -> int:
+    """How many of the first rows hold a number beside something else."""
+    numeric = pl.any_horizontal(looks_numeric(pl.all()))
+    several = pl.sum_horizontal(pl.all().is_not_null()) > 1
+    return int(grid.cells.head(200).select((numeric & several).sum()).item())

@@ -1,0 +1,87 @@
+"""Storing an imported table, whole or not at all."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import duckdb
+import polars as pl
+
+from eigenindex.database import sql
+from eigenindex.database.connections import Connection, Notify, connect, one, reason, transaction
+from eigenindex.errors import EigenindexError, InputError
+from eigenindex.results.access import narrow, private_log
+
+
+def write_table(
+    frame: pl.DataFrame,
+    database: Path,
+    table: str,
+    *,
+    origins: Sequence[Path],
+    if_exists: str | None,
+    notify: Notify | None = None,
+) -> bool:
+    """Create `table` or `schema.table`, and say whether that replaced one.
+
+    A new database is no more readable than `origins`, the files that the frame was read from.
+    `if_exists` is the advice to refuse with when the table exists. None replaces it.
+    """
+    schema, _, name = table.partition(".") if "." in table else ("main", "", table)
+    if not schema.strip() or not name.strip():
+        raise InputError(f"'{table}' is not a table's name. Give --table NAME or SCHEMA.NAME.")
+    if not database.parent.is_dir():
+        raise InputError(f"There is no folder '{database.parent}' for the database. Create it.")
+    # DuckDB opens a CSV or Parquet file as a database in memory, where a new table would vanish.
+    if database.exists() and not is_database(database):
+        raise InputError(f"'{database}' is not a DuckDB database. Give --into another file name.")
+    new = not database.exists()
+    with connect(database.absolute(), read_only=False, notify=notify) as connection:
+        if new:
+            narrow(database, origins)
+        try:
+            with private_log(database):
+                with transaction(connection):
+                    existing = _kind(connection, schema, name)
+                    if existing == "VIEW":
+                        raise InputError(
+                            f"'{table}' in '{database}' is a view. Give another --table."
+                        )
+                    if existing and if_exists:
+                        raise InputError(f"'{database}' has a table '{table}' already. {if_exists}")
+                    _create(connection, frame, schema, name)
+                connection.execute("CHECKPOINT")
+        except duckdb.Error as error:
+            raise EigenindexError(f"Cannot write to '{database}': {reason(error)}") from None
+    return existing is not None
+
+
+def is_database(path: Path) -> bool:
+    """Whether a file is a DuckDB database, whatever its name."""
+    if not path.is_file():
+        return False
+    try:
+        with path.open("rb") as stream:
+            return stream.read(12)[8:] == b"DUCK"
+    except PermissionError:  # on Windows, while a writer has it open; connecting waits for that
+        return path.suffix.lower() in (".duckdb", ".ddb", ".db")
+
+
+def _kind(connection: Connection, schema: str, name: str) -> str | None:
+    kind: str | None = one(
+        connection,
+        "SELECT table_type FROM information_schema.tables WHERE table_catalog = current_database() "
+        "AND lower(table_schema) = lower(?) AND lower(table_name) = lower(?)",
+        schema,
+        name,
+    )
+    return kind
+
+
+def _create(connection: Connection, frame: pl.DataFrame, schema: str, name: str) -> None:
+    place = f"{sql.name(one(connection, 'SELECT current_database()'))}.{sql.name(schema)}"
+    if schema != "main":
+        connection.execute(f"CREATE SCHEMA IF NOT EXISTS {place}")
+    connection.register("_eigenindex_import", frame.to_arrow())
+    connection.execute(
+        f"CREATE OR REPLACE TABLE {place}.{sql.name(name)} AS FROM _eigenindex_import"
+    )

@@ -1,0 +1,201 @@
+"""Why one entity has its score, and why it moved."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from eigenindex.analyses.changes import TURN_ON, changes, from_lists, ranked_periods
+from eigenindex.analyses.comparing import comparable
+from eigenindex.errors import InputError, suggest
+from eigenindex.messages import counted, quoted
+from eigenindex.model.batch import PERIOD, row_label
+from eigenindex.model.fitted import WHOLE, FittedIndex
+from eigenindex.model.selection import find_period
+from eigenindex.pca_ops.arrays import Matrix, Vector
+from eigenindex.results.store import Results, StoredRun
+from eigenindex.schemas.settings import fold
+
+_MOST_SUGGESTED_FROM = 50_000
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A run and a period. None stands for the usual one."""
+
+    run_id: int | None = None
+    period: str | None = None
+
+
+@dataclass(frozen=True)
+class Standing:
+    """An entity at one moment."""
+
+    run_id: int
+    period: str
+    rank: int
+    ranked: int
+    score: float
+    median: float
+    values: dict[str, float | str | None]  # as in the source
+    contributions: dict[str, float]  # dummies are summed under their indicator
+    constant: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Where an entity stands and, if it was ranked before, how it got there."""
+
+    entity: str
+    after: Standing
+    before: Standing | None = None
+    change: dict[str, Any] | None = None  # a row of the changes view
+    parts: dict[str, float] | None = None
+    note: str | None = None
+
+
+def explain(results: Results, entity: Sequence[str], since: Moment, until: Moment) -> Explanation:
+    """Compare with the previous period of a panel, or else with the previous run."""
+    runs = results.runs()
+    later = results.open(results.find(runs, until.run_id))
+    new = _model_with_inputs(later)
+    period = _period(later, until.period, "--to")
+    keys = _find_entity(later, entity)
+    name = row_label(keys)
+    after = _standing(later, new, keys, period)
+    if after is None:
+        raise InputError(_absence(later, keys, period))
+
+    earlier, old, old_period = later, new, period
+    if since.run_id is not None or (period == WHOLE and since.period is None):
+        older = [run for run in runs if run.run_id == later.run.replaced_run_id]
+        if since.run_id is None and not older:
+            return Explanation(name, after, note="There is no earlier run; --from-run names one.")
+        earlier = results.open(
+            older[-1] if since.run_id is None else results.find(runs, since.run_id)
+        )
+        if not (earlier.folder.has("inputs") and comparable(earlier, later)):
+            why = "has other keys" if earlier.folder.has("inputs") else f"has no inputs: {TURN_ON}"
+            return Explanation(name, after, note=f"Run {earlier.run.run_id} {why}")
+        old = earlier.folder.model()
+    if since.period is not None:
+        old_period = _period(earlier, since.period, "--from")
+    elif since.run_id is None and period != WHOLE:
+        periods = ranked_periods(later)
+        if period == periods[0] or not later.folder.read("periods")["ordered"][0]:
+            return Explanation(name, after, note="There is no earlier period; --from names one.")
+        old_period = periods[periods.index(period) - 1]
+    old_keys = _same_keys(earlier, later, keys)
+    before = _standing(earlier, old, old_keys, old_period)
+    if before is None:
+        return Explanation(name, after, note=_absence(earlier, old_keys, old_period))
+
+    found: list[Vector] = []
+
+    def keep(rows: pa.RecordBatch, parts: Matrix) -> None:
+        mine = pl.DataFrame(rows.select(range(len(keys)))).select(_is(keys)).to_series()
+        found.extend(parts[:, mine.to_numpy()].T)
+
+    table = changes((earlier, old), (later, new), [(old_period, period)], results.scratch, keep)
+    change = table.filter(_is(keys)).row(0, named=True)
+    parts = dict(zip(new.sources, found[0].tolist(), strict=True))
+    return Explanation(name, after, before, change, parts)
+
+
+def _model_with_inputs(run: StoredRun) -> FittedIndex:
+    if not run.run.rows_ranked:
+        raise InputError(f"Run {run.run.run_id} analysed a matrix, so it has no scores to explain.")
+    if not run.folder.has("inputs"):
+        raise InputError(f"Run {run.run.run_id} cannot be explained: {TURN_ON}")
+    return run.folder.model()
+
+
+def _period(run: StoredRun, wanted: str | None, option: str) -> str:
+    periods = tuple(ranked_periods(run))
+    if wanted is None:
+        return periods[-1]
+    if periods == (WHOLE,):
+        raise InputError(f"This index has no `period`. To name a run, use {option}-run.")
+    return periods[find_period(wanted, periods, option)]
+
+
+def _is(keys: Sequence[str]) -> pl.Expr:
+    return pl.all_horizontal(pl.col(f"k{n}").cast(pl.String) == key for n, key in enumerate(keys))
+
+
+def _rows(run: StoredRun, part: str, period: str) -> pl.LazyFrame:
+    rows = run.folder.scan(part)
+    return rows if period == WHOLE else rows.filter(pl.col(PERIOD).cast(pl.String) == period)
+
+
+def _same_keys(earlier: StoredRun, later: StoredRun, keys: list[str]) -> list[str]:
+    """The key values in the order of an earlier run's entity columns."""
+    by_name = {fold(key.name): value for key, value in zip(later.run.keys, keys, strict=False)}
+    names = [fold(key.name) for key in earlier.run.keys[: len(keys)]]
+    return [by_name[name] for name in names] if set(names) == set(by_name) else keys
+
+
+def _find_entity(run: StoredRun, wanted: Sequence[str]) -> list[str]:
+    columns = [key for key in run.run.keys if key.field != PERIOD]
+    if len(wanted) != len(columns):
+        raise InputError(
+            f"An entity is named by {counted(len(columns), 'value')}, for "
+            f"{quoted(key.name for key in columns)}. Put quotes around a name with spaces."
+        )
+    text = pl.col([key.field for key in columns]).cast(pl.String)
+    entities = pl.concat([run.folder.scan(part).select(text) for part in ("scores", "excluded")])
+    loosely = pl.all_horizontal(
+        pl.col(key.field).str.strip_chars().str.to_lowercase() == value.strip().lower()
+        for key, value in zip(columns, wanted, strict=True)
+    )
+    for match in (_is(wanted), loosely):
+        if len(found := entities.filter(match).unique().head(2).collect()) == 1:
+            return list(found.row(0))
+    known = [
+        row_label(row) for row in entities.head(_MOST_SUGGESTED_FROM).unique().collect().rows()
+    ]
+    name = row_label(wanted)
+    hint = suggest(name, known) or f" Its entities are named like {quoted(sorted(known)[:3])}."
+    raise InputError(f"Run {run.run.run_id} has no entity '{name}'.{hint}")
+
+
+def _absence(run: StoredRun, keys: list[str], period: str) -> str:
+    reasons = _rows(run, "excluded", period).filter(_is(keys)).collect()["reason"]
+    when = f"period {period} of run {run.run.run_id}" if period else f"run {run.run.run_id}"
+    why = reasons[0] if len(reasons) else "it has no row there"
+    return f"'{row_label(keys)}' is not ranked in {when}: {why}."
+
+
+def _standing(run: StoredRun, fitted: FittedIndex, keys: list[str], period: str) -> Standing | None:
+    scores = _rows(run, "scores", period)
+    own = scores.filter(_is(keys)).select("rank", "score").collect()
+    if own.is_empty():
+        return None
+    ranked, median = scores.select(pl.len(), pl.col("score").median()).collect().row(0)
+    model = fitted.model_for(period)
+    stored = _rows(run, "inputs", period).filter(_is(keys)).select("raw").collect()
+    raw = from_lists(stored["raw"].to_arrow(), len(fitted.sources))
+    levels = model.preparation.levels
+    values: dict[str, float | str | None] = {
+        name: None if np.isnan(value) else levels[name][int(value)] if name in levels else value
+        for name, value in zip(fitted.sources, raw[:, 0].tolist(), strict=True)
+    }
+    solution = model.solution
+    each = model.centred(raw)[:, 0] * solution.weights / solution.scale
+    sums = np.bincount(model.preparation.origin, each).tolist()
+    contributions = dict(zip(fitted.sources, sums, strict=True))
+    rank, score = own.row(0)
+    return Standing(
+        run.run.run_id,
+        period,
+        rank,
+        ranked,
+        score,
+        median,
+        values,
+        contributions,
+        solution.constant,
+    )

@@ -1,0 +1,1 @@
+"""Stored runs: their files and tables, publishing them, and their views."""

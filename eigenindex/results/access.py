@@ -1,0 +1,88 @@
+"""Who may read what we write. These are POSIX modes: on Windows a file takes its folder's rules."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from eigenindex.errors import InputError
+from eigenindex.schemas.sections import Source
+from eigenindex.sources.parquet import parquet_files
+
+
+def source_files(source: Source) -> list[Path]:
+    """The files of a source that are there now."""
+    with suppress(InputError):
+        files = parquet_files(source.parquet) if source.parquet else [Path(str(source.database))]
+        return [file for file in files if file.exists()]
+    return []
+
+
+def narrow(target: Path, origins: Iterable[Path]) -> None:
+    """Take a new file's permissions from all who cannot read every file that it comes from."""
+    guarded = [found for found in map(Path.stat, origins) if ~found.st_mode & 0o044]
+    if not guarded:
+        return
+    _give(target, guarded[0].st_uid, guarded[0].st_gid)
+    now = target.stat()
+    mode = stat.S_IMODE(now.st_mode)
+    for origin in guarded:
+        mode &= _allowed(origin, now.st_gid)
+    target.chmod(mode)
+
+
+def copy_access(origin: Path, target: Path, read_only: bool = False) -> None:
+    """Let whoever can read a file read another file or a folder, and nobody else."""
+    found = origin.stat()
+    _give(target, found.st_uid, found.st_gid)
+    now = target.stat()
+    mode = _allowed(found, now.st_gid)
+    if stat.S_ISDIR(now.st_mode):
+        readers = mode & 0o444  # they may enter, and keep any right to write that they have
+        mode |= readers >> 2 | now.st_mode & (readers >> 1 | stat.S_ISGID)
+    elif read_only:
+        mode &= ~0o222
+    target.chmod(mode)
+
+
+def make_read_only(file: Path) -> None:
+    """Take away every right to write."""
+    file.chmod(stat.S_IMODE(file.stat().st_mode) & ~0o222)
+
+
+def make_private(folder: Path) -> None:
+    """Create a folder for its owner alone."""
+    # Given 0o700, `mkdir` on Windows sets rules that would stay with files moved out of it.
+    folder.mkdir()
+    folder.chmod(folder.stat().st_mode & ~0o077)
+
+
+@contextmanager
+def private_log(database: Path) -> Iterator[None]:
+    """Keep the write-ahead log as private as its database, which the caller has open to write."""
+    log = database.with_name(f"{database.name}.wal")
+    log.touch(0o600)
+    with suppress(PermissionError):  # another account's
+        copy_access(database, log)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            if not log.stat().st_size:
+                log.unlink()
+
+
+def _allowed(origin: os.stat_result, group: int) -> int:
+    """The mode for a file of this group that gives nobody more than `origin` does."""
+    mode = origin.st_mode & 0o066
+    if group != origin.st_gid:  # either group's members are among the other file's "others"
+        mode = (mode & mode >> 3) * 0o011
+    return mode | 0o600
+
+
+def _give(target: Path, owner: int, group: int) -> None:
+    if hasattr(os, "chown"):
+        with suppress(PermissionError):
+            os.chown(target, -1, group)
+            os.chown(target, owner, -1)

@@ -1,0 +1,1 @@
+"""Where the rows come from, and the passes over them."""

@@ -1,0 +1,178 @@
+"""Finding in a relation all that the settings name, and laying out how it is scanned."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from eigenindex.database import sql
+from eigenindex.database.columns import Column, category, match_names, without_codes
+from eigenindex.database.connections import Connection, budget, one
+from eigenindex.errors import InputError
+from eigenindex.messages import counted, listed, quoted
+from eigenindex.model.batch import PERIOD, Key, Layout
+from eigenindex.model.periods import in_time_order
+from eigenindex.schemas.settings import Settings, fold, repeated
+from eigenindex.sources.parquet import require_one_table
+from eigenindex.sources.relations import Relation
+from eigenindex.sources.reshaping import carry_forward
+from eigenindex.sources.scan import Scan
+from eigenindex.sources.source import Source
+from eigenindex.sources.spellings import spelling_problems, two_spellings
+
+MOST_CATEGORIES = 200
+MOST_PERIODS = 10_000
+
+
+def wanted_columns(settings: Settings) -> list[str]:
+    """Every column that the settings name."""
+    others = [*settings.side_columns(), *settings.label_columns()]
+    return list(dict.fromkeys([*settings.keys, *settings.indicators, *others]))
+
+
+def required_columns(
+    relation: Relation,
+    wanted: Sequence[str],
+    essential: Sequence[str],
+    place: str,
+    problems: list[str],
+) -> dict[str, str]:
+    """Match columns, adding to `problems`. Without the essential ones nothing can go on."""
+    found, absent = match_names(wanted, relation.columns, "column", place)
+    # A scratch copy is matched again, and has fewer columns to suggest.
+    known = {problem.split(place)[0] for problem in problems}
+    problems += [problem for problem in absent if problem.split(place)[0] not in known]
+    if any(name not in found for name in essential):
+        raise InputError(*problems)
+    return found
+
+
+def resolve(
+    connection: Connection,
+    relation: Relation,
+    settings: Settings,
+    place: str,
+    order: Sequence[str] | None,
+    problems: list[str],
+) -> Source:
+    """A source over a table or files. Faults that leave other columns usable join `problems`."""
+    found = required_columns(relation, wanted_columns(settings), settings.keys, place, problems)
+    if twice := repeated(found[n] for n in [*settings.keys, *settings.indicators] if n in found):
+        raise InputError(*problems, f"The definition names column {quoted(twice)} twice. Keep one.")
+    columns = {name: relation.columns[actual] for name, actual in found.items()}
+    categorical = {name for name, one in settings.indicators.items() if one.categorical}
+    for name in dict.fromkeys([*settings.indicators, *settings.side_columns()]):
+        if name in columns and name not in categorical and not columns[name].can_be_number:
+            problems.append(
+                f"Column '{name}' holds {columns.pop(name).type}, not numbers. Remove it, or "
+                "turn it into a number in a `query`."
+            )
+    indicators = tuple(name for name in order or settings.indicators if name in columns)
+    side = tuple(name for name in settings.side_columns() if name in columns)
+    keys = tuple(columns[name] for name in settings.keys)
+    budget(connection, len(columns))
+    if relation.files:
+        require_one_table(connection, relation.files, found.values())
+    groups = [
+        columns[name] for name in [*settings.label_columns(), *categorical] if name in columns
+    ]
+    if misspelt := spelling_problems(connection, relation.sql, keys, groups, place):
+        raise InputError(*problems, *misspelt)
+    partitions = relation.partitions(connection, list(dict.fromkeys(columns.values())))
+    for name in {*indicators, *side}:
+        ref = without_codes(columns[name].ref, settings.codes_of(name) or ())
+        columns[name] = replace(columns[name], ref=ref)
+    relation = replace(relation, columns={column.name: column for column in columns.values()})
+
+    periods, ordered = {"": one(connection, f"SELECT count(*) FROM {relation.sql}")}, True
+    if not periods[""]:
+        problems.append(f"There are no rows in {place}. Load the data, or correct the source.")
+    if not periods[""] or not indicators:
+        raise InputError(*problems)
+    if settings.period:
+        periods, ordered = _periods(connection, relation, keys[-1], place, problems)
+    carried: tuple[str, ...] = ()
+    if settings.missing == "carry_forward":
+        if not ordered:
+            raise InputError(*problems, f"`carry_forward` needs an order. {unordered(periods)}")
+        filled = [columns[name] for name in indicators]
+        relation, carried = carry_forward(
+            connection, relation, keys, list(periods), filled, settings.max_age
+        )
+        columns = {name: relation.columns[column.name] for name, column in columns.items()}
+        partitions = relation.partitions(connection)
+
+    levels = {
+        name: _levels(connection, relation, name, columns[name], problems)
+        for name in indicators
+        if name in categorical
+    }
+    values = [
+        _code(columns[name], levels[name]) if name in levels else columns[name].as_number()
+        for name in [*indicators, *side]
+    ]
+    fields = [f"k{n}" for n in range(len(settings.entity))] + [PERIOD] * bool(settings.period)
+    layout = Layout(
+        tuple(Key(field, key.name, key.type) for field, key in zip(fields, keys, strict=True)),
+        indicators,
+        side,
+        levels,
+        tuple(periods) if settings.period else (),
+        ordered,
+    )
+    labels = tuple(columns[name].ref for name in settings.label_columns() if name in columns)
+    scan = Scan(layout, tuple(key.as_key() for key in keys), tuple(values), carried, labels)
+    counts = tuple(periods.values())
+    return Source(
+        connection, place, relation.sql, columns, keys, scan, partitions, counts, problems
+    )
+
+
+def unordered(periods: Sequence[str] | dict[str, int]) -> str:
+    """Why some periods have no order, and what to do."""
+    return (
+        f"The order of the periods {quoted(periods, 4)} cannot be told from their text. Make "
+        "them numbers, dates, or text that starts with the year, such as 2020Q1."
+    )
+
+
+def _periods(
+    connection: Connection, relation: Relation, period: Column, place: str, problems: list[str]
+) -> tuple[dict[str, int], bool]:
+    """The rows in each period, and whether the periods are in order of time."""
+    rows = connection.sql(
+        f"SELECT CAST({period.as_key()} AS VARCHAR), count(*) FROM {relation.sql} "
+        f"WHERE NOT {period.is_blank()} GROUP BY {period.ref} ORDER BY {period.ref} "
+        f"LIMIT {MOST_PERIODS + 1}"
+    ).fetchall()
+    if not 0 < len(rows) <= MOST_PERIODS:
+        raise InputError(
+            *problems,
+            f"The period column '{period.name}' has {'too many' if rows else 'no'} values; it may "
+            f"have from 1 to {MOST_PERIODS:,}. Name a column such as the year.",
+        )
+    counts = dict(rows)
+    folded = {fold(label): label for label in counts}
+    if pairs := [(label, other) for label in counts if (other := folded[fold(label)]) != label]:
+        raise InputError(*problems, two_spellings(period, place, pairs, len(pairs)))
+    in_order = in_time_order(list(counts), period.type)
+    return {label: counts[label] for label in in_order or counts}, in_order is not None
+
+
+def _levels(
+    connection: Connection, relation: Relation, name: str, column: Column, problems: list[str]
+) -> tuple[str, ...]:
+    rows = connection.sql(
+        f"SELECT DISTINCT {category(column.ref)} AS level FROM {relation.sql} "
+        f"WHERE level IS NOT NULL LIMIT {MOST_CATEGORIES + 1}"
+    ).fetchall()
+    levels = tuple(sorted(row[0] for row in rows))
+    if len(levels) > MOST_CATEGORIES:
+        problems.append(
+            f"'{name}' has over {counted(MOST_CATEGORIES, 'value')} ({listed(levels, 3, 0)}, …), "
+            "too many for categories. Group them, or remove it."
+        )
+    return levels
+
+
+def _code(column: Column, levels: tuple[str, ...]) -> str:
+    known = ", ".join(map(sql.text, levels))
+    return f"CAST(list_position([{known}]::VARCHAR[], {category(column.ref)}) - 1 AS DOUBLE)"

@@ -1,1 +1,0 @@
-"""All DuckDB and SQL: sources, results and file import."""

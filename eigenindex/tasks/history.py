@@ -1,0 +1,93 @@
+"""Working with stored runs: listing, rolling back and pruning."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from eigenindex.analyses.gates.provenance import novelties
+from eigenindex.database.connections import Notify, plain_errors
+from eigenindex.errors import InputError
+from eigenindex.messages import listed
+from eigenindex.results.editing import free_space
+from eigenindex.results.lineage import Rejection, expired, rejection_of, standing
+from eigenindex.results.locks import exclusive_scratch, private_scratch
+from eigenindex.results.registry import Run
+from eigenindex.results.store import Past, Results
+from eigenindex.schemas.definition import Definition
+from eigenindex.schemas.sections import Retention
+
+
+@contextmanager
+def stored_results(definition: Definition, notify: Notify) -> Iterator[Results]:
+    """The results of an index, for reading."""
+    with plain_errors(), private_scratch() as scratch:
+        yield Results(definition, scratch, notify)
+
+
+def history(definition: Definition, notify: Notify) -> Past:
+    """The stored runs, of which there is at least one, and what was rolled back."""
+    with stored_results(definition, notify) as results:
+        past = results.past()
+        results.find(past.runs)
+        return past
+
+
+@contextmanager
+def _changing(definition: Definition, notify: Notify) -> Iterator[Results]:
+    history(definition, notify)  # with nothing stored, not even a lock file is made
+    path, wait = definition.results, definition.lock_timeout
+    with plain_errors(), exclusive_scratch(path, definition.name, wait, notify) as scratch:
+        results = Results(definition, scratch, notify)
+        results.withhold_inputs(results.runs())
+        yield results
+
+
+def roll_back(definition: Definition, run_id: int | None, notify: Notify) -> tuple[Run, Run]:
+    """Make a run current, by default the one that was replaced. Gives it second."""
+    with _changing(definition, notify) as results:
+        past = results.past()
+        runs, current = past.runs, results.find(past.runs)
+        earlier = [run for run in runs if run.run_id < current.run_id]
+        if run_id is None and not earlier:
+            raise InputError(f"Run {current.run_id} is current, and no earlier run is stored.")
+        replaced = [run for run in earlier if run.run_id == current.replaced_run_id]
+        if run_id is None and not replaced:
+            raise InputError(f"The run that run {current.run_id} replaced is gone. Name one: --to.")
+        target = replaced[0] if run_id is None else results.find(runs, run_id)
+        results.make_current(target, _rejections(results, past, current, target))
+        return current, target
+
+
+def _rejections(results: Results, past: Past, current: Run, target: Run) -> list[Rejection]:
+    """Going to `target` rejects the runs that stand now and will not then, and restores its own."""
+    stood, stand = (standing(past.runs, run, past.rejections) for run in (current, target))
+    restored, ids = results.open(target).folder, {run.run_id for run in stand}
+    return [one for one in past.rejections if one.run_id not in ids] + [
+        rejection_of(run, [target], novelties(results.open(run).folder, restored))
+        for run in stood
+        if run.run_id not in ids
+    ]
+
+
+def prune(
+    definition: Definition, retention: Retention | None, run_ids: Sequence[int], notify: Notify
+) -> tuple[list[Run], int]:
+    """Delete the named runs and those that a rule lets go. Gives them, and the bytes freed."""
+    with _changing(definition, notify) as results:
+        past = results.past()
+        runs, current = past.runs, results.find(past.runs)
+        doomed = [results.find(runs, run_id) for run_id in run_ids]
+        if protected := [run.run_id for run in doomed if run.run_id >= current.run_id]:
+            raise InputError(
+                f"Run {listed(protected)} cannot be pruned: only runs before the current one, "
+                f"{current.run_id}, can."
+            )
+        doomed = list(
+            dict.fromkeys(
+                doomed + (expired(runs, current, past.rejections, retention) if retention else [])
+            )
+        )
+        before = results.size()
+        if doomed:
+            results.make_current(current, past.rejections, dropping=doomed)
+        free_space(results.path, definition.lock_timeout, notify)
+        return doomed, max(before - results.size(), 0)

@@ -1,0 +1,57 @@
+"""Refusing at once a table that the machine could not finish."""
+
+import shutil
+from pathlib import Path
+
+import psutil
+
+from eigenindex.database.connections import threads
+from eigenindex.errors import EigenindexError, InputError, sized
+from eigenindex.memory import caps
+from eigenindex.results.sorted_scores import SORT_IN_MEMORY_ROWS
+from eigenindex.sources.scan import batch_rows
+from eigenindex.sources.source import Source
+
+# The eigendecomposition is of a square matrix with the smaller of rows and indicators as its side.
+MOST_SIDE = 5_000
+_BUFFERS = 250_000_000
+
+
+def check_limits(source: Source, keep_inputs: bool, scratch: Path) -> None:
+    """Raise if the table is past the size limit, or needs more memory or disk than is free."""
+    layout = source.layout
+    rows = source.rows
+    width = len(layout.indicators) + sum(len(levels) - 1 for levels in layout.levels.values())
+    side = min(rows, width)
+    if side > MOST_SIDE:
+        raise InputError(
+            f"There are {rows:,} rows and {width:,} indicators, but one of the two must be at most "
+            f"{MOST_SIDE:,}. Drop indicators, or split them into several indices."
+        )
+    workers = min(threads(), len(source.partitions))
+    memory = (
+        8
+        * width
+        * ((5 + len(source.partitions)) * side + 3 * workers * min(batch_rows(width), rows))
+    )
+    if memory > (free := psutil.virtual_memory().available):
+        raise EigenindexError(
+            f"{rows:,} rows of {width:,} indicators need about {sized(memory)} of memory, and "
+            f"{sized(free)} is free. Free some, or drop indicators."
+        )
+    # Past a cap a run would be aborted, so DuckDB's buffers and the sorted scores count too.
+    memory += min(40 * rows * width, _BUFFERS) + 8 * min(rows, SORT_IN_MEMORY_ROWS)
+    for cap in caps():
+        if memory > cap.room:
+            raise EigenindexError(
+                f"{cap}, and {rows:,} rows of {width:,} indicators need about "
+                f"{sized(cap.size - cap.room + memory)}. Raise that limit, or drop indicators."
+            )
+    # The least that a run writes: keys, scores and one component, before and after ranking.
+    disk = rows * (56 + 8 * len(layout.indicators) * keep_inputs)
+    if disk > (free := shutil.disk_usage(scratch).free):
+        raise EigenindexError(
+            f"Ranking {rows:,} rows needs at least {sized(disk)} of disk in '{scratch.parent}', "
+            f"and {sized(free)} is free. Free some (`eigenindex prune` drops old runs), or move "
+            "`output`."
+        )

@@ -1,0 +1,264 @@
+"""The second pass: each row's score, or the reason that it has none."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from eigenindex.messages import listed
+from eigenindex.model.batch import Batch, Layout
+from eigenindex.model.fitted import FittedIndex, Model, by_model
+from eigenindex.model.preparation import Preparation
+from eigenindex.pca_ops.arrays import Integers, Mask, Matrix
+from eigenindex.pca_ops.grades import grade_of
+from eigenindex.pca_ops.scoring import (
+    Projection,
+    blame,
+    project,
+    scores_of,
+    snap,
+    unusual_limits,
+    weighted_sum,
+)
+from eigenindex.pca_ops.spread import Spread
+from eigenindex.results.run_folder import RunFolder
+from eigenindex.results.sorted_scores import PERIOD_CODE
+from eigenindex.schemas.settings import Settings
+from eigenindex.sources.source import Source
+
+# Up to this many cells, a run stores its inputs unless `keep_inputs` says otherwise.
+KEEP_INPUTS_CELLS = 2_000_000
+_ENOUGH = 20
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Files of scored rows that still lack their ranks."""
+
+    files: list[Path]
+    counts: Integers  # per period
+    unusual: int
+    clusters: dict[str, Spread]  # by model: the score, then the source values, in each cluster
+
+
+def score(
+    source: Source,
+    settings: Settings,
+    fitted: FittedIndex,
+    folder: RunFolder,
+    scratch: Path,
+    keep_inputs: bool,
+) -> Scored:
+    """Score every row, and write the parts `excluded`, `unusual` and maybe `inputs`."""
+    grades = settings.grades.names if settings.grades else ()
+    components = fitted.kept
+    if source.layout.levels and "components" not in settings.model_fields_set:
+        # Hundreds of dummies keep hundreds of components, which would dwarf the source.
+        unscored = settings.method == "first_component"
+        components = min(components, max(len(fitted.sources), _ENOUGH)) if unscored else components
+    job = Scorer(source.layout, fitted, folder, scratch, keep_inputs, grades, components)
+    parts = source.map(job)
+    clusters: dict[str, Spread] = {}
+    for key, spread in (pair for part in parts for pair in part.clusters.items()):
+        _add(clusters, key, spread)
+    if names := list(settings.pillars):
+        folder.write("pillar_names", pl.DataFrame({"pillar": names}).with_row_index("position", 1))
+    counts = np.sum([part.counts for part in parts], axis=0)
+    files = [file for part in parts for file in part.files]
+    for part, columns in _SPARSE_PARTS.items():
+        if not folder.has(part):
+            schema = pa.schema([*source.key_schema(), *columns.items()])
+            folder.write_arrow(part, schema.empty_table())
+    return Scored(files, counts, sum(part.unusual for part in parts), clusters)
+
+
+def _add(totals: dict[str, Spread], key: str, spread: Spread) -> None:
+    totals[key] = totals[key].merge(spread) if key in totals else spread
+
+
+_SPARSE_PARTS = {
+    "excluded": {"reason": pa.string()},
+    "unusual": {
+        "t2": pa.float64(),
+        "residual": pa.float64(),
+        "reason": pa.string(),
+        "indicator": pa.string(),
+    },
+}
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """The job that scores a partition. Rows go to files; only counts come back."""
+
+    layout: Layout
+    fitted: FittedIndex
+    folder: RunFolder
+    scratch: Path
+    keep_inputs: bool
+    grades: tuple[str, ...]
+    components: int  # how many get a column
+
+    def __call__(self, batches: Iterator[Batch], number: int) -> Scored:
+        """Score every batch."""
+        file = self.scratch / f"scored.{number:05}.arrow"
+        counts = np.zeros(max(len(self.layout.periods), 1), np.int64)
+        sparse: dict[str, list[pa.RecordBatch]] = {part: [] for part in _SPARSE_PARTS}
+        writers: dict[str, Any] = {}
+        clusters: dict[str, Spread] = {}
+        with ExitStack() as stack:
+            for batch in batches:
+                for part, rows in self._batch(batch, clusters):
+                    if part in sparse:
+                        sparse[part].append(rows)
+                        continue
+                    if part not in writers:
+                        writers[part] = stack.enter_context(
+                            pa.ipc.new_file(str(file), rows.schema)
+                            if part == "scored"
+                            else self.folder.writer(part, rows.schema, number)
+                        )
+                    writers[part].write_batch(rows)
+                    if part == "scored" and self.layout.periods:
+                        counts += np.bincount(rows[PERIOD_CODE].to_numpy(), minlength=len(counts))
+                    elif part == "scored":
+                        counts += rows.num_rows
+        for part, pieces in sparse.items():
+            if pieces:
+                self.folder.write_arrow(part, pa.Table.from_batches(pieces), number)
+        unusual = sum(piece.num_rows for piece in sparse["unusual"])
+        return Scored([file] if writers else [], counts, unusual, clusters)
+
+    def _batch(
+        self, batch: Batch, clusters: dict[str, Spread]
+    ) -> Iterator[tuple[str, pa.RecordBatch]]:
+        for key, rows in by_model(batch, self.layout, self.fitted.per_period):
+            # A period without a model has no rankable row, under any model's rule.
+            model = self.fitted.models.get(key) or next(iter(self.fitted.models.values()))
+            preparation = model.preparation
+            # A new category is not a gap to fill: the codes may have changed their meaning.
+            known = np.ones(len(rows), bool)
+            for source, unknown in preparation.recode(rows.raw, self.layout.levels).items():
+                if len(out := np.flatnonzero(unknown & known)):
+                    reasons = pa.array([f"new category of {source}"] * len(out))
+                    yield "excluded", _beside(rows.keys.take(out), {"reason": reasons})
+                known &= ~unknown
+            if not len(rows := rows.take(np.flatnonzero(known))):
+                continue
+            if rows.carried is not None or np.isnan(rows.raw.min()):
+                gaps = np.isnan(rows.raw)
+                usable = preparation.rankable(gaps, rows.carried)
+                if len(out := np.flatnonzero(~usable)):
+                    carried = None if rows.carried is None else rows.carried[:, out]
+                    reasons = _reasons(preparation, gaps[:, out], carried)
+                    yield "excluded", _beside(rows.keys.take(out), {"reason": reasons})
+                rows = rows.take(np.flatnonzero(usable))
+            if not len(rows):
+                continue
+            original = _original(model, rows) if model.clustering else None
+            for part, found in self._scores(model, rows):
+                if part == "scored" and original is not None and model.clustering:
+                    values = np.vstack([found["score"].to_numpy(), original])
+                    labels = found["cluster"].fill_null(0).to_numpy()
+                    _add(clusters, key, Spread.of(values, labels, model.clustering.count + 1))
+                yield part, found
+
+    def _scores(self, model: Model, rows: Batch) -> Iterator[tuple[str, pa.RecordBatch]]:
+        solution, preparation = model.solution, model.preparation
+        inputs: dict[str, Any] = {}
+        if self.keep_inputs:
+            inputs["raw"] = as_lists(rows.raw)
+            gaps = np.isnan(rows.raw) | (False if rows.carried is None else rows.carried)
+        x = preparation.apply(rows.raw)
+        if self.keep_inputs and not preparation.keeps_values:
+            # `apply` leaves the codes of categories in `raw` as they are.
+            compact = preparation.stores_codes
+            inputs["prepared"] = as_lists(preparation.by_source(x, rows.raw) if compact else x)
+            inputs["gaps"] = as_lists(gaps if compact else gaps[preparation.origin])
+        x -= solution.center[:, None]
+        columns: dict[str, Any] = {"score": scores_of(solution, x)}
+        if self.keep_inputs:
+            if any(other.solution.constant for other in self.fitted.models.values()):
+                inputs["constant"] = np.full(len(rows), solution.constant)
+            yield "inputs", _beside(rows.keys, columns | inputs)
+        if model.pillars:
+            each = [snap(weighted_sum(w / solution.scale, x), 1.0) for w in model.pillars.within.T]
+            yield "pillar_lists", _beside(rows.keys, {"scores": as_lists(np.array(each))})
+        last: dict[str, Any] = {}
+        if model.cuts is not None:
+            last["grade"] = pa.array(self.grades).take(grade_of(columns["score"], model.cuts))
+        if clustering := model.clustering:
+            labels = clustering.assign(model.cluster_points(x, clustering.method))
+            last["cluster"] = pa.array(labels, mask=labels == 0)
+        if regression := model.regression:
+            at_center = regression.intercept + regression.coefficients @ solution.center
+            last["predicted"] = at_center + regression.coefficients @ x
+        if rows.period is not None:
+            last[PERIOD_CODE] = rows.period
+        projection = project(solution, x)
+        components = list(solution.mix.T[: self.components] @ projection.raw)
+        components += [pa.nulls(len(rows), pa.float64())] * (self.components - len(components))
+        columns |= {f"pc{number}": values for number, values in enumerate(components, 1)}
+        columns |= {"t2": projection.t2, "residual": projection.residual}
+        yield "scored", _beside(rows.keys, columns | last)
+        yield from _unusual(model, rows, x, projection)
+
+
+def _original(model: Model, rows: Batch) -> Matrix:
+    """A copy of the values in their own units, with a 0/1 column for each category."""
+    plain = Preparation(model.preparation.sources, "exclude", levels=model.preparation.levels)
+    return plain.shape(rows.raw.copy())
+
+
+def _unusual(
+    model: Model, rows: Batch, analysed: Matrix, projection: Projection
+) -> Iterator[tuple[str, pa.RecordBatch]]:
+    t2_limit, residual_limit = unusual_limits(model.solution, model.rows)
+    found = np.flatnonzero((projection.t2 > t2_limit) | (projection.residual > residual_limit))
+    if not len(found):
+        return
+    t2, residual = projection.t2[found], projection.residual[found]
+    by_t2 = t2 / t2_limit >= residual / residual_limit
+    parts = blame(model.solution, analysed[:, found], projection.raw[:, found])
+    responsible = np.where(by_t2, parts[0].argmax(axis=0), parts[1].argmax(axis=0))
+    columns = {
+        "t2": t2,
+        "residual": residual,
+        "reason": pa.array(["residual", "t2"]).take(by_t2.astype(np.int8)),
+        "indicator": pa.array(model.names).take(responsible),
+    }
+    yield "unusual", _beside(rows.keys.take(found), columns)
+
+
+def _beside(keys: pa.RecordBatch, columns: dict[str, Any]) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays(
+        [*keys.columns, *columns.values()], [*keys.schema.names, *columns]
+    )
+
+
+def as_lists(x: Matrix | Mask) -> pa.ListArray:
+    """A copy of (p, n) data as a list for each row."""
+    offsets = np.arange(0, x.size + 1, len(x), dtype=np.int32)
+    return pa.ListArray.from_arrays(offsets, x.T.flatten())
+
+
+def _reasons(preparation: Preparation, gaps: Mask, carried: Mask | None) -> pa.Array:
+    if carried is not None:
+        # A row without gaps is excluded only when too much of it was carried forward.
+        gaps = np.where(gaps.any(axis=0), gaps, carried)
+    packed = np.ascontiguousarray(np.packbits(gaps, axis=0).T)
+    _, firsts, pattern = np.unique(
+        packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True
+    )
+    texts = []
+    for row in firsts:
+        absent = [preparation.sources[j] for j in np.flatnonzero(gaps[:, row])]
+        names = listed(absent)
+        sparse = preparation.missing != "exclude" and 2 * len(absent) > len(gaps)
+        texts.append(f"{'under half of the indicators observed; ' * sparse}missing {names}")
+    return pa.array(texts).take(pattern)
