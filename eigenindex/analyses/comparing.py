@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from eigenindex.database import sql
 from eigenindex.database.columns import travel_type
-from eigenindex.database.connections import workbench
+from eigenindex.database.connections import scratch_database
 from eigenindex.model.batch import PERIOD, Key
 from eigenindex.results.store import StoredRun
 from eigenindex.schemas.settings import fold
@@ -62,7 +62,7 @@ def overlaps(before: StoredRun, after: StoredRun, tolerance: float, scratch: Pat
     same = _same_entity(before.run.keys, after.run.keys)
     if same is None:
         return []
-    with closing(workbench(scratch)) as connection:
+    with closing(scratch_database(scratch)) as connection:
         rows = connection.sql(
             f"SELECT {_label(after, 'a')}, count(*), nullif(corr(a.rank, b.rank), 'nan'::DOUBLE), "
             f"count(*) FILTER (abs(a.score - b.score) > {sql.number(tolerance)}), "
@@ -89,7 +89,7 @@ def paired_inputs(
         )
 
     keys = ", ".join(f"a.{key.field}" for key in after.run.keys)
-    with closing(workbench(scratch)) as connection:
+    with closing(scratch_database(scratch)) as connection:
         yield from connection.sql(
             f"SELECT {keys}, CAST(coalesce(a.pair, b.pair) AS BIGINT) AS pair, "
             "b.score AS score_before, a.score AS score_after, "

@@ -14,7 +14,7 @@ from eigenindex.errors import InputError
 from eigenindex.messages import quoted
 
 if TYPE_CHECKING:
-    from eigenindex.flows.server import LocalServer
+    from eigenindex.flows.serve.server import LocalServer
     from eigenindex.schemas.definition import Definition
 
 DEFAULT_PORT = 4200
@@ -33,7 +33,7 @@ def serve(
     """
     definitions = _servable(files)
     from eigenindex.flows import telemetry
-    from eigenindex.flows.server import local_server
+    from eigenindex.flows.serve.server import local_server
     from eigenindex.flows.startup import lasting_objects
 
     telemetry.turn_off()
@@ -49,7 +49,7 @@ def serve(
         for number in stop_signals:
             stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
         with lasting_objects():
-            from eigenindex.flows.serving import serve_definitions
+            from eigenindex.flows.serve.serving import serve_definitions
 
         if server:
             server.wait_until_ready()
@@ -106,7 +106,7 @@ def _servable(files: list[Path]) -> "list[Definition]":
 
 def _print_served(served: "list[Definition]", given: int, server: "LocalServer | None") -> None:
     from eigenindex.flows.connection import api_address, ui_address
-    from eigenindex.flows.deployments import full_name
+    from eigenindex.flows.serve.deployments import full_name
 
     rows = [(full_name(definition), _when(definition)) for definition in served]
     print_table(f"Serving {len(served)} of {given} given", ["deployment", "runs"], rows)

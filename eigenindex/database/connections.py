@@ -56,7 +56,7 @@ def in_memory() -> Connection:
     return duckdb.connect(":memory:", config=_SETTINGS)
 
 
-def workbench(scratch: Path) -> Connection:
+def scratch_database(scratch: Path) -> Connection:
     """A private database for bulk work, which spills into a scratch folder."""
     spill = scratch / f"spill-{secrets.token_hex(4)}"
     settings: dict[str, Any] = {"temp_directory": str(spill), "preserve_insertion_order": False}

@@ -10,7 +10,7 @@ import polars as pl
 
 from eigenindex.database import sql
 from eigenindex.database.columns import travel_type
-from eigenindex.database.connections import Connection, attach, workbench
+from eigenindex.database.connections import Connection, attach, scratch_database
 from eigenindex.errors import InputError, suggest
 from eigenindex.messages import listed
 from eigenindex.model.batch import PERIOD
@@ -161,7 +161,7 @@ def current_views(results: Results) -> Iterator[Views]:
     path, name = results.path, results.definition.name
     if not path.exists():
         results.find([])
-    with closing(workbench(results.scratch)) as connection:
+    with closing(scratch_database(results.scratch)) as connection:
         connection.execute("SET preserve_insertion_order = true")
         attach(connection, path, results.definition.lock_timeout, results.notify)
         # Large views read files beside the database, which may have moved since they were made.

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from eigenindex.database.connections import workbench
+from eigenindex.database.connections import scratch_database
 from eigenindex.pca_ops.arrays import Vector
 from eigenindex.pca_ops.ranks import members
 
@@ -24,7 +24,7 @@ def read_scored(file: Path) -> pa.Table:
         return pa.ipc.open_file(mapped).read_all()
 
 
-def ladders(files: Sequence[Path], counts: Sequence[int], scratch: Path) -> list[Vector]:
+def sorted_by_period(files: Sequence[Path], counts: Sequence[int], scratch: Path) -> list[Vector]:
     """The ascending scores of each period, given how many each has."""
     ends = np.cumsum(counts)
     if ends[-1] > SORT_IN_MEMORY_ROWS:
@@ -39,8 +39,8 @@ def ladders(files: Sequence[Path], counts: Sequence[int], scratch: Path) -> list
             part = scores[rows]
             found[code][filled[code] : filled[code] + len(part)] = part
             filled[code] += len(part)
-    for ladder in found:
-        ladder.sort()
+    for own in found:
+        own.sort()
     return found
 
 
@@ -52,10 +52,10 @@ def _sorted_on_disk(files: Sequence[Path], periods: bool, scratch: Path) -> Vect
             yield from read_scored(file).select(columns).to_batches()
 
     schema = read_scored(files[0]).select(columns).schema
-    target = scratch / "ladder.float64"
-    with closing(workbench(scratch)) as connection, target.open("wb") as ladder:
+    target = scratch / "sorted.float64"
+    with closing(scratch_database(scratch)) as connection, target.open("wb") as out:
         connection.register("scored", pa.RecordBatchReader.from_batches(schema, batches()))
         ordered = connection.sql(f"SELECT score FROM scored ORDER BY {', '.join(columns)}")
         for batch in ordered.to_arrow_reader(1 << 17):
-            ladder.write(batch["score"].to_numpy().data)
+            out.write(batch["score"].to_numpy().data)
     return np.asarray(np.memmap(target, np.float64, "r"))

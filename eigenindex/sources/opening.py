@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from eigenindex.database import sql
 from eigenindex.database.columns import clash
-from eigenindex.database.connections import Connection, Notify, attach, budget, workbench
+from eigenindex.database.connections import Connection, Notify, attach, budget, scratch_database
 from eigenindex.errors import InputError
 from eigenindex.model.batch import Key
 from eigenindex.schemas.definition import Definition
@@ -48,7 +48,7 @@ def open_source(
     unchanged = file_watch(
         lambda: parquet_files(pattern) if pattern else [Path(str(where.database))]
     )
-    connection = workbench(scratch)
+    connection = scratch_database(scratch)
     try:
         catalog = ""
         if where.database:
@@ -80,7 +80,7 @@ def open_table(
     table: pa.Table, settings: Settings, scratch: Path, order: Sequence[str] | None = None
 ) -> Source:
     """Open a table in memory as a source."""
-    connection = workbench(scratch)
+    connection = scratch_database(scratch)
     try:
         connection.register("frame", table)
         _attach_scratch(connection, scratch)
@@ -97,7 +97,7 @@ def open_table(
 
 def travelling_keys(table: pa.Table, keys: Sequence[Key], scratch: Path) -> pa.Table:
     """The keys of a table in memory as a scan gives them, in the table's order."""
-    with closing(workbench(scratch)) as connection:
+    with closing(scratch_database(scratch)) as connection:
         connection.execute("SET preserve_insertion_order = true")
         connection.register("frame", table)
         columns = describe(connection, "frame").columns

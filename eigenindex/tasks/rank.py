@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from eigenindex.pca_ops.ranks import members, place
 from eigenindex.results.run_folder import RunFolder
-from eigenindex.results.sorted_scores import PERIOD_CODE, ladders, read_scored
+from eigenindex.results.sorted_scores import PERIOD_CODE, read_scored, sorted_by_period
 from eigenindex.schemas.outputs import check_output
 from eigenindex.sources.source import Progress, in_threads
 from eigenindex.tasks.score import Scored
@@ -37,7 +37,7 @@ def rank(
     intervals: pl.DataFrame | None = None,
 ) -> None:
     """Write the part `scores`. Each file is ranked against the sorted scores of all."""
-    sorted_scores = ladders(scored.files, scored.counts.tolist(), scratch)
+    sorted_scores = sorted_by_period(scored.files, scored.counts.tolist(), scratch)
 
     def finish(number: int) -> dict[str, NDArray[Any]]:
         table = read_scored(scored.files[number])

@@ -11,9 +11,9 @@ from prefect.utilities.services import ServiceErrorThresholdExceeded
 
 from eigenindex.errors import EigenindexError, InputError
 from eigenindex.flows.connection import lost_server, require_server
-from eigenindex.flows.deployments import deploy
-from eigenindex.flows.recovery import recover
-from eigenindex.flows.server import LocalServer
+from eigenindex.flows.serve.deployments import deploy
+from eigenindex.flows.serve.recovery import recover
+from eigenindex.flows.serve.server import LocalServer
 from eigenindex.schemas.definition import Definition
 
 _POLL_SECONDS = 2

@@ -87,7 +87,7 @@ def local_server(port: int) -> Iterator[LocalServer]:
     }
     with (home / "server.log").open("wb") as log:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "eigenindex.flows.server_process", HOST, str(port)],
+            [sys.executable, "-P", "-m", "eigenindex.flows.serve.server_process", HOST, str(port)],
             env=preferred | dict(os.environ) | fixed | telemetry.OFF,
             stdin=subprocess.PIPE,
             stdout=log,

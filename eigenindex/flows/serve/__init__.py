@@ -1,0 +1,1 @@
+"""What `eigenindex serve` runs: the deployments, and a Prefect server of its own."""
