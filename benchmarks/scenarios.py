@@ -52,7 +52,7 @@ def thirty_runs(repeats):
 
 def a_year_of_runs(repeats):
     """The runs in between are made in this process, to spare 365 start-ups."""
-    from eigenindex.schemas.loading import load_definition
+    from eigenindex.schemas.definition.loading import load_definition
     from eigenindex.tasks.order import Options, run_pipeline
     from eigenindex.tasks.runner import Runner
 

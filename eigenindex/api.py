@@ -17,8 +17,8 @@ from eigenindex.model.tables import model_tables
 from eigenindex.pca_ops.scoring import reconstruct
 from eigenindex.results.locks import private_scratch
 from eigenindex.results.run_folder import RunFolder
-from eigenindex.schemas.loading import validated
-from eigenindex.schemas.settings import Settings, fold
+from eigenindex.schemas.definition.loading import validated
+from eigenindex.schemas.definition.settings import Settings, fold
 from eigenindex.sources.opening import open_table, travelling_keys
 from eigenindex.sources.source import Source
 from eigenindex.tasks import fit as fitting

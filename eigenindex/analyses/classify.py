@@ -17,7 +17,7 @@ from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.clusters import find_clusters
 from eigenindex.pca_ops.grades import quantile_cuts
 from eigenindex.pca_ops.scoring import scores_of
-from eigenindex.schemas.groupings import Clusters, Grades
+from eigenindex.schemas.definition.groupings import Clusters, Grades
 
 # These methods need every row at once, and refuse more.
 MOST_ROWS = {"ward": 15_000, "hdbscan": 50_000, "sparse_subspace": 3_000}

@@ -12,7 +12,7 @@ from eigenindex.database.columns import travel_type
 from eigenindex.database.connections import scratch_database
 from eigenindex.model.batch import PERIOD, Key
 from eigenindex.results.store import StoredRun
-from eigenindex.schemas.settings import fold
+from eigenindex.schemas.definition.settings import fold
 
 
 @dataclass(frozen=True)

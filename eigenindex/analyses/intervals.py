@@ -11,7 +11,7 @@ from eigenindex.model.fitted import FittedIndex
 from eigenindex.model.fitting import recipe_of
 from eigenindex.pca_ops.bootstrap import REPLICATES, rank_interval, replicate_weights
 from eigenindex.pca_ops.pillars import with_counts
-from eigenindex.schemas.settings import Settings
+from eigenindex.schemas.definition.settings import Settings
 
 
 def with_replicates(fitted: FittedIndex, sample: Sample, settings: Settings) -> FittedIndex:

@@ -16,7 +16,7 @@ from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.moments import Moments
 from eigenindex.pca_ops.ranks import members
 from eigenindex.pca_ops.regression import Fold, regress
-from eigenindex.schemas.settings import Settings
+from eigenindex.schemas.definition.settings import Settings
 
 REGRESSION_MOST_INDICATORS = 500
 LEAVE_ONE_OUT_ROWS = 200

@@ -21,7 +21,7 @@ from eigenindex.pca_ops.pillars import refit
 from eigenindex.pca_ops.ranks import centred_ranks, rank_correlation, ranks
 from eigenindex.pca_ops.scoring import snap, weighted_sum
 from eigenindex.results.run_folder import RunFolder
-from eigenindex.schemas.settings import Settings
+from eigenindex.schemas.definition.settings import Settings
 
 TOP = 5
 # Up to this many entities, each is removed in turn. Beyond it, the likeliest are.

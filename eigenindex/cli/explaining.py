@@ -30,7 +30,7 @@ def explain(
 ) -> None:
     """Say why an entity has its score, and why it moved."""
     from eigenindex.report import explain as explaining
-    from eigenindex.schemas.loading import load_definition
+    from eigenindex.schemas.definition.loading import load_definition
     from eigenindex.tasks.history import stored_results
 
     since, until = explaining.Moment(from_run, from_period), explaining.Moment(to_run, to_period)

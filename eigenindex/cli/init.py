@@ -1,6 +1,7 @@
 """`eigenindex init` and `eigenindex schema`."""
 
 import json
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -61,16 +62,21 @@ def init(
 
     At a terminal it asks which way each column is better, unless options say so.
     """
-    from eigenindex.cli.drafting.directions import Said
-    from eigenindex.cli.drafting.documents import definition_text, deployment_text, prefect_text
-    from eigenindex.cli.drafting.draft import draft_for
+    from eigenindex.cli.questions import ask_directions
+    from eigenindex.importing.cells.missing_codes import numbers_among
+    from eigenindex.importing.drafting.directions import Said
+    from eigenindex.importing.drafting.documents import (
+        definition_text,
+        deployment_text,
+        prefect_text,
+    )
+    from eigenindex.importing.drafting.draft import draft_for
+    from eigenindex.importing.drafting.profiling import Profile, profile_table
     from eigenindex.importing.files import read_files
-    from eigenindex.importing.missing_codes import numbers_among
     from eigenindex.importing.options import Options
-    from eigenindex.importing.profiling import Profile, profile_table
     from eigenindex.importing.writing import is_database, write_table
     from eigenindex.results.access import narrow
-    from eigenindex.schemas.sections import UNSET
+    from eigenindex.schemas.definition.sections import UNSET
 
     options = Options(
         encoding, separator, sheet, header_row, pad_rows, decimal, percent, dates,
@@ -99,7 +105,9 @@ def init(
         profile = Profile("main", name_after(table or name), read.frame.height, read.frame)
     ways = {"higher": higher, "lower": lower, "free": free}
     named = [(column, way) for way, columns in ways.items() for column in columns or ()]
-    draft = draft_for(profile, Said(named, rest), codes, options.real)
+    at_terminal = sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()
+    said = Said(named, rest, ask_directions if at_terminal else None)
+    draft = draft_for(profile, said, codes, options.real)
 
     folder.mkdir(parents=True, exist_ok=True)
     if read:
@@ -138,7 +146,7 @@ def schema() -> None:
 
 
 def _schema_text() -> str:
-    from eigenindex.schemas.json_schema import json_schema
+    from eigenindex.schemas.definition.json_schema import json_schema
 
     return json.dumps(json_schema(), indent=2) + "\n"
 

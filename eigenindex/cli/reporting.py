@@ -32,7 +32,7 @@ def report(
     replace: Replace = False,
 ) -> None:
     """Write the current run as one HTML page that works offline."""
-    from eigenindex.schemas.loading import load_definition
+    from eigenindex.schemas.definition.loading import load_definition
 
     loaded = load_definition(definition)
     asked = loaded.report
@@ -59,7 +59,7 @@ def export(
     replace: Replace = False,
 ) -> None:
     """Write the current run as a workbook, or one of its tables as CSV or Parquet."""
-    from eigenindex.schemas.loading import load_definition
+    from eigenindex.schemas.definition.loading import load_definition
 
     loaded = load_definition(definition)
     asked = loaded.workbook

@@ -50,7 +50,7 @@ def _run(path: Path, as_flow: bool = False, timings: bool = False, **options: bo
     with lasting_objects():
         from eigenindex.cli.progress import TerminalRunner
         from eigenindex.cli.summary import print_summary
-        from eigenindex.schemas.loading import load_definition
+        from eigenindex.schemas.definition.loading import load_definition
         from eigenindex.tasks.order import Options, run_pipeline
 
         if as_flow:

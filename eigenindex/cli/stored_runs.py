@@ -16,7 +16,7 @@ def history(
     last: Annotated[int, typer.Option(min=1, help="How many of the latest runs to show.")] = 30,
 ) -> None:
     """List the stored runs."""
-    from eigenindex.schemas.loading import load_definition
+    from eigenindex.schemas.definition.loading import load_definition
     from eigenindex.tasks import history as stored
 
     past = stored.history(load_definition(definition), notify)
@@ -45,7 +45,7 @@ def rollback(
     """Make an earlier run the current one."""
     from eigenindex.cli.reporting import print_delivery
     from eigenindex.report.deliver import deliver
-    from eigenindex.schemas.loading import load_definition
+    from eigenindex.schemas.definition.loading import load_definition
     from eigenindex.tasks.history import roll_back
 
     loaded = load_definition(definition)
@@ -67,8 +67,8 @@ def prune(
     run: Annotated[list[int] | None, typer.Option(help="Delete this run. Repeatable.")] = None,
 ) -> None:
     """Delete old runs for good, by these options or else by the definition's `retention`."""
-    from eigenindex.schemas.loading import load_definition
-    from eigenindex.schemas.sections import Retention
+    from eigenindex.schemas.definition.loading import load_definition
+    from eigenindex.schemas.definition.sections import Retention
     from eigenindex.tasks import history as stored
 
     loaded = load_definition(definition)

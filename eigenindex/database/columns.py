@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from eigenindex.database import sql
 from eigenindex.errors import suggest
 from eigenindex.messages import listed, quoted
-from eigenindex.schemas.settings import fold
+from eigenindex.schemas.definition.settings import fold
 
 _NUMERIC = re.compile(
     r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|BOOLEAN|BIGNUM|.?NULL.?|DECIMAL\(.*\)"

@@ -21,8 +21,8 @@ from eigenindex.flows.connection import lost_server, require_server
 from eigenindex.flows.logs import quiet_console, trim_run_logs
 from eigenindex.flows.names import FLOW_NAME, deployment_name
 from eigenindex.report.summary import Summary
-from eigenindex.schemas.loading import load_definition
-from eigenindex.schemas.settings import Method
+from eigenindex.schemas.definition.loading import load_definition
+from eigenindex.schemas.definition.settings import Method
 from eigenindex.tasks.as_prefect import PrefectRunner
 from eigenindex.tasks.order import Options, run_pipeline
 from eigenindex.tasks.runner import Runner

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from eigenindex.errors import InputError
-from eigenindex.importing.combining import combine
-from eigenindex.importing.delimited import read_delimited
-from eigenindex.importing.layout import table_in
-from eigenindex.importing.missing_codes import settle_codes
+from eigenindex.importing.cells.missing_codes import settle_codes
+from eigenindex.importing.layout.combining import combine
+from eigenindex.importing.layout.cutting import table_in
+from eigenindex.importing.layout.panels import years_to_rows
 from eigenindex.importing.options import Options, Table
-from eigenindex.importing.panels import years_to_rows
-from eigenindex.importing.typed import read_parquet, read_statistical
-from eigenindex.importing.workbooks import read_workbook
+from eigenindex.importing.readers.delimited import read_delimited
+from eigenindex.importing.readers.typed import read_parquet, read_statistical
+from eigenindex.importing.readers.workbooks import read_workbook
 from eigenindex.importing.writing import is_database
 from eigenindex.messages import counted
 

@@ -11,8 +11,8 @@ from eigenindex.model.preparation import Preparation
 from eigenindex.pca_ops.composite import Pillar, Recipe, solve, spectrum_of
 from eigenindex.pca_ops.moments import Moments
 from eigenindex.pca_ops.pillars import solve_pillars
-from eigenindex.schemas.sections import MeanAndSd
-from eigenindex.schemas.settings import Settings, repeated
+from eigenindex.schemas.definition.sections import MeanAndSd
+from eigenindex.schemas.definition.settings import Settings, repeated
 
 CORRELATION_MOST_INDICATORS = 500
 

@@ -10,7 +10,7 @@ import numpy as np
 from eigenindex.model.batch import Levels
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
 from eigenindex.pca_ops.completion import Completion
-from eigenindex.schemas.settings import Settings
+from eigenindex.schemas.definition.settings import Settings
 
 _TRANSFORMS: dict[str, Callable[..., Any]] = {"log": np.log, "log1p": np.log1p, "sqrt": np.sqrt}
 

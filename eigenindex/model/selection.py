@@ -12,8 +12,8 @@ from eigenindex.model.batch import Batch, Layout
 from eigenindex.model.fitted import WHOLE, by_model, rankable_rows
 from eigenindex.model.preparation import Preparation
 from eigenindex.pca_ops.arrays import Vector
-from eigenindex.schemas.sections import Base
-from eigenindex.schemas.settings import Settings
+from eigenindex.schemas.definition.sections import Base
+from eigenindex.schemas.definition.settings import Settings
 
 
 @dataclass(frozen=True)

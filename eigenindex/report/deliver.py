@@ -28,7 +28,7 @@ from eigenindex.results.locks import private_scratch
 from eigenindex.results.registry import Run
 from eigenindex.results.store import Results
 from eigenindex.schemas.definition import Definition
-from eigenindex.schemas.sections import Lang
+from eigenindex.schemas.definition.sections import Lang
 from eigenindex.tasks.history import history
 
 _SLOW_CELLS = 2_000_000

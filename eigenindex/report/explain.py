@@ -17,7 +17,7 @@ from eigenindex.model.fitted import WHOLE, FittedIndex
 from eigenindex.model.selection import find_period
 from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.results.store import Results, StoredRun
-from eigenindex.schemas.settings import fold
+from eigenindex.schemas.definition.settings import fold
 
 _MOST_SUGGESTED_FROM = 50_000
 

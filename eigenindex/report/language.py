@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from eigenindex.messages import listed
-from eigenindex.schemas.sections import Lang
+from eigenindex.schemas.definition.sections import Lang
 
 # The columns of the views, and other words that head a column. SPSS's terms where it has one.
 _TERMS = {

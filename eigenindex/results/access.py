@@ -7,11 +7,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from eigenindex.errors import InputError
-from eigenindex.schemas.sections import Source
+from eigenindex.schemas.definition.sections import SourceSettings
 from eigenindex.sources.parquet import parquet_files
 
 
-def source_files(source: Source) -> list[Path]:
+def source_files(source: SourceSettings) -> list[Path]:
     """The files of a source that are there now."""
     with suppress(InputError):
         files = parquet_files(source.parquet) if source.parquet else [Path(str(source.database))]

@@ -14,7 +14,7 @@ from eigenindex.model.batch import PERIOD, Key
 from eigenindex.results.editing import Edit
 from eigenindex.results.registry import Run, index_key, slug
 from eigenindex.results.run_folder import RunFolder, read_files, read_part
-from eigenindex.schemas.settings import fold
+from eigenindex.schemas.definition.settings import fold
 
 # A larger part of the current run is read from its side file instead of being copied in.
 COPY_IN_MOST_BYTES = 32 * 2**20

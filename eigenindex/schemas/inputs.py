@@ -12,13 +12,13 @@ import polars as pl
 from pandera.errors import SchemaErrors
 
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
-from eigenindex.schemas.settings import Settings
+from eigenindex.schemas.definition.settings import Settings
 
 CheckName = Literal["finite", "min", "max", "domain", "present"]
 
 
 @dataclass(frozen=True)
-class Rule:
+class ValueRule:
     """What the values of a numeric column must satisfy."""
 
     min: float | None = None
@@ -40,23 +40,23 @@ class Rule:
         return pa.Column(pl.Float64, checks, nullable=not self.required)
 
 
-def rules(settings: Settings) -> dict[str, Rule]:
+def rules(settings: Settings) -> dict[str, ValueRule]:
     """The rule of each indicator and each numeric side column."""
     found = {
         # A distance from a target is never negative, so any value can be transformed.
-        name: Rule(one.min, one.max, None if one.target else one.transform)
+        name: ValueRule(one.min, one.max, None if one.target else one.transform)
         for name, one in settings.indicators.items()
     }
     weights = settings.weight_columns()
     for name in settings.side_columns():
-        rule = found.get(name, Rule())
+        rule = found.get(name, ValueRule())
         found[name] = (
-            Rule(rule.min or 0, rule.max, rule.transform, True) if name in weights else rule
+            ValueRule(rule.min or 0, rule.max, rule.transform, True) if name in weights else rule
         )
     return found
 
 
-def failures(values: Vector, rule: Rule) -> Iterator[tuple[CheckName, Integers]]:
+def failures(values: Vector, rule: ValueRule) -> Iterator[tuple[CheckName, Integers]]:
     """Each failed check with the positions that fail it. NaN counts as missing."""
     # pandera reads a name like `*` as a pattern, so it never sees users' names.
     frame = pl.DataFrame({"value": values}, nan_to_null=True)
@@ -71,7 +71,7 @@ def failures(values: Vector, rule: Rule) -> Iterator[tuple[CheckName, Integers]]
                 yield "present" if check == "not_nullable" else check, positions
 
 
-def suspects(column_rules: Sequence[Rule], extremes: Matrix) -> list[int]:
+def suspects(column_rules: Sequence[ValueRule], extremes: Matrix) -> list[int]:
     """The columns that break their rule, given each one's (minimum, maximum).
 
     Every check is a bound, so a column passes exactly when its extremes do. That lets a table of

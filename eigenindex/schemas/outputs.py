@@ -9,7 +9,7 @@ import polars as pl
 from pandera.errors import SchemaError
 
 from eigenindex.errors import EigenindexError
-from eigenindex.schemas.settings import Settings
+from eigenindex.schemas.definition.settings import Settings
 
 _ROUNDING = 1e-6
 

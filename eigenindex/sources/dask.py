@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from eigenindex.errors import EigenindexError
-from eigenindex.schemas.sections import Dask
+from eigenindex.schemas.definition.sections import Dask
 from eigenindex.sources.source import Progress
 
 T = TypeVar("T")

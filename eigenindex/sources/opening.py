@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,8 +13,8 @@ from eigenindex.database.connections import Connection, Notify, attach, budget, 
 from eigenindex.errors import InputError
 from eigenindex.model.batch import Key
 from eigenindex.schemas.definition import Definition
+from eigenindex.schemas.definition.settings import Settings, fold
 from eigenindex.schemas.outputs import clashing_keys
-from eigenindex.schemas.settings import Settings, fold
 from eigenindex.sources.parquet import parquet_files
 from eigenindex.sources.relations import (
     SCRATCH,
@@ -67,7 +68,10 @@ def open_source(
                 relation = _settled(connection, relation, definition, problems)
             if pattern and not unchanged():
                 raise changed_meanwhile(where.describe())
-        source = resolve(connection, relation, definition, where.describe(), order, problems)
+        reopen = partial(_reopen, where.database, definition.lock_timeout)
+        source = resolve(
+            connection, relation, definition, where.describe(), order, problems, reopen
+        )
     except BaseException:
         connection.close()
         raise
@@ -89,7 +93,9 @@ def open_table(
             relation, wanted_columns(settings), settings.keys, "the frame", problems
         )
         relation = copied(connection, relation, set(found.values()))
-        return resolve(connection, relation, settings, "the frame", order, problems)
+        return resolve(
+            connection, relation, settings, "the frame", order, problems, partial(_reopen, None, 0)
+        )
     except BaseException:
         connection.close()
         raise
@@ -103,6 +109,11 @@ def travelling_keys(table: pa.Table, keys: Sequence[Key], scratch: Path) -> pa.T
         columns = describe(connection, "frame").columns
         select = ", ".join(f"{columns[key.name].as_key()} AS {key.field}" for key in keys)
         return connection.sql(f"SELECT {select} FROM frame").to_arrow_table()
+
+
+def _reopen(database: Path | None, wait: float, connection: Connection) -> None:
+    if database:
+        attach(connection, database, wait)
 
 
 def _clashes(settings: Settings) -> list[str]:

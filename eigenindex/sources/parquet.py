@@ -9,7 +9,7 @@ from eigenindex.database.columns import Column
 from eigenindex.database.connections import Connection
 from eigenindex.errors import InputError
 from eigenindex.messages import counted
-from eigenindex.schemas.settings import fold
+from eigenindex.schemas.definition.settings import fold
 
 ROW_NUMBER = "file_row_number"
 

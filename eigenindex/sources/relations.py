@@ -17,7 +17,7 @@ from eigenindex.database import sql
 from eigenindex.database.columns import Column, match_names
 from eigenindex.database.connections import Connection, one, reason
 from eigenindex.errors import InputError
-from eigenindex.schemas import sections
+from eigenindex.schemas.definition import sections
 from eigenindex.sources.parquet import (
     ROW_NUMBER,
     parquet_files,
@@ -80,7 +80,9 @@ def _columns(types: Iterable[tuple[str, str]]) -> dict[str, Column]:
     return {name: Column(name, kind, sql.name(name)) for name, kind in types}
 
 
-def locate(connection: Connection, source: sections.Source, catalog: str, folder: Path) -> Relation:
+def locate(
+    connection: Connection, source: sections.SourceSettings, catalog: str, folder: Path
+) -> Relation:
     """The table, view, query or files that a definition names."""
     if source.parquet:
         files = parquet_files(source.parquet)
@@ -108,7 +110,7 @@ def locate(connection: Connection, source: sections.Source, catalog: str, folder
 
 
 def _find_table(
-    connection: Connection, source: sections.Source, catalog: str
+    connection: Connection, source: sections.SourceSettings, catalog: str
 ) -> tuple[str, str, bool]:
     """The schema and name of a table or view, and whether it is a table."""
     rows = connection.sql(
@@ -132,7 +134,7 @@ def _find_table(
 
 
 @contextmanager
-def users_sql(source: sections.Source, folder: Path) -> Iterator[None]:
+def users_sql(source: sections.SourceSettings, folder: Path) -> Iterator[None]:
     """Run a user's view or query: its relative paths start at the definition's folder.
 
     DuckDB looks in the working directory before any search path, so only moving there will do.

@@ -1,6 +1,6 @@
 """Finding in a relation all that the settings name, and laying out how it is scanned."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from eigenindex.database import sql
@@ -10,7 +10,7 @@ from eigenindex.errors import InputError
 from eigenindex.messages import counted, listed, quoted
 from eigenindex.model.batch import PERIOD, Key, Layout
 from eigenindex.model.periods import in_time_order
-from eigenindex.schemas.settings import Settings, fold, repeated
+from eigenindex.schemas.definition.settings import Settings, fold, repeated
 from eigenindex.sources.parquet import require_one_table
 from eigenindex.sources.relations import Relation
 from eigenindex.sources.reshaping import carry_forward
@@ -52,6 +52,7 @@ def resolve(
     place: str,
     order: Sequence[str] | None,
     problems: list[str],
+    reopen: Callable[[Connection], None],
 ) -> Source:
     """A source over a table or files. Faults that leave other columns usable join `problems`."""
     found = required_columns(relation, wanted_columns(settings), settings.keys, place, problems)
@@ -122,7 +123,7 @@ def resolve(
     scan = Scan(layout, tuple(key.as_key() for key in keys), tuple(values), carried, labels)
     counts = tuple(periods.values())
     return Source(
-        connection, place, relation.sql, columns, keys, scan, partitions, counts, problems
+        connection, place, relation.sql, columns, keys, scan, partitions, counts, problems, reopen
     )
 
 

@@ -60,6 +60,8 @@ class Source:
     period_rows: tuple[int, ...]
     # Faults found on opening that do not keep the other columns from being checked.
     problems: list[str]
+    # Makes `relation` readable on another connection, such as a worker's. It can be pickled.
+    reopen: Callable[[Connection], None]
     # Set for files that no lock protects; tells whether they are still as they were.
     unchanged: Callable[[], bool] | None = None
     remote: Remote | None = None

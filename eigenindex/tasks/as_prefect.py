@@ -10,7 +10,7 @@ from prefect.client.schemas.objects import State
 from prefect.runtime import flow_run
 
 from eigenindex.errors import LockedError
-from eigenindex.schemas.sections import Dask
+from eigenindex.schemas.definition.sections import Dask
 from eigenindex.tasks.on_dask import spread_as_tasks
 from eigenindex.tasks.runner import Runner
 

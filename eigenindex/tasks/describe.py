@@ -11,7 +11,7 @@ from eigenindex.model.preparation import Preparation
 from eigenindex.model.tables import figures_table, model_tables, notices_table
 from eigenindex.pca_ops.arrays import Integers
 from eigenindex.results.run_folder import RunFolder
-from eigenindex.schemas.settings import Settings
+from eigenindex.schemas.definition.settings import Settings
 from eigenindex.sources.source import Source
 
 _URGENCY = {"warning": 0, "info": 1, "skipped": 2}

@@ -22,7 +22,7 @@ from eigenindex.model.selection import in_period
 from eigenindex.pca_ops.arrays import Vector
 from eigenindex.pca_ops.moments import Moments
 from eigenindex.schemas.definition import Definition
-from eigenindex.schemas.settings import Settings, repeated
+from eigenindex.schemas.definition.settings import Settings, repeated
 from eigenindex.sources.source import Source
 from eigenindex.tasks.standardize import Standardized
 

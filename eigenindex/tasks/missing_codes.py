@@ -8,7 +8,7 @@ from eigenindex.messages import quoted
 from eigenindex.model.batch import Batch
 from eigenindex.model.missing_codes import EXAMPLES, MOST_DETAILED, described, written
 from eigenindex.pca_ops.codes import Suspect, Tails
-from eigenindex.schemas.settings import Settings
+from eigenindex.schemas.definition.settings import Settings
 from eigenindex.sources.source import Source
 
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from eigenindex.schemas.sections import Dask
+from eigenindex.schemas.definition.sections import Dask
 from eigenindex.sources.dask import gather, reaching, require_dask
 from eigenindex.sources.source import Progress
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from eigenindex.schemas.sections import Dask
+from eigenindex.schemas.definition.sections import Dask
 from eigenindex.sources import dask as cluster
 
 T = TypeVar("T")

@@ -28,7 +28,7 @@ from eigenindex.pca_ops.scoring import (
 from eigenindex.pca_ops.spread import Spread
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.sorted_scores import PERIOD_CODE
-from eigenindex.schemas.settings import Settings
+from eigenindex.schemas.definition.settings import Settings
 from eigenindex.sources.source import Source
 
 # Up to this many cells, a run stores its inputs unless `keep_inputs` says otherwise.

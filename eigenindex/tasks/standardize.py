@@ -17,7 +17,7 @@ from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.completion import fit_completion
 from eigenindex.pca_ops.moments import Moments
 from eigenindex.pca_ops.quantiles import quantiles
-from eigenindex.schemas.settings import Settings
+from eigenindex.schemas.definition.settings import Settings
 from eigenindex.sources.source import Source
 from eigenindex.tasks.survey import Survey
 from eigenindex.tasks.validate import learns_first, model_keys

@@ -17,8 +17,8 @@ from eigenindex.model.preparation import Preparation
 from eigenindex.model.selection import Selection, in_period
 from eigenindex.pca_ops.arrays import Integers
 from eigenindex.results import sorted_scores as ladders
-from eigenindex.schemas.inputs import CheckName, Rule, failures, rules, suspects
-from eigenindex.schemas.settings import Settings
+from eigenindex.schemas.definition.settings import Settings
+from eigenindex.schemas.inputs import CheckName, ValueRule, failures, rules, suspects
 from eigenindex.sources.source import Source
 from eigenindex.tasks.missing_codes import code_problems
 from eigenindex.tasks.survey import Survey, Surveyor
@@ -174,7 +174,7 @@ def _value_problems(source: Source, settings: Settings, survey: Survey) -> list[
     return problems
 
 
-def _wording(check: CheckName, rule: Rule) -> tuple[str, str]:
+def _wording(check: CheckName, rule: ValueRule) -> tuple[str, str]:
     mend = "Correct the data, or make those cells NULL."
     if check == "finite":
         return "is infinite", mend

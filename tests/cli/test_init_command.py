@@ -16,8 +16,8 @@ from jsonschema import validate
 
 from eigenindex.cli.init import init
 from eigenindex.errors import InputError
-from eigenindex.importing import profiling
-from eigenindex.schemas.loading import load_definition
+from eigenindex.importing.drafting import profiling
+from eigenindex.schemas.definition.loading import load_definition
 from tests.support import DATA, invoke
 
 NAMES = [f"Region {letter}" for letter in "ABCDEFGHIJKLMNOPQRST"]

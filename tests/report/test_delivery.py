@@ -13,7 +13,7 @@ import pytest
 from eigenindex.report import page
 from eigenindex.results import store as results
 from eigenindex.results import views
-from eigenindex.schemas.loading import load_definition
+from eigenindex.schemas.definition.loading import load_definition
 from eigenindex.tasks.order import Options, run_pipeline
 from eigenindex.tasks.runner import Runner
 from tests.report.reading import part, report, sheets

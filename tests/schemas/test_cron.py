@@ -7,7 +7,7 @@ import pytest
 from cronsim import CronSim
 from prefect.server.schemas.schedules import CronSchedule
 
-from eigenindex.schemas.cron import plain_cron
+from eigenindex.schemas.definition.cron import plain_cron
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from eigenindex.errors import InputError
-from eigenindex.schemas.loading import load_definition
+from eigenindex.schemas.definition.loading import load_definition
 
 HEAD = "name: x\nsource: {database: a.duckdb, table: t}\nentity: id\n"
 PLAIN = HEAD + "indicators: [a, b]\n"

@@ -6,8 +6,8 @@ from jsonschema import Draft202012Validator
 
 from eigenindex.errors import InputError
 from eigenindex.schemas.definition import Definition
-from eigenindex.schemas.json_schema import json_schema
-from eigenindex.schemas.loading import load_definition
+from eigenindex.schemas.definition.json_schema import json_schema
+from eigenindex.schemas.definition.loading import load_definition
 
 BASE = {"name": "n", "source": "{database: d, table: t}", "entity": "e", "indicators": "[a, b]"}
 

@@ -1,7 +1,7 @@
 import pytest
 
 from eigenindex.errors import InputError
-from eigenindex.schemas.loading import load_definition
+from eigenindex.schemas.definition.loading import load_definition
 
 
 @pytest.mark.parametrize(

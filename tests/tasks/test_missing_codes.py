@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-from eigenindex.importing.missing_codes import suspects_in
+from eigenindex.importing.cells.missing_codes import suspects_in
 from eigenindex.sources.source import Source
 from tests.support import SHARED, factor_data, invoke, shared
 from tests.tasks.test_time import panel

@@ -10,7 +10,7 @@ from eigenindex.analyses.gates.reasons import Reason
 from eigenindex.analyses.gates.steps import FEW, FEWEST, Habit, Move, Step
 from eigenindex.pca_ops.agreement import fisher, inner_range, unit_ranks
 from eigenindex.pca_ops.arrays import Mask, Matrix, Vector
-from eigenindex.schemas.sections import Gates
+from eigenindex.schemas.definition.sections import Gates
 
 # Standard errors beyond which a change is not put down to sampling, even among many columns.
 _SURE = 5.0

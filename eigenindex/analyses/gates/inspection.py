@@ -15,7 +15,7 @@ from eigenindex.analyses.gates.steps import FEW, MOST_REMEMBERED, Habit, Move, S
 from eigenindex.analyses.gates.tally import PROBED_PERIODS
 from eigenindex.model.fitted import WHOLE
 from eigenindex.model.periods import skips_a_period
-from eigenindex.schemas.sections import Gates
+from eigenindex.schemas.definition.sections import Gates
 
 _REMEMBERED_FIGURES = 200_000
 

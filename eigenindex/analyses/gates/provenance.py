@@ -16,7 +16,7 @@ from eigenindex.results.lineage import Rejection
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.store import StoredRun
 from eigenindex.schemas.definition import Definition
-from eigenindex.schemas.settings import fold
+from eigenindex.schemas.definition.settings import fold
 
 
 def novelties(rejected: RunFolder, restored: RunFolder) -> str:

@@ -12,7 +12,7 @@ from eigenindex.analyses.gates.steps import FEWEST, Habit
 from eigenindex.model.fitted import FittedIndex, Model
 from eigenindex.model.selection import in_period
 from eigenindex.results.store import StoredRun
-from eigenindex.schemas.sections import Gates
+from eigenindex.schemas.definition.sections import Gates
 from eigenindex.tasks.previous import Fitted
 
 

@@ -1,7 +1,7 @@
 """The names that a key may not have, because a view shows a column of that name beside it."""
 
 from eigenindex.schemas.definition import Definition
-from eigenindex.schemas.settings import Settings, fold
+from eigenindex.schemas.definition.settings import Settings, fold
 from eigenindex.schemas.tables import VIEWS
 from eigenindex.schemas.tables.spec import TableSpec
 

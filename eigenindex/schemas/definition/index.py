@@ -11,8 +11,8 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from eigenindex.errors import redacted
 from eigenindex.messages import listed
-from eigenindex.schemas.groupings import Rollup
-from eigenindex.schemas.sections import (
+from eigenindex.schemas.definition.groupings import Rollup
+from eigenindex.schemas.definition.sections import (
     Dask,
     FilePath,
     Gates,
@@ -20,11 +20,11 @@ from eigenindex.schemas.sections import (
     Report,
     Retention,
     Schedule,
-    Source,
+    SourceSettings,
     Trigger,
     Workbook,
 )
-from eigenindex.schemas.settings import Settings
+from eigenindex.schemas.definition.settings import Settings
 
 # These change when or where a run happens, never what it publishes.
 _OPERATIONAL = {"output", "schedule", "trigger", "gates", "retention", "lock_timeout", "dask"}
@@ -41,7 +41,7 @@ class Definition(Settings):
     """An eigenindex definition."""
 
     name: Name = Field(max_length=60, description="The prefix of every output view.")
-    source: Source
+    source: SourceSettings
     output: FilePath | None = Field(None, description="<name>_results.duckdb by default.")
     frozen: bool = Field(False, description="Keep the stored model until --refit.")
     keep_inputs: bool | None = Field(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from eigenindex.cli.drafting.keys import is_counter
+from eigenindex.importing.drafting.keys import is_counter
 from eigenindex.importing.vocabulary import is_code_name, is_period_name, is_total, words
 from eigenindex.pca_ops.arrays import Integers, Mask
 

@@ -5,12 +5,12 @@ from collections import Counter
 import polars as pl
 
 from eigenindex.errors import InputError
-from eigenindex.importing.columns import named
-from eigenindex.importing.header import distinct_names
+from eigenindex.importing.cells.columns import named
+from eigenindex.importing.layout.header import distinct_names
 from eigenindex.importing.options import Options, Table
 from eigenindex.importing.vocabulary import is_code_name, is_period_name, year_in
 from eigenindex.messages import listed, quoted
-from eigenindex.schemas.settings import fold
+from eigenindex.schemas.definition.settings import fold
 
 
 def combine(tables: dict[str, Table], options: Options) -> Table:

@@ -10,7 +10,7 @@ import polars as pl
 from eigenindex.errors import InputError
 from eigenindex.importing.grid import STORED, Column
 from eigenindex.importing.options import Options
-from eigenindex.schemas.settings import fold
+from eigenindex.schemas.definition.settings import fold
 
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _DATE_NAMES = ("date", "datum", "fecha", "日期")

@@ -7,21 +7,21 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from eigenindex.cli.drafting.directions import Said
-from eigenindex.cli.drafting.indicators import Coverage, coverage, unfit
-from eigenindex.cli.drafting.keys import is_code, propose_keys, repeated_keys
-from eigenindex.cli.drafting.totals import total_names
 from eigenindex.database import sql
 from eigenindex.errors import InputError
-from eigenindex.importing.missing_codes import blanked, suspects_in
-from eigenindex.importing.profiling import Profile
+from eigenindex.importing.cells.missing_codes import blanked, suspects_in
+from eigenindex.importing.drafting.directions import Said
+from eigenindex.importing.drafting.indicators import Coverage, coverage, unfit
+from eigenindex.importing.drafting.keys import is_code, propose_keys, repeated_keys
+from eigenindex.importing.drafting.profiling import Profile
+from eigenindex.importing.drafting.totals import total_names
 from eigenindex.importing.vocabulary import respellings, series_columns, words, year_in
 from eigenindex.messages import counted, listed, quoted
 from eigenindex.model.missing_codes import written
 from eigenindex.pca_ops.arrays import Integers, Mask
 from eigenindex.pca_ops.codes import Suspect
+from eigenindex.schemas.definition.settings import Settings, fold
 from eigenindex.schemas.outputs import clashing_keys
-from eigenindex.schemas.settings import Settings, fold
 
 _MAX_EXCLUDED: float = Settings.model_fields["max_excluded"].default
 _FILL = "To fill gaps instead, set `missing` to median or pca."

@@ -19,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from eigenindex.schemas.cron import plain_cron
+from eigenindex.schemas.definition.cron import plain_cron
 
 # The direction that a draft gives an indicator of which the user has said nothing.
 UNSET = "unset"
@@ -30,7 +30,7 @@ BACKSLASHES = (
 )
 
 
-class Section(BaseModel):
+class StrictModel(BaseModel):
     """A mapping in the definition. An unknown key is an error."""
 
     model_config = ConfigDict(
@@ -75,14 +75,14 @@ Lang = Literal["en", "zh"]
 OrOff = BeforeValidator(lambda value: None if is_off(value) else value)
 
 
-class Long(Section):
+class Long(StrictModel):
     """The columns of a table with one row per entity and indicator."""
 
     indicator: Name = Field(description="The column that names the indicator.")
     value: Name = Field(description="The column that holds its value.")
 
 
-class Source(Section):
+class SourceSettings(StrictModel):
     """Where the indicators are."""
 
     database: FilePath | None = Field(None, description="A DuckDB file.")
@@ -117,7 +117,7 @@ class Source(Section):
         return f"table '{self.table}'" if self.table else "the query"
 
 
-class Indicator(Section):
+class Indicator(StrictModel):
     """How one column enters the index."""
 
     direction: Literal["higher", "lower", "free", "unset"] = Field(
@@ -173,20 +173,20 @@ class Indicator(Section):
         return "free" if self.categorical else "target" if self.target else self.direction
 
 
-class MeanAndSd(Section):
+class MeanAndSd(StrictModel):
     """Scores shifted and stretched to this mean and standard deviation."""
 
     mean: float
     sd: float = Field(gt=0)
 
 
-class Base(Section):
+class Base(StrictModel):
     """Fit on these periods only."""
 
     base: Names = Field(min_length=1)
 
 
-class Schedule(Section):
+class Schedule(StrictModel):
     """When `eigenindex serve` runs the index."""
 
     cron: str | None = None
@@ -220,7 +220,7 @@ class Schedule(Section):
         return self
 
 
-class Trigger(Section):
+class Trigger(StrictModel):
     """A Prefect event that starts a run."""
 
     event: Name = Field(description="The event's name, such as warehouse.loaded.")
@@ -232,7 +232,7 @@ class Trigger(Section):
         return {"event": value} if isinstance(value, str) else value
 
 
-class Dask(Section):
+class Dask(StrictModel):
     """A Dask cluster that shares this machine's paths to the source and the results."""
 
     scheduler: Name = Field(description="Its address, such as tcp://scheduler:8786.")
@@ -244,7 +244,7 @@ class Dask(Section):
         return {"scheduler": value} if isinstance(value, str) else value
 
 
-class Gates(Section):
+class Gates(StrictModel):
     """When a run is held instead of published. Each can be `off`."""
 
     rows_gone: Annotated[float | None, OrOff] = Field(
@@ -295,7 +295,7 @@ class Gates(Section):
         return dict.fromkeys(cls.model_fields, False) if is_off(value) else value
 
 
-class Retention(Section):
+class Retention(StrictModel):
     """Which earlier runs are kept. A run stays while either rule keeps it."""
 
     runs: int | None = Field(None, ge=1, description="Keep this many of the latest runs.")
@@ -313,7 +313,7 @@ class Retention(Section):
         return self
 
 
-class Deliverable(Section):
+class Deliverable(StrictModel):
     """A file that is kept up to date with the published run."""
 
     endings: ClassVar[tuple[str, ...]]

@@ -10,7 +10,7 @@ from eigenindex.database import sql
 from eigenindex.database.connections import Connection, Notify, connect, one, reason
 from eigenindex.errors import InputError, suggest
 from eigenindex.messages import quoted
-from eigenindex.schemas.settings import fold
+from eigenindex.schemas.definition.settings import fold
 
 MOST_CELLS = 40_000_000
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 import polars as pl
 
 from eigenindex.errors import InputError
-from eigenindex.importing.blocks import stacked
-from eigenindex.importing.columns import named, typed_table
+from eigenindex.importing.cells.columns import named, typed_table
 from eigenindex.importing.grid import Column, Grid
-from eigenindex.importing.groups import fill_groups
-from eigenindex.importing.header import Header, Sample, distinct_names, find_header
+from eigenindex.importing.layout.blocks import stacked
+from eigenindex.importing.layout.groups import fill_groups
+from eigenindex.importing.layout.header import Header, Sample, distinct_names, find_header
 from eigenindex.importing.options import Options, Table
 from eigenindex.importing.vocabulary import is_total
 from eigenindex.messages import counted, listed, quoted

@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 
 from eigenindex.errors import InputError
-from eigenindex.importing.columns import named
-from eigenindex.importing.header import distinct_names
+from eigenindex.importing.cells.columns import named
+from eigenindex.importing.layout.header import distinct_names
 from eigenindex.importing.limits import MOST_TEXT_BYTES, check_file, check_shape
 from eigenindex.importing.options import Options, Table
 from eigenindex.messages import quoted

@@ -5,8 +5,7 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from eigenindex.schemas import sections
-from eigenindex.schemas.definition import Definition
+from eigenindex.schemas.definition import Definition, sections
 
 # The loader keeps scalars as text, but an editor reads `2020` and `true` as YAML does.
 _SCALAR: JsonSchemaValue = {"type": ["string", "number", "boolean"], "minLength": 1}

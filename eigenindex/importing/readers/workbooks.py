@@ -16,11 +16,11 @@ from python_calamine import (
 
 from eigenindex.errors import InputError
 from eigenindex.importing import limits
+from eigenindex.importing.cells.numbers import looks_numeric
 from eigenindex.importing.grid import STORED, Grid, grid_of
-from eigenindex.importing.numbers import looks_numeric
 from eigenindex.importing.options import Options
 from eigenindex.messages import quoted
-from eigenindex.schemas.settings import fold
+from eigenindex.schemas.definition.settings import fold
 
 
 def read_workbook(path: Path, options: Options) -> tuple[Grid, list[str]]:

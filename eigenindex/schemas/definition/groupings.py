@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from eigenindex.schemas.sections import Name, Names, Section, as_list
+from eigenindex.schemas.definition.sections import Name, Names, StrictModel, as_list
 
 Cuts = Annotated[tuple[float, ...], BeforeValidator(as_list)]
 
 
-class Grades(Section):
+class Grades(StrictModel):
     """Classes of score. The first label is the highest grade."""
 
     quantiles: int | None = Field(None, ge=2, le=100, description="This many equal shares.")
@@ -51,7 +51,7 @@ class Grades(Section):
         return self.labels or tuple(default)[: self.count]
 
 
-class Clusters(Section):
+class Clusters(StrictModel):
     """Groups of similar rows."""
 
     method: Literal["kmeans", "ward", "hdbscan", "gaussian_mixture", "sparse_subspace"] = "kmeans"
@@ -80,7 +80,7 @@ class Clusters(Section):
         return self
 
 
-class Rollup(Section):
+class Rollup(StrictModel):
     """Mean scores of larger units, such as the states that municipalities belong to."""
 
     by: Names = Field(min_length=1, description="The column or columns that name the unit.")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from eigenindex.errors import InputError
+from eigenindex.importing.cells.numbers import looks_numeric
 from eigenindex.importing.grid import Grid, shown
-from eigenindex.importing.numbers import looks_numeric
 from eigenindex.importing.vocabulary import is_period_name, is_total
 from eigenindex.messages import quoted
 

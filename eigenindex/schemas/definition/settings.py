@@ -16,8 +16,8 @@ from pydantic import (
 
 from eigenindex.errors import InputError, suggest
 from eigenindex.messages import listed, quoted
-from eigenindex.schemas.groupings import Clusters, Grades
-from eigenindex.schemas.sections import (
+from eigenindex.schemas.definition.groupings import Clusters, Grades
+from eigenindex.schemas.definition.sections import (
     UNSET,
     Base,
     Codes,
@@ -25,7 +25,7 @@ from eigenindex.schemas.sections import (
     MeanAndSd,
     Name,
     Names,
-    Section,
+    StrictModel,
 )
 
 Method = Literal["first_component", "variance_weighted", "squared_loadings"]
@@ -47,7 +47,7 @@ def repeated(names: Any) -> list[str]:
     return [name for name, count in Counter(names).items() if count > 1]
 
 
-class Settings(Section):
+class Settings(StrictModel):
     """What is ranked, and by which recipe."""
 
     entity: Names = Field(min_length=1, description="The column or columns that name a row.")

@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 from eigenindex.errors import InputError, suggest
 from eigenindex.messages import listed
 from eigenindex.schemas.definition import Definition
-from eigenindex.schemas.sections import BACKSLASHES
+from eigenindex.schemas.definition.sections import BACKSLASHES
 
 MOST_BYTES = 16 * 2**20
 _MOST_VALUES = 1_000_000

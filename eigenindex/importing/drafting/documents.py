@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from eigenindex.cli.drafting.draft import Draft
+from eigenindex.importing.drafting.draft import Draft
 from eigenindex.model.missing_codes import written
 
 _WIDTH = 96

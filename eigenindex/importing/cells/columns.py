@@ -6,15 +6,15 @@ from dataclasses import replace
 import polars as pl
 
 from eigenindex.errors import InputError, argument, suggest
-from eigenindex.importing.dates import from_serials, looks_like_dates, to_dates
+from eigenindex.importing.cells.dates import from_serials, looks_like_dates, to_dates
+from eigenindex.importing.cells.numbers import Numerals, numerals, to_numbers
+from eigenindex.importing.cells.periods import numeric_periods
+from eigenindex.importing.cells.units import without_unit
 from eigenindex.importing.grid import STORED, Column
-from eigenindex.importing.numbers import Numerals, numerals, to_numbers
 from eigenindex.importing.options import Options, Table
-from eigenindex.importing.periods import numeric_periods
-from eigenindex.importing.units import without_unit
 from eigenindex.importing.vocabulary import GAP_WORDS, GAPS, is_code_name, is_total, words
 from eigenindex.messages import counted, quoted
-from eigenindex.schemas.settings import fold
+from eigenindex.schemas.definition.settings import fold
 
 _Typed = tuple[pl.Series, list[str]]
 

@@ -10,7 +10,7 @@ from eigenindex.importing.limits import check_shape
 from eigenindex.importing.options import Table
 from eigenindex.importing.vocabulary import respellings, series_columns, year_in
 from eigenindex.messages import listed, quoted
-from eigenindex.schemas.settings import fold
+from eigenindex.schemas.definition.settings import fold
 
 YEAR = "year"
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from eigenindex.errors import InputError, argument
-from eigenindex.importing.dates import to_dates
+from eigenindex.importing.cells.dates import to_dates
 from eigenindex.importing.grid import STORED, Column
 from eigenindex.importing.options import Options
 from eigenindex.importing.vocabulary import is_period_name, words

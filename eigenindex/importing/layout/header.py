@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from eigenindex.errors import InputError
-from eigenindex.importing.blocks import block_width
+from eigenindex.importing.cells.numbers import looks_numeric
 from eigenindex.importing.grid import Grid, shown
-from eigenindex.importing.numbers import looks_numeric
+from eigenindex.importing.layout.blocks import block_width
 from eigenindex.importing.options import Options
 from eigenindex.importing.vocabulary import GAP_WORDS, GAPS, year_in
-from eigenindex.schemas.settings import fold
+from eigenindex.schemas.definition.settings import fold
 
 _SAMPLE_ROWS = 200
 _MOST_HEADER_ROWS = 6

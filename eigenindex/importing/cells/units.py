@@ -5,8 +5,8 @@ from dataclasses import replace
 import polars as pl
 
 from eigenindex.errors import InputError, argument
+from eigenindex.importing.cells.numbers import looks_numeric
 from eigenindex.importing.grid import STORED, Column
-from eigenindex.importing.numbers import looks_numeric
 
 _SUFFIXED = r"^([^\p{L}]*\d)\s*([\p{L}‰°℃㎡]\D{0,15}[23]?)$"
 _CHINESE = (

@@ -1,0 +1,1 @@
+"""Finding the table in a grid, and bringing it into a row per entity and period."""
