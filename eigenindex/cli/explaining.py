@@ -9,7 +9,7 @@ from eigenindex.cli.terminal import notify, print_table, say
 from eigenindex.messages import counted, listed
 
 if TYPE_CHECKING:
-    from eigenindex.report.explain import Explanation, Standing
+    from eigenindex.report.explanations import Explanation, Standing
 
 _MOST_INDICATORS = 30
 
@@ -29,13 +29,16 @@ def explain(
     to_run: Annotated[int | None, typer.Option(help="The later run. [default: current]")] = None,
 ) -> None:
     """Say why an entity has its score, and why it moved."""
-    from eigenindex.report import explain as explaining
+    from eigenindex.report import explanations
     from eigenindex.schemas.definition.loading import load_definition
     from eigenindex.tasks.history import stored_results
 
-    since, until = explaining.Moment(from_run, from_period), explaining.Moment(to_run, to_period)
+    since, until = (
+        explanations.Moment(from_run, from_period),
+        explanations.Moment(to_run, to_period),
+    )
     with stored_results(load_definition(definition), notify) as results:
-        found = explaining.explain(results, entity, since, until)
+        found = explanations.explain(results, entity, since, until)
     after = found.after
     if found.before and found.change and found.parts:
         _print_change(found, found.before, found.change, found.parts)

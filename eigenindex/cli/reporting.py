@@ -40,7 +40,7 @@ def report(
     if period is not None:
         usual = usual.with_stem(f"{usual.stem}_{_NOT_IN_A_NAME.sub('_', period)}")
     path = _ending(out or usual, ".html", ".htm")
-    from eigenindex.report.deliver import Destination
+    from eigenindex.report.delivery.files import Destination
 
     to = Destination(loaded, path, notify, replace)
     done = to.report(lang or (asked.lang if asked else "en"), period)
@@ -65,7 +65,7 @@ def export(
     asked = loaded.workbook
     usual = asked.out if asked else loaded.path.with_name(f"{loaded.name}_results.xlsx")
     path = _ending(out or usual, ".xlsx", ".csv", ".parquet")
-    from eigenindex.report.deliver import Destination
+    from eigenindex.report.delivery.files import Destination
 
     to = Destination(loaded, path, notify, replace)
     if path.suffix.lower() == ".xlsx":

@@ -44,7 +44,7 @@ def rollback(
 ) -> None:
     """Make an earlier run the current one."""
     from eigenindex.cli.reporting import print_delivery
-    from eigenindex.report.deliver import deliver
+    from eigenindex.report.delivery.files import deliver
     from eigenindex.schemas.definition.loading import load_definition
     from eigenindex.tasks.history import roll_back
 

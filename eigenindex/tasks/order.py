@@ -14,7 +14,7 @@ from eigenindex.analyses.gates.reasons import Hold, texts
 from eigenindex.database.connections import plain_errors
 from eigenindex.errors import EigenindexError, InputError
 from eigenindex.model.fitted import FittedIndex
-from eigenindex.report.deliver import deliver
+from eigenindex.report.delivery.files import deliver
 from eigenindex.report.summary import Status, Summary, summarise
 from eigenindex.results.attempts import REFUSED, Attempt, record
 from eigenindex.results.editing import tidy

@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
-from eigenindex.report import page
+from eigenindex.report.page import document
 from eigenindex.results import store as results
 from eigenindex.results import views
 from eigenindex.schemas.definition.loading import load_definition
@@ -52,7 +52,9 @@ def test_a_failure_to_write_is_loud_but_the_run_stands(small, monkeypatch):
     before = (small.folder / "r.html").read_bytes()
     small.change("DELETE FROM t WHERE id = 0")
     with monkeypatch.context() as patch:
-        patch.setattr(page, "render", lambda *_: "half a page \ud800")  # fails while it is written
+        patch.setattr(
+            document, "render", lambda *_: "half a page \ud800"
+        )  # fails while it is written
         said = small.run().out
     assert "THE REPORT WAS NOT WRITTEN" in said
     assert "does not show this run" in said

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from eigenindex.report import sheets
+from eigenindex.report.workbook import sheets
 from tests.report.reading import AWKWARD, workbook
 from tests.report.reading import sheets as read
 from tests.support import DATA, factor_data

@@ -8,8 +8,9 @@ import polars as pl
 import pytest
 
 import eigenindex
-from eigenindex.report import excerpts, notices
 from eigenindex.report.language import Language
+from eigenindex.report.page import excerpts
+from eigenindex.report.sections import notices
 from tests.report.reading import embedded, part, report, workbook
 from tests.support import DATA, factor_data
 

@@ -6,8 +6,8 @@ import polars as pl
 
 from eigenindex.report.blocks import Style, Table
 from eigenindex.report.content import Entities, Published
-from eigenindex.report.entity_sections import step_name
 from eigenindex.report.language import Language
+from eigenindex.report.sections.exceptions import step_name
 from eigenindex.report.text import fixed, places_for, shortened, significant, visible
 
 _WIDEST_NAME = 120

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from eigenindex.report import charts, spss
+from eigenindex.report import charts
 from eigenindex.report.blocks import Chart, Section, Style, Table
 from eigenindex.report.content import Entities, Published
 from eigenindex.report.language import Language
+from eigenindex.report.sections import spss
 from eigenindex.report.text import percent
 
 MOST_DRAWN = 50  # indicators in a chart or a table

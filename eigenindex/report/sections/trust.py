@@ -7,9 +7,9 @@ import polars as pl
 from eigenindex.report import charts
 from eigenindex.report.blocks import Chart, Section, Style, Table
 from eigenindex.report.content import Entities, Published
-from eigenindex.report.entity_sections import entity_table
 from eigenindex.report.language import Language
-from eigenindex.report.notices import obstacle
+from eigenindex.report.sections.exceptions import entity_table
+from eigenindex.report.sections.notices import obstacle
 
 _MOST_INTERVALS = 35
 _MOST_LEFT_OUT = 15

@@ -10,19 +10,13 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 
-from eigenindex.report import (
-    charts,
-    entity_sections,
-    group_sections,
-    model_sections,
-    notices,
-    trust_sections,
-)
+from eigenindex.report import charts
 from eigenindex.report.blocks import Chart, Section, Table
 from eigenindex.report.content import Entities, Published
 from eigenindex.report.language import Language, spaced
-from eigenindex.report.methods import methods
-from eigenindex.report.ranking import ranking_table, score_places, script_data
+from eigenindex.report.page.ranking import ranking_table, score_places, script_data
+from eigenindex.report.sections import exceptions, groups, model, notices, trust
+from eigenindex.report.sections.methods import methods
 from eigenindex.report.text import fixed, percent, shortened, visible
 
 _FIRST_ROWS = 50  # in the HTML itself, for viewers that run no scripts
@@ -33,13 +27,13 @@ def render(run: Published, entities: Entities, say: Language, stamp: str) -> str
     """The whole page. `stamp` marks the file as ours, and as this run's."""
     ranking = ranking_table(run, entities, say) if entities.count else None
     sections = [
-        entity_sections.movement(run, entities, say),
-        group_sections.groups(run, say),
-        trust_sections.trust(run, entities, say),
-        model_sections.weights(run, say),
-        model_sections.components(run, entities, say),
-        model_sections.correlations(run, say),
-        entity_sections.exceptions(run, entities, say),
+        exceptions.movement(run, entities, say),
+        groups.groups(run, say),
+        trust.trust(run, entities, say),
+        model.weights(run, say),
+        model.components(run, entities, say),
+        model.correlations(run, say),
+        exceptions.exceptions(run, entities, say),
     ]
     script = _asset("page.js")
     return _template().render(
@@ -84,7 +78,7 @@ def _template() -> Template:
 
 
 def _asset(name: str) -> str:
-    return (files("eigenindex.report") / "assets" / name).read_text(encoding="utf-8")
+    return (files("eigenindex.report.page") / name).read_text(encoding="utf-8")
 
 
 def _prose(text: str) -> Markup:
@@ -98,7 +92,7 @@ def _prose(text: str) -> Markup:
 
 def _answer(run: Published, entities: Entities, say: Language) -> list[str]:
     """The result in a sentence, and then what it rests on."""
-    top = model_sections.heaviest(run, 3).sort("weight_share", descending=True)
+    top = model.heaviest(run, 3).sort("weight_share", descending=True)
     weights = say.listed(
         shortened(name, 60) + say(f" ({percent(share)})", f"（{percent(share)}）")
         for name, share in top.select("indicator", "weight_share").rows()

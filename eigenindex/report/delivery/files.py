@@ -16,12 +16,12 @@ from pathlib import Path
 
 import duckdb
 
-from eigenindex.database.connections import Notify, reason
+from eigenindex.database.connections import Notify, plain_errors, reason
 from eigenindex.errors import EigenindexError, InputError
-from eigenindex.report import marks
-from eigenindex.report.destinations import check_destination, replacing
-from eigenindex.report.excerpts import read_entities
+from eigenindex.report.delivery import marks
+from eigenindex.report.delivery.destinations import check_destination, replacing
 from eigenindex.report.language import Language
+from eigenindex.report.page.excerpts import read_entities
 from eigenindex.report.published import Views, current_views
 from eigenindex.results.access import copy_access
 from eigenindex.results.locks import private_scratch
@@ -29,7 +29,6 @@ from eigenindex.results.registry import Run
 from eigenindex.results.store import Results
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.sections import Lang
-from eigenindex.tasks.history import history
 
 _SLOW_CELLS = 2_000_000
 
@@ -54,7 +53,7 @@ class Destination:
     def report(self, lang: Lang, period: str | None = None) -> Delivery:
         """Write the report on a period, by default the latest."""
         unsure = self._claim(marks.page_origin)
-        from eigenindex.report.page import render
+        from eigenindex.report.page.document import render
 
         with self._scratch() as scratch:
             with self._views(scratch) as views:
@@ -69,7 +68,12 @@ class Destination:
     def workbook(self, lang: Lang) -> Delivery:
         """Write the workbook, with every period."""
         self._claim(marks.workbook_origin)
-        from eigenindex.report.workbook import LONG_VIEWS, MOST_CELLS, cells, write_workbook
+        from eigenindex.report.workbook.contents import (
+            LONG_VIEWS,
+            MOST_CELLS,
+            cells,
+            write_workbook,
+        )
 
         say = Language(lang)
         with self._scratch() as scratch:
@@ -102,7 +106,7 @@ class Destination:
         return Delivery([self.path])
 
     def _csv(self, copy: Path) -> Delivery:
-        from eigenindex.report.delimited import header, write_csv
+        from eigenindex.report.delivery.delimited import header, write_csv
 
         unsure = self._claim(lambda path: marks.csv_origin(path, header(copy)))
         with self._replacing(self.path) as draft:
@@ -183,7 +187,9 @@ def deliver(definition: Definition, notify: Notify) -> Delivery:
         if file is None:
             continue
         try:
-            current = next(run for run in history(definition, notify).runs if run.is_current)
+            with plain_errors(), private_scratch() as scratch:
+                results = Results(definition, scratch, notify)
+                current = results.find(results.runs())
             if marks.stamp_of(file.out) != _stamp(current, file.lang):
                 to = Destination(definition, file.out, notify)
                 written = to.report(file.lang) if kind == "report" else to.workbook(file.lang)

@@ -6,7 +6,7 @@ from eigenindex.report import charts
 from eigenindex.report.blocks import Chart, Section, Style, Table
 from eigenindex.report.content import Entities, Published
 from eigenindex.report.language import Language
-from eigenindex.report.notices import reason
+from eigenindex.report.sections.notices import reason
 from eigenindex.report.text import signed
 
 _MOST_LINES = 8

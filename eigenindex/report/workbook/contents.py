@@ -12,12 +12,12 @@ import pyarrow.parquet as pq
 
 from eigenindex.errors import InputError
 from eigenindex.model.batch import PERIOD
-from eigenindex.report import group_sections, model_sections, notices, spss, trust_sections
 from eigenindex.report.blocks import Style, Table
 from eigenindex.report.content import Published
 from eigenindex.report.language import Language
-from eigenindex.report.methods import methods
-from eigenindex.report.sheets import Sheets
+from eigenindex.report.sections import groups, model, notices, spss, trust
+from eigenindex.report.sections.methods import methods
+from eigenindex.report.workbook.sheets import Sheets
 
 # The views with a row per entity that a workbook holds in full, where the run has them.
 LONG_VIEWS = ("scores", "pillar_scores", "excluded")
@@ -26,13 +26,13 @@ MOST_CELLS = 50_000_000
 Make = Callable[[Published, Language], Table]
 
 _OPTIONAL: dict[str, Make] = {
-    "grades": group_sections.grades,
-    "clusters": group_sections.clusters,
-    "pillars": group_sections.pillars,
-    "rollup": group_sections.rollup,
-    "methods": trust_sections.methods,
-    "method_correlations": trust_sections.method_correlations,
-    "leave_one_out": trust_sections.leave_one_out,
+    "grades": groups.grades,
+    "clusters": groups.clusters,
+    "pillars": groups.pillars,
+    "rollup": groups.rollup,
+    "methods": trust.methods,
+    "method_correlations": trust.method_correlations,
+    "leave_one_out": trust.leave_one_out,
 }
 
 
@@ -113,7 +113,7 @@ def _alone(make: Make, run: Published, say: Language) -> list[Table]:
 
 def _model_tables(run: Published, say: Language) -> list[Table]:
     makers: list[Make] = [
-        model_sections.weights_table,
+        model.weights_table,
         spss.adequacy,
         spss.communalities,
         spss.total_variance,
@@ -122,7 +122,7 @@ def _model_tables(run: Published, say: Language) -> list[Table]:
         spss.score_coefficients,
         *[spss.correlation_matrix] * (not run.table("correlations").is_empty()),
     ]
-    return [*(make(run, say) for make in makers), *model_sections.side_tables(run, say)]
+    return [*(make(run, say) for make in makers), *model.side_tables(run, say)]
 
 
 def _each_period(

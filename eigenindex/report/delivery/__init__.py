@@ -1,0 +1,1 @@
+"""Writing files to hand in, without overwriting the work of anyone."""
