@@ -19,6 +19,7 @@ from eigenindex.results.locks import private_scratch
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.schemas.definition.loading import validated
 from eigenindex.schemas.definition.settings import Settings, fold
+from eigenindex.schemas.tables import VIEWS
 from eigenindex.sources.opening import open_table, travelling_keys
 from eigenindex.sources.source import Source
 from eigenindex.tasks import fit as fitting
@@ -109,9 +110,10 @@ class Index:
         frames = []
         for key, model in self.fitted.models.items():
             tables = model_tables(model)
-            if name not in tables:
-                raise InputError(f"There is no table '{name}'. There are {', '.join(tables)}.")
-            table = tables[name].drop("position", strict=False)
+            known = [one for one, spec in VIEWS.items() if spec.of_model and one in tables]
+            if name not in known:
+                raise InputError(f"There is no table '{name}'. There are {', '.join(known)}.")
+            table = tables[name].select(VIEWS[name].shown(tables[name].columns))
             if self.fitted.per_period:
                 table = table.select(pl.lit(key).alias(str(self.settings.period)), pl.all())
             frames.append(table)

@@ -1,7 +1,6 @@
 import pytest
 
-from eigenindex.results import store as results
-from eigenindex.results import views
+from eigenindex.results import placement, views
 from tests.support import Project
 
 
@@ -13,5 +12,5 @@ def project(tmp_path):
 @pytest.fixture
 def beside(monkeypatch):
     """Store every run as a large one is stored."""
-    monkeypatch.setattr(results, "INSIDE_MOST_BYTES", 0)
+    monkeypatch.setattr(placement, "INSIDE_MOST_BYTES", 0)
     monkeypatch.setattr(views, "COPY_IN_MOST_BYTES", 0)

@@ -52,12 +52,8 @@ def _joined(source: Source, folder: RunFolder, columns: dict[str, str], how: str
 
 
 def _write(source: Source, folder: RunFolder, part: str, query: str) -> None:
-    draft = folder.path / "draft"
-    source.connection.execute(f"COPY ({query}) TO {sql.text(draft)} (FORMAT parquet)")
+    folder.write_query(part, source.connection, query)
     source.require_unchanged()
-    for file in folder.files(part):
-        file.unlink()
-    draft.rename(folder.file(part))
 
 
 def add_peer_ranks(source: Source, folder: RunFolder, column: str) -> None:

@@ -15,7 +15,6 @@ import duckdb
 
 from eigenindex.database import sql
 from eigenindex.database.connections import (
-    DEFAULT_WAIT,
     Connection,
     Notify,
     budget,
@@ -52,15 +51,6 @@ class Edit:
     file: Path  # what is being written: `path`, or the copy that will replace it
     own_file: bool
     compact: bool = False  # set to have freed space given back
-
-    def set_aside(self, folder: str) -> None:
-        """Have the side folder of a dropped run deleted, once its readers have had their time."""
-        side_files.retire(self.connection, self.path, folder)
-
-
-def keep_beside(edit: Edit, source: Path, folder: str) -> None:
-    """Move a run's files beside the database, durably, and no more readable than it is."""
-    side_files.move_in(source, edit.path.parent / folder, edit.file, DEFAULT_WAIT)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass, fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from eigenindex.database import sql
 from eigenindex.database.connections import Connection, one
 from eigenindex.errors import InputError
 from eigenindex.model.batch import Key
@@ -67,6 +68,11 @@ def index_key(name: str) -> str:
 def slug(text: str) -> str:
     """A short stand-in for some text, safe in a file name."""
     return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
+def history_table(run: Run) -> str:
+    """The table with the scores of the runs stored inside the database that have these keys."""
+    return f"_eigenindex.{sql.name(f'{run.index_name}/history/{slug(run.key_columns)}')}"
 
 
 def read_format(connection: Connection, path: Path) -> bool | None:

@@ -1,18 +1,24 @@
 """`keep_inputs: false`: taking out of a run whatever gives away a row's values."""
 
+import shutil
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 
 import polars as pl
 
+from eigenindex.database.connections import Connection
 from eigenindex.model.findings import Findings, Notice
 from eigenindex.model.tables import notices_table
+from eigenindex.results.editing import Edit
+from eigenindex.results.placement import beside, has_file, replace_files, unpack
+from eigenindex.results.registry import Run
 from eigenindex.results.run_folder import RunFolder
+from eigenindex.schemas.tables import TABLES
 
 # An empty file that says that this has been done.
-MARK = "withheld"
+_MARK = "withheld"
 
-_PARTS = ("inputs", "dummies", "steps", "sources", "changes", "sample")
 _FIGURES = ("suspect_cell", "dominance")
 _NOTICES = ("suspect_cells", "skew")
 # The mean of fewer rows than this is as good as a row's value.
@@ -25,14 +31,28 @@ _NOTICE = Notice(
 )
 
 
-def is_withheld(file: Path) -> bool:
-    """Whether a file of a run is one that `withhold` deletes."""
-    return file.name.partition(".")[0] in _PARTS
+def reveals_inputs(connection: Connection, path: Path, run: Run) -> bool:
+    """Whether a stored run is yet to be withheld. One whose folder is missing is not."""
+    if not run.folder:
+        return not has_file(connection, run, _MARK)
+    return (path.parent / run.folder).is_dir() and not (path.parent / run.folder / _MARK).exists()
+
+
+def withhold_stored(edit: Edit, run: Run, scratch: Path) -> None:
+    """Replace the files of a stored run."""
+    if run.folder:
+        (folder := RunFolder(scratch / f"withheld-{run.run_id}")).path.mkdir()
+        for file in filterfalse(_is_withheld, beside(edit.path, run).path.iterdir()):
+            shutil.copyfile(file, folder.path / file.name)
+    else:
+        folder = unpack(edit.connection, run, scratch)
+    withhold(folder)
+    replace_files(edit, run, folder)
 
 
 def withhold(folder: RunFolder) -> None:
     """Change a run's folder in place."""
-    for file in filter(is_withheld, folder.files()):
+    for file in filter(_is_withheld, folder.files()):
         file.unlink()
     figures, notices = folder.read("diagnostics"), folder.read("notices")
     folder.write("diagnostics", figures.filter(~pl.col("statistic").is_in(_FIGURES)))
@@ -40,6 +60,10 @@ def withhold(folder: RunFolder) -> None:
         folder.write(
             "notices", pl.concat([notices_table([(None, _NOTICE)]), notices.filter(~telling)])
         )
+    if folder.has("wordings"):
+        notes = figures.filter(pl.col("statistic").is_in(_FIGURES))["note"].drop_nulls()
+        gone = [*notes, *notices.filter(telling)["message"]]
+        folder.write("wordings", folder.read("wordings").filter(~pl.col("text").is_in(gone)))
     if folder.has("clusters"):
         mean = pl.when(pl.col("rows") >= _FEWEST).then("mean")
         folder.write("clusters", folder.read("clusters").with_columns(mean=mean))
@@ -50,7 +74,12 @@ def withhold(folder: RunFolder) -> None:
     fitted = folder.model()
     models = {k: replace(m, findings=_without(m.findings)) for k, m in fitted.models.items()}
     folder.save_model(replace(fitted, models=models))
-    (folder.path / MARK).touch()
+    (folder.path / _MARK).touch()
+
+
+def _is_withheld(file: Path) -> bool:
+    table = TABLES.get(file.name.partition(".")[0])
+    return table is not None and table.reveals_inputs
 
 
 def _without(found: Findings) -> Findings:

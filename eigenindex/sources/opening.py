@@ -14,7 +14,7 @@ from eigenindex.errors import InputError
 from eigenindex.model.batch import Key
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.settings import Settings, fold
-from eigenindex.schemas.outputs import clashing_keys
+from eigenindex.schemas.tables.reserved import clashing_keys
 from eigenindex.sources.parquet import parquet_files
 from eigenindex.sources.relations import (
     SCRATCH,

@@ -23,7 +23,6 @@ from eigenindex.results.registry import Run
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.store import Past, Results, StoredRun
 from eigenindex.results.stored import to_json
-from eigenindex.results.views import require_distinct_columns
 from eigenindex.results.withholding import withhold
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.opening import open_source, require_source
@@ -241,5 +240,4 @@ def _compare(keeper: Keeper, new: Fitted, scratch: Path, found: RunFindings) -> 
     if run.rows_ranked:
         write_changes(previous, new, scratch, found.whole)
     write_model(stored.folder, fitted, found)
-    require_distinct_columns(run, stored.folder)
     return StoredRun(run, stored.folder)

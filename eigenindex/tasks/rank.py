@@ -1,31 +1,16 @@
 """Ranking scored rows within their periods."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from eigenindex.pca_ops.ranks import members, place
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.sorted_scores import PERIOD_CODE, read_scored, sorted_by_period
-from eigenindex.schemas.outputs import check_output
 from eigenindex.sources.source import Progress, in_threads
 from eigenindex.tasks.score import Scored
-
-_CHECKED = (
-    "score",
-    "rank",
-    "percentile",
-    "t2",
-    "residual",
-    "predicted",
-    "run_id",
-    "rank_low",
-    "rank_high",
-)
 
 
 def rank(
@@ -39,7 +24,7 @@ def rank(
     """Write the part `scores`. Each file is ranked against the sorted scores of all."""
     sorted_scores = sorted_by_period(scored.files, scored.counts.tolist(), scratch)
 
-    def finish(number: int) -> dict[str, NDArray[Any]]:
+    def finish(number: int) -> None:
         table = read_scored(scored.files[number])
         scores = table["score"].to_numpy()
         if PERIOD_CODE in table.column_names:
@@ -60,22 +45,15 @@ def rank(
                 table = table.add_column(place_after, name, bounds[name].to_arrow())
         table = table.append_column("run_id", pa.array(np.full(len(scores), run_id)))
         folder.write_arrow("scores", table, number)
-        columns = {name: table[name].to_numpy() for name in _CHECKED if name in table.column_names}
-        return {name: np.array([values.min(), values.max()]) for name, values in columns.items()}
 
-    def finish_and_free(number: int) -> dict[str, NDArray[Any]]:
-        found = finish(number)
+    def finish_and_free(number: int) -> None:
+        finish(number)
         scored.files[number].unlink()  # only now: Windows deletes no file that is mapped
-        return found
 
-    # Every check is a bound, and a NaN or a NULL spreads to the extremes, so they stand for all.
-    extremes = in_threads(finish_and_free, range(len(scored.files)), progress)
-    check_output("scores", pl.concat(map(pl.DataFrame, extremes), how="vertical_relaxed"))
+    in_threads(finish_and_free, range(len(scored.files)), progress)
 
 
 def no_scores(keys: pa.Schema, folder: RunFolder) -> None:
     """Write the empty `scores` and `excluded` of a run on a published matrix."""
-    number, count = pa.float64(), pa.int64()
-    columns = {"score": number, "rank": count, "percentile": number, "run_id": count}
-    folder.write_arrow("scores", pa.schema([*keys, *columns.items()]).empty_table())
-    folder.write_arrow("excluded", pa.schema([*keys, ("reason", pa.string())]).empty_table())
+    folder.write_empty("scores", keys)
+    folder.write_empty("excluded", keys)

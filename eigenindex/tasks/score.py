@@ -70,10 +70,9 @@ def score(
         folder.write("pillar_names", pl.DataFrame({"pillar": names}).with_row_index("position", 1))
     counts = np.sum([part.counts for part in parts], axis=0)
     files = [file for part in parts for file in part.files]
-    for part, columns in _SPARSE_PARTS.items():
+    for part in _SPARSE_PARTS:
         if not folder.has(part):
-            schema = pa.schema([*source.key_schema(), *columns.items()])
-            folder.write_arrow(part, schema.empty_table())
+            folder.write_empty(part, source.key_schema())
     return Scored(files, counts, sum(part.unusual for part in parts), clusters)
 
 
@@ -81,15 +80,7 @@ def _add(totals: dict[str, Spread], key: str, spread: Spread) -> None:
     totals[key] = totals[key].merge(spread) if key in totals else spread
 
 
-_SPARSE_PARTS = {
-    "excluded": {"reason": pa.string()},
-    "unusual": {
-        "t2": pa.float64(),
-        "residual": pa.float64(),
-        "reason": pa.string(),
-        "indicator": pa.string(),
-    },
-}
+_SPARSE_PARTS = ("excluded", "unusual")
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from eigenindex.report.page import document
-from eigenindex.results import store as results
-from eigenindex.results import views
+from eigenindex.results import placement, views
 from eigenindex.schemas.definition.loading import load_definition
 from eigenindex.tasks.order import Options, run_pipeline
 from eigenindex.tasks.runner import Runner
@@ -121,7 +120,7 @@ def test_mistakes_name_their_way_out(small):
 
 @pytest.mark.usefixtures("undrawn")
 def test_results_beside_the_database_are_read_after_a_move(small, tmp_path, monkeypatch):
-    monkeypatch.setattr(results, "INSIDE_MOST_BYTES", 0)
+    monkeypatch.setattr(placement, "INSIDE_MOST_BYTES", 0)
     monkeypatch.setattr(views, "COPY_IN_MOST_BYTES", 0)
     small.run()
     shutil.move(small.folder, tmp_path / "moved [1]")

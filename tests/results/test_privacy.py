@@ -7,8 +7,7 @@ import duckdb
 import pytest
 
 from eigenindex.errors import redacted
-from eigenindex.results import store as results
-from eigenindex.results import views
+from eigenindex.results import placement, store, views
 from tests.flows.harness import free_port
 from tests.support import factor_data, invoke, posix_only
 
@@ -32,7 +31,7 @@ def exposed(folder):
 
 @posix_only
 def test_one_private_file_among_several_makes_everything_private(project, monkeypatch):
-    monkeypatch.setattr(results, "INSIDE_MOST_BYTES", 0)
+    monkeypatch.setattr(placement, "INSIDE_MOST_BYTES", 0)
     for number, part in enumerate(factor_data(30, 3).iter_slices(10)):
         part.write_parquet(project.folder / f"part{number}.parquet")
     (project.folder / "part1.parquet").chmod(0o600)
@@ -72,7 +71,7 @@ def test_an_import_is_as_private_as_its_files(tmp_path):
 @pytest.mark.parametrize("output", [None, "source.duckdb"])
 def test_nothing_is_exposed_while_a_run_is_written(project, monkeypatch, output):
     project.index(factor_data(12, 3), output=output).source.chmod(0o600)
-    write, seen = results.write_views, {}
+    write, seen = store.write_views, {}
 
     def write_and_look(edit, *arguments):
         write(edit, *arguments)
@@ -80,7 +79,7 @@ def test_nothing_is_exposed_while_a_run_is_written(project, monkeypatch, output)
         assert edit.file.with_name(f"{edit.file.name}.wal").stat().st_size
         seen.update({file.name: mode(file) & 0o077 for file in project.folder.iterdir()})
 
-    monkeypatch.setattr(results, "write_views", write_and_look)
+    monkeypatch.setattr(store, "write_views", write_and_look)
     project.run()
     assert all(name.endswith((".yaml", ".lock", ".pid")) for name, bits in seen.items() if bits)
     assert not list(project.folder.glob("*.wal"))
@@ -88,7 +87,7 @@ def test_nothing_is_exposed_while_a_run_is_written(project, monkeypatch, output)
 
 @posix_only
 def test_earlier_side_files_follow_the_results_file(project, monkeypatch):
-    monkeypatch.setattr(results, "INSIDE_MOST_BYTES", 0)
+    monkeypatch.setattr(placement, "INSIDE_MOST_BYTES", 0)
     monkeypatch.setattr(views, "COPY_IN_MOST_BYTES", 0)
     project.index(factor_data(12, 3)).run()
     for wanted, options in [(0o400, []), (0o440, ["--force"])]:

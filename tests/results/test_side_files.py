@@ -6,15 +6,14 @@ import shutil
 import duckdb
 import pytest
 
-from eigenindex.results import side_files, views
-from eigenindex.results import store as results
+from eigenindex.results import placement, side_files, views
 from tests.support import ROOT, factor_data, posix_only
 
 
 @pytest.fixture
 def large(project, monkeypatch):
     """An index whose every run is stored as a large one is."""
-    monkeypatch.setattr(results, "INSIDE_MOST_BYTES", 0)
+    monkeypatch.setattr(placement, "INSIDE_MOST_BYTES", 0)
     monkeypatch.setattr(views, "COPY_IN_MOST_BYTES", 0)
     return project.index(factor_data(12, 3))
 

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import eigenindex
-from eigenindex.results import sorted_scores as ladders
+from eigenindex.results import sorted_scores
 from eigenindex.sources import scan
 from tests.support import factor_data
 
@@ -124,7 +124,7 @@ def test_more_indicators_than_rows_match_an_svd(rows, monkeypatch):
 def test_sorting_through_duckdb_gives_the_same_ranks(project, monkeypatch):
     frame = factor_data(300).with_columns(pl.exclude("id").round(0), year=pl.col("id") % 3)
     small_batches(monkeypatch, 16, 70)
-    monkeypatch.setattr(ladders, "SORT_IN_MEMORY_ROWS", 10)
+    monkeypatch.setattr(sorted_scores, "SORT_IN_MEMORY_ROWS", 10)
     project.index(frame, period="year").run()
     rows = project.sql(
         "SELECT *, rank() OVER (PARTITION BY year ORDER BY score DESC) AS r, "

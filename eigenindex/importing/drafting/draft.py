@@ -21,7 +21,7 @@ from eigenindex.model.missing_codes import written
 from eigenindex.pca_ops.arrays import Integers, Mask
 from eigenindex.pca_ops.codes import Suspect
 from eigenindex.schemas.definition.settings import Settings, fold
-from eigenindex.schemas.outputs import clashing_keys
+from eigenindex.schemas.tables.reserved import clashing_keys
 
 _MAX_EXCLUDED: float = Settings.model_fields["max_excluded"].default
 _FILL = "To fill gaps instead, set `missing` to median or pca."

@@ -4,12 +4,11 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import dropwhile
 from typing import Any, Literal
 
-import polars as pl
-
 # The keys go by these names in a part, and get the user's names and types in its view.
-KEY_FIELD = re.compile(r"k\d+|k_period")
+_KEYS = {"row": r"k\d+|k_period", "entity": r"k\d+", "period": "k_period", "model": "k_period"}
 FINITE = (-math.inf, math.inf)
 
 # Gives the columns of a part of the run at hand, and none if the run lacks that part.
@@ -64,11 +63,20 @@ class TableSpec:
         return self.columns.get(name) or self.columns.get(re.sub(r"\d+$", "#", name))
 
     @property
-    def hidden(self) -> list[str]:
-        """The columns that users do not see."""
-        return [name for name, column in self.columns.items() if column.hidden]
+    def required(self) -> dict[str, Any]:
+        """The type of each column that every run has."""
+        return {name: column.dtype for name, column in self.columns.items() if column.required}
 
-    def empty(self, keys: Mapping[str, Any]) -> pl.DataFrame:
-        """The table without rows: these keys and their types, then the required columns."""
-        own = {name: column.dtype for name, column in self.columns.items() if column.required}
-        return pl.DataFrame(schema={**keys, **own})
+    def shown(self, names: Sequence[str]) -> list[str]:
+        """The columns that users see, of these."""
+        return [name for name in names if not (name in self.columns and self.columns[name].hidden)]
+
+    def comments(self, names: Sequence[str]) -> dict[str, str]:
+        """The comments of these columns, where they have one."""
+        return {name: c.comment for name, c in self.columns.items() if c.comment and name in names}
+
+    def without_keys(self, names: Sequence[str]) -> list[str]:
+        """The columns that must be declared, of these: all but keys and the user's labels."""
+        if self.labelled:
+            names = list(dropwhile(lambda name: name not in self.columns, names))
+        return [name for name in names if not re.fullmatch(_KEYS.get(self.grain, ""), name)]

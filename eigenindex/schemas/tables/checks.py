@@ -1,0 +1,96 @@
+"""Checking a table against its pandera schema before it is stored."""
+
+import math
+
+import pandera.polars as pandera
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandera.errors import SchemaError
+
+from eigenindex.errors import EigenindexError
+from eigenindex.messages import msg
+from eigenindex.schemas.tables import TABLES
+from eigenindex.schemas.tables.spec import ColumnSpec, TableSpec
+
+_ROUNDING = 1e-6
+
+
+def check_table(part: str, rows: pa.Table) -> None:
+    """Raise unless a part of this name is declared, and these rows pass its schema.
+
+    pandera takes 2 ms a column, which would double a small run. But a column passes exactly when
+    its type, its count of NULLs and its extremes do, so only a table that fails on those goes on
+    to pandera, which decides and says where.
+    """
+    table = TABLES.get(part)
+    if table is None or table.query:
+        raise _refusal(part, msg("it is not a declared table"))
+    if table.grain in ("row", "entity") and "k0" not in rows.column_names:
+        raise _refusal(part, msg("it has no keys"))
+    own = rows.select(table.without_keys(rows.column_names))
+    types = {name: _widest(dtype) for name, dtype in pl.Schema(own.schema).items()}
+    if types.keys() >= set(table.required) and all(
+        (column := table.column(name)) and column.dtype == dtype and _admits(column, own[name])
+        for name, dtype in types.items()
+    ):
+        return
+    try:
+        pandera_schema(table).validate(pl.DataFrame(own).cast(pl.Schema(types)))
+    except SchemaError as error:
+        raise _refusal(part, str(error)) from None
+
+
+def pandera_schema(table: TableSpec) -> pandera.DataFrameSchema:
+    """The schema of a table's columns beside its keys. It allows no others."""
+    columns = {}
+    for name, column in table.columns.items():
+        checks = [pandera.Check.isin(column.values)] if column.values else []
+        if column.bounds:
+            low, high = _open_bounds(column)
+            checks.append(pandera.Check.in_range(low, high, False, False))
+        if column.bounds and column.nullable:  # where pandera would take NaN for NULL
+            checks.append(pandera.Check(_has_no_nan, name="not_nan"))
+        numbered = name.endswith("#")
+        columns[rf"^{name[:-1]}\d+$" if numbered else name] = pandera.Column(
+            column.dtype, checks, column.nullable, required=column.required, regex=numbered
+        )
+    return pandera.DataFrameSchema(columns, strict=True)
+
+
+def _has_no_nan(data: pandera.PolarsData) -> pl.LazyFrame:
+    return data.lazyframe.select(pl.col(data.key).cast(pl.Float64).is_not_nan().all())
+
+
+def _open_bounds(column: ColumnSpec) -> tuple[float, float]:
+    low, high = column.bounds or (-math.inf, math.inf)
+    return low - _ROUNDING, high + _ROUNDING
+
+
+def _widest(dtype: pl.DataType) -> pl.DataType:
+    if isinstance(dtype, pl.List | pl.Array):
+        return pl.List(_widest(dtype.inner))  # type: ignore[arg-type]
+    return pl.Int64() if dtype.is_integer() else pl.Float64() if dtype.is_float() else dtype
+
+
+def _admits(column: ColumnSpec, values: pa.ChunkedArray) -> bool:
+    if values.null_count and not column.nullable:
+        return False
+    if column.values:
+        return set(pc.unique(values).to_pylist()) <= set(column.values)
+    if not column.bounds:
+        return True
+    # NumPy's extremes, unlike Arrow's, are NaN if any value is.
+    chunks = [chunk.drop_null().to_numpy() for chunk in values.chunks]
+    low, high = _open_bounds(column)
+    return all(low < chunk.min() and chunk.max() < high for chunk in chunks if len(chunk))
+
+
+def _refusal(part: str, why: str) -> EigenindexError:
+    return EigenindexError(
+        msg(
+            "The computed {table} failed their check, so nothing was published: {why}",
+            table=part,
+            why=why,
+        )
+    )

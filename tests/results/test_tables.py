@@ -1,0 +1,170 @@
+"""Every stored table against its declaration."""
+
+import math
+
+import duckdb
+import numpy as np
+import polars as pl
+import pytest
+
+from eigenindex.errors import EigenindexError
+from eigenindex.results import placement
+from eigenindex.results.run_folder import RunFolder
+from eigenindex.results.withholding import withhold
+from eigenindex.schemas.tables import TABLES, VIEWS
+from eigenindex.schemas.tables.checks import pandera_schema
+from tests.support import Project, factor_data
+
+UNWRITTEN = pytest.mark.xfail(reason="declared ahead of its producer", strict=True)
+PARTS = [
+    pytest.param(name, marks=[UNWRITTEN] if name == "wordings" else [])
+    for name, table in TABLES.items()
+    if not table.query
+]
+REFUSAL = "failed their check, so nothing was published"
+
+
+@pytest.fixture(scope="module")
+def everything(tmp_path_factory):
+    """A project that has run a definition with every option."""
+    base = factor_data(60, 7).with_columns(
+        zone=pl.format("z{}", pl.col("id") % 4), size=1.0 + pl.col("id") % 3, k=pl.col("id") % 3
+    )
+    noise = np.random.default_rng(1).normal(0, 0.1, (3, 60))
+    years = [
+        base.with_columns(pl.col(*"abcdefg") + pl.Series(moved), year=year)
+        for year, moved in enumerate(noise, 2020)
+    ]
+    odd, empty = pl.col("id") == 7, pl.col("id") == 8
+    frame = pl.concat(years).with_columns(a=pl.col("a") + 9 * odd)
+    frame = frame.with_columns(pl.when(~empty).then(pl.col(*"abcde")))
+    project = Project(tmp_path_factory.mktemp("everything")).index(
+        frame,
+        period="year",
+        indicators=dict.fromkeys("abcd", "higher") | {"e": {"winsorize": 0.05}, "k": "categorical"},
+        pillars={"p": ["a", "b"], "q": ["c", "d", "e", "k"]},
+        missing="median",
+        score_scale="percent",
+        grades={"quantiles": 3, "weight": "size"},
+        clusters={"method": "kmeans", "count": 2},
+        supplementary=["f"],
+        regress="g",
+        peer_group="zone",
+        rollup={"by": "zone", "weight": "size"},
+        intervals=True,
+        sensitivity=True,
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(placement, "INSIDE_MOST_BYTES", 0)
+        project.run()
+    return project
+
+
+@pytest.fixture
+def stored(everything):
+    return RunFolder(everything.folder / everything.value("SELECT folder FROM _eigenindex.runs"))
+
+
+def with_last(rows, name, value):
+    last = pl.int_range(pl.len()) == pl.len() - 1
+    spoilt = pl.when(last).then(pl.lit(value, rows.schema[name])).otherwise(pl.col(name))
+    return rows.with_columns(spoilt.alias(name))
+
+
+def corruptions(table, rows):
+    """The name of a column, and the rows with one fault in it."""
+    yield "stray", rows.with_columns(stray=1)
+    for name in table.without_keys(rows.columns):
+        column = table.column(name)
+        yield name, rows.with_columns(pl.date(2020, 1, 1).alias(name))
+        if column.required and not table.labelled:
+            yield name, rows.drop(name)
+        wrong = [] if column.nullable else [None]
+        if column.values:
+            wrong.append("unheard of")
+        if column.bounds:
+            low, high = column.bounds
+            wrong += [value for value in (low - 1, high + 1) if math.isfinite(value)]
+            wrong += [math.nan, math.inf, -math.inf] if column.dtype == pl.Float64 else []
+        for value in wrong:
+            yield name, with_last(rows, name, value)
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_each_table_is_produced_and_refused_once_corrupted(stored, tmp_path, part):
+    assert stored.has(part), "declared, but no run writes it"
+    table, rows, folder = TABLES[part], stored.read(part), RunFolder(tmp_path)
+    assert len(rows)
+    for name, corrupted in corruptions(table, rows):
+        with pytest.raises(EigenindexError, match=f"(?s){REFUSAL}.*{name}"):
+            folder.write(part, corrupted)
+    assert not folder.has(part)
+    folder.write(part, rows)
+    assert folder.read(part).equals(rows)
+
+
+@pytest.mark.parametrize("view", [name for name, table in VIEWS.items() if not table.labelled])
+def test_each_view_has_its_declared_columns_and_comments(everything, view):
+    table = VIEWS[view]
+    rows = everything.sql(f"FROM x_{view}")
+    keys = {"row": ["id", "year"], "entity": ["id"], "period": ["year"]}.get(table.grain, [])
+    assert rows.columns[: len(keys)] == keys
+    own = rows.drop(keys).with_columns(pl.selectors.integer().cast(pl.Int64))
+    own = own.with_columns(pl.selectors.by_name("previous_period", require_all=False).cast(str))
+    hidden = [name for name, column in table.columns.items() if column.hidden]
+    pandera_schema(table).remove_columns(hidden).validate(own)
+    named = [name for name in own.columns if name in table.columns]
+    assert named == [name for name in table.columns if name in named]
+    comments = everything.sql(
+        "SELECT column_name, comment FROM duckdb_columns() "
+        f"WHERE table_name = 'x_{view}' AND comment IS NOT NULL"
+    )
+    assert dict(comments.rows()) == table.comments(own.columns)
+
+
+def by_arrow(folder, part, rows):
+    folder.write_arrow(part, rows.to_arrow())
+
+
+def by_batches(folder, part, rows):
+    table = rows.to_arrow()
+    with folder.writer(part, table.schema) as writer:
+        for batch in table.to_batches(50):
+            writer.write_batch(batch)
+
+
+def by_query(folder, part, rows):
+    with duckdb.connect() as connection:
+        connection.register("given", rows.to_arrow())
+        folder.write_query(part, connection, "FROM given")
+
+
+@pytest.mark.parametrize("write", [RunFolder.write, by_arrow, by_batches, by_query])
+def test_no_way_of_writing_skips_the_check(stored, tmp_path, write):
+    rows, folder = stored.read("scores"), RunFolder(tmp_path)
+    for part, corrupted in [
+        ("scores", with_last(rows, "score", math.nan)),
+        ("scores", with_last(rows, "grade", None)),
+        ("scores", rows.with_columns(stray=1)),
+        ("scores", rows.drop("k0")),
+        ("scorer", pl.DataFrame({"k0": [1], "sql": ["FROM t"]})),
+        ("undeclared", rows),
+        ("contributions", rows),
+    ]:
+        with pytest.raises(EigenindexError, match=REFUSAL):
+            write(folder, part, corrupted)
+    write(folder, "scores", rows)
+    assert folder.read("scores").equals(rows)
+
+
+def test_withholding_deletes_what_reveals_inputs(stored, tmp_path):
+    for file in stored.path.iterdir():
+        (tmp_path / file.name).write_bytes(file.read_bytes())
+    folder = RunFolder(tmp_path)
+    notice = {"level": "warning", "kind": "suspect_cells", "period": "1", "message": "a is 4711"}
+    folder.write("notices", pl.DataFrame([notice | {"facts": "{}"}]))
+    folder.write("wordings", pl.DataFrame({"text": ["a is 4711", "other"], "message": "{}"}))
+    withhold(folder)
+    gone = {"inputs", "dummies", "steps", "sources", "changes", "sample"}
+    assert stored.parts() - folder.parts() == gone
+    assert folder.read("wordings")["text"].to_list() == ["other"]
