@@ -6,18 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from eigenindex.errors import InputError
-from eigenindex.schemas.definition.sections import SourceSettings
-from eigenindex.sources.parquet import parquet_files
-
-
-def source_files(source: SourceSettings) -> list[Path]:
-    """The files of a source that are there now."""
-    with suppress(InputError):
-        files = parquet_files(source.parquet) if source.parquet else [Path(str(source.database))]
-        return [file for file in files if file.exists()]
-    return []
-
 
 def narrow(target: Path, origins: Iterable[Path]) -> None:
     """Take a new file's permissions from all who cannot read every file that it comes from."""

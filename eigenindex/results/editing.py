@@ -32,11 +32,11 @@ from eigenindex.results.access import (
     make_read_only,
     narrow,
     private_log,
-    source_files,
 )
 from eigenindex.results.locks import hidden, queue, work_folder
 from eigenindex.results.registry import create_registry, read_format
 from eigenindex.schemas.definition import Definition
+from eigenindex.sources.connectors import connector
 
 # Each of some thirty small tables takes a block. At the default size that is 8 MB of padding.
 _BLOCK_SIZE = 16_384
@@ -133,7 +133,7 @@ def _replacing(
             copy_access(path, draft)
         with closing(connect(draft, read_only=False, block_size=_BLOCK_SIZE)) as connection:
             if not path.exists():  # results hold a copy of the inputs
-                narrow(draft, source_files(definition.source))
+                narrow(draft, connector(definition).files())
             edit = Edit(connection, path, draft, own_file=True)
             yield edit
             connection.execute("CHECKPOINT")

@@ -5,31 +5,64 @@ from dataclasses import replace
 
 from eigenindex.database import sql
 from eigenindex.database.columns import Column, match_names
-from eigenindex.database.connections import Connection
+from eigenindex.database.connections import Connection, budget
 from eigenindex.errors import InputError
-from eigenindex.messages import listed
+from eigenindex.messages import Message, listed, msg, quoted
 from eigenindex.model.batch import row_label
-from eigenindex.sources.relations import Relation, snapshot
+from eigenindex.schemas.definition.sections import Long
+from eigenindex.schemas.definition.settings import Settings, fold
+from eigenindex.sources.relations import (
+    Relation,
+    copied,
+    required_columns,
+    snapshot,
+    wanted_columns,
+)
+from eigenindex.sources.spellings import spelling_problems
 
 
 def widen(
+    connection: Connection,
+    relation: Relation,
+    settings: Settings,
+    long: Long,
+    place: Message,
+    problems: list[str],
+) -> Relation:
+    """A scratch table with a row per entity and period, from one with a row per value."""
+    # A side column may be a column of the table, or one more series.
+    columns = {fold(name) for name in relation.columns}
+    others = [name for name in wanted_columns(settings) if name not in settings.indicators]
+    labels = [*settings.keys, *settings.label_columns()]
+    by = [name for name in others if name in labels or fold(name) in columns]
+    needed = [*by, long.indicator, long.value]
+    found = required_columns(relation, needed, needed, place, problems)
+    relation = copied(connection, relation, set(found.values()))
+    *keys, series, value = (relation.columns[found[name]] for name in needed)
+    count = len(settings.keys)
+    groups = [*keys[count:], series]
+    if misspelt := spelling_problems(connection, relation.sql, keys[:count], groups, place):
+        raise InputError(*problems, *misspelt)
+    wanted = [name for name in wanted_columns(settings) if name not in by]
+    budget(connection, len(wanted))
+    return _pivot(connection, relation.sql, keys, series, value, wanted, place)
+
+
+def _pivot(
     connection: Connection,
     table: str,
     by: Sequence[Column],
     series: Column,
     value: Column,
     wanted: Sequence[str],
-    place: str,
+    place: Message,
 ) -> Relation:
     """One row for each value of the `by` columns, with a column for each `wanted` series."""
     label = f"CAST({series.ref} AS VARCHAR)"
     present = connection.sql(f"SELECT DISTINCT {label} FROM {table} WHERE {label} IS NOT NULL")
-    found, problems = match_names(
-        wanted,
-        sorted(row[0] for row in present.fetchall()),
-        "series",
-        f"'{series.name}' of {place}",
-    )
+    where = msg("'{name}' of {place}", name=series.name, place=place)
+    labels = sorted(row[0] for row in present.fetchall())
+    found, problems = match_names(wanted, labels, msg("series"), where)
     names = list(dict.fromkeys(found.values()))
     code = f"list_position([{', '.join(map(sql.text, names))}]::VARCHAR[], {label})"
     keys = ", ".join(column.ref for column in by)
@@ -38,22 +71,26 @@ def widen(
         f"GROUP BY {keys}, {label} HAVING count(*) > 1 ORDER BY ALL LIMIT 8"
     ).fetchall()
     if twice:
-        shown = listed((f"'{row_label(row[:-1])}'" for row in twice), total=twice[0][-1])
+        shown = listed((quoted([row_label(row[:-1])]) for row in twice), total=twice[0][-1])
         problems.append(
-            f"More than one row of {place} gives the value of {shown}. Remove the duplicates, "
-            "or add the column that tells them apart to `entity` or `period`."
+            msg(
+                "More than one row of {place} gives the value of {shown}. Remove the duplicates, "
+                "or add the column that tells them apart to `entity` or `period`.",
+                place=place,
+                shown=shown,
+            )
         )
     if problems:
         raise InputError(*problems)
     codes = ", ".join(f"{number} AS v{number}" for number in range(1, len(names) + 1))
-    wide = snapshot(
+    columns = {name: Column(name, value.type, f"v{n}") for n, name in enumerate(names, 1)}
+    return snapshot(
         connection,
         "wide",
         f"PIVOT (SELECT {keys}, {code} AS code, {value.ref} AS cell FROM {table}) "
         f"ON code IN ({codes}) USING first(cell) GROUP BY {keys}",
+        columns | {column.name: column for column in by},
     )
-    columns = {name: Column(name, value.type, f"v{n}") for n, name in enumerate(names, 1)}
-    return Relation(wide, columns | {column.name: column for column in by}, is_table=True)
 
 
 def carry_forward(
@@ -84,6 +121,6 @@ def carry_forward(
         f"SELECT {', '.join(select)} FROM {relation.sql} WINDOW recent AS ("
         f"PARTITION BY {', '.join(key.ref for key in keys[:-1])} ORDER BY {step} "
         f"RANGE BETWEEN {max_age} PRECEDING AND CURRENT ROW)",
+        columns,
     )
-    marks = tuple(f"m{number}" for number in range(len(indicators)))
-    return Relation(table, columns, is_table=True), marks
+    return table, tuple(f"m{number}" for number in range(len(indicators)))

@@ -1,20 +1,20 @@
 """Finding in a relation all that the settings name, and laying out how it is scanned."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from eigenindex.database import sql
-from eigenindex.database.columns import Column, category, match_names, without_codes
+from eigenindex.database.columns import Column, category, without_codes
 from eigenindex.database.connections import Connection, budget, one
 from eigenindex.errors import InputError
-from eigenindex.messages import counted, listed, quoted
+from eigenindex.messages import Message, counted, joined, listed, msg, quoted
 from eigenindex.model.batch import PERIOD, Key, Layout
 from eigenindex.model.periods import in_time_order
 from eigenindex.schemas.definition.settings import Settings, fold, repeated
-from eigenindex.sources.parquet import require_one_table
+from eigenindex.sources.connectors.protocol import Connector
 from eigenindex.sources.relations import Relation
 from eigenindex.sources.reshaping import carry_forward
-from eigenindex.sources.scan import Scan
+from eigenindex.sources.scan import Scan, partitioned
 from eigenindex.sources.source import Source
 from eigenindex.sources.spellings import spelling_problems, two_spellings
 
@@ -22,62 +22,48 @@ MOST_CATEGORIES = 200
 MOST_PERIODS = 10_000
 
 
-def wanted_columns(settings: Settings) -> list[str]:
-    """Every column that the settings name."""
-    others = [*settings.side_columns(), *settings.label_columns()]
-    return list(dict.fromkeys([*settings.keys, *settings.indicators, *others]))
-
-
-def required_columns(
-    relation: Relation,
-    wanted: Sequence[str],
-    essential: Sequence[str],
-    place: str,
-    problems: list[str],
-) -> dict[str, str]:
-    """Match columns, adding to `problems`. Without the essential ones nothing can go on."""
-    found, absent = match_names(wanted, relation.columns, "column", place)
-    # A scratch copy is matched again, and has fewer columns to suggest.
-    known = {problem.split(place)[0] for problem in problems}
-    problems += [problem for problem in absent if problem.split(place)[0] not in known]
-    if any(name not in found for name in essential):
-        raise InputError(*problems)
-    return found
-
-
 def resolve(
     connection: Connection,
+    connector: Connector,
     relation: Relation,
+    found: dict[str, str],
     settings: Settings,
-    place: str,
     order: Sequence[str] | None,
     problems: list[str],
-    reopen: Callable[[Connection], None],
 ) -> Source:
-    """A source over a table or files. Faults that leave other columns usable join `problems`."""
-    found = required_columns(relation, wanted_columns(settings), settings.keys, place, problems)
+    """A source over a relation that can be split, in which the settings' columns were `found`.
+
+    Faults that leave other columns usable join `problems`.
+    """
+    place = connector.describe()
     if twice := repeated(found[n] for n in [*settings.keys, *settings.indicators] if n in found):
-        raise InputError(*problems, f"The definition names column {quoted(twice)} twice. Keep one.")
+        raise InputError(
+            *problems,
+            msg("The definition names column {names} twice. Keep one.", names=quoted(twice)),
+        )
     columns = {name: relation.columns[actual] for name, actual in found.items()}
     categorical = {name for name, one in settings.indicators.items() if one.categorical}
     for name in dict.fromkeys([*settings.indicators, *settings.side_columns()]):
         if name in columns and name not in categorical and not columns[name].can_be_number:
             problems.append(
-                f"Column '{name}' holds {columns.pop(name).type}, not numbers. Remove it, or "
-                "turn it into a number in a `query`."
+                msg(
+                    "Column '{name}' holds {type}, not numbers. Remove it, or turn it into a "
+                    "number in a `query`.",
+                    name=name,
+                    type=columns.pop(name).type,
+                )
             )
     indicators = tuple(name for name in order or settings.indicators if name in columns)
     side = tuple(name for name in settings.side_columns() if name in columns)
     keys = tuple(columns[name] for name in settings.keys)
     budget(connection, len(columns))
-    if relation.files:
-        require_one_table(connection, relation.files, found.values())
+    relation.require_columns(connection, found.values())
     groups = [
         columns[name] for name in [*settings.label_columns(), *categorical] if name in columns
     ]
     if misspelt := spelling_problems(connection, relation.sql, keys, groups, place):
         raise InputError(*problems, *misspelt)
-    partitions = relation.partitions(connection, list(dict.fromkeys(columns.values())))
+    partitions = partitioned(connection, relation, list(dict.fromkeys(columns.values())))
     for name in {*indicators, *side}:
         ref = without_codes(columns[name].ref, settings.codes_of(name) or ())
         columns[name] = replace(columns[name], ref=ref)
@@ -85,7 +71,9 @@ def resolve(
 
     periods, ordered = {"": one(connection, f"SELECT count(*) FROM {relation.sql}")}, True
     if not periods[""]:
-        problems.append(f"There are no rows in {place}. Load the data, or correct the source.")
+        problems.append(
+            msg("There are no rows in {place}. Load the data, or correct the source.", place=place)
+        )
     if not periods[""] or not indicators:
         raise InputError(*problems)
     if settings.period:
@@ -93,13 +81,15 @@ def resolve(
     carried: tuple[str, ...] = ()
     if settings.missing == "carry_forward":
         if not ordered:
-            raise InputError(*problems, f"`carry_forward` needs an order. {unordered(periods)}")
+            raise InputError(
+                *problems, joined(msg("`carry_forward` needs an order."), unordered(periods))
+            )
         filled = [columns[name] for name in indicators]
         relation, carried = carry_forward(
             connection, relation, keys, list(periods), filled, settings.max_age
         )
         columns = {name: relation.columns[column.name] for name, column in columns.items()}
-        partitions = relation.partitions(connection)
+        partitions = partitioned(connection, relation, ())
 
     levels = {
         name: _levels(connection, relation, name, columns[name], problems)
@@ -110,7 +100,8 @@ def resolve(
         _code(columns[name], levels[name]) if name in levels else columns[name].as_number()
         for name in [*indicators, *side]
     ]
-    fields = [f"k{n}" for n in range(len(settings.entity))] + [PERIOD] * bool(settings.period)
+    fields = [f"k{n}" for n in range(len(settings.entity))]
+    fields += [PERIOD] if settings.period else []
     layout = Layout(
         tuple(Key(field, key.name, key.type) for field, key in zip(fields, keys, strict=True)),
         indicators,
@@ -123,20 +114,30 @@ def resolve(
     scan = Scan(layout, tuple(key.as_key() for key in keys), tuple(values), carried, labels)
     counts = tuple(periods.values())
     return Source(
-        connection, place, relation.sql, columns, keys, scan, partitions, counts, problems, reopen
+        connection,
+        place,
+        relation.sql,
+        columns,
+        keys,
+        scan,
+        partitions,
+        counts,
+        problems,
+        connector.reopen,
     )
 
 
-def unordered(periods: Sequence[str] | dict[str, int]) -> str:
+def unordered(periods: Sequence[str] | dict[str, int]) -> Message:
     """Why some periods have no order, and what to do."""
-    return (
-        f"The order of the periods {quoted(periods, 4)} cannot be told from their text. Make "
-        "them numbers, dates, or text that starts with the year, such as 2020Q1."
+    return msg(
+        "The order of the periods {periods} cannot be told from their text. Make them numbers, "
+        "dates, or text that starts with the year, such as 2020Q1.",
+        periods=quoted(periods, 4),
     )
 
 
 def _periods(
-    connection: Connection, relation: Relation, period: Column, place: str, problems: list[str]
+    connection: Connection, relation: Relation, period: Column, place: Message, problems: list[str]
 ) -> tuple[dict[str, int], bool]:
     """The rows in each period, and whether the periods are in order of time."""
     rows = connection.sql(
@@ -145,11 +146,14 @@ def _periods(
         f"LIMIT {MOST_PERIODS + 1}"
     ).fetchall()
     if not 0 < len(rows) <= MOST_PERIODS:
-        raise InputError(
-            *problems,
-            f"The period column '{period.name}' has {'too many' if rows else 'no'} values; it may "
-            f"have from 1 to {MOST_PERIODS:,}. Name a column such as the year.",
+        problem = msg(
+            "The period column '{name}' has {amount}; it may have from 1 to {most:,}. Name a "
+            "column such as the year.",
+            name=period.name,
+            amount=msg("too many values") if rows else msg("no values"),
+            most=MOST_PERIODS,
         )
+        raise InputError(*problems, problem)
     counts = dict(rows)
     folded = {fold(label): label for label in counts}
     if pairs := [(label, other) for label in counts if (other := folded[fold(label)]) != label]:
@@ -168,8 +172,13 @@ def _levels(
     levels = tuple(sorted(row[0] for row in rows))
     if len(levels) > MOST_CATEGORIES:
         problems.append(
-            f"'{name}' has over {counted(MOST_CATEGORIES, 'value')} ({listed(levels, 3, 0)}, …), "
-            "too many for categories. Group them, or remove it."
+            msg(
+                "'{name}' has over {values} ({examples}, …), too many for categories. Group them, "
+                "or remove it.",
+                name=name,
+                values=counted(MOST_CATEGORIES, "value"),
+                examples=listed(levels, 3, 0),
+            )
         )
     return levels
 

@@ -1,7 +1,7 @@
 """Reading a partition of the source as batches of arrays."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -9,9 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from eigenindex.database.columns import Column
 from eigenindex.database.connections import Connection
 from eigenindex.model.batch import Batch, Layout
 from eigenindex.pca_ops.checksum import checksum
+from eigenindex.sources.relations import Relation
 
 T = TypeVar("T")
 Job = Callable[[Iterator[Batch], int], T]
@@ -118,6 +120,21 @@ class Scan:
 def batch_rows(width: int) -> int:
     """The rows in a batch of this many columns: whole DuckDB vectors of 2,048."""
     return min(max(BATCH_CELLS // width // 2048, 2 if width > WIDE else 1), 16) * 2048
+
+
+def partitioned(
+    connection: Connection, relation: Relation, wanted: Sequence[Column]
+) -> list[Partition]:
+    """Stretches of a relation's pieces, with the wanted columns, that hold each row once."""
+    parts: list[Partition] = []
+    number = relation.row_number
+    for piece, size in relation.pieces(connection, wanted):
+        for start, stop in stretches(size):
+            some = f"{piece} WHERE {number} >= {start} AND {number} < {stop}"
+            parts.append(
+                Partition(len(parts), some if stop - start < size else piece, stop - start)
+            )
+    return parts
 
 
 def stretches(rows: int) -> list[tuple[int, int]]:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -12,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from eigenindex.database.columns import Column
 from eigenindex.database.connections import Connection, budget, threads
 from eigenindex.errors import EigenindexError
+from eigenindex.messages import Message, msg
 from eigenindex.model.batch import Batch, Layout, row_label
 from eigenindex.sources.remote import Remote
 from eigenindex.sources.scan import WIDE, Job, Partition, Scan, Scanned
@@ -43,7 +43,7 @@ class Examples:
     """How many there are of something, and the first few."""
 
     count: int
-    first: list[str]
+    first: Sequence[str]
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Source:
     """One consistent view of the rows to rank."""
 
     connection: Connection
-    place: str  # the source as messages name it
+    place: Message  # the source as messages name it
     relation: str
     columns: dict[str, Column]  # by their names in the definition
     key_columns: tuple[Column, ...]
@@ -170,7 +170,10 @@ class Source:
             f"SELECT *, count(*) OVER () FROM (SELECT {keys}, count(*) AS n FROM {self.relation} "
             f"WHERE NOT ({blank}) GROUP BY {keys} HAVING n > 1) ORDER BY ALL LIMIT {_EXAMPLES}"
         ).fetchall()
-        first = [f"'{row_label(row[:-2])}' ({row[-2]:,} rows)" for row in rows]
+        first = [
+            msg("'{name}' ({count:,} rows)", name=row_label(row[:-2]), count=row[-2])
+            for row in rows
+        ]
         return Examples(rows[0][-1] if rows else 0, first)
 
     def not_numbers(self, name: str) -> Examples:
@@ -180,7 +183,9 @@ class Source:
             f"SELECT {', '.join(self.scan.keys)}, left({column.as_text()}, 40), count(*) OVER () "
             f"FROM {self.relation} WHERE isinf({column.as_number()}) ORDER BY ALL LIMIT {_EXAMPLES}"
         ).fetchall()
-        first = [f"'{row_label(row[:-2])}' has '{row[-2]}'" for row in rows]
+        first = [
+            msg("'{name}' has '{cell}'", name=row_label(row[:-2]), cell=row[-2]) for row in rows
+        ]
         return Examples(rows[0][-1] if rows else 0, first)
 
     def close(self) -> None:
@@ -188,22 +193,12 @@ class Source:
         self.connection.close()
 
 
-def changed_meanwhile(place: str) -> EigenindexError:
+def changed_meanwhile(place: Message) -> EigenindexError:
     """The error for files that changed during a run."""
     return EigenindexError(
-        f"The source, {place}, changed while it was being read, so nothing was published. "
-        "Run again once it has been written in full."
+        msg(
+            "The source, {place}, changed while it was being read, so nothing was published. Run "
+            "again once it has been written in full.",
+            place=place,
+        )
     )
-
-
-def file_watch(files: Callable[[], Sequence[Path]]) -> Callable[[], bool]:
-    """A test of whether some files still have the names, sizes and times that they have now."""
-
-    def state() -> list[tuple[Path, int, int]] | None:
-        try:
-            return [(file, (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files()]
-        except (OSError, EigenindexError):
-            return None
-
-    first = state()
-    return lambda: state() == first

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from eigenindex.database import sql
 from eigenindex.database.columns import Column
 from eigenindex.database.connections import Connection, one
-from eigenindex.messages import listed
+from eigenindex.messages import Message, listed, msg
 
 # A collation that makes any two texts equal makes two of these equal.
 _PROBES = ", ".join(map(sql.text, ["a", "A", "\u00e1", "a\u0301"]))
@@ -17,8 +17,8 @@ def spelling_problems(
     relation: str,
     keys: Iterable[Column],
     groups: Iterable[Column],
-    place: str,
-) -> list[str]:
+    place: Message,
+) -> list[Message]:
     """Values that differ only by outer spaces, or only in ways that their collation ignores.
 
     Outer spaces are no fault in `groups`, which are always read without them.
@@ -41,13 +41,17 @@ def spelling_problems(
     return problems
 
 
-def two_spellings(column: Column, place: str, pairs: list[tuple[str, str]], total: int) -> str:
+def two_spellings(
+    column: Column, place: Message, pairs: list[tuple[str, str]], total: int
+) -> Message:
     """The problem of a column with these pairs of spellings."""
-    shown = listed((f"'{first}' beside '{second}'" for first, second in pairs), total=total)
-    return (
-        f"'{column.name}' of {place} has values that differ only by outer spaces, letter case or "
-        f"accents: {shown}. Write each in one way, in the table or with trim() or upper() in a "
-        "`query`."
+    shown = listed((msg("'{one}' beside '{other}'", one=a, other=b) for a, b in pairs), total=total)
+    return msg(
+        "'{name}' of {place} has values that differ only by outer spaces, letter case or accents: "
+        "{shown}. Write each in one way, in the table or with trim() or upper() in a `query`.",
+        name=column.name,
+        place=place,
+        shown=shown,
     )
 
 

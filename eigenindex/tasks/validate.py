@@ -163,7 +163,7 @@ def _value_problems(source: Source, settings: Settings, survey: Survey) -> list[
         fault, way_out = _wording(check, column_rules[j])
         if check == "finite" and source.columns[names[j]].is_text:
             text = source.not_numbers(names[j])
-            count, examples, fault = text.count, text.first, "holds text that is not a number"
+            count, examples, fault = text.count, [*text.first], "holds text that is not a number"
             way_out += " If its values are categories, mark it `categorical`."
         problems.append(
             f"'{names[j]}' {fault} in {about}{counted(count, 'row')}: "

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import eigenindex
 from eigenindex.model.periods import in_time_order
-from eigenindex.sources import relations
+from eigenindex.sources import scan
 from tests.support import COMMAND, factor_data, plain_environment
 from tests.tasks.test_time import panel
 
@@ -66,7 +66,7 @@ def test_a_column_named_file_row_number_drops_no_row(project, monkeypatch):
 
 
 def test_a_row_that_is_neither_ranked_nor_excluded_stops_the_run(project, monkeypatch):
-    monkeypatch.setattr(relations, "stretches", lambda rows: [(1, rows)])
+    monkeypatch.setattr(scan, "stretches", lambda rows: [(1, rows)])
     error = project.index(factor_data()).run(code=1).err
     assert "has 60 rows, but 59 were ranked and 0 listed as excluded" in error
 
@@ -170,7 +170,7 @@ def test_output_that_cannot_show_a_name(project):
     for arguments in (["import", "t.csv"], ["run", "index.yaml"]):
         environment = plain_environment() | {"PYTHONIOENCODING": "cp1252"}
         done = subprocess.run(
-            [COMMAND, *arguments], cwd=project.folder, env=environment, capture_output=True
+            [*COMMAND, *arguments], cwd=project.folder, env=environment, capture_output=True
         )
         assert (done.returncode, done.stderr) == (0, b"")
         assert b"\\u5317" in done.stdout

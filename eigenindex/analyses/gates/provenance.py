@@ -1,22 +1,20 @@
 """Judging where the data comes from: another source, or a run that was rolled back."""
 
 import json
-import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from eigenindex.analyses.gates.reasons import Reason
 from eigenindex.analyses.gates.snapshot import Snapshot, rounding
-from eigenindex.errors import redacted
 from eigenindex.messages import listed, quoted
 from eigenindex.results.lineage import Rejection
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.store import StoredRun
 from eigenindex.schemas.definition import Definition
-from eigenindex.schemas.definition.settings import fold
+from eigenindex.schemas.definition.sections import SourceSettings
+from eigenindex.sources.connectors import connector
 
 
 def novelties(rejected: RunFolder, restored: RunFolder) -> str:
@@ -97,12 +95,10 @@ def origin(definition: Definition, stored: str | None = None) -> pl.DataFrame:
 
     `stored` is the definition of an early run, which is taken to have been in the same folder.
     """
-    source = (json.loads(stored) if stored else definition.written())["source"]
-    file = (definition.path.parent / (source.get("database") or source["parquet"])).resolve()
-    results, ways = definition.results, [str(file)]
-    if file.anchor == results.anchor:
-        ways.append("" if file == results else Path(os.path.relpath(file, results)).as_posix())
-    table = fold(source.get("table") or "").removeprefix("main.")
-    query = " ".join(redacted(source.get("query") or "").split())
-    what = f"table '{source['table']}' of " if table else f'"{query[:300]}" on ' * bool(query)
-    return pl.DataFrame({"file": ways, "part": table or query, "text": f"{what}'{file}'"})
+    if stored:
+        source = SourceSettings.model_validate(
+            json.loads(stored)["source"], context={"folder": definition.path.parent}
+        )
+        definition = definition.model_copy(update={"source": source})
+    found = connector(definition).origin()
+    return pl.DataFrame({"file": found.addresses, "part": found.part, "text": str(found.text)})

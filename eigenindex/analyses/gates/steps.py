@@ -74,7 +74,7 @@ class Step:
     @cached_property
     def churn(self) -> float:
         """The chance that an entity left, other than with its whole group, kept within reason."""
-        return float(np.clip(np.nan_to_num(1 - self._matched[2], nan=1.0), 0.05, 1 / np.e))
+        return float(np.clip(np.nan_to_num(1 - self._matched[2], nan=1.0), 0.05, np.exp(-1)))
 
     @cached_property
     def lost_groups(self) -> list[tuple[str, str, int]]:

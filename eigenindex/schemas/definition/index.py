@@ -13,6 +13,7 @@ from eigenindex.errors import redacted
 from eigenindex.messages import listed
 from eigenindex.schemas.definition.groupings import Rollup
 from eigenindex.schemas.definition.sections import (
+    SOURCE_KINDS,
     Dask,
     FilePath,
     Gates,
@@ -178,6 +179,6 @@ class Definition(Settings):
     def digest(self) -> str:
         """A hash of what decides the published tables. Moving the files does not change it."""
         left_out: dict[str, Any] = dict.fromkeys(_OPERATIONAL, True)
-        left_out["source"] = {"database", "parquet"}
+        left_out["source"] = set(SOURCE_KINDS)
         plain = self.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
         return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()

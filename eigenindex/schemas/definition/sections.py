@@ -24,6 +24,9 @@ from eigenindex.schemas.definition.cron import plain_cron
 # The direction that a draft gives an indicator of which the user has said nothing.
 UNSET = "unset"
 
+# The keys of `source` that say where the data is. Each has a connector.
+SOURCE_KINDS = ("database", "parquet")
+
 BACKSLASHES = (
     "In double quotes a backslash starts an escape, so write a Windows path in single quotes, "
     "as in 'D:\\data\\regions.duckdb', or with forward slashes"
@@ -97,12 +100,12 @@ class SourceSettings(StrictModel):
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:
-        if self.parquet:
-            if self.database or self.table or self.query:
-                raise ValueError("`parquet` takes the place of `database`, `table` and `query`")
-        elif not self.database:
+        given = [key for key in SOURCE_KINDS if getattr(self, key)]
+        if not given:
             raise ValueError("give a `database` with a `table` or a `query`, or give `parquet`")
-        elif bool(self.table) == bool(self.query):
+        if given[-1] != "database" and (given[1:] or self.table or self.query):
+            raise ValueError(f"`{given[-1]}` takes the place of `database`, `table` and `query`")
+        if self.database and bool(self.table) == bool(self.query):
             raise ValueError("give either a `table` or a `query`")
         if self.rows and not self.holds:
             raise ValueError("`rows` goes with `holds`; remove it")
@@ -110,11 +113,15 @@ class SourceSettings(StrictModel):
             raise ValueError("a matrix (`holds`) cannot be `long`; remove one of them")
         return self
 
-    def describe(self) -> str:
-        """The source as messages name it."""
-        if self.parquet:
-            return f"'{self.parquet}'"
-        return f"table '{self.table}'" if self.table else "the query"
+    @property
+    def kind(self) -> str:
+        """The key that says where the data is."""
+        return next(key for key in SOURCE_KINDS if getattr(self, key))
+
+    @property
+    def location(self) -> str:
+        """Where that is."""
+        return str(getattr(self, self.kind))
 
 
 class Indicator(StrictModel):

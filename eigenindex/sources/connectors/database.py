@@ -1,0 +1,130 @@
+"""A table, a view or a query in a DuckDB file.
+
+A table is read in place: the read-only connection keeps writers out. A view or a query might
+answer differently twice, so it cannot be partitioned, and is run once into a scratch table.
+"""
+
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from pathlib import Path
+
+import duckdb
+
+from eigenindex.database import sql
+from eigenindex.database.columns import match_names
+from eigenindex.database.connections import Connection, Notify, attach, reason
+from eigenindex.errors import InputError, redacted
+from eigenindex.messages import Message, msg
+from eigenindex.schemas.definition import Definition
+from eigenindex.schemas.definition.settings import fold
+from eigenindex.sources.connectors.protocol import Connector, SourceOrigin, addresses, same_file
+from eigenindex.sources.relations import Relation, StoredTable, columns_of, typed_columns
+
+_working_directory = threading.Lock()
+
+
+class Database(Connector):
+    """The source that `database` names, with a `table` or a `query`."""
+
+    locks = True
+
+    def __init__(self, definition: Definition) -> None:
+        source = definition.source
+        self.file, self.table, self.query = Path(source.location), source.table, source.query
+        self.folder, self.results = definition.path.parent, definition.results
+        self.wait = definition.lock_timeout
+
+    def describe(self) -> Message:
+        return msg("table '{name}'", name=self.table) if self.table else msg("the query")
+
+    def require(self) -> None:
+        if not self.file.is_file():
+            raise InputError(
+                msg(
+                    "There is no database '{file}'. Correct `source.database`; a relative path "
+                    "starts at the definition's folder.",
+                    file=self.file,
+                )
+            )
+
+    def open(self, connection: Connection, notify: Notify | None) -> Relation:
+        catalog = attach(connection, self.file, self.wait, notify)
+        # query() takes exactly one SELECT, and no data-modifying CTE inside it.
+        relation = f"query({sql.text(self.query)})"
+        if self.table:
+            schema, table, is_table = self._find(connection, catalog, self.table)
+            path = [catalog, schema, table]
+            relation = ".".join(map(sql.name, path))
+            if is_table:
+                # The catalog answers at once, where binding 20,000 columns takes half a second.
+                types = connection.sql(
+                    "SELECT column_name, data_type FROM duckdb_columns() WHERE database_name = ? "
+                    "AND schema_name = ? AND table_name = ? ORDER BY column_index",
+                    params=path,
+                )
+                return StoredTable(relation, typed_columns(types.fetchall()))
+        with self.reading():
+            return Relation(relation, columns_of(connection, relation))
+
+    def _find(self, connection: Connection, catalog: str, wanted: str) -> tuple[str, str, bool]:
+        """The schema and name of a table or view, and whether it is a table."""
+        rows = connection.sql(
+            "SELECT schema_name, table_name, true FROM duckdb_tables() WHERE database_name = $1 "
+            "UNION ALL SELECT schema_name, view_name, false FROM duckdb_views() "
+            "WHERE database_name = $1 AND NOT internal ORDER BY 1, 2",
+            params=[catalog],
+        ).fetchall()
+        spellings = {}
+        for schema, table, is_table in rows:
+            found = (schema, table, is_table)
+            if schema == "main":
+                spellings[table] = found
+            if schema != "_eigenindex" and (schema != "main" or wanted.lower().startswith("main.")):
+                spellings.setdefault(f"{schema}.{table}", found)
+        place = msg("'{name}'", name=self.file)
+        matches, problems = match_names([wanted], spellings, msg("table or view"), place)
+        if problems:
+            raise InputError(*problems)
+        return spellings[matches[wanted]]
+
+    def reopen(self, connection: Connection) -> None:
+        attach(connection, self.file, self.wait)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """The relative paths in a user's view or query start at the definition's folder.
+
+        DuckDB looks in the working directory before any search path, so only moving there will do.
+        """
+        with super().reading(), _working_directory, chdir(self.folder):
+            try:
+                yield
+            except duckdb.Error as error:
+                if not re.search("single SELECT|data-modifying", reason(error)):
+                    raise
+                raise InputError(
+                    msg(
+                        "`source.query` must be one SELECT that only reads, but it writes or "
+                        "holds several statements. Do that work before the run."
+                    )
+                ) from None
+
+    def files(self) -> list[Path]:
+        return [self.file] if self.file.exists() else []
+
+    def role_of(self, path: Path) -> Message | None:
+        if same_file(path, self.file):
+            return msg("the source")
+        named = re.search(rf"['\"/\\]{re.escape(path.name)}['\"]", self.query or "")
+        return msg("a file that `source.query` names") if named else None
+
+    def origin(self) -> SourceOrigin:
+        ways = addresses(self.file, self.results)
+        if self.table:
+            text = msg("table '{name}' of '{file}'", name=self.table, file=ways[0])
+            return SourceOrigin(ways, fold(self.table).removeprefix("main."), text)
+        query = " ".join(redacted(self.query or "").split())
+        text = msg("\"{query}\" on '{file}'", query=query[:300], file=ways[0])
+        return SourceOrigin(ways, query, text)

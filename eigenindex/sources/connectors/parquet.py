@@ -1,0 +1,154 @@
+"""Parquet files, which are read in place: which ones a source names, and whether they agree."""
+
+import glob
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import Path
+
+from eigenindex.database import sql
+from eigenindex.database.columns import Column
+from eigenindex.database.connections import Connection, Notify, one
+from eigenindex.errors import InputError
+from eigenindex.messages import Message, counted, msg
+from eigenindex.schemas.definition import Definition
+from eigenindex.schemas.definition.settings import fold
+from eigenindex.sources.connectors.protocol import Connector, SourceOrigin, addresses, same_file
+from eigenindex.sources.relations import Relation, columns_of
+
+# What marks a folder whose files include rows that a log has since deleted.
+_LOGS = {"Delta": "_delta_log", "Iceberg": "metadata/*.metadata.json", "Hudi": ".hoodie"}
+_EMPTY = msg("empty")
+
+
+class Parquet(Connector):
+    """The source that `parquet` names: a file, a pattern, or a folder with partitions."""
+
+    def __init__(self, definition: Definition) -> None:
+        self.pattern, self.results = Path(definition.source.location), definition.results
+
+    def describe(self) -> Message:
+        return msg("'{name}'", name=self.pattern)
+
+    def open(self, connection: Connection, notify: Notify | None) -> Relation:
+        if not (files := self._named()):
+            raise InputError(
+                msg(
+                    "No file matches '{pattern}'. Correct `source.parquet`; a pattern such as "
+                    "data/**/*.parquet reads every subfolder.",
+                    pattern=self.pattern,
+                )
+            )
+        _refuse_table_formats(files)
+        relation = f"read_parquet([{', '.join(map(sql.path, files))}], union_by_name = true)"
+        with self.reading():
+            return ParquetFiles(relation, columns_of(connection, relation), files)
+
+    def files(self) -> list[Path]:
+        return list(filter(Path.exists, self._named()))
+
+    def _named(self) -> list[Path]:
+        found = [self.pattern]
+        if not self.pattern.exists():
+            folder = next(parent for parent in self.pattern.parents if parent.is_dir())
+            pattern = str(self.pattern.relative_to(folder))
+            found = [folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True)]  # noqa: PTH207
+        return sorted({file for path in found for file in _in_partitions(path)})
+
+    def role_of(self, path: Path) -> Message | None:
+        if same_file(path, self.pattern):
+            return msg("the source")
+        # Even a new file: the next run would read it as data.
+        return msg("where `source.parquet` reads") if _matches(path, self.pattern) else None
+
+    def origin(self) -> SourceOrigin:
+        ways = addresses(self.pattern, self.results)
+        return SourceOrigin(ways, "", msg("'{name}'", name=ways[0]))
+
+
+@dataclass(frozen=True)
+class ParquetFiles(Relation):
+    """Files as one table, each a piece of it."""
+
+    files: Sequence[Path]
+
+    row_number = "file_row_number"
+
+    def pieces(self, connection: Connection, wanted: Sequence[Column]) -> list[tuple[str, int]]:
+        select = ", ".join(f"CAST({own.ref} AS {own.type}) AS {own.ref}" for own in wanted)
+        each = [f"(SELECT {select}, {self.row_number} FROM {_alone(file)})" for file in self.files]
+        return [(file, one(connection, f"SELECT count(*) FROM {file}")) for file in each]
+
+    def require_columns(self, connection: Connection, wanted: Collection[str]) -> None:
+        kinds: dict[str, dict[str, list[Path]]] = {name: {} for name in wanted}
+        for file in self.files if len(self.files) > 1 else ():
+            read = connection.sql(f"FROM {_alone(file)}")
+            types = dict(zip(map(fold, read.columns), map(str, read.types), strict=True))
+            for name, seen in kinds.items():
+                seen.setdefault(_kind(types.get(fold(name))), []).append(file)
+        if mixed := [name for name, seen in kinds.items() if len(seen.keys() - {_EMPTY}) > 1]:
+            raise InputError(*(_differing(name, kinds[name]) for name in mixed[:20]))
+
+
+def _in_partitions(path: Path) -> list[Path]:
+    """A file, or the files in a folder and in its partitions like year=2020."""
+    if not path.is_dir():
+        return [path]
+    own = [file for file in path.glob("*.parquet") if not file.name.startswith(".")]
+    inner = [*filter(Path.exists, own), *filter(Path.is_dir, path.glob("*=*"))]
+    return [file for entry in inner for file in _in_partitions(entry)]
+
+
+def _matches(path: Path, pattern: Path) -> bool:
+    if pattern.is_dir():
+        return path.suffix.lower() == ".parquet" and path.parent == pattern
+    if "**" in pattern.parts:
+        return fnmatch(path.as_posix(), pattern.as_posix().replace("**/", "*"))
+    return len(path.parts) == len(pattern.parts) and all(
+        part == wanted or fnmatch(part, wanted)
+        for part, wanted in zip(path.parts, pattern.parts, strict=True)
+    )
+
+
+def _refuse_table_formats(files: Sequence[Path]) -> None:
+    for folder in sorted({parent for file in files for parent in file.parents}):
+        for kind, mark in _LOGS.items():
+            if any(folder.glob(mark)):
+                raise InputError(
+                    msg(
+                        "'{folder}' is a table in the {format} format, whose Parquet files also "
+                        "hold deleted and replaced rows. Export its current rows to Parquet or "
+                        "DuckDB, and name that as the source.",
+                        folder=folder,
+                        format=kind,
+                    )
+                )
+
+
+def _alone(file: Path) -> str:
+    # Alone, the folder code=01 would be read as the number 1.
+    return f"read_parquet({sql.path(file)}, hive_types_autocast = false)"
+
+
+def _kind(sql_type: str | None) -> str:
+    if sql_type is None:
+        return msg("absent")
+    if "NULL" in sql_type:
+        return _EMPTY
+    column = Column("", sql_type, "")
+    return msg("text") if column.is_text else msg("numeric") if column.can_be_number else sql_type
+
+
+def _differing(name: str, seen: dict[str, list[Path]]) -> Message:
+    kinds = None
+    for kind, (file, *others) in seen.items():
+        part = msg("{kind} in '{file}'", kind=kind, file=file)
+        if others:
+            part = msg("{first} and {others}", first=part, others=counted(len(others), "other"))
+        kinds = msg("{first}, but {second}", first=kinds, second=part) if kinds else part
+    return msg(
+        "The files differ in the column '{name}': it is {kinds}. Write them alike, or narrow "
+        "`source.parquet`.",
+        name=name,
+        kinds=kinds,
+    )
