@@ -1,8 +1,8 @@
 PYTHON ?= python3
 
-.PHONY: demo test test-long lint benchmark
+.PHONY: demo test test-long lint messages benchmark
 
-demo test test-long lint:
+demo test test-long lint messages:
 	$(PYTHON) dev.py $@
 
 benchmark:

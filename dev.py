@@ -78,6 +78,12 @@ def lint() -> None:
     call(program("lint-imports"))
 
 
+def messages(*languages: str) -> None:
+    """Bring the catalogues up to the source, and begin one for each language given."""
+    install_tools()
+    call(program("python"), "tools/catalogues.py", *languages)
+
+
 def benchmark(*cases: str) -> None:
     """Run the benchmarks. pandas gets its own environment: pandera imports it wherever it is."""
     install_tools()
@@ -87,7 +93,8 @@ def benchmark(*cases: str) -> None:
 
 
 if __name__ == "__main__":
-    commands = {f.__name__.replace("_", "-"): f for f in (demo, test, test_long, lint, benchmark)}
+    functions = demo, test, test_long, lint, messages, benchmark
+    commands = {f.__name__.replace("_", "-"): f for f in functions}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", choices=commands)
     parser.add_argument("arguments", nargs=argparse.REMAINDER)

@@ -34,8 +34,8 @@ def explain(
     from eigenindex.tasks.history import stored_results
 
     since, until = (
-        explanations.Moment(from_run, from_period),
-        explanations.Moment(to_run, to_period),
+        explanations.RunPeriod(from_run, from_period),
+        explanations.RunPeriod(to_run, to_period),
     )
     with stored_results(load_definition(definition), notify) as results:
         found = explanations.explain(results, entity, since, until)
@@ -111,7 +111,7 @@ def _when(standing: "Standing", other: "Standing | None" = None) -> str:
     if not standing.period:
         return f"run {standing.run_id}"
     two_runs = other is not None and other.run_id != standing.run_id
-    return standing.period + f" (run {standing.run_id})" * two_runs
+    return f"{standing.period} (run {standing.run_id})" if two_runs else standing.period
 
 
 def _amount(value: float) -> str:

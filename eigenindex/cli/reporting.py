@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from eigenindex.cli.running import DefinitionFile
 from eigenindex.cli.terminal import notify, say
 from eigenindex.errors import InputError
+from eigenindex.messages import msg
+from eigenindex.messages.language import Lang
 
 _NOT_IN_A_NAME = re.compile(r"[^\w.-]+")
 
-Lang = Annotated[
-    Literal["en", "zh"] | None,
-    typer.Option(help="English or Chinese. [default: the definition's, or en]"),
+LangOption = Annotated[
+    Lang | None, typer.Option(help="The language. [default: the definition's, or en]")
 ]
 Replace = Annotated[
     bool, typer.Option("--replace", help="Overwrite a file that is yours, or has your edits.")
@@ -27,7 +29,7 @@ def report(
     out: Annotated[
         Path | None, typer.Option(help="[default: <name>_report[_<period>].html]")
     ] = None,
-    lang: Lang = None,
+    lang: LangOption = None,
     period: Annotated[str | None, typer.Option(help="[default: the latest]")] = None,
     replace: Replace = False,
 ) -> None:
@@ -52,7 +54,7 @@ def export(
     out: Annotated[
         Path | None, typer.Option(help=".xlsx, .csv or .parquet. [default: <name>_results.xlsx]")
     ] = None,
-    lang: Lang = None,
+    lang: LangOption = None,
     table: Annotated[
         str | None, typer.Option(help="For CSV and Parquet: weights, loadings, … [default: scores]")
     ] = None,
@@ -70,10 +72,10 @@ def export(
     to = Destination(loaded, path, notify, replace)
     if path.suffix.lower() == ".xlsx":
         if table:
-            raise InputError("--table goes with an --out that ends in .csv or .parquet.")
+            raise InputError(msg("--table goes with an --out that ends in .csv or .parquet."))
         done = to.workbook(lang or (asked.lang if asked else "en"))
     elif lang:
-        raise InputError("CSV and Parquet keep the views' column names. Leave out --lang.")
+        raise InputError(msg("CSV and Parquet keep the views' column names. Leave out --lang."))
     else:
         done = to.table(table or "scores")
     print_delivery(done.files, done.warnings)
@@ -90,7 +92,8 @@ def print_delivery(files: Sequence[Path], warnings: Sequence[str] = ()) -> None:
 def _ending(path: Path, *endings: str) -> Path:
     path = path.expanduser().resolve()
     if path.suffix.lower() not in endings:
+        end = reduce(lambda one, other: msg("{one} or {other}", one=one, other=other), endings)
         raise InputError(
-            f"Cannot write '{path}': give --out a name that ends in {' or '.join(endings)}."
+            msg("Cannot write '{path}': give --out a name that ends in {end}.", path=path, end=end)
         )
     return path

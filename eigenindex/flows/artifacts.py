@@ -10,7 +10,7 @@ from prefect.artifacts import Artifact, ImageArtifact, MarkdownArtifact, TableAr
 
 from eigenindex.errors import EigenindexError, HeldError
 from eigenindex.flows.names import artifact_key
-from eigenindex.report.summary import Summary, Table
+from eigenindex.report.summary import Summary, SummaryTable
 
 _MOST_ITEMS = 50
 _HEADINGS = {"warning": "Needs attention", "info": "Notes", "skipped": "Skipped"}
@@ -78,7 +78,7 @@ def _bullets(items: list[str]) -> str:
     return "\n".join(lines)
 
 
-def _records(table: Table) -> list[dict[str, object]]:
+def _records(table: SummaryTable) -> list[dict[str, object]]:
     # JavaScript would move a column named like a number, such as 2020, to the front.
     headers = [f"{header} " if header.isdecimal() else header for header in table.headers]
     return [dict(zip(headers, map(_cell, row), strict=True)) for row in table.rows]

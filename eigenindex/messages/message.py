@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 # The templates that no catalogue has: a language words these by its own rules.
-LIST, SENTENCES = "<list>", "<sentences>"
+LIST, SENTENCES, TERM = "<list>", "<sentences>", "<term>"
 
 
 class Message(str):
@@ -21,15 +21,21 @@ class Message(str):
     def __new__(cls, template: str, many: str | None, facts: dict[str, Any]) -> Self:
         """Word the English text."""
         if template == LIST:
-            *most, last = facts["items"] or [""]
+            more = [f"{facts['more']:,} more"] if facts["more"] else []
+            *most, last = [*facts["items"], *more] or [""]
             text = f"{', '.join(most)} and {last}" if most else last
-        elif template == SENTENCES:
+        elif template in (SENTENCES, TERM):
             text = " ".join(facts["items"])
         else:
             text = (many if many and facts["n"] != 1 else template).format_map(facts)
         self = super().__new__(cls, text)
         self.template, self.many, self.facts = template, many, facts
         return self
+
+    @property
+    def english(self) -> str:
+        """The pattern that gave the English text."""
+        return self.many if self.many and self.facts["n"] != 1 else self.template
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Message, (self.template, self.many, self.facts)
@@ -58,16 +64,19 @@ def joined(*sentences: str | None) -> Message:
 def listed(items: Iterable[object], most: int = 8, total: int | None = None) -> Message:
     """Items as prose: ``a, b and c``, or ``a, b and 40 more`` when there are too many."""
     texts = [item if isinstance(item, str) else str(item) for item in items]
-    shown = texts[:most]
-    if (more := (len(texts) if total is None else total) - len(shown)) > 0:
-        shown.append(msg("{count:,} more", count=more))
-    return Message(LIST, None, {"items": shown})
+    more = max((len(texts) if total is None else total) - len(texts[:most]), 0)
+    return Message(LIST, None, {"items": texts[:most], "more": more})
 
 
 def quoted(names: Iterable[object], most: int = 8) -> Message:
     """Like `listed`, with each name in quotes."""
     names = list(names)
     return listed((msg("'{name}'", name=name) for name in names[:most]), most, len(names))
+
+
+def term(name: str) -> Message:
+    """The name of a method, which other languages give by its label in `terms`."""
+    return Message(TERM, None, {"items": [name]})
 
 
 def to_data(value: Any) -> Any:

@@ -17,6 +17,7 @@ from eigenindex.messages.message import (
     msg,
     plural,
     quoted,
+    term,
 )
 
 _SKIPPED = {
@@ -145,7 +146,7 @@ def _regression(target: str, r_squared: float, cv_rmse: float, kept: int = 0) ->
 def _clusters(method: str, count: int, noise: int) -> Message:
     return msg(
         "{method} found {clusters}{noise}.",
-        method=method,
+        method=term(method),
         clusters=counted(count, "cluster"),
         noise=msg(", and {rows} in none", rows=counted(noise, "row")) if noise else "",
     )
@@ -167,7 +168,7 @@ def _verdict(
     )
     borrowed = msg(
         "Not counted, because they borrow this ranking's signs for the free indicators: {which}.",
-        which=listed(borrowing),
+        which=listed(map(term, borrowing)),
     )
     return joined(
         found if methods else msg("No other method can confirm the ranking."),

@@ -4,10 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from eigenindex.messages.language import Language
 from eigenindex.report.text import fixed, percent, significant
 
 # How a column shows its numbers; an integer is a count of decimals.
 Style = Literal["text", "percent", "any"] | int
+# The heading and the style of each of some columns, by name.
+Columns = dict[str, tuple[str, Style]]
 
 
 @dataclass(frozen=True)
@@ -20,11 +23,11 @@ class Table:
     note: str = ""
     groups: Sequence[tuple[str, int]] = ()  # headings over the headings, each so many columns wide
 
-    def texts(self) -> list[list[str]]:
+    def texts(self, say: Language) -> list[list[str]]:
         """The rows as a page shows them."""
         rows = list(self.rows)
         styles = self.styles(rows)
-        return [[shown(*cell) for cell in zip(row, styles, strict=True)] for row in rows]
+        return [[say.word(shown(*cell)) for cell in zip(row, styles, strict=True)] for row in rows]
 
     def styles(self, rows: Sequence[Sequence[Any]]) -> list[Style]:
         """Each column's style, as some of the rows need it."""
@@ -43,7 +46,7 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class Section:
+class Chapter:
     """A part of the page. A string is a paragraph."""
 
     anchor: str
@@ -62,7 +65,7 @@ def shown(value: Any, style: Style) -> str:
     if value is None:
         return ""
     if isinstance(value, str) or style == "text":
-        return str(value)
+        return value if isinstance(value, str) else str(value)
     if style == "percent":
         return percent(value)
     if isinstance(value, int):

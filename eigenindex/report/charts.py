@@ -58,7 +58,7 @@ def weights(
         plot = canvas.axes
         colours = [ORANGE if signs[j] < 0 else BLUE for j in order]
         bars = plot.barh(range(len(order)), [shares[j] for j in order], 0.68, color=colours)
-        texts = [f"{shares[j]:.1%}" + " (−)" * bool(signs[j] < 0) for j in order]
+        texts = [f"{shares[j]:.1%}{' (−)' if signs[j] < 0 else ''}" for j in order]
         plot.bar_label(bars, texts, padding=4)
         plot.set_yticks(range(len(order)), labels)
         plot.set(xlabel=axis, xlim=(0, max(shares) * 1.16), ylim=(len(order) - 0.4, -0.6))

@@ -3,12 +3,14 @@
 Entity columns go by k0, k1, … and the period by k_period, as everywhere inside the program.
 """
 
+import json
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import polars as pl
 
+from eigenindex.messages.message import from_data
 from eigenindex.model.batch import PERIOD, Key
 from eigenindex.schemas.definition import Definition
 
@@ -27,10 +29,12 @@ class Published:
     keys: tuple[Key, ...]
     rows_ranked: int
     rows_excluded: int
+    new_categories: int  # those of them whose category the model has not seen
     periods: list[str]  # with ranked rows; earliest first if `ordered`
     ordered: bool
     period: str | None  # the one that is shown
     tables: dict[str, pl.DataFrame]
+    wordings: dict[str, str]  # for a stored English text, its message as JSON
 
     @property
     def entity(self) -> list[Key]:
@@ -51,6 +55,16 @@ class Published:
     def kept(self) -> int:
         """The number of kept components."""
         return int(self.table("components")["kept"].sum())
+
+    @property
+    def finished(self) -> str:
+        """When the run ended."""
+        return f"{self.finished_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+    def message(self, text: str) -> str:
+        """A stored text as a message. An early run has only the English."""
+        known = self.wordings.get(text)
+        return json.loads(known, object_hook=from_data) if known else text
 
     def setting(self, key: str) -> Any:
         """A key of the run's definition, or its default."""
@@ -94,6 +108,7 @@ class Entities:
     excluded: pl.DataFrame = field(default_factory=pl.DataFrame)
     reasons: pl.DataFrame = field(default_factory=pl.DataFrame)  # and counts, commonest first
     excluded_count: int = 0
+    new_categories: int = 0
     filled: int | None = None  # cells, where the run kept its inputs
     steps: list[str] = field(default_factory=list)  # periods or runs, up to the shown one
     # Any of contributions, pillar_scores, method_ranks, history, movers, unusual and influence.

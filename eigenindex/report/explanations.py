@@ -11,7 +11,7 @@ import pyarrow as pa
 from eigenindex.analyses.changes import TURN_ON, changes, from_lists, ranked_periods
 from eigenindex.analyses.comparing import comparable
 from eigenindex.errors import InputError, suggest
-from eigenindex.messages import counted, quoted
+from eigenindex.messages import counted, msg, quoted
 from eigenindex.model.batch import PERIOD, row_label
 from eigenindex.model.fitted import WHOLE, FittedIndex
 from eigenindex.model.selection import find_period
@@ -23,7 +23,7 @@ _MOST_SUGGESTED_FROM = 50_000
 
 
 @dataclass(frozen=True)
-class Moment:
+class RunPeriod:
     """A run and a period. None stands for the usual one."""
 
     run_id: int | None = None
@@ -57,7 +57,9 @@ class Explanation:
     note: str | None = None
 
 
-def explain(results: Results, entity: Sequence[str], since: Moment, until: Moment) -> Explanation:
+def explain(
+    results: Results, entity: Sequence[str], since: RunPeriod, until: RunPeriod
+) -> Explanation:
     """Compare with the previous period of a panel, or else with the previous run."""
     runs = results.runs()
     later = results.open(results.find(runs, until.run_id))
@@ -73,20 +75,27 @@ def explain(results: Results, entity: Sequence[str], since: Moment, until: Momen
     if since.run_id is not None or (period == WHOLE and since.period is None):
         older = [run for run in runs if run.run_id == later.run.replaced_run_id]
         if since.run_id is None and not older:
-            return Explanation(name, after, note="There is no earlier run; --from-run names one.")
+            return Explanation(
+                name, after, note=msg("There is no earlier run; --from-run names one.")
+            )
         earlier = results.open(
             older[-1] if since.run_id is None else results.find(runs, since.run_id)
         )
         if not (earlier.folder.has("inputs") and comparable(earlier, later)):
-            why = "has other keys" if earlier.folder.has("inputs") else f"has no inputs: {TURN_ON}"
-            return Explanation(name, after, note=f"Run {earlier.run.run_id} {why}")
+            run = earlier.run.run_id
+            note = msg("Run {run} has no inputs: {advice}", run=run, advice=TURN_ON)
+            if earlier.folder.has("inputs"):
+                note = msg("Run {run} has other keys", run=run)
+            return Explanation(name, after, note=note)
         old = earlier.folder.model()
     if since.period is not None:
         old_period = _period(earlier, since.period, "--from")
     elif since.run_id is None and period != WHOLE:
         periods = ranked_periods(later)
         if period == periods[0] or not later.folder.read("periods")["ordered"][0]:
-            return Explanation(name, after, note="There is no earlier period; --from names one.")
+            return Explanation(
+                name, after, note=msg("There is no earlier period; --from names one.")
+            )
         old_period = periods[periods.index(period) - 1]
     old_keys = _same_keys(earlier, later, keys)
     before = _standing(earlier, old, old_keys, old_period)
@@ -107,9 +116,16 @@ def explain(results: Results, entity: Sequence[str], since: Moment, until: Momen
 
 def _model_with_inputs(run: StoredRun) -> FittedIndex:
     if not run.run.rows_ranked:
-        raise InputError(f"Run {run.run.run_id} analysed a matrix, so it has no scores to explain.")
+        raise InputError(
+            msg(
+                "Run {run_id} analysed a matrix, so it has no scores to explain.",
+                run_id=run.run.run_id,
+            )
+        )
     if not run.folder.has("inputs"):
-        raise InputError(f"Run {run.run.run_id} cannot be explained: {TURN_ON}")
+        raise InputError(
+            msg("Run {run_id} cannot be explained: {advice}", run_id=run.run.run_id, advice=TURN_ON)
+        )
     return run.folder.model()
 
 
@@ -118,7 +134,9 @@ def _period(run: StoredRun, wanted: str | None, option: str) -> str:
     if wanted is None:
         return periods[-1]
     if periods == (WHOLE,):
-        raise InputError(f"This index has no `period`. To name a run, use {option}-run.")
+        raise InputError(
+            msg("This index has no `period`. To name a run, use {option}-run.", option=option)
+        )
     return periods[find_period(wanted, periods, option)]
 
 
@@ -142,8 +160,11 @@ def _find_entity(run: StoredRun, wanted: Sequence[str]) -> list[str]:
     columns = [key for key in run.run.keys if key.field != PERIOD]
     if len(wanted) != len(columns):
         raise InputError(
-            f"An entity is named by {counted(len(columns), 'value')}, for "
-            f"{quoted(key.name for key in columns)}. Put quotes around a name with spaces."
+            msg(
+                "An entity is named by {count}, for {names}. Put quotes around a name with spaces.",
+                count=counted(len(columns), "value"),
+                names=quoted(key.name for key in columns),
+            )
         )
     text = pl.col([key.field for key in columns]).cast(pl.String)
     entities = pl.concat([run.folder.scan(part).select(text) for part in ("scores", "excluded")])
@@ -158,15 +179,28 @@ def _find_entity(run: StoredRun, wanted: Sequence[str]) -> list[str]:
         row_label(row) for row in entities.head(_MOST_SUGGESTED_FROM).unique().collect().rows()
     ]
     name = row_label(wanted)
-    hint = suggest(name, known) or f" Its entities are named like {quoted(sorted(known)[:3])}."
-    raise InputError(f"Run {run.run.run_id} has no entity '{name}'.{hint}")
+    hint = suggest(name, known) or msg(
+        " Its entities are named like {names}.", names=quoted(sorted(known)[:3])
+    )
+    raise InputError(
+        msg(
+            "Run {run_id} has no entity '{name}'.{hint}",
+            run_id=run.run.run_id,
+            name=name,
+            hint=hint,
+        )
+    )
 
 
 def _absence(run: StoredRun, keys: list[str], period: str) -> str:
     reasons = _rows(run, "excluded", period).filter(_is(keys)).collect()["reason"]
-    when = f"period {period} of run {run.run.run_id}" if period else f"run {run.run.run_id}"
-    why = reasons[0] if len(reasons) else "it has no row there"
-    return f"'{row_label(keys)}' is not ranked in {when}: {why}."
+    when = msg("run {step}", step=run.run.run_id)
+    if period:
+        when = msg("period {period} of run {run_id}", period=period, run_id=run.run.run_id)
+    why = reasons[0] if len(reasons) else msg("it has no row there")
+    return msg(
+        "'{entity}' is not ranked in {when}: {why}.", entity=row_label(keys), when=when, why=why
+    )
 
 
 def _standing(run: StoredRun, fitted: FittedIndex, keys: list[str], period: str) -> Standing | None:

@@ -12,19 +12,17 @@ from eigenindex.database import sql
 from eigenindex.database.columns import travel_type
 from eigenindex.database.connections import Connection, attach, scratch_database
 from eigenindex.errors import InputError, suggest
-from eigenindex.messages import listed
+from eigenindex.messages import listed, msg
+from eigenindex.messages.terms import new_category
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.periods import in_time_order
 from eigenindex.report.content import Published
 from eigenindex.results.registry import Run, list_runs, read_format
 from eigenindex.results.store import Results
+from eigenindex.schemas.tables import VIEWS
 
-# The views that have no row per entity, and so can be read whole.
-_SMALL = (
-    "weights", "loadings", "components", "diagnostics", "correlations", "supplementary",
-    "regression", "grades", "clusters", "pillars", "rollup", "methods", "method_correlations",
-    "leave_one_out",
-)  # fmt: skip
+# These views have no row per entity, and so can be read whole.
+_SMALL = [name for name, table in VIEWS.items() if table.sheet in ("model", "analysis")]
 _PARQUET_KEEPS = ("TIMESTAMP", "DECIMAL", "UUID")
 
 
@@ -38,6 +36,7 @@ class Views:
     runs: list[Run]
     present: frozenset[str]
     scratch: Path
+    wordings: dict[str, str]
 
     def relation(self, view: str) -> str:
         """A view's name in SQL."""
@@ -67,6 +66,17 @@ class Views:
         """The rows of a query."""
         return pl.DataFrame(self.connection.sql(query).pl())
 
+    def new_categories(self, period: str | None) -> int:
+        """How many rows of a period, or of all, have a category that the model has not seen."""
+        indicators = json.loads(self.run.definition)["indicators"]
+        reasons = [new_category(name) for name, one in indicators.items() if one.get("categorical")]
+        if not (reasons and self.run.rows_excluded):
+            return 0
+        rows = (
+            f"{self.rows('excluded', period)} WHERE reason IN ({', '.join(map(sql.text, reasons))})"
+        )
+        return int(self.frame(f"SELECT count(*) FROM {rows}").item())
+
     def periods(self) -> tuple[list[str], bool]:
         """The periods with ranked rows, and whether they are in order of time."""
         key = self.run.keys[-1]
@@ -86,9 +96,13 @@ class Views:
         periods, ordered = self.periods()
         if period is not None and period not in periods:
             raise InputError(
-                f"No row of period '{period}' is ranked. The periods are {listed(periods, 30)}."
+                msg(
+                    "No row of period '{period}' is ranked. The periods are {periods}.",
+                    period=period,
+                    periods=listed(periods, 30),
+                )
                 if periods
-                else f"'{self.name}' has no `period`. Leave out --period."
+                else msg("'{name}' has no `period`. Leave out --period.", name=self.name)
             )
         period = period or (periods[-1] if periods else None)
         tables = {
@@ -109,10 +123,12 @@ class Views:
             run.keys,
             run.rows_ranked,
             run.rows_excluded,
+            self.new_categories(None),
             periods,
             ordered,
             period,
             tables,
+            self.wordings,
         )
 
     def copy(self, view: str, typed: bool = False) -> Path:
@@ -123,8 +139,14 @@ class Views:
         if view not in self.present:
             known = sorted(self.present)
             raise InputError(
-                f"Run {self.run.run_id} of '{self.name}' has no table '{view}'."
-                f"{suggest(view, known)} It has {listed(known, 40)}."
+                msg(
+                    "Run {run_id} of '{name}' has no table '{view}'.{hint} It has {known}.",
+                    run_id=self.run.run_id,
+                    name=self.name,
+                    view=view,
+                    hint=suggest(view, known),
+                    known=listed(known, 40),
+                )
             )
         keys = {key.name: key for key in self.run.keys}
         relation = self.connection.sql(f"FROM {self.relation(view)}")
@@ -134,7 +156,7 @@ class Views:
             select.append(f"CAST(v.{sql.name(column)} AS {target}) AS {sql.name(column)}")
         order = []
         if "rank" in columns or keys.keys() <= set(columns):
-            first = ["run_id"] * (view == "history") + ["pillar", "method"]
+            first = ["run_id"] if view == "history" else ["pillar", "method"]
             order = [f"v.{name}" for name in first if name in columns and name not in keys]
             if (last := self.run.keys[-1]).field == PERIOD and last.name in columns:
                 order.insert(view == "history", self._latest_first(f"v.{sql.name(last.name)}"))
@@ -156,8 +178,11 @@ class Views:
 
 
 @contextmanager
-def current_views(results: Results) -> Iterator[Views]:
-    """Open the views of an index's current run."""
+def current_views(results: Results, translated: bool = False) -> Iterator[Views]:
+    """Open the views of an index's current run, with its wordings if it is to be translated."""
+    wordings: dict[str, str] = {}
+    if translated and (folder := results.open(results.find(results.runs())).folder).has("wordings"):
+        wordings = dict(folder.read("wordings").select("text", "message").rows())
     path, name = results.path, results.definition.name
     if not path.exists():
         results.find([])
@@ -174,4 +199,4 @@ def current_views(results: Results) -> Iterator[Views]:
             params=[f" (eigenindex: {results.index})"],
         )
         present = frozenset(view[len(name) + 1 :] for (view,) in own.fetchall())
-        yield Views(connection, name, run, runs, present, results.scratch)
+        yield Views(connection, name, run, runs, present, results.scratch, wordings)

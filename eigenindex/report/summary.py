@@ -20,7 +20,7 @@ _MOST_ROWS = 30
 
 
 @dataclass(frozen=True)
-class Table:
+class SummaryTable:
     """A small table of plain values: text, int, float or None."""
 
     title: str
@@ -37,7 +37,7 @@ class Summary:
     run_id: int | None
     results: Path
     headline: str
-    tables: dict[str, Table]
+    tables: dict[str, SummaryTable]
     notices: list[tuple[str, str]]  # level and message
     query: str  # SQL that shows the whole ranking
     files: tuple[Path, ...] = ()  # the report and the workbook, where this run wrote them
@@ -121,12 +121,12 @@ def _headline(definition: Definition, status: Status, stored: StoredRun) -> str:
     }[status]
 
 
-def _table(title: str, frame: pl.LazyFrame, headers: list[str] | None = None) -> Table:
+def _table(title: str, frame: pl.LazyFrame, headers: list[str] | None = None) -> SummaryTable:
     rows = frame.collect()
-    return Table(title, headers or rows.columns, rows.rows())
+    return SummaryTable(title, headers or rows.columns, rows.rows())
 
 
-def _ranking(stored: StoredRun, scores: pl.LazyFrame, when: str) -> Table:
+def _ranking(stored: StoredRun, scores: pl.LazyFrame, when: str) -> SummaryTable:
     entity = [key for key in stored.run.keys if key.field != PERIOD]
     fields = [key.field for key in entity]
     top = scores.filter(pl.col("rank") <= TOP_ROWS).sort("rank", *fields).head(TOP_ROWS)
@@ -138,14 +138,14 @@ def _percent(column: str) -> pl.Expr:
     return (pl.col(column) * 100).alias(f"{column.replace('_', ' ')} %")
 
 
-def _variance(components: pl.LazyFrame, when: str) -> Table:
+def _variance(components: pl.LazyFrame, when: str) -> SummaryTable:
     shown = components.filter((pl.col("component") <= 8) | pl.col("kept")).head(_MOST_ROWS)
     kept = pl.when("kept").then(pl.lit("yes")).otherwise(pl.lit("no")).alias("kept")
     columns = "component", "eigenvalue", _percent("share"), _percent("cumulative_share"), kept
     return _table(f"Variance explained{when}", shown.select(columns))
 
 
-def _weights(weights: pl.LazyFrame, when: str) -> Table:
+def _weights(weights: pl.LazyFrame, when: str) -> SummaryTable:
     total = weights.select(pl.len()).collect().item()
     if total > _MOST_ROWS:
         weights = weights.sort("weight_share", descending=True).head(_MOST_ROWS)

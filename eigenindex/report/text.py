@@ -4,6 +4,8 @@ import math
 import re
 from unicodedata import east_asian_width
 
+from eigenindex.messages.language import Number
+
 # XML forbids most of these, and the rest reorder the text around them.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 
@@ -36,12 +38,12 @@ def fixed(value: float | None, places: int = 3) -> str:
     if value is None or not math.isfinite(value):
         return "–"
     style = ".3e" if abs(value) >= 1e12 else f"z,.{places}f"
-    return format(value, style).replace("-", "−")
+    return Number(format(value, style).replace("-", "−"))
 
 
 def signed(value: float | None, places: int = 3) -> str:
     """Like `fixed`, with a plus sign too."""
-    return ("+" if value and round(value, places) > 0 else "") + fixed(value, places)
+    return Number(("+" if value and round(value, places) > 0 else "") + fixed(value, places))
 
 
 def significant(value: float | None, digits: int = 4) -> str:
@@ -50,12 +52,12 @@ def significant(value: float | None, digits: int = 4) -> str:
         return "–"
     if 10 ** (digits - 1) <= abs(value) < 1e12:
         return fixed(value, 0)
-    return f"{value:z.{digits}g}".replace("-", "−")
+    return Number(f"{value:z.{digits}g}".replace("-", "−"))
 
 
 def percent(share: float | None, places: int = 1) -> str:
     """A fraction as a percentage."""
-    return "–" if share is None else f"{fixed(100 * share, places)}%"
+    return "–" if share is None else Number(f"{fixed(100 * share, places)}%")
 
 
 def places_for(spread: float) -> int:

@@ -1,14 +1,13 @@
 """What the report says, against the views."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 
-import eigenindex
-from eigenindex.report.language import Language
+from eigenindex.messages.language import Language
+from eigenindex.report.content import Published
 from eigenindex.report.page import excerpts
 from eigenindex.report.sections import notices
 from tests.report.reading import embedded, part, report, workbook
@@ -135,12 +134,42 @@ def test_a_chinese_report_words_every_notice_and_reason(project):
     assert "模型此前已由 58 个观测估计" in part(out, "paragraph")
 
 
-def test_every_kind_of_notice_in_the_source_has_a_translation():
-    source = "".join(f.read_text("utf-8") for f in Path(eigenindex.__file__).parent.rglob("*.py"))
-    said = set(re.findall(r'\.(?:warn|inform)\(\s*"(\w+)",', source))
-    skipped = set(re.findall(r'\.skip\(\s*"(\w+)",', source))
-    assert {"low_kmo", "scorer"} <= said | skipped
-    assert (said - notices._CHINESE.keys(), skipped - notices._SKIPPED.keys()) == (set(), set())
+@pytest.mark.usefixtures("undrawn")
+def test_a_row_of_a_new_category_is_not_said_to_lack_data(project):
+    frame = factor_data(60).with_columns(kind=pl.format("k{}", pl.col("id") % 2))
+    indicators = dict.fromkeys("abc", "higher") | {"kind": "categorical"}
+    project.index(frame, indicators=indicators, frozen=True).run("--refit")
+    project.change("UPDATE t SET kind = 'other' WHERE id < 2").run("--accept")
+
+    def said(lang):
+        out = report(project, "--lang", lang)
+        return " ".join(part(out, anchor) for anchor in ("cautions", "exceptions", "paragraph"))
+
+    english, chinese = said("en"), said("zh")
+    assert "2 of 60 entities could not be ranked, for a category that the model" in english
+    assert "new category of kind" in english
+    assert not re.search("lack of data|Missing data", english)
+    assert "60 个对象中有 2 个因出现模型未见过的新类别" in chinese
+    assert "kind 出现了模型未见过的新类别" in chinese
+    assert not re.search("缺失|category", chinese)
+    assert workbook(project, "--lang", "zh")["未参与排名"][1][1] == "kind 出现了模型未见过的新类别"
+
+    project.change("UPDATE t SET a = NULL WHERE id = 5").run("--accept")
+    assert "1 of 60 entities could not be ranked, for lack of data" in (english := said("en"))
+    assert "a further 1 observation. New categories excluded a further 2" in english
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_a_method_without_a_paragraph_is_named(project, monkeypatch):
+    project.index(factor_data(30)).run()
+    setting = Published.setting
+    later = {"method": "entropy", "score_scale": "softmax", "missing": "nearest"}
+    monkeypatch.setattr(Published, "setting", lambda run, key: later.get(key, setting(run, key)))
+    paragraph = part(report(project), "paragraph")
+    assert "The index was computed by the method 'Entropy weights'." in paragraph
+    assert "rescaled by the method 'softmax'" in paragraph
+    assert "treated by the method 'nearest'" in paragraph
+    assert "综合得分采用“熵权法”计算。" in part(report(project, "--lang", "zh"), "paragraph")
 
 
 @pytest.mark.parametrize("kind", ["from_a_later_version", "low_kmo"])

@@ -8,6 +8,7 @@ from pathlib import Path
 from eigenindex.database.connections import Notify
 from eigenindex.database.disk import swap, sync
 from eigenindex.errors import InputError
+from eigenindex.messages import msg
 from eigenindex.results.access import copy_access, narrow
 from eigenindex.results.side_files import side_root
 from eigenindex.schemas.definition import Definition
@@ -19,15 +20,21 @@ def check_destination(path: Path, definition: Definition) -> None:
     """Refuse a place that the index reads from or keeps its results in."""
     results, to_source = definition.results, connector(definition).role_of(path)
     roles = {
-        "the definition": same_file(path, definition.path),
-        "the results database": same_file(path, results),
-        "part of the results": path.is_relative_to(results.parent / side_root(results)),
+        msg("the definition"): same_file(path, definition.path),
+        msg("the results database"): same_file(path, results),
+        msg("part of the results"): path.is_relative_to(results.parent / side_root(results)),
         to_source: bool(to_source),
-        "a folder": path.is_dir(),
+        msg("a folder"): path.is_dir(),
     }
     for role, applies in roles.items():
         if applies:
-            raise InputError(f"'{path}' is {role}, so it will not be written. Choose another file.")
+            raise InputError(
+                msg(
+                    "'{path}' is {role}, so it will not be written. Choose another file.",
+                    path=path,
+                    role=role,
+                )
+            )
 
 
 @contextmanager

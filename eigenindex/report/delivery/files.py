@@ -18,9 +18,10 @@ import duckdb
 
 from eigenindex.database.connections import Notify, plain_errors, reason
 from eigenindex.errors import EigenindexError, InputError
+from eigenindex.messages import joined, msg, quoted
+from eigenindex.messages.language import Lang, Language
 from eigenindex.report.delivery import marks
 from eigenindex.report.delivery.destinations import check_destination, replacing
-from eigenindex.report.language import Language
 from eigenindex.report.page.excerpts import read_entities
 from eigenindex.report.published import Views, current_views
 from eigenindex.results.access import copy_access
@@ -28,9 +29,12 @@ from eigenindex.results.locks import private_scratch
 from eigenindex.results.registry import Run
 from eigenindex.results.store import Results
 from eigenindex.schemas.definition import Definition
-from eigenindex.schemas.definition.sections import Lang
 
 _SLOW_CELLS = 2_000_000
+_NOT_WRITTEN = {
+    "report": msg("THE REPORT WAS NOT WRITTEN."),
+    "workbook": msg("THE WORKBOOK WAS NOT WRITTEN."),
+}
 
 
 @dataclass
@@ -56,7 +60,7 @@ class Destination:
         from eigenindex.report.page.document import render
 
         with self._scratch() as scratch:
-            with self._views(scratch) as views:
+            with self._views(scratch, lang) as views:
                 run = views.published(period)
                 entities = read_entities(views, run)
             page = render(run, entities, Language(lang), _stamp(views.run, lang, period))
@@ -77,18 +81,24 @@ class Destination:
 
         say = Language(lang)
         with self._scratch() as scratch:
-            with self._views(scratch) as views:
+            with self._views(scratch, lang) as views:
                 run = views.published(every_period=True)
                 files = {view: views.copy(view) for view in LONG_VIEWS if view in views.present}
             if _SLOW_CELLS < (size := cells(files)) <= MOST_CELLS:
-                self.notify(f"Writing {size:,} cells takes a while; .csv and .parquet are faster.")
+                self.notify(
+                    msg(
+                        "Writing {size:,} cells takes a while; .csv and .parquet are faster.",
+                        size=size,
+                    )
+                )
             with self._replacing(self.path) as draft:
                 more = write_workbook(draft, scratch, run, files, say, _stamp(views.run, lang))
-        continued = (
-            f"'{self.path}' has more rows than a sheet holds. They continue on "
-            f"{Language('en').quoted(more)}."
+        continued = msg(
+            "'{path}' has more rows than a sheet holds. They continue on {sheets}.",
+            path=self.path,
+            sheets=quoted(more),
         )
-        return Delivery([self.path], [continued] * bool(more))
+        return Delivery([self.path], [continued] if more else [])
 
     def table(self, view: str) -> Delivery:
         """Write one view as CSV or Parquet, by the file's ending."""
@@ -118,8 +128,12 @@ class Destination:
                 record.write_bytes("\n".join(map(marks.checksum, files)).encode())
         if marked:
             warnings.append(
-                f"An apostrophe was put before text that a spreadsheet would run as a formula, in "
-                f"{marked:,} of the cells. Export to .xlsx or .parquet to keep the text exactly."
+                msg(
+                    "An apostrophe was put before text that a spreadsheet would run as a formula, "
+                    "in {marked:,} of the cells. Export to .xlsx or .parquet to keep the text "
+                    "exactly.",
+                    marked=marked,
+                )
             )
         return Delivery([self.path], warnings)
 
@@ -134,7 +148,13 @@ class Destination:
         old.touch(exist_ok=False)
         copy_access(self.path, old)
         shutil.copyfile(self.path, old)
-        return [f"'{self.path}' had no checksum to show any edits, so it is kept as '{old.name}'."]
+        return [
+            msg(
+                "'{path}' had no checksum to show any edits, so it is kept as '{name}'.",
+                path=self.path,
+                name=old.name,
+            )
+        ]
 
     def _claim(self, origin_of: Callable[[Path], marks.Origin]) -> bool:
         """Refuse to overwrite somebody's work. Gives whether the file might be that."""
@@ -144,9 +164,13 @@ class Destination:
         if (origin := origin_of(self.path)) is marks.Origin.THEIRS:
             command = "report" if self.path.suffix.lower().startswith(".htm") else "export"
             raise InputError(
-                f"'{self.path}' is not as eigenindex wrote it: it may be your own file, or have "
-                "your edits. Move it, choose another name, or overwrite it with "
-                f"`eigenindex {command} --replace`."
+                msg(
+                    "'{path}' is not as eigenindex wrote it: it may be your own file, or have your "
+                    "edits. Move it, choose another name, or overwrite it with "
+                    "`eigenindex {command} --replace`.",
+                    path=self.path,
+                    command=command,
+                )
             )
         return origin is marks.Origin.UNSURE
 
@@ -157,17 +181,21 @@ class Destination:
                 yield scratch
         except duckdb.Error as error:
             results = self.definition.results
-            raise EigenindexError(f"Cannot export from '{results}': {reason(error)}") from None
+            raise EigenindexError(
+                msg("Cannot export from '{results}': {why}", results=results, why=reason(error))
+            ) from None
         except OSError as error:
             raise EigenindexError(
-                f"Cannot write '{self.path}': {error.strerror or error}. Close it if it is open, "
-                "and check the folder's permissions and free space."
+                msg(
+                    "Cannot write '{path}': {why}. Close it if it is open, and check the folder's "
+                    "permissions and free space.",
+                    path=self.path,
+                    why=error.strerror or error,
+                )
             ) from None
 
-    @contextmanager
-    def _views(self, scratch: Path) -> Iterator[Views]:
-        with current_views(Results(self.definition, scratch, self.notify)) as views:
-            yield views
+    def _views(self, scratch: Path, lang: Lang = "en") -> AbstractContextManager[Views]:
+        return current_views(Results(self.definition, scratch, self.notify), lang != "en")
 
 
 def _stamp(run: Run, lang: Lang, period: str | None = None) -> str:
@@ -196,10 +224,14 @@ def deliver(definition: Definition, notify: Notify) -> Delivery:
                 done.files += written.files
                 done.warnings += written.warnings
         except (Exception, KeyboardInterrupt) as error:
-            cause = str(error) if isinstance(error, EigenindexError) else f"{error!r}."
-            stale = " The file that is there does not show this run." * os.path.isfile(file.out)  # noqa: PTH113
+            causes = error.problems if isinstance(error, EigenindexError) else [f"{error!r}."]
+            stale = msg("The file that is there does not show this run.")
             done.warnings.append(
-                f"THE {kind.upper()} WAS NOT WRITTEN. {cause}{stale} The ranking is published, "
-                "and the next run tries again."
+                joined(
+                    _NOT_WRITTEN[kind],
+                    *causes,
+                    stale if os.path.isfile(file.out) else None,  # noqa: PTH113
+                    msg("The ranking is published, and the next run tries again."),
+                )
             )
     return done

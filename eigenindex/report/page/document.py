@@ -3,17 +3,17 @@
 import base64
 import hashlib
 from dataclasses import replace
-from datetime import UTC
 from functools import cache
 from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 
+from eigenindex.messages import listed
+from eigenindex.messages.language import Language
 from eigenindex.report import charts
-from eigenindex.report.blocks import Chart, Section, Table
+from eigenindex.report.blocks import Chapter, Chart, Table
 from eigenindex.report.content import Entities, Published
-from eigenindex.report.language import Language, spaced
 from eigenindex.report.page.ranking import ranking_table, score_places, script_data
 from eigenindex.report.sections import exceptions, groups, model, notices, trust
 from eigenindex.report.sections.methods import methods
@@ -40,7 +40,6 @@ def render(run: Published, entities: Entities, say: Language, stamp: str) -> str
         run=run,
         say=say,
         stamp=stamp,
-        finished=f"{run.finished_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC",
         answer=_answer(run, entities, say),
         figures=_figures(run, entities, say),
         ends=_ends(run, entities, say),
@@ -49,7 +48,7 @@ def render(run: Published, entities: Entities, say: Language, stamp: str) -> str
         extent=ranking and ranking.note,
         spread=_spread(entities, say),
         data=ranking and script_data(run, entities, ranking, say),
-        sections=[section for section in sections if isinstance(section, Section)],
+        sections=[section for section in sections if isinstance(section, Chapter)],
         methods=methods(run, say),
         notes=notices.notices(run, say, "info", "skipped") + notices.of_other_periods(run, say),
         style=Markup(_asset("page.css")),
@@ -93,56 +92,45 @@ def _prose(text: str) -> Markup:
 def _answer(run: Published, entities: Entities, say: Language) -> list[str]:
     """The result in a sentence, and then what it rests on."""
     top = model.heaviest(run, 3).sort("weight_share", descending=True)
-    weights = say.listed(
-        shortened(name, 60) + say(f" ({percent(share)})", f"（{percent(share)}）")
+    weights = listed(
+        say("{name} ({share})", name=shortened(name, 60), share=percent(share))
         for name, share in top.select("indicator", "weight_share").rows()
     )
-    basis = say(f"The largest weights are on {weights}.", spaced("权重最大的指标是", weights, "。"))
+    basis = say("The largest weights are on {weights}.", weights=weights)
     if not entities.count:
-        none = say(
-            "The source is a matrix, so there are components and weights but no ranking.",
-            "输入的是矩阵，因此只有成分和权重，没有排名。",
-        )
+        none = say("The source is a matrix, so there are components and weights but no ranking.")
         return [basis, none]
     first = entities.listed.head(4).rows(named=True)
     names = [shortened(run.label(row), 60) for row in first]
     tied = [name for name, row in zip(names, first, strict=True) if row["rank"] == 1]
-    when = say(f"In {run.period}, ", f"{say.period(run.period)}，") if run.period else ""
-    total = f"{entities.count:,}"
     if len(tied) > 1:
-        who = (
-            say.listed(tied)
-            if len(tied) < 4
-            else say.listed([*tied[:3], say("others", "其他对象")])
-        )
-        lead = say(
-            f"{who} share first place of {total}.", spaced(who, f"在 {total} 个对象中并列第一。")
-        )
+        who = listed(tied if len(tied) < 4 else [*tied[:3], say("others")])
+        lead = say("{who} share first place of {total:,}.", who=who, total=entities.count)
     else:
         # Of several that tie for a place, naming only some would be unfair to the rest.
         cutoff = first[3]["rank"] if len(first) > 3 else 4
-        after = say.listed(
-            n for n, row in zip(names, first, strict=True) if 1 < row["rank"] < cutoff
-        )
+        after = listed(n for n, row in zip(names, first, strict=True) if 1 < row["rank"] < cutoff)
+        then = after and say(", followed by {names}", names=after)
         lead = say(
-            f"{names[0]} ranks first of {total}{after and f', followed by {after}'}.",
-            spaced(names[0], f"在 {total} 个对象中排名第一", after and "，其后是", after, "。"),
+            "{who} ranks first of {total:,}{then}.", who=names[0], total=entities.count, then=then
         )
-    return [when + lead, say.joined([basis, *notices.verdicts(run, say, reassuring=True)])]
+    if run.period:
+        lead = say("In {period}, {lead}", period=say.period(run.period), lead=lead)
+    return [lead, say.joined([basis, *notices.verdicts(run, say, reassuring=True)])]
 
 
 def _figures(run: Published, entities: Entities, say: Language) -> list[tuple[str, str]]:
     share = percent(run.table("components")["cumulative_share"][run.kept - 1])
-    held = say(f"of the variance in {run.kept:,} components", f"{run.kept:,} 个成分的累积贡献率")
+    held = say("of the variance in {kept:,} components", kept=run.kept)
     if pillars := run.setting("pillars"):
-        share, held = f"{len(pillars):,}", say("pillars", "维度")
+        share, held = fixed(len(pillars), 0), say("pillars")
     elif run.setting("method") == "first_component":
         share = percent(run.table("components")["share"][0])
-        held = say("of the variance in the first component", "第一主成分的方差贡献率")
-    figures = [(f"{entities.count:,}", say("ranked", "评价对象"))] * bool(entities.count)
-    figures += [(f"{len(run.setting('indicators')):,}", say("indicators", "指标")), (share, held)]
+        held = say("of the variance in the first component")
+    figures = [(fixed(entities.count, 0), say("ranked"))] if entities.count else []
+    figures += [(fixed(len(run.setting("indicators")), 0), say("indicators")), (share, held)]
     if (kmo := run.figure("kmo")) is not None:
-        figures.append((fixed(kmo), say("KMO sampling adequacy", "KMO 取样适切性量数")))
+        figures.append((fixed(kmo), say("KMO sampling adequacy")))
     return figures
 
 
@@ -150,8 +138,8 @@ def _ends(run: Published, entities: Entities, say: Language) -> list[Table]:
     if entities.count <= 2 * _ENDS:
         return []
     ends = {
-        say("Highest", "得分最高"): entities.listed.head(_ENDS),
-        say("Lowest", "得分最低"): entities.listed.tail(_ENDS),
+        say("Highest"): entities.listed.head(_ENDS),
+        say("Lowest"): entities.listed.tail(_ENDS),
     }
     name = " / ".join(key.name for key in run.entity)
     columns = ["rank", "score", *(key.field for key in run.entity)]
@@ -171,6 +159,6 @@ def _ends(run: Published, entities: Entities, say: Language) -> list[Table]:
 def _spread(entities: Entities, say: Language) -> Chart | None:
     if entities.count < 100 or not entities.edges:
         return None
-    title = say("Distribution of scores", "得分分布")
-    axes = say.term("score"), say("Entities", "对象数")
+    title = say("Distribution of scores")
+    axes = say.term("score"), say("Entities")
     return Chart(title, charts.histogram(entities.edges, entities.heights, title, axes))

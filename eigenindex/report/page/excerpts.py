@@ -79,6 +79,7 @@ class _Excerpt:
                 f"ORDER BY n DESC, reason LIMIT {FEW}"
             ),
             excluded_count=one(views.connection, f"SELECT count(*) FROM {excluded}"),
+            new_categories=views.new_categories(self.published.period),
             filled=filled,
             steps=steps,
             more=more,

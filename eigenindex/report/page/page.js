@@ -9,7 +9,9 @@ const panel = byId("entity");
 
 const fold = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
 const fill = (words, ...values) => words.replace(/\{(\d)\}/g, (_, n) => values[n]);
-const count = (n) => n.toLocaleString("en-US");
+const { lang } = document.documentElement;
+const count = (n) => n.toLocaleString(lang);
+const point = (0.5).toLocaleString(lang)[1];
 const searched = data.rows.map((row) => fold(row.filter((_, n) => !data.numeric[n]).join(" ")));
 
 let matches = data.rows.map((_, n) => n);
@@ -77,7 +79,7 @@ function showParts(parts) {
     const texts = [
       data.indicators[which],
       value + (filled ? data.words.filled : ""),
-      sign + Math.abs(part).toFixed(data.places),
+      sign + Math.abs(part).toFixed(data.places).replace(".", point),
     ];
     const cell = addRow(byId("parts"), texts, (column) => column > 0).insertCell();
     const bar = cell.appendChild(document.createElement("div"));

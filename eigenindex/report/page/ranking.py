@@ -4,9 +4,9 @@ from typing import Any
 
 import polars as pl
 
-from eigenindex.report.blocks import Style, Table
+from eigenindex.messages.language import Language, Number
+from eigenindex.report.blocks import Columns, Style, Table
 from eigenindex.report.content import Entities, Published
-from eigenindex.report.language import Language
 from eigenindex.report.sections.exceptions import step_name
 from eigenindex.report.text import fixed, places_for, shortened, significant, visible
 
@@ -23,14 +23,16 @@ def score_places(entities: Entities) -> int:
 def ranking_table(run: Published, entities: Entities, say: Language) -> Table:
     """The listed entities, with the columns that this run has."""
     rows, places = entities.listed, score_places(entities)
-    columns: dict[str, tuple[str, Style]] = {"rank": (say.term("rank"), 0)}
+    columns: Columns = {"rank": (say.term("rank"), 0)}
     columns |= {key.field: (key.name, "text") for key in run.entity}
     columns["score"] = (say.term("score"), places)
     if "rank_low" in rows.columns:
         ends = rows.select("rank_low", "rank_high").rows()
-        spans = [None if low is None else f"{low:,}–{high:,}" for low, high in ends]
+        spans = [
+            None if low is None else say.word(Number(f"{low:,}–{high:,}")) for low, high in ends
+        ]
         rows = rows.with_columns(interval=pl.Series(spans, dtype=pl.String))
-        columns["interval"] = (say("90% interval", "90% 排名区间"), 0)
+        columns["interval"] = (say("90% interval"), 0)
     optional: dict[str, Style] = {
         "percentile": max(len(str(entities.count - 1)) - 2, 1),
         "grade": "text", "cluster": 0, "peer_group": "text", "peer_rank": 0, "predicted": "any",
@@ -40,11 +42,15 @@ def ranking_table(run: Published, entities: Entities, say: Language) -> Table:
         [shortened(cell, _WIDEST_NAME) if isinstance(cell, str) else cell for cell in row]
         for row in rows.select(*columns).rows()
     ]
-    note = (len(rows) < entities.count) * say(
-        f"Of {entities.count:,} entities, this page holds the first and the last "
-        f"{len(rows) // 2:,}, and searches only those. `eigenindex export` gives them all.",
-        f"共 {entities.count:,} 个对象，本页只包含最前和最后各 {len(rows) // 2:,} 个，"
-        "搜索也限于这些对象。完整排名可用 `eigenindex export` 导出。",
+    note = (
+        say(
+            "Of {total:,} entities, this page holds the first and the last {each:,}, and searches "
+            "only those. `eigenindex export` gives them all.",
+            total=entities.count,
+            each=len(rows) // 2,
+        )
+        if len(rows) < entities.count
+        else ""
     )
     return Table("", list(columns.values()), cells, note)
 
@@ -54,23 +60,25 @@ def script_data(run: Published, entities: Entities, table: Table, say: Language)
     places, count = score_places(entities), len(entities.listed)
     details: list[list[Any]]
     data: dict[str, Any] = {
-        "rows": table.texts(),
+        "rows": table.texts(say),
         "numeric": [style != "text" for _, style in table.columns],
         "keys": len(run.entity),
         "places": places,
         "words": {
-            "range": say("{0}–{1} of {2}", "第 {0}–{1} 条，共 {2} 条"),
-            "none": say("Nothing matches.", "没有匹配的对象。"),
-            "heading": say("{0}: rank {1}, score {2}", "{0}：排名第 {1}，综合得分 {2}"),
-            "filled": say(" (filled in)", "（填补）"),
+            "range": say("{first}–{last} of {total}", first="{0}", last="{1}", total="{2}"),
+            "none": say("Nothing matches."),
+            "heading": say(
+                "{name}: rank {rank}, score {score}", name="{0}", rank="{1}", score="{2}"
+            ),
+            "filled": say(" (filled in)"),
         },
     }
     if len(parts := entities.table("contributions")):
         names = {name: n for n, name in enumerate(parts["indicator"].unique(maintain_order=True))}
         data["parts"] = details = [[] for _ in range(count)]
         for row, name, value, filled, part in parts.iter_rows():
-            shown = "" if value is None else significant(value)
-            details[row].append([names[name], shown, round(part, places), *[1] * bool(filled)])
+            shown = "" if value is None else say.word(significant(value))
+            details[row].append([names[name], shown, round(part, places), *([1] if filled else [])])
         data["constant"] = names.get("(constant)")
         everything = len(run.table("weights")) + ("(constant)" in names)
         sums = parts.group_by("row").agg(pl.col("contribution").sum(), pl.len())
@@ -78,8 +86,8 @@ def script_data(run: Published, entities: Entities, table: Table, say: Language)
             rest = entities.listed["score"][row] - total
             details[row].append([len(names), "", round(rest, places)])
         data["indicators"] = [
-            *(say(n, "（常数）") if n == "(constant)" else shortened(n, 60) for n in names),
-            say("(all others)", "（其余指标）"),
+            *(say("(constant)") if n == "(constant)" else shortened(n, 60) for n in names),
+            say("(all others)"),
         ]
     if len(pillars := entities.table("pillar_scores")):
         names = {name: n for n, name in enumerate(pillars["pillar"].unique(maintain_order=True))}
@@ -88,7 +96,7 @@ def script_data(run: Published, entities: Entities, table: Table, say: Language)
         for row, name, score, rank in pillars.head(
             _MOST_PILLAR_SCORES // len(names) * len(names)
         ).iter_rows():
-            details[row].append([names[name], fixed(score), fixed(rank, 0)])
+            details[row].append([names[name], say.word(fixed(score)), say.word(fixed(rank, 0))])
     if entities.steps:
         place = {step: n for n, step in enumerate(entities.steps)}
         data["steps"] = [visible(step_name(run, step, say)) for step in entities.steps]
@@ -97,5 +105,7 @@ def script_data(run: Published, entities: Entities, table: Table, say: Language)
             pl.col("step").replace_strict(place), descending=True
         )
         for row, step, score, rank in history.iter_rows():
-            details[row].append([place[step], fixed(score, places), fixed(rank, 0)])
+            details[row].append(
+                [place[step], say.word(fixed(score, places)), say.word(fixed(rank, 0))]
+            )
     return data

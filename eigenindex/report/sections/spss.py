@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
+from eigenindex.messages.language import Language
 from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.pca_ops.signs import orientation
 from eigenindex.report.blocks import Style, Table
 from eigenindex.report.content import Published
-from eigenindex.report.language import Language
 
 _SIGN = {"higher": 1.0, "lower": -1.0, "target": -1.0, "free": 0.0}
 
@@ -32,39 +32,38 @@ def explained(run: Published) -> list[float]:
 
 def adequacy(run: Published, say: Language) -> Table:
     """KMO and Bartlett's test."""
-    bartlett = say("Bartlett's Test of Sphericity: ", "巴特利特球形度检验：")
     labels = {
-        "kmo": say("Kaiser-Meyer-Olkin Measure of Sampling Adequacy", "KMO 取样适切性量数"),
-        "sphericity_chi2": bartlett + say("Approx. Chi-Square", "近似卡方"),
-        "sphericity_df": bartlett + say("df", "自由度"),
-        "sphericity_p": bartlett + say("Sig.", "显著性"),
+        "kmo": say("Kaiser-Meyer-Olkin Measure of Sampling Adequacy"),
+        "sphericity_chi2": say("Bartlett's Test of Sphericity: Approx. Chi-Square"),
+        "sphericity_df": say("Bartlett's Test of Sphericity: df"),
+        "sphericity_p": say("Bartlett's Test of Sphericity: Sig."),
     }
     values = {name: run.figure(name) for name in labels}
     note = ""
     if run.figures("dependent"):
-        note = say("Not defined: the correlation matrix is singular.", "相关性矩阵奇异，无法计算。")
+        note = say("Not defined: the correlation matrix is singular.")
     elif None in values.values():
-        note = say("An empty figure was not computed: see the notes.", "空白项未计算，原因见提示。")
+        note = say("An empty figure was not computed: see the notes.")
     rows = [
         (label, int(value) if value and name == "sphericity_df" else value)
         for (name, label), value in zip(labels.items(), values.values(), strict=True)
     ]
     columns: list[tuple[str, Style]] = [
-        (say("Statistic", "统计量"), "text"),
-        (say("Value", "值"), 3),
+        (say("Statistic"), "text"),
+        (say("Value"), 3),
     ]
-    return Table(say("KMO and Bartlett's Test", "KMO 和巴特利特检验"), columns, rows, note)
+    return Table(say("KMO and Bartlett's Test"), columns, rows, note)
 
 
 def communalities(run: Published, say: Language) -> Table:
     """How much of each indicator the kept components hold, and its own KMO."""
     extracted, kmo = np.square(by_component(run, "loading")).sum(axis=1), run.figures("kmo")
     return Table(
-        say("Communalities", "公因子方差"),
+        say("Communalities"),
         [
             (say.term("indicator"), "text"),
-            (say("Initial", "初始"), 3),
-            (say("Extraction", "提取"), 3),
+            (say("Initial"), 3),
+            (say("Extraction"), 3),
             ("KMO", 3),
         ],
         [(n, 1.0, h, kmo.get(n)) for n, h in zip(indicators(run), extracted.tolist(), strict=True)],
@@ -75,24 +74,24 @@ def communalities(run: Published, say: Language) -> Table:
 def total_variance(run: Published, say: Language) -> Table:
     """Eigenvalues and their shares: of all components, of the kept ones, and after rotation."""
     three: list[tuple[str, Style]] = [
-        (say("Total", "总计"), 3),
-        (say("% of Variance", "方差百分比"), 3),
-        (say("Cumulative %", "累积 %"), 3),
+        (say("Total"), 3),
+        (say("% of Variance"), 3),
+        (say("Cumulative %"), 3),
     ]
     groups = [
-        say("Initial Eigenvalues", "初始特征值"),
-        say("Extraction Sums of Squared Loadings", "提取载荷平方和"),
-        *[say("Rotation Sums of Squared Loadings", "旋转载荷平方和")] * run.rotated,
+        say("Initial Eigenvalues"),
+        say("Extraction Sums of Squared Loadings"),
+        *([say("Rotation Sums of Squared Loadings")] if run.rotated else []),
     ]
     shares, rows = explained(run), []
     for place, one in enumerate(run.table("components").iter_rows(named=True)):
         initial = [one["eigenvalue"], 100 * one["share"], 100 * one["cumulative_share"]]
-        row = [one["component"], *initial, *initial * one["kept"]]
+        row = [one["component"], *initial, *(initial if one["kept"] else [])]
         if run.rotated and one["kept"]:
             row += [one["rotated_variance"], 100 * shares[place], 100 * sum(shares[: place + 1])]
         rows.append(row + [None] * (1 + 3 * len(groups) - len(row)))
     return Table(
-        say("Total Variance Explained", "总方差解释"),
+        say("Total Variance Explained"),
         [(say.term("component"), "text"), *three * len(groups)],
         rows,
         _extraction(run, say, rescaled=False),
@@ -110,15 +109,15 @@ def component_matrix(run: Published, say: Language) -> Table:
         unit = loadings / np.linalg.norm(loadings, axis=0)
         loadings = loadings * orientation(unit, direction, tuple(indicators(run)))
     note = say.joined([_extraction(run, say), _signs(say)])
-    return _matrix(run, say, say("Component Matrix", "成分矩阵"), loadings, note)
+    return _matrix(run, say, say("Component Matrix"), loadings, note)
 
 
-def rotated_matrix(run: Published, say: Language) -> Table:
-    """The loadings after varimax."""
-    title = say("Rotated Component Matrix", "旋转后的成分矩阵")
-    note = say(
-        "Rotation Method: Varimax with Kaiser Normalization.", "旋转方法：凯撒正态化最大方差法。"
-    )
+def rotated_matrix(run: Published, say: Language) -> Table | None:
+    """The loadings after varimax, if they were rotated."""
+    if not run.rotated:
+        return None
+    title = say("Rotated Component Matrix")
+    note = say("Rotation Method: Varimax with Kaiser Normalization.")
     return _matrix(run, say, title, by_component(run, "loading"), say.joined([note, _signs(say)]))
 
 
@@ -131,16 +130,11 @@ def score_coefficients(run: Published, say: Language) -> Table:
         # v s / √λ. That is v² / loading, under any matrix and importance.
         squares, loadings = by_component(run, "eigenvector") ** 2, by_component(run, "loading")
         coefficients = np.divide(squares, loadings, np.zeros(squares.shape), where=loadings != 0)
-    note = say(
-        "Applied to standardized values, these give component scores with variance 1.",
-        "系数乘以标准化后的指标值，得到方差为 1 的成分得分。",
-    )
+    note = say("Applied to standardized values, these give component scores with variance 1.")
     if not run.rotated and run.setting("component_scores") == "raw":
-        note += say(
-            " The ranking's component scores are those times the root of the eigenvalue.",
-            "排名表中的成分得分等于该得分乘以特征值的平方根。",
-        )
-    title = say("Component Score Coefficient Matrix", "成分得分系数矩阵")
+        raw = say("The ranking's component scores are those times the root of the eigenvalue.")
+        note = say.joined([note, raw])
+    title = say("Component Score Coefficient Matrix")
     return _matrix(run, say, title, coefficients, note)
 
 
@@ -160,7 +154,7 @@ def correlation_matrix(run: Published, say: Language) -> Table:
     """The correlation of every pair of indicators."""
     names = indicators(run)
     return Table(
-        say("Correlation Matrix", "相关性矩阵"),
+        say("Correlation Matrix"),
         [(say.term("indicator"), "text"), *((name, 3) for name in names)],
         [(n, *row) for n, row in zip(names, correlations(run, names).tolist(), strict=True)],
     )
@@ -177,17 +171,14 @@ def _matrix(run: Published, say: Language, title: str, values: Matrix, note: str
 
 
 def _extraction(run: Published, say: Language, rescaled: bool = True) -> str:
-    note = say("Extraction Method: Principal Component Analysis.", "提取方法：主成分分析法。")
+    note = say("Extraction Method: Principal Component Analysis.")
     if rescaled and run.setting("matrix") == "covariance":
-        note += say(
-            " The covariance matrix was analysed; these are the rescaled figures.",
-            "分析的是协方差矩阵，表中为重新标度后的数值。",
-        )
+        how = say("The covariance matrix was analysed; these are the rescaled figures.")
+        return say.joined([note, how])
     return note
 
 
 def _signs(say: Language) -> str:
     return say(
-        "Indicators are not reversed. Another program may give a whole column the opposite sign.",
-        "逆向指标未作反向处理；其他软件给出的某一列可能整体符号相反。",
+        "Indicators are not reversed. Another program may give a whole column the opposite sign."
     )

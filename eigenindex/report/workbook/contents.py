@@ -3,37 +3,51 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from datetime import UTC
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 import pyarrow.parquet as pq
 
 from eigenindex.errors import InputError
+from eigenindex.messages import msg, quoted
+from eigenindex.messages.language import Language
 from eigenindex.model.batch import PERIOD
 from eigenindex.report.blocks import Style, Table
 from eigenindex.report.content import Published
-from eigenindex.report.language import Language
 from eigenindex.report.sections import groups, model, notices, spss, trust
 from eigenindex.report.sections.methods import methods
 from eigenindex.report.workbook.sheets import Sheets
+from eigenindex.schemas.tables import VIEWS
 
 # The views with a row per entity that a workbook holds in full, where the run has them.
-LONG_VIEWS = ("scores", "pillar_scores", "excluded")
+LONG_VIEWS = [name for name, table in VIEWS.items() if table.sheet in ("ranking", "rows")]
 MOST_CELLS = 50_000_000
 
-Make = Callable[[Published, Language], Table]
+Make = Callable[[Published, Language], Table | None]
 
-_OPTIONAL: dict[str, Make] = {
-    "grades": groups.grades,
-    "clusters": groups.clusters,
-    "pillars": groups.pillars,
-    "rollup": groups.rollup,
-    "methods": trust.methods,
-    "method_correlations": trust.method_correlations,
-    "leave_one_out": trust.leave_one_out,
-}
+# The sheets that are laid out for a reader, each after its view. Other views are shown as they are.
+_LAYOUTS: list[tuple[str, Make]] = [
+    ("weights", model.weights_table),
+    ("diagnostics", spss.adequacy),
+    ("loadings", spss.communalities),
+    ("components", spss.total_variance),
+    ("loadings", spss.component_matrix),
+    ("loadings", spss.rotated_matrix),
+    ("loadings", spss.score_coefficients),
+    ("correlations", spss.correlation_matrix),
+    ("supplementary", model.supplementary),
+    ("regression", model.regression),
+    ("grades", groups.grades),
+    ("clusters", groups.clusters),
+    ("pillars", groups.pillars),
+    ("rollup", groups.rollup),
+    ("methods", trust.methods),
+    ("method_correlations", trust.method_correlations),
+    ("leave_one_out", trust.leave_one_out),
+]
+_STYLES: dict[str, Style] = {"percentile": 1, "predicted": "any"}
 
 
 def cells(files: Mapping[str, Path]) -> int:
@@ -47,95 +61,71 @@ def write_workbook(
     """Write a run, whose long views are in `files`. Gives the sheets that continue a table."""
     if (size := cells(files)) > MOST_CELLS:
         raise InputError(
-            f"The ranking fills {size:,} cells, and a workbook is written for up to "
-            f"{MOST_CELLS:,}. Export it to .csv or .parquet instead."
+            msg(
+                "The ranking fills {size:,} cells, and a workbook is written for up to {most:,}. "
+                "Export it to .csv or .parquet instead.",
+                size=size,
+                most=MOST_CELLS,
+            )
         )
-    sheets = Sheets(path, scratch, stamp, say)
-    titles = {
-        "scores": say("Ranking", "综合排名"),
-        "pillar_scores": say("Pillar scores", "维度得分"),
-        "excluded": say("Left out", "未参与排名"),
-    }
-    long = {
-        view: _long(titles[view], file, run, say)
-        for view, file in files.items()
-        if pq.read_metadata(file).num_rows
-    }
-    if "scores" in long:
-        sheets.table(long.pop("scores"), plain=True)
-    for table in _each_period(run, _model_tables, say, run.per_period):
-        sheets.table(table)
-    for view, make in _OPTIONAL.items():
-        if view in run.tables:
-            each = PERIOD in run.tables[view].columns
-            for table in _each_period(run, partial(_alone, make), say, each):
+    sheets = Sheets(path, scratch, stamp)
+    layouts = _LAYOUTS + [(v, partial(_as_it_is, v)) for v in VIEWS if v not in dict(_LAYOUTS)]
+    for place in ("ranking", "model", "analysis", "rows"):
+        for view, make in (layout for layout in layouts if VIEWS[layout[0]].sheet == place):
+            if view in files and pq.read_metadata(files[view]).num_rows:
+                sheets.table(_long(view, files[view], run, say), plain=True)
+            elif view in run.tables and (table := _each_period(run, view, make, say)):
                 sheets.table(table)
-    for table in long.values():
-        sheets.table(table, plain=True)
-    sheets.prose(say("About", "说明"), _about(run, sheets.continued, say))
+    sheets.prose(say("About"), _about(run, sheets.continued, say))
     if sheets.continued:  # so that the workbook opens on the sheet that says so
         sheets.book.worksheets()[-1].activate()
     sheets.close()
     return sheets.continued
 
 
-def _long(title: str, file: Path, run: Published, say: Language) -> Table:
+def _column(view: str, name: str, say: Language) -> tuple[str, Style]:
+    """The heading and the style of a view's column. One that is not declared is the user's."""
+    if (declared := VIEWS[view].column(name)) is None:
+        return name, "text"
+    if number := re.fullmatch(r"pc(\d+)", name):
+        return say("Component {n}", context="its scores", n=number[1]), 4
+    return say.term(name), "text" if declared.dtype == pl.String else _STYLES.get(name, 4)
+
+
+def _long(view: str, file: Path, run: Published, say: Language) -> Table:
     keys = [key.name for key in run.keys]
     source = pq.ParquetFile(file)
     present = [name for name in source.schema_arrow.names if name in keys or name != "run_id"]
     order = sorted(present, key=lambda name: name != "rank")
-    styles: dict[str, Style] = {"percentile": 1, "predicted": "any"}
-    styles |= dict.fromkeys(["grade", "peer_group", "pillar", "reason"], "text")
-    columns: list[tuple[str, Style]] = []
-    for name in order:
-        if name in keys:
-            columns.append((name, "text"))
-        elif number := re.fullmatch(r"pc(\d+)", name):
-            columns.append((say(f"Component {number[1]}", f"成分 {number[1]} 得分"), 4))
-        else:
-            columns.append((say.term(name), styles.get(name, 4)))
+    columns: list[tuple[str, Style]] = [
+        (name, "text") if name in keys else _column(view, name, say) for name in order
+    ]
 
     def rows() -> Iterator[tuple[Any, ...]]:
-        indicators = run.setting("indicators")
         for batch in source.iter_batches(columns=order):
             values = {name: batch[name].to_pylist() for name in order}
             if "reason" in values and "reason" not in keys:
-                worded = {r: notices.reason(r, indicators, say) for r in set(values["reason"])}
+                worded = {text: say.word(run.message(text)) for text in set(values["reason"])}
                 values["reason"] = [worded[text] for text in values["reason"]]
             yield from zip(*values.values(), strict=True)
 
-    return Table(title, columns, rows())
+    return Table(say.term(view), columns, rows())
 
 
-def _alone(make: Make, run: Published, say: Language) -> list[Table]:
-    return [make(run, say)]
+def _as_it_is(view: str, run: Published, say: Language) -> Table:
+    rows = run.table(view)
+    return Table(say.term(view), [_column(view, name, say) for name in rows.columns], rows.rows())
 
 
-def _model_tables(run: Published, say: Language) -> list[Table]:
-    makers: list[Make] = [
-        model.weights_table,
-        spss.adequacy,
-        spss.communalities,
-        spss.total_variance,
-        spss.component_matrix,
-        *[spss.rotated_matrix] * run.rotated,
-        spss.score_coefficients,
-        *[spss.correlation_matrix] * (not run.table("correlations").is_empty()),
+def _each_period(run: Published, view: str, make: Make, say: Language) -> Table | None:
+    """A view's table or, if it has periods, every period's under one another, the latest first."""
+    if PERIOD not in run.tables[view].columns:
+        return make(run, say) if len(run.table(view)) else None
+    seen = ((period, replace(run, period=period)) for period in reversed(run.periods))
+    tables = [
+        (p, table) for p, then in seen if len(then.table(view)) and (table := make(then, say))
     ]
-    return [*(make(run, say) for make in makers), *model.side_tables(run, say)]
-
-
-def _each_period(
-    run: Published, make: Callable[[Published, Language], list[Table]], say: Language, each: bool
-) -> list[Table]:
-    """Some tables or, if `each`, every period's under one another, the latest first."""
-    if not each:
-        return make(run, say)
-    pieces: dict[str, list[tuple[str, Table]]] = {}
-    for period in reversed(run.periods):
-        for table in make(replace(run, period=period), say):
-            pieces.setdefault(table.title, []).append((period, table))
-    return [_stacked(run.keys[-1].name, tables) for tables in pieces.values()]
+    return _stacked(run.keys[-1].name, tables) if tables else None
 
 
 def _stacked(heading: str, tables: list[tuple[str, Table]]) -> Table:
@@ -170,23 +160,20 @@ def _stacked(heading: str, tables: list[tuple[str, Table]]) -> Table:
 def _about(run: Published, continued: list[str], say: Language) -> list[tuple[str, str]]:
     lines = []
     if continued:
-        names = say.quoted(continued, 100)
+        names = quoted(continued, 100)
         lines.append(
             (
-                say("Longer than a sheet", "超过单表行数"),
-                say(f"The rows continue on {names}.", f"其余各行续排在工作表{names}中。"),
+                say("Longer than a sheet"),
+                say("The rows continue on {names}.", names=names),
             )
         )
-    finished = f"{run.finished_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
     lines += [
-        (say("Index", "指数"), run.name),
-        (say("Run", "运行"), f"{run.run_id} · {finished} · {run.fingerprint}"),
-        (say("Methods", "方法说明"), methods(run, say)),
+        (say("Index"), run.name),
+        (say("Run"), f"{run.run_id} · {run.finished} · {run.fingerprint}"),
+        (say("Methods"), methods(run, say)),
     ]
-    levels = {"warning": say("Be careful of", "需要注意"), "skipped": say("Skipped", "未计算")}
+    levels = {"warning": say("Be careful of"), "skipped": say("Skipped")}
     for one in run.tables["notices"].iter_rows(named=True):
-        when = say(f"In {one['period']}: ", f"{one['period']}：") if one["period"] else ""
-        lines.append(
-            (levels.get(one["level"], say("Note", "提示")), when + notices.worded(one, say))
-        )
+        label = levels.get(one["level"], say("Note"))
+        lines.append((label, notices.worded(one, say, dated=True)))
     return lines

@@ -10,8 +10,8 @@ from typing import Any
 import xlsxwriter
 
 from eigenindex.errors import InputError
+from eigenindex.messages import msg
 from eigenindex.report.blocks import Style, Table, shown
-from eigenindex.report.language import Language
 from eigenindex.report.text import width
 
 SHEET_ROWS = 1_048_576
@@ -23,11 +23,10 @@ _EXACT = 10**15  # a spreadsheet keeps 15 digits
 class Sheets:
     """A workbook being written, row by row, in little memory."""
 
-    def __init__(self, path: Path, scratch: Path, stamp: str, say: Language) -> None:
+    def __init__(self, path: Path, scratch: Path, stamp: str) -> None:
         options = {"constant_memory": True, "tmpdir": str(scratch), "use_zip64": True}
         self.book = xlsxwriter.Workbook(str(path), options)
         self.book.set_properties({"author": "eigenindex", "comments": stamp})
-        self.say = say
         self.continued: list[str] = []  # the sheets that carry on a table from the one before
         self._formats: dict[str, Any] = {}
 
@@ -42,8 +41,13 @@ class Sheets:
         """Write a string that stays one, even when somebody edits its cell."""
         if len(text) > _CELL_LETTERS:
             raise InputError(
-                f"A cell holds {_CELL_LETTERS:,} characters, and '{text[:40]}…' has "
-                f"{len(text):,}. Shorten it in the source, or export to .csv or .parquet."
+                msg(
+                    "A cell holds {most:,} characters, and '{start}…' has {count:,}. Shorten it in "
+                    "the source, or export to .csv or .parquet.",
+                    most=_CELL_LETTERS,
+                    start=text[:40],
+                    count=len(text),
+                )
             )
         if text.startswith(("=", "+", "-", "@")):
             properties["quote_prefix"] = True
@@ -72,8 +76,13 @@ class Sheets:
         """
         if len(table.columns) > _SHEET_COLUMNS:
             raise InputError(
-                f"'{table.title}' has {len(table.columns):,} columns, and a sheet holds "
-                f"{_SHEET_COLUMNS:,}. Export that table to .csv or .parquet, with --table."
+                msg(
+                    "'{title}' has {count:,} columns, and a sheet holds {most:,}. Export that "
+                    "table to .csv or .parquet, with --table.",
+                    title=table.title,
+                    count=len(table.columns),
+                    most=_SHEET_COLUMNS,
+                )
             )
         rows = iter(table.rows)
         first, number = list(islice(rows, 100)), 1

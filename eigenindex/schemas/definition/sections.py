@@ -19,6 +19,7 @@ from pydantic import (
     model_validator,
 )
 
+from eigenindex.messages.language import Lang
 from eigenindex.schemas.definition.cron import plain_cron
 
 # The direction that a draft gives an indicator of which the user has said nothing.
@@ -74,7 +75,6 @@ Name = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
 Names = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
 Codes = Annotated[tuple[float, ...], BeforeValidator(as_list)]
 FilePath = Annotated[Path, AfterValidator(beside_definition), PlainSerializer(_as_written)]
-Lang = Literal["en", "zh"]
 OrOff = BeforeValidator(lambda value: None if is_off(value) else value)
 
 
@@ -326,7 +326,7 @@ class Deliverable(StrictModel):
     endings: ClassVar[tuple[str, ...]]
 
     out: FilePath = Field(description="The file to write.")
-    lang: Lang = Field("en", description="English or Chinese.")
+    lang: Lang = Field("en", description="The language.")
 
     @model_validator(mode="before")
     @classmethod

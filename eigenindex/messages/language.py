@@ -1,0 +1,149 @@
+"""Wording messages in a language, from its gettext catalogue in locales/.
+
+Whatever differs by language is in that file: its `Language` header gives Babel the plural rule,
+the list patterns and the number symbols, and entries with a context give the typography.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from string import Formatter
+from typing import TYPE_CHECKING, Any, Literal
+from unicodedata import east_asian_width
+
+from eigenindex.messages.message import LIST, SENTENCES, TERM, Message, joined
+from eigenindex.messages.terms import TERMS
+
+LOCALES = Path(__file__).with_name("locales")
+LANGUAGES = ("en", *sorted(file.stem for file in LOCALES.glob("*.po")))
+if TYPE_CHECKING:
+    Lang = str
+else:
+    Lang = Literal[LANGUAGES]
+
+
+class Number(str):
+    """A number written with English symbols, which a language replaces by its own."""
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True)
+class _Catalogue:
+    tag: str
+    forms: dict[tuple[str | None, str], list[str]]  # by context and template
+    plural_form: Callable[[int], int]
+    symbols: dict[int, str]
+    lists: Any  # Babel's patterns, by style
+
+
+@cache
+def _catalogue(code: str) -> _Catalogue:
+    if code == "en":
+        return _Catalogue("en", {}, int, {}, {})
+    from gettext import c2py
+
+    from babel import numbers
+    from babel.messages.pofile import read_po
+
+    with (LOCALES / f"{code}.po").open("rb") as file:
+        read: Any = read_po(file)
+    forms = {
+        (one.context, one.id[0] if one.pluralizable else one.id): texts
+        for one in read
+        if all(texts := list(one.string) if one.pluralizable else [one.string]) and not one.fuzzy
+    }
+    group, point = numbers.get_group_symbol(read.locale), numbers.get_decimal_symbol(read.locale)
+    tag, symbols = read.locale_identifier.replace("_", "-"), {ord(","): group, ord("."): point}
+    return _Catalogue(tag, forms, c2py(read.plural_expr), symbols, read.locale.list_patterns)
+
+
+@dataclass(frozen=True)
+class Language:
+    """Words messages. What its catalogue lacks stays in English."""
+
+    code: Lang
+
+    @property
+    def tag(self) -> str:
+        """The language as HTML names it."""
+        return _catalogue(self.code).tag
+
+    def __call__(self, template: str, /, context: str | None = None, **facts: Any) -> str:
+        """`msg` and `word` in one. A `context` tells apart texts that are alike only in English."""
+        forms = _catalogue(self.code).forms.get((context, template), [template])
+        return self._filled(forms[0], facts)
+
+    def word(self, text: str) -> str:
+        """A `Message` or a `Number` in this language. Any other text stays as it is."""
+        if self.code == "en":
+            return text
+        catalogue = _catalogue(self.code)
+        if not isinstance(text, Message):
+            return text.translate(catalogue.symbols) if isinstance(text, Number) else text
+        facts = text.facts
+        if text.template == TERM:
+            return self.term(text)
+        if text.template == LIST:
+            return self._list([self.word(item) for item in facts["items"]], facts["more"])
+        if text.template == SENTENCES:
+            between = self("{one} {other}", context="between sentences", one="", other="")
+            return between.join(self.word(item).strip(" ") for item in facts["items"])
+        if not (forms := catalogue.forms.get((None, text.template))):
+            return self._filled(text.english, facts)
+        whole = text.many and len(forms) > 1 and facts["n"] % 1 == 0
+        return self._filled(forms[catalogue.plural_form(int(facts["n"])) if whole else -1], facts)
+
+    def term(self, name: str) -> str:
+        """The label of a method, a table or a column. Without one, its name."""
+        return self.word(TERMS.get(name, str(name)))
+
+    def joined(self, sentences: Iterable[str]) -> str:
+        """Sentences as a paragraph. Empty ones are left out."""
+        return self.word(joined(*sentences))
+
+    def period(self, label: str) -> str:
+        """A period in running text, where some languages put a word after a bare number."""
+        if re.fullmatch(r"(19|20)\d\d", label):
+            return self("{label}", context="a year", label=label)
+        return self("{label}", context="a period", label=label) if label.isdecimal() else label
+
+    def _list(self, items: list[str], more: int) -> str:
+        styles = _catalogue(self.code).lists
+        style = self("standard", context="CLDR list style")
+        # A style may hold only the patterns in which it differs.
+        patterns = {**styles["standard"], **styles.get(style, {})}
+        text = items[-1] if items else ""
+        for n in reversed(range(len(items) - 1)):
+            last = n == len(items) - 2
+            place = ("end" if n else "2") if last else "middle" if n else "start"
+            text = self._filled(patterns[place], {"0": items[n], "1": text})
+        if more:
+            return self("{items} ({total:,} in all)", items=text, total=len(items) + more)
+        return text
+
+    def _filled(self, pattern: str, facts: dict[str, Any]) -> str:
+        if self.code == "en":
+            return pattern.format_map(facts)
+        catalogue, text, after_name = _catalogue(self.code), "", False
+        for literal, name, style, conversion in Formatter().parse(pattern):
+            text = self._beside(text, literal) if after_name else text + literal
+            if name is None:
+                continue
+            fact = self.word(facts[name]) if isinstance(facts[name], str) else facts[name]
+            piece = format(Formatter().convert_field(fact, conversion), style or "")
+            # A translator knows how a number looks, but not in which script a name is.
+            if after_name := not isinstance(fact, int | float):
+                text = self._beside(text, piece)
+            else:
+                text += piece.translate(catalogue.symbols)
+        return text
+
+    def _beside(self, left: str, right: str) -> str:
+        """Two pieces of a sentence, with any space that parts wide letters from narrow ones."""
+        seam = left[-1:] + right[:1]
+        if seam.isalnum() and sorted(east_asian_width(c) == "W" for c in seam) == [False, True]:
+            left += self("{one}{other}", context="between scripts", one="", other="")
+        return left + right
