@@ -16,6 +16,7 @@ from pathlib import Path
 import psutil
 
 from eigenindex.errors import EigenindexError, sized
+from eigenindex.messages import msg
 
 MEMBERSHIP = Path("/proc/self/cgroup")
 GROUPS = Path("/sys/fs/cgroup")
@@ -41,7 +42,7 @@ class Cap:
         return max(self.size - max(self.used, self.least), 0)
 
     def __str__(self) -> str:
-        return f"{self.name} caps memory at {sized(self.size)}"
+        return msg("{limit} caps memory at {size}", limit=self.name, size=sized(self.size))
 
 
 def caps() -> list[Cap]:
@@ -63,7 +64,11 @@ def respect_caps() -> None:
     for cap in caps():
         if cap.size < cap.least:
             raise EigenindexError(
-                f"{cap}, and eigenindex needs at least {sized(cap.least)}. Raise that limit."
+                msg(
+                    "{cap}, and eigenindex needs at least {least}. Raise that limit.",
+                    cap=str(cap),
+                    least=sized(cap.least),
+                )
             )
     if sys.platform == "linux" and _ulimits():
         # These count what is only reserved: 1 GB by Arrow's allocator, 64 MB a thread by glibc's.
@@ -99,4 +104,4 @@ def _containers() -> Iterator[Cap]:
                 stat = (folder / "memory.stat").read_text()
                 used = sum(map(int, re.findall(r"^(?:anon|total_rss) (\d+)", stat, re.M)))
                 if size < 2**60:  # version 1 writes "no limit" as a number
-                    yield Cap("The container's limit", size, used, 200 * _MB)
+                    yield Cap(msg("The container's limit"), size, used, 200 * _MB)

@@ -11,7 +11,7 @@ import typer
 
 from eigenindex.cli.terminal import notify, print_error, print_table, say
 from eigenindex.errors import InputError
-from eigenindex.messages import quoted
+from eigenindex.messages import msg, quoted
 
 if TYPE_CHECKING:
     from eigenindex.flows.serve.server import LocalServer
@@ -42,9 +42,11 @@ def serve(
         if not os.environ.get("PREFECT_API_URL"):
             server = stack.enter_context(local_server(port or DEFAULT_PORT))
             os.environ.update(server.client_environment())
-            notify("Starting the Prefect server. The first start takes longest.")
+            notify(msg("Starting the Prefect server. The first start takes longest."))
         elif port:
-            notify("PREFECT_API_URL names a server, so none is started and --port is not used.")
+            notify(
+                msg("PREFECT_API_URL names a server, so none is started and --port is not used.")
+            )
         stop_signals = _stop_signals()
         for number in stop_signals:
             stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
@@ -86,21 +88,24 @@ def _servable(files: list[Path]) -> "list[Definition]":
         except InputError as error:
             print_error(error)
         except OSError as error:
-            print_error(InputError(f"Cannot read '{file}': {error.strerror}."))
+            print_error(
+                InputError(msg("Cannot read '{file}': {why}.", file=file, why=error.strerror))
+            )
     servable = []
     for alike in by_name.values():
         if len(alike) == 1:
             servable += alike
         else:
             # Taking the first could let a stray copy publish over the real index.
-            print_error(
-                InputError(
-                    f"{quoted(one.path for one in alike)} have the same `name`, "
-                    f"'{alike[0].name}', so none of them is served. Give each its own."
-                )
+            problem = msg(
+                "{files} have the same `name`, '{name}', so none of them is served. "
+                "Give each its own.",
+                files=quoted(one.path for one in alike),
+                name=alike[0].name,
             )
+            print_error(InputError(problem))
     if not servable:
-        raise InputError("No definition can be served. Mend one, and start again.")
+        raise InputError(msg("No definition can be served. Mend one, and start again."))
     return servable
 
 

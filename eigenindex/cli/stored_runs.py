@@ -8,7 +8,7 @@ from eigenindex.cli.pasting import command
 from eigenindex.cli.running import DefinitionFile
 from eigenindex.cli.terminal import notify, print_table, say
 from eigenindex.errors import InputError
-from eigenindex.messages import counted, listed
+from eigenindex.messages import counted, listed, msg
 
 
 def history(
@@ -77,7 +77,7 @@ def prune(
     )
     if retention is None and not run:
         raise InputError(
-            "Say what to keep: --keep 10, --days 90, or `retention` in the definition."
+            msg("Say what to keep: --keep 10, --days 90, or `retention` in the definition.")
         )
     gone, freed = stored.prune(loaded, retention, run or [], notify)
     if gone:

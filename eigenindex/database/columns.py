@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from eigenindex.database import sql
 from eigenindex.errors import suggest
-from eigenindex.messages import listed, quoted
+from eigenindex.messages import listed, msg, quoted
 from eigenindex.schemas.definition.settings import fold
 
 _NUMERIC = re.compile(
@@ -114,26 +114,46 @@ def match_names(
     alike = defaultdict(list)
     for name in exact:
         alike[fold(name)].append(name)
-    found, problems, absent = {}, [], []
+    problems: list[str] = []
+    found, absent = {}, []
     for name in wanted:
         fits = [name] if name in exact else alike.get(fold(name), [])
         if len(fits) == 1:
             found[name] = fits[0]
         elif fits:
-            problems.append(f"'{name}' fits {quoted(fits)} in {place}. Spell it exactly.")
+            problems.append(
+                msg(
+                    "'{name}' fits {names} in {place}. Spell it exactly.",
+                    name=name,
+                    names=quoted(fits),
+                    place=place,
+                )
+            )
         else:
             absent.append(name)
     for name in absent[:_MOST_SUGGESTIONS]:
-        hint = suggest(name, list(exact)) or f" It has {quoted(exact, 25) or 'none'}."
-        problems.append(f"There is no {noun} '{name}' in {place}.{hint}")
+        has = msg(" It has {names}.", names=quoted(exact, 25) or msg("none"))
+        hint = suggest(name, list(exact)) or has
+        problems.append(
+            msg(
+                "There is no {noun} '{name}' in {place}.{hint}",
+                noun=noun,
+                name=name,
+                place=place,
+                hint=hint,
+            )
+        )
     if rest := absent[_MOST_SUGGESTIONS:]:
-        problems.append(f"Also not in {place}: {listed(rest)}.")
+        problems.append(msg("Also not in {place}: {names}.", place=place, names=listed(rest)))
     return found, problems
 
 
 def clash(key: str) -> str:
     """The problem of a key whose name the results need for a column of their own."""
-    return (
-        f"The key column '{key}' is named like a column of the results. Rename it, for example "
-        f"with `query: SELECT * RENAME ({sql.name(key)} AS {sql.name(key + '_id')}) FROM ...`."
+    return msg(
+        "The key column '{key}' is named like a column of the results. Rename it, for example "
+        "with `query: SELECT * RENAME ({old} AS {new}) FROM ...`.",
+        key=key,
+        old=sql.name(key),
+        new=sql.name(f"{key}_id"),
     )

@@ -16,6 +16,7 @@ from eigenindex.database.waiting import BusyError, patiently
 from eigenindex.database.waiting import Notify as Notify
 from eigenindex.errors import EigenindexError, InputError
 from eigenindex.memory import caps, cores
+from eigenindex.messages import msg
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -143,17 +144,20 @@ def _busy(error: duckdb.Error) -> BusyError | None:
     if re.search("Could not set lock|Sharing violation|used by another process", message):
         return BusyError()
     if "different configuration" in message or "file handle conflict" in message:
-        return BusyError("another connection in this same process")
+        return BusyError(msg("another connection in this same process"))
     return None
 
 
 def _cannot_open(path: Path, error: duckdb.Error) -> EigenindexError:
     if "not a valid DuckDB database" in str(error):
         return InputError(
-            f"'{path}' is not a DuckDB database. "
-            "Load a CSV file or a workbook into one with `eigenindex import`."
+            msg(
+                "'{path}' is not a DuckDB database. "
+                "Load a CSV file or a workbook into one with `eigenindex import`.",
+                path=path,
+            )
         )
-    return EigenindexError(f"Cannot open '{path}': {reason(error)}")
+    return EigenindexError(msg("Cannot open '{path}': {why}", path=path, why=reason(error)))
 
 
 def reason(error: Exception) -> str:
@@ -170,15 +174,26 @@ def plain_errors() -> Iterator[None]:
     except (duckdb.Error, MemoryError, OSError, RuntimeError) as error:
         why = reason(error)
         if _lacks_memory(error):
-            cap = "".join(f"\n{cap}. Raise that limit." for cap in caps()[:1])
-            what = "memory" if cap else "memory or of room to spill"
-            raise EigenindexError(f"Out of {what}, so nothing was published: {why}{cap}") from None
+            raise EigenindexError(_out_of_memory(why)) from None
         if not isinstance(error, duckdb.OperationalError | duckdb.FatalException | OSError):
             raise
         raise EigenindexError(
-            f"A file could not be read or written, so nothing was published: {why}\n"
-            "Check the free space and the permissions of the results folder."
+            msg(
+                "A file could not be read or written, so nothing was published: {why}\n"
+                "Check the free space and the permissions of the results folder.",
+                why=why,
+            )
         ) from None
+
+
+def _out_of_memory(why: str) -> str:
+    if not (found := caps()):
+        return msg("Out of memory or of room to spill, so nothing was published: {why}", why=why)
+    return msg(
+        "Out of memory, so nothing was published: {why}\n{cap}. Raise that limit.",
+        why=why,
+        cap=str(found[0]),
+    )
 
 
 def _lacks_memory(error: Exception) -> bool:

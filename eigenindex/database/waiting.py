@@ -10,6 +10,7 @@ from typing import TypeVar
 import psutil
 
 from eigenindex.errors import LockedError
+from eigenindex.messages import msg
 
 T = TypeVar("T")
 Notify = Callable[[str], None]
@@ -32,15 +33,29 @@ def patiently(attempt: Callable[[], T], path: Path, wait: float, notify: Notify 
         except BusyError as busy:
             if time.monotonic() >= deadline:
                 raise LockedError(
-                    f"'{path}' is locked by {busy.holder or look_up()}, and stayed locked "
-                    f"for {wait:g} s. Close it there and run again."
+                    msg(
+                        "'{path}' is locked by {holder}, and stayed locked for {wait:g} s. "
+                        "Close it there and run again.",
+                        path=path,
+                        holder=busy.holder or look_up(),
+                        wait=wait,
+                    )
                 ) from None
             if notify:
-                holder = busy.holder or look_up()
-                notify(f"Waiting up to {wait:g} s for '{path}', which is locked by {holder}.")
+                notify(waiting_for(path, wait, busy.holder or look_up()))
                 notify = None
             # Short, so as to get in between the connections of readers that poll.
             time.sleep(0.01)
+
+
+def waiting_for(path: Path, wait: float, holder: str) -> str:
+    """What is said when a wait begins."""
+    return msg(
+        "Waiting up to {wait:g} s for '{path}', which is locked by {holder}.",
+        wait=wait,
+        path=path,
+        holder=holder,
+    )
 
 
 def _holder(path: Path) -> str:
@@ -50,4 +65,4 @@ def _holder(path: Path) -> str:
         with suppress(psutil.Error, OSError, IndexError):
             if any(Path(file.path) == path for file in process.open_files()):
                 return f"{process.cmdline()[0]} (PID {process.pid})"
-    return "another process"
+    return msg("another process")

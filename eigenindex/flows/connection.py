@@ -5,10 +5,12 @@ from prefect.client.orchestration import get_client
 from prefect.settings import get_current_settings
 
 from eigenindex.errors import EigenindexError, redacted
+from eigenindex.messages import msg
 
 
 def require_server(otherwise: str) -> None:
     """Raise unless a Prefect API answers. `otherwise` is what unsetting PREFECT_API_URL does."""
+    advice = msg("Check that the address ends in /api")
     try:
         with get_client(sync_client=True, httpx_settings={"timeout": 10}) as client:
             # An address without /api answers too, with the UI's page.
@@ -16,17 +18,22 @@ def require_server(otherwise: str) -> None:
         return
     except httpx.HTTPStatusError as error:
         status = error.response.status_code
-        cause = f"it answered with status {status}"
-        advice = "Check that the address ends in /api"
+        cause: str = msg("it answered with status {status}", status=status)
         if status in (401, 403):
-            advice = "Set PREFECT_API_AUTH_STRING or PREFECT_API_KEY"
+            advice = msg("Set PREFECT_API_AUTH_STRING or PREFECT_API_KEY")
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        cause, advice = str(error).rstrip(".") or "it did not answer", "Start it"
+        cause, advice = str(error).rstrip(".") or msg("it did not answer"), msg("Start it")
     except ValueError:
-        cause, advice = "the answer is not Prefect's", "Check that the address ends in /api"
+        cause = msg("the answer is not Prefect's")
     raise EigenindexError(
-        f"Cannot use the Prefect server at {api_address()}: {cause}. "
-        f"{advice}, or unset PREFECT_API_URL to {otherwise}."
+        msg(
+            "Cannot use the Prefect server at {address}: {cause}. "
+            "{advice}, or unset PREFECT_API_URL to {otherwise}.",
+            address=api_address(),
+            cause=cause,
+            advice=advice,
+            otherwise=otherwise,
+        )
     )
 
 
@@ -34,8 +41,11 @@ def lost_server(error: BaseException) -> EigenindexError:
     """The error for a server that failed after it had answered."""
     cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
     return EigenindexError(
-        f"The Prefect server at {api_address()} stopped working: {cause}. "
-        "Check it, and start again."
+        msg(
+            "The Prefect server at {address} stopped working: {cause}. Check it, and start again.",
+            address=api_address(),
+            cause=cause,
+        )
     )
 
 

@@ -18,6 +18,7 @@ import duckdb
 from eigenindex.database import sql
 from eigenindex.database.connections import Connection
 from eigenindex.errors import EigenindexError
+from eigenindex.messages import msg
 from eigenindex.results.editing import editing
 from eigenindex.results.locks import hidden
 from eigenindex.results.registry import has_table, index_key, slug
@@ -27,7 +28,7 @@ from eigenindex.schemas.definition import Definition
 MOST_KEPT = 10_000
 _WAIT = 0.2
 # In place of an error under `keep_inputs: false`, since errors quote values.
-REFUSED = "The definition or the data was refused. `eigenindex check` says why."
+REFUSED = msg("The definition or the data was refused. `eigenindex check` says why.")
 
 _TABLE = """CREATE TABLE IF NOT EXISTS _eigenindex.attempts (index_name VARCHAR, status VARCHAR,
 run_id BIGINT, reasons VARCHAR, seen VARCHAR, finished_at TIMESTAMPTZ)"""

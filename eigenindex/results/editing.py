@@ -26,6 +26,7 @@ from eigenindex.database.connections import (
 )
 from eigenindex.database.disk import remove_folder, swap, sync
 from eigenindex.errors import EigenindexError
+from eigenindex.messages import msg
 from eigenindex.results import side_files
 from eigenindex.results.access import (
     copy_access,
@@ -105,8 +106,12 @@ def _in_place(path: Path, wait: float, notify: Notify) -> Iterator[Edit]:
             connection.execute("CHECKPOINT")
         except duckdb.Error as error:
             notify(
-                f"The results are committed, but still in '{path}.wal'. Keep that file; DuckDB "
-                f"folds it in when it next can. It could not now: {reason(error)}"
+                msg(
+                    "The results are committed, but still in '{path}.wal'. Keep that file; DuckDB "
+                    "folds it in when it next can. It could not now: {why}",
+                    path=path,
+                    why=reason(error),
+                )
             )
 
 
@@ -118,9 +123,13 @@ def _replacing(
     path = definition.results
     if (log := path.with_name(f"{path.name}.wal")).exists():
         raise EigenindexError(
-            f"'{log}' was left by a program that opened the results for writing, and would be "
-            f"replayed onto the new results. Open and close '{path.name}' once for writing to "
-            "keep that program's changes, or delete the .wal file to drop them."
+            msg(
+                "'{log}' was left by a program that opened the results for writing, and would be "
+                "replayed onto the new results. Open and close '{file}' once for writing to "
+                "keep that program's changes, or delete the .wal file to drop them.",
+                log=log,
+                file=path.name,
+            )
         )
     # DuckDB creates files, its log among them, for all to read.
     with work_folder(hidden(path, "draft")) as folder:

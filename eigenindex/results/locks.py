@@ -8,9 +8,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from eigenindex.database.connections import Notify
 from eigenindex.database.disk import remove_folder
+from eigenindex.database.waiting import Notify, waiting_for
 from eigenindex.errors import LockedError
+from eigenindex.messages import msg
 from eigenindex.results.access import make_private
 from eigenindex.results.registry import index_key, slug
 
@@ -27,19 +28,24 @@ def queue(results: Path, purpose: str, wait: float, notify: Notify) -> Iterator[
 
     def other() -> str:
         with suppress(OSError):
-            return f"another eigenindex run (PID {holder.read_text()})"
-        return "another eigenindex run"
+            return msg("another eigenindex run (PID {pid})", pid=holder.read_text())
+        return msg("another eigenindex run")
 
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        notify(f"Waiting up to {wait:g} s for '{results}', which is locked by {other()}.")
+        notify(waiting_for(results, wait, other()))
         try:
             lock.acquire(timeout=wait)
         except Timeout:
             raise LockedError(
-                f"'{results}' is locked by {other()}, and stayed locked for {wait:g} s. "
-                "Run again when it has finished, or raise `lock_timeout`."
+                msg(
+                    "'{path}' is locked by {holder}, and stayed locked for {wait:g} s. "
+                    "Run again when it has finished, or raise `lock_timeout`.",
+                    path=results,
+                    holder=other(),
+                    wait=wait,
+                )
             ) from None
     try:
         holder.write_text(str(os.getpid()))

@@ -13,7 +13,7 @@ from eigenindex.database.connections import Connection
 from eigenindex.model.fitted import FittedIndex
 from eigenindex.results.stored import from_json, to_json
 from eigenindex.schemas.tables import TABLES
-from eigenindex.schemas.tables.checks import check_table
+from eigenindex.schemas.tables.checks import check_file, check_table
 
 MODEL_FILE = "model.json"
 
@@ -100,10 +100,7 @@ class RunFolder:
         """Replace a part with the rows of a query, which may read that part."""
         draft = self.path / "draft"
         connection.execute(f"COPY ({query}) TO {sql.text(draft)} (FORMAT parquet)")
-        with pq.ParquetFile(draft) as written:
-            check_table(part, written.schema_arrow.empty_table())
-            for batch in written.iter_batches():
-                check_table(part, pa.Table.from_batches([batch]))
+        check_file(part, draft)
         for file in self.files(part):
             file.unlink()
         draft.rename(self.file(part))

@@ -144,6 +144,8 @@ def test_no_way_of_writing_skips_the_check(stored, tmp_path, write):
     rows, folder = stored.read("scores"), RunFolder(tmp_path)
     for part, corrupted in [
         ("scores", with_last(rows, "score", math.nan)),
+        ("scores", with_last(rows, "score", None)),
+        ("scores", with_last(rows, "percentile", 101)),
         ("scores", with_last(rows, "grade", None)),
         ("scores", rows.with_columns(stray=1)),
         ("scores", rows.drop("k0")),

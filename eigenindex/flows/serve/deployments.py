@@ -17,6 +17,7 @@ from eigenindex.errors import InputError
 from eigenindex.flows.artifacts import as_text
 from eigenindex.flows.index import run_index
 from eigenindex.flows.names import deployment_name
+from eigenindex.messages import msg
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.sections import Schedule, Trigger
 
@@ -44,7 +45,11 @@ async def deploy(runner: Runner, definition: Definition) -> UUID:
         )
     except (ValueError, OverflowError, DeploymentApplyError) as error:
         raise InputError(
-            f"{definition.path.name}: Prefect refuses its `schedule` or `trigger`: {error}"
+            msg(
+                "{file}: Prefect refuses its `schedule` or `trigger`: {why}",
+                file=definition.path.name,
+                why=str(error),
+            )
         ) from None
 
 
@@ -56,8 +61,13 @@ async def _refuse_a_workers_deployment(definition: Definition) -> None:
             return
     if existing.work_pool_name:
         raise InputError(
-            f"{definition.path.name}: the deployment '{full_name(definition)}' already runs on "
-            f"the work pool '{existing.work_pool_name}'. Delete it there, or change `name`."
+            msg(
+                "{file}: the deployment '{name}' already runs on the work pool '{pool}'. "
+                "Delete it there, or change `name`.",
+                file=definition.path.name,
+                name=full_name(definition),
+                pool=existing.work_pool_name,
+            )
         )
 
 

@@ -11,6 +11,7 @@ from prefect.client.schemas.filters import FlowFilter, FlowRunFilter
 from prefect.states import Crashed
 
 from eigenindex.flows.names import FLOW_NAME
+from eigenindex.messages import msg
 
 T = TypeVar("T")
 
@@ -51,5 +52,5 @@ async def _end_interrupted_runs(client: PrefectClient, deployment: UUID) -> None
         }
     )
     for run in await _every(partial(client.read_flow_runs, flow_run_filter=unfinished)):
-        message = "`eigenindex serve` ended while this run was under way."
+        message = msg("`eigenindex serve` ended while this run was under way.")
         await client.set_flow_run_state(run.id, Crashed(message=message), force=True)

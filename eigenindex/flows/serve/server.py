@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,7 @@ import httpx
 
 from eigenindex.errors import EigenindexError
 from eigenindex.flows import telemetry
+from eigenindex.messages import msg
 
 HOST = "127.0.0.1"
 _START_SECONDS = 300
@@ -55,13 +56,13 @@ class LocalServer:
         deadline = time.monotonic() + _START_SECONDS
         with httpx.Client(trust_env=False) as client:
             while self.process.poll() is None and time.monotonic() < deadline:
-                try:
+                with suppress(httpx.TransportError):
                     if client.get(f"{self.api}/health").is_success:
                         return
-                except httpx.TransportError:
-                    pass
                 time.sleep(0.1)
-        raise EigenindexError(f"The Prefect server did not start. See why in '{self.log}'.")
+        raise EigenindexError(
+            msg("The Prefect server did not start. See why in '{log}'.", log=self.log)
+        )
 
 
 @contextmanager
@@ -114,6 +115,11 @@ def _require_free(port: int) -> None:
     except OSError as error:
         cause = str(error.strerror).partition(" (while")[0]
         raise EigenindexError(
-            f"Cannot listen on port {port}: {cause}. Choose another with "
-            f"--port or, if a Prefect server runs there, set PREFECT_API_URL=http://{HOST}:{port}/api"
+            msg(
+                "Cannot listen on port {port}: {cause}. Choose another with --port or, if a "
+                "Prefect server runs there, set PREFECT_API_URL={api}",
+                port=port,
+                cause=cause,
+                api=f"http://{HOST}:{port}/api",
+            )
         ) from None

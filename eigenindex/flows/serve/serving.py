@@ -14,6 +14,7 @@ from eigenindex.flows.connection import lost_server, require_server
 from eigenindex.flows.serve.deployments import deploy
 from eigenindex.flows.serve.recovery import recover
 from eigenindex.flows.serve.server import LocalServer
+from eigenindex.messages import msg
 from eigenindex.schemas.definition import Definition
 
 _POLL_SECONDS = 2
@@ -31,7 +32,7 @@ def serve_definitions(
 
     A signal cancels the runs under way and pauses the schedules.
     """
-    require_server("have `serve` start its own")
+    require_server(msg("have `serve` start its own"))
     settings = get_current_settings().runner
     poll = settings.poll_frequency if "poll_frequency" in settings.model_fields_set else None
     # A run fetched early would sit on the deployment's only slot until it is due.
@@ -45,7 +46,7 @@ def serve_definitions(
             except InputError as error:
                 refused(error)
         if not served:
-            raise InputError("No definition can be served. Mend one, and start again.")
+            raise InputError(msg("No definition can be served. Mend one, and start again."))
         if own_server:
             await recover(served)
         for number in stop_signals:
@@ -72,4 +73,6 @@ async def _run_while_alive(runner: Runner, server: LocalServer) -> None:
     runner.pause_on_shutdown = False
     running.cancel()
     await asyncio.gather(running, return_exceptions=True)
-    raise EigenindexError(f"The Prefect server stopped. See '{server.log}', and start again.")
+    raise EigenindexError(
+        msg("The Prefect server stopped. See '{log}', and start again.", log=server.log)
+    )
