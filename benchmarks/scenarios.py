@@ -53,7 +53,8 @@ def thirty_runs(repeats):
 def a_year_of_runs(repeats):
     """The runs in between are made in this process, to spare 365 start-ups."""
     from eigenindex.schemas.definition.loading import load_definition
-    from eigenindex.tasks.order import Options, run_pipeline
+    from eigenindex.tasks.order import run_definition
+    from eigenindex.tasks.recall import RunOptions
     from eigenindex.tasks.runner import Runner
 
     folder = prepare(Shape(3_000, 40), WORK)
@@ -74,7 +75,7 @@ def a_year_of_runs(repeats):
         first_query = query()
         early.append(eigenindex(folder, "--force"))
     for _ in range(363):
-        run_pipeline(load_definition(folder / "index.yaml"), Options(force=True), Runner())
+        run_definition(load_definition(folder / "index.yaml"), RunOptions(force=True), Runner())
     last_query, late = query(), [eigenindex(folder, "--force") for _ in range(repeats)]
     inside = results.stat().st_size / 1e6
     beside = sum(f.stat().st_size for f in folder.glob("*.runs/*/*")) / 1e6

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from eigenindex.analyses import review
 from eigenindex.errors import InputError
-from eigenindex.model.batch import Batch, Key
+from eigenindex.messages import msg
+from eigenindex.model.batch import Batch
+from eigenindex.model.findings import Findings
 from eigenindex.model.fitted import FittedIndex, by_model, rankable_rows
-from eigenindex.model.tables import model_tables
+from eigenindex.model.tables import model_tables, notices_table
 from eigenindex.pca_ops.scoring import reconstruct
 from eigenindex.results.locks import private_scratch
 from eigenindex.results.run_folder import RunFolder
@@ -21,13 +23,11 @@ from eigenindex.schemas.definition.loading import validated
 from eigenindex.schemas.definition.settings import Settings, fold
 from eigenindex.schemas.tables import VIEWS
 from eigenindex.sources.opening import open_table, travelling_keys
-from eigenindex.sources.source import Source
-from eigenindex.tasks import fit as fitting
-from eigenindex.tasks.rank import no_scores, rank
+from eigenindex.sources.passes import Passes
+from eigenindex.tasks.load import Loaded
+from eigenindex.tasks.order import fit_rows, rank_rows
 from eigenindex.tasks.runner import Runner
-from eigenindex.tasks.score import score
-from eigenindex.tasks.standardize import standardize
-from eigenindex.tasks.validate import validate
+from eigenindex.tasks.validate import Validated, validate
 
 _TIMES = pl.Datetime | pl.Time | pl.Duration
 
@@ -45,9 +45,10 @@ def fit(
     """
     checked = validated(Settings, {"entity": entity, "indicators": indicators, **settings})
     checked.require_directions({})
-    with _opened(frame, checked) as (source, _):
-        standardized = standardize(source, checked, validate(source, checked))
-        return Index(checked, fitting.fit(source, checked, standardized, run_id=1))
+    with _loaded(frame, checked) as loaded:
+        valid = validate(loaded)
+        fitted = fit_rows(loaded, valid, Runner())
+        return Index(checked, fitted, review.fills(valid.totals, loaded.source.layout.indicators))
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,14 @@ class Index:
 
     settings: Settings
     fitted: FittedIndex
+    _found: Findings = field(default_factory=Findings, repr=False)
+
+    @property
+    def notices(self) -> pl.DataFrame:
+        """What there is to say about the fit, with the columns of the notices view."""
+        models = self.fitted.models.items()
+        each = (review.of_model(key, model) + model.findings for key, model in models)
+        return notices_table([self._found, *each])
 
     def rank(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The rows that can be ranked, best first, with the columns of the scores view."""
@@ -85,8 +94,13 @@ class Index:
         fitted = self.fitted
         fewest = min(model.solution.kept for model in fitted.models.values())
         if components is not None and components not in range(1, fewest + 1):
-            raise InputError(f"`components` must be from 1 to the {fewest} that the index keeps.")
-        with self._checked(frame) as (source, scratch):
+            raise InputError(
+                msg(
+                    "`components` must be from 1 to the {count} that the index keeps.", count=fewest
+                )
+            )
+        with self._checked(frame) as (loaded, _):
+            source = loaded.source
 
             def job(batches: Iterator[Batch], number: int) -> list[tuple[pl.DataFrame, ...]]:
                 pieces: list[tuple[pl.DataFrame, ...]] = []
@@ -101,8 +115,11 @@ class Index:
                     pieces.append((pl.DataFrame(rows.keys), values))
                 return pieces
 
-            keys, values = zip(*(piece for part in source.map(job) for piece in part), strict=True)
-            _, named = _named(pl.concat(keys), source.layout.keys, frame, self.settings, scratch)
+            keys, values = zip(
+                *(piece for part in loaded.passes.over_partitions(job) for piece in part),
+                strict=True,
+            )
+            _, named = _named(pl.concat(keys), frame, loaded)
             return named.hstack(pl.concat(values, how="diagonal"))
 
     def table(self, name: str) -> pl.DataFrame:
@@ -112,7 +129,13 @@ class Index:
             tables = model_tables(model)
             known = [one for one, spec in VIEWS.items() if spec.of_model and one in tables]
             if name not in known:
-                raise InputError(f"There is no table '{name}'. There are {', '.join(known)}.")
+                raise InputError(
+                    msg(
+                        "There is no table '{name}'. There are {names}.",
+                        name=name,
+                        names=", ".join(known),
+                    )
+                )
             table = tables[name].select(VIEWS[name].shown(tables[name].columns))
             if self.fitted.per_period:
                 table = table.select(pl.lit(key).alias(str(self.settings.period)), pl.all())
@@ -120,39 +143,38 @@ class Index:
         return pl.concat(frames)
 
     @contextmanager
-    def _checked(self, frame: pl.DataFrame) -> Iterator[tuple[Source, Path]]:
+    def _checked(self, frame: pl.DataFrame) -> Iterator[tuple[Loaded, Validated]]:
         # New rows need no weights or outcomes, and any share of them may have gaps.
-        settings = self.settings.for_scoring()
-        with _opened(frame, settings, self.fitted.sources) as (source, scratch):
-            validate(source, settings, fitting=False)
-            if self.fitted.per_period and (
-                new := set(source.layout.periods) - set(self.fitted.models)
-            ):
-                raise InputError(f"No model was fitted for period {min(new)}. Fit on it too.")
-            yield source, scratch
+        with _loaded(frame, self.settings.for_scoring(), self.fitted) as loaded:
+            valid, new = (
+                validate(loaded),
+                set(loaded.source.layout.periods) - set(self.fitted.models),
+            )
+            if self.fitted.per_period and new:
+                raise InputError(
+                    msg("No model was fitted for period {period}. Fit on it too.", period=min(new))
+                )
+            yield loaded, valid
 
     def _scored(self, frame: pl.DataFrame, part: str) -> tuple[pl.Series, pl.DataFrame]:
-        with self._checked(frame) as (source, scratch):
-            folder = RunFolder(scratch)
-            scored = score(source, self.settings, self.fitted, folder, scratch, keep_inputs=False)
-            if part == "scores" and scored.files:
-                rank(scored, folder, scratch, 1, Runner().progress)
-            elif part == "scores":
-                no_scores(source.key_schema(), folder)
-            return _named(folder.read(part), source.layout.keys, frame, self.settings, scratch)
+        with self._checked(frame) as (loaded, valid):
+            rank_rows(loaded, valid, self.fitted, Runner())
+            return _named(loaded.folder.read(part), frame, loaded)
 
 
 @contextmanager
-def _opened(
-    frame: pl.DataFrame, settings: Settings, order: Sequence[str] | None = None
-) -> Iterator[tuple[Source, Path]]:
+def _loaded(
+    frame: pl.DataFrame, settings: Settings, frozen: FittedIndex | None = None
+) -> Iterator[Loaded]:
     if not isinstance(frame, pl.DataFrame):
-        raise InputError(f"Give a polars DataFrame, not a {type(frame).__name__}.")
+        raise InputError(msg("Give a polars DataFrame, not a {kind}.", kind=type(frame).__name__))
+    table, order = _as_arrow(frame, settings), frozen.sources if frozen else None
     with (
         private_scratch() as scratch,
-        closing(open_table(_as_arrow(frame, settings), settings, scratch, order)) as source,
+        closing(open_table(table, settings, scratch, order)) as source,
     ):
-        yield source, scratch
+        (folder := scratch / "run").mkdir()
+        yield Loaded(settings, Passes(source), RunFolder(folder), frozen)
 
 
 def _as_arrow(frame: pl.DataFrame, settings: Settings) -> pa.Table:
@@ -166,9 +188,10 @@ def _as_arrow(frame: pl.DataFrame, settings: Settings) -> pa.Table:
 
 
 def _named(
-    table: pl.DataFrame, keys: Sequence[Key], frame: pl.DataFrame, settings: Settings, scratch: Path
+    table: pl.DataFrame, frame: pl.DataFrame, loaded: Loaded
 ) -> tuple[pl.Series, pl.DataFrame]:
     """The place in the user's frame of each row of a table, and the table with the user's keys."""
+    keys, settings, scratch = loaded.source.layout.keys, loaded.settings, loaded.folder.path
     own = pl.DataFrame([frame[key.name] for key in keys])
     places = pl.DataFrame(travelling_keys(_as_arrow(own, settings), keys, scratch))
     fields = places.columns

@@ -8,20 +8,22 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from eigenindex.analyses.comparing import Overlap, comparable, paired_inputs
-from eigenindex.messages import counted
-from eigenindex.model.batch import PERIOD
+from eigenindex.analyses.comparing import Fitted, Overlap, comparable, paired_inputs
+from eigenindex.messages import msg
+from eigenindex.model.batch import PERIOD, as_lists
 from eigenindex.model.changes import split_ranks, under_old_model
-from eigenindex.model.findings import Findings
-from eigenindex.model.fitted import WHOLE, FittedIndex
+from eigenindex.model.findings import Findings, skipping
+from eigenindex.model.fitted import WHOLE
 from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.pca_ops.ranks import members
 from eigenindex.results.store import StoredRun
-from eigenindex.tasks.score import KEEP_INPUTS_CELLS, as_lists
 
-TURN_ON = (
-    f"the inputs were not kept, as they are by default for up to {KEEP_INPUTS_CELLS:,} cells. "
-    "Set `keep_inputs: true` to keep them from the next run on."
+# Up to this many cells, a run stores its inputs unless `keep_inputs` says otherwise.
+KEEP_INPUTS_CELLS = 2_000_000
+TURN_ON = msg(
+    "the inputs were not kept, as they are by default for up to {most:,} cells. Set `keep_inputs: "
+    "true` to keep them from the next run on.",
+    most=KEEP_INPUTS_CELLS,
 )
 
 # Receives some rows that are in both rankings, and their (indicators, n) parts of the change.
@@ -29,8 +31,8 @@ Parts = Callable[[pa.RecordBatch, Matrix], None]
 
 
 def changes(
-    before: tuple[StoredRun, FittedIndex],
-    after: tuple[StoredRun, FittedIndex],
+    before: Fitted,
+    after: Fitted,
     pairs: Sequence[tuple[str, str]],
     scratch: Path,
     on_parts: Parts,
@@ -93,19 +95,15 @@ def ranked_periods(run: StoredRun) -> list[str]:
     return run.folder.read("periods").filter(pl.col("rows_ranked") > 0)["period"].to_list()
 
 
-def write_changes(
-    previous: tuple[StoredRun, FittedIndex] | None,
-    current: tuple[StoredRun, FittedIndex],
-    scratch: Path,
-    found: Findings,
-) -> None:
+def write_changes(previous: Fitted | None, current: Fitted, scratch: Path) -> Findings:
     """Write the parts `changes` and `steps`: since the previous period, or else the last run."""
     run, fitted = current
     folder = run.folder
+    if any(model.solution.nonlinear for model in fitted.models.values()):
+        return skipping("contributions_and_changes", msg("this method's score is no sum of parts."))
     if not folder.has("inputs"):
-        found.skip("contributions_and_changes", TURN_ON)
-        return
-    fields = [key.field for key in run.run.keys]
+        return skipping("contributions_and_changes", TURN_ON)
+    found, fields = Findings(), [key.field for key in run.run.keys]
     if fields[-1] == PERIOD:
         ordered = folder.read("periods")["ordered"][0]
         previous, pairs = current, list(pairwise(ranked_periods(run))) if ordered else []
@@ -113,7 +111,9 @@ def write_changes(
         since = pl.lit(labels).gather(pl.col("pair")).alias("previous_period")
     else:
         if previous and not (previous[0].folder.has("inputs") and comparable(previous[0], run)):
-            found.skip("changes", "the previous run has other keys, or did not keep its inputs.")
+            found.skip(
+                "changes", msg("the previous run has other keys, or did not keep its inputs.")
+            )
             previous = None
         pairs = [(WHOLE, WHOLE)] if previous else []
         since = pl.lit(previous[0].run.run_id if previous else None, pl.Int64).alias(
@@ -140,23 +140,14 @@ def write_changes(
     folder.write("changes", table.select(*fields, since, pl.exclude(*fields, "pair")))
     sources = {"indicator": fitted.sources, "position": range(1, len(fitted.sources) + 1)}
     folder.write("sources", pl.DataFrame(sources))
+    return found
 
 
-def note_revisions(overlaps: Sequence[Overlap], run_id: int, found: Findings) -> tuple[int, int]:
-    """Say how many scores and ranks of the published run this one revises."""
-    rows = sum(one.rows for one in overlaps)
+def revisions(overlaps: Sequence[Overlap], run_id: int) -> tuple[int, int, Findings]:
+    """How many scores and ranks of the published run this one revises."""
     scores = sum(one.scores_revised for one in overlaps)
     ranks = sum(one.ranks_revised for one in overlaps)
-    largest = max((one.largest_revision for one in overlaps), default=0.0) if scores else 0.0
-    by = f", by at most {largest:.3g} in score" if scores else ""
-    found.inform(
-        "revisions",
-        f"Of the {counted(rows, 'row')} also ranked in run {run_id}, this run revised "
-        f"{counted(scores, 'score')} and {counted(ranks, 'rank')}{by}.",
-        run_id=run_id,
-        rows=rows,
-        scores=scores,
-        ranks=ranks,
-        largest=largest,
-    )
-    return scores, ranks
+    largest = max(one.largest_revision for one in overlaps) if scores else 0.0
+    found, rows = Findings(), sum(one.rows for one in overlaps)
+    found.inform("revisions", run_id=run_id, rows=rows, scores=scores, ranks=ranks, largest=largest)
+    return scores, ranks, found

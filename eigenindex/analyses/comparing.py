@@ -11,8 +11,11 @@ from eigenindex.database import sql
 from eigenindex.database.columns import travel_type
 from eigenindex.database.connections import scratch_database
 from eigenindex.model.batch import PERIOD, Key
+from eigenindex.model.fitted import FittedIndex
 from eigenindex.results.store import StoredRun
 from eigenindex.schemas.definition.settings import fold
+
+Fitted = tuple[StoredRun, FittedIndex]
 
 
 @dataclass(frozen=True)

@@ -1,40 +1,76 @@
-"""Passes over the rows that each model was fitted on."""
+"""Statistics of the rows that each model is fitted on, and what a model learns from them."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from eigenindex.model.batch import Batch
 from eigenindex.model.fitted import Model
+from eigenindex.model.preparation import Preparation
 from eigenindex.model.selection import Selection
-from eigenindex.pca_ops.arrays import Vector
-from eigenindex.sources.source import Source
+from eigenindex.pca_ops.arrays import Matrix, Vector
+from eigenindex.sources.passes import Accumulator, Totals
 
-T = TypeVar("T")
 Models = dict[str, Model]
 
 
-class FittedRows:
-    """The fitted rows of a source."""
+@dataclass(frozen=True)
+class Rows:
+    """Some fitted rows of the model `key`. `batch` has their keys and side columns."""
 
-    def __init__(self, source: Source, selection: Selection) -> None:
-        self.source, self.selection = source, selection
+    key: str
+    batch: Batch
+    x: Matrix
+    weights: Vector | None
 
-    def reduce(
-        self,
-        models: Models,
-        summarise: Callable[[Model, Batch, Vector | None], Iterator[tuple[Any, T]]],
-        merge: Callable[[T, T], T],
-    ) -> dict[str, dict[Any, T]]:
-        """Merge, for each model, the keyed summaries of its rows and their weights."""
-        selection = self.selection
-        preparations = {key: model.preparation for key, model in models.items()}
+    @property
+    def counts(self) -> Vector:
+        """The weights, or 1 for each row."""
+        return np.ones(len(self.batch)) if self.weights is None else self.weights
 
-        def each(batch: Batch) -> Iterator[tuple[tuple[str, Any], T]]:
-            for key, rows in selection.fitted(batch, preparations):
-                for inner, value in summarise(models[key], rows, selection.weights(rows)):
-                    yield (key, inner), value
 
-        found: dict[str, dict[Any, T]] = {key: {} for key in models}
-        for (key, inner), value in self.source.reduce(each, merge).items():
-            found[key][inner] = value
-        return found
+def fitted_rows(
+    selection: Selection,
+    preparations: Mapping[str, Preparation],
+    prepare: Callable[[str, Matrix], Matrix],
+) -> Callable[[Batch], Iterator[Rows]]:
+    """A `split` that gives each model's fitted rows, with `prepare(key, raw)` as their values."""
+
+    def split(batch: Batch) -> Iterator[Rows]:
+        for key, rows in selection.fitted(batch, preparations):
+            yield Rows(key, rows, prepare(key, rows.raw), selection.weights(rows))
+
+    return split
+
+
+def for_each_model(
+    split: Callable[[Batch], Iterator[Rows]],
+    update: Callable[[Rows], Iterable[tuple[Any, Any]]],
+    merge: Callable[[Any, Any], Any],
+    rows_for: str | None = None,
+) -> Accumulator:
+    """An accumulator with totals by model. `rows_for` is the option for which it gathers rows."""
+
+    def keyed(rows: Rows) -> Iterator[tuple[Any, Any]]:
+        return (((rows.key, inner), value) for inner, value in update(rows))
+
+    return Accumulator(keyed, merge, _by_model, split, rows_for is None, rows_for)
+
+
+def _by_model(totals: Totals) -> dict[str, Totals]:
+    found: dict[str, Totals] = {}
+    for (key, inner), value in totals.items():
+        found.setdefault(key, {})[inner] = value
+    return found
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What an analysis adds to each fitted model, maybe from statistics of its centred rows."""
+
+    finish: Callable[[Model, Totals], Model]
+    update: Callable[[Model, Rows], Iterable[tuple[Any, Any]]] | None = None
+    merge: Callable[[Any, Any], Any] = np.add
+    rows_for: str | None = None

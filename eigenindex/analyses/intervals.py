@@ -3,24 +3,25 @@
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
-from eigenindex.analyses.sample import TOO_LARGE, Sample
-from eigenindex.model.findings import Findings
+from eigenindex.analyses.refitting import RankedRows
+from eigenindex.messages import msg
+from eigenindex.model.findings import Findings, skipping
 from eigenindex.model.fitted import FittedIndex
 from eigenindex.model.fitting import recipe_of
 from eigenindex.pca_ops.bootstrap import REPLICATES, rank_interval, replicate_weights
-from eigenindex.pca_ops.pillars import with_counts
+from eigenindex.pca_ops.tree import with_counts
+from eigenindex.results.run_folder import RunFolder
 from eigenindex.schemas.definition.settings import Settings
 
 
-def with_replicates(fitted: FittedIndex, sample: Sample, settings: Settings) -> FittedIndex:
+def with_replicates(fitted: FittedIndex, ranked: RankedRows, settings: Settings) -> FittedIndex:
     """Add each model's bootstrap weights, which a frozen model then keeps."""
     models = dict(fitted.models)
-    for key, block in sample.blocks.items():
+    for key, block in ranked.blocks.items():
         model, rows = block.model, np.flatnonzero(block.weights)
         recipe = with_counts(
-            recipe_of(settings, model.preparation), model.solution.kept, model.pillars
+            recipe_of(settings, model.preparation), model.solution.kept, model.tree
         )
         x = block.centred.take(rows, axis=1)
         replicates = replicate_weights(x, block.weights[rows], block.entity[rows], recipe)
@@ -28,30 +29,32 @@ def with_replicates(fitted: FittedIndex, sample: Sample, settings: Settings) -> 
     return replace(fitted, models=models)
 
 
-def rank_intervals(
-    fitted: FittedIndex, sample: Sample | None, found: Findings
-) -> pl.DataFrame | None:
-    """The keys with `rank_low` and `rank_high`, or None with the reason recorded."""
-    if sample is None:
-        found.skip("rank_intervals", TOO_LARGE)
-        return None
+def add_intervals(fitted: FittedIndex, ranked: RankedRows, folder: RunFolder) -> Findings:
+    """Add `rank_low` and `rank_high` to the scores, or say why not."""
     bounds = []
-    for key, block in sample.blocks.items():
+    for key, block in ranked.blocks.items():
         replicates = fitted.models[key].replicates
         if replicates is None:
-            found.skip("rank_intervals", "the frozen model was fitted without them; --refit.")
-            return None
+            return skipping(
+                "rank_intervals", msg("the frozen model was fitted without them; --refit.")
+            )
         if len(replicates) < REPLICATES / 2:
-            found.skip("rank_intervals", "too few rows differ for most samples to be fitted.")
-            return None
+            return skipping(
+                "rank_intervals", msg("too few rows differ for most samples to be fitted.")
+            )
         bounds.append(rank_interval(replicates, block.centred, block.rank, block.period))
     low, high = np.concatenate(bounds, axis=1)
-    width = float(np.median(high - low))
-    found.figure("rank_interval_width", None, width, "median of rank_high - rank_low")
-    found.inform(
-        "rank_intervals",
-        f"The median 90% rank interval is {width:g} place{'s' * (width != 1)} wide. It shows how "
-        "much a rank depends on the estimated weights, not measurement error in the data.",
-        width=width,
+    scores, intervals = (
+        folder.read("scores"),
+        ranked.keys.with_columns(rank_low=low, rank_high=high),
     )
-    return sample.keys.with_columns(rank_low=low, rank_high=high)
+    after = scores.columns.index("percentile") + 1
+    columns = [*scores.columns[:after], "rank_low", "rank_high", *scores.columns[after:]]
+    scores = scores.join(intervals, ranked.keys.columns, "left", maintain_order="left")
+    for file in folder.files("scores"):
+        file.unlink()
+    folder.write("scores", scores[columns])
+    found, width = Findings(), float(np.median(high - low))
+    found.figure("rank_interval_width", None, width, msg("median of rank_high - rank_low"))
+    found.inform("rank_intervals", width=width)
+    return found

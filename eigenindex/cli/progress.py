@@ -1,15 +1,14 @@
 """Showing the progress of a long run."""
 
 import time
-from collections.abc import Callable
-from typing import Self, TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
 
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from eigenindex.cli.terminal import err, notify
 from eigenindex.tasks.runner import Runner
-
-T = TypeVar("T")
 
 _QUIET_SECONDS = 2.0
 
@@ -39,15 +38,15 @@ class TerminalRunner(Runner):
         if err.is_terminal:
             self._bar.stop()
 
-    def step(self, name: str, work: Callable[[], T]) -> T:
-        """Name the step, then carry it out."""
+    @contextmanager
+    def watching(self, name: str) -> Iterator[None]:
+        """Name the task, and time it."""
         self._bar.update(self._task, description=name, completed=0, total=1)
         elapsed = time.monotonic() - self._started
         if not err.is_terminal and elapsed > _QUIET_SECONDS:
             self.notify(f"[{elapsed:.0f} s] {name}")
-        result = work()
+        yield
         self.timings[name] = time.monotonic() - self._started - elapsed
-        return result
 
     def notify(self, message: str) -> None:
         """Print to standard error."""

@@ -51,7 +51,8 @@ def _run(path: Path, as_flow: bool = False, timings: bool = False, **options: bo
         from eigenindex.cli.progress import TerminalRunner
         from eigenindex.cli.summary import print_summary
         from eigenindex.schemas.definition.loading import load_definition
-        from eigenindex.tasks.order import Options, run_pipeline
+        from eigenindex.tasks.order import run_definition
+        from eigenindex.tasks.recall import RunOptions
 
         if as_flow:
             from eigenindex.flows import telemetry
@@ -63,7 +64,7 @@ def _run(path: Path, as_flow: bool = False, timings: bool = False, **options: bo
         if as_flow:
             summary = run_as_flow(path, watcher=runner, **options)
         else:
-            summary = run_pipeline(load_definition(path), Options(**options), runner)
+            summary = run_definition(load_definition(path), RunOptions(**options), runner)
     print_summary(summary)
     if timings:
         for step, seconds in runner.timings.items():

@@ -5,7 +5,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Any, cast
 
 import httpx
 from prefect import flow, get_run_logger
@@ -20,11 +20,13 @@ from eigenindex.flows.artifacts import fault_artifact, summary_artifacts
 from eigenindex.flows.connection import lost_server, require_server
 from eigenindex.flows.logs import quiet_console, trim_run_logs
 from eigenindex.flows.names import FLOW_NAME, deployment_name
+from eigenindex.pca_ops.weightings import WEIGHTINGS
 from eigenindex.report.summary import Summary
 from eigenindex.schemas.definition.loading import load_definition
-from eigenindex.schemas.definition.settings import Method
+from eigenindex.schemas.definition.settings import one_of
 from eigenindex.tasks.as_prefect import PrefectRunner
-from eigenindex.tasks.order import Options, run_pipeline
+from eigenindex.tasks.order import run_definition
+from eigenindex.tasks.recall import RunOptions
 from eigenindex.tasks.runner import Runner
 from eigenindex.version import VERSION
 
@@ -46,7 +48,8 @@ Accept = Annotated[
     bool, _shown("Accept", "Publish past the reasons of the last hold. They are recorded.")
 ]
 OtherMethod = Annotated[
-    Literal["", Method],
+    str,
+    one_of({"": None} | WEIGHTINGS),
     _AS_TEXT,
     _shown("Preview with method", "Empty means as defined. A preview is not published."),
 ]
@@ -83,12 +86,12 @@ def run_index(
 ) -> Summary:
     """Rank the rows of a table of indicators, and publish the ranking."""
     overrides = {k: v for k, v in {"method": method, "components": components}.items() if v}
-    options = Options(force=force, refit=refit, accept=accept, preview=bool(overrides))
+    options = RunOptions(force=force, refit=refit, accept=accept, preview=bool(overrides))
     # Prefect unwraps a returned state: the caller gets the summary, or has the error raised.
     return cast(Summary, _final_state(definition, overrides, options))
 
 
-def _final_state(definition: str, overrides: dict[str, str], options: Options) -> State[Any]:
+def _final_state(definition: str, overrides: dict[str, str], options: RunOptions) -> State[Any]:
     # Apart from the flow, which `serve` pickles with its globals: a ContextVar cannot be pickled.
     caller = _caller.get(_Caller())
     trim_run_logs()
@@ -96,7 +99,7 @@ def _final_state(definition: str, overrides: dict[str, str], options: Options) -
     try:
         loaded = load_definition(definition, overrides)
         name = loaded.name
-        caller.outcome = summary = run_pipeline(loaded, options, PrefectRunner(caller.watcher))
+        caller.outcome = summary = run_definition(loaded, options, PrefectRunner(caller.watcher))
     except (EigenindexError, OSError) as fault:
         error = fault if isinstance(fault, EigenindexError) else EigenindexError(str(fault))
         caller.outcome = error

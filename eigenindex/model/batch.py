@@ -46,10 +46,10 @@ class Batch:
     keys: pa.RecordBatch
     raw: Matrix  # (p, n); NaN is a gap, and a category is its place in `Layout.levels`
     side: dict[str, Vector]
-    period: Integers | None = None  # places in `Layout.periods`
-    carried: Mask | None = None  # (p, n) cells carried forward from an earlier period
-    key_hash: NDArray[np.uint64] | None = None
-    entity_hash: NDArray[np.uint64] | None = None  # the same in every period
+    period: Integers | None  # places in `Layout.periods`
+    carried: Mask | None  # (p, n) cells carried forward from an earlier period
+    key_hash: NDArray[np.uint64]
+    entity_hash: NDArray[np.uint64]  # the same in every period
 
     def __len__(self) -> int:
         return int(self.raw.shape[1])
@@ -65,9 +65,22 @@ class Batch:
             side={name: values[rows] for name, values in self.side.items()},
             period=None if self.period is None else self.period[rows],
             carried=None if self.carried is None else self.carried[:, rows],
-            key_hash=None if self.key_hash is None else self.key_hash[rows],
-            entity_hash=None if self.entity_hash is None else self.entity_hash[rows],
+            key_hash=self.key_hash[rows],
+            entity_hash=self.entity_hash[rows],
         )
+
+    def copy(self) -> "Batch":
+        """The same rows, to keep or to overwrite."""
+        return replace(self, raw=self.raw.copy(), side={k: v.copy() for k, v in self.side.items()})
+
+    @property
+    def observed(self) -> Matrix:
+        """The values, with gaps again for any that were carried forward."""
+        return self.raw if self.carried is None else np.where(self.carried, np.nan, self.raw)
+
+    def drawn(self, share: float) -> Integers:
+        """About this share of the rows, chosen by their keys."""
+        return np.flatnonzero(self.key_hash <= np.uint64(min(int(share * 2**64), 2**64 - 1)))
 
     def label(self, row: int) -> str:
         """A row as messages name it."""
@@ -77,3 +90,9 @@ class Batch:
 def row_label(keys: Sequence[object]) -> str:
     """Key values as messages show them."""
     return " / ".join("NULL" if key is None else str(key) for key in keys)
+
+
+def as_lists(x: Matrix | Mask) -> pa.ListArray:
+    """A copy of (p, n) data as a list for each row."""
+    offsets = np.arange(0, x.size + 1, len(x), dtype=np.int32)
+    return pa.ListArray.from_arrays(offsets, x.T.flatten())

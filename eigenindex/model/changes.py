@@ -7,7 +7,7 @@ import numpy as np
 from eigenindex.model.fitted import Model
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.ranks import count_above
-from eigenindex.pca_ops.scoring import scores_of
+from eigenindex.pca_ops.scoring import contributions_of, scores_of
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def under_old_model(old: Model, new: Model, before: Matrix, after: Matrix) -> tu
         start = np.nan_to_num(old.centred(before.copy()), posinf=0.0, neginf=0.0)
         end = old.centred(raw)
     end = np.where(np.isfinite(end), end, start)
-    steps = (end - start) * (old.solution.weights / old.solution.scale)[:, None]
+    steps = contributions_of(old.solution, end - start)
     # A filled cell of a dropped indicator can move with the others; that, too, is the model's.
     counted = shared[old.preparation.origin]
     end[~counted] = start[~counted]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eigenindex.messages import listed, quoted
+from eigenindex.messages import listed, msg
 from eigenindex.model.findings import Findings
 from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.pca_ops.composite import Recipe, Solution
@@ -38,7 +38,7 @@ def diagnose(
         found.figure("communality", name, communality)
     _tiny_weights(found, recipe, solution)
     if rows is None:
-        found.skip("significance_tests", "they need the number of rows, `source.rows`.")
+        found.skip("significance_tests", msg("they need the number of rows, `source.rows`."))
         return found, ()
     found.figure("fitted_rows", None, rows)
     _trailing(found, recipe, spectrum, rows)
@@ -50,25 +50,20 @@ def diagnose(
 def _adequacy(found: Findings, recipe: Recipe, correlation: Matrix, rows: int | None) -> None:
     measures = adequacy(correlation)
     dependent = [name for name, d in zip(recipe.names, measures.dependent, strict=True) if d]
-    note = f"singular matrix; dependent: {listed(dependent, 50)}" if dependent else None
+    note = (
+        msg("singular matrix; dependent: {names}", names=listed(dependent, 50))
+        if dependent
+        else None
+    )
     found.figure("kmo", None, measures.kmo, note)
     for name, value in zip(recipe.names, measures.kmo_each, strict=True):
         found.figure("kmo", name, value)
     for name in dependent:
         found.figure("dependent", name, 1)
     if dependent:
-        found.inform(
-            "singular",
-            f"KMO and the sphericity test are not defined, because {quoted(dependent)} can be "
-            "computed from one another. The index itself is not affected.",
-            indicators=dependent,
-        )
+        found.inform("singular", indicators=dependent)
     elif measures.kmo < LOW_KMO - 1e-9:
-        found.warn(
-            "low_kmo",
-            f"KMO is {measures.kmo:.3f}, under the usual {LOW_KMO}: the indicators share little.",
-            kmo=measures.kmo,
-        )
+        found.warn("low_kmo", kmo=measures.kmo)
     if rows is None:
         return
     test = sphericity_test(measures.log_determinant, rows, len(correlation))
@@ -76,12 +71,7 @@ def _adequacy(found: Findings, recipe: Recipe, correlation: Matrix, rows: int | 
     found.figure("sphericity_df", None, test.df[0])
     found.figure("sphericity_p", None, test.p[0], note)
     if test.p[0] >= 0.05:
-        found.warn(
-            "spherical",
-            f"Bartlett's test cannot tell the indicators from uncorrelated ones "
-            f"(p = {test.p[0]:.3f}), so the weights may be chance.",
-            p=test.p[0],
-        )
+        found.warn("spherical", p=test.p[0])
 
 
 def _pairs(found: Findings, recipe: Recipe, correlation: Matrix) -> None:
@@ -90,14 +80,8 @@ def _pairs(found: Findings, recipe: Recipe, correlation: Matrix) -> None:
     values = correlation[first, second]
     others = int((values * sign[first] * sign[second] <= 0).sum())
     found.figure("all_correlations_positive", None, others == 0, "after reversing `lower` ones")
-    if others and recipe.direction.all() and recipe.method == "first_component":
-        found.inform(
-            "mixed_correlations",
-            f"{others} of {len(values)} pairs of indicators do not correlate positively. The "
-            "directions hold now, but new data is not guaranteed to keep them.",
-            pairs=others,
-            of=len(values),
-        )
+    if others and recipe.direction.all() and recipe.weighting.components == "first":
+        found.inform("mixed_correlations", pairs=others, of=len(values))
     close = np.flatnonzero(np.abs(values) >= NEAR_DUPLICATE)
     pairs = [
         (recipe.names[first[i]], recipe.names[second[i]], values[i]) for i in close[:_MOST_PAIRS]
@@ -105,12 +89,7 @@ def _pairs(found: Findings, recipe: Recipe, correlation: Matrix) -> None:
     for one, other, value in pairs:
         found.figure("near_duplicate", f"{one} ~ {other}", value)
     if pairs:
-        shown = listed((f"'{a}' with '{b}' (r = {r:.3f})" for a, b, r in pairs), 4, len(close))
-        found.warn(
-            "near_duplicates",
-            f"Near-duplicates count the same thing twice: {shown}.",
-            pairs=pairs[:8],
-        )
+        found.warn("near_duplicates", pairs=pairs[:8], total=len(close))
 
 
 def _tiny_weights(found: Findings, recipe: Recipe, solution: Solution) -> None:
@@ -119,17 +98,12 @@ def _tiny_weights(found: Findings, recipe: Recipe, solution: Solution) -> None:
     for j in tiny:
         found.figure("tiny_weight", recipe.names[j], size[j] / size.sum())
     if names := [recipe.names[j] for j in tiny]:
-        found.warn(
-            "tiny_weights",
-            f"Almost no weight falls on {quoted(names)}, so the index ignores "
-            f"{'it' if len(names) == 1 else 'them'}.",
-            indicators=names[:50],
-        )
+        found.warn("tiny_weights", indicators=names[:50], total=len(names))
 
 
 def _trailing(found: Findings, recipe: Recipe, spectrum: Spectrum, rows: int) -> None:
     if rows <= len(recipe.names):
-        found.skip("trailing_eigenvalue_test", "it needs more rows than indicators.")
+        found.skip("trailing_eigenvalue_test", msg("it needs more rows than indicators."))
         return
     test = trailing_test(spectrum.values[: spectrum.rank], rows)
     chances = test.p
@@ -138,17 +112,14 @@ def _trailing(found: Findings, recipe: Recipe, spectrum: Spectrum, rows: int) ->
         found.figure("trailing_df", q, test.df[q])
         found.figure("trailing_p", q, chance)
     if recipe.components == "bartlett" and (chances < 0.05).all():
-        found.inform(
-            "bartlett_keeps_all",
-            "Bartlett's test rejects equal trailing eigenvalues at every step, so all "
-            "components are kept.",
-        )
+        found.inform("bartlett_keeps_all")
 
 
 def _close_eigenvalues(found: Findings, recipe: Recipe, solution: Solution, rows: int) -> None:
     """North's rule of thumb: a gap under the eigenvalue's standard error is not a real gap."""
     values = solution.eigenvalues
-    in_score = 0 if recipe.pillars else 1 if recipe.method == "first_component" else solution.kept
+    used = None if recipe.pillars else recipe.weighting.components
+    in_score = {"first": 1, "kept": solution.kept, None: 0}[used]
     close = []
     for place in range(min(solution.kept, len(values) - 1)):
         gap = 1 - values[place + 1] / values[place]
@@ -157,12 +128,7 @@ def _close_eigenvalues(found: Findings, recipe: Recipe, solution: Solution, rows
             if place < in_score and (not recipe.rotate or place in (0, in_score - 1)):
                 close.append(place + 1)
     if close:
-        found.warn(
-            "close_eigenvalues",
-            f"The eigenvalues of components {listed(f'{c}-{c + 1}' for c in close)} are close, "
-            "so a small change in the data can mix or swap them and move the ranking.",
-            components=close,
-        )
+        found.warn("close_eigenvalues", components=close)
 
 
 def _dominance(found: Findings, recipe: Recipe, moments: Moments) -> None:

@@ -5,6 +5,11 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
+from eigenindex.messages.message import to_data
+from eigenindex.messages.notices import NOTICES, skipped
+
+Level = Literal["warning", "info", "skipped"]
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -18,24 +23,29 @@ class Figure:
 
 @dataclass(frozen=True)
 class Notice:
-    """Something that a reader should know.
+    """Something that a reader should know: its kind, its facts as JSON, and both in English."""
 
-    `facts` is a JSON object of the names and numbers in the message, so that a report can word
-    each `kind` in another language.
-    """
-
-    level: Literal["warning", "info", "skipped"]
+    level: Level
     kind: str
     message: str
     facts: str = "{}"
 
 
-@dataclass
+@dataclass(frozen=True)
 class Findings:
-    """A growing list of figures and notices."""
+    """Figures and notices, about one period's model if `period` is set.
+
+    A function fills its own and returns it. `texts` are the messages that it put into tables.
+    """
 
     figures: list[Figure] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
+    period: str = ""
+    texts: list[str] = field(default_factory=list)
+
+    def __add__(self, other: "Findings") -> "Findings":
+        figures, notices = self.figures + other.figures, self.notices + other.notices
+        return Findings(figures, notices, self.period, self.texts + other.texts)
 
     def figure(
         self, statistic: str, subject: object, value: float | None, note: str | None = None
@@ -46,19 +56,26 @@ class Findings:
             Figure(statistic, None if subject is None else str(subject), number, note)
         )
 
-    def warn(self, kind: str, message: str, **facts: object) -> None:
+    def warn(self, kind: str, **facts: object) -> None:
         """Add a notice that needs attention."""
-        self.notices.append(Notice("warning", kind, message, _json(facts)))
+        self.notices.append(Notice("warning", kind, NOTICES[kind](**facts), _json(facts)))
 
-    def inform(self, kind: str, message: str, **facts: object) -> None:
+    def inform(self, kind: str, **facts: object) -> None:
         """Add a notice that needs none."""
-        self.notices.append(Notice("info", kind, message, _json(facts)))
+        self.notices.append(Notice("info", kind, NOTICES[kind](**facts), _json(facts)))
 
     def skip(self, what: str, why: str) -> None:
         """Record that something a run normally gives was left out, and why."""
         self.figure("skipped", what, None, why)
-        self.notices.append(Notice("skipped", what, f"Skipped {what.replace('_', ' ')}: {why}"))
+        self.notices.append(Notice("skipped", what, skipped(what, why), _json({"why": why})))
+
+
+def skipping(what: str, why: str) -> Findings:
+    """The findings of an analysis that was left out."""
+    found = Findings()
+    found.skip(what, why)
+    return found
 
 
 def _json(facts: dict[str, object]) -> str:
-    return json.dumps(facts, ensure_ascii=False, default=lambda number: number.item())
+    return json.dumps(to_data(facts), ensure_ascii=False)

@@ -1,7 +1,7 @@
 """The fitted model of an index."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,10 +11,10 @@ from eigenindex.model.preparation import Preparation
 from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.clusters import Clustering
 from eigenindex.pca_ops.composite import Solution
-from eigenindex.pca_ops.pillars import Pillars
 from eigenindex.pca_ops.ranks import members
 from eigenindex.pca_ops.regression import Regression
 from eigenindex.pca_ops.scoring import scores_of
+from eigenindex.pca_ops.tree import Node
 
 # The key of the one model that serves all periods.
 WHOLE = ""
@@ -34,7 +34,7 @@ class Model:
     regression: Regression | None = None
     # Each supplementary column's correlations with the k components, then with the score.
     supplementary: dict[str, Vector] = field(default_factory=dict)
-    pillars: Pillars | None = None
+    tree: Node | None = None  # with pillars; `solution` has it collapsed
     cuts: Vector | None = None  # between grades, ascending
     clustering: Clustering | None = None
     replicates: Matrix | None = None  # (replicates, p) bootstrap multipliers of the values
@@ -43,6 +43,10 @@ class Model:
     def names(self) -> tuple[str, ...]:
         """The indicators, with a dummy for each category."""
         return self.preparation.names
+
+    def noting(self, found: Findings) -> "Model":
+        """The model with more findings."""
+        return replace(self, findings=self.findings + found)
 
     def centred(self, raw: Matrix) -> Matrix:
         """Prepared values less their centers. May overwrite `raw`."""

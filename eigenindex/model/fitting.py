@@ -3,20 +3,21 @@
 import numpy as np
 
 from eigenindex.errors import InputError
-from eigenindex.messages import counted, quoted
+from eigenindex.messages import Message, counted, msg, plural, quoted
 from eigenindex.model.diagnostics import diagnose
-from eigenindex.model.directions import keep_promise
+from eigenindex.model.directions import require_directions_kept
 from eigenindex.model.fitted import Model
 from eigenindex.model.preparation import Preparation
-from eigenindex.pca_ops.composite import Pillar, Recipe, solve, spectrum_of
+from eigenindex.pca_ops.arrays import Matrix
+from eigenindex.pca_ops.composite import NO_ROWS, Pillar, Recipe, describe, solve, spectrum_of
 from eigenindex.pca_ops.moments import Moments
-from eigenindex.pca_ops.pillars import solve_pillars
+from eigenindex.pca_ops.tree import fit_tree
 from eigenindex.schemas.definition.sections import MeanAndSd
 from eigenindex.schemas.definition.settings import Settings, repeated
 
 CORRELATION_MOST_INDICATORS = 500
 
-_SIGN = {"higher": 1.0, "lower": -1.0, "target": -1.0, "free": 0.0}
+SIGN = {"higher": 1.0, "lower": -1.0, "target": -1.0, "free": 0.0}
 
 
 def recipe_of(settings: Settings, preparation: Preparation) -> Recipe:
@@ -24,12 +25,22 @@ def recipe_of(settings: Settings, preparation: Preparation) -> Recipe:
     names = preparation.names
     indicators = [settings.indicators[source] for source, _ in preparation.columns]
     if twice := repeated(names):
-        raise InputError(f"{quoted(twice)} names both a category and an indicator. Rename one.")
+        raise InputError(
+            msg("{names} names both a category and an indicator. Rename one.", names=quoted(twice))
+        )
     if unknown := [name for name in settings.orient.values() if name not in names]:
-        raise InputError(f"`orient` names {quoted(unknown)}. Name one of {quoted(names, 30)}.")
+        raise InputError(
+            msg(
+                "`orient` names {unknown}. Name one of {names}.",
+                unknown=quoted(unknown),
+                names=quoted(names, 30),
+            )
+        )
+    direction = np.array([SIGN[one.role] for one in indicators])
     return Recipe(
         names,
-        direction=np.array([_SIGN[one.role] for one in indicators]),
+        direction=np.abs(direction) if preparation.scales else direction,
+        normalized=bool(preparation.scales),
         importance=np.array([one.importance for one in indicators]),
         standardize=settings.matrix == "correlation",
         components=settings.components,
@@ -48,42 +59,63 @@ def recipe_of(settings: Settings, preparation: Preparation) -> Recipe:
     )
 
 
-def fit_problems(names: tuple[str, ...], moments: Moments | None) -> list[str]:
+def fit_problems(names: tuple[str, ...], moments: Moments | None) -> list[Message]:
     """Why these rows cannot be standardized, if they cannot."""
     if moments is None or moments.rows < 3:
         rows = counted(moments.rows if moments else 0, "row")
-        return [f"Only {rows} can be fitted, and an index needs at least 3. Give it more rows."]
+        return [
+            msg(
+                "Only {rows} can be fitted, and an index needs at least 3. Give it more rows.",
+                rows=rows,
+            )
+        ]
     problems = []
     constant = moments.low == moments.high
     if constant.any():
         which = [name for name, flat in zip(names, constant, strict=True) if flat]
         problems.append(
-            f"Cannot standardize {len(which)} of {len(names)} indicators: {quoted(which)} "
-            f"{'has' if len(which) == 1 else 'have'} the same value in every fitted row. "
-            "Check the load, remove them from `indicators`, or ease any `winsorize` or `target` "
-            "that flattens them."
+            plural(
+                "Cannot standardize {n} of {total} indicators: {names} has the same value in "
+                "every fitted row. Check the load, remove them from `indicators`, or ease any "
+                "`winsorize` or `target` that flattens them.",
+                "Cannot standardize {n} of {total} indicators: {names} have the same value in "
+                "every fitted row. Check the load, remove them from `indicators`, or ease any "
+                "`winsorize` or `target` that flattens them.",
+                len(which),
+                total=len(names),
+                names=quoted(which),
+            )
         )
     sd = moments.sd()
     finite = np.isfinite(moments.low) & np.isfinite(moments.high)
     if (extreme := finite & ~constant & ~((sd > 1e-70) & (sd < 1e70))).any():
         problems.append(
-            f"The values of {quoted(np.array(names)[extreme])} vary by over 1e70 or under 1e-70, "
-            "which cannot be computed with. Check them for placeholders, or change their unit."
+            msg(
+                "The values of {names} vary by over 1e70 or under 1e-70, which cannot be computed "
+                "with. Check them for placeholders, or change their unit.",
+                names=quoted(np.array(names)[extreme]),
+            )
         )
     return problems
 
 
 def fit_model(
-    settings: Settings, preparation: Preparation, moments: Moments, rows_known: bool = True
+    settings: Settings,
+    preparation: Preparation,
+    moments: Moments,
+    rows: Matrix = NO_ROWS,
+    rows_known: bool = True,
 ) -> Model:
     """Fit, scale and diagnose. A `percent` scale needs the rows, and is left to the caller."""
     recipe = recipe_of(settings, preparation)
     spectrum = spectrum_of(moments, recipe)
-    solution = solve(moments, recipe, spectrum)
-    pillars = solve_pillars(moments, recipe) if recipe.pillars else None
-    if pillars:
-        solution = solution.reweighted(pillars.weights, moments)
-    keep_promise(recipe, solution, pillars)
+    tree = fit_tree(moments, recipe) if recipe.pillars else None
+    if tree:
+        # The components of all indicators together only describe the index, and never refuse it.
+        solution = describe(moments, recipe, spectrum).reweighted(tree.collapsed, moments)
+    else:
+        solution = solve(moments, recipe, spectrum, rows)
+    require_directions_kept(recipe, solution, tree)
     if isinstance(settings.score_scale, MeanAndSd):
         scale = settings.score_scale
         solution = solution.rescaled(scale.sd / solution.score_sd, scale.mean)
@@ -91,13 +123,16 @@ def fit_model(
         solution = solution.rescaled(1 / solution.score_sd, 0.0)
     small = len(recipe.names) <= CORRELATION_MOST_INDICATORS
     correlation = moments.correlation() if small else None
-    rows = moments.rows if rows_known else None
-    findings, weak = diagnose(recipe, solution, spectrum, moments, correlation, rows)
+    count = moments.rows if rows_known else None
+    findings, weak = diagnose(recipe, solution, spectrum, moments, correlation, count)
     if not small:
         findings.skip(
             "correlation_diagnostics",
-            "KMO, sphericity, near-duplicates and the correlation matrix are given for up to "
-            f"{CORRELATION_MOST_INDICATORS} indicators.",
+            msg(
+                "KMO, sphericity, near-duplicates and the correlation matrix are given for up to "
+                "{most} indicators.",
+                most=CORRELATION_MOST_INDICATORS,
+            ),
         )
     directions = tuple(settings.indicators[source].role for source, _ in preparation.columns)
     return Model(
@@ -108,5 +143,5 @@ def fit_model(
         findings,
         weak,
         correlation,
-        pillars=pillars,
+        tree=tree,
     )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from eigenindex.errors import InputError
-from eigenindex.messages import listed
+from eigenindex.messages import listed, msg
 from eigenindex.pca_ops.arrays import Matrix
 
 
@@ -15,24 +15,38 @@ def checked_matrix(cells: Matrix, names: tuple[str, ...], holds: str) -> Matrix:
     with np.errstate(invalid="ignore"):
         size = np.sqrt(np.abs(np.outer(diagonal, diagonal)))
         faults = [
-            (~np.isfinite(matrix), "have no number", "Fill them in."),
-            (np.abs(matrix - matrix.T) > 1e-9 * size, "are not symmetric", "Correct them."),
-            (on_diagonal & (matrix <= 0), "are variances, but not above 0", "Correct them."),
+            (~np.isfinite(matrix), msg("have no number"), msg("Fill them in.")),
+            (
+                np.abs(matrix - matrix.T) > 1e-9 * size,
+                msg("are not symmetric"),
+                msg("Correct them."),
+            ),
+            (
+                on_diagonal & (matrix <= 0),
+                msg("are variances, but not above 0"),
+                msg("Correct them."),
+            ),
         ]
     if holds == "correlation":
-        way_out = "Correct them, or write `holds: covariance`."
+        way_out = msg("Correct them, or write `holds: covariance`.")
         faults += [
-            (on_diagonal & (np.abs(matrix - 1) > 1e-6), "should be 1", way_out),
-            (~on_diagonal & (np.abs(matrix) > 1 + 1e-9), "are outside -1 to 1", way_out),
+            (on_diagonal & (np.abs(matrix - 1) > 1e-6), msg("should be 1"), way_out),
+            (~on_diagonal & (np.abs(matrix) > 1 + 1e-9), msg("are outside -1 to 1"), way_out),
         ]
 
     def cell(i: int, j: int) -> str:
-        mirror = f" against {matrix[j, i]:g}" if abs(matrix[i, j] - matrix[j, i]) > 0 else ""
-        return f"('{names[i]}', '{names[j]}') = {matrix[i, j]:g}{mirror}"
+        own = f"('{names[i]}', '{names[j]}') = {matrix[i, j]:g}"
+        differs = abs(matrix[i, j] - matrix[j, i]) > 0
+        return msg("{cell} against {other:g}", cell=own, other=matrix[j, i]) if differs else own
 
     problems = [
-        f"These cells of the {holds} matrix {fault}: "
-        f"{listed(cell(i, j) for i, j in np.argwhere(np.triu(where | where.T)))}. {way_out}"
+        msg(
+            "These cells of the {kind} matrix {fault}: {cells}. {way_out}",
+            kind=holds,
+            fault=fault,
+            cells=listed(cell(i, j) for i, j in np.argwhere(np.triu(where | where.T))),
+            way_out=way_out,
+        )
         for where, fault, way_out in faults
         if where.any()
     ]
@@ -41,8 +55,12 @@ def checked_matrix(cells: Matrix, names: tuple[str, ...], holds: str) -> Matrix:
     matrix = (matrix + matrix.T) / 2
     if np.linalg.eigvalsh(matrix / size)[0] < -1e-9 * len(names):
         raise InputError(
-            f"The {holds} matrix is not positive semidefinite: it has the eigenvalue "
-            f"{np.linalg.eigvalsh(matrix)[0]:.6g}, which no data can give. Look for a misprinted "
-            "cell, or give more decimals."
+            msg(
+                "The {kind} matrix is not positive semidefinite: it has the eigenvalue "
+                "{value:.6g}, which no data can give. Look for a misprinted cell, or give more "
+                "decimals.",
+                kind=holds,
+                value=np.linalg.eigvalsh(matrix)[0],
+            )
         )
     return matrix

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from eigenindex.messages import counted, listed
+from eigenindex.messages import counted, listed, msg
 from eigenindex.pca_ops.codes import Suspect
 
 EXAMPLES = 5
@@ -16,8 +16,13 @@ def written(code: float) -> str:
 
 def described(name: str, suspect: Suspect, rows: Sequence[str]) -> str:
     """The column, the value and the first rows that have it."""
-    return (
-        f"'{name}' is {written(suspect.code)} in {counted(suspect.rows, 'row')} "
-        f"({listed(rows, EXAMPLES, suspect.rows)}), far outside its other values, which run from "
-        f'{suspect.low:.6g} to {suspect.high:.6g}. That looks like a code for "missing".'
+    return msg(
+        "'{name}' is {code} in {rows} ({which}), far outside its other values, which run from "
+        '{low:.6g} to {high:.6g}. That looks like a code for "missing".',
+        name=name,
+        code=written(suspect.code),
+        rows=counted(suspect.rows, "row"),
+        which=listed(rows, EXAMPLES, suspect.rows),
+        low=suspect.low,
+        high=suspect.high,
     )

@@ -1,25 +1,25 @@
 """From a source's values to the values that are analysed: targets, transforms, caps and fills."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from eigenindex.model.batch import Levels
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
 from eigenindex.pca_ops.completion import Completion
+from eigenindex.pca_ops.normalizations import NORMALIZATIONS
+from eigenindex.pca_ops.transforms import TRANSFORMS
 from eigenindex.schemas.definition.settings import Settings
-
-_TRANSFORMS: dict[str, Callable[..., Any]] = {"log": np.log, "log1p": np.log1p, "sqrt": np.sqrt}
 
 
 @dataclass(frozen=True)
 class Preparation:
     """What happens to each indicator, including all that was learned from the data.
 
-    The steps come in this order: distance from a target, transform, dummies, caps, fills.
+    The steps come in this order: distance from a target, transform, dummies, caps, fills,
+    normalization.
     """
 
     sources: tuple[str, ...]
@@ -30,6 +30,8 @@ class Preparation:
     caps: dict[str, tuple[float, ...]] = field(default_factory=dict)
     fills: Vector | None = None
     completion: Completion | None = None
+    normalization: str = "zscore"
+    scales: tuple[tuple[float, ...], ...] = ()  # what it learned of each prepared column
 
     @classmethod
     def declared(cls, settings: Settings, sources: tuple[str, ...], levels: Levels) -> Self:
@@ -72,13 +74,13 @@ class Preparation:
     @property
     def keeps_values(self) -> bool:
         """Whether the prepared values of a ranked row are the source's own."""
-        changed = self.targets or self.transforms or self.levels or self.caps
+        changed = self.targets or self.transforms or self.levels or self.caps or self.scales
         return self.missing == "exclude" and not changed
 
     @property
     def stores_codes(self) -> bool:
         """Whether a row's dummies follow from its categories alone, and need not be stored."""
-        return bool(self.levels) and self.completion is None
+        return bool(self.levels) and self.completion is None and not self.scales
 
     @cached_property
     def dummies(self) -> tuple[Vector, Vector]:
@@ -119,7 +121,7 @@ class Preparation:
         return enough if self.fills_gaps else enough & complete
 
     def shape(self, raw: Matrix) -> Matrix:
-        """Every step but the fills. May overwrite `raw`."""
+        """Every step before the fills. May overwrite `raw`."""
         # Validation reports a value outside a transform's domain, by entity.
         with np.errstate(all="ignore"):
             for source, (low, high) in self.targets.items():
@@ -127,7 +129,7 @@ class Preparation:
                 column[:] = np.abs(column - np.clip(column, low, high))
             for source, transform in self.transforms.items():
                 column = raw[self._place[source]]
-                _TRANSFORMS[transform](column, out=column)
+                TRANSFORMS[transform].apply(column, out=column)
         for source, (low, high) in self.caps.items():
             column = raw[self._place[source]]
             np.clip(column, low, high, out=column)
@@ -147,4 +149,7 @@ class Preparation:
             np.copyto(x, self.fills[:, None], where=np.isnan(x))
         elif self.completion is not None:
             self.completion.fill(x)
+        if normalization := NORMALIZATIONS[self.normalization]:
+            for column, learned in zip(x, self.scales, strict=True):
+                column[:] = normalization.apply(column, learned)
         return x

@@ -8,15 +8,11 @@ from eigenindex.database.columns import Column, category, without_codes
 from eigenindex.database.sql import number
 from eigenindex.model.fitted import FittedIndex, Model
 from eigenindex.pca_ops.completion import Completion
-from eigenindex.pca_ops.scoring import score_step
+from eigenindex.pca_ops.normalizations import NORMALIZATIONS
+from eigenindex.pca_ops.scoring import score_sql
+from eigenindex.pca_ops.transforms import TRANSFORMS
 
 MOST_INDICATORS = 500
-
-_TRANSFORMS = {
-    "log": "ln(CASE WHEN {0} > 0 THEN {0} ELSE error({1}) END)",
-    "log1p": "ln(1 + CASE WHEN {0} > -1 THEN {0} ELSE error({1}) END)",
-    "sqrt": "sqrt(CASE WHEN {0} >= 0 THEN {0} ELSE error({1}) END)",
-}
 
 
 def scorer_query(
@@ -81,17 +77,11 @@ def _query(model: Model, columns: Mapping[str, str], where: str, grades: tuple[s
     elif preparation.completion is not None:
         more, values = _completed(preparation.completion)
         stages += more
-    step = number(score_step(solution.score_sd))
-    terms = ",\n  ".join(
-        f"{number(weight)} * ({value} - {number(center)})"
-        for value, weight, center in zip(
-            values, solution.weights / solution.scale, solution.center, strict=True
-        )
-    )
-    stages.append(
-        f"SELECT new_row, CASE WHEN rankable THEN round(({number(solution.constant)} + "
-        f"list_sum([\n  {terms}])) / {step}) * {step} END AS score FROM"
-    )
+    if normalization := NORMALIZATIONS[preparation.normalization]:
+        learned = zip(values, preparation.scales, strict=True)
+        values = [f"({normalization.sql(x, list(map(number, own)))})" for x, own in learned]
+    score = score_sql(solution, values, number)
+    stages.append(f"SELECT new_row, CASE WHEN rankable THEN {score} END AS score FROM")
     grade = ""
     if model.cuts is not None:
         cuts = zip([*model.cuts[::-1], -math.inf], grades, strict=True)
@@ -123,7 +113,9 @@ def _shaped(model: Model, source: str, level: str | None, value: str) -> str:
         value = f"greatest({number(target[0])} - {value}, {value} - {number(target[1])}, 0)"
     if transform := preparation.transforms.get(source):
         fault = sql.text(f"A value of '{source}' is outside the domain of {transform}")
-        value = _TRANSFORMS[transform].format(value, fault)
+        entry = TRANSFORMS[transform]
+        allowed = f"{value} {'>=' if entry.closed else '>'} {entry.bound}"
+        value = entry.sql.format(f"CASE WHEN {allowed} THEN {value} ELSE error({fault}) END")
     if cap := preparation.caps.get(source):
         value = f"least(greatest({value}, {number(cap[0])}), {number(cap[1])})"
     # least and greatest skip NULL, which would turn a gap into a value.

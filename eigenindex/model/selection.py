@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from eigenindex.errors import InputError
-from eigenindex.messages import quoted
+from eigenindex.messages import msg, quoted
 from eigenindex.model.batch import Batch, Layout
 from eigenindex.model.fitted import WHOLE, by_model, rankable_rows
 from eigenindex.model.preparation import Preparation
@@ -69,10 +69,19 @@ def find_period(name: str, periods: tuple[str, ...], asker: str) -> int:
         if spelling in periods:
             return periods.index(spelling)
     raise InputError(
-        f"{asker} names the period '{name}', but the periods are {quoted(periods, 20)}."
+        msg(
+            "{asker} names the period '{name}', but the periods are {periods}.",
+            asker=asker,
+            name=name,
+            periods=quoted(periods, 20),
+        )
     )
 
 
 def in_period(key: str, message: str) -> str:
     """A message about the model of one period, or about the only model."""
-    return message if key == WHOLE else f"In period {key}: {message}"
+    return (
+        message
+        if key == WHOLE
+        else msg("In period {period}: {message}", period=key, message=message)
+    )

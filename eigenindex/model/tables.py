@@ -1,9 +1,12 @@
 """The tables that describe a fitted model."""
 
+from collections.abc import Iterable
+from typing import get_args
+
 import numpy as np
 import polars as pl
 
-from eigenindex.model.findings import Figure, Notice
+from eigenindex.model.findings import Figure, Findings, Level
 from eigenindex.model.fitted import Model
 
 _LEADING = 3
@@ -27,16 +30,18 @@ def model_tables(model: Model) -> dict[str, pl.DataFrame]:
                 "correlation": model.correlation.ravel(),
             }
         )
-    if pillars := model.pillars:
-        member = np.array(pillars.member)
+    if tree := model.tree:
+        member = np.empty(len(names), int)
+        for place, child in enumerate(tree.children):
+            member[list(child.columns)] = place
         # The score may have been rescaled since the pillars were fitted.
-        factor = np.abs(model.solution.weights).sum() / np.abs(pillars.weights).sum()
+        factor = np.abs(model.solution.weights).sum() / np.abs(tree.collapsed).sum()
         tables["pillars"] = pl.DataFrame(
             {
-                "pillar": pl.Series(pillars.names).gather(member),
+                "pillar": pl.Series([child.name for child in tree.children]).gather(member),
                 "indicator": names,
-                "weight_in_pillar": pillars.within.sum(axis=1),
-                "pillar_weight": pillars.across[member] * factor,
+                "weight_in_pillar": tree.within.sum(axis=1),
+                "pillar_weight": tree.weights[member] * factor,
             }
         )
     if model.regression:
@@ -69,10 +74,15 @@ def figures_table(figures: list[Figure]) -> pl.DataFrame:
     )
 
 
-def notices_table(notices: list[tuple[str | None, Notice]]) -> pl.DataFrame:
-    """The rows of the notices view, from each notice and the period that it is about."""
+def notices_table(findings: Iterable[Findings]) -> pl.DataFrame:
+    """The rows of the notices view, the most urgent first."""
+    rows = [
+        (n.level, n.kind, one.period or None, n.message, n.facts)
+        for one in findings
+        for n in one.notices
+    ]
     return pl.DataFrame(
-        [(one.level, one.kind, period, one.message, one.facts) for period, one in notices],
+        sorted(rows, key=lambda row: get_args(Level).index(row[0])),
         dict.fromkeys(["level", "kind", "period", "message", "facts"], pl.String),
         orient="row",
     )
@@ -80,7 +90,7 @@ def notices_table(notices: list[tuple[str | None, Notice]]) -> pl.DataFrame:
 
 def _weights(model: Model) -> pl.DataFrame:
     solution = model.solution
-    size = np.abs(solution.weights * solution.sd / solution.scale)
+    size = np.abs(solution.weights * (1 if solution.nonlinear else solution.sd / solution.scale))
     return pl.DataFrame(
         {
             "indicator": model.names,

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from eigenindex.pca_ops.aggregations import weighted_sum
 from eigenindex.pca_ops.arrays import Mask, Matrix, Vector
-from eigenindex.pca_ops.scoring import weighted_sum
 
 MOST_RANK = 15
 _HIDDEN_SHARE = 0.1

@@ -1,18 +1,21 @@
 """From moments to components and index weights."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
 from eigenindex.errors import InputError
+from eigenindex.messages import msg
+from eigenindex.pca_ops.aggregations import WEIGHTED_SUM
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
 from eigenindex.pca_ops.decomposition import SAME, Spectrum, components_to_keep, decompose
 from eigenindex.pca_ops.moments import Moments
 from eigenindex.pca_ops.rotation import varimax
 from eigenindex.pca_ops.signs import ZERO, orientation
+from eigenindex.pca_ops.weightings import WEIGHTINGS, Evidence, Weighting
 
 VARIMAX_MOST_COMPONENTS = 100
+NO_ROWS: Matrix = np.empty((0, 0))
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Pillar:
     columns: tuple[int, ...]
     weight: float | None = None
     components: int | None = None
+    pillars: tuple["Pillar", ...] = ()  # that divide its columns further
 
 
 @dataclass(frozen=True)
@@ -38,12 +42,18 @@ class Recipe:
     importance: Vector
     standardize: bool = True
     components: int | float | str = 0.85
-    method: Literal["first_component", "variance_weighted", "squared_loadings"] = "first_component"
+    method: str = "first_component"
+    normalized: bool = False  # the columns are on a scale of their own, and more is better
     rotate: bool = False
     unit: bool = False
     orient: tuple[tuple[int, int], ...] = ()
     pillars: tuple[Pillar, ...] = ()
     rough: bool = False  # rotate to 5 digits, not 12: enough for a refit that only gives ranks
+
+    @property
+    def weighting(self) -> Weighting:
+        """The method's entry."""
+        return WEIGHTINGS[self.method]
 
     def select(self, columns: Integers) -> "Recipe":
         """The recipe for some of the indicators."""
@@ -54,12 +64,16 @@ class Recipe:
             direction=self.direction[columns],
             importance=self.importance[columns],
             orient=tuple((c, place[j]) for c, j in self.orient if j in place),
-            pillars=tuple(
-                replace(pillar, columns=left)
-                for pillar in self.pillars
-                if (left := tuple(place[j] for j in pillar.columns if j in place))
-            ),
+            pillars=_selected(self.pillars, place),
         )
+
+
+def _selected(pillars: tuple[Pillar, ...], place: dict[int, int]) -> tuple[Pillar, ...]:
+    return tuple(
+        replace(pillar, columns=left, pillars=_selected(pillar.pillars, place))
+        for pillar in pillars
+        if (left := tuple(place[j] for j in pillar.columns if j in place))
+    )
 
 
 @dataclass(frozen=True)
@@ -84,6 +98,9 @@ class Solution:
     constant: float
     score_sd: float
     rotated: bool
+    # A method that is no weighted sum scores ``stretch · aggregation(weights, x) + constant``.
+    nonlinear: str | None = None
+    stretch: float = 1.0
 
     @property
     def kept(self) -> int:
@@ -105,7 +122,8 @@ class Solution:
         """The same index with ``score · factor + shift`` as its score."""
         return replace(
             self,
-            weights=self.weights * factor,
+            weights=self.weights if self.nonlinear else self.weights * factor,
+            stretch=self.stretch * factor if self.nonlinear else 1.0,
             component_weights=self.component_weights * factor,
             constant=self.constant * factor + shift,
             score_sd=self.score_sd * factor,
@@ -117,7 +135,6 @@ class Solution:
         return replace(
             self,
             weights=weights,
-            component_weights=np.zeros(self.kept),
             score_sd=float(np.sqrt(max(variance, 0.0))),
         )
 
@@ -131,16 +148,42 @@ def spectrum_of(moments: Moments, recipe: Recipe) -> Spectrum:
     return decompose(moments, recipe.importance / (moments.sd() if recipe.standardize else 1.0))
 
 
-def solve(moments: Moments, recipe: Recipe, spectrum: Spectrum | None = None) -> Solution:
-    """Fit a recipe. No column may be constant. The direction promise is left to the caller."""
-    spectrum = spectrum or spectrum_of(moments, recipe)
+def solve(
+    moments: Moments, recipe: Recipe, spectrum: Spectrum | None = None, rows: Matrix = NO_ROWS
+) -> Solution:
+    """Fit a recipe, without its pillars. No column may be constant.
+
+    `rows` are the (p, n) fitted rows, for a method that needs them. The direction promise is left
+    to the caller.
+    """
+    method = recipe.weighting
+    pca = describe(moments, recipe, spectrum or spectrum_of(moments, recipe), method.components)
+    weights = method.weigh(Evidence(recipe.direction, moments, pca, rows))
+    if method.sums_components:
+        summed = recipe.importance * (pca.vectors @ (pca.mix @ weights))
+        return replace(pca.reweighted(summed, moments), component_weights=weights)
+    if method.components:
+        return pca.reweighted(weights, moments)
+    if method.aggregation is not WEIGHTED_SUM:
+        sd = float(method.aggregation.apply(weights, rows).std(ddof=1))
+        return replace(pca, weights=weights, score_sd=sd, nonlinear=recipe.method)
+    if not recipe.normalized:
+        return pca.reweighted(weights * pca.scale / pca.sd, moments)
+    return pca.reweighted(weights * pca.scale, moments).rescaled(1, float(weights @ pca.center))
+
+
+def describe(
+    moments: Moments, recipe: Recipe, spectrum: Spectrum, in_score: str | None = None
+) -> Solution:
+    """The components, with no weights yet. `in_score` says which of them the data must settle."""
     sd = moments.sd()
     scale = sd if recipe.standardize else np.ones(len(sd))
     analysed_sd = recipe.importance * sd / scale
     k = components_to_keep(
         recipe.components, spectrum, moments.rows, analysed_sd**2, recipe.standardize
     )
-    _refuse_ties(spectrum.values, k, recipe)
+    if in_score:
+        _refuse_ties(spectrum.values, k if in_score == "kept" else 0, recipe)
     vectors, root = spectrum.vectors(k), np.sqrt(spectrum.values[:k])
     vectors = vectors * orientation(vectors, recipe.direction, recipe.names)
 
@@ -153,16 +196,6 @@ def solve(moments: Moments, recipe: Recipe, spectrum: Spectrum | None = None) ->
     loadings = covariances / analysed_sd[:, None]
     variances = np.square(covariances).sum(axis=0)
     mix = turn / root[:, None] if recipe.unit or recipe.rotate else turn
-
-    if recipe.method == "squared_loadings":
-        component_weights = np.zeros(k)
-        largest = np.square(loadings).max(axis=1)
-        weights = recipe.direction * largest / largest.sum()
-    else:
-        shares = variances / spectrum.values.sum()
-        component_weights = np.eye(k)[0] if recipe.method == "first_component" else shares
-        weights = recipe.importance * (vectors @ (mix @ component_weights))
-    variance = moments.covariance_of((weights / scale)[:, None]).item()
     return Solution(
         center=moments.mean,
         scale=scale,
@@ -173,19 +206,22 @@ def solve(moments: Moments, recipe: Recipe, spectrum: Spectrum | None = None) ->
         mix=mix,
         loadings=loadings,
         variances=variances,
-        component_weights=component_weights,
-        weights=weights,
+        component_weights=np.zeros(k),
+        weights=np.zeros(len(sd)),
         constant=0.0,
         rotated=recipe.rotate,
-        score_sd=float(np.sqrt(max(variance, 0.0))),
+        score_sd=0.0,
     )
 
 
 def _sorted_varimax(loadings: Matrix, recipe: Recipe) -> Matrix:
     if loadings.shape[1] > VARIMAX_MOST_COMPONENTS:
         raise InputError(
-            f"Varimax rotates up to {VARIMAX_MOST_COMPONENTS} components, and "
-            f"{loadings.shape[1]} are kept. Lower `components`."
+            msg(
+                "Varimax rotates up to {most} components, and {kept} are kept. Lower `components`.",
+                most=VARIMAX_MOST_COMPONENTS,
+                kept=loadings.shape[1],
+            )
         )
     turn = varimax(loadings, 1e-5 if recipe.rough else 1e-12)
     squares = np.square(loadings @ turn)
@@ -200,14 +236,22 @@ def _requested_flips(loadings: Matrix, recipe: Recipe) -> Vector:
     for component, indicator in recipe.orient:
         if component >= len(flips):
             raise InputError(
-                f"`orient` names component {component + 1}, but the index keeps {len(flips)}. "
-                "Raise `components`, or remove that entry."
+                msg(
+                    "`orient` names component {component}, but the index keeps {kept}. Raise "
+                    "`components`, or remove that entry.",
+                    component=component + 1,
+                    kept=len(flips),
+                )
             )
         entry = loadings[indicator, component] / np.linalg.norm(loadings[:, component])
         if abs(entry) < ZERO:
             raise InputError(
-                f"`orient` cannot make component {component + 1} rise with "
-                f"'{recipe.names[indicator]}': they are uncorrelated. Name another indicator."
+                msg(
+                    "`orient` cannot make component {component} rise with '{name}': they are "
+                    "uncorrelated. Name another indicator.",
+                    component=component + 1,
+                    name=recipe.names[indicator],
+                )
             )
         flips[component] = np.sign(entry)
     return flips
@@ -218,16 +262,22 @@ def _refuse_ties(values: Vector, kept: int, recipe: Recipe) -> None:
     tied = values[:-1] - values[1:] <= SAME * values[:-1]
     if len(tied) and tied[0]:
         raise InputError(
-            f"There is no first component: the two largest eigenvalues are equal "
-            f"({values[0]:.6g}). The indicators share no leading pattern. Add indicators that "
-            "measure the same thing, or give some more `importance`."
+            msg(
+                "There is no first component: the two largest eigenvalues are equal ({value:.6g}). "
+                "The indicators share no leading pattern. Add indicators that measure the same "
+                "thing, or give some more `importance`.",
+                value=values[0],
+            )
         )
-    if recipe.method == "first_component":
-        return
     for place in np.flatnonzero(tied[:kept]):
         if not recipe.rotate or place == kept - 1:
             raise InputError(
-                f"Components {place + 1} and {place + 2} have equal eigenvalues "
-                f"({values[place]:.6g}), so the data do not settle them. "
-                "Keep fewer `components`, or use `method: first_component`."
+                msg(
+                    "Components {first} and {second} have equal eigenvalues ({value:.6g}), so the "
+                    "data do not settle them. Keep fewer `components`, or use `method: "
+                    "first_component`.",
+                    first=place + 1,
+                    second=place + 2,
+                    value=values[place],
+                )
             )

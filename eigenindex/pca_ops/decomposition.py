@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenindex.errors import InputError
-from eigenindex.messages import counted
+from eigenindex.messages import counted, joined, msg
 from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.moments import Moments
 from eigenindex.pca_ops.significance import trailing_test
@@ -65,11 +65,14 @@ def components_to_keep(
     values = spectrum.values
     if isinstance(rule, int):
         if rule > spectrum.rank:
-            share = f" For a share of variance, write {rule / 100:g}." if 50 <= rule < 100 else ""
-            raise InputError(
-                f"`components: {rule}` asks for more than the data holds: "
-                f"{counted(spectrum.rank, 'component')} with any variance. Lower it.{share}"
+            problem = msg(
+                "`components: {count}` asks for more than the data holds: {components} with any "
+                "variance. Lower it.",
+                count=rule,
+                components=counted(spectrum.rank, "component"),
             )
+            hint = msg("For a share of variance, write {share:g}.", share=rule / 100)
+            raise InputError(joined(problem, hint if 50 <= rule < 100 else None))
         return rule
     if isinstance(rule, float):
         count = int(np.searchsorted(np.cumsum(values) / values.sum(), rule - 1e-12)) + 1
@@ -87,8 +90,12 @@ def bartlett_count(values: Vector, rows: int, indicators: int) -> int:
     """The smallest q whose trailing eigenvalues may be equal at 5%, or all of them."""
     if rows <= indicators:
         raise InputError(
-            f"`components: bartlett` needs more rows than indicators, but there are {rows} and "
-            f"{indicators}. Use a share, a count or `parallel`."
+            msg(
+                "`components: bartlett` needs more rows than indicators, but there are {rows} and "
+                "{indicators}. Use a share, a count or `parallel`.",
+                rows=rows,
+                indicators=indicators,
+            )
         )
     accepted = trailing_test(values, rows).p >= 0.05
     return int(accepted.argmax()) if accepted.any() else len(values)
@@ -103,8 +110,12 @@ def _chance_eigenvalues(rows: int, variances: Vector, standardized: bool) -> Vec
     p = len(variances)
     if p > PARALLEL_MOST_INDICATORS:
         raise InputError(
-            f"`components: parallel` takes up to {PARALLEL_MOST_INDICATORS} indicators, and there "
-            f"are {p:,}. Use a share, a count or `kaiser`."
+            msg(
+                "`components: parallel` takes up to {most} indicators, and there are {count:,}. "
+                "Use a share, a count or `kaiser`.",
+                most=PARALLEL_MOST_INDICATORS,
+                count=p,
+            )
         )
     generator = np.random.default_rng(0)
     width = min(p, rows - 1)

@@ -1,12 +1,15 @@
 """Scores of rows under a solution, and how unusual each row is."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import betaincinv, chdtri
 
+from eigenindex.pca_ops.aggregations import WEIGHTED_SUM, weighted_sum
 from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.composite import Solution
+from eigenindex.pca_ops.weightings import WEIGHTINGS
 
 UNUSUAL = 0.01
 
@@ -18,17 +21,6 @@ class Projection:
     raw: Matrix  # (k, n) raw component scores
     t2: Vector
     residual: Vector
-
-
-def weighted_sum(coefficients: Vector, x: Matrix) -> Vector:
-    """``coefficients · x`` for (p, n) data, the same to the bit for equal rows.
-
-    BLAS treats the rows at a block's edge differently from the rest, which would split ties.
-    """
-    total, term = np.zeros(x.shape[1]), np.empty(x.shape[1])
-    for coefficient, column in zip(coefficients.tolist(), x, strict=True):
-        total += np.multiply(column, coefficient, out=term)
-    return total
 
 
 def score_step(sd: float) -> float:
@@ -47,10 +39,37 @@ def snap(scores: Vector, sd: float) -> Vector:
     return snapped
 
 
-def scores_of(solution: Solution, centred: Matrix) -> Vector:
+def unrounded(solution: Solution, centred: Matrix) -> Vector:
     """The scores of (p, n) data from which the solution's center has been taken."""
-    total = weighted_sum(solution.weights / solution.scale, centred)
-    return snap(total + solution.constant, solution.score_sd)
+    if solution.nonlinear:
+        aggregate = WEIGHTINGS[solution.nonlinear].aggregation.apply
+        total = solution.stretch * aggregate(solution.weights, centred + solution.center[:, None])
+    else:
+        total = weighted_sum(solution.weights / solution.scale, centred)
+    return total + solution.constant
+
+
+def scores_of(solution: Solution, centred: Matrix) -> Vector:
+    """The scores as they are published."""
+    return snap(unrounded(solution, centred), solution.score_sd)
+
+
+def contributions_of(solution: Solution, centred: Matrix) -> Matrix:
+    """The (p, n) parts that sum, with the constant, to the scores of a linear solution."""
+    return centred * (solution.weights / solution.scale)[:, None]
+
+
+def score_sql(solution: Solution, values: Sequence[str], number: Callable[[float], str]) -> str:
+    """`scores_of` as SQL, given SQL for each value and a way to write a number."""
+    if solution.nonlinear:
+        aggregate = WEIGHTINGS[solution.nonlinear].aggregation.sql
+        weights = list(map(number, solution.weights))
+        total = f"{number(solution.stretch)} * {aggregate(weights, values)}"
+    else:
+        centred = [f"({x} - {number(c)})" for x, c in zip(values, solution.center, strict=True)]
+        total = WEIGHTED_SUM.sql(list(map(number, solution.weights / solution.scale)), centred)
+    step = number(score_step(solution.score_sd))
+    return f"round(({number(solution.constant)} + {total}) / {step}) * {step}"
 
 
 def project(solution: Solution, centred: Matrix) -> Projection:

@@ -1,11 +1,10 @@
-"""Frozen values as JSON and back: versioned data, never a pickle.
+"""Fitted values in the stored format, which is JSON and never a pickle.
 
-The field names of the dataclasses that pass through here are part of the stored format. A field
-may be added with a default; any other change needs a new format version and a migration.
+Only this module knows that format. To rename a field, map its stored name here. A field may be
+added with a default; any other change to what is stored needs a new version and a migration.
 """
 
 import base64
-import dataclasses
 import json
 import types
 import typing
@@ -14,11 +13,39 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from eigenindex.model.batch import Key
+from eigenindex.model.findings import Figure, Findings, Notice
+from eigenindex.model.fitted import FittedIndex, Model
+from eigenindex.model.preparation import Preparation
+from eigenindex.pca_ops.clusters import Clustering
+from eigenindex.pca_ops.completion import Completion
+from eigenindex.pca_ops.composite import Solution
+from eigenindex.pca_ops.regression import Regression
+from eigenindex.pca_ops.tree import Node
+
 T = TypeVar("T")
+
+# Each class's stored names, as `stored=field` where the field has another.
+_NAMES = {
+    Key: "field name type",
+    FittedIndex: "models recipe run_id",
+    Model: "preparation solution directions rows findings weak_signs correlation regression "
+    "supplementary pillars=tree cuts clustering replicates",
+    Preparation: "sources missing targets transforms levels caps fills completion normalization "
+    "scales",
+    Completion: "mean sd vectors shrinkage",
+    Solution: "center scale sd importance eigenvalues vectors mix loadings variances "
+    "component_weights weights constant score_sd rotated nonlinear stretch",
+    Regression: "intercept coefficients rows r_squared rmse cv_rmse folds",
+    Clustering: "method anchors labels whitening log_prior dimensions silhouette",
+    Findings: "figures notices",
+    Figure: "statistic subject value note",
+    Notice: "level kind message facts",
+}
 
 
 def to_json(value: object) -> str:
-    """Dataclasses, tuples, lists, dicts, plain values and float arrays as JSON."""
+    """Fitted values, with any tuples, lists, dicts and float arrays around them, as JSON."""
     return json.dumps(value, default=_encode, ensure_ascii=False)
 
 
@@ -28,16 +55,30 @@ def from_json(kind: type[T], text: str) -> T:
     return value
 
 
+@cache
+def _fields(kind: type) -> dict[str, tuple[str, Any]]:
+    """By stored name, the field and its type."""
+    hints, pairs = typing.get_type_hints(kind), (one.split("=") for one in _NAMES[kind].split())
+    return {pair[0]: (pair[-1], hints[pair[-1]]) for pair in pairs}
+
+
 def _encode(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         data = base64.b64encode(value.astype("<f8").tobytes()).decode()
         return {"shape": value.shape, "float64": data}
     if isinstance(value, np.generic):
         return value.item()
-    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-
-
-_hints = cache(typing.get_type_hints)
+    if isinstance(value, Node):
+        member = sorted((j, g) for g, child in enumerate(value.children) for j in child.columns)
+        return {
+            "names": [child.name for child in value.children],
+            "within": value.within,
+            "across": value.weights,
+            "member": [g for _, g in member],
+            "kept": [node.kept for node in (*value.children, value)],
+        }
+    kind: type = type(value)
+    return {name: getattr(value, field) for name, (field, _) in _fields(kind).items()}
 
 
 def _decode(kind: Any, value: Any) -> Any:
@@ -50,6 +91,17 @@ def _decode(kind: Any, value: Any) -> Any:
         return origin(_decode(arguments[0], item) for item in value)
     if origin is dict:
         return {key: _decode(arguments[1], item) for key, item in value.items()}
-    if dataclasses.is_dataclass(kind) and isinstance(kind, type):
-        return kind(**{key: _decode(_hints(kind)[key], item) for key, item in value.items()})
+    if kind is Node:
+        return _tree(**{key: _decode(list[Any], item) for key, item in value.items()})
+    if kind in _NAMES:
+        known = _fields(kind)
+        return kind(**{known[k][0]: _decode(known[k][1], item) for k, item in value.items()})
     return np.frombuffer(base64.b64decode(value["float64"]), "<f8").reshape(value["shape"])
+
+
+def _tree(names: list[str], within: Any, across: Any, member: list[int], kept: list[int]) -> Node:
+    children = []
+    for g, name in enumerate(names):
+        columns = tuple(j for j, own in enumerate(member) if own == g)
+        children.append(Node(name, columns, within[columns, g], 1.0, kept[g]))
+    return Node("", (), across, 1.0, kept[-1], tuple(children))

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from eigenindex.database.connections import Connection
-from eigenindex.model.findings import Findings, Notice
+from eigenindex.model.findings import Findings
 from eigenindex.model.tables import notices_table
 from eigenindex.results.editing import Edit
 from eigenindex.results.placement import beside, has_file, replace_files, unpack
@@ -23,12 +23,6 @@ _FIGURES = ("suspect_cell", "dominance")
 _NOTICES = ("suspect_cells", "skew")
 # The mean of fewer rows than this is as good as a row's value.
 _FEWEST = 3
-_NOTICE = Notice(
-    "warning",
-    "withheld",
-    "Some values look suspect or extreme. Under `keep_inputs: false` they are not stored; "
-    "`eigenindex check` shows them.",
-)
 
 
 def reveals_inputs(connection: Connection, path: Path, run: Run) -> bool:
@@ -57,13 +51,8 @@ def withhold(folder: RunFolder) -> None:
     figures, notices = folder.read("diagnostics"), folder.read("notices")
     folder.write("diagnostics", figures.filter(~pl.col("statistic").is_in(_FIGURES)))
     if (telling := notices["kind"].is_in(_NOTICES)).any():
-        folder.write(
-            "notices", pl.concat([notices_table([(None, _NOTICE)]), notices.filter(~telling)])
-        )
-    if folder.has("wordings"):
-        notes = figures.filter(pl.col("statistic").is_in(_FIGURES))["note"].drop_nulls()
-        gone = [*notes, *notices.filter(telling)["message"]]
-        folder.write("wordings", folder.read("wordings").filter(~pl.col("text").is_in(gone)))
+        (said := Findings()).warn("withheld")
+        folder.write("notices", pl.concat([notices_table([said]), notices.filter(~telling)]))
     if folder.has("clusters"):
         mean = pl.when(pl.col("rows") >= _FEWEST).then("mean")
         folder.write("clusters", folder.read("clusters").with_columns(mean=mean))

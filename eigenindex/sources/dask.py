@@ -2,27 +2,64 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
+from threadpoolctl import threadpool_limits
+
+from eigenindex.database.connections import Connection, budget, in_memory
 from eigenindex.errors import EigenindexError
+from eigenindex.messages import msg
 from eigenindex.schemas.definition.sections import Dask
-from eigenindex.sources.source import Progress
+from eigenindex.sources.scan import Job, Partition, Scan, Scanned
+from eigenindex.sources.source import Source
 
 T = TypeVar("T")
+Progress = Callable[[int, int], None]
+# Carries out pieces of work elsewhere, and gives their results in order.
+Workers = Callable[[Sequence[Callable[[], Any]]], list[Any]]
+
+# About a million rows, so that a piece takes long against the cost of scheduling it.
+PARTITIONS_PER_TASK = 4
+
+
+def scan_on_workers(workers: Workers, source: Source, job: Job[T]) -> list[Scanned[T]]:
+    """One pass. Only the job goes out, and only its summaries come back."""
+    partitions, step = source.partitions, PARTITIONS_PER_TASK
+    pieces = [
+        partial(_scan, source.scan, source.reopen, partitions[n : n + step], job)
+        for n in range(0, len(partitions), step)
+    ]
+    return [scanned for results in workers(pieces) for scanned in results]
+
+
+def _scan(
+    scan: Scan, reopen: Callable[[Connection], None], partitions: Sequence[Partition], job: Job[T]
+) -> list[Scanned[T]]:
+    with closing(in_memory()) as connection, threadpool_limits(1):
+        connection.execute("SET temp_directory = ''")
+        budget(connection, len(scan.values), scanners=1)
+        reopen(connection)
+        return [
+            scan.run(scan.records(connection, part), part.number, job, with_checksum=True)
+            for part in partitions
+        ]
 
 
 def require_dask() -> None:
     """Raise if the optional packages are not installed."""
     if find_spec("prefect_dask") is None:
         raise EigenindexError(
-            "The definition has `dask`, which needs an extra: install eigenindex[dask], here and "
-            "on the workers."
+            msg(
+                "The definition has `dask`, which needs an extra: install eigenindex[dask], here "
+                "and on the workers."
+            )
         )
 
 
-def spread(dask: Dask, tasks: Sequence[Callable[[], T]], progress: Progress) -> list[T]:
+def run_on_cluster(dask: Dask, tasks: Sequence[Callable[[], T]], progress: Progress) -> list[T]:
     """Run tasks on the cluster, and give their results in order."""
     require_dask()
     from distributed import Client
@@ -43,8 +80,12 @@ def reaching(dask: Dask) -> Iterator[None]:
         yield
     except (OSError, ValueError) as error:
         raise EigenindexError(
-            f"Cannot reach the Dask scheduler at {dask.scheduler}: {error}. Start it, correct "
-            "`dask`, or remove that key to run on this machine."
+            msg(
+                "Cannot reach the Dask scheduler at {address}: {error}. Start it, correct `dask`, "
+                "or remove that key to run on this machine.",
+                address=dask.scheduler,
+                error=str(error),
+            )
         ) from None
 
 
@@ -64,16 +105,23 @@ def gather(
                 manned = time.monotonic()
             if time.monotonic() - manned > dask.timeout + 0.5:
                 raise EigenindexError(
-                    f"The Dask scheduler at {dask.scheduler} has had no worker for "
-                    f"{dask.timeout:g} s. Start one with `dask worker {dask.scheduler}`."
+                    msg(
+                        "The Dask scheduler at {address} has had no worker for {seconds:g} s. "
+                        "Start one with `dask worker {address}`.",
+                        address=dask.scheduler,
+                        seconds=dask.timeout,
+                    )
                 )
             time.sleep(0.02)
     except EigenindexError:
         raise
     except Exception as error:
         raise EigenindexError(
-            f"The work on the Dask cluster failed, so nothing was published: {error!r}\nEach "
-            "worker needs this version of eigenindex, and the source and the results folder "
-            "under the same paths as here."
+            msg(
+                "The work on the Dask cluster failed, so nothing was published: {error}\nEach "
+                "worker needs this version of eigenindex, and the source and the results folder "
+                "under the same paths as here.",
+                error=repr(error),
+            )
         ) from None
     return [results[number] for number in range(len(futures))]

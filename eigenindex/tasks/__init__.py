@@ -1,1 +1,1 @@
-"""The steps of a run, as Prefect shows them."""
+"""The stages of a run, one to a file. `order` calls them, and is the place to start reading."""

@@ -1,64 +1,66 @@
-"""Each step of a run as a Prefect task."""
+"""The same tasks as Prefect tasks, and the pieces of a pass as tasks on a Dask cluster."""
 
 from collections.abc import Callable, Sequence
-from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from prefect import get_run_logger, task
+import prefect
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
+from prefect.context import TaskRunContext
 from prefect.runtime import flow_run
+from prefect.utilities.annotations import opaque
 
 from eigenindex.errors import LockedError
 from eigenindex.schemas.definition.sections import Dask
-from eigenindex.tasks.on_dask import spread_as_tasks
-from eigenindex.tasks.runner import Runner
+from eigenindex.sources.dask import gather, reaching, require_dask
+from eigenindex.tasks.runner import P, Runner
 
 T = TypeVar("T")
 
 # Short, because each attempt has already waited for `lock_timeout`.
 RETRY_DELAYS = [1.0, 5.0]
-
-# A step's work is neither a parameter nor a closure of its task: Prefect pickles both for any
-# task that the step submits to Dask, and an open connection cannot be pickled.
-_step: ContextVar[Callable[[], None]] = ContextVar("step")
+# Tasks take and give open connections and large arrays, which Prefect must not hash or store.
+_IN_MEMORY: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False}
 
 
 class PrefectRunner(Runner):
-    """Runs the steps as tasks of the current flow run, in the calling thread.
+    """Runs the tasks in the current flow run, in the calling thread.
 
-    `watcher`, such as the terminal's runner, sees the steps and messages too.
+    `watcher`, such as the terminal's runner, sees the tasks and messages too.
     """
 
     def __init__(self, watcher: Runner | None = None) -> None:
         self._watcher = watcher or Runner()
-        # Taken now, because a step may speak from a thread that has no run context.
-        self._logger = get_run_logger()
+        # Taken now, because a task may speak from a thread that has no run context.
+        self._logger = prefect.get_run_logger()
 
-    def step(self, name: str, work: Callable[[], T]) -> T:
-        """Carry out one step, and again if a database was locked."""
-        # Steps give open connections and large arrays, which Prefect must not walk or store.
-        results: list[T] = []
-
-        attempt = task(
-            name=name,
-            task_run_name=name,
-            cache_policy=NO_CACHE,
-            persist_result=False,
+    def __call__(self, task: Callable[P, T], *inputs: P.args, **named: P.kwargs) -> T:
+        """Prefect links a task to those whose results it is given, and draws that in the UI."""
+        wrapped: Any = prefect.task(
+            task_run_name=task.__name__,
             retries=len(RETRY_DELAYS),
             retry_delay_seconds=RETRY_DELAYS,
             retry_condition_fn=_was_locked,
-        )(_attempt)
-        token = _step.set(lambda: results.append(self._watcher.step(name, work)))
-        try:
-            attempt()
-        finally:
-            _step.reset(token)
-        return results[-1]
+            **_IN_MEMORY,
+        )(task)
+        with self._watcher.watching(task.__name__):
+            result: T = wrapped(*map(opaque, inputs), **{k: opaque(v) for k, v in named.items()})
+        return result
 
-    def spread(self, dask: Dask, tasks: Sequence[Callable[[], T]]) -> list[T]:
-        """Carry out the tasks of one pass through prefect-dask."""
-        return spread_as_tasks(dask, tasks, self.progress)
+    def on_cluster(self, dask: Dask, pieces: Sequence[Callable[[], T]]) -> list[T]:
+        """Carry out the pieces of one pass through prefect-dask."""
+        require_dask()
+        from prefect_dask.task_runners import DaskTaskRunner
+
+        # The calling task's inputs would be pickled with each piece, and a connection cannot be.
+        caller: Any = TaskRunContext.get()
+        cluster = DaskTaskRunner(address=dask.scheduler, client_kwargs={"timeout": dask.timeout})
+        with caller.model_copy(update={"parameters": {}}), cluster:
+            with reaching(dask):
+                client = cluster.client
+            futures: list[Any] = [cluster.submit(_partition, {"work": work}) for work in pieces]
+            wrapped = [future.wrapped_future for future in futures]
+            return gather(dask, client, wrapped, lambda n: futures[n].result(), self.progress)
 
     def notify(self, message: str) -> None:
         """Write to the flow run's log."""
@@ -66,7 +68,7 @@ class PrefectRunner(Runner):
         self._watcher.notify(message)
 
     def progress(self, done: int, total: int) -> None:
-        """Only the watcher shows progress within a step."""
+        """Only the watcher shows progress within a task."""
         self._watcher.progress(done, total)
 
     def flow_run_id(self) -> str | None:
@@ -74,8 +76,9 @@ class PrefectRunner(Runner):
         return flow_run.get_id()
 
 
-def _attempt() -> None:
-    _step.get()()
+@prefect.task(name="partition", **_IN_MEMORY)
+def _partition(work: Callable[[], T]) -> T:
+    return work()
 
 
 def _was_locked(task: Any, task_run: Any, state: State[Any]) -> bool:

@@ -1,28 +1,34 @@
-"""Ranking scored rows within their periods."""
+"""Rank: order the scored rows within their periods."""
 
-from pathlib import Path
+from dataclasses import dataclass
+from itertools import filterfalse
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 
+from eigenindex.errors import EigenindexError
+from eigenindex.messages import msg
 from eigenindex.pca_ops.ranks import members, place
-from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.sorted_scores import PERIOD_CODE, read_scored, sorted_by_period
-from eigenindex.sources.source import Progress, in_threads
+from eigenindex.sources.passes import in_threads
+from eigenindex.tasks.load import Loaded
 from eigenindex.tasks.score import Scored
 
 
-def rank(
-    scored: Scored,
-    folder: RunFolder,
-    scratch: Path,
-    run_id: int,
-    progress: Progress,
-    intervals: pl.DataFrame | None = None,
-) -> None:
-    """Write the part `scores`. Each file is ranked against the sorted scores of all."""
-    sorted_scores = sorted_by_period(scored.files, scored.counts.tolist(), scratch)
+@dataclass(frozen=True)
+class Ranked:
+    """Scored rows that now stand, with their ranks, in the part `scores`."""
+
+    scored: Scored
+
+
+def rank(loaded: Loaded, scored: Scored) -> Ranked:
+    """Rank each file of scored rows against the sorted scores of all."""
+    folder, run_id, source = loaded.folder, loaded.run_id, loaded.source
+    if not scored.files:
+        no_scores(loaded)
+        return Ranked(scored)
+    sorted_scores = sorted_by_period(scored.files, scored.counts.tolist(), folder.path.parent)
 
     def finish(number: int) -> None:
         table = read_scored(scored.files[number])
@@ -37,12 +43,6 @@ def rank(
         after = table.column_names.index("score") + 1
         table = table.add_column(after, "rank", pa.array(ranks))
         table = table.add_column(after + 1, "percentile", pa.array(percentiles))
-        if intervals is not None:
-            keys = intervals.columns[:-2]
-            own = pl.DataFrame(table.select(keys))
-            bounds = own.join(intervals, on=keys, how="left", maintain_order="left")
-            for place_after, name in enumerate(("rank_low", "rank_high"), after + 2):
-                table = table.add_column(place_after, name, bounds[name].to_arrow())
         table = table.append_column("run_id", pa.array(np.full(len(scores), run_id)))
         folder.write_arrow("scores", table, number)
 
@@ -50,10 +50,25 @@ def rank(
         finish(number)
         scored.files[number].unlink()  # only now: Windows deletes no file that is mapped
 
-    in_threads(finish_and_free, range(len(scored.files)), progress)
+    in_threads(finish_and_free, range(len(scored.files)), loaded.passes.progress)
+    # Counted from what was written, so that no fault of ours can drop or repeat a row unseen.
+    ranked, excluded = folder.rows("scores"), folder.rows("excluded")
+    if ranked + excluded != source.rows:
+        raise EigenindexError(
+            msg(
+                "Nothing was published: {place} has {rows:,} rows, but {ranked:,} were ranked and "
+                "{excluded:,} listed as excluded. Copy it into a plain DuckDB table and run on "
+                "that, and please report this fault.",
+                place=source.place,
+                rows=source.rows,
+                ranked=ranked,
+                excluded=excluded,
+            )
+        )
+    return Ranked(scored)
 
 
-def no_scores(keys: pa.Schema, folder: RunFolder) -> None:
-    """Write the empty `scores` and `excluded` of a run on a published matrix."""
-    folder.write_empty("scores", keys)
-    folder.write_empty("excluded", keys)
+def no_scores(loaded: Loaded) -> None:
+    """Write an empty `scores`, and an empty `excluded` if there is none."""
+    for part in filterfalse(loaded.folder.has, ("scores", "excluded")):
+        loaded.folder.write_empty(part, loaded.source.key_schema())

@@ -1,24 +1,32 @@
-"""How the steps of a run are carried out and watched."""
+"""How the tasks of a run are carried out and watched."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import ParamSpec, TypeVar
 
 from eigenindex.schemas.definition.sections import Dask
-from eigenindex.sources import dask as cluster
+from eigenindex.sources.dask import run_on_cluster
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 
 class Runner:
-    """Runs each step directly and says nothing. The terminal and Prefect each extend it."""
+    """Calls each task directly and says nothing. The terminal and Prefect each extend it."""
 
-    def step(self, name: str, work: Callable[[], T]) -> T:
-        """Carry out one step. A step that raised `LockedError` may be tried again."""
-        return work()
+    def __call__(self, task: Callable[P, T], *inputs: P.args, **named: P.kwargs) -> T:
+        """Carry out one task. One that raised `LockedError` may be tried again."""
+        with self.watching(task.__name__):
+            return task(*inputs, **named)
 
-    def spread(self, dask: Dask, tasks: Sequence[Callable[[], T]]) -> list[T]:
-        """Carry out the tasks of one pass on a Dask cluster."""
-        return cluster.spread(dask, tasks, self.progress)
+    @contextmanager
+    def watching(self, name: str) -> Iterator[None]:
+        """Around each task."""
+        yield
+
+    def on_cluster(self, dask: Dask, pieces: Sequence[Callable[[], T]]) -> list[T]:
+        """Carry out the pieces of one pass on a Dask cluster."""
+        return run_on_cluster(dask, pieces, self.progress)
 
     def notify(self, message: str) -> None:
         """Tell the user something that cannot wait for the summary."""

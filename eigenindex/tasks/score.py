@@ -1,4 +1,4 @@
-"""The second pass: each row's score, or the reason that it has none."""
+"""Score: the last pass gives each row's score, or the reason that it has none."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -10,10 +10,13 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from eigenindex.messages import listed
-from eigenindex.model.batch import Batch, Layout
+from eigenindex.analyses.faults import of_exclusions
+from eigenindex.errors import InputError
+from eigenindex.messages import listed, msg
+from eigenindex.model.batch import Batch, Layout, as_lists
 from eigenindex.model.fitted import FittedIndex, Model, by_model
 from eigenindex.model.preparation import Preparation
+from eigenindex.pca_ops.aggregations import weighted_sum
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix
 from eigenindex.pca_ops.grades import grade_of
 from eigenindex.pca_ops.scoring import (
@@ -23,57 +26,61 @@ from eigenindex.pca_ops.scoring import (
     scores_of,
     snap,
     unusual_limits,
-    weighted_sum,
 )
 from eigenindex.pca_ops.spread import Spread
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.sorted_scores import PERIOD_CODE
-from eigenindex.schemas.definition.settings import Settings
-from eigenindex.sources.source import Source
+from eigenindex.tasks.load import Loaded
+from eigenindex.tasks.validate import Validated
 
-# Up to this many cells, a run stores its inputs unless `keep_inputs` says otherwise.
-KEEP_INPUTS_CELLS = 2_000_000
-_ENOUGH = 20
+_ENOUGH = 20  # columns of component scores, where categories keep hundreds
+# Beyond this many different reasons for exclusion, the rest are stored in English alone.
+_MOST_REASONS = 20_000
 
 
 @dataclass(frozen=True)
 class Scored:
     """Files of scored rows that still lack their ranks."""
 
+    fitted: FittedIndex
     files: list[Path]
     counts: Integers  # per period
     unusual: int
     clusters: dict[str, Spread]  # by model: the score, then the source values, in each cluster
+    reasons: list[str]  # why rows are excluded
 
 
-def score(
-    source: Source,
-    settings: Settings,
-    fitted: FittedIndex,
-    folder: RunFolder,
-    scratch: Path,
-    keep_inputs: bool,
-) -> Scored:
+def score(loaded: Loaded, validated: Validated, fitted: FittedIndex) -> Scored:
     """Score every row, and write the parts `excluded`, `unusual` and maybe `inputs`."""
-    grades = settings.grades.names if settings.grades else ()
+    settings, source, folder = loaded.settings, loaded.source, loaded.folder
     components = fitted.kept
     if source.layout.levels and "components" not in settings.model_fields_set:
-        # Hundreds of dummies keep hundreds of components, which would dwarf the source.
-        unscored = settings.method == "first_component"
-        components = min(components, max(len(fitted.sources), _ENOUGH)) if unscored else components
-    job = Scorer(source.layout, fitted, folder, scratch, keep_inputs, grades, components)
-    parts = source.map(job)
+        summed = settings.weighting.components == "kept"
+        components = components if summed else min(components, max(len(fitted.sources), _ENOUGH))
+    job = Scorer(
+        source.layout,
+        fitted,
+        folder,
+        loaded.keep_inputs and not any(m.solution.nonlinear for m in fitted.models.values()),
+        settings.grades.names if settings.grades else (),
+        components,
+    )
+    parts = loaded.passes.over_partitions(job)
     clusters: dict[str, Spread] = {}
     for key, spread in (pair for part in parts for pair in part.clusters.items()):
         _add(clusters, key, spread)
     if names := list(settings.pillars):
         folder.write("pillar_names", pl.DataFrame({"pillar": names}).with_row_index("position", 1))
     counts = np.sum([part.counts for part in parts], axis=0)
+    # Only now is it known which rows have a category that the model has never seen.
+    if problems := of_exclusions(source, settings, counts, validated.totals):
+        raise InputError(*problems)
     files = [file for part in parts for file in part.files]
     for part in _SPARSE_PARTS:
         if not folder.has(part):
             folder.write_empty(part, source.key_schema())
-    return Scored(files, counts, sum(part.unusual for part in parts), clusters)
+    reasons = list({reason for part in parts for reason in part.reasons})[:_MOST_REASONS]
+    return Scored(fitted, files, counts, sum(part.unusual for part in parts), clusters, reasons)
 
 
 def _add(totals: dict[str, Spread], key: str, spread: Spread) -> None:
@@ -90,21 +97,21 @@ class Scorer:
     layout: Layout
     fitted: FittedIndex
     folder: RunFolder
-    scratch: Path
     keep_inputs: bool
     grades: tuple[str, ...]
     components: int  # how many get a column
 
     def __call__(self, batches: Iterator[Batch], number: int) -> Scored:
         """Score every batch."""
-        file = self.scratch / f"scored.{number:05}.arrow"
+        file = self.folder.path.parent / f"scored.{number:05}.arrow"
         counts = np.zeros(max(len(self.layout.periods), 1), np.int64)
         sparse: dict[str, list[pa.RecordBatch]] = {part: [] for part in _SPARSE_PARTS}
         writers: dict[str, Any] = {}
         clusters: dict[str, Spread] = {}
+        reasons: dict[Any, str] = {}
         with ExitStack() as stack:
             for batch in batches:
-                for part, rows in self._batch(batch, clusters):
+                for part, rows in self._batch(batch, clusters, reasons):
                     if part in sparse:
                         sparse[part].append(rows)
                         continue
@@ -123,10 +130,11 @@ class Scorer:
             if pieces:
                 self.folder.write_arrow(part, pa.Table.from_batches(pieces), number)
         unusual = sum(piece.num_rows for piece in sparse["unusual"])
-        return Scored([file] if writers else [], counts, unusual, clusters)
+        files, worded = [file] if writers else [], list(reasons.values())[:_MOST_REASONS]
+        return Scored(self.fitted, files, counts, unusual, clusters, worded)
 
     def _batch(
-        self, batch: Batch, clusters: dict[str, Spread]
+        self, batch: Batch, clusters: dict[str, Spread], reasons: dict[Any, str]
     ) -> Iterator[tuple[str, pa.RecordBatch]]:
         for key, rows in by_model(batch, self.layout, self.fitted.per_period):
             # A period without a model has no rankable row, under any model's rule.
@@ -136,8 +144,9 @@ class Scorer:
             known = np.ones(len(rows), bool)
             for source, unknown in preparation.recode(rows.raw, self.layout.levels).items():
                 if len(out := np.flatnonzero(unknown & known)):
-                    reasons = pa.array([f"new category of {source}"] * len(out))
-                    yield "excluded", _beside(rows.keys.take(out), {"reason": reasons})
+                    reasons[source] = msg("new category of {name}", name=source)
+                    why = pa.array([reasons[source]] * len(out))
+                    yield "excluded", _beside(rows.keys.take(out), {"reason": why})
                 known &= ~unknown
             if not len(rows := rows.take(np.flatnonzero(known))):
                 continue
@@ -146,8 +155,8 @@ class Scorer:
                 usable = preparation.rankable(gaps, rows.carried)
                 if len(out := np.flatnonzero(~usable)):
                     carried = None if rows.carried is None else rows.carried[:, out]
-                    reasons = _reasons(preparation, gaps[:, out], carried)
-                    yield "excluded", _beside(rows.keys.take(out), {"reason": reasons})
+                    why = _gap_reasons(preparation, gaps[:, out], carried, reasons)
+                    yield "excluded", _beside(rows.keys.take(out), {"reason": why})
                 rows = rows.take(np.flatnonzero(usable))
             if not len(rows):
                 continue
@@ -177,8 +186,8 @@ class Scorer:
             if any(other.solution.constant for other in self.fitted.models.values()):
                 inputs["constant"] = np.full(len(rows), solution.constant)
             yield "inputs", _beside(rows.keys, columns | inputs)
-        if model.pillars:
-            each = [snap(weighted_sum(w / solution.scale, x), 1.0) for w in model.pillars.within.T]
+        if model.tree:
+            each = [snap(weighted_sum(w / solution.scale, x), 1.0) for w in model.tree.within.T]
             yield "pillar_lists", _beside(rows.keys, {"scores": as_lists(np.array(each))})
         last: dict[str, Any] = {}
         if model.cuts is not None:
@@ -232,24 +241,23 @@ def _beside(keys: pa.RecordBatch, columns: dict[str, Any]) -> pa.RecordBatch:
     )
 
 
-def as_lists(x: Matrix | Mask) -> pa.ListArray:
-    """A copy of (p, n) data as a list for each row."""
-    offsets = np.arange(0, x.size + 1, len(x), dtype=np.int32)
-    return pa.ListArray.from_arrays(offsets, x.T.flatten())
-
-
-def _reasons(preparation: Preparation, gaps: Mask, carried: Mask | None) -> pa.Array:
+def _gap_reasons(
+    preparation: Preparation, gaps: Mask, carried: Mask | None, known: dict[Any, str]
+) -> pa.Array:
+    """Each row's reason. `known` keeps those of the patterns of gaps that have been seen."""
     if carried is not None:
         # A row without gaps is excluded only when too much of it was carried forward.
         gaps = np.where(gaps.any(axis=0), gaps, carried)
     packed = np.ascontiguousarray(np.packbits(gaps, axis=0).T)
-    _, firsts, pattern = np.unique(
+    patterns, firsts, pattern = np.unique(
         packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True
     )
-    texts = []
-    for row in firsts:
-        absent = [preparation.sources[j] for j in np.flatnonzero(gaps[:, row])]
-        names = listed(absent)
-        sparse = preparation.missing != "exclude" and 2 * len(absent) > len(gaps)
-        texts.append(f"{'under half of the indicators observed; ' * sparse}missing {names}")
-    return pa.array(texts).take(pattern)
+    for key, row in zip(patterns.tolist(), firsts, strict=True):
+        if key not in known:
+            absent = [preparation.sources[j] for j in np.flatnonzero(gaps[:, row])]
+            known[key] = msg("missing {names}", names=listed(absent))
+            if preparation.missing != "exclude" and 2 * len(absent) > len(gaps):
+                known[key] = msg(
+                    "under half of the indicators observed; {missing}", missing=known[key]
+                )
+    return pa.array([known[key] for key in patterns.tolist()]).take(pattern)

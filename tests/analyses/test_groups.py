@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 
 import eigenindex
-from eigenindex.analyses import classify
+from eigenindex.analyses import clusters
 from tests.support import factor_data
 
 
@@ -77,8 +77,8 @@ def test_planted_blobs_are_found_numbered_and_profiled(project, method):
 
 
 def test_kmeans_on_a_sample_assigns_every_row_and_ward_refuses(project, monkeypatch):
-    monkeypatch.setattr(classify, "SAMPLE_ROWS", 100)
-    monkeypatch.setitem(classify.MOST_ROWS, "ward", 100)
+    monkeypatch.setattr(clusters, "SAMPLE_ROWS", 100)
+    monkeypatch.setitem(clusters.MOST_ROWS, "ward", 100)
     frame, truth = blobs()
     assert "takes up to 100 rows" in project.index(frame, clusters="ward").refused()
     project.define(clusters="kmeans").run()

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from scipy.stats import spearmanr
 
 import eigenindex
-from eigenindex.analyses import sample
+from eigenindex.analyses import refitting
 from eigenindex.pca_ops.bootstrap import rank_interval, replicate_weights
 from eigenindex.pca_ops.composite import Recipe, solve
 from eigenindex.pca_ops.moments import Moments
@@ -111,7 +111,7 @@ def test_what_cannot_be_compared_is_listed_with_its_reason(project, monkeypatch)
     )
     assert list(skipped) == ["varimax", "squared_loadings"]
     assert "correlation matrix" in skipped["varimax"]
-    monkeypatch.setattr(sample, "MOST_ROWS", 50)
+    monkeypatch.setattr(refitting, "MOST_ROWS", 50)
     printed = project.run("--force").out
     assert "Skipped rank intervals" in printed
     assert "Skipped sensitivity" in printed

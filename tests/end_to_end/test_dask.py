@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from eigenindex.sources import dask as spreading
-from eigenindex.sources import remote, scan
-from eigenindex.tasks import steps
+from eigenindex.sources import scan
+from eigenindex.tasks import order
 from tests.end_to_end.cluster import dask_cluster
 from tests.flows.harness import free_port
 from tests.support import factor_data
@@ -26,7 +26,7 @@ def cluster(tmp_path_factory):
 def alone(project, monkeypatch):
     """The ranking of 6,000 rows in 10 partitions, computed without Dask."""
     monkeypatch.setattr(scan, "PARTITION_ROWS", 600)
-    monkeypatch.setattr(remote, "PARTITIONS_PER_TASK", 1)
+    monkeypatch.setattr(spreading, "PARTITIONS_PER_TASK", 1)
     frame = factor_data(6000, factors=2).with_columns(year=pl.col("id") % 2, goal=pl.col("b") ** 2)
     frame = frame.with_columns(a=frame["a"].clone().scatter(range(0, 6000, 70), None))
     project.index(frame, period="year", missing="mean", score_scale="percent", regress="goal").run()
@@ -63,7 +63,7 @@ def test_workers_validate(project, alone, cluster):
 
 
 def test_a_database_swapped_between_the_passes_is_detected(project, alone, cluster, monkeypatch):
-    original, fit = project.source.read_bytes(), steps.fit
+    original, fit = project.source.read_bytes(), order.fit
     project.change("UPDATE t SET b = b + 1 WHERE id = 17")
 
     def swap_then_fit(*arguments):
@@ -73,7 +73,7 @@ def test_a_database_swapped_between_the_passes_is_detected(project, alone, clust
         other.replace(project.source)
         return fit(*arguments)
 
-    monkeypatch.setattr(steps, "fit", swap_then_fit)
+    monkeypatch.setattr(order, "fit", swap_then_fit)
     assert "changed while it was being read" in project.define(dask=cluster.address).run(code=1).err
     assert project.value("SELECT count(*) FROM x_runs") == 1
 

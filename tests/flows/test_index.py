@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import polars as pl
@@ -40,6 +41,10 @@ def test_a_run_publishes_in_tasks_and_leaves_artifacts(flows, api, project):
     assert project.value("SELECT flow_run_id FROM x_runs") == run["id"]
     steps = {"load", "validate", "standardize", "fit", "score", "rank", "publish"}
     eventually(lambda: steps <= api.tasks(run["id"]).keys())
+    tasks = api.tasks(run["id"])
+    for later, earlier in pairwise(["rank", "score", "fit", "standardize", "validate", "load"]):
+        inputs = [one["id"] for given in tasks[later]["task_inputs"].values() for one in given]
+        assert tasks[earlier]["id"] in inputs
 
     artifacts = api.artifacts(run["id"])
     top = project.sql("SELECT rank, id::TEXT AS id, round(score, 4) AS score FROM x_scores")

@@ -13,7 +13,8 @@ import pytest
 from eigenindex.report.page import document
 from eigenindex.results import placement, views
 from eigenindex.schemas.definition.loading import load_definition
-from eigenindex.tasks.order import Options, run_pipeline
+from eigenindex.tasks.order import run_definition
+from eigenindex.tasks.recall import RunOptions
 from eigenindex.tasks.runner import Runner
 from tests.report.reading import part, report, sheets
 from tests.support import Project, factor_data, plain_environment
@@ -128,7 +129,7 @@ def test_results_beside_the_database_are_read_after_a_move(small, tmp_path, monk
 
 
 def test_a_summary_draws_its_charts(small):
-    summary = run_pipeline(load_definition(small.definition), Options(), Runner())
+    summary = run_definition(load_definition(small.definition), RunOptions(), Runner())
     texts = {k: set(ElementTree.fromstring(svg).itertext()) for k, svg in summary.charts.items()}
     assert f"{small.value('SELECT max(share) FROM x_components'):.1%}" in texts["Scree plot"]
     assert f"{small.value('SELECT max(weight_share) FROM x_weights'):.1%}" in texts["Weights"]

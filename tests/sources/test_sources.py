@@ -5,15 +5,15 @@ import os
 import pytest
 from numpy.testing import assert_allclose
 
-from eigenindex.sources import scan, source
-from eigenindex.tasks import steps
+from eigenindex.sources import passes, scan
+from eigenindex.tasks import order
 from tests.support import factor_data
 
 
 @pytest.fixture(autouse=True)
 def each_pass_reads_anew(monkeypatch):
     """As it does on a large table."""
-    monkeypatch.setattr(source, "REMEMBERED_CELLS", 0)
+    monkeypatch.setattr(passes, "REMEMBERED_CELLS", 0)
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def test_parquet_files(project, expected, monkeypatch):
 def test_parquet_that_changes_between_the_passes_is_not_published(project, monkeypatch, same_time):
     write_parts(project, factor_data())
     project.define(source={"parquet": "data"}, indicators=list("abc"))
-    fit = steps.fit
+    fit = order.fit
 
     def fit_then_change(*arguments):
         file = project.folder / "data/0.parquet"
@@ -81,6 +81,6 @@ def test_parquet_that_changes_between_the_passes_is_not_published(project, monke
             os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
         return fit(*arguments)
 
-    monkeypatch.setattr(steps, "fit", fit_then_change)
+    monkeypatch.setattr(order, "fit", fit_then_change)
     assert "changed while it was being read" in project.run(code=1).err
     assert not project.results.exists()

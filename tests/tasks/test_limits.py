@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from eigenindex.analyses import limits
 from eigenindex.sources.source import Source
-from eigenindex.tasks import limits
 from tests.support import factor_data
 
 

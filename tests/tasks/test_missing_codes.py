@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from eigenindex.importing.cells.missing_codes import suspects_in
-from eigenindex.sources.source import Source
+from eigenindex.sources.passes import Passes
 from tests.support import SHARED, factor_data, invoke, shared
 from tests.tasks.test_time import panel
 
@@ -87,8 +87,10 @@ def test_declaring_a_code_keeps_a_frozen_model(project):
 
 
 def test_a_clean_table_with_99_in_it_takes_no_extra_pass(project, monkeypatch):
-    passes, scan = [], Source.map
-    monkeypatch.setattr(Source, "map", lambda *a, **k: passes.append(1) or scan(*a, **k))
+    passes, scan = [], Passes.over_partitions
+    monkeypatch.setattr(
+        Passes, "over_partitions", lambda *a, **k: passes.append(1) or scan(*a, **k)
+    )
     project.index(factor_data().with_columns(a=pl.col("a").rank() + 39)).run()
     assert len(passes) == 2
 

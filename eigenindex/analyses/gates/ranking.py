@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from eigenindex.analyses.comparing import Overlap
+from eigenindex.analyses.comparing import Fitted, Overlap
 from eigenindex.analyses.gates.reasons import Reason
 from eigenindex.analyses.gates.rows import PERSISTENT, persistence
 from eigenindex.analyses.gates.steps import FEWEST, Habit
@@ -13,7 +13,6 @@ from eigenindex.model.fitted import FittedIndex, Model
 from eigenindex.model.selection import in_period
 from eigenindex.results.store import StoredRun
 from eigenindex.schemas.definition.sections import Gates
-from eigenindex.tasks.previous import Fitted
 
 
 def ranking_reasons(

@@ -7,13 +7,13 @@ import numpy as np
 
 from eigenindex.analyses.gates.tally import probe_shares
 from eigenindex.analyses.grouping import group_sizes
+from eigenindex.analyses.totals import ColumnTotals
 from eigenindex.model.batch import Key
 from eigenindex.model.fitted import WHOLE
 from eigenindex.pca_ops.agreement import off_mode, unit_ranks
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.source import Source
-from eigenindex.tasks.survey import Survey
 
 # Each column's rank correlation is kept with up to this many of the first columns.
 _ANCHORS = 32
@@ -93,9 +93,9 @@ def rounding(mean: Vector, sd: Vector, count: Vector) -> Vector:
     return 1e-12 * size * np.sqrt(count + 1)
 
 
-def take_snapshot(source: Source, definition: Definition, survey: Survey) -> Snapshot:
-    """Sum up the data from its survey, and count its groups."""
-    layout, spread, tally = source.layout, survey.spread, survey.tally
+def take_snapshot(source: Source, definition: Definition, totals: ColumnTotals) -> Snapshot:
+    """Sum up the data from its totals, and count its groups."""
+    layout, spread, tally = source.layout, totals.spread, totals.tally
     assert tally is not None
     probed = probe_shares(source)
     measured = np.array([name not in layout.levels for name in layout.indicators])
@@ -127,7 +127,7 @@ def take_snapshot(source: Source, definition: Definition, survey: Survey) -> Sna
         one = Period(
             label,
             f"period {label}" if label else "now",
-            int(survey.rankable[code]),
+            int(totals.rankable[code]),
             float(tally.zero_rows[code]),
             figures,
             groups=groups.get(label, {}),

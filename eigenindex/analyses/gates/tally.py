@@ -57,7 +57,6 @@ def probe_shares(source: Source) -> Vector:
 
 def tally(batch: Batch, own: Matrix, complete: bool, layout: Layout, shares: Vector) -> Tally:
     """Tally a batch whose values, without any that were carried forward, are `own`."""
-    assert batch.entity_hash is not None
     draw = (batch.entity_hash >> np.uint64(11)) / 2.0**53
     period = np.zeros(len(batch), np.int64) if batch.period is None else batch.period
     measured = [j for j, name in enumerate(layout.indicators) if name not in layout.levels]

@@ -110,15 +110,12 @@ class Definition(Settings):
         return problems
 
     def _dask_conflicts(self) -> list[str]:
-        """Workers send back only summaries, and these options need the rows in one place."""
+        """Workers read the source in place, and these options need a copy of it."""
         options = {
             "`source.query`": self.source.query,
             "`source.long`": self.source.long,
             "`source.holds`": self.source.holds,
-            f"`missing: {self.missing}`": self.missing not in ("exclude", "mean"),
-            "`winsorize`": any(one.winsorize for one in self.indicators.values()),
-            "`grades.quantiles`": self.grades and self.grades.quantiles,
-            "`clusters`": self.clusters,
+            "`missing: carry_forward`": self.missing == "carry_forward",
         }
         if used := [option for option, value in options.items() if value]:
             return [f"{listed(used)} cannot be spread over workers. Remove that, or `dask`."]

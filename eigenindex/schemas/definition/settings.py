@@ -7,15 +7,19 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     Discriminator,
     Field,
+    GetPydanticSchema,
     PositiveFloat,
     PositiveInt,
     Tag,
     field_validator,
     model_validator,
 )
+from pydantic_core import core_schema
 
 from eigenindex.errors import InputError, suggest
-from eigenindex.messages import listed, quoted
+from eigenindex.messages import listed, msg, quoted
+from eigenindex.pca_ops.normalizations import NORMALIZATIONS
+from eigenindex.pca_ops.weightings import WEIGHTINGS, Weighting
 from eigenindex.schemas.definition.groupings import Clusters, Grades
 from eigenindex.schemas.definition.sections import (
     UNSET,
@@ -28,13 +32,22 @@ from eigenindex.schemas.definition.sections import (
     StrictModel,
 )
 
-Method = Literal["first_component", "variance_weighted", "squared_loadings"]
 Rule = Literal["kaiser", "parallel", "bartlett"]
 
 MOST_INDICATORS = 50_000
 
 # Picking the branch by the value's shape gives one error for a bad value, not one per branch.
 BY_SHAPE = Discriminator(lambda value: "<word>" if isinstance(value, str) else "<mapping>")
+
+
+def offered(table: Mapping[str, Any]) -> list[str]:
+    """The names in a table of operations that a definition may use."""
+    return [name for name, entry in table.items() if getattr(entry, "offered", True)]
+
+
+def one_of(table: Mapping[str, Any]) -> GetPydanticSchema:
+    """Makes a text field take just those names."""
+    return GetPydanticSchema(lambda *_: core_schema.literal_schema(offered(table)))
 
 
 def fold(name: str) -> str:
@@ -58,7 +71,8 @@ class Settings(StrictModel):
     components: int | float | Rule = Field(
         0.85, description="A share of variance (0.85), a count (3), or a rule."
     )
-    method: Method = "first_component"
+    normalize: Annotated[str, one_of(NORMALIZATIONS)] | None = None
+    method: Annotated[str, one_of(WEIGHTINGS)] = "first_component"
     component_scores: Literal["raw", "unit"] = "raw"
     rotation: Literal["none", "varimax"] = "none"
     orient: dict[PositiveInt, Name] = Field(
@@ -105,12 +119,20 @@ class Settings(StrictModel):
                 for pair in (item.items() if isinstance(item, dict) else [(str(item), "higher")])
             ]
             if twice := repeated(name for name, _ in pairs):
-                raise ValueError(f"{quoted(twice)} is listed more than once; keep one")
+                raise ValueError(
+                    msg("{names} is listed more than once; keep one", names=quoted(twice))
+                )
             value = dict(pairs)
         if isinstance(value, dict) and len(value) > MOST_INDICATORS:
-            raise ValueError(f"{len(value):,} indicators; the limit is {MOST_INDICATORS:,}")
+            raise ValueError(
+                msg(
+                    "{count:,} indicators; the limit is {most:,}",
+                    count=len(value),
+                    most=MOST_INDICATORS,
+                )
+            )
         if isinstance(value, str) or (isinstance(value, dict) and len(value) < 2):
-            raise ValueError("an index needs at least 2 indicators, as a list or a mapping")
+            raise ValueError(msg("an index needs at least 2 indicators, as a list or a mapping"))
         return value
 
     @field_validator("components", mode="plain", json_schema_input_type=float | Rule)
@@ -127,8 +149,11 @@ class Settings(StrictModel):
         except ValueError:
             pass
         raise ValueError(
-            f"'{word}' is not a share above 0 and up to 1.0 (0.85), a count (3), "
-            "kaiser, parallel or bartlett"
+            msg(
+                "'{word}' is not a share above 0 and up to 1.0 (0.85), a count (3), kaiser, "
+                "parallel or bartlett",
+                word=word,
+            )
         )
 
     @model_validator(mode="after")
@@ -139,115 +164,146 @@ class Settings(StrictModel):
 
     def _conflicts(self) -> list[str]:
         """Every combination of settings that makes no sense."""
-        given = self.model_fields_set
-        problems = self._rotation_conflicts() + self._pillar_conflicts()
-        if self.period is None:
-            if self.fit != "pooled":
-                problems.append("`fit` chooses among periods. Add `period`, or remove `fit`.")
-            if self.missing == "carry_forward":
-                problems.append("`missing: carry_forward` needs a `period`.")
-        if "max_age" in given and self.missing != "carry_forward":
-            problems.append("`max_age` goes with `missing: carry_forward`. Remove it.")
+        problems = self._method_conflicts() + self._pillar_conflicts()
+        if self.period is None and self.fit != "pooled":
+            problems.append(msg("`fit` chooses among periods. Add `period`, or remove `fit`."))
+        if self.period is None and self.missing == "carry_forward":
+            problems.append(msg("`missing: carry_forward` needs a `period`."))
+        if "max_age" in self.model_fields_set and self.missing != "carry_forward":
+            problems.append(msg("`max_age` goes with `missing: carry_forward`. Remove it."))
         outcomes = [self.regress] if self.regress else []
         for names, role in [
-            ([*self.keys, *self.indicators], "an entity, period or indicator column"),
-            ([*self.indicators, *outcomes], "an indicator and as the `regress` column"),
-            ([*self.indicators, *self.supplementary], "an indicator or `supplementary` column"),
+            ([*self.keys, *self.indicators], msg("an entity, period or indicator column")),
+            ([*self.indicators, *outcomes], msg("an indicator and as the `regress` column")),
+            (
+                [*self.indicators, *self.supplementary],
+                msg("an indicator or `supplementary` column"),
+            ),
         ]:
             if twice := repeated(names):
-                problems.append(f"{quoted(twice)} is used twice as {role}. Keep one use.")
+                problems.append(
+                    msg(
+                        "{names} is used twice as {role}. Keep one use.",
+                        names=quoted(twice),
+                        role=role,
+                    )
+                )
                 break
         for component, name in self.orient.items():
             parent = self.indicators.get(name.split("=")[0])
             if name not in self.indicators and not (parent and parent.categorical):
                 problems.append(
-                    f"`orient` ties component {component} to '{name}', which is not an "
-                    f"indicator.{suggest(name, list(self.indicators))}"
+                    msg(
+                        "`orient` ties component {component} to '{name}', which is not an "
+                        "indicator.{hint}",
+                        component=component,
+                        name=name,
+                        hint=suggest(name, list(self.indicators)),
+                    )
                 )
         return problems
 
-    def _rotation_conflicts(self) -> list[str]:
-        given = self.model_fields_set
-        problems = []
-        if self.method == "squared_loadings":
-            if "rotation" in given and self.rotation == "none":
-                problems.append("`squared_loadings` rotates by varimax. Remove `rotation: none`.")
-            if free := [name for name, one in self.indicators.items() if one.role == "free"]:
-                problems.append(
-                    f"`squared_loadings` needs every direction declared, but {quoted(free)} "
-                    "is free or categorical. Declare `higher` or `lower`, or change `method`."
-                )
-        if not self.rotates:
-            return problems
-        varimax = "`squared_loadings`" if self.rotation == "none" else "`rotation: varimax`"
-        if self.method == "first_component":
-            problems.append(
-                "After `rotation: varimax` there is no first component. "
-                "Use `method: variance_weighted` or `squared_loadings`, or remove `rotation`."
-            )
-        if "component_scores" in given and self.component_scores == "raw":
-            problems.append(f"{varimax} gives unit scores. Remove `component_scores: raw`.")
-        if self.matrix == "covariance":
-            problems.append(f"{varimax} needs `matrix: correlation`. Change one of them.")
-        if len({one.importance for one in self.indicators.values()}) > 1:
-            problems.append(f"{varimax} needs equal `importance`. Change one of them.")
-        return problems
+    def _method_conflicts(self) -> list[str]:
+        given, entry, method = self.model_fields_set, self.weighting, self.method
+        free = [name for name, one in self.indicators.items() if one.role == "free"]
+        rotated = f"`{method}`" if self.rotation == "none" else "`rotation: varimax`"
+        faults = {
+            msg("`{method}` rotates by varimax. Remove `rotation: none`.", method=method): (
+                entry.rotation == "always" and "rotation" in given and self.rotation == "none"
+            ),
+            msg(
+                "`{method}` needs every direction declared, but {names} is free or categorical. "
+                "Declare `higher` or `lower`, or change `method`.",
+                method=method,
+                names=quoted(free),
+            ): entry.needs_directions and free,
+            msg("`{method}` does not go with `pillars`. Remove one of them.", method=method): (
+                self.pillars and (NORMALIZATIONS[self.normalization] or not entry.from_moments)
+            ),
+            msg(
+                "After `rotation: varimax` there is no first component. Use `method: "
+                "variance_weighted` or `squared_loadings`, or remove `rotation`."
+            ): self.rotates and entry.rotation == "never",
+            msg("{keys} gives unit scores. Remove `component_scores: raw`.", keys=rotated): (
+                self.rotates and "component_scores" in given and self.component_scores == "raw"
+            ),
+            msg("{keys} needs `matrix: correlation`. Change one of them.", keys=rotated): (
+                self.rotates and self.matrix == "covariance"
+            ),
+            msg("{keys} needs equal `importance`. Change one of them.", keys=rotated): (
+                self.rotates and len({one.importance for one in self.indicators.values()}) > 1
+            ),
+        }
+        return [problem for problem, found in faults.items() if found]
 
     def _pillar_conflicts(self) -> list[str]:
-        if not self.pillars:
-            return ["`pillar_weights` needs `pillars`."] if self.pillar_weights else []
-        members = [name for names in self.pillars.values() for name in names]
-        problems = [
-            f"`pillars` names '{name}', which is not an indicator."
-            + suggest(name, list(self.indicators))
+        pillars, weights = self.pillars, self.pillar_weights
+        if not pillars:
+            return [msg("`pillar_weights` needs `pillars`.")] if weights else []
+        members = [name for names in pillars.values() for name in names]
+        problems: list[str] = [
+            msg(
+                "`pillars` names '{name}', which is not an indicator.{hint}",
+                name=name,
+                hint=suggest(name, list(self.indicators)),
+            )
             for name in members
             if name not in self.indicators
         ]
-        faults = [
-            (repeated(members), "is in more than one pillar. Keep it in one."),
-            (
-                [n for n in self.indicators if n not in set(members)],
-                "is in no pillar. Add it to one.",
-            ),
-            ([name for name, names in self.pillars.items() if not names], "is an empty pillar."),
-            (
-                [n for n in self.pillar_weights if n not in self.pillars],
-                "has a weight, but is no pillar.",
-            ),
-            (
-                [
-                    name
-                    for name in self.pillars
-                    if self.pillar_weights and name not in self.pillar_weights
-                ],
-                "has no entry in `pillar_weights`. Give every pillar one.",
-            ),
+        placed = set(members)
+        faults = {
+            msg("is in more than one pillar. Keep it in one."): repeated(members),
+            msg("is in no pillar. Add it to one."): [n for n in self.indicators if n not in placed],
+            msg("is an empty pillar."): [name for name, names in pillars.items() if not names],
+            msg("has a weight, but is no pillar."): [n for n in weights if n not in pillars],
+            msg("has no entry in `pillar_weights`. Give every pillar one."): [
+                name for name in pillars if weights and name not in weights
+            ],
+        }
+        problems += [
+            msg("{names} {fault}", names=quoted(names), fault=fault)
+            for fault, names in faults.items()
+            if names
         ]
-        problems += [f"{quoted(names)} {fault}" for names, fault in faults if names]
-        if len(self.pillars) < 2:
-            problems.append("`pillars` needs at least 2 pillars.")
+        if len(pillars) < 2:
+            problems.append(msg("`pillars` needs at least 2 pillars."))
         if self.orient:
-            problems.append("Each pillar has components of its own, so remove `orient`.")
+            problems.append(msg("Each pillar has components of its own, so remove `orient`."))
         return problems
 
     def require_directions(self, lines: Mapping[str, int]) -> None:
         """Raise if a direction is unset. `lines` says where the indicators stand in a file."""
         unset = [
-            f"'{name}'" + (f" (line {lines[name]})" if name in lines else "")
+            msg("'{name}' (line {line})", name=name, line=lines[name])
+            if name in lines
+            else quoted([name])
             for name, one in self.indicators.items()
             if one.direction == UNSET
         ]
         if unset:
             raise InputError(
-                f"No direction is set for {listed(unset, 60)}, and a guess could turn the ranking "
-                "upside down. Replace each `unset` with `higher` (more is better), `lower` (less "
-                "is better) or `free` (the data decide), or delete the line to leave it out."
+                msg(
+                    "No direction is set for {names}, and a guess could turn the ranking upside "
+                    "down. Replace each `unset` with `higher` (more is better), `lower` (less is "
+                    "better) or `free` (the data decide), or delete the line to leave it out.",
+                    names=listed(unset, 60),
+                )
             )
+
+    @property
+    def weighting(self) -> Weighting:
+        """The method's entry."""
+        return WEIGHTINGS[self.method]
+
+    @property
+    def normalization(self) -> str:
+        """The name of the normalization: the method's own, unless one is given."""
+        return self.normalize or self.weighting.normalization
 
     @property
     def rotates(self) -> bool:
         """Whether the kept components are rotated by varimax."""
-        return self.rotation == "varimax" or self.method == "squared_loadings"
+        return self.rotation == "varimax" or self.weighting.rotation == "always"
 
     @property
     def keys(self) -> tuple[str, ...]:

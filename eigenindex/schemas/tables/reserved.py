@@ -1,6 +1,6 @@
 """The names that a key may not have, because a view shows a column of that name beside it."""
 
-from eigenindex.schemas.definition import Definition
+from eigenindex.schemas.definition.index import Definition
 from eigenindex.schemas.definition.settings import Settings, fold
 from eigenindex.schemas.tables import VIEWS
 from eigenindex.schemas.tables.spec import TableSpec

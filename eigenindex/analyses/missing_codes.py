@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from eigenindex.messages import quoted
+from eigenindex.messages import Message, joined, msg, quoted
 from eigenindex.model.batch import Batch
 from eigenindex.model.missing_codes import EXAMPLES, MOST_DETAILED, described, written
 from eigenindex.pca_ops.codes import Suspect, Tails
 from eigenindex.schemas.definition.settings import Settings
-from eigenindex.sources.source import Source
+from eigenindex.sources.passes import Passes
 
 
-def code_problems(source: Source, settings: Settings, tails: Tails) -> list[str]:
+def code_problems(passes: Passes, settings: Settings, tails: Tails) -> list[str]:
     """A problem for each code. Only where there is one are the rows read again, to name them."""
-    names = [*source.layout.indicators, *source.layout.side]
+    names = [*passes.source.layout.indicators, *passes.source.layout.side]
     found = {
         (names[one.column], one.code): one
         for one in tails.suspects()
@@ -30,17 +30,19 @@ def code_problems(source: Source, settings: Settings, tails: Tails) -> list[str]
             columns = [*batch.raw, *batch.side.values()]
             for one, own in zip(detailed, labels, strict=True):
                 hits = np.flatnonzero(columns[one.column] == one.code)[: EXAMPLES - len(own)]
-                own += [f"'{batch.label(row)}'" for row in hits]
+                own += [quoted([batch.label(row)]) for row in hits]
         return labels
 
-    parts = source.map(rows)
-    problems = [
-        described(names[one.column], one, [label for part in parts for label in part[n]])
-        + _way_out(settings, names[one.column], one)
+    parts = passes.over_partitions(rows)
+    problems: list[str] = [
+        joined(
+            described(names[one.column], one, [label for part in parts for label in part[n]]),
+            _way_out(settings, names[one.column], one),
+        )
         for n, one in enumerate(detailed)
     ]
     if rest := [name for name, _ in found][MOST_DETAILED:]:
-        problems.append(f"Such codes are also in {quoted(rest, 20)}.")
+        problems.append(msg("Such codes are also in {names}.", names=quoted(rest, 20)))
     return problems
 
 
@@ -51,14 +53,17 @@ def _is_vouched_for(settings: Settings, name: str, code: float) -> bool:
     return settings.codes_of(name) == ()
 
 
-def _way_out(settings: Settings, name: str, suspect: Suspect) -> str:
+def _way_out(settings: Settings, name: str, suspect: Suspect) -> Message:
     declared, code = settings.codes_of(name) or (), written(suspect.code)
     codes = ", ".join([*map(written, declared), code])
     real = "`missing_codes: []`"
     if declared and name in settings.indicators:
         real = f"`{'min' if suspect.code < suspect.low else 'max'}: {code}`"
-    return (
-        f" If it is, write `missing_codes: [{codes}]` in the definition, or import with "
-        f"--missing {code}. If the value is real, give "
-        f"{'the indicator' if name in settings.indicators else 'the definition'} {real}."
+    return msg(
+        "If it is, write `missing_codes: [{codes}]` in the definition, or import with --missing "
+        "{code}. If the value is real, give {which} {keys}.",
+        codes=codes,
+        code=code,
+        which=msg("the indicator") if name in settings.indicators else msg("the definition"),
+        keys=real,
     )

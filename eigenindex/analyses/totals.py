@@ -1,8 +1,6 @@
-"""The first pass: everything that can be learned of the rows without a model."""
+"""The totals of the first pass, which need no model: extremes, gaps, spreads and moments."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +16,7 @@ from eigenindex.pca_ops.spread import Spread
 
 
 @dataclass
-class Survey:
+class ColumnTotals:
     """Totals over some rows. Columns are the indicators, then the side columns."""
 
     low: Vector  # ignoring gaps; NaN for a column without any value
@@ -32,7 +30,7 @@ class Survey:
     moments: dict[str, Moments] = field(default_factory=dict)
     key_hashes: list[NDArray[np.uint64]] = field(default_factory=list)
 
-    def add(self, other: "Survey") -> "Survey":
+    def add(self, other: "ColumnTotals") -> "ColumnTotals":
         """Take in the totals of other rows."""
         self.low, self.high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
         self.gaps, self.rankable = self.gaps + other.gaps, self.rankable + other.rankable
@@ -46,8 +44,8 @@ class Survey:
 
 
 @dataclass(frozen=True)
-class Surveyor:
-    """The job that surveys a partition."""
+class Totaller:
+    """The `update` that totals a batch, and overwrites it."""
 
     preparation: Preparation
     selection: Selection
@@ -55,14 +53,8 @@ class Surveyor:
     with_key_hashes: bool
     shares: Vector | None  # of each period to sample for the gates, if there are any
 
-    def __call__(self, batches: Iterator[Batch], number: int) -> Survey | None:
-        """Survey every batch. Bad values raise no warning here: validation reports them."""
-        with np.errstate(all="ignore"):
-            surveys = map(self._batch, batches)
-            first = next(surveys, None)
-            return first and reduce(Survey.add, surveys, first)
-
-    def _batch(self, batch: Batch) -> Survey:
+    def __call__(self, batch: Batch) -> list[tuple[str, ColumnTotals]]:
+        """The totals of one batch, under the only key."""
         periods = max(len(self.selection.layout.periods), 1)
         low, high, gaps = _extremes(batch.raw)
         complete, extremes = not gaps.any(), (low, high)
@@ -73,7 +65,7 @@ class Surveyor:
             )
         tails = Tails.of([*batch.raw, *batch.side.values()], low, high)
         read = _per_period(batch, periods)
-        hashes = [batch.key_hash] if self.with_key_hashes and batch.key_hash is not None else []
+        hashes = [batch.key_hash] if self.with_key_hashes else []
         if not complete or batch.carried is not None:
             usable = self.preparation.rankable(np.isnan(batch.raw), batch.carried)
             batch = batch.take(np.flatnonzero(usable))
@@ -81,7 +73,7 @@ class Surveyor:
         # In the plainest case the moments are of these very values, and give their spread.
         plain = self.preparation.keeps_values and batch.period is None and not self.selection.weight
         plain = plain and self.with_moments and len(batch) > 0
-        own = batch.raw if batch.carried is None else np.where(batch.carried, np.nan, batch.raw)
+        own = batch.observed
         spread = None if plain else Spread.of(own, batch.period, periods)
         tallied = None
         if self.shares is not None:
@@ -97,7 +89,10 @@ class Surveyor:
             (only,) = moments.values()
             count = np.full((len(only.mean), 1), float(only.rows))
             spread = Spread(count, only.mean[:, None], only.squares()[:, None])
-        return Survey(low, high, gaps, tails, read, counts, spread, tallied, moments, hashes)
+        totals = ColumnTotals(
+            low, high, gaps, tails, read, counts, spread, tallied, moments, hashes
+        )
+        return [("", totals)]
 
 
 def _per_period(batch: Batch, periods: int) -> Integers:

@@ -1,29 +1,25 @@
 """A whole table in memory, for the analyses that refit it many times."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from eigenindex.messages import Message, msg
 from eigenindex.model.batch import PERIOD, Batch
 from eigenindex.model.fitted import FittedIndex, Model, by_model, rankable_rows
 from eigenindex.model.selection import Selection
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.ranks import ranks
 from eigenindex.pca_ops.scoring import scores_of
-from eigenindex.sources.source import Source
+from eigenindex.schemas.definition.settings import Settings
 
 MOST_ROWS = 20_000
 MOST_INDICATORS = 100
 MOST_MODELS = 30
-
-TOO_LARGE = (
-    f"refitting is done for up to {MOST_ROWS:,} rows, {MOST_INDICATORS} indicators and "
-    f"{MOST_MODELS} models."
-)
 
 
 @dataclass(frozen=True)
@@ -40,7 +36,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Sample:
+class RankedRows:
     """Every ranked row. `keys` has them in the order of the blocks."""
 
     keys: pl.DataFrame
@@ -56,28 +52,32 @@ class Sample:
         return self.joined("period") if PERIOD in self.keys.columns else None
 
 
-def take_sample(source: Source, fitted: FittedIndex, selection: Selection) -> Sample | None:
-    """Read the table into memory, or give None if it is too large for refitting."""
+def obstacle(settings: Settings, fitted: FittedIndex, rows: int) -> Message | None:
+    """Why an index cannot be refitted many times, if it cannot."""
     width = max(len(model.names) for model in fitted.models.values())
-    if source.rows > MOST_ROWS or width > MOST_INDICATORS or len(fitted.models) > MOST_MODELS:
-        return None
-    layout = source.layout
+    if rows > MOST_ROWS or width > MOST_INDICATORS or len(fitted.models) > MOST_MODELS:
+        return msg(
+            "refitting is done for up to {rows:,} rows, {indicators} indicators and {models} "
+            "models.",
+            rows=MOST_ROWS,
+            indicators=MOST_INDICATORS,
+            models=MOST_MODELS,
+        )
+    if not settings.weighting.from_moments:
+        return msg("`{method}` cannot be refitted from moments.", method=settings.method)
+    return None
 
-    def gather(batch: Batch) -> Iterator[tuple[str, list[Any]]]:
-        for key, rows in by_model(batch, layout, fitted.per_period):
-            if (model := fitted.models.get(key)) and len(
-                rows := rankable_rows(rows, model.preparation, layout)
-            ):
-                period = np.zeros(len(rows), np.int64) if rows.period is None else rows.period
-                centred = model.centred(rows.raw).copy()
-                yield key, [(rows.keys, centred, selection.fit_weights(rows), period)]
 
-    gathered = source.reduce(gather, lambda a, b: a + b, here=True)
-    pieces = {
-        key: list(zip(*gathered[key], strict=True)) for key in fitted.models if key in gathered
-    }
-    if not pieces:
-        return None
+def ranked_rows(table: Sequence[Batch], fitted: FittedIndex, selection: Selection) -> RankedRows:
+    """Prepare, score and rank the batches of a whole table."""
+    layout, gathered = selection.layout, defaultdict(list)
+    for key, rows in (p for b in table for p in by_model(b.copy(), layout, fitted.per_period)):
+        model = fitted.models.get(key)
+        if model and len(rows := rankable_rows(rows, model.preparation, layout)):
+            period = np.zeros(len(rows), np.int64) if rows.period is None else rows.period
+            weights = selection.fit_weights(rows)
+            gathered[key].append((rows.keys, model.centred(rows.raw), weights, period))
+    pieces = {k: list(zip(*gathered[k], strict=True)) for k in fitted.models if k in gathered}
     keys = pl.DataFrame(pa.Table.from_batches([b for piece in pieces.values() for b in piece[0]]))
     entities = keys.select(pl.struct(pl.exclude(PERIOD)).rank("dense")).to_series().to_numpy()
     blocks, orders, start = {}, [], 0
@@ -92,4 +92,4 @@ def take_sample(source: Source, fitted: FittedIndex, selection: Selection) -> Sa
         blocks[key] = Block(model, centred, weights[order], entity[order], groups, scores, rank)
         orders.append(start + order)
         start += len(weights)
-    return Sample(keys[np.concatenate(orders)], blocks)
+    return RankedRows(keys[np.concatenate(orders)], blocks)

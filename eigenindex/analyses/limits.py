@@ -8,6 +8,7 @@ import psutil
 from eigenindex.database.connections import threads
 from eigenindex.errors import EigenindexError, InputError, sized
 from eigenindex.memory import caps
+from eigenindex.messages import msg
 from eigenindex.results.sorted_scores import SORT_IN_MEMORY_ROWS
 from eigenindex.sources.scan import batch_rows
 from eigenindex.sources.source import Source
@@ -25,8 +26,13 @@ def check_limits(source: Source, keep_inputs: bool, scratch: Path) -> None:
     side = min(rows, width)
     if side > MOST_SIDE:
         raise InputError(
-            f"There are {rows:,} rows and {width:,} indicators, but one of the two must be at most "
-            f"{MOST_SIDE:,}. Drop indicators, or split them into several indices."
+            msg(
+                "There are {rows:,} rows and {width:,} indicators, but one of the two must be at "
+                "most {most:,}. Drop indicators, or split them into several indices.",
+                rows=rows,
+                width=width,
+                most=MOST_SIDE,
+            )
         )
     workers = min(threads(), len(source.partitions))
     memory = (
@@ -36,22 +42,39 @@ def check_limits(source: Source, keep_inputs: bool, scratch: Path) -> None:
     )
     if memory > (free := psutil.virtual_memory().available):
         raise EigenindexError(
-            f"{rows:,} rows of {width:,} indicators need about {sized(memory)} of memory, and "
-            f"{sized(free)} is free. Free some, or drop indicators."
+            msg(
+                "{rows:,} rows of {width:,} indicators need about {size} of memory, and {free} is "
+                "free. Free some, or drop indicators.",
+                rows=rows,
+                width=width,
+                size=sized(memory),
+                free=sized(free),
+            )
         )
     # Past a cap a run would be aborted, so DuckDB's buffers and the sorted scores count too.
     memory += min(40 * rows * width, _BUFFERS) + 8 * min(rows, SORT_IN_MEMORY_ROWS)
     for cap in caps():
         if memory > cap.room:
             raise EigenindexError(
-                f"{cap}, and {rows:,} rows of {width:,} indicators need about "
-                f"{sized(cap.size - cap.room + memory)}. Raise that limit, or drop indicators."
+                msg(
+                    "{cap}, and {rows:,} rows of {width:,} indicators need about {size}. Raise "
+                    "that limit, or drop indicators.",
+                    cap=cap.__str__(),
+                    rows=rows,
+                    width=width,
+                    size=sized(cap.size - cap.room + memory),
+                )
             )
     # The least that a run writes: keys, scores and one component, before and after ranking.
     disk = rows * (56 + 8 * len(layout.indicators) * keep_inputs)
     if disk > (free := shutil.disk_usage(scratch).free):
         raise EigenindexError(
-            f"Ranking {rows:,} rows needs at least {sized(disk)} of disk in '{scratch.parent}', "
-            f"and {sized(free)} is free. Free some (`eigenindex prune` drops old runs), or move "
-            "`output`."
+            msg(
+                "Ranking {rows:,} rows needs at least {size} of disk in '{folder}', and {free} is "
+                "free. Free some (`eigenindex prune` drops old runs), or move `output`.",
+                rows=rows,
+                size=sized(disk),
+                folder=scratch.parent,
+                free=sized(free),
+            )
         )

@@ -1,0 +1,128 @@
+"""Clusters: finding them among the fitted rows, numbering them, and describing them."""
+
+import operator
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from eigenindex.analyses.fitted_rows import Lesson, Models, Rows
+from eigenindex.errors import InputError
+from eigenindex.messages import counted, msg
+from eigenindex.model.batch import PERIOD
+from eigenindex.model.findings import Findings
+from eigenindex.model.fitted import FittedIndex, Model
+from eigenindex.pca_ops.arrays import Matrix, Vector
+from eigenindex.pca_ops.clusters import Clustering, find_clusters
+from eigenindex.pca_ops.scoring import scores_of
+from eigenindex.pca_ops.spread import Spread
+from eigenindex.schemas.definition.settings import Settings
+from eigenindex.sources.passes import Totals
+
+# These methods need every row at once, and refuse more.
+MOST_ROWS = {"ward": 15_000, "hdbscan": 50_000, "sparse_subspace": 3_000}
+# The others are fitted on about this many rows, chosen by key, and then assign all.
+SAMPLE_ROWS = 100_000
+
+
+def require_few_enough(method: str, rows: int) -> None:
+    """Refuse a method that cannot take this many rows."""
+    if rows > (most := MOST_ROWS.get(method, rows)):
+        raise InputError(
+            msg(
+                "`clusters.method: {method}` takes up to {most:,} rows, and there are {rows:,}. "
+                "Use `kmeans` or `gaussian_mixture`, which take any number.",
+                method=method,
+                most=most,
+                rows=rows,
+            )
+        )
+
+
+def find(settings: Settings, models: Models) -> Lesson | None:
+    """Add clusters. Those found on all the rows are numbered at once."""
+    if not (wanted := settings.clusters):
+        return None
+
+    def update(model: Model, rows: Rows) -> Iterator[tuple[str, list[Any]]]:
+        chosen = rows.batch.drawn(SAMPLE_ROWS / model.rows)
+        x = rows.x[:, chosen]
+        points = model.cluster_points(x, wanted.method)
+        yield "", [(points, scores_of(model.solution, x), rows.batch.key_hash[chosen])]
+
+    def finish(model: Model, totals: Totals) -> Model:
+        points, scores, hashes = map(np.concatenate, zip(*totals[""], strict=True))
+        if (wanted.count or 2) > len(points):
+            raise InputError(
+                msg(
+                    "{rows} cannot make {count} clusters. Lower it.",
+                    rows=counted(len(points), "row"),
+                    count=wanted.count,
+                )
+            )
+        found = find_clusters(
+            points[np.argsort(hashes)], wanted.method, wanted.count, wanted.min_size
+        )
+        if model.rows > SAMPLE_ROWS:
+            return replace(model, clustering=found)
+        return _numbered(model, found, _sums(found, points, scores))
+
+    return Lesson(finish, update, operator.iadd, rows_for="`clusters`")
+
+
+def number(settings: Settings, models: Models) -> Lesson | None:
+    """Number the clusters that were found on a sample, by the scores of all their rows."""
+
+    def update(model: Model, rows: Rows) -> Iterator[tuple[str, Matrix]]:
+        if (found := model.clustering) and model.rows > SAMPLE_ROWS:
+            points = model.cluster_points(rows.x, found.method)
+            yield "", _sums(found, points, scores_of(model.solution, rows.x))
+
+    def finish(model: Model, totals: Totals) -> Model:
+        return (
+            _numbered(model, model.clustering, totals[""]) if model.clustering and totals else model
+        )
+
+    sampled = settings.clusters and any(model.rows > SAMPLE_ROWS for model in models.values())
+    return Lesson(finish, update) if sampled else None
+
+
+def _sums(clustering: Clustering, points: Matrix, scores: Vector) -> Matrix:
+    labels = clustering.assign(points)
+    return np.array([np.bincount(labels, w, clustering.count + 1) for w in (None, scores)])
+
+
+def _numbered(model: Model, clustering: Clustering, totals: Matrix) -> Model:
+    """By mean score, best first."""
+    sizes, sums = totals
+    present = [label for label in range(1, len(sizes)) if sizes[label]]
+    clustering = clustering.renumbered(sorted(present, key=lambda c: -sums[c] / sizes[c]))
+    found = Findings()
+    found.figure("clusters", None, clustering.count)
+    found.figure("cluster_silhouette", None, clustering.silhouette)
+    for label, dimension in enumerate(clustering.dimensions, 1):
+        found.figure("subspace_dimension", label, dimension)
+    found.inform("clusters", method=clustering.method, count=clustering.count, noise=int(sizes[0]))
+    return replace(model, clustering=clustering).noting(found)
+
+
+def profiles(fitted: FittedIndex, spreads: dict[str, Spread]) -> pl.DataFrame:
+    """A row for each cluster and indicator. The spreads' first column is the score."""
+    rows = []
+    for key, model in fitted.models.items():
+        if (spread := spreads.get(key)) is None or model.clustering is None:
+            continue
+        means = np.where(spread.count > 0, spread.mean, np.nan)
+        dimensions = dict(enumerate(model.clustering.dimensions, 1))
+        for label in np.flatnonzero(spread.count[0]).tolist():
+            size, score = int(spread.count[0, label]), means[0, label]
+            rows += [
+                (key, label or None, size, score, dimensions.get(label), name, mean)
+                for name, mean in zip(model.names, means[1:, label], strict=True)
+            ]
+    schema = {PERIOD: pl.String, "cluster": pl.Int64, "rows": pl.Int64, "mean_score": pl.Float64}
+    schema |= {"dimension": pl.Int64, "indicator": pl.String, "mean": pl.Float64}
+    table = pl.DataFrame(rows, schema, orient="row").fill_nan(None)
+    return table if fitted.per_period else table.drop(PERIOD)

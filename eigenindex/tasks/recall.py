@@ -1,0 +1,79 @@
+"""Recall: take this index's turn, and read what earlier runs have left."""
+
+import json
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+from eigenindex.analyses.comparing import Fitted
+from eigenindex.database.connections import Notify
+from eigenindex.errors import InputError
+from eigenindex.messages import msg
+from eigenindex.results.locks import exclusive_scratch, private_scratch
+from eigenindex.results.store import Past, Results
+from eigenindex.schemas.definition import Definition
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How one run departs from the usual."""
+
+    force: bool = False  # run on unchanged input, and on input that was rolled back
+    refit: bool = False  # fit the model of a frozen index
+    accept: bool = False  # publish past the gates
+    publish: bool = True  # False is `check`: the gates apply, but nothing is written
+    preview: bool = False  # a fresh fit that ignores the stored results and writes nothing
+
+    @property
+    def publishing(self) -> bool:
+        """Whether the run may write to the results."""
+        return self.publish and not self.preview
+
+
+@dataclass(frozen=True)
+class Recalled:
+    """The results of an index as a run finds them."""
+
+    results: Results
+    options: RunOptions
+    past: Past
+    previous: Fitted | None  # the current run
+
+    @property
+    def definition(self) -> Definition:
+        """The index."""
+        return self.results.definition
+
+
+def queue(definition: Definition, options: RunOptions, stack: ExitStack, notify: Notify) -> Results:
+    """Get a scratch folder and, to publish, the index's lock. Both last as long as `stack`."""
+    if options.publishing:
+        scratch = exclusive_scratch(
+            definition.results, definition.name, definition.lock_timeout, notify
+        )
+    else:
+        # Dask workers write into it, and they share only the results folder with this machine.
+        scratch = private_scratch(definition.results.parent if definition.dask else None)
+    return Results(definition, stack.enter_context(scratch), notify)
+
+
+def recall(results: Results, options: RunOptions) -> Recalled:
+    """Read the list of runs, and the current run with its model."""
+    past = Past() if options.preview else results.past()
+    if not past.runs:
+        return Recalled(results, options, past, None)
+    # DuckDB does not tell `GDP_scores` from `gdp_scores`, so neither may two indices.
+    name, stored = results.definition.name, json.loads(results.find(past.runs).definition)["name"]
+    if stored != name:
+        raise InputError(
+            msg(
+                "'{path}' holds an index named '{stored}', whose views '{name}' would replace. "
+                "Use that spelling, or another `name` or `output`.",
+                path=results.path,
+                stored=stored,
+                name=name,
+            )
+        )
+    if options.publishing:
+        past = replace(past, runs=results.withhold_inputs(past.runs))
+    current = results.open(results.find(past.runs))
+    return Recalled(results, options, past, (current, current.folder.model()))

@@ -1,0 +1,68 @@
+"""Every registered operation, offered to definitions or not, in NumPy and in SQL."""
+
+import duckdb
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+
+import eigenindex
+from eigenindex.model.scorer import new_column, scorer_query
+from eigenindex.pca_ops.normalizations import NORMALIZATIONS
+from eigenindex.pca_ops.transforms import TRANSFORMS
+from eigenindex.pca_ops.weightings import WEIGHTINGS
+from eigenindex.results.stored import from_json, to_json
+from eigenindex.schemas.definition.settings import Settings
+from tests.support import factor_data
+
+OPERATIONS = [
+    *(("transform", name) for name in TRANSFORMS),
+    *(("normalize", name) for name in NORMALIZATIONS),
+    *(("method", name) for name in WEIGHTINGS),
+]
+
+
+def fitted(frame, monkeypatch, kind, name):
+    """An index with one operation, put in after the check of what a definition may name."""
+    indicators = {"a": {}, "b": {}, "c": {"direction": "lower"}}
+    keys = {"entity": "id", "indicators": indicators, "score_scale": "percent"}
+    settings = Settings.model_validate(keys)
+    if kind == "transform":
+        first = settings.indicators["a"].model_copy(update={kind: name})
+        kind, name = "indicators", settings.indicators | {"a": first}
+    monkeypatch.setattr(
+        "eigenindex.api.validated", lambda *_: settings.model_copy(update={kind: name})
+    )
+    return eigenindex.fit(frame, **keys)
+
+
+@pytest.fixture
+def frame():
+    return factor_data().with_columns(c=-pl.col("c"))
+
+
+@pytest.mark.parametrize(("kind", "name"), OPERATIONS)
+def test_numpy_and_sql_agree_on_new_rows(frame, monkeypatch, kind, name):
+    index = fitted(frame, monkeypatch, kind, name)
+    assert_allclose([index.score(frame).min(), index.score(frame).max()], [0, 100], atol=1e-9)
+    assert np.corrcoef(index.score(frame), frame["a"])[0, 1] > 0.7
+
+    new_rows = factor_data(seed=1).with_columns(c=-pl.col("c"))
+    stored = from_json(type(index.fitted), to_json(index.fitted))
+    query = scorer_query(stored, {name: new_column(name, None) for name in "abc"}, None)
+    with duckdb.connect() as connection:
+        connection.register("new_rows", new_rows.to_arrow())
+        in_sql = connection.sql(query).pl().sort("id")["score"]
+    assert_allclose(in_sql, index.score(new_rows), atol=1e-9)
+
+
+@pytest.mark.parametrize("method", WEIGHTINGS)
+def test_a_method_ranks_alike_when_published_and_when_compared(project, frame, monkeypatch, method):
+    project.index(
+        frame, indicators={"a": "higher", "b": "higher", "c": "lower"}, sensitivity=True
+    ).run()
+    compared = project.column(
+        f"SELECT rank FROM x_method_ranks WHERE method = '{method}' ORDER BY id"
+    )
+    published = fitted(frame, monkeypatch, "method", method).rank(frame).sort("id")["rank"]
+    assert published.to_list() == compared.tolist()
