@@ -6,19 +6,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from eigenindex.cli import reading_options as reading
 from eigenindex.cli.pasting import command
+from eigenindex.cli.reading_options import with_reading_options
 from eigenindex.cli.terminal import print_table, say
-from eigenindex.messages import counted
+from eigenindex.importing.options import ReadingOptions
+from eigenindex.messages import counted, msg
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from eigenindex.importing.options import Table
+    from eigenindex.importing.table import ImportedTable
 
 _MOST_LISTED = 80
 
 
+@with_reading_options
 def import_files(
     files: Annotated[
         list[Path], typer.Argument(help="CSV, TSV, Excel, Parquet, SPSS or Stata files.")
@@ -32,35 +34,17 @@ def import_files(
     replace: Annotated[
         bool, typer.Option("--replace", help="Replace the table if it exists.")
     ] = False,
-    encoding: reading.Encoding = None,
-    separator: reading.Separator = None,
-    sheet: reading.Sheet = None,
-    header_row: reading.HeaderRow = None,
-    pad_rows: reading.PadRows = False,
-    decimal: reading.Decimal = None,
-    percent: reading.Percent = None,
-    dates: reading.Dates = None,
-    missing: reading.Missing = None,
-    real: reading.Real = None,
-    text: reading.Text = None,
-    years_to_rows: reading.YearsToRows = False,
-    value_name: reading.ValueName = None,
-    key: reading.Key = None,
+    *,
+    options: ReadingOptions,
 ) -> None:
     """Load a saved file into a DuckDB table. Several files are combined into one."""
     from eigenindex.importing.files import read_files
-    from eigenindex.importing.options import Options
     from eigenindex.importing.writing import write_table
 
-    options = Options(
-        encoding, separator, sheet, header_row, pad_rows, decimal, percent, dates,
-        tuple(missing or ()), tuple(text or ()), years_to_rows, tuple(value_name or ()),
-        tuple(key or ()), tuple(real or ()),
-    )  # fmt: skip
     table = name_after(files[0].stem) if table is None else table
     into = (into or Path(f"{name_after(table)}.duckdb")).expanduser()
     read = read_files(files, options)
-    advice = None if replace else "Add --replace to replace it, or give another --table."
+    advice = None if replace else msg("Add --replace to replace it, or give another --table.")
     replaced = write_table(read.frame, into, table, origins=files, if_exists=advice, notify=say)
     print_reading(read)
     say(f"{'Replaced' if replaced else 'Created'} table '{table}' in {into}: {size_of(read)}.")
@@ -73,12 +57,12 @@ def name_after(text: str) -> str:
     return f"data_{name}" if name[0].isdigit() else name
 
 
-def size_of(read: "Table") -> str:
+def size_of(read: "ImportedTable") -> str:
     """``30 rows, 9 columns``."""
     return f"{counted(read.frame.height, 'row')}, {counted(read.frame.width, 'column')}"
 
 
-def print_reading(read: "Table") -> None:
+def print_reading(read: "ImportedTable") -> None:
     """Say what was skipped and how each column was read."""
     for note in read.notes:
         say(note)

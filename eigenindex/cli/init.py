@@ -8,12 +8,13 @@ from typing import Annotated, Literal
 
 import typer
 
-from eigenindex.cli import reading_options as reading
 from eigenindex.cli.importing import name_after, print_reading, size_of
 from eigenindex.cli.pasting import command
+from eigenindex.cli.reading_options import with_reading_options
 from eigenindex.cli.terminal import say
 from eigenindex.errors import InputError
-from eigenindex.messages import counted, quoted
+from eigenindex.importing.options import ReadingOptions
+from eigenindex.messages import counted, msg, quoted
 
 SCHEMA_FILE = "eigenindex.schema.json"
 
@@ -22,6 +23,7 @@ def _columns(meaning: str) -> typer.models.OptionInfo:
     return typer.Option(metavar="COLUMN", help=f"An indicator {meaning}. May be repeated.")  # type: ignore[no-any-return]
 
 
+@with_reading_options
 def init(
     files: Annotated[
         list[Path], typer.Argument(help="A DuckDB database, or files that `import` reads.")
@@ -43,20 +45,8 @@ def init(
         Literal["higher", "lower", "free"] | None,
         typer.Option(help="Take the other proposed columns too, with this direction."),
     ] = None,
-    encoding: reading.Encoding = None,
-    separator: reading.Separator = None,
-    sheet: reading.Sheet = None,
-    header_row: reading.HeaderRow = None,
-    pad_rows: reading.PadRows = False,
-    decimal: reading.Decimal = None,
-    percent: reading.Percent = None,
-    dates: reading.Dates = None,
-    missing: reading.Missing = None,
-    real: reading.Real = None,
-    text: reading.Text = None,
-    years_to_rows: reading.YearsToRows = False,
-    value_name: reading.ValueName = None,
-    key: reading.Key = None,
+    *,
+    options: ReadingOptions,
 ) -> None:
     """Draft a definition and a prefect.yaml from your own table. Nothing is overwritten.
 
@@ -73,26 +63,22 @@ def init(
     from eigenindex.importing.drafting.draft import draft_for
     from eigenindex.importing.drafting.profiling import Profile, profile_table
     from eigenindex.importing.files import read_files
-    from eigenindex.importing.options import Options
     from eigenindex.importing.writing import is_database, write_table
     from eigenindex.results.access import narrow
     from eigenindex.schemas.definition.sections import UNSET
 
-    options = Options(
-        encoding, separator, sheet, header_row, pad_rows, decimal, percent, dates,
-        tuple(missing or ()), tuple(text or ()), years_to_rows, tuple(value_name or ()),
-        tuple(key or ()), tuple(real or ()),
-    )  # fmt: skip
     folder = folder.expanduser()
     if folder.exists() and not folder.is_dir():
-        raise InputError(f"'{folder}' is not a folder. Give another --dir.")
+        raise InputError(msg("'{folder}' is not a folder. Give another --dir.", folder=folder))
     read, codes = None, []
     if len(files) == 1 and is_database(files[0]):
         codes = numbers_among(options.missing)
-        if replace(options, missing=options.missing[len(codes) :], real=()) != Options():
+        if replace(options, missing=options.missing[len(codes) :], real=()) != ReadingOptions():
             raise InputError(
-                "Reading options are for files. For a database, give only --real, and --missing "
-                "with a number."
+                msg(
+                    "Reading options are for files. For a database, give only --real, and "
+                    "--missing with a number."
+                )
             )
         database = files[0]
         profile = profile_table(database, table, say)
@@ -111,7 +97,10 @@ def init(
 
     folder.mkdir(parents=True, exist_ok=True)
     if read:
-        advice = f"Draft from it with `{command('init', database)}`, or give another --name."
+        advice = msg(
+            "Draft from it with `{command}`, or give another --name.",
+            command=command("init", database),
+        )
         write_table(
             read.frame, database, profile.table, origins=files, if_exists=advice, notify=say
         )
@@ -154,14 +143,17 @@ def _schema_text() -> str:
 def _free_name(given: str | None, data_name: str, folder: Path) -> str:
     name = name_after(data_name) if given is None else given
     if not name.replace("_", "a").replace("-", "a").isalnum() or len(name) > 60 or name[0] == "-":
-        raise InputError("--name takes up to 60 letters, digits, underscores and dashes.")
+        raise InputError(msg("--name takes up to 60 letters, digits, underscores and dashes."))
     if name.casefold() == "prefect":
-        raise InputError("prefect.yaml is Prefect's own file. Give another --name.")
+        raise InputError(msg("prefect.yaml is Prefect's own file. Give another --name."))
     definition = folder / f"{name}.yaml"
     if definition.exists() or definition.is_symlink():
         raise InputError(
-            f"'{definition}' exists, and init never overwrites. Give another --name or --dir. "
-            "To load newer data for it, use `eigenindex import --replace`."
+            msg(
+                "'{definition}' exists, and init never overwrites. Give another --name or --dir. "
+                "To load newer data for it, use `eigenindex import --replace`.",
+                definition=definition,
+            )
         )
     return name
 

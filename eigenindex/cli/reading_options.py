@@ -1,55 +1,38 @@
-"""The options with which `import` and `init` read a file."""
+"""The fields of `ReadingOptions` as the options of a command."""
 
-from typing import Annotated, Literal
+from collections.abc import Callable
+from dataclasses import Field, fields
+from functools import wraps
+from inspect import Parameter, signature
+from typing import Annotated, Any, get_args
 
 import typer
 
-Encoding = Annotated[
-    str | None, typer.Option(metavar="NAME", help="A text file's encoding, such as gbk or cp1250.")
-]
-Separator = Annotated[
-    str | None, typer.Option(metavar="CHAR", help="What separates cells: a character, or tab.")
-]
-Sheet = Annotated[
-    str | None, typer.Option(metavar="NAME", help="A workbook's sheet, by name or number.")
-]
-HeaderRow = Annotated[
-    int | None,
-    typer.Option(min=0, metavar="N", help="The row that names the columns; 0 if none does."),
-]
-PadRows = Annotated[
-    bool, typer.Option("--pad-rows", help="Read a short line's absent last cells as missing.")
-]
-Decimal = Annotated[
-    Literal["point", "comma"] | None,
-    typer.Option(help="The decimal mark, for cells like 1.203 and 1,203."),
-]
-Percent = Annotated[
-    Literal["points", "fraction"] | None, typer.Option(help="Whether 12% is 12 or 0.12.")
-]
-Dates = Annotated[
-    Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="The order in dates like 03/04/2020.")
-]
-Missing = Annotated[
-    list[str] | None,
-    typer.Option(metavar="MARK", help="A mark or number (-999) that is a gap. May be repeated."),
-]
-Real = Annotated[
-    list[float] | None,
-    typer.Option(metavar="NUMBER", help="Keep this number, though it looks like a missing code."),
-]
-Text = Annotated[
-    list[str] | None,
-    typer.Option(metavar="COLUMN", help="Keep this column as text. May be repeated."),
-]
-YearsToRows = Annotated[
-    bool, typer.Option("--years-to-rows", help="Turn years as columns into a row for each year.")
-]
-ValueName = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NAME", help="With --years-to-rows, the indicator's name. One per file."),
-]
-Key = Annotated[
-    list[str] | None,
-    typer.Option(metavar="COLUMN", help="Match several files on this column. May be repeated."),
-]
+from eigenindex.importing.options import ReadingOptions
+
+
+def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer an option for each field, in place of the command's parameter `options`."""
+
+    @wraps(command)
+    def gathering(*positional: Any, **named: Any) -> None:
+        given = {one.name: named.pop(one.name, None) for one in fields(ReadingOptions)}
+        given = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in given.items() if v is not None
+        }
+        command(*positional, **named, options=ReadingOptions(**given))
+
+    own = [one for one in signature(command).parameters.values() if one.name != "options"]
+    shown = signature(command).replace(parameters=[*own, *map(_parameter, fields(ReadingOptions))])
+    gathering.__signature__ = shown  # type: ignore[attr-defined]
+    return gathering
+
+
+def _parameter(field: Field[Any]) -> Parameter:
+    kind, default = field.type, field.default
+    if default == ():  # Typer repeats an option whose type is a list
+        kind, default = list[get_args(kind)[0]] | None, None  # type: ignore[misc]
+    option = typer.Option("--" + field.name.replace("_", "-"), **field.metadata)
+    return Parameter(
+        field.name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
+    )

@@ -1,6 +1,6 @@
-"""Saved files to DuckDB tables.
+"""Saved files to DuckDB tables, and from a table to a draft of its definition.
 
-A text file or a sheet becomes a `grid` of text. `layout` finds the table in it, `columns` gives
-each column a type, and `panels` and `combining` reshape the result when asked to. `files` runs
-those steps and `writing` stores the table.
+`readers` make a `grid` of text from a file or a sheet. `layout` finds the table in it and
+reshapes it, and `cells` gives each column a type. `files` runs those steps, `writing` stores the
+table, and `drafting` proposes an index on it.
 """

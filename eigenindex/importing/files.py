@@ -8,26 +8,31 @@ from eigenindex.importing.cells.missing_codes import settle_codes
 from eigenindex.importing.layout.combining import combine
 from eigenindex.importing.layout.cutting import table_in
 from eigenindex.importing.layout.panels import years_to_rows
-from eigenindex.importing.options import Options, Table
+from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.readers.delimited import read_delimited
 from eigenindex.importing.readers.typed import read_parquet, read_statistical
 from eigenindex.importing.readers.workbooks import read_workbook
+from eigenindex.importing.table import ImportedTable
 from eigenindex.importing.writing import is_database
-from eigenindex.messages import counted
+from eigenindex.messages import counted, msg
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_files(paths: Sequence[Path], options: Options) -> Table:
+def read_files(paths: Sequence[Path], options: ReadingOptions) -> ImportedTable:
     """Read one file, or combine several. Nothing is written."""
-    if options.value_names and not options.years_to_rows:
-        raise InputError("--value-name goes with --years-to-rows. Add that, or leave it out.")
-    if options.value_names and len(options.value_names) != len(paths):
-        raise InputError(f"Give --value-name once for each of the {counted(len(paths), 'file')}.")
-    if options.keys and len(paths) == 1:
-        raise InputError("--key matches the rows of several files. Leave it out for one.")
+    if options.value_name and not options.years_to_rows:
+        raise InputError(msg("--value-name goes with --years-to-rows. Add that, or leave it out."))
+    if options.value_name and len(options.value_name) != len(paths):
+        raise InputError(
+            msg(
+                "Give --value-name once for each of the {files}.", files=counted(len(paths), "file")
+            )
+        )
+    if options.key and len(paths) == 1:
+        raise InputError(msg("--key matches the rows of several files. Leave it out for one."))
     if len({path.resolve() for path in paths}) < len(paths):
-        raise InputError("The same file is given twice. Give it once.")
+        raise InputError(msg("The same file is given twice. Give it once."))
     same_names = len({path.name for path in paths}) < len(paths)
     tables = {}
     for position, path in enumerate(paths):
@@ -35,11 +40,13 @@ def read_files(paths: Sequence[Path], options: Options) -> Table:
         try:
             table = _read(path, options)
             if options.years_to_rows:
-                value_name = options.value_names[position] if options.value_names else None
+                value_name = options.value_name[position] if options.value_name else None
                 table = years_to_rows(table, value_name, path.stem)
             settle_codes(table, options)
         except InputError as error:
-            raise InputError(*(f"{label}: {problem}" for problem in error.problems)) from None
+            raise InputError(
+                *(msg("{file}: {problem}", file=label, problem=one) for one in error.problems)
+            ) from None
         tables[label] = table
     return combine(tables, options) if len(tables) > 1 else table
 
@@ -50,25 +57,27 @@ def _start(path: Path) -> bytes:
             return stream.read(16)
     except PermissionError:
         raise InputError(
-            f"'{path}' may not be read. Close it, or change its permissions."
+            msg("'{path}' may not be read. Close it, or change its permissions.", path=path)
         ) from None
 
 
-def _read(path: Path, options: Options) -> Table:
+def _read(path: Path, options: ReadingOptions) -> ImportedTable:
     """Go by a file's first bytes: many a download called .xls is text."""
+    if not path.exists():
+        raise InputError(msg("There is no file '{path}'.", path=path))
     if not path.is_file():
-        raise InputError(
-            f"'{path}' is not a file." if path.exists() else f"There is no file '{path}'."
-        )
+        raise InputError(msg("'{path}' is not a file.", path=path))
     start = _start(path)
     if not start:
-        raise InputError("It is empty.")
+        raise InputError(msg("It is empty."))
     if is_database(path):
-        raise InputError("It is a DuckDB database already. `eigenindex init` takes it as it is.")
+        raise InputError(
+            msg("It is a DuckDB database already. `eigenindex init` takes it as it is.")
+        )
     if start.startswith(_WORKBOOK_STARTS):
         grid, notes = read_workbook(path, options)
     elif options.sheet is not None:
-        raise InputError("It is not a workbook, so it has no sheets. Leave out --sheet.")
+        raise InputError(msg("It is not a workbook, so it has no sheets. Leave out --sheet."))
     elif start.startswith(b"PAR1") or path.suffix.lower() == ".parquet":
         return read_parquet(path, options)
     elif path.suffix.lower() in (".sav", ".zsav", ".dta"):

@@ -7,6 +7,7 @@ from itertools import islice
 import polars as pl
 
 from eigenindex.importing.limits import check_shape
+from eigenindex.messages import Message, msg
 
 # Starts a cell that a workbook stores as a number, so its point is surely a decimal point.
 # Readers remove this character from text.
@@ -31,20 +32,27 @@ class Grid:
 
     @property
     def unit(self) -> str:
-        """What messages call a row."""
+        """What notes call a row."""
         return "line" if self.separator else "row"
+
+    def place(self, row: int, opening: bool = False) -> Message:
+        """A row as errors name it: ``line 3``, or ``Line 3`` at the `opening` of a sentence."""
+        n = self.lines[row]
+        if opening:
+            return msg("Line {n}", n=n) if self.separator else msg("Row {n}", n=n)
+        return msg("line {n}", n=n) if self.separator else msg("row {n}", n=n)
 
     def __getitem__(self, rows: slice) -> "Grid":
         return Grid(self.cells[rows], self.lines[rows], self.widths[rows], self.separator)
 
     def where(self, keep: pl.Series) -> "Grid":
         """Some of the rows."""
-        return Grid(
-            self.cells.filter(keep),
-            self.lines.filter(keep),
-            self.widths.filter(keep),
-            self.separator,
-        )
+        lines, widths = self.lines.filter(keep), self.widths.filter(keep)
+        return Grid(self.cells.filter(keep), lines, widths, self.separator)
+
+    def without_blanks(self) -> "Grid":
+        """The rows that hold something."""
+        return self.where(self.cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series())
 
     def text(self, row: int) -> str:
         """A row's cells on one line."""
@@ -75,19 +83,19 @@ def grid_of(rows: Iterable[tuple[int, Sequence[str]]], separator: str | None) ->
     grid = Grid(
         cells, pl.Series(lines, dtype=pl.Int64), pl.Series(widths, dtype=pl.Int64), separator
     )
-    return grid.where(cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series())
+    return grid.without_blanks()
 
 
 @dataclass(frozen=True)
-class Column:
+class GridColumn:
     """One column of the table's body."""
 
     name: str
     cells: pl.Series
     body: Grid
 
-    def cite(self, mask: pl.Series) -> str:
+    def cite(self, mask: pl.Series) -> Message:
         """The first cell that a mask picks, and where it is: ``'x' (line 3, column 'gdp')``."""
         row = mask.arg_true()[0]
-        place = f"{self.body.unit} {self.body.lines[row]}, column '{self.name}'"
-        return f"'{shown(self.cells[row])[:60]}' ({place})"
+        cell, place = shown(self.cells[row])[:60], self.body.place(row)
+        return msg("'{cell}' ({place}, column '{name}')", cell=cell, place=place, name=self.name)

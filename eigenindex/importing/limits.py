@@ -1,8 +1,7 @@
 """How large a file may be. An import holds the whole table in memory."""
 
-from pathlib import Path
-
 from eigenindex.errors import InputError
+from eigenindex.messages import Message, joined, msg
 
 MOST_TEXT_BYTES = 500 * 2**20
 MOST_WORKBOOK_BYTES = 100 * 2**20
@@ -10,29 +9,31 @@ MOST_UNPACKED_BYTES = 1024 * 2**20
 MOST_COLUMNS = 20_000
 MOST_CELLS = 100_000_000
 
-_WAY_OUT = "Save it as Parquet and name that in a definition's `source.parquet`, or split it."
+_WAY_OUT = msg("Save it as Parquet and name that in a definition's `source.parquet`, or split it.")
 
 
-def check_bytes(size: int, most: int, kind: str) -> None:
+def check_bytes(size: int, most: int, kind: Message) -> None:
     """Refuse a file by its size, before reading it."""
     if size > most:
-        raise InputError(
-            f"It holds {size / 2**20:,.0f} MB, and the limit for {kind} is {most >> 20:,} MB. "
-            + _WAY_OUT
+        problem = msg(
+            "It holds {size:,.0f} MB, and the limit for {kind} is {most:,} MB.",
+            size=size / 2**20,
+            kind=kind,
+            most=most >> 20,
         )
-
-
-def check_file(path: Path, most: int, kind: str) -> None:
-    """`check_bytes` for a file's size on disk."""
-    check_bytes(path.stat().st_size, most, kind)
+        raise InputError(joined(problem, _WAY_OUT))
 
 
 def check_shape(rows: int, columns: int) -> None:
     """Refuse a table by its numbers of columns and cells."""
     if columns > MOST_COLUMNS:
-        raise InputError(f"It has {columns:,} columns; the limit is {MOST_COLUMNS:,}. {_WAY_OUT}")
+        problem = msg("It has {n:,} columns; the limit is {most:,}.", n=columns, most=MOST_COLUMNS)
+        raise InputError(joined(problem, _WAY_OUT))
     if rows * columns > MOST_CELLS:
-        raise InputError(
-            f"Its {rows:,} rows of {columns:,} columns are over the limit of {MOST_CELLS:,} "
-            f"cells. {_WAY_OUT}"
+        problem = msg(
+            "Its {rows:,} rows of {columns:,} columns are over the limit of {most:,} cells.",
+            rows=rows,
+            columns=columns,
+            most=MOST_CELLS,
         )
+        raise InputError(joined(problem, _WAY_OUT))

@@ -1,40 +1,38 @@
-"""What a user can say about a file, and what an import says back."""
+"""What a user can say about a file. Each field is an option of both `import` and `init`."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
-import polars as pl
+
+def _option(help: str, metavar: str | None = None, default: object = None, **more: object) -> Any:
+    return field(default=default, metadata={"help": help, "metavar": metavar, **more})
 
 
 @dataclass(frozen=True)
-class Options:
-    """The reading options of `import` and `init`. The defaults let the file decide."""
+class ReadingOptions:
+    """The defaults let the file decide. An option whose value is a tuple may be repeated."""
 
-    encoding: str | None = None
-    separator: str | None = None
-    sheet: str | None = None
-    header_row: int | None = None
-    pad_rows: bool = False
-    decimal: Literal["point", "comma"] | None = None
-    percent: Literal["points", "fraction"] | None = None
-    dates: Literal["dmy", "mdy", "ymd"] | None = None
-    missing: tuple[str, ...] = ()
-    text: tuple[str, ...] = ()
-    years_to_rows: bool = False
-    value_names: tuple[str, ...] = ()
-    keys: tuple[str, ...] = ()
-    real: tuple[float, ...] = ()
-
-
-@dataclass
-class Table:
-    """A table that was read, with an account of how.
-
-    `readings` says, by column, what was done to its cells. `titles` are the lines that stood
-    above the header.
-    """
-
-    frame: pl.DataFrame
-    notes: list[str] = field(default_factory=list)
-    readings: dict[str, str] = field(default_factory=dict)
-    titles: list[str] = field(default_factory=list)
+    encoding: str | None = _option("A text file's encoding, such as gbk or cp1250.", "NAME")
+    separator: str | None = _option("What separates cells: a character, or tab.", "CHAR")
+    sheet: str | None = _option("A workbook's sheet, by name or number.", "NAME")
+    header_row: int | None = _option("The row that names the columns; 0 if none does.", "N", min=0)
+    pad_rows: bool = _option("Read a short line's absent last cells as missing.", default=False)
+    decimal: Literal["point", "comma"] | None = _option(
+        "The decimal mark, for cells like 1.203 and 1,203."
+    )
+    percent: Literal["points", "fraction"] | None = _option("Whether 12% is 12 or 0.12.")
+    dates: Literal["dmy", "mdy", "ymd"] | None = _option("The order in dates like 03/04/2020.")
+    missing: tuple[str, ...] = _option(
+        "A mark or number (-999) that is a gap. May be repeated.", "MARK", ()
+    )
+    real: tuple[float, ...] = _option(
+        "Keep this number, though it looks like a missing code.", "NUMBER", ()
+    )
+    text: tuple[str, ...] = _option("Keep this column as text. May be repeated.", "COLUMN", ())
+    years_to_rows: bool = _option("Turn years as columns into a row for each year.", default=False)
+    value_name: tuple[str, ...] = _option(
+        "With --years-to-rows, the indicator's name. One per file.", "NAME", ()
+    )
+    key: tuple[str, ...] = _option(
+        "Match several files on this column. May be repeated.", "COLUMN", ()
+    )

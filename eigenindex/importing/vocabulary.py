@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+
+import polars as pl
 
 # These mean "no value" in any column.
 GAPS = (
@@ -66,11 +67,9 @@ def is_total(name: str) -> bool:
     return plain in TOTALS or "".join(plain.split()) in TOTALS
 
 
-def respellings(counts: Iterable[tuple[str, int]]) -> dict[str, str]:
-    """Names that differ from a commoner one only in case, width, spacing or punctuation style.
-
-    `counts` are distinct names with their numbers of rows. The result maps each to that name.
-    """
+def respellings(names: pl.Series) -> dict[str, str]:
+    """Each name with a commoner one that differs only in case, width, spacing or punctuation."""
+    counts = names.drop_nulls().alias("name").value_counts().rows()
     usual: dict[str, str] = {}
     others = {}
     for name, _ in sorted(counts, key=lambda pair: (-pair[1], pair[0])):
@@ -95,6 +94,11 @@ def series_columns(names: list[str]) -> list[str]:
     """The columns named like ones that say which indicator a row holds, most readable first."""
     plain = {name: " ".join(words(name)) for name in names}
     return [name for wanted in _SERIES for name in names if plain[name] == wanted]
+
+
+def is_year(name: str) -> bool:
+    """Whether a column's name is a year and nothing else."""
+    return (found := year_in(name)) is not None and not found[0]
 
 
 def year_in(name: str) -> tuple[str, int] | None:

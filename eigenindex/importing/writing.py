@@ -9,6 +9,7 @@ import polars as pl
 from eigenindex.database import sql
 from eigenindex.database.connections import Connection, Notify, connect, one, reason, transaction
 from eigenindex.errors import EigenindexError, InputError
+from eigenindex.messages import Message, msg
 from eigenindex.results.access import narrow, private_log
 
 
@@ -18,7 +19,7 @@ def write_table(
     table: str,
     *,
     origins: Sequence[Path],
-    if_exists: str | None,
+    if_exists: Message | None,
     notify: Notify | None = None,
 ) -> bool:
     """Create `table` or `schema.table`, and say whether that replaced one.
@@ -28,12 +29,23 @@ def write_table(
     """
     schema, _, name = table.partition(".") if "." in table else ("main", "", table)
     if not schema.strip() or not name.strip():
-        raise InputError(f"'{table}' is not a table's name. Give --table NAME or SCHEMA.NAME.")
+        raise InputError(
+            msg("'{table}' is not a table's name. Give --table NAME or SCHEMA.NAME.", table=table)
+        )
     if not database.parent.is_dir():
-        raise InputError(f"There is no folder '{database.parent}' for the database. Create it.")
+        raise InputError(
+            msg(
+                "There is no folder '{folder}' for the database. Create it.", folder=database.parent
+            )
+        )
     # DuckDB opens a CSV or Parquet file as a database in memory, where a new table would vanish.
     if database.exists() and not is_database(database):
-        raise InputError(f"'{database}' is not a DuckDB database. Give --into another file name.")
+        raise InputError(
+            msg(
+                "'{database}' is not a DuckDB database. Give --into another file name.",
+                database=database,
+            )
+        )
     new = not database.exists()
     with connect(database.absolute(), read_only=False, notify=notify) as connection:
         if new:
@@ -44,14 +56,31 @@ def write_table(
                     existing = _kind(connection, schema, name)
                     if existing == "VIEW":
                         raise InputError(
-                            f"'{table}' in '{database}' is a view. Give another --table."
+                            msg(
+                                "'{table}' in '{database}' is a view. Give another --table.",
+                                table=table,
+                                database=database,
+                            )
                         )
                     if existing and if_exists:
-                        raise InputError(f"'{database}' has a table '{table}' already. {if_exists}")
+                        raise InputError(
+                            msg(
+                                "'{database}' has a table '{table}' already. {if_exists}",
+                                database=database,
+                                table=table,
+                                if_exists=if_exists,
+                            )
+                        )
                     _create(connection, frame, schema, name)
                 connection.execute("CHECKPOINT")
         except duckdb.Error as error:
-            raise EigenindexError(f"Cannot write to '{database}': {reason(error)}") from None
+            raise EigenindexError(
+                msg(
+                    "Cannot write to '{database}': {reason}",
+                    database=database,
+                    reason=reason(error),
+                )
+            ) from None
     return existing is not None
 
 

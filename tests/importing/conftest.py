@@ -5,7 +5,7 @@ import xlsxwriter
 
 from eigenindex.errors import InputError
 from eigenindex.importing.files import read_files
-from eigenindex.importing.options import Options
+from eigenindex.importing.options import ReadingOptions
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def read(save):
 
     def read(*files, **options):
         paths = [one if isinstance(one, Path) else save(one) for one in files]
-        return read_files(paths, Options(**options))
+        return read_files(paths, ReadingOptions(**options))
 
     return read
 

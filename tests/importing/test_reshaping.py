@@ -20,7 +20,7 @@ def test_years_become_rows(read, save, years):
 def test_the_values_are_named_by_the_title_or_the_option(read):
     titled = "指标：生产总值(亿元)\n" + GDP
     assert read(titled, years_to_rows=True).frame.columns[-1] == "生产总值(亿元)"
-    assert read(titled, years_to_rows=True, value_names=("gdp",)).frame.columns[-1] == "gdp"
+    assert read(titled, years_to_rows=True, value_name=("gdp",)).frame.columns[-1] == "gdp"
 
 
 def test_indicators_with_a_year_in_their_names(read):
@@ -90,6 +90,6 @@ def test_a_file_for_each_year_is_stacked(read, save):
 def test_keys_must_exist_and_be_unique(read, refusal, save):
     first, second = save("firm,a\n1,5\n2,6\n", "a.csv"), save("firm,b\n2,7\n", "b.csv")
     assert "name it with --key" in refusal(first, second)
-    assert read(first, second, keys=("FIRM",)).frame.rows() == [(1, 5, None), (2, 6, 7)]
+    assert read(first, second, key=("FIRM",)).frame.rows() == [(1, 5, None), (2, 6, 7)]
     twice = save("firm,b\n2,7\n2,8\n", "b.csv")
-    assert "b.csv has several rows for '2'" in refusal(first, twice, keys=("firm",))
+    assert "b.csv has several rows for '2'" in refusal(first, twice, key=("firm",))

@@ -38,6 +38,8 @@ def written(tmp_path, changes):
         {"period": "year", "fit": "{base: [2005, 2010]}"},
         {"schedule": "'0 2 * * *'", "trigger": "loaded", "retention": "5", "gates": "off"},
         {"gates": "{rows_gone: off, sd_ratio: 3, component_flip: off}"},
+        {"grades": "4", "clusters": "ward", "rollup": "[state, zone]"},
+        {"dask": "tcp://scheduler:8786", "rollup": "state", "report": "a.html"},
     ],
     ids=str,
 )
@@ -57,6 +59,8 @@ def test_what_loads_is_valid(validator, tmp_path, changes):
         {"max_excluded": "20"},
         {"gates": "{rows_gone: 20}"},
         {"source": "d.duckdb"},
+        {"grades": "1"},
+        {"clusters": "best"},
     ],
     ids=str,
 )

@@ -7,13 +7,14 @@ import polars as pl
 
 from eigenindex.errors import InputError, argument, suggest
 from eigenindex.importing.cells.dates import from_serials, looks_like_dates, to_dates
-from eigenindex.importing.cells.numbers import Numerals, numerals, to_numbers
+from eigenindex.importing.cells.numbers import DecimalMarkError, Numerals, numerals, to_numbers
 from eigenindex.importing.cells.periods import numeric_periods
 from eigenindex.importing.cells.units import without_unit
-from eigenindex.importing.grid import STORED, Column
-from eigenindex.importing.options import Options, Table
+from eigenindex.importing.grid import STORED, GridColumn
+from eigenindex.importing.options import ReadingOptions
+from eigenindex.importing.table import ImportedTable
 from eigenindex.importing.vocabulary import GAP_WORDS, GAPS, is_code_name, is_total, words
-from eigenindex.messages import counted, quoted
+from eigenindex.messages import counted, msg, quoted
 from eigenindex.schemas.definition.settings import fold
 
 _Typed = tuple[pl.Series, list[str]]
@@ -27,12 +28,19 @@ def named(wanted: Sequence[str], names: list[str], option: str) -> list[str]:
     by_fold = {fold(name): name for name in names}
     for name in wanted:
         if fold(name) not in by_fold:
-            hint = suggest(name, names) or f" The columns are {quoted(names, 20)}."
-            raise InputError(f"{option} names '{name}', which is not a column.{hint}")
+            hint = suggest(name, names) or msg(" The columns are {names}.", names=quoted(names, 20))
+            raise InputError(
+                msg(
+                    "{option} names '{name}', which is not a column.{hint}",
+                    option=option,
+                    name=name,
+                    hint=hint,
+                )
+            )
     return [by_fold[fold(name)] for name in wanted]
 
 
-def typed_table(columns: list[Column], options: Options) -> Table:
+def typed_table(columns: list[GridColumn], options: ReadingOptions) -> ImportedTable:
     """Read every column, or raise an error that shows the cells which stand in the way."""
     as_text = named(options.text, [column.name for column in columns], "--text")
     typed: dict[str, _Typed] = {}
@@ -51,19 +59,20 @@ def typed_table(columns: list[Column], options: Options) -> Table:
         else:
             typed[column.name] = result
     marks = {mark for one in numeric for mark in one.marks}
+    asked = False
     for one in numeric:
         try:
             typed[one.column.name] = to_numbers(one, marks, options)
-        except InputError as error:
+        except DecimalMarkError as error:
             # One answer settles the decimal mark of the whole file, so ask once.
-            if not any(
-                "--decimal point for" in text and "--decimal point for" in str(error)
-                for text in problems
-            ):
+            if not asked:
                 problems += error.problems
+            asked = True
+        except InputError as error:
+            problems += error.problems
     if problems:
         raise InputError(*problems[:_MOST_PROBLEMS])
-    table = Table(pl.DataFrame([typed[one.name][0].alias(one.name) for one in columns]))
+    table = ImportedTable(pl.DataFrame([typed[one.name][0].alias(one.name) for one in columns]))
     for column in columns:
         values, remarks = typed[column.name]
         if values.count() < column.cells.count():
@@ -77,7 +86,7 @@ def _without(cells: pl.Series, marks: Sequence[str]) -> pl.Series:
     return cells.set(cells.str.strip_prefix(STORED).is_in(list(marks)).fill_null(False), None)
 
 
-def _read(whole: Column, options: Options) -> _Typed | Numerals:
+def _read(whole: GridColumn, options: ReadingOptions) -> _Typed | Numerals:
     """A column's values. Numbers are left unfinished, since their decimal mark may come later."""
     column = replace(whole, cells=_without(whole.cells, [*GAPS, *GAP_WORDS, *options.missing]))
     cells, filled = column.cells, column.cells.count()
@@ -111,18 +120,23 @@ def _read(whole: Column, options: Options) -> _Typed | Numerals:
     # Numbers beside one or two words, or beside flagged numbers, are still a column of numbers.
     flagged = odd.str.contains(_UNITS).all()
     if 2 * numbers >= filled or ((len(odd) <= 2 or flagged) and 10 * numbers >= filled):
-        others = (
-            f" (with {counted(filled - numbers - 1, 'other cell')})" if filled - numbers > 1 else ""
-        )
+        more = filled - numbers - 1
+        others = msg(" (with {cells})", cells=counted(more, "other cell")) if more else ""
         raise InputError(
-            f"{column.cite(strays)} is not a number{others}, though its column holds numbers. "
-            f"Mend it, read it as missing with --missing {argument(odd[0][:60])}, or keep the "
-            f"column as text with --text {argument(column.name)}."
+            msg(
+                "{cell} is not a number{others}, though its column holds numbers. Mend it, read "
+                "it as missing with --missing {mark}, or keep the column as text with --text "
+                "{argument}.",
+                cell=column.cite(strays),
+                others=others,
+                mark=argument(odd[0][:60]),
+                argument=argument(column.name),
+            )
         )
     return _text(whole, options), [f"though {numbers:,} of {filled:,} cells are numbers"]
 
 
-def _holds_codes(column: Column, strays: pl.Series) -> bool:
+def _holds_codes(column: GridColumn, strays: pl.Series) -> bool:
     """Whether a column's digits are labels, which reading them as numbers would damage."""
     cells = column.cells.str.strip_prefix(STORED)
     if cells.filter(~strays).str.contains(r"^[0-9]+$").all():
@@ -138,7 +152,7 @@ def _holds_codes(column: Column, strays: pl.Series) -> bool:
     return coded and not cells.str.contains(r"^-?[0-9]+(?:\.0)?$").all()
 
 
-def _text(column: Column, options: Options) -> pl.Series:
+def _text(column: GridColumn, options: ReadingOptions) -> pl.Series:
     cells = _without(column.cells, [*GAPS, *options.missing]).str.strip_prefix(STORED)
     cells = cells.str.normalize("NFC").str.replace_all("\xa0", " ")
     # ="001" is how exports keep a spreadsheet from dropping the zeros.

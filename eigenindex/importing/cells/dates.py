@@ -4,12 +4,14 @@ import re
 import unicodedata
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
+from functools import reduce
 
 import polars as pl
 
 from eigenindex.errors import InputError
-from eigenindex.importing.grid import STORED, Column
-from eigenindex.importing.options import Options
+from eigenindex.importing.grid import STORED, GridColumn
+from eigenindex.importing.options import ReadingOptions
+from eigenindex.messages import msg
 from eigenindex.schemas.definition.settings import fold
 
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -37,7 +39,7 @@ def looks_like_dates(cells: pl.Series) -> bool:
     return 2 * sum(bool(_readings(cell)) for cell in sample) > len(sample)
 
 
-def from_serials(column: Column) -> pl.Series | None:
+def from_serials(column: GridColumn) -> pl.Series | None:
     """The dates in a column called `date` that lost its format: 43894 is 2020-03-04."""
     cells = column.cells.str.strip_prefix(STORED)
     if fold(column.name) not in _DATE_NAMES or not cells.str.contains(r"^[2-5][0-9]{4}$").all():
@@ -45,7 +47,7 @@ def from_serials(column: Column) -> pl.Series | None:
     return (cells.cast(pl.Int32) - _SERIAL_OF_1970).cast(pl.Date)
 
 
-def to_dates(column: Column, options: Options) -> tuple[pl.Series, list[str]]:
+def to_dates(column: GridColumn, options: ReadingOptions) -> tuple[pl.Series, list[str]]:
     """A column's dates, or timestamps if any has a time of day, and remarks on them."""
     cells = column.cells
     readings = {cell: _readings(cell) for cell in cells.drop_nulls().unique(maintain_order=True)}
@@ -53,21 +55,36 @@ def to_dates(column: Column, options: Options) -> tuple[pl.Series, list[str]]:
     for cell, reading in readings.items():
         if not reading:
             raise InputError(
-                f"{column.cite(cells == cell)} is not a date, though most of its column is. Mend "
-                "it, name it with --missing, or keep the column as text with --text."
+                msg(
+                    "{cell} is not a date, though most of its column is. Mend it, name it with "
+                    "--missing, or keep the column as text with --text.",
+                    cell=column.cite(cells == cell),
+                )
             )
         orders = [order for order in orders if order in reading]
         if not orders:
-            against = f"--dates {options.dates}" if options.dates else "the dates above it"
+            against = f"--dates {options.dates}" if options.dates else msg("the dates above it")
             raise InputError(
-                f"{column.cite(cells == cell)} has its day and month in another order than "
-                f"{against}. Write the column one way, or keep it as text with --text."
+                msg(
+                    "{cell} has its day and month in another order than {against}. Write the "
+                    "column one way, or keep it as text with --text.",
+                    cell=column.cite(cells == cell),
+                    against=against,
+                )
             )
     for cell, reading in readings.items():
         if len({reading[order] for order in orders}) > 1:
-            ways = ", or ".join(f"--dates {order} for {reading[order].date()}" for order in orders)
+            each = (
+                msg("--dates {order} for {date}", order=order, date=reading[order].date())
+                for order in orders
+            )
+            ways = reduce(lambda a, b: msg("{first}, or {second}", first=a, second=b), each)
             raise InputError(
-                f"{column.cite(cells == cell)} can be read in several ways. Add {ways}."
+                msg(
+                    "{cell} can be read in several ways. Add {ways}.",
+                    cell=column.cite(cells == cell),
+                    ways=ways,
+                )
             )
     moments = [reading[orders[0]] for reading in readings.values()]
     remarks = [_ORDERS[orders[0]]] if any(len(one) < 3 for one in readings.values()) else []

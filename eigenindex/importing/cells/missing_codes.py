@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 
 from eigenindex.errors import InputError
-from eigenindex.importing.options import Options, Table
+from eigenindex.importing.options import ReadingOptions
+from eigenindex.importing.table import ImportedTable
 from eigenindex.importing.vocabulary import is_code_name, is_period_name
-from eigenindex.messages import quoted
+from eigenindex.messages import joined, msg, quoted
 from eigenindex.model.missing_codes import EXAMPLES, MOST_DETAILED, described, written
 from eigenindex.pca_ops.codes import Suspect, Tails
 
@@ -34,7 +35,7 @@ def suspects_in(column: pl.Series) -> list[Suspect]:
     return Tails.of(list(x), np.fmin.reduce(x, axis=1), np.fmax.reduce(x, axis=1)).suspects()
 
 
-def settle_codes(table: Table, options: Options) -> None:
+def settle_codes(table: ImportedTable, options: ReadingOptions) -> None:
     """Blank the numbers that --missing names, and raise for a code that no option explains."""
     codes, columns = numbers_among(options.missing), []
     for column in table.frame:
@@ -56,14 +57,23 @@ def settle_codes(table: Table, options: Options) -> None:
     problems = []
     for column, suspect in found[:MOST_DETAILED]:
         rows = (column.cast(pl.Float64) == suspect.code).arg_true().head(EXAMPLES)
-        labels = [f"data row {row + 1}" if names is None else f"'{names[row]}'" for row in rows]
+        labels = [
+            msg("data row {n}", n=row + 1) if names is None else quoted([names[row]])
+            for row in rows
+        ]
         problems.append(described(column.name, suspect, labels))
     if rest := found[MOST_DETAILED:]:
-        problems.append(f"Such codes are also in {quoted(column.name for column, _ in rest)}.")
+        problems.append(
+            msg(
+                "Such codes are also in {names}.", names=quoted((column.name for column, _ in rest))
+            )
+        )
     values = dict.fromkeys(written(suspect.code) for _, suspect in found)
     as_gaps, as_values = (" ".join(f"--{o} {v}" for v in values) for o in ("missing", "real"))
-    problems[-1] += (
-        f" To read it as a gap, add {as_gaps}. To import it as it is, add {as_values}, and say "
-        "in the definition's `missing_codes` which numbers are gaps."
+    advice = msg(
+        "To read it as a gap, add {as_gaps}. To import it as it is, add {as_values}, and say in "
+        "the definition's `missing_codes` which numbers are gaps.",
+        as_gaps=as_gaps,
+        as_values=as_values,
     )
-    raise InputError(*problems)
+    raise InputError(*problems[:-1], joined(problems[-1], advice))

@@ -6,8 +6,9 @@ from typing import Literal
 import polars as pl
 
 from eigenindex.errors import InputError
-from eigenindex.importing.grid import STORED, Column
-from eigenindex.importing.options import Options
+from eigenindex.importing.grid import STORED, GridColumn
+from eigenindex.importing.options import ReadingOptions
+from eigenindex.messages import msg
 
 Mark = Literal["point", "comma"]
 
@@ -40,6 +41,10 @@ _GRAMMAR = {"point": _grammar(r"\.", ","), "comma": _grammar(",", r"\.")}
 _PLAIN_DECIMAL = r"^-?[0-9]+(?:\.[0-9]+)?$"
 
 
+class DecimalMarkError(InputError):
+    """Only --decimal can say what a file's numbers are."""
+
+
 def looks_numeric(cells: pl.Expr) -> pl.Expr:
     """Whether each cell has the look of a number, under either decimal mark."""
     return cells.str.strip_prefix(STORED).str.replace_many(_PLAIN).str.contains(_DRESSED)
@@ -49,7 +54,7 @@ def looks_numeric(cells: pl.Expr) -> pl.Expr:
 class Numerals:
     """A column's cells with their signs and units taken off, and how each can be read."""
 
-    column: Column
+    column: GridColumn
     bare: pl.Series
     units: pl.Series
     stored: pl.Series
@@ -78,7 +83,7 @@ class Numerals:
         return [mark for mark in self.fits if self.shows(mark).any()]
 
 
-def numerals(column: Column) -> Numerals:
+def numerals(column: GridColumn) -> Numerals:
     """Take a column's cells apart."""
     stored = column.cells.str.starts_with(STORED).fill_null(False)
     bare = column.cells.str.strip_prefix(STORED)
@@ -101,7 +106,9 @@ def numerals(column: Column) -> Numerals:
     return Numerals(column, bare, units, stored, fits)
 
 
-def to_numbers(one: Numerals, in_file: set[Mark], options: Options) -> tuple[pl.Series, list[str]]:
+def to_numbers(
+    one: Numerals, in_file: set[Mark], options: ReadingOptions
+) -> tuple[pl.Series, list[str]]:
     """A column's values and remarks on them. `in_file` are the marks that any column shows."""
     mark = _decimal_mark(one, in_file, options)
     thousands = "[, ']" if mark == "point" else "[. ']"
@@ -126,24 +133,35 @@ def to_numbers(one: Numerals, in_file: set[Mark], options: Options) -> tuple[pl.
         options.percent != "fraction"
     ):
         values = whole
-    elif ((values % 1 == 0) & (values.abs() < 2**53)).all():
-        values = values.cast(pl.Int64)
-    return values, remarks
+    return whole_as_integers(values), remarks
 
 
-def _decimal_mark(one: Numerals, in_file: set[Mark], options: Options) -> Mark:
+def whole_as_integers(values: pl.Series) -> pl.Series:
+    """A column of floats as integers, if that loses nothing."""
+    exact = values.dtype.is_float() and ((values % 1 == 0) & (values.abs() < 2**53)).all()
+    return values.cast(pl.Int64) if exact else values
+
+
+def _decimal_mark(one: Numerals, in_file: set[Mark], options: ReadingOptions) -> Mark:
     cite, own, ambiguous = one.column.cite, one.marks, one.ambiguous
     if len(own) == 2:
         raise InputError(
-            f"{cite(one.shows('point'))} needs a decimal point, but {cite(one.shows('comma'))} "
-            "needs a decimal comma. Write the column one way, or keep it as text with --text."
+            msg(
+                "{cell} needs a decimal point, but {other} needs a decimal comma. Write the "
+                "column one way, or keep it as text with --text.",
+                cell=cite(one.shows("point")),
+                other=cite(one.shows("comma")),
+            )
         )
     if not ambiguous.any():
         return own[0] if own else "point"
     if own and options.decimal not in (None, own[0]):
         raise InputError(
-            f"{cite(one.shows(own[0]))} does not fit --decimal {options.decimal}. "
-            "Mend the cell, or leave the option out."
+            msg(
+                "{cell} does not fit --decimal {mark}. Mend the cell, or leave the option out.",
+                cell=cite(one.shows(own[0])),
+                mark=options.decimal,
+            )
         )
     if own or options.decimal:
         return options.decimal or own[0]
@@ -159,21 +177,32 @@ def _decimal_mark(one: Numerals, in_file: set[Mark], options: Options) -> Mark:
     cell = one.bare[ambiguous.arg_true()[0]]
     decimal, whole = cell.replace(",", "."), cell.replace(",", "").replace(".", "")
     point, comma = (decimal, whole) if "." in cell else (whole, decimal)
-    raise InputError(
-        f"{cite(ambiguous)} can be {decimal} or {whole}, and the file does not settle which. "
-        f"Add --decimal point for {point}, or --decimal comma for {comma}."
+    raise DecimalMarkError(
+        msg(
+            "{cell} can be {decimal} or {whole}, and the file does not settle which. Add "
+            "--decimal point for {point}, or --decimal comma for {comma}.",
+            cell=cite(ambiguous),
+            decimal=decimal,
+            whole=whole,
+            point=point,
+            comma=comma,
+        )
     )
 
 
 def _in_one_unit(
-    one: Numerals, values: pl.Series, options: Options, remarks: list[str]
+    one: Numerals, values: pl.Series, options: ReadingOptions, remarks: list[str]
 ) -> pl.Series:
     cite = one.column.cite
     units = one.units.drop_nulls().unique(maintain_order=True)
     if len(units) > 1:
         raise InputError(
-            f"{cite(one.units == units[0])} and {cite(one.units == units[1])} are in different "
-            "units. Convert them to one, or keep the column as text with --text."
+            msg(
+                "{cell} and {other} are in different units. Convert them to one, or keep the "
+                "column as text with --text.",
+                cell=cite(one.units == units[0]),
+                other=cite(one.units == units[1]),
+            )
         )
     marked = one.units.is_not_null()
     if units[0] == "%" and options.percent == "fraction":
@@ -181,8 +210,12 @@ def _in_one_unit(
         return (values / 100).zip_with(marked, values)
     if units[0] == "%" and not options.percent and (unmarked := ~marked & (values != 0)).any():
         raise InputError(
-            f"{cite(marked)} has a percent sign and {cite(unmarked)} has none. Add "
-            "--percent points if 12% is 12, or --percent fraction if it is 0.12."
+            msg(
+                "{cell} has a percent sign and {other} has none. Add --percent points if 12% is "
+                "12, or --percent fraction if it is 0.12.",
+                cell=cite(marked),
+                other=cite(unmarked),
+            )
         )
     remarks.append(f"{units[0]} removed")
     return values

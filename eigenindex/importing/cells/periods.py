@@ -6,16 +6,19 @@ import polars as pl
 
 from eigenindex.errors import InputError, argument
 from eigenindex.importing.cells.dates import to_dates
-from eigenindex.importing.grid import STORED, Column
-from eigenindex.importing.options import Options
+from eigenindex.importing.grid import STORED, GridColumn
+from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.vocabulary import is_period_name, words
+from eigenindex.messages import msg
 
 _MONTH = r"^(?:19|20)[0-9]{2}\.(?:0?[1-9]|1[0-2])$"
 _DAY = r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])$"
 _MONTH_NAMES = ("月份", "年月", "月度")
 
 
-def numeric_periods(column: Column, options: Options) -> tuple[pl.Series, list[str]] | None:
+def numeric_periods(
+    column: GridColumn, options: ReadingOptions
+) -> tuple[pl.Series, list[str]] | None:
     """The periods in a column of numbers and a remark on them, or None if it holds amounts."""
     cells = column.cells.str.strip_prefix(STORED)
     name = words(column.name) or [""]
@@ -41,7 +44,7 @@ def numeric_periods(column: Column, options: Options) -> tuple[pl.Series, list[s
     return cells.replace(months), [f"months: {written[0]} is {months[written[0]]}"]
 
 
-def _january_or_october(cell: str, written: set[str], column: Column) -> str:
+def _january_or_october(cell: str, written: set[str], column: GridColumn) -> str:
     """A spreadsheet keeps 2020.10 as 2020.1, and saves it to CSV that way too."""
     year = int(cell[:4])
     anywhere = {one[5:] for one in written}
@@ -56,7 +59,13 @@ def _january_or_october(cell: str, written: set[str], column: Column) -> str:
     ):
         return "01"
     raise InputError(
-        f"{column.cite(column.cells.str.strip_prefix(STORED) == cell)} can be January or October, "
-        f"since a spreadsheet keeps {year}.10 as the number {cell}. Write the months like "
-        f"{year}-01 and {year}-10, or keep the column as it is with --text {argument(column.name)}."
+        msg(
+            "{cited} can be January or October, since a spreadsheet keeps {year}.10 as the number "
+            "{cell}. Write the months like {year}-01 and {year}-10, or keep the column as it is "
+            "with --text {argument}.",
+            cited=column.cite(column.cells.str.strip_prefix(STORED) == cell),
+            year=year,
+            cell=cell,
+            argument=argument(column.name),
+        )
     )

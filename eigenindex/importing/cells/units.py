@@ -6,7 +6,8 @@ import polars as pl
 
 from eigenindex.errors import InputError, argument
 from eigenindex.importing.cells.numbers import looks_numeric
-from eigenindex.importing.grid import STORED, Column
+from eigenindex.importing.grid import STORED, GridColumn
+from eigenindex.messages import msg
 
 _SUFFIXED = r"^([^\p{L}]*\d)\s*([\p{L}‰°℃㎡]\D{0,15}[23]?)$"
 _CHINESE = (
@@ -20,7 +21,7 @@ _LATIN = (
 _KNOWN = rf"(?i)^(?:(?:[十百千万亿]|{_CHINESE})+|(?:{_LATIN})(?: (?:{_LATIN}))?)(?:/.+)?$"
 
 
-def without_unit(column: Column, strays: pl.Series) -> tuple[Column, str] | None:
+def without_unit(column: GridColumn, strays: pl.Series) -> tuple[GridColumn, str] | None:
     """The column less its unit, and the unit. `strays` are the cells that are not numbers."""
     parts = column.cells.set(~strays, None).str.extract_groups(_SUFFIXED).struct.unnest()
     amounts, units = parts.select(pl.when(looks_numeric(pl.nth(0))).then(pl.all())).get_columns()
@@ -41,7 +42,12 @@ def without_unit(column: Column, strays: pl.Series) -> tuple[Column, str] | None
     others = (marked & (units != unit)) | (column.cells.is_not_null() & ~strays & ~zero)
     if others.any():
         raise InputError(
-            f"{column.cite(marked)} and {column.cite(others)} are in different units. Convert "
-            f"them to one, or keep the column as text with --text {argument(column.name)}."
+            msg(
+                "{cell} and {other} are in different units. Convert them to one, or keep the "
+                "column as text with --text {argument}.",
+                cell=column.cite(marked),
+                other=column.cite(others),
+                argument=argument(column.name),
+            )
         )
     return replace(column, cells=amounts.zip_with(marked, column.cells)), unit

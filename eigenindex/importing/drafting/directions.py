@@ -7,7 +7,7 @@ import polars as pl
 
 from eigenindex.database.columns import match_names
 from eigenindex.errors import InputError
-from eigenindex.messages import quoted
+from eigenindex.messages import msg, quoted
 from eigenindex.schemas.definition.sections import UNSET
 
 
@@ -23,16 +23,26 @@ class Said:
     def directions(self, frame: pl.DataFrame) -> dict[str, str]:
         """The named columns of a table, each with its direction."""
         wanted = [name for name, _ in self.named]
-        found, problems = match_names(wanted, frame.columns, "column", "the table")
+        found, problems = match_names(wanted, frame.columns, msg("column"), msg("the table"))
         directions: dict[str, str] = {}
         for name, direction in self.named:
             if name in found and directions.setdefault(found[name], direction) != direction:
-                both = f"--{directions[found[name]]} and --{direction}"
-                problems.append(f"'{name}' is named by both {both}. Keep one.")
+                first = directions[found[name]]
+                problems.append(
+                    msg(
+                        "'{name}' is named by both --{first} and --{direction}. Keep one.",
+                        name=name,
+                        first=first,
+                        direction=direction,
+                    )
+                )
         if unusable := [name for name in directions if not _varies(frame[name])]:
             problems.append(
-                "An indicator needs finite numbers that differ between rows, and "
-                f"{quoted(unusable)} has none. Leave it out."
+                msg(
+                    "An indicator needs finite numbers that differ between rows, and {names} has "
+                    "none. Leave it out.",
+                    names=quoted(unusable),
+                )
             )
         if problems:
             raise InputError(*problems)

@@ -16,6 +16,7 @@ def definition_text(name: str, database: Path, folder: Path, draft: Draft, schem
     """A commented definition, to be saved in `folder`."""
     entity = ", ".join(map(_scalar, draft.entity))
     codes = ", ".join(map(written, draft.missing_codes))
+    fills = "mean, median, pca, carry_forward" if draft.period else "mean, median, pca"
     lines = [
         f"# yaml-language-server: $schema={schema}",
         f"name: {_scalar(name)}",
@@ -43,8 +44,7 @@ def definition_text(name: str, database: Path, folder: Path, draft: Draft, schem
         *_comments(draft.gap_notes),
         *([f"missing_codes: [{codes}]"] if codes else []),
         *([f"max_excluded: {draft.max_excluded:g}"] if draft.max_excluded else []),
-        "# missing: exclude         # or mean, median, pca"
-        + ", carry_forward" * bool(draft.period),
+        f"# missing: exclude         # or {fills}",
         "# method: first_component  # or variance_weighted, squared_loadings",
         "# components: 0.85         # a share of variance, a count, kaiser or parallel",
         "# score_scale: raw         # percent gives scores from 0 to 100",

@@ -15,8 +15,8 @@ from eigenindex.importing.drafting.indicators import Coverage, coverage, unfit
 from eigenindex.importing.drafting.keys import is_code, propose_keys, repeated_keys
 from eigenindex.importing.drafting.profiling import Profile
 from eigenindex.importing.drafting.totals import total_names
-from eigenindex.importing.vocabulary import respellings, series_columns, words, year_in
-from eigenindex.messages import counted, listed, quoted
+from eigenindex.importing.vocabulary import is_year, respellings, series_columns, words
+from eigenindex.messages import counted, joined, listed, msg, quoted
 from eigenindex.model.missing_codes import written
 from eigenindex.pca_ops.arrays import Integers, Mask
 from eigenindex.pca_ops.codes import Suspect
@@ -89,15 +89,15 @@ def draft_for(profile: Profile, said: Said, codes: list[float], real: Sequence[f
             _respell(draft, name, spellings[name])
     frame = _without_totals(draft, frame)
     if frame.height < 3:
-        raise InputError(f"A ranking needs 3 or more rows, and there are {frame.height}.")
+        raise InputError(msg("A ranking needs 3 or more rows, and there are {n}.", n=frame.height))
     proposed = _proposed(draft, frame, named)
     chosen = said.about(proposed, frame, draft.keys) | named
     draft.indicators = {name: chosen[name] for name in frame.columns if name in chosen}
-    draft.left_out |= {name: "not chosen" for name in proposed if name not in chosen}
+    draft.left_out |= {name: msg("not chosen") for name in proposed if name not in chosen}
     names = _enough(draft, list(draft.indicators))
     _note_gaps(draft, frame, names)
     _note_codes(draft, frame, real)
-    if sum(map(_is_year, names)) > 1:
+    if sum(map(is_year, names)) > 1:
         draft.key_notes.append(
             "The indicators are years of one series. To rank each year on several series, "
             "give init a file for each, and --years-to-rows."
@@ -117,10 +117,6 @@ def _rename_clashing_keys(draft: Draft) -> None:
         draft.period = new if draft.period == old else draft.period
 
 
-def _is_year(name: str) -> bool:
-    return (found := year_in(name)) is not None and not found[0]
-
-
 def _with_nulls(column: pl.Series) -> pl.Series:
     if column.dtype == pl.String:
         return column.replace("", None)
@@ -133,7 +129,7 @@ def _respelled(column: pl.Series) -> dict[str, str]:
     """In a column whose names repeat, those typed a little differently in some rows."""
     if column.dtype != pl.String or is_code(column) or 3 * column.n_unique() > 2 * len(column):
         return {}
-    return respellings(column.drop_nulls().alias("name").value_counts().rows())
+    return respellings(column)
 
 
 def _respell(draft: Draft, column: str, spellings: dict[str, str]) -> None:
@@ -146,13 +142,20 @@ def _respell(draft: Draft, column: str, spellings: dict[str, str]) -> None:
 
 def _enough(draft: Draft, names: list[str]) -> list[str]:
     if len(names) < 2:
-        unused = listed(f"'{name}' ({reason})" for name, reason in draft.left_out.items())
-        raise InputError(
-            f"An index needs 2 or more indicators, and has {quoted(names) or 'none'}. "
-            + (f"Left out: {unused}. " if unused else "")
-            + "Choose more (--rest takes all that are proposed), add columns of numbers, or give "
-            "several files to combine."
+        reasons = draft.left_out.items()
+        unused = listed(msg("'{name}' ({why})", name=name, why=why) for name, why in reasons)
+        problem = joined(
+            msg(
+                "An index needs 2 or more indicators, and has {names}.",
+                names=quoted(names) or msg("none"),
+            ),
+            unused and msg("Left out: {columns}.", columns=unused),
+            msg(
+                "Choose more (--rest takes all that are proposed), add columns of numbers, or give "
+                "several files to combine."
+            ),
         )
+        raise InputError(problem)
     return names
 
 
@@ -164,13 +167,16 @@ def _widened(draft: Draft, frame: pl.DataFrame) -> pl.DataFrame:
         if frame[name].dtype == pl.String and 1 < frame[name].n_unique() <= frame.height / 3
     ]
     numeric = [one.name for one in frame if one.dtype.is_numeric()]
-    values = [name for name in numeric if words(name) in _VALUES or _is_year(name)]
+    values = [name for name in numeric if words(name) in _VALUES or is_year(name)]
     if not series or not values:
         return frame
     if len(values) > 1:
         raise InputError(
-            f"The table has a row for each '{series[0]}' and a column for each year. "
-            "Give init the file with --years-to-rows."
+            msg(
+                "The table has a row for each '{name}' and a column for each year. Give init the "
+                "file with --years-to-rows.",
+                name=series[0],
+            )
         )
     which, value = frame[series[0]], frame[values[0]]
     others = [name for name in frame.columns if name not in (*series, value.name)]
@@ -256,9 +262,13 @@ def _proposed(draft: Draft, frame: pl.DataFrame, named: dict[str, str]) -> list[
         complete = kept.periods[period] & ~gaps[:, kept.columns].any(axis=1)
         for name, column, keep in zip(names, gaps.T, kept.columns, strict=True):
             if not keep:
-                reasons[name] = f"missing in {column.sum():,} of {counted(frame.height, 'row')}"
+                reasons[name] = msg(
+                    "missing in {n:,} of {rows}",
+                    n=int(column.sum()),
+                    rows=counted(frame.height, "row"),
+                )
             elif frame[name].filter(complete).n_unique() == 1:
-                reasons[name] = "the same value in every complete row"
+                reasons[name] = msg("the same value in every complete row")
         if not kept.columns.all():
             draft.gap_notes.append(_FILL)
     draft.left_out |= {one.name: why for one in others if (why := reasons[one.name])}
@@ -320,6 +330,8 @@ def _covered(gaps: Mask, period: Integers, fewest: int) -> tuple[Coverage, float
         if kept := coverage(gaps, period, most, fewest):
             return kept, most
     raise InputError(
-        "Too few rows have values for the same indicators. Fill in the table or choose fuller "
-        "columns; if several files were combined, spell their entities alike."
+        msg(
+            "Too few rows have values for the same indicators. Fill in the table or choose fuller "
+            "columns; if several files were combined, spell their entities alike."
+        )
     )

@@ -8,39 +8,40 @@ import polars as pl
 
 from eigenindex.importing.drafting.keys import is_counter
 from eigenindex.importing.vocabulary import is_code_name, is_period_name, is_total, words
+from eigenindex.messages import Message, msg
 from eigenindex.pca_ops.arrays import Integers, Mask
 
 _RANKS = {"rank", "ranking", "lugar", "lug", "rang", "排名", "名次", "位次", "排序", "综合排名"}
 _PLACES = {"latitude", "longitude", "lat", "lon", "lng", "经度", "纬度"}
 
 
-def unfit(column: pl.Series) -> str | None:
+def unfit(column: pl.Series) -> Message | None:
     """Why a column is no indicator, if it is none."""
     values = column.drop_nulls()
     if values.is_empty():
-        return "no values"
+        return msg("no values")
     if not column.dtype.is_numeric():
-        return "text" if column.dtype == pl.String else "not numbers"
+        return msg("text") if column.dtype == pl.String else msg("not numbers")
     if values.min() == values.max():
-        return "the same value in every row"
+        return msg("the same value in every row")
     if column.dtype.is_float() and values.is_infinite().any():
-        return "has infinite values"
+        return msg("has infinite values")
     whole = column.dtype.is_integer() or (column.dtype.is_float() and (values % 1 == 0).all())
     named = set(words(column.name))
     if whole and is_code_name(column.name):
-        return "a code"
+        return msg("a code")
     if is_counter(column) and (
         len(values) > 9 or re.fullmatch(r"column_1|index|n|row", column.name)
     ):
-        return "counts the rows"
+        return msg("counts the rows")
     if whole and is_period_name(column.name):
-        return "a period"
+        return msg("a period")
     if whole and named & _RANKS:
-        return "a rank already"
+        return msg("a rank already")
     if named and named <= _PLACES:
-        return "a coordinate"
+        return msg("a coordinate")
     if is_total(column.name) or column.name in ("总分", "综合得分"):
-        return "named like a total of other columns"
+        return msg("named like a total of other columns")
     return None
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from eigenindex.database import sql
 from eigenindex.database.connections import Connection, Notify, connect, one, reason
 from eigenindex.errors import InputError, suggest
-from eigenindex.messages import quoted
+from eigenindex.messages import msg, quoted
 from eigenindex.schemas.definition.settings import fold
 
 MOST_CELLS = 40_000_000
@@ -35,7 +35,8 @@ class Profile:
     @property
     def sql(self) -> str:
         """The table as a query names it."""
-        return ".".join(map(sql.name, [self.schema] * (self.schema != "main") + [self.table]))
+        table = sql.name(self.table)
+        return table if self.schema == "main" else f"{sql.name(self.schema)}.{table}"
 
 
 def profile_table(database: Path, table: str | None, notify: Notify | None = None) -> Profile:
@@ -52,11 +53,26 @@ def profile_table(database: Path, table: str | None, notify: Notify | None = Non
             sample = f"USING SAMPLE reservoir({most} ROWS) REPEATABLE (0)" if rows > most else ""
             frame = connection.sql(f"SELECT {', '.join(columns)} FROM {relation} {sample}").pl()
         except duckdb.Error as error:
-            raise InputError(f"Cannot read '{name}' in '{database}': {reason(error)}") from None
+            raise InputError(
+                msg(
+                    "Cannot read '{name}' in '{database}': {reason}",
+                    name=name,
+                    database=database,
+                    reason=reason(error),
+                )
+            ) from None
     if not rows:
-        raise InputError(f"'{name}' in '{database}' has no rows. Load the data first.")
+        raise InputError(
+            msg(
+                "'{name}' in '{database}' has no rows. Load the data first.",
+                name=name,
+                database=database,
+            )
+        )
     if patterns := [one for one in frame.columns if one.startswith("^") and one.endswith("$")]:
-        raise InputError(f"init cannot read a column named like {quoted(patterns)}. Rename it.")
+        raise InputError(
+            msg("init cannot read a column named like {names}. Rename it.", names=quoted(patterns))
+        )
     return Profile(schema, name, rows, frame)
 
 
@@ -69,16 +85,31 @@ def _choose(connection: Connection, database: Path, wanted: str | None) -> tuple
         name if schema == "main" else f"{schema}.{name}": (schema, name) for schema, name in found
     }
     if not by_name:
-        raise InputError(f"'{database}' has no tables. Load one with `eigenindex import`.")
+        raise InputError(
+            msg("'{database}' has no tables. Load one with `eigenindex import`.", database=database)
+        )
     if wanted is None:
         if len(by_name) > 1:
-            raise InputError(f"'{database}' has {quoted(by_name, 20)}. Choose one with --table.")
+            raise InputError(
+                msg(
+                    "'{database}' has {names}. Choose one with --table.",
+                    database=database,
+                    names=quoted(by_name, 20),
+                )
+            )
         return next(iter(by_name.values()))
     for name, place in by_name.items():
         if fold(wanted) in (fold(name), fold(".".join(place))):
             return place
-    hint = suggest(wanted, list(by_name)) or f" It has {quoted(by_name, 20)}."
-    raise InputError(f"There is no table '{wanted}' in '{database}'.{hint}")
+    hint = suggest(wanted, list(by_name)) or msg(" It has {names}.", names=quoted(by_name, 20))
+    raise InputError(
+        msg(
+            "There is no table '{wanted}' in '{database}'.{hint}",
+            wanted=wanted,
+            database=database,
+            hint=hint,
+        )
+    )
 
 
 def _readable(name: str, kind: str) -> str:

@@ -8,7 +8,7 @@ from eigenindex.errors import InputError
 from eigenindex.importing.cells.numbers import looks_numeric
 from eigenindex.importing.grid import Grid, shown
 from eigenindex.importing.vocabulary import is_period_name, is_total
-from eigenindex.messages import quoted
+from eigenindex.messages import msg, quoted
 
 
 def block_width(names: Sequence[str]) -> int | None:
@@ -41,16 +41,14 @@ def stacked(body: Grid, names: list[str], notes: list[str]) -> tuple[Grid, list[
     twice = named.filter(named.is_duplicated())[own[label]].unique(maintain_order=True)
     if shared := [shown(name) for name in twice if not is_total(name)]:
         raise InputError(
-            f"The header repeats in {len(blocks)} blocks side by side, and more than one lists "
-            f"{quoted(shared, 3)}, so they are not one table continued. Save each block as a "
-            "file of its own, with its own names for the indicators, and import them together."
+            msg(
+                "The header repeats in {n} blocks side by side, and more than one lists {names}, "
+                "so they are not one table continued. Save each block as a file of its own, with "
+                "its own names for the indicators, and import them together.",
+                n=len(blocks),
+                names=quoted(shared, 3),
+            )
         )
-    whole = Grid(
-        pl.concat(blocks),
-        pl.concat([body.lines] * len(blocks)),
-        pl.concat([body.widths] * len(blocks)),
-        body.separator,
-    )
+    lines, widths = (pl.concat([one] * len(blocks)) for one in (body.lines, body.widths))
     notes.append(f"Stacked {len(blocks)} blocks that stood side by side under the same header.")
-    filled = whole.cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-    return whole.where(filled), names[:width]
+    return Grid(pl.concat(blocks), lines, widths, body.separator).without_blanks(), names[:width]

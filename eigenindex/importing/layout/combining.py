@@ -7,39 +7,46 @@ import polars as pl
 from eigenindex.errors import InputError
 from eigenindex.importing.cells.columns import named
 from eigenindex.importing.layout.header import distinct_names
-from eigenindex.importing.options import Options, Table
-from eigenindex.importing.vocabulary import is_code_name, is_period_name, year_in
-from eigenindex.messages import listed, quoted
+from eigenindex.importing.options import ReadingOptions
+from eigenindex.importing.table import ImportedTable
+from eigenindex.importing.vocabulary import is_code_name, is_period_name, is_year
+from eigenindex.messages import Message, listed, msg, quoted
 from eigenindex.schemas.definition.settings import fold
 
 
-def combine(tables: dict[str, Table], options: Options) -> Table:
+def combine(tables: dict[str, ImportedTable], options: ReadingOptions) -> ImportedTable:
     """Match the rows of several files, given by name, and keep every one of them."""
     notes = [f"{file}: {note}" for file, table in tables.items() for note in table.notes]
     frames = _same_spelling({file: table.frame for file, table in tables.items()})
     first = next(iter(frames.values()))
     shared = [name for name in first.columns if all(name in one.columns for one in frames.values())]
-    if not options.years_to_rows and sum(_is_year(name) for name in shared) > 1:
-        raise InputError("The files have years as columns. Add --years-to-rows to combine them.")
-    keys = named(options.keys, shared, "--key") or _keys(list(frames.values()), shared)
+    if not options.years_to_rows and sum(map(is_year, shared)) > 1:
+        raise InputError(
+            msg("The files have years as columns. Add --years-to-rows to combine them.")
+        )
+    keys = named(options.key, shared, "--key") or _keys(list(frames.values()), shared)
     frames = _same_key_types(frames, keys)
     for file, frame in frames.items():
         if (twice := frame[keys].is_duplicated()).any():
             raise InputError(
-                f"{file} has several rows for {_label(frame[keys].filter(twice).row(0))}, "
-                f"so files cannot be matched on {quoted(keys)}. Keep one row, or name the "
-                "columns that identify a row with --key."
+                msg(
+                    "{file} has several rows for {key}, so files cannot be matched on {names}. "
+                    "Keep one row, or name the columns that identify a row with --key.",
+                    file=file,
+                    key=_label(frame[keys].filter(twice).row(0)),
+                    names=quoted(keys),
+                )
             )
     if _continue_each_other(list(frames.values()), keys):
         parts = [frame[first.columns] for frame in frames.values()]
         notes.append("The files have the same columns and no row in common, so they are stacked.")
         readings = next(iter(tables.values())).readings
-        return Table(pl.concat(parts, how="vertical_relaxed"), notes, readings)
+        return ImportedTable(pl.concat(parts, how="vertical_relaxed"), notes, readings)
     notes.append(f"Matched the files on {quoted(keys)}.")
     notes += _unmatched(frames, keys)
     uses = Counter(name for frame in frames.values() for name in frame.columns)
     places = [f"key{j}" for j in range(len(keys))]
-    names, remarks, joined = list(keys), [""] * len(keys), None
+    names, remarks, parts = list(keys), [""] * len(keys), []
     for file, frame in frames.items():
         values = [name for name in frame.columns if name not in keys]
         part = frame[[*keys, *values]]
@@ -52,29 +59,18 @@ def combine(tables: dict[str, Table], options: Options) -> Table:
             remarks.append(
                 "; ".join(filter(None, [f"from {file}", tables[file].readings.get(name)]))
             )
-        joined = (
-            part
-            if joined is None
-            else joined.join(
-                part,
-                places,
-                how="full",
-                coalesce=True,
-                nulls_equal=True,
-                maintain_order="left_right",
-            )
+        parts.append(part)
+    joined = parts[0]
+    for part in parts[1:]:
+        joined = joined.join(
+            part, places, how="full", coalesce=True, nulls_equal=True, maintain_order="left_right"
         )
-    assert joined is not None
     joined.columns = distinct_names(names, notes)
-    return Table(joined, notes, dict(zip(joined.columns, remarks, strict=True)))
+    return ImportedTable(joined, notes, dict(zip(joined.columns, remarks, strict=True)))
 
 
-def _is_year(name: str) -> bool:
-    return (found := year_in(name)) is not None and not found[0]
-
-
-def _label(key: tuple[object, ...]) -> str:
-    return "'" + ", ".join("(empty)" if part is None else str(part) for part in key) + "'"
+def _label(key: tuple[object, ...]) -> Message:
+    return quoted([", ".join("(empty)" if part is None else str(part) for part in key)])
 
 
 def _same_spelling(frames: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
@@ -97,10 +93,15 @@ def _keys(frames: list[pl.DataFrame], shared: list[str]) -> list[str]:
 
     keys = list(filter(identifies, shared))
     if all(map(is_period_name, keys)):
-        have = f"They share only {quoted(shared)}" if shared else "They share no column"
+        have = msg("They share no column")
+        if shared:
+            have = msg("They share only {names}", names=quoted(shared))
         raise InputError(
-            f"The files have no column of names or codes to match their rows on. {have}. Give "
-            "that column the same name in each file, or name it with --key."
+            msg(
+                "The files have no column of names or codes to match their rows on. {have}. Give "
+                "that column the same name in each file, or name it with --key.",
+                have=have,
+            )
         )
     return keys
 

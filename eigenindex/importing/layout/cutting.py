@@ -7,13 +7,14 @@ import polars as pl
 
 from eigenindex.errors import InputError
 from eigenindex.importing.cells.columns import named, typed_table
-from eigenindex.importing.grid import Column, Grid
+from eigenindex.importing.grid import Grid, GridColumn
 from eigenindex.importing.layout.blocks import stacked
 from eigenindex.importing.layout.groups import fill_groups
-from eigenindex.importing.layout.header import Header, Sample, distinct_names, find_header
-from eigenindex.importing.options import Options, Table
+from eigenindex.importing.layout.header import Excerpt, Header, distinct_names, find_header
+from eigenindex.importing.options import ReadingOptions
+from eigenindex.importing.table import ImportedTable
 from eigenindex.importing.vocabulary import is_total
-from eigenindex.messages import counted, listed, quoted
+from eigenindex.messages import counted, listed, msg, quoted
 
 _MOST_NOTE_ROWS = 200
 _MOST_QUOTED = 12
@@ -31,15 +32,13 @@ _SIGNATURE = re.compile(
 _PROSE = re.compile(r":$|[：。]|^[*#†①-⑳]|^\(?\w[.)] |^(?:source|note|unit)s?\b|(?:\S+ ){8}", re.I)
 
 
-def table_in(grid: Grid, options: Options) -> Table:
+def table_in(grid: Grid, options: ReadingOptions) -> ImportedTable:
     """The typed table in a grid."""
     if grid.cells.is_empty():
-        raise InputError("It is empty.")
+        raise InputError(msg("It is empty."))
     header = find_header(grid, options)
     end = _end_of_data(grid, header, options)
     body = grid[header.start : end]
-    if body.cells.is_empty():
-        raise InputError("It has column names but no rows of data.")
     top = header.rows[0] if header.rows else 0
     notes = _skipped(grid, list(range(top)), "above the header")
     if len(header.rows) > 1:
@@ -57,7 +56,7 @@ def table_in(grid: Grid, options: Options) -> Table:
     body = replace(body, cells=body.cells[:, kept])
     body, names = stacked(body, [header.cells[j] for j in kept], notes)
     names = distinct_names(names, notes)
-    columns = [Column(name, cells, body) for name, cells in zip(names, body.cells, strict=True)]
+    columns = [GridColumn(name, cells, body) for name, cells in zip(names, body.cells, strict=True)]
     table = typed_table(columns, options)
     notes += _kept_doubts(table, body)
     table.notes, table.titles = notes, [grid.text(row) for row in range(top)]
@@ -65,12 +64,12 @@ def table_in(grid: Grid, options: Options) -> Table:
     return table
 
 
-def _end_of_data(grid: Grid, header: Header, options: Options) -> int:
+def _end_of_data(grid: Grid, header: Header, options: ReadingOptions) -> int:
     """Where the notes start. A last entity that has no values is data, and stays."""
     offset = max(header.start, grid.cells.height - _MOST_NOTE_ROWS)
     if offset >= grid.cells.height:
         return grid.cells.height
-    tail = Sample(grid[offset:], options)
+    tail = Excerpt(grid[offset:], options)
     end = len(tail.rows)
     for row in reversed(range(len(tail.rows))):
         filled = tail.filled(row)
@@ -93,7 +92,7 @@ def _end_of_data(grid: Grid, header: Header, options: Options) -> int:
     return offset + end
 
 
-def _is_signature(tail: Sample, row: int, header: Header) -> bool:
+def _is_signature(tail: Excerpt, row: int, header: Header) -> bool:
     """Whether a row signs the table off, like `制表人：, 张三, 电话：, 88886666`."""
     cells = [tail.rows[row][column] for column in tail.filled(row)]
     labels = [cell for cell in cells if cell.endswith((":", "："))]
@@ -101,7 +100,7 @@ def _is_signature(tail: Sample, row: int, header: Header) -> bool:
     return bool(_SIGNATURE.match(cells[0])) or (form and tail.follows_blank(row))
 
 
-def _kept_doubts(table: Table, body: Grid) -> list[str]:
+def _kept_doubts(table: ImportedTable, body: Grid) -> list[str]:
     """Point out the rows that were kept although they may not be entities."""
     notes = []
     labels = [column for column in table.frame if column.dtype == pl.String][:2]
@@ -139,12 +138,12 @@ def _without_repeats(body: Grid, grid: Grid, header: Header, notes: list[str]) -
             )
             body = body.where(~body.lines.is_in(again))
     if body.cells.is_empty():
-        raise InputError("It has column names but no rows of data.")
+        raise InputError(msg("It has column names but no rows of data."))
     return body
 
 
 def _check_widths(
-    body: Grid, grid: Grid, header: Header, options: Options, notes: list[str]
+    body: Grid, grid: Grid, header: Header, options: ReadingOptions, notes: list[str]
 ) -> None:
     """A line with too many or too few cells has values under the wrong names."""
     usual = max(body.widths.mode())
@@ -156,16 +155,27 @@ def _check_widths(
     if spills.any():
         row = spills.arg_true()[0]
         raise InputError(
-            f"Line {body.lines[row]} has {body.widths[row]} cells, but the header has {width}. "
-            f"Put quotes around a value that holds '{grid.separator}', or name every column."
+            msg(
+                "Line {line} has {cells} cells, but the header has {width}. Put quotes around a "
+                "value that holds '{separator}', or name every column.",
+                line=body.lines[row],
+                cells=body.widths[row],
+                width=width,
+                separator=grid.separator,
+            )
         )
     short = (body.widths < needed) & (body.widths > 1)
     if short.any() and not options.pad_rows:
         row = short.arg_true()[0]
         raise InputError(
-            f"Line {body.lines[row]} has {body.widths[row]} cells, but the header has {needed}, "
-            "so a value is lost or the file is cut off. Mend the line, or add --pad-rows if it is "
-            "the last cells that are missing."
+            msg(
+                "Line {line} has {cells} cells, but the header has {needed}, so a value is lost "
+                "or the file is cut off. Mend the line, or add --pad-rows if it is the last cells "
+                "that are missing.",
+                line=body.lines[row],
+                cells=body.widths[row],
+                needed=needed,
+            )
         )
     if short.any():
         notes.append(f"Padded {counted(int(short.sum()), 'short line')} with missing values.")

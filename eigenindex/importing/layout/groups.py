@@ -6,15 +6,15 @@ from itertools import takewhile
 import polars as pl
 
 from eigenindex.errors import InputError, argument
-from eigenindex.importing.grid import Column
-from eigenindex.importing.options import Table
+from eigenindex.importing.grid import GridColumn
+from eigenindex.importing.table import ImportedTable
 from eigenindex.importing.vocabulary import is_code_name, is_period_name
-from eigenindex.messages import counted
+from eigenindex.messages import counted, msg
 
 _ROW_NUMBERS = re.compile(r"序号|行号|no\.?|nr\.?|#|№", re.I)
 
 
-def fill_groups(table: Table, columns: list[Column], as_written: list[str]) -> None:
+def fill_groups(table: ImportedTable, columns: list[GridColumn], as_written: list[str]) -> None:
     """Fill a leading column down, where the rows cannot be told apart without it."""
     frame = table.frame
     usable = [one for one in columns if not _ROW_NUMBERS.fullmatch(one.name)]
@@ -44,10 +44,14 @@ def fill_groups(table: Table, columns: list[Column], as_written: list[str]) -> N
     doubtful |= first.cells.forward_fill().is_null() & first.cells.is_null().cum_sum().gt(1)
     if doubtful.any():
         raise InputError(
-            f"'{first.name}' is blank on many rows, as merged cells are saved, but the other "
-            f"columns do not show which group {first.body.unit} "
-            f"{first.body.lines[doubtful.arg_true()[0]]} belongs to. Fill in every row, or keep "
-            f"the blanks with --text {argument(first.name)}."
+            msg(
+                "'{name}' is blank on many rows, as merged cells are saved, but the other columns "
+                "do not show which group {place} belongs to. Fill in every row, or keep the "
+                "blanks with --text {argument}.",
+                name=first.name,
+                place=first.body.place(doubtful.arg_true()[0]),
+                argument=argument(first.name),
+            )
         )
 
 

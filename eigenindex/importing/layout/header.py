@@ -11,8 +11,9 @@ from eigenindex.errors import InputError
 from eigenindex.importing.cells.numbers import looks_numeric
 from eigenindex.importing.grid import Grid, shown
 from eigenindex.importing.layout.blocks import block_width
-from eigenindex.importing.options import Options
+from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.vocabulary import GAP_WORDS, GAPS, year_in
+from eigenindex.messages import msg
 from eigenindex.schemas.definition.settings import fold
 
 _SAMPLE_ROWS = 200
@@ -32,10 +33,10 @@ class Header:
     numeric: list[int]
 
 
-class Sample:
+class Excerpt:
     """Some rows of a grid, each cell known as a number, a gap or a word."""
 
-    def __init__(self, grid: Grid, options: Options) -> None:
+    def __init__(self, grid: Grid, options: ReadingOptions) -> None:
         self.lines = grid.lines.to_list()
         self.rows = [[shown(cell or "") for cell in row] for row in grid.cells.rows()]
         flat = pl.DataFrame({"cell": [cell for row in self.rows for cell in row]}).unique()
@@ -60,16 +61,18 @@ class Sample:
         return row > 0 and self.lines[row] > self.lines[row - 1] + 1
 
 
-def find_header(grid: Grid, options: Options) -> Header:
+def find_header(grid: Grid, options: ReadingOptions) -> Header:
     """Locate the header, or take it from --header-row."""
     if options.header_row is not None:
         return _given(grid, options, options.header_row)
-    sample = Sample(grid[:_SAMPLE_ROWS], options)
+    sample = Excerpt(grid[:_SAMPLE_ROWS], options)
     used, numeric = _table_columns(sample)
     if len(used) < 2:
         raise InputError(
-            "It has no table of two or more columns. If its cells are separated by something "
-            "other than commas, semicolons, tabs or bars, name that with --separator."
+            msg(
+                "It has no table of two or more columns. If its cells are separated by something "
+                "other than commas, semicolons, tabs or bars, name that with --separator."
+            )
         )
     start = _after_details(sample) if len(used) == 2 else 0
     below = range(start, len(sample.rows))
@@ -82,9 +85,14 @@ def find_header(grid: Grid, options: Options) -> Header:
         if not above or _is_data(sample, above[0], numeric):
             line = sample.lines[first]
             raise InputError(
-                f"{grid.unit.capitalize()} {line} ({grid.text(first)[:60]}) looks like data, with "
-                f"no column names above it. Add --header-row {line} if it does name the columns, "
-                "or --header-row 0 if nothing does."
+                msg(
+                    "{place} ({text}) looks like data, with no column names above it. Add "
+                    "--header-row {line} if it does name the columns, or --header-row 0 if "
+                    "nothing does.",
+                    place=grid.place(first, opening=True),
+                    text=grid.text(first)[:60],
+                    line=line,
+                )
             )
         first = above[0]
     block = [first]
@@ -102,17 +110,27 @@ def find_header(grid: Grid, options: Options) -> Header:
         if len(sample.numbers(row, numeric)) > 1 and _is_data(sample, row, numeric)
     ]:
         raise InputError(
-            f"{grid.unit.capitalize()} {sample.lines[stray[0]]} looks like data, but lies above "
-            "the column names. Add --header-row with the number of the row that names them."
+            msg(
+                "{place} looks like data, but lies above the column names. Add --header-row with "
+                "the number of the row that names them.",
+                place=grid.place(stray[0], opening=True),
+            )
         )
     return Header(rows, block[-1] + 1, _joined([sample.rows[row] for row in rows]), numeric)
 
 
-def _given(grid: Grid, options: Options, line: int) -> Header:
+def _given(grid: Grid, options: ReadingOptions, line: int) -> Header:
     row = grid.lines.index_of(line) if line else -1
     if row is None:
-        raise InputError(f"--header-row {line} names a {grid.unit} that is blank or past the end.")
-    sample = Sample(grid[max(row, 0) : row + _SAMPLE_ROWS], options)
+        unit = msg("a line") if grid.separator else msg("a row")
+        raise InputError(
+            msg(
+                "--header-row {line} names {unit} that is blank or past the end.",
+                line=line,
+                unit=unit,
+            )
+        )
+    sample = Excerpt(grid[max(row, 0) : row + _SAMPLE_ROWS], options)
     used, numeric = _table_columns(sample)
     if not line:
         return Header([], 0, [""] * grid.cells.width, numeric)
@@ -120,7 +138,7 @@ def _given(grid: Grid, options: Options, line: int) -> Header:
     return Header([row], row + 1 + units, sample.rows[0], numeric)
 
 
-def _table_columns(sample: Sample) -> tuple[list[int], list[int]]:
+def _table_columns(sample: Excerpt) -> tuple[list[int], list[int]]:
     """The columns that the table's rows use, and those of them that hold numbers."""
     filled = {row: sample.filled(row) for row in range(len(sample.rows))}
     counts = sorted(len(columns) for columns in filled.values() if len(columns) > 1)
@@ -138,7 +156,7 @@ def _table_columns(sample: Sample) -> tuple[list[int], list[int]]:
     return used, numeric
 
 
-def _after_details(sample: Sample) -> int:
+def _after_details(sample: Excerpt) -> int:
     """Where a two-column table starts. `Source, NBS` above it is as wide as its header."""
     start = numbers = 0
     for row in range(len(sample.rows) - 1):
@@ -150,7 +168,7 @@ def _after_details(sample: Sample) -> int:
     return start
 
 
-def _spans(sample: Sample, row: int, used: list[int]) -> bool:
+def _spans(sample: Excerpt, row: int, used: list[int]) -> bool:
     filled = set(sample.filled(row))
     return filled >= set(used[1:]) or len(filled) >= max(3, 0.6 * len(used))
 
@@ -159,12 +177,12 @@ def _are_years(numbers: list[str]) -> bool:
     return all(year_in(number) for number in numbers)
 
 
-def _is_data(sample: Sample, row: int, numeric: list[int]) -> bool:
+def _is_data(sample: Excerpt, row: int, numeric: list[int]) -> bool:
     numbers = sample.numbers(row, numeric)
     return len(numbers) > len(sample.words(row, numeric)) and not _are_years(numbers)
 
 
-def _continues(sample: Sample, row: int, used: list[int], numeric: list[int]) -> bool:
+def _continues(sample: Excerpt, row: int, used: list[int], numeric: list[int]) -> bool:
     """Whether a row under a header row is more header: units, a translation or finer names."""
     numbers, words = sample.numbers(row, numeric), sample.words(row, numeric)
     labels = [
@@ -199,7 +217,7 @@ def _continues(sample: Sample, row: int, used: list[int], numeric: list[int]) ->
     )
 
 
-def _numbers_columns(sample: Sample, row: int, used: list[int], numeric: list[int]) -> bool:
+def _numbers_columns(sample: Excerpt, row: int, used: list[int], numeric: list[int]) -> bool:
     """Whether a row only numbers the columns, like `栏次, 1, 2` or `甲, (1), (2)`."""
     cells = sample.rows[row]
     labels = [cells[column] for column in used if column not in numeric and cells[column]]
@@ -219,12 +237,12 @@ def _numbers_columns(sample: Sample, row: int, used: list[int], numeric: list[in
     return len(counts) > 2 and all(label in numbers for label in labels)
 
 
-def _is_detail(sample: Sample, row: int) -> bool:
+def _is_detail(sample: Excerpt, row: int) -> bool:
     """Whether a row says something about the file, like `Source:, NBS`."""
     return bool(_DETAIL.fullmatch(sample.rows[row][sample.filled(row)[0]]))
 
 
-def _naming_rows(sample: Sample, block: list[int], used: list[int]) -> list[int]:
+def _naming_rows(sample: Excerpt, block: list[int], used: list[int]) -> list[int]:
     """One row that names every column differently, or else all the rows that help to."""
     for row in block:
         cells = [sample.rows[row][column] for column in used]
@@ -256,7 +274,7 @@ def _joined(rows: list[list[str]]) -> list[str]:
 
 
 def distinct_names(cells: list[str], notes: list[str]) -> list[str]:
-    """Column names without padding, none empty, and no two alike in any letter case."""
+    """GridColumn names without padding, none empty, and no two alike in any letter case."""
     names = [unicodedata.normalize("NFC", shown(cell.replace("\x00", ""))) for cell in cells]
     reserved = set(map(fold, names))
     taken: set[str] = set()

@@ -7,9 +7,9 @@ import polars as pl
 
 from eigenindex.errors import InputError
 from eigenindex.importing.limits import check_shape
-from eigenindex.importing.options import Table
+from eigenindex.importing.table import ImportedTable
 from eigenindex.importing.vocabulary import respellings, series_columns, year_in
-from eigenindex.messages import listed, quoted
+from eigenindex.messages import listed, msg, quoted
 from eigenindex.schemas.definition.settings import fold
 
 YEAR = "year"
@@ -17,7 +17,7 @@ YEAR = "year"
 _TITLE = re.compile(r"(?:指标|indicator|series)\s*[:：,]\s*(.+)", re.I)
 
 
-def years_to_rows(table: Table, value_name: str | None, file_name: str) -> Table:
+def years_to_rows(table: ImportedTable, value_name: str | None, file_name: str) -> ImportedTable:
     """A panel. A file's one indicator is named by `value_name`, by the file, or after it."""
     frame = table.frame
     found = _year_columns(frame)
@@ -25,7 +25,7 @@ def years_to_rows(table: Table, value_name: str | None, file_name: str) -> Table
     labels = [name for name in frame.columns if name not in dated]
     if not labels:
         raise InputError(
-            "--years-to-rows needs a column that names the entities, beside the years."
+            msg("--years-to-rows needs a column that names the entities, beside the years.")
         )
     series = [name for name in series_columns(labels) if frame[name].dtype == pl.String]
     titled = next((match[1] for title in table.titles if (match := _TITLE.fullmatch(title))), None)
@@ -58,12 +58,12 @@ def years_to_rows(table: Table, value_name: str | None, file_name: str) -> Table
         readings[names[stem]] = next((one for one in remarks if one not in ("", "no values")), "")
     if series and list(found) == [""] and len(series) < len(labels):
         which = panel[series[0]]
-        if spellings := respellings(which.drop_nulls().alias("name").value_counts().rows()):
+        if spellings := respellings(which):
             panel = panel.with_columns(which.replace(spellings))
             notes += [f"Read '{old}' as '{new}'." for old, new in spellings.items()]
         panel = _spread(panel, series, names[""], value_name)
         notes.append(f"Made a column of each indicator in {quoted(series)}.")
-    return Table(panel, notes, readings)
+    return ImportedTable(panel, notes, readings)
 
 
 def _year_columns(frame: pl.DataFrame) -> dict[str, dict[int, str]]:
@@ -73,14 +73,23 @@ def _year_columns(frame: pl.DataFrame) -> dict[str, dict[int, str]]:
         if parts := year_in(name):
             stem, year = parts
             if year in found[stem]:
-                raise InputError(f"'{found[stem][year]}' and '{name}' are the same year. Keep one.")
+                raise InputError(
+                    msg(
+                        "'{other}' and '{name}' are the same year. Keep one.",
+                        other=found[stem][year],
+                        name=name,
+                    )
+                )
             found[stem][year] = name
     if "" in found:
         found = {"": found[""]}
     if not found:
         raise InputError(
-            "--years-to-rows found no column named like 2017, 2017年 or gdp_2017. The columns "
-            f"are {quoted(frame.columns)}. Leave the option out."
+            msg(
+                "--years-to-rows found no column named like 2017, 2017年 or gdp_2017. The columns "
+                "are {names}. Leave the option out.",
+                names=quoted(frame.columns),
+            )
         )
     for by_year in found.values():
         kinds = {
@@ -89,8 +98,13 @@ def _year_columns(frame: pl.DataFrame) -> dict[str, dict[int, str]]:
         if len(kinds) > 1:
             text = frame[kinds[False]].drop_nulls()
             raise InputError(
-                f"Column '{text.name}' holds text such as '{text[0]}', "
-                f"but '{kinds[True]}' holds numbers. Mend it, or name the text with --missing."
+                msg(
+                    "Column '{name}' holds text such as '{text}', but '{other}' holds numbers. "
+                    "Mend it, or name the text with --missing.",
+                    name=text.name,
+                    text=text[0],
+                    other=kinds[True],
+                )
             )
     return dict(found)
 
@@ -100,8 +114,11 @@ def _check_free(new: list[str], labels: list[str]) -> None:
     for name in new:
         if fold(name) in taken:
             raise InputError(
-                f"--years-to-rows would make a second column called '{name}'. Rename that one "
-                "in the file, or name the values with --value-name."
+                msg(
+                    "--years-to-rows would make a second column called '{name}'. Rename that one "
+                    "in the file, or name the values with --value-name.",
+                    name=name,
+                )
             )
         taken.add(fold(name))
 
@@ -110,7 +127,9 @@ def _spread(panel: pl.DataFrame, series: list[str], value: str, rename: str | No
     """One column per indicator, from a column that says which indicator a row holds."""
     which = panel[series[0]]
     if which.has_nulls():
-        raise InputError(f"Some rows have no '{which.name}'. Fill it in, or remove those rows.")
+        raise InputError(
+            msg("Some rows have no '{name}'. Fill it in, or remove those rows.", name=which.name)
+        )
     keys = [name for name in panel.columns if name not in (*series, value)]
     # A unit or a source describes the indicator, and would keep an entity's rows apart.
     described = [name for name in keys if re.fullmatch(r"units?|单位|source", fold(name))]
@@ -124,7 +143,11 @@ def _spread(panel: pl.DataFrame, series: list[str], value: str, rename: str | No
     if twice.any():
         row = panel.filter(twice).row(0, named=True)
         raise InputError(
-            f"{listed(row[name] for name in keys)} has '{row[which.name]}' twice. Keep one row."
+            msg(
+                "{key} has '{series}' twice. Keep one row.",
+                key=listed(row[name] for name in keys),
+                series=row[which.name],
+            )
         )
     wide = by_place.pivot("which", values="value")
     names = (

@@ -12,8 +12,9 @@ import chardet
 
 from eigenindex.errors import InputError
 from eigenindex.importing.grid import STORED, Grid, grid_of
-from eigenindex.importing.limits import MOST_TEXT_BYTES, check_file
-from eigenindex.importing.options import Options
+from eigenindex.importing.limits import MOST_TEXT_BYTES, check_bytes
+from eigenindex.importing.options import ReadingOptions
+from eigenindex.messages import msg
 
 # Offered every encoding it knows, chardet takes short Western files for rare code pages.
 _ENCODINGS = (
@@ -27,9 +28,9 @@ _SAMPLE_LINES = 200
 _MOST_CELL_CHARACTERS = 2**20
 
 
-def read_delimited(path: Path, options: Options) -> tuple[Grid, list[str]]:
+def read_delimited(path: Path, options: ReadingOptions) -> tuple[Grid, list[str]]:
     """The file's cells, and a note on its encoding and separator."""
-    check_file(path, MOST_TEXT_BYTES, "a text file")
+    check_bytes(path.stat().st_size, MOST_TEXT_BYTES, msg("a text file"))
     data = path.read_bytes()
     encoding = options.encoding or _detect(data)
     csv.field_size_limit(_MOST_CELL_CHARACTERS)
@@ -41,18 +42,23 @@ def read_delimited(path: Path, options: Options) -> tuple[Grid, list[str]]:
         if re.match(
             r"\s*(<[!?a-zA-Z]+[\s>].*[<>]|<html|[\[{]\s*[\[{\"\n])", "".join(sample[:3]), re.S
         ):
-            raise InputError("It is HTML, XML or JSON. Open it and save it as CSV or xlsx.")
+            raise InputError(msg("It is HTML, XML or JSON. Open it and save it as CSV or xlsx."))
         separator = _given(options.separator)
         if declared := re.fullmatch(r'"?sep=(.)"?\s*', sample[0]):
             separator, sample[0] = separator or declared[1], "\n"
         separator = separator or max(_SEPARATORS, key=lambda one: _regularity(sample, one))
         grid = grid_of(_records(chain(sample, lines), separator), separator)
     except LookupError:
-        raise InputError(f"'{encoding}' is not an encoding. Try --encoding gbk or utf-8.") from None
+        raise InputError(
+            msg("'{encoding}' is not an encoding. Try --encoding gbk or utf-8.", encoding=encoding)
+        ) from None
     except UnicodeError:
         raise InputError(
-            f"It is not {encoding} text. Name its encoding, as in --encoding gbk, or save it as "
-            "CSV UTF-8."
+            msg(
+                "It is not {encoding} text. Name its encoding, as in --encoding gbk, or save it "
+                "as CSV UTF-8.",
+                encoding=encoding,
+            )
         ) from None
     between = _SEPARATORS.get(separator, f"'{separator}'")
     return grid, [f"Read as {encoding} text, separated by {between}."]
@@ -64,8 +70,10 @@ def _detect(data: bytes) -> str:
     )["encoding"]
     if found is None:
         raise InputError(
-            "It is not text, a workbook, Parquet, SPSS or Stata. Unpack it or save it as one of "
-            "those; if it is text, name its encoding with --encoding."
+            msg(
+                "It is not text, a workbook, Parquet, SPSS or Stata. Unpack it or save it as one "
+                "of those; if it is text, name its encoding with --encoding."
+            )
         )
     return found
 
@@ -75,7 +83,7 @@ def _given(separator: str | None) -> str | None:
         return None
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator, separator)
     if len(separator) != 1 or separator in '"\r\n':
-        raise InputError("--separator takes one character, `tab` or `space`.")
+        raise InputError(msg("--separator takes one character, `tab` or `space`."))
     return separator
 
 
@@ -108,6 +116,10 @@ def _records(lines: Iterator[str], separator: str) -> Iterator[tuple[int, list[s
             taken.clear()
     except csv.Error:
         raise InputError(
-            f'Line {number} opens a quote (") that is not closed, or has a cell of over '
-            f"{_MOST_CELL_CHARACTERS:,} characters. Mend that line."
+            msg(
+                'Line {number} opens a quote (") that is not closed, or has a cell of over '
+                "{most:,} characters. Mend that line.",
+                number=number,
+                most=_MOST_CELL_CHARACTERS,
+            )
         ) from None

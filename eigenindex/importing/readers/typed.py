@@ -7,33 +7,39 @@ import polars as pl
 
 from eigenindex.errors import InputError
 from eigenindex.importing.cells.columns import named
+from eigenindex.importing.cells.numbers import whole_as_integers
 from eigenindex.importing.layout.header import distinct_names
-from eigenindex.importing.limits import MOST_TEXT_BYTES, check_file, check_shape
-from eigenindex.importing.options import Options, Table
-from eigenindex.messages import quoted
+from eigenindex.importing.limits import MOST_TEXT_BYTES, check_bytes, check_shape
+from eigenindex.importing.options import ReadingOptions
+from eigenindex.importing.table import ImportedTable
+from eigenindex.messages import msg, quoted
 
 
-def read_parquet(path: Path, options: Options) -> Table:
+def read_parquet(path: Path, options: ReadingOptions) -> ImportedTable:
     """A Parquet file, with the types that it has."""
     try:
         scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
         check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
         frame = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise InputError(f"It cannot be read as Parquet ({error}). Save it again.") from None
-    return _tidied(Table(frame, ["Read as Parquet."]), options)
+        raise InputError(
+            msg("It cannot be read as Parquet ({error}). Save it again.", error=error)
+        ) from None
+    return _tidied(ImportedTable(frame, ["Read as Parquet."]), options)
 
 
-def read_statistical(path: Path, options: Options) -> Table:
+def read_statistical(path: Path, options: ReadingOptions) -> ImportedTable:
     """An SPSS or Stata file. Values that it declares missing are missing."""
     try:
         import pyreadstat
     except ImportError:
         raise InputError(
-            "SPSS and Stata files need an extra: pip install 'eigenindex[spss-stata]'. "
-            "Or save the data as CSV."
+            msg(
+                "SPSS and Stata files need an extra: pip install 'eigenindex[spss-stata]'. Or "
+                "save the data as CSV."
+            )
         ) from None
-    check_file(path, MOST_TEXT_BYTES, "an SPSS or Stata file")
+    check_bytes(path.stat().st_size, MOST_TEXT_BYTES, msg("an SPSS or Stata file"))
     stata = path.suffix.lower() == ".dta"
     read: Any = pyreadstat.read_dta if stata else pyreadstat.read_sav
     kind = "Stata" if stata else "SPSS"
@@ -43,18 +49,21 @@ def read_statistical(path: Path, options: Options) -> Table:
         frame, about = read(path, encoding=options.encoding, output_format="polars")
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise InputError(
-            f"It cannot be read as {kind} ({error}). If its text is not Unicode, name the "
-            "encoding, as in --encoding gbk; otherwise save it again."
+            msg(
+                "It cannot be read as {kind} ({error}). If its text is not Unicode, name the "
+                "encoding, as in --encoding gbk; otherwise save it again.",
+                kind=kind,
+                error=error,
+            )
         ) from None
-    table = Table(frame, [f"Read as {kind}."])
+    table = ImportedTable(frame, [f"Read as {kind}."])
     labelled = []
     for name in frame.columns:
         column, labels = frame[name], about.variable_value_labels.get(name, {})
         if about.readstat_variable_types[name] == "float" and column.dtype.is_float():
             # Stata's 4-byte 86.2 widens to 86.19999694824219; its shortest text does not.
             column = column.cast(pl.Float32).cast(pl.String).cast(pl.Float64)
-        if column.dtype.is_float() and ((column % 1 == 0) & (column.abs() < 2**53)).all():
-            column = column.cast(pl.Int64)
+        column = whole_as_integers(column)
         table.frame = table.frame.with_columns(column)
         # The codes stay, since a rating scale is labelled too; the labels may name entities.
         complete = labels and all(value in labels for value in column.drop_nulls().unique())
@@ -67,10 +76,10 @@ def read_statistical(path: Path, options: Options) -> Table:
     return _tidied(table, options)
 
 
-def _tidied(table: Table, options: Options) -> Table:
+def _tidied(table: ImportedTable, options: ReadingOptions) -> ImportedTable:
     """Trim names and text, and apply --text and --missing."""
     if table.frame.is_empty():
-        raise InputError("It has no rows of data.")
+        raise InputError(msg("It has no rows of data."))
     names = distinct_names(list(table.frame.columns), table.notes)
     as_text = named(options.text, names, "--text")
     marks = pl.Series(["", *options.missing])

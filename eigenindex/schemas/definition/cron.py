@@ -9,6 +9,8 @@ from datetime import UTC, datetime
 
 from cronsim import CronSim, CronSimError
 
+from eigenindex.messages import msg
+
 _NICKNAMES = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -26,21 +28,29 @@ def plain_cron(cron: str) -> str:
         return _plain(_NICKNAMES.get(cron.strip().lower(), cron).upper().split())
     except CronSimError as error:
         raise ValueError(
-            f"'{cron}' is not a cron expression ({error}); \"30 2 * * *\" is 02:30 daily"
+            msg(
+                "'{cron}' is not a cron expression ({reason}); \"30 2 * * *\" is 02:30 daily",
+                cron=cron,
+                reason=error.args[0],
+            )
         ) from None
 
 
 def _plain(fields: list[str]) -> str:
     if len(fields) != 5:
-        raise CronSimError("give minute, hour, day, month and weekday; for seconds, use `interval`")
+        raise CronSimError(
+            msg("give minute, hour, day, month and weekday; for seconds, use `interval`")
+        )
     read = CronSim(" ".join(fields), datetime.fromtimestamp(0, UTC))
     day, weekday = fields[2], fields[4]
     if "W" in day or "L" in weekday:
-        raise CronSimError("Prefect has no LW or 5L; it has L, a month's last day, and 5#4")
+        raise CronSimError(msg("Prefect has no LW or 5L; it has L, a month's last day, and 5#4"))
     if "*" not in (day, weekday) and re.search("[*#]", day + weekday):
-        raise CronSimError("schedulers differ on how its day and weekday combine; make one `*`")
+        raise CronSimError(
+            msg("schedulers differ on how its day and weekday combine; make one `*`")
+        )
     if "#" in weekday and not re.fullmatch(r"\w+#\d(,\w+#\d)*", weekday):
-        raise CronSimError("Prefect does not mix weekdays like 5#2 with others")
+        raise CronSimError(msg("Prefect does not mix weekdays like 5#2 with others"))
     weekdays = {one % 7 if isinstance(one, int) else one for one in read.weekdays}
     sets: list[Iterable[object]] = [read.minutes, read.hours, read.days, read.months, weekdays]
     return " ".join(map(_spelled_out, fields, sets))

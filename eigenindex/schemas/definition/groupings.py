@@ -2,11 +2,12 @@
 
 from itertools import pairwise
 from string import ascii_uppercase
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from eigenindex.schemas.definition.sections import Name, Names, StrictModel, as_list
+from eigenindex.messages import msg
+from eigenindex.schemas.definition.sections import Name, Names, Shorthand, StrictModel, as_list
 
 Cuts = Annotated[tuple[float, ...], BeforeValidator(as_list)]
 
@@ -20,22 +21,19 @@ class Grades(StrictModel):
     sd: Cuts = Field((), description="Cuts in standard deviations from the mean score.")
     labels: Names = ()
 
-    @model_validator(mode="before")
-    @classmethod
-    def _shorthand(cls, value: Any) -> Any:
-        return {"quantiles": value} if isinstance(value, str | int) else value
+    shorthand = Shorthand("quantiles", str | int)
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         if sum(map(bool, (self.quantiles, self.cuts, self.sd))) != 1:
-            raise ValueError("give one of `quantiles`, `cuts` and `sd`")
+            raise ValueError(msg("give one of `quantiles`, `cuts` and `sd`"))
         if self.weight and not self.quantiles:
-            raise ValueError("`weight` goes with `quantiles`; remove it")
+            raise ValueError(msg("`weight` goes with `quantiles`; remove it"))
         if any(a == b for a, b in pairwise(sorted(self.cuts or self.sd))):
-            raise ValueError("a cut is given twice; keep one")
+            raise ValueError(msg("a cut is given twice; keep one"))
         if self.labels and not len(self.labels) == len(set(self.labels)) == self.count:
             raise ValueError(
-                f"there are {self.count} grades, so give {self.count} different labels"
+                msg("there are {n} grades, so give {n} different labels", n=self.count)
             )
         return self
 
@@ -64,19 +62,16 @@ class Clusters(StrictModel):
     ] = Field(None, description="The number of clusters, or auto.")
     min_size: int | None = Field(None, ge=2, description="The smallest cluster, for hdbscan.")
 
-    @model_validator(mode="before")
-    @classmethod
-    def _shorthand(cls, value: Any) -> Any:
-        return {"method": value} if isinstance(value, str) else value
+    shorthand = Shorthand("method")
 
     @model_validator(mode="after")
     def _fits_the_method(self) -> Self:
         if self.count is not None and not 2 <= self.count <= 100:
-            raise ValueError("`count` is auto, or from 2 to 100")
+            raise ValueError(msg("`count` is auto, or from 2 to 100"))
         if self.method == "hdbscan" and self.count:
-            raise ValueError("hdbscan finds its own count; remove `count`, and see `min_size`")
+            raise ValueError(msg("hdbscan finds its own count; remove `count`, and see `min_size`"))
         if self.method != "hdbscan" and self.min_size:
-            raise ValueError("`min_size` goes with hdbscan; remove it")
+            raise ValueError(msg("`min_size` goes with hdbscan; remove it"))
         return self
 
 
@@ -86,7 +81,4 @@ class Rollup(StrictModel):
     by: Names = Field(min_length=1, description="The column or columns that name the unit.")
     weight: Name | None = Field(None, description="Weigh each row by this column.")
 
-    @model_validator(mode="before")
-    @classmethod
-    def _shorthand(cls, value: Any) -> Any:
-        return {"by": value} if isinstance(value, str | list) else value
+    shorthand = Shorthand("by", str | list)

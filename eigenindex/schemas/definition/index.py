@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from eigenindex.errors import redacted
-from eigenindex.messages import listed
+from eigenindex.messages import listed, msg
 from eigenindex.schemas.definition.groupings import Rollup
 from eigenindex.schemas.definition.sections import (
     SOURCE_KINDS,
@@ -79,29 +79,39 @@ class Definition(Settings):
     @classmethod
     def _fits_a_file_name(cls, name: str) -> str:
         if not name.isprintable() or "/" in name or "\\" in name:
-            raise ValueError("it becomes part of a file name, so leave out slashes and line breaks")
+            raise ValueError(
+                msg("it becomes part of a file name, so leave out slashes and line breaks")
+            )
         if os.name == "nt" and set(name) & set('<>:"|?*'):
-            raise ValueError('it becomes part of a file name, so leave out < > : " | ? and *')
+            raise ValueError(msg('it becomes part of a file name, so leave out < > : " | ? and *'))
         return name
 
     def _conflicts(self) -> list[str]:
         problems = super()._conflicts()
         if self.frozen and self.fit == "per_period":
             problems.append(
-                "A frozen `per_period` index would have no model for a new period. "
-                "Use `fit: pooled` or `{base: ...}`, or remove `frozen`."
+                msg(
+                    "A frozen `per_period` index would have no model for a new period. Use `fit: "
+                    "pooled` or `{{base: ...}}`, or remove `frozen`."
+                )
             )
         for name in self.rollup.by if self.rollup else ():
             if name == self.period or re.fullmatch(_ROLLUP_COLUMNS, name.lower()):
-                problems.append(f"The roll-up has a column '{name}' already. Use another as `by`.")
+                problems.append(
+                    msg(
+                        "The roll-up has a column '{name}' already. Use another as `by`.", name=name
+                    )
+                )
         if (
             self.keep_inputs is False
             and self.clusters
             and self.clusters.method == "sparse_subspace"
         ):
             problems.append(
-                "`sparse_subspace` keeps every row's values in its model, which `keep_inputs: "
-                "false` forbids. Choose another method of clustering, or remove `keep_inputs`."
+                msg(
+                    "`sparse_subspace` keeps every row's values in its model, which `keep_inputs: "
+                    "false` forbids. Choose another method of clustering, or remove `keep_inputs`."
+                )
             )
         if self.dask:
             problems += self._dask_conflicts()
@@ -118,31 +128,41 @@ class Definition(Settings):
             "`missing: carry_forward`": self.missing == "carry_forward",
         }
         if used := [option for option, value in options.items() if value]:
-            return [f"{listed(used)} cannot be spread over workers. Remove that, or `dask`."]
+            return [
+                msg(
+                    "{keys} cannot be spread over workers. Remove that, or `dask`.",
+                    keys=listed(used),
+                )
+            ]
         return []
 
     def _matrix_conflicts(self) -> list[str]:
         fields = type(self).model_fields
         need_rows = [f"`{key}`" for key in _NEED_ROWS if getattr(self, key) != fields[key].default]
         need_rows += [
-            f"`{key}` of '{name}'"
+            msg("`{key}` of '{name}'", key=key, name=name)
             for name, indicator in self.indicators.items()
             for key in sorted(indicator.model_fields_set - {"direction", "importance"})
         ]
         if self.score_scale == "percent":
             need_rows.append("`score_scale: percent`")
-        problems = []
+        problems: list[str] = []
         if need_rows:
             problems.append(
-                f"A matrix (`source.holds`) has no rows for {listed(need_rows)} to act on. "
-                "Remove that, or give the data itself."
+                msg(
+                    "A matrix (`source.holds`) has no rows for {keys} to act on. Remove that, or "
+                    "give the data itself.",
+                    keys=listed(need_rows),
+                )
             )
         if len(self.entity) > 1:
-            problems.append("With `source.holds`, `entity` is the one column naming the rows.")
+            problems.append(msg("With `source.holds`, `entity` is the one column naming the rows."))
         if self.source.holds == "correlation" and self.matrix == "covariance":
-            problems.append("Covariances cannot be had from correlations. Remove `matrix`.")
+            problems.append(msg("Covariances cannot be had from correlations. Remove `matrix`."))
         if self.components in ("parallel", "bartlett") and not self.source.rows:
-            problems.append(f"`components: {self.components}` needs `source.rows`. Add it.")
+            problems.append(
+                msg("`components: {rule}` needs `source.rows`. Add it.", rule=self.components)
+            )
         return problems
 
     def weight_columns(self) -> set[str]:

@@ -12,17 +12,6 @@ _SCALAR: JsonSchemaValue = {"type": ["string", "number", "boolean"], "minLength"
 _OFF: JsonSchemaValue = {"enum": ["off", "no", False]}
 _SWITCH: JsonSchemaValue = {"enum": [True, False, "on", "off", "yes", "no"]}
 
-# What may be written in place of a section's mapping.
-_SHORTHANDS: dict[type, JsonSchemaValue] = {
-    sections.Indicator: {"enum": ["higher", "lower", "free", "unset", "categorical"]},
-    sections.Schedule: {"type": "string"},
-    sections.Trigger: {"type": "string"},
-    sections.Report: {"type": "string"},
-    sections.Workbook: {"type": "string"},
-    sections.Gates: _OFF,
-    sections.Retention: {"type": "integer", "minimum": 1},
-}
-
 
 class _AsWritten(GenerateJsonSchema):
     """Describes what the validators accept, which is more than the fields' types say."""
@@ -40,8 +29,11 @@ class _AsWritten(GenerateJsonSchema):
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
         described = super().model_schema(schema)
-        shorthand = _SHORTHANDS.get(schema["cls"])
-        return {"anyOf": [described, shorthand]} if shorthand else described
+        short: sections.Shorthand = schema["cls"].shorthand
+        others = [described["properties"][short.key]] if short.key else []
+        others += [{"enum": list(short.words)}] if short.words else []
+        others += [_OFF] if short.can_be_off else []
+        return {"anyOf": [described, *others]} if others else described
 
     def function_before_schema(
         self, schema: core_schema.BeforeValidatorFunctionSchema
@@ -64,6 +56,4 @@ def json_schema() -> dict[str, Any]:
         "description": indicators["description"],
         "anyOf": [mapping, {"type": "array", "items": {"anyOf": [_SCALAR, mapping]}}],
     }
-    target = schema["$defs"]["Indicator"]["anyOf"][0]["properties"]["target"]
-    target["anyOf"].append({"type": "number"})
     return {"$schema": GenerateJsonSchema.schema_dialect, **schema}

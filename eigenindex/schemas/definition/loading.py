@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from eigenindex.errors import InputError, suggest
-from eigenindex.messages import listed
+from eigenindex.messages import Message, listed, msg
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.sections import BACKSLASHES
 
@@ -26,14 +26,22 @@ def load_definition(path: str | Path, overrides: Mapping[str, Any] | None = None
     """Read and check a definition file. `overrides` replace its top-level keys."""
     path = Path(path).expanduser().absolute()
     if not path.is_file():
-        raise InputError(f"There is no definition file '{path}'. `eigenindex init` drafts one.")
+        raise InputError(
+            msg("There is no definition file '{path}'. `eigenindex init` drafts one.", path=path)
+        )
     if path.stat().st_size > MOST_BYTES:
-        raise InputError(f"'{path}' is over {MOST_BYTES >> 20} MB, too large for a definition.")
+        raise InputError(
+            msg(
+                "'{path}' is over {most} MB, too large for a definition.",
+                path=path,
+                most=MOST_BYTES >> 20,
+            )
+        )
     reader = _Reader()
     try:
         root = yaml.compose(path.read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         if not isinstance(root, yaml.MappingNode):
-            raise InputError("A definition needs `name`, `source`, `entity` and `indicators`.")
+            raise InputError(msg("A definition needs `name`, `source`, `entity` and `indicators`."))
         values = reader.value(root, 0) | dict(overrides or {})
         definition = validated(Definition, values, {"folder": path.parent, "path": path})
         definition.require_directions(_indicator_lines(root))
@@ -43,7 +51,9 @@ def load_definition(path: str | Path, overrides: Mapping[str, Any] | None = None
         reader.problems.append(_syntax_problem(error))
     except InputError as error:
         reader.problems += error.problems
-    raise InputError(*(f"{path.name}: {problem}" for problem in reader.problems))
+    raise InputError(
+        *(msg("{file}: {problem}", file=path.name, problem=one) for one in reader.problems)
+    )
 
 
 def _indicator_lines(root: yaml.MappingNode) -> dict[str, int]:
@@ -78,7 +88,9 @@ class _Reader:
     def value(self, node: yaml.Node, depth: int) -> Any:
         self._values += 1
         if self._values > _MOST_VALUES or depth > _MOST_DEPTH:
-            raise InputError("It nests or repeats (through aliases) far more than a definition.")
+            raise InputError(
+                msg("It nests or repeats (through aliases) far more than a definition.")
+            )
         if isinstance(node, yaml.SequenceNode):
             return [self.value(item, depth + 1) for item in node.value]
         return self._mapping(node, depth) if isinstance(node, yaml.MappingNode) else node.value
@@ -89,13 +101,18 @@ class _Reader:
         for key, item in node.value:
             line = key.start_mark.line + 1
             if not isinstance(key, yaml.ScalarNode):
-                raise InputError(f"Line {line}: put a name with brackets in quotes.")
+                raise InputError(msg("Line {line}: put a name with brackets in quotes.", line=line))
             if key.value == "<<" and isinstance(item, yaml.MappingNode):
                 values = self.value(item, depth + 1) | values
                 continue
             if key.value in lines:
                 self.problems.append(
-                    f"`{key.value}` is repeated, on lines {lines[key.value]} and {line}. Keep one."
+                    msg(
+                        "`{key}` is repeated, on lines {first} and {line}. Keep one.",
+                        key=key.value,
+                        first=lines[key.value],
+                        line=line,
+                    )
                 )
             lines[key.value] = line
             empty = isinstance(item, yaml.ScalarNode) and not item.style and item.value in _NULLS
@@ -106,43 +123,71 @@ class _Reader:
 _NULLS = ("", "~", "null")
 
 
-def _syntax_problem(error: yaml.YAMLError) -> str:
-    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-        if re.search("escape|hexdecimal", str(error.problem)):
-            return f"Line {error.problem_mark.line + 1} is not valid YAML. {BACKSLASHES}."
-        return (
-            f"Line {error.problem_mark.line + 1} is not valid YAML: {error.problem}. Indent with "
-            "spaces, follow each key by ': ' (not a full-width colon), and put quotes around "
-            "text that has * : # [ or {."
-        )
-    return "It is not UTF-8 text. Save it as UTF-8."
+def _syntax_problem(error: yaml.YAMLError) -> Message:
+    if not (isinstance(error, yaml.MarkedYAMLError) and error.problem_mark):
+        return msg("It is not UTF-8 text. Save it as UTF-8.")
+    line = error.problem_mark.line + 1
+    if re.search("escape|hexdecimal", str(error.problem)):
+        return msg("Line {line} is not valid YAML. {advice}.", line=line, advice=BACKSLASHES)
+    return msg(
+        "Line {line} is not valid YAML: {reason}. Indent with spaces, follow each key by ': ' "
+        "(not a full-width colon), and put quotes around text that has * : # [ or {{.",
+        line=line,
+        reason=error.problem,
+    )
 
 
-def _problem(model: type[BaseModel], details: ErrorDetails) -> str:
+def _problem(model: type[BaseModel], details: ErrorDetails) -> Message:
     location = [str(part) for part in details["loc"] if part not in ("<word>", "<mapping>")]
-    key = f"`{'.'.join(location)}`"
-    given = details["input"]
+    key, given, hint = ".".join(location), details["input"], ""
     match details["type"]:
         case "extra_forbidden":
             known = list(_section(model, location[:-1]).model_fields)
-            hint = suggest(location[-1], known) or f" The keys here are {listed(known, 60)}."
-            return f"Unknown key {key}.{hint}"
+            others = msg(" The keys here are {keys}.", keys=listed(known, 60))
+            hint = suggest(location[-1], known) or others
+            return msg("Unknown key `{key}`.{hint}", key=key, hint=hint)
         case "missing":
-            return f"{key} is missing. Add it."
+            return msg("`{key}` is missing. Add it.", key=key)
         case "value_error":
-            return f"{key}: {details['ctx']['error']}."
+            error = details["ctx"]["error"]
+            why = error.args[0] if type(error) is ValueError else str(error)
+            return msg("`{key}`: {reason}.", key=key, reason=why)
         case _ if given is None:
-            return f"{key} has no value. Give it one, or remove it."
-        case "literal_error":
-            choices = details["ctx"]["expected"]
-            hint = suggest(str(given), choices.split("'")[1::2])
-            return f"{key} is {given!r}, but should be {choices}.{hint}"
-        case "model_type" | "dict_type":
-            return f"{key} is {given!r}, but should hold keys with values."
+            return msg("`{key}` has no value. Give it one, or remove it.", key=key)
         case "too_short":
-            return f"{key} has too few items."
+            return msg("`{key}` has too few items.", key=key)
+        case "literal_error":
+            hint = suggest(str(given), details["ctx"]["expected"].split("'")[1::2])
+    facts = {"key": key, "value": repr(given), "wanted": _wanted(details), "hint": hint}
+    return msg("`{key}` is {value}, but {wanted}.{hint}", **facts)
+
+
+def _wanted(details: ErrorDetails) -> str:
+    """What a value should have been. Rare faults keep pydantic's own English."""
+    facts = details.get("ctx", {})
+    match details["type"]:
+        case "literal_error":
+            most, _, last = facts["expected"].rpartition(" or ")
+            choices = msg("{most} or {last}", most=most, last=last) if most else last
+            return msg("should be {choices}", choices=choices)
+        case "model_type" | "dict_type":
+            return msg("should hold keys with values")
+        case "greater_than":
+            return msg("should be greater than {gt:g}", **facts)
+        case "greater_than_equal":
+            return msg("should be greater than or equal to {ge:g}", **facts)
+        case "less_than":
+            return msg("should be less than {lt:g}", **facts)
+        case "less_than_equal":
+            return msg("should be less than or equal to {le:g}", **facts)
+        case "int_parsing" | "int_type":
+            return msg("should be a valid integer")
+        case "float_parsing" | "float_type":
+            return msg("should be a valid number")
+        case "bool_parsing" | "bool_type":
+            return msg("should be a valid boolean")
     wanted = details["msg"].removeprefix("Input ").split(", unable to")[0]
-    return f"{key} is {given!r}, but {wanted[0].lower()}{wanted[1:]}."
+    return wanted[0].lower() + wanted[1:]
 
 
 def _section(model: type[BaseModel], location: list[str]) -> type[BaseModel]:

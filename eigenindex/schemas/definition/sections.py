@@ -2,7 +2,10 @@
 
 import os
 import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from types import UnionType
 from typing import Annotated, Any, ClassVar, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -19,6 +22,7 @@ from pydantic import (
     model_validator,
 )
 
+from eigenindex.messages import msg
 from eigenindex.messages.language import Lang
 from eigenindex.schemas.definition.cron import plain_cron
 
@@ -28,10 +32,20 @@ UNSET = "unset"
 # The keys of `source` that say where the data is. Each has a connector.
 SOURCE_KINDS = ("database", "parquet")
 
-BACKSLASHES = (
+BACKSLASHES = msg(
     "In double quotes a backslash starts an escape, so write a Windows path in single quotes, "
     "as in 'D:\\data\\regions.duckdb', or with forward slashes"
 )
+
+
+@dataclass(frozen=True)
+class Shorthand:
+    """What may be written in place of a section's mapping. Editors are told the same."""
+
+    key: str | None = None  # a value of one of `types` is this key's
+    types: type | UnionType = str
+    words: Mapping[str, dict[str, Any]] = field(default_factory=dict)  # each with its mapping
+    can_be_off: bool = False  # `off` switches every key off
 
 
 class StrictModel(BaseModel):
@@ -44,6 +58,18 @@ class StrictModel(BaseModel):
         coerce_numbers_to_str=True,
         defer_build=True,
     )
+
+    shorthand: ClassVar[Shorthand] = Shorthand()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _written_out(cls, value: Any) -> Any:
+        short = cls.shorthand
+        if short.can_be_off and is_off(value):
+            return dict.fromkeys(cls.model_fields, False)
+        if isinstance(value, str) and value in short.words:
+            return short.words[value]
+        return {short.key: value} if short.key and isinstance(value, short.types) else value
 
 
 def as_list(value: Any) -> Any:
@@ -59,7 +85,9 @@ def is_off(value: Any) -> bool:
 def beside_definition(path: Path, info: ValidationInfo) -> Path:
     """Paths are relative to the definition file, wherever the process runs."""
     if re.search("[\x00-\x1f\x85\u2028\u2029]", str(path)):
-        raise ValueError(f"it has a tab or another control character. {BACKSLASHES}")
+        raise ValueError(
+            msg("it has a tab or another control character. {advice}", advice=BACKSLASHES)
+        )
     folder: Path | None = (info.context or {}).get("folder")
     return path if folder is None else (folder / path.expanduser()).resolve()
 
@@ -88,6 +116,8 @@ class Long(StrictModel):
 class SourceSettings(StrictModel):
     """Where the indicators are."""
 
+    model_config = ConfigDict(title="Source")
+
     database: FilePath | None = Field(None, description="A DuckDB file.")
     table: Name | None = Field(None, description="A table or view, maybe schema.table.")
     query: Name | None = Field(None, description="One SELECT, instead of `table`.")
@@ -102,15 +132,19 @@ class SourceSettings(StrictModel):
     def _one_place(self) -> Self:
         given = [key for key in SOURCE_KINDS if getattr(self, key)]
         if not given:
-            raise ValueError("give a `database` with a `table` or a `query`, or give `parquet`")
+            raise ValueError(
+                msg("give a `database` with a `table` or a `query`, or give `parquet`")
+            )
         if given[-1] != "database" and (given[1:] or self.table or self.query):
-            raise ValueError(f"`{given[-1]}` takes the place of `database`, `table` and `query`")
+            raise ValueError(
+                msg("`{key}` takes the place of `database`, `table` and `query`", key=given[-1])
+            )
         if self.database and bool(self.table) == bool(self.query):
-            raise ValueError("give either a `table` or a `query`")
+            raise ValueError(msg("give either a `table` or a `query`"))
         if self.rows and not self.holds:
-            raise ValueError("`rows` goes with `holds`; remove it")
+            raise ValueError(msg("`rows` goes with `holds`; remove it"))
         if self.holds and self.long:
-            raise ValueError("a matrix (`holds`) cannot be `long`; remove one of them")
+            raise ValueError(msg("a matrix (`holds`) cannot be `long`; remove one of them"))
         return self
 
     @property
@@ -143,14 +177,11 @@ class Indicator(StrictModel):
     categorical: bool = Field(False, description="Each category becomes a 0/1 indicator.")
     missing_codes: Codes | None = Field(None, description="Replaces the definition's list.")
 
-    @model_validator(mode="before")
-    @classmethod
-    def _shorthand(cls, value: Any) -> Any:
-        if value == "categorical":
-            return {"categorical": True}
-        return {"direction": value} if isinstance(value, str) else value
+    shorthand = Shorthand("direction", words={"categorical": {"categorical": True}})
 
-    @field_validator("target", mode="before")
+    @field_validator(
+        "target", mode="before", json_schema_input_type=tuple[float, float] | float | None
+    )
     @classmethod
     def _point_target(cls, value: Any) -> Any:
         return (value, value) if isinstance(value, str | int | float) else value
@@ -159,19 +190,23 @@ class Indicator(StrictModel):
     def _consistent(self) -> Self:
         given = {key for key in self.model_fields_set if getattr(self, key) is not None}
         if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError(f"`min` ({self.min:g}) is above `max` ({self.max:g})")
+            raise ValueError(
+                msg("`min` ({min:g}) is above `max` ({max:g})", min=self.min, max=self.max)
+            )
         if self.categorical:
             if numeric := given & {"min", "max", "transform", "winsorize", "target"}:
-                raise ValueError(f"categories have no `{min(numeric)}`; remove it")
+                raise ValueError(msg("categories have no `{key}`; remove it", key=min(numeric)))
             if "direction" in given and self.direction != "free":
-                raise ValueError("categories have no order, so their direction is `free`")
+                raise ValueError(msg("categories have no order, so their direction is `free`"))
         if self.target:
             if "direction" in given:
-                raise ValueError("with a `target`, nearer is better; remove `direction`")
+                raise ValueError(msg("with a `target`, nearer is better; remove `direction`"))
             if self.target[0] > self.target[1]:
-                raise ValueError("write the `target` interval as [low, high]")
+                raise ValueError(msg("write the `target` interval as [low, high]"))
             if self.transform == "log":
-                raise ValueError("the distance from a `target` can be 0; use `log1p`, not `log`")
+                raise ValueError(
+                    msg("the distance from a `target` can be 0; use `log1p`, not `log`")
+                )
         return self
 
     @property
@@ -200,10 +235,7 @@ class Schedule(StrictModel):
     interval: float | None = Field(None, ge=1, description="Seconds between runs.")
     timezone: str | None = Field(None, description="Such as Asia/Shanghai. UTC by default.")
 
-    @model_validator(mode="before")
-    @classmethod
-    def _shorthand(cls, value: Any) -> Any:
-        return {"cron": value} if isinstance(value, str) else value
+    shorthand = Shorthand("cron")
 
     @field_validator("cron")
     @classmethod
@@ -217,13 +249,15 @@ class Schedule(StrictModel):
             if timezone is not None:
                 ZoneInfo(timezone)
         except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise ValueError(f"'{timezone}' is not a time zone like Asia/Shanghai") from None
+            raise ValueError(
+                msg("'{timezone}' is not a time zone like Asia/Shanghai", timezone=timezone)
+            ) from None
         return timezone
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
         if (self.cron is None) == (self.interval is None):
-            raise ValueError("give either `cron` or `interval`")
+            raise ValueError(msg("give either `cron` or `interval`"))
         return self
 
 
@@ -233,10 +267,7 @@ class Trigger(StrictModel):
     event: Name = Field(description="The event's name, such as warehouse.loaded.")
     resource: Name | None = Field(None, description="Only events with this resource id.")
 
-    @model_validator(mode="before")
-    @classmethod
-    def _shorthand(cls, value: Any) -> Any:
-        return {"event": value} if isinstance(value, str) else value
+    shorthand = Shorthand("event")
 
 
 class Dask(StrictModel):
@@ -245,10 +276,7 @@ class Dask(StrictModel):
     scheduler: Name = Field(description="Its address, such as tcp://scheduler:8786.")
     timeout: float = Field(30.0, gt=0, description="Seconds to wait for it, or for a worker.")
 
-    @model_validator(mode="before")
-    @classmethod
-    def _shorthand(cls, value: Any) -> Any:
-        return {"scheduler": value} if isinstance(value, str) else value
+    shorthand = Shorthand("scheduler")
 
 
 class Gates(StrictModel):
@@ -296,10 +324,7 @@ class Gates(StrictModel):
     broken_period: bool = Field(True, description="Hold when a period breaks from both neighbours.")
     source_change: bool = Field(True, description="Hold when the definition names another source.")
 
-    @model_validator(mode="before")
-    @classmethod
-    def _all_off(cls, value: Any) -> Any:
-        return dict.fromkeys(cls.model_fields, False) if is_off(value) else value
+    shorthand = Shorthand(can_be_off=True)
 
 
 class Retention(StrictModel):
@@ -308,15 +333,12 @@ class Retention(StrictModel):
     runs: int | None = Field(None, ge=1, description="Keep this many of the latest runs.")
     days: float | None = Field(None, gt=0, description="Keep the runs of this many days.")
 
-    @model_validator(mode="before")
-    @classmethod
-    def _shorthand(cls, value: Any) -> Any:
-        return {"runs": value} if isinstance(value, str | int) else value
+    shorthand = Shorthand("runs", str | int)
 
     @model_validator(mode="after")
     def _some_rule(self) -> Self:
         if self.runs is None and self.days is None:
-            raise ValueError("give `runs`, `days` or both")
+            raise ValueError(msg("give `runs`, `days` or both"))
         return self
 
 
@@ -328,16 +350,19 @@ class Deliverable(StrictModel):
     out: FilePath = Field(description="The file to write.")
     lang: Lang = Field("en", description="The language.")
 
-    @model_validator(mode="before")
-    @classmethod
-    def _shorthand(cls, value: Any) -> Any:
-        return {"out": value} if isinstance(value, str) else value
+    shorthand = Shorthand("out")
 
     @field_validator("out")
     @classmethod
     def _fitting_ending(cls, out: Path) -> Path:
         if out.suffix.lower() not in cls.endings:
-            raise ValueError(f"'{out.name}' should be a file name that ends in {cls.endings[0]}")
+            raise ValueError(
+                msg(
+                    "'{name}' should be a file name that ends in {ending}",
+                    name=out.name,
+                    ending=cls.endings[0],
+                )
+            )
         return out
 
 
