@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
+
+import polars as pl
 
 from eigenindex.messages.language import Language
 from eigenindex.report.text import fixed, percent, significant
@@ -22,6 +24,16 @@ class Table:
     rows: Iterable[Sequence[Any]]
     note: str = ""
     groups: Sequence[tuple[str, int]] = ()  # headings over the headings, each so many columns wide
+
+    @classmethod
+    def of(cls, title: str, rows: pl.DataFrame, columns: Columns, note: str = "") -> Self:
+        """These columns of a frame."""
+        return cls(
+            title,
+            list(columns.values()),
+            list(zip(*(rows[name].to_list() for name in columns), strict=True)),
+            note,
+        )
 
     def texts(self, say: Language) -> list[list[str]]:
         """The rows as a page shows them."""
@@ -52,6 +64,11 @@ class Chapter:
     anchor: str
     title: str
     blocks: Sequence[Table | Chart | str]
+
+
+def headed(say: Language, **styles: Style) -> Columns:
+    """Columns in these styles, each under the label of its name."""
+    return {name: (say.term(name), style) for name, style in styles.items()}
 
 
 def fitting(style: Style, values: Iterable[Any]) -> Style:

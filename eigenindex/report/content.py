@@ -5,13 +5,14 @@ Entity columns go by k0, k1, … and the period by k_period, as everywhere insid
 
 import json
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC
 from typing import Any
 
 import polars as pl
 
 from eigenindex.messages.message import from_data
 from eigenindex.model.batch import PERIOD, Key
+from eigenindex.results.registry import Run
 from eigenindex.schemas.definition import Definition
 
 
@@ -20,16 +21,10 @@ class Published:
     """A run, and those of its views that have no row per entity."""
 
     name: str
-    run_id: int
-    model_run_id: int
-    finished_at: datetime
-    version: str
-    fingerprint: str
+    stored: Run
     definition: dict[str, Any]  # as it was when the run was made
     keys: tuple[Key, ...]
-    rows_ranked: int
-    rows_excluded: int
-    new_categories: int  # those of them whose category the model has not seen
+    new_categories: int  # rows left out for a category that the model has not seen
     periods: list[str]  # with ranked rows; earliest first if `ordered`
     ordered: bool
     period: str | None  # the one that is shown
@@ -59,7 +54,8 @@ class Published:
     @property
     def finished(self) -> str:
         """When the run ended."""
-        return f"{self.finished_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+        assert self.stored.finished_at is not None
+        return f"{self.stored.finished_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
     def message(self, text: str) -> str:
         """A stored text as a message. An early run has only the English."""
@@ -77,6 +73,11 @@ class Published:
         if PERIOD not in frame.columns:
             return frame
         return frame.filter(pl.col(PERIOD).is_null() | (pl.col(PERIOD) == self.period)).drop(PERIOD)
+
+    @property
+    def pooled(self) -> bool:
+        """Whether several periods share one model."""
+        return len(self.periods) > 1 and not self.per_period
 
     def figures(self, statistic: str) -> dict[str | None, float | None]:
         """A statistic's values in the diagnostics, by subject."""

@@ -94,6 +94,8 @@ class Views:
         """The run as seen in a period, by default the latest. The tables may hold every period."""
         run = self.run
         periods, ordered = self.periods()
+        if period is not None and not periods:
+            raise InputError(msg("'{name}' has no `period`. Leave out --period.", name=self.name))
         if period is not None and period not in periods:
             raise InputError(
                 msg(
@@ -101,8 +103,6 @@ class Views:
                     period=period,
                     periods=listed(periods, 30),
                 )
-                if periods
-                else msg("'{name}' has no `period`. Leave out --period.", name=self.name)
             )
         period = period or (periods[-1] if periods else None)
         tables = {
@@ -111,19 +111,13 @@ class Views:
             if view in self.present
         }
         tables["notices"] = self.frame(f"FROM {self.relation('notices')}")
-        assert run.finished_at is not None
+        definition, new = json.loads(run.definition), self.new_categories(None)
         return Published(
             self.name,
-            run.run_id,
-            run.model_run_id,
-            run.finished_at,
-            run.version,
-            run.fingerprint,
-            json.loads(run.definition),
+            run,
+            definition,
             run.keys,
-            run.rows_ranked,
-            run.rows_excluded,
-            self.new_categories(None),
+            new,
             periods,
             ordered,
             period,

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from eigenindex.report.workbook import sheets
+from eigenindex.report.workbook import contents, sheets
 from tests.report.reading import AWKWARD, workbook
 from tests.report.reading import sheets as read
 from tests.support import DATA, factor_data
@@ -137,3 +137,13 @@ def test_any_view_can_be_exported(project):
     assert_frame_equal(pl.read_csv(out), project.sql("FROM x_weights"))
     refused = project.command("export", "--out", out, "--table", "wieghts", code=2)
     assert "Did you mean 'weights'?" in refused.err
+
+
+def test_a_declared_table_without_a_layout_gets_a_sheet_as_it_is(project, monkeypatch):
+    layouts = [one for one in contents._LAYOUTS if one[0] != "grades"]
+    monkeypatch.setattr(contents, "_LAYOUTS", layouts)
+    project.index(factor_data(30), grades=3).run()
+    heads, *rows = workbook(project)["grades"][3:]
+    assert heads[:3] == ["Grade", "position", "min_score"]
+    lowest = project.column("SELECT min_score FROM x_grades")
+    assert [row[2] for row in rows] == pytest.approx(lowest)

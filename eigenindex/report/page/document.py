@@ -137,10 +137,7 @@ def _figures(run: Published, entities: Entities, say: Language) -> list[tuple[st
 def _ends(run: Published, entities: Entities, say: Language) -> list[Table]:
     if entities.count <= 2 * _ENDS:
         return []
-    ends = {
-        say("Highest"): entities.listed.head(_ENDS),
-        say("Lowest"): entities.listed.tail(_ENDS),
-    }
+    ends = {say("Highest"): entities.listed.head(_ENDS), say("Lowest"): entities.listed.tail(_ENDS)}
     name = " / ".join(key.name for key in run.entity)
     columns = ["rank", "score", *(key.field for key in run.entity)]
     return [

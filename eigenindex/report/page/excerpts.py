@@ -49,7 +49,7 @@ class _Excerpt:
         return self.views.frame(f"SELECT {self.texts} FROM ({first})")
 
     def read(self) -> Entities:
-        if not self.published.rows_ranked:
+        if not self.published.stored.rows_ranked:
             return Entities()
         views, scores, excluded = self.views, self.rows("scores"), self.rows("excluded")
         totals = f"SELECT count(*), min(score), max(score) FROM {scores}"

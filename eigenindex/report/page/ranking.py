@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from eigenindex.messages.language import Language, Number
-from eigenindex.report.blocks import Columns, Style, Table
+from eigenindex.report.blocks import Table, headed
 from eigenindex.report.content import Entities, Published
 from eigenindex.report.sections.exceptions import step_name
 from eigenindex.report.text import fixed, places_for, shortened, significant, visible
@@ -23,7 +23,7 @@ def score_places(entities: Entities) -> int:
 def ranking_table(run: Published, entities: Entities, say: Language) -> Table:
     """The listed entities, with the columns that this run has."""
     rows, places = entities.listed, score_places(entities)
-    columns: Columns = {"rank": (say.term("rank"), 0)}
+    columns = headed(say, rank=0)
     columns |= {key.field: (key.name, "text") for key in run.entity}
     columns["score"] = (say.term("score"), places)
     if "rank_low" in rows.columns:
@@ -33,26 +33,20 @@ def ranking_table(run: Published, entities: Entities, say: Language) -> Table:
         ]
         rows = rows.with_columns(interval=pl.Series(spans, dtype=pl.String))
         columns["interval"] = (say("90% interval"), 0)
-    optional: dict[str, Style] = {
-        "percentile": max(len(str(entities.count - 1)) - 2, 1),
-        "grade": "text", "cluster": 0, "peer_group": "text", "peer_rank": 0, "predicted": "any",
-    }  # fmt: skip
-    columns |= {c: (say.term(c), style) for c, style in optional.items() if c in rows.columns}
+    optional = headed(say, percentile=max(len(str(entities.count - 1)) - 2, 1), grade="text")
+    optional |= headed(say, cluster=0, peer_group="text", peer_rank=0, predicted="any")
+    columns |= {name: column for name, column in optional.items() if name in rows.columns}
     cells = [
         [shortened(cell, _WIDEST_NAME) if isinstance(cell, str) else cell for cell in row]
         for row in rows.select(*columns).rows()
     ]
-    note = (
-        say(
-            "Of {total:,} entities, this page holds the first and the last {each:,}, and searches "
-            "only those. `eigenindex export` gives them all.",
-            total=entities.count,
-            each=len(rows) // 2,
-        )
-        if len(rows) < entities.count
-        else ""
+    note = say(
+        "Of {total:,} entities, this page holds the first and the last {each:,}, and searches "
+        "only those. `eigenindex export` gives them all.",
+        total=entities.count,
+        each=len(rows) // 2,
     )
-    return Table("", list(columns.values()), cells, note)
+    return Table("", list(columns.values()), cells, note if len(rows) < entities.count else "")
 
 
 def script_data(run: Published, entities: Entities, table: Table, say: Language) -> dict[str, Any]:

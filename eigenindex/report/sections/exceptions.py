@@ -4,7 +4,7 @@ import polars as pl
 
 from eigenindex.messages.language import Language
 from eigenindex.report import charts
-from eigenindex.report.blocks import Chapter, Chart, Columns, Table
+from eigenindex.report.blocks import Chapter, Chart, Columns, Table, headed
 from eigenindex.report.content import Entities, Published
 from eigenindex.report.text import signed
 
@@ -12,16 +12,12 @@ _MOST_LINES = 8
 
 
 def entity_table(
-    run: Published,
-    title: str,
-    rows: pl.DataFrame,
-    columns: Columns,
-    note: str = "",
+    run: Published, title: str, rows: pl.DataFrame, columns: Columns, note: str = ""
 ) -> Table:
     """Some entities by name, with those of the columns that the rows have."""
     named: Columns = {key.field: (key.name, "text") for key in run.entity}
     named |= {name: column for name, column in columns.items() if name in rows.columns}
-    return Table(title, list(named.values()), rows.select(*named).rows(), note)
+    return Table.of(title, rows, named, note)
 
 
 def step_name(run: Published, step: str, say: Language) -> str:
@@ -68,51 +64,37 @@ def _movers(run: Published, movers: pl.DataFrame, since: str, say: Language) -> 
         for name in gains
         if name in movers.columns
     )
-    columns: Columns = {
-        "rank_before": (say("Rank before"), 0),
-        "rank_after": (say("Rank now"), 0),
-    }
+    columns: Columns = {"rank_before": (say("Rank before"), 0), "rank_after": (say("Rank now"), 0)}
     columns |= {name: (heading, 0) for name, heading in gains.items()}
-    note = (
-        say("The last three columns sum to the places gained.")
-        if "rank_from_own" in movers.columns
-        else ""
-    )
+    note = say("The last three columns sum to the places gained.")
     title = say("Largest moves since {since}", since=since)
-    return entity_table(run, title, rows, columns, note)
+    return entity_table(
+        run, title, rows, columns, note if "rank_from_own" in movers.columns else ""
+    )
 
 
 def exceptions(run: Published, entities: Entities, say: Language) -> Chapter | None:
     """The rows that were left out, and those that the components describe badly."""
     blocks: list[Table | Chart | str] = []
     if count := entities.excluded_count:
-        rows = entities.excluded
-        rows = rows.with_columns(
-            reason=pl.Series([say.word(run.message(r)) for r in rows["reason"]])
-        )
-        cut = (
-            say("The first {count}. The workbook lists all.", count=len(rows))
-            if len(rows) < count
-            else ""
-        )
+        reasons = [say.word(run.message(text)) for text in entities.excluded["reason"]]
+        rows = entities.excluded.with_columns(reason=pl.Series(reasons))
         if count > 20:
-            blocks.append(
-                Table(
-                    say("Commonest reasons for leaving out"),
-                    [(say.term("reason"), "text"), (say.term("rows"), 0)],
-                    [(say.word(run.message(text)), n) for text, n in entities.reasons.rows()],
-                )
-            )
+            counts = [(say.word(run.message(text)), n) for text, n in entities.reasons.rows()]
+            heads = list(headed(say, reason="text", rows=0).values())
+            blocks.append(Table(say("Commonest reasons for leaving out"), heads, counts))
+        note = say("The first {count}. The workbook lists all.", count=len(rows))
         title = say("Left out: {count:,}", count=count)
-        blocks.append(entity_table(run, title, rows, {"reason": (say.term("reason"), "text")}, cut))
+        blocks.append(
+            entity_table(
+                run, title, rows, headed(say, reason="text"), note if len(rows) < count else ""
+            )
+        )
     elif entities.count:
         blocks.append(say("No row was left out."))
     if len(unusual := entities.table("unusual")):
-        columns: Columns = {
-            "t2": (say.term("t2"), 1),
-            "residual": (say.term("residual"), 2),
-            "indicator": (say("Mostly because of"), "text"),
-        }
+        columns = headed(say, t2=1, residual=2)
+        columns["indicator"] = (say("Mostly because of"), "text")
         note = say(
             "These are ranked, but lie far out on the kept components (T²) or far from them "
             "(residual). At most ten are shown, by T²."

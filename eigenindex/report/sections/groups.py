@@ -3,7 +3,7 @@
 import polars as pl
 
 from eigenindex.messages.language import Language
-from eigenindex.report.blocks import Chapter, Columns, Style, Table
+from eigenindex.report.blocks import Chapter, Columns, Style, Table, headed
 from eigenindex.report.content import Published
 
 _MOST_ROWS = 50
@@ -26,13 +26,9 @@ def grades(run: Published, say: Language) -> Table:
     if weight := run.setting("grades").get("weight"):
         columns["weight"] = (weight, "any")
         columns["weight_share"] = (say("Share of {weight}", weight=weight), "percent")
-    pooled = len(run.periods) > 1 and not run.per_period
-    note = (
-        say("The cuts are the same in every period, so one period's shares need not be equal.")
-        if pooled and run.setting("grades").get("quantiles")
-        else ""
-    )
-    return Table(say("Grades"), list(columns.values()), rows.select(*columns).rows(), note)
+    note = say("The cuts are the same in every period, so one period's shares need not be equal.")
+    unequal = run.pooled and run.setting("grades").get("quantiles")
+    return Table.of(say("Grades"), rows, columns, note if unequal else "")
 
 
 def clusters(run: Published, say: Language, whole: bool = True) -> Table:
@@ -56,9 +52,7 @@ def clusters(run: Published, say: Language, whole: bool = True) -> Table:
             "Clusters are numbered by mean score, highest first. Indicators' means are in their "
             "original units."
         ),
-        say("All periods are counted together.")
-        if len(run.periods) > 1 and (not run.per_period)
-        else "",
+        say("All periods are counted together.") if run.pooled else "",
         _see_workbook(say) if len(each) < len(every) or len(shown) < len(names) else "",
     ]
     columns: list[tuple[str, Style]] = [("", "text"), *((head, "any") for head in heads)]
@@ -71,17 +65,11 @@ def pillars(run: Published, say: Language, whole: bool = True) -> Table:
     every = run.table("pillars").sort(pl.col("pillar").replace_strict(order), maintain_order=True)
     rows = every if whole else every.head(2 * _MOST_ROWS)
     note = say("An indicator's weight is its weight in the pillar times the pillar's weight.")
-    return Table(
-        say("Pillars"),
-        [
-            (say.term("pillar"), "text"),
-            (say.term("indicator"), "text"),
-            (say("Weight in the pillar"), 4),
-            (say("Pillar's weight"), 4),
-        ],
-        rows.select("pillar", "indicator", "weight_in_pillar", "pillar_weight").rows(),
-        say.joined([note, _see_workbook(say) if len(rows) < len(every) else ""]),
-    )
+    columns = headed(say, pillar="text", indicator="text")
+    columns["weight_in_pillar"] = (say("Weight in the pillar"), 4)
+    columns["pillar_weight"] = (say("Pillar's weight"), 4)
+    cut = _see_workbook(say) if len(rows) < len(every) else ""
+    return Table.of(say("Pillars"), rows, columns, say.joined([note, cut]))
 
 
 def rollup(run: Published, say: Language, whole: bool = True) -> Table:
@@ -89,7 +77,7 @@ def rollup(run: Published, say: Language, whole: bool = True) -> Table:
     every = run.table("rollup")
     units = every.columns[: every.columns.index("score")]
     rows = every.sort("rank", pl.nth(range(len(units)))).head(len(every) if whole else _MOST_ROWS)
-    columns: Columns = {"rank": (say.term("rank"), 0)}
+    columns = headed(say, rank=0)
     columns |= {unit: (unit, "text") for unit in units}
     columns |= {"score": (say("Mean score"), 3), "rows": (say.term("rows"), 0)}
     note = ""
@@ -97,12 +85,8 @@ def rollup(run: Published, say: Language, whole: bool = True) -> Table:
         columns["weight"] = (weight, "any")
         note = say("Means are weighted by '{weight}'.", weight=weight)
     columns["coverage"] = (say("Share that is ranked"), "percent")
-    return Table(
-        say("Roll-up"),
-        list(columns.values()),
-        list(zip(*(rows[name].to_list() for name in columns), strict=True)),
-        say.joined([note, _see_workbook(say) if len(rows) < len(every) else ""]),
-    )
+    cut = _see_workbook(say) if len(rows) < len(every) else ""
+    return Table.of(say("Roll-up"), rows, columns, say.joined([note, cut]))
 
 
 def _see_workbook(say: Language) -> str:

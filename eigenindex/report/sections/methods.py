@@ -21,7 +21,7 @@ def methods(run: Published, say: Language) -> str:
     """A paragraph that can stand in a paper."""
     steps = [_data, _preparation, _gaps, _analysis, _periods, _tests, _kept, _score, _scale]
     steps += [_grades, _clusters, _robustness]
-    software = say("Computations used eigenindex {version}.", version=run.version)
+    software = say("Computations used eigenindex {version}.", version=run.stored.version)
     return say.joined([*(step(run, say) for step in steps), software])
 
 
@@ -39,7 +39,7 @@ def _data(run: Published, say: Language) -> str:
             count=len(names),
             which=which,
         )
-    whom = say("{rows:,} entities", rows=run.rows_ranked)
+    whom = say("{rows:,} entities", rows=run.stored.rows_ranked)
     if periods := run.periods:
         span = listed(periods)
         if run.ordered and len(periods) > 2:
@@ -48,7 +48,7 @@ def _data(run: Published, say: Language) -> str:
             "{rows:,} observations in {n:,} period ({span})",
             "{rows:,} observations in {n:,} periods ({span})",
             len(periods),
-            rows=run.rows_ranked,
+            rows=run.stored.rows_ranked,
             span=span,
         )
     return say(
@@ -120,7 +120,7 @@ def _treated(key: str, value: Any, names: str, say: Language) -> str:
 
 def _gaps(run: Published, say: Language) -> str:
     missing, new = run.setting("missing"), run.new_categories
-    gaps = run.rows_excluded - new
+    gaps = run.stored.rows_excluded - new
     filling = {
         "exclude": "",
         "mean": say("Missing values were replaced by the mean."),
@@ -176,7 +176,7 @@ def _periods(run: Published, say: Language) -> str:
         sentence = say("The model was fitted to {base} and applied to every period.", base=base)
     elif run.periods:
         sentence = say("One model was fitted to the periods pooled.")
-    if run.model_run_id == run.run_id:
+    if run.stored.model_run_id == run.stored.run_id:
         return sentence
     rows = fixed(run.figure("fitted_rows"), 0)
     frozen = say(
@@ -307,7 +307,7 @@ def _scale(run: Published, say: Language) -> str:
         sentence = say("Scores were rescaled by the method '{name}'.", name=say.term(scale))
     within = say(" within a period") if run.periods else ""
     ranks = say("Rank 1 is the highest score{within}, and ties share the best rank.", within=within)
-    return say.joined([sentence, ranks if run.rows_ranked else ""])
+    return say.joined([sentence, ranks if run.stored.rows_ranked else ""])
 
 
 def _grades(run: Published, say: Language) -> str:

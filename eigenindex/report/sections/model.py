@@ -26,11 +26,15 @@ def heaviest(run: Published, most: int) -> pl.DataFrame:
 
 def _cut(run: Published, most: int, say: Language) -> str:
     total = len(run.table("weights"))
-    return (
-        say("The {most} indicators with the largest weights, of {total:,}.", most=most, total=total)
-        if total > most
-        else ""
+    cut = say(
+        "The {most} indicators with the largest weights, of {total:,}.", most=most, total=total
     )
+    return cut if total > most else ""
+
+
+def _first(most: int, total: int, say: Language) -> str:
+    cut = say("The first {most} of {total:,} components.", most=most, total=total)
+    return cut if total > most else ""
 
 
 def weights_table(run: Published, say: Language, most: int | None = None) -> Table:
@@ -57,8 +61,7 @@ def weights_table(run: Published, say: Language, most: int | None = None) -> Tab
         constant="" if run.setting("score_scale") in ("raw", "unit") else say(" + a constant"),
     )
     note = say.joined([note, _cut(run, most, say) if most else ""])
-    title = say("Weights")
-    return Table(title, list(columns.values()), rows.select(*columns).rows(), note)
+    return Table.of(say("Weights"), rows, columns, note)
 
 
 def weights(run: Published, say: Language) -> Chapter:
@@ -78,11 +81,7 @@ def components(run: Published, entities: Entities, say: Language) -> Chapter:
     every = run.table("components")
     most = min(max(run.kept + 5, 12), 40)
     first, title = every.head(most), say("Scree plot")
-    cut = (
-        say("The first {most} of {total:,} components.", most=most, total=len(every))
-        if len(every) > most
-        else ""
-    )
+    cut = _first(most, len(every), say)
     axes = say.term("component"), say("Eigenvalue")
     values, shares = first["eigenvalue"].to_list(), first["cumulative_share"].to_list()
     note = say("Filled points are kept; the percentages are cumulative shares of the variance.")
@@ -125,9 +124,7 @@ def _loadings(run: Published, say: Language) -> Chart:
     notes = [
         say("Each indicator's correlation with each kept component."),
         _cut(run, MOST_DRAWN, say),
-        say("The first {most} of {total:,} components.", most=count, total=run.kept)
-        if count < run.kept
-        else "",
+        _first(count, run.kept, say),
     ]
     svg = charts.heat_map(values, [names[row] for row in rows], columns, title)
     return Chart(title, svg, say.joined(notes))

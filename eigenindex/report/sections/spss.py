@@ -48,10 +48,7 @@ def adequacy(run: Published, say: Language) -> Table:
         (label, int(value) if value and name == "sphericity_df" else value)
         for (name, label), value in zip(labels.items(), values.values(), strict=True)
     ]
-    columns: list[tuple[str, Style]] = [
-        (say("Statistic"), "text"),
-        (say("Value"), 3),
-    ]
+    columns: list[tuple[str, Style]] = [(say("Statistic"), "text"), (say("Value"), 3)]
     return Table(say("KMO and Bartlett's Test"), columns, rows, note)
 
 
@@ -60,12 +57,7 @@ def communalities(run: Published, say: Language) -> Table:
     extracted, kmo = np.square(by_component(run, "loading")).sum(axis=1), run.figures("kmo")
     return Table(
         say("Communalities"),
-        [
-            (say.term("indicator"), "text"),
-            (say("Initial"), 3),
-            (say("Extraction"), 3),
-            ("KMO", 3),
-        ],
+        [(say.term("indicator"), "text"), (say("Initial"), 3), (say("Extraction"), 3), ("KMO", 3)],
         [(n, 1.0, h, kmo.get(n)) for n, h in zip(indicators(run), extracted.tolist(), strict=True)],
         _extraction(run, say),
     )

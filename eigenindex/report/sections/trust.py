@@ -6,7 +6,7 @@ import polars as pl
 
 from eigenindex.messages.language import Language
 from eigenindex.report import charts
-from eigenindex.report.blocks import Chapter, Chart, Columns, Table
+from eigenindex.report.blocks import Chapter, Chart, Columns, Table, headed
 from eigenindex.report.content import Entities, Published
 from eigenindex.report.sections.exceptions import entity_table
 
@@ -15,8 +15,7 @@ _MOST_LEFT_OUT = 15
 
 
 def _shifts(say: Language) -> Columns:
-    places = {"rank_correlation": 3, "mean_shift": 1, "largest_shift": 0}
-    return {name: (say.term(name), decimals) for name, decimals in places.items()}
+    return headed(say, rank_correlation=3, mean_shift=1, largest_shift=0)
 
 
 def _not_computed(run: Published, names: list[str], whys: list[str | None], say: Language) -> str:
@@ -42,16 +41,12 @@ def methods(run: Published, say: Language) -> Table:
         for method, agrees in rows.select("method", "same_top").rows()
     ]
     shown = rows.with_columns(method=pl.Series(names), same_top=pl.Series(same))
-    columns: Columns = {"method": (say.term("method"), "text"), **_shifts(say)}
+    columns = headed(say, method="text") | _shifts(say)
     top, latest = verdict["top"], "".join(run.periods[-1:])
     when = latest and say(" in {latest}", latest=latest)
     columns["same_top"] = (say("Same top {top}", top=top) + when, "text")
-    return Table(
-        say("Other methods"),
-        list(columns.values()),
-        shown.filter(pl.col("skipped").is_null()).select(*columns).rows(),
-        _not_computed(run, names, rows["skipped"].to_list(), say),
-    )
+    note = _not_computed(run, names, rows["skipped"].to_list(), say)
+    return Table.of(say("Other methods"), shown.filter(pl.col("skipped").is_null()), columns, note)
 
 
 def method_correlations(run: Published, say: Language) -> Table:
@@ -73,12 +68,8 @@ def leave_one_out(run: Published, say: Language, most: int | None = None) -> Tab
     rows = rows.sort("mean_shift", descending=True, maintain_order=True)
     cut = say("The {most} that matter most.", most=most) if len(rows) > (most or len(rows)) else ""
     note = _not_computed(run, every["indicator"].to_list(), every["skipped"].to_list(), say)
-    return Table(
-        say("Leaving out one indicator"),
-        [(say("Without"), "text"), *_shifts(say).values()],
-        rows.select("indicator", *_shifts(say)).rows()[:most],
-        say.joined([cut, note]),
-    )
+    columns: Columns = {"indicator": (say("Without"), "text"), **_shifts(say)}
+    return Table.of(say("Leaving out one indicator"), rows[:most], columns, say.joined([cut, note]))
 
 
 def _intervals(run: Published, entities: Entities, say: Language) -> Chart:

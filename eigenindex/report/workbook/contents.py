@@ -169,7 +169,7 @@ def _about(run: Published, continued: list[str], say: Language) -> list[tuple[st
         )
     lines += [
         (say("Index"), run.name),
-        (say("Run"), f"{run.run_id} · {run.finished} · {run.fingerprint}"),
+        (say("Run"), f"{run.stored.run_id} · {run.finished} · {run.stored.fingerprint}"),
         (say("Methods"), methods(run, say)),
     ]
     levels = {"warning": say("Be careful of"), "skipped": say("Skipped")}
