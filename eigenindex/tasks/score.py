@@ -13,6 +13,7 @@ import pyarrow as pa
 from eigenindex.analyses.faults import of_exclusions
 from eigenindex.errors import InputError
 from eigenindex.messages import listed, msg
+from eigenindex.messages.terms import new_category
 from eigenindex.model.batch import Batch, Layout, as_lists
 from eigenindex.model.fitted import FittedIndex, Model, by_model
 from eigenindex.model.preparation import Preparation
@@ -144,7 +145,7 @@ class Scorer:
             known = np.ones(len(rows), bool)
             for source, unknown in preparation.recode(rows.raw, self.layout.levels).items():
                 if len(out := np.flatnonzero(unknown & known)):
-                    reasons[source] = msg("new category of {name}", name=source)
+                    reasons[source] = new_category(source)
                     why = pa.array([reasons[source]] * len(out))
                     yield "excluded", _beside(rows.keys.take(out), {"reason": why})
                 known &= ~unknown

@@ -68,7 +68,7 @@ def test_a_gbk_yearbook_table_reaches_a_chinese_report(tmp_path, monkeypatch, vi
     assert invoke("init", "省份.csv", "--rest", "higher").code == 0
     definition = tmp_path / "省份.yaml"
     draft = definition.read_text(encoding="utf-8")
-    definition.write_text(draft.replace("价格指数: free", "价格指数: lower"), encoding="utf-8")
+    definition.write_text(draft.replace("价格指数: higher", "价格指数: lower"), encoding="utf-8")
     assert invoke("run", "省份.yaml").code == 0
     assert invoke("report", "省份.yaml", "--lang", "zh").code == 0
 
