@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from difflib import get_close_matches
 
-from eigenindex.messages import msg
+from eigenindex.messages import Message, msg
 
 _SECRET_NAME = r"passwd|pwd|secret|token|signature|\bsig|(?:api|access|account)[_-]?key"
 _SECRET_VALUE = r"""''.*?''|'[^']*'|".*?"|\{.*?\}|[^\s&;'"]+"""
@@ -49,6 +49,11 @@ class InputError(EigenindexError):
     """The definition or the data is at fault. Each problem names its cause and the way out."""
 
     exit_code = 2
+
+
+def refusal(template: str, /, **facts: object) -> InputError:
+    """An `InputError` with one problem, which is given as to `msg`."""
+    return InputError(Message(template, None, facts))
 
 
 class HeldError(EigenindexError):

@@ -46,7 +46,7 @@ def _in_python(file: str, text: str) -> Iterator[tuple[str | None, str, str | No
     calls = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Call))
     for call in sorted(calls, key=lambda node: (node.lineno, node.col_offset)):
         name = getattr(call.func, "id", None)
-        if name == "msg":
+        if name in ("msg", "refusal"):
             yield None, _literal(file, call.args[0]), None
         elif name == "plural":
             yield None, _literal(file, call.args[0]), _literal(file, call.args[1])

@@ -12,7 +12,7 @@ from eigenindex.cli.importing import name_after, print_reading, size_of
 from eigenindex.cli.pasting import command
 from eigenindex.cli.reading_options import with_reading_options
 from eigenindex.cli.terminal import say
-from eigenindex.errors import InputError
+from eigenindex.errors import refusal
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.messages import counted, msg, quoted
 
@@ -69,16 +69,14 @@ def init(
 
     folder = folder.expanduser()
     if folder.exists() and not folder.is_dir():
-        raise InputError(msg("'{folder}' is not a folder. Give another --dir.", folder=folder))
+        raise refusal("'{folder}' is not a folder. Give another --dir.", folder=folder)
     read, codes = None, []
     if len(files) == 1 and is_database(files[0]):
         codes = numbers_among(options.missing)
         if replace(options, missing=options.missing[len(codes) :], real=()) != ReadingOptions():
-            raise InputError(
-                msg(
-                    "Reading options are for files. For a database, give only --real, and "
-                    "--missing with a number."
-                )
+            raise refusal(
+                "Reading options are for files. For a database, give only --real, and --missing "
+                "with a number."
             )
         database = files[0]
         profile = profile_table(database, table, say)
@@ -143,17 +141,15 @@ def _schema_text() -> str:
 def _free_name(given: str | None, data_name: str, folder: Path) -> str:
     name = name_after(data_name) if given is None else given
     if not name.replace("_", "a").replace("-", "a").isalnum() or len(name) > 60 or name[0] == "-":
-        raise InputError(msg("--name takes up to 60 letters, digits, underscores and dashes."))
+        raise refusal("--name takes up to 60 letters, digits, underscores and dashes.")
     if name.casefold() == "prefect":
-        raise InputError(msg("prefect.yaml is Prefect's own file. Give another --name."))
+        raise refusal("prefect.yaml is Prefect's own file. Give another --name.")
     definition = folder / f"{name}.yaml"
     if definition.exists() or definition.is_symlink():
-        raise InputError(
-            msg(
-                "'{definition}' exists, and init never overwrites. Give another --name or --dir. "
-                "To load newer data for it, use `eigenindex import --replace`.",
-                definition=definition,
-            )
+        raise refusal(
+            "'{definition}' exists, and init never overwrites. Give another --name or --dir. To "
+            "load newer data for it, use `eigenindex import --replace`.",
+            definition=definition,
         )
     return name
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from eigenindex.errors import InputError
+from eigenindex.errors import InputError, refusal
 from eigenindex.importing.cells.missing_codes import settle_codes
 from eigenindex.importing.layout.combining import combine
 from eigenindex.importing.layout.cutting import table_in
@@ -22,17 +22,15 @@ _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 def read_files(paths: Sequence[Path], options: ReadingOptions) -> ImportedTable:
     """Read one file, or combine several. Nothing is written."""
     if options.value_name and not options.years_to_rows:
-        raise InputError(msg("--value-name goes with --years-to-rows. Add that, or leave it out."))
+        raise refusal("--value-name goes with --years-to-rows. Add that, or leave it out.")
     if options.value_name and len(options.value_name) != len(paths):
-        raise InputError(
-            msg(
-                "Give --value-name once for each of the {files}.", files=counted(len(paths), "file")
-            )
+        raise refusal(
+            "Give --value-name once for each of the {files}.", files=counted(len(paths), "file")
         )
     if options.key and len(paths) == 1:
-        raise InputError(msg("--key matches the rows of several files. Leave it out for one."))
+        raise refusal("--key matches the rows of several files. Leave it out for one.")
     if len({path.resolve() for path in paths}) < len(paths):
-        raise InputError(msg("The same file is given twice. Give it once."))
+        raise refusal("The same file is given twice. Give it once.")
     same_names = len({path.name for path in paths}) < len(paths)
     tables = {}
     for position, path in enumerate(paths):
@@ -56,28 +54,26 @@ def _start(path: Path) -> bytes:
         with path.open("rb") as stream:
             return stream.read(16)
     except PermissionError:
-        raise InputError(
-            msg("'{path}' may not be read. Close it, or change its permissions.", path=path)
+        raise refusal(
+            "'{path}' may not be read. Close it, or change its permissions.", path=path
         ) from None
 
 
 def _read(path: Path, options: ReadingOptions) -> ImportedTable:
     """Go by a file's first bytes: many a download called .xls is text."""
     if not path.exists():
-        raise InputError(msg("There is no file '{path}'.", path=path))
+        raise refusal("There is no file '{path}'.", path=path)
     if not path.is_file():
-        raise InputError(msg("'{path}' is not a file.", path=path))
+        raise refusal("'{path}' is not a file.", path=path)
     start = _start(path)
     if not start:
-        raise InputError(msg("It is empty."))
+        raise refusal("It is empty.")
     if is_database(path):
-        raise InputError(
-            msg("It is a DuckDB database already. `eigenindex init` takes it as it is.")
-        )
+        raise refusal("It is a DuckDB database already. `eigenindex init` takes it as it is.")
     if start.startswith(_WORKBOOK_STARTS):
         grid, notes = read_workbook(path, options)
     elif options.sheet is not None:
-        raise InputError(msg("It is not a workbook, so it has no sheets. Leave out --sheet."))
+        raise refusal("It is not a workbook, so it has no sheets. Leave out --sheet.")
     elif start.startswith(b"PAR1") or path.suffix.lower() == ".parquet":
         return read_parquet(path, options)
     elif path.suffix.lower() in (".sav", ".zsav", ".dta"):

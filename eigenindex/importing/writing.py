@@ -8,7 +8,7 @@ import polars as pl
 
 from eigenindex.database import sql
 from eigenindex.database.connections import Connection, Notify, connect, one, reason, transaction
-from eigenindex.errors import EigenindexError, InputError
+from eigenindex.errors import EigenindexError, refusal
 from eigenindex.messages import Message, msg
 from eigenindex.results.access import narrow, private_log
 
@@ -29,22 +29,18 @@ def write_table(
     """
     schema, _, name = table.partition(".") if "." in table else ("main", "", table)
     if not schema.strip() or not name.strip():
-        raise InputError(
-            msg("'{table}' is not a table's name. Give --table NAME or SCHEMA.NAME.", table=table)
+        raise refusal(
+            "'{table}' is not a table's name. Give --table NAME or SCHEMA.NAME.", table=table
         )
     if not database.parent.is_dir():
-        raise InputError(
-            msg(
-                "There is no folder '{folder}' for the database. Create it.", folder=database.parent
-            )
+        raise refusal(
+            "There is no folder '{folder}' for the database. Create it.", folder=database.parent
         )
     # DuckDB opens a CSV or Parquet file as a database in memory, where a new table would vanish.
     if database.exists() and not is_database(database):
-        raise InputError(
-            msg(
-                "'{database}' is not a DuckDB database. Give --into another file name.",
-                database=database,
-            )
+        raise refusal(
+            "'{database}' is not a DuckDB database. Give --into another file name.",
+            database=database,
         )
     new = not database.exists()
     with connect(database.absolute(), read_only=False, notify=notify) as connection:
@@ -55,21 +51,17 @@ def write_table(
                 with transaction(connection):
                     existing = _kind(connection, schema, name)
                     if existing == "VIEW":
-                        raise InputError(
-                            msg(
-                                "'{table}' in '{database}' is a view. Give another --table.",
-                                table=table,
-                                database=database,
-                            )
+                        raise refusal(
+                            "'{table}' in '{database}' is a view. Give another --table.",
+                            table=table,
+                            database=database,
                         )
                     if existing and if_exists:
-                        raise InputError(
-                            msg(
-                                "'{database}' has a table '{table}' already. {if_exists}",
-                                database=database,
-                                table=table,
-                                if_exists=if_exists,
-                            )
+                        raise refusal(
+                            "'{database}' has a table '{table}' already. {if_exists}",
+                            database=database,
+                            table=table,
+                            if_exists=if_exists,
                         )
                     _create(connection, frame, schema, name)
                 connection.execute("CHECKPOINT")

@@ -12,6 +12,7 @@ import polars as pl
 from pandera.errors import SchemaErrors
 
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
+from eigenindex.pca_ops.transforms import TRANSFORMS
 from eigenindex.schemas.definition.settings import Settings
 
 CheckName = Literal["finite", "min", "max", "domain", "present"]
@@ -33,10 +34,10 @@ class ValueRule:
             checks.append(pa.Check.ge(self.min, error="min"))
         if self.max is not None:
             checks.append(pa.Check.le(self.max, error="max"))
-        if self.transform == "sqrt":
-            checks.append(pa.Check.ge(0, error="domain"))
-        elif self.transform:
-            checks.append(pa.Check.gt(0 if self.transform == "log" else -1, error="domain"))
+        if self.transform:
+            entry = TRANSFORMS[self.transform]
+            above = pa.Check.ge if entry.closed else pa.Check.gt
+            checks.append(above(entry.bound, error="domain"))
         return pa.Column(pl.Float64, checks, nullable=not self.required)
 
 

@@ -10,8 +10,7 @@ import pyarrow as pa
 from eigenindex.database import sql
 from eigenindex.database.columns import clash
 from eigenindex.database.connections import Connection, Notify, budget, scratch_database
-from eigenindex.errors import InputError
-from eigenindex.messages import msg
+from eigenindex.errors import refusal
 from eigenindex.model.batch import Key
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.settings import Settings
@@ -75,12 +74,10 @@ def _open(
         relation = connector.open(connection, notify)
         in_place = relation.can_be_split and not long and settings.missing != "carry_forward"
         if on_workers and not in_place:
-            raise InputError(
-                msg(
-                    "Dask workers read stretches of a table by rowid, which {place} does not "
-                    "allow. Name a stored table or Parquet files, or remove `dask`.",
-                    place=place,
-                )
+            raise refusal(
+                "Dask workers read stretches of a table by rowid, which {place} does not allow. "
+                "Name a stored table or Parquet files, or remove `dask`.",
+                place=place,
             )
         if not in_place:
             _attach_scratch(connection, scratch)

@@ -23,7 +23,7 @@ class Examples:
     first: Sequence[str]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Source:
     """One consistent view of the rows to rank."""
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from eigenindex.errors import InputError, argument, suggest
+from eigenindex.errors import InputError, argument, refusal, suggest
 from eigenindex.importing.cells.dates import from_serials, looks_like_dates, to_dates
 from eigenindex.importing.cells.numbers import DecimalMarkError, Numerals, numerals, to_numbers
 from eigenindex.importing.cells.periods import numeric_periods
@@ -29,13 +29,11 @@ def named(wanted: Sequence[str], names: list[str], option: str) -> list[str]:
     for name in wanted:
         if fold(name) not in by_fold:
             hint = suggest(name, names) or msg(" The columns are {names}.", names=quoted(names, 20))
-            raise InputError(
-                msg(
-                    "{option} names '{name}', which is not a column.{hint}",
-                    option=option,
-                    name=name,
-                    hint=hint,
-                )
+            raise refusal(
+                "{option} names '{name}', which is not a column.{hint}",
+                option=option,
+                name=name,
+                hint=hint,
             )
     return [by_fold[fold(name)] for name in wanted]
 
@@ -122,16 +120,13 @@ def _read(whole: GridColumn, options: ReadingOptions) -> _Typed | Numerals:
     if 2 * numbers >= filled or ((len(odd) <= 2 or flagged) and 10 * numbers >= filled):
         more = filled - numbers - 1
         others = msg(" (with {cells})", cells=counted(more, "other cell")) if more else ""
-        raise InputError(
-            msg(
-                "{cell} is not a number{others}, though its column holds numbers. Mend it, read "
-                "it as missing with --missing {mark}, or keep the column as text with --text "
-                "{argument}.",
-                cell=column.cite(strays),
-                others=others,
-                mark=argument(odd[0][:60]),
-                argument=argument(column.name),
-            )
+        raise refusal(
+            "{cell} is not a number{others}, though its column holds numbers. Mend it, read it as "
+            "missing with --missing {mark}, or keep the column as text with --text {argument}.",
+            cell=column.cite(strays),
+            others=others,
+            mark=argument(odd[0][:60]),
+            argument=argument(column.name),
         )
     return _text(whole, options), [f"though {numbers:,} of {filled:,} cells are numbers"]
 

@@ -8,7 +8,7 @@ from functools import reduce
 
 import polars as pl
 
-from eigenindex.errors import InputError
+from eigenindex.errors import refusal
 from eigenindex.importing.grid import STORED, GridColumn
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.messages import msg
@@ -54,23 +54,19 @@ def to_dates(column: GridColumn, options: ReadingOptions) -> tuple[pl.Series, li
     orders = [options.dates] if options.dates else list(_ORDERS)
     for cell, reading in readings.items():
         if not reading:
-            raise InputError(
-                msg(
-                    "{cell} is not a date, though most of its column is. Mend it, name it with "
-                    "--missing, or keep the column as text with --text.",
-                    cell=column.cite(cells == cell),
-                )
+            raise refusal(
+                "{cell} is not a date, though most of its column is. Mend it, name it with "
+                "--missing, or keep the column as text with --text.",
+                cell=column.cite(cells == cell),
             )
         orders = [order for order in orders if order in reading]
         if not orders:
             against = f"--dates {options.dates}" if options.dates else msg("the dates above it")
-            raise InputError(
-                msg(
-                    "{cell} has its day and month in another order than {against}. Write the "
-                    "column one way, or keep it as text with --text.",
-                    cell=column.cite(cells == cell),
-                    against=against,
-                )
+            raise refusal(
+                "{cell} has its day and month in another order than {against}. Write the column "
+                "one way, or keep it as text with --text.",
+                cell=column.cite(cells == cell),
+                against=against,
             )
     for cell, reading in readings.items():
         if len({reading[order] for order in orders}) > 1:
@@ -79,12 +75,10 @@ def to_dates(column: GridColumn, options: ReadingOptions) -> tuple[pl.Series, li
                 for order in orders
             )
             ways = reduce(lambda a, b: msg("{first}, or {second}", first=a, second=b), each)
-            raise InputError(
-                msg(
-                    "{cell} can be read in several ways. Add {ways}.",
-                    cell=column.cite(cells == cell),
-                    ways=ways,
-                )
+            raise refusal(
+                "{cell} can be read in several ways. Add {ways}.",
+                cell=column.cite(cells == cell),
+                ways=ways,
             )
     moments = [reading[orders[0]] for reading in readings.values()]
     remarks = [_ORDERS[orders[0]]] if any(len(one) < 3 for one in readings.values()) else []

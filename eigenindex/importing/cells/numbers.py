@@ -5,7 +5,7 @@ from typing import Literal
 
 import polars as pl
 
-from eigenindex.errors import InputError
+from eigenindex.errors import InputError, refusal
 from eigenindex.importing.grid import STORED, GridColumn
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.messages import msg
@@ -145,23 +145,19 @@ def whole_as_integers(values: pl.Series) -> pl.Series:
 def _decimal_mark(one: Numerals, in_file: set[Mark], options: ReadingOptions) -> Mark:
     cite, own, ambiguous = one.column.cite, one.marks, one.ambiguous
     if len(own) == 2:
-        raise InputError(
-            msg(
-                "{cell} needs a decimal point, but {other} needs a decimal comma. Write the "
-                "column one way, or keep it as text with --text.",
-                cell=cite(one.shows("point")),
-                other=cite(one.shows("comma")),
-            )
+        raise refusal(
+            "{cell} needs a decimal point, but {other} needs a decimal comma. Write the column "
+            "one way, or keep it as text with --text.",
+            cell=cite(one.shows("point")),
+            other=cite(one.shows("comma")),
         )
     if not ambiguous.any():
         return own[0] if own else "point"
     if own and options.decimal not in (None, own[0]):
-        raise InputError(
-            msg(
-                "{cell} does not fit --decimal {mark}. Mend the cell, or leave the option out.",
-                cell=cite(one.shows(own[0])),
-                mark=options.decimal,
-            )
+        raise refusal(
+            "{cell} does not fit --decimal {mark}. Mend the cell, or leave the option out.",
+            cell=cite(one.shows(own[0])),
+            mark=options.decimal,
         )
     if own or options.decimal:
         return options.decimal or own[0]
@@ -196,26 +192,22 @@ def _in_one_unit(
     cite = one.column.cite
     units = one.units.drop_nulls().unique(maintain_order=True)
     if len(units) > 1:
-        raise InputError(
-            msg(
-                "{cell} and {other} are in different units. Convert them to one, or keep the "
-                "column as text with --text.",
-                cell=cite(one.units == units[0]),
-                other=cite(one.units == units[1]),
-            )
+        raise refusal(
+            "{cell} and {other} are in different units. Convert them to one, or keep the column "
+            "as text with --text.",
+            cell=cite(one.units == units[0]),
+            other=cite(one.units == units[1]),
         )
     marked = one.units.is_not_null()
     if units[0] == "%" and options.percent == "fraction":
         remarks.append("percentages divided by 100")
         return (values / 100).zip_with(marked, values)
     if units[0] == "%" and not options.percent and (unmarked := ~marked & (values != 0)).any():
-        raise InputError(
-            msg(
-                "{cell} has a percent sign and {other} has none. Add --percent points if 12% is "
-                "12, or --percent fraction if it is 0.12.",
-                cell=cite(marked),
-                other=cite(unmarked),
-            )
+        raise refusal(
+            "{cell} has a percent sign and {other} has none. Add --percent points if 12% is 12, "
+            "or --percent fraction if it is 0.12.",
+            cell=cite(marked),
+            other=cite(unmarked),
         )
     remarks.append(f"{units[0]} removed")
     return values

@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import polars as pl
 
-from eigenindex.errors import InputError, argument
+from eigenindex.errors import argument, refusal
 from eigenindex.importing.cells.dates import to_dates
 from eigenindex.importing.grid import STORED, GridColumn
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.vocabulary import is_period_name, words
-from eigenindex.messages import msg
 
 _MONTH = r"^(?:19|20)[0-9]{2}\.(?:0?[1-9]|1[0-2])$"
 _DAY = r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])$"
@@ -58,14 +57,12 @@ def _january_or_october(cell: str, written: set[str], column: GridColumn) -> str
         "2" in that_year or f"{year - 1}.12" in written
     ):
         return "01"
-    raise InputError(
-        msg(
-            "{cited} can be January or October, since a spreadsheet keeps {year}.10 as the number "
-            "{cell}. Write the months like {year}-01 and {year}-10, or keep the column as it is "
-            "with --text {argument}.",
-            cited=column.cite(column.cells.str.strip_prefix(STORED) == cell),
-            year=year,
-            cell=cell,
-            argument=argument(column.name),
-        )
+    raise refusal(
+        "{cited} can be January or October, since a spreadsheet keeps {year}.10 as the number "
+        "{cell}. Write the months like {year}-01 and {year}-10, or keep the column as it is with "
+        "--text {argument}.",
+        cited=column.cite(column.cells.str.strip_prefix(STORED) == cell),
+        year=year,
+        cell=cell,
+        argument=argument(column.name),
     )

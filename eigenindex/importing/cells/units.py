@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from eigenindex.errors import InputError, argument
+from eigenindex.errors import argument, refusal
 from eigenindex.importing.cells.numbers import looks_numeric
 from eigenindex.importing.grid import STORED, GridColumn
-from eigenindex.messages import msg
 
 _SUFFIXED = r"^([^\p{L}]*\d)\s*([\p{L}‰°℃㎡]\D{0,15}[23]?)$"
 _CHINESE = (
@@ -41,13 +40,11 @@ def without_unit(column: GridColumn, strays: pl.Series) -> tuple[GridColumn, str
     zero = column.cells.str.contains(rf"^{STORED}?0(?:[.,]0+)?$").fill_null(False)
     others = (marked & (units != unit)) | (column.cells.is_not_null() & ~strays & ~zero)
     if others.any():
-        raise InputError(
-            msg(
-                "{cell} and {other} are in different units. Convert them to one, or keep the "
-                "column as text with --text {argument}.",
-                cell=column.cite(marked),
-                other=column.cite(others),
-                argument=argument(column.name),
-            )
+        raise refusal(
+            "{cell} and {other} are in different units. Convert them to one, or keep the column "
+            "as text with --text {argument}.",
+            cell=column.cite(marked),
+            other=column.cite(others),
+            argument=argument(column.name),
         )
     return replace(column, cells=amounts.zip_with(marked, column.cells)), unit

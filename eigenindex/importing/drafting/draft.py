@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from eigenindex.database import sql
-from eigenindex.errors import InputError
+from eigenindex.errors import InputError, refusal
 from eigenindex.importing.cells.missing_codes import blanked, suspects_in
 from eigenindex.importing.drafting.directions import Said
 from eigenindex.importing.drafting.indicators import Coverage, coverage, unfit
@@ -89,7 +89,7 @@ def draft_for(profile: Profile, said: Said, codes: list[float], real: Sequence[f
             _respell(draft, name, spellings[name])
     frame = _without_totals(draft, frame)
     if frame.height < 3:
-        raise InputError(msg("A ranking needs 3 or more rows, and there are {n}.", n=frame.height))
+        raise refusal("A ranking needs 3 or more rows, and there are {n}.", n=frame.height)
     proposed = _proposed(draft, frame, named)
     chosen = said.about(proposed, frame, draft.keys) | named
     draft.indicators = {name: chosen[name] for name in frame.columns if name in chosen}
@@ -171,12 +171,10 @@ def _widened(draft: Draft, frame: pl.DataFrame) -> pl.DataFrame:
     if not series or not values:
         return frame
     if len(values) > 1:
-        raise InputError(
-            msg(
-                "The table has a row for each '{name}' and a column for each year. Give init the "
-                "file with --years-to-rows.",
-                name=series[0],
-            )
+        raise refusal(
+            "The table has a row for each '{name}' and a column for each year. Give init the file "
+            "with --years-to-rows.",
+            name=series[0],
         )
     which, value = frame[series[0]], frame[values[0]]
     others = [name for name in frame.columns if name not in (*series, value.name)]
@@ -329,9 +327,7 @@ def _covered(gaps: Mask, period: Integers, fewest: int) -> tuple[Coverage, float
     for most in (_MAX_EXCLUDED, 0.4, 0.6, 0.8, 0.95):
         if kept := coverage(gaps, period, most, fewest):
             return kept, most
-    raise InputError(
-        msg(
-            "Too few rows have values for the same indicators. Fill in the table or choose fuller "
-            "columns; if several files were combined, spell their entities alike."
-        )
+    raise refusal(
+        "Too few rows have values for the same indicators. Fill in the table or choose fuller "
+        "columns; if several files were combined, spell their entities alike."
     )

@@ -8,7 +8,7 @@ import polars as pl
 
 from eigenindex.database import sql
 from eigenindex.database.connections import Connection, Notify, connect, one, reason
-from eigenindex.errors import InputError, suggest
+from eigenindex.errors import refusal, suggest
 from eigenindex.messages import msg, quoted
 from eigenindex.schemas.definition.settings import fold
 
@@ -53,25 +53,21 @@ def profile_table(database: Path, table: str | None, notify: Notify | None = Non
             sample = f"USING SAMPLE reservoir({most} ROWS) REPEATABLE (0)" if rows > most else ""
             frame = connection.sql(f"SELECT {', '.join(columns)} FROM {relation} {sample}").pl()
         except duckdb.Error as error:
-            raise InputError(
-                msg(
-                    "Cannot read '{name}' in '{database}': {reason}",
-                    name=name,
-                    database=database,
-                    reason=reason(error),
-                )
-            ) from None
-    if not rows:
-        raise InputError(
-            msg(
-                "'{name}' in '{database}' has no rows. Load the data first.",
+            raise refusal(
+                "Cannot read '{name}' in '{database}': {reason}",
                 name=name,
                 database=database,
-            )
+                reason=reason(error),
+            ) from None
+    if not rows:
+        raise refusal(
+            "'{name}' in '{database}' has no rows. Load the data first.",
+            name=name,
+            database=database,
         )
     if patterns := [one for one in frame.columns if one.startswith("^") and one.endswith("$")]:
-        raise InputError(
-            msg("init cannot read a column named like {names}. Rename it.", names=quoted(patterns))
+        raise refusal(
+            "init cannot read a column named like {names}. Rename it.", names=quoted(patterns)
         )
     return Profile(schema, name, rows, frame)
 
@@ -85,30 +81,26 @@ def _choose(connection: Connection, database: Path, wanted: str | None) -> tuple
         name if schema == "main" else f"{schema}.{name}": (schema, name) for schema, name in found
     }
     if not by_name:
-        raise InputError(
-            msg("'{database}' has no tables. Load one with `eigenindex import`.", database=database)
+        raise refusal(
+            "'{database}' has no tables. Load one with `eigenindex import`.", database=database
         )
     if wanted is None:
         if len(by_name) > 1:
-            raise InputError(
-                msg(
-                    "'{database}' has {names}. Choose one with --table.",
-                    database=database,
-                    names=quoted(by_name, 20),
-                )
+            raise refusal(
+                "'{database}' has {names}. Choose one with --table.",
+                database=database,
+                names=quoted(by_name, 20),
             )
         return next(iter(by_name.values()))
     for name, place in by_name.items():
         if fold(wanted) in (fold(name), fold(".".join(place))):
             return place
     hint = suggest(wanted, list(by_name)) or msg(" It has {names}.", names=quoted(by_name, 20))
-    raise InputError(
-        msg(
-            "There is no table '{wanted}' in '{database}'.{hint}",
-            wanted=wanted,
-            database=database,
-            hint=hint,
-        )
+    raise refusal(
+        "There is no table '{wanted}' in '{database}'.{hint}",
+        wanted=wanted,
+        database=database,
+        hint=hint,
     )
 
 

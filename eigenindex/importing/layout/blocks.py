@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from eigenindex.errors import InputError
+from eigenindex.errors import refusal
 from eigenindex.importing.cells.numbers import looks_numeric
 from eigenindex.importing.grid import Grid, shown
 from eigenindex.importing.vocabulary import is_period_name, is_total
-from eigenindex.messages import msg, quoted
+from eigenindex.messages import quoted
 
 
 def block_width(names: Sequence[str]) -> int | None:
@@ -40,14 +40,12 @@ def stacked(body: Grid, names: list[str], notes: list[str]) -> tuple[Grid, list[
     named = pl.concat(block[keys].drop_nulls().unique(maintain_order=True) for block in blocks)
     twice = named.filter(named.is_duplicated())[own[label]].unique(maintain_order=True)
     if shared := [shown(name) for name in twice if not is_total(name)]:
-        raise InputError(
-            msg(
-                "The header repeats in {n} blocks side by side, and more than one lists {names}, "
-                "so they are not one table continued. Save each block as a file of its own, with "
-                "its own names for the indicators, and import them together.",
-                n=len(blocks),
-                names=quoted(shared, 3),
-            )
+        raise refusal(
+            "The header repeats in {n} blocks side by side, and more than one lists {names}, so "
+            "they are not one table continued. Save each block as a file of its own, with its own "
+            "names for the indicators, and import them together.",
+            n=len(blocks),
+            names=quoted(shared, 3),
         )
     lines, widths = (pl.concat([one] * len(blocks)) for one in (body.lines, body.widths))
     notes.append(f"Stacked {len(blocks)} blocks that stood side by side under the same header.")

@@ -4,7 +4,7 @@ from collections import Counter
 
 import polars as pl
 
-from eigenindex.errors import InputError
+from eigenindex.errors import refusal
 from eigenindex.importing.cells.columns import named
 from eigenindex.importing.layout.header import distinct_names
 from eigenindex.importing.options import ReadingOptions
@@ -21,21 +21,17 @@ def combine(tables: dict[str, ImportedTable], options: ReadingOptions) -> Import
     first = next(iter(frames.values()))
     shared = [name for name in first.columns if all(name in one.columns for one in frames.values())]
     if not options.years_to_rows and sum(map(is_year, shared)) > 1:
-        raise InputError(
-            msg("The files have years as columns. Add --years-to-rows to combine them.")
-        )
+        raise refusal("The files have years as columns. Add --years-to-rows to combine them.")
     keys = named(options.key, shared, "--key") or _keys(list(frames.values()), shared)
     frames = _same_key_types(frames, keys)
     for file, frame in frames.items():
         if (twice := frame[keys].is_duplicated()).any():
-            raise InputError(
-                msg(
-                    "{file} has several rows for {key}, so files cannot be matched on {names}. "
-                    "Keep one row, or name the columns that identify a row with --key.",
-                    file=file,
-                    key=_label(frame[keys].filter(twice).row(0)),
-                    names=quoted(keys),
-                )
+            raise refusal(
+                "{file} has several rows for {key}, so files cannot be matched on {names}. Keep "
+                "one row, or name the columns that identify a row with --key.",
+                file=file,
+                key=_label(frame[keys].filter(twice).row(0)),
+                names=quoted(keys),
             )
     if _continue_each_other(list(frames.values()), keys):
         parts = [frame[first.columns] for frame in frames.values()]
@@ -96,12 +92,10 @@ def _keys(frames: list[pl.DataFrame], shared: list[str]) -> list[str]:
         have = msg("They share no column")
         if shared:
             have = msg("They share only {names}", names=quoted(shared))
-        raise InputError(
-            msg(
-                "The files have no column of names or codes to match their rows on. {have}. Give "
-                "that column the same name in each file, or name it with --key.",
-                have=have,
-            )
+        raise refusal(
+            "The files have no column of names or codes to match their rows on. {have}. Give that "
+            "column the same name in each file, or name it with --key.",
+            have=have,
         )
     return keys
 

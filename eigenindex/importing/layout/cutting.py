@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from eigenindex.errors import InputError
+from eigenindex.errors import refusal
 from eigenindex.importing.cells.columns import named, typed_table
 from eigenindex.importing.grid import Grid, GridColumn
 from eigenindex.importing.layout.blocks import stacked
@@ -14,7 +14,7 @@ from eigenindex.importing.layout.header import Excerpt, Header, distinct_names, 
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.table import ImportedTable
 from eigenindex.importing.vocabulary import is_total
-from eigenindex.messages import counted, listed, msg, quoted
+from eigenindex.messages import counted, listed, quoted
 
 _MOST_NOTE_ROWS = 200
 _MOST_QUOTED = 12
@@ -35,7 +35,7 @@ _PROSE = re.compile(r":$|[：。]|^[*#†①-⑳]|^\(?\w[.)] |^(?:source|note|un
 def table_in(grid: Grid, options: ReadingOptions) -> ImportedTable:
     """The typed table in a grid."""
     if grid.cells.is_empty():
-        raise InputError(msg("It is empty."))
+        raise refusal("It is empty.")
     header = find_header(grid, options)
     end = _end_of_data(grid, header, options)
     body = grid[header.start : end]
@@ -138,7 +138,7 @@ def _without_repeats(body: Grid, grid: Grid, header: Header, notes: list[str]) -
             )
             body = body.where(~body.lines.is_in(again))
     if body.cells.is_empty():
-        raise InputError(msg("It has column names but no rows of data."))
+        raise refusal("It has column names but no rows of data.")
     return body
 
 
@@ -154,28 +154,24 @@ def _check_widths(
         spills |= column.is_not_null()
     if spills.any():
         row = spills.arg_true()[0]
-        raise InputError(
-            msg(
-                "Line {line} has {cells} cells, but the header has {width}. Put quotes around a "
-                "value that holds '{separator}', or name every column.",
-                line=body.lines[row],
-                cells=body.widths[row],
-                width=width,
-                separator=grid.separator,
-            )
+        raise refusal(
+            "Line {line} has {cells} cells, but the header has {width}. Put quotes around a value "
+            "that holds '{separator}', or name every column.",
+            line=body.lines[row],
+            cells=body.widths[row],
+            width=width,
+            separator=grid.separator,
         )
     short = (body.widths < needed) & (body.widths > 1)
     if short.any() and not options.pad_rows:
         row = short.arg_true()[0]
-        raise InputError(
-            msg(
-                "Line {line} has {cells} cells, but the header has {needed}, so a value is lost "
-                "or the file is cut off. Mend the line, or add --pad-rows if it is the last cells "
-                "that are missing.",
-                line=body.lines[row],
-                cells=body.widths[row],
-                needed=needed,
-            )
+        raise refusal(
+            "Line {line} has {cells} cells, but the header has {needed}, so a value is lost or "
+            "the file is cut off. Mend the line, or add --pad-rows if it is the last cells that "
+            "are missing.",
+            line=body.lines[row],
+            cells=body.widths[row],
+            needed=needed,
         )
     if short.any():
         notes.append(f"Padded {counted(int(short.sum()), 'short line')} with missing values.")

@@ -5,11 +5,11 @@ from itertools import takewhile
 
 import polars as pl
 
-from eigenindex.errors import InputError, argument
+from eigenindex.errors import argument, refusal
 from eigenindex.importing.grid import GridColumn
 from eigenindex.importing.table import ImportedTable
 from eigenindex.importing.vocabulary import is_code_name, is_period_name
-from eigenindex.messages import counted, msg
+from eigenindex.messages import counted
 
 _ROW_NUMBERS = re.compile(r"序号|行号|no\.?|nr\.?|#|№", re.I)
 
@@ -43,15 +43,13 @@ def fill_groups(table: ImportedTable, columns: list[GridColumn], as_written: lis
     doubtful = _repeats(table.frame[[*inner, *sparse]])
     doubtful |= first.cells.forward_fill().is_null() & first.cells.is_null().cum_sum().gt(1)
     if doubtful.any():
-        raise InputError(
-            msg(
-                "'{name}' is blank on many rows, as merged cells are saved, but the other columns "
-                "do not show which group {place} belongs to. Fill in every row, or keep the "
-                "blanks with --text {argument}.",
-                name=first.name,
-                place=first.body.place(doubtful.arg_true()[0]),
-                argument=argument(first.name),
-            )
+        raise refusal(
+            "'{name}' is blank on many rows, as merged cells are saved, but the other columns do "
+            "not show which group {place} belongs to. Fill in every row, or keep the blanks with "
+            "--text {argument}.",
+            name=first.name,
+            place=first.body.place(doubtful.arg_true()[0]),
+            argument=argument(first.name),
         )
 
 

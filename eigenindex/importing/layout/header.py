@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from eigenindex.errors import InputError
+from eigenindex.errors import refusal
 from eigenindex.importing.cells.numbers import looks_numeric
 from eigenindex.importing.grid import Grid, shown
 from eigenindex.importing.layout.blocks import block_width
@@ -68,11 +68,9 @@ def find_header(grid: Grid, options: ReadingOptions) -> Header:
     sample = Excerpt(grid[:_SAMPLE_ROWS], options)
     used, numeric = _table_columns(sample)
     if len(used) < 2:
-        raise InputError(
-            msg(
-                "It has no table of two or more columns. If its cells are separated by something "
-                "other than commas, semicolons, tabs or bars, name that with --separator."
-            )
+        raise refusal(
+            "It has no table of two or more columns. If its cells are separated by something "
+            "other than commas, semicolons, tabs or bars, name that with --separator."
         )
     start = _after_details(sample) if len(used) == 2 else 0
     below = range(start, len(sample.rows))
@@ -84,15 +82,13 @@ def find_header(grid: Grid, options: ReadingOptions) -> Header:
         above = [row for row in range(first) if 2 * len(sample.filled(row)) >= max(len(used), 3)]
         if not above or _is_data(sample, above[0], numeric):
             line = sample.lines[first]
-            raise InputError(
-                msg(
-                    "{place} ({text}) looks like data, with no column names above it. Add "
-                    "--header-row {line} if it does name the columns, or --header-row 0 if "
-                    "nothing does.",
-                    place=grid.place(first, opening=True),
-                    text=grid.text(first)[:60],
-                    line=line,
-                )
+            raise refusal(
+                "{place} ({text}) looks like data, with no column names above it. Add "
+                "--header-row {line} if it does name the columns, or --header-row 0 if nothing "
+                "does.",
+                place=grid.place(first, opening=True),
+                text=grid.text(first)[:60],
+                line=line,
             )
         first = above[0]
     block = [first]
@@ -109,12 +105,10 @@ def find_header(grid: Grid, options: ReadingOptions) -> Header:
         for row in range(first)
         if len(sample.numbers(row, numeric)) > 1 and _is_data(sample, row, numeric)
     ]:
-        raise InputError(
-            msg(
-                "{place} looks like data, but lies above the column names. Add --header-row with "
-                "the number of the row that names them.",
-                place=grid.place(stray[0], opening=True),
-            )
+        raise refusal(
+            "{place} looks like data, but lies above the column names. Add --header-row with the "
+            "number of the row that names them.",
+            place=grid.place(stray[0], opening=True),
         )
     return Header(rows, block[-1] + 1, _joined([sample.rows[row] for row in rows]), numeric)
 
@@ -123,12 +117,8 @@ def _given(grid: Grid, options: ReadingOptions, line: int) -> Header:
     row = grid.lines.index_of(line) if line else -1
     if row is None:
         unit = msg("a line") if grid.separator else msg("a row")
-        raise InputError(
-            msg(
-                "--header-row {line} names {unit} that is blank or past the end.",
-                line=line,
-                unit=unit,
-            )
+        raise refusal(
+            "--header-row {line} names {unit} that is blank or past the end.", line=line, unit=unit
         )
     sample = Excerpt(grid[max(row, 0) : row + _SAMPLE_ROWS], options)
     used, numeric = _table_columns(sample)

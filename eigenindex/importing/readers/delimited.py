@@ -10,7 +10,7 @@ from pathlib import Path
 
 import chardet
 
-from eigenindex.errors import InputError
+from eigenindex.errors import refusal
 from eigenindex.importing.grid import STORED, Grid, grid_of
 from eigenindex.importing.limits import MOST_TEXT_BYTES, check_bytes
 from eigenindex.importing.options import ReadingOptions
@@ -42,23 +42,21 @@ def read_delimited(path: Path, options: ReadingOptions) -> tuple[Grid, list[str]
         if re.match(
             r"\s*(<[!?a-zA-Z]+[\s>].*[<>]|<html|[\[{]\s*[\[{\"\n])", "".join(sample[:3]), re.S
         ):
-            raise InputError(msg("It is HTML, XML or JSON. Open it and save it as CSV or xlsx."))
+            raise refusal("It is HTML, XML or JSON. Open it and save it as CSV or xlsx.")
         separator = _given(options.separator)
         if declared := re.fullmatch(r'"?sep=(.)"?\s*', sample[0]):
             separator, sample[0] = separator or declared[1], "\n"
         separator = separator or max(_SEPARATORS, key=lambda one: _regularity(sample, one))
         grid = grid_of(_records(chain(sample, lines), separator), separator)
     except LookupError:
-        raise InputError(
-            msg("'{encoding}' is not an encoding. Try --encoding gbk or utf-8.", encoding=encoding)
+        raise refusal(
+            "'{encoding}' is not an encoding. Try --encoding gbk or utf-8.", encoding=encoding
         ) from None
     except UnicodeError:
-        raise InputError(
-            msg(
-                "It is not {encoding} text. Name its encoding, as in --encoding gbk, or save it "
-                "as CSV UTF-8.",
-                encoding=encoding,
-            )
+        raise refusal(
+            "It is not {encoding} text. Name its encoding, as in --encoding gbk, or save it as "
+            "CSV UTF-8.",
+            encoding=encoding,
         ) from None
     between = _SEPARATORS.get(separator, f"'{separator}'")
     return grid, [f"Read as {encoding} text, separated by {between}."]
@@ -69,11 +67,9 @@ def _detect(data: bytes) -> str:
         data, max_bytes=len(data), include_encodings=_ENCODINGS, compat_names=False
     )["encoding"]
     if found is None:
-        raise InputError(
-            msg(
-                "It is not text, a workbook, Parquet, SPSS or Stata. Unpack it or save it as one "
-                "of those; if it is text, name its encoding with --encoding."
-            )
+        raise refusal(
+            "It is not text, a workbook, Parquet, SPSS or Stata. Unpack it or save it as one of "
+            "those; if it is text, name its encoding with --encoding."
         )
     return found
 
@@ -83,7 +79,7 @@ def _given(separator: str | None) -> str | None:
         return None
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator, separator)
     if len(separator) != 1 or separator in '"\r\n':
-        raise InputError(msg("--separator takes one character, `tab` or `space`."))
+        raise refusal("--separator takes one character, `tab` or `space`.")
     return separator
 
 
@@ -115,11 +111,9 @@ def _records(lines: Iterator[str], separator: str) -> Iterator[tuple[int, list[s
             number += len(taken)
             taken.clear()
     except csv.Error:
-        raise InputError(
-            msg(
-                'Line {number} opens a quote (") that is not closed, or has a cell of over '
-                "{most:,} characters. Mend that line.",
-                number=number,
-                most=_MOST_CELL_CHARACTERS,
-            )
+        raise refusal(
+            'Line {number} opens a quote (") that is not closed, or has a cell of over {most:,} '
+            "characters. Mend that line.",
+            number=number,
+            most=_MOST_CELL_CHARACTERS,
         ) from None

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from eigenindex.errors import InputError
+from eigenindex.errors import refusal
 from eigenindex.importing.cells.columns import named
 from eigenindex.importing.cells.numbers import whole_as_integers
 from eigenindex.importing.layout.header import distinct_names
@@ -22,8 +22,8 @@ def read_parquet(path: Path, options: ReadingOptions) -> ImportedTable:
         check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
         frame = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise InputError(
-            msg("It cannot be read as Parquet ({error}). Save it again.", error=error)
+        raise refusal(
+            "It cannot be read as Parquet ({error}). Save it again.", error=error
         ) from None
     return _tidied(ImportedTable(frame, ["Read as Parquet."]), options)
 
@@ -33,11 +33,9 @@ def read_statistical(path: Path, options: ReadingOptions) -> ImportedTable:
     try:
         import pyreadstat
     except ImportError:
-        raise InputError(
-            msg(
-                "SPSS and Stata files need an extra: pip install 'eigenindex[spss-stata]'. Or "
-                "save the data as CSV."
-            )
+        raise refusal(
+            "SPSS and Stata files need an extra: pip install 'eigenindex[spss-stata]'. Or save "
+            "the data as CSV."
         ) from None
     check_bytes(path.stat().st_size, MOST_TEXT_BYTES, msg("an SPSS or Stata file"))
     stata = path.suffix.lower() == ".dta"
@@ -48,13 +46,11 @@ def read_statistical(path: Path, options: ReadingOptions) -> ImportedTable:
         check_shape(about.number_rows or 0, about.number_columns)
         frame, about = read(path, encoding=options.encoding, output_format="polars")
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-        raise InputError(
-            msg(
-                "It cannot be read as {kind} ({error}). If its text is not Unicode, name the "
-                "encoding, as in --encoding gbk; otherwise save it again.",
-                kind=kind,
-                error=error,
-            )
+        raise refusal(
+            "It cannot be read as {kind} ({error}). If its text is not Unicode, name the "
+            "encoding, as in --encoding gbk; otherwise save it again.",
+            kind=kind,
+            error=error,
         ) from None
     table = ImportedTable(frame, [f"Read as {kind}."])
     labelled = []
@@ -79,7 +75,7 @@ def read_statistical(path: Path, options: ReadingOptions) -> ImportedTable:
 def _tidied(table: ImportedTable, options: ReadingOptions) -> ImportedTable:
     """Trim names and text, and apply --text and --missing."""
     if table.frame.is_empty():
-        raise InputError(msg("It has no rows of data."))
+        raise refusal("It has no rows of data.")
     names = distinct_names(list(table.frame.columns), table.notes)
     as_text = named(options.text, names, "--text")
     marks = pl.Series(["", *options.missing])

@@ -14,7 +14,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from eigenindex.errors import InputError
+from eigenindex.errors import refusal
 from eigenindex.importing import limits
 from eigenindex.importing.cells.numbers import looks_numeric
 from eigenindex.importing.grid import STORED, Grid, grid_of
@@ -37,22 +37,18 @@ def read_workbook(path: Path, options: ReadingOptions) -> tuple[Grid, list[str]]
             if _numeric_rows(grids[name]) >= 3:
                 break
     except PasswordError:
-        raise InputError(msg("The workbook has a password. Save a copy without one.")) from None
+        raise refusal("The workbook has a password. Save a copy without one.") from None
     except (CalamineError, zipfile.BadZipFile) as error:
         if "Cell limit" in str(error):
-            raise InputError(
-                msg(
-                    "A sheet spans over {most:,} cells. Delete the stray cells far from the "
-                    "table, or copy the table to a new workbook.",
-                    most=limits.MOST_CELLS,
-                )
+            raise refusal(
+                "A sheet spans over {most:,} cells. Delete the stray cells far from the table, or "
+                "copy the table to a new workbook.",
+                most=limits.MOST_CELLS,
             ) from None
-        raise InputError(
-            msg(
-                "It cannot be read as a workbook ({error}). If it is an archive, unpack it; "
-                "otherwise save it again as xlsx or CSV.",
-                error=error,
-            )
+        raise refusal(
+            "It cannot be read as a workbook ({error}). If it is an archive, unpack it; otherwise "
+            "save it again as xlsx or CSV.",
+            error=error,
         ) from None
     chosen = max(grids, key=lambda name: (_numeric_rows(grids[name]), grids[name].cells.height))
     notes = [f"Read sheet '{chosen}'."]
@@ -75,19 +71,17 @@ def _candidates(book: CalamineWorkbook, wanted: str | None) -> list[str]:
     sheets = [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
     names = [one.name for one in sheets]
     if not names:
-        raise InputError(msg("The workbook has no sheet of cells."))
+        raise refusal("The workbook has no sheet of cells.")
     if wanted is None:
         return [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible] or names
     if found := [name for name in names if fold(name) == fold(wanted)]:
         return found[:1]
     if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         return [names[int(wanted) - 1]]
-    raise InputError(
-        msg(
-            "There is no sheet '{wanted}'. Give --sheet one of {names}.",
-            wanted=wanted,
-            names=quoted(names, 30),
-        )
+    raise refusal(
+        "There is no sheet '{wanted}'. Give --sheet one of {names}.",
+        wanted=wanted,
+        names=quoted(names, 30),
     )
 
 

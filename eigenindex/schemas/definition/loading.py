@@ -10,7 +10,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from eigenindex.errors import InputError, suggest
+from eigenindex.errors import InputError, refusal, suggest
 from eigenindex.messages import Message, listed, msg
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.sections import BACKSLASHES
@@ -26,22 +26,20 @@ def load_definition(path: str | Path, overrides: Mapping[str, Any] | None = None
     """Read and check a definition file. `overrides` replace its top-level keys."""
     path = Path(path).expanduser().absolute()
     if not path.is_file():
-        raise InputError(
-            msg("There is no definition file '{path}'. `eigenindex init` drafts one.", path=path)
+        raise refusal(
+            "There is no definition file '{path}'. `eigenindex init` drafts one.", path=path
         )
     if path.stat().st_size > MOST_BYTES:
-        raise InputError(
-            msg(
-                "'{path}' is over {most} MB, too large for a definition.",
-                path=path,
-                most=MOST_BYTES >> 20,
-            )
+        raise refusal(
+            "'{path}' is over {most} MB, too large for a definition.",
+            path=path,
+            most=MOST_BYTES >> 20,
         )
     reader = _Reader()
     try:
         root = yaml.compose(path.read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         if not isinstance(root, yaml.MappingNode):
-            raise InputError(msg("A definition needs `name`, `source`, `entity` and `indicators`."))
+            raise refusal("A definition needs `name`, `source`, `entity` and `indicators`.")
         values = reader.value(root, 0) | dict(overrides or {})
         definition = validated(Definition, values, {"folder": path.parent, "path": path})
         definition.require_directions(_indicator_lines(root))
@@ -88,9 +86,7 @@ class _Reader:
     def value(self, node: yaml.Node, depth: int) -> Any:
         self._values += 1
         if self._values > _MOST_VALUES or depth > _MOST_DEPTH:
-            raise InputError(
-                msg("It nests or repeats (through aliases) far more than a definition.")
-            )
+            raise refusal("It nests or repeats (through aliases) far more than a definition.")
         if isinstance(node, yaml.SequenceNode):
             return [self.value(item, depth + 1) for item in node.value]
         return self._mapping(node, depth) if isinstance(node, yaml.MappingNode) else node.value
@@ -101,7 +97,7 @@ class _Reader:
         for key, item in node.value:
             line = key.start_mark.line + 1
             if not isinstance(key, yaml.ScalarNode):
-                raise InputError(msg("Line {line}: put a name with brackets in quotes.", line=line))
+                raise refusal("Line {line}: put a name with brackets in quotes.", line=line)
             if key.value == "<<" and isinstance(item, yaml.MappingNode):
                 values = self.value(item, depth + 1) | values
                 continue

@@ -15,15 +15,18 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetPydanticSchema,
     PlainSerializer,
     SerializationInfo,
     ValidationInfo,
     field_validator,
     model_validator,
 )
+from pydantic_core import core_schema
 
 from eigenindex.messages import msg
 from eigenindex.messages.language import Lang
+from eigenindex.pca_ops.transforms import TRANSFORMS
 from eigenindex.schemas.definition.cron import plain_cron
 
 # The direction that a draft gives an indicator of which the user has said nothing.
@@ -75,6 +78,16 @@ class StrictModel(BaseModel):
 def as_list(value: Any) -> Any:
     """One value stands for a list of one."""
     return value if isinstance(value, list | tuple | dict) else [value]
+
+
+def offered(table: Mapping[str, Any]) -> list[str]:
+    """The names in a table of operations that a definition may use."""
+    return [name for name, entry in table.items() if getattr(entry, "offered", True)]
+
+
+def one_of(table: Mapping[str, Any]) -> GetPydanticSchema:
+    """Makes a text field take just those names."""
+    return GetPydanticSchema(lambda *_: core_schema.literal_schema(offered(table)))
 
 
 def is_off(value: Any) -> bool:
@@ -169,7 +182,7 @@ class Indicator(StrictModel):
     importance: float = Field(1.0, gt=0, description="Multiplies the standardized column.")
     min: float | None = Field(None, description="A smaller value is an error.")
     max: float | None = Field(None, description="A larger value is an error.")
-    transform: Literal["log", "log1p", "sqrt"] | None = None
+    transform: Annotated[str, one_of(TRANSFORMS)] | None = None
     winsorize: float | None = Field(None, gt=0, lt=0.5, description="The share capped per tail.")
     target: tuple[float, float] | None = Field(
         None, description="The best value or interval; distance from it lowers the score."

@@ -7,14 +7,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     Discriminator,
     Field,
-    GetPydanticSchema,
     PositiveFloat,
     PositiveInt,
     Tag,
     field_validator,
     model_validator,
 )
-from pydantic_core import core_schema
 
 from eigenindex.errors import InputError, suggest
 from eigenindex.messages import listed, msg, quoted
@@ -30,6 +28,7 @@ from eigenindex.schemas.definition.sections import (
     Name,
     Names,
     StrictModel,
+    one_of,
 )
 
 Rule = Literal["kaiser", "parallel", "bartlett"]
@@ -38,16 +37,6 @@ MOST_INDICATORS = 50_000
 
 # Picking the branch by the value's shape gives one error for a bad value, not one per branch.
 BY_SHAPE = Discriminator(lambda value: "<word>" if isinstance(value, str) else "<mapping>")
-
-
-def offered(table: Mapping[str, Any]) -> list[str]:
-    """The names in a table of operations that a definition may use."""
-    return [name for name, entry in table.items() if getattr(entry, "offered", True)]
-
-
-def one_of(table: Mapping[str, Any]) -> GetPydanticSchema:
-    """Makes a text field take just those names."""
-    return GetPydanticSchema(lambda *_: core_schema.literal_schema(offered(table)))
 
 
 def fold(name: str) -> str:

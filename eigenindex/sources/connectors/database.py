@@ -15,7 +15,7 @@ import duckdb
 from eigenindex.database import sql
 from eigenindex.database.columns import match_names
 from eigenindex.database.connections import Connection, Notify, attach, reason
-from eigenindex.errors import InputError, redacted
+from eigenindex.errors import InputError, redacted, refusal
 from eigenindex.messages import Message, msg
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.settings import fold
@@ -41,12 +41,10 @@ class Database(Connector):
 
     def require(self) -> None:
         if not self.file.is_file():
-            raise InputError(
-                msg(
-                    "There is no database '{file}'. Correct `source.database`; a relative path "
-                    "starts at the definition's folder.",
-                    file=self.file,
-                )
+            raise refusal(
+                "There is no database '{file}'. Correct `source.database`; a relative path starts "
+                "at the definition's folder.",
+                file=self.file,
             )
 
     def open(self, connection: Connection, notify: Notify | None) -> Relation:
@@ -104,11 +102,9 @@ class Database(Connector):
             except duckdb.Error as error:
                 if not re.search("single SELECT|data-modifying", reason(error)):
                     raise
-                raise InputError(
-                    msg(
-                        "`source.query` must be one SELECT that only reads, but it writes or "
-                        "holds several statements. Do that work before the run."
-                    )
+                raise refusal(
+                    "`source.query` must be one SELECT that only reads, but it writes or holds "
+                    "several statements. Do that work before the run."
                 ) from None
 
     def files(self) -> list[Path]:

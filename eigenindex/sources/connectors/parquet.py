@@ -9,7 +9,7 @@ from pathlib import Path
 from eigenindex.database import sql
 from eigenindex.database.columns import Column
 from eigenindex.database.connections import Connection, Notify, one
-from eigenindex.errors import InputError
+from eigenindex.errors import InputError, refusal
 from eigenindex.messages import Message, counted, msg
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.settings import fold
@@ -32,12 +32,10 @@ class Parquet(Connector):
 
     def open(self, connection: Connection, notify: Notify | None) -> Relation:
         if not (files := self._named()):
-            raise InputError(
-                msg(
-                    "No file matches '{pattern}'. Correct `source.parquet`; a pattern such as "
-                    "data/**/*.parquet reads every subfolder.",
-                    pattern=self.pattern,
-                )
+            raise refusal(
+                "No file matches '{pattern}'. Correct `source.parquet`; a pattern such as "
+                "data/**/*.parquet reads every subfolder.",
+                pattern=self.pattern,
             )
         _refuse_table_formats(files)
         relation = f"read_parquet([{', '.join(map(sql.path, files))}], union_by_name = true)"
@@ -114,14 +112,12 @@ def _refuse_table_formats(files: Sequence[Path]) -> None:
     for folder in sorted({parent for file in files for parent in file.parents}):
         for kind, mark in _LOGS.items():
             if any(folder.glob(mark)):
-                raise InputError(
-                    msg(
-                        "'{folder}' is a table in the {format} format, whose Parquet files also "
-                        "hold deleted and replaced rows. Export its current rows to Parquet or "
-                        "DuckDB, and name that as the source.",
-                        folder=folder,
-                        format=kind,
-                    )
+                raise refusal(
+                    "'{folder}' is a table in the {format} format, whose Parquet files also hold "
+                    "deleted and replaced rows. Export its current rows to Parquet or DuckDB, and "
+                    "name that as the source.",
+                    folder=folder,
+                    format=kind,
                 )
 
 
