@@ -72,3 +72,12 @@ def test_a_moved_project_has_the_same_origin_and_digest(tmp_path, kind):
     assert old.part == new.part
     assert set(old.addresses) & set(new.addresses) == {"../data"}
     assert here.digest() == there.digest()
+
+
+def test_a_file_in_a_partition_of_a_folder_is_protected(tmp_path):
+    definition = project_in(tmp_path, "parquet")
+    file = tmp_path / "data" / "year=2020" / "part.parquet"
+    (tmp_path / "data").rename(tmp_path / "moved")
+    file.parent.mkdir(parents=True)
+    (tmp_path / "moved").rename(file)
+    assert connector(definition).role_of(file) == "the source"

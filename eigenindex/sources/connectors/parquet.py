@@ -56,8 +56,9 @@ class Parquet(Connector):
     def role_of(self, path: Path) -> Message | None:
         if same_file(path, self.pattern):
             return msg("the source")
-        # Even a new file: the next run would read it as data.
-        return msg("where `source.parquet` reads") if _matches(path, self.pattern) else None
+        if _matches(path, self.pattern):  # even a new file: the next run would read it as data
+            return msg("where `source.parquet` reads")
+        return super().role_of(path)
 
     def origin(self) -> SourceOrigin:
         ways = addresses(self.pattern, self.results)

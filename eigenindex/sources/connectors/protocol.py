@@ -59,7 +59,7 @@ class Connector(Protocol):
 
     def role_of(self, path: Path) -> Message | None:
         """What a path is to this source, if nothing may be written there."""
-        return None
+        return msg("the source") if any(same_file(path, file) for file in self.files()) else None
 
     def version(self) -> object:
         """A value that changes when the data does."""
