@@ -105,9 +105,12 @@ def test_a_failed_write_changes_nothing(published, kilobytes):
     assert "nothing was published" in message
     assert "Traceback" not in message
     assert read(published.results) == [1]
-    assert leftovers(published) == ([], 0)
+    stray, folders = leftovers(published)
+    # The attempt waits in a journal if the database cannot take even that.
+    assert ([name for name in stray if not name.endswith(".attempts")], folders) == ([], 0)
     published.run()
     assert read(published.results) == [1, 2]
+    assert leftovers(published) == ([], 0)
 
 
 @pytest.mark.long
