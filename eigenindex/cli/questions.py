@@ -1,5 +1,6 @@
 """Asking at the terminal which way each indicator points."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import polars as pl
@@ -11,8 +12,8 @@ from eigenindex.schemas.definition.sections import UNSET
 
 _OUT = "leave out"
 _ANSWERS = {
-    **dict.fromkeys(("h", "higher", "正向"), "higher"),
-    **dict.fromkeys(("l", "lower", "逆向", "负向"), "lower"),
+    **dict.fromkeys(("h", "high", "higher", "正向"), "higher"),
+    **dict.fromkeys(("l", "low", "lower", "逆向", "负向"), "lower"),
     **dict.fromkeys(("f", "free"), "free"),
     **dict.fromkeys(("x", "out", "leave", _OUT), _OUT),
     **dict.fromkeys(("", "u", UNSET), UNSET),
@@ -47,7 +48,7 @@ def _answer() -> tuple[str, bool]:
         typed = typer.prompt(
             "  higher, lower, free or leave out? [h/l/f/x]", "", show_default=False
         )
-        words = typed.lower().split()
+        words = unicodedata.normalize("NFKC", typed).lower().split()
         answer = _ANSWERS.get(" ".join(word for word in words if word != "all"))
         if answer and words != ["all"]:
             return answer, "all" in words

@@ -202,6 +202,9 @@ NOTICES: dict[str, Callable[..., Message]] = {
         "{largest:,} at most.",
         **facts,
     ),
+    "latest_period": lambda **facts: msg(
+        "The latest period is unlike the earlier ones. {reason}", **facts
+    ),
     "low_kmo": lambda **facts: msg(
         "KMO is {kmo:.3f}, under the usual 0.5: the indicators share little.", **facts
     ),

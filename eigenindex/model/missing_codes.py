@@ -11,7 +11,11 @@ MOST_DETAILED = 12
 
 def written(code: float) -> str:
     """A code as it is typed."""
-    return f"{code:.0f}" if code % 1 == 0 else f"{code:.{7 if abs(code) < 1e4 else 8}g}"
+    return (
+        f"{code:.0f}"
+        if code % 1 == 0 and abs(code) < 1e16
+        else f"{code:.{7 if abs(code) < 1e4 else 8}g}"
+    )
 
 
 def described(name: str, suspect: Suspect, rows: Sequence[str]) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from itertools import pairwise
 
@@ -45,6 +46,17 @@ def in_time_order(periods: Sequence[str], sql_type: str) -> list[str] | None:
     else:
         places = [[int(number)] for (number,) in found]
     return [period for _, period in sorted(zip(places, periods, strict=True))]
+
+
+def count_later(old: Sequence[str], new: Sequence[str], sql_type: str) -> int:
+    """How many new periods follow the last of the old. Without an order, all that are not old."""
+    labels = sorted({*old, *new})
+    if sql_type != "VARCHAR":
+        with suppress(ValueError):  # dates are in order already
+            labels = sorted(labels, key=float)
+    if ordered := in_time_order(labels, sql_type):
+        return len(ordered) - 1 - max(map(ordered.index, old))
+    return len(labels) - len(old)
 
 
 def _all(pattern: str, found: list[list[str]]) -> bool:

@@ -11,9 +11,9 @@ from eigenindex.pca_ops.arrays import Vector
 
 
 def _known() -> frozenset[float]:
-    whole = {99, 98, 97, 88, 77, -9, -8, -7, -99, -98, -97, -88, -77, -66}
+    whole = {-1, 9, 99, 98, 97, 88, 77, -9, -8, -7, -99, -98, -97, -88, -77, -66}
     whole |= {-(2**15), 2**15 - 1, -(2**31), 2**31 - 1}
-    fractions = {-9.9, -9.99, -99.9, -99.99}
+    fractions = {-9.9, -9.99, -99.9, -99.99, 99.9, 99.99, -999.25, -3.4028235e38, 3.4028235e38}
     for length in range(3, 16):
         ones, nines = int("1" * length), int("9" * length)
         digits = range(1, 10) if length > 3 else (6, 7, 8, 9)
@@ -44,6 +44,8 @@ class Suspect:
         gap, span = max(self.low - self.code, self.code - self.high), self.high - self.low
         if not 0 < gap < np.inf:
             return False
+        if self.code == -1:
+            return self.low >= 10
         if 0 < self.code < 100:
             return self.code > self.high and gap > 3 * span
         # However wide a column is, a lone minus sign in it stands out.

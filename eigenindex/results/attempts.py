@@ -36,9 +36,12 @@ run_id BIGINT, reasons VARCHAR, seen VARCHAR, finished_at TIMESTAMPTZ)"""
 
 @dataclass(frozen=True)
 class Attempt:
-    """How an attempt ended. `run_id` is the run that it published, or found to be up to date."""
+    """How an attempt ended. `run_id` is the run that it published, or found to be up to date.
 
-    status: Literal["published", "unchanged", "held", "failed"]
+    `checked` is a hold that `check` showed. It stays in the journal, for a later `--accept`.
+    """
+
+    status: Literal["published", "unchanged", "held", "failed", "checked"]
     run_id: int | None = None
     reasons: str | None = None
     seen: str = "{}"  # JSON: the size of each fault that a hold showed
@@ -57,12 +60,13 @@ def _waiting(definition: Definition) -> Iterator[Attempt]:
 
 
 def record(definition: Definition, attempt: Attempt) -> None:
-    """Record an attempt that published nothing. The caller holds the index's lock."""
-    with suppress(EigenindexError, OSError, duckdb.Error):
-        with editing(definition, _WAIT, lambda _: None) as edit:
-            add_attempt(edit.connection, definition, attempt)
-        clear_journal(definition)
-        return
+    """Record an attempt that published nothing."""
+    if attempt.status != "checked":
+        with suppress(EigenindexError, OSError, duckdb.Error):
+            with editing(definition, _WAIT, lambda _: None) as edit:
+                add_attempt(edit.connection, definition, attempt)
+            clear_journal(definition)
+            return
     with suppress(OSError):
         handle = os.open(_journal(definition), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         with os.fdopen(handle, "w", encoding="ascii") as journal:
@@ -72,7 +76,7 @@ def record(definition: Definition, attempt: Attempt) -> None:
 def add_attempt(connection: Connection, definition: Definition, attempt: Attempt) -> None:
     """Write an attempt, and those in the journal, inside an edit."""
     own = f"_eigenindex.attempts WHERE index_name = {sql.text(index_key(definition.name))}"
-    attempts = [*_waiting(definition), attempt][-MOST_KEPT:]
+    attempts = [a for a in (*_waiting(definition), attempt) if a.status != "checked"][-MOST_KEPT:]
     connection.execute(_TABLE)
     connection.execute(
         "INSERT INTO _eigenindex.attempts SELECT * FROM (SELECT $1, unnest($2), unnest($3), "

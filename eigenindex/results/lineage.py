@@ -1,7 +1,8 @@
 """Which runs stood, which were rolled back, and which of them retention lets go."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from eigenindex.database.connections import Connection
@@ -17,6 +18,11 @@ class Rejection:
     fingerprint: str | None  # None once the user has let that input in again
     data_fingerprint: str | None
     novelties: str = "{}"  # JSON: by period and indicator, the values that the run brought in
+
+    def without_rows(self) -> "Rejection":
+        """With totals only. The digest of one row's value gives that value away."""
+        totals = {k: {"columns": own["columns"]} for k, own in json.loads(self.novelties).items()}
+        return replace(self, novelties=json.dumps(totals, ensure_ascii=False))
 
 
 def list_rejections(connection: Connection, index: str, runs: Sequence[Run]) -> list[Rejection]:

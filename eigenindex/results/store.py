@@ -135,18 +135,21 @@ class Results:
                 drop_run(edit, old)
             self._show(edit, run, stored.folder)
 
-    def withhold_inputs(self, runs: Sequence[Run]) -> list[Run]:
-        """Under `keep_inputs: false`, take the inputs out of earlier runs. Gives the runs anew."""
-        if self.definition.keep_inputs is not False or not runs:
-            return list(runs)
+    def withhold_inputs(self, past: Past) -> Past:
+        """Under `keep_inputs: false`, take the inputs out of earlier runs. Gives the past anew."""
+        if self.definition.keep_inputs is not False or not (runs := past.runs):
+            return past
         with self._reading() as connection:
             revealing = [run for run in runs if reveals_inputs(connection, self.path, run)]
         if not revealing:
-            return list(runs)
+            return past
         with self._editing() as edit:
             for run in revealing:
                 withhold_stored(edit, run, self.scratch)
             forget_errors(edit.connection, self.index)
+            save_rejections(
+                edit.connection, self.index, [one.without_rows() for one in past.rejections]
+            )
             current = self.find(self._runs(edit.connection))
             if current.folder:
                 self._show(edit, current, beside(self.path, current))
@@ -154,7 +157,7 @@ class Results:
                 self._show(edit, current, unpack(edit.connection, current, self.scratch))
             edit.compact = True
         free_space(self.path, self.definition.lock_timeout, self.notify)
-        return self.runs()
+        return self.past()
 
     def _reading(self) -> AbstractContextManager[Connection]:
         return reading(self.path, self.definition.lock_timeout, self.notify)

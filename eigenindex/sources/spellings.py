@@ -45,10 +45,19 @@ def two_spellings(
     column: Column, place: Message, pairs: list[tuple[str, str]], total: int
 ) -> Message:
     """The problem of a column with these pairs of spellings."""
-    shown = listed((msg("'{one}' beside '{other}'", one=a, other=b) for a, b in pairs), total=total)
+    shown = listed(
+        (
+            msg(
+                "'{one}' beside '{other}'", one=a.replace("\t", "\\t"), other=b.replace("\t", "\\t")
+            )
+            for a, b in pairs
+        ),
+        total=total,
+    )
     return msg(
         "'{name}' of {place} has values that differ only by outer spaces, letter case or accents: "
-        "{shown}. Write each in one way, in the table or with trim() or upper() in a `query`.",
+        "{shown}. Write each in one way, in the table or in a `query`, with upper() or "
+        "regexp_replace(…, '^[\\s\\pZ]+|[\\s\\pZ]+$', '', 'g').",
         name=column.name,
         place=place,
         shown=shown,

@@ -9,8 +9,10 @@ from eigenindex.analyses.gates.memory import write_memory
 from eigenindex.analyses.gates.provenance import origin
 from eigenindex.analyses.gates.ranking import ranking_reasons
 from eigenindex.analyses.gates.reasons import Reason, hold_unless_accepted, texts
+from eigenindex.analyses.gates.rejected import returning
 from eigenindex.analyses.gates.steps import Habit
 from eigenindex.model.findings import Findings
+from eigenindex.results.lineage import Rejection
 from eigenindex.results.registry import Run
 from eigenindex.results.store import StoredRun
 from eigenindex.results.stored import to_json
@@ -27,6 +29,7 @@ class Compared:
 
     stored: StoredRun
     findings: list[Findings]
+    rejections: list[Rejection]  # those that hold once it is published
 
 
 def hold_for(recalled: Recalled, reasons: list[Reason]) -> None:
@@ -51,6 +54,10 @@ def compare(recalled: Recalled, loaded: Loaded, screened: Screened, assessed: As
             *reasons,
             *ranking_reasons(definition.gates, previous, (stored, fitted), shared, habit),
         ]
+    changes = write_changes(previous, (stored, fitted), scratch) if run.rows_ranked else Findings()
+    rejections, snapshot = recalled.past.rejections, inspection.new if inspection else None
+    returned = list(returning(rejections, screened.fingerprints, snapshot, stored.folder))
+    reasons = reasons if recalled.options.force else [*returned, *reasons]
     hold_for(recalled, reasons)
 
     stored.folder.write("origin", origin(definition))
@@ -59,13 +66,16 @@ def compare(recalled: Recalled, loaded: Loaded, screened: Screened, assessed: As
     accepted = Findings()
     for reason in texts(reasons):
         accepted.warn("accepted", reason=str(reason), worded=reason)
-    run, findings = replace(run, accepted="\n".join(texts(reasons)) or None), [accepted]
+    run = replace(run, accepted="\n".join(texts(reasons)) or None)
+    findings = [screened.findings, accepted, changes]
     if previous and shared:
         scores, ranks, found = revisions(shared, previous[0].run.run_id)
-        run, findings = replace(run, scores_revised=scores, ranks_revised=ranks), [accepted, found]
-    if run.rows_ranked:
-        findings.append(write_changes(previous, (stored, fitted), scratch))
-    return Compared(StoredRun(run, stored.folder), findings)
+        run, findings = replace(run, scores_revised=scores, ranks_revised=ranks), [*findings, found]
+    let_in = {reason.subject for reason in returned}
+    rejections = [
+        Rejection(r.run_id, None, None) if str(r.run_id) in let_in else r for r in rejections
+    ]
+    return Compared(StoredRun(run, stored.folder), findings, rejections)
 
 
 def _run(recalled: Recalled, loaded: Loaded, screened: Screened, assessed: Assessed) -> Run:

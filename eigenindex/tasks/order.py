@@ -35,13 +35,11 @@ def run_definition(definition: Definition, options: RunOptions, run: Runner) -> 
         require_source(definition)  # before any folder or lock is made
     with plain_errors(), ExitStack() as stack:
         recalled = run(recall, run(queue, definition, options, stack, run.notify), options)
-        if not options.publishing:
-            return _attempt(recalled, run)
         with _recording_faults(recalled):
             summary = _attempt(recalled, run)
-        return (
-            run(deliver, recalled, summary) if definition.report or definition.workbook else summary
-        )
+        if options.publishing and (definition.report or definition.workbook):
+            return run(deliver, recalled, summary)
+        return summary
 
 
 def _attempt(recalled: Recalled, run: Runner) -> Summary:
@@ -56,7 +54,7 @@ def _attempt(recalled: Recalled, run: Runner) -> Summary:
     compared = run(compare, recalled, loaded, screened, assessed)
     described = run(describe, recalled, assessed, compared, run.flow_run_id())
     return (
-        run(publish, recalled, screened, described)
+        run(publish, recalled, compared, described)
         if recalled.options.publishing
         else described.summary
     )
@@ -90,16 +88,19 @@ def rank_rows(loaded: Loaded, validated: Validated, fitted: FittedIndex, run: Ru
 
 @contextmanager
 def _recording_faults(recalled: Recalled) -> Iterator[None]:
-    definition = recalled.definition
+    definition, publishing = recalled.definition, recalled.options.publishing
     try:
         with plain_errors():
             yield
     except Hold as hold:
-        record(definition, Attempt("held", None, "\n".join(hold.problems), hold.seen))
+        record(
+            definition,
+            Attempt("held" if publishing else "checked", None, "\n".join(hold.problems), hold.seen),
+        )
         raise
     except (EigenindexError, OSError) as error:
         # A first try with a mistake in it leaves no file behind.
-        if recalled.past.runs or recalled.past.last_attempt:
+        if publishing and (recalled.past.runs or recalled.past.last_attempt):
             quotes_values = isinstance(error, InputError) and definition.keep_inputs is False
             record(definition, Attempt("failed", None, REFUSED if quotes_values else str(error)))
         raise

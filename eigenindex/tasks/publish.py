@@ -6,14 +6,14 @@ from eigenindex.report.delivery import files
 from eigenindex.report.summary import Status, Summary, summarise
 from eigenindex.results.attempts import Attempt, record
 from eigenindex.results.editing import tidy
+from eigenindex.tasks.compare import Compared
 from eigenindex.tasks.describe import Described
 from eigenindex.tasks.recall import Recalled
-from eigenindex.tasks.screen import Screened
 
 
-def publish(recalled: Recalled, screened: Screened, described: Described) -> Summary:
+def publish(recalled: Recalled, compared: Compared, described: Described) -> Summary:
     """Store the run and switch the views to it, in one transaction."""
-    recalled.results.publish(described.stored.run, described.stored.folder, screened.rejections)
+    recalled.results.publish(described.stored.run, described.stored.folder, compared.rejections)
     return described.summary
 
 

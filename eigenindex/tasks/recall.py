@@ -2,7 +2,7 @@
 
 import json
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from eigenindex.analyses.comparing import Fitted
 from eigenindex.database.connections import Notify
@@ -74,6 +74,6 @@ def recall(results: Results, options: RunOptions) -> Recalled:
             )
         )
     if options.publishing:
-        past = replace(past, runs=results.withhold_inputs(past.runs))
+        past = results.withhold_inputs(past)
     current = results.open(results.find(past.runs))
     return Recalled(results, options, past, (current, current.folder.model()))

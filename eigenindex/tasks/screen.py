@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from eigenindex.analyses.gates.inspection import Inspection
 from eigenindex.analyses.gates.memory import read_memory
-from eigenindex.analyses.gates.provenance import returning, source_change
-from eigenindex.analyses.gates.reasons import Reason
+from eigenindex.analyses.gates.provenance import source_change
+from eigenindex.analyses.gates.reasons import Reason, texts
 from eigenindex.analyses.gates.snapshot import take_snapshot
-from eigenindex.results.lineage import Rejection
+from eigenindex.model.findings import Findings
 from eigenindex.tasks.load import Loaded, fingerprints
 from eigenindex.tasks.recall import Recalled
 from eigenindex.tasks.validate import Validated
@@ -15,12 +15,12 @@ from eigenindex.tasks.validate import Validated
 
 @dataclass(frozen=True)
 class Screened:
-    """The faults of the data, and what will hold once it is published."""
+    """The faults of the data."""
 
     reasons: list[Reason]
     inspection: Inspection | None
     fingerprints: tuple[str, str]
-    rejections: list[Rejection]
+    findings: Findings
 
 
 def screen(recalled: Recalled, loaded: Loaded, validated: Validated | None) -> Screened:
@@ -28,8 +28,8 @@ def screen(recalled: Recalled, loaded: Loaded, validated: Validated | None) -> S
     definition, previous = recalled.definition, recalled.previous and recalled.previous[0]
     prints = fingerprints(loaded, definition)
     snapshot = take_snapshot(loaded.source, definition, validated.totals) if validated else None
-    returned = list(returning(recalled.past.rejections, prints, snapshot))
-    reasons, inspection = [] if recalled.options.force else list(returned), None
+    reasons: list[Reason] = []
+    inspection, found = None, Findings()
     if previous:
         reasons += source_change(definition, previous, prints[1])
     if snapshot:
@@ -37,9 +37,6 @@ def screen(recalled: Recalled, loaded: Loaded, validated: Validated | None) -> S
         carries = definition.missing == "carry_forward"
         inspection = Inspection(snapshot, memory, definition.gates, carries)
         reasons += inspection.reasons()
-    let_in = {reason.subject for reason in returned}
-    rejections = [
-        Rejection(one.run_id, None, None) if str(one.run_id) in let_in else one
-        for one in recalled.past.rejections
-    ]
-    return Screened(reasons, inspection, prints, rejections)
+        for doubt in texts(inspection.doubts()):
+            found.warn("latest_period", reason=doubt)
+    return Screened(reasons, inspection, prints, found)

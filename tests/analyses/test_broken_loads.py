@@ -60,8 +60,6 @@ def test_a_broken_period_is_held_and_named(frozen, kind):
 def test_a_broken_table_without_periods_is_held(project, kind, keep_inputs):
     frames = months(4 if kind == "column copied" else 2, stay=1)
     project.define(indicators=NAMES, peer_group="branch", missing="median", keep_inputs=keep_inputs)
-    if kind == "column copied":
-        project.define(keep_inputs=None)
     for frame in frames[:-1]:
         project.load(frame).run()
     # A constant cannot even be standardized.
@@ -212,3 +210,40 @@ def test_a_hold_is_remembered_when_it_cannot_be_written(project):
     project.change("DELETE FROM t WHERE rowid < 332").run("--accept", code=3)
     assert project.column("SELECT status FROM x_attempts").tolist() == ["published", "held", "held"]
     assert not list(project.folder.glob(".*"))
+
+
+def test_accept_covers_neither_the_opposite_fault_nor_more_than_check_showed(project):
+    project.index(months(1)[0]).run()
+    project.change("UPDATE t SET c = c * 10").run(code=3)
+    project.change("UPDATE t SET c = c / 100").run("--accept", code=3)
+    project.run("--accept")
+    project.change("DELETE FROM t WHERE rowid < 50").command("check", code=3)
+    project.change("DELETE FROM t WHERE rowid < 170").run("--accept", code=3)
+    assert project.value("SELECT count(*) FROM x_attempts WHERE status = 'checked'") == 0
+
+
+@pytest.mark.parametrize(("length", "start"), [(1, 4), (3, 3)])
+def test_an_old_table_is_no_rolling_window(project, length, start):
+    frames = months(6, 60)
+    project.index(pl.concat(frames[start : start + length]), **KEYS).run()
+    assert "Is this an old table?" in project.load(pl.concat(frames[:length])).run(code=3).err
+
+
+@pytest.mark.parametrize(
+    ("new", "expected"),
+    [
+        ("SELECT * REPLACE (2025 AS month) FROM t WHERE month = 2022", "repeats period 2022"),
+        ("SELECT * REPLACE (25 AS month) FROM late", "Is its year cut short?"),
+        ("SELECT * REPLACE (if(rowid < 4, 0, a) AS a) FROM late", "`gates.zeros`"),
+    ],
+)
+def test_small_breaks_of_a_new_year(project, new, expected):
+    *frames, late = (frame.with_columns(pl.col("month") + 2020) for frame in months(5))
+    project.index(pl.concat(frames), **KEYS).run()
+    assert expected in project.load(late, "late").change(f"INSERT INTO t {new}").run(code=3).err
+
+
+def test_a_first_run_warns_of_a_broken_latest_period(project):
+    frames = months()
+    project.index(pl.concat([*frames[:-1], broken("swapped", frames)]), **KEYS)
+    assert "The latest period is unlike the earlier ones. 'a' and 'b'" in project.run().out

@@ -31,6 +31,7 @@ def test_the_run_that_fitted_the_model_stays(project):
     project.index(factor_data(), frozen=True, retention=1).run("--refit")
     nudge(project), nudge(project)
     assert run_ids(project) == [1, 3]
+    assert "fitted the model in use" in project.command("prune", "--run", 1, code=2).err
     project.run("--refit")
     assert run_ids(project) == [4]
 
@@ -60,6 +61,19 @@ def test_a_new_month_does_not_bring_back_the_rejected_one(project):
     project.command("rollback")
     assert "in period 3 are those of run 2" in project.load(pl.concat(frames)).run(code=3).err
     project.change("UPDATE t SET a = a + 0.5 WHERE month = 3 AND rowid % 9 = 0").run()
+
+
+@pytest.mark.parametrize("period", [None, "month"])
+def test_rejected_rows_are_known_beside_late_ones(project, period):
+    first, second = months(2, 60, stay=1)
+    bad = (second if period else first).with_columns(pl.col("a") + (pl.col("id") == "5"))
+    rest = [first] if period else []
+    project.index(first[:55], period=period).run()
+    rest = [frame[:55] for frame in rest]
+    project.load(pl.concat([*rest, bad[:55]])).run()
+    project.command("rollback")
+    assert "are those of run 2" in project.load(pl.concat([*rest, bad])).run(code=3).err
+    project.change("UPDATE t SET a = a - 1 WHERE id = '5'").run()
 
 
 def test_a_rejected_definition_does_not_reject_its_data(project):

@@ -85,7 +85,7 @@ def test_a_folder_of_partitions(project):
     project.index(frame, period="year", entity=["zone", "id"]).run()
     expected = project.sql("FROM x_scores ORDER BY year, id")
     pieces = {
-        f"year={year}/zone={zone}/0.parquet": rows.drop("year", "zone")
+        f"year={year}/zone={zone}/0.PARQUET": rows.drop("year", "zone")
         for (year, zone), rows in frame.group_by("year", "zone")
     }
     parquet(project, pieces | {"archive/old.parquet": frame}).define(name="y").run()

@@ -7,7 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from eigenindex.analyses.gates.reasons import Reason
+from eigenindex.analyses.gates.rows import persistence as persistence_of
 from eigenindex.analyses.gates.steps import FEW, FEWEST, Habit, Move, Step
+from eigenindex.messages import msg
 from eigenindex.pca_ops.agreement import fisher, inner_range, unit_ranks
 from eigenindex.pca_ops.arrays import Mask, Matrix, Vector
 from eigenindex.schemas.definition.sections import Gates
@@ -51,7 +53,11 @@ class Columns:
         for gate, check in checks.items():
             for j, size, text in check():
                 if j not in explained and size is not None and getattr(self.gates, gate):
-                    reasons.append(Reason(gate, self.names[j], self.step.after.label, size, text))
+                    rising = {"shift": self._move.shift, "sd_ratio": self._move.stretch}.get(gate)
+                    way = rising is not None and bool(rising[j] > 0)
+                    reasons.append(
+                        Reason(gate, self.names[j], self.step.after.label, size, text, way)
+                    )
                 explained.add(j)
         return reasons
 
@@ -61,11 +67,17 @@ class Columns:
 
     def _from_to(self, old: float, new: float, form: str = ".4g") -> str:
         before, after = self.step.before, self.step.after
-        return f"from {old:{form}} ({before.place}) to {new:{form}} ({after.place})"
+        return msg(
+            "from {old} ({before}) to {new} ({after})",
+            old=format(old, form),
+            before=before.place,
+            new=format(new, form),
+            after=after.place,
+        )
 
     @property
     def _within(self) -> str:
-        return f" in period {self.step.after.label}" * bool(self.step.after.label)
+        return msg(" in period {period}", period=label) if (label := self.step.after.label) else ""
 
     @cached_property
     def _noise(self) -> Vector:
@@ -83,11 +95,13 @@ class Columns:
 
     @cached_property
     def _bulk(self) -> Vector:
-        """The log of the ratio of spreads, without the tails. NaN without both samples."""
+        """The log of the ratio of spreads, without zeros and tails. NaN without both samples."""
         old, new = self.step.before.sample, self.step.after.sample
         if not (old and new):
             return np.full(len(self.names), np.nan)
-        return np.log(inner_range(new.values) / inner_range(old.values))
+        return np.log(
+            np.divide(*(inner_range(np.where(x == 0, np.nan, x)) for x in (new.values, old.values)))
+        )
 
     def _empty(self) -> Found:
         old, new = self.step.before.figures, self.step.after.figures
@@ -97,15 +111,17 @@ class Columns:
         fell = (coverage < limit * usual) & (new.count < limit * old.count)
         by_chance = old.count - new.count < _SURE * np.sqrt(old.count * (1 - usual))
         for j in _where(fell & (old.count >= FEWEST) & ~(by_chance & (new.count > 0))):
-            fault = f"There is no value at all for '{self.names[j]}'{self._within}"
-            if new.count[j]:
-                fault = f"'{self.names[j]}' is mostly empty{self._within}"
-            yield (
-                j,
-                None if self.late_is_fine and not new.count[j] else 1 - coverage[j] / usual[j],
-                f"{fault} (`gates.empty`): the rows with a value went "
-                f"{self._from_to(old.count[j], new.count[j], ',.0f')}. Did it fail to load?",
+            facts = {"name": self.names[j], "when": self._within}
+            text = msg(
+                "{fault} (`gates.empty`): the rows with a value went {change}. Did it fail to "
+                "load?",
+                fault=msg("'{name}' is mostly empty{when}", **facts)
+                if new.count[j]
+                else msg("There is no value at all for '{name}'{when}", **facts),
+                change=self._from_to(old.count[j], new.count[j], ",.0f"),
             )
+            late = self.late_is_fine and not new.count[j]
+            yield j, None if late else 1 - coverage[j] / usual[j], text
 
     def _zeros(self) -> Found:
         old, new = self.step.before.figures, self.step.after.figures
@@ -113,17 +129,20 @@ class Columns:
         rise, both = new.zeros - usual, (new.zeros + usual) / 2
         noise = np.sqrt(both * (1 - both) * (1 / old.sampled + 1 / new.sampled))
         many = rise > np.maximum(self.gates.zeros or 0.25, 3.5 * noise)
-        # Where zero is far from every earlier value, even a few are not measurements.
-        alien = (usual == 0) & (np.abs(old.mean) > 4 * old.sd) & (old.sampled >= FEW)
-        some = alien & (rise > (self.gates.zeros or 0.25) / 5) & (rise * new.sampled > 1.5)
+        # In a column that never was 0, even a few are not measurements: fewer if 0 is far out.
+        fewest = np.where(np.abs(old.mean) > 4 * old.sd, 2, 7)
+        some = (usual == 0) & (old.sampled >= FEW) & (rise * new.sampled > fewest - 0.5)
+        some &= rise > (self.gates.zeros or 0.25) / 25
         every = (new.sd == 0) & (new.mean == 0) & (usual < 1) & (old.sd > 0)
         for j in _where((many | some | (every & (usual**new.count < 0.001))) & ~self._rare):
-            yield (
-                j,
-                new.zeros[j],
-                f"The share of zeros in '{self.names[j]}' rose (`gates.zeros`) "
-                f"{self._from_to(old.zeros[j], new.zeros[j], '.1%')}. Were gaps filled with 0?",
+            change = self._from_to(old.zeros[j], new.zeros[j], ".1%")
+            text = msg(
+                "The share of zeros in '{name}' rose (`gates.zeros`) {change}. Were gaps filled "
+                "with 0?",
+                name=self.names[j],
+                change=change,
             )
+            yield j, new.zeros[j], text
 
     def _swapped(self) -> Found:
         old, new = self.step.before.figures, self.step.after.figures
@@ -147,14 +166,16 @@ class Columns:
         like |= (gain > 2.5) & (agreement > 0.9) & (self._usual_persistence[at, None] > 0.7)
         for first, second in np.argwhere(np.triu(like & like.T, 1)).tolist():
             j, k = sorted((at[first], at[second]))
-            means = (f"'{self.names[c]}' {self._from_to(old.mean[c], new.mean[c])}" for c in (j, k))
-            yield (
-                j,
-                1.0,
-                f"'{self.names[j]}' and '{self.names[k]}' seem to be swapped (`gates.swapped`): "
-                f"each now has values like those that the other had. The mean of "
-                f"{', and that of '.join(means).replace(' from ', ' went from ', 1)}.",
+            text = msg(
+                "'{one}' and '{other}' seem to be swapped (`gates.swapped`): each now has values "
+                "like those that the other had. The mean of '{one}' went {first}, and that of "
+                "'{other}' {second}.",
+                one=self.names[j],
+                other=self.names[k],
+                first=self._from_to(old.mean[j], new.mean[j]),
+                second=self._from_to(old.mean[k], new.mean[k]),
             )
+            yield j, 1.0, text
             yield k, None, ""
 
     @cached_property
@@ -176,8 +197,11 @@ class Columns:
         lost = (fisher(old) - fisher(new)) * np.sign(old) * strong / error
         witness = lost.argmax(axis=1)
         words = [
-            f"its rank correlation with '{self.names[k]}' went "
-            + self._from_to(old[j, k], new[j, k], ".2f")
+            msg(
+                "its rank correlation with '{name}' went {change}",
+                name=self.names[k],
+                change=self._from_to(old[j, k], new[j, k], ".2f"),
+            )
             if lost[j, k] > _SURE
             else ""
             for j, k in enumerate(witness)
@@ -187,16 +211,18 @@ class Columns:
     @cached_property
     def _usual_persistence(self) -> Vector:
         """Without a habit, that of the other columns, if most of them persist."""
-        known = self._move.persistence[~np.isnan(self._move.persistence)]
-        peers = np.sort(known)[len(known) // 2] if len(known) else np.nan
+        peers = persistence_of(self._move.persistence)
         usual = np.fmin(self.habit.lowest("persistence", 3), self.habit.typical("persistence"))
         return np.where(np.isnan(usual), peers if peers > 0.7 else np.nan, usual)
 
     def _persisted(self, j: int) -> str:
-        return (
-            f"the same entities' values{self._within} correlate with those of "
-            f"{self.step.before.place} at {self._move.persistence[j]:.2f} by rank, where "
-            f"{self._usual_persistence[j]:.2f} is usual"
+        return msg(
+            "the same entities' values{when} correlate with those of {before} at {now:.2f} by "
+            "rank, where {usual:.2f} is usual",
+            when=self._within,
+            before=self.step.before.place,
+            now=self._move.persistence[j],
+            usual=self._usual_persistence[j],
         )
 
     def _negated(self) -> Found:
@@ -212,11 +238,15 @@ class Columns:
         crossed &= ~(np.abs(self._move.shift) < self.habit.highest("shift", 2))
         untied = (self._ties[0] < -0.5) & ~(persistence > 0)
         for j in _where(reversed_ | crossed | untied):
-            evidence = f"its mean went {self._from_to(old.mean[j], new.mean[j])}"
-            if reversed_[j] or not crossed[j]:
-                evidence += f", and {self._persisted(j) if reversed_[j] else self._ties[1][j]}"
-            fault = "seems to have its sign or its scale reversed (`gates.negated`)"
-            yield j, 1.0, f"'{self.names[j]}' {fault}: {evidence}."
+            more = self._persisted(j) if reversed_[j] else "" if crossed[j] else self._ties[1][j]
+            text = msg(
+                "'{name}' seems to have its sign or its scale reversed (`gates.negated`): its mean "
+                "went {change}{more}.",
+                name=self.names[j],
+                change=self._from_to(old.mean[j], new.mean[j]),
+                more=more and msg(", and {more}", more=more),
+            )
+            yield j, 1.0, text
 
     def _rescaled(self) -> Found:
         old, new = self.step.before.figures, self.step.after.figures
@@ -235,14 +265,16 @@ class Columns:
         excused &= np.sign(stretch) * self._bulk < np.log(given) / 2 + 1 / np.sqrt(new.sampled)
         held = (size >= np.log(given)) | unusual
         for j in _where((held | (size >= np.log(_PLAIN_RESCALE))) & ~(self._rare | excused)):
-            fold = min(given, np.floor(10 * np.exp(size[j])) / 10)
-            yield (
-                j,
-                min(size[j], 1e3) if held[j] else None,
-                f"A standard deviation changed {fold:g}-fold or more (`gates.sd_ratio`): "
-                f"'{self.names[j]}' {self._from_to(old.sd[j], new.sd[j])}, and its mean from "
-                f"{old.mean[j]:.4g} to {new.mean[j]:.4g}. Did a unit change?",
+            text = msg(
+                "A standard deviation changed {fold:g}-fold or more (`gates.sd_ratio`): '{name}' "
+                "{change}, and its mean from {old:.4g} to {new:.4g}. Did a unit change?",
+                fold=min(given, np.floor(10 * np.exp(size[j])) / 10),
+                name=self.names[j],
+                change=self._from_to(old.sd[j], new.sd[j]),
+                old=old.mean[j],
+                new=new.mean[j],
             )
+            yield j, min(size[j], 1e3) if held[j] else None, text
 
     def _shifted(self) -> Found:
         old, new = self.step.before.figures, self.step.after.figures
@@ -257,16 +289,16 @@ class Columns:
         limit = np.fmax(limit, 1.5 * habit.highest("shift", 2, sign))
         sampling = np.where(self._move.persistence > 0.7, 0, _SURE * self._noise)
         for j in _where((np.abs(shift) > np.maximum(limit, sampling)) & ~self._rare):
-            earlier = ""
-            if not np.isnan(along[j]):
-                earlier = f"; earlier steps were at most {max(along[j], against[j]):.2g}"
-            yield (
-                j,
-                abs(shift[j]),
-                f"The mean of '{self.names[j]}' moved by {abs(shift[j]):.3g} standard deviations "
-                f"(`gates.shift`), {self._from_to(old.mean[j], new.mean[j])}{earlier}. Did its "
-                "unit, base or meaning change?",
+            earlier = msg("; earlier steps were at most {size:.2g}", size=max(along[j], against[j]))
+            text = msg(
+                "The mean of '{name}' moved by {size:.3g} standard deviations (`gates.shift`), "
+                "{change}{earlier}. Did its unit, base or meaning change?",
+                name=self.names[j],
+                size=abs(shift[j]),
+                change=self._from_to(old.mean[j], new.mean[j]),
+                earlier="" if np.isnan(along[j]) else earlier,
             )
+            yield j, abs(shift[j]), text
 
     def _copied(self) -> Found:
         unchanged, limit = self._move.unchanged, self.gates.copied or 1.0
@@ -277,13 +309,16 @@ class Columns:
             moving &= self.habit.known("unchanged") >= 2
             moving &= not self.step.after.label and 2 * (unchanged < 0.5).sum() > len(unchanged)
         for j in _where((unchanged >= limit) & moving):
-            yield (
-                j,
-                1.0,
-                f"'{self.names[j]}' is unchanged{self._within} for {unchanged[j]:.0%} of the "
-                f"entities since {self.step.before.place} (`gates.copied`), where at most "
-                f"{usual[j]:.0%} is usual. Was it copied, not updated?",
+            text = msg(
+                "'{name}' is unchanged{when} for {share:.0%} of the entities since {before} "
+                "(`gates.copied`), where at most {usual:.0%} is usual. Was it copied, not updated?",
+                name=self.names[j],
+                when=self._within,
+                share=unchanged[j],
+                before=self.step.before.place,
+                usual=usual[j],
             )
+            yield j, 1.0, text
 
     @cached_property
     def _surely_less(self) -> Mask:
@@ -298,12 +333,13 @@ class Columns:
         # Where the entities cannot be followed, a column in the wrong rows still loses its ties.
         untied = (np.abs(self._ties[0]) < 0.3) & ~((usual > 0.5) & (persistence > -2))
         for j in _where(scrambled | untied):
-            yield (
-                j,
-                1.0,
-                f"'{self.names[j]}' may be joined to the wrong keys (`gates.wrong_keys`): "
-                f"{self._persisted(j) if scrambled[j] else self._ties[1][j]}.",
+            text = msg(
+                "'{name}' may be joined to the wrong keys, or be in another unit in some rows "
+                "(`gates.wrong_keys`): {evidence}.",
+                name=self.names[j],
+                evidence=self._persisted(j) if scrambled[j] else self._ties[1][j],
             )
+            yield j, 1.0, text
 
 
 def _where(mask: Mask) -> list[int]:

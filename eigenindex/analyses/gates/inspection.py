@@ -10,9 +10,10 @@ from eigenindex.analyses.gates import rows
 from eigenindex.analyses.gates.columns import Columns
 from eigenindex.analyses.gates.memory import Memory, Peak
 from eigenindex.analyses.gates.reasons import Reason
-from eigenindex.analyses.gates.snapshot import Period, Snapshot
+from eigenindex.analyses.gates.snapshot import Period, Snapshot, place_of
 from eigenindex.analyses.gates.steps import FEW, MOST_REMEMBERED, Habit, Move, Step
 from eigenindex.analyses.gates.tally import PROBED_PERIODS
+from eigenindex.messages import listed, msg
 from eigenindex.model.fitted import WHOLE
 from eigenindex.model.periods import skips_a_period
 from eigenindex.schemas.definition.sections import Gates
@@ -43,7 +44,7 @@ class Inspection:
         if self._old and not self._old.keys() & self.new.by_label.keys():
             # A source that holds only the latest period follows on from the last run.
             last = list(self._old.values())[-1]
-            line.insert(0, replace(last, place=f"period {last.label}"))
+            line.insert(0, replace(last, place=place_of(last.label)))
         return line
 
     @cached_property
@@ -92,6 +93,8 @@ class Inspection:
 
     def _of_period(self, place: int) -> Iterator[Reason]:
         period, line = self._line[place], self._line
+        if period.label not in self._old:
+            yield from self._out_of_place(period)
         if old := self._old.get(period.label):
             step, habit = Step(old, period), self._habit(max(place - 1, 0), place + 1)
             # A period's earlier self is not kept row by row, so its neighbours speak for it too.
@@ -137,8 +140,14 @@ class Inspection:
         return [
             replace(
                 reason,
-                text=f"Period {period.label} breaks from both {line[place - 1].label} and "
-                f"{line[place + 1].label} (`gates.broken_period`). {reason.text}",
+                text=msg(
+                    "Period {period} breaks from both {before} and {after} "
+                    "(`gates.broken_period`). {reason}",
+                    period=period.label,
+                    before=line[place - 1].label,
+                    after=line[place + 1].label,
+                    reason=reason.text,
+                ),
             )
             for subject, reason in first.items()
             if subject in second and subject not in between
@@ -155,14 +164,52 @@ class Inspection:
         known = [label for label in dict.fromkeys(gone) if label not in labels]
         series = known + labels[: labels.index(period.label) + 1]
         if self.gates.skipped_period and self.new.ordered and skips_a_period(series):
-            yield Reason(
-                "skipped_period",
-                "",
-                period.label,
-                1.0,
-                f"The periods had even steps ({', '.join(series[-4:-1])}), and the next is "
-                f"{period.label} (`gates.skipped_period`). Was one in between not loaded?",
+            text = msg(
+                "The periods had even steps ({earlier}), and the next is {period} "
+                "(`gates.skipped_period`). Was one in between not loaded?",
+                earlier=", ".join(series[-4:-1]),
+                period=period.label,
             )
+            yield Reason("skipped_period", "", period.label, 1.0, text)
+
+    def _out_of_place(self, period: Period) -> Iterator[Reason]:
+        """A new period that is an earlier one over again, or is not written like the others."""
+        for old in self._old.values() if self.gates.copied else ():
+            known = (old.figures.sd > 0) & ~np.isnan(old.figures.signature)
+            if known.any() and period.same_columns(old).all() and not self._stands_still:
+                yield Reason(
+                    "copied",
+                    "",
+                    period.label,
+                    1.0,
+                    rows.repeats(period, replace(old, place=place_of(old.label)), 1),
+                )
+        lengths = {len(label) for label in self._old}
+        if (
+            self.gates.skipped_period
+            and len(self._old) > 2
+            and len(period.label) < 4 <= min(lengths)
+        ):
+            text = msg(
+                "The new period {period} is not written like {others} (`gates.skipped_period`). Is "
+                "its year cut short?",
+                period=period.label,
+                others=listed(self._old, 3),
+            )
+            yield Reason("skipped_period", "", period.label, 1.0, text)
+
+    @property
+    def _stands_still(self) -> bool:
+        return any(np.fmin.reduce(move.unchanged) == 1 for move in self.habit.moves)
+
+    def doubts(self) -> list[Reason]:
+        """On a first run, the faults of the latest period. With one neighbour it is not held."""
+        if self._old or not (
+            self.gates.broken_period and self.new.ordered and len(self._steps) > 1
+        ):
+            return []
+        with np.errstate(all="ignore"):
+            return list(self._faults(self._steps[-1], self._habit(len(self._steps) - 1)).values())
 
     def _unranked(self) -> Iterator[Reason]:
         """New periods without a row to rank, which are in no step."""
@@ -187,15 +234,17 @@ class Inspection:
         if last.rows < share * before.rows or self.habit.lowest("row_ratio", 2)[0] < share:
             return
         if last.rows < min(share * peak.rows - 1e-9, before.rows):
-            yield Reason(
-                "drain",
-                "",
-                "",
-                1 - last.rows / peak.rows,
-                f"Rows are draining away (`gates.drain`): from {peak.rows:,} ({peak.place}) to "
-                f"{last.rows:,} ({last.place}), or {1 - last.rows / peak.rows:.0%} fewer, in steps "
-                "that each passed. Is a feed losing entities?",
+            text = msg(
+                "Rows are draining away (`gates.drain`): from {most:,} ({peak}) to {rows:,} "
+                "({now}), or {share:.0%} fewer, in steps that each passed. Is a feed losing "
+                "entities?",
+                most=peak.rows,
+                peak=place_of(peak.place) if last.label else msg("run {run}", run=peak.place),
+                rows=last.rows,
+                now=last.place,
+                share=1 - last.rows / peak.rows,
             )
+            yield Reason("drain", "", "", 1 - last.rows / peak.rows, text)
 
     def remember(self, run_id: int, accepted: set[str]) -> Memory:
         """What the next run should know, given the gates that this one was accepted past."""
@@ -207,7 +256,7 @@ class Inspection:
                 # A correction to a few rows or columns says nothing about real updates.
                 if not rows.persistence(move.unchanged) > 0.9:
                     moves.append(move)
-        peak = Peak(last.rows, last.place if last.label else f"run {run_id}")
+        peak = Peak(last.rows, last.label or str(run_id))
         if self.memory and self._old and not accepted & {"drain", "rows_gone", "new_period_rows"}:
             peak = max(peak, self.memory.peak, key=lambda one: one.rows)
         most = min(MOST_REMEMBERED, _REMEMBERED_FIGURES // len(self.new.names))

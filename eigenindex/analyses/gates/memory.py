@@ -17,6 +17,7 @@ from eigenindex.analyses.gates.snapshot import (
     places_of,
 )
 from eigenindex.analyses.gates.steps import Move
+from eigenindex.messages import msg
 from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.store import StoredRun
@@ -31,7 +32,7 @@ class Peak:
     """The most rows that the table, or its latest period, had since a hold was last accepted."""
 
     rows: int
-    place: str
+    place: str  # the period, or without periods the run
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ def read_memory(stored: StoredRun, new: Snapshot) -> Memory | None:
     old = [
         Period(
             label := one["period"],
-            f"run {run.run_id}",
+            msg("run {run}", run=run.run_id),
             one.get("rows", one["rows_ranked"]),
             one.get("zero_rows", np.nan),
             Figures(*(values[n] for values in figures)),
@@ -132,7 +133,10 @@ def read_memory(stored: StoredRun, new: Snapshot) -> Memory | None:
         whole = table.select("period", *_OF_STEP).rows()
         moves = [Move(*row, *(values[n] for values in arrays)) for n, row in enumerate(whole)]
     last = [one for one in old if one.rows][-1]
-    peak = Peak(periods[0].get("peak_rows", last.rows), periods[0].get("peak_place", last.place))
+    peak = Peak(
+        periods[0].get("peak_rows", last.rows),
+        periods[0].get("peak_place", last.label or str(run.run_id)),
+    )
     return Memory(aligned(snapshot, new), moves, peak)
 
 

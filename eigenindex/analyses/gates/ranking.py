@@ -9,7 +9,9 @@ from eigenindex.analyses.comparing import Fitted, Overlap
 from eigenindex.analyses.gates.reasons import Reason
 from eigenindex.analyses.gates.rows import PERSISTENT, persistence
 from eigenindex.analyses.gates.steps import FEWEST, Habit
+from eigenindex.messages import joined, listed, msg
 from eigenindex.model.fitted import FittedIndex, Model
+from eigenindex.model.periods import count_later
 from eigenindex.model.selection import in_period
 from eigenindex.results.store import StoredRun
 from eigenindex.schemas.definition.sections import Gates
@@ -33,7 +35,14 @@ def ranking_reasons(
         yield from _reshuffled(gates.rank_correlation, overlaps)
     for key in [key for key in new.models if key in old.models and gates.component_flip]:
         for component, fault in _flips(old.models[key], new.models[key]):
-            text = in_period(key, f"Component {component}, which enters the score, {fault}")
+            text = in_period(
+                key,
+                msg(
+                    "Component {number}, which enters the score, {fault}",
+                    number=component,
+                    fault=fault,
+                ),
+            )
             yield Reason("component_flip", str(component), key, 1.0, text)
 
 
@@ -53,39 +62,57 @@ def _rows_gone(
 ) -> Iterator[Reason]:
     old, new = _ranked(before), _ranked(after)
     kept = new if resampled else {one.period: one.rows for one in overlaps}
-    # A rolling window drops as many of the earliest periods as it adds.
+    # A rolling window drops as many of the earliest periods as it adds later ones.
     dropped = next((n for n, label in enumerate(old) if label in new), len(old))
-    added = 0 if "" in old or "" in new else len(new.keys() - old.keys())
+    added = (
+        0 if "" in old or "" in new else count_later(list(old), list(new), after.run.keys[-1].type)
+    )
     gone = {label: max(rows - kept.get(label, 0), 0) for label, rows in old.items()}
     total, lost = sum(old.values()), sum(list(gone.values())[min(dropped, added) :])
-    run, allows = before.run.run_id, f"`gates.rows_gone` allows {limit:.0%}"
+    run, now = before.run.run_id, after.run.rows_ranked
     if lost > (limit + 1e-12) * total:
-        text = f"{lost:,} of the {total:,} rows ranked in run {run} are gone ({lost / total:.0%}; "
-        guess = "Is the table half loaded?"
-        if after.run.rows_ranked >= (1 - limit) * total:
-            guess = f"There are {after.run.rows_ranked:,} rows now, so did the keys change?"
-        yield Reason("rows_gone", "", "", lost / total, f"{text}{allows}). {guess}")
+        fault = msg(
+            "{lost:,} of the {total:,} rows ranked in run {run} are gone ({share:.0%}; "
+            "`gates.rows_gone` allows {limit:.0%}).",
+            lost=lost,
+            total=total,
+            run=run,
+            share=lost / total,
+            limit=limit,
+        )
+        guess = msg("Is the table half loaded?")
+        if dropped == len(old) and "" not in old:
+            guess = msg("The periods are now {periods}. Is this an old table?", periods=listed(new))
+        elif now >= (1 - limit) * total:
+            guess = msg("There are {rows:,} rows now, so did the keys change?", rows=now)
+        yield Reason("rows_gone", "", "", lost / total, joined(fault, guess))
         return
     # One period of many can be half lost, or the latest wholly, without denting the total.
     for label in list(old)[dropped:]:
         if gone[label] > (limit + 1e-12) * old[label]:
-            text = f"{gone[label]:,} of {old[label]:,} in period {label} ({allows})"
-            text = f"Rows ranked in run {run} are gone: {text}. Is the table half loaded?"
+            text = msg(
+                "Rows ranked in run {run} are gone: {lost:,} of {total:,} in period {period} "
+                "(`gates.rows_gone` allows {limit:.0%}). Is the table half loaded?",
+                run=run,
+                lost=gone[label],
+                total=old[label],
+                period=label,
+                limit=limit,
+            )
             yield Reason("rows_gone", "", label, gone[label] / old[label], text)
 
 
 def _reshuffled(limit: float, overlaps: Sequence[Overlap]) -> Iterator[Reason]:
     for one in overlaps:
         if one.rows >= FEWEST and (found := one.rank_correlation) is not None and found < limit:
-            where = f" in period {one.period}" * bool(one.period)
-            yield Reason(
-                "rank_correlation",
-                "",
-                one.period,
-                1 - found,
-                f"The new ranks correlate with the published ones at only {found:.2f}{where} "
-                f"(`gates.rank_correlation` asks for {limit:g}). Were rows or columns mixed up?",
+            text = msg(
+                "The new ranks correlate with the published ones at only {found:.2f}{when} "
+                "(`gates.rank_correlation` asks for {limit:g}). Were rows or columns mixed up?",
+                found=found,
+                when=one.period and msg(" in period {period}", period=one.period),
+                limit=limit,
             )
+            yield Reason("rank_correlation", "", one.period, 1 - found, text)
 
 
 def _flips(old: Model, new: Model) -> Iterator[tuple[int, str]]:
@@ -97,8 +124,17 @@ def _flips(old: Model, new: Model) -> Iterator[tuple[int, str]]:
         likest = int(np.abs(cosines[:, component]).argmax())
         # A component that took the place of one that was not kept resembles none of the old.
         if likest != component or abs(cosines[likest, component]) < 0.5:
-            was = f"component {likest + 1}" if likest != component else "a later one"
-            yield component + 1, f"changed places: it was {was} (`gates.component_flip`)."
+            was = (
+                msg("component {number}", number=likest + 1)
+                if likest != component
+                else msg("a later one")
+            )
+            yield (
+                component + 1,
+                msg("changed places: it was {was} (`gates.component_flip`).", was=was),
+            )
         elif cosines[component, component] < 0:
-            fault = "flipped its sign (`gates.component_flip`). `orient` can fix the sign."
-            yield component + 1, fault
+            yield (
+                component + 1,
+                msg("flipped its sign (`gates.component_flip`). `orient` can fix the sign."),
+            )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from eigenindex.errors import HeldError
+from eigenindex.messages import msg
 from eigenindex.results.attempts import Attempt
 
 _MOST_SHOWN = 12
@@ -21,19 +22,21 @@ class Reason:
     period: str
     size: float
     text: str
+    rising: bool = False  # a change the other way is another fault
 
     @property
     def identity(self) -> str:
         """What stays the same when the same fault is found again."""
-        return json.dumps([self.gate, self.subject, self.period], ensure_ascii=False)
+        return json.dumps([self.gate, self.subject, self.period, self.rising], ensure_ascii=False)
 
 
 def texts(reasons: Sequence[Reason]) -> list[str]:
     """The reasons to show. The first of each gate is always among them."""
     firsts = {reason.gate: reason for reason in reversed(reasons)}.values()
     shown = set(list(dict.fromkeys([*firsts, *reasons]))[: max(_MOST_SHOWN, len(firsts))])
-    rest = [f"And {len(reasons) - len(shown):,} more like these."] * (len(reasons) > len(shown))
-    return [reason.text for reason in reasons if reason in shown] + rest
+    lines = [reason.text for reason in reasons if reason in shown]
+    more = len(reasons) - len(shown)
+    return [*lines, msg("And {count:,} more like these.", count=more)] if more else lines
 
 
 class Hold(HeldError):
@@ -48,16 +51,17 @@ def hold_unless_accepted(reasons: Sequence[Reason], accept: bool, last: Attempt 
     """Raise for any reason, but with `accept` only for one that the last hold did not show."""
     problems = texts(reasons)
     if accept:
-        if not (last and last.status == "held"):
+        if not (last and last.status in ("held", "checked")):
             return
         seen = json.loads(last.seen)
         news = [r for r in reasons if r.size > _SLACK * seen.get(r.identity, -1.0)]
         if not news:
             return
         problems = texts(news + [reason for reason in reasons if reason not in news])
-        problems[0] = (
+        problems[0] = msg(
             "--accept covers what the last hold showed, and this is new or worse since then: "
-            + problems[0]
+            "{reason}",
+            reason=problems[0],
         )
     if problems:
         seen = {reason.identity: reason.size for reason in reasons}

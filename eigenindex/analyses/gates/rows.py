@@ -7,7 +7,7 @@ import numpy as np
 from eigenindex.analyses.gates.reasons import Reason
 from eigenindex.analyses.gates.snapshot import Period
 from eigenindex.analyses.gates.steps import Habit, Step
-from eigenindex.messages import counted
+from eigenindex.messages import Message, counted, msg
 from eigenindex.pca_ops.agreement import fisher
 from eigenindex.pca_ops.arrays import Vector
 from eigenindex.schemas.definition.sections import Gates
@@ -36,10 +36,17 @@ def _copied(step: Step, habit: Habit, gates: Gates) -> tuple[float, str] | None:
     whole = limit < 1 or step.before.same_columns(step.after).all() or np.isnan(usual)
     if known.min() < limit or usual == 1 or not whole:
         return None
-    return 1.0, (
-        f"Period {step.after.label} repeats {step.before.place} (`gates.copied`): "
-        f"{known.min():.0%} or more of the values of every indicator are unchanged. Was the last "
-        "period copied, or its file loaded twice?"
+    return 1.0, repeats(step.after, step.before, known.min())
+
+
+def repeats(period: Period, earlier: Period, share: float) -> Message:
+    """The words for a period that is a copy."""
+    return msg(
+        "Period {period} repeats {before} (`gates.copied`): {share:.0%} or more of the values of "
+        "every indicator are unchanged. Was that period copied, or its file loaded twice?",
+        period=period.label,
+        before=earlier.place,
+        share=share,
     )
 
 
@@ -51,10 +58,14 @@ def _zero_rows(step: Step, habit: Habit, gates: Gates) -> tuple[float, str] | No
     least = max(2 * usual + 4 * np.sqrt(usual) + chance, (gates.zeros or 0.25) / 50 * after.rows)
     if np.isnan(before.zero_rows) or not after.zero_rows > least:
         return None
-    return after.zero_rows / after.rows, (
-        f"Every indicator is 0 in {after.zero_rows:,.0f} of {counted(after.rows, 'row')} "
-        f"({after.place}), against {before.zero_rows:,.0f} in {before.place} (`gates.zeros`). "
-        "Were rows without data filled with 0?"
+    return after.zero_rows / after.rows, msg(
+        "Every indicator is 0 in {zero:,.0f} of {rows} ({after}), against {usual:,.0f} in {before} "
+        "(`gates.zeros`). Were rows without data filled with 0?",
+        zero=after.zero_rows,
+        rows=counted(after.rows, "row"),
+        after=after.place,
+        usual=before.zero_rows,
+        before=before.place,
     )
 
 
@@ -73,25 +84,29 @@ def _mixed_up(step: Step, habit: Habit, gates: Gates) -> tuple[float, str] | Non
     fell = expected - now > (gates.wrong_keys or 0.35) * (2 if np.isnan(usual) else 1)
     if not (expected > PERSISTENT and fell and now > -0.5 and fall * np.sqrt(rows - 3) > 3.2):
         return None
-    against = "" if np.isnan(usual) else f", where {usual:.2f} is usual"
-    return expected - now, (
-        f"Values may be joined to the wrong keys (`gates.wrong_keys`): the same entities' values "
-        f"({step.after.place}) correlate with those of {step.before.place} at {now:.2f} by rank, "
-        f"in the median indicator{against}."
+    return expected - now, msg(
+        "Values may be joined to the wrong keys (`gates.wrong_keys`): the same entities' values "
+        "({after}) correlate with those of {before} at {now:.2f} by rank, in the median "
+        "indicator{usual}.",
+        after=step.after.place,
+        before=step.before.place,
+        now=now,
+        usual="" if np.isnan(usual) else msg(", where {usual:.2f} is usual", usual=usual),
     )
 
 
 def too_few(before: Period, after: Period, limit: float) -> Reason:
     """The reason for a new period that is short of rows."""
-    return Reason(
-        "new_period_rows",
-        "",
-        after.label,
-        1 - after.rows / before.rows,
-        f"The new period {after.label} has {counted(after.rows, 'ranked row')}, against "
-        f"{before.rows:,} in {before.label} (`gates.new_period_rows` asks for {limit:.0%}). "
-        "Is it fully loaded?",
+    text = msg(
+        "The new period {period} has {rows}, against {usual:,} in {before} "
+        "(`gates.new_period_rows` asks for {limit:.0%}). Is it fully loaded?",
+        period=after.label,
+        rows=counted(after.rows, "ranked row"),
+        usual=before.rows,
+        before=before.label,
+        limit=limit,
     )
+    return Reason("new_period_rows", "", after.label, 1 - after.rows / before.rows, text)
 
 
 def of_a_new_period(step: Step, habit: Habit, gates: Gates) -> Iterator[Reason]:
@@ -104,15 +119,15 @@ def of_a_new_period(step: Step, habit: Habit, gates: Gates) -> Iterator[Reason]:
             yield too_few(before, after, limit)
     usual = habit.typical("overlap")[0]
     if gates.new_keys and usual >= PERSISTENT and move.overlap < gates.new_keys * usual:
-        yield Reason(
-            "new_keys",
-            "",
-            after.label,
-            1 - move.overlap,
-            f"Only {move.overlap:.0%} of the entities of period {after.label} were in "
-            f"{before.place}, where {usual:.0%} is usual (`gates.new_keys`). Did the keys change "
-            "their format?",
+        text = msg(
+            "Only {share:.0%} of the entities of period {period} were in {before}, where "
+            "{usual:.0%} is usual (`gates.new_keys`). Did the keys change their format?",
+            share=move.overlap,
+            period=after.label,
+            before=before.place,
+            usual=usual,
         )
+        yield Reason("new_keys", "", after.label, 1 - move.overlap, text)
 
 
 def groups_gone(step: Step, habit: Habit, gates: Gates) -> Iterator[Reason]:
@@ -120,12 +135,13 @@ def groups_gone(step: Step, habit: Habit, gates: Gates) -> Iterator[Reason]:
     if not gates.group_gone or habit.typical("groups_lost")[0] > 0:
         return
     for column, name, rows in step.lost_groups:
-        yield Reason(
-            "group_gone",
-            f"{column}={name}",
-            step.after.label,
-            1.0,
-            f"The group '{name}' of '{column}' went from {counted(rows, 'row')} "
-            f"({step.before.place}) to none ({step.after.place}; `gates.group_gone`). Is a "
-            "part of the load missing, or was the group renamed?",
+        text = msg(
+            "The group '{name}' of '{column}' went from {rows} ({before}) to none ({after}; "
+            "`gates.group_gone`). Is a part of the load missing, or was the group renamed?",
+            name=name,
+            column=column,
+            rows=counted(rows, "row"),
+            before=step.before.place,
+            after=step.after.place,
         )
+        yield Reason("group_gone", f"{column}={name}", step.after.label, 1.0, text)

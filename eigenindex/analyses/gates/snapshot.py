@@ -8,6 +8,7 @@ import numpy as np
 from eigenindex.analyses.gates.tally import probe_shares
 from eigenindex.analyses.grouping import group_sizes
 from eigenindex.analyses.totals import ColumnTotals
+from eigenindex.messages import Message, msg
 from eigenindex.model.batch import Key
 from eigenindex.model.fitted import WHOLE
 from eigenindex.pca_ops.agreement import off_mode, unit_ranks
@@ -87,6 +88,11 @@ class Snapshot:
         return self.periods[0].label != WHOLE
 
 
+def place_of(label: str) -> Message:
+    """A period of the new data as messages name it."""
+    return msg("period {period}", period=label) if label else msg("now")
+
+
 def rounding(mean: Vector, sd: Vector, count: Vector) -> Vector:
     """How far two signatures of the same values can differ by the order of their sums."""
     size: Vector = np.nan_to_num(np.abs(mean)) + np.nan_to_num(sd, nan=1.0)
@@ -126,7 +132,7 @@ def take_snapshot(source: Source, definition: Definition, totals: ColumnTotals) 
         )
         one = Period(
             label,
-            f"period {label}" if label else "now",
+            place_of(label),
             int(totals.rankable[code]),
             float(tally.zero_rows[code]),
             figures,

@@ -96,6 +96,9 @@ class Step:
         equal = (self.pairs[0] == self.pairs[1]).sum(axis=1)
         unchanged = np.where(self.telling >= FEWEST, equal / self.paired, np.nan)
         same = self.before.same_columns(self.after) & (old.sd > 0) & ~np.isnan(old.signature)
+        if not (self.before.sample and self.after.sample):
+            # Totals alone tell only whether anything changed.
+            unchanged = np.where(enough & (old.sd > 0) & ~np.isnan(old.signature), 0.0, np.nan)
         return Move(
             self.after.label,
             self._matched[2],

@@ -93,7 +93,7 @@ def _in_partitions(path: Path) -> list[Path]:
     """A file, or the files in a folder and in its partitions like year=2020."""
     if not path.is_dir():
         return [path]
-    own = [file for file in path.glob("*.parquet") if not file.name.startswith(".")]
+    own = [f for f in path.iterdir() if f.suffix.lower() == ".parquet" and f.name[0] != "."]
     inner = [*filter(Path.exists, own), *filter(Path.is_dir, path.glob("*=*"))]
     return [file for entry in inner for file in _in_partitions(entry)]
 

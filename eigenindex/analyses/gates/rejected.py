@@ -1,0 +1,124 @@
+"""Knowing the input of a rolled-back run again, also beside other changes."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from eigenindex.analyses.changes import from_lists
+from eigenindex.analyses.gates.reasons import Reason
+from eigenindex.analyses.gates.snapshot import Snapshot, rounding
+from eigenindex.messages import listed, msg, quoted
+from eigenindex.model.batch import PERIOD
+from eigenindex.pca_ops.arrays import Matrix, Vector
+from eigenindex.results.lineage import Rejection
+from eigenindex.results.run_folder import RunFolder
+
+# Up to this many changed rows of a period are remembered by their keys.
+_MOST_ROWS = 200_000
+
+
+def novelties(rejected: RunFolder, restored: RunFolder) -> str:
+    """As JSON, what a rejected run brought in that the one put in its place lacks.
+
+    By period, `columns` has each changed indicator's totals. With kept inputs, `rows` has the keys
+    of the changed rows, and `digests` each such indicator's values in them.
+    """
+    if not all(
+        f.has("profile") and "mean" in f.schema("profile").names for f in (rejected, restored)
+    ):
+        return "{}"
+    new, old = (folder.read("profile") for folder in (rejected, restored))
+    both = new.join(old, ["period", "indicator"], how="left", maintain_order="left")
+    slack = rounding(*(both[name].to_numpy() for name in ("mean", "sd", "count")))
+    differs = ((pl.col("signature") - pl.col("signature_right")).abs() > slack).fill_null(False)
+    differs |= (pl.col("count") != pl.col("count_right")).fill_null(False)
+    # An indicator that only the rejected definition had is no change of the data.
+    differs |= ~pl.col("period").is_in(old["period"].unique().implode())
+    found: dict[str, Any] = {}
+    rows = both.with_columns(slack=slack).filter(differs, pl.col("signature").is_not_nan())
+    for period, name, *marks in rows["period", "indicator", "count", "signature", "slack"].rows():
+        found.setdefault(period, {"columns": {}})["columns"][name] = marks
+    for period, own in found.items() if rejected.has("inputs") else ():
+        names = list(own["columns"])
+        keys, values = _inputs(rejected, period, names)
+        before = _inputs(restored, period, names, keys)[1]
+        changed = (values != before) & ~(np.isnan(values) & np.isnan(before))
+        if 0 < len(at := np.flatnonzero(changed.any(axis=0))) <= _MOST_ROWS:
+            own |= {"rows": [keys[row] for row in at], "digests": list(map(_digest, values[:, at]))}
+    return json.dumps(found, ensure_ascii=False)
+
+
+def _inputs(
+    folder: RunFolder, period: str, names: list[str], keys: list[str] | None = None
+) -> tuple[list[str], Matrix]:
+    """Some indicators in a period's rows, or in those with these keys: NaN where there is none."""
+    sources = folder.read("sources")["indicator"].to_list() if folder.has("sources") else []
+    if not set(names) <= set(sources):
+        return keys or [], np.full((len(names), len(keys or [])), np.nan)
+    rows = folder.scan("inputs")
+    if PERIOD in rows.collect_schema():
+        rows = rows.filter(pl.col(PERIOD).cast(pl.String) == period)
+    key = pl.concat_str(pl.col(r"^k\d+$").cast(pl.String), separator="\t")
+    table = rows.select("raw", key=key).collect().unique("key")
+    if keys is not None:
+        table = pl.DataFrame({"key": keys}, {"key": pl.String}).join(
+            table, "key", "left", maintain_order="left"
+        )
+    values = from_lists(table["raw"].to_arrow(), len(sources))
+    return table["key"].to_list(), values[[sources.index(name) for name in names]]
+
+
+def _digest(values: Vector) -> str:
+    return hashlib.sha256(np.nan_to_num(values + 0.0, nan=np.inf).tobytes()).hexdigest()[:16]
+
+
+def returning(
+    rejections: Sequence[Rejection],
+    fingerprints: tuple[str, str],
+    snapshot: Snapshot | None,
+    folder: RunFolder,
+) -> Iterator[Reason]:
+    """A reason for each rolled-back run whose input is here again, whole or a period of it."""
+    for one in rejections:
+        run = one.run_id
+        if fingerprints[1] == one.data_fingerprint:
+            text = msg("This is the data of run {run}, which was rolled back.", run=run)
+        elif fingerprints[0] == one.fingerprint:
+            text = msg(
+                "This is the definition and data of run {run}, which was rolled back.", run=run
+            )
+        elif snapshot and (again := dict(_periods_again(one, snapshot, folder))):
+            text = msg(
+                "The values of {names}{when} are those of run {run}, which was rolled back. Mend "
+                "or remove those rows.",
+                names=quoted(next(iter(again.values()))),
+                when=msg(" in period {period}", period=listed(again)) if any(again) else "",
+                run=run,
+            )
+        else:
+            continue
+        yield Reason("rolled_back", str(run), "", 1.0, text)
+
+
+def _periods_again(
+    rejection: Rejection, snapshot: Snapshot, folder: RunFolder
+) -> Iterator[tuple[str, list[str]]]:
+    place = {name: j for j, name in enumerate(snapshot.names)}
+    for label, own in json.loads(rejection.novelties).items():
+        names = list(own["columns"])
+        if not ((period := snapshot.by_label.get(label)) and set(names) <= place.keys()):
+            continue
+        at, (count, signature, slack) = (
+            [place[n] for n in names],
+            np.array([*own["columns"].values()]).T,
+        )
+        close = np.abs(period.figures.signature[at] - signature) <= slack
+        if (close & (period.figures.count[at] == count)).all() or (
+            "rows" in own
+            and own["digests"] == list(map(_digest, _inputs(folder, label, names, own["rows"])[1]))
+        ):
+            yield label, names
