@@ -10,8 +10,7 @@ import polars as pl
 import pyarrow as pa
 
 from eigenindex.analyses import review
-from eigenindex.errors import InputError
-from eigenindex.messages import msg
+from eigenindex.errors import refusal
 from eigenindex.model.batch import Batch
 from eigenindex.model.findings import Findings
 from eigenindex.model.fitted import FittedIndex, by_model, rankable_rows
@@ -94,10 +93,8 @@ class Index:
         fitted = self.fitted
         fewest = min(model.solution.kept for model in fitted.models.values())
         if components is not None and components not in range(1, fewest + 1):
-            raise InputError(
-                msg(
-                    "`components` must be from 1 to the {count} that the index keeps.", count=fewest
-                )
+            raise refusal(
+                "`components` must be from 1 to the {count} that the index keeps.", count=fewest
             )
         with self._checked(frame) as (loaded, _):
             source = loaded.source
@@ -129,12 +126,10 @@ class Index:
             tables = model_tables(model)
             known = [one for one, spec in VIEWS.items() if spec.of_model and one in tables]
             if name not in known:
-                raise InputError(
-                    msg(
-                        "There is no table '{name}'. There are {names}.",
-                        name=name,
-                        names=", ".join(known),
-                    )
+                raise refusal(
+                    "There is no table '{name}'. There are {names}.",
+                    name=name,
+                    names=", ".join(known),
                 )
             table = tables[name].select(VIEWS[name].shown(tables[name].columns))
             if self.fitted.per_period:
@@ -151,8 +146,8 @@ class Index:
                 set(loaded.source.layout.periods) - set(self.fitted.models),
             )
             if self.fitted.per_period and new:
-                raise InputError(
-                    msg("No model was fitted for period {period}. Fit on it too.", period=min(new))
+                raise refusal(
+                    "No model was fitted for period {period}. Fit on it too.", period=min(new)
                 )
             yield loaded, valid
 
@@ -167,7 +162,7 @@ def _loaded(
     frame: pl.DataFrame, settings: Settings, frozen: FittedIndex | None = None
 ) -> Iterator[Loaded]:
     if not isinstance(frame, pl.DataFrame):
-        raise InputError(msg("Give a polars DataFrame, not a {kind}.", kind=type(frame).__name__))
+        raise refusal("Give a polars DataFrame, not a {kind}.", kind=type(frame).__name__)
     table, order = _as_arrow(frame, settings), frozen.sources if frozen else None
     with (
         private_scratch() as scratch,

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from eigenindex.analyses.fitted_rows import Lesson, Models, Rows
-from eigenindex.errors import InputError
-from eigenindex.messages import msg
+from eigenindex.errors import refusal
 from eigenindex.model.fitted import Model
 from eigenindex.pca_ops.grades import quantile_cuts
 from eigenindex.pca_ops.scoring import snap, unrounded
@@ -35,7 +34,7 @@ def grade_cuts(settings: Settings, models: Models) -> Lesson | None:
     def finish(model: Model, totals: Totals) -> Model:
         weights = np.concatenate(totals["weights"]) if grades.weight else None
         if weights is not None and not weights.any():
-            raise InputError(msg("'{name}' is 0 in every row. Choose another.", name=grades.weight))
+            raise refusal("'{name}' is 0 in every row. Choose another.", name=grades.weight)
         sd = model.solution.score_sd
         scores = snap(np.concatenate(totals.pop("standard")) * sd + model.solution.constant, sd)
         return replace(model, cuts=quantile_cuts(scores, grades.quantiles or 1, weights))

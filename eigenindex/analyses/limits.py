@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 
 from eigenindex.database.connections import threads
-from eigenindex.errors import EigenindexError, InputError, sized
+from eigenindex.errors import EigenindexError, refusal, sized
 from eigenindex.memory import caps
 from eigenindex.messages import msg
 from eigenindex.results.sorted_scores import SORT_IN_MEMORY_ROWS
@@ -25,14 +25,12 @@ def check_limits(source: Source, keep_inputs: bool, scratch: Path) -> None:
     width = len(layout.indicators) + sum(len(levels) - 1 for levels in layout.levels.values())
     side = min(rows, width)
     if side > MOST_SIDE:
-        raise InputError(
-            msg(
-                "There are {rows:,} rows and {width:,} indicators, but one of the two must be at "
-                "most {most:,}. Drop indicators, or split them into several indices.",
-                rows=rows,
-                width=width,
-                most=MOST_SIDE,
-            )
+        raise refusal(
+            "There are {rows:,} rows and {width:,} indicators, but one of the two must be at most "
+            "{most:,}. Drop indicators, or split them into several indices.",
+            rows=rows,
+            width=width,
+            most=MOST_SIDE,
         )
     workers = min(threads(), len(source.partitions))
     memory = (

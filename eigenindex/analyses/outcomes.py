@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from eigenindex.analyses.fitted_rows import Lesson, Models, Rows
-from eigenindex.errors import InputError
-from eigenindex.messages import counted, msg
+from eigenindex.errors import refusal
+from eigenindex.messages import counted
 from eigenindex.model.findings import Findings
 from eigenindex.model.fitted import Model
 from eigenindex.model.fitting import recipe_of
@@ -64,13 +64,11 @@ def regression(settings: Settings, models: Models) -> Lesson | None:
     if not (target := settings.regress):
         return None
     if (width := max(len(model.names) for model in models.values())) > REGRESSION_MOST_INDICATORS:
-        raise InputError(
-            msg(
-                "`regress` takes up to {most} indicators, and there are {count:,}. Remove it, or "
-                "regress on the component scores yourself.",
-                most=REGRESSION_MOST_INDICATORS,
-                count=width,
-            )
+        raise refusal(
+            "`regress` takes up to {most} indicators, and there are {count:,}. Remove it, or "
+            "regress on the component scores yourself.",
+            most=REGRESSION_MOST_INDICATORS,
+            count=width,
         )
 
     def update(model: Model, rows: Rows) -> Iterator[tuple[int, Fold]]:
@@ -89,14 +87,12 @@ def regression(settings: Settings, models: Models) -> Lesson | None:
         known = [fold.known for fold in folds if fold.known]
         count = sum(part.rows for part in known)
         if count < kept + 2 or min(k.low[-1] for k in known) == max(k.high[-1] for k in known):
-            raise InputError(
-                msg(
-                    "Cannot regress '{target}': it needs {needed} fitted rows with differing "
-                    "values, and has a value in {rows}. Remove `regress`, or give it more.",
-                    target=target,
-                    needed=kept + 2,
-                    rows=counted(count, "row"),
-                )
+            raise refusal(
+                "Cannot regress '{target}': it needs {needed} fitted rows with differing values, "
+                "and has a value in {rows}. Remove `regress`, or give it more.",
+                target=target,
+                needed=kept + 2,
+                rows=counted(count, "row"),
             )
         fit, found = (
             regress(model.solution, recipe_of(settings, model.preparation), folds),

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from eigenindex.analyses.fitted_rows import Rows, fitted_rows, for_each_model
-from eigenindex.errors import InputError
+from eigenindex.errors import InputError, refusal
 from eigenindex.messages import msg, quoted
 from eigenindex.model.batch import Batch
 from eigenindex.model.fitted import WHOLE
@@ -135,13 +135,11 @@ class Preparer:
     def _completed(self, preparations: Preparations) -> Preparations:
         width = max(len(preparation.names) for preparation in preparations.values())
         if width > COMPLETION_MOST_INDICATORS:
-            raise InputError(
-                msg(
-                    "`missing: pca` takes up to {most} indicators, and there are {count:,}. Use "
-                    "`missing: mean`.",
-                    most=COMPLETION_MOST_INDICATORS,
-                    count=width,
-                )
+            raise refusal(
+                "`missing: pca` takes up to {most} indicators, and there are {count:,}. Use "
+                "`missing: mean`.",
+                most=COMPLETION_MOST_INDICATORS,
+                count=width,
             )
         source, base = self.passes.source, self.selection.base
         rows_of = dict(zip(source.layout.periods, source.period_rows, strict=False))

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from eigenindex.analyses.refitting import Block, RankedRows
-from eigenindex.errors import InputError
+from eigenindex.errors import InputError, refusal
 from eigenindex.messages import msg
 from eigenindex.model.batch import PERIOD, row_label
 from eigenindex.model.findings import Findings, skipping
@@ -95,9 +95,9 @@ def _method_scores(method: str, rotate: bool, fit: _Fit) -> Vector:
     )
     if entry.components:
         if rotate and (not recipe.standardize or np.ptp(recipe.importance)):
-            raise InputError(msg("it needs a correlation matrix and equal importance"))
+            raise refusal("it needs a correlation matrix and equal importance")
         if entry.needs_directions and not recipe.direction.all():
-            raise InputError(msg("it needs every direction declared"))
+            raise refusal("it needs every direction declared")
         orient = recipe.orient if rotate == recipe.rotate else ()
         unit = recipe.unit and not recipe.rotate
         return fit.scores(

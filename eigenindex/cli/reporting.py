@@ -10,7 +10,7 @@ import typer
 
 from eigenindex.cli.running import DefinitionFile
 from eigenindex.cli.terminal import notify, say
-from eigenindex.errors import InputError
+from eigenindex.errors import refusal
 from eigenindex.messages import msg
 from eigenindex.messages.language import Lang
 
@@ -72,10 +72,10 @@ def export(
     to = Destination(loaded, path, notify, replace)
     if path.suffix.lower() == ".xlsx":
         if table:
-            raise InputError(msg("--table goes with an --out that ends in .csv or .parquet."))
+            raise refusal("--table goes with an --out that ends in .csv or .parquet.")
         done = to.workbook(lang or (asked.lang if asked else "en"))
     elif lang:
-        raise InputError(msg("CSV and Parquet keep the views' column names. Leave out --lang."))
+        raise refusal("CSV and Parquet keep the views' column names. Leave out --lang.")
     else:
         done = to.table(table or "scores")
     print_delivery(done.files, done.warnings)
@@ -93,7 +93,7 @@ def _ending(path: Path, *endings: str) -> Path:
     path = path.expanduser().resolve()
     if path.suffix.lower() not in endings:
         end = reduce(lambda one, other: msg("{one} or {other}", one=one, other=other), endings)
-        raise InputError(
-            msg("Cannot write '{path}': give --out a name that ends in {end}.", path=path, end=end)
+        raise refusal(
+            "Cannot write '{path}': give --out a name that ends in {end}.", path=path, end=end
         )
     return path

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from eigenindex.cli.terminal import notify, print_error, print_table, say
-from eigenindex.errors import InputError
+from eigenindex.errors import InputError, refusal
 from eigenindex.messages import msg, quoted
 
 if TYPE_CHECKING:
@@ -105,7 +105,7 @@ def _servable(files: list[Path]) -> "list[Definition]":
             )
             print_error(InputError(problem))
     if not servable:
-        raise InputError(msg("No definition can be served. Mend one, and start again."))
+        raise refusal("No definition can be served. Mend one, and start again.")
     return servable
 
 

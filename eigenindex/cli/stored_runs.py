@@ -7,8 +7,8 @@ import typer
 from eigenindex.cli.pasting import command
 from eigenindex.cli.running import DefinitionFile
 from eigenindex.cli.terminal import notify, print_table, say
-from eigenindex.errors import InputError
-from eigenindex.messages import counted, listed, msg
+from eigenindex.errors import refusal
+from eigenindex.messages import counted, listed
 
 
 def history(
@@ -76,9 +76,7 @@ def prune(
         Retention(runs=keep, days=days) if keep or days else None if run else loaded.retention
     )
     if retention is None and not run:
-        raise InputError(
-            msg("Say what to keep: --keep 10, --days 90, or `retention` in the definition.")
-        )
+        raise refusal("Say what to keep: --keep 10, --days 90, or `retention` in the definition.")
     gone, freed = stored.prune(loaded, retention, run or [], notify)
     if gone:
         which = listed(one.run_id for one in gone)

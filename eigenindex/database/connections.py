@@ -14,7 +14,7 @@ import duckdb
 from eigenindex.database import sql
 from eigenindex.database.waiting import BusyError, patiently
 from eigenindex.database.waiting import Notify as Notify
-from eigenindex.errors import EigenindexError, InputError
+from eigenindex.errors import EigenindexError, refusal
 from eigenindex.memory import caps, cores
 from eigenindex.messages import msg
 
@@ -150,12 +150,10 @@ def _busy(error: duckdb.Error) -> BusyError | None:
 
 def _cannot_open(path: Path, error: duckdb.Error) -> EigenindexError:
     if "not a valid DuckDB database" in str(error):
-        return InputError(
-            msg(
-                "'{path}' is not a DuckDB database. "
-                "Load a CSV file or a workbook into one with `eigenindex import`.",
-                path=path,
-            )
+        return refusal(
+            "'{path}' is not a DuckDB database. Load a CSV file or a workbook into one with "
+            "`eigenindex import`.",
+            path=path,
         )
     return EigenindexError(msg("Cannot open '{path}': {why}", path=path, why=reason(error)))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eigenindex.errors import InputError
+from eigenindex.errors import refusal
 from eigenindex.messages import Message, counted, msg, plural, quoted
 from eigenindex.model.diagnostics import diagnose
 from eigenindex.model.directions import require_directions_kept
@@ -25,16 +25,14 @@ def recipe_of(settings: Settings, preparation: Preparation) -> Recipe:
     names = preparation.names
     indicators = [settings.indicators[source] for source, _ in preparation.columns]
     if twice := repeated(names):
-        raise InputError(
-            msg("{names} names both a category and an indicator. Rename one.", names=quoted(twice))
+        raise refusal(
+            "{names} names both a category and an indicator. Rename one.", names=quoted(twice)
         )
     if unknown := [name for name in settings.orient.values() if name not in names]:
-        raise InputError(
-            msg(
-                "`orient` names {unknown}. Name one of {names}.",
-                unknown=quoted(unknown),
-                names=quoted(names, 30),
-            )
+        raise refusal(
+            "`orient` names {unknown}. Name one of {names}.",
+            unknown=quoted(unknown),
+            names=quoted(names, 30),
         )
     direction = np.array([SIGN[one.role] for one in indicators])
     return Recipe(

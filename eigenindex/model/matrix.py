@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eigenindex.errors import InputError
+from eigenindex.errors import InputError, refusal
 from eigenindex.messages import listed, msg
 from eigenindex.pca_ops.arrays import Matrix
 
@@ -54,13 +54,10 @@ def checked_matrix(cells: Matrix, names: tuple[str, ...], holds: str) -> Matrix:
         raise InputError(*problems)
     matrix = (matrix + matrix.T) / 2
     if np.linalg.eigvalsh(matrix / size)[0] < -1e-9 * len(names):
-        raise InputError(
-            msg(
-                "The {kind} matrix is not positive semidefinite: it has the eigenvalue "
-                "{value:.6g}, which no data can give. Look for a misprinted cell, or give more "
-                "decimals.",
-                kind=holds,
-                value=np.linalg.eigvalsh(matrix)[0],
-            )
+        raise refusal(
+            "The {kind} matrix is not positive semidefinite: it has the eigenvalue {value:.6g}, "
+            "which no data can give. Look for a misprinted cell, or give more decimals.",
+            kind=holds,
+            value=np.linalg.eigvalsh(matrix)[0],
         )
     return matrix

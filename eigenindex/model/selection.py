@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from eigenindex.errors import InputError
+from eigenindex.errors import refusal
 from eigenindex.messages import msg, quoted
 from eigenindex.model.batch import Batch, Layout
 from eigenindex.model.fitted import WHOLE, by_model, rankable_rows
@@ -68,13 +68,11 @@ def find_period(name: str, periods: tuple[str, ...], asker: str) -> int:
     for spelling in (name, f"{name}.0", f"{name} 00:00:00", f"{name} 00:00:00+00"):
         if spelling in periods:
             return periods.index(spelling)
-    raise InputError(
-        msg(
-            "{asker} names the period '{name}', but the periods are {periods}.",
-            asker=asker,
-            name=name,
-            periods=quoted(periods, 20),
-        )
+    raise refusal(
+        "{asker} names the period '{name}', but the periods are {periods}.",
+        asker=asker,
+        name=name,
+        periods=quoted(periods, 20),
     )
 
 

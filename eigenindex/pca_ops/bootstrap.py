@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from eigenindex.errors import InputError
-from eigenindex.messages import msg
+from eigenindex.errors import InputError, refusal
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.composite import Recipe
 from eigenindex.pca_ops.moments import Moments
@@ -22,7 +21,7 @@ def moments_with(x: Matrix, weights: Vector) -> Moments:
     """The moments of the rows of (p, n) data whose weight is above zero."""
     rows = np.flatnonzero(weights)
     if len(rows) < 3:
-        raise InputError(msg("there are fewer than 3 rows to fit"))
+        raise refusal("there are fewer than 3 rows to fit")
     return Moments.of(x.take(rows, axis=1), weights[rows])
 
 

@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eigenindex.errors import InputError
-from eigenindex.messages import msg
+from eigenindex.errors import refusal
 from eigenindex.pca_ops.aggregations import WEIGHTED_SUM
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
 from eigenindex.pca_ops.decomposition import SAME, Spectrum, components_to_keep, decompose
@@ -216,12 +215,10 @@ def describe(
 
 def _sorted_varimax(loadings: Matrix, recipe: Recipe) -> Matrix:
     if loadings.shape[1] > VARIMAX_MOST_COMPONENTS:
-        raise InputError(
-            msg(
-                "Varimax rotates up to {most} components, and {kept} are kept. Lower `components`.",
-                most=VARIMAX_MOST_COMPONENTS,
-                kept=loadings.shape[1],
-            )
+        raise refusal(
+            "Varimax rotates up to {most} components, and {kept} are kept. Lower `components`.",
+            most=VARIMAX_MOST_COMPONENTS,
+            kept=loadings.shape[1],
         )
     turn = varimax(loadings, 1e-5 if recipe.rough else 1e-12)
     squares = np.square(loadings @ turn)
@@ -235,23 +232,19 @@ def _requested_flips(loadings: Matrix, recipe: Recipe) -> Vector:
     flips = np.ones(loadings.shape[1])
     for component, indicator in recipe.orient:
         if component >= len(flips):
-            raise InputError(
-                msg(
-                    "`orient` names component {component}, but the index keeps {kept}. Raise "
-                    "`components`, or remove that entry.",
-                    component=component + 1,
-                    kept=len(flips),
-                )
+            raise refusal(
+                "`orient` names component {component}, but the index keeps {kept}. Raise "
+                "`components`, or remove that entry.",
+                component=component + 1,
+                kept=len(flips),
             )
         entry = loadings[indicator, component] / np.linalg.norm(loadings[:, component])
         if abs(entry) < ZERO:
-            raise InputError(
-                msg(
-                    "`orient` cannot make component {component} rise with '{name}': they are "
-                    "uncorrelated. Name another indicator.",
-                    component=component + 1,
-                    name=recipe.names[indicator],
-                )
+            raise refusal(
+                "`orient` cannot make component {component} rise with '{name}': they are "
+                "uncorrelated. Name another indicator.",
+                component=component + 1,
+                name=recipe.names[indicator],
             )
         flips[component] = np.sign(entry)
     return flips
@@ -261,23 +254,19 @@ def _refuse_ties(values: Vector, kept: int, recipe: Recipe) -> None:
     """Equal eigenvalues leave their eigenvectors to rounding, which must not reach the score."""
     tied = values[:-1] - values[1:] <= SAME * values[:-1]
     if len(tied) and tied[0]:
-        raise InputError(
-            msg(
-                "There is no first component: the two largest eigenvalues are equal ({value:.6g}). "
-                "The indicators share no leading pattern. Add indicators that measure the same "
-                "thing, or give some more `importance`.",
-                value=values[0],
-            )
+        raise refusal(
+            "There is no first component: the two largest eigenvalues are equal ({value:.6g}). "
+            "The indicators share no leading pattern. Add indicators that measure the same thing, "
+            "or give some more `importance`.",
+            value=values[0],
         )
     for place in np.flatnonzero(tied[:kept]):
         if not recipe.rotate or place == kept - 1:
-            raise InputError(
-                msg(
-                    "Components {first} and {second} have equal eigenvalues ({value:.6g}), so the "
-                    "data do not settle them. Keep fewer `components`, or use `method: "
-                    "first_component`.",
-                    first=place + 1,
-                    second=place + 2,
-                    value=values[place],
-                )
+            raise refusal(
+                "Components {first} and {second} have equal eigenvalues ({value:.6g}), so the "
+                "data do not settle them. Keep fewer `components`, or use `method: "
+                "first_component`.",
+                first=place + 1,
+                second=place + 2,
+                value=values[place],
             )

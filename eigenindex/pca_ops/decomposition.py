@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eigenindex.errors import InputError
+from eigenindex.errors import InputError, refusal
 from eigenindex.messages import counted, joined, msg
 from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.moments import Moments
@@ -89,13 +89,11 @@ def components_to_keep(
 def bartlett_count(values: Vector, rows: int, indicators: int) -> int:
     """The smallest q whose trailing eigenvalues may be equal at 5%, or all of them."""
     if rows <= indicators:
-        raise InputError(
-            msg(
-                "`components: bartlett` needs more rows than indicators, but there are {rows} and "
-                "{indicators}. Use a share, a count or `parallel`.",
-                rows=rows,
-                indicators=indicators,
-            )
+        raise refusal(
+            "`components: bartlett` needs more rows than indicators, but there are {rows} and "
+            "{indicators}. Use a share, a count or `parallel`.",
+            rows=rows,
+            indicators=indicators,
         )
     accepted = trailing_test(values, rows).p >= 0.05
     return int(accepted.argmax()) if accepted.any() else len(values)
@@ -109,13 +107,11 @@ def _chance_eigenvalues(rows: int, variances: Vector, standardized: bool) -> Vec
     """
     p = len(variances)
     if p > PARALLEL_MOST_INDICATORS:
-        raise InputError(
-            msg(
-                "`components: parallel` takes up to {most} indicators, and there are {count:,}. "
-                "Use a share, a count or `kaiser`.",
-                most=PARALLEL_MOST_INDICATORS,
-                count=p,
-            )
+        raise refusal(
+            "`components: parallel` takes up to {most} indicators, and there are {count:,}. Use a "
+            "share, a count or `kaiser`.",
+            most=PARALLEL_MOST_INDICATORS,
+            count=p,
         )
     generator = np.random.default_rng(0)
     width = min(p, rows - 1)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from eigenindex.errors import InputError
+from eigenindex.errors import InputError, refusal
 from eigenindex.messages import Message, msg
 from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.composite import Recipe, solve, spectrum_of
@@ -104,7 +104,7 @@ def refit(moments: Moments, recipe: Recipe) -> Vector:
     """The multipliers of x that give a unit-variance score. A constant column gets none."""
     varying = np.flatnonzero(moments.low < moments.high)
     if not len(varying) or moments.rows < 3:
-        raise InputError(msg("too few rows differ"))
+        raise refusal("too few rows differ")
     coefficients = np.zeros(len(recipe.names))
     if len(varying) < len(coefficients):
         moments, recipe = moments.select(varying), recipe.select(varying)

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from eigenindex.errors import InputError
-from eigenindex.messages import msg
+from eigenindex.errors import refusal
 from eigenindex.pca_ops.aggregations import CLOSENESS, WEIGHTED_SUM, Aggregation
 from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.moments import Moments
@@ -64,7 +63,7 @@ def _critic(seen: Evidence) -> Vector:
     conflict = (1 - np.atleast_2d(np.corrcoef(seen.rows))).sum(axis=1)
     information = seen.rows.std(axis=1, ddof=1) * conflict
     if not information.sum() > 1e-9:
-        raise InputError(msg("the indicators are perfectly correlated"))
+        raise refusal("the indicators are perfectly correlated")
     return _shares(information)
 
 

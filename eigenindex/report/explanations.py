@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from eigenindex.analyses.changes import TURN_ON, changes, from_lists, ranked_periods
 from eigenindex.analyses.comparing import comparable
-from eigenindex.errors import InputError, suggest
+from eigenindex.errors import InputError, refusal, suggest
 from eigenindex.messages import counted, msg, quoted
 from eigenindex.model.batch import PERIOD, row_label
 from eigenindex.model.fitted import WHOLE, FittedIndex
@@ -116,15 +116,12 @@ def explain(
 
 def _model_with_inputs(run: StoredRun) -> FittedIndex:
     if not run.run.rows_ranked:
-        raise InputError(
-            msg(
-                "Run {run_id} analysed a matrix, so it has no scores to explain.",
-                run_id=run.run.run_id,
-            )
+        raise refusal(
+            "Run {run_id} analysed a matrix, so it has no scores to explain.", run_id=run.run.run_id
         )
     if not run.folder.has("inputs"):
-        raise InputError(
-            msg("Run {run_id} cannot be explained: {advice}", run_id=run.run.run_id, advice=TURN_ON)
+        raise refusal(
+            "Run {run_id} cannot be explained: {advice}", run_id=run.run.run_id, advice=TURN_ON
         )
     return run.folder.model()
 
@@ -134,9 +131,7 @@ def _period(run: StoredRun, wanted: str | None, option: str) -> str:
     if wanted is None:
         return periods[-1]
     if periods == (WHOLE,):
-        raise InputError(
-            msg("This index has no `period`. To name a run, use {option}-run.", option=option)
-        )
+        raise refusal("This index has no `period`. To name a run, use {option}-run.", option=option)
     return periods[find_period(wanted, periods, option)]
 
 
@@ -159,12 +154,10 @@ def _same_keys(earlier: StoredRun, later: StoredRun, keys: list[str]) -> list[st
 def _find_entity(run: StoredRun, wanted: Sequence[str]) -> list[str]:
     columns = [key for key in run.run.keys if key.field != PERIOD]
     if len(wanted) != len(columns):
-        raise InputError(
-            msg(
-                "An entity is named by {count}, for {names}. Put quotes around a name with spaces.",
-                count=counted(len(columns), "value"),
-                names=quoted(key.name for key in columns),
-            )
+        raise refusal(
+            "An entity is named by {count}, for {names}. Put quotes around a name with spaces.",
+            count=counted(len(columns), "value"),
+            names=quoted(key.name for key in columns),
         )
     text = pl.col([key.field for key in columns]).cast(pl.String)
     entities = pl.concat([run.folder.scan(part).select(text) for part in ("scores", "excluded")])
@@ -182,13 +175,8 @@ def _find_entity(run: StoredRun, wanted: Sequence[str]) -> list[str]:
     hint = suggest(name, known) or msg(
         " Its entities are named like {names}.", names=quoted(sorted(known)[:3])
     )
-    raise InputError(
-        msg(
-            "Run {run_id} has no entity '{name}'.{hint}",
-            run_id=run.run.run_id,
-            name=name,
-            hint=hint,
-        )
+    raise refusal(
+        "Run {run_id} has no entity '{name}'.{hint}", run_id=run.run.run_id, name=name, hint=hint
     )
 
 

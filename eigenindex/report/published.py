@@ -11,8 +11,8 @@ import polars as pl
 from eigenindex.database import sql
 from eigenindex.database.columns import travel_type
 from eigenindex.database.connections import Connection, attach, scratch_database
-from eigenindex.errors import InputError, suggest
-from eigenindex.messages import listed, msg
+from eigenindex.errors import refusal, suggest
+from eigenindex.messages import listed
 from eigenindex.messages.terms import new_category
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.periods import in_time_order
@@ -95,14 +95,12 @@ class Views:
         run = self.run
         periods, ordered = self.periods()
         if period is not None and not periods:
-            raise InputError(msg("'{name}' has no `period`. Leave out --period.", name=self.name))
+            raise refusal("'{name}' has no `period`. Leave out --period.", name=self.name)
         if period is not None and period not in periods:
-            raise InputError(
-                msg(
-                    "No row of period '{period}' is ranked. The periods are {periods}.",
-                    period=period,
-                    periods=listed(periods, 30),
-                )
+            raise refusal(
+                "No row of period '{period}' is ranked. The periods are {periods}.",
+                period=period,
+                periods=listed(periods, 30),
             )
         period = period or (periods[-1] if periods else None)
         tables = {
@@ -132,15 +130,13 @@ class Views:
         """
         if view not in self.present:
             known = sorted(self.present)
-            raise InputError(
-                msg(
-                    "Run {run_id} of '{name}' has no table '{view}'.{hint} It has {known}.",
-                    run_id=self.run.run_id,
-                    name=self.name,
-                    view=view,
-                    hint=suggest(view, known),
-                    known=listed(known, 40),
-                )
+            raise refusal(
+                "Run {run_id} of '{name}' has no table '{view}'.{hint} It has {known}.",
+                run_id=self.run.run_id,
+                name=self.name,
+                view=view,
+                hint=suggest(view, known),
+                known=listed(known, 40),
             )
         keys = {key.name: key for key in self.run.keys}
         relation = self.connection.sql(f"FROM {self.relation(view)}")

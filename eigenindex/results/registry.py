@@ -7,8 +7,7 @@ from pathlib import Path
 
 from eigenindex.database import sql
 from eigenindex.database.connections import Connection, one
-from eigenindex.errors import InputError
-from eigenindex.messages import msg
+from eigenindex.errors import refusal
 from eigenindex.model.batch import Key
 from eigenindex.results.stored import from_json
 
@@ -83,23 +82,19 @@ def read_format(connection: Connection, path: Path) -> bool | None:
         return None
     columns = f"SELECT count(*) FROM duckdb_columns() WHERE {here} AND table_name = 'format'"
     if not one(connection, f"{columns} AND column_name = 'version'"):
-        raise InputError(
-            msg(
-                "'{path}' has a schema `_eigenindex` that eigenindex did not create. "
-                "Rename that schema, or choose another `output`.",
-                path=path,
-            )
+        raise refusal(
+            "'{path}' has a schema `_eigenindex` that eigenindex did not create. Rename that "
+            "schema, or choose another `output`.",
+            path=path,
         )
     version = one(connection, "SELECT max(version) FROM _eigenindex.format")
     if version != FORMAT_VERSION:
-        raise InputError(
-            msg(
-                "'{path}' holds results in format {version}, from a newer eigenindex; this one "
-                "reads format {own}. Upgrade eigenindex, or choose another `output`.",
-                path=path,
-                version=version,
-                own=FORMAT_VERSION,
-            )
+        raise refusal(
+            "'{path}' holds results in format {version}, from a newer eigenindex; this one reads "
+            "format {own}. Upgrade eigenindex, or choose another `output`.",
+            path=path,
+            version=version,
+            own=FORMAT_VERSION,
         )
     return bool(one(connection, "SELECT own_file FROM _eigenindex.format"))
 

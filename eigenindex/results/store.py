@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from eigenindex.database.connections import Connection, Notify, reading
-from eigenindex.errors import InputError, argument
-from eigenindex.messages import listed, msg
+from eigenindex.errors import argument, refusal
+from eigenindex.messages import listed
 from eigenindex.results.attempts import (
     Attempt,
     add_attempt,
@@ -82,21 +82,17 @@ class Results:
     def find(self, runs: Sequence[Run], run_id: int | None = None) -> Run:
         """The run with this id, or the current one."""
         if not runs:
-            raise InputError(
-                msg(
-                    "'{path}' holds no run of '{name}'. Start with `eigenindex run {file}`.",
-                    path=self.path,
-                    name=self.definition.name,
-                    file=argument(self.definition.path.name),
-                )
+            raise refusal(
+                "'{path}' holds no run of '{name}'. Start with `eigenindex run {file}`.",
+                path=self.path,
+                name=self.definition.name,
+                file=argument(self.definition.path.name),
             )
         for run in runs:
             if run.run_id == run_id or (run_id is None and run.is_current):
                 return run
         latest = listed(run.run_id for run in reversed(runs))
-        raise InputError(
-            msg("There is no stored run {run}. The runs are {runs}.", run=run_id, runs=latest)
-        )
+        raise refusal("There is no stored run {run}. The runs are {runs}.", run=run_id, runs=latest)
 
     def open(self, run: Run) -> StoredRun:
         """Get at a run's files."""

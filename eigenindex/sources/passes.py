@@ -12,8 +12,8 @@ import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from eigenindex.database.connections import budget, threads
-from eigenindex.errors import InputError
-from eigenindex.messages import listed, msg
+from eigenindex.errors import refusal
+from eigenindex.messages import listed
 from eigenindex.model.batch import Batch
 from eigenindex.sources.dask import Progress, Workers, scan_on_workers
 from eigenindex.sources.scan import WIDE, Job, Partition, Scanned
@@ -64,11 +64,9 @@ class Passes:
         """Each accumulator's result, under its name."""
         local = {name: one for name, one in wanted.items() if self.workers and not one.on_workers}
         if options := [one.option for one in local.values() if one.option]:
-            raise InputError(
-                msg(
-                    "{options} cannot be spread over workers. Remove that, or `dask`.",
-                    options=listed(options),
-                )
+            raise refusal(
+                "{options} cannot be spread over workers. Remove that, or `dask`.",
+                options=listed(options),
             )
         found = {}
         for some in filter(None, [{n: a for n, a in wanted.items() if n not in local}, local]):

@@ -8,7 +8,7 @@ import polars as pl
 from eigenindex.analyses import clusters, grouping, refitting, review, suspects
 from eigenindex.analyses.intervals import add_intervals, with_replicates
 from eigenindex.analyses.sensitivity import write_sensitivity
-from eigenindex.errors import InputError
+from eigenindex.errors import refusal
 from eigenindex.messages import msg
 from eigenindex.model import scorer
 from eigenindex.model.findings import Findings, skipping
@@ -35,7 +35,7 @@ def assess(
     """Write the tables of each analysis that applies."""
     source, layout, scored = loaded.source, loaded.source.layout, ranked.scored
     if not scored.files:
-        raise InputError(msg("No row can be ranked: each has gaps. Fill them with `missing`."))
+        raise refusal("No row can be ranked: each has gaps. Fill them with `missing`.")
     rows, own = int(scored.counts.sum()), Findings(texts=scored.reasons)
     if loaded.frozen:
         own.inform("frozen", run_id=loaded.frozen.run_id)

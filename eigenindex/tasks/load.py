@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from eigenindex.analyses.changes import KEEP_INPUTS_CELLS
-from eigenindex.errors import InputError
+from eigenindex.errors import refusal
 from eigenindex.messages import listed, msg, quoted
 from eigenindex.model.fitted import FittedIndex
 from eigenindex.report.summary import Status
@@ -61,13 +61,11 @@ def load(recalled: Recalled, runner: Runner) -> Loaded:
 def _frozen_model(recalled: Recalled) -> FittedIndex:
     definition, previous = recalled.definition, recalled.previous
     if previous is None or not previous[0].run.rows_ranked:
-        raise InputError(
-            msg(
-                "'{name}' is frozen, and '{path}' holds no model for it. If that file was lost or "
-                "moved, restore it. To fit a model and freeze it, run with --refit.",
-                name=definition.name,
-                path=definition.results,
-            )
+        raise refusal(
+            "'{name}' is frozen, and '{path}' holds no model for it. If that file was lost or "
+            "moved, restore it. To fit a model and freeze it, run with --refit.",
+            name=definition.name,
+            path=definition.results,
         )
     old, new = json.loads(previous[1].recipe), definition.recipe()
     if old == new:
@@ -76,13 +74,11 @@ def _frozen_model(recalled: Recalled) -> FittedIndex:
     was, now = old["indicators"], new["indicators"]
     if which := [name for name in sorted(was | now) if was.get(name) != now.get(name)]:
         changed["indicators"] = msg("`indicators` ({names})", names=quoted(which))
-    raise InputError(
-        msg(
-            "The definition no longer fits the model that was frozen in run {run}: {keys} changed. "
-            "Undo the change, or replace the model with --refit.",
-            run=previous[1].run_id,
-            keys=listed(changed.values()),
-        )
+    raise refusal(
+        "The definition no longer fits the model that was frozen in run {run}: {keys} changed. "
+        "Undo the change, or replace the model with --refit.",
+        run=previous[1].run_id,
+        keys=listed(changed.values()),
     )
 
 

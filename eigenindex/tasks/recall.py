@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from eigenindex.analyses.comparing import Fitted
 from eigenindex.database.connections import Notify
-from eigenindex.errors import InputError
-from eigenindex.messages import msg
+from eigenindex.errors import refusal
 from eigenindex.results.locks import exclusive_scratch, private_scratch
 from eigenindex.results.store import Past, Results
 from eigenindex.schemas.definition import Definition
@@ -64,14 +63,12 @@ def recall(results: Results, options: RunOptions) -> Recalled:
     # DuckDB does not tell `GDP_scores` from `gdp_scores`, so neither may two indices.
     name, stored = results.definition.name, json.loads(results.find(past.runs).definition)["name"]
     if stored != name:
-        raise InputError(
-            msg(
-                "'{path}' holds an index named '{stored}', whose views '{name}' would replace. "
-                "Use that spelling, or another `name` or `output`.",
-                path=results.path,
-                stored=stored,
-                name=name,
-            )
+        raise refusal(
+            "'{path}' holds an index named '{stored}', whose views '{name}' would replace. Use "
+            "that spelling, or another `name` or `output`.",
+            path=results.path,
+            stored=stored,
+            name=name,
         )
     if options.publishing:
         past = results.withhold_inputs(past)

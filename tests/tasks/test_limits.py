@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from eigenindex.analyses import limits
-from eigenindex.sources.source import Source
+from eigenindex.sources.passes import Passes
 from tests.support import factor_data
 
 
@@ -20,7 +20,7 @@ from tests.support import factor_data
 def test_limits(project, monkeypatch, target, name, value, code, expected):
     project.index(factor_data())
     monkeypatch.setattr(target, name, value)
-    monkeypatch.delattr(Source, "map")
+    monkeypatch.delattr(Passes, "over_partitions")
     assert expected in project.run(code=code).err
     left = {file.name for file in project.folder.iterdir()}
     assert left == {"index.yaml", "source.duckdb"}

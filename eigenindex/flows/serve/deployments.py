@@ -13,11 +13,10 @@ from prefect.schedules import Cron, Interval
 from prefect.schedules import Schedule as PrefectSchedule
 from prefect.types.entrypoint import EntrypointType
 
-from eigenindex.errors import InputError
+from eigenindex.errors import refusal
 from eigenindex.flows.artifacts import as_text
 from eigenindex.flows.index import run_index
 from eigenindex.flows.names import deployment_name
-from eigenindex.messages import msg
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.sections import Schedule, Trigger
 
@@ -44,12 +43,10 @@ async def deploy(runner: Runner, definition: Definition) -> UUID:
             enforce_parameter_schema=False,
         )
     except (ValueError, OverflowError, DeploymentApplyError) as error:
-        raise InputError(
-            msg(
-                "{file}: Prefect refuses its `schedule` or `trigger`: {why}",
-                file=definition.path.name,
-                why=str(error),
-            )
+        raise refusal(
+            "{file}: Prefect refuses its `schedule` or `trigger`: {why}",
+            file=definition.path.name,
+            why=str(error),
         ) from None
 
 
@@ -60,14 +57,12 @@ async def _refuse_a_workers_deployment(definition: Definition) -> None:
         except ObjectNotFound:
             return
     if existing.work_pool_name:
-        raise InputError(
-            msg(
-                "{file}: the deployment '{name}' already runs on the work pool '{pool}'. "
-                "Delete it there, or change `name`.",
-                file=definition.path.name,
-                name=full_name(definition),
-                pool=existing.work_pool_name,
-            )
+        raise refusal(
+            "{file}: the deployment '{name}' already runs on the work pool '{pool}'. Delete it "
+            "there, or change `name`.",
+            file=definition.path.name,
+            name=full_name(definition),
+            pool=existing.work_pool_name,
         )
 
 

@@ -9,7 +9,7 @@ from prefect.runner import Runner
 from prefect.settings import get_current_settings
 from prefect.utilities.services import ServiceErrorThresholdExceeded
 
-from eigenindex.errors import EigenindexError, InputError
+from eigenindex.errors import EigenindexError, InputError, refusal
 from eigenindex.flows.connection import lost_server, require_server
 from eigenindex.flows.serve.deployments import deploy
 from eigenindex.flows.serve.recovery import recover
@@ -46,7 +46,7 @@ def serve_definitions(
             except InputError as error:
                 refused(error)
         if not served:
-            raise InputError(msg("No definition can be served. Mend one, and start again."))
+            raise refusal("No definition can be served. Mend one, and start again.")
         if own_server:
             await recover(served)
         for number in stop_signals:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from eigenindex.database.connections import Notify
 from eigenindex.database.disk import swap, sync
-from eigenindex.errors import InputError
+from eigenindex.errors import refusal
 from eigenindex.messages import msg
 from eigenindex.results.access import copy_access, narrow
 from eigenindex.results.side_files import side_root
@@ -28,12 +28,10 @@ def check_destination(path: Path, definition: Definition) -> None:
     }
     for role, applies in roles.items():
         if applies:
-            raise InputError(
-                msg(
-                    "'{path}' is {role}, so it will not be written. Choose another file.",
-                    path=path,
-                    role=role,
-                )
+            raise refusal(
+                "'{path}' is {role}, so it will not be written. Choose another file.",
+                path=path,
+                role=role,
             )
 
 

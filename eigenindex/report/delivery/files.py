@@ -17,7 +17,7 @@ from pathlib import Path
 import duckdb
 
 from eigenindex.database.connections import Notify, plain_errors, reason
-from eigenindex.errors import EigenindexError, InputError
+from eigenindex.errors import EigenindexError, refusal
 from eigenindex.messages import joined, msg, quoted
 from eigenindex.messages.language import Lang, Language
 from eigenindex.report.delivery import marks
@@ -163,14 +163,12 @@ class Destination:
             return False
         if (origin := origin_of(self.path)) is marks.Origin.THEIRS:
             command = "report" if self.path.suffix.lower().startswith(".htm") else "export"
-            raise InputError(
-                msg(
-                    "'{path}' is not as eigenindex wrote it: it may be your own file, or have your "
-                    "edits. Move it, choose another name, or overwrite it with "
-                    "`eigenindex {command} --replace`.",
-                    path=self.path,
-                    command=command,
-                )
+            raise refusal(
+                "'{path}' is not as eigenindex wrote it: it may be your own file, or have your "
+                "edits. Move it, choose another name, or overwrite it with `eigenindex {command} "
+                "--replace`.",
+                path=self.path,
+                command=command,
             )
         return origin is marks.Origin.UNSURE
 

@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 import pyarrow.parquet as pq
 
-from eigenindex.errors import InputError
-from eigenindex.messages import msg, quoted
+from eigenindex.errors import refusal
+from eigenindex.messages import quoted
 from eigenindex.messages.language import Language
 from eigenindex.model.batch import PERIOD
 from eigenindex.report.blocks import Style, Table
@@ -60,13 +60,11 @@ def write_workbook(
 ) -> list[str]:
     """Write a run, whose long views are in `files`. Gives the sheets that continue a table."""
     if (size := cells(files)) > MOST_CELLS:
-        raise InputError(
-            msg(
-                "The ranking fills {size:,} cells, and a workbook is written for up to {most:,}. "
-                "Export it to .csv or .parquet instead.",
-                size=size,
-                most=MOST_CELLS,
-            )
+        raise refusal(
+            "The ranking fills {size:,} cells, and a workbook is written for up to {most:,}. "
+            "Export it to .csv or .parquet instead.",
+            size=size,
+            most=MOST_CELLS,
         )
     sheets = Sheets(path, scratch, stamp)
     layouts = _LAYOUTS + [(v, partial(_as_it_is, v)) for v in VIEWS if v not in dict(_LAYOUTS)]

@@ -9,8 +9,7 @@ from typing import Any
 
 import xlsxwriter
 
-from eigenindex.errors import InputError
-from eigenindex.messages import msg
+from eigenindex.errors import refusal
 from eigenindex.report.blocks import Style, Table, shown
 from eigenindex.report.text import width
 
@@ -40,14 +39,12 @@ class Sheets:
     def text(self, sheet: Any, row: int, column: int, text: str, **properties: Any) -> None:
         """Write a string that stays one, even when somebody edits its cell."""
         if len(text) > _CELL_LETTERS:
-            raise InputError(
-                msg(
-                    "A cell holds {most:,} characters, and '{start}…' has {count:,}. Shorten it in "
-                    "the source, or export to .csv or .parquet.",
-                    most=_CELL_LETTERS,
-                    start=text[:40],
-                    count=len(text),
-                )
+            raise refusal(
+                "A cell holds {most:,} characters, and '{start}…' has {count:,}. Shorten it in "
+                "the source, or export to .csv or .parquet.",
+                most=_CELL_LETTERS,
+                start=text[:40],
+                count=len(text),
             )
         if text.startswith(("=", "+", "-", "@")):
             properties["quote_prefix"] = True
@@ -75,14 +72,12 @@ class Sheets:
         A `plain` table has its headings in the first row, with a filter.
         """
         if len(table.columns) > _SHEET_COLUMNS:
-            raise InputError(
-                msg(
-                    "'{title}' has {count:,} columns, and a sheet holds {most:,}. Export that "
-                    "table to .csv or .parquet, with --table.",
-                    title=table.title,
-                    count=len(table.columns),
-                    most=_SHEET_COLUMNS,
-                )
+            raise refusal(
+                "'{title}' has {count:,} columns, and a sheet holds {most:,}. Export that table "
+                "to .csv or .parquet, with --table.",
+                title=table.title,
+                count=len(table.columns),
+                most=_SHEET_COLUMNS,
             )
         rows = iter(table.rows)
         first, number = list(islice(rows, 100)), 1

@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from eigenindex.errors import InputError, suggest
+from eigenindex.errors import InputError, refusal, suggest
 from eigenindex.messages import listed, msg, quoted
 from eigenindex.pca_ops.normalizations import NORMALIZATIONS
 from eigenindex.pca_ops.weightings import WEIGHTINGS, Weighting
@@ -270,13 +270,11 @@ class Settings(StrictModel):
             if one.direction == UNSET
         ]
         if unset:
-            raise InputError(
-                msg(
-                    "No direction is set for {names}, and a guess could turn the ranking upside "
-                    "down. Replace each `unset` with `higher` (more is better), `lower` (less is "
-                    "better) or `free` (the data decide), or delete the line to leave it out.",
-                    names=listed(unset, 60),
-                )
+            raise refusal(
+                "No direction is set for {names}, and a guess could turn the ranking upside down. "
+                "Replace each `unset` with `higher` (more is better), `lower` (less is better) or "
+                "`free` (the data decide), or delete the line to leave it out.",
+                names=listed(unset, 60),
             )
 
     @property
