@@ -68,12 +68,13 @@ def _ranking(recalled: Recalled, loaded: Loaded, run: Runner) -> tuple[Screened,
     validated = run(validate, loaded)
     screened = run(screen, recalled, loaded, validated)
     try:
-        ranked = rank_rows(loaded, validated, fit_rows(loaded, validated, run), run)
-        return screened, run(assess, recalled.definition, loaded, validated, ranked)
+        fitted = fit_rows(loaded, validated, run)
     except InputError:
         # A broken load is the likelier cause of a fit that fails, and the one to mend.
         hold_for(recalled, screened.reasons)
         raise
+    ranked = rank_rows(loaded, validated, fitted, run)
+    return screened, run(assess, recalled.definition, loaded, validated, ranked)
 
 
 def fit_rows(loaded: Loaded, validated: Validated, run: Runner) -> FittedIndex:
