@@ -53,6 +53,10 @@ def withhold(folder: RunFolder) -> None:
     if (telling := notices["kind"].is_in(_NOTICES)).any():
         (said := Findings()).warn("withheld")
         folder.write("notices", pl.concat([notices_table([said]), notices.filter(~telling)]))
+    if folder.has("wordings"):
+        notes = figures.filter(pl.col("statistic").is_in(_FIGURES))["note"].drop_nulls()
+        gone = [*notes, *notices.filter(telling)["message"]]
+        folder.write("wordings", folder.read("wordings").filter(~pl.col("text").is_in(gone)))
     if folder.has("clusters"):
         mean = pl.when(pl.col("rows") >= _FEWEST).then("mean")
         folder.write("clusters", folder.read("clusters").with_columns(mean=mean))

@@ -15,12 +15,7 @@ from eigenindex.schemas.tables import TABLES, VIEWS
 from eigenindex.schemas.tables.checks import pandera_schema
 from tests.support import Project, factor_data
 
-UNWRITTEN = pytest.mark.xfail(reason="declared ahead of its producer", strict=True)
-PARTS = [
-    pytest.param(name, marks=[UNWRITTEN] if name == "wordings" else [])
-    for name, table in TABLES.items()
-    if not table.query
-]
+PARTS = [name for name, table in TABLES.items() if not table.query]
 REFUSAL = "failed their check, so nothing was published"
 
 
