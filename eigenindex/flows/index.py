@@ -20,6 +20,7 @@ from eigenindex.flows.artifacts import fault_artifact, summary_artifacts
 from eigenindex.flows.connection import lost_server, require_server
 from eigenindex.flows.logs import quiet_console, trim_run_logs
 from eigenindex.flows.names import FLOW_NAME, deployment_name
+from eigenindex.messages import msg
 from eigenindex.pca_ops.weightings import WEIGHTINGS
 from eigenindex.report.summary import Summary
 from eigenindex.schemas.definition.loading import load_definition
@@ -139,7 +140,7 @@ def run_as_flow(
     token = _caller.set(caller)
     try:
         with quiet_console():
-            require_server("run without Prefect")
+            require_server(msg("run without Prefect"))
             return named(str(path), force=force, refit=refit, accept=accept)
     except httpx.HTTPError as error:
         lost = lost_server(error)
