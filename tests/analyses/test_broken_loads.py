@@ -50,6 +50,7 @@ def test_a_broken_period_is_held_and_named(frozen, kind):
     frozen.define(gates={gate: "off"}).command("check")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("kind", "keep_inputs"),
     [
@@ -66,7 +67,7 @@ def test_a_broken_table_without_periods_is_held(project, kind, keep_inputs):
     project.load(broken(kind, frames)).command("check", code=2 if kind == "column zeroed" else 3)
 
 
-@pytest.mark.parametrize("length", [1, 2, 4])
+@pytest.mark.parametrize("length", [1, *(pytest.param(n, marks=pytest.mark.long) for n in (2, 4))])
 def test_a_rolling_window_passes_and_still_has_gates(project, length):
     frames = months(length + 4, 60)
     project.define(indicators=NAMES, **KEYS)

@@ -14,7 +14,7 @@ import polars as pl
 import pytest
 
 from eigenindex import HeldError, InputError
-from eigenindex.tasks.runner import Runner
+from eigenindex.sources.opening import open_source
 from tests.flows.harness import eventually, free_port
 from tests.support import ROOT, Project, factor_data
 
@@ -100,7 +100,7 @@ def test_a_gate_ends_in_held_until_accepted(flows, api, tmp_path):
     assert flows.run_index(str(project.definition), accept=True).run_id == 2
 
 
-def test_a_locked_database_is_tried_again(flows, api, project):
+def test_a_locked_database_is_tried_again(flows, api, project, monkeypatch):
     project.index(factor_data(), lock_timeout=0)
     hold = (
         "import duckdb, sys; c = duckdb.connect(sys.argv[1]); print(flush=True); sys.stdin.read()"
@@ -108,17 +108,16 @@ def test_a_locked_database_is_tried_again(flows, api, project):
     command = [sys.executable, "-c", hold, project.source]
     threads = []
 
-    class ReleaseOnRetry(Runner):
-        def step(self, name, work):
-            if name == "load":
-                threads.append(threading.current_thread())
-                if len(threads) == 2:
-                    holder.communicate()
-            return work()
+    def release_on_retry(*arguments):
+        threads.append(threading.current_thread())
+        if len(threads) == 2:
+            holder.communicate()
+        return open_source(*arguments)
 
+    monkeypatch.setattr("eigenindex.tasks.load.open_source", release_on_retry)
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()
-        summary = flows.run_as_flow(project.definition, watcher=ReleaseOnRetry())
+        summary = flows.run_as_flow(project.definition)
 
     assert summary.status == "published"
     assert threads == [threading.current_thread()] * 2

@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-FILES = Path(__file__).parents[4] / "shared" / "files"
+FILES = Path(__file__).parents[3] / "shared" / "files"
 
 pytestmark = pytest.mark.skipif(not FILES.is_dir(), reason="the publishers' files are not here")
 

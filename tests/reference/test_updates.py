@@ -1,6 +1,7 @@
 """Real panels growing a year at a time pass the default gates."""
 
 import polars as pl
+import pytest
 from numpy.testing import assert_array_equal
 
 from tests.reference.test_published import MARGINALISATION, conapo
@@ -32,6 +33,7 @@ def test_states(project):
     assert project.value("SELECT scores_revised FROM x_runs WHERE is_current") == 5 * 32
 
 
+@pytest.mark.long
 def test_countries(project):
     project.define(entity="iso3", period="year", indicators=DEVELOPMENT)
     add_each_year(project, countries())

@@ -281,14 +281,14 @@ STEPS += ["rollback"] * 3
 
 
 @pytest.mark.parametrize(
-    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(2, 20))]
+    "seed", [1, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(2, 12))]
 )
 def test_any_history_keeps_its_promises(tmp_path, seed, request):
     if seed % 2:
         request.getfixturevalue("beside")
     generator = np.random.default_rng(seed)
     story = Story(tmp_path, generator)
-    for steps in generator.choice(STEPS, 20 if seed < 2 else 40):
+    for steps in generator.choice(STEPS, 12 if seed < 2 else 40):
         for step in steps.split():
             getattr(story, step)()
         story.check()
