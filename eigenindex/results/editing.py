@@ -24,7 +24,7 @@ from eigenindex.database.connections import (
     reason,
     transaction,
 )
-from eigenindex.database.disk import remove_folder, swap, sync
+from eigenindex.database.disk import swap, sync
 from eigenindex.errors import EigenindexError
 from eigenindex.messages import msg
 from eigenindex.results import side_files
@@ -78,13 +78,6 @@ def editing(definition: Definition, wait: float, notify: Notify) -> Iterator[Edi
         finally:
             with suppress(EigenindexError, OSError):
                 side_files.sweep(path)
-
-
-def tidy(path: Path) -> None:
-    """Do what an edit does last, for a run that changes nothing. A killed run may have left it."""
-    with suppress(EigenindexError, OSError), queue(path, "write", 0, lambda _: None):
-        remove_folder(hidden(path, "draft"))
-        side_files.sweep(path)
 
 
 def free_space(path: Path, wait: float, notify: Notify) -> None:

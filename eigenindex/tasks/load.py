@@ -93,9 +93,9 @@ def fingerprints(loaded: Loaded, definition: Definition) -> tuple[str, str]:
 def fingerprint(recalled: Recalled, loaded: Loaded) -> Status | None:
     """Whether this very input is what the current run, or one rolled back since, was given."""
     options, source = recalled.options, loaded.source
-    if not (recalled.previous and options.publishing) or options.force or options.refit:
+    if not (recalled.current and options.publishing) or options.force or options.refit:
         return None
-    current, wanted = recalled.previous[0].run, (recalled.definition.digest(), source.rows)
+    current, wanted = recalled.current.run, (recalled.definition.digest(), source.rows)
     since = [run for run in recalled.past.runs if run.run_id >= current.run_id]
     alike = [run.fingerprint for run in since if (run.digest, run.rows_read) == wanted]
     # Only then is a scan for the fingerprint alone worth its time.

@@ -46,7 +46,7 @@ def _attempt(recalled: Recalled, run: Runner) -> Summary:
     loaded = run(load, recalled, run)
     # The source may be the database that the results go into, so it is closed first.
     with closing(loaded.source):
-        seen = run(fingerprint, recalled, loaded) if recalled.previous else None
+        seen = run(fingerprint, recalled, loaded) if recalled.current else None
         if not seen:
             screened, assessed = _ranking(recalled, loaded, run)
     if seen:

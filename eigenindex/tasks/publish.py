@@ -5,7 +5,6 @@ from dataclasses import replace
 from eigenindex.report.delivery import files
 from eigenindex.report.summary import Status, Summary, summarise
 from eigenindex.results.attempts import Attempt, record
-from eigenindex.results.editing import tidy
 from eigenindex.tasks.compare import Compared
 from eigenindex.tasks.describe import Described
 from eigenindex.tasks.recall import Recalled
@@ -19,9 +18,8 @@ def publish(recalled: Recalled, compared: Compared, described: Described) -> Sum
 
 def keep(recalled: Recalled, status: Status) -> Summary:
     """Leave the current run, and mend its views if the database has moved or lost one."""
-    assert recalled.previous
-    results, past, current = recalled.results, recalled.past, recalled.previous[0]
-    tidy(results.path)
+    assert recalled.current
+    results, past, current = recalled.results, recalled.past, recalled.current
     moved = current.run.home != str(results.path) and any(run.folder for run in past.runs)
     if moved or results.lacks_views(current):
         results.make_current(current.run, past.rejections)

@@ -3,12 +3,13 @@
 import json
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 
 from eigenindex.analyses.comparing import Fitted
 from eigenindex.database.connections import Notify
 from eigenindex.errors import refusal
 from eigenindex.results.locks import exclusive_scratch, private_scratch
-from eigenindex.results.store import Past, Results
+from eigenindex.results.store import Past, Results, StoredRun
 from eigenindex.schemas.definition import Definition
 
 
@@ -35,7 +36,12 @@ class Recalled:
     results: Results
     options: RunOptions
     past: Past
-    previous: Fitted | None  # the current run
+    current: StoredRun | None
+
+    @cached_property
+    def previous(self) -> Fitted | None:
+        """The current run with its model, which unchanged input does not need."""
+        return (self.current, self.current.folder.model()) if self.current else None
 
     @property
     def definition(self) -> Definition:
@@ -56,7 +62,7 @@ def queue(definition: Definition, options: RunOptions, stack: ExitStack, notify:
 
 
 def recall(results: Results, options: RunOptions) -> Recalled:
-    """Read the list of runs, and the current run with its model."""
+    """Read the list of runs, and the current one."""
     past = Past() if options.preview else results.past()
     if not past.runs:
         return Recalled(results, options, past, None)
@@ -72,5 +78,4 @@ def recall(results: Results, options: RunOptions) -> Recalled:
         )
     if options.publishing:
         past = results.withhold_inputs(past)
-    current = results.open(results.find(past.runs))
-    return Recalled(results, options, past, (current, current.folder.model()))
+    return Recalled(results, options, past, results.open(results.find(past.runs)))

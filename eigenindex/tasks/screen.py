@@ -25,7 +25,7 @@ class Screened:
 
 def screen(recalled: Recalled, loaded: Loaded, validated: Validated | None) -> Screened:
     """Find the reasons to hold the run. A published matrix has no rows to validate."""
-    definition, previous = recalled.definition, recalled.previous and recalled.previous[0]
+    definition, previous = recalled.definition, recalled.current
     prints = fingerprints(loaded, definition)
     snapshot = take_snapshot(loaded.source, definition, validated.totals) if validated else None
     reasons: list[Reason] = []
