@@ -58,7 +58,7 @@ def _write(source: Source, folder: RunFolder, part: str, query: str) -> None:
 
 def add_peer_ranks(source: Source, folder: RunFolder, column: str) -> None:
     """Add `peer_group` and `peer_rank` to the scores. A row without a group has neither."""
-    within = f"{PERIOD}, " * bool(source.layout.periods)
+    within = f"{PERIOD}, " if source.layout.periods else ""
     joined = _joined(
         source, folder, {"peer_group": f"CAST({source.columns[column].as_group()} AS VARCHAR)"}
     )
@@ -76,7 +76,7 @@ def write_rollup(source: Source, folder: RunFolder, rollup: Rollup) -> int:
     columns = {unit: column.as_group() for unit, column in by.items()}
     named = " AND ".join(f"{group} IS NOT NULL" for group in columns.values())
     joined = _joined(source, folder, columns | {"size": weight, "named": named}, "LEFT")
-    period = [PERIOD] * bool(source.layout.periods)
+    period = [PERIOD] if source.layout.periods else []
     units = [f"{unit} AS {sql.name(column.name)}" for unit, column in by.items()]
     # Summed in a fixed order, so that units with the same rows tie exactly.
     means = (
@@ -85,7 +85,7 @@ def write_rollup(source: Source, folder: RunFolder, rollup: Rollup) -> int:
         "sum(size) FILTER (score IS NOT NULL) AS weight, sum(size) AS whole "
         f"FROM {joined} WHERE named GROUP BY {', '.join([*by, *period])}"
     )
-    rank = f"rank() OVER ({'PARTITION BY ' * len(period)}{''.join(period)} ORDER BY score DESC)"
+    rank = f"rank() OVER (PARTITION BY {PERIOD if period else 'NULL'} ORDER BY score DESC)"
     query = (
         f"SELECT {', '.join([*units, *period])}, score, {rank} AS rank, rows, weight, "
         f"weight / whole AS coverage FROM ({means}) WHERE weight > 0 "
@@ -101,7 +101,7 @@ def write_grades(source: Source, folder: RunFolder, grades: Grades) -> None:
     if grades.weight:
         rows = _joined(source, folder, {"size": source.columns[grades.weight].as_number()})
         weight = "sum(size)"
-    period = f"{PERIOD}, " * bool(source.layout.periods)
+    period = f"{PERIOD}, " if source.layout.periods else ""
     position = f"list_position([{', '.join(map(sql.text, grades.names))}], grade)"
     query = (
         f"SELECT {period}grade, {position} AS position, min(score) AS min_score, max(score) AS "

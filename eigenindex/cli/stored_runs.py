@@ -68,7 +68,7 @@ def prune(
 ) -> None:
     """Delete old runs for good, by these options or else by the definition's `retention`."""
     from eigenindex.schemas.definition.loading import load_definition
-    from eigenindex.schemas.definition.sections import Retention
+    from eigenindex.schemas.definition.operation import Retention
     from eigenindex.tasks import history as stored
 
     loaded = load_definition(definition)

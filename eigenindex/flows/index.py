@@ -23,8 +23,8 @@ from eigenindex.flows.names import FLOW_NAME, deployment_name
 from eigenindex.messages import msg
 from eigenindex.pca_ops.weightings import WEIGHTINGS
 from eigenindex.report.summary import Summary
+from eigenindex.schemas.definition.fields import one_of
 from eigenindex.schemas.definition.loading import load_definition
-from eigenindex.schemas.definition.sections import one_of
 from eigenindex.tasks.as_prefect import PrefectRunner
 from eigenindex.tasks.order import run_definition
 from eigenindex.tasks.recall import RunOptions

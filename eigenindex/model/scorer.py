@@ -33,7 +33,7 @@ def scorer_query(
         _query(m, columns, f"{label} = {sql.text(p)}", grades) for p, m in fitted.models.items()
     ]
     queries.append(
-        f"SELECT {_own_columns(grades)}, NULL{', NULL' * bool(grades)} FROM new_rows "
+        f"SELECT {_own_columns(grades)}, NULL{', NULL' if grades else ''} FROM new_rows "
         f"WHERE {label} IS NULL OR {label} NOT IN ({known})"
     )
     return "\nUNION ALL\n".join(f"({query})" for query in queries)
@@ -46,7 +46,7 @@ def new_column(name: str, codes: tuple[float, ...] | None) -> str:
 
 def _own_columns(grades: tuple[str, ...]) -> str:
     """The columns of `new_rows`, without any that the computed ones replace."""
-    replaced = "'score', 'eigenindex_score'" + ", 'grade'" * bool(grades)
+    replaced = "'score', 'eigenindex_score'" + (", 'grade'" if grades else "")
     return f"COLUMNS(lambda name: lower(name) NOT IN ({replaced}))"
 
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from eigenindex.database.connections import Connection
 from eigenindex.results.registry import Run, has_table
-from eigenindex.schemas.definition.sections import Retention
+from eigenindex.schemas.definition.operation import Retention
 
 
 @dataclass(frozen=True)

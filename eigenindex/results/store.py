@@ -1,5 +1,6 @@
 """The stored runs of one index: reading, publishing, rolling back and pruning."""
 
+import json
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -24,6 +25,7 @@ from eigenindex.results.side_files import side_bytes
 from eigenindex.results.views import lacks_views, write_views
 from eigenindex.results.withholding import reveals_inputs, withhold_stored
 from eigenindex.schemas.definition import Definition
+from eigenindex.schemas.definition.index import masked
 
 
 @dataclass(frozen=True)
@@ -169,4 +171,12 @@ class Results:
         for other in runs:
             if other.folder:
                 beside(self.path, other)  # raises if it is missing
+            # An early run was stored with any password that its definition had.
+            if (safe := masked(json.loads(other.definition))) != json.loads(other.definition):
+                edit.connection.execute(
+                    "UPDATE _eigenindex.runs SET definition = ? WHERE index_name = ? AND run_id = "
+                    "?",
+                    [json.dumps(safe, ensure_ascii=False), self.index, other.run_id],
+                )
+                edit.compact = True
         write_views(edit, self.definition.name, run, folder, runs)

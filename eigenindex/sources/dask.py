@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from eigenindex.database.connections import Connection, budget, in_memory
 from eigenindex.errors import EigenindexError
 from eigenindex.messages import msg
-from eigenindex.schemas.definition.sections import Dask
+from eigenindex.schemas.definition.operation import Dask
 from eigenindex.sources.scan import Job, Partition, Scan, Scanned
 from eigenindex.sources.source import Source
 

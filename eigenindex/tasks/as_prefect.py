@@ -11,7 +11,7 @@ from prefect.runtime import flow_run
 from prefect.utilities.annotations import opaque
 
 from eigenindex.errors import LockedError
-from eigenindex.schemas.definition.sections import Dask
+from eigenindex.schemas.definition.operation import Dask
 from eigenindex.sources.dask import gather, reaching, require_dask
 from eigenindex.tasks.runner import P, Runner
 

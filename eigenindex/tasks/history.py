@@ -13,7 +13,7 @@ from eigenindex.results.locks import exclusive_scratch, private_scratch
 from eigenindex.results.registry import Run
 from eigenindex.results.store import Past, Results
 from eigenindex.schemas.definition import Definition
-from eigenindex.schemas.definition.sections import Retention
+from eigenindex.schemas.definition.operation import Retention
 
 
 @contextmanager

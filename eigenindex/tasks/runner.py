@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import ParamSpec, TypeVar
 
-from eigenindex.schemas.definition.sections import Dask
+from eigenindex.schemas.definition.operation import Dask
 from eigenindex.sources.dask import run_on_cluster
 
 P = ParamSpec("P")

@@ -162,3 +162,14 @@ def test_no_password_is_stored(project):
     with duckdb.connect(project.results, read_only=True) as connection:
         (stored,) = connection.sql("SELECT definition FROM x_runs").fetchall()[0]
     assert "FROM t WHERE 'postgresql://***@db/x' <> 'password=***'" in stored
+
+
+def test_a_password_in_an_earlier_run_is_masked(project, monkeypatch):
+    source = {"database": "source.duckdb", "query": "FROM t WHERE 'pg://ann:hunter2@db' <> ''"}
+    with monkeypatch.context() as early:
+        for module in ("results.store", "schemas.definition.index"):
+            early.setattr(f"eigenindex.{module}.masked", lambda keys: keys)
+        project.index(factor_data(), source=source).run()
+    assert "hunter2" in project.value("SELECT definition FROM x_runs")
+    project.run("--force")
+    assert project.value("SELECT count(*) FROM x_runs WHERE definition LIKE '%pg://***@db%'") == 2

@@ -12,7 +12,7 @@ from eigenindex.analyses.gates.steps import FEW, FEWEST, Habit, Move, Step
 from eigenindex.messages import msg
 from eigenindex.pca_ops.agreement import fisher, inner_range, unit_ranks
 from eigenindex.pca_ops.arrays import Mask, Matrix, Vector
-from eigenindex.schemas.definition.sections import Gates
+from eigenindex.schemas.definition.operation import Gates
 
 # Standard errors beyond which a change is not put down to sampling, even among many columns.
 _SURE = 5.0

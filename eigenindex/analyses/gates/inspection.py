@@ -16,7 +16,7 @@ from eigenindex.analyses.gates.tally import PROBED_PERIODS
 from eigenindex.messages import listed, msg
 from eigenindex.model.fitted import WHOLE
 from eigenindex.model.periods import skips_a_period
-from eigenindex.schemas.definition.sections import Gates
+from eigenindex.schemas.definition.operation import Gates
 
 _REMEMBERED_FIGURES = 200_000
 

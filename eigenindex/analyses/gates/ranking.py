@@ -14,7 +14,7 @@ from eigenindex.model.fitted import FittedIndex, Model
 from eigenindex.model.periods import count_later
 from eigenindex.model.selection import in_period
 from eigenindex.results.store import StoredRun
-from eigenindex.schemas.definition.sections import Gates
+from eigenindex.schemas.definition.operation import Gates
 
 
 def ranking_reasons(

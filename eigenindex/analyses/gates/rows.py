@@ -10,7 +10,7 @@ from eigenindex.analyses.gates.steps import Habit, Step
 from eigenindex.messages import Message, counted, msg
 from eigenindex.pca_ops.agreement import fisher
 from eigenindex.pca_ops.arrays import Vector
-from eigenindex.schemas.definition.sections import Gates
+from eigenindex.schemas.definition.operation import Gates
 
 PERSISTENT = 0.5
 

@@ -18,7 +18,7 @@ from eigenindex.flows.artifacts import as_text
 from eigenindex.flows.index import run_index
 from eigenindex.flows.names import deployment_name
 from eigenindex.schemas.definition import Definition
-from eigenindex.schemas.definition.sections import Schedule, Trigger
+from eigenindex.schemas.definition.operation import Schedule, Trigger
 
 
 def full_name(definition: Definition) -> str:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from eigenindex.messages import msg
-from eigenindex.schemas.definition.sections import Name, Names, Shorthand, StrictModel, as_list
+from eigenindex.schemas.definition.fields import Name, Names, Shorthand, StrictModel, as_list
 
 Cuts = Annotated[tuple[float, ...], BeforeValidator(as_list)]
 

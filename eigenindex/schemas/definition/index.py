@@ -11,20 +11,18 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from eigenindex.errors import redacted
 from eigenindex.messages import listed, msg
+from eigenindex.schemas.definition.fields import FilePath, Name
 from eigenindex.schemas.definition.groupings import Rollup
-from eigenindex.schemas.definition.sections import (
-    SOURCE_KINDS,
+from eigenindex.schemas.definition.operation import (
     Dask,
-    FilePath,
     Gates,
-    Name,
     Report,
     Retention,
     Schedule,
-    SourceSettings,
     Trigger,
     Workbook,
 )
+from eigenindex.schemas.definition.sections import SOURCE_KINDS, SourceSettings
 from eigenindex.schemas.definition.settings import Settings
 
 # These change when or where a run happens, never what it publishes.
@@ -186,12 +184,8 @@ class Definition(Settings):
 
     def written(self) -> dict[str, Any]:
         """The keys that the definition gives, as plain data: relative paths, no credentials."""
-        keys = self.model_dump(
-            mode="json", exclude_unset=True, context={"folder": self.path.parent}
-        )
-        for section in filter(None, map(keys.get, ("source", "dask", "trigger"))):
-            section |= {key: redacted(one) for key, one in section.items() if isinstance(one, str)}
-        return keys
+        folder = self.path.parent
+        return masked(self.model_dump(mode="json", exclude_unset=True, context={"folder": folder}))
 
     def digest(self) -> str:
         """A hash of what decides the published tables. Moving the files does not change it."""
@@ -199,3 +193,10 @@ class Definition(Settings):
         left_out["source"] = set(SOURCE_KINDS)
         plain = self.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
         return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
+
+
+def masked(keys: dict[str, Any]) -> dict[str, Any]:
+    """A definition as plain data, changed in place to have no credentials."""
+    for section in filter(None, map(keys.get, ("source", "dask", "trigger"))):
+        section |= {key: redacted(one) for key, one in section.items() if isinstance(one, str)}
+    return keys

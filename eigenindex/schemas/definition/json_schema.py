@@ -5,7 +5,7 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from eigenindex.schemas.definition import Definition, sections
+from eigenindex.schemas.definition import Definition, fields
 
 # The loader keeps scalars as text, but an editor reads `2020` and `true` as YAML does.
 _SCALAR: JsonSchemaValue = {"type": ["string", "number", "boolean"], "minLength": 1}
@@ -29,7 +29,7 @@ class _AsWritten(GenerateJsonSchema):
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
         described = super().model_schema(schema)
-        short: sections.Shorthand = schema["cls"].shorthand
+        short: fields.Shorthand = schema["cls"].shorthand
         others = [described["properties"][short.key]] if short.key else []
         others += [{"enum": list(short.words)}] if short.words else []
         others += [_OFF] if short.can_be_off else []
@@ -40,9 +40,9 @@ class _AsWritten(GenerateJsonSchema):
     ) -> JsonSchemaValue:
         described = super().function_before_schema(schema)
         function = schema["function"]["function"]
-        if function is sections.as_list:
+        if function is fields.as_list:
             return {"anyOf": [described, described.get("items", _SCALAR)]}
-        if function is sections.OrOff.func:
+        if function is fields.OrOff.func:
             return {"anyOf": [described, _OFF]}
         return described
 

@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 from eigenindex.errors import InputError, refusal, suggest
 from eigenindex.messages import Message, listed, msg
 from eigenindex.schemas.definition import Definition
-from eigenindex.schemas.definition.sections import BACKSLASHES
+from eigenindex.schemas.definition.fields import BACKSLASHES
 
 MOST_BYTES = 16 * 2**20
 _MOST_VALUES = 1_000_000

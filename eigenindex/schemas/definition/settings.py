@@ -18,18 +18,9 @@ from eigenindex.errors import InputError, refusal, suggest
 from eigenindex.messages import listed, msg, quoted
 from eigenindex.pca_ops.normalizations import NORMALIZATIONS
 from eigenindex.pca_ops.weightings import WEIGHTINGS, Weighting
+from eigenindex.schemas.definition.fields import Codes, Name, Names, StrictModel, one_of
 from eigenindex.schemas.definition.groupings import Clusters, Grades
-from eigenindex.schemas.definition.sections import (
-    UNSET,
-    Base,
-    Codes,
-    Indicator,
-    MeanAndSd,
-    Name,
-    Names,
-    StrictModel,
-    one_of,
-)
+from eigenindex.schemas.definition.sections import UNSET, Base, Indicator, MeanAndSd
 
 Rule = Literal["kaiser", "parallel", "bartlett"]
 
