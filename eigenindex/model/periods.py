@@ -9,6 +9,7 @@ from itertools import pairwise
 _RECENT = 27
 _YEAR = r"(?:1[6-9]|2[01])\d\d"
 _MONTH = r"(?:0[1-9]|1[0-2])"
+_MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DAY = r"(?:0[1-9]|[12]\d|3[01])"
 
 
@@ -48,13 +49,26 @@ def in_time_order(periods: Sequence[str], sql_type: str) -> list[str] | None:
     return [period for _, period in sorted(zip(places, periods, strict=True))]
 
 
+def likely_order(periods: Sequence[str]) -> list[str] | None:
+    """For the gates, the order of periods like Jan 2020, Q3 2019 and 12/2019, if they are such."""
+    places = {}
+    for period in periods:
+        if not (found := re.fullmatch(rf"(.+?)[ /.-]?({_YEAR})", period)):
+            return None
+        month, part = found[1][:3].lower(), re.fullmatch(r"\D?(\d\d?)\D?", found[1])
+        if not (part or month in _MONTH_NAMES):
+            return None
+        places[period] = int(found[2]), int(part[1]) if part else _MONTH_NAMES.index(month)
+    return sorted(periods, key=places.__getitem__)
+
+
 def count_later(old: Sequence[str], new: Sequence[str], sql_type: str) -> int:
     """How many new periods follow the last of the old. Without an order, all that are not old."""
     labels = sorted({*old, *new})
     if sql_type != "VARCHAR":
         with suppress(ValueError):  # dates are in order already
             labels = sorted(labels, key=float)
-    if ordered := in_time_order(labels, sql_type):
+    if ordered := in_time_order(labels, sql_type) or likely_order(labels):
         return len(ordered) - 1 - max(map(ordered.index, old))
     return len(labels) - len(old)
 

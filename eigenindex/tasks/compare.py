@@ -9,7 +9,7 @@ from eigenindex.analyses.gates.memory import write_memory
 from eigenindex.analyses.gates.provenance import origin
 from eigenindex.analyses.gates.ranking import ranking_reasons
 from eigenindex.analyses.gates.reasons import Reason, hold_unless_accepted, texts
-from eigenindex.analyses.gates.rejected import returning
+from eigenindex.analyses.gates.rejected import novelties, returning
 from eigenindex.analyses.gates.steps import Habit
 from eigenindex.model.findings import Findings
 from eigenindex.results.lineage import Rejection
@@ -41,10 +41,8 @@ def hold_for(recalled: Recalled, reasons: list[Reason]) -> None:
 def compare(recalled: Recalled, loaded: Loaded, screened: Screened, assessed: Assessed) -> Compared:
     """Pass the gates, explain the changes, and write what the next run's gates will need."""
     definition, previous, scratch = recalled.definition, recalled.previous, recalled.results.scratch
-    stored, fitted = (
-        StoredRun(_run(recalled, loaded, screened, assessed), loaded.folder),
-        assessed.fitted,
-    )
+    stored = StoredRun(_run(recalled, loaded, screened, assessed), loaded.folder)
+    fitted = assessed.fitted
     run, reasons, inspection, shared = stored.run, screened.reasons, screened.inspection, []
     if previous:
         tolerance = 1e-9 * min(model.solution.score_sd for model in fitted.models.values())
@@ -55,7 +53,7 @@ def compare(recalled: Recalled, loaded: Loaded, screened: Screened, assessed: As
             *ranking_reasons(definition.gates, previous, (stored, fitted), shared, habit),
         ]
     changes = write_changes(previous, (stored, fitted), scratch) if run.rows_ranked else Findings()
-    rejections, snapshot = recalled.past.rejections, inspection.new if inspection else None
+    rejections, snapshot = _rejections(recalled), inspection.new if inspection else None
     returned = list(returning(rejections, screened.fingerprints, snapshot, stored.folder))
     reasons = reasons if recalled.options.force else [*returned, *reasons]
     hold_for(recalled, reasons)
@@ -76,6 +74,20 @@ def compare(recalled: Recalled, loaded: Loaded, screened: Screened, assessed: As
         Rejection(r.run_id, None, None) if str(r.run_id) in let_in else r for r in rejections
     ]
     return Compared(StoredRun(run, stored.folder), findings, rejections)
+
+
+def _rejections(recalled: Recalled) -> list[Rejection]:
+    """An early version's rollback did not note what the rejected run had brought in."""
+    runs, rejections = {run.run_id: run for run in recalled.past.runs}, []
+    for one in recalled.past.rejections:
+        run, current = runs.get(one.run_id), recalled.current
+        if run and current and one.data_fingerprint and one.novelties == "{}":
+            restored = recalled.results.open(runs.get(run.replaced_run_id or 0, current.run))
+            one = replace(
+                one, novelties=novelties(recalled.results.open(run).folder, restored.folder)
+            )
+        rejections.append(one)
+    return rejections
 
 
 def _run(recalled: Recalled, loaded: Loaded, screened: Screened, assessed: Assessed) -> Run:

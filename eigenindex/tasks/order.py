@@ -1,6 +1,6 @@
 """A run from start to end, written once for a flow run, a plain run and the Python API.
 
-`run(task, *inputs)` calls a task directly or through Prefect.
+`call(task, *inputs)` calls a task directly or through Prefect.
 """
 
 from collections.abc import Iterator
@@ -29,62 +29,59 @@ from eigenindex.tasks.standardize import standardize
 from eigenindex.tasks.validate import Validated, validate
 
 
-def run_definition(definition: Definition, options: RunOptions, run: Runner) -> Summary:
+def run_definition(definition: Definition, options: RunOptions, call: Runner) -> Summary:
     """Rank the rows of a definition's source and, unless the options say otherwise, publish."""
     if not definition.results.exists():
         require_source(definition)  # before any folder or lock is made
     with plain_errors(), ExitStack() as stack:
-        recalled = run(recall, run(queue, definition, options, stack, run.notify), options)
+        recalled = call(recall, call(queue, definition, options, stack, call.notify), options)
         with _recording_faults(recalled):
-            summary = _attempt(recalled, run)
+            summary = _attempt(recalled, call)
         if options.publishing and (definition.report or definition.workbook):
-            return run(deliver, recalled, summary)
+            return call(deliver, recalled, summary)
         return summary
 
 
-def _attempt(recalled: Recalled, run: Runner) -> Summary:
-    loaded = run(load, recalled, run)
-    # The source may be the database that the results go into, so it is closed first.
+def _attempt(recalled: Recalled, call: Runner) -> Summary:
+    loaded = call(load, recalled, call)
+    # The source may be the database that the results go into, so it is closed before any writing.
     with closing(loaded.source):
-        seen = run(fingerprint, recalled, loaded) if recalled.current else None
-        if not seen:
-            screened, assessed = _ranking(recalled, loaded, run)
-    if seen:
-        return run(keep, recalled, seen)
-    compared = run(compare, recalled, loaded, screened, assessed)
-    described = run(describe, recalled, assessed, compared, run.flow_run_id())
-    return (
-        run(publish, recalled, compared, described)
-        if recalled.options.publishing
-        else described.summary
-    )
+        if recalled.current and (status := call(fingerprint, recalled, loaded)):
+            loaded.source.close()
+            return call(keep, recalled, status)
+        screened, assessed = _ranking(recalled, loaded, call)
+    compared = call(compare, recalled, loaded, screened, assessed)
+    described = call(describe, recalled, assessed, compared, call.flow_run_id())
+    if not recalled.options.publishing:
+        return described.summary
+    return call(publish, recalled, compared, described)
 
 
-def _ranking(recalled: Recalled, loaded: Loaded, run: Runner) -> tuple[Screened, Assessed]:
+def _ranking(recalled: Recalled, loaded: Loaded, call: Runner) -> tuple[Screened, Assessed]:
     if recalled.definition.source.holds:
-        fitted = run(fit_matrix, loaded, recalled.definition)
+        fitted = call(fit_matrix, loaded, recalled.definition)
         no_scores(loaded)
-        return run(screen, recalled, loaded, None), Assessed(fitted, [])
-    validated = run(validate, loaded)
-    screened = run(screen, recalled, loaded, validated)
+        return call(screen, recalled, loaded, None), Assessed(fitted, [])
+    validated = call(validate, loaded)
+    screened = call(screen, recalled, loaded, validated)
     try:
-        fitted = fit_rows(loaded, validated, run)
+        fitted = fit_rows(loaded, validated, call)
     except InputError:
         # A broken load is the likelier cause of a fit that fails, and the one to mend.
         hold_for(recalled, screened.reasons)
         raise
-    ranked = rank_rows(loaded, validated, fitted, run)
-    return screened, run(assess, recalled.definition, loaded, validated, ranked)
+    ranked = rank_rows(loaded, validated, fitted, call)
+    return screened, call(assess, recalled.definition, loaded, validated, ranked)
 
 
-def fit_rows(loaded: Loaded, validated: Validated, run: Runner) -> FittedIndex:
+def fit_rows(loaded: Loaded, validated: Validated, call: Runner) -> FittedIndex:
     """The model of some valid rows, unless it is frozen."""
-    return loaded.frozen or run(fit, loaded, run(standardize, loaded, validated))
+    return loaded.frozen or call(fit, loaded, call(standardize, loaded, validated))
 
 
-def rank_rows(loaded: Loaded, validated: Validated, fitted: FittedIndex, run: Runner) -> Ranked:
+def rank_rows(loaded: Loaded, validated: Validated, fitted: FittedIndex, call: Runner) -> Ranked:
     """Write the scores and ranks of some valid rows."""
-    return run(rank, loaded, run(score, loaded, validated, fitted))
+    return call(rank, loaded, call(score, loaded, validated, fitted))
 
 
 @contextmanager

@@ -233,7 +233,10 @@ def test_an_old_table_is_no_rolling_window(project, length, start):
 @pytest.mark.parametrize(
     ("new", "expected"),
     [
-        ("SELECT * REPLACE (2025 AS month) FROM t WHERE month = 2022", "repeats period 2022"),
+        (
+            "SELECT * REPLACE (2025 AS month) FROM t WHERE month = 2022 OFFSET 1",
+            "repeats period 2022",
+        ),
         ("SELECT * REPLACE (25 AS month) FROM late", "Is its year cut short?"),
         ("SELECT * REPLACE (if(rowid < 4, 0, a) AS a) FROM late", "`gates.zeros`"),
     ],
@@ -248,3 +251,13 @@ def test_a_first_run_warns_of_a_broken_latest_period(project):
     frames = months()
     project.index(pl.concat([*frames[:-1], broken("swapped", frames)]), **KEYS)
     assert "The latest period is unlike the earlier ones. 'a' and 'b'" in project.run().out
+
+
+def test_a_window_of_named_quarters_rolls_only_forward(project):
+    names = ["Q2 2020", "Q3 2020", "Q4 2020", "Q1 2021", "Q2 2021"]
+    frames = [
+        f.with_columns(month=pl.lit(name)) for f, name in zip(months(5, 60), names, strict=True)
+    ]
+    project.index(pl.concat(frames[1:4]), **KEYS).run()
+    assert "`gates.rows_gone`" in project.load(pl.concat(frames[:3])).run(code=3).err
+    project.load(pl.concat(frames[2:])).run()

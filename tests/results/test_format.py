@@ -75,3 +75,12 @@ def test_the_written_back_index_runs_on(stored):
     assert "Published run 3 of 'y'" in outcome.out
     with duckdb.connect(stored.source, read_only=True) as connection:
         assert connection.sql("SELECT count(*) FROM y_changes").fetchall() == [(30,)]
+
+
+def test_a_run_that_was_rolled_back_then_stays_out(stored):
+    stored.results.chmod(0o600)
+    with duckdb.connect(stored.results) as connection:
+        connection.execute("UPDATE _eigenindex.runs SET is_current = (run_id = 2)")
+    moved = ", ".join(f"{name} + sin(id) / 10 AS {name}" for name in "abcde")
+    stored.change(f"INSERT INTO t SELECT * REPLACE (4 AS year, {moved}) FROM t WHERE year = 3")
+    assert "in period 3 are those of run 3" in stored.run(code=3).err

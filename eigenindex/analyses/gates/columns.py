@@ -103,6 +103,16 @@ class Columns:
             np.divide(*(inner_range(np.where(x == 0, np.nan, x)) for x in (new.values, old.values)))
         )
 
+    @property
+    def _nearly_zero(self) -> Vector:
+        """The share of values under a tenth of the mean size. A falling rate has many."""
+        if not (sample := self.step.after.sample):
+            return np.full(len(self.names), np.nan)
+        size, count = np.abs(sample.values), self.step.after.figures.sampled
+        small = (size > 0) & (size < (np.nansum(size, axis=1) / count / 10)[:, None])
+        shares: Vector = small.sum(axis=1) / count
+        return shares
+
     def _empty(self) -> Found:
         old, new = self.step.before.figures, self.step.after.figures
         limit, coverage = self.gates.empty or 0.5, new.count / self.step.after.rows
@@ -132,7 +142,7 @@ class Columns:
         # In a column that never was 0, even a few are not measurements: fewer if 0 is far out.
         fewest = np.where(np.abs(old.mean) > 4 * old.sd, 2, 7)
         some = (usual == 0) & (old.sampled >= FEW) & (rise * new.sampled > fewest - 0.5)
-        some &= rise > (self.gates.zeros or 0.25) / 25
+        some &= (rise > (self.gates.zeros or 0.25) / 25) & (rise > self._nearly_zero)
         every = (new.sd == 0) & (new.mean == 0) & (usual < 1) & (old.sd > 0)
         for j in _where((many | some | (every & (usual**new.count < 0.001))) & ~self._rare):
             change = self._from_to(old.zeros[j], new.zeros[j], ".1%")

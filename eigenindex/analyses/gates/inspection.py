@@ -174,16 +174,15 @@ class Inspection:
 
     def _out_of_place(self, period: Period) -> Iterator[Reason]:
         """A new period that is an earlier one over again, or is not written like the others."""
-        for old in self._old.values() if self.gates.copied else ():
-            known = (old.figures.sd > 0) & ~np.isnan(old.figures.signature)
-            if known.any() and period.same_columns(old).all() and not self._stands_still:
-                yield Reason(
-                    "copied",
-                    "",
-                    period.label,
-                    1.0,
-                    rows.repeats(period, replace(old, place=place_of(old.label)), 1),
-                )
+        if (limit := self.gates.copied) and self._old:
+            earlier = [one for one in self._line if one.label in self._old][-MOST_REMEMBERED:]
+            usual = np.fmax.reduce(
+                [np.fmin.reduce(move.unchanged) for move in self.habit.moves], initial=np.nan
+            )
+            for old in earlier if usual < 0.9 else ():
+                if (share := np.fmin.reduce(Step(old, period).unchanged)) >= limit:
+                    text = rows.repeats(period, replace(old, place=place_of(old.label)), share)
+                    yield Reason("copied", "", period.label, 1.0, text)
         lengths = {len(label) for label in self._old}
         if (
             self.gates.skipped_period
@@ -197,10 +196,6 @@ class Inspection:
                 others=listed(self._old, 3),
             )
             yield Reason("skipped_period", "", period.label, 1.0, text)
-
-    @property
-    def _stands_still(self) -> bool:
-        return any(np.fmin.reduce(move.unchanged) == 1 for move in self.habit.moves)
 
     def doubts(self) -> list[Reason]:
         """On a first run, the faults of the latest period. With one neighbour it is not held."""

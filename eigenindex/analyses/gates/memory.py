@@ -47,9 +47,12 @@ class Memory:
 def write_memory(folder: RunFolder, memory: Memory) -> None:
     """Write the parts."""
     snapshot, periods = memory.snapshot, memory.snapshot.periods
-    whole = {"zero_rows": [one.zero_rows for one in periods], "rows": [p.rows for p in periods]}
-    peak = {"peak_rows": memory.peak.rows, "peak_place": memory.peak.place}
-    folder.write("periods", folder.read("periods").hstack(pl.DataFrame(whole | peak)))
+    whole = [(one.label, one.zero_rows, one.rows) for one in periods]
+    own = pl.DataFrame(whole, ["period", "zero_rows", "rows"], orient="row")
+    own = own.with_columns(
+        peak_rows=pl.lit(memory.peak.rows, pl.Int64), peak_place=pl.lit(memory.peak.place)
+    )
+    folder.write("periods", folder.read("periods").join(own, "period", maintain_order="left"))
     figures = {
         name: np.concatenate([getattr(one.figures, name) for one in periods]) for name in _FIGURES
     }
@@ -126,13 +129,14 @@ def read_memory(stored: StoredRun, new: Snapshot) -> Memory | None:
         for n, one in enumerate(periods)
     ]
     snapshot = Snapshot(names, np.ones(len(names), bool), run.keys, old, periods[0]["ordered"])
+    snapshot = snapshot.in_order()
     moves, places = [], places_of(new.names, names)
     if folder.has("moves"):
         table = folder.read("moves")
         arrays = [picked(_matrix(table[name]).T, places).T for name in _OF_COLUMNS]
         whole = table.select("period", *_OF_STEP).rows()
         moves = [Move(*row, *(values[n] for values in arrays)) for n, row in enumerate(whole)]
-    last = [one for one in old if one.rows][-1]
+    last = [one for one in snapshot.periods if one.rows][-1]
     peak = Peak(
         periods[0].get("peak_rows", last.rows),
         periods[0].get("peak_place", last.label or str(run.run_id)),

@@ -27,10 +27,30 @@ def novelties(rejected: RunFolder, restored: RunFolder) -> str:
     By period, `columns` has each changed indicator's totals. With kept inputs, `rows` has the keys
     of the changed rows, and `digests` each such indicator's values in them.
     """
+    found = _changed_totals(rejected, restored)
+    for period, own in list(found.items()) if rejected.has("inputs") else ():
+        names = list(own["columns"])
+        keys, values = _inputs(rejected, period, names)
+        before = _inputs(restored, period, names, keys)[1]
+        changed = (values != before) & ~(np.isnan(values) & np.isnan(before))
+        if 0 < len(at := np.flatnonzero(changed.any(axis=0))) <= _MOST_ROWS:
+            own["rows"] = [keys[row] for row in at]
+            own["digests"] = {
+                names[j]: _digest(values[j, at]) for j in np.flatnonzero(changed.any(axis=1))
+            }
+    return json.dumps(found, ensure_ascii=False)
+
+
+def _changed_totals(rejected: RunFolder, restored: RunFolder) -> dict[str, Any]:
     if not all(
         f.has("profile") and "mean" in f.schema("profile").names for f in (rejected, restored)
     ):
-        return "{}"
+        # An early run has no totals to compare, so its inputs alone must tell.
+        if not (rejected.has("sources") and restored.has("sources")):
+            return {}
+        names = rejected.read("sources").join(restored.read("sources"), "indicator")["indicator"]
+        unknown = {name: [np.nan] * 3 for name in names}
+        return {period: {"columns": unknown} for period in rejected.read("periods")["period"]}
     new, old = (folder.read("profile") for folder in (rejected, restored))
     both = new.join(old, ["period", "indicator"], how="left", maintain_order="left")
     slack = rounding(*(both[name].to_numpy() for name in ("mean", "sd", "count")))
@@ -42,14 +62,7 @@ def novelties(rejected: RunFolder, restored: RunFolder) -> str:
     rows = both.with_columns(slack=slack).filter(differs, pl.col("signature").is_not_nan())
     for period, name, *marks in rows["period", "indicator", "count", "signature", "slack"].rows():
         found.setdefault(period, {"columns": {}})["columns"][name] = marks
-    for period, own in found.items() if rejected.has("inputs") else ():
-        names = list(own["columns"])
-        keys, values = _inputs(rejected, period, names)
-        before = _inputs(restored, period, names, keys)[1]
-        changed = (values != before) & ~(np.isnan(values) & np.isnan(before))
-        if 0 < len(at := np.flatnonzero(changed.any(axis=0))) <= _MOST_ROWS:
-            own |= {"rows": [keys[row] for row in at], "digests": list(map(_digest, values[:, at]))}
-    return json.dumps(found, ensure_ascii=False)
+    return found
 
 
 def _inputs(
@@ -117,8 +130,9 @@ def _periods_again(
             np.array([*own["columns"].values()]).T,
         )
         close = np.abs(period.figures.signature[at] - signature) <= slack
-        if (close & (period.figures.count[at] == count)).all() or (
-            "rows" in own
-            and own["digests"] == list(map(_digest, _inputs(folder, label, names, own["rows"])[1]))
-        ):
+        if (close & (period.figures.count[at] == count)).all():
             yield label, names
+        elif digests := own.get("digests"):
+            values = _inputs(folder, label, list(digests), own["rows"])[1]
+            if list(digests.values()) == list(map(_digest, values)):
+                yield label, list(digests)

@@ -42,7 +42,7 @@ def _copied(step: Step, habit: Habit, gates: Gates) -> tuple[float, str] | None:
 def repeats(period: Period, earlier: Period, share: float) -> Message:
     """The words for a period that is a copy."""
     return msg(
-        "Period {period} repeats {before} (`gates.copied`): {share:.0%} or more of the values of "
+        "Period {period} repeats {before} (`gates.copied`): at least {share:.0%} of the values of "
         "every indicator are unchanged. Was that period copied, or its file loaded twice?",
         period=period.label,
         before=earlier.place,

@@ -11,6 +11,7 @@ from eigenindex.analyses.totals import ColumnTotals
 from eigenindex.messages import Message, msg
 from eigenindex.model.batch import Key
 from eigenindex.model.fitted import WHOLE
+from eigenindex.model.periods import likely_order
 from eigenindex.pca_ops.agreement import off_mode, unit_ranks
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
 from eigenindex.schemas.definition import Definition
@@ -82,6 +83,13 @@ class Snapshot:
         """The periods that have rows to rank."""
         return {period.label: period for period in self.periods if period.rows}
 
+    def in_order(self) -> "Snapshot":
+        """With the periods in their likely order, where the results give them none."""
+        periods = {period.label: period for period in self.periods}
+        if self.ordered or not (labels := likely_order(list(periods))):
+            return self
+        return replace(self, periods=[periods[label] for label in labels], ordered=True)
+
     @property
     def is_panel(self) -> bool:
         """Whether the index has a `period`."""
@@ -146,7 +154,7 @@ def take_snapshot(source: Source, definition: Definition, totals: ColumnTotals) 
                 sample=Sampled(float(probed[code]), draw[order[rows]], x),
             )
         periods.append(one)
-    return Snapshot(layout.indicators, measured, layout.keys, periods, layout.ordered)
+    return Snapshot(layout.indicators, measured, layout.keys, periods, layout.ordered).in_order()
 
 
 def places_of(names: tuple[str, ...], among: tuple[str, ...]) -> Integers:

@@ -89,16 +89,21 @@ class Step:
         return sorted(lost)
 
     @cached_property
+    def unchanged(self) -> Vector:
+        """The share of the same entities' values that are equal. Totals alone tell all or none."""
+        old, new = self.before.figures, self.after.figures
+        known = (np.fmin(old.count, new.count) >= FEWEST) & (old.sd > 0) & ~np.isnan(old.signature)
+        shares = np.where(known, 0.0, np.nan)
+        if self.before.sample and self.after.sample:
+            equal = (self.pairs[0] == self.pairs[1]).sum(axis=1)
+            shares = np.where(self.telling >= FEWEST, equal / self.paired, np.nan)
+        return np.where(known & self.before.same_columns(self.after), 1.0, shares)
+
+    @cached_property
     def move(self) -> Move:
         """The step in figures."""
         old, new = self.before.figures, self.after.figures
         enough = (old.count >= FEWEST) & (new.count >= FEWEST)
-        equal = (self.pairs[0] == self.pairs[1]).sum(axis=1)
-        unchanged = np.where(self.telling >= FEWEST, equal / self.paired, np.nan)
-        same = self.before.same_columns(self.after) & (old.sd > 0) & ~np.isnan(old.signature)
-        if not (self.before.sample and self.after.sample):
-            # Totals alone tell only whether anything changed.
-            unchanged = np.where(enough & (old.sd > 0) & ~np.isnan(old.signature), 0.0, np.nan)
         return Move(
             self.after.label,
             self._matched[2],
@@ -108,7 +113,7 @@ class Step:
             np.where(enough & (old.sd > 0), (new.mean - old.mean) / old.sd, np.nan),
             np.where(enough, np.log(new.sd / old.sd), np.nan),
             np.where(self.telling >= FEW, rank_agreement(*self.pairs), np.nan),
-            np.where(same & enough, 1.0, unchanged),
+            self.unchanged,
             np.fmin(old.count / self.before.rows, new.count / self.after.rows),
             np.fmax(old.zeros, new.zeros),
         )
