@@ -63,7 +63,8 @@ def regression(settings: Settings, models: Models) -> Lesson | None:
     """Add the regression of a column on the kept components."""
     if not (target := settings.regress):
         return None
-    if (width := max(len(model.names) for model in models.values())) > REGRESSION_MOST_INDICATORS:
+    width = max((len(model.names) for model in models.values()), default=0)
+    if width > REGRESSION_MOST_INDICATORS:
         raise refusal(
             "`regress` takes up to {most} indicators, and there are {count:,}. Remove it, or "
             "regress on the component scores yourself.",

@@ -63,11 +63,7 @@ class Passes:
     def gather(self, wanted: dict[str, Accumulator]) -> dict[str, Any]:
         """Each accumulator's result, under its name."""
         local = {name: one for name, one in wanted.items() if self.workers and not one.on_workers}
-        if options := [one.option for one in local.values() if one.option]:
-            raise refusal(
-                "{options} cannot be spread over workers. Remove that, or `dask`.",
-                options=listed(options),
-            )
+        self.refuse_on_workers(one.option for one in local.values())
         found = {}
         for some in filter(None, [{n: a for n, a in wanted.items() if n not in local}, local]):
             # `finish` stays here, and may hold what cannot be sent to a worker.
@@ -75,10 +71,19 @@ class Passes:
             parts = self.over_partitions(job, here=some is local)
             for name, one in some.items():
                 totals: Totals = {}
-                for part in parts:
-                    _add(totals, part.pop(name).items(), one.merge)
-                found[name] = one.finish(totals)
+                with np.errstate(all="ignore"):
+                    for part in parts:
+                        _add(totals, part.pop(name).items(), one.merge)
+                    found[name] = one.finish(totals)
         return found
+
+    def refuse_on_workers(self, options: Iterable[str | None]) -> None:
+        """Raise if the passes go to workers, and these options gather every row."""
+        if self.workers and (named := list(dict.fromkeys(filter(None, options)))):
+            raise refusal(
+                "{options} cannot be spread over workers. Remove that, or `dask`.",
+                options=listed(named),
+            )
 
     def over_partitions(self, job: Job[T], here: bool = False) -> list[T]:
         """One pass: a job's result for each partition. The first also sums the rows' hashes."""

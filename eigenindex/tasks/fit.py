@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from eigenindex.analyses import clusters, grades, outcomes, scale, skew
 from eigenindex.analyses.fitted_rows import Lesson, Models, Rows, fitted_rows, for_each_model
+from eigenindex.analyses.lessons import ROUNDS, lessons
 from eigenindex.database.columns import match_names
 from eigenindex.errors import InputError
 from eigenindex.messages import msg
@@ -26,19 +26,6 @@ from eigenindex.schemas.definition.settings import repeated
 from eigenindex.tasks.load import Loaded
 from eigenindex.tasks.standardize import Standardized
 
-# Each round is at most one pass. Its lessons see the same models, and finish in this order.
-_ROUNDS = (
-    (
-        skew.dominant_rows,
-        scale.percent_scale,
-        outcomes.supplementary,
-        outcomes.regression,
-        grades.grade_cuts,
-        clusters.find,
-    ),
-    (clusters.number,),
-)
-
 
 def fit(loaded: Loaded, standardized: Standardized) -> FittedIndex:
     """Fit each model from its moments."""
@@ -49,9 +36,8 @@ def fit(loaded: Loaded, standardized: Standardized) -> FittedIndex:
         return fit_model(settings, preparation, moments, standardized.rows.get(key, NO_ROWS))
 
     models = _each(standardized.preparations, fitted)
-    for analyses in _ROUNDS:
-        lessons = [lesson for analysis in analyses if (lesson := analysis(settings, models))]
-        models = _taught(loaded, standardized.selection, models, lessons)
+    for number in range(len(ROUNDS)):
+        models = _taught(loaded, standardized.selection, models, lessons(number, settings, models))
     return FittedIndex(models, json.dumps(settings.recipe()), loaded.run_id)
 
 
@@ -68,7 +54,7 @@ def _each(keys: Iterable[str], model_of: Callable[[str], Model]) -> Models:
     return models
 
 
-def _taught(loaded: Loaded, selection: Selection, models: Models, lessons: list[Lesson]) -> Models:
+def _taught(loaded: Loaded, selection: Selection, models: Models, some: list[Lesson]) -> Models:
     preparations = {key: model.preparation for key, model in models.items()}
     split = fitted_rows(selection, preparations, lambda key, raw: models[key].centred(raw))
 
@@ -77,14 +63,14 @@ def _taught(loaded: Loaded, selection: Selection, models: Models, lessons: list[
 
     wanted = {
         str(place): for_each_model(split, partial(update, one.update), one.merge, one.rows_for)
-        for place, one in enumerate(lessons)
+        for place, one in enumerate(some)
         if one.update
     }
     found = loaded.passes.gather(wanted)
 
     def finished(key: str) -> Model:
         model = models[key]
-        for place, lesson in enumerate(lessons):
+        for place, lesson in enumerate(some):
             model = lesson.finish(model, found.get(str(place), {}).pop(key, {}))
         return model
 

@@ -9,6 +9,7 @@ import numpy as np
 from eigenindex.analyses import faults, refitting, suspects
 from eigenindex.analyses.clusters import require_few_enough
 from eigenindex.analyses.gates.tally import probe_shares
+from eigenindex.analyses.lessons import lessons
 from eigenindex.analyses.limits import check_limits
 from eigenindex.analyses.missing_codes import code_problems
 from eigenindex.analyses.preparing import Preparer, learns_first
@@ -94,6 +95,9 @@ def _wanted(
     wanted: dict[str, Accumulator] = {}
     if not loaded.frozen:
         wanted |= Preparer(loaded.passes, settings, selection).first_statistics()
+        # Named now, with those of later passes, so that none waits for a pass to be refused.
+        later = [lesson.rows_for for lesson in lessons(0, settings, {})]
+        loaded.passes.refuse_on_workers([*(one.option for one in wanted.values()), *later])
     if isinstance(settings, Definition):
         shares, cells = probe_shares(source), source.rows * len(source.layout.indicators)
         refits = (settings.intervals or settings.sensitivity) and source.rows <= refitting.MOST_ROWS
