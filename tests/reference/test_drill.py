@@ -96,6 +96,7 @@ def test_broken_loads_are_held_and_real_updates_are_not(tmp_path):
                 refused += outcome.code == 2
                 if kind != "real" and outcome.code != 3:
                     missed.append((panel.__name__, name, kind, outcome.code))
+    assert tried.pop("truly empty") == held.pop("truly empty") == len(MODELS)
     real, broken = tried.pop("real"), tried.total()
     print(f"{held.total()} of {broken} broken loads held, {refused} refused; {real} updates passed")
     print(*missed, sep="\n")
