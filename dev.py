@@ -36,7 +36,9 @@ def install(mark: Path, *requests: list[object]) -> None:
     if not program("pip", mark.parent).exists():
         venv.create(mark.parent, with_pip=True, symlinks=os.name != "nt")
     for request in requests:
-        call(program("python", mark.parent), "-m", "pip", "install", "--quiet", *request)
+        # Compiling every module of every library takes longer than installing them.
+        pip = [program("python", mark.parent), "-m", "pip"]
+        call(*pip, "install", "--quiet", "--no-compile", *request)
     mark.write_text(state)
 
 

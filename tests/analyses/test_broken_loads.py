@@ -81,7 +81,7 @@ def test_a_rolling_window_passes_and_still_has_gates(project, length):
     )
 
 
-@pytest.mark.parametrize("numbered_anew", [False, True])
+@pytest.mark.parametrize("numbered_anew", [False, pytest.param(True, marks=pytest.mark.long)])
 def test_a_survey_of_new_households_passes(project, numbered_anew):
     frames = [one.with_columns(e=pl.col("e").mul(6).exp()) for one in months(5, stay=0)]
     if numbered_anew:

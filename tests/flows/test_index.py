@@ -189,6 +189,7 @@ def alerts(flows, api, webhook):
             api.http.delete(f"/automations/{automation['id']}")
 
 
+@pytest.mark.long
 def test_the_command_keeps_its_exit_codes_and_the_manuals_alerts_fire(api, alerts, tmp_path):
     good = Project(tmp_path / "good").index(factor_data())
     bad, held = bad_project(tmp_path / "bad"), held_project(tmp_path / "held")

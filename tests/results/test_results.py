@@ -144,6 +144,7 @@ def test_rollback_holds_until_the_input_changes(project, output, large, request)
 
 
 @pytest.mark.parametrize("large", [False, True])
+@pytest.mark.long
 def test_pruning_gives_the_space_back(project, large, request):
     if large:
         request.getfixturevalue("beside")
