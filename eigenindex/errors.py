@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable
 from difflib import get_close_matches
 
 from eigenindex.messages import Message, msg
@@ -85,7 +85,7 @@ def sized(count: float) -> str:
     return f"{count / 1e9:,.1f} GB" if count >= 1e10 else f"{count / 1e6:,.1f} MB"
 
 
-def suggest(name: str, known: Sequence[str]) -> str:
+def suggest(name: str, known: Iterable[str]) -> str:
     """`` Did you mean 'x'?`` when a known name is near, otherwise nothing."""
     by_lower = {candidate.lower(): candidate for candidate in known}
     near = get_close_matches(name.lower(), by_lower, n=1)

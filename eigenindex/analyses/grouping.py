@@ -7,7 +7,7 @@ from eigenindex.database.columns import category
 from eigenindex.database.connections import one
 from eigenindex.model.batch import PERIOD
 from eigenindex.results.run_folder import RunFolder
-from eigenindex.schemas.definition.groupings import Grades, Rollup
+from eigenindex.schemas.definition.sections import Grades, Rollup
 from eigenindex.sources.source import Source
 
 # A column with more values than this names entities, not groups.

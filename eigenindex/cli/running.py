@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from eigenindex.flows.startup import lasting_objects
+from eigenindex.flows.startup import NO_TELEMETRY, lasting_objects
 
 DefinitionFile = Annotated[Path, typer.Argument(metavar="DEF.yaml", help="The index definition.")]
 Refit = Annotated[bool, typer.Option("--refit", help="Fit the model of a frozen index.")]
@@ -55,9 +55,7 @@ def _run(path: Path, as_flow: bool = False, timings: bool = False, **options: bo
         from eigenindex.tasks.recall import RunOptions
 
         if as_flow:
-            from eigenindex.flows import telemetry
-
-            telemetry.turn_off()
+            os.environ.update(NO_TELEMETRY)
             from eigenindex.flows.index import run_as_flow
 
     with TerminalRunner() as runner:

@@ -32,11 +32,10 @@ def serve(
     Starts a Prefect server with its UI on 127.0.0.1, unless PREFECT_API_URL names one.
     """
     definitions = _servable(files)
-    from eigenindex.flows import telemetry
     from eigenindex.flows.serve.server import local_server
-    from eigenindex.flows.startup import lasting_objects
+    from eigenindex.flows.startup import NO_TELEMETRY, lasting_objects
 
-    telemetry.turn_off()
+    os.environ.update(NO_TELEMETRY)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         server = None
         if not os.environ.get("PREFECT_API_URL"):
@@ -110,8 +109,8 @@ def _servable(files: list[Path]) -> "list[Definition]":
 
 
 def _print_served(served: "list[Definition]", given: int, server: "LocalServer | None") -> None:
-    from eigenindex.flows.connection import api_address, ui_address
-    from eigenindex.flows.serve.deployments import full_name
+    from eigenindex.flows.output import api_address, ui_address
+    from eigenindex.flows.serve.serving import full_name
 
     rows = [(full_name(definition), _when(definition)) for definition in served]
     print_table(f"Serving {len(served)} of {given} given", ["deployment", "runs"], rows)

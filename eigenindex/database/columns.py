@@ -69,11 +69,9 @@ class Column:
         """SQL that is true where it cannot name a row."""
         if self.type in ("DOUBLE", "FLOAT"):
             return f"({self.ref} IS NULL OR isnan({self.ref}))"
-        return (
-            f"({self.ref} IS NULL OR {self.ref} = '')"
-            if self.type == "VARCHAR"
-            else (f"{self.ref} IS NULL")
-        )
+        if self.type == "VARCHAR":
+            return f"({self.ref} IS NULL OR {self.ref} = '')"
+        return f"{self.ref} IS NULL"
 
 
 def without_codes(ref: str, codes: Sequence[float]) -> str:
@@ -133,7 +131,7 @@ def match_names(
             absent.append(name)
     for name in absent[:_MOST_SUGGESTIONS]:
         has = msg(" It has {names}.", names=quoted(exact, 25) or msg("none"))
-        hint = suggest(name, list(exact)) or has
+        hint = suggest(name, exact) or has
         problems.append(
             msg(
                 "There is no {noun} '{name}' in {place}.{hint}",

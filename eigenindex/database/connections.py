@@ -6,14 +6,15 @@ import secrets
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
 from eigenindex.database import sql
-from eigenindex.database.waiting import BusyError, patiently
-from eigenindex.database.waiting import Notify as Notify
+from eigenindex.database.disk import BusyError, patiently
+from eigenindex.database.disk import Notify as Notify
 from eigenindex.errors import EigenindexError, refusal
 from eigenindex.memory import caps, cores
 from eigenindex.messages import msg
@@ -21,13 +22,13 @@ from eigenindex.messages import msg
 Connection = duckdb.DuckDBPyConnection
 
 DEFAULT_WAIT = 60.0
-_CORES = cores()
+threads = cache(cores)  # how many cores a run uses
 
 _SETTINGS: dict[str, Any] = {
     # Otherwise a table name in a user's query can resolve to one of our Python variables.
     "python_enable_replacements": False,
     "autoinstall_known_extensions": False,
-    "threads": _CORES,
+    "threads": threads(),
 }
 _PORTABLE = {"storage_compatibility_version": "v1.0.0"}
 
@@ -52,23 +53,17 @@ def connect(
     )
 
 
-def in_memory() -> Connection:
+def in_memory(**settings: Any) -> Connection:
     """A private database with no file."""
-    return duckdb.connect(":memory:", config=_SETTINGS)
+    return duckdb.connect(":memory:", config=_SETTINGS | settings)
 
 
 def scratch_database(scratch: Path) -> Connection:
     """A private database for bulk work, which spills into a scratch folder."""
     spill = scratch / f"spill-{secrets.token_hex(4)}"
-    settings: dict[str, Any] = {"temp_directory": str(spill), "preserve_insertion_order": False}
-    connection = duckdb.connect(":memory:", config=_SETTINGS | settings)
+    connection = in_memory(temp_directory=str(spill), preserve_insertion_order=False)
     budget(connection)
     return connection
-
-
-def threads() -> int:
-    """How many cores a run uses."""
-    return _CORES
 
 
 def budget(connection: Connection, columns: int = 0, scanners: int = 0) -> None:
@@ -120,23 +115,12 @@ def _patiently(
         except duckdb.OutOfMemoryException:
             raise
         except duckdb.Error as error:
-            raise _busy(error) or _cannot_open(path, error) from None
+            raise _why_not(path, error) from None
 
     return patiently(attempt, path, wait, notify)
 
 
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """DuckDB turns a signal during a query, Ctrl-C included, into a RuntimeError."""
-    try:
-        yield
-    except RuntimeError as error:
-        if str(error) != "Query interrupted":
-            raise
-        raise KeyboardInterrupt from None
-
-
-def _busy(error: duckdb.Error) -> BusyError | None:
+def _why_not(path: Path, error: duckdb.Error) -> BusyError | EigenindexError:
     message = reason(error)
     # As DuckDB words it on POSIX, and on Windows.
     if found := re.search(r"(?:lock is held in|File is already open in) (.*?\(PID \d+\))", message):
@@ -145,17 +129,13 @@ def _busy(error: duckdb.Error) -> BusyError | None:
         return BusyError()
     if "different configuration" in message or "file handle conflict" in message:
         return BusyError(msg("another connection in this same process"))
-    return None
-
-
-def _cannot_open(path: Path, error: duckdb.Error) -> EigenindexError:
-    if "not a valid DuckDB database" in str(error):
+    if "not a valid DuckDB database" in message:
         return refusal(
             "'{path}' is not a DuckDB database. Load a CSV file or a workbook into one with "
             "`eigenindex import`.",
             path=path,
         )
-    return EigenindexError(msg("Cannot open '{path}': {why}", path=path, why=reason(error)))
+    return EigenindexError(msg("Cannot open '{path}': {why}", path=path, why=message))
 
 
 def reason(error: Exception) -> str:
@@ -167,11 +147,17 @@ def reason(error: Exception) -> str:
 def plain_errors() -> Iterator[None]:
     """Turn a full disk or a lack of memory into a message."""
     try:
-        with _interruptible():
-            yield
+        yield
     except (duckdb.Error, MemoryError, OSError, RuntimeError) as error:
         why = reason(error)
-        if _lacks_memory(error):
+        # DuckDB turns a signal during a query, Ctrl-C included, into a RuntimeError.
+        if isinstance(error, RuntimeError) and why == "Query interrupted":
+            raise KeyboardInterrupt from None
+        if (
+            isinstance(error, duckdb.OutOfMemoryException | MemoryError)
+            or getattr(error, "errno", None) == errno.ENOMEM
+            or re.search("Cannot allocate memory|bad_alloc|start new thread", str(error))
+        ):
             raise EigenindexError(_out_of_memory(why)) from None
         if not isinstance(error, duckdb.OperationalError | duckdb.FatalException | OSError):
             raise
@@ -191,14 +177,6 @@ def _out_of_memory(why: str) -> str:
         "Out of memory, so nothing was published: {why}\n{cap}. Raise that limit.",
         why=why,
         cap=str(found[0]),
-    )
-
-
-def _lacks_memory(error: Exception) -> bool:
-    return (
-        isinstance(error, duckdb.OutOfMemoryException | MemoryError)
-        or getattr(error, "errno", None) == errno.ENOMEM
-        or bool(re.search("Cannot allocate memory|bad_alloc|start new thread", str(error)))
     )
 
 

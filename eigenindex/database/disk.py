@@ -1,14 +1,76 @@
-"""Replacing, deleting and flushing files, under the rules of both POSIX and Windows."""
+"""Waiting for, replacing, deleting and flushing files, under the rules of POSIX and Windows."""
 
 import os
 import shutil
 import stat
+import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
+from typing import TypeVar
 
-from eigenindex.database.waiting import BusyError, Notify, patiently
+import psutil
+
+from eigenindex.errors import LockedError
+from eigenindex.messages import msg
+
+T = TypeVar("T")
+Notify = Callable[[str], None]
 
 _IN_USE = (5, 32)  # Windows's "access denied" and "sharing violation"
+
+
+class BusyError(Exception):
+    """An attempt met a file in use. `holder` is empty where the system does not say by whom."""
+
+    def __init__(self, holder: str = "") -> None:
+        self.holder = holder
+
+
+def patiently(attempt: Callable[[], T], path: Path, wait: float, notify: Notify | None) -> T:
+    """Repeat an attempt for up to `wait` seconds while it raises `BusyError`."""
+    deadline = time.monotonic() + wait
+    look_up = cache(partial(_holder, path))
+    while True:
+        try:
+            return attempt()
+        except BusyError as busy:
+            if time.monotonic() >= deadline:
+                raise LockedError(
+                    msg(
+                        "'{path}' is locked by {holder}, and stayed locked for {wait:g} s. "
+                        "Close it there and run again.",
+                        path=path,
+                        holder=busy.holder or look_up(),
+                        wait=wait,
+                    )
+                ) from None
+            if notify:
+                notify(waiting_for(path, wait, busy.holder or look_up()))
+                notify = None
+            # Short, so as to get in between the connections of readers that poll.
+            time.sleep(0.01)
+
+
+def waiting_for(path: Path, wait: float, holder: str) -> str:
+    """What is said when a wait begins."""
+    return msg(
+        "Waiting up to {wait:g} s for '{path}', which is locked by {holder}.",
+        wait=wait,
+        path=path,
+        holder=holder,
+    )
+
+
+def _holder(path: Path) -> str:
+    # Listing a process's files is slow on Windows, and the system's own are the oldest.
+    processes = psutil.process_iter(["create_time"], ad_value=0)
+    for process in sorted(processes, key=lambda one: -one.info["create_time"]):
+        with suppress(psutil.Error, OSError, IndexError):
+            if any(Path(file.path) == path for file in process.open_files()):
+                return f"{process.cmdline()[0]} (PID {process.pid})"
+    return msg("another process")
 
 
 def swap(draft: Path, path: Path, wait: float, notify: Notify | None) -> None:

@@ -4,8 +4,9 @@ import base64
 import math
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from prefect import get_run_logger
 from prefect.artifacts import Artifact, ImageArtifact, MarkdownArtifact, TableArtifact
 
 from eigenindex.errors import EigenindexError, HeldError
@@ -14,6 +15,15 @@ from eigenindex.report.summary import Summary, SummaryTable
 
 _MOST_ITEMS = 50
 _HEADINGS = {"warning": "Needs attention", "info": "Notes", "skipped": "Skipped"}
+
+
+def leave(artifacts: Iterable[Artifact]) -> None:
+    """Store artifacts. The run's outcome is settled, so a failure here must not change it."""
+    try:
+        for artifact in artifacts:
+            artifact.create()
+    except Exception:
+        get_run_logger().warning("Some artifacts could not be stored.", exc_info=True)
 
 
 def summary_artifacts(summary: Summary) -> Iterator[Artifact]:
@@ -46,21 +56,17 @@ def summary_artifacts(summary: Summary) -> Iterator[Artifact]:
 
 def fault_artifact(index: str, error: EigenindexError) -> Artifact:
     """Why a run was held or failed, and the way out."""
+    part, title, advice = "problems", f"'{index}' could not be ranked", ""
     if isinstance(error, HeldError):
         part, title = "held", f"'{index}' was held by a gate"
         advice = (
             "Mend the data and run again. If the change is real, start a custom run with "
             "**Accept** turned on, or use `eigenindex run --accept`."
         )
-    else:
-        part, title, advice = "problems", f"'{index}' could not be ranked", ""
-    lines = [
-        f"**{as_text(title)}.** The published ranking is as it was.",
-        _bullets(list(error.problems)),
-        advice,
-    ]
+    lead = f"**{as_text(title)}.** The published ranking is as it was."
+    text = "\n\n".join([lead, _bullets(list(error.problems)), advice])
     return MarkdownArtifact(
-        key=artifact_key(index, part), description=as_text(title), markdown="\n\n".join(lines)
+        key=artifact_key(index, part), description=as_text(title), markdown=text
     )
 
 

@@ -1,6 +1,5 @@
 """The flow that runs one index."""
 
-from collections.abc import Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,17 +8,15 @@ from typing import Annotated, Any, cast
 
 import httpx
 from prefect import flow, get_run_logger
-from prefect.artifacts import Artifact
-from prefect.client.schemas.objects import State
+from prefect.client.schemas.objects import FlowRun, State
+from prefect.events import emit_event
 from prefect.states import Completed, Failed
 from pydantic import BeforeValidator, Field
 
 from eigenindex.errors import EigenindexError, HeldError
-from eigenindex.flows.alerts import HELD, announce_hold
-from eigenindex.flows.artifacts import fault_artifact, summary_artifacts
-from eigenindex.flows.connection import lost_server, require_server
-from eigenindex.flows.logs import quiet_console, trim_run_logs
+from eigenindex.flows.artifacts import fault_artifact, leave, summary_artifacts
 from eigenindex.flows.names import FLOW_NAME, deployment_name
+from eigenindex.flows.output import lost_server, quiet_console, require_server, trim_run_logs
 from eigenindex.messages import msg
 from eigenindex.pca_ops.weightings import WEIGHTINGS
 from eigenindex.report.summary import Summary
@@ -31,6 +28,8 @@ from eigenindex.tasks.recall import RunOptions
 from eigenindex.tasks.runner import Runner
 from eigenindex.version import VERSION
 
+HELD = "Held"
+
 
 def _shown(title: str, description: str) -> Any:
     # Prefect replaces a field's own title with the parameter's name.
@@ -39,30 +38,8 @@ def _shown(title: str, description: str) -> Any:
 
 # The form shows a union as tabs, so these are text, and a path or a number is turned into text.
 _AS_TEXT = BeforeValidator(lambda value: "" if value is None else str(value).strip())
-
-DefinitionFile = Annotated[
-    str, _AS_TEXT, _shown("Definition", "The index's YAML file, on the machine that runs it.")
-]
-Force = Annotated[bool, _shown("Force", "Publish even if the input has not changed.")]
-Refit = Annotated[bool, _shown("Refit", "Fit the model of a frozen index, the first time or anew.")]
-Accept = Annotated[
-    bool, _shown("Accept", "Publish past the reasons of the last hold. They are recorded.")
-]
-OtherMethod = Annotated[
-    str,
-    one_of({"": None} | WEIGHTINGS),
-    _AS_TEXT,
-    _shown("Preview with method", "Empty means as defined. A preview is not published."),
-]
-OtherComponents = Annotated[
-    str,
-    _AS_TEXT,
-    _shown(
-        "Preview with components",
-        "A share of variance (0.85), a count (3), kaiser, parallel or bartlett. "
-        "Empty means as defined. A preview is not published.",
-    ),
-]
+_PREVIEW = "Empty means as defined. A preview is not published."
+_COMPONENTS = "A share of variance (0.85), a count (3), kaiser, parallel or bartlett. "
 
 
 @dataclass
@@ -76,14 +53,47 @@ class _Caller:
 _caller: ContextVar[_Caller] = ContextVar("caller")
 
 
+def announce_hold(flow: Any, flow_run: FlowRun, state: State[Any]) -> None:
+    """Send the event that failure alerts wait for.
+
+    Prefect names a state's event after the state's name, not its type, so an alert on
+    ``prefect.flow-run.Failed`` would never hear of a held run.
+    """
+    if state.name != HELD:
+        return
+    of = {"flow": flow_run.flow_id, "deployment": flow_run.deployment_id}
+    related = [
+        {"prefect.resource.id": f"prefect.{role}.{of[role]}", "prefect.resource.role": role}
+        for role in filter(of.get, of)
+    ]
+    related[0]["prefect.resource.name"] = flow.name
+    resource = {
+        "prefect.resource.id": f"prefect.flow-run.{flow_run.id}",
+        "prefect.resource.name": flow_run.name,
+        "prefect.state-type": state.type.value,
+        "prefect.state-name": HELD,
+    }
+    emit_event("prefect.flow-run.Failed", resource=resource, related=related)
+
+
 @flow(name=FLOW_NAME, version=VERSION, retries=0, on_failure=[announce_hold])
 def run_index(
-    definition: DefinitionFile,
-    force: Force = False,
-    refit: Refit = False,
-    accept: Accept = False,
-    method: OtherMethod = "",
-    components: OtherComponents = "",
+    definition: Annotated[
+        str, _AS_TEXT, _shown("Definition", "The index's YAML file, on the machine that runs it.")
+    ],
+    force: Annotated[bool, _shown("Force", "Publish even if the input has not changed.")] = False,
+    refit: Annotated[
+        bool, _shown("Refit", "Fit the model of a frozen index, the first time or anew.")
+    ] = False,
+    accept: Annotated[
+        bool, _shown("Accept", "Publish past the reasons of the last hold. They are recorded.")
+    ] = False,
+    method: Annotated[
+        str, one_of({"": None} | WEIGHTINGS), _AS_TEXT, _shown("Preview with method", _PREVIEW)
+    ] = "",
+    components: Annotated[
+        str, _AS_TEXT, _shown("Preview with components", _COMPONENTS + _PREVIEW)
+    ] = "",
 ) -> Summary:
     """Rank the rows of a table of indicators, and publish the ranking."""
     overrides = {k: v for k, v in {"method": method, "components": components}.items() if v}
@@ -104,44 +114,28 @@ def _final_state(definition: str, overrides: dict[str, str], options: RunOptions
     except (EigenindexError, OSError) as fault:
         error = fault if isinstance(fault, EigenindexError) else EigenindexError(str(fault))
         caller.outcome = error
-        _leave([fault_artifact(name, error)])
+        leave([fault_artifact(name, error)])
         state = HELD if isinstance(error, HeldError) else "Failed"
         return Failed(name=state, message=str(error), data=error)
     for level, message in summary.notices:
         if level == "warning":
             get_run_logger().warning("%s", message)
-    _leave(summary_artifacts(summary))
+    leave(summary_artifacts(summary))
     return Completed(message=summary.headline, data=summary)
 
 
-def _leave(artifacts: Iterable[Artifact]) -> None:
-    """Store artifacts. The run's outcome is settled, so a failure here must not change it."""
-    try:
-        for artifact in artifacts:
-            artifact.create()
-    except Exception:
-        get_run_logger().warning("Some artifacts could not be stored.", exc_info=True)
-
-
-def run_as_flow(
-    definition: str | Path,
-    *,
-    force: bool = False,
-    refit: bool = False,
-    accept: bool = False,
-    watcher: Runner | None = None,
-) -> Summary:
+def run_as_flow(definition: str | Path, watcher: Runner | None = None, **switches: bool) -> Summary:
     """Run an index as a flow run on the configured server, with the errors of a plain run."""
     caller = _Caller(watcher)
     path = Path(definition).expanduser().absolute()
     # With no deployment, only its name tells the UI and alerts which index this run was.
     name = deployment_name(f"{path.stem}-{datetime.now():%Y%m%d-%H%M%S}")
-    named = run_index.with_options(flow_run_name=name)
+    named: Any = run_index.with_options(flow_run_name=name)
     token = _caller.set(caller)
     try:
         with quiet_console():
             require_server(msg("run without Prefect"))
-            return named(str(path), force=force, refit=refit, accept=accept)
+            return cast(Summary, named(str(path), **switches))
     except httpx.HTTPError as error:
         lost = lost_server(error)
         if caller.outcome is None:

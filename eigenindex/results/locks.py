@@ -8,8 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from eigenindex.database.disk import remove_folder
-from eigenindex.database.waiting import Notify, waiting_for
+from eigenindex.database.disk import Notify, remove_folder, waiting_for
 from eigenindex.errors import LockedError
 from eigenindex.messages import msg
 from eigenindex.results.access import make_private

@@ -24,8 +24,7 @@ from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.side_files import side_bytes
 from eigenindex.results.views import lacks_views, write_views
 from eigenindex.results.withholding import reveals_inputs, withhold_stored
-from eigenindex.schemas.definition import Definition
-from eigenindex.schemas.definition.index import masked
+from eigenindex.schemas.definition import Definition, masked
 
 
 @dataclass(frozen=True)

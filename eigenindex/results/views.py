@@ -14,7 +14,6 @@ from eigenindex.results.editing import Edit
 from eigenindex.results.registry import Run, history_table, index_key
 from eigenindex.results.run_folder import RunFolder, read_files, read_part
 from eigenindex.schemas.tables import VIEWS
-from eigenindex.schemas.tables.spec import TableSpec
 
 # A larger part of the current run is read from its side file instead of being copied in.
 COPY_IN_MOST_BYTES = 32 * 2**20
@@ -62,7 +61,7 @@ def write_views(edit: Edit, name: str, run: Run, folder: RunFolder, runs: Sequen
                 query += f" ORDER BY {', '.join(_reading_order(run.keys))}"
             connection.execute(f"CREATE TABLE {table} AS {query}")
     for view, query in shown.items():
-        _create_declared(connection, name, VIEWS[view], query.format(**relations), run.keys)
+        _create_declared(connection, name, view, query.format(**relations), run.keys)
     runs_query = _RUNS.format(index=sql.text(index))
     _create(connection, name, "runs", runs_query, "One row per stored run.")
     _write_history(edit, name, runs)
@@ -78,10 +77,10 @@ def _reading_order(keys: Sequence[Key]) -> list[str]:
 
 
 def _create_declared(
-    connection: Connection, name: str, table: TableSpec, query: str, keys: Sequence[Key]
+    connection: Connection, name: str, view: str, query: str, keys: Sequence[Key]
 ) -> None:
     """Create a view, in which the keys have the user's names and types again."""
-    named = {key.field: (key.name, key.type) for key in keys}
+    table, named = VIEWS[view], {key.field: (key.name, key.type) for key in keys}
     if PERIOD in named:
         named["previous_period"] = ("previous_period", named[PERIOD][1])
     columns = table.shown(connection.sql(query).columns)
@@ -92,7 +91,7 @@ def _create_declared(
         for column in columns
     ]
     query = f"SELECT {', '.join(select)} FROM ({query}) AS part"
-    _create(connection, name, table.name, query, table.view, table.comments(columns).items())
+    _create(connection, name, view, query, table.view, table.comments(columns).items())
 
 
 def _write_history(edit: Edit, name: str, runs: Sequence[Run]) -> None:

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -48,12 +48,9 @@ def rules(settings: Settings) -> dict[str, ValueRule]:
         name: ValueRule(one.min, one.max, None if one.target else one.transform)
         for name, one in settings.indicators.items()
     }
-    weights = settings.weight_columns()
-    for name in settings.side_columns():
-        rule = found.get(name, ValueRule())
-        found[name] = (
-            ValueRule(rule.min or 0, rule.max, rule.transform, True) if name in weights else rule
-        )
+    found = dict.fromkeys(settings.side_columns(), ValueRule()) | found
+    for name in settings.weight_columns():
+        found[name] = replace(found[name], min=found[name].min or 0, required=True)
     return found
 
 
@@ -81,11 +78,8 @@ def suspects(column_rules: Sequence[ValueRule], extremes: Matrix) -> list[int]:
     sharing = defaultdict(list)
     for position, rule in enumerate(column_rules):
         sharing[rule].append(position)
-    return sorted(
-        {
-            columns[cell // 2]
-            for rule, columns in sharing.items()
-            for _, cells in failures(extremes[columns].ravel(), rule)
-            for cell in cells.tolist()
-        }
-    )
+    failing: set[int] = set()
+    for rule, columns in sharing.items():
+        for _, cells in failures(extremes[columns].ravel(), rule):
+            failing.update(columns[cell // 2] for cell in cells.tolist())
+    return sorted(failing)

@@ -8,7 +8,7 @@ import time
 import httpx
 import psutil
 
-from eigenindex.flows import telemetry
+from eigenindex.flows.startup import NO_TELEMETRY
 from tests.support import COMMAND, plain_environment
 
 FINAL = ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")
@@ -98,7 +98,7 @@ class Api:
     def __init__(self, port, home):
         self.port = port
         self.url = f"http://127.0.0.1:{port}/api"
-        self.variables = {"PREFECT_API_URL": self.url, "PREFECT_HOME": str(home)} | telemetry.OFF
+        self.variables = {"PREFECT_API_URL": self.url, "PREFECT_HOME": str(home)} | NO_TELEMETRY
         self.environment = plain_environment() | self.variables
         patient = _Patient(limits=httpx.Limits(max_keepalive_connections=0))
         self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False, transport=patient)

@@ -12,8 +12,8 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from eigenindex.flows import telemetry
 from eigenindex.flows.names import deployment_name
+from eigenindex.flows.startup import NO_TELEMETRY
 from tests.flows.harness import Serve, alive, eventually, free_port
 from tests.support import factor_data, invoke, posix_only
 
@@ -74,7 +74,7 @@ def test_the_server_is_on_loopback_with_telemetry_off(served, api):
     (server,) = [p for p in served.serve.descendants() if "server_process" in str(p.cmdline())]
     listening = [c.laddr for c in server.net_connections() if c.status == "LISTEN"]
     assert listening == [("127.0.0.1", api.port)]
-    assert telemetry.OFF.items() <= server.environ().items()
+    assert NO_TELEMETRY.items() <= server.environ().items()
     assert api.get("/admin/settings")["server"]["analytics_enabled"] is False
     page = api.http.get(f"http://127.0.0.1:{api.port}/", follow_redirects=True)
     assert "<html" in page.text
@@ -157,7 +157,7 @@ def test_serve_recovers_from_a_kill_and_stops_all_it_started(served, api):
 
 @pytest.mark.long
 def test_recovery_reaches_past_the_first_page(flows, api):
-    from eigenindex.flows.serve.recovery import recover
+    from eigenindex.flows.serve.serving import recover
 
     flow = api.deployment("loaded")["flow_id"]
     served = [uuid.UUID(one["id"]) for one in api.every("/deployments/filter")]

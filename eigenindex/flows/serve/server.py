@@ -16,7 +16,7 @@ from pathlib import Path
 import httpx
 
 from eigenindex.errors import EigenindexError
-from eigenindex.flows import telemetry
+from eigenindex.flows.startup import NO_TELEMETRY
 from eigenindex.messages import msg
 
 HOST = "127.0.0.1"
@@ -29,18 +29,9 @@ class LocalServer:
     """A server process, which may still be starting."""
 
     process: "subprocess.Popen[bytes]"
-    port: int
+    address: str  # of its UI; the API is under /api
     home: Path
-
-    @property
-    def api(self) -> str:
-        """The value for PREFECT_API_URL."""
-        return f"http://{HOST}:{self.port}/api"
-
-    @property
-    def log(self) -> Path:
-        """What the server has printed since it started."""
-        return self.home / "server.log"
+    log: Path  # what it has printed since it started
 
     def client_environment(self) -> dict[str, str]:
         """The variables that point Prefect at this server, past any profile or proxy."""
@@ -48,8 +39,10 @@ class LocalServer:
         variables = dict.fromkeys(["no_proxy", "NO_PROXY"], ",".join(filter(None, [direct, HOST])))
         if password := os.environ.get("PREFECT_SERVER_API_AUTH_STRING"):
             variables["PREFECT_API_AUTH_STRING"] = password
-        ui = self.api.removesuffix("/api")
-        return variables | {"PREFECT_API_URL": self.api, "PREFECT_UI_URL": ui}
+        return variables | {
+            "PREFECT_API_URL": f"{self.address}/api",
+            "PREFECT_UI_URL": self.address,
+        }
 
     def wait_until_ready(self) -> None:
         """Return once the API answers."""
@@ -57,7 +50,7 @@ class LocalServer:
         with httpx.Client(trust_env=False) as client:
             while self.process.poll() is None and time.monotonic() < deadline:
                 with suppress(httpx.TransportError):
-                    if client.get(f"{self.api}/health").is_success:
+                    if client.get(f"{self.address}/api/health").is_success:
                         return
                 time.sleep(0.1)
         raise EigenindexError(
@@ -68,12 +61,23 @@ class LocalServer:
 @contextmanager
 def local_server(port: int) -> Iterator[LocalServer]:
     """Start a server with its UI on the loopback address, and stop it afterwards."""
-    _require_free(port)
+    address = f"http://{HOST}:{port}"
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError as error:
+        raise EigenindexError(
+            msg(
+                "Cannot listen on port {port}: {cause}. Choose another with --port or, if a "
+                "Prefect server runs there, set PREFECT_API_URL={api}",
+                port=port,
+                cause=str(error.strerror).partition(" (while")[0],
+                api=f"{address}/api",
+            )
+        ) from None
     # Apart from the user's own Prefect database, and one per port, so that no two servers share.
     prefect_home = Path(os.environ.get("PREFECT_HOME") or "~/.prefect").expanduser().absolute()
     home = prefect_home / "eigenindex" / str(port)
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    address = f"http://{HOST}:{port}"
     preferred = {
         "PREFECT_SERVER_DEPLOYMENTS_CONCURRENCY_SLOT_WAIT_SECONDS": "3",
         # By default the UI is unpacked into Prefect's own folder, which may be read-only.
@@ -89,7 +93,7 @@ def local_server(port: int) -> Iterator[LocalServer]:
     with (home / "server.log").open("wb") as log:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "eigenindex.flows.serve.server_process", HOST, str(port)],
-            env=preferred | dict(os.environ) | fixed | telemetry.OFF,
+            env=preferred | dict(os.environ) | fixed | NO_TELEMETRY,
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
@@ -98,28 +102,11 @@ def local_server(port: int) -> Iterator[LocalServer]:
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
     try:
-        yield LocalServer(process, port, home)
+        yield LocalServer(process, address, home, Path(log.name))
     finally:
         try:
-            process.communicate(timeout=_STOP_SECONDS)  # it stops when its input closes
-        except subprocess.TimeoutExpired:
-            pass
+            with suppress(subprocess.TimeoutExpired):
+                process.communicate(timeout=_STOP_SECONDS)  # it stops when its input closes
         finally:
             process.kill()
             process.wait()
-
-
-def _require_free(port: int) -> None:
-    try:
-        socket.create_server((HOST, port)).close()
-    except OSError as error:
-        cause = str(error.strerror).partition(" (while")[0]
-        raise EigenindexError(
-            msg(
-                "Cannot listen on port {port}: {cause}. Choose another with --port or, if a "
-                "Prefect server runs there, set PREFECT_API_URL={api}",
-                port=port,
-                cause=cause,
-                api=f"http://{HOST}:{port}/api",
-            )
-        ) from None

@@ -1,23 +1,41 @@
-"""Running the deployments of several definitions until told to stop."""
+"""A deployment for each definition, and carrying out their runs until told to stop."""
 
 import asyncio
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+from zoneinfo import ZoneInfo
 
 import httpx
+from prefect.client.orchestration import get_client
+from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
+from prefect.client.schemas.filters import FlowFilter, FlowRunFilter
+from prefect.deployments.runner import DeploymentApplyError
+from prefect.events import DeploymentEventTrigger
+from prefect.exceptions import ObjectNotFound
 from prefect.runner import Runner
+from prefect.schedules import Cron, Interval
+from prefect.schedules import Schedule as PrefectSchedule
 from prefect.settings import get_current_settings
+from prefect.states import Crashed
+from prefect.types.entrypoint import EntrypointType
 from prefect.utilities.services import ServiceErrorThresholdExceeded
 
 from eigenindex.errors import EigenindexError, InputError, refusal
-from eigenindex.flows.connection import lost_server, require_server
-from eigenindex.flows.serve.deployments import deploy
-from eigenindex.flows.serve.recovery import recover
+from eigenindex.flows.artifacts import as_text
+from eigenindex.flows.index import run_index
+from eigenindex.flows.names import FLOW_NAME, deployment_name
+from eigenindex.flows.output import lost_server, require_server
 from eigenindex.flows.serve.server import LocalServer
 from eigenindex.messages import msg
 from eigenindex.schemas.definition import Definition
+from eigenindex.schemas.definition.operation import Schedule
 
 _POLL_SECONDS = 2
+_UNFINISHED = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
 
 
 def serve_definitions(
@@ -42,7 +60,7 @@ def serve_definitions(
         served = {}
         for definition in definitions:
             try:
-                served[await deploy(runner, definition)] = definition
+                served[await _deploy(runner, definition)] = definition
             except InputError as error:
                 refused(error)
         if not served:
@@ -76,3 +94,88 @@ async def _run_while_alive(runner: Runner, server: LocalServer) -> None:
     raise EigenindexError(
         msg("The Prefect server stopped. See '{log}', and start again.", log=server.log)
     )
+
+
+def full_name(definition: Definition) -> str:
+    """The deployment as `prefect deployment run` names it."""
+    return f"{FLOW_NAME}/{deployment_name(definition.name)}"
+
+
+async def _deploy(runner: Runner, definition: Definition) -> UUID:
+    """Create the deployment, or bring it into line with the definition."""
+    with suppress(ObjectNotFound):
+        async with get_client() as client:
+            existing = await client.read_deployment_by_name(full_name(definition))
+        if existing.work_pool_name:
+            raise refusal(
+                "{file}: the deployment '{name}' already runs on the work pool '{pool}'. Delete it "
+                "there, or change `name`.",
+                file=definition.path.name,
+                name=full_name(definition),
+                pool=existing.work_pool_name,
+            )
+    try:
+        triggers: list[Any] = []
+        if trigger := definition.trigger:
+            match = {"prefect.resource.id": trigger.resource} if trigger.resource else {}
+            triggers.append(DeploymentEventTrigger(expect={trigger.event}, match=match))
+        return await runner.aadd_flow(
+            run_index,
+            name=deployment_name(definition.name),
+            description=as_text(f"Ranks the index '{definition.name}'."),
+            parameters={"definition": str(definition.path)},
+            schedules=[_schedule(definition.schedule)] if definition.schedule else [],
+            triggers=triggers,
+            concurrency_limit=1,
+            entrypoint_type=EntrypointType.MODULE_PATH,
+            # The server would refuse `components=2`, as a number. The flow checks for itself.
+            enforce_parameter_schema=False,
+        )
+    except (ValueError, OverflowError, DeploymentApplyError) as error:
+        raise refusal(
+            "{file}: Prefect refuses its `schedule` or `trigger`: {why}",
+            file=definition.path.name,
+            why=str(error),
+        ) from None
+
+
+def _schedule(schedule: Schedule) -> PrefectSchedule:
+    timezone = schedule.timezone or "UTC"
+    if schedule.interval is None:
+        return Cron(str(schedule.cron), timezone=timezone)
+    # Counted from a fixed Monday midnight. From now, each restart would put off the next run.
+    anchor = datetime(2024, 1, 1, tzinfo=ZoneInfo(timezone))
+    return Interval(timedelta(seconds=schedule.interval), anchor_date=anchor, timezone=timezone)
+
+
+async def recover(served: Collection[UUID]) -> None:
+    """Free the deployments that a killed `serve` left taken, and pause all but those in `served`.
+
+    Only for a server that has just started, where no run of ours can be under way.
+    """
+    ended = msg("`eigenindex serve` ended while this run was under way.")
+    ours = FlowFilter.model_validate({"name": {"any_": [FLOW_NAME]}})
+    async with get_client() as client:
+        for deployment in await _every(client.read_deployments, flow_filter=ours):
+            if deployment.work_pool_name:
+                continue
+            unfinished = FlowRunFilter.model_validate(
+                {"deployment_id": {"any_": [deployment.id]}, "state": _UNFINISHED}
+            )
+            for run in await _every(client.read_flow_runs, flow_run_filter=unfinished):
+                await client.set_flow_run_state(run.id, Crashed(message=ended), force=True)
+            # The count of taken slots is stored, but the lease that would free one is not.
+            limit = deployment.global_concurrency_limit
+            if limit and limit.active_slots:
+                freed = GlobalConcurrencyLimitUpdate(active_slots=0)
+                await client.update_global_concurrency_limit(limit.name, freed)
+            if deployment.id not in served and not deployment.paused:
+                await client.pause_deployment(deployment.id)
+
+
+async def _every(read: Callable[..., Awaitable[list[Any]]], **filters: Any) -> list[Any]:
+    """All pages of a list, read before any change can shift them."""
+    found: list[Any] = []
+    while page := await read(offset=len(found), **filters):
+        found += page
+    return found

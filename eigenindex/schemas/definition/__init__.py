@@ -1,5 +1,167 @@
-"""The index definition: its keys (pydantic), and reading it from YAML."""
+"""The index definition: the statistical settings, and how the index is operated."""
 
-from eigenindex.schemas.definition.index import Definition
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
-__all__ = ["Definition"]
+from pydantic import Field, PrivateAttr, field_validator, model_validator
+
+from eigenindex.errors import redacted
+from eigenindex.messages import listed, msg
+from eigenindex.schemas.definition import operation
+from eigenindex.schemas.definition.fields import FilePath, Name
+from eigenindex.schemas.definition.sections import SOURCE_KINDS, Rollup, SourceSettings
+from eigenindex.schemas.definition.settings import Settings
+
+# These change when or where a run happens, never what it publishes.
+_OPERATIONAL = {"output", "schedule", "trigger", "gates", "retention", "lock_timeout", "dask"}
+_OPERATIONAL |= {"report", "workbook"}
+
+_ROLLUP_COLUMNS = r"score|rank|rows|weight|coverage|k\d+|k_period|previous_period"
+_NEED_ROWS = (
+    "period", "fit", "missing", "max_excluded", "fit_weight", "supplementary", "regress",
+    "frozen", "keep_inputs", "grades", "clusters", "peer_group", "rollup", "missing_codes",
+)  # fmt: skip
+
+
+class Definition(Settings):
+    """An eigenindex definition."""
+
+    name: Name = Field(max_length=60, description="The prefix of every output view.")
+    source: SourceSettings
+    output: FilePath | None = Field(None, description="<name>_results.duckdb by default.")
+    frozen: bool = Field(False, description="Keep the stored model until --refit.")
+    keep_inputs: bool | None = Field(
+        None, description="Store each row's values, for contributions and explanations."
+    )
+    peer_group: Name | None = Field(None, description="Also rank within this column's groups.")
+    rollup: Rollup | None = None
+    intervals: bool = Field(True, description="Give each rank a 90% bootstrap interval.")
+    sensitivity: bool = Field(True, description="Compare with other methods.")
+    schedule: operation.Schedule | None = None
+    trigger: operation.Trigger | None = None
+    gates: operation.Gates = Field(default_factory=lambda: operation.Gates.model_validate({}))
+    retention: operation.Retention | None = None
+    report: operation.Report | None = None
+    workbook: operation.Workbook | None = None
+    dask: operation.Dask | None = None
+    lock_timeout: float = Field(60.0, ge=0, description="Seconds to wait for a locked database.")
+
+    _path: Path = PrivateAttr()
+
+    def model_post_init(self, context: Any) -> None:
+        """Remember the file that the definition came from."""
+        self._path = (context or {}).get("path", Path("index.yaml"))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _analyse_the_given_matrix(cls, values: Any) -> Any:
+        source = values.get("source") if isinstance(values, dict) else None
+        holds_covariance = isinstance(source, dict) and source.get("holds") == "covariance"
+        return {"matrix": "covariance"} | values if holds_covariance else values
+
+    @field_validator("name")
+    @classmethod
+    def _fits_a_file_name(cls, name: str) -> str:
+        if not name.isprintable() or "/" in name or "\\" in name:
+            raise ValueError(
+                msg("it becomes part of a file name, so leave out slashes and line breaks")
+            )
+        if os.name == "nt" and set(name) & set('<>:"|?*'):
+            raise ValueError(msg('it becomes part of a file name, so leave out < > : " | ? and *'))
+        return name
+
+    def _conflicts(self) -> Iterator[str]:
+        yield from super()._conflicts()
+        if self.frozen and self.fit == "per_period":
+            yield msg(
+                "A frozen `per_period` index would have no model for a new period. Use `fit: "
+                "pooled` or `{{base: ...}}`, or remove `frozen`."
+            )
+        for name in self.rollup.by if self.rollup else ():
+            if name == self.period or re.fullmatch(_ROLLUP_COLUMNS, name.lower()):
+                yield msg(
+                    "The roll-up has a column '{name}' already. Use another as `by`.", name=name
+                )
+        keeps_rows = self.clusters and self.clusters.method == "sparse_subspace"
+        if keeps_rows and self.keep_inputs is False:
+            yield msg(
+                "`sparse_subspace` keeps every row's values in its model, which `keep_inputs: "
+                "false` forbids. Choose another method of clustering, or remove `keep_inputs`."
+            )
+        # Workers read the source in place, and these options need a copy of it.
+        copying = [f"`source.{k}`" for k in ("query", "long", "holds") if getattr(self.source, k)]
+        if self.missing == "carry_forward":
+            copying.append("`missing: carry_forward`")
+        if self.dask and copying:
+            yield msg(
+                "{keys} cannot be spread over workers. Remove that, or `dask`.",
+                keys=listed(copying),
+            )
+        if self.source.holds:
+            yield from self._matrix_conflicts()
+
+    def _matrix_conflicts(self) -> Iterator[str]:
+        fields = type(self).model_fields
+        need_rows = [f"`{key}`" for key in _NEED_ROWS if getattr(self, key) != fields[key].default]
+        need_rows += [
+            msg("`{key}` of '{name}'", key=key, name=name)
+            for name, indicator in self.indicators.items()
+            for key in sorted(indicator.model_fields_set - {"direction", "importance"})
+        ]
+        if self.score_scale == "percent":
+            need_rows.append("`score_scale: percent`")
+        if need_rows:
+            yield msg(
+                "A matrix (`source.holds`) has no rows for {keys} to act on. Remove that, or "
+                "give the data itself.",
+                keys=listed(need_rows),
+            )
+        if len(self.entity) > 1:
+            yield msg("With `source.holds`, `entity` is the one column naming the rows.")
+        if self.source.holds == "correlation" and self.matrix == "covariance":
+            yield msg("Covariances cannot be had from correlations. Remove `matrix`.")
+        if self.components in ("parallel", "bartlett") and not self.source.rows:
+            yield msg("`components: {rule}` needs `source.rows`. Add it.", rule=self.components)
+
+    def weight_columns(self) -> set[str]:
+        """The side columns that must be complete and not negative."""
+        own = {self.rollup.weight} if self.rollup and self.rollup.weight else set()
+        return super().weight_columns() | own
+
+    def label_columns(self) -> list[str]:
+        """The columns that put rows into groups."""
+        return list(filter(None, [self.peer_group, *(self.rollup.by if self.rollup else ())]))
+
+    @property
+    def path(self) -> Path:
+        """The definition file."""
+        return self._path
+
+    @property
+    def results(self) -> Path:
+        """The database that holds the results."""
+        return self.output or (self.path.parent / f"{self.name}_results.duckdb").resolve()
+
+    def written(self) -> dict[str, Any]:
+        """The keys that the definition gives, as plain data: relative paths, no credentials."""
+        folder = self.path.parent
+        return masked(self.model_dump(mode="json", exclude_unset=True, context={"folder": folder}))
+
+    def digest(self) -> str:
+        """A hash of what decides the published tables. Moving the files does not change it."""
+        left_out: dict[str, Any] = dict.fromkeys(_OPERATIONAL, True)
+        left_out["source"] = set(SOURCE_KINDS)
+        plain = self.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
+        return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
+
+
+def masked(keys: dict[str, Any]) -> dict[str, Any]:
+    """A definition as plain data, changed in place to have no credentials."""
+    for section in filter(None, map(keys.get, ("source", "dask", "trigger"))):
+        section |= {key: redacted(one) for key, one in section.items() if isinstance(one, str)}
+    return keys

@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import UnionType
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
     AfterValidator,
@@ -57,11 +57,21 @@ class StrictModel(BaseModel):
     @classmethod
     def _written_out(cls, value: Any) -> Any:
         short = cls.shorthand
-        if short.can_be_off and is_off(value):
+        if short.can_be_off and _is_off(value):
             return dict.fromkeys(cls.model_fields, False)
         if isinstance(value, str) and value in short.words:
             return short.words[value]
         return {short.key: value} if short.key and isinstance(value, short.types) else value
+
+    @model_validator(mode="after")
+    def _no_conflicts(self) -> Self:
+        for problem in self._conflicts():
+            raise ValueError(problem)
+        return self
+
+    def _conflicts(self) -> Iterable[str]:
+        """Each combination of its keys that makes no sense."""
+        return ()
 
 
 def as_list(value: Any) -> Any:
@@ -69,22 +79,17 @@ def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple | dict) else [value]
 
 
-def offered(table: Mapping[str, Any]) -> list[str]:
-    """The names in a table of operations that a definition may use."""
-    return [name for name, entry in table.items() if getattr(entry, "offered", True)]
-
-
 def one_of(table: Mapping[str, Any]) -> GetPydanticSchema:
-    """Makes a text field take just those names."""
-    return GetPydanticSchema(lambda *_: core_schema.literal_schema(offered(table)))
+    """Makes a text field take just the names that a table of operations offers."""
+    offered = [name for name, entry in table.items() if getattr(entry, "offered", True)]
+    return GetPydanticSchema(lambda *_: core_schema.literal_schema(offered))
 
 
-def is_off(value: Any) -> bool:
-    """Whether a YAML value switches something off."""
+def _is_off(value: Any) -> bool:
     return value is False or (isinstance(value, str) and value.lower() in ("off", "false", "no"))
 
 
-def beside_definition(path: Path, info: ValidationInfo) -> Path:
+def _beside_definition(path: Path, info: ValidationInfo) -> Path:
     """Paths are relative to the definition file, wherever the process runs."""
     if re.search("[\x00-\x1f\x85\u2028\u2029]", str(path)):
         raise ValueError(
@@ -103,6 +108,6 @@ def _as_written(path: Path, info: SerializationInfo) -> str:
 
 Name = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
 Names = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
-Codes = Annotated[tuple[float, ...], BeforeValidator(as_list)]
-FilePath = Annotated[Path, AfterValidator(beside_definition), PlainSerializer(_as_written)]
-OrOff = BeforeValidator(lambda value: None if is_off(value) else value)
+Numbers = Annotated[tuple[float, ...], BeforeValidator(as_list)]
+FilePath = Annotated[Path, AfterValidator(_beside_definition), PlainSerializer(_as_written)]
+OrOff = BeforeValidator(lambda value: None if _is_off(value) else value)

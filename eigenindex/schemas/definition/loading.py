@@ -1,10 +1,9 @@
 """Reading a definition from YAML, with every problem in it reported at once."""
 
 import re
-import typing
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args, get_origin
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -18,6 +17,7 @@ from eigenindex.schemas.definition.fields import BACKSLASHES
 MOST_BYTES = 16 * 2**20
 _MOST_VALUES = 1_000_000
 _MOST_DEPTH = 20
+_NULLS = ("", "~", "null")
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -40,9 +40,9 @@ def load_definition(path: str | Path, overrides: Mapping[str, Any] | None = None
         root = yaml.compose(path.read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         if not isinstance(root, yaml.MappingNode):
             raise refusal("A definition needs `name`, `source`, `entity` and `indicators`.")
-        values = reader.value(root, 0) | dict(overrides or {})
+        values = reader.value(root, ()) | dict(overrides or {})
         definition = validated(Definition, values, {"folder": path.parent, "path": path})
-        definition.require_directions(_indicator_lines(root))
+        definition.require_directions(reader.indicator_lines)
         if not reader.problems:
             return definition
     except yaml.YAMLError as error:
@@ -52,17 +52,6 @@ def load_definition(path: str | Path, overrides: Mapping[str, Any] | None = None
     raise InputError(
         *(msg("{file}: {problem}", file=path.name, problem=one) for one in reader.problems)
     )
-
-
-def _indicator_lines(root: yaml.MappingNode) -> dict[str, int]:
-    sections = [item for key, item in root.value if key.value == "indicators"]
-    return {
-        name.value: name.start_mark.line + 1
-        for section in sections
-        for mapping in (section.value if isinstance(section, yaml.SequenceNode) else [section])
-        if isinstance(mapping, yaml.MappingNode)
-        for name, _ in mapping.value
-    }
 
 
 def validated(model: type[M], values: Any, context: dict[str, Any] | None = None) -> M:
@@ -81,17 +70,18 @@ class _Reader:
 
     def __init__(self) -> None:
         self.problems: list[str] = []
+        self.indicator_lines: dict[str, int] = {}
         self._values = 0
 
-    def value(self, node: yaml.Node, depth: int) -> Any:
+    def value(self, node: yaml.Node, place: tuple[str, ...]) -> Any:
+        """`place` has a step for each node above this one: its key, or a dash in a list."""
         self._values += 1
-        if self._values > _MOST_VALUES or depth > _MOST_DEPTH:
+        if self._values > _MOST_VALUES or len(place) > _MOST_DEPTH:
             raise refusal("It nests or repeats (through aliases) far more than a definition.")
         if isinstance(node, yaml.SequenceNode):
-            return [self.value(item, depth + 1) for item in node.value]
-        return self._mapping(node, depth) if isinstance(node, yaml.MappingNode) else node.value
-
-    def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
+            return [self.value(item, (*place, "-")) for item in node.value]
+        if not isinstance(node, yaml.MappingNode):
+            return node.value
         values: dict[str, Any] = {}
         lines: dict[str, int] = {}
         for key, item in node.value:
@@ -99,7 +89,7 @@ class _Reader:
             if not isinstance(key, yaml.ScalarNode):
                 raise refusal("Line {line}: put a name with brackets in quotes.", line=line)
             if key.value == "<<" and isinstance(item, yaml.MappingNode):
-                values = self.value(item, depth + 1) | values
+                values = self.value(item, (*place, "<<")) | values
                 continue
             if key.value in lines:
                 self.problems.append(
@@ -112,11 +102,10 @@ class _Reader:
                 )
             lines[key.value] = line
             empty = isinstance(item, yaml.ScalarNode) and not item.style and item.value in _NULLS
-            values[key.value] = None if empty else self.value(item, depth + 1)
+            values[key.value] = None if empty else self.value(item, (*place, key.value))
+        if place in (("indicators",), ("indicators", "-")):
+            self.indicator_lines |= lines
         return values
-
-
-_NULLS = ("", "~", "null")
 
 
 def _syntax_problem(error: yaml.YAMLError) -> Message:
@@ -186,16 +175,11 @@ def _wanted(details: ErrorDetails) -> str:
     return wanted[0].lower() + wanted[1:]
 
 
-def _section(model: type[BaseModel], location: list[str]) -> type[BaseModel]:
-    """The model that validates the mapping at a location."""
-    parts = iter(location)
-    for part in parts:
-        hints = [model.model_fields[part].annotation]
-        for hint in hints:
-            if typing.get_origin(hint) is dict:
-                next(parts, None)
-            if isinstance(hint, type) and issubclass(hint, BaseModel):
-                model = hint
-                break
-            hints += typing.get_args(hint)
-    return model
+def _section(kind: Any, location: list[str]) -> Any:
+    """The model, within a type, that validates the mapping at a location."""
+    if isinstance(kind, type) and issubclass(kind, BaseModel):
+        return (
+            _section(kind.model_fields[location[0]].annotation, location[1:]) if location else kind
+        )
+    inner = location[1:] if get_origin(kind) is dict else location
+    return next(filter(None, (_section(one, inner) for one in get_args(kind))), None)

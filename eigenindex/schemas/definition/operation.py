@@ -1,14 +1,11 @@
 """The sections on when and where a run happens, what holds it, and what is kept and delivered."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import (
-    Field,
-    field_validator,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, field_validator
 
 from eigenindex.messages import msg
 from eigenindex.messages.language import Lang
@@ -16,37 +13,31 @@ from eigenindex.schemas.definition.cron import plain_cron
 from eigenindex.schemas.definition.fields import FilePath, Name, OrOff, Shorthand, StrictModel
 
 
+def _known_timezone(timezone: str) -> str:
+    try:
+        return ZoneInfo(timezone).key
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(
+            msg("'{timezone}' is not a time zone like Asia/Shanghai", timezone=timezone)
+        ) from None
+
+
+_Timezone = Annotated[str, AfterValidator(_known_timezone)]
+_Limit = Annotated[float | None, OrOff]
+
+
 class Schedule(StrictModel):
     """When `eigenindex serve` runs the index."""
 
-    cron: str | None = None
+    cron: Annotated[str, AfterValidator(plain_cron)] | None = None
     interval: float | None = Field(None, ge=1, description="Seconds between runs.")
-    timezone: str | None = Field(None, description="Such as Asia/Shanghai. UTC by default.")
+    timezone: _Timezone | None = Field(None, description="Such as Asia/Shanghai. UTC by default.")
 
     shorthand = Shorthand("cron")
 
-    @field_validator("cron")
-    @classmethod
-    def _readable_cron(cls, cron: str | None) -> str | None:
-        return cron if cron is None else plain_cron(cron)
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_timezone(cls, timezone: str | None) -> str | None:
-        try:
-            if timezone is not None:
-                ZoneInfo(timezone)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise ValueError(
-                msg("'{timezone}' is not a time zone like Asia/Shanghai", timezone=timezone)
-            ) from None
-        return timezone
-
-    @model_validator(mode="after")
-    def _one_rule(self) -> Self:
+    def _conflicts(self) -> Iterator[str]:
         if (self.cron is None) == (self.interval is None):
-            raise ValueError(msg("give either `cron` or `interval`"))
-        return self
+            yield msg("give either `cron` or `interval`")
 
 
 class Trigger(StrictModel):
@@ -67,50 +58,32 @@ class Dask(StrictModel):
     shorthand = Shorthand("scheduler")
 
 
+def _gate(default: float, when: str, **bounds: Any) -> Any:
+    return Field(default, description=f"Hold when {when}.", **bounds)
+
+
 class Gates(StrictModel):
     """When a run is held instead of published. Each can be `off`."""
 
-    rows_gone: Annotated[float | None, OrOff] = Field(
-        0.2, ge=0, le=1, description="Hold when a larger share of the ranked rows is gone."
-    )
-    sd_ratio: Annotated[float | None, OrOff] = Field(
-        5.0, gt=1, description="Hold when a standard deviation changes by this factor."
-    )
-    rank_correlation: Annotated[float | None, OrOff] = Field(
-        0.5, ge=-1, le=1, description="Hold when old and new ranks correlate below this."
-    )
-    component_flip: bool = Field(
-        True, description="Hold when a component in the score flips or changes places."
-    )
-    new_period_rows: Annotated[float | None, OrOff] = Field(
-        0.8, gt=0, le=1, description="Hold when a new period has under this share of rows."
-    )
+    rows_gone: _Limit = _gate(0.2, "a larger share of the ranked rows is gone", ge=0, le=1)
+    sd_ratio: _Limit = _gate(5.0, "a standard deviation changes by this factor", gt=1)
+    rank_correlation: _Limit = _gate(0.5, "old and new ranks correlate below this", ge=-1, le=1)
+    component_flip: bool = _gate(True, "a component in the score flips or changes places")
+    new_period_rows: _Limit = _gate(0.8, "a new period has under this share of rows", gt=0, le=1)
 
-    drain: bool = Field(True, description="Hold when small losses of rows add up to those limits.")
-    shift: Annotated[float | None, OrOff] = Field(
-        3.0, gt=0, description="Hold when a mean moves by more standard deviations."
-    )
-    swapped: bool = Field(True, description="Hold when two columns have each other's values.")
-    negated: bool = Field(True, description="Hold when a column's sign or order is reversed.")
-    wrong_keys: Annotated[float | None, OrOff] = Field(
-        0.35, gt=0, le=2, description="Hold when entities' rank correlation over time falls more."
-    )
-    new_keys: Annotated[float | None, OrOff] = Field(
-        0.5, gt=0, le=1, description="Hold when under this share of the usual entities stay."
-    )
-    copied: Annotated[float | None, OrOff] = Field(
-        0.98, gt=0, le=1, description="Hold when this share of moving values is unchanged."
-    )
-    zeros: Annotated[float | None, OrOff] = Field(
-        0.25, gt=0, le=1, description="Hold when a column's share of zeros rises by more."
-    )
-    empty: Annotated[float | None, OrOff] = Field(
-        0.5, gt=0, le=1, description="Hold when a column has under this share of its values."
-    )
-    group_gone: bool = Field(True, description="Hold when a whole group or category is gone.")
-    skipped_period: bool = Field(True, description="Hold when a regular series skips a period.")
-    broken_period: bool = Field(True, description="Hold when a period breaks from both neighbours.")
-    source_change: bool = Field(True, description="Hold when the definition names another source.")
+    drain: bool = _gate(True, "small losses of rows add up to those limits")
+    shift: _Limit = _gate(3.0, "a mean moves by more standard deviations", gt=0)
+    swapped: bool = _gate(True, "two columns have each other's values")
+    negated: bool = _gate(True, "a column's sign or order is reversed")
+    wrong_keys: _Limit = _gate(0.35, "entities' rank correlation over time falls more", gt=0, le=2)
+    new_keys: _Limit = _gate(0.5, "under this share of the usual entities stay", gt=0, le=1)
+    copied: _Limit = _gate(0.98, "this share of moving values is unchanged", gt=0, le=1)
+    zeros: _Limit = _gate(0.25, "a column's share of zeros rises by more", gt=0, le=1)
+    empty: _Limit = _gate(0.5, "a column has under this share of its values", gt=0, le=1)
+    group_gone: bool = _gate(True, "a whole group or category is gone")
+    skipped_period: bool = _gate(True, "a regular series skips a period")
+    broken_period: bool = _gate(True, "a period breaks from both neighbours")
+    source_change: bool = _gate(True, "the definition names another source")
 
     shorthand = Shorthand(can_be_off=True)
 
@@ -123,11 +96,9 @@ class Retention(StrictModel):
 
     shorthand = Shorthand("runs", str | int)
 
-    @model_validator(mode="after")
-    def _some_rule(self) -> Self:
+    def _conflicts(self) -> Iterator[str]:
         if self.runs is None and self.days is None:
-            raise ValueError(msg("give `runs`, `days` or both"))
-        return self
+            yield msg("give `runs`, `days` or both")
 
 
 class Deliverable(StrictModel):

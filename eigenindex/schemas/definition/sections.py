@@ -1,21 +1,19 @@
-"""The sections on what is ranked: the source and the indicators."""
+"""The sections on what is ranked and how: the source, the indicators, and groups of rows."""
 
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Iterator
+from itertools import pairwise
+from string import ascii_uppercase
+from typing import Annotated, Literal
 
-from pydantic import (
-    ConfigDict,
-    Field,
-    field_validator,
-    model_validator,
-)
+from pydantic import BeforeValidator, ConfigDict, Field
 
 from eigenindex.messages import msg
 from eigenindex.pca_ops.transforms import TRANSFORMS
 from eigenindex.schemas.definition.fields import (
-    Codes,
     FilePath,
     Name,
     Names,
+    Numbers,
     Shorthand,
     StrictModel,
     one_of,
@@ -26,6 +24,14 @@ UNSET = "unset"
 
 # The keys of `source` that say where the data is. Each has a connector.
 SOURCE_KINDS = ("database", "parquet")
+
+_POINT = BeforeValidator(
+    lambda value: (value, value) if isinstance(value, str | int | float) else value,
+    json_schema_input_type=tuple[float, float] | float | None,
+)
+_AUTO = BeforeValidator(
+    lambda value: None if value == "auto" else value, json_schema_input_type=int | Literal["auto"]
+)
 
 
 class Long(StrictModel):
@@ -50,24 +56,18 @@ class SourceSettings(StrictModel):
     )
     rows: int | None = Field(None, ge=3, description="How many rows the matrix came from.")
 
-    @model_validator(mode="after")
-    def _one_place(self) -> Self:
+    def _conflicts(self) -> Iterator[str]:
         given = [key for key in SOURCE_KINDS if getattr(self, key)]
         if not given:
-            raise ValueError(
-                msg("give a `database` with a `table` or a `query`, or give `parquet`")
-            )
-        if given[-1] != "database" and (given[1:] or self.table or self.query):
-            raise ValueError(
-                msg("`{key}` takes the place of `database`, `table` and `query`", key=given[-1])
-            )
+            yield msg("give a `database` with a `table` or a `query`, or give `parquet`")
+        elif given[-1] != "database" and (given[1:] or self.table or self.query):
+            yield msg("`{key}` takes the place of `database`, `table` and `query`", key=given[-1])
         if self.database and bool(self.table) == bool(self.query):
-            raise ValueError(msg("give either a `table` or a `query`"))
+            yield msg("give either a `table` or a `query`")
         if self.rows and not self.holds:
-            raise ValueError(msg("`rows` goes with `holds`; remove it"))
+            yield msg("`rows` goes with `holds`; remove it")
         if self.holds and self.long:
-            raise ValueError(msg("a matrix (`holds`) cannot be `long`; remove one of them"))
-        return self
+            yield msg("a matrix (`holds`) cannot be `long`; remove one of them")
 
     @property
     def kind(self) -> str:
@@ -93,43 +93,30 @@ class Indicator(StrictModel):
     max: float | None = Field(None, description="A larger value is an error.")
     transform: Annotated[str, one_of(TRANSFORMS)] | None = None
     winsorize: float | None = Field(None, gt=0, lt=0.5, description="The share capped per tail.")
-    target: tuple[float, float] | None = Field(
+    target: Annotated[tuple[float, float] | None, _POINT] = Field(
         None, description="The best value or interval; distance from it lowers the score."
     )
     categorical: bool = Field(False, description="Each category becomes a 0/1 indicator.")
-    missing_codes: Codes | None = Field(None, description="Replaces the definition's list.")
+    missing_codes: Numbers | None = Field(None, description="Replaces the definition's list.")
 
     shorthand = Shorthand("direction", words={"categorical": {"categorical": True}})
 
-    @field_validator(
-        "target", mode="before", json_schema_input_type=tuple[float, float] | float | None
-    )
-    @classmethod
-    def _point_target(cls, value: Any) -> Any:
-        return (value, value) if isinstance(value, str | int | float) else value
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _conflicts(self) -> Iterator[str]:
         given = {key for key in self.model_fields_set if getattr(self, key) is not None}
         if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError(
-                msg("`min` ({min:g}) is above `max` ({max:g})", min=self.min, max=self.max)
-            )
+            yield msg("`min` ({min:g}) is above `max` ({max:g})", min=self.min, max=self.max)
         if self.categorical:
             if numeric := given & {"min", "max", "transform", "winsorize", "target"}:
-                raise ValueError(msg("categories have no `{key}`; remove it", key=min(numeric)))
+                yield msg("categories have no `{key}`; remove it", key=min(numeric))
             if "direction" in given and self.direction != "free":
-                raise ValueError(msg("categories have no order, so their direction is `free`"))
+                yield msg("categories have no order, so their direction is `free`")
         if self.target:
             if "direction" in given:
-                raise ValueError(msg("with a `target`, nearer is better; remove `direction`"))
+                yield msg("with a `target`, nearer is better; remove `direction`")
             if self.target[0] > self.target[1]:
-                raise ValueError(msg("write the `target` interval as [low, high]"))
+                yield msg("write the `target` interval as [low, high]")
             if self.transform == "log":
-                raise ValueError(
-                    msg("the distance from a `target` can be 0; use `log1p`, not `log`")
-                )
-        return self
+                yield msg("the distance from a `target` can be 0; use `log1p`, not `log`")
 
     @property
     def role(self) -> str:
@@ -148,3 +135,65 @@ class Base(StrictModel):
     """Fit on these periods only."""
 
     base: Names = Field(min_length=1)
+
+
+class Grades(StrictModel):
+    """Classes of score. The first label is the highest grade."""
+
+    quantiles: int | None = Field(None, ge=2, le=100, description="This many equal shares.")
+    weight: Name | None = Field(None, description="Equal shares of this column, not of the rows.")
+    cuts: Numbers = Field((), description="Fixed scores between the grades.")
+    sd: Numbers = Field((), description="Cuts in standard deviations from the mean score.")
+    labels: Names = ()
+
+    shorthand = Shorthand("quantiles", str | int)
+
+    def _conflicts(self) -> Iterator[str]:
+        if sum(map(bool, (self.quantiles, self.cuts, self.sd))) != 1:
+            yield msg("give one of `quantiles`, `cuts` and `sd`")
+        if self.weight and not self.quantiles:
+            yield msg("`weight` goes with `quantiles`; remove it")
+        if any(a == b for a, b in pairwise(sorted(self.cuts or self.sd))):
+            yield msg("a cut is given twice; keep one")
+        if self.labels and not len(self.labels) == len(set(self.labels)) == self.count:
+            yield msg("there are {n} grades, so give {n} different labels", n=self.count)
+
+    @property
+    def count(self) -> int:
+        """The number of grades."""
+        return self.quantiles or len(self.cuts or self.sd) + 1
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The labels, highest first: by default letters, or numbers if those run out."""
+        default = ascii_uppercase if self.count <= 26 else map(str, range(1, self.count + 1))
+        return self.labels or tuple(default)[: self.count]
+
+
+class Clusters(StrictModel):
+    """Groups of similar rows."""
+
+    method: Literal["kmeans", "ward", "hdbscan", "gaussian_mixture", "sparse_subspace"] = "kmeans"
+    count: Annotated[int | None, _AUTO] = Field(
+        None, description="The number of clusters, or auto."
+    )
+    min_size: int | None = Field(None, ge=2, description="The smallest cluster, for hdbscan.")
+
+    shorthand = Shorthand("method")
+
+    def _conflicts(self) -> Iterator[str]:
+        if self.count is not None and not 2 <= self.count <= 100:
+            yield msg("`count` is auto, or from 2 to 100")
+        if self.method == "hdbscan" and self.count:
+            yield msg("hdbscan finds its own count; remove `count`, and see `min_size`")
+        if self.method != "hdbscan" and self.min_size:
+            yield msg("`min_size` goes with hdbscan; remove it")
+
+
+class Rollup(StrictModel):
+    """Mean scores of larger units, such as the states that municipalities belong to."""
+
+    by: Names = Field(min_length=1, description="The column or columns that name the unit.")
+    weight: Name | None = Field(None, description="Weigh each row by this column.")
+
+    shorthand = Shorthand("by", str | list)

@@ -1,8 +1,9 @@
 """The statistical settings of an index: everything that decides a row's score."""
 
 from collections import Counter
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import (
     Discriminator,
@@ -18,16 +19,27 @@ from eigenindex.errors import InputError, refusal, suggest
 from eigenindex.messages import listed, msg, quoted
 from eigenindex.pca_ops.normalizations import NORMALIZATIONS
 from eigenindex.pca_ops.weightings import WEIGHTINGS, Weighting
-from eigenindex.schemas.definition.fields import Codes, Name, Names, StrictModel, one_of
-from eigenindex.schemas.definition.groupings import Clusters, Grades
-from eigenindex.schemas.definition.sections import UNSET, Base, Indicator, MeanAndSd
+from eigenindex.schemas.definition.fields import Name, Names, Numbers, StrictModel, one_of
+from eigenindex.schemas.definition.sections import (
+    UNSET,
+    Base,
+    Clusters,
+    Grades,
+    Indicator,
+    MeanAndSd,
+)
 
 Rule = Literal["kaiser", "parallel", "bartlett"]
 
 MOST_INDICATORS = 50_000
 
 # Picking the branch by the value's shape gives one error for a bad value, not one per branch.
-BY_SHAPE = Discriminator(lambda value: "<word>" if isinstance(value, str) else "<mapping>")
+_BY_SHAPE = Discriminator(lambda value: "<word>" if isinstance(value, str) else "<mapping>")
+_Word = TypeVar("_Word")
+_Section = TypeVar("_Section")
+_WordOr = Annotated[
+    Annotated[_Word, Tag("<word>")] | Annotated[_Section, Tag("<mapping>")], _BY_SHAPE
+]
 
 
 def fold(name: str) -> str:
@@ -35,7 +47,7 @@ def fold(name: str) -> str:
     return name.strip().casefold()
 
 
-def repeated(names: Any) -> list[str]:
+def repeated(names: Iterable[str]) -> list[str]:
     """The names that occur more than once."""
     return [name for name, count in Counter(names).items() if count > 1]
 
@@ -58,14 +70,10 @@ class Settings(StrictModel):
     orient: dict[PositiveInt, Name] = Field(
         {}, description="Components that rise with the given indicator."
     )
-    score_scale: Annotated[
-        Annotated[Literal["raw", "unit", "percent"], Tag("<word>")]
-        | Annotated[MeanAndSd, Tag("<mapping>")],
-        BY_SHAPE,
-    ] = "raw"
+    score_scale: _WordOr[Literal["raw", "unit", "percent"], MeanAndSd] = "raw"
 
     missing: Literal["exclude", "mean", "median", "carry_forward", "pca"] = "exclude"
-    missing_codes: Codes | None = Field(
+    missing_codes: Numbers | None = Field(
         None, description="Numbers that are gaps, such as -999. [] says that none is."
     )
     max_age: PositiveInt = Field(3, description="How many periods a value is carried forward.")
@@ -73,11 +81,7 @@ class Settings(StrictModel):
         0.2, ge=0, le=1, description="Stop when a larger share of a period would go unranked."
     )
     fit_weight: Name | None = Field(None, description="A column of survey weights.")
-    fit: Annotated[
-        Annotated[Literal["pooled", "per_period"], Tag("<word>")]
-        | Annotated[Base, Tag("<mapping>")],
-        BY_SHAPE,
-    ] = "pooled"
+    fit: _WordOr[Literal["pooled", "per_period"], Base] = "pooled"
 
     supplementary: Names = Field((), description="Columns correlated with the components.")
     regress: Name | None = Field(None, description="A column to regress on the components.")
@@ -119,15 +123,13 @@ class Settings(StrictModel):
     @classmethod
     def _share_count_or_rule(cls, value: Any) -> Any:
         word = str(value).strip()
-        if word in ("kaiser", "parallel", "bartlett"):
+        if word in get_args(Rule):
             return word
-        try:
+        with suppress(ValueError):
             if word.isdecimal() and int(word) >= 1:
                 return int(word)
             if 0 < float(word) <= 1:
                 return float(word)
-        except ValueError:
-            pass
         raise ValueError(
             msg(
                 "'{word}' is not a share above 0 and up to 1.0 (0.85), a count (3), kaiser, "
@@ -138,19 +140,23 @@ class Settings(StrictModel):
 
     @model_validator(mode="after")
     def _no_conflicts(self) -> Self:
-        if problems := self._conflicts():
+        """Unlike a section, which stops at its first, this reports them all."""
+        if problems := list(self._conflicts()):
             raise InputError(*problems)
         return self
 
-    def _conflicts(self) -> list[str]:
-        """Every combination of settings that makes no sense."""
-        problems = self._method_conflicts() + self._pillar_conflicts()
+    def _conflicts(self) -> Iterator[str]:
+        yield from self._method_conflicts()
+        if self.pillars:
+            yield from self._pillar_conflicts()
+        elif self.pillar_weights:
+            yield msg("`pillar_weights` needs `pillars`.")
         if self.period is None and self.fit != "pooled":
-            problems.append(msg("`fit` chooses among periods. Add `period`, or remove `fit`."))
+            yield msg("`fit` chooses among periods. Add `period`, or remove `fit`.")
         if self.period is None and self.missing == "carry_forward":
-            problems.append(msg("`missing: carry_forward` needs a `period`."))
+            yield msg("`missing: carry_forward` needs a `period`.")
         if "max_age" in self.model_fields_set and self.missing != "carry_forward":
-            problems.append(msg("`max_age` goes with `missing: carry_forward`. Remove it."))
+            yield msg("`max_age` goes with `missing: carry_forward`. Remove it.")
         outcomes = [self.regress] if self.regress else []
         for names, role in [
             ([*self.keys, *self.indicators], msg("an entity, period or indicator column")),
@@ -161,75 +167,61 @@ class Settings(StrictModel):
             ),
         ]:
             if twice := repeated(names):
-                problems.append(
-                    msg(
-                        "{names} is used twice as {role}. Keep one use.",
-                        names=quoted(twice),
-                        role=role,
-                    )
+                yield msg(
+                    "{names} is used twice as {role}. Keep one use.", names=quoted(twice), role=role
                 )
                 break
         for component, name in self.orient.items():
             parent = self.indicators.get(name.split("=")[0])
             if name not in self.indicators and not (parent and parent.categorical):
-                problems.append(
-                    msg(
-                        "`orient` ties component {component} to '{name}', which is not an "
-                        "indicator.{hint}",
-                        component=component,
-                        name=name,
-                        hint=suggest(name, list(self.indicators)),
-                    )
+                yield msg(
+                    "`orient` ties component {component} to '{name}', which is not an "
+                    "indicator.{hint}",
+                    component=component,
+                    name=name,
+                    hint=suggest(name, self.indicators),
                 )
-        return problems
 
-    def _method_conflicts(self) -> list[str]:
+    def _method_conflicts(self) -> Iterator[str]:
         given, entry, method = self.model_fields_set, self.weighting, self.method
         free = [name for name, one in self.indicators.items() if one.role == "free"]
-        rotated = f"`{method}`" if self.rotation == "none" else "`rotation: varimax`"
-        faults = {
-            msg("`{method}` rotates by varimax. Remove `rotation: none`.", method=method): (
-                entry.rotation == "always" and "rotation" in given and self.rotation == "none"
-            ),
-            msg(
+        if entry.rotation == "always" and "rotation" in given and self.rotation == "none":
+            yield msg("`{method}` rotates by varimax. Remove `rotation: none`.", method=method)
+        if entry.needs_directions and free:
+            yield msg(
                 "`{method}` needs every direction declared, but {names} is free or categorical. "
                 "Declare `higher` or `lower`, or change `method`.",
                 method=method,
                 names=quoted(free),
-            ): entry.needs_directions and free,
-            msg("`{method}` does not go with `pillars`. Remove one of them.", method=method): (
-                self.pillars and (NORMALIZATIONS[self.normalization] or not entry.from_moments)
-            ),
-            msg(
+            )
+        if self.pillars and (NORMALIZATIONS[self.normalization] or not entry.from_moments):
+            yield msg("`{method}` does not go with `pillars`. Remove one of them.", method=method)
+        if not self.rotates:
+            return
+        rotated = f"`{method}`" if self.rotation == "none" else "`rotation: varimax`"
+        if entry.rotation == "never":
+            yield msg(
                 "After `rotation: varimax` there is no first component. Use `method: "
                 "variance_weighted` or `squared_loadings`, or remove `rotation`."
-            ): self.rotates and entry.rotation == "never",
-            msg("{keys} gives unit scores. Remove `component_scores: raw`.", keys=rotated): (
-                self.rotates and "component_scores" in given and self.component_scores == "raw"
-            ),
-            msg("{keys} needs `matrix: correlation`. Change one of them.", keys=rotated): (
-                self.rotates and self.matrix == "covariance"
-            ),
-            msg("{keys} needs equal `importance`. Change one of them.", keys=rotated): (
-                self.rotates and len({one.importance for one in self.indicators.values()}) > 1
-            ),
-        }
-        return [problem for problem, found in faults.items() if found]
-
-    def _pillar_conflicts(self) -> list[str]:
-        pillars, weights = self.pillars, self.pillar_weights
-        if not pillars:
-            return [msg("`pillar_weights` needs `pillars`.")] if weights else []
-        members = [name for names in pillars.values() for name in names]
-        problems: list[str] = [
-            msg(
-                "`pillars` names '{name}', which is not an indicator.{hint}",
-                name=name,
-                hint=suggest(name, list(self.indicators)),
             )
-            for name in members
-            if name not in self.indicators
-        ]
+        if "component_scores" in given and self.component_scores == "raw":
+            yield msg("{keys} gives unit scores. Remove `component_scores: raw`.", keys=rotated)
+        if self.matrix == "covariance":
+            yield msg("{keys} needs `matrix: correlation`. Change one of them.", keys=rotated)
+        if len({one.importance for one in self.indicators.values()}) > 1:
+            yield msg("{keys} needs equal `importance`. Change one of them.", keys=rotated)
+
+    def _pillar_conflicts(self) -> Iterator[str]:
+        pillars, weights = self.pillars, self.pillar_weights
+        members = [name for names in pillars.values() for name in names]
+        for name in members:
+            if name not in self.indicators:
+                hint = suggest(name, self.indicators)
+                yield msg(
+                    "`pillars` names '{name}', which is not an indicator.{hint}",
+                    name=name,
+                    hint=hint,
+                )
         placed = set(members)
         faults = {
             msg("is in more than one pillar. Keep it in one."): repeated(members),
@@ -240,16 +232,13 @@ class Settings(StrictModel):
                 name for name in pillars if weights and name not in weights
             ],
         }
-        problems += [
-            msg("{names} {fault}", names=quoted(names), fault=fault)
-            for fault, names in faults.items()
-            if names
-        ]
+        for fault, names in faults.items():
+            if names:
+                yield msg("{names} {fault}", names=quoted(names), fault=fault)
         if len(pillars) < 2:
-            problems.append(msg("`pillars` needs at least 2 pillars."))
+            yield msg("`pillars` needs at least 2 pillars.")
         if self.orient:
-            problems.append(msg("Each pillar has components of its own, so remove `orient`."))
-        return problems
+            yield msg("Each pillar has components of its own, so remove `orient`.")
 
     def require_directions(self, lines: Mapping[str, int]) -> None:
         """Raise if a direction is unset. `lines` says where the indicators stand in a file."""

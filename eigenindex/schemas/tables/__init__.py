@@ -1,63 +1,52 @@
-"""Every table of a run, declared once. `spec` says what the fields mean."""
+"""Every table of a run, declared once, under its name. `spec` says what the fields mean."""
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
 from eigenindex.schemas.tables import queries
-from eigenindex.schemas.tables.spec import FINITE, ColumnSpec, TableSpec
+from eigenindex.schemas.tables.spec import ColumnSpec, TableSpec
 
 TEXT, FLAG, WHOLE = ColumnSpec(pl.String), ColumnSpec(pl.Boolean), ColumnSpec(pl.Int64)
-NUMBER, SIZE = ColumnSpec(pl.Float64, FINITE), ColumnSpec(pl.Float64, (0, math.inf))
+NUMBER, SIZE = ColumnSpec(pl.Float64, (-math.inf, math.inf)), ColumnSpec(pl.Float64, (0, math.inf))
 SHARE, CORRELATION = ColumnSpec(pl.Float64, (0, 1)), ColumnSpec(pl.Float64, (-1, 1))
 COUNT, ORDINAL = ColumnSpec(pl.Int64, (0, math.inf)), ColumnSpec(pl.Int64, (1, math.inf))
 FIGURE = ColumnSpec(pl.Float64, nullable=True)  # any float: NaN where it is not known
 FIGURES = ColumnSpec(pl.List(pl.Float64))
 
+_or_null, _optional = partial(replace, nullable=True), partial(replace, optional=True)
 
-def _or_null(column: ColumnSpec) -> ColumnSpec:
-    return replace(column, nullable=True)
+_per_row, _per_entity = partial(TableSpec, "row"), partial(TableSpec, "entity")
+_per_period, _per_model = partial(TableSpec, "period"), partial(TableSpec, "model")
+_per_run = partial(TableSpec, "run")
+_of_model = partial(_per_model, sheet="model", of_model=True)
 
-
-def _optional(column: ColumnSpec) -> ColumnSpec:
-    return replace(column, optional=True)
-
-
-_SCORE = replace(NUMBER, comment="The composite score. Higher is better.")
-_RANK = replace(ORDINAL, comment="1 is the highest score; ties share the best rank.")
-_T2 = replace(SIZE, comment="Hotelling's T-squared over the kept components.")
-_RESIDUAL = replace(SIZE, comment="Squared distance from the kept components.")
-_CLUSTER = replace(
-    ORDINAL, nullable=True, comment="1 has the highest mean score; NULL belongs to no cluster."
-)
+_SCORE = NUMBER.meaning("The composite score. Higher is better.")
+_RANK = ORDINAL.meaning("1 is the highest score; ties share the best rank.")
+_T2 = SIZE.meaning("Hotelling's T-squared over the kept components.")
+_RESIDUAL = SIZE.meaning("Squared distance from the kept components.")
+_CLUSTER = _or_null(ORDINAL).meaning("1 has the highest mean score; NULL belongs to no cluster.")
+_PERCENT, _BOUND = ColumnSpec(pl.Float64, (0, 100)), replace(ORDINAL, option="intervals")
 _SHIFTS = {
     "rank_correlation": _or_null(CORRELATION),
     "mean_shift": _or_null(SIZE),
     "largest_shift": _or_null(COUNT),
 }
 
-_ROWS = (
-    TableSpec(
-        "scores",
-        "row",
+TABLES = {
+    "scores": _per_row(
         {
             "score": _SCORE,
             "rank": _RANK,
-            "percentile": ColumnSpec(
-                pl.Float64,
-                (0, 100),
-                "100 * percent_rank: 0 for the lowest score, 100 for the highest.",
+            "percentile": _PERCENT.meaning(
+                "100 * percent_rank: 0 for the lowest score, 100 for the highest."
             ),
-            "rank_low": replace(
-                ORDINAL,
-                option="intervals",
-                comment="Best rank in the 90% interval. "
-                "It reflects the weights, not measurement error.",
+            "rank_low": _BOUND.meaning(
+                "Best rank in the 90% interval. It reflects the weights, not measurement error."
             ),
-            "rank_high": replace(
-                ORDINAL, option="intervals", comment="Worst rank in the 90% interval."
-            ),
+            "rank_high": _BOUND.meaning("Worst rank in the 90% interval."),
             # t2 sums their squares, so its check stands for theirs. A matrix has neither.
             "pc#": _optional(FIGURE),
             "t2": _optional(_T2),
@@ -72,289 +61,195 @@ _ROWS = (
         "One row per ranked row of the current run.",
         sheet="ranking",
     ),
-    TableSpec(
-        "pillar_scores",
-        "row",
+    "pillar_scores": _per_row(
         {"pillar": TEXT, "score": _SCORE, "rank": _RANK},
         "One row per ranked row and pillar. Pillar scores have variance 1.",
         sheet="rows",
         query=queries.pillar_scores,
         option="pillars",
     ),
-    TableSpec(
-        "excluded",
-        "row",
+    "excluded": _per_row(
         {"reason": TEXT},
         "One row per source row that was not ranked, with the reason.",
         sheet="rows",
     ),
-    TableSpec(
-        "unusual",
-        "row",
+    "unusual": _per_row(
         {"t2": _T2, "residual": _RESIDUAL, "reason": TEXT, "indicator": TEXT},
         "Rows with a large t2 or residual, and the indicator most responsible.",
     ),
-    TableSpec(
-        "contributions",
-        "row",
+    "contributions": _per_row(
         {"indicator": TEXT, "value": _or_null(NUMBER), "filled": FLAG, "contribution": NUMBER},
         "One row per ranked row and indicator. They sum to the score.",
         query=queries.contributions,
     ),
-    TableSpec(
-        "changes",
-        "row",
+    "changes": _per_row(
         {
             "previous_period": _optional(TEXT),
             "previous_run_id": _optional(ORDINAL),
             **dict.fromkeys(["score_before", "score_after", "score_change"], NUMBER),
             **dict.fromkeys(["score_from_indicators", "score_from_model"], NUMBER),
             **dict.fromkeys(["rank_before", "rank_after"], ORDINAL),
-            "rank_change": replace(
-                WHOLE, comment="rank_after - rank_before: positive means that it fell."
-            ),
+            "rank_change": WHOLE.meaning("rank_after - rank_before: positive means that it fell."),
             **dict.fromkeys(["rank_from_own", "rank_from_others", "rank_from_model"], WHOLE),
         },
         "How each row moved since the previous period or run, and why.",
         reveals_inputs=True,
     ),
-    TableSpec(
-        "change_parts",
-        "row",
+    "change_parts": _per_row(
         {"score_change": NUMBER, "indicator": TEXT},
         "Each indicator's part of a row's change of score, under the earlier model.",
         query=queries.change_parts,
     ),
-)
-
-_MODEL = (
-    TableSpec(
-        "weights",
-        "model",
+    "weights": _of_model(
         {
             "indicator": TEXT,
             "direction": replace(TEXT, values=("higher", "lower", "free", "target")),
             "center": NUMBER,
             "scale": SIZE,
-            "weight": replace(NUMBER, comment="Multiplies z; includes direction and importance."),
+            "weight": NUMBER.meaning("Multiplies z; includes direction and importance."),
             "weight_share": SHARE,
             "importance": SIZE,
             "position": replace(ORDINAL, hidden=True),
         },
         "One row per indicator. score = sum of weight * (value - center) / scale.",
-        sheet="model",
-        of_model=True,
     ),
-    TableSpec(
-        "loadings",
-        "model",
+    "loadings": _of_model(
         {
             "indicator": TEXT,
             "component": ORDINAL,
-            "eigenvector": replace(CORRELATION, comment="Unit-length coefficient."),
-            "loading": replace(
-                CORRELATION, comment="Correlation of the indicator with the component."
-            ),
+            "eigenvector": CORRELATION.meaning("Unit-length coefficient."),
+            "loading": CORRELATION.meaning("Correlation of the indicator with the component."),
             "coefficient": NUMBER,
         },
         "One row per indicator and kept component.",
-        sheet="model",
-        of_model=True,
     ),
-    TableSpec(
-        "components",
-        "model",
+    "components": _of_model(
         {
             "component": ORDINAL,
             "eigenvalue": SIZE,
-            "share": replace(SHARE, comment="Fraction of the total variance."),
+            "share": SHARE.meaning("Fraction of the total variance."),
             "cumulative_share": SHARE,
             "kept": FLAG,
             "leading_indicators": _or_null(TEXT),
             "rotated_variance": _optional(_or_null(SIZE)),
         },
         "One row per component, largest variance first.",
-        sheet="model",
-        of_model=True,
     ),
-    TableSpec(
-        "diagnostics",
-        "model",
+    "diagnostics": _of_model(
         {"statistic": TEXT, "subject": _or_null(TEXT), "value": FIGURE, "note": _or_null(TEXT)},
         "One row per figure about the fit.",
-        sheet="model",
-        of_model=True,
     ),
-    TableSpec(
-        "correlations",
-        "model",
+    "correlations": _of_model(
         {"indicator": TEXT, "other": TEXT, "correlation": CORRELATION},
         "One row per pair of indicators.",
-        sheet="model",
-        of_model=True,
     ),
-)
-
-_ANALYSES = (
-    TableSpec(
-        "grades",
-        "period",
+    "grades": _per_period(
         {"grade": TEXT, "position": ORDINAL, "min_score": NUMBER, "max_score": NUMBER}
         | {"rows": ORDINAL, "weight": _or_null(SIZE)},
         "One row per grade that has rows, highest first.",
         sheet="analysis",
         option="grades",
     ),
-    TableSpec(
-        "clusters",
-        "model",
+    "clusters": _per_model(
         {"cluster": _CLUSTER, "rows": ORDINAL, "mean_score": NUMBER, "dimension": _or_null(COUNT)}
         | {"indicator": TEXT, "mean": _or_null(NUMBER)},
         "One row per cluster and indicator, with its mean in original units.",
         sheet="analysis",
         option="clusters",
     ),
-    TableSpec(
-        "pillars",
-        "model",
+    "pillars": _per_model(
         {"pillar": TEXT, "indicator": TEXT, "weight_in_pillar": NUMBER, "pillar_weight": NUMBER},
         "One row per indicator. Its weight is weight_in_pillar * pillar_weight.",
         sheet="analysis",
         option="pillars",
         of_model=True,
     ),
-    TableSpec(
-        "rollup",
-        "period",
+    "rollup": _per_period(
         {"score": _SCORE, "rank": _RANK, "rows": ORDINAL, "weight": SIZE, "coverage": SHARE},
         "One row per larger unit, with the weighted mean score of its rows.",
         sheet="analysis",
         option="rollup",
         labelled=True,
     ),
-    TableSpec(
-        "regression",
-        "model",
+    "regression": _of_model(
         {"term": TEXT, "coefficient": NUMBER},
         "Principal component regression coefficients, in original units.",
-        sheet="model",
-        of_model=True,
     ),
-    TableSpec(
-        "supplementary",
-        "model",
+    "supplementary": _of_model(
         {"variable": TEXT, "component": _or_null(ORDINAL), "correlation": _or_null(CORRELATION)},
         "Correlations with each component, and with the score (NULL).",
-        sheet="model",
-        of_model=True,
     ),
-    TableSpec(
-        "methods",
-        "run",
+    "methods": _per_run(
         {"method": TEXT, "is_published": FLAG, **_SHIFTS}
         | {"same_top": _or_null(FLAG), "skipped": _or_null(TEXT), "borrows_signs": FLAG},
         "One row per method, compared with the published ranking.",
         sheet="analysis",
     ),
-    TableSpec(
-        "method_ranks",
-        "row",
-        {"method": TEXT, "score": replace(FIGURE, comment=_SCORE.comment), "rank": _RANK},
+    "method_ranks": _per_row(
+        {"method": TEXT, "score": FIGURE.meaning(_SCORE.comment), "rank": _RANK},
         "One row per ranked row and method.",
         option="sensitivity",
     ),
-    TableSpec(
-        "method_correlations",
-        "run",
+    "method_correlations": _per_run(
         {"method": TEXT, "other": TEXT, "rank_correlation": _or_null(CORRELATION)},
         "One row per pair of methods: Spearman's correlation.",
         sheet="analysis",
     ),
-    TableSpec(
-        "leave_one_out",
-        "run",
+    "leave_one_out": _per_run(
         {"indicator": TEXT, **_SHIFTS, "skipped": _or_null(TEXT)},
         "How the ranks move when one indicator is left out.",
         sheet="analysis",
     ),
-    TableSpec(
-        "influence",
-        "entity",
+    "influence": _per_entity(
         _SHIFTS,
         "How the others' ranks move when one entity is left out of the fit.",
         option="sensitivity",
     ),
-    TableSpec(
-        "notices",
-        "run",
+    "notices": _per_run(
         {"level": replace(TEXT, values=("warning", "info", "skipped")), "kind": TEXT}
         | {"period": _or_null(TEXT), "message": TEXT, "facts": TEXT},
         "What the current run has to say, in plain words.",
     ),
-    TableSpec(
-        "scorer",
-        "run",
-        {"sql": TEXT},
-        "A query that scores the rows of a table named new_rows in plain DuckDB.",
+    "scorer": _per_run(
+        {"sql": TEXT}, "A query that scores the rows of a table named new_rows in plain DuckDB."
     ),
-)
-
-# What the views above, the reports and `explain` are made from.
-_SUPPORT = (
-    TableSpec(
-        "inputs",
-        "row",
+    # What the views above, the reports and `explain` are made from.
+    "inputs": _per_row(
         {"score": NUMBER, "raw": FIGURES, "prepared": _optional(FIGURES)}
         | {"gaps": ColumnSpec(pl.List(pl.Boolean), optional=True), "constant": _optional(NUMBER)},
         reveals_inputs=True,
     ),
-    TableSpec(
-        "dummies",
-        "model",
+    "dummies": _per_model(
         {"position": ORDINAL, "source": ORDINAL, "code": FIGURE, "fill": FIGURE},
         reveals_inputs=True,
     ),
-    TableSpec("steps", "row", {"parts": FIGURES}, reveals_inputs=True),
-    TableSpec("sources", "run", {"indicator": TEXT, "position": ORDINAL}, reveals_inputs=True),
-    TableSpec("pillar_lists", "row", {"scores": FIGURES}),
-    TableSpec("pillar_names", "run", {"position": ORDINAL, "pillar": TEXT}),
+    "steps": _per_row({"parts": FIGURES}, reveals_inputs=True),
+    "sources": _per_run({"indicator": TEXT, "position": ORDINAL}, reveals_inputs=True),
+    "pillar_lists": _per_row({"scores": FIGURES}),
+    "pillar_names": _per_run({"position": ORDINAL, "pillar": TEXT}),
     # Each English text that the run stores, and as JSON the message that it was made from.
-    TableSpec("wordings", "run", {"text": TEXT, "message": TEXT}),
-)
-
-# What the gates of the next run compare with. Early runs stored only some of it.
-_MEMORY = (
-    TableSpec("origin", "run", {"file": TEXT, "part": TEXT, "text": TEXT}),
-    TableSpec(
-        "periods",
-        "run",
+    "wordings": _per_run({"text": TEXT, "message": TEXT}),
+    # What the gates of the next run compare with. Early runs stored only some of it.
+    "origin": _per_run({"file": TEXT, "part": TEXT, "text": TEXT}),
+    "periods": _per_run(
         {"period": TEXT, "rows_ranked": COUNT, "ordered": FLAG, "zero_rows": _optional(FIGURE)}
-        | {"rows": _optional(COUNT), "peak_rows": _optional(COUNT), "peak_place": _optional(TEXT)},
+        | {"rows": _optional(COUNT), "peak_rows": _optional(COUNT), "peak_place": _optional(TEXT)}
     ),
-    TableSpec(
-        "profile",
-        "run",
+    "profile": _per_run(
         {"period": TEXT, "indicator": TEXT}
         | dict.fromkeys(["count", "mean", "sd", "signature"], _optional(FIGURE))
-        | dict.fromkeys(["sampled", "zeros", "negatives", "varied"], _optional(FIGURE)),
+        | dict.fromkeys(["sampled", "zeros", "negatives", "varied"], _optional(FIGURE))
     ),
-    TableSpec("ties", "run", {"period": TEXT, "indicator": TEXT, "correlations": FIGURES}),
-    TableSpec("group_rows", "run", {"period": TEXT, "of": TEXT, "name": TEXT, "rows": COUNT}),
-    TableSpec(
-        "moves",
-        "run",
+    "ties": _per_run({"period": TEXT, "indicator": TEXT, "correlations": FIGURES}),
+    "group_rows": _per_run({"period": TEXT, "of": TEXT, "name": TEXT, "rows": COUNT}),
+    "moves": _per_run(
         {"period": TEXT}
         | dict.fromkeys(["overlap", "row_ratio", "zero_rows", "groups_lost"], FIGURE)
         | dict.fromkeys(["shift", "stretch", "persistence", "unchanged"], FIGURES)
-        | {"coverage": FIGURES, "zeros": FIGURES},
+        | {"coverage": FIGURES, "zeros": FIGURES}
     ),
-    TableSpec(
-        "sample",
-        "run",
-        {"draw": SHARE, "values": FIGURES, "period": TEXT, "share": SIZE},
-        reveals_inputs=True,
+    "sample": _per_run(
+        {"draw": SHARE, "values": FIGURES, "period": TEXT, "share": SIZE}, reveals_inputs=True
     ),
-)
-
-TABLES = {table.name: table for table in (*_ROWS, *_MODEL, *_ANALYSES, *_SUPPORT, *_MEMORY)}
+}
 VIEWS = {name: table for name, table in TABLES.items() if table.view}

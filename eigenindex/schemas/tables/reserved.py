@@ -1,9 +1,8 @@
 """The names that a key may not have, because a view shows a column of that name beside it."""
 
-from eigenindex.schemas.definition.index import Definition
+from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.settings import Settings, fold
 from eigenindex.schemas.tables import VIEWS
-from eigenindex.schemas.tables.spec import TableSpec
 
 
 def clashing_keys(settings: Settings) -> list[str]:
@@ -21,17 +20,13 @@ def _is_taken(key: str, settings: Settings) -> bool:
     # No view has this column yet. It is kept free for the weights.
     if name == "communality" and "model" in grains:
         return True
+    # The Python API, which has no definition, gives only rows and the tables of the model.
     return any(
         (column := table.column(name)) and "#" not in name and _is_on(column.option, settings)
         for table in VIEWS.values()
-        if table.grain in grains and _is_made(table, settings)
+        if table.grain in grains and _is_on(table.option, settings)
+        if isinstance(settings, Definition) or table.grain == "row" or table.of_model
     )
-
-
-def _is_made(table: TableSpec, settings: Settings) -> bool:
-    """The Python API, which has no definition, gives only rows and the tables of the model."""
-    given = isinstance(settings, Definition) or table.grain == "row" or table.of_model
-    return given and _is_on(table.option, settings)
 
 
 def _is_on(option: str, settings: Settings) -> bool:

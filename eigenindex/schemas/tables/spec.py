@@ -1,15 +1,13 @@
 """What is declared of a table and of a column."""
 
-import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import dropwhile
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 # The keys go by these names in a part, and get the user's names and types in its view.
 _KEYS = {"row": r"k\d+|k_period", "entity": r"k\d+", "period": "k_period", "model": "k_period"}
-FINITE = (-math.inf, math.inf)
 
 # Gives the columns of a part of the run at hand, and none if the run lacks that part.
 ColumnsOf = Callable[[str], Sequence[str]]
@@ -27,6 +25,10 @@ class ColumnSpec:
     optional: bool = False
     option: str = ""  # the key of a definition without which it is absent
     hidden: bool = False  # stored, but left out of the view
+
+    def meaning(self, comment: str) -> Self:
+        """The column with this comment."""
+        return replace(self, comment=comment)
 
     @property
     def required(self) -> bool:
@@ -46,7 +48,6 @@ class TableSpec:
     *model*, each *analysis*, and the other *rows*. Within a place, the order is that of `TABLES`.
     """
 
-    name: str
     grain: Literal["row", "entity", "period", "model", "run"]
     columns: Mapping[str, ColumnSpec]
     view: str = ""  # the view's comment; without one there is no view
