@@ -93,9 +93,7 @@ class Index:
         fitted = self.fitted
         fewest = min(model.solution.kept for model in fitted.models.values())
         if components is not None and components not in range(1, fewest + 1):
-            raise refusal(
-                "`components` must be from 1 to the {count} that the index keeps.", count=fewest
-            )
+            raise refusal("api.components", count=fewest)
         with self._checked(frame) as (loaded, _):
             source = loaded.source
 
@@ -126,11 +124,7 @@ class Index:
             tables = model_tables(model)
             known = [one for one, spec in VIEWS.items() if spec.of_model and one in tables]
             if name not in known:
-                raise refusal(
-                    "There is no table '{name}'. There are {names}.",
-                    name=name,
-                    names=", ".join(known),
-                )
+                raise refusal("api.no_table", name=name, names=", ".join(known))
             table = tables[name].select(VIEWS[name].shown(tables[name].columns))
             if self.fitted.per_period:
                 table = table.select(pl.lit(key).alias(str(self.settings.period)), pl.all())
@@ -146,9 +140,7 @@ class Index:
                 set(loaded.source.layout.periods) - set(self.fitted.models),
             )
             if self.fitted.per_period and new:
-                raise refusal(
-                    "No model was fitted for period {period}. Fit on it too.", period=min(new)
-                )
+                raise refusal("api.no_model", period=min(new))
             yield loaded, valid
 
     def _scored(self, frame: pl.DataFrame, part: str) -> tuple[pl.Series, pl.DataFrame]:
@@ -162,7 +154,7 @@ def _loaded(
     frame: pl.DataFrame, settings: Settings, frozen: FittedIndex | None = None
 ) -> Iterator[Loaded]:
     if not isinstance(frame, pl.DataFrame):
-        raise refusal("Give a polars DataFrame, not a {kind}.", kind=type(frame).__name__)
+        raise refusal("api.not_a_frame", kind=type(frame).__name__)
     table, order = _as_arrow(frame, settings), frozen.sources if frozen else None
     with (
         private_scratch() as scratch,

@@ -51,9 +51,9 @@ class InputError(EigenindexError):
     exit_code = 2
 
 
-def refusal(template: str, /, **facts: object) -> InputError:
+def refusal(code: str, /, **facts: object) -> InputError:
     """An `InputError` with one problem, which is given as to `msg`."""
-    return InputError(Message(template, None, facts))
+    return InputError(Message(code, facts))
 
 
 class HeldError(EigenindexError):
@@ -89,4 +89,4 @@ def suggest(name: str, known: Iterable[str]) -> str:
     """`` Did you mean 'x'?`` when a known name is near, otherwise nothing."""
     by_lower = {candidate.lower(): candidate for candidate in known}
     near = get_close_matches(name.lower(), by_lower, n=1)
-    return msg(" Did you mean '{name}'?", name=by_lower[near[0]]) if near else ""
+    return msg("phrase.did_you_mean", name=by_lower[near[0]]) if near else ""

@@ -42,7 +42,7 @@ class Cap:
         return max(self.size - max(self.used, self.least), 0)
 
     def __str__(self) -> str:
-        return msg("{limit} caps memory at {size}", limit=self.name, size=sized(self.size))
+        return msg("limit.cap", limit=self.name, size=sized(self.size))
 
 
 def caps() -> list[Cap]:
@@ -63,13 +63,7 @@ def respect_caps() -> None:
     """Refuse a cap that no run fits, and fit the libraries to any other. Call before they load."""
     for cap in caps():
         if cap.size < cap.least:
-            raise EigenindexError(
-                msg(
-                    "{cap}, and eigenindex needs at least {least}. Raise that limit.",
-                    cap=str(cap),
-                    least=sized(cap.least),
-                )
-            )
+            raise EigenindexError(msg("limit.cap_too_low", cap=str(cap), least=sized(cap.least)))
     if sys.platform == "linux" and _ulimits():
         # These count what is only reserved: 1 GB by Arrow's allocator, 64 MB a thread by glibc's.
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
@@ -104,4 +98,4 @@ def _containers() -> Iterator[Cap]:
                 stat = (folder / "memory.stat").read_text()
                 used = sum(map(int, re.findall(r"^(?:anon|total_rss) (\d+)", stat, re.M)))
                 if size < 2**60:  # version 1 writes "no limit" as a number
-                    yield Cap(msg("The container's limit"), size, used, 200 * _MB)
+                    yield Cap(msg("limit.container"), size, used, 200 * _MB)

@@ -1,88 +1,118 @@
 """Keep the catalogues in step with the source: ``python dev.py messages [NEW_LANGUAGE ...]``.
 
-Each catalogue gains an empty entry for every new template, and loses those that nothing uses.
+The source is checked against en.toml. Each translation gains an empty entry for every new code,
+loses those that are gone, and is marked fuzzy where the English has changed.
 """
 
 import ast
+import re
 import sys
+import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from string import Formatter
+from typing import get_args
 
-import jinja2
 from babel.messages.catalog import Catalog
 from babel.messages.pofile import read_po, write_po
+from pydantic_core.core_schema import ErrorType
+
+from eigenindex.messages.notices import COMPOSED
 
 PACKAGE = Path(__file__).resolve().parents[1] / "eigenindex"
 LOCALES = PACKAGE / "messages" / "locales"
 
-Key = tuple[str | None, str]  # a context and a template
+Entries = dict[str, list[str]]  # the forms of each code
 
 
-@dataclass
-class Template:
-    """What the source says of a template: its plural, and the files that use it."""
+@dataclass(frozen=True)
+class Use:
+    """A call that makes a message. A code like ``term.*`` stands for ``f"term.{name}"``."""
 
-    many: str | None = None
-    files: list[str] = field(default_factory=list)
-
-
-def templates(package: Path = PACKAGE) -> dict[Key, Template]:
-    """Every template in the source, file by file."""
-    found: dict[Key, Template] = {}
-    for path in sorted([*package.rglob("*.py"), *package.rglob("*.html")], key=Path.as_posix):
-        file, text = path.relative_to(package).as_posix(), path.read_text(encoding="utf-8")
-        for context, one, many in _in_python(file, text) if file[-3:] == ".py" else _in_page(text):
-            template = found.setdefault((context, one), Template())
-            template.many = template.many or many
-            template.files = list(dict.fromkeys([*template.files, file]))
-    return found
+    place: str
+    code: str
+    facts: set[str | None]  # None among them for `**facts`
 
 
-def _in_python(file: str, text: str) -> Iterator[tuple[str | None, str, str | None]]:
+def english(path: Path = LOCALES / "en.toml") -> Entries:
+    """The English catalogue."""
+    return {
+        f"{subject}.{name}": [text] if isinstance(text, str) else [text["one"], text["other"]]
+        for subject, entries in tomllib.loads(path.read_text(encoding="utf-8")).items()
+        for name, text in entries.items()
+    }
+
+
+def _nodes(package: Path) -> Iterator[tuple[str, ast.AST]]:
+    """Every node of the source, with its file. A page's expressions are read as Python."""
+    for path in sorted([*package.rglob("*.py"), *package.rglob("*.html")]):
+        text, file = path.read_text(encoding="utf-8"), path.relative_to(package).as_posix()
+        if path.suffix == ".html":
+            calls = (re.findall(r"\bsay\([^()]*\)", line) for line in text.splitlines())
+            text = "\n".join(map(";".join, calls))
+        yield from ((file, node) for node in ast.walk(ast.parse(text)))
+
+
+def _uses(file: str, call: ast.Call) -> Iterator[Use]:
     # A `Language` is `say` in the reports. Elsewhere that name prints.
     language = "self" if file == "messages/language.py" else file.startswith("report/") and "say"
-    calls = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Call))
-    for call in sorted(calls, key=lambda node: (node.lineno, node.col_offset)):
-        name = getattr(call.func, "id", None)
-        if name in ("msg", "refusal"):
-            yield None, _literal(file, call.args[0]), None
-        elif name == "plural":
-            yield None, _literal(file, call.args[0]), _literal(file, call.args[1])
-        elif name == "counted":
-            noun = _literal(file, call.args[1])
-            yield None, f"{{n:,}} {noun}", f"{{n:,}} {noun}s"
-        elif name == language:
-            given = (_literal(file, one.value) for one in call.keywords if one.arg == "context")
-            yield next(given, None), _literal(file, call.args[0]), None
+    place, facts = f"{file}:{call.lineno}", {one.arg for one in call.keywords}
+    if getattr(call.func, "id", None) in ("msg", "refusal", language):
+        yield from (Use(place, code, facts) for code in _codes(call.args[0]))
+    elif getattr(call.func, "attr", None) in ("warn", "inform"):
+        kinds = (kind for kind in _codes(call.args[0]) if kind not in COMPOSED)
+        yield from (Use(place, f"notice.{kind}", facts) for kind in kinds)
 
 
-def _literal(file: str, node: ast.expr) -> str:
-    if isinstance(node, ast.Constant) and isinstance(node.value, str):
-        return node.value
-    raise ValueError(f"{file}:{node.lineno}: a template must be a literal: {ast.unparse(node)}")
+def _codes(node: ast.expr) -> list[str]:
+    match node:
+        case ast.Constant(str(code)):
+            return [code]
+        case ast.IfExp():
+            return _codes(node.body) + _codes(node.orelse)
+        case ast.JoinedStr([ast.Constant(str(subject)), ast.FormattedValue()]):
+            return [f"{subject}*"]
+    return [ast.unparse(node)]
 
 
-def _in_page(text: str) -> Iterator[tuple[str | None, str, None]]:
-    for call in jinja2.Environment().parse(text).find_all(jinja2.nodes.Call):
-        if getattr(call.node, "name", None) == "say":
-            given = (one.value.as_const() for one in call.kwargs if one.key == "context")
-            yield next(given, None), call.args[0].as_const(), None
+def source_faults(entries: Entries, package: Path = PACKAGE) -> list[str]:
+    """Codes without an entry, facts that do not fill one, and entries that nothing uses.
+
+    An entry in a family is used if its name is a string in the source, or a fault of pydantic's.
+    """
+    nodes = list(_nodes(package))
+    names = {node.value for _, node in nodes if isinstance(node, ast.Constant)} | {"*"}
+    names |= {fault.removesuffix("_type") for fault in get_args(ErrorType)}
+    found, unused = [], dict.fromkeys(entries)
+    for use in (use for f, node in nodes if isinstance(node, ast.Call) for use in _uses(f, node)):
+        if use.code not in entries:
+            found.append(f"no entry, at {use.place}: {use.code}")
+            continue
+        codes = [use.code]
+        if use.code.endswith(".*"):
+            subject = use.code[:-1]
+            codes = [c for c in entries if c.startswith(subject) and c[len(subject) :] in names]
+        for code in codes:
+            unused.pop(code, None)
+            wanted = {field[0] for text in entries[code] for field in _placeholders(text)}
+            wanted |= {"n"} if len(entries[code]) > 1 else set()
+            if None not in use.facts and not wanted <= use.facts:
+                found.append(f"facts are missing, at {use.place}: {code}")
+    return found + [f"unused: {code}" for code in unused]
 
 
 def plain_errors(package: Path = PACKAGE) -> list[str]:
     """The places where one of our errors is given English text instead of a message."""
-    trees = {path: ast.parse(path.read_text(encoding="utf-8")) for path in package.rglob("*.py")}
-    nodes = [(path, node) for path, tree in sorted(trees.items()) for node in ast.walk(tree)]
+    nodes = list(_nodes(package))
     classes = [node for _, node in nodes if isinstance(node, ast.ClassDef)]
     ours = {"EigenindexError"}
     while more := {c.name for c in classes if ours & set(map(ast.unparse, c.bases))} - ours:
         ours |= more
     return [
-        f"{path.relative_to(package).as_posix()}:{node.lineno}"
-        for path, node in nodes
-        if isinstance(node, ast.Call) and ast.unparse(node.func) in ours
+        f"{file}:{node.lineno}"
+        for file, node in nodes
+        if isinstance(node, ast.Call) and getattr(node.func, "id", None) in ours
         if any(map(_is_plain, node.args))
     ]
 
@@ -93,57 +123,60 @@ def _is_plain(node: ast.expr) -> bool:
     return isinstance(node, ast.Constant | ast.JoinedStr | ast.BinOp)
 
 
-def read(path: Path) -> tuple[Catalog, dict[Key, list[str]]]:
-    """A catalogue, and the forms of each entry. A file that is not there is begun."""
+def read(path: Path) -> Catalog:
+    """A translation. A file that is not there is begun."""
     if not path.exists():
-        return Catalog(path.stem), {}
+        return Catalog(path.stem)
     with path.open("rb") as file:
-        catalog = read_po(file, abort_invalid=True)
-    forms = {
-        (one.context, one.id[0] if one.pluralizable else one.id): (
-            list(one.string) if one.pluralizable else [one.string]
-        )
-        for one in catalog
-        if one.id and not one.fuzzy
-    }
-    return catalog, forms
+        return read_po(file, abort_invalid=True)
 
 
-def write(path: Path, old: Catalog, forms: dict[Key, list[str]], used: dict[Key, Template]) -> None:
-    """Write an entry for each template in use, under no more of a header than gettext needs."""
-    new = Catalog(old.locale_identifier)
-    for (context, one), template in used.items():
-        known = forms.get((context, one), [""])
-        entry = new.add(one, known[0], [(file, None) for file in template.files], context=context)
-        if template.many:
-            entry.id, entry.string = (one, template.many), (*known, *[""] * old.num_plurals)
-            entry.string = entry.string[: old.num_plurals]
+def _forms(text: str | tuple[str, ...] | list[str]) -> list[str]:
+    return [text] if isinstance(text, str) else list(text)
+
+
+def write(path: Path, old: Catalog, entries: Entries) -> None:
+    """Write an entry for each code, under no more of a header than gettext needs."""
+    new, known = Catalog(old.locale_identifier), {one.context: one for one in old}
+    for code, forms in entries.items():
+        before = known.get(code)
+        texts = [*_forms(before.string if before else ""), *[""] * old.num_plurals]
+        if len(forms) > 1:
+            entry = new.add(tuple(forms), tuple(texts[: old.num_plurals]), context=code)
+        else:
+            entry = new.add(forms[0], texts[0], context=code)
         entry.flags.clear()  # Babel takes "90% of" for a printf format
-        if (before := old.get(one, context)) is not None:
-            entry.user_comments = before.user_comments
-            if before.fuzzy:
-                entry.string, entry.flags = before.string, {"fuzzy"}
+        if before:
+            entry.user_comments, entry.auto_comments = before.user_comments, before.auto_comments
+            if not before.fuzzy:
+                entry.auto_comments = []
+            if texts[0] and (before.fuzzy or _forms(before.id) != forms):
+                entry.flags.add("fuzzy")
+                was = [f"The English was: {text}" for text in _forms(before.id)]
+                entry.auto_comments = entry.auto_comments or was
     header = (
         f'msgid ""\nmsgstr ""\n"Language: {old.locale_identifier}\\n"\n'
         f'"Plural-Forms: {old.plural_forms}\\n"\n"Content-Type: text/plain; charset=utf-8\\n"\n\n'
     )
     with path.open("wb") as file:
         file.write(header.encode())
-        write_po(file, new, width=100, omit_header=True, include_lineno=False)
+        write_po(file, new, width=100, omit_header=True)
 
 
-def faults(forms: dict[Key, list[str]], used: dict[Key, Template]) -> list[str]:
-    """What is untranslated, unused, or translated with other placeholders."""
-    found = [f"unused: {one!r}" for context, one in forms if (context, one) not in used]
-    for (context, one), template in used.items():
-        texts, place = forms.get((context, one), [""]), template.files[0]
-        wanted = _placeholders(one) | _placeholders(template.many or "")
+def faults(catalog: Catalog, entries: Entries) -> list[str]:
+    """What is untranslated, unused, out of date, or translated with other placeholders."""
+    known = {one.context: one for one in catalog if one.id}
+    found = [f"unused: {code}" for code in known if code not in entries]
+    for code, forms in entries.items():
+        wanted = set().union(*map(_placeholders, forms))
         # A form for one number need not show it.
-        optional = {found for found in wanted if template.many and found[0] == "n"}
-        if not all(texts):
-            found.append(f"untranslated, in {place}: {one!r}")
+        optional = {field for field in wanted if len(forms) > 1 and field[0] == "n"}
+        if code not in known or not all(texts := _forms(known[code].string)):
+            found.append(f"untranslated: {code}")
+        elif known[code].fuzzy or _forms(known[code].id) != forms:
+            found.append(f"the English has changed: {code}")
         elif any(_placeholders(text) | optional != wanted for text in texts):
-            found.append(f"other placeholders, in {place}: {one!r}")
+            found.append(f"other placeholders: {code}")
     return found
 
 
@@ -152,12 +185,14 @@ def _placeholders(text: str) -> set[tuple[str | None, ...]]:
 
 
 def main(*languages: str) -> None:
-    """Update every catalogue, and begin one for each of these languages."""
-    used = templates()
+    """Check the source, update every translation, and begin one for each of these languages."""
+    entries = english()
+    found = source_faults(entries)
+    print(*found, f"en.toml: {len(entries):,} entries, {len(found):,} to mend", sep="\n")
     for path in sorted({*LOCALES.glob("*.po"), *(LOCALES / f"{code}.po" for code in languages)}):
-        write(path, *read(path), used)
-        found = faults(read(path)[1], used)
-        print(*found, f"{path.name}: {len(used):,} entries, {len(found):,} to mend", sep="\n")
+        write(path, read(path), entries)
+        found = faults(read(path), entries)
+        print(*found, f"{path.name}: {len(found):,} to mend", sep="\n")
 
 
 if __name__ == "__main__":

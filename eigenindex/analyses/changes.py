@@ -20,11 +20,7 @@ from eigenindex.results.store import StoredRun
 
 # Up to this many cells, a run stores its inputs unless `keep_inputs` says otherwise.
 KEEP_INPUTS_CELLS = 2_000_000
-TURN_ON = msg(
-    "the inputs were not kept, as they are by default for up to {most:,} cells. Set `keep_inputs: "
-    "true` to keep them from the next run on.",
-    most=KEEP_INPUTS_CELLS,
-)
+TURN_ON = msg("changes.inputs_not_kept", most=KEEP_INPUTS_CELLS)
 
 # Receives some rows that are in both rankings, and their (indicators, n) parts of the change.
 Parts = Callable[[pa.RecordBatch, Matrix], None]
@@ -100,7 +96,7 @@ def write_changes(previous: Fitted | None, current: Fitted, scratch: Path) -> Fi
     run, fitted = current
     folder = run.folder
     if any(model.solution.nonlinear for model in fitted.models.values()):
-        return skipping("contributions_and_changes", msg("this method's score is no sum of parts."))
+        return skipping("contributions_and_changes", msg("changes.no_sum_of_parts"))
     if not folder.has("inputs"):
         return skipping("contributions_and_changes", TURN_ON)
     found, fields = Findings(), [key.field for key in run.run.keys]
@@ -111,9 +107,7 @@ def write_changes(previous: Fitted | None, current: Fitted, scratch: Path) -> Fi
         since = pl.lit(labels).gather(pl.col("pair")).alias("previous_period")
     else:
         if previous and not (previous[0].folder.has("inputs") and comparable(previous[0], run)):
-            found.skip(
-                "changes", msg("the previous run has other keys, or did not keep its inputs.")
-            )
+            found.skip("changes", msg("changes.previous_run_differs"))
             previous = None
         pairs = [(WHOLE, WHOLE)] if previous else []
         since = pl.lit(previous[0].run.run_id if previous else None, pl.Int64).alias(

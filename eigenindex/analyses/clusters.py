@@ -10,7 +10,7 @@ import polars as pl
 
 from eigenindex.analyses.fitted_rows import Lesson, Models, Rows
 from eigenindex.errors import refusal
-from eigenindex.messages import counted
+from eigenindex.messages import msg
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.findings import Findings
 from eigenindex.model.fitted import FittedIndex, Model
@@ -30,13 +30,7 @@ SAMPLE_ROWS = 100_000
 def require_few_enough(method: str, rows: int) -> None:
     """Refuse a method that cannot take this many rows."""
     if rows > (most := MOST_ROWS.get(method, rows)):
-        raise refusal(
-            "`clusters.method: {method}` takes up to {most:,} rows, and there are {rows:,}. Use "
-            "`kmeans` or `gaussian_mixture`, which take any number.",
-            method=method,
-            most=most,
-            rows=rows,
-        )
+        raise refusal("clusters.too_many_rows", method=method, most=most, rows=rows)
 
 
 def find(settings: Settings, models: Models) -> Lesson | None:
@@ -54,9 +48,7 @@ def find(settings: Settings, models: Models) -> Lesson | None:
         points, scores, hashes = map(np.concatenate, zip(*totals[""], strict=True))
         if (wanted.count or 2) > len(points):
             raise refusal(
-                "{rows} cannot make {count} clusters. Lower it.",
-                rows=counted(len(points), "row"),
-                count=wanted.count,
+                "clusters.too_few_rows", rows=msg("count.rows", n=len(points)), count=wanted.count
             )
         found = find_clusters(
             points[np.argsort(hashes)], wanted.method, wanted.count, wanted.min_size

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from eigenindex.analyses.totals import ColumnTotals
-from eigenindex.messages import Message, counted, joined, listed, msg, plural, quoted
+from eigenindex.messages import Message, joined, listed, msg, quoted
 from eigenindex.model.batch import Batch
 from eigenindex.pca_ops.arrays import Integers
 from eigenindex.pca_ops.transforms import TRANSFORMS
@@ -24,26 +24,14 @@ _MOST_COUNTED = 1000
 def of_constants(source: Source, totals: ColumnTotals) -> list[Message]:
     """Too few rows, and columns that do not vary."""
     if source.rows < 3:
-        return [
-            plural(
-                "There is only {n} row; an index needs 3.",
-                "There are only {n} rows; an index needs 3.",
-                source.rows,
-            )
-        ]
+        return [msg("data.too_few_rows", n=source.rows)]
     names = list(enumerate(source.layout.indicators))
     faults = {
-        msg("the same value in every row"): [
-            n for j, n in names if totals.low[j] == totals.high[j]
-        ],
-        msg("no value at all"): [name for j, name in names if np.isnan(totals.low[j])],
+        msg("data.constant"): [n for j, n in names if totals.low[j] == totals.high[j]],
+        msg("data.no_value"): [name for j, name in names if np.isnan(totals.low[j])],
     }
     return [
-        msg(
-            "Cannot standardize {names}: {fault}. Check the load, or remove it from `indicators`.",
-            names=quoted(which),
-            fault=fault,
-        )
+        msg("data.cannot_standardize", names=quoted(which), fault=fault)
         for fault, which in faults.items()
         if which
     ]
@@ -52,23 +40,12 @@ def of_constants(source: Source, totals: ColumnTotals) -> list[Message]:
 def of_keys(source: Source, totals: ColumnTotals) -> list[Message]:
     """Keys that are blank or repeated, and periods that are not told apart."""
     problems = [
-        msg(
-            "The key column '{name}' is NULL or empty in {rows} of {place}. Fill it in, or leave "
-            "those rows out with a `query`.",
-            name=name,
-            rows=counted(count, "row"),
-            place=source.place,
-        )
+        msg("keys.empty", name=name, rows=msg("count.rows", n=count), place=source.place)
         for name, count in source.blank_keys().items()
     ]
     if not problems and source.layout.periods and (totals.rows != source.period_rows).any():
         problems.append(
-            msg(
-                "The period column '{name}' of {place} has equal values that are written "
-                "differently, such as 0.0 and -0.0. Write each period in one way.",
-                name=source.layout.keys[-1].name,
-                place=source.place,
-            )
+            msg("keys.period_spellings", name=source.layout.keys[-1].name, place=source.place)
         )
     if totals.key_hashes:
         hashes = np.concatenate(totals.key_hashes)
@@ -79,8 +56,7 @@ def of_keys(source: Source, totals: ColumnTotals) -> list[Message]:
     if (twice := source.duplicate_keys()).count:
         problems.append(
             msg(
-                "Duplicate keys in {keys} of {place}: {which}. Remove the duplicates, or add the "
-                "column that tells them apart to `entity` or as `period`.",
+                "keys.duplicate",
                 keys=quoted(key.name for key in source.layout.keys),
                 place=source.place,
                 which=listed(twice.first, total=twice.count),
@@ -116,9 +92,7 @@ def of_values(passes: Passes, settings: Settings, totals: ColumnTotals) -> list[
                     examples += [
                         quoted([batch.label(row)])
                         if check == "present"
-                        else msg(
-                            "'{row}' has {value:.10g}", row=batch.label(row), value=columns[j][row]
-                        )
+                        else msg("values.example", row=batch.label(row), value=columns[j][row])
                         for row in rows[: _EXAMPLES - len(examples)]
                     ]
                     found[j, check] = count + len(rows), examples
@@ -133,17 +107,13 @@ def of_values(passes: Passes, settings: Settings, totals: ColumnTotals) -> list[
         fault, way_out = _wording(check, column_rules[j])
         if check == "finite" and source.columns[names[j]].is_text:
             text = source.not_numbers(names[j])
-            count, examples, fault = (
-                text.count,
-                [*text.first],
-                msg("holds text that is not a number"),
-            )
-            way_out = joined(way_out, msg("If its values are categories, mark it `categorical`."))
-        rows = counted(count, "row")
+            count, examples, fault = (text.count, [*text.first], msg("values.not_numbers"))
+            way_out = joined(way_out, msg("values.mark_categorical"))
+        rows = msg("count.rows", n=count)
         if any(stopped for _, stopped in parts):
-            rows = msg("at least {rows}", rows=rows)
+            rows = msg("values.at_least", rows=rows)
         problem = msg(
-            "'{name}' {fault} in {rows}: {examples}.",
+            "values.bad",
             name=names[j],
             fault=fault,
             rows=rows,
@@ -151,39 +121,33 @@ def of_values(passes: Passes, settings: Settings, totals: ColumnTotals) -> list[
         )
         problems.append(joined(problem, way_out))
     if rest := [names[j] for j in failing[_DETAILED_COLUMNS:]]:
-        problems.append(msg("These have bad values too: {names}.", names=quoted(rest, 20)))
+        problems.append(msg("values.also_bad", names=quoted(rest, 20)))
     return problems
 
 
 def _wording(check: CheckName, rule: ValueRule) -> tuple[Message, Message]:
     if check == "finite":
-        return msg("is infinite"), msg("Correct the data, or make those cells NULL.")
+        return msg("values.infinite"), msg("values.make_null")
     if check == "domain":
         entry = TRANSFORMS[str(rule.transform)]
         domain = (
-            msg("of {bound} or more", bound=entry.bound)
+            msg("values.from_bound", bound=entry.bound)
             if entry.closed
-            else msg("above {bound}", bound=entry.bound)
+            else msg("values.above_bound", bound=entry.bound)
         )
         return (
-            msg(
-                "is outside the domain of `{name}`, which takes values {domain},",
-                name=rule.transform,
-                domain=domain,
-            ),
-            msg("Correct the data, or choose another `transform`."),
+            msg("values.outside_domain", name=rule.transform, domain=domain),
+            msg("values.change_transform"),
         )
     if rule.required and (check == "present" or (check == "min" and rule.min == 0)):
         fault = (
-            msg("is a weight, but is missing")
-            if check == "present"
-            else msg("is a weight, but is negative")
+            msg("values.weight_missing") if check == "present" else msg("values.weight_negative")
         )
-        return fault, msg("Give every row a weight of 0 or more.")
-    way_out = msg("Correct the data, or change `{key}`.", key=check)
+        return fault, msg("values.give_weights")
+    way_out = msg("values.change_key", key=check)
     if check == "min":
-        return msg("is below its `min` of {bound:g}", bound=rule.min), way_out
-    return msg("is above its `max` of {bound:g}", bound=rule.max), way_out
+        return msg("values.below_min", bound=rule.min), way_out
+    return msg("values.above_max", bound=rule.max), way_out
 
 
 def of_exclusions(
@@ -194,11 +158,11 @@ def of_exclusions(
     lost = np.maximum(rows - ranked, 0)
     where = [
         msg(
-            "{lost:,} of {rows:,} rows ({share:.0%}){when}",
+            "data.lost_rows",
             lost=lost[code],
             rows=rows[code],
             share=lost[code] / rows[code],
-            when=msg(" in period {period}", period=layout.periods[code]) if layout.periods else "",
+            when=msg("when.in_period", period=layout.periods[code]) if layout.periods else "",
         )
         for code in np.flatnonzero(lost > (settings.max_excluded + 1e-12) * rows)
     ]
@@ -206,26 +170,17 @@ def of_exclusions(
         return []
     gaps, new = totals.gaps[: len(layout.indicators)], totals.rankable.sum() - ranked.sum()
     worst = [
-        msg("'{name}' ({count:,})", name=layout.indicators[j], count=gaps[j])
+        msg("phrase.name_and_count", name=layout.indicators[j], count=gaps[j])
         for j in np.argsort(-gaps)
         if gaps[j]
     ]
     categories = msg(
-        "{rows} of {names} have a category that the model was not fitted on: restore the old "
-        "codes, or refit.",
-        rows=counted(new, "row"),
-        names=quoted(layout.levels),
+        "data.new_categories", rows=msg("count.rows", n=new), names=quoted(layout.levels)
     )
     problem = joined(
-        msg(
-            "{where} would go unranked; `max_excluded` allows {most:.0%}.",
-            where=listed(where),
-            most=settings.max_excluded,
-        ),
-        msg("The gaps are in {names}.", names=listed(worst, 6)) if worst else None,
+        msg("data.too_many_unranked", where=listed(where), most=settings.max_excluded),
+        msg("data.gaps_in", names=listed(worst, 6)) if worst else None,
         categories if new > 0 else None,
-        msg(
-            "Drop the indicators with most gaps, fill gaps with `missing`, or raise `max_excluded`."
-        ),
+        msg("data.mend_gaps"),
     )
     return [problem]

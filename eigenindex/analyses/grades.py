@@ -34,7 +34,7 @@ def grade_cuts(settings: Settings, models: Models) -> Lesson | None:
     def finish(model: Model, totals: Totals) -> Model:
         weights = np.concatenate(totals["weights"]) if grades.weight else None
         if weights is not None and not weights.any():
-            raise refusal("'{name}' is 0 in every row. Choose another.", name=grades.weight)
+            raise refusal("grades.zero_weights", name=grades.weight)
         sd = model.solution.score_sd
         scores = snap(np.concatenate(totals.pop("standard")) * sd + model.solution.constant, sd)
         return replace(model, cuts=quantile_cuts(scores, grades.quantiles or 1, weights))

@@ -35,13 +35,9 @@ def add_intervals(fitted: FittedIndex, ranked: RankedRows, folder: RunFolder) ->
     for key, block in ranked.blocks.items():
         replicates = fitted.models[key].replicates
         if replicates is None:
-            return skipping(
-                "rank_intervals", msg("the frozen model was fitted without them; --refit.")
-            )
+            return skipping("rank_intervals", msg("intervals.frozen_without"))
         if len(replicates) < REPLICATES / 2:
-            return skipping(
-                "rank_intervals", msg("too few rows differ for most samples to be fitted.")
-            )
+            return skipping("rank_intervals", msg("intervals.too_few_differ"))
         bounds.append(rank_interval(replicates, block.centred, block.rank, block.period))
     low, high = np.concatenate(bounds, axis=1)
     scores, intervals = (
@@ -55,6 +51,6 @@ def add_intervals(fitted: FittedIndex, ranked: RankedRows, folder: RunFolder) ->
         file.unlink()
     folder.write("scores", scores[columns])
     found, width = Findings(), float(np.median(high - low))
-    found.figure("rank_interval_width", None, width, msg("median of rank_high - rank_low"))
+    found.figure("rank_interval_width", None, width, msg("intervals.width_note"))
     found.inform("rank_intervals", width=width)
     return found

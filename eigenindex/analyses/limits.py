@@ -25,13 +25,7 @@ def check_limits(source: Source, keep_inputs: bool, scratch: Path) -> None:
     width = len(layout.indicators) + sum(len(levels) - 1 for levels in layout.levels.values())
     side = min(rows, width)
     if side > MOST_SIDE:
-        raise refusal(
-            "There are {rows:,} rows and {width:,} indicators, but one of the two must be at most "
-            "{most:,}. Drop indicators, or split them into several indices.",
-            rows=rows,
-            width=width,
-            most=MOST_SIDE,
-        )
+        raise refusal("limit.shape", rows=rows, width=width, most=MOST_SIDE)
     workers = min(threads(), len(source.partitions))
     memory = (
         8
@@ -40,14 +34,7 @@ def check_limits(source: Source, keep_inputs: bool, scratch: Path) -> None:
     )
     if memory > (free := psutil.virtual_memory().available):
         raise EigenindexError(
-            msg(
-                "{rows:,} rows of {width:,} indicators need about {size} of memory, and {free} is "
-                "free. Free some, or drop indicators.",
-                rows=rows,
-                width=width,
-                size=sized(memory),
-                free=sized(free),
-            )
+            msg("limit.free_memory", rows=rows, width=width, size=sized(memory), free=sized(free))
         )
     # Past a cap a run would be aborted, so DuckDB's buffers and the sorted scores count too.
     memory += min(40 * rows * width, _BUFFERS) + 8 * min(rows, SORT_IN_MEMORY_ROWS)
@@ -55,8 +42,7 @@ def check_limits(source: Source, keep_inputs: bool, scratch: Path) -> None:
         if memory > cap.room:
             raise EigenindexError(
                 msg(
-                    "{cap}, and {rows:,} rows of {width:,} indicators need about {size}. Raise "
-                    "that limit, or drop indicators.",
+                    "limit.memory_cap",
                     cap=cap.__str__(),
                     rows=rows,
                     width=width,
@@ -67,12 +53,5 @@ def check_limits(source: Source, keep_inputs: bool, scratch: Path) -> None:
     disk = rows * (56 + 8 * len(layout.indicators) * keep_inputs)
     if disk > (free := shutil.disk_usage(scratch).free):
         raise EigenindexError(
-            msg(
-                "Ranking {rows:,} rows needs at least {size} of disk in '{folder}', and {free} is "
-                "free. Free some (`eigenindex prune` drops old runs), or move `output`.",
-                rows=rows,
-                size=sized(disk),
-                folder=scratch.parent,
-                free=sized(free),
-            )
+            msg("limit.disk", rows=rows, size=sized(disk), folder=scratch.parent, free=sized(free))
         )

@@ -42,7 +42,7 @@ def code_problems(passes: Passes, settings: Settings, tails: Tails) -> list[str]
         for n, one in enumerate(detailed)
     ]
     if rest := [name for name, _ in found][MOST_DETAILED:]:
-        problems.append(msg("Such codes are also in {names}.", names=quoted(rest, 20)))
+        problems.append(msg("codes.also_in", names=quoted(rest, 20)))
     return problems
 
 
@@ -60,10 +60,11 @@ def _way_out(settings: Settings, name: str, suspect: Suspect) -> Message:
     if declared and name in settings.indicators:
         real = f"`{'min' if suspect.code < suspect.low else 'max'}: {code}`"
     return msg(
-        "If it is, write `missing_codes: [{codes}]` in the definition, or import with --missing "
-        "{code}. If the value is real, give {which} {keys}.",
+        "codes.advice",
         codes=codes,
         code=code,
-        which=msg("the indicator") if name in settings.indicators else msg("the definition"),
+        which=msg("codes.the_indicator")
+        if name in settings.indicators
+        else msg("noun.the_definition"),
         keys=real,
     )

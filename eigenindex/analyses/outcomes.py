@@ -7,7 +7,7 @@ import numpy as np
 
 from eigenindex.analyses.fitted_rows import Lesson, Models, Rows
 from eigenindex.errors import refusal
-from eigenindex.messages import counted
+from eigenindex.messages import msg
 from eigenindex.model.findings import Findings
 from eigenindex.model.fitted import Model
 from eigenindex.model.fitting import recipe_of
@@ -65,12 +65,7 @@ def regression(settings: Settings, models: Models) -> Lesson | None:
         return None
     width = max((len(model.names) for model in models.values()), default=0)
     if width > REGRESSION_MOST_INDICATORS:
-        raise refusal(
-            "`regress` takes up to {most} indicators, and there are {count:,}. Remove it, or "
-            "regress on the component scores yourself.",
-            most=REGRESSION_MOST_INDICATORS,
-            count=width,
-        )
+        raise refusal("regress.too_many_indicators", most=REGRESSION_MOST_INDICATORS, count=width)
 
     def update(model: Model, rows: Rows) -> Iterator[tuple[int, Fold]]:
         x = rows.x + model.solution.center[:, None]
@@ -89,11 +84,10 @@ def regression(settings: Settings, models: Models) -> Lesson | None:
         count = sum(part.rows for part in known)
         if count < kept + 2 or min(k.low[-1] for k in known) == max(k.high[-1] for k in known):
             raise refusal(
-                "Cannot regress '{target}': it needs {needed} fitted rows with differing values, "
-                "and has a value in {rows}. Remove `regress`, or give it more.",
+                "regress.too_few_rows",
                 target=target,
                 needed=kept + 2,
-                rows=counted(count, "row"),
+                rows=msg("count.rows", n=count),
             )
         fit, found = (
             regress(model.solution, recipe_of(settings, model.preparation), folds),

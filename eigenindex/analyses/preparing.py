@@ -121,7 +121,7 @@ class Preparer:
             raise InputError(in_period(key, *fit_problems(old.names, None)))
         total, weight, low, high = first["sums"][key][""]
         if empty := dict.fromkeys(old.columns[j][0] for j in np.flatnonzero(weight == 0)):
-            problem = msg("{names} has no value in any fitted row. Remove it.", names=quoted(empty))
+            problem = msg("fill.no_value", names=quoted(empty))
             raise InputError(in_period(key, problem))
         # Rounding must not give a constant indicator a second value.
         means = dict(zip(old.columns, np.clip(total / weight, low, high), strict=True))
@@ -135,12 +135,7 @@ class Preparer:
     def _completed(self, preparations: Preparations) -> Preparations:
         width = max(len(preparation.names) for preparation in preparations.values())
         if width > COMPLETION_MOST_INDICATORS:
-            raise refusal(
-                "`missing: pca` takes up to {most} indicators, and there are {count:,}. Use "
-                "`missing: mean`.",
-                most=COMPLETION_MOST_INDICATORS,
-                count=width,
-            )
+            raise refusal("fill.pca_too_wide", most=COMPLETION_MOST_INDICATORS, count=width)
         source, base = self.passes.source, self.selection.base
         rows_of = dict(zip(source.layout.periods, source.period_rows, strict=False))
         pooled = sum(source.period_rows[code] for code in set(base)) if base else source.rows
@@ -217,10 +212,10 @@ def _whole_columns(
 def _complete(key: str, old: Preparation, pieces: list[Any]) -> Preparation:
     x, weights, hashes = (np.concatenate(part, axis=-1) for part in zip(*pieces, strict=True))
     if len(weights) < 3:
-        raise InputError(in_period(key, msg("`missing: pca` needs at least 3 fitted rows.")))
+        raise InputError(in_period(key, msg("fill.pca_too_few_rows")))
     if (empty := np.isnan(x).all(axis=1)).any():
         names = quoted(np.array(old.names)[empty])
-        raise InputError(in_period(key, msg("{names} has too few values. Remove it.", names=names)))
+        raise InputError(in_period(key, msg("fill.too_few_values", names=names)))
     # Rows by key and columns by name, so that the source's order changes nothing.
     order, by_name = np.argsort(hashes), np.argsort(old.names)
     model, back = fit_completion(x[by_name][:, order], weights[order]), np.argsort(by_name)

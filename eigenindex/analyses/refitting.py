@@ -57,14 +57,13 @@ def obstacle(settings: Settings, fitted: FittedIndex, rows: int) -> Message | No
     width = max(len(model.names) for model in fitted.models.values())
     if rows > MOST_ROWS or width > MOST_INDICATORS or len(fitted.models) > MOST_MODELS:
         return msg(
-            "refitting is done for up to {rows:,} rows, {indicators} indicators and {models} "
-            "models.",
+            "skip.too_large_to_refit",
             rows=MOST_ROWS,
             indicators=MOST_INDICATORS,
             models=MOST_MODELS,
         )
     if not settings.weighting.from_moments:
-        return msg("`{method}` cannot be refitted from moments.", method=settings.method)
+        return msg("skip.not_from_moments", method=settings.method)
     return None
 
 

@@ -51,7 +51,7 @@ def weak_signs(fitted: FittedIndex, key: str, folder: RunFolder, rows: int) -> F
     if not moved and len(summed) < 2:
         return found
     if rows > WEAK_SIGN_MOST_ROWS:
-        why = msg("counted for up to {most:,} rows.", most=WEAK_SIGN_MOST_ROWS)
+        why = msg("skip.too_many_rows", most=WEAK_SIGN_MOST_ROWS)
         found.skip("ranks_that_depend_on_a_sign", why)
     else:
         scores, period = folder.scan("scores"), None
@@ -67,7 +67,7 @@ def weak_signs(fitted: FittedIndex, key: str, folder: RunFolder, rows: int) -> F
             moved[component], rows = int((ranks(flipped, period) != rank.to_numpy()).sum()), len(pc)
     for component, count in sorted(moved.items()):
         statistic = "weak_sign" if component in model.weak_signs else "firm_sign"
-        found.figure(statistic, component, count, msg("ranks that change if it is flipped"))
+        found.figure(statistic, component, count, msg("figure.ranks_if_flipped"))
     if model.weak_signs:
         found.warn("weak_signs", components=[(c, moved[c]) for c in model.weak_signs], rows=rows)
     return found

@@ -62,9 +62,7 @@ def write_sensitivity(table: RankedRows, settings: Settings, folder: RunFolder) 
         ]
         baseline = _ranks(table, fits, lambda fit: fit.scores(fit.moments, fit.recipe))
     except InputError as error:
-        return skipping(
-            "sensitivity", msg("these rows cannot be refitted: {why}", why=error.problems[0])
-        )
+        return skipping("sensitivity", msg("skip.cannot_refit", why=error.problems[0]))
     found = _methods(table, fits, folder) + _leave_one_out(table, fits, baseline, folder)
     return found + _influence(table, fits, baseline, folder)
 
@@ -95,9 +93,9 @@ def _method_scores(method: str, rotate: bool, fit: _Fit) -> Vector:
     )
     if entry.components:
         if rotate and (not recipe.standardize or np.ptp(recipe.importance)):
-            raise refusal("it needs a correlation matrix and equal importance")
+            raise refusal("skip.needs_correlations")
         if entry.needs_directions and not recipe.direction.all():
-            raise refusal("it needs every direction declared")
+            raise refusal("skip.needs_directions")
         orient = recipe.orient if rotate == recipe.rotate else ()
         unit = recipe.unit and not recipe.rotate
         return fit.scores(
@@ -237,7 +235,7 @@ def _influence(
         moved = _shifts(ranks(-1.0 * baseline[rest], groups), ranks(scores[rest], groups), groups)
         rows.append((int(rest.argmin()), *moved))
     if not rows:
-        return skipping("influence", msg("too few rows are left without any one entity."))
+        return skipping("influence", msg("skip.too_few_left"))
     shifts = pl.DataFrame(rows, {"row": pl.Int64, **_SHIFTS}, orient="row").fill_nan(None)
     shifts = shifts.sort("mean_shift", descending=True, maintain_order=True)
     keys = table.keys.drop(PERIOD, strict=False)[shifts["row"]]

@@ -23,9 +23,7 @@ def has_neighbours(layout: Layout) -> bool:
 def suspect_cells(table: Sequence[Batch], layout: Layout, rows: int) -> Findings:
     """Look through the batches of a whole table."""
     if rows * len(layout.indicators) > MOST_CELLS:
-        return skipping(
-            "suspect_cells", msg("they are looked for in up to {most:,} cells.", most=MOST_CELLS)
-        )
+        return skipping("suspect_cells", msg("skip.too_many_cells", most=MOST_CELLS))
     keys = pl.DataFrame(pa.Table.from_batches([batch.keys for batch in table]))
     period = np.concatenate([batch.period for batch in table])
     entity = keys.select(pl.struct(pl.exclude(PERIOD)).rank("dense")).to_series().to_numpy()

@@ -6,7 +6,7 @@ import typer
 
 from eigenindex.cli.running import DefinitionFile
 from eigenindex.cli.terminal import notify, print_table, say
-from eigenindex.messages import counted, listed
+from eigenindex.messages import listed, msg
 
 if TYPE_CHECKING:
     from eigenindex.report.explanations import Explanation, Standing
@@ -85,7 +85,7 @@ def _print_change(
     say(" ".join(sentences), style="bold")
     causes = {"own": "its own data", "others": "the others' data", "model": "the model"}
     if steps := [
-        f"{'down' if places > 0 else 'up'} {counted(abs(places), 'place')} through {cause}"
+        f"{'down' if places > 0 else 'up'} {msg('count.places', n=abs(places))} through {cause}"
         for key, cause in causes.items()
         if (places := change[f"rank_from_{key}"])
     ]:

@@ -10,7 +10,7 @@ from eigenindex.cli.pasting import command
 from eigenindex.cli.reading_options import with_reading_options
 from eigenindex.cli.terminal import print_table, say
 from eigenindex.importing.options import ReadingOptions
-from eigenindex.messages import counted, msg
+from eigenindex.messages import msg
 
 if TYPE_CHECKING:
     import polars as pl
@@ -44,7 +44,7 @@ def import_files(
     table = name_after(files[0].stem) if table is None else table
     into = (into or Path(f"{name_after(table)}.duckdb")).expanduser()
     read = read_files(files, options)
-    advice = None if replace else msg("Add --replace to replace it, or give another --table.")
+    advice = None if replace else msg("import.add_replace")
     replaced = write_table(read.frame, into, table, origins=files, if_exists=advice, notify=say)
     print_reading(read)
     say(f"{'Replaced' if replaced else 'Created'} table '{table}' in {into}: {size_of(read)}.")
@@ -59,7 +59,7 @@ def name_after(text: str) -> str:
 
 def size_of(read: "ImportedTable") -> str:
     """``30 rows, 9 columns``."""
-    return f"{counted(read.frame.height, 'row')}, {counted(read.frame.width, 'column')}"
+    return f"{msg('count.rows', n=read.frame.height)}, {msg('count.columns', n=read.frame.width)}"
 
 
 def print_reading(read: "ImportedTable") -> None:
@@ -87,7 +87,7 @@ def print_reading(read: "ImportedTable") -> None:
         ],
     )
     if rest := len(columns) - len(shown):
-        say(f"{counted(rest, 'more column')} needed no change.")
+        say(f"{msg('count.more_columns', n=rest)} needed no change.")
     say()
 
 

@@ -14,7 +14,7 @@ from eigenindex.cli.reading_options import with_reading_options
 from eigenindex.cli.terminal import say
 from eigenindex.errors import refusal
 from eigenindex.importing.options import ReadingOptions
-from eigenindex.messages import counted, msg, quoted
+from eigenindex.messages import msg, quoted
 
 SCHEMA_FILE = "eigenindex.schema.json"
 
@@ -69,15 +69,12 @@ def init(
 
     folder = folder.expanduser()
     if folder.exists() and not folder.is_dir():
-        raise refusal("'{folder}' is not a folder. Give another --dir.", folder=folder)
+        raise refusal("init.no_folder", folder=folder)
     read, codes = None, []
     if len(files) == 1 and is_database(files[0]):
         codes = numbers_among(options.missing)
         if replace(options, missing=options.missing[len(codes) :], real=()) != ReadingOptions():
-            raise refusal(
-                "Reading options are for files. For a database, give only --real, and --missing "
-                "with a number."
-            )
+            raise refusal("init.reading_options")
         database = files[0]
         profile = profile_table(database, table, say)
         name = _free_name(name, profile.table, folder)
@@ -95,10 +92,7 @@ def init(
 
     folder.mkdir(parents=True, exist_ok=True)
     if read:
-        advice = msg(
-            "Draft from it with `{command}`, or give another --name.",
-            command=command("init", database),
-        )
+        advice = msg("init.draft_from_it", command=command("init", database))
         write_table(
             read.frame, database, profile.table, origins=files, if_exists=advice, notify=say
         )
@@ -113,7 +107,7 @@ def init(
 
     within = f" within each '{draft.period}'" if draft.period else ""
     say()
-    indicators = counted(len(draft.indicators), "indicator")
+    indicators = msg("count.indicators", n=len(draft.indicators))
     say(f"The draft ranks {quoted(draft.entity)}{within} on {indicators}.", "bold")
     for remark in draft.remarks():
         say(f"- {remark}")
@@ -141,16 +135,12 @@ def _schema_text() -> str:
 def _free_name(given: str | None, data_name: str, folder: Path) -> str:
     name = name_after(data_name) if given is None else given
     if not name.replace("_", "a").replace("-", "a").isalnum() or len(name) > 60 or name[0] == "-":
-        raise refusal("--name takes up to 60 letters, digits, underscores and dashes.")
+        raise refusal("init.bad_name")
     if name.casefold() == "prefect":
-        raise refusal("prefect.yaml is Prefect's own file. Give another --name.")
+        raise refusal("init.prefect_name")
     definition = folder / f"{name}.yaml"
     if definition.exists() or definition.is_symlink():
-        raise refusal(
-            "'{definition}' exists, and init never overwrites. Give another --name or --dir. To "
-            "load newer data for it, use `eigenindex import --replace`.",
-            definition=definition,
-        )
+        raise refusal("init.exists", definition=definition)
     return name
 
 

@@ -72,10 +72,10 @@ def export(
     to = Destination(loaded, path, notify, replace)
     if path.suffix.lower() == ".xlsx":
         if table:
-            raise refusal("--table goes with an --out that ends in .csv or .parquet.")
+            raise refusal("export.table_needs_csv")
         done = to.workbook(lang or (asked.lang if asked else "en"))
     elif lang:
-        raise refusal("CSV and Parquet keep the views' column names. Leave out --lang.")
+        raise refusal("export.lang_needs_workbook")
     else:
         done = to.table(table or "scores")
     print_delivery(done.files, done.warnings)
@@ -92,8 +92,6 @@ def print_delivery(files: Sequence[Path], warnings: Sequence[str] = ()) -> None:
 def _ending(path: Path, *endings: str) -> Path:
     path = path.expanduser().resolve()
     if path.suffix.lower() not in endings:
-        end = reduce(lambda one, other: msg("{one} or {other}", one=one, other=other), endings)
-        raise refusal(
-            "Cannot write '{path}': give --out a name that ends in {end}.", path=path, end=end
-        )
+        end = reduce(lambda one, other: msg("phrase.either", one=one, other=other), endings)
+        raise refusal("export.bad_ending", path=path, end=end)
     return path

@@ -41,11 +41,9 @@ def serve(
         if not os.environ.get("PREFECT_API_URL"):
             server = stack.enter_context(local_server(port or DEFAULT_PORT))
             os.environ.update(server.client_environment())
-            notify(msg("Starting the Prefect server. The first start takes longest."))
+            notify(msg("serve.starting"))
         elif port:
-            notify(
-                msg("PREFECT_API_URL names a server, so none is started and --port is not used.")
-            )
+            notify(msg("serve.port_unused"))
         stop_signals = _stop_signals()
         for number in stop_signals:
             stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
@@ -87,9 +85,7 @@ def _servable(files: list[Path]) -> "list[Definition]":
         except InputError as error:
             print_error(error)
         except OSError as error:
-            print_error(
-                InputError(msg("Cannot read '{file}': {why}.", file=file, why=error.strerror))
-            )
+            print_error(InputError(msg("serve.cannot_read", file=file, why=error.strerror)))
     servable = []
     for alike in by_name.values():
         if len(alike) == 1:
@@ -97,14 +93,11 @@ def _servable(files: list[Path]) -> "list[Definition]":
         else:
             # Taking the first could let a stray copy publish over the real index.
             problem = msg(
-                "{files} have the same `name`, '{name}', so none of them is served. "
-                "Give each its own.",
-                files=quoted(one.path for one in alike),
-                name=alike[0].name,
+                "serve.same_name", files=quoted(one.path for one in alike), name=alike[0].name
             )
             print_error(InputError(problem))
     if not servable:
-        raise refusal("No definition can be served. Mend one, and start again.")
+        raise refusal("serve.nothing_to_serve")
     return servable
 
 

@@ -8,7 +8,7 @@ from eigenindex.cli.pasting import command
 from eigenindex.cli.running import DefinitionFile
 from eigenindex.cli.terminal import notify, print_table, say
 from eigenindex.errors import refusal
-from eigenindex.messages import counted, listed
+from eigenindex.messages import listed, msg
 
 
 def history(
@@ -34,7 +34,9 @@ def history(
         rows.append(
             (run.run_id, finished, run.rows_ranked, run.rows_excluded, run.ranks_revised, state)
         )
-    title = counted(len(runs), "stored run") + (f", the latest {last}" if len(runs) > last else "")
+    title = msg("count.stored_runs", n=len(runs)) + (
+        f", the latest {last}" if len(runs) > last else ""
+    )
     print_table(title, ["run", "finished", "ranked", "left out", "ranks revised", ""], rows)
 
 
@@ -76,10 +78,10 @@ def prune(
         Retention(runs=keep, days=days) if keep or days else None if run else loaded.retention
     )
     if retention is None and not run:
-        raise refusal("Say what to keep: --keep 10, --days 90, or `retention` in the definition.")
+        raise refusal("history.say_what_to_keep")
     gone, freed = stored.prune(loaded, retention, run or [], notify)
     if gone:
         which = listed(one.run_id for one in gone)
-        say(f"Deleted {counted(len(gone), 'run')} ({which}) and freed {freed / 1e6:,.1f} MB.")
+        say(f"Deleted {msg('count.runs', n=len(gone))} ({which}) and freed {freed / 1e6:,.1f} MB.")
     else:
         say("No run is old enough to delete.")

@@ -119,39 +119,18 @@ def match_names(
         if len(fits) == 1:
             found[name] = fits[0]
         elif fits:
-            problems.append(
-                msg(
-                    "'{name}' fits {names} in {place}. Spell it exactly.",
-                    name=name,
-                    names=quoted(fits),
-                    place=place,
-                )
-            )
+            problems.append(msg("column.ambiguous", name=name, names=quoted(fits), place=place))
         else:
             absent.append(name)
     for name in absent[:_MOST_SUGGESTIONS]:
-        has = msg(" It has {names}.", names=quoted(exact, 25) or msg("none"))
+        has = msg("phrase.it_has", names=quoted(exact, 25) or msg("phrase.none"))
         hint = suggest(name, exact) or has
-        problems.append(
-            msg(
-                "There is no {noun} '{name}' in {place}.{hint}",
-                noun=noun,
-                name=name,
-                place=place,
-                hint=hint,
-            )
-        )
+        problems.append(msg("column.absent", noun=noun, name=name, place=place, hint=hint))
     if rest := absent[_MOST_SUGGESTIONS:]:
-        problems.append(msg("Also not in {place}: {names}.", place=place, names=listed(rest)))
+        problems.append(msg("column.also_absent", place=place, names=listed(rest)))
     return found, problems
 
 
 def clash(key: str) -> str:
     """The problem of a key whose name the results need for a column of their own."""
-    return msg(
-        "The key column '{key}' is named like a column of the results. Rename it, for example "
-        "with `query: SELECT * RENAME ({old} AS {new}) FROM ...`.",
-        key=key,
-        old=sql.name(key),
-        new=sql.name(f"{key}_id"),
-    )
+    return msg("keys.reserved", key=key, old=sql.name(key), new=sql.name(f"{key}_id"))

@@ -128,14 +128,10 @@ def _why_not(path: Path, error: duckdb.Error) -> BusyError | EigenindexError:
     if re.search("Could not set lock|Sharing violation|used by another process", message):
         return BusyError()
     if "different configuration" in message or "file handle conflict" in message:
-        return BusyError(msg("another connection in this same process"))
+        return BusyError(msg("lock.this_process"))
     if "not a valid DuckDB database" in message:
-        return refusal(
-            "'{path}' is not a DuckDB database. Load a CSV file or a workbook into one with "
-            "`eigenindex import`.",
-            path=path,
-        )
-    return EigenindexError(msg("Cannot open '{path}': {why}", path=path, why=message))
+        return refusal("database.not_duckdb", path=path)
+    return EigenindexError(msg("database.cannot_open", path=path, why=message))
 
 
 def reason(error: Exception) -> str:
@@ -161,23 +157,13 @@ def plain_errors() -> Iterator[None]:
             raise EigenindexError(_out_of_memory(why)) from None
         if not isinstance(error, duckdb.OperationalError | duckdb.FatalException | OSError):
             raise
-        raise EigenindexError(
-            msg(
-                "A file could not be read or written, so nothing was published: {why}\n"
-                "Check the free space and the permissions of the results folder.",
-                why=why,
-            )
-        ) from None
+        raise EigenindexError(msg("database.file_failed", why=why)) from None
 
 
 def _out_of_memory(why: str) -> str:
     if not (found := caps()):
-        return msg("Out of memory or of room to spill, so nothing was published: {why}", why=why)
-    return msg(
-        "Out of memory, so nothing was published: {why}\n{cap}. Raise that limit.",
-        why=why,
-        cap=str(found[0]),
-    )
+        return msg("database.cannot_spill", why=why)
+    return msg("database.out_of_memory", why=why, cap=str(found[0]))
 
 
 @contextmanager

@@ -38,13 +38,7 @@ def patiently(attempt: Callable[[], T], path: Path, wait: float, notify: Notify 
         except BusyError as busy:
             if time.monotonic() >= deadline:
                 raise LockedError(
-                    msg(
-                        "'{path}' is locked by {holder}, and stayed locked for {wait:g} s. "
-                        "Close it there and run again.",
-                        path=path,
-                        holder=busy.holder or look_up(),
-                        wait=wait,
-                    )
+                    msg("lock.timed_out", path=path, holder=busy.holder or look_up(), wait=wait)
                 ) from None
             if notify:
                 notify(waiting_for(path, wait, busy.holder or look_up()))
@@ -55,12 +49,7 @@ def patiently(attempt: Callable[[], T], path: Path, wait: float, notify: Notify 
 
 def waiting_for(path: Path, wait: float, holder: str) -> str:
     """What is said when a wait begins."""
-    return msg(
-        "Waiting up to {wait:g} s for '{path}', which is locked by {holder}.",
-        wait=wait,
-        path=path,
-        holder=holder,
-    )
+    return msg("lock.waiting", wait=wait, path=path, holder=holder)
 
 
 def _holder(path: Path) -> str:
@@ -70,7 +59,7 @@ def _holder(path: Path) -> str:
         with suppress(psutil.Error, OSError, IndexError):
             if any(Path(file.path) == path for file in process.open_files()):
                 return f"{process.cmdline()[0]} (PID {process.pid})"
-    return msg("another process")
+    return msg("lock.another_process")
 
 
 def swap(draft: Path, path: Path, wait: float, notify: Notify | None) -> None:

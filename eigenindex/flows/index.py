@@ -134,7 +134,7 @@ def run_as_flow(definition: str | Path, watcher: Runner | None = None, **switche
     token = _caller.set(caller)
     try:
         with quiet_console():
-            require_server(msg("run without Prefect"))
+            require_server(msg("server.run_without"))
             return cast(Summary, named(str(path), **switches))
     except httpx.HTTPError as error:
         lost = lost_server(error)

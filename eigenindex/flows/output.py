@@ -72,7 +72,7 @@ def quiet_console() -> Iterator[None]:
 
 def require_server(otherwise: str) -> None:
     """Raise unless a Prefect API answers. `otherwise` is what unsetting PREFECT_API_URL does."""
-    advice = msg("Check that the address ends in /api")
+    advice = msg("server.check_address")
     try:
         with get_client(sync_client=True, httpx_settings={"timeout": 10}) as client:
             # An address without /api answers too, with the UI's page.
@@ -80,17 +80,16 @@ def require_server(otherwise: str) -> None:
         return
     except httpx.HTTPStatusError as error:
         status = error.response.status_code
-        cause: str = msg("it answered with status {status}", status=status)
+        cause: str = msg("server.status", status=status)
         if status in (401, 403):
-            advice = msg("Set PREFECT_API_AUTH_STRING or PREFECT_API_KEY")
+            advice = msg("server.set_key")
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        cause, advice = str(error).rstrip(".") or msg("it did not answer"), msg("Start it")
+        cause, advice = str(error).rstrip(".") or msg("server.silent"), msg("server.start_it")
     except ValueError:
-        cause = msg("the answer is not Prefect's")
+        cause = msg("server.not_prefect")
     raise EigenindexError(
         msg(
-            "Cannot use the Prefect server at {address}: {cause}. "
-            "{advice}, or unset PREFECT_API_URL to {otherwise}.",
+            "server.unusable",
             address=api_address(),
             cause=cause,
             advice=advice,
@@ -102,13 +101,7 @@ def require_server(otherwise: str) -> None:
 def lost_server(error: BaseException) -> EigenindexError:
     """The error for a server that failed after it had answered."""
     cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
-    return EigenindexError(
-        msg(
-            "The Prefect server at {address} stopped working: {cause}. Check it, and start again.",
-            address=api_address(),
-            cause=cause,
-        )
-    )
+    return EigenindexError(msg("server.stopped", address=api_address(), cause=cause))
 
 
 def api_address() -> str:

@@ -14,7 +14,7 @@ from eigenindex.importing.readers.typed import read_parquet, read_statistical
 from eigenindex.importing.readers.workbooks import read_workbook
 from eigenindex.importing.table import ImportedTable
 from eigenindex.importing.writing import is_database
-from eigenindex.messages import counted, msg
+from eigenindex.messages import msg
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -22,15 +22,13 @@ _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 def read_files(paths: Sequence[Path], options: ReadingOptions) -> ImportedTable:
     """Read one file, or combine several. Nothing is written."""
     if options.value_name and not options.years_to_rows:
-        raise refusal("--value-name goes with --years-to-rows. Add that, or leave it out.")
+        raise refusal("import.value_name_alone")
     if options.value_name and len(options.value_name) != len(paths):
-        raise refusal(
-            "Give --value-name once for each of the {files}.", files=counted(len(paths), "file")
-        )
+        raise refusal("import.value_name_each", files=msg("count.files", n=len(paths)))
     if options.key and len(paths) == 1:
-        raise refusal("--key matches the rows of several files. Leave it out for one.")
+        raise refusal("import.key_alone")
     if len({path.resolve() for path in paths}) < len(paths):
-        raise refusal("The same file is given twice. Give it once.")
+        raise refusal("import.same_file")
     same_names = len({path.name for path in paths}) < len(paths)
     tables = {}
     for position, path in enumerate(paths):
@@ -43,7 +41,7 @@ def read_files(paths: Sequence[Path], options: ReadingOptions) -> ImportedTable:
             settle_codes(table, options)
         except InputError as error:
             raise InputError(
-                *(msg("{file}: {problem}", file=label, problem=one) for one in error.problems)
+                *(msg("phrase.in_file", file=label, problem=one) for one in error.problems)
             ) from None
         tables[label] = table
     return combine(tables, options) if len(tables) > 1 else table
@@ -54,26 +52,24 @@ def _start(path: Path) -> bytes:
         with path.open("rb") as stream:
             return stream.read(16)
     except PermissionError:
-        raise refusal(
-            "'{path}' may not be read. Close it, or change its permissions.", path=path
-        ) from None
+        raise refusal("file.forbidden", path=path) from None
 
 
 def _read(path: Path, options: ReadingOptions) -> ImportedTable:
     """Go by a file's first bytes: many a download called .xls is text."""
     if not path.exists():
-        raise refusal("There is no file '{path}'.", path=path)
+        raise refusal("file.absent", path=path)
     if not path.is_file():
-        raise refusal("'{path}' is not a file.", path=path)
+        raise refusal("file.not_a_file", path=path)
     start = _start(path)
     if not start:
-        raise refusal("It is empty.")
+        raise refusal("file.empty")
     if is_database(path):
-        raise refusal("It is a DuckDB database already. `eigenindex init` takes it as it is.")
+        raise refusal("file.is_duckdb")
     if start.startswith(_WORKBOOK_STARTS):
         grid, notes = read_workbook(path, options)
     elif options.sheet is not None:
-        raise refusal("It is not a workbook, so it has no sheets. Leave out --sheet.")
+        raise refusal("file.no_sheets")
     elif start.startswith(b"PAR1") or path.suffix.lower() == ".parquet":
         return read_parquet(path, options)
     elif path.suffix.lower() in (".sav", ".zsav", ".dta"):

@@ -39,8 +39,12 @@ class Grid:
         """A row as errors name it: ``line 3``, or ``Line 3`` at the `opening` of a sentence."""
         n = self.lines[row]
         if opening:
-            return msg("Line {n}", n=n) if self.separator else msg("Row {n}", n=n)
-        return msg("line {n}", n=n) if self.separator else msg("row {n}", n=n)
+            return (
+                msg("layout.line_opening", n=n)
+                if self.separator
+                else msg("layout.row_opening", n=n)
+            )
+        return msg("layout.line", n=n) if self.separator else msg("layout.row", n=n)
 
     def __getitem__(self, rows: slice) -> "Grid":
         return Grid(self.cells[rows], self.lines[rows], self.widths[rows], self.separator)
@@ -98,4 +102,4 @@ class GridColumn:
         """The first cell that a mask picks, and where it is: ``'x' (line 3, column 'gdp')``."""
         row = mask.arg_true()[0]
         cell, place = shown(self.cells[row])[:60], self.body.place(row)
-        return msg("'{cell}' ({place}, column '{name}')", cell=cell, place=place, name=self.name)
+        return msg("cell.cited", cell=cell, place=place, name=self.name)

@@ -29,19 +29,12 @@ def write_table(
     """
     schema, _, name = table.partition(".") if "." in table else ("main", "", table)
     if not schema.strip() or not name.strip():
-        raise refusal(
-            "'{table}' is not a table's name. Give --table NAME or SCHEMA.NAME.", table=table
-        )
+        raise refusal("import.table_name", table=table)
     if not database.parent.is_dir():
-        raise refusal(
-            "There is no folder '{folder}' for the database. Create it.", folder=database.parent
-        )
+        raise refusal("import.no_folder", folder=database.parent)
     # DuckDB opens a CSV or Parquet file as a database in memory, where a new table would vanish.
     if database.exists() and not is_database(database):
-        raise refusal(
-            "'{database}' is not a DuckDB database. Give --into another file name.",
-            database=database,
-        )
+        raise refusal("import.not_duckdb", database=database)
     new = not database.exists()
     with connect(database.absolute(), read_only=False, notify=notify) as connection:
         if new:
@@ -51,14 +44,10 @@ def write_table(
                 with transaction(connection):
                     existing = _kind(connection, schema, name)
                     if existing == "VIEW":
-                        raise refusal(
-                            "'{table}' in '{database}' is a view. Give another --table.",
-                            table=table,
-                            database=database,
-                        )
+                        raise refusal("import.is_view", table=table, database=database)
                     if existing and if_exists:
                         raise refusal(
-                            "'{database}' has a table '{table}' already. {if_exists}",
+                            "import.table_exists",
                             database=database,
                             table=table,
                             if_exists=if_exists,
@@ -67,11 +56,7 @@ def write_table(
                 connection.execute("CHECKPOINT")
         except duckdb.Error as error:
             raise EigenindexError(
-                msg(
-                    "Cannot write to '{database}': {reason}",
-                    database=database,
-                    reason=reason(error),
-                )
+                msg("import.cannot_write", database=database, reason=reason(error))
             ) from None
     return existing is not None
 

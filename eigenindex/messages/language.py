@@ -1,22 +1,19 @@
 """Wording messages in a language, from its gettext catalogue in locales/.
 
 Whatever differs by language is in that file: its `Language` header gives Babel the plural rule,
-the list patterns and the number symbols, and entries with a context give the typography.
+the list patterns and the number symbols, and the entries `typography.*` give the rest.
 """
 
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from string import Formatter
 from typing import TYPE_CHECKING, Any, Literal
 from unicodedata import east_asian_width
 
-from eigenindex.messages.message import LIST, SENTENCES, TERM, Message, joined
-from eigenindex.messages.terms import TERMS
+from eigenindex.messages.message import LIST, LOCALES, SENTENCES, TERM, Message, english, joined
 
-LOCALES = Path(__file__).with_name("locales")
 LANGUAGES = ("en", *sorted(file.stem for file in LOCALES.glob("*.po")))
 if TYPE_CHECKING:
     Lang = str
@@ -33,7 +30,7 @@ class Number(str):
 @dataclass(frozen=True)
 class _Catalogue:
     tag: str
-    forms: dict[tuple[str | None, str], list[str]]  # by context and template
+    forms: dict[str, list[str]]  # by code
     plural_form: Callable[[int], int]
     symbols: dict[int, str]
     lists: Any  # Babel's patterns, by style
@@ -51,7 +48,7 @@ def _catalogue(code: str) -> _Catalogue:
     with (LOCALES / f"{code}.po").open("rb") as file:
         read: Any = read_po(file)
     forms = {
-        (one.context, one.id[0] if one.pluralizable else one.id): texts
+        one.context: texts
         for one in read
         if all(texts := list(one.string) if one.pluralizable else [one.string]) and not one.fuzzy
     }
@@ -71,34 +68,38 @@ class Language:
         """The language as HTML names it."""
         return _catalogue(self.code).tag
 
-    def __call__(self, template: str, /, context: str | None = None, **facts: Any) -> str:
-        """`msg` and `word` in one. A `context` tells apart texts that are alike only in English."""
-        forms = _catalogue(self.code).forms.get((context, template), [template])
-        return self._filled(forms[0], facts)
+    def __call__(self, code: str, /, **facts: Any) -> str:
+        """`msg` and `word` in one."""
+        return self._worded(code, facts)
+
+    def _worded(self, code: str, facts: dict[str, Any]) -> str:
+        code, pattern = english(code, facts)
+        catalogue = _catalogue(self.code)
+        if forms := catalogue.forms.get(code):
+            whole = len(forms) > 1 and facts["n"] % 1 == 0
+            pattern = forms[catalogue.plural_form(int(facts["n"])) if whole else -1]
+        return self._filled(pattern, facts)
 
     def word(self, text: str) -> str:
         """A `Message` or a `Number` in this language. Any other text stays as it is."""
         if self.code == "en":
             return text
-        catalogue = _catalogue(self.code)
+        if isinstance(text, Number):
+            return text.translate(_catalogue(self.code).symbols)
         if not isinstance(text, Message):
-            return text.translate(catalogue.symbols) if isinstance(text, Number) else text
-        facts = text.facts
-        if text.template == TERM:
+            return text
+        if text.code == TERM:
             return self.term(text)
-        if text.template == LIST:
-            return self._list([self.word(item) for item in facts["items"]], facts["more"])
-        if text.template == SENTENCES:
-            between = self("{one} {other}", context="between sentences", one="", other="")
-            return between.join(self.word(item).strip(" ") for item in facts["items"])
-        if not (forms := catalogue.forms.get((None, text.template))):
-            return self._filled(text.english, facts)
-        whole = text.many and len(forms) > 1 and facts["n"] % 1 == 0
-        return self._filled(forms[catalogue.plural_form(int(facts["n"])) if whole else -1], facts)
+        if text.code == LIST:
+            return self._list([self.word(item) for item in text.facts["items"]], text.facts["more"])
+        if text.code == SENTENCES:
+            between = self("typography.between_sentences", one="", other="")
+            return between.join(self.word(item).strip(" ") for item in text.facts["items"])
+        return self._worded(text.code, text.facts)
 
     def term(self, name: str) -> str:
-        """The label of a method, a table or a column. Without one, its name."""
-        return self.word(TERMS.get(name, str(name)))
+        """The label of a method, a table or a column, as SPSS has it. Without one, its name."""
+        return self(f"term.{name}", name=str(name))
 
     def joined(self, sentences: Iterable[str]) -> str:
         """Sentences as a paragraph. Empty ones are left out."""
@@ -107,12 +108,12 @@ class Language:
     def period(self, label: str) -> str:
         """A period in running text, where some languages put a word after a bare number."""
         if re.fullmatch(r"(19|20)\d\d", label):
-            return self("{label}", context="a year", label=label)
-        return self("{label}", context="a period", label=label) if label.isdecimal() else label
+            return self("typography.year", label=label)
+        return self("typography.period", label=label) if label.isdecimal() else label
 
     def _list(self, items: list[str], more: int) -> str:
         styles = _catalogue(self.code).lists
-        style = self("standard", context="CLDR list style")
+        style = self("typography.list_style")
         # A style may hold only the patterns in which it differs.
         patterns = {**styles["standard"], **styles.get(style, {})}
         text = items[-1] if items else ""
@@ -120,9 +121,7 @@ class Language:
             last = n == len(items) - 2
             place = ("end" if n else "2") if last else "middle" if n else "start"
             text = self._filled(patterns[place], {"0": items[n], "1": text})
-        if more:
-            return self("{items} ({total:,} in all)", items=text, total=len(items) + more)
-        return text
+        return self("phrase.in_all", items=text, total=len(items) + more) if more else text
 
     def _filled(self, pattern: str, facts: dict[str, Any]) -> str:
         if self.code == "en":
@@ -145,5 +144,5 @@ class Language:
         """Two pieces of a sentence, with any space that parts wide letters from narrow ones."""
         seam = left[-1:] + right[:1]
         if seam.isalnum() and sorted(east_asian_width(c) == "W" for c in seam) == [False, True]:
-            left += self("{one}{other}", context="between scripts", one="", other="")
+            left += self("typography.between_scripts", one="", other="")
         return left + right

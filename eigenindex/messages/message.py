@@ -1,88 +1,91 @@
-"""A message, and the ways to make one."""
+"""A message, the ways to make one, and its English from locales/en.toml."""
 
+import json
+import tomllib
 from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
 from typing import Any, Self
 
-# The templates that no catalogue has: a language words these by its own rules.
+LOCALES = Path(__file__).with_name("locales")
+# The codes that no catalogue has: a language words these by its own rules.
 LIST, SENTENCES, TERM = "<list>", "<sentences>", "<term>"
 
 
+@cache
+def _subject(subject: str) -> dict[str, Any]:
+    """One table of the catalogue. Parsing all of them would slow every start."""
+    text = (LOCALES / "en.toml").read_text(encoding="utf-8")
+    return tomllib.loads(text.partition(f"\n[{subject}]\n")[2].partition("\n[")[0])
+
+
+def english(code: str, facts: dict[str, Any]) -> tuple[str, str]:
+    """The code of the entry that words a message, and that entry's pattern for these facts."""
+    subject, _, name = code.partition(".")
+    entries = _subject(subject)
+    if name not in entries and "*" in entries:
+        name = "*"
+    if isinstance(pattern := entries[name], dict):
+        pattern = pattern["one" if facts["n"] == 1 else "other"]
+    return f"{subject}.{name}", pattern
+
+
 class Message(str):
-    """English text that remembers what it was made from.
+    """English text that remembers its code and its facts: names, numbers and other messages."""
 
-    `template` is a `str.format` pattern, and the message's id in the catalogues. `facts` are
-    names, numbers and other messages. With `many`, the fact `n` chooses between the two patterns.
-    """
-
-    template: str
-    many: str | None
+    code: str
     facts: dict[str, Any]
 
-    def __new__(cls, template: str, many: str | None, facts: dict[str, Any]) -> Self:
+    def __new__(cls, code: str, facts: dict[str, Any]) -> Self:
         """Word the English text."""
-        if template == LIST:
+        if code == LIST:
             more = [f"{facts['more']:,} more"] if facts["more"] else []
             *most, last = [*facts["items"], *more] or [""]
             text = f"{', '.join(most)} and {last}" if most else last
-        elif template in (SENTENCES, TERM):
+        elif code in (SENTENCES, TERM):
             text = " ".join(facts["items"])
         else:
-            text = (many if many and facts["n"] != 1 else template).format_map(facts)
+            text = english(code, facts)[1].format_map(facts)
         self = super().__new__(cls, text)
-        self.template, self.many, self.facts = template, many, facts
+        self.code, self.facts = code, facts
         return self
 
-    @property
-    def english(self) -> str:
-        """The pattern that gave the English text."""
-        return self.many if self.many and self.facts["n"] != 1 else self.template
-
     def __reduce__(self) -> tuple[Any, ...]:
-        return Message, (self.template, self.many, self.facts)
+        return Message, (self.code, self.facts)
 
 
-def msg(template: str, /, **facts: Any) -> Message:
-    """A message. The template must be a literal, so that it can be found and translated."""
-    return Message(template, None, facts)
-
-
-def plural(one: str, many: str, /, n: float, **facts: Any) -> Message:
-    """A message whose wording depends on a number: ``plural("{n:,} row", "{n:,} rows", 3)``."""
-    return Message(one, many, {"n": n, **facts})
-
-
-def counted(number: int, noun: str) -> Message:
-    """``1 row``, ``1,200 rows``: `plural` for a noun, which must be a literal, that takes an s."""
-    return Message(f"{{n:,}} {noun}", f"{{n:,}} {noun}s", {"n": number})
+def msg(code: str, /, **facts: Any) -> Message:
+    """A message. The fact `n` chooses between singular and plural: ``msg("count.rows", n=3)``."""
+    return Message(code, facts)
 
 
 def joined(*sentences: str | None) -> Message:
     """Sentences one after another, without any that are empty."""
-    return Message(SENTENCES, None, {"items": [one for one in sentences if one]})
+    return Message(SENTENCES, {"items": [one for one in sentences if one]})
 
 
 def listed(items: Iterable[object], most: int = 8, total: int | None = None) -> Message:
     """Items as prose: ``a, b and c``, or ``a, b and 40 more`` when there are too many."""
     texts = [item if isinstance(item, str) else str(item) for item in items]
     more = max((len(texts) if total is None else total) - len(texts[:most]), 0)
-    return Message(LIST, None, {"items": texts[:most], "more": more})
+    return Message(LIST, {"items": texts[:most], "more": more})
 
 
 def quoted(names: Iterable[object], most: int = 8) -> Message:
     """Like `listed`, with each name in quotes."""
     names = list(names)
-    return listed((msg("'{name}'", name=name) for name in names[:most]), most, len(names))
+    return listed((msg("phrase.quoted", name=name) for name in names[:most]), most, len(names))
 
 
 def term(name: str) -> Message:
-    """The name of a method, which other languages give by its label in `terms`."""
-    return Message(TERM, None, {"items": [name]})
+    """The name of a method, which other languages give by its label."""
+    return Message(TERM, {"items": [name]})
 
 
 def to_data(value: Any) -> Any:
     """A message, or facts with messages among them, as what JSON can hold."""
     if isinstance(value, Message):
-        return {"template": value.template, "many": value.many, "facts": to_data(value.facts)}
+        return {"code": value.code, "facts": to_data(value.facts)}
     if isinstance(value, dict):
         return {key: to_data(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -92,6 +95,13 @@ def to_data(value: Any) -> Any:
     return value if isinstance(value, str | int | float | None) else str(value)
 
 
-def from_data(data: dict[str, Any]) -> Any:
-    """The `object_hook` with which JSON gives back the messages that `to_data` was given."""
-    return Message(**data) if data.keys() == {"template", "many", "facts"} else data
+def from_json(text: str) -> Any:
+    """What `to_data` was given, from its JSON. None if this version cannot word a message in it."""
+
+    def revived(data: dict[str, Any]) -> Any:
+        return Message(**data) if data.keys() == {"code", "facts"} else data
+
+    try:
+        return json.loads(text, object_hook=revived)
+    except (KeyError, TypeError, ValueError):
+        return None

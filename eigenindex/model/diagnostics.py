@@ -38,7 +38,7 @@ def diagnose(
         found.figure("communality", name, communality)
     _tiny_weights(found, recipe, solution)
     if rows is None:
-        found.skip("significance_tests", msg("they need the number of rows, `source.rows`."))
+        found.skip("significance_tests", msg("skip.needs_rows"))
         return found, ()
     found.figure("fitted_rows", None, rows)
     _trailing(found, recipe, spectrum, rows)
@@ -50,11 +50,7 @@ def diagnose(
 def _adequacy(found: Findings, recipe: Recipe, correlation: Matrix, rows: int | None) -> None:
     measures = adequacy(correlation)
     dependent = [name for name, d in zip(recipe.names, measures.dependent, strict=True) if d]
-    note = (
-        msg("singular matrix; dependent: {names}", names=listed(dependent, 50))
-        if dependent
-        else None
-    )
+    note = msg("figure.singular", names=listed(dependent, 50)) if dependent else None
     found.figure("kmo", None, measures.kmo, note)
     for name, value in zip(recipe.names, measures.kmo_each, strict=True):
         found.figure("kmo", name, value)
@@ -103,7 +99,7 @@ def _tiny_weights(found: Findings, recipe: Recipe, solution: Solution) -> None:
 
 def _trailing(found: Findings, recipe: Recipe, spectrum: Spectrum, rows: int) -> None:
     if rows <= len(recipe.names):
-        found.skip("trailing_eigenvalue_test", msg("it needs more rows than indicators."))
+        found.skip("trailing_eigenvalue_test", msg("skip.needs_more_rows"))
         return
     test = trailing_test(spectrum.values[: spectrum.rank], rows)
     chances = test.p

@@ -23,30 +23,15 @@ def require_directions_kept(recipe: Recipe, solution: Solution, tree: Node | Non
     if not against:
         return
     which = (
-        msg(
-            "'{name}' (declared {way}, weight {w:+.3g})",
-            name=name,
-            way="higher" if w < 0 else "lower",
-            w=w,
-        )
+        msg("direction.declared", name=name, way="higher" if w < 0 else "lower", w=w)
         for name, w in against
     )
     opposed = [tree.children[g].name for g in np.flatnonzero(tree.weights < 0)] if tree else []
-    fault = msg(
-        "The weights point against the declared direction of {which}, so doing better there would "
-        "lower the score.",
-        which=listed(which, 20),
-    )
-    pillar = msg(
-        "The whole pillar {names} opposes the rest: rows that do well on the other pillars do "
-        "badly on it, so one component cannot reward both.",
-        names=quoted(opposed),
-    )
-    weights = msg(", or with `pillar_weights` where each pillar agrees within itself")
+    fault = msg("direction.opposed", which=listed(which, 20))
+    pillar = msg("direction.pillar_opposed", names=quoted(opposed))
+    weights = msg("direction.or_pillar_weights")
     ways_out = msg(
-        "The ways out: correct the direction if it is wrong, keep every direction with `method: "
-        "squared_loadings`{weights}, or drop the indicator. The last resort is `free`, which lets "
-        "the data decide, and they decide that {effects}.",
+        "direction.ways_out",
         weights=weights if opposed else "",
         effects=listed((effect(*one) for one in against), 20),
     )

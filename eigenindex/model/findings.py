@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from eigenindex.messages.message import to_data
-from eigenindex.messages.notices import NOTICES, skipped
+from eigenindex.messages.notices import notice
 
 Level = Literal["warning", "info", "skipped"]
 
@@ -58,16 +58,17 @@ class Findings:
 
     def warn(self, kind: str, **facts: object) -> None:
         """Add a notice that needs attention."""
-        self.notices.append(Notice("warning", kind, NOTICES[kind](**facts), _json(facts)))
+        self.notices.append(Notice("warning", kind, notice(kind, facts), _json(facts)))
 
     def inform(self, kind: str, **facts: object) -> None:
         """Add a notice that needs none."""
-        self.notices.append(Notice("info", kind, NOTICES[kind](**facts), _json(facts)))
+        self.notices.append(Notice("info", kind, notice(kind, facts), _json(facts)))
 
     def skip(self, what: str, why: str) -> None:
         """Record that something a run normally gives was left out, and why."""
         self.figure("skipped", what, None, why)
-        self.notices.append(Notice("skipped", what, skipped(what, why), _json({"why": why})))
+        facts: dict[str, object] = {"why": why}
+        self.notices.append(Notice("skipped", what, notice(what, facts), _json(facts)))
 
 
 def skipping(what: str, why: str) -> Findings:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from eigenindex.errors import refusal
-from eigenindex.messages import Message, counted, msg, plural, quoted
+from eigenindex.messages import Message, msg, quoted
 from eigenindex.model.diagnostics import diagnose
 from eigenindex.model.directions import require_directions_kept
 from eigenindex.model.fitted import Model
@@ -25,15 +25,9 @@ def recipe_of(settings: Settings, preparation: Preparation) -> Recipe:
     names = preparation.names
     indicators = [settings.indicators[source] for source, _ in preparation.columns]
     if twice := repeated(names):
-        raise refusal(
-            "{names} names both a category and an indicator. Rename one.", names=quoted(twice)
-        )
+        raise refusal("fit.category_clash", names=quoted(twice))
     if unknown := [name for name in settings.orient.values() if name not in names]:
-        raise refusal(
-            "`orient` names {unknown}. Name one of {names}.",
-            unknown=quoted(unknown),
-            names=quoted(names, 30),
-        )
+        raise refusal("fit.orient_unknown", unknown=quoted(unknown), names=quoted(names, 30))
     direction = np.array([SIGN[one.role] for one in indicators])
     return Recipe(
         names,
@@ -60,40 +54,17 @@ def recipe_of(settings: Settings, preparation: Preparation) -> Recipe:
 def fit_problems(names: tuple[str, ...], moments: Moments | None) -> list[Message]:
     """Why these rows cannot be standardized, if they cannot."""
     if moments is None or moments.rows < 3:
-        rows = counted(moments.rows if moments else 0, "row")
-        return [
-            msg(
-                "Only {rows} can be fitted, and an index needs at least 3. Give it more rows.",
-                rows=rows,
-            )
-        ]
+        rows = msg("count.rows", n=moments.rows if moments else 0)
+        return [msg("fit.too_few_rows", rows=rows)]
     problems = []
     constant = moments.low == moments.high
     if constant.any():
         which = [name for name, flat in zip(names, constant, strict=True) if flat]
-        problems.append(
-            plural(
-                "Cannot standardize {n} of {total} indicators: {names} has the same value in "
-                "every fitted row. Check the load, remove them from `indicators`, or ease any "
-                "`winsorize` or `target` that flattens them.",
-                "Cannot standardize {n} of {total} indicators: {names} have the same value in "
-                "every fitted row. Check the load, remove them from `indicators`, or ease any "
-                "`winsorize` or `target` that flattens them.",
-                len(which),
-                total=len(names),
-                names=quoted(which),
-            )
-        )
+        problems.append(msg("fit.constant", n=len(which), total=len(names), names=quoted(which)))
     sd = moments.sd()
     finite = np.isfinite(moments.low) & np.isfinite(moments.high)
     if (extreme := finite & ~constant & ~((sd > 1e-70) & (sd < 1e70))).any():
-        problems.append(
-            msg(
-                "The values of {names} vary by over 1e70 or under 1e-70, which cannot be computed "
-                "with. Check them for placeholders, or change their unit.",
-                names=quoted(np.array(names)[extreme]),
-            )
-        )
+        problems.append(msg("fit.extreme_scale", names=quoted(np.array(names)[extreme])))
     return problems
 
 
@@ -126,11 +97,7 @@ def fit_model(
     if not small:
         findings.skip(
             "correlation_diagnostics",
-            msg(
-                "KMO, sphericity, near-duplicates and the correlation matrix are given for up to "
-                "{most} indicators.",
-                most=CORRELATION_MOST_INDICATORS,
-            ),
+            msg("skip.too_many_indicators", most=CORRELATION_MOST_INDICATORS),
         )
     directions = tuple(settings.indicators[source].role for source, _ in preparation.columns)
     return Model(

@@ -15,33 +15,33 @@ def checked_matrix(cells: Matrix, names: tuple[str, ...], holds: str) -> Matrix:
     with np.errstate(invalid="ignore"):
         size = np.sqrt(np.abs(np.outer(diagonal, diagonal)))
         faults = [
-            (~np.isfinite(matrix), msg("have no number"), msg("Fill them in.")),
+            (~np.isfinite(matrix), msg("matrix.no_number"), msg("matrix.fill_in")),
             (
                 np.abs(matrix - matrix.T) > 1e-9 * size,
-                msg("are not symmetric"),
-                msg("Correct them."),
+                msg("matrix.asymmetric"),
+                msg("matrix.correct"),
             ),
             (
                 on_diagonal & (matrix <= 0),
-                msg("are variances, but not above 0"),
-                msg("Correct them."),
+                msg("matrix.variance_not_positive"),
+                msg("matrix.correct"),
             ),
         ]
     if holds == "correlation":
-        way_out = msg("Correct them, or write `holds: covariance`.")
+        way_out = msg("matrix.correct_or_covariance")
         faults += [
-            (on_diagonal & (np.abs(matrix - 1) > 1e-6), msg("should be 1"), way_out),
-            (~on_diagonal & (np.abs(matrix) > 1 + 1e-9), msg("are outside -1 to 1"), way_out),
+            (on_diagonal & (np.abs(matrix - 1) > 1e-6), msg("matrix.diagonal_not_one"), way_out),
+            (~on_diagonal & (np.abs(matrix) > 1 + 1e-9), msg("matrix.out_of_range"), way_out),
         ]
 
     def cell(i: int, j: int) -> str:
         own = f"('{names[i]}', '{names[j]}') = {matrix[i, j]:g}"
         differs = abs(matrix[i, j] - matrix[j, i]) > 0
-        return msg("{cell} against {other:g}", cell=own, other=matrix[j, i]) if differs else own
+        return msg("matrix.against", cell=own, other=matrix[j, i]) if differs else own
 
     problems = [
         msg(
-            "These cells of the {kind} matrix {fault}: {cells}. {way_out}",
+            "matrix.bad_cells",
             kind=holds,
             fault=fault,
             cells=listed(cell(i, j) for i, j in np.argwhere(np.triu(where | where.T))),
@@ -54,10 +54,5 @@ def checked_matrix(cells: Matrix, names: tuple[str, ...], holds: str) -> Matrix:
         raise InputError(*problems)
     matrix = (matrix + matrix.T) / 2
     if np.linalg.eigvalsh(matrix / size)[0] < -1e-9 * len(names):
-        raise refusal(
-            "The {kind} matrix is not positive semidefinite: it has the eigenvalue {value:.6g}, "
-            "which no data can give. Look for a misprinted cell, or give more decimals.",
-            kind=holds,
-            value=np.linalg.eigvalsh(matrix)[0],
-        )
+        raise refusal("matrix.not_semidefinite", kind=holds, value=np.linalg.eigvalsh(matrix)[0])
     return matrix

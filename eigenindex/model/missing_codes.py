@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from eigenindex.messages import counted, listed, msg
+from eigenindex.messages import listed, msg
 from eigenindex.pca_ops.codes import Suspect
 
 EXAMPLES = 5
@@ -21,11 +21,10 @@ def written(code: float) -> str:
 def described(name: str, suspect: Suspect, rows: Sequence[str]) -> str:
     """The column, the value and the first rows that have it."""
     return msg(
-        "'{name}' is {code} in {rows} ({which}), far outside its other values, which run from "
-        '{low:.6g} to {high:.6g}. That looks like a code for "missing".',
+        "codes.found",
         name=name,
         code=written(suspect.code),
-        rows=counted(suspect.rows, "row"),
+        rows=msg("count.rows", n=suspect.rows),
         which=listed(rows, EXAMPLES, suspect.rows),
         low=suspect.low,
         high=suspect.high,

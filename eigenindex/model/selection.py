@@ -68,18 +68,9 @@ def find_period(name: str, periods: tuple[str, ...], asker: str) -> int:
     for spelling in (name, f"{name}.0", f"{name} 00:00:00", f"{name} 00:00:00+00"):
         if spelling in periods:
             return periods.index(spelling)
-    raise refusal(
-        "{asker} names the period '{name}', but the periods are {periods}.",
-        asker=asker,
-        name=name,
-        periods=quoted(periods, 20),
-    )
+    raise refusal("period.unknown", asker=asker, name=name, periods=quoted(periods, 20))
 
 
 def in_period(key: str, message: str) -> str:
     """A message about the model of one period, or about the only model."""
-    return (
-        message
-        if key == WHOLE
-        else msg("In period {period}: {message}", period=key, message=message)
-    )
+    return message if key == WHOLE else msg("when.period_says", period=key, message=message)

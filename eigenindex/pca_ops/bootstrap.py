@@ -21,7 +21,7 @@ def moments_with(x: Matrix, weights: Vector) -> Moments:
     """The moments of the rows of (p, n) data whose weight is above zero."""
     rows = np.flatnonzero(weights)
     if len(rows) < 3:
-        raise refusal("there are fewer than 3 rows to fit")
+        raise refusal("intervals.too_few_rows")
     return Moments.of(x.take(rows, axis=1), weights[rows])
 
 

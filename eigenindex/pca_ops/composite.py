@@ -215,11 +215,7 @@ def describe(
 
 def _sorted_varimax(loadings: Matrix, recipe: Recipe) -> Matrix:
     if loadings.shape[1] > VARIMAX_MOST_COMPONENTS:
-        raise refusal(
-            "Varimax rotates up to {most} components, and {kept} are kept. Lower `components`.",
-            most=VARIMAX_MOST_COMPONENTS,
-            kept=loadings.shape[1],
-        )
+        raise refusal("fit.varimax_too_many", most=VARIMAX_MOST_COMPONENTS, kept=loadings.shape[1])
     turn = varimax(loadings, 1e-5 if recipe.rough else 1e-12)
     squares = np.square(loadings @ turn)
     # Equal variances, as two indicators give, are ordered by the leading indicator's name.
@@ -232,19 +228,11 @@ def _requested_flips(loadings: Matrix, recipe: Recipe) -> Vector:
     flips = np.ones(loadings.shape[1])
     for component, indicator in recipe.orient:
         if component >= len(flips):
-            raise refusal(
-                "`orient` names component {component}, but the index keeps {kept}. Raise "
-                "`components`, or remove that entry.",
-                component=component + 1,
-                kept=len(flips),
-            )
+            raise refusal("fit.orient_not_kept", component=component + 1, kept=len(flips))
         entry = loadings[indicator, component] / np.linalg.norm(loadings[:, component])
         if abs(entry) < ZERO:
             raise refusal(
-                "`orient` cannot make component {component} rise with '{name}': they are "
-                "uncorrelated. Name another indicator.",
-                component=component + 1,
-                name=recipe.names[indicator],
+                "fit.orient_uncorrelated", component=component + 1, name=recipe.names[indicator]
             )
         flips[component] = np.sign(entry)
     return flips
@@ -254,19 +242,9 @@ def _refuse_ties(values: Vector, kept: int, recipe: Recipe) -> None:
     """Equal eigenvalues leave their eigenvectors to rounding, which must not reach the score."""
     tied = values[:-1] - values[1:] <= SAME * values[:-1]
     if len(tied) and tied[0]:
-        raise refusal(
-            "There is no first component: the two largest eigenvalues are equal ({value:.6g}). "
-            "The indicators share no leading pattern. Add indicators that measure the same thing, "
-            "or give some more `importance`.",
-            value=values[0],
-        )
+        raise refusal("fit.no_first_component", value=values[0])
     for place in np.flatnonzero(tied[:kept]):
         if not recipe.rotate or place == kept - 1:
             raise refusal(
-                "Components {first} and {second} have equal eigenvalues ({value:.6g}), so the "
-                "data do not settle them. Keep fewer `components`, or use `method: "
-                "first_component`.",
-                first=place + 1,
-                second=place + 2,
-                value=values[place],
+                "fit.equal_eigenvalues", first=place + 1, second=place + 2, value=values[place]
             )

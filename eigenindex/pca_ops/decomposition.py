@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenindex.errors import InputError, refusal
-from eigenindex.messages import counted, joined, msg
+from eigenindex.messages import joined, msg
 from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.moments import Moments
 from eigenindex.pca_ops.significance import trailing_test
@@ -66,12 +66,11 @@ def components_to_keep(
     if isinstance(rule, int):
         if rule > spectrum.rank:
             problem = msg(
-                "`components: {count}` asks for more than the data holds: {components} with any "
-                "variance. Lower it.",
+                "fit.too_many_components",
                 count=rule,
-                components=counted(spectrum.rank, "component"),
+                components=msg("count.components", n=spectrum.rank),
             )
-            hint = msg("For a share of variance, write {share:g}.", share=rule / 100)
+            hint = msg("fit.write_a_share", share=rule / 100)
             raise InputError(joined(problem, hint if 50 <= rule < 100 else None))
         return rule
     if isinstance(rule, float):
@@ -89,12 +88,7 @@ def components_to_keep(
 def bartlett_count(values: Vector, rows: int, indicators: int) -> int:
     """The smallest q whose trailing eigenvalues may be equal at 5%, or all of them."""
     if rows <= indicators:
-        raise refusal(
-            "`components: bartlett` needs more rows than indicators, but there are {rows} and "
-            "{indicators}. Use a share, a count or `parallel`.",
-            rows=rows,
-            indicators=indicators,
-        )
+        raise refusal("fit.bartlett_needs_rows", rows=rows, indicators=indicators)
     accepted = trailing_test(values, rows).p >= 0.05
     return int(accepted.argmax()) if accepted.any() else len(values)
 
@@ -107,12 +101,7 @@ def _chance_eigenvalues(rows: int, variances: Vector, standardized: bool) -> Vec
     """
     p = len(variances)
     if p > PARALLEL_MOST_INDICATORS:
-        raise refusal(
-            "`components: parallel` takes up to {most} indicators, and there are {count:,}. Use a "
-            "share, a count or `kaiser`.",
-            most=PARALLEL_MOST_INDICATORS,
-            count=p,
-        )
+        raise refusal("fit.parallel_too_wide", most=PARALLEL_MOST_INDICATORS, count=p)
     generator = np.random.default_rng(0)
     width = min(p, rows - 1)
     sd = np.sqrt(np.sort(variances))[:, None]

@@ -52,7 +52,7 @@ def fit_tree(moments: Moments, recipe: Recipe) -> Node:
         try:
             child = fit_tree(moments.select(columns), own.select(columns))
         except InputError as error:
-            raise _placed(msg("In pillar '{name}'", name=pillar.name), error) from None
+            raise _placed(msg("fit.in_pillar", name=pillar.name), error) from None
         children.append(replace(child, name=pillar.name, columns=pillar.columns))
     if not children:
         return _weighed(moments, recipe)
@@ -74,12 +74,12 @@ def fit_tree(moments: Moments, recipe: Recipe) -> Node:
     try:
         node = _weighed(Moments.of_covariance(covariance, moments.rows), across)
     except InputError as error:
-        raise _placed(msg("Across pillars"), error) from None
+        raise _placed(msg("fit.across_pillars"), error) from None
     return replace(node, children=tuple(children))
 
 
 def _placed(where: Message, error: InputError) -> InputError:
-    return InputError(*(msg("{where}: {problem}", where=where, problem=p) for p in error.problems))
+    return InputError(*(msg("phrase.at_place", where=where, problem=p) for p in error.problems))
 
 
 def _weighed(moments: Moments, recipe: Recipe) -> Node:
@@ -104,7 +104,7 @@ def refit(moments: Moments, recipe: Recipe) -> Vector:
     """The multipliers of x that give a unit-variance score. A constant column gets none."""
     varying = np.flatnonzero(moments.low < moments.high)
     if not len(varying) or moments.rows < 3:
-        raise refusal("too few rows differ")
+        raise refusal("fit.too_few_differ")
     coefficients = np.zeros(len(recipe.names))
     if len(varying) < len(coefficients):
         moments, recipe = moments.select(varying), recipe.select(varying)

@@ -63,7 +63,7 @@ def _critic(seen: Evidence) -> Vector:
     conflict = (1 - np.atleast_2d(np.corrcoef(seen.rows))).sum(axis=1)
     information = seen.rows.std(axis=1, ddof=1) * conflict
     if not information.sum() > 1e-9:
-        raise refusal("the indicators are perfectly correlated")
+        raise refusal("fit.perfectly_correlated")
     return _shares(information)
 
 

@@ -3,14 +3,13 @@
 Entity columns go by k0, k1, … and the period by k_period, as everywhere inside the program.
 """
 
-import json
 from dataclasses import dataclass, field
 from datetime import UTC
 from typing import Any
 
 import polars as pl
 
-from eigenindex.messages.message import from_data
+from eigenindex.messages.message import from_json
 from eigenindex.model.batch import PERIOD, Key
 from eigenindex.results.registry import Run
 from eigenindex.schemas.definition import Definition
@@ -60,7 +59,7 @@ class Published:
     def message(self, text: str) -> str:
         """A stored text as a message. An early run has only the English."""
         known = self.wordings.get(text)
-        return json.loads(known, object_hook=from_data) if known else text
+        return (known and from_json(known)) or text
 
     def setting(self, key: str) -> Any:
         """A key of the run's definition, or its default."""

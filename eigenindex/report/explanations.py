@@ -11,7 +11,7 @@ import pyarrow as pa
 from eigenindex.analyses.changes import TURN_ON, changes, from_lists, ranked_periods
 from eigenindex.analyses.comparing import comparable
 from eigenindex.errors import InputError, refusal, suggest
-from eigenindex.messages import counted, msg, quoted
+from eigenindex.messages import msg, quoted
 from eigenindex.model.batch import PERIOD, row_label
 from eigenindex.model.fitted import WHOLE, FittedIndex
 from eigenindex.model.selection import find_period
@@ -75,17 +75,15 @@ def explain(
     if since.run_id is not None or (period == WHOLE and since.period is None):
         older = [run for run in runs if run.run_id == later.run.replaced_run_id]
         if since.run_id is None and not older:
-            return Explanation(
-                name, after, note=msg("There is no earlier run; --from-run names one.")
-            )
+            return Explanation(name, after, note=msg("explain.no_earlier_run"))
         earlier = results.open(
             older[-1] if since.run_id is None else results.find(runs, since.run_id)
         )
         if not (earlier.folder.has("inputs") and comparable(earlier, later)):
             run = earlier.run.run_id
-            note = msg("Run {run} has no inputs: {advice}", run=run, advice=TURN_ON)
+            note = msg("explain.run_without_inputs", run=run, advice=TURN_ON)
             if earlier.folder.has("inputs"):
-                note = msg("Run {run} has other keys", run=run)
+                note = msg("explain.other_keys", run=run)
             return Explanation(name, after, note=note)
         old = earlier.folder.model()
     if since.period is not None:
@@ -93,9 +91,7 @@ def explain(
     elif since.run_id is None and period != WHOLE:
         periods = ranked_periods(later)
         if period == periods[0] or not later.folder.read("periods")["ordered"][0]:
-            return Explanation(
-                name, after, note=msg("There is no earlier period; --from names one.")
-            )
+            return Explanation(name, after, note=msg("explain.no_earlier_period"))
         old_period = periods[periods.index(period) - 1]
     old_keys = _same_keys(earlier, later, keys)
     before = _standing(earlier, old, old_keys, old_period)
@@ -116,13 +112,9 @@ def explain(
 
 def _model_with_inputs(run: StoredRun) -> FittedIndex:
     if not run.run.rows_ranked:
-        raise refusal(
-            "Run {run_id} analysed a matrix, so it has no scores to explain.", run_id=run.run.run_id
-        )
+        raise refusal("explain.matrix", run_id=run.run.run_id)
     if not run.folder.has("inputs"):
-        raise refusal(
-            "Run {run_id} cannot be explained: {advice}", run_id=run.run.run_id, advice=TURN_ON
-        )
+        raise refusal("explain.no_inputs", run_id=run.run.run_id, advice=TURN_ON)
     return run.folder.model()
 
 
@@ -131,7 +123,7 @@ def _period(run: StoredRun, wanted: str | None, option: str) -> str:
     if wanted is None:
         return periods[-1]
     if periods == (WHOLE,):
-        raise refusal("This index has no `period`. To name a run, use {option}-run.", option=option)
+        raise refusal("explain.no_periods", option=option)
     return periods[find_period(wanted, periods, option)]
 
 
@@ -155,8 +147,8 @@ def _find_entity(run: StoredRun, wanted: Sequence[str]) -> list[str]:
     columns = [key for key in run.run.keys if key.field != PERIOD]
     if len(wanted) != len(columns):
         raise refusal(
-            "An entity is named by {count}, for {names}. Put quotes around a name with spaces.",
-            count=counted(len(columns), "value"),
+            "explain.key_count",
+            count=msg("count.values", n=len(columns)),
             names=quoted(key.name for key in columns),
         )
     text = pl.col([key.field for key in columns]).cast(pl.String)
@@ -172,23 +164,17 @@ def _find_entity(run: StoredRun, wanted: Sequence[str]) -> list[str]:
         row_label(row) for row in entities.head(_MOST_SUGGESTED_FROM).unique().collect().rows()
     ]
     name = row_label(wanted)
-    hint = suggest(name, known) or msg(
-        " Its entities are named like {names}.", names=quoted(sorted(known)[:3])
-    )
-    raise refusal(
-        "Run {run_id} has no entity '{name}'.{hint}", run_id=run.run.run_id, name=name, hint=hint
-    )
+    hint = suggest(name, known) or msg("explain.named_like", names=quoted(sorted(known)[:3]))
+    raise refusal("explain.no_entity", run_id=run.run.run_id, name=name, hint=hint)
 
 
 def _absence(run: StoredRun, keys: list[str], period: str) -> str:
     reasons = _rows(run, "excluded", period).filter(_is(keys)).collect()["reason"]
-    when = msg("run {step}", step=run.run.run_id)
+    when = msg("when.step", step=run.run.run_id)
     if period:
-        when = msg("period {period} of run {run_id}", period=period, run_id=run.run.run_id)
-    why = reasons[0] if len(reasons) else msg("it has no row there")
-    return msg(
-        "'{entity}' is not ranked in {when}: {why}.", entity=row_label(keys), when=when, why=why
-    )
+        when = msg("when.period_of_run", period=period, run_id=run.run.run_id)
+    why = reasons[0] if len(reasons) else msg("explain.no_row")
+    return msg("explain.not_ranked", entity=row_label(keys), when=when, why=why)
 
 
 def _standing(run: StoredRun, fitted: FittedIndex, keys: list[str], period: str) -> Standing | None:

@@ -12,8 +12,7 @@ from eigenindex.database import sql
 from eigenindex.database.columns import travel_type
 from eigenindex.database.connections import Connection, attach, scratch_database
 from eigenindex.errors import refusal, suggest
-from eigenindex.messages import listed
-from eigenindex.messages.terms import new_category
+from eigenindex.messages import listed, msg
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.periods import in_time_order
 from eigenindex.report.content import Published
@@ -69,7 +68,11 @@ class Views:
     def new_categories(self, period: str | None) -> int:
         """How many rows of a period, or of all, have a category that the model has not seen."""
         indicators = json.loads(self.run.definition)["indicators"]
-        reasons = [new_category(name) for name, one in indicators.items() if one.get("categorical")]
+        reasons = [
+            msg("excluded.new_category", name=name)
+            for name, one in indicators.items()
+            if one.get("categorical")
+        ]
         if not (reasons and self.run.rows_excluded):
             return 0
         rows = (
@@ -95,13 +98,9 @@ class Views:
         run = self.run
         periods, ordered = self.periods()
         if period is not None and not periods:
-            raise refusal("'{name}' has no `period`. Leave out --period.", name=self.name)
+            raise refusal("export.no_periods", name=self.name)
         if period is not None and period not in periods:
-            raise refusal(
-                "No row of period '{period}' is ranked. The periods are {periods}.",
-                period=period,
-                periods=listed(periods, 30),
-            )
+            raise refusal("export.no_such_period", period=period, periods=listed(periods, 30))
         period = period or (periods[-1] if periods else None)
         tables = {
             view: self.frame(f"FROM {self.rows(view, None if every_period else period, False)}")
@@ -131,7 +130,7 @@ class Views:
         if view not in self.present:
             known = sorted(self.present)
             raise refusal(
-                "Run {run_id} of '{name}' has no table '{view}'.{hint} It has {known}.",
+                "export.no_table",
                 run_id=self.run.run_id,
                 name=self.name,
                 view=view,

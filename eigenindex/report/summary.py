@@ -8,7 +8,7 @@ from typing import Any, Literal
 import polars as pl
 
 from eigenindex.database import sql
-from eigenindex.messages import counted
+from eigenindex.messages import msg
 from eigenindex.model.batch import PERIOD
 from eigenindex.results.store import StoredRun
 from eigenindex.schemas.definition import Definition
@@ -80,7 +80,7 @@ def summarise(definition: Definition, status: Status, stored: StoredRun) -> Summ
     if run.rows_excluded:
         reasons = folder.scan("excluded").group_by("reason").len("rows")
         top = reasons.sort("rows", "reason", descending=[True, False]).head(TOP_ROWS)
-        title = f"{counted(run.rows_excluded, 'row')} left out"
+        title = f"{msg('count.rows', n=run.rows_excluded)} left out"
         tables["excluded"] = _table(title, top.select("rows", "reason"))
     notices = [
         (level, message if period is None else f"In period {period}: {message}")
@@ -107,7 +107,7 @@ def summarise(definition: Definition, status: Status, stored: StoredRun) -> Summ
 
 def _headline(definition: Definition, status: Status, stored: StoredRun) -> str:
     run, name = stored.run, definition.name
-    rows = f"{counted(run.rows_ranked, 'row')} ranked, {run.rows_excluded:,} left out"
+    rows = f"{msg('count.rows', n=run.rows_ranked)} ranked, {run.rows_excluded:,} left out"
     if definition.source.holds:
         rows = f"components and weights of a {definition.source.holds} matrix, with no scores"
     return {

@@ -28,7 +28,7 @@ from eigenindex.schemas.definition import Definition
 MOST_KEPT = 10_000
 _WAIT = 0.2
 # In place of an error under `keep_inputs: false`, since errors quote values.
-REFUSED = msg("The definition or the data was refused. `eigenindex check` says why.")
+REFUSED = msg("history.refused")
 
 _TABLE = """CREATE TABLE IF NOT EXISTS _eigenindex.attempts (index_name VARCHAR, status VARCHAR,
 run_id BIGINT, reasons VARCHAR, seen VARCHAR, finished_at TIMESTAMPTZ)"""

@@ -98,14 +98,7 @@ def _in_place(path: Path, wait: float, notify: Notify) -> Iterator[Edit]:
         try:
             connection.execute("CHECKPOINT")
         except duckdb.Error as error:
-            notify(
-                msg(
-                    "The results are committed, but still in '{path}.wal'. Keep that file; DuckDB "
-                    "folds it in when it next can. It could not now: {why}",
-                    path=path,
-                    why=reason(error),
-                )
-            )
+            notify(msg("results.left_in_log", path=path, why=reason(error)))
 
 
 @contextmanager
@@ -115,15 +108,7 @@ def _replacing(
     """`held` has a read-only connection, which keeps writers out until the swap."""
     path = definition.results
     if (log := path.with_name(f"{path.name}.wal")).exists():
-        raise EigenindexError(
-            msg(
-                "'{log}' was left by a program that opened the results for writing, and would be "
-                "replayed onto the new results. Open and close '{file}' once for writing to "
-                "keep that program's changes, or delete the .wal file to drop them.",
-                log=log,
-                file=path.name,
-            )
-        )
+        raise EigenindexError(msg("results.foreign_log", log=log, file=path.name))
     # DuckDB creates files, its log among them, for all to read.
     with work_folder(hidden(path, "draft")) as folder:
         draft, compacted = folder / f"{path.name}.new", folder / f"{path.name}.compact"

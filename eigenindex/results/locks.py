@@ -27,8 +27,8 @@ def queue(results: Path, purpose: str, wait: float, notify: Notify) -> Iterator[
 
     def other() -> str:
         with suppress(OSError):
-            return msg("another eigenindex run (PID {pid})", pid=holder.read_text())
-        return msg("another eigenindex run")
+            return msg("lock.run_with_pid", pid=holder.read_text())
+        return msg("lock.another_run")
 
     try:
         lock.acquire(timeout=0)
@@ -38,13 +38,7 @@ def queue(results: Path, purpose: str, wait: float, notify: Notify) -> Iterator[
             lock.acquire(timeout=wait)
         except Timeout:
             raise LockedError(
-                msg(
-                    "'{path}' is locked by {holder}, and stayed locked for {wait:g} s. "
-                    "Run again when it has finished, or raise `lock_timeout`.",
-                    path=results,
-                    holder=other(),
-                    wait=wait,
-                )
+                msg("lock.run_timed_out", path=results, holder=other(), wait=wait)
             ) from None
     try:
         holder.write_text(str(os.getpid()))

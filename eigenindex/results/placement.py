@@ -59,14 +59,11 @@ def beside(path: Path, run: Run) -> RunFolder:
     if not folder.is_dir():
         raise EigenindexError(
             msg(
-                "Run {run} is stored in '{folder}', which is missing. That folder must travel "
-                "with '{file}' and keep its name. Put it back, or {way_out}.",
+                "results.folder_missing",
                 run=run.run_id,
                 folder=folder,
                 file=path.name,
-                way_out=msg("choose a new `output`")
-                if run.is_current
-                else msg("`eigenindex prune` that run"),
+                way_out=msg("results.choose_output") if run.is_current else msg("results.prune_it"),
             )
         )
     return RunFolder(folder)

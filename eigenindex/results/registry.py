@@ -82,20 +82,10 @@ def read_format(connection: Connection, path: Path) -> bool | None:
         return None
     columns = f"SELECT count(*) FROM duckdb_columns() WHERE {here} AND table_name = 'format'"
     if not one(connection, f"{columns} AND column_name = 'version'"):
-        raise refusal(
-            "'{path}' has a schema `_eigenindex` that eigenindex did not create. Rename that "
-            "schema, or choose another `output`.",
-            path=path,
-        )
+        raise refusal("results.foreign_schema", path=path)
     version = one(connection, "SELECT max(version) FROM _eigenindex.format")
     if version != FORMAT_VERSION:
-        raise refusal(
-            "'{path}' holds results in format {version}, from a newer eigenindex; this one reads "
-            "format {own}. Upgrade eigenindex, or choose another `output`.",
-            path=path,
-            version=version,
-            own=FORMAT_VERSION,
-        )
+        raise refusal("results.newer_format", path=path, version=version, own=FORMAT_VERSION)
     return bool(one(connection, "SELECT own_file FROM _eigenindex.format"))
 
 

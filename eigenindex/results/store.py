@@ -84,7 +84,7 @@ class Results:
         """The run with this id, or the current one."""
         if not runs:
             raise refusal(
-                "'{path}' holds no run of '{name}'. Start with `eigenindex run {file}`.",
+                "results.no_runs",
                 path=self.path,
                 name=self.definition.name,
                 file=argument(self.definition.path.name),
@@ -93,7 +93,7 @@ class Results:
             if run.run_id == run_id or (run_id is None and run.is_current):
                 return run
         latest = listed(run.run_id for run in reversed(runs))
-        raise refusal("There is no stored run {run}. The runs are {runs}.", run=run_id, runs=latest)
+        raise refusal("results.no_such_run", run=run_id, runs=latest)
 
     def open(self, run: Run) -> StoredRun:
         """Get at a run's files."""

@@ -183,10 +183,9 @@ def _clear(edit: Edit, name: str, index: str, wanted: Sequence[str]) -> None:
             elif found.encode().lower() in needed:
                 in_the_way.append(
                     msg(
-                        "'{path}' has a {kind} named '{name}' that this index did not create, "
-                        "so it will not be replaced. Rename it, or change `name` or `output`.",
+                        "results.name_taken",
                         path=edit.path,
-                        kind=msg("view") if kind == "view" else msg("table"),
+                        kind=msg("noun.view") if kind == "view" else msg("noun.table"),
                         name=found,
                     )
                 )

@@ -51,12 +51,7 @@ def _scan(
 def require_dask() -> None:
     """Raise if the optional packages are not installed."""
     if find_spec("prefect_dask") is None:
-        raise EigenindexError(
-            msg(
-                "The definition has `dask`, which needs an extra: install eigenindex[dask], here "
-                "and on the workers."
-            )
-        )
+        raise EigenindexError(msg("dask.needs_extra"))
 
 
 def run_on_cluster(dask: Dask, tasks: Sequence[Callable[[], T]], progress: Progress) -> list[T]:
@@ -80,12 +75,7 @@ def reaching(dask: Dask) -> Iterator[None]:
         yield
     except (OSError, ValueError) as error:
         raise EigenindexError(
-            msg(
-                "Cannot reach the Dask scheduler at {address}: {error}. Start it, correct `dask`, "
-                "or remove that key to run on this machine.",
-                address=dask.scheduler,
-                error=str(error),
-            )
+            msg("dask.unreachable", address=dask.scheduler, error=str(error))
         ) from None
 
 
@@ -105,23 +95,11 @@ def gather(
                 manned = time.monotonic()
             if time.monotonic() - manned > dask.timeout + 0.5:
                 raise EigenindexError(
-                    msg(
-                        "The Dask scheduler at {address} has had no worker for {seconds:g} s. "
-                        "Start one with `dask worker {address}`.",
-                        address=dask.scheduler,
-                        seconds=dask.timeout,
-                    )
+                    msg("dask.no_worker", address=dask.scheduler, seconds=dask.timeout)
                 )
             time.sleep(0.02)
     except EigenindexError:
         raise
     except Exception as error:
-        raise EigenindexError(
-            msg(
-                "The work on the Dask cluster failed, so nothing was published: {error}\nEach "
-                "worker needs this version of eigenindex, and the source and the results folder "
-                "under the same paths as here.",
-                error=repr(error),
-            )
-        ) from None
+        raise EigenindexError(msg("dask.failed", error=repr(error))) from None
     return [results[number] for number in range(len(futures))]

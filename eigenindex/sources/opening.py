@@ -74,11 +74,7 @@ def _open(
         relation = connector.open(connection, notify)
         in_place = relation.can_be_split and not long and settings.missing != "carry_forward"
         if on_workers and not in_place:
-            raise refusal(
-                "Dask workers read stretches of a table by rowid, which {place} does not allow. "
-                "Name a stored table or Parquet files, or remove `dask`.",
-                place=place,
-            )
+            raise refusal("dask.needs_rowid", place=place)
         if not in_place:
             _attach_scratch(connection, scratch)
         if long:

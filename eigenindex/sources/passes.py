@@ -80,10 +80,7 @@ class Passes:
     def refuse_on_workers(self, options: Iterable[str | None]) -> None:
         """Raise if the passes go to workers, and these options gather every row."""
         if self.workers and (named := list(dict.fromkeys(filter(None, options)))):
-            raise refusal(
-                "{options} cannot be spread over workers. Remove that, or `dask`.",
-                options=listed(named),
-            )
+            raise refusal("dask.unspreadable", options=listed(named))
 
     def over_partitions(self, job: Job[T], here: bool = False) -> list[T]:
         """One pass: a job's result for each partition. The first also sums the rows' hashes."""

@@ -79,7 +79,7 @@ def required_columns(
     problems: list[str],
 ) -> dict[str, str]:
     """Match columns, adding to `problems`. Without the essential ones nothing can go on."""
-    found, absent = match_names(wanted, relation.columns, msg("column"), place)
+    found, absent = match_names(wanted, relation.columns, msg("noun.column"), place)
     problems += absent
     if any(name not in found for name in essential):
         raise InputError(*problems)

@@ -60,9 +60,9 @@ def _pivot(
     """One row for each value of the `by` columns, with a column for each `wanted` series."""
     label = f"CAST({series.ref} AS VARCHAR)"
     present = connection.sql(f"SELECT DISTINCT {label} FROM {table} WHERE {label} IS NOT NULL")
-    where = msg("'{name}' of {place}", name=series.name, place=place)
+    where = msg("source.column_of", name=series.name, place=place)
     labels = sorted(row[0] for row in present.fetchall())
-    found, problems = match_names(wanted, labels, msg("series"), where)
+    found, problems = match_names(wanted, labels, msg("noun.series"), where)
     names = list(dict.fromkeys(found.values()))
     code = f"list_position([{', '.join(map(sql.text, names))}]::VARCHAR[], {label})"
     keys = ", ".join(column.ref for column in by)
@@ -72,14 +72,7 @@ def _pivot(
     ).fetchall()
     if twice:
         shown = listed((quoted([row_label(row[:-1])]) for row in twice), total=twice[0][-1])
-        problems.append(
-            msg(
-                "More than one row of {place} gives the value of {shown}. Remove the duplicates, "
-                "or add the column that tells them apart to `entity` or `period`.",
-                place=place,
-                shown=shown,
-            )
-        )
+        problems.append(msg("source.repeated_value", place=place, shown=shown))
     if problems:
         raise InputError(*problems)
     codes = ", ".join(f"{number} AS v{number}" for number in range(1, len(names) + 1))

@@ -7,7 +7,7 @@ from eigenindex.database import sql
 from eigenindex.database.columns import Column, category, without_codes
 from eigenindex.database.connections import Connection, budget, one
 from eigenindex.errors import InputError
-from eigenindex.messages import Message, counted, joined, listed, msg, quoted
+from eigenindex.messages import Message, joined, listed, msg, quoted
 from eigenindex.model.batch import PERIOD, Key, Layout
 from eigenindex.model.periods import in_time_order
 from eigenindex.schemas.definition.settings import Settings, fold, repeated
@@ -37,22 +37,12 @@ def resolve(
     """
     place = connector.describe()
     if twice := repeated(found[n] for n in [*settings.keys, *settings.indicators] if n in found):
-        raise InputError(
-            *problems,
-            msg("The definition names column {names} twice. Keep one.", names=quoted(twice)),
-        )
+        raise InputError(*problems, msg("column.named_twice", names=quoted(twice)))
     columns = {name: relation.columns[actual] for name, actual in found.items()}
     categorical = {name for name, one in settings.indicators.items() if one.categorical}
     for name in dict.fromkeys([*settings.indicators, *settings.side_columns()]):
         if name in columns and name not in categorical and not columns[name].can_be_number:
-            problems.append(
-                msg(
-                    "Column '{name}' holds {type}, not numbers. Remove it, or turn it into a "
-                    "number in a `query`.",
-                    name=name,
-                    type=columns.pop(name).type,
-                )
-            )
+            problems.append(msg("column.not_numbers", name=name, type=columns.pop(name).type))
     indicators = tuple(name for name in order or settings.indicators if name in columns)
     side = tuple(name for name in settings.side_columns() if name in columns)
     keys = tuple(columns[name] for name in settings.keys)
@@ -71,9 +61,7 @@ def resolve(
 
     periods, ordered = {"": one(connection, f"SELECT count(*) FROM {relation.sql}")}, True
     if not periods[""]:
-        problems.append(
-            msg("There are no rows in {place}. Load the data, or correct the source.", place=place)
-        )
+        problems.append(msg("data.no_rows", place=place))
     if not periods[""] or not indicators:
         raise InputError(*problems)
     if settings.period:
@@ -81,9 +69,7 @@ def resolve(
     carried: tuple[str, ...] = ()
     if settings.missing == "carry_forward":
         if not ordered:
-            raise InputError(
-                *problems, joined(msg("`carry_forward` needs an order."), unordered(periods))
-            )
+            raise InputError(*problems, joined(msg("period.carry_needs_order"), unordered(periods)))
         filled = [columns[name] for name in indicators]
         relation, carried = carry_forward(
             connection, relation, keys, list(periods), filled, settings.max_age
@@ -129,11 +115,7 @@ def resolve(
 
 def unordered(periods: Sequence[str] | dict[str, int]) -> Message:
     """Why some periods have no order, and what to do."""
-    return msg(
-        "The order of the periods {periods} cannot be told from their text. Make them numbers, "
-        "dates, or text that starts with the year, such as 2020Q1.",
-        periods=quoted(periods, 4),
-    )
+    return msg("period.unordered", periods=quoted(periods, 4))
 
 
 def _periods(
@@ -147,10 +129,9 @@ def _periods(
     ).fetchall()
     if not 0 < len(rows) <= MOST_PERIODS:
         problem = msg(
-            "The period column '{name}' has {amount}; it may have from 1 to {most:,}. Name a "
-            "column such as the year.",
+            "period.bad_count",
             name=period.name,
-            amount=msg("too many values") if rows else msg("no values"),
+            amount=msg("period.too_many") if rows else msg("unfit.no_values"),
             most=MOST_PERIODS,
         )
         raise InputError(*problems, problem)
@@ -173,10 +154,9 @@ def _levels(
     if len(levels) > MOST_CATEGORIES:
         problems.append(
             msg(
-                "'{name}' has over {values} ({examples}, …), too many for categories. Group them, "
-                "or remove it.",
+                "column.too_many_categories",
                 name=name,
-                values=counted(MOST_CATEGORIES, "value"),
+                values=msg("count.values", n=MOST_CATEGORIES),
                 examples=listed(levels, 3, 0),
             )
         )

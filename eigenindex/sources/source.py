@@ -79,8 +79,7 @@ class Source:
             f"WHERE NOT ({blank}) GROUP BY {keys} HAVING n > 1) ORDER BY ALL LIMIT {_EXAMPLES}"
         ).fetchall()
         first = [
-            msg("'{name}' ({count:,} rows)", name=row_label(row[:-2]), count=row[-2])
-            for row in rows
+            msg("phrase.name_and_rows", name=row_label(row[:-2]), count=row[-2]) for row in rows
         ]
         return Examples(rows[0][-1] if rows else 0, first)
 
@@ -91,9 +90,7 @@ class Source:
             f"SELECT {', '.join(self.scan.keys)}, left({column.as_text()}, 40), count(*) OVER () "
             f"FROM {self.relation} WHERE isinf({column.as_number()}) ORDER BY ALL LIMIT {_EXAMPLES}"
         ).fetchall()
-        first = [
-            msg("'{name}' has '{cell}'", name=row_label(row[:-2]), cell=row[-2]) for row in rows
-        ]
+        first = [msg("values.text_example", name=row_label(row[:-2]), cell=row[-2]) for row in rows]
         return Examples(rows[0][-1] if rows else 0, first)
 
     def close(self) -> None:
@@ -103,10 +100,4 @@ class Source:
 
 def changed_meanwhile(place: Message) -> EigenindexError:
     """The error for files that changed during a run."""
-    return EigenindexError(
-        msg(
-            "The source, {place}, changed while it was being read, so nothing was published. Run "
-            "again once it has been written in full.",
-            place=place,
-        )
-    )
+    return EigenindexError(msg("source.changed", place=place))

@@ -47,21 +47,12 @@ def two_spellings(
     """The problem of a column with these pairs of spellings."""
     shown = listed(
         (
-            msg(
-                "'{one}' beside '{other}'", one=a.replace("\t", "\\t"), other=b.replace("\t", "\\t")
-            )
+            msg("keys.beside", one=a.replace("\t", "\\t"), other=b.replace("\t", "\\t"))
             for a, b in pairs
         ),
         total=total,
     )
-    return msg(
-        "'{name}' of {place} has values that differ only by outer spaces, letter case or accents: "
-        "{shown}. Write each in one way, in the table or in a `query`, with upper() or "
-        "regexp_replace(…, '^[\\s\\pZ]+|[\\s\\pZ]+$', '', 'g').",
-        name=column.name,
-        place=place,
-        shown=shown,
-    )
+    return msg("keys.spellings", name=column.name, place=place, shown=shown)
 
 
 def _is_padded(connection: Connection, relation: str, column: Column) -> bool:

@@ -35,7 +35,7 @@ def assess(
     """Write the tables of each analysis that applies."""
     source, layout, scored = loaded.source, loaded.source.layout, ranked.scored
     if not scored.files:
-        raise refusal("No row can be ranked: each has gaps. Fill them with `missing`.")
+        raise refusal("data.all_have_gaps")
     rows, own = int(scored.counts.sum()), Findings(texts=scored.reasons)
     if loaded.frozen:
         own.inform("frozen", run_id=loaded.frozen.run_id)
@@ -93,9 +93,7 @@ def _groups(definition: Definition, loaded: Loaded, ranked: Ranked) -> Findings:
 def _scorer(loaded: Loaded, fitted: FittedIndex) -> Findings:
     """Write the SQL that scores new rows."""
     if max(len(model.names) for model in fitted.models.values()) > (most := scorer.MOST_INDICATORS):
-        return skipping(
-            "scorer", msg("scoring SQL is written for up to {most} indicators.", most=most)
-        )
+        return skipping("scorer", msg("skip.scorer_too_wide", most=most))
     settings, source = loaded.settings, loaded.source
     columns = {
         n: scorer.new_column(c.name, settings.codes_of(n)) for n, c in source.columns.items()

@@ -85,10 +85,11 @@ def fit_matrix(loaded: Loaded, definition: Definition) -> FittedIndex:
         return [(b.label(row), b.raw[:, row].copy()) for b in batches for row in range(len(b))]
 
     rows = [row for part in loaded.passes.over_partitions(read) for row in part]
-    found, problems = match_names(names, [label for label, _ in rows], msg("row"), source.place)
+    found, problems = match_names(
+        names, [label for label, _ in rows], msg("noun.row"), source.place
+    )
     problems += [
-        msg("The matrix has two rows named '{name}'. Keep one.", name=label)
-        for label in repeated(label for label, _ in rows)
+        msg("matrix.row_twice", name=label) for label in repeated(label for label, _ in rows)
     ]
     if source.problems or problems:
         raise InputError(*source.problems, *problems)

@@ -48,12 +48,10 @@ def roll_back(definition: Definition, run_id: int | None, notify: Notify) -> tup
         runs, current = past.runs, results.find(past.runs)
         earlier = [run for run in runs if run.run_id < current.run_id]
         if run_id is None and not earlier:
-            raise refusal("Run {run} is current, and no earlier run is stored.", run=current.run_id)
+            raise refusal("history.no_earlier_run", run=current.run_id)
         replaced = [run for run in earlier if run.run_id == current.replaced_run_id]
         if run_id is None and not replaced:
-            raise refusal(
-                "The run that run {run} replaced is gone. Name one: --to.", run=current.run_id
-            )
+            raise refusal("history.replaced_run_gone", run=current.run_id)
         target = replaced[0] if run_id is None else results.find(runs, run_id)
         results.make_current(target, _rejections(results, past, current, target))
         return current, target
@@ -79,16 +77,10 @@ def prune(
         runs, current = past.runs, results.find(past.runs)
         doomed = [results.find(runs, run_id) for run_id in run_ids]
         if protected := [run.run_id for run in doomed if run.run_id >= current.run_id]:
-            raise refusal(
-                "Run {runs} cannot be pruned: only runs before the current one, {run}, can.",
-                runs=listed(protected),
-                run=current.run_id,
-            )
+            raise refusal("history.not_earlier", runs=listed(protected), run=current.run_id)
         for run in (run for run in doomed if run.run_id == current.model_run_id):
             if not run.folder or (results.path.parent / run.folder).is_dir():
-                raise refusal(
-                    "Run {run} fitted the model in use, so it stays until --refit.", run=run.run_id
-                )
+                raise refusal("history.holds_model", run=run.run_id)
         doomed = list(
             dict.fromkeys(
                 doomed + (expired(runs, current, past.rejections, retention) if retention else [])

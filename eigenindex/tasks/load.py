@@ -61,24 +61,16 @@ def load(recalled: Recalled, runner: Runner) -> Loaded:
 def _frozen_model(recalled: Recalled) -> FittedIndex:
     definition, previous = recalled.definition, recalled.previous
     if previous is None or not previous[0].run.rows_ranked:
-        raise refusal(
-            "'{name}' is frozen, and '{path}' holds no model for it. If that file was lost or "
-            "moved, restore it. To fit a model and freeze it, run with --refit.",
-            name=definition.name,
-            path=definition.results,
-        )
+        raise refusal("frozen.no_model", name=definition.name, path=definition.results)
     old, new = json.loads(previous[1].recipe), definition.recipe()
     if old == new:
         return previous[1]
     changed = {key: f"`{key}`" for key in sorted(old | new) if old.get(key) != new.get(key)}
     was, now = old["indicators"], new["indicators"]
     if which := [name for name in sorted(was | now) if was.get(name) != now.get(name)]:
-        changed["indicators"] = msg("`indicators` ({names})", names=quoted(which))
+        changed["indicators"] = msg("frozen.indicators", names=quoted(which))
     raise refusal(
-        "The definition no longer fits the model that was frozen in run {run}: {keys} changed. "
-        "Undo the change, or replace the model with --refit.",
-        run=previous[1].run_id,
-        keys=listed(changed.values()),
+        "frozen.definition_changed", run=previous[1].run_id, keys=listed(changed.values())
     )
 
 

@@ -56,9 +56,7 @@ def rank(loaded: Loaded, scored: Scored) -> Ranked:
     if ranked + excluded != source.rows:
         raise EigenindexError(
             msg(
-                "Nothing was published: {place} has {rows:,} rows, but {ranked:,} were ranked and "
-                "{excluded:,} listed as excluded. Copy it into a plain DuckDB table and run on "
-                "that, and please report this fault.",
+                "results.rows_unaccounted",
                 place=source.place,
                 rows=source.rows,
                 ranked=ranked,

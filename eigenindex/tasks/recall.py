@@ -69,13 +69,7 @@ def recall(results: Results, options: RunOptions) -> Recalled:
     # DuckDB does not tell `GDP_scores` from `gdp_scores`, so neither may two indices.
     name, stored = results.definition.name, json.loads(results.find(past.runs).definition)["name"]
     if stored != name:
-        raise refusal(
-            "'{path}' holds an index named '{stored}', whose views '{name}' would replace. Use "
-            "that spelling, or another `name` or `output`.",
-            path=results.path,
-            stored=stored,
-            name=name,
-        )
+        raise refusal("results.other_spelling", path=results.path, stored=stored, name=name)
     if options.publishing:
         past = results.withhold_inputs(past)
     return Recalled(results, options, past, results.open(results.find(past.runs)))

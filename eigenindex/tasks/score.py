@@ -13,7 +13,6 @@ import pyarrow as pa
 from eigenindex.analyses.faults import of_exclusions
 from eigenindex.errors import InputError
 from eigenindex.messages import listed, msg
-from eigenindex.messages.terms import new_category
 from eigenindex.model.batch import Batch, Layout, as_lists
 from eigenindex.model.fitted import FittedIndex, Model, by_model
 from eigenindex.model.preparation import Preparation
@@ -145,7 +144,7 @@ class Scorer:
             known = np.ones(len(rows), bool)
             for source, unknown in preparation.recode(rows.raw, self.layout.levels).items():
                 if len(out := np.flatnonzero(unknown & known)):
-                    reasons[source] = new_category(source)
+                    reasons[source] = msg("excluded.new_category", name=source)
                     why = pa.array([reasons[source]] * len(out))
                     yield "excluded", _beside(rows.keys.take(out), {"reason": why})
                 known &= ~unknown
@@ -256,9 +255,7 @@ def _gap_reasons(
     for key, row in zip(patterns.tolist(), firsts, strict=True):
         if key not in known:
             absent = [preparation.sources[j] for j in np.flatnonzero(gaps[:, row])]
-            known[key] = msg("missing {names}", names=listed(absent))
+            known[key] = msg("excluded.missing", names=listed(absent))
             if preparation.missing != "exclude" and 2 * len(absent) > len(gaps):
-                known[key] = msg(
-                    "under half of the indicators observed; {missing}", missing=known[key]
-                )
+                known[key] = msg("excluded.under_half", missing=known[key])
     return pa.array([known[key] for key in patterns.tolist()]).take(pattern)

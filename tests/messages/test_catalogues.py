@@ -2,48 +2,67 @@
 
 import pytest
 
+from eigenindex.messages.message import english
 from tools import catalogues
 
 
+def test_every_code_has_an_entry_that_its_facts_fill_and_every_entry_is_used():
+    assert catalogues.source_faults(catalogues.english()) == []
+
+
+def test_a_subject_read_alone_is_as_in_the_whole_catalogue():
+    for code, forms in catalogues.english().items():
+        assert english(code, {"n": 2}) == (code, forms[-1])
+
+
 @pytest.mark.parametrize("path", sorted(catalogues.LOCALES.glob("*.po")), ids=lambda p: p.name)
-def test_every_template_is_translated_and_every_translation_used(path):
-    assert catalogues.faults(catalogues.read(path)[1], catalogues.templates()) == []
+def test_every_entry_is_translated_and_every_translation_used(path):
+    assert catalogues.faults(catalogues.read(path), catalogues.english()) == []
 
 
 def test_every_error_is_a_message():
     assert catalogues.plain_errors() == []
 
 
-def test_each_fault_is_found_and_updating_keeps_translations(tmp_path):
+def test_each_fault_in_the_source_is_found(tmp_path):
     (tmp_path / "report").mkdir()
-    (tmp_path / "report" / "p.html").write_text("{{ say('Top', context='page') }}")
+    (tmp_path / "report" / "p.html").write_text("<p>\n{{ say('page.top') }}")
     (tmp_path / "report" / "a.py").write_text(
         "class Mine(EigenindexError): pass\n"
-        "say('{share:.0%} of it'), counted(2, 'row'), plural('one {x}', '{n} {x}s', 2)\n"
         "raise Mine(f'plain {x}')\n"
-        "raise Mine(msg('Fine.'))\n"
+        "raise Mine(msg('a.fine' if x else 'a.rows'))\n"
+        "say(f'way.{way}', name='up')\n"
+        "say(f'open.{way}')\n"
+        "found.warn('low_kmo', kom=1)\n"
     )
-    used = catalogues.templates(tmp_path)
-    forms = {
-        (None, "{share:.0%} of it"): ["{share}"],
-        (None, "{n:,} row"): ["eine Zeile", "{n:,} Zeilen"],
-        (None, "one {x}"): ["ein {x}", "{n} {y}"],
-        (None, "Fine."): ["Gut."],
-        (None, "Gone."): ["Weg."],
-    }
-    assert catalogues.faults(forms, used) == [
-        "unused: 'Gone.'",
-        "other placeholders, in report/a.py: '{share:.0%} of it'",
-        "other placeholders, in report/a.py: 'one {x}'",
-        "untranslated, in report/p.html: 'Top'",
+    entries = {"a.fine": ["Fine."], "a.rows": ["a row", "rows"], "a.gone": ["Gone."]}
+    entries |= {"way.*": ["{name}"], "way.up": ["up {far}"], "way.down": ["down"]}
+    entries |= {"notice.low_kmo": ["{kmo}"]}
+    assert sorted(catalogues.source_faults(entries, tmp_path)) == [
+        "facts are missing, at report/a.py:3: a.rows",
+        "facts are missing, at report/a.py:4: way.up",
+        "facts are missing, at report/a.py:6: notice.low_kmo",
+        "no entry, at report/a.py:5: open.*",
+        "no entry, at report/p.html:2: page.top",
+        "unused: a.gone",
+        "unused: way.down",
     ]
-    assert catalogues.plain_errors(tmp_path) == ["report/a.py:3"]
+    assert catalogues.plain_errors(tmp_path) == ["report/a.py:2"]
 
-    path = tmp_path / "de.po"
-    catalogues.write(path, catalogues.read(path)[0], forms, used)
-    del forms[None, "Gone."]
-    assert catalogues.read(path)[1] == forms | {("page", "Top"): [""]}
 
-    (tmp_path / "b.py").write_text("msg(f'{x}')")
-    with pytest.raises(ValueError, match=r"b\.py:1: a template must be a literal"):
-        catalogues.templates(tmp_path)
+def test_each_fault_of_a_translation_is_found_and_updating_keeps_the_work(tmp_path):
+    catalog = catalogues.read(path := tmp_path / "de.po")
+    catalog.add("{share:.0%} of it", "{share}", context="a.share")
+    catalog.add(("{n} row", "{n} rows"), ("eine Zeile", "{n} Zeilen"), context="a.rows")
+    catalog.add("Fine.", "Gut.", context="a.fine")
+    catalog.add("Gone.", "Weg.", context="a.gone")
+    entries = {"a.share": ["{share:.0%} of it"], "a.rows": ["{n} row", "{n} rows"]}
+    entries |= {"a.fine": ["Very fine."], "a.new": ["New."]}
+    left = ["other placeholders: a.share", "the English has changed: a.fine", "untranslated: a.new"]
+    assert catalogues.faults(catalog, entries) == ["unused: a.gone", *left]
+    for _ in range(2):
+        catalogues.write(path, catalog, entries)
+        catalog = catalogues.read(path)
+        assert catalogues.faults(catalog, entries) == left
+        fine = catalog.get("Very fine.", "a.fine")
+        assert (fine.string, fine.auto_comments) == ("Gut.", ["The English was: Fine."])

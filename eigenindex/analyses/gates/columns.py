@@ -68,7 +68,7 @@ class Columns:
     def _from_to(self, old: float, new: float, form: str = ".4g") -> str:
         before, after = self.step.before, self.step.after
         return msg(
-            "from {old} ({before}) to {new} ({after})",
+            "gate.from_to",
             old=format(old, form),
             before=before.place,
             new=format(new, form),
@@ -77,7 +77,7 @@ class Columns:
 
     @property
     def _within(self) -> str:
-        return msg(" in period {period}", period=label) if (label := self.step.after.label) else ""
+        return msg("when.in_period", period=label) if (label := self.step.after.label) else ""
 
     @cached_property
     def _noise(self) -> Vector:
@@ -123,11 +123,10 @@ class Columns:
         for j in _where(fell & (old.count >= FEWEST) & ~(by_chance & (new.count > 0))):
             facts = {"name": self.names[j], "when": self._within}
             text = msg(
-                "{fault} (`gates.empty`): the rows with a value went {change}. Did it fail to "
-                "load?",
-                fault=msg("'{name}' is mostly empty{when}", **facts)
+                "gate.empty",
+                fault=msg("gate.mostly_empty", **facts)
                 if new.count[j]
-                else msg("There is no value at all for '{name}'{when}", **facts),
+                else msg("gate.wholly_empty", **facts),
                 change=self._from_to(old.count[j], new.count[j], ",.0f"),
             )
             late = self.late_is_fine and not new.count[j]
@@ -146,12 +145,7 @@ class Columns:
         every = (new.sd == 0) & (new.mean == 0) & (usual < 1) & (old.sd > 0)
         for j in _where((many | some | (every & (usual**new.count < 0.001))) & ~self._rare):
             change = self._from_to(old.zeros[j], new.zeros[j], ".1%")
-            text = msg(
-                "The share of zeros in '{name}' rose (`gates.zeros`) {change}. Were gaps filled "
-                "with 0?",
-                name=self.names[j],
-                change=change,
-            )
+            text = msg("gate.zeros", name=self.names[j], change=change)
             yield j, new.zeros[j], text
 
     def _swapped(self) -> Found:
@@ -177,9 +171,7 @@ class Columns:
         for first, second in np.argwhere(np.triu(like & like.T, 1)).tolist():
             j, k = sorted((at[first], at[second]))
             text = msg(
-                "'{one}' and '{other}' seem to be swapped (`gates.swapped`): each now has values "
-                "like those that the other had. The mean of '{one}' went {first}, and that of "
-                "'{other}' {second}.",
+                "gate.swapped",
                 one=self.names[j],
                 other=self.names[k],
                 first=self._from_to(old.mean[j], new.mean[j]),
@@ -208,7 +200,7 @@ class Columns:
         witness = lost.argmax(axis=1)
         words = [
             msg(
-                "its rank correlation with '{name}' went {change}",
+                "gate.correlation_went",
                 name=self.names[k],
                 change=self._from_to(old[j, k], new[j, k], ".2f"),
             )
@@ -227,8 +219,7 @@ class Columns:
 
     def _persisted(self, j: int) -> str:
         return msg(
-            "the same entities' values{when} correlate with those of {before} at {now:.2f} by "
-            "rank, where {usual:.2f} is usual",
+            "gate.entities_correlate",
             when=self._within,
             before=self.step.before.place,
             now=self._move.persistence[j],
@@ -250,11 +241,10 @@ class Columns:
         for j in _where(reversed_ | crossed | untied):
             more = self._persisted(j) if reversed_[j] else "" if crossed[j] else self._ties[1][j]
             text = msg(
-                "'{name}' seems to have its sign or its scale reversed (`gates.negated`): its mean "
-                "went {change}{more}.",
+                "gate.negated",
                 name=self.names[j],
                 change=self._from_to(old.mean[j], new.mean[j]),
-                more=more and msg(", and {more}", more=more),
+                more=more and msg("gate.and_evidence", more=more),
             )
             yield j, 1.0, text
 
@@ -276,8 +266,7 @@ class Columns:
         held = (size >= np.log(given)) | unusual
         for j in _where((held | (size >= np.log(_PLAIN_RESCALE))) & ~(self._rare | excused)):
             text = msg(
-                "A standard deviation changed {fold:g}-fold or more (`gates.sd_ratio`): '{name}' "
-                "{change}, and its mean from {old:.4g} to {new:.4g}. Did a unit change?",
+                "gate.sd_ratio",
                 fold=min(given, np.floor(10 * np.exp(size[j])) / 10),
                 name=self.names[j],
                 change=self._from_to(old.sd[j], new.sd[j]),
@@ -299,10 +288,9 @@ class Columns:
         limit = np.fmax(limit, 1.5 * habit.highest("shift", 2, sign))
         sampling = np.where(self._move.persistence > 0.7, 0, _SURE * self._noise)
         for j in _where((np.abs(shift) > np.maximum(limit, sampling)) & ~self._rare):
-            earlier = msg("; earlier steps were at most {size:.2g}", size=max(along[j], against[j]))
+            earlier = msg("gate.earlier_steps", size=max(along[j], against[j]))
             text = msg(
-                "The mean of '{name}' moved by {size:.3g} standard deviations (`gates.shift`), "
-                "{change}{earlier}. Did its unit, base or meaning change?",
+                "gate.shift",
                 name=self.names[j],
                 size=abs(shift[j]),
                 change=self._from_to(old.mean[j], new.mean[j]),
@@ -320,8 +308,7 @@ class Columns:
             moving &= not self.step.after.label and 2 * (unchanged < 0.5).sum() > len(unchanged)
         for j in _where((unchanged >= limit) & moving):
             text = msg(
-                "'{name}' is unchanged{when} for {share:.0%} of the entities since {before} "
-                "(`gates.copied`), where at most {usual:.0%} is usual. Was it copied, not updated?",
+                "gate.copied_column",
                 name=self.names[j],
                 when=self._within,
                 share=unchanged[j],
@@ -344,8 +331,7 @@ class Columns:
         untied = (np.abs(self._ties[0]) < 0.3) & ~((usual > 0.5) & (persistence > -2))
         for j in _where(scrambled | untied):
             text = msg(
-                "'{name}' may be joined to the wrong keys, or be in another unit in some rows "
-                "(`gates.wrong_keys`): {evidence}.",
+                "gate.wrong_keys_column",
                 name=self.names[j],
                 evidence=self._persisted(j) if scrambled[j] else self._ties[1][j],
             )

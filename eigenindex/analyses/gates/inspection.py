@@ -141,8 +141,7 @@ class Inspection:
             replace(
                 reason,
                 text=msg(
-                    "Period {period} breaks from both {before} and {after} "
-                    "(`gates.broken_period`). {reason}",
+                    "gate.broken_period",
                     period=period.label,
                     before=line[place - 1].label,
                     after=line[place + 1].label,
@@ -164,12 +163,7 @@ class Inspection:
         known = [label for label in dict.fromkeys(gone) if label not in labels]
         series = known + labels[: labels.index(period.label) + 1]
         if self.gates.skipped_period and self.new.ordered and skips_a_period(series):
-            text = msg(
-                "The periods had even steps ({earlier}), and the next is {period} "
-                "(`gates.skipped_period`). Was one in between not loaded?",
-                earlier=", ".join(series[-4:-1]),
-                period=period.label,
-            )
+            text = msg("gate.skipped_period", earlier=", ".join(series[-4:-1]), period=period.label)
             yield Reason("skipped_period", "", period.label, 1.0, text)
 
     def _out_of_place(self, period: Period) -> Iterator[Reason]:
@@ -189,12 +183,7 @@ class Inspection:
             and len(self._old) > 2
             and len(period.label) < 4 <= min(lengths)
         ):
-            text = msg(
-                "The new period {period} is not written like {others} (`gates.skipped_period`). Is "
-                "its year cut short?",
-                period=period.label,
-                others=listed(self._old, 3),
-            )
+            text = msg("gate.period_misspelt", period=period.label, others=listed(self._old, 3))
             yield Reason("skipped_period", "", period.label, 1.0, text)
 
     def doubts(self) -> list[Reason]:
@@ -230,11 +219,9 @@ class Inspection:
             return
         if last.rows < min(share * peak.rows - 1e-9, before.rows):
             text = msg(
-                "Rows are draining away (`gates.drain`): from {most:,} ({peak}) to {rows:,} "
-                "({now}), or {share:.0%} fewer, in steps that each passed. Is a feed losing "
-                "entities?",
+                "gate.drain",
                 most=peak.rows,
-                peak=place_of(peak.place) if last.label else msg("run {run}", run=peak.place),
+                peak=place_of(peak.place) if last.label else msg("when.run", run=peak.place),
                 rows=last.rows,
                 now=last.place,
                 share=1 - last.rows / peak.rows,

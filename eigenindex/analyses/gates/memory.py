@@ -118,7 +118,7 @@ def read_memory(stored: StoredRun, new: Snapshot) -> Memory | None:
     old = [
         Period(
             label := one["period"],
-            msg("run {run}", run=run.run_id),
+            msg("when.run", run=run.run_id),
             one.get("rows", one["rows_ranked"]),
             one.get("zero_rows", np.nan),
             Figures(*(values[n] for values in figures)),

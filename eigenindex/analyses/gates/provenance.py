@@ -29,9 +29,7 @@ def source_change(
             "",
             1.0,
             msg(
-                "Run {run} of '{name}' read {old}, and this run reads {new} "
-                "(`gates.source_change`). If they are two indices, change `name` or `output` in "
-                "one.",
+                "gate.source_change",
                 run=run.run_id,
                 name=definition.name,
                 old=old["text"][0],

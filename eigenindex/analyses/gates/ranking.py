@@ -35,14 +35,7 @@ def ranking_reasons(
         yield from _reshuffled(gates.rank_correlation, overlaps)
     for key in [key for key in new.models if key in old.models and gates.component_flip]:
         for component, fault in _flips(old.models[key], new.models[key]):
-            text = in_period(
-                key,
-                msg(
-                    "Component {number}, which enters the score, {fault}",
-                    number=component,
-                    fault=fault,
-                ),
-            )
+            text = in_period(key, msg("gate.component", number=component, fault=fault))
             yield Reason("component_flip", str(component), key, 1.0, text)
 
 
@@ -73,27 +66,20 @@ def _rows_gone(
     run, now = before.run.run_id, after.run.rows_ranked
     if lost > (limit + 1e-12) * total:
         fault = msg(
-            "{lost:,} of the {total:,} rows ranked in run {run} are gone ({share:.0%}; "
-            "`gates.rows_gone` allows {limit:.0%}).",
-            lost=lost,
-            total=total,
-            run=run,
-            share=lost / total,
-            limit=limit,
+            "gate.rows_gone", lost=lost, total=total, run=run, share=lost / total, limit=limit
         )
-        guess = msg("Is the table half loaded?")
+        guess = msg("gate.half_loaded")
         if dropped == len(old) and "" not in old:
-            guess = msg("The periods are now {periods}. Is this an old table?", periods=listed(new))
+            guess = msg("gate.old_table", periods=listed(new))
         elif now >= (1 - limit) * total:
-            guess = msg("There are {rows:,} rows now, so did the keys change?", rows=now)
+            guess = msg("gate.keys_changed", rows=now)
         yield Reason("rows_gone", "", "", lost / total, joined(fault, guess))
         return
     # One period of many can be half lost, or the latest wholly, without denting the total.
     for label in list(old)[dropped:]:
         if gone[label] > (limit + 1e-12) * old[label]:
             text = msg(
-                "Rows ranked in run {run} are gone: {lost:,} of {total:,} in period {period} "
-                "(`gates.rows_gone` allows {limit:.0%}). Is the table half loaded?",
+                "gate.period_rows_gone",
                 run=run,
                 lost=gone[label],
                 total=old[label],
@@ -107,10 +93,9 @@ def _reshuffled(limit: float, overlaps: Sequence[Overlap]) -> Iterator[Reason]:
     for one in overlaps:
         if one.rows >= FEWEST and (found := one.rank_correlation) is not None and found < limit:
             text = msg(
-                "The new ranks correlate with the published ones at only {found:.2f}{when} "
-                "(`gates.rank_correlation` asks for {limit:g}). Were rows or columns mixed up?",
+                "gate.rank_correlation",
                 found=found,
-                when=one.period and msg(" in period {period}", period=one.period),
+                when=one.period and msg("when.in_period", period=one.period),
                 limit=limit,
             )
             yield Reason("rank_correlation", "", one.period, 1 - found, text)
@@ -126,16 +111,10 @@ def _flips(old: Model, new: Model) -> Iterator[tuple[int, str]]:
         # A component that took the place of one that was not kept resembles none of the old.
         if likest != component or abs(cosines[likest, component]) < 0.5:
             was = (
-                msg("component {number}", number=likest + 1)
+                msg("gate.component_number", number=likest + 1)
                 if likest != component
-                else msg("a later one")
+                else msg("gate.later_component")
             )
-            yield (
-                component + 1,
-                msg("changed places: it was {was} (`gates.component_flip`).", was=was),
-            )
+            yield (component + 1, msg("gate.changed_places", was=was))
         elif cosines[component, component] < 0:
-            yield (
-                component + 1,
-                msg("flipped its sign (`gates.component_flip`). `orient` can fix the sign."),
-            )
+            yield (component + 1, msg("gate.flipped_sign"))

@@ -36,7 +36,7 @@ def texts(reasons: Sequence[Reason]) -> list[str]:
     shown = set(list(dict.fromkeys([*firsts, *reasons]))[: max(_MOST_SHOWN, len(firsts))])
     lines = [reason.text for reason in reasons if reason in shown]
     more = len(reasons) - len(shown)
-    return [*lines, msg("And {count:,} more like these.", count=more)] if more else lines
+    return [*lines, msg("gate.more", count=more)] if more else lines
 
 
 class Hold(HeldError):
@@ -58,11 +58,7 @@ def hold_unless_accepted(reasons: Sequence[Reason], accept: bool, last: Attempt 
         if not news:
             return
         problems = texts(news + [reason for reason in reasons if reason not in news])
-        problems[0] = msg(
-            "--accept covers what the last hold showed, and this is new or worse since then: "
-            "{reason}",
-            reason=problems[0],
-        )
+        problems[0] = msg("gate.not_accepted", reason=problems[0])
     if problems:
         seen = {reason.identity: reason.size for reason in reasons}
         raise Hold(*problems, seen=json.dumps(seen, ensure_ascii=False))

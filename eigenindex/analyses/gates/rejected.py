@@ -99,17 +99,14 @@ def returning(
     for one in rejections:
         run = one.run_id
         if fingerprints[1] == one.data_fingerprint:
-            text = msg("This is the data of run {run}, which was rolled back.", run=run)
+            text = msg("gate.rejected_data", run=run)
         elif fingerprints[0] == one.fingerprint:
-            text = msg(
-                "This is the definition and data of run {run}, which was rolled back.", run=run
-            )
+            text = msg("gate.rejected_run", run=run)
         elif snapshot and (again := dict(_periods_again(one, snapshot, folder))):
             text = msg(
-                "The values of {names}{when} are those of run {run}, which was rolled back. Mend "
-                "or remove those rows.",
+                "gate.rejected_values",
                 names=quoted(next(iter(again.values()))),
-                when=msg(" in period {period}", period=listed(again)) if any(again) else "",
+                when=msg("when.in_period", period=listed(again)) if any(again) else "",
                 run=run,
             )
         else:

@@ -7,7 +7,7 @@ import numpy as np
 from eigenindex.analyses.gates.reasons import Reason
 from eigenindex.analyses.gates.snapshot import Period
 from eigenindex.analyses.gates.steps import Habit, Step
-from eigenindex.messages import Message, counted, msg
+from eigenindex.messages import Message, msg
 from eigenindex.pca_ops.agreement import fisher
 from eigenindex.pca_ops.arrays import Vector
 from eigenindex.schemas.definition.operation import Gates
@@ -41,13 +41,7 @@ def _copied(step: Step, habit: Habit, gates: Gates) -> tuple[float, str] | None:
 
 def repeats(period: Period, earlier: Period, share: float) -> Message:
     """The words for a period that is a copy."""
-    return msg(
-        "Period {period} repeats {before} (`gates.copied`): at least {share:.0%} of the values of "
-        "every indicator are unchanged. Was that period copied, or its file loaded twice?",
-        period=period.label,
-        before=earlier.place,
-        share=share,
-    )
+    return msg("gate.copied_period", period=period.label, before=earlier.place, share=share)
 
 
 def _zero_rows(step: Step, habit: Habit, gates: Gates) -> tuple[float, str] | None:
@@ -59,10 +53,9 @@ def _zero_rows(step: Step, habit: Habit, gates: Gates) -> tuple[float, str] | No
     if np.isnan(before.zero_rows) or not after.zero_rows > least:
         return None
     return after.zero_rows / after.rows, msg(
-        "Every indicator is 0 in {zero:,.0f} of {rows} ({after}), against {usual:,.0f} in {before} "
-        "(`gates.zeros`). Were rows without data filled with 0?",
+        "gate.zero_rows",
         zero=after.zero_rows,
-        rows=counted(after.rows, "row"),
+        rows=msg("count.rows", n=after.rows),
         after=after.place,
         usual=before.zero_rows,
         before=before.place,
@@ -85,23 +78,20 @@ def _mixed_up(step: Step, habit: Habit, gates: Gates) -> tuple[float, str] | Non
     if not (expected > PERSISTENT and fell and now > -0.5 and fall * np.sqrt(rows - 3) > 3.2):
         return None
     return expected - now, msg(
-        "Values may be joined to the wrong keys (`gates.wrong_keys`): the same entities' values "
-        "({after}) correlate with those of {before} at {now:.2f} by rank, in the median "
-        "indicator{usual}.",
+        "gate.wrong_keys",
         after=step.after.place,
         before=step.before.place,
         now=now,
-        usual="" if np.isnan(usual) else msg(", where {usual:.2f} is usual", usual=usual),
+        usual="" if np.isnan(usual) else msg("gate.usual", usual=usual),
     )
 
 
 def too_few(before: Period, after: Period, limit: float) -> Reason:
     """The reason for a new period that is short of rows."""
     text = msg(
-        "The new period {period} has {rows}, against {usual:,} in {before} "
-        "(`gates.new_period_rows` asks for {limit:.0%}). Is it fully loaded?",
+        "gate.new_period_rows",
         period=after.label,
-        rows=counted(after.rows, "ranked row"),
+        rows=msg("count.ranked_rows", n=after.rows),
         usual=before.rows,
         before=before.label,
         limit=limit,
@@ -120,8 +110,7 @@ def of_a_new_period(step: Step, habit: Habit, gates: Gates) -> Iterator[Reason]:
     usual = habit.typical("overlap")[0]
     if gates.new_keys and usual >= PERSISTENT and move.overlap < gates.new_keys * usual:
         text = msg(
-            "Only {share:.0%} of the entities of period {period} were in {before}, where "
-            "{usual:.0%} is usual (`gates.new_keys`). Did the keys change their format?",
+            "gate.new_keys",
             share=move.overlap,
             period=after.label,
             before=before.place,
@@ -136,11 +125,10 @@ def groups_gone(step: Step, habit: Habit, gates: Gates) -> Iterator[Reason]:
         return
     for column, name, rows in step.lost_groups:
         text = msg(
-            "The group '{name}' of '{column}' went from {rows} ({before}) to none ({after}; "
-            "`gates.group_gone`). Is a part of the load missing, or was the group renamed?",
+            "gate.group_gone",
             name=name,
             column=column,
-            rows=counted(rows, "row"),
+            rows=msg("count.rows", n=rows),
             before=step.before.place,
             after=step.after.place,
         )

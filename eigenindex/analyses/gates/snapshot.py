@@ -98,7 +98,7 @@ class Snapshot:
 
 def place_of(label: str) -> Message:
     """A period of the new data as messages name it."""
-    return msg("period {period}", period=label) if label else msg("now")
+    return msg("when.period", period=label) if label else msg("when.now")
 
 
 def rounding(mean: Vector, sd: Vector, count: Vector) -> Vector:

@@ -53,9 +53,7 @@ class LocalServer:
                     if client.get(f"{self.address}/api/health").is_success:
                         return
                 time.sleep(0.1)
-        raise EigenindexError(
-            msg("The Prefect server did not start. See why in '{log}'.", log=self.log)
-        )
+        raise EigenindexError(msg("serve.not_started", log=self.log))
 
 
 @contextmanager
@@ -67,8 +65,7 @@ def local_server(port: int) -> Iterator[LocalServer]:
     except OSError as error:
         raise EigenindexError(
             msg(
-                "Cannot listen on port {port}: {cause}. Choose another with --port or, if a "
-                "Prefect server runs there, set PREFECT_API_URL={api}",
+                "serve.cannot_listen",
                 port=port,
                 cause=str(error.strerror).partition(" (while")[0],
                 api=f"{address}/api",

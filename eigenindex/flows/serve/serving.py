@@ -50,7 +50,7 @@ def serve_definitions(
 
     A signal cancels the runs under way and pauses the schedules.
     """
-    require_server(msg("have `serve` start its own"))
+    require_server(msg("serve.start_own"))
     settings = get_current_settings().runner
     poll = settings.poll_frequency if "poll_frequency" in settings.model_fields_set else None
     # A run fetched early would sit on the deployment's only slot until it is due.
@@ -64,7 +64,7 @@ def serve_definitions(
             except InputError as error:
                 refused(error)
         if not served:
-            raise refusal("No definition can be served. Mend one, and start again.")
+            raise refusal("serve.nothing_to_serve")
         if own_server:
             await recover(served)
         for number in stop_signals:
@@ -91,9 +91,7 @@ async def _run_while_alive(runner: Runner, server: LocalServer) -> None:
     runner.pause_on_shutdown = False
     running.cancel()
     await asyncio.gather(running, return_exceptions=True)
-    raise EigenindexError(
-        msg("The Prefect server stopped. See '{log}', and start again.", log=server.log)
-    )
+    raise EigenindexError(msg("serve.stopped", log=server.log))
 
 
 def full_name(definition: Definition) -> str:
@@ -108,8 +106,7 @@ async def _deploy(runner: Runner, definition: Definition) -> UUID:
             existing = await client.read_deployment_by_name(full_name(definition))
         if existing.work_pool_name:
             raise refusal(
-                "{file}: the deployment '{name}' already runs on the work pool '{pool}'. Delete it "
-                "there, or change `name`.",
+                "serve.on_work_pool",
                 file=definition.path.name,
                 name=full_name(definition),
                 pool=existing.work_pool_name,
@@ -132,11 +129,7 @@ async def _deploy(runner: Runner, definition: Definition) -> UUID:
             enforce_parameter_schema=False,
         )
     except (ValueError, OverflowError, DeploymentApplyError) as error:
-        raise refusal(
-            "{file}: Prefect refuses its `schedule` or `trigger`: {why}",
-            file=definition.path.name,
-            why=str(error),
-        ) from None
+        raise refusal("serve.bad_schedule", file=definition.path.name, why=str(error)) from None
 
 
 def _schedule(schedule: Schedule) -> PrefectSchedule:
@@ -153,7 +146,7 @@ async def recover(served: Collection[UUID]) -> None:
 
     Only for a server that has just started, where no run of ours can be under way.
     """
-    ended = msg("`eigenindex serve` ended while this run was under way.")
+    ended = msg("serve.interrupted")
     ours = FlowFilter.model_validate({"name": {"any_": [FLOW_NAME]}})
     async with get_client() as client:
         for deployment in await _every(client.read_deployments, flow_filter=ours):

@@ -14,7 +14,7 @@ from eigenindex.importing.grid import STORED, GridColumn
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.table import ImportedTable
 from eigenindex.importing.vocabulary import GAP_WORDS, GAPS, is_code_name, is_total, words
-from eigenindex.messages import counted, msg, quoted
+from eigenindex.messages import msg, quoted
 from eigenindex.schemas.definition.settings import fold
 
 _Typed = tuple[pl.Series, list[str]]
@@ -28,13 +28,8 @@ def named(wanted: Sequence[str], names: list[str], option: str) -> list[str]:
     by_fold = {fold(name): name for name in names}
     for name in wanted:
         if fold(name) not in by_fold:
-            hint = suggest(name, names) or msg(" The columns are {names}.", names=quoted(names, 20))
-            raise refusal(
-                "{option} names '{name}', which is not a column.{hint}",
-                option=option,
-                name=name,
-                hint=hint,
-            )
+            hint = suggest(name, names) or msg("import.columns_are", names=quoted(names, 20))
+            raise refusal("import.no_column", option=option, name=name, hint=hint)
     return [by_fold[fold(name)] for name in wanted]
 
 
@@ -119,10 +114,9 @@ def _read(whole: GridColumn, options: ReadingOptions) -> _Typed | Numerals:
     flagged = odd.str.contains(_UNITS).all()
     if 2 * numbers >= filled or ((len(odd) <= 2 or flagged) and 10 * numbers >= filled):
         more = filled - numbers - 1
-        others = msg(" (with {cells})", cells=counted(more, "other cell")) if more else ""
+        others = msg("cell.with_others", cells=msg("count.other_cells", n=more)) if more else ""
         raise refusal(
-            "{cell} is not a number{others}, though its column holds numbers. Mend it, read it as "
-            "missing with --missing {mark}, or keep the column as text with --text {argument}.",
+            "cell.not_a_number",
             cell=column.cite(strays),
             others=others,
             mark=argument(odd[0][:60]),

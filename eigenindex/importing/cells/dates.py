@@ -54,32 +54,18 @@ def to_dates(column: GridColumn, options: ReadingOptions) -> tuple[pl.Series, li
     orders = [options.dates] if options.dates else list(_ORDERS)
     for cell, reading in readings.items():
         if not reading:
-            raise refusal(
-                "{cell} is not a date, though most of its column is. Mend it, name it with "
-                "--missing, or keep the column as text with --text.",
-                cell=column.cite(cells == cell),
-            )
+            raise refusal("cell.not_a_date", cell=column.cite(cells == cell))
         orders = [order for order in orders if order in reading]
         if not orders:
-            against = f"--dates {options.dates}" if options.dates else msg("the dates above it")
-            raise refusal(
-                "{cell} has its day and month in another order than {against}. Write the column "
-                "one way, or keep it as text with --text.",
-                cell=column.cite(cells == cell),
-                against=against,
-            )
+            against = f"--dates {options.dates}" if options.dates else msg("cell.dates_above")
+            raise refusal("cell.date_order", cell=column.cite(cells == cell), against=against)
     for cell, reading in readings.items():
         if len({reading[order] for order in orders}) > 1:
             each = (
-                msg("--dates {order} for {date}", order=order, date=reading[order].date())
-                for order in orders
+                msg("cell.date_option", order=order, date=reading[order].date()) for order in orders
             )
-            ways = reduce(lambda a, b: msg("{first}, or {second}", first=a, second=b), each)
-            raise refusal(
-                "{cell} can be read in several ways. Add {ways}.",
-                cell=column.cite(cells == cell),
-                ways=ways,
-            )
+            ways = reduce(lambda a, b: msg("cell.or_option", first=a, second=b), each)
+            raise refusal("cell.ambiguous_date", cell=column.cite(cells == cell), ways=ways)
     moments = [reading[orders[0]] for reading in readings.values()]
     remarks = [_ORDERS[orders[0]]] if any(len(one) < 3 for one in readings.values()) else []
     values: list[date] = list(moments)

@@ -58,22 +58,13 @@ def settle_codes(table: ImportedTable, options: ReadingOptions) -> None:
     for column, suspect in found[:MOST_DETAILED]:
         rows = (column.cast(pl.Float64) == suspect.code).arg_true().head(EXAMPLES)
         labels = [
-            msg("data row {n}", n=row + 1) if names is None else quoted([names[row]])
+            msg("codes.data_row", n=row + 1) if names is None else quoted([names[row]])
             for row in rows
         ]
         problems.append(described(column.name, suspect, labels))
     if rest := found[MOST_DETAILED:]:
-        problems.append(
-            msg(
-                "Such codes are also in {names}.", names=quoted((column.name for column, _ in rest))
-            )
-        )
+        problems.append(msg("codes.also_in", names=quoted((column.name for column, _ in rest))))
     values = dict.fromkeys(written(suspect.code) for _, suspect in found)
     as_gaps, as_values = (" ".join(f"--{o} {v}" for v in values) for o in ("missing", "real"))
-    advice = msg(
-        "To read it as a gap, add {as_gaps}. To import it as it is, add {as_values}, and say in "
-        "the definition's `missing_codes` which numbers are gaps.",
-        as_gaps=as_gaps,
-        as_values=as_values,
-    )
+    advice = msg("codes.import_advice", as_gaps=as_gaps, as_values=as_values)
     raise InputError(*problems[:-1], joined(problems[-1], advice))

@@ -146,19 +146,12 @@ def _decimal_mark(one: Numerals, in_file: set[Mark], options: ReadingOptions) ->
     cite, own, ambiguous = one.column.cite, one.marks, one.ambiguous
     if len(own) == 2:
         raise refusal(
-            "{cell} needs a decimal point, but {other} needs a decimal comma. Write the column "
-            "one way, or keep it as text with --text.",
-            cell=cite(one.shows("point")),
-            other=cite(one.shows("comma")),
+            "cell.mixed_decimals", cell=cite(one.shows("point")), other=cite(one.shows("comma"))
         )
     if not ambiguous.any():
         return own[0] if own else "point"
     if own and options.decimal not in (None, own[0]):
-        raise refusal(
-            "{cell} does not fit --decimal {mark}. Mend the cell, or leave the option out.",
-            cell=cite(one.shows(own[0])),
-            mark=options.decimal,
-        )
+        raise refusal("cell.wrong_decimal", cell=cite(one.shows(own[0])), mark=options.decimal)
     if own or options.decimal:
         return options.decimal or own[0]
     if one.column.body.separator == "," and "comma" not in in_file:
@@ -175,8 +168,7 @@ def _decimal_mark(one: Numerals, in_file: set[Mark], options: ReadingOptions) ->
     point, comma = (decimal, whole) if "." in cell else (whole, decimal)
     raise DecimalMarkError(
         msg(
-            "{cell} can be {decimal} or {whole}, and the file does not settle which. Add "
-            "--decimal point for {point}, or --decimal comma for {comma}.",
+            "cell.ambiguous_number",
             cell=cite(ambiguous),
             decimal=decimal,
             whole=whole,
@@ -193,21 +185,13 @@ def _in_one_unit(
     units = one.units.drop_nulls().unique(maintain_order=True)
     if len(units) > 1:
         raise refusal(
-            "{cell} and {other} are in different units. Convert them to one, or keep the column "
-            "as text with --text.",
-            cell=cite(one.units == units[0]),
-            other=cite(one.units == units[1]),
+            "cell.mixed_units", cell=cite(one.units == units[0]), other=cite(one.units == units[1])
         )
     marked = one.units.is_not_null()
     if units[0] == "%" and options.percent == "fraction":
         remarks.append("percentages divided by 100")
         return (values / 100).zip_with(marked, values)
     if units[0] == "%" and not options.percent and (unmarked := ~marked & (values != 0)).any():
-        raise refusal(
-            "{cell} has a percent sign and {other} has none. Add --percent points if 12% is 12, "
-            "or --percent fraction if it is 0.12.",
-            cell=cite(marked),
-            other=cite(unmarked),
-        )
+        raise refusal("cell.mixed_percent", cell=cite(marked), other=cite(unmarked))
     remarks.append(f"{units[0]} removed")
     return values

@@ -58,9 +58,7 @@ def _january_or_october(cell: str, written: set[str], column: GridColumn) -> str
     ):
         return "01"
     raise refusal(
-        "{cited} can be January or October, since a spreadsheet keeps {year}.10 as the number "
-        "{cell}. Write the months like {year}-01 and {year}-10, or keep the column as it is with "
-        "--text {argument}.",
+        "cell.january_or_october",
         cited=column.cite(column.cells.str.strip_prefix(STORED) == cell),
         year=year,
         cell=cell,

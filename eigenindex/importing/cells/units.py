@@ -41,8 +41,7 @@ def without_unit(column: GridColumn, strays: pl.Series) -> tuple[GridColumn, str
     others = (marked & (units != unit)) | (column.cells.is_not_null() & ~strays & ~zero)
     if others.any():
         raise refusal(
-            "{cell} and {other} are in different units. Convert them to one, or keep the column "
-            "as text with --text {argument}.",
+            "cell.mixed_magnitudes",
             cell=column.cite(marked),
             other=column.cite(others),
             argument=argument(column.name),

@@ -23,27 +23,18 @@ class Said:
     def directions(self, frame: pl.DataFrame) -> dict[str, str]:
         """The named columns of a table, each with its direction."""
         wanted = [name for name, _ in self.named]
-        found, problems = match_names(wanted, frame.columns, msg("column"), msg("the table"))
+        found, problems = match_names(
+            wanted, frame.columns, msg("noun.column"), msg("noun.the_table")
+        )
         directions: dict[str, str] = {}
         for name, direction in self.named:
             if name in found and directions.setdefault(found[name], direction) != direction:
                 first = directions[found[name]]
                 problems.append(
-                    msg(
-                        "'{name}' is named by both --{first} and --{direction}. Keep one.",
-                        name=name,
-                        first=first,
-                        direction=direction,
-                    )
+                    msg("init.two_directions", name=name, first=first, direction=direction)
                 )
         if unusable := [name for name in directions if not _varies(frame[name])]:
-            problems.append(
-                msg(
-                    "An indicator needs finite numbers that differ between rows, and {names} has "
-                    "none. Leave it out.",
-                    names=quoted(unusable),
-                )
-            )
+            problems.append(msg("init.unusable", names=quoted(unusable)))
         if problems:
             raise InputError(*problems)
         return directions

@@ -16,7 +16,7 @@ from eigenindex.importing.drafting.keys import is_code, propose_keys, repeated_k
 from eigenindex.importing.drafting.profiling import Profile
 from eigenindex.importing.drafting.totals import total_names
 from eigenindex.importing.vocabulary import is_year, respellings, series_columns, words
-from eigenindex.messages import counted, joined, listed, msg, quoted
+from eigenindex.messages import joined, listed, msg, quoted
 from eigenindex.model.missing_codes import written
 from eigenindex.pca_ops.arrays import Integers, Mask
 from eigenindex.pca_ops.codes import Suspect
@@ -89,11 +89,11 @@ def draft_for(profile: Profile, said: Said, codes: list[float], real: Sequence[f
             _respell(draft, name, spellings[name])
     frame = _without_totals(draft, frame)
     if frame.height < 3:
-        raise refusal("A ranking needs 3 or more rows, and there are {n}.", n=frame.height)
+        raise refusal("init.too_few_rows", n=frame.height)
     proposed = _proposed(draft, frame, named)
     chosen = said.about(proposed, frame, draft.keys) | named
     draft.indicators = {name: chosen[name] for name in frame.columns if name in chosen}
-    draft.left_out |= {name: msg("not chosen") for name in proposed if name not in chosen}
+    draft.left_out |= {name: msg("unfit.not_chosen") for name in proposed if name not in chosen}
     names = _enough(draft, list(draft.indicators))
     _note_gaps(draft, frame, names)
     _note_codes(draft, frame, real)
@@ -143,17 +143,11 @@ def _respell(draft: Draft, column: str, spellings: dict[str, str]) -> None:
 def _enough(draft: Draft, names: list[str]) -> list[str]:
     if len(names) < 2:
         reasons = draft.left_out.items()
-        unused = listed(msg("'{name}' ({why})", name=name, why=why) for name, why in reasons)
+        unused = listed(msg("init.name_and_why", name=name, why=why) for name, why in reasons)
         problem = joined(
-            msg(
-                "An index needs 2 or more indicators, and has {names}.",
-                names=quoted(names) or msg("none"),
-            ),
-            unused and msg("Left out: {columns}.", columns=unused),
-            msg(
-                "Choose more (--rest takes all that are proposed), add columns of numbers, or give "
-                "several files to combine."
-            ),
+            msg("init.too_few_indicators", names=quoted(names) or msg("phrase.none")),
+            unused and msg("init.left_out", columns=unused),
+            msg("init.choose_more"),
         )
         raise InputError(problem)
     return names
@@ -171,11 +165,7 @@ def _widened(draft: Draft, frame: pl.DataFrame) -> pl.DataFrame:
     if not series or not values:
         return frame
     if len(values) > 1:
-        raise refusal(
-            "The table has a row for each '{name}' and a column for each year. Give init the file "
-            "with --years-to-rows.",
-            name=series[0],
-        )
+        raise refusal("init.years_as_columns", name=series[0])
     which, value = frame[series[0]], frame[values[0]]
     others = [name for name in frame.columns if name not in (*series, value.name)]
     # Units and sources go with the indicator, not with the entity.
@@ -216,7 +206,7 @@ def _with_keys(draft: Draft, frame: pl.DataFrame, indicators: list[str]) -> pl.D
             blank = f"{sql.name(name)} <> ''" if frame[name].dtype == pl.String else None
             draft.conditions.append(blank or f"{sql.name(name)} IS NOT NULL")
             draft.source_notes.append(
-                f"The query leaves out {counted(unnamed, 'row')} with no '{name}'."
+                f"The query leaves out {msg('count.rows', n=unnamed)} with no '{name}'."
             )
             frame = frame.filter(frame[name].is_not_null())
     if (twice := repeated_keys(frame, draft.keys).unique(maintain_order=True)).height:
@@ -261,12 +251,10 @@ def _proposed(draft: Draft, frame: pl.DataFrame, named: dict[str, str]) -> list[
         for name, column, keep in zip(names, gaps.T, kept.columns, strict=True):
             if not keep:
                 reasons[name] = msg(
-                    "missing in {n:,} of {rows}",
-                    n=int(column.sum()),
-                    rows=counted(frame.height, "row"),
+                    "unfit.gaps", n=int(column.sum()), rows=msg("count.rows", n=frame.height)
                 )
             elif frame[name].filter(complete).n_unique() == 1:
-                reasons[name] = msg("the same value in every complete row")
+                reasons[name] = msg("unfit.constant_when_complete")
         if not kept.columns.all():
             draft.gap_notes.append(_FILL)
     draft.left_out |= {one.name: why for one in others if (why := reasons[one.name])}
@@ -304,7 +292,7 @@ def _note_gaps(draft: Draft, frame: pl.DataFrame, names: list[str]) -> None:
     complete = within & ~gaps.any(axis=1)
     if unranked := int(within.sum() - complete.sum()):
         draft.gap_notes.append(
-            f"Unranked for a gap: {unranked:,} of {counted(int(within.sum()), 'row')}."
+            f"Unranked for a gap: {unranked:,} of {msg('count.rows', n=int(within.sum()))}."
         )
     if not complete.all() and _FILL not in draft.gap_notes:
         draft.gap_notes.append(_FILL)
@@ -327,7 +315,4 @@ def _covered(gaps: Mask, period: Integers, fewest: int) -> tuple[Coverage, float
     for most in (_MAX_EXCLUDED, 0.4, 0.6, 0.8, 0.95):
         if kept := coverage(gaps, period, most, fewest):
             return kept, most
-    raise refusal(
-        "Too few rows have values for the same indicators. Fill in the table or choose fuller "
-        "columns; if several files were combined, spell their entities alike."
-    )
+    raise refusal("init.too_many_gaps")

@@ -19,29 +19,29 @@ def unfit(column: pl.Series) -> Message | None:
     """Why a column is no indicator, if it is none."""
     values = column.drop_nulls()
     if values.is_empty():
-        return msg("no values")
+        return msg("unfit.no_values")
     if not column.dtype.is_numeric():
-        return msg("text") if column.dtype == pl.String else msg("not numbers")
+        return msg("unfit.text") if column.dtype == pl.String else msg("unfit.not_numbers")
     if values.min() == values.max():
-        return msg("the same value in every row")
+        return msg("data.constant")
     if column.dtype.is_float() and values.is_infinite().any():
-        return msg("has infinite values")
+        return msg("unfit.infinite")
     whole = column.dtype.is_integer() or (column.dtype.is_float() and (values % 1 == 0).all())
     named = set(words(column.name))
     if whole and is_code_name(column.name):
-        return msg("a code")
+        return msg("unfit.code")
     if is_counter(column) and (
         len(values) > 9 or re.fullmatch(r"column_1|index|n|row", column.name)
     ):
-        return msg("counts the rows")
+        return msg("unfit.counter")
     if whole and is_period_name(column.name):
-        return msg("a period")
+        return msg("unfit.period")
     if whole and named & _RANKS:
-        return msg("a rank already")
+        return msg("unfit.rank")
     if named and named <= _PLACES:
-        return msg("a coordinate")
+        return msg("unfit.coordinate")
     if is_total(column.name) or column.name in ("总分", "综合得分"):
-        return msg("named like a total of other columns")
+        return msg("unfit.total")
     return None
 
 

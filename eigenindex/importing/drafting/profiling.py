@@ -54,21 +54,12 @@ def profile_table(database: Path, table: str | None, notify: Notify | None = Non
             frame = connection.sql(f"SELECT {', '.join(columns)} FROM {relation} {sample}").pl()
         except duckdb.Error as error:
             raise refusal(
-                "Cannot read '{name}' in '{database}': {reason}",
-                name=name,
-                database=database,
-                reason=reason(error),
+                "init.cannot_read", name=name, database=database, reason=reason(error)
             ) from None
     if not rows:
-        raise refusal(
-            "'{name}' in '{database}' has no rows. Load the data first.",
-            name=name,
-            database=database,
-        )
+        raise refusal("init.no_rows", name=name, database=database)
     if patterns := [one for one in frame.columns if one.startswith("^") and one.endswith("$")]:
-        raise refusal(
-            "init cannot read a column named like {names}. Rename it.", names=quoted(patterns)
-        )
+        raise refusal("init.column_name", names=quoted(patterns))
     return Profile(schema, name, rows, frame)
 
 
@@ -81,27 +72,16 @@ def _choose(connection: Connection, database: Path, wanted: str | None) -> tuple
         name if schema == "main" else f"{schema}.{name}": (schema, name) for schema, name in found
     }
     if not by_name:
-        raise refusal(
-            "'{database}' has no tables. Load one with `eigenindex import`.", database=database
-        )
+        raise refusal("init.no_tables", database=database)
     if wanted is None:
         if len(by_name) > 1:
-            raise refusal(
-                "'{database}' has {names}. Choose one with --table.",
-                database=database,
-                names=quoted(by_name, 20),
-            )
+            raise refusal("init.choose_table", database=database, names=quoted(by_name, 20))
         return next(iter(by_name.values()))
     for name, place in by_name.items():
         if fold(wanted) in (fold(name), fold(".".join(place))):
             return place
-    hint = suggest(wanted, list(by_name)) or msg(" It has {names}.", names=quoted(by_name, 20))
-    raise refusal(
-        "There is no table '{wanted}' in '{database}'.{hint}",
-        wanted=wanted,
-        database=database,
-        hint=hint,
-    )
+    hint = suggest(wanted, list(by_name)) or msg("phrase.it_has", names=quoted(by_name, 20))
+    raise refusal("init.no_table", wanted=wanted, database=database, hint=hint)
 
 
 def _readable(name: str, kind: str) -> str:

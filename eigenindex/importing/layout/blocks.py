@@ -40,13 +40,7 @@ def stacked(body: Grid, names: list[str], notes: list[str]) -> tuple[Grid, list[
     named = pl.concat(block[keys].drop_nulls().unique(maintain_order=True) for block in blocks)
     twice = named.filter(named.is_duplicated())[own[label]].unique(maintain_order=True)
     if shared := [shown(name) for name in twice if not is_total(name)]:
-        raise refusal(
-            "The header repeats in {n} blocks side by side, and more than one lists {names}, so "
-            "they are not one table continued. Save each block as a file of its own, with its own "
-            "names for the indicators, and import them together.",
-            n=len(blocks),
-            names=quoted(shared, 3),
-        )
+        raise refusal("layout.blocks", n=len(blocks), names=quoted(shared, 3))
     lines, widths = (pl.concat([one] * len(blocks)) for one in (body.lines, body.widths))
     notes.append(f"Stacked {len(blocks)} blocks that stood side by side under the same header.")
     return Grid(pl.concat(blocks), lines, widths, body.separator).without_blanks(), names[:width]

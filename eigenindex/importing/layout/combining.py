@@ -21,14 +21,13 @@ def combine(tables: dict[str, ImportedTable], options: ReadingOptions) -> Import
     first = next(iter(frames.values()))
     shared = [name for name in first.columns if all(name in one.columns for one in frames.values())]
     if not options.years_to_rows and sum(map(is_year, shared)) > 1:
-        raise refusal("The files have years as columns. Add --years-to-rows to combine them.")
+        raise refusal("combine.years_as_columns")
     keys = named(options.key, shared, "--key") or _keys(list(frames.values()), shared)
     frames = _same_key_types(frames, keys)
     for file, frame in frames.items():
         if (twice := frame[keys].is_duplicated()).any():
             raise refusal(
-                "{file} has several rows for {key}, so files cannot be matched on {names}. Keep "
-                "one row, or name the columns that identify a row with --key.",
+                "combine.repeated_key",
                 file=file,
                 key=_label(frame[keys].filter(twice).row(0)),
                 names=quoted(keys),
@@ -89,14 +88,10 @@ def _keys(frames: list[pl.DataFrame], shared: list[str]) -> list[str]:
 
     keys = list(filter(identifies, shared))
     if all(map(is_period_name, keys)):
-        have = msg("They share no column")
+        have = msg("combine.nothing_shared")
         if shared:
-            have = msg("They share only {names}", names=quoted(shared))
-        raise refusal(
-            "The files have no column of names or codes to match their rows on. {have}. Give that "
-            "column the same name in each file, or name it with --key.",
-            have=have,
-        )
+            have = msg("combine.only_shared", names=quoted(shared))
+        raise refusal("combine.no_key", have=have)
     return keys
 
 

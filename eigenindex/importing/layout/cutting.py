@@ -14,7 +14,7 @@ from eigenindex.importing.layout.header import Excerpt, Header, distinct_names, 
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.table import ImportedTable
 from eigenindex.importing.vocabulary import is_total
-from eigenindex.messages import counted, listed, quoted
+from eigenindex.messages import listed, msg, quoted
 
 _MOST_NOTE_ROWS = 200
 _MOST_QUOTED = 12
@@ -35,7 +35,7 @@ _PROSE = re.compile(r":$|[：。]|^[*#†①-⑳]|^\(?\w[.)] |^(?:source|note|un
 def table_in(grid: Grid, options: ReadingOptions) -> ImportedTable:
     """The typed table in a grid."""
     if grid.cells.is_empty():
-        raise refusal("It is empty.")
+        raise refusal("file.empty")
     header = find_header(grid, options)
     end = _end_of_data(grid, header, options)
     body = grid[header.start : end]
@@ -52,7 +52,7 @@ def table_in(grid: Grid, options: ReadingOptions) -> ImportedTable:
     notes += _skipped(grid, list(range(end, grid.cells.height)), "below the table")
     kept = [j for j, name in enumerate(header.cells) if name or body.cells.to_series(j).count()]
     if blank := kept[-1] + 1 - len(kept):
-        notes.append(f"Skipped {counted(blank, 'blank column')}.")
+        notes.append(f"Skipped {msg('count.blank_columns', n=blank)}.")
     body = replace(body, cells=body.cells[:, kept])
     body, names = stacked(body, [header.cells[j] for j in kept], notes)
     names = distinct_names(names, notes)
@@ -111,7 +111,9 @@ def _kept_doubts(table: ImportedTable, body: Grid) -> list[str]:
         alone = body.cells.select(pl.sum_horizontal(pl.all().is_not_null()) == 1).to_series()
         if rows := alone.arg_true().to_list():
             shown = listed((f"'{body.text(row)[:40]}'" for row in rows[:8]), total=len(rows))
-            notes.append(f"Kept {counted(len(rows), 'row')} with a name and no values: {shown}.")
+            notes.append(
+                f"Kept {msg('count.rows', n=len(rows))} with a name and no values: {shown}."
+            )
     return notes
 
 
@@ -138,7 +140,7 @@ def _without_repeats(body: Grid, grid: Grid, header: Header, notes: list[str]) -
             )
             body = body.where(~body.lines.is_in(again))
     if body.cells.is_empty():
-        raise refusal("It has column names but no rows of data.")
+        raise refusal("layout.only_header")
     return body
 
 
@@ -155,8 +157,7 @@ def _check_widths(
     if spills.any():
         row = spills.arg_true()[0]
         raise refusal(
-            "Line {line} has {cells} cells, but the header has {width}. Put quotes around a value "
-            "that holds '{separator}', or name every column.",
+            "layout.long_line",
             line=body.lines[row],
             cells=body.widths[row],
             width=width,
@@ -166,12 +167,7 @@ def _check_widths(
     if short.any() and not options.pad_rows:
         row = short.arg_true()[0]
         raise refusal(
-            "Line {line} has {cells} cells, but the header has {needed}, so a value is lost or "
-            "the file is cut off. Mend the line, or add --pad-rows if it is the last cells that "
-            "are missing.",
-            line=body.lines[row],
-            cells=body.widths[row],
-            needed=needed,
+            "layout.short_line", line=body.lines[row], cells=body.widths[row], needed=needed
         )
     if short.any():
-        notes.append(f"Padded {counted(int(short.sum()), 'short line')} with missing values.")
+        notes.append(f"Padded {msg('count.short_lines', n=int(short.sum()))} with missing values.")

@@ -9,7 +9,7 @@ from eigenindex.errors import argument, refusal
 from eigenindex.importing.grid import GridColumn
 from eigenindex.importing.table import ImportedTable
 from eigenindex.importing.vocabulary import is_code_name, is_period_name
-from eigenindex.messages import counted
+from eigenindex.messages import msg
 
 _ROW_NUMBERS = re.compile(r"序号|行号|no\.?|nr\.?|#|№", re.I)
 
@@ -36,7 +36,7 @@ def fill_groups(table: ImportedTable, columns: list[GridColumn], as_written: lis
             values = values.zip_with(~(blank & bare), frame[column.name])
         table.frame = table.frame.with_columns(values)
         table.notes.append(
-            f"Filled {counted(values.count() - frame[column.name].count(), 'blank cell')} of "
+            f"Filled {msg('count.blank_cells', n=values.count() - frame[column.name].count())} of "
             f"'{column.name}' from above, since it is written once for each group of rows."
         )
     first = pending[-1]
@@ -44,9 +44,7 @@ def fill_groups(table: ImportedTable, columns: list[GridColumn], as_written: lis
     doubtful |= first.cells.forward_fill().is_null() & first.cells.is_null().cum_sum().gt(1)
     if doubtful.any():
         raise refusal(
-            "'{name}' is blank on many rows, as merged cells are saved, but the other columns do "
-            "not show which group {place} belongs to. Fill in every row, or keep the blanks with "
-            "--text {argument}.",
+            "layout.merged_cells",
             name=first.name,
             place=first.body.place(doubtful.arg_true()[0]),
             argument=argument(first.name),

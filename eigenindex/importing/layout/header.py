@@ -68,10 +68,7 @@ def find_header(grid: Grid, options: ReadingOptions) -> Header:
     sample = Excerpt(grid[:_SAMPLE_ROWS], options)
     used, numeric = _table_columns(sample)
     if len(used) < 2:
-        raise refusal(
-            "It has no table of two or more columns. If its cells are separated by something "
-            "other than commas, semicolons, tabs or bars, name that with --separator."
-        )
+        raise refusal("layout.no_table")
     start = _after_details(sample) if len(used) == 2 else 0
     below = range(start, len(sample.rows))
     first = next((row for row in below if _spans(sample, row, used)), None)
@@ -83,9 +80,7 @@ def find_header(grid: Grid, options: ReadingOptions) -> Header:
         if not above or _is_data(sample, above[0], numeric):
             line = sample.lines[first]
             raise refusal(
-                "{place} ({text}) looks like data, with no column names above it. Add "
-                "--header-row {line} if it does name the columns, or --header-row 0 if nothing "
-                "does.",
+                "layout.no_header",
                 place=grid.place(first, opening=True),
                 text=grid.text(first)[:60],
                 line=line,
@@ -105,21 +100,15 @@ def find_header(grid: Grid, options: ReadingOptions) -> Header:
         for row in range(first)
         if len(sample.numbers(row, numeric)) > 1 and _is_data(sample, row, numeric)
     ]:
-        raise refusal(
-            "{place} looks like data, but lies above the column names. Add --header-row with the "
-            "number of the row that names them.",
-            place=grid.place(stray[0], opening=True),
-        )
+        raise refusal("layout.data_above_header", place=grid.place(stray[0], opening=True))
     return Header(rows, block[-1] + 1, _joined([sample.rows[row] for row in rows]), numeric)
 
 
 def _given(grid: Grid, options: ReadingOptions, line: int) -> Header:
     row = grid.lines.index_of(line) if line else -1
     if row is None:
-        unit = msg("a line") if grid.separator else msg("a row")
-        raise refusal(
-            "--header-row {line} names {unit} that is blank or past the end.", line=line, unit=unit
-        )
+        unit = msg("layout.a_line") if grid.separator else msg("layout.a_row")
+        raise refusal("layout.bad_header_row", line=line, unit=unit)
     sample = Excerpt(grid[max(row, 0) : row + _SAMPLE_ROWS], options)
     used, numeric = _table_columns(sample)
     if not line:

@@ -24,7 +24,7 @@ def years_to_rows(table: ImportedTable, value_name: str | None, file_name: str) 
     dated = [name for by_year in found.values() for name in by_year.values()]
     labels = [name for name in frame.columns if name not in dated]
     if not labels:
-        raise refusal("--years-to-rows needs a column that names the entities, beside the years.")
+        raise refusal("years.no_entity")
     series = [name for name in series_columns(labels) if frame[name].dtype == pl.String]
     titled = next((match[1] for title in table.titles if (match := _TITLE.fullmatch(title))), None)
     names = {stem: stem or value_name or titled or file_name for stem in found}
@@ -71,33 +71,19 @@ def _year_columns(frame: pl.DataFrame) -> dict[str, dict[int, str]]:
         if parts := year_in(name):
             stem, year = parts
             if year in found[stem]:
-                raise refusal(
-                    "'{other}' and '{name}' are the same year. Keep one.",
-                    other=found[stem][year],
-                    name=name,
-                )
+                raise refusal("years.same_year", other=found[stem][year], name=name)
             found[stem][year] = name
     if "" in found:
         found = {"": found[""]}
     if not found:
-        raise refusal(
-            "--years-to-rows found no column named like 2017, 2017年 or gdp_2017. The columns are "
-            "{names}. Leave the option out.",
-            names=quoted(frame.columns),
-        )
+        raise refusal("years.none_found", names=quoted(frame.columns))
     for by_year in found.values():
         kinds = {
             frame[name].dtype.is_numeric(): name for name in by_year.values() if frame[name].count()
         }
         if len(kinds) > 1:
             text = frame[kinds[False]].drop_nulls()
-            raise refusal(
-                "Column '{name}' holds text such as '{text}', but '{other}' holds numbers. Mend "
-                "it, or name the text with --missing.",
-                name=text.name,
-                text=text[0],
-                other=kinds[True],
-            )
+            raise refusal("years.mixed_types", name=text.name, text=text[0], other=kinds[True])
     return dict(found)
 
 
@@ -105,11 +91,7 @@ def _check_free(new: list[str], labels: list[str]) -> None:
     taken = set(map(fold, labels))
     for name in new:
         if fold(name) in taken:
-            raise refusal(
-                "--years-to-rows would make a second column called '{name}'. Rename that one in "
-                "the file, or name the values with --value-name.",
-                name=name,
-            )
+            raise refusal("years.name_taken", name=name)
         taken.add(fold(name))
 
 
@@ -117,9 +99,7 @@ def _spread(panel: pl.DataFrame, series: list[str], value: str, rename: str | No
     """One column per indicator, from a column that says which indicator a row holds."""
     which = panel[series[0]]
     if which.has_nulls():
-        raise refusal(
-            "Some rows have no '{name}'. Fill it in, or remove those rows.", name=which.name
-        )
+        raise refusal("years.no_series", name=which.name)
     keys = [name for name in panel.columns if name not in (*series, value)]
     # A unit or a source describes the indicator, and would keep an entity's rows apart.
     described = [name for name in keys if re.fullmatch(r"units?|单位|source", fold(name))]
@@ -133,9 +113,7 @@ def _spread(panel: pl.DataFrame, series: list[str], value: str, rename: str | No
     if twice.any():
         row = panel.filter(twice).row(0, named=True)
         raise refusal(
-            "{key} has '{series}' twice. Keep one row.",
-            key=listed(row[name] for name in keys),
-            series=row[which.name],
+            "years.series_twice", key=listed(row[name] for name in keys), series=row[which.name]
         )
     wide = by_place.pivot("which", values="value")
     names = (

@@ -30,7 +30,7 @@ _MOST_CELL_CHARACTERS = 2**20
 
 def read_delimited(path: Path, options: ReadingOptions) -> tuple[Grid, list[str]]:
     """The file's cells, and a note on its encoding and separator."""
-    check_bytes(path.stat().st_size, MOST_TEXT_BYTES, msg("a text file"))
+    check_bytes(path.stat().st_size, MOST_TEXT_BYTES, msg("file.a_text_file"))
     data = path.read_bytes()
     encoding = options.encoding or _detect(data)
     csv.field_size_limit(_MOST_CELL_CHARACTERS)
@@ -42,22 +42,16 @@ def read_delimited(path: Path, options: ReadingOptions) -> tuple[Grid, list[str]
         if re.match(
             r"\s*(<[!?a-zA-Z]+[\s>].*[<>]|<html|[\[{]\s*[\[{\"\n])", "".join(sample[:3]), re.S
         ):
-            raise refusal("It is HTML, XML or JSON. Open it and save it as CSV or xlsx.")
+            raise refusal("file.markup")
         separator = _given(options.separator)
         if declared := re.fullmatch(r'"?sep=(.)"?\s*', sample[0]):
             separator, sample[0] = separator or declared[1], "\n"
         separator = separator or max(_SEPARATORS, key=lambda one: _regularity(sample, one))
         grid = grid_of(_records(chain(sample, lines), separator), separator)
     except LookupError:
-        raise refusal(
-            "'{encoding}' is not an encoding. Try --encoding gbk or utf-8.", encoding=encoding
-        ) from None
+        raise refusal("file.unknown_encoding", encoding=encoding) from None
     except UnicodeError:
-        raise refusal(
-            "It is not {encoding} text. Name its encoding, as in --encoding gbk, or save it as "
-            "CSV UTF-8.",
-            encoding=encoding,
-        ) from None
+        raise refusal("file.wrong_encoding", encoding=encoding) from None
     between = _SEPARATORS.get(separator, f"'{separator}'")
     return grid, [f"Read as {encoding} text, separated by {between}."]
 
@@ -67,10 +61,7 @@ def _detect(data: bytes) -> str:
         data, max_bytes=len(data), include_encodings=_ENCODINGS, compat_names=False
     )["encoding"]
     if found is None:
-        raise refusal(
-            "It is not text, a workbook, Parquet, SPSS or Stata. Unpack it or save it as one of "
-            "those; if it is text, name its encoding with --encoding."
-        )
+        raise refusal("file.binary")
     return found
 
 
@@ -79,7 +70,7 @@ def _given(separator: str | None) -> str | None:
         return None
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator, separator)
     if len(separator) != 1 or separator in '"\r\n':
-        raise refusal("--separator takes one character, `tab` or `space`.")
+        raise refusal("file.bad_separator")
     return separator
 
 
@@ -111,9 +102,4 @@ def _records(lines: Iterator[str], separator: str) -> Iterator[tuple[int, list[s
             number += len(taken)
             taken.clear()
     except csv.Error:
-        raise refusal(
-            'Line {number} opens a quote (") that is not closed, or has a cell of over {most:,} '
-            "characters. Mend that line.",
-            number=number,
-            most=_MOST_CELL_CHARACTERS,
-        ) from None
+        raise refusal("file.open_quote", number=number, most=_MOST_CELL_CHARACTERS) from None

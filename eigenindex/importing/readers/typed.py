@@ -22,9 +22,7 @@ def read_parquet(path: Path, options: ReadingOptions) -> ImportedTable:
         check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
         frame = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise refusal(
-            "It cannot be read as Parquet ({error}). Save it again.", error=error
-        ) from None
+        raise refusal("file.bad_parquet", error=error) from None
     return _tidied(ImportedTable(frame, ["Read as Parquet."]), options)
 
 
@@ -33,11 +31,8 @@ def read_statistical(path: Path, options: ReadingOptions) -> ImportedTable:
     try:
         import pyreadstat
     except ImportError:
-        raise refusal(
-            "SPSS and Stata files need an extra: pip install 'eigenindex[spss-stata]'. Or save "
-            "the data as CSV."
-        ) from None
-    check_bytes(path.stat().st_size, MOST_TEXT_BYTES, msg("an SPSS or Stata file"))
+        raise refusal("file.needs_extra") from None
+    check_bytes(path.stat().st_size, MOST_TEXT_BYTES, msg("file.spss_or_stata"))
     stata = path.suffix.lower() == ".dta"
     read: Any = pyreadstat.read_dta if stata else pyreadstat.read_sav
     kind = "Stata" if stata else "SPSS"
@@ -46,12 +41,7 @@ def read_statistical(path: Path, options: ReadingOptions) -> ImportedTable:
         check_shape(about.number_rows or 0, about.number_columns)
         frame, about = read(path, encoding=options.encoding, output_format="polars")
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-        raise refusal(
-            "It cannot be read as {kind} ({error}). If its text is not Unicode, name the "
-            "encoding, as in --encoding gbk; otherwise save it again.",
-            kind=kind,
-            error=error,
-        ) from None
+        raise refusal("file.bad_spss_or_stata", kind=kind, error=error) from None
     table = ImportedTable(frame, [f"Read as {kind}."])
     labelled = []
     for name in frame.columns:
@@ -75,7 +65,7 @@ def read_statistical(path: Path, options: ReadingOptions) -> ImportedTable:
 def _tidied(table: ImportedTable, options: ReadingOptions) -> ImportedTable:
     """Trim names and text, and apply --text and --missing."""
     if table.frame.is_empty():
-        raise refusal("It has no rows of data.")
+        raise refusal("file.no_rows")
     names = distinct_names(list(table.frame.columns), table.notes)
     as_text = named(options.text, names, "--text")
     marks = pl.Series(["", *options.missing])

@@ -25,7 +25,7 @@ from eigenindex.schemas.definition.settings import fold
 
 def read_workbook(path: Path, options: ReadingOptions) -> tuple[Grid, list[str]]:
     """The cells of the chosen sheet, or of the first one that holds a table of numbers."""
-    limits.check_bytes(path.stat().st_size, limits.MOST_WORKBOOK_BYTES, msg("a workbook"))
+    limits.check_bytes(path.stat().st_size, limits.MOST_WORKBOOK_BYTES, msg("file.a_workbook"))
     try:
         merges = _inspect(path)
         # From a stream, the reader goes by the contents and not by the file's extension.
@@ -37,19 +37,11 @@ def read_workbook(path: Path, options: ReadingOptions) -> tuple[Grid, list[str]]
             if _numeric_rows(grids[name]) >= 3:
                 break
     except PasswordError:
-        raise refusal("The workbook has a password. Save a copy without one.") from None
+        raise refusal("file.password") from None
     except (CalamineError, zipfile.BadZipFile) as error:
         if "Cell limit" in str(error):
-            raise refusal(
-                "A sheet spans over {most:,} cells. Delete the stray cells far from the table, or "
-                "copy the table to a new workbook.",
-                most=limits.MOST_CELLS,
-            ) from None
-        raise refusal(
-            "It cannot be read as a workbook ({error}). If it is an archive, unpack it; otherwise "
-            "save it again as xlsx or CSV.",
-            error=error,
-        ) from None
+            raise refusal("file.stray_cells", most=limits.MOST_CELLS) from None
+        raise refusal("file.bad_workbook", error=error) from None
     chosen = max(grids, key=lambda name: (_numeric_rows(grids[name]), grids[name].cells.height))
     notes = [f"Read sheet '{chosen}'."]
     if others := [name for name in book.sheet_names if name != chosen]:
@@ -63,7 +55,7 @@ def _inspect(path: Path) -> bool:
         return True
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
-        limits.check_bytes(size, limits.MOST_UNPACKED_BYTES, msg("an unpacked workbook"))
+        limits.check_bytes(size, limits.MOST_UNPACKED_BYTES, msg("file.unpacked_workbook"))
         return "content.xml" not in archive.namelist()
 
 
@@ -71,18 +63,14 @@ def _candidates(book: CalamineWorkbook, wanted: str | None) -> list[str]:
     sheets = [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
     names = [one.name for one in sheets]
     if not names:
-        raise refusal("The workbook has no sheet of cells.")
+        raise refusal("file.no_cells")
     if wanted is None:
         return [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible] or names
     if found := [name for name in names if fold(name) == fold(wanted)]:
         return found[:1]
     if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         return [names[int(wanted) - 1]]
-    raise refusal(
-        "There is no sheet '{wanted}'. Give --sheet one of {names}.",
-        wanted=wanted,
-        names=quoted(names, 30),
-    )
+    raise refusal("file.no_sheet", wanted=wanted, names=quoted(names, 30))
 
 
 def _grid(sheet: CalamineSheet, merges: bool) -> Grid:

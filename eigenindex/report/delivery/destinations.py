@@ -20,19 +20,15 @@ def check_destination(path: Path, definition: Definition) -> None:
     """Refuse a place that the index reads from or keeps its results in."""
     results, to_source = definition.results, connector(definition).role_of(path)
     roles = {
-        msg("the definition"): same_file(path, definition.path),
-        msg("the results database"): same_file(path, results),
-        msg("part of the results"): path.is_relative_to(results.parent / side_root(results)),
+        msg("noun.the_definition"): same_file(path, definition.path),
+        msg("noun.results_database"): same_file(path, results),
+        msg("noun.part_of_results"): path.is_relative_to(results.parent / side_root(results)),
         to_source: bool(to_source),
-        msg("a folder"): path.is_dir(),
+        msg("noun.folder"): path.is_dir(),
     }
     for role, applies in roles.items():
         if applies:
-            raise refusal(
-                "'{path}' is {role}, so it will not be written. Choose another file.",
-                path=path,
-                role=role,
-            )
+            raise refusal("export.protected", path=path, role=role)
 
 
 @contextmanager

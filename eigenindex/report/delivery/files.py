@@ -31,10 +31,7 @@ from eigenindex.results.store import Results
 from eigenindex.schemas.definition import Definition
 
 _SLOW_CELLS = 2_000_000
-_NOT_WRITTEN = {
-    "report": msg("THE REPORT WAS NOT WRITTEN."),
-    "workbook": msg("THE WORKBOOK WAS NOT WRITTEN."),
-}
+_NOT_WRITTEN = {"report": msg("export.no_report"), "workbook": msg("export.no_workbook")}
 
 
 @dataclass
@@ -85,19 +82,10 @@ class Destination:
                 run = views.published(every_period=True)
                 files = {view: views.copy(view) for view in LONG_VIEWS if view in views.present}
             if _SLOW_CELLS < (size := cells(files)) <= MOST_CELLS:
-                self.notify(
-                    msg(
-                        "Writing {size:,} cells takes a while; .csv and .parquet are faster.",
-                        size=size,
-                    )
-                )
+                self.notify(msg("export.slow", size=size))
             with self._replacing(self.path) as draft:
                 more = write_workbook(draft, scratch, run, files, say, _stamp(views.run, lang))
-        continued = msg(
-            "'{path}' has more rows than a sheet holds. They continue on {sheets}.",
-            path=self.path,
-            sheets=quoted(more),
-        )
+        continued = msg("export.continued", path=self.path, sheets=quoted(more))
         return Delivery([self.path], [continued] if more else [])
 
     def table(self, view: str) -> Delivery:
@@ -127,14 +115,7 @@ class Destination:
             with self._replacing(marks.checksums_file(self.path)) as record:
                 record.write_bytes("\n".join(map(marks.checksum, files)).encode())
         if marked:
-            warnings.append(
-                msg(
-                    "An apostrophe was put before text that a spreadsheet would run as a formula, "
-                    "in {marked:,} of the cells. Export to .xlsx or .parquet to keep the text "
-                    "exactly.",
-                    marked=marked,
-                )
-            )
+            warnings.append(msg("export.apostrophes", marked=marked))
         return Delivery([self.path], warnings)
 
     def _replacing(self, path: Path) -> AbstractContextManager[Path]:
@@ -148,13 +129,7 @@ class Destination:
         old.touch(exist_ok=False)
         copy_access(self.path, old)
         shutil.copyfile(self.path, old)
-        return [
-            msg(
-                "'{path}' had no checksum to show any edits, so it is kept as '{name}'.",
-                path=self.path,
-                name=old.name,
-            )
-        ]
+        return [msg("export.kept_old", path=self.path, name=old.name)]
 
     def _claim(self, origin_of: Callable[[Path], marks.Origin]) -> bool:
         """Refuse to overwrite somebody's work. Gives whether the file might be that."""
@@ -163,13 +138,7 @@ class Destination:
             return False
         if (origin := origin_of(self.path)) is marks.Origin.THEIRS:
             command = "report" if self.path.suffix.lower().startswith(".htm") else "export"
-            raise refusal(
-                "'{path}' is not as eigenindex wrote it: it may be your own file, or have your "
-                "edits. Move it, choose another name, or overwrite it with `eigenindex {command} "
-                "--replace`.",
-                path=self.path,
-                command=command,
-            )
+            raise refusal("export.edited", path=self.path, command=command)
         return origin is marks.Origin.UNSURE
 
     @contextmanager
@@ -180,16 +149,11 @@ class Destination:
         except duckdb.Error as error:
             results = self.definition.results
             raise EigenindexError(
-                msg("Cannot export from '{results}': {why}", results=results, why=reason(error))
+                msg("export.cannot_read", results=results, why=reason(error))
             ) from None
         except OSError as error:
             raise EigenindexError(
-                msg(
-                    "Cannot write '{path}': {why}. Close it if it is open, and check the folder's "
-                    "permissions and free space.",
-                    path=self.path,
-                    why=error.strerror or error,
-                )
+                msg("export.cannot_write", path=self.path, why=error.strerror or error)
             ) from None
 
     def _views(self, scratch: Path, lang: Lang = "en") -> AbstractContextManager[Views]:
@@ -223,13 +187,13 @@ def deliver(definition: Definition, notify: Notify) -> Delivery:
                 done.warnings += written.warnings
         except (Exception, KeyboardInterrupt) as error:
             causes = error.problems if isinstance(error, EigenindexError) else [f"{error!r}."]
-            stale = msg("The file that is there does not show this run.")
+            stale = msg("export.stale")
             done.warnings.append(
                 joined(
                     _NOT_WRITTEN[kind],
                     *causes,
                     stale if os.path.isfile(file.out) else None,  # noqa: PTH113
-                    msg("The ranking is published, and the next run tries again."),
+                    msg("export.tries_again"),
                 )
             )
     return done

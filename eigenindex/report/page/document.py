@@ -93,51 +93,52 @@ def _answer(run: Published, entities: Entities, say: Language) -> list[str]:
     """The result in a sentence, and then what it rests on."""
     top = model.heaviest(run, 3).sort("weight_share", descending=True)
     weights = listed(
-        say("{name} ({share})", name=shortened(name, 60), share=percent(share))
+        say("page.name_and_share", name=shortened(name, 60), share=percent(share))
         for name, share in top.select("indicator", "weight_share").rows()
     )
-    basis = say("The largest weights are on {weights}.", weights=weights)
+    basis = say("page.largest_weights", weights=weights)
     if not entities.count:
-        none = say("The source is a matrix, so there are components and weights but no ranking.")
+        none = say("page.matrix_only")
         return [basis, none]
     first = entities.listed.head(4).rows(named=True)
     names = [shortened(run.label(row), 60) for row in first]
     tied = [name for name, row in zip(names, first, strict=True) if row["rank"] == 1]
     if len(tied) > 1:
-        who = listed(tied if len(tied) < 4 else [*tied[:3], say("others")])
-        lead = say("{who} share first place of {total:,}.", who=who, total=entities.count)
+        who = listed(tied if len(tied) < 4 else [*tied[:3], say("page.others")])
+        lead = say("page.tied_first", who=who, total=entities.count)
     else:
         # Of several that tie for a place, naming only some would be unfair to the rest.
         cutoff = first[3]["rank"] if len(first) > 3 else 4
         after = listed(n for n, row in zip(names, first, strict=True) if 1 < row["rank"] < cutoff)
-        then = after and say(", followed by {names}", names=after)
-        lead = say(
-            "{who} ranks first of {total:,}{then}.", who=names[0], total=entities.count, then=then
-        )
+        then = after and say("page.followed_by", names=after)
+        lead = say("page.first", who=names[0], total=entities.count, then=then)
     if run.period:
-        lead = say("In {period}, {lead}", period=say.period(run.period), lead=lead)
+        lead = say("page.in_period", period=say.period(run.period), lead=lead)
     return [lead, say.joined([basis, *notices.verdicts(run, say, reassuring=True)])]
 
 
 def _figures(run: Published, entities: Entities, say: Language) -> list[tuple[str, str]]:
     share = percent(run.table("components")["cumulative_share"][run.kept - 1])
-    held = say("of the variance in {kept:,} components", kept=run.kept)
+    held = say("page.variance_in_kept", kept=run.kept)
     if pillars := run.setting("pillars"):
-        share, held = fixed(len(pillars), 0), say("pillars")
+        share, held = fixed(len(pillars), 0), say("page.pillars")
     elif run.setting("method") == "first_component":
         share = percent(run.table("components")["share"][0])
-        held = say("of the variance in the first component")
-    figures = [(fixed(entities.count, 0), say("ranked"))] if entities.count else []
-    figures += [(fixed(len(run.setting("indicators")), 0), say("indicators")), (share, held)]
+        held = say("page.variance_in_first")
+    figures = [(fixed(entities.count, 0), say("page.ranked"))] if entities.count else []
+    figures += [(fixed(len(run.setting("indicators")), 0), say("page.indicators")), (share, held)]
     if (kmo := run.figure("kmo")) is not None:
-        figures.append((fixed(kmo), say("KMO sampling adequacy")))
+        figures.append((fixed(kmo), say("page.kmo")))
     return figures
 
 
 def _ends(run: Published, entities: Entities, say: Language) -> list[Table]:
     if entities.count <= 2 * _ENDS:
         return []
-    ends = {say("Highest"): entities.listed.head(_ENDS), say("Lowest"): entities.listed.tail(_ENDS)}
+    ends = {
+        say("page.highest"): entities.listed.head(_ENDS),
+        say("page.lowest"): entities.listed.tail(_ENDS),
+    }
     name = " / ".join(key.name for key in run.entity)
     columns = ["rank", "score", *(key.field for key in run.entity)]
     return [
@@ -156,6 +157,6 @@ def _ends(run: Published, entities: Entities, say: Language) -> list[Table]:
 def _spread(entities: Entities, say: Language) -> Chart | None:
     if entities.count < 100 or not entities.edges:
         return None
-    title = say("Distribution of scores")
-    axes = say.term("score"), say("Entities")
+    title = say("page.distribution")
+    axes = say.term("score"), say("page.entities")
     return Chart(title, charts.histogram(entities.edges, entities.heights, title, axes))

@@ -32,7 +32,7 @@ def ranking_table(run: Published, entities: Entities, say: Language) -> Table:
             None if low is None else say.word(Number(f"{low:,}–{high:,}")) for low, high in ends
         ]
         rows = rows.with_columns(interval=pl.Series(spans, dtype=pl.String))
-        columns["interval"] = (say("90% interval"), 0)
+        columns["interval"] = (say("page.interval"), 0)
     optional = headed(say, percentile=max(len(str(entities.count - 1)) - 2, 1), grade="text")
     optional |= headed(say, cluster=0, peer_group="text", peer_rank=0, predicted="any")
     columns |= {name: column for name, column in optional.items() if name in rows.columns}
@@ -40,12 +40,7 @@ def ranking_table(run: Published, entities: Entities, say: Language) -> Table:
         [shortened(cell, _WIDEST_NAME) if isinstance(cell, str) else cell for cell in row]
         for row in rows.select(*columns).rows()
     ]
-    note = say(
-        "Of {total:,} entities, this page holds the first and the last {each:,}, and searches "
-        "only those. `eigenindex export` gives them all.",
-        total=entities.count,
-        each=len(rows) // 2,
-    )
+    note = say("page.extent", total=entities.count, each=len(rows) // 2)
     return Table("", list(columns.values()), cells, note if len(rows) < entities.count else "")
 
 
@@ -59,12 +54,10 @@ def script_data(run: Published, entities: Entities, table: Table, say: Language)
         "keys": len(run.entity),
         "places": places,
         "words": {
-            "range": say("{first}–{last} of {total}", first="{0}", last="{1}", total="{2}"),
-            "none": say("Nothing matches."),
-            "heading": say(
-                "{name}: rank {rank}, score {score}", name="{0}", rank="{1}", score="{2}"
-            ),
-            "filled": say(" (filled in)"),
+            "range": say("page.range", first="{0}", last="{1}", total="{2}"),
+            "none": say("page.no_match"),
+            "heading": say("page.entity", name="{0}", rank="{1}", score="{2}"),
+            "filled": say("page.filled"),
         },
     }
     if len(parts := entities.table("contributions")):
@@ -80,8 +73,8 @@ def script_data(run: Published, entities: Entities, table: Table, say: Language)
             rest = entities.listed["score"][row] - total
             details[row].append([len(names), "", round(rest, places)])
         data["indicators"] = [
-            *(say("(constant)") if n == "(constant)" else shortened(n, 60) for n in names),
-            say("(all others)"),
+            *(say("page.constant") if n == "(constant)" else shortened(n, 60) for n in names),
+            say("page.all_others"),
         ]
     if len(pillars := entities.table("pillar_scores")):
         names = {name: n for n, name in enumerate(pillars["pillar"].unique(maintain_order=True))}

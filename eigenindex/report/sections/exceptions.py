@@ -22,7 +22,7 @@ def entity_table(
 
 def step_name(run: Published, step: str, say: Language) -> str:
     """A period, or a run."""
-    return step if run.periods else say("run {step}", step=step)
+    return step if run.periods else say("when.step", step=step)
 
 
 def movement(run: Published, entities: Entities, say: Language) -> Chapter | None:
@@ -32,9 +32,7 @@ def movement(run: Published, entities: Entities, say: Language) -> Chapter | Non
     movers = entities.table("movers")
     since = step_name(run, movers["since"][0] if len(movers) else entities.steps[-2], say)
     blocks: list[Table | Chart | str] = [
-        _movers(run, movers, since, say)
-        if len(movers)
-        else say("No rank has changed since {since}.", since=since)
+        _movers(run, movers, since, say) if len(movers) else say("movers.none", since=since)
     ]
     # Scores of different runs, or of different periods' models, are not on one scale.
     for measure in ["rank", "score"] if run.periods and not run.per_period else ["rank"]:
@@ -43,31 +41,34 @@ def movement(run: Published, entities: Entities, say: Language) -> Chapter | Non
             own = entities.table("history").filter(pl.col("row") == leader["row"])
             values = dict(own.select("step", measure).rows())
             lines.append((run.label(leader), [values.get(step) for step in entities.steps]))
-        title = say("Ranks of the top {count} over time", count=len(lines))
+        title = say("movers.top_ranks", count=len(lines))
         if measure == "score":
-            title = say("Scores of the top {count} over time", count=len(lines))
-        axes = run.keys[-1].name if run.periods else say("Run", context="axis"), say.term(measure)
+            title = say("movers.top_scores", count=len(lines))
+        axes = run.keys[-1].name if run.periods else say("movers.run_axis"), say.term(measure)
         svg = charts.trends(entities.steps, lines, title, axes, measure == "rank")
         blocks.append(Chart(title, svg))
-    return Chapter("movement", say("Movers and trends"), blocks)
+    return Chapter("movement", say("movers.title"), blocks)
 
 
 def _movers(run: Published, movers: pl.DataFrame, since: str, say: Language) -> Table:
     gains = {
-        "rank_change": say("Places gained"),
-        "rank_from_own": say("by own data"),
-        "rank_from_others": say("by others' data"),
-        "rank_from_model": say("by the weights"),
+        "rank_change": say("movers.gained"),
+        "rank_from_own": say("movers.own_data"),
+        "rank_from_others": say("movers.others_data"),
+        "rank_from_model": say("movers.weights"),
     }
     rows = movers.with_columns(
         pl.Series(name, [say.word(signed(-change, 0)) for change in movers[name]])
         for name in gains
         if name in movers.columns
     )
-    columns: Columns = {"rank_before": (say("Rank before"), 0), "rank_after": (say("Rank now"), 0)}
+    columns: Columns = {
+        "rank_before": (say("movers.rank_before"), 0),
+        "rank_after": (say("movers.rank_now"), 0),
+    }
     columns |= {name: (heading, 0) for name, heading in gains.items()}
-    note = say("The last three columns sum to the places gained.")
-    title = say("Largest moves since {since}", since=since)
+    note = say("movers.note")
+    title = say("movers.largest", since=since)
     return entity_table(
         run, title, rows, columns, note if "rank_from_own" in movers.columns else ""
     )
@@ -82,23 +83,20 @@ def exceptions(run: Published, entities: Entities, say: Language) -> Chapter | N
         if count > 20:
             counts = [(say.word(run.message(text)), n) for text, n in entities.reasons.rows()]
             heads = list(headed(say, reason="text", rows=0).values())
-            blocks.append(Table(say("Commonest reasons for leaving out"), heads, counts))
-        note = say("The first {count}. The workbook lists all.", count=len(rows))
-        title = say("Left out: {count:,}", count=count)
+            blocks.append(Table(say("unusual.commonest_reasons"), heads, counts))
+        note = say("unusual.first_only", count=len(rows))
+        title = say("unusual.left_out", count=count)
         blocks.append(
             entity_table(
                 run, title, rows, headed(say, reason="text"), note if len(rows) < count else ""
             )
         )
     elif entities.count:
-        blocks.append(say("No row was left out."))
+        blocks.append(say("unusual.none_left_out"))
     if len(unusual := entities.table("unusual")):
         columns = headed(say, t2=1, residual=2)
-        columns["indicator"] = (say("Mostly because of"), "text")
-        note = say(
-            "These are ranked, but lie far out on the kept components (T²) or far from them "
-            "(residual). At most ten are shown, by T²."
-        )
-        blocks.append(entity_table(run, say("Unusual rows"), unusual, columns, note))
-    title = say("Left out and unusual")
+        columns["indicator"] = (say("unusual.because_of"), "text")
+        note = say("unusual.note")
+        blocks.append(entity_table(run, say("unusual.rows"), unusual, columns, note))
+    title = say("unusual.title")
     return Chapter("exceptions", title, blocks) if blocks else None

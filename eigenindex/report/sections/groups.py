@@ -18,17 +18,17 @@ def grades(run: Published, say: Language) -> Table:
     )
     columns: Columns = {
         "grade": (say.term("grade"), "text"),
-        "min_score": (say("Lowest score"), 3),
-        "max_score": (say("Highest score"), 3),
+        "min_score": (say("groups.lowest_score"), 3),
+        "max_score": (say("groups.highest_score"), 3),
         "rows": (say.term("rows"), 0),
-        "rows_share": (say("Share of rows"), "percent"),
+        "rows_share": (say("groups.share_of_rows"), "percent"),
     }
     if weight := run.setting("grades").get("weight"):
         columns["weight"] = (weight, "any")
-        columns["weight_share"] = (say("Share of {weight}", weight=weight), "percent")
-    note = say("The cuts are the same in every period, so one period's shares need not be equal.")
+        columns["weight_share"] = (say("groups.share_of", weight=weight), "percent")
+    note = say("groups.same_cuts")
     unequal = run.pooled and run.setting("grades").get("quantiles")
-    return Table.of(say("Grades"), rows, columns, note if unequal else "")
+    return Table.of(say("groups.grades"), rows, columns, note if unequal else "")
 
 
 def clusters(run: Published, say: Language, whole: bool = True) -> Table:
@@ -39,24 +39,21 @@ def clusters(run: Published, say: Language, whole: bool = True) -> Table:
     names = each[0]["indicator"].to_list()
     shown = names if whole else names[:_MOST_ROWS]
     heads = [
-        say("In none") if number is None else say("Cluster {number}", number=number)
+        say("groups.in_none") if number is None else say("groups.cluster", number=number)
         for number in (one["cluster"][0] for one in each)
     ]
-    labels = {"rows": say.term("rows"), "mean_score": say("Mean score")}
+    labels = {"rows": say.term("rows"), "mean_score": say("groups.mean_score")}
     if rows["dimension"].count():
-        labels["dimension"] = say("Dimension of the subspace")
+        labels["dimension"] = say("groups.dimension")
     body = [(label, *(one[column][0] for one in each)) for column, label in labels.items()]
     body += [(name, *(one["mean"][n] for one in each)) for n, name in enumerate(shown)]
     notes = [
-        say(
-            "Clusters are numbered by mean score, highest first. Indicators' means are in their "
-            "original units."
-        ),
-        say("All periods are counted together.") if run.pooled else "",
+        say("groups.clusters_note"),
+        say("groups.pooled") if run.pooled else "",
         _see_workbook(say) if len(each) < len(every) or len(shown) < len(names) else "",
     ]
     columns: list[tuple[str, Style]] = [("", "text"), *((head, "any") for head in heads)]
-    return Table(say("Clusters"), columns, body, say.joined(notes))
+    return Table(say("groups.clusters"), columns, body, say.joined(notes))
 
 
 def pillars(run: Published, say: Language, whole: bool = True) -> Table:
@@ -64,12 +61,12 @@ def pillars(run: Published, say: Language, whole: bool = True) -> Table:
     order = {name: n for n, name in enumerate(run.setting("pillars"))}
     every = run.table("pillars").sort(pl.col("pillar").replace_strict(order), maintain_order=True)
     rows = every if whole else every.head(2 * _MOST_ROWS)
-    note = say("An indicator's weight is its weight in the pillar times the pillar's weight.")
+    note = say("groups.pillars_note")
     columns = headed(say, pillar="text", indicator="text")
-    columns["weight_in_pillar"] = (say("Weight in the pillar"), 4)
-    columns["pillar_weight"] = (say("Pillar's weight"), 4)
+    columns["weight_in_pillar"] = (say("groups.weight_in_pillar"), 4)
+    columns["pillar_weight"] = (say("groups.pillar_weight"), 4)
     cut = _see_workbook(say) if len(rows) < len(every) else ""
-    return Table.of(say("Pillars"), rows, columns, say.joined([note, cut]))
+    return Table.of(say("groups.pillars"), rows, columns, say.joined([note, cut]))
 
 
 def rollup(run: Published, say: Language, whole: bool = True) -> Table:
@@ -79,18 +76,18 @@ def rollup(run: Published, say: Language, whole: bool = True) -> Table:
     rows = every.sort("rank", pl.nth(range(len(units)))).head(len(every) if whole else _MOST_ROWS)
     columns = headed(say, rank=0)
     columns |= {unit: (unit, "text") for unit in units}
-    columns |= {"score": (say("Mean score"), 3), "rows": (say.term("rows"), 0)}
+    columns |= {"score": (say("groups.mean_score"), 3), "rows": (say.term("rows"), 0)}
     note = ""
     if weight := run.setting("rollup").get("weight"):
         columns["weight"] = (weight, "any")
-        note = say("Means are weighted by '{weight}'.", weight=weight)
-    columns["coverage"] = (say("Share that is ranked"), "percent")
+        note = say("groups.weighted_means", weight=weight)
+    columns["coverage"] = (say("groups.share_ranked"), "percent")
     cut = _see_workbook(say) if len(rows) < len(every) else ""
-    return Table.of(say("Roll-up"), rows, columns, say.joined([note, cut]))
+    return Table.of(say("groups.rollup"), rows, columns, say.joined([note, cut]))
 
 
 def _see_workbook(say: Language) -> str:
-    return say("This is a part; the workbook has it all.")
+    return say("groups.part_only")
 
 
 def groups(run: Published, say: Language) -> Chapter | None:
@@ -98,4 +95,4 @@ def groups(run: Published, say: Language) -> Chapter | None:
     tables = [grades(run, say)] if len(run.table("grades")) else []
     makers = {"clusters": clusters, "pillars": pillars, "rollup": rollup}
     tables += [make(run, say, False) for view, make in makers.items() if len(run.table(view))]
-    return Chapter("groups", say("Groups"), tables) if tables else None
+    return Chapter("groups", say("groups.title"), tables) if tables else None

@@ -1,11 +1,12 @@
 """The methods paragraph: what this run did, from its stored definition and its own figures."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
 
-from eigenindex.messages import listed, msg, plural, quoted
+from eigenindex.messages import listed, msg, quoted
 from eigenindex.messages.language import Language, Number
 from eigenindex.pca_ops.bootstrap import REPLICATES
 from eigenindex.report.blocks import fitting, shown
@@ -13,56 +14,41 @@ from eigenindex.report.content import Published
 from eigenindex.report.text import fixed, percent
 
 _MOST_NAMES = 30
-_MATRICES = {"correlation": msg("correlation matrix"), "covariance": msg("covariance matrix")}
 _TREATMENTS = ("target", "transform", "winsorize", "categorical", "direction", "importance")
 
 
 def methods(run: Published, say: Language) -> str:
     """A paragraph that can stand in a paper."""
-    steps = [_data, _preparation, _gaps, _analysis, _periods, _tests, _kept, _score, _scale]
-    steps += [_grades, _clusters, _robustness]
-    software = say("Computations used eigenindex {version}.", version=run.stored.version)
-    return say.joined([*(step(run, say) for step in steps), software])
+    steps = [_data, _preparation, _gaps, _analysis, _periods, _tests]
+    steps += [_pillars] if run.setting("pillars") else [_kept, _score]
+    steps += [_scale, _grades, _clusters, _robustness]
+    software = say("methods.software", version=run.stored.version)
+    return say.joined([*(sentence for step in steps for sentence in step(run, say)), software])
 
 
-def _data(run: Published, say: Language) -> str:
-    names = list(run.setting("indicators"))
-    which = say(" ({names})", names=listed(names, _MOST_NAMES)) if len(names) <= _MOST_NAMES else ""
-    source = run.setting("source")
+def _matrix(kind: str) -> str:
+    return msg("methods.covariances" if kind == "covariance" else "methods.correlations")
+
+
+def _data(run: Published, say: Language) -> Iterator[str]:
+    count, source = len(names := run.setting("indicators")), run.setting("source")
+    which = say("methods.names", names=listed(names, _MOST_NAMES)) if count <= _MOST_NAMES else ""
     if holds := source.get("holds"):
-        rows = source.get("rows")
-        return say(
-            "Weights for {count:,} indicators{which} were derived by principal component analysis "
-            "from a given {matrix}{size}.",
-            matrix=_MATRICES[holds],
-            size=say(" of {rows:,} observations", rows=rows) if rows else "",
-            count=len(names),
-            which=which,
-        )
-    whom = say("{rows:,} entities", rows=run.stored.rows_ranked)
+        size = say("methods.matrix_size", rows=source["rows"]) if source.get("rows") else ""
+        yield say("methods.from_matrix", matrix=_matrix(holds), size=size, count=count, which=which)
+        return
+    whom = say("methods.entities", rows=run.stored.rows_ranked)
     if periods := run.periods:
         span = listed(periods)
         if run.ordered and len(periods) > 2:
-            span = msg("{first} to {last}", first=periods[0], last=periods[-1])
-        whom = plural(
-            "{rows:,} observations in {n:,} period ({span})",
-            "{rows:,} observations in {n:,} periods ({span})",
-            len(periods),
-            rows=run.stored.rows_ranked,
-            span=span,
-        )
-    return say(
-        "A composite index of {count:,} indicators{which} was built by principal component "
-        "analysis for {whom}.",
-        whom=whom,
-        count=len(names),
-        which=which,
-    )
+            span = msg("methods.span", first=periods[0], last=periods[-1])
+        whom = say("methods.observations", n=len(periods), rows=run.stored.rows_ranked, span=span)
+    yield say("methods.built", whom=whom, count=count, which=which)
 
 
-def _preparation(run: Published, say: Language) -> str:
+def _preparation(run: Published, say: Language) -> Iterator[str]:
     """Each treatment once, with the indicators that get it, in the order of application."""
-    indicators, sentences = run.setting("indicators"), []
+    indicators = run.setting("indicators")
     for key in _TREATMENTS:
         groups: dict[Any, list[str]] = defaultdict(list)
         for name, one in indicators.items():
@@ -70,300 +56,145 @@ def _preparation(run: Published, say: Language) -> str:
                 groups[tuple(value) if key == "target" else value].append(name)
         for value in sorted(groups, key=lambda v: (v == "free", _treated(key, v, "", say))):
             every = len(groups[value]) == len(indicators)
-            names = say("all indicators") if every else quoted(groups[value], 15)
-            sentences.append(_treated(key, value, names, say))
-    return say.joined(sentences)
+            names = say("methods.all_indicators") if every else quoted(groups[value], 15)
+            yield _treated(key, value, names, say)
 
 
 def _treated(key: str, value: Any, names: str, say: Language) -> str:
     """What a key of some indicators did to them."""
     match key, value:
         case "target", (low, high):
-            best = say("[{low:g}, {high:g}]", low=low, high=high)
-            return say(
-                "For {names}, the distance from the target {best} was used, nearer being better.",
-                names=names,
-                best=Number(f"{low:g}") if low == high else best,
-            )
-        case "transform", "log":
-            return say("The natural logarithm was applied to {names}.", names=names)
-        case "transform", "log1p":
-            return say("The transform ln(1 + x) was applied to {names}.", names=names)
-        case "transform", "sqrt":
-            return say("The square root was applied to {names}.", names=names)
+            best = Number(f"{low:g}") if low == high else say("methods.range", low=low, high=high)
+            return say("methods.target", names=names, best=best)
         case "transform", _:
-            return say(
-                "The transform '{name}' was applied to {names}.", name=say.term(value), names=names
-            )
+            return say(f"transformed.{value}", name=say.term(value), names=names)
         case "winsorize", _:
-            return say(
-                "Values of {names} were winsorized at {tail:g}% in each tail.",
-                names=names,
-                tail=100 * value,
-            )
+            return say("methods.winsorized", names=names, tail=100 * value)
         case "categorical", _:
-            return say("Each category of {names} became a 0/1 indicator.", names=names)
-        case "direction", "lower":
-            return say(
-                "Lower values are better for {names}, so these were reversed in sign.", names=names
-            )
-        case "direction", "free":
-            return say("No direction was imposed on {names}.", names=names)
+            return say("methods.categories", names=names)
+        case "direction", "lower" | "free":
+            return say("methods.free" if value == "free" else "methods.reversed", names=names)
         case "importance", _ if value != 1:
-            return say(
-                "In the analysis, {names} had an importance multiplier of {factor:g}.",
-                names=names,
-                factor=value,
-            )
+            return say("methods.importance", names=names, factor=value)
     return ""
 
 
-def _gaps(run: Published, say: Language) -> str:
-    missing, new = run.setting("missing"), run.new_categories
-    gaps = run.stored.rows_excluded - new
-    filling = {
-        "exclude": "",
-        "mean": say("Missing values were replaced by the mean."),
-        "median": say("Missing values were replaced by the median."),
-        "pca": say("Missing values were imputed by regularized iterative PCA."),
-        "carry_forward": plural(
-            "Missing values were carried forward from up to {n:,} period before.",
-            "Missing values were carried forward from up to {n:,} periods before.",
-            run.setting("max_age"),
-        ),
-    }
-    other = say("Missing values were treated by the method '{name}'.", name=say.term(missing))
-    dropped = plural(
-        "Missing data excluded a further {n:,} observation.",
-        "Missing data excluded a further {n:,} observations.",
-        gaps,
-    )
-    unseen = plural(
-        "A new category excluded a further {n:,} observation.",
-        "New categories excluded a further {n:,} observations.",
-        new,
-    )
-    return say.joined([filling.get(missing, other), dropped if gaps else "", unseen if new else ""])
+def _gaps(run: Published, say: Language) -> Iterator[str]:
+    if (missing := run.setting("missing")) != "exclude":
+        yield say(f"filled.{missing}", n=run.setting("max_age"), name=say.term(missing))
+    if gaps := run.stored.rows_excluded - run.new_categories:
+        yield say("methods.excluded", n=gaps)
+    if run.new_categories:
+        yield say("methods.new_category", n=run.new_categories)
 
 
-def _analysis(run: Published, say: Language) -> str:
+def _analysis(run: Published, say: Language) -> Iterator[str]:
+    matrix = run.setting("matrix")
     if run.setting("source").get("holds"):
-        return say("The {matrix} was decomposed.", matrix=_MATRICES[run.setting("matrix")])
-    sentence = say(
-        "Indicators were standardized to z-scores (sample standard deviation), and components "
-        "were extracted from the correlation matrix."
-    )
-    if run.setting("matrix") == "covariance":
-        sentence = say(
-            "Indicators were centred but not scaled, and components were extracted from the "
-            "covariance matrix."
-        )
+        yield say("methods.decomposed", matrix=_matrix(matrix))
+    else:
+        yield say("methods.centred" if matrix == "covariance" else "methods.standardized")
     if weight := run.setting("fit_weight"):
-        weighted = say("Observations were weighted by '{weight}'.", weight=weight)
-        return say.joined([sentence, weighted])
-    return sentence
+        yield say("methods.weighted", weight=weight)
 
 
-def _periods(run: Published, say: Language) -> str:
-    fit, sentence = run.setting("fit"), ""
+def _periods(run: Published, say: Language) -> Iterator[str]:
     if run.per_period:
-        sentence = say(
-            "A model was fitted to each period separately; the figures here are for {period}.",
-            period=say.period(str(run.period)),
-        )
-    elif isinstance(fit, dict):
-        base = listed(fit["base"], _MOST_NAMES)
-        sentence = say("The model was fitted to {base} and applied to every period.", base=base)
+        yield say("methods.per_period", period=say.period(str(run.period)))
+    elif isinstance(fit := run.setting("fit"), dict):
+        yield say("methods.base", base=listed(fit["base"], _MOST_NAMES))
     elif run.periods:
-        sentence = say("One model was fitted to the periods pooled.")
-    if run.stored.model_run_id == run.stored.run_id:
-        return sentence
-    rows = fixed(run.figure("fitted_rows"), 0)
-    frozen = say(
-        "The model was estimated earlier, on {rows} observations, and held fixed; the figures "
-        "that follow describe that fit.",
-        rows=rows,
-    )
-    return say.joined([sentence, frozen])
+        yield say("methods.pooled")
+    if run.stored.model_run_id != run.stored.run_id:
+        yield say("methods.frozen", rows=fixed(run.figure("fitted_rows"), 0))
 
 
-def _tests(run: Published, say: Language) -> str:
+def _tests(run: Published, say: Language) -> Iterator[str]:
     kmo, chi2, df, p = map(run.figure, ("kmo", "sphericity_chi2", "sphericity_df", "sphericity_p"))
     if kmo is None:
-        singular = say(
-            "The correlation matrix was singular, so KMO and Bartlett's test are not defined."
-        )
-        return singular if run.figures("dependent") else ""
-    if p is None:
-        return say("The Kaiser-Meyer-Olkin measure was {kmo:.3f}.", kmo=kmo)
-    chance = Number("p < 0.001" if p < 0.001 else f"p = {p:.3f}")
-    test = Number(f"χ²({df:.0f}) = {chi2:,.2f}")
-    return say(
-        "The Kaiser-Meyer-Olkin measure was {kmo:.3f}, and Bartlett's test of sphericity gave "
-        "{test}, {chance}.",
-        kmo=kmo,
-        test=test,
-        chance=chance,
-    )
-
-
-def _kept(run: Published, say: Language) -> str:
-    if run.setting("pillars"):
-        return ""
-    rule, kept = run.setting("components"), run.table("components").filter(pl.col("kept"))
-    if isinstance(rule, float):
-        why = say("To reach a cumulative share of {percent:g}%", percent=100 * rule)
+        yield say("methods.singular") if run.figures("dependent") else ""
+    elif p is None:
+        yield say("methods.kmo", kmo=kmo)
     else:
-        why = {
-            "kaiser": say("By Kaiser's rule (eigenvalues above their mean)"),
-            "parallel": say("By Horn's parallel analysis"),
-            "bartlett": say("By Bartlett's test of the trailing eigenvalues"),
-        }.get(rule, say("As set beforehand"))
+        chance = Number("p < 0.001" if p < 0.001 else f"p = {p:.3f}")
+        test = Number(f"χ²({df:.0f}) = {chi2:,.2f}")
+        yield say("methods.kmo_and_bartlett", kmo=kmo, test=test, chance=chance)
+
+
+def _kept(run: Published, say: Language) -> Iterator[str]:
+    rule, kept = run.setting("components"), run.table("components").filter(pl.col("kept"))
+    why = say(f"kept.{rule}")
+    if isinstance(rule, float):
+        why = say("methods.to_reach_share", percent=100 * rule)
     style = fitting(3, kept["eigenvalue"])
     values = listed((shown(value, style) for value in kept["eigenvalue"]), 6)
-    sentence = plural(
-        "{why}, {n:,} component was kept (eigenvalue {values}), explaining {share} of the "
-        "variance.",
-        "{why}, {n:,} components were kept (eigenvalues {values}), explaining {share} of the "
-        "variance.",
-        len(kept),
-        why=why,
-        values=values,
-        share=percent(kept["cumulative_share"][-1]),
-    )
-    rotation = say("They were rotated by varimax with Kaiser normalization.")
-    return say.joined([sentence, rotation if run.rotated and len(kept) > 1 else ""])
+    share = percent(kept["cumulative_share"][-1])
+    yield say("methods.kept", n=len(kept), why=why, values=values, share=share)
+    if run.rotated and len(kept) > 1:
+        yield say("methods.rotated")
 
 
-def _pillars(run: Published, say: Language) -> str:
+def _pillars(run: Published, say: Language) -> Iterator[str]:
     pillars, given = run.setting("pillars"), run.setting("pillar_weights")
     method, rule = run.setting("method"), run.setting("components")
-    how = {
-        "first_component": say("its first component"),
-        "variance_weighted": say("its varimax-rotated components weighted by their variance")
-        if run.rotated
-        else say("its components weighted by their variance"),
-        "squared_loadings": say("squared varimax-rotated loadings"),
-    }.get(method, say("the method '{name}'", name=say.term(method)))
+    how = say(f"pillar_by.{method}", name=say.term(method))
+    if method == "variance_weighted" and run.rotated:
+        how = say("methods.by_rotated_components")
     if method in ("variance_weighted", "squared_loadings"):
         if isinstance(rule, float):
-            rule = say("{percent:g}% of the variance", percent=100 * rule)
-        how = say("{how} (components kept: {rule})", how=how, rule=rule)
-    across = say("by the same method")
+            rule = say("methods.share_of_variance", percent=100 * rule)
+        how = say("methods.with_rule", how=how, rule=rule)
+    across = say("methods.same_method")
     if given:
-        shares = listed(
-            (percent(given[name] / sum(given.values())) for name in pillars), _MOST_NAMES
-        )
-        across = say("with the given weights ({shares})", shares=shares)
+        shares = (percent(given[name] / sum(given.values())) for name in pillars)
+        across = say("methods.given_weights", shares=listed(shares, _MOST_NAMES))
     names = listed(pillars, _MOST_NAMES)
-    return say(
-        "The indicators form {count} pillars ({names}). Each pillar was scored by {how} and "
-        "scaled to unit variance, and the pillars were combined {across}.",
-        count=len(pillars),
-        names=names,
-        how=how,
-        across=across,
-    )
+    yield say("methods.pillars", count=len(pillars), names=names, how=how, across=across)
 
 
-def _score(run: Published, say: Language) -> str:
-    if run.setting("pillars"):
-        return _pillars(run, say)
+def _score(run: Published, say: Language) -> Iterator[str]:
+    method, is_unit = run.setting("method"), run.setting("component_scores") == "unit"
     first = percent(run.table("components")["share"][0])
-    method, unit = run.setting("method"), ""
-    if run.rotated or run.setting("component_scores") == "unit":
-        unit = say("unit-variance ")
-    after = say(" after rotation") if run.rotated else ""
-    return {
-        "first_component": say(
-            "The index is the {unit}score on the first component, which explains {first} of the "
-            "variance.",
-            unit=unit,
-            first=first,
-        ),
-        "variance_weighted": say(
-            "The index is the sum of the kept components' {unit}scores, each weighted by its "
-            "share of the total variance{after}.",
-            unit=unit,
-            after=after,
-        ),
-        "squared_loadings": say(
-            "Following the OECD/JRC Handbook on Constructing Composite Indicators, each indicator "
-            "was weighted by its largest squared rotated loading, scaled to sum to 1."
-        ),
-    }.get(method, say("The index was computed by the method '{name}'.", name=say.term(method)))
+    unit = say("methods.unit_variance") if run.rotated or is_unit else ""
+    after = say("methods.after_rotation") if run.rotated else ""
+    yield say(f"scored.{method}", name=say.term(method), unit=unit, first=first, after=after)
 
 
-def _scale(run: Published, say: Language) -> str:
-    scale, sentence = run.setting("score_scale"), ""
-    if scale == "percent":
-        sentence = say("Scores were rescaled to run from 0 to 100 over the fitted observations.")
-    elif scale == "unit" or isinstance(scale, dict):
-        mean, sd = (0, 1) if scale == "unit" else (scale["mean"], scale["sd"])
-        sentence = say(
-            "Scores were rescaled to mean {mean:g} and standard deviation {sd:g}.", mean=mean, sd=sd
-        )
+def _scale(run: Published, say: Language) -> Iterator[str]:
+    if (scale := run.setting("score_scale")) == "unit":
+        yield say("methods.mean_and_sd", mean=0, sd=1)
+    elif isinstance(scale, dict):
+        yield say("methods.mean_and_sd", mean=scale["mean"], sd=scale["sd"])
     elif scale != "raw":
-        sentence = say("Scores were rescaled by the method '{name}'.", name=say.term(scale))
-    within = say(" within a period") if run.periods else ""
-    ranks = say("Rank 1 is the highest score{within}, and ties share the best rank.", within=within)
-    return say.joined([sentence, ranks if run.stored.rows_ranked else ""])
+        yield say(f"rescaled.{scale}", name=say.term(scale))
+    if run.stored.rows_ranked:
+        yield say("methods.ranks", within=say("methods.within_period") if run.periods else "")
 
 
-def _grades(run: Published, say: Language) -> str:
-    if not (grades := run.setting("grades")):
-        return ""
+def _grades(run: Published, say: Language) -> Iterator[str]:
+    grades = run.setting("grades") or {}
     if count := grades.get("quantiles"):
-        weight = grades.get("weight")
-        of = quoted([weight]) if weight else say("the observations")
-        return say(
-            "Scores were cut into {count} grades holding equal shares of {of}.", count=count, of=of
-        )
-    cuts = listed((Number(f"{cut:g}") for cut in sorted(grades.get("cuts") or grades["sd"])), 100)
-    if grades.get("cuts"):
-        return say("Grades were cut at scores of {cuts}.", cuts=cuts)
-    return say("Grades were cut at {cuts} standard deviations from the mean score.", cuts=cuts)
+        of = quoted([grades["weight"]]) if grades.get("weight") else say("methods.the_observations")
+        yield say("methods.grades_by_share", count=count, of=of)
+    elif given := grades.get("cuts") or grades.get("sd"):
+        cuts = listed((Number(f"{cut:g}") for cut in sorted(given)), 100)
+        yield say("methods.grades_at" if grades.get("cuts") else "methods.grades_by_sd", cuts=cuts)
 
 
-def _clusters(run: Published, say: Language) -> str:
-    if (count := run.figure("clusters")) is None:
-        return ""
-    method = run.setting("clusters").get("method", "kmeans")
-    on = plural("the scores on {n:,} component", "the scores on {n:,} components", run.kept)
-    if method == "sparse_subspace":
-        on = msg("the scaled indicators")
-    return plural(
-        "Applying {method} to {on} gave {n:,} cluster.",
-        "Applying {method} to {on} gave {n:,} clusters.",
-        int(count),
-        method=say.term(method),
-        on=on,
-    )
+def _clusters(run: Published, say: Language) -> Iterator[str]:
+    if (count := run.figure("clusters")) is not None:
+        method = run.setting("clusters").get("method", "kmeans")
+        on = say("methods.on_components", n=run.kept)
+        if method == "sparse_subspace":
+            on = say("methods.on_indicators")
+        yield say("methods.clusters", n=int(count), method=say.term(method), on=on)
 
 
-def _robustness(run: Published, say: Language) -> str:
-    sentences = []
+def _robustness(run: Published, say: Language) -> Iterator[str]:
     if run.figure("rank_interval_width") is not None:
-        sentences.append(
-            say(
-                "The dependence of ranks on the estimated weights is given as 90% intervals, from "
-                "refitting on {count} bootstrap samples of entities.",
-                count=REPLICATES,
-            )
-        )
+        yield say("methods.intervals", count=REPLICATES)
     if len(compared := run.table("methods")):
         others = compared.filter(~pl.col("is_published"))["rank_correlation"].drop_nulls().to_list()
         if others:
             low, high = fixed(min(others), 2), fixed(max(others), 2)
-            sentences.append(
-                plural(
-                    "Spearman correlations with the rankings of {n:,} other method ran from "
-                    "{low} to {high}.",
-                    "Spearman correlations with the rankings of {n:,} other methods ran from "
-                    "{low} to {high}.",
-                    len(others),
-                    low=low,
-                    high=high,
-                )
-            )
-    return say.joined(sentences)
+            yield say("methods.other_methods", n=len(others), low=low, high=high)

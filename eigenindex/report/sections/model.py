@@ -26,14 +26,12 @@ def heaviest(run: Published, most: int) -> pl.DataFrame:
 
 def _cut(run: Published, most: int, say: Language) -> str:
     total = len(run.table("weights"))
-    cut = say(
-        "The {most} indicators with the largest weights, of {total:,}.", most=most, total=total
-    )
+    cut = say("model.largest_only", most=most, total=total)
     return cut if total > most else ""
 
 
 def _first(most: int, total: int, say: Language) -> str:
-    cut = say("The first {most} of {total:,} components.", most=most, total=total)
+    cut = say("model.first_components", most=most, total=total)
     return cut if total > most else ""
 
 
@@ -45,31 +43,32 @@ def weights_table(run: Published, say: Language, most: int | None = None) -> Tab
     )
     columns: Columns = {
         "indicator": (say.term("indicator"), "text"),
-        "direction": (say("Direction"), "text"),
-        "center": (say("Center"), "any"),
-        "scale": (say("Scale"), "any"),
+        "direction": (say("model.direction"), "text"),
+        "center": (say("model.center"), "any"),
+        "scale": (say("model.scale"), "any"),
         "weight": (say.term("weight"), 4),
-        "weight_share": (say("Share"), "percent"),
+        "weight_share": (say("model.share"), "percent"),
     }
     if run.setting("source").get("holds"):
         del columns["center"]  # a matrix says nothing about the means
     if (rows["importance"] != 1).any():
-        columns["importance"] = (say("Importance"), "any")
+        columns["importance"] = (say("model.importance"), "any")
     note = say(
-        "Score = Σ weight × (value − center) / scale{constant}, with values taken after any "
-        "transform.",
-        constant="" if run.setting("score_scale") in ("raw", "unit") else say(" + a constant"),
+        "model.formula",
+        constant=""
+        if run.setting("score_scale") in ("raw", "unit")
+        else say("model.plus_constant"),
     )
     note = say.joined([note, _cut(run, most, say) if most else ""])
-    return Table.of(say("Weights"), rows, columns, note)
+    return Table.of(say("model.weights"), rows, columns, note)
 
 
 def weights(run: Published, say: Language) -> Chapter:
     """What the score is made of."""
-    rows, title = heaviest(run, MOST_DRAWN), say("Weights")
-    axis = say("Share of the weights")
+    rows, title = heaviest(run, MOST_DRAWN), say("model.weights")
+    axis = say("model.share_of_weights")
     names, shares, signs = (rows[c].to_list() for c in ("indicator", "weight_share", "weight"))
-    note = say("Orange (−): more of the indicator lowers the score.") if min(signs) < 0 else ""
+    note = say("model.negative_note") if min(signs) < 0 else ""
     note = say.joined([note, _cut(run, MOST_DRAWN, say)])
     chart = Chart("", charts.weights(names, shares, signs, title, axis), note)
     table = replace(weights_table(run, say, MOST_DRAWN), title="")
@@ -80,16 +79,13 @@ def components(run: Published, entities: Entities, say: Language) -> Chapter:
     """The principal components, and where the entities lie on the first two."""
     every = run.table("components")
     most = min(max(run.kept + 5, 12), 40)
-    first, title = every.head(most), say("Scree plot")
+    first, title = every.head(most), say("model.scree")
     cut = _first(most, len(every), say)
-    axes = say.term("component"), say("Eigenvalue")
+    axes = say.term("component"), say("model.eigenvalue")
     values, shares = first["eigenvalue"].to_list(), first["cumulative_share"].to_list()
-    note = say("Filled points are kept; the percentages are cumulative shares of the variance.")
+    note = say("model.scree_note")
     variance = spss.total_variance(run, say)
-    apart = say(
-        "This analysis of all indicators together describes the data. The score is built pillar "
-        "by pillar, and does not use these components."
-    )
+    apart = say("model.pillars_note")
     blocks: list[Table | Chart | str] = [
         *([apart] if run.setting("pillars") else []),
         Chart(title, charts.scree(values, shares, run.kept, title, axes), say.joined([note, cut])),
@@ -101,7 +97,7 @@ def components(run: Published, entities: Entities, say: Language) -> Chapter:
         blocks.append(_biplot(run, entities, say))
     makers = {"supplementary": supplementary, "regression": regression}
     blocks += [make(run, say, MOST_DRAWN) for view, make in makers.items() if len(run.table(view))]
-    return Chapter("components", say("Components"), blocks)
+    return Chapter("components", say("model.components"), blocks)
 
 
 def _tests(run: Published, say: Language) -> Table:
@@ -116,16 +112,12 @@ def _loadings(run: Published, say: Language) -> Chart:
     names, count = spss.indicators(run), min(run.kept, _MOST_COMPONENTS)
     drawn = set(heaviest(run, MOST_DRAWN)["indicator"])
     rows = [row for row, name in enumerate(names) if name in drawn]
-    title = say("Loadings")
+    title = say("model.loadings")
     if run.rotated:
-        title = say("Rotated loadings")
-    columns = [say("PC{n}", n=n) for n in range(1, count + 1)]
+        title = say("model.rotated_loadings")
+    columns = [say("model.pc", n=n) for n in range(1, count + 1)]
     values = spss.by_component(run, "loading")[rows, :count]
-    notes = [
-        say("Each indicator's correlation with each kept component."),
-        _cut(run, MOST_DRAWN, say),
-        _first(count, run.kept, say),
-    ]
+    notes = [say("model.loadings_note"), _cut(run, MOST_DRAWN, say), _first(count, run.kept, say)]
     svg = charts.heat_map(values, [names[row] for row in rows], columns, title)
     return Chart(title, svg, say.joined(notes))
 
@@ -139,19 +131,15 @@ def _biplot(run: Published, entities: Entities, say: Language) -> Chart:
     most = 0 if sampled else _MOST_NAMED if len(points) <= _MOST_NAMED else 10
     named = {n: run.label(entities.points.row(n, named=True)) for n in outermost[:most].tolist()}
     one, two = (
-        say("Component {n} ({share})", n=n, share=percent(share))
+        say("model.component_axis", n=n, share=percent(share))
         for n, share in enumerate(spss.explained(run)[:2], 1)
     )
-    title = say("Biplot")
+    title = say("model.biplot")
     arrows = {names[j]: (loadings[j, 0], loadings[j, 1]) for j in longest}
     notes = [
-        say("Points are entities. Each arrow shows the way in which an indicator rises."),
-        say("A sample of {count:,} of {total:,} entities.", count=len(points), total=entities.count)
-        if sampled
-        else "",
-        say("Only the {count} longest arrows.", count=len(arrows))
-        if len(arrows) < len(names)
-        else "",
+        say("model.biplot_note"),
+        say("model.sample", count=len(points), total=entities.count) if sampled else "",
+        say("model.longest_arrows", count=len(arrows)) if len(arrows) < len(names) else "",
     ]
     return Chart(title, charts.biplot(points, named, arrows, title, (one, two)), say.joined(notes))
 
@@ -162,12 +150,12 @@ def supplementary(run: Published, say: Language, most: int | None = None) -> Tab
     count = run.kept if most is None else min(run.kept, _MOST_COMPONENTS)
     found = {(v, c): r for v, c, r in rows.select("variable", "component", "correlation").rows()}
     order = [None, *range(1, count + 1)]
-    heads = [say.term("score"), *(say("PC{n}", n=n) for n in order[1:])]
+    heads = [say.term("score"), *(say("model.pc", n=n) for n in order[1:])]
     return Table(
-        say("Supplementary columns"),
-        [(say("Column"), "text"), *((head, 3) for head in heads)],
+        say("model.supplementary"),
+        [(say("model.column"), "text"), *((head, 3) for head in heads)],
         [(v, *(found[v, c] for c in order)) for v in dict.fromkeys(rows["variable"])],
-        say("Correlations. These columns do not enter the score."),
+        say("model.supplementary_note"),
     )
 
 
@@ -175,12 +163,12 @@ def regression(run: Published, say: Language, most: int | None = None) -> Table:
     """The coefficients of the regression on the components."""
     target = run.setting("regress")
     (_, intercept), *terms = run.table("regression").select("term", "coefficient").rows()
-    note = say("Of '{target}', in the indicators' own units.", target=target)
-    cut = say("The first {most} terms.", most=most) if most and len(terms) > most else ""
+    note = say("model.regression_note", target=target)
+    cut = say("model.first_terms", most=most) if most and len(terms) > most else ""
     return Table(
-        say("Regression"),
-        [(say("Term"), "text"), (say("Coefficient"), "any")],
-        [(say("(intercept)"), intercept), *terms[:most]],
+        say("model.regression"),
+        [(say("model.term"), "text"), (say("model.coefficient"), "any")],
+        [(say("model.intercept"), intercept), *terms[:most]],
         say.joined([note, cut]),
     )
 
@@ -189,7 +177,7 @@ def correlations(run: Published, say: Language) -> Chapter | None:
     """How the indicators go together."""
     if run.table("correlations").is_empty():
         return None
-    names, title = heaviest(run, 40)["indicator"].to_list(), say("Correlations")
+    names, title = heaviest(run, 40)["indicator"].to_list(), say("model.correlations")
     svg = charts.heat_map(spss.correlations(run, names), names, names, title)
-    note = say("Pearson correlations, before any indicator is reversed.")
+    note = say("model.correlations_note")
     return Chapter("correlations", title, [Chart("", svg, say.joined([note, _cut(run, 40, say)]))])

@@ -15,7 +15,7 @@ def worded(notice: dict[str, Any], say: Language, dated: bool = False) -> str:
     message = None if say.code == "en" else worded_notice(notice["kind"], notice["facts"])
     text = say.word(message or notice["message"])
     if dated and notice["period"]:
-        return say("In {period}: {text}", period=notice["period"], text=text)
+        return say("caution.in_period", period=notice["period"], text=text)
     return text
 
 
@@ -52,7 +52,7 @@ def of_other_periods(run: Published, say: Language) -> list[str]:
         if one["level"] == "warning" and one["period"] not in (None, run.period)
     ]
     if (more := len(found) - _MOST_OF_OTHER_PERIODS) > 0:
-        rest = say("{more:,} more are in the workbook.", more=more)
+        rest = say("caution.more", more=more)
         return [*found[:_MOST_OF_OTHER_PERIODS], rest]
     return found
 
@@ -64,51 +64,19 @@ def cautions(run: Published, entities: Entities, say: Language) -> list[str]:
         first = entities.listed.row(0, named=True)
         if first["rank_high"] > 1:
             name, low, high = run.label(first), first["rank_low"], first["rank_high"]
-            found.append(
-                say(
-                    "First place depends on the weights: the 90% interval of {name} is "
-                    "{low:,}–{high:,}.",
-                    name=name,
-                    low=low,
-                    high=high,
-                )
-            )
+            found.append(say("caution.first_place", name=name, low=low, high=high))
     skipped = set(run.figures("skipped"))
     if {"rank_intervals", "sensitivity"} <= skipped:
-        found.append(
-            say(
-                "How far the ranks depend on the weights and the method was not checked. The "
-                "notes at the end say why."
-            )
-        )
+        found.append(say("caution.not_checked"))
     total, new = entities.excluded_count + entities.count, entities.new_categories
     if new:
-        found.append(
-            say(
-                "{new:,} of {total:,} entities could not be ranked, for a category that the model "
-                "has not seen.",
-                new=new,
-                total=total,
-            )
-        )
+        found.append(say("caution.new_category", new=new, total=total))
     if left_out := entities.excluded_count - new:
-        found.append(
-            say(
-                "{left_out:,} of {total:,} entities could not be ranked, for lack of data.",
-                left_out=left_out,
-                total=total,
-            )
-        )
+        found.append(say("caution.lack_of_data", left_out=left_out, total=total))
     if filled := entities.filled:
-        found.append(
-            say("Missing values were filled in with estimates: {filled:,} in all.", filled=filled)
-        )
+        found.append(say("caution.filled", filled=filled))
     if entities.count and set(run.table("weights")["direction"]) == {"free"}:
-        found.append(
-            say("No indicator has a declared direction, so a higher score need not be better.")
-        )
+        found.append(say("caution.no_directions"))
     if run.per_period and len(run.periods) > 1:
-        found.append(
-            say("Each period has its own weights, so scores cannot be compared across periods.")
-        )
+        found.append(say("caution.per_period"))
     return found

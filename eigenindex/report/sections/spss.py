@@ -33,31 +33,36 @@ def explained(run: Published) -> list[float]:
 def adequacy(run: Published, say: Language) -> Table:
     """KMO and Bartlett's test."""
     labels = {
-        "kmo": say("Kaiser-Meyer-Olkin Measure of Sampling Adequacy"),
-        "sphericity_chi2": say("Bartlett's Test of Sphericity: Approx. Chi-Square"),
-        "sphericity_df": say("Bartlett's Test of Sphericity: df"),
-        "sphericity_p": say("Bartlett's Test of Sphericity: Sig."),
+        "kmo": say("spss.kmo"),
+        "sphericity_chi2": say("spss.chi_square"),
+        "sphericity_df": say("spss.df"),
+        "sphericity_p": say("spss.significance"),
     }
     values = {name: run.figure(name) for name in labels}
     note = ""
     if run.figures("dependent"):
-        note = say("Not defined: the correlation matrix is singular.")
+        note = say("spss.singular")
     elif None in values.values():
-        note = say("An empty figure was not computed: see the notes.")
+        note = say("spss.not_computed")
     rows = [
         (label, int(value) if value and name == "sphericity_df" else value)
         for (name, label), value in zip(labels.items(), values.values(), strict=True)
     ]
-    columns: list[tuple[str, Style]] = [(say("Statistic"), "text"), (say("Value"), 3)]
-    return Table(say("KMO and Bartlett's Test"), columns, rows, note)
+    columns: list[tuple[str, Style]] = [(say("spss.statistic"), "text"), (say("spss.value"), 3)]
+    return Table(say("spss.kmo_and_bartlett"), columns, rows, note)
 
 
 def communalities(run: Published, say: Language) -> Table:
     """How much of each indicator the kept components hold, and its own KMO."""
     extracted, kmo = np.square(by_component(run, "loading")).sum(axis=1), run.figures("kmo")
     return Table(
-        say("Communalities"),
-        [(say.term("indicator"), "text"), (say("Initial"), 3), (say("Extraction"), 3), ("KMO", 3)],
+        say("spss.communalities"),
+        [
+            (say.term("indicator"), "text"),
+            (say("spss.initial"), 3),
+            (say("spss.extraction"), 3),
+            ("KMO", 3),
+        ],
         [(n, 1.0, h, kmo.get(n)) for n, h in zip(indicators(run), extracted.tolist(), strict=True)],
         _extraction(run, say),
     )
@@ -66,14 +71,14 @@ def communalities(run: Published, say: Language) -> Table:
 def total_variance(run: Published, say: Language) -> Table:
     """Eigenvalues and their shares: of all components, of the kept ones, and after rotation."""
     three: list[tuple[str, Style]] = [
-        (say("Total"), 3),
-        (say("% of Variance"), 3),
-        (say("Cumulative %"), 3),
+        (say("spss.total"), 3),
+        (say("spss.share"), 3),
+        (say("spss.cumulative"), 3),
     ]
     groups = [
-        say("Initial Eigenvalues"),
-        say("Extraction Sums of Squared Loadings"),
-        *([say("Rotation Sums of Squared Loadings")] if run.rotated else []),
+        say("spss.eigenvalues"),
+        say("spss.extraction_sums"),
+        *([say("spss.rotation_sums")] if run.rotated else []),
     ]
     shares, rows = explained(run), []
     for place, one in enumerate(run.table("components").iter_rows(named=True)):
@@ -83,7 +88,7 @@ def total_variance(run: Published, say: Language) -> Table:
             row += [one["rotated_variance"], 100 * shares[place], 100 * sum(shares[: place + 1])]
         rows.append(row + [None] * (1 + 3 * len(groups) - len(row)))
     return Table(
-        say("Total Variance Explained"),
+        say("spss.variance_explained"),
         [(say.term("component"), "text"), *three * len(groups)],
         rows,
         _extraction(run, say, rescaled=False),
@@ -101,15 +106,15 @@ def component_matrix(run: Published, say: Language) -> Table:
         unit = loadings / np.linalg.norm(loadings, axis=0)
         loadings = loadings * orientation(unit, direction, tuple(indicators(run)))
     note = say.joined([_extraction(run, say), _signs(say)])
-    return _matrix(run, say, say("Component Matrix"), loadings, note)
+    return _matrix(run, say, say("spss.component_matrix"), loadings, note)
 
 
 def rotated_matrix(run: Published, say: Language) -> Table | None:
     """The loadings after varimax, if they were rotated."""
     if not run.rotated:
         return None
-    title = say("Rotated Component Matrix")
-    note = say("Rotation Method: Varimax with Kaiser Normalization.")
+    title = say("spss.rotated_matrix")
+    note = say("spss.rotation_method")
     return _matrix(run, say, title, by_component(run, "loading"), say.joined([note, _signs(say)]))
 
 
@@ -122,11 +127,11 @@ def score_coefficients(run: Published, say: Language) -> Table:
         # v s / √λ. That is v² / loading, under any matrix and importance.
         squares, loadings = by_component(run, "eigenvector") ** 2, by_component(run, "loading")
         coefficients = np.divide(squares, loadings, np.zeros(squares.shape), where=loadings != 0)
-    note = say("Applied to standardized values, these give component scores with variance 1.")
+    note = say("spss.coefficients_note")
     if not run.rotated and run.setting("component_scores") == "raw":
-        raw = say("The ranking's component scores are those times the root of the eigenvalue.")
+        raw = say("spss.raw_scores_note")
         note = say.joined([note, raw])
-    title = say("Component Score Coefficient Matrix")
+    title = say("spss.coefficients")
     return _matrix(run, say, title, coefficients, note)
 
 
@@ -146,7 +151,7 @@ def correlation_matrix(run: Published, say: Language) -> Table:
     """The correlation of every pair of indicators."""
     names = indicators(run)
     return Table(
-        say("Correlation Matrix"),
+        say("spss.correlations"),
         [(say.term("indicator"), "text"), *((name, 3) for name in names)],
         [(n, *row) for n, row in zip(names, correlations(run, names).tolist(), strict=True)],
     )
@@ -163,14 +168,12 @@ def _matrix(run: Published, say: Language, title: str, values: Matrix, note: str
 
 
 def _extraction(run: Published, say: Language, rescaled: bool = True) -> str:
-    note = say("Extraction Method: Principal Component Analysis.")
+    note = say("spss.extraction_method")
     if rescaled and run.setting("matrix") == "covariance":
-        how = say("The covariance matrix was analysed; these are the rescaled figures.")
+        how = say("spss.rescaled_note")
         return say.joined([note, how])
     return note
 
 
 def _signs(say: Language) -> str:
-    return say(
-        "Indicators are not reversed. Another program may give a whole column the opposite sign."
-    )
+    return say("spss.signs_note")

@@ -20,9 +20,9 @@ def _shifts(say: Language) -> Columns:
 
 def _not_computed(run: Published, names: list[str], whys: list[str | None], say: Language) -> str:
     """The note under a comparison: what it covers, and what it had to skip."""
-    pooled = say("The figures cover all periods.") if len(run.periods) > 1 else ""
+    pooled = say("trust.all_periods") if len(run.periods) > 1 else ""
     skipped = (
-        say("{name}: not computed ({why}).", name=name, why=run.message(why))
+        say("trust.not_computed", name=name, why=run.message(why))
         for name, why in zip(names, whys, strict=True)
         if why
     )
@@ -34,19 +34,21 @@ def methods(run: Published, say: Language) -> Table:
     rows = run.table("methods").filter(~pl.col("is_published"))
     names = [say.term(method) for method in rows["method"]]
     verdict = json.loads(run.tables["notices"].filter(pl.col("kind") == "verdict")["facts"][0])
-    borrows = say(" (borrows signs)")
+    borrows = say("trust.borrows_signs")
     same = [
-        (say("yes") if agrees else say("no"))
+        (say("trust.yes") if agrees else say("trust.no"))
         + (borrows if method in verdict.get("borrowing", ()) else "")
         for method, agrees in rows.select("method", "same_top").rows()
     ]
     shown = rows.with_columns(method=pl.Series(names), same_top=pl.Series(same))
     columns = headed(say, method="text") | _shifts(say)
     top, latest = verdict["top"], "".join(run.periods[-1:])
-    when = latest and say(" in {latest}", latest=latest)
-    columns["same_top"] = (say("Same top {top}", top=top) + when, "text")
+    when = latest and say("trust.in_latest", latest=latest)
+    columns["same_top"] = (say("trust.same_top", top=top) + when, "text")
     note = _not_computed(run, names, rows["skipped"].to_list(), say)
-    return Table.of(say("Other methods"), shown.filter(pl.col("skipped").is_null()), columns, note)
+    return Table.of(
+        say("trust.other_methods"), shown.filter(pl.col("skipped").is_null()), columns, note
+    )
 
 
 def method_correlations(run: Published, say: Language) -> Table:
@@ -55,7 +57,7 @@ def method_correlations(run: Published, say: Language) -> Table:
     found = {(one, other): value for one, other, value in rows}
     names = list(dict.fromkeys(one for one, _ in found))
     return Table(
-        say("Correlations between methods"),
+        say("trust.between_methods"),
         [(say.term("method"), "text"), *((say.term(name), 3) for name in names)],
         [(say.term(one), *(found[one, other] for other in names)) for one in names],
     )
@@ -66,23 +68,20 @@ def leave_one_out(run: Published, say: Language, most: int | None = None) -> Tab
     every = run.table("leave_one_out")
     rows = every.filter(pl.col("skipped").is_null())
     rows = rows.sort("mean_shift", descending=True, maintain_order=True)
-    cut = say("The {most} that matter most.", most=most) if len(rows) > (most or len(rows)) else ""
+    cut = say("trust.most_only", most=most) if len(rows) > (most or len(rows)) else ""
     note = _not_computed(run, every["indicator"].to_list(), every["skipped"].to_list(), say)
-    columns: Columns = {"indicator": (say("Without"), "text"), **_shifts(say)}
-    return Table.of(say("Leaving out one indicator"), rows[:most], columns, say.joined([cut, note]))
+    columns: Columns = {"indicator": (say("trust.without"), "text"), **_shifts(say)}
+    return Table.of(say("trust.without_indicator"), rows[:most], columns, say.joined([cut, note]))
 
 
 def _intervals(run: Published, entities: Entities, say: Language) -> Chart:
     top = entities.listed.head(_MOST_INTERVALS if entities.count <= _MOST_INTERVALS else 20)
-    title = say("90% rank intervals")
+    title = say("trust.intervals")
     names = [run.label(row) for row in top.iter_rows(named=True)]
     ranks = top.select("rank", "rank_low", "rank_high").rows()
     notes = [
-        say(
-            "From refitting on bootstrap samples of entities. They show how much a rank depends "
-            "on the estimated weights, not measurement error in the data."
-        ),
-        say("The top {count}.", count=len(top)) if len(top) < entities.count else "",
+        say("trust.intervals_note"),
+        say("trust.top_only", count=len(top)) if len(top) < entities.count else "",
     ]
     return Chart(title, charts.intervals(names, ranks, title, say.term("rank")), say.joined(notes))
 
@@ -92,7 +91,7 @@ def _leaders(run: Published, entities: Entities, say: Language) -> Table:
     names = run.table("methods").filter(pl.col("skipped").is_null())["method"].to_list()
     top = entities.listed.head(len({row for row, _ in found}))
     return Table(
-        say("The top {count} under each method", count=len(top)),
+        say("trust.top_by_method", count=len(top)),
         [("", "text"), *((say.term(name), 0) for name in ["published", *names[1:]])],
         [(run.label(r), *(found[r["row"], name] for name in names)) for r in top.rows(named=True)],
     )
@@ -109,7 +108,7 @@ def trust(run: Published, entities: Entities, say: Language) -> Chapter | None:
         blocks.append(leave_one_out(run, say, _MOST_LEFT_OUT))
     influence = entities.table("influence").head(5)
     if len(influence) and len(influence := influence.filter(pl.col("largest_shift") > 0)):
-        title = say("Leaving out one entity")
-        note = say("The entities whose removal from the fit moves the others' ranks most.")
+        title = say("trust.without_entity")
+        note = say("trust.influence_note")
         blocks.append(entity_table(run, title, influence, _shifts(say), note))
-    return Chapter("trust", say("Robustness"), blocks) if blocks else None
+    return Chapter("trust", say("trust.title"), blocks) if blocks else None

@@ -60,12 +60,7 @@ def write_workbook(
 ) -> list[str]:
     """Write a run, whose long views are in `files`. Gives the sheets that continue a table."""
     if (size := cells(files)) > MOST_CELLS:
-        raise refusal(
-            "The ranking fills {size:,} cells, and a workbook is written for up to {most:,}. "
-            "Export it to .csv or .parquet instead.",
-            size=size,
-            most=MOST_CELLS,
-        )
+        raise refusal("export.too_many_cells", size=size, most=MOST_CELLS)
     sheets = Sheets(path, scratch, stamp)
     layouts = _LAYOUTS + [(v, partial(_as_it_is, v)) for v in VIEWS if v not in dict(_LAYOUTS)]
     for place in ("ranking", "model", "analysis", "rows"):
@@ -74,7 +69,7 @@ def write_workbook(
                 sheets.table(_long(view, files[view], run, say), plain=True)
             elif view in run.tables and (table := _each_period(run, view, make, say)):
                 sheets.table(table)
-    sheets.prose(say("About"), _about(run, sheets.continued, say))
+    sheets.prose(say("sheet.about"), _about(run, sheets.continued, say))
     if sheets.continued:  # so that the workbook opens on the sheet that says so
         sheets.book.worksheets()[-1].activate()
     sheets.close()
@@ -86,7 +81,7 @@ def _column(view: str, name: str, say: Language) -> tuple[str, Style]:
     if (declared := VIEWS[view].column(name)) is None:
         return name, "text"
     if number := re.fullmatch(r"pc(\d+)", name):
-        return say("Component {n}", context="its scores", n=number[1]), 4
+        return say("sheet.component_scores", n=number[1]), 4
     return say.term(name), "text" if declared.dtype == pl.String else _STYLES.get(name, 4)
 
 
@@ -159,19 +154,14 @@ def _about(run: Published, continued: list[str], say: Language) -> list[tuple[st
     lines = []
     if continued:
         names = quoted(continued, 100)
-        lines.append(
-            (
-                say("Longer than a sheet"),
-                say("The rows continue on {names}.", names=names),
-            )
-        )
+        lines.append((say("sheet.too_long"), say("sheet.continued", names=names)))
     lines += [
-        (say("Index"), run.name),
-        (say("Run"), f"{run.stored.run_id} · {run.finished} · {run.stored.fingerprint}"),
-        (say("Methods"), methods(run, say)),
+        (say("sheet.index"), run.name),
+        (say("page.run"), f"{run.stored.run_id} · {run.finished} · {run.stored.fingerprint}"),
+        (say("page.methods"), methods(run, say)),
     ]
-    levels = {"warning": say("Be careful of"), "skipped": say("Skipped")}
+    levels = {"warning": say("page.cautions"), "skipped": say("sheet.skipped")}
     for one in run.tables["notices"].iter_rows(named=True):
-        label = levels.get(one["level"], say("Note"))
+        label = levels.get(one["level"], say("sheet.note"))
         lines.append((label, notices.worded(one, say, dated=True)))
     return lines

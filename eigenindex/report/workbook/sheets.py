@@ -39,13 +39,7 @@ class Sheets:
     def text(self, sheet: Any, row: int, column: int, text: str, **properties: Any) -> None:
         """Write a string that stays one, even when somebody edits its cell."""
         if len(text) > _CELL_LETTERS:
-            raise refusal(
-                "A cell holds {most:,} characters, and '{start}…' has {count:,}. Shorten it in "
-                "the source, or export to .csv or .parquet.",
-                most=_CELL_LETTERS,
-                start=text[:40],
-                count=len(text),
-            )
+            raise refusal("export.long_cell", most=_CELL_LETTERS, start=text[:40], count=len(text))
         if text.startswith(("=", "+", "-", "@")):
             properties["quote_prefix"] = True
         cell = self.format(**properties)
@@ -73,8 +67,7 @@ class Sheets:
         """
         if len(table.columns) > _SHEET_COLUMNS:
             raise refusal(
-                "'{title}' has {count:,} columns, and a sheet holds {most:,}. Export that table "
-                "to .csv or .parquet, with --table.",
+                "export.too_many_columns",
                 title=table.title,
                 count=len(table.columns),
                 most=_SHEET_COLUMNS,

@@ -68,40 +68,27 @@ class Definition(Settings):
     @classmethod
     def _fits_a_file_name(cls, name: str) -> str:
         if not name.isprintable() or "/" in name or "\\" in name:
-            raise ValueError(
-                msg("it becomes part of a file name, so leave out slashes and line breaks")
-            )
+            raise ValueError(msg("setting.name_slashes"))
         if os.name == "nt" and set(name) & set('<>:"|?*'):
-            raise ValueError(msg('it becomes part of a file name, so leave out < > : " | ? and *'))
+            raise ValueError(msg("setting.name_signs"))
         return name
 
     def _conflicts(self) -> Iterator[str]:
         yield from super()._conflicts()
         if self.frozen and self.fit == "per_period":
-            yield msg(
-                "A frozen `per_period` index would have no model for a new period. Use `fit: "
-                "pooled` or `{{base: ...}}`, or remove `frozen`."
-            )
+            yield msg("setting.frozen_per_period")
         for name in self.rollup.by if self.rollup else ():
             if name == self.period or re.fullmatch(_ROLLUP_COLUMNS, name.lower()):
-                yield msg(
-                    "The roll-up has a column '{name}' already. Use another as `by`.", name=name
-                )
+                yield msg("setting.rollup_name_taken", name=name)
         keeps_rows = self.clusters and self.clusters.method == "sparse_subspace"
         if keeps_rows and self.keep_inputs is False:
-            yield msg(
-                "`sparse_subspace` keeps every row's values in its model, which `keep_inputs: "
-                "false` forbids. Choose another method of clustering, or remove `keep_inputs`."
-            )
+            yield msg("setting.subspace_keeps_inputs")
         # Workers read the source in place, and these options need a copy of it.
         copying = [f"`source.{k}`" for k in ("query", "long", "holds") if getattr(self.source, k)]
         if self.missing == "carry_forward":
             copying.append("`missing: carry_forward`")
         if self.dask and copying:
-            yield msg(
-                "{keys} cannot be spread over workers. Remove that, or `dask`.",
-                keys=listed(copying),
-            )
+            yield msg("dask.unspreadable_keys", keys=listed(copying))
         if self.source.holds:
             yield from self._matrix_conflicts()
 
@@ -109,24 +96,20 @@ class Definition(Settings):
         fields = type(self).model_fields
         need_rows = [f"`{key}`" for key in _NEED_ROWS if getattr(self, key) != fields[key].default]
         need_rows += [
-            msg("`{key}` of '{name}'", key=key, name=name)
+            msg("setting.of_indicator", key=key, name=name)
             for name, indicator in self.indicators.items()
             for key in sorted(indicator.model_fields_set - {"direction", "importance"})
         ]
         if self.score_scale == "percent":
             need_rows.append("`score_scale: percent`")
         if need_rows:
-            yield msg(
-                "A matrix (`source.holds`) has no rows for {keys} to act on. Remove that, or "
-                "give the data itself.",
-                keys=listed(need_rows),
-            )
+            yield msg("matrix.has_no_rows", keys=listed(need_rows))
         if len(self.entity) > 1:
-            yield msg("With `source.holds`, `entity` is the one column naming the rows.")
+            yield msg("matrix.one_entity")
         if self.source.holds == "correlation" and self.matrix == "covariance":
-            yield msg("Covariances cannot be had from correlations. Remove `matrix`.")
+            yield msg("matrix.no_covariances")
         if self.components in ("parallel", "bartlett") and not self.source.rows:
-            yield msg("`components: {rule}` needs `source.rows`. Add it.", rule=self.components)
+            yield msg("matrix.needs_rows", rule=self.components)
 
     def weight_columns(self) -> set[str]:
         """The side columns that must be complete and not negative."""

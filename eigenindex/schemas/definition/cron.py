@@ -27,30 +27,20 @@ def plain_cron(cron: str) -> str:
     try:
         return _plain(_NICKNAMES.get(cron.strip().lower(), cron).upper().split())
     except CronSimError as error:
-        raise ValueError(
-            msg(
-                "'{cron}' is not a cron expression ({reason}); \"30 2 * * *\" is 02:30 daily",
-                cron=cron,
-                reason=error.args[0],
-            )
-        ) from None
+        raise ValueError(msg("schedule.bad_cron", cron=cron, reason=error.args[0])) from None
 
 
 def _plain(fields: list[str]) -> str:
     if len(fields) != 5:
-        raise CronSimError(
-            msg("give minute, hour, day, month and weekday; for seconds, use `interval`")
-        )
+        raise CronSimError(msg("schedule.five_fields"))
     read = CronSim(" ".join(fields), datetime.fromtimestamp(0, UTC))
     day, weekday = fields[2], fields[4]
     if "W" in day or "L" in weekday:
-        raise CronSimError(msg("Prefect has no LW or 5L; it has L, a month's last day, and 5#4"))
+        raise CronSimError(msg("schedule.no_last_weekday"))
     if "*" not in (day, weekday) and re.search("[*#]", day + weekday):
-        raise CronSimError(
-            msg("schedulers differ on how its day and weekday combine; make one `*`")
-        )
+        raise CronSimError(msg("schedule.day_and_weekday"))
     if "#" in weekday and not re.fullmatch(r"\w+#\d(,\w+#\d)*", weekday):
-        raise CronSimError(msg("Prefect does not mix weekdays like 5#2 with others"))
+        raise CronSimError(msg("schedule.mixed_weekdays"))
     weekdays = {one % 7 if isinstance(one, int) else one for one in read.weekdays}
     sets: list[Iterable[object]] = [read.minutes, read.hours, read.days, read.months, weekdays]
     return " ".join(map(_spelled_out, fields, sets))

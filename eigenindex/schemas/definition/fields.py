@@ -24,10 +24,7 @@ from pydantic_core import core_schema
 
 from eigenindex.messages import msg
 
-BACKSLASHES = msg(
-    "In double quotes a backslash starts an escape, so write a Windows path in single quotes, "
-    "as in 'D:\\data\\regions.duckdb', or with forward slashes"
-)
+BACKSLASHES = msg("yaml.backslashes")
 
 
 @dataclass(frozen=True)
@@ -92,9 +89,7 @@ def _is_off(value: Any) -> bool:
 def _beside_definition(path: Path, info: ValidationInfo) -> Path:
     """Paths are relative to the definition file, wherever the process runs."""
     if re.search("[\x00-\x1f\x85\u2028\u2029]", str(path)):
-        raise ValueError(
-            msg("it has a tab or another control character. {advice}", advice=BACKSLASHES)
-        )
+        raise ValueError(msg("yaml.control_character", advice=BACKSLASHES))
     folder: Path | None = (info.context or {}).get("folder")
     return path if folder is None else (folder / path.expanduser()).resolve()
 

@@ -26,20 +26,14 @@ def load_definition(path: str | Path, overrides: Mapping[str, Any] | None = None
     """Read and check a definition file. `overrides` replace its top-level keys."""
     path = Path(path).expanduser().absolute()
     if not path.is_file():
-        raise refusal(
-            "There is no definition file '{path}'. `eigenindex init` drafts one.", path=path
-        )
+        raise refusal("yaml.no_file", path=path)
     if path.stat().st_size > MOST_BYTES:
-        raise refusal(
-            "'{path}' is over {most} MB, too large for a definition.",
-            path=path,
-            most=MOST_BYTES >> 20,
-        )
+        raise refusal("yaml.too_large", path=path, most=MOST_BYTES >> 20)
     reader = _Reader()
     try:
         root = yaml.compose(path.read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         if not isinstance(root, yaml.MappingNode):
-            raise refusal("A definition needs `name`, `source`, `entity` and `indicators`.")
+            raise refusal("yaml.not_a_definition")
         values = reader.value(root, ()) | dict(overrides or {})
         definition = validated(Definition, values, {"folder": path.parent, "path": path})
         definition.require_directions(reader.indicator_lines)
@@ -50,7 +44,7 @@ def load_definition(path: str | Path, overrides: Mapping[str, Any] | None = None
     except InputError as error:
         reader.problems += error.problems
     raise InputError(
-        *(msg("{file}: {problem}", file=path.name, problem=one) for one in reader.problems)
+        *(msg("phrase.in_file", file=path.name, problem=one) for one in reader.problems)
     )
 
 
@@ -77,7 +71,7 @@ class _Reader:
         """`place` has a step for each node above this one: its key, or a dash in a list."""
         self._values += 1
         if self._values > _MOST_VALUES or len(place) > _MOST_DEPTH:
-            raise refusal("It nests or repeats (through aliases) far more than a definition.")
+            raise refusal("yaml.too_deep")
         if isinstance(node, yaml.SequenceNode):
             return [self.value(item, (*place, "-")) for item in node.value]
         if not isinstance(node, yaml.MappingNode):
@@ -87,18 +81,13 @@ class _Reader:
         for key, item in node.value:
             line = key.start_mark.line + 1
             if not isinstance(key, yaml.ScalarNode):
-                raise refusal("Line {line}: put a name with brackets in quotes.", line=line)
+                raise refusal("yaml.brackets", line=line)
             if key.value == "<<" and isinstance(item, yaml.MappingNode):
                 values = self.value(item, (*place, "<<")) | values
                 continue
             if key.value in lines:
                 self.problems.append(
-                    msg(
-                        "`{key}` is repeated, on lines {first} and {line}. Keep one.",
-                        key=key.value,
-                        first=lines[key.value],
-                        line=line,
-                    )
+                    msg("yaml.repeated_key", key=key.value, first=lines[key.value], line=line)
                 )
             lines[key.value] = line
             empty = isinstance(item, yaml.ScalarNode) and not item.style and item.value in _NULLS
@@ -110,16 +99,11 @@ class _Reader:
 
 def _syntax_problem(error: yaml.YAMLError) -> Message:
     if not (isinstance(error, yaml.MarkedYAMLError) and error.problem_mark):
-        return msg("It is not UTF-8 text. Save it as UTF-8.")
+        return msg("yaml.not_utf8")
     line = error.problem_mark.line + 1
     if re.search("escape|hexdecimal", str(error.problem)):
-        return msg("Line {line} is not valid YAML. {advice}.", line=line, advice=BACKSLASHES)
-    return msg(
-        "Line {line} is not valid YAML: {reason}. Indent with spaces, follow each key by ': ' "
-        "(not a full-width colon), and put quotes around text that has * : # [ or {{.",
-        line=line,
-        reason=error.problem,
-    )
+        return msg("yaml.bad_escape", line=line, advice=BACKSLASHES)
+    return msg("yaml.invalid", line=line, reason=error.problem)
 
 
 def _problem(model: type[BaseModel], details: ErrorDetails) -> Message:
@@ -128,23 +112,23 @@ def _problem(model: type[BaseModel], details: ErrorDetails) -> Message:
     match details["type"]:
         case "extra_forbidden":
             known = list(_section(model, location[:-1]).model_fields)
-            others = msg(" The keys here are {keys}.", keys=listed(known, 60))
+            others = msg("yaml.known_keys", keys=listed(known, 60))
             hint = suggest(location[-1], known) or others
-            return msg("Unknown key `{key}`.{hint}", key=key, hint=hint)
+            return msg("yaml.unknown_key", key=key, hint=hint)
         case "missing":
-            return msg("`{key}` is missing. Add it.", key=key)
+            return msg("yaml.missing_key", key=key)
         case "value_error":
             error = details["ctx"]["error"]
             why = error.args[0] if type(error) is ValueError else str(error)
-            return msg("`{key}`: {reason}.", key=key, reason=why)
+            return msg("yaml.refused", key=key, reason=why)
         case _ if given is None:
-            return msg("`{key}` has no value. Give it one, or remove it.", key=key)
+            return msg("yaml.no_value", key=key)
         case "too_short":
-            return msg("`{key}` has too few items.", key=key)
+            return msg("yaml.too_few_items", key=key)
         case "literal_error":
             hint = suggest(str(given), details["ctx"]["expected"].split("'")[1::2])
     facts = {"key": key, "value": repr(given), "wanted": _wanted(details), "hint": hint}
-    return msg("`{key}` is {value}, but {wanted}.{hint}", **facts)
+    return msg("yaml.wrong_value", **facts)
 
 
 def _wanted(details: ErrorDetails) -> str:
@@ -153,26 +137,13 @@ def _wanted(details: ErrorDetails) -> str:
     match details["type"]:
         case "literal_error":
             most, _, last = facts["expected"].rpartition(" or ")
-            choices = msg("{most} or {last}", most=most, last=last) if most else last
-            return msg("should be {choices}", choices=choices)
+            choices = msg("phrase.or_last", most=most, last=last) if most else last
+            return msg("yaml.choices", choices=choices)
         case "model_type" | "dict_type":
-            return msg("should hold keys with values")
-        case "greater_than":
-            return msg("should be greater than {gt:g}", **facts)
-        case "greater_than_equal":
-            return msg("should be greater than or equal to {ge:g}", **facts)
-        case "less_than":
-            return msg("should be less than {lt:g}", **facts)
-        case "less_than_equal":
-            return msg("should be less than or equal to {le:g}", **facts)
-        case "int_parsing" | "int_type":
-            return msg("should be a valid integer")
-        case "float_parsing" | "float_type":
-            return msg("should be a valid number")
-        case "bool_parsing" | "bool_type":
-            return msg("should be a valid boolean")
+            return msg("yaml.mapping")
     wanted = details["msg"].removeprefix("Input ").split(", unable to")[0]
-    return wanted[0].lower() + wanted[1:]
+    fault = re.sub("_(parsing|type)$", "", details["type"])
+    return msg(f"should.{fault}", wanted=wanted[0].lower() + wanted[1:], **facts)
 
 
 def _section(kind: Any, location: list[str]) -> Any:

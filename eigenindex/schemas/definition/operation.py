@@ -17,9 +17,7 @@ def _known_timezone(timezone: str) -> str:
     try:
         return ZoneInfo(timezone).key
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise ValueError(
-            msg("'{timezone}' is not a time zone like Asia/Shanghai", timezone=timezone)
-        ) from None
+        raise ValueError(msg("schedule.bad_timezone", timezone=timezone)) from None
 
 
 _Timezone = Annotated[str, AfterValidator(_known_timezone)]
@@ -37,7 +35,7 @@ class Schedule(StrictModel):
 
     def _conflicts(self) -> Iterator[str]:
         if (self.cron is None) == (self.interval is None):
-            yield msg("give either `cron` or `interval`")
+            yield msg("schedule.cron_or_interval")
 
 
 class Trigger(StrictModel):
@@ -98,7 +96,7 @@ class Retention(StrictModel):
 
     def _conflicts(self) -> Iterator[str]:
         if self.runs is None and self.days is None:
-            yield msg("give `runs`, `days` or both")
+            yield msg("setting.retention")
 
 
 class Deliverable(StrictModel):
@@ -115,13 +113,7 @@ class Deliverable(StrictModel):
     @classmethod
     def _fitting_ending(cls, out: Path) -> Path:
         if out.suffix.lower() not in cls.endings:
-            raise ValueError(
-                msg(
-                    "'{name}' should be a file name that ends in {ending}",
-                    name=out.name,
-                    ending=cls.endings[0],
-                )
-            )
+            raise ValueError(msg("setting.file_ending", name=out.name, ending=cls.endings[0]))
         return out
 
 

@@ -59,15 +59,15 @@ class SourceSettings(StrictModel):
     def _conflicts(self) -> Iterator[str]:
         given = [key for key in SOURCE_KINDS if getattr(self, key)]
         if not given:
-            yield msg("give a `database` with a `table` or a `query`, or give `parquet`")
+            yield msg("source.give_one")
         elif given[-1] != "database" and (given[1:] or self.table or self.query):
-            yield msg("`{key}` takes the place of `database`, `table` and `query`", key=given[-1])
+            yield msg("source.replaces_database", key=given[-1])
         if self.database and bool(self.table) == bool(self.query):
-            yield msg("give either a `table` or a `query`")
+            yield msg("source.table_or_query")
         if self.rows and not self.holds:
-            yield msg("`rows` goes with `holds`; remove it")
+            yield msg("source.rows_needs_holds")
         if self.holds and self.long:
-            yield msg("a matrix (`holds`) cannot be `long`; remove one of them")
+            yield msg("source.long_matrix")
 
     @property
     def kind(self) -> str:
@@ -104,19 +104,19 @@ class Indicator(StrictModel):
     def _conflicts(self) -> Iterator[str]:
         given = {key for key in self.model_fields_set if getattr(self, key) is not None}
         if self.min is not None and self.max is not None and self.min > self.max:
-            yield msg("`min` ({min:g}) is above `max` ({max:g})", min=self.min, max=self.max)
+            yield msg("setting.min_above_max", min=self.min, max=self.max)
         if self.categorical:
             if numeric := given & {"min", "max", "transform", "winsorize", "target"}:
-                yield msg("categories have no `{key}`; remove it", key=min(numeric))
+                yield msg("setting.not_for_categories", key=min(numeric))
             if "direction" in given and self.direction != "free":
-                yield msg("categories have no order, so their direction is `free`")
+                yield msg("setting.category_direction")
         if self.target:
             if "direction" in given:
-                yield msg("with a `target`, nearer is better; remove `direction`")
+                yield msg("setting.target_direction")
             if self.target[0] > self.target[1]:
-                yield msg("write the `target` interval as [low, high]")
+                yield msg("setting.target_interval")
             if self.transform == "log":
-                yield msg("the distance from a `target` can be 0; use `log1p`, not `log`")
+                yield msg("setting.target_log")
 
     @property
     def role(self) -> str:
@@ -150,13 +150,13 @@ class Grades(StrictModel):
 
     def _conflicts(self) -> Iterator[str]:
         if sum(map(bool, (self.quantiles, self.cuts, self.sd))) != 1:
-            yield msg("give one of `quantiles`, `cuts` and `sd`")
+            yield msg("grades.one_rule")
         if self.weight and not self.quantiles:
-            yield msg("`weight` goes with `quantiles`; remove it")
+            yield msg("grades.weight_needs_quantiles")
         if any(a == b for a, b in pairwise(sorted(self.cuts or self.sd))):
-            yield msg("a cut is given twice; keep one")
+            yield msg("grades.cut_twice")
         if self.labels and not len(self.labels) == len(set(self.labels)) == self.count:
-            yield msg("there are {n} grades, so give {n} different labels", n=self.count)
+            yield msg("grades.labels", n=self.count)
 
     @property
     def count(self) -> int:
@@ -183,11 +183,11 @@ class Clusters(StrictModel):
 
     def _conflicts(self) -> Iterator[str]:
         if self.count is not None and not 2 <= self.count <= 100:
-            yield msg("`count` is auto, or from 2 to 100")
+            yield msg("setting.cluster_count")
         if self.method == "hdbscan" and self.count:
-            yield msg("hdbscan finds its own count; remove `count`, and see `min_size`")
+            yield msg("setting.hdbscan_count")
         if self.method != "hdbscan" and self.min_size:
-            yield msg("`min_size` goes with hdbscan; remove it")
+            yield msg("setting.min_size")
 
 
 class Rollup(StrictModel):

@@ -103,20 +103,14 @@ class Settings(StrictModel):
                 for pair in (item.items() if isinstance(item, dict) else [(str(item), "higher")])
             ]
             if twice := repeated(name for name, _ in pairs):
-                raise ValueError(
-                    msg("{names} is listed more than once; keep one", names=quoted(twice))
-                )
+                raise ValueError(msg("setting.listed_twice", names=quoted(twice)))
             value = dict(pairs)
         if isinstance(value, dict) and len(value) > MOST_INDICATORS:
             raise ValueError(
-                msg(
-                    "{count:,} indicators; the limit is {most:,}",
-                    count=len(value),
-                    most=MOST_INDICATORS,
-                )
+                msg("setting.too_many_indicators", count=len(value), most=MOST_INDICATORS)
             )
         if isinstance(value, str) or (isinstance(value, dict) and len(value) < 2):
-            raise ValueError(msg("an index needs at least 2 indicators, as a list or a mapping"))
+            raise ValueError(msg("setting.too_few_indicators"))
         return value
 
     @field_validator("components", mode="plain", json_schema_input_type=float | Rule)
@@ -130,13 +124,7 @@ class Settings(StrictModel):
                 return int(word)
             if 0 < float(word) <= 1:
                 return float(word)
-        raise ValueError(
-            msg(
-                "'{word}' is not a share above 0 and up to 1.0 (0.85), a count (3), kaiser, "
-                "parallel or bartlett",
-                word=word,
-            )
-        )
+        raise ValueError(msg("setting.components", word=word))
 
     @model_validator(mode="after")
     def _no_conflicts(self) -> Self:
@@ -150,33 +138,27 @@ class Settings(StrictModel):
         if self.pillars:
             yield from self._pillar_conflicts()
         elif self.pillar_weights:
-            yield msg("`pillar_weights` needs `pillars`.")
+            yield msg("pillars.weights_alone")
         if self.period is None and self.fit != "pooled":
-            yield msg("`fit` chooses among periods. Add `period`, or remove `fit`.")
+            yield msg("setting.fit_needs_period")
         if self.period is None and self.missing == "carry_forward":
-            yield msg("`missing: carry_forward` needs a `period`.")
+            yield msg("setting.carry_needs_period")
         if "max_age" in self.model_fields_set and self.missing != "carry_forward":
-            yield msg("`max_age` goes with `missing: carry_forward`. Remove it.")
+            yield msg("setting.max_age")
         outcomes = [self.regress] if self.regress else []
         for names, role in [
-            ([*self.keys, *self.indicators], msg("an entity, period or indicator column")),
-            ([*self.indicators, *outcomes], msg("an indicator and as the `regress` column")),
-            (
-                [*self.indicators, *self.supplementary],
-                msg("an indicator or `supplementary` column"),
-            ),
+            ([*self.keys, *self.indicators], msg("setting.key_or_indicator")),
+            ([*self.indicators, *outcomes], msg("setting.indicator_and_regress")),
+            ([*self.indicators, *self.supplementary], msg("setting.indicator_or_supplementary")),
         ]:
             if twice := repeated(names):
-                yield msg(
-                    "{names} is used twice as {role}. Keep one use.", names=quoted(twice), role=role
-                )
+                yield msg("setting.used_twice", names=quoted(twice), role=role)
                 break
         for component, name in self.orient.items():
             parent = self.indicators.get(name.split("=")[0])
             if name not in self.indicators and not (parent and parent.categorical):
                 yield msg(
-                    "`orient` ties component {component} to '{name}', which is not an "
-                    "indicator.{hint}",
+                    "setting.orient_unknown",
                     component=component,
                     name=name,
                     hint=suggest(name, self.indicators),
@@ -186,30 +168,22 @@ class Settings(StrictModel):
         given, entry, method = self.model_fields_set, self.weighting, self.method
         free = [name for name, one in self.indicators.items() if one.role == "free"]
         if entry.rotation == "always" and "rotation" in given and self.rotation == "none":
-            yield msg("`{method}` rotates by varimax. Remove `rotation: none`.", method=method)
+            yield msg("setting.method_rotates", method=method)
         if entry.needs_directions and free:
-            yield msg(
-                "`{method}` needs every direction declared, but {names} is free or categorical. "
-                "Declare `higher` or `lower`, or change `method`.",
-                method=method,
-                names=quoted(free),
-            )
+            yield msg("setting.method_needs_directions", method=method, names=quoted(free))
         if self.pillars and (NORMALIZATIONS[self.normalization] or not entry.from_moments):
-            yield msg("`{method}` does not go with `pillars`. Remove one of them.", method=method)
+            yield msg("setting.method_and_pillars", method=method)
         if not self.rotates:
             return
         rotated = f"`{method}`" if self.rotation == "none" else "`rotation: varimax`"
         if entry.rotation == "never":
-            yield msg(
-                "After `rotation: varimax` there is no first component. Use `method: "
-                "variance_weighted` or `squared_loadings`, or remove `rotation`."
-            )
+            yield msg("setting.rotated_first")
         if "component_scores" in given and self.component_scores == "raw":
-            yield msg("{keys} gives unit scores. Remove `component_scores: raw`.", keys=rotated)
+            yield msg("setting.unit_scores", keys=rotated)
         if self.matrix == "covariance":
-            yield msg("{keys} needs `matrix: correlation`. Change one of them.", keys=rotated)
+            yield msg("setting.needs_correlations", keys=rotated)
         if len({one.importance for one in self.indicators.values()}) > 1:
-            yield msg("{keys} needs equal `importance`. Change one of them.", keys=rotated)
+            yield msg("setting.needs_equal_importance", keys=rotated)
 
     def _pillar_conflicts(self) -> Iterator[str]:
         pillars, weights = self.pillars, self.pillar_weights
@@ -217,45 +191,36 @@ class Settings(StrictModel):
         for name in members:
             if name not in self.indicators:
                 hint = suggest(name, self.indicators)
-                yield msg(
-                    "`pillars` names '{name}', which is not an indicator.{hint}",
-                    name=name,
-                    hint=hint,
-                )
+                yield msg("pillars.unknown_indicator", name=name, hint=hint)
         placed = set(members)
         faults = {
-            msg("is in more than one pillar. Keep it in one."): repeated(members),
-            msg("is in no pillar. Add it to one."): [n for n in self.indicators if n not in placed],
-            msg("is an empty pillar."): [name for name, names in pillars.items() if not names],
-            msg("has a weight, but is no pillar."): [n for n in weights if n not in pillars],
-            msg("has no entry in `pillar_weights`. Give every pillar one."): [
+            msg("pillars.in_several"): repeated(members),
+            msg("pillars.in_none"): [n for n in self.indicators if n not in placed],
+            msg("pillars.empty"): [name for name, names in pillars.items() if not names],
+            msg("pillars.weight_without_pillar"): [n for n in weights if n not in pillars],
+            msg("pillars.pillar_without_weight"): [
                 name for name in pillars if weights and name not in weights
             ],
         }
         for fault, names in faults.items():
             if names:
-                yield msg("{names} {fault}", names=quoted(names), fault=fault)
+                yield msg("pillars.fault", names=quoted(names), fault=fault)
         if len(pillars) < 2:
-            yield msg("`pillars` needs at least 2 pillars.")
+            yield msg("pillars.too_few")
         if self.orient:
-            yield msg("Each pillar has components of its own, so remove `orient`.")
+            yield msg("pillars.no_orient")
 
     def require_directions(self, lines: Mapping[str, int]) -> None:
         """Raise if a direction is unset. `lines` says where the indicators stand in a file."""
         unset = [
-            msg("'{name}' (line {line})", name=name, line=lines[name])
+            msg("direction.name_and_line", name=name, line=lines[name])
             if name in lines
             else quoted([name])
             for name, one in self.indicators.items()
             if one.direction == UNSET
         ]
         if unset:
-            raise refusal(
-                "No direction is set for {names}, and a guess could turn the ranking upside down. "
-                "Replace each `unset` with `higher` (more is better), `lower` (less is better) or "
-                "`free` (the data decide), or delete the line to leave it out.",
-                names=listed(unset, 60),
-            )
+            raise refusal("direction.unset", names=listed(unset, 60))
 
     @property
     def weighting(self) -> Weighting:

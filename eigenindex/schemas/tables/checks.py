@@ -26,9 +26,9 @@ def check_table(part: str, rows: pa.Table) -> None:
     """
     table = TABLES.get(part)
     if table is None or table.query:
-        raise _refusal(part, msg("it is not a declared table"))
+        raise _refusal(part, msg("results.undeclared"))
     if table.grain in ("row", "entity") and "k0" not in rows.column_names:
-        raise _refusal(part, msg("it has no keys"))
+        raise _refusal(part, msg("results.no_keys"))
     own = rows.select(table.without_keys(rows.column_names))
     types = {name: _widest(dtype) for name, dtype in pl.Schema(own.schema).items()}
     if types.keys() >= set(table.required) and all(
@@ -107,10 +107,4 @@ def _in_doubt(table: TableSpec, chunk: pq.ColumnChunkMetaData) -> bool:
 
 
 def _refusal(part: str, why: str) -> EigenindexError:
-    return EigenindexError(
-        msg(
-            "The computed {table} failed their check, so nothing was published: {why}",
-            table=part,
-            why=why,
-        )
-    )
+    return EigenindexError(msg("results.failed_check", table=part, why=why))

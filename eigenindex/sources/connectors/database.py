@@ -37,15 +37,11 @@ class Database(Connector):
         self.wait = definition.lock_timeout
 
     def describe(self) -> Message:
-        return msg("table '{name}'", name=self.table) if self.table else msg("the query")
+        return msg("source.table", name=self.table) if self.table else msg("source.the_query")
 
     def require(self) -> None:
         if not self.file.is_file():
-            raise refusal(
-                "There is no database '{file}'. Correct `source.database`; a relative path starts "
-                "at the definition's folder.",
-                file=self.file,
-            )
+            raise refusal("source.no_database", file=self.file)
 
     def open(self, connection: Connection, notify: Notify | None) -> Relation:
         catalog = attach(connection, self.file, self.wait, notify)
@@ -81,8 +77,8 @@ class Database(Connector):
                 spellings[table] = found
             if schema != "_eigenindex" and (schema != "main" or wanted.lower().startswith("main.")):
                 spellings.setdefault(f"{schema}.{table}", found)
-        place = msg("'{name}'", name=self.file)
-        matches, problems = match_names([wanted], spellings, msg("table or view"), place)
+        place = msg("phrase.quoted", name=self.file)
+        matches, problems = match_names([wanted], spellings, msg("noun.table_or_view"), place)
         if problems:
             raise InputError(*problems)
         return spellings[matches[wanted]]
@@ -102,25 +98,22 @@ class Database(Connector):
             except duckdb.Error as error:
                 if not re.search("single SELECT|data-modifying", reason(error)):
                     raise
-                raise refusal(
-                    "`source.query` must be one SELECT that only reads, but it writes or holds "
-                    "several statements. Do that work before the run."
-                ) from None
+                raise refusal("source.query_writes") from None
 
     def files(self) -> list[Path]:
         return [self.file] if self.file.exists() else []
 
     def role_of(self, path: Path) -> Message | None:
         if same_file(path, self.file):
-            return msg("the source")
+            return msg("source.itself")
         named = re.search(rf"['\"/\\]{re.escape(path.name)}['\"]", self.query or "")
-        return msg("a file that `source.query` names") if named else None
+        return msg("source.queried_file") if named else None
 
     def origin(self) -> SourceOrigin:
         ways = addresses(self.file, self.results)
         if self.table:
-            text = msg("table '{name}' of '{file}'", name=self.table, file=ways[0])
+            text = msg("source.table_of_file", name=self.table, file=ways[0])
             return SourceOrigin(ways, fold(self.table).removeprefix("main."), text)
         query = " ".join(redacted(self.query or "").split())
-        text = msg("\"{query}\" on '{file}'", query=query[:300], file=ways[0])
+        text = msg("source.query_on_file", query=query[:300], file=ways[0])
         return SourceOrigin(ways, query, text)

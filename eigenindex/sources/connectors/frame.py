@@ -17,7 +17,7 @@ class Frame(Connector):
     table: pa.Table
 
     def describe(self) -> Message:
-        return msg("the frame")
+        return msg("source.the_frame")
 
     def open(self, connection: Connection, notify: Notify | None) -> Relation:
         connection.register("frame", self.table)

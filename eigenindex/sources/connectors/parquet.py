@@ -10,7 +10,7 @@ from eigenindex.database import sql
 from eigenindex.database.columns import Column
 from eigenindex.database.connections import Connection, Notify, one
 from eigenindex.errors import InputError, refusal
-from eigenindex.messages import Message, counted, msg
+from eigenindex.messages import Message, msg
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.settings import fold
 from eigenindex.sources.connectors.protocol import Connector, SourceOrigin, addresses, same_file
@@ -18,7 +18,7 @@ from eigenindex.sources.relations import Relation, columns_of
 
 # What marks a folder whose files include rows that a log has since deleted.
 _LOGS = {"Delta": "_delta_log", "Iceberg": "metadata/*.metadata.json", "Hudi": ".hoodie"}
-_EMPTY = msg("empty")
+_EMPTY = msg("parquet.empty")
 
 
 class Parquet(Connector):
@@ -28,15 +28,11 @@ class Parquet(Connector):
         self.pattern, self.results = Path(definition.source.location), definition.results
 
     def describe(self) -> Message:
-        return msg("'{name}'", name=self.pattern)
+        return msg("phrase.quoted", name=self.pattern)
 
     def open(self, connection: Connection, notify: Notify | None) -> Relation:
         if not (files := self._named()):
-            raise refusal(
-                "No file matches '{pattern}'. Correct `source.parquet`; a pattern such as "
-                "data/**/*.parquet reads every subfolder.",
-                pattern=self.pattern,
-            )
+            raise refusal("parquet.no_match", pattern=self.pattern)
         _refuse_table_formats(files)
         relation = f"read_parquet([{', '.join(map(sql.path, files))}], union_by_name = true)"
         with self.reading():
@@ -55,14 +51,14 @@ class Parquet(Connector):
 
     def role_of(self, path: Path) -> Message | None:
         if same_file(path, self.pattern):
-            return msg("the source")
+            return msg("source.itself")
         if _matches(path, self.pattern):  # even a new file: the next run would read it as data
-            return msg("where `source.parquet` reads")
+            return msg("parquet.read_folder")
         return super().role_of(path)
 
     def origin(self) -> SourceOrigin:
         ways = addresses(self.pattern, self.results)
-        return SourceOrigin(ways, "", msg("'{name}'", name=ways[0]))
+        return SourceOrigin(ways, "", msg("phrase.quoted", name=ways[0]))
 
 
 @dataclass(frozen=True)
@@ -113,13 +109,7 @@ def _refuse_table_formats(files: Sequence[Path]) -> None:
     for folder in sorted({parent for file in files for parent in file.parents}):
         for kind, mark in _LOGS.items():
             if any(folder.glob(mark)):
-                raise refusal(
-                    "'{folder}' is a table in the {format} format, whose Parquet files also hold "
-                    "deleted and replaced rows. Export its current rows to Parquet or DuckDB, and "
-                    "name that as the source.",
-                    folder=folder,
-                    format=kind,
-                )
+                raise refusal("parquet.table_format", folder=folder, format=kind)
 
 
 def _alone(file: Path) -> str:
@@ -129,23 +119,24 @@ def _alone(file: Path) -> str:
 
 def _kind(sql_type: str | None) -> str:
     if sql_type is None:
-        return msg("absent")
+        return msg("parquet.absent")
     if "NULL" in sql_type:
         return _EMPTY
     column = Column("", sql_type, "")
-    return msg("text") if column.is_text else msg("numeric") if column.can_be_number else sql_type
+    return (
+        msg("unfit.text")
+        if column.is_text
+        else msg("parquet.numeric")
+        if column.can_be_number
+        else sql_type
+    )
 
 
 def _differing(name: str, seen: dict[str, list[Path]]) -> Message:
     kinds = None
     for kind, (file, *others) in seen.items():
-        part = msg("{kind} in '{file}'", kind=kind, file=file)
+        part = msg("parquet.kind_in_file", kind=kind, file=file)
         if others:
-            part = msg("{first} and {others}", first=part, others=counted(len(others), "other"))
-        kinds = msg("{first}, but {second}", first=kinds, second=part) if kinds else part
-    return msg(
-        "The files differ in the column '{name}': it is {kinds}. Write them alike, or narrow "
-        "`source.parquet`.",
-        name=name,
-        kinds=kinds,
-    )
+            part = msg("phrase.and_others", first=part, others=msg("count.others", n=len(others)))
+        kinds = msg("phrase.but", first=kinds, second=part) if kinds else part
+    return msg("parquet.files_differ", name=name, kinds=kinds)

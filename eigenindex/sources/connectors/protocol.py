@@ -59,7 +59,7 @@ class Connector(Protocol):
 
     def role_of(self, path: Path) -> Message | None:
         """What a path is to this source, if nothing may be written there."""
-        return msg("the source") if any(same_file(path, file) for file in self.files()) else None
+        return msg("source.itself") if any(same_file(path, file) for file in self.files()) else None
 
     def version(self) -> object:
         """A value that changes when the data does."""
@@ -78,7 +78,7 @@ class Connector(Protocol):
             ours = isinstance(error, duckdb.OutOfMemoryException | duckdb.FatalException)
             if ours or "Could not write" in why:
                 raise
-            problem = msg("Cannot read {place}: {reason}", place=self.describe(), reason=why)
+            problem = msg("source.cannot_read", place=self.describe(), reason=why)
             raise InputError(problem) from None
 
 
