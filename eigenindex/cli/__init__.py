@@ -37,19 +37,11 @@ def _root(version: bool = typer.Option(False, "--version", help="Print the versi
         raise typer.Exit
 
 
-app.command("demo")(demo)
-app.command("run")(run)
-app.command("check")(check)
-app.command("serve")(serve)
-app.command("explain")(explain)
-app.command("report")(report)
-app.command("export")(export)
-app.command("history")(history)
-app.command("rollback")(rollback)
-app.command("prune")(prune)
+for _command in (demo, run, check, serve, explain, report, export, history, rollback, prune):
+    app.command()(_command)
 app.command("import")(import_files)
-app.command("init")(init)
-app.command("schema")(schema)
+app.command()(init)
+app.command()(schema)
 
 
 def main() -> None:

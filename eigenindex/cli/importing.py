@@ -1,23 +1,51 @@
-"""`eigenindex import`."""
+"""`eigenindex import`, and what `init` shares with it."""
 
 import re
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
+from inspect import Parameter, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
-from eigenindex.cli.pasting import command
-from eigenindex.cli.reading_options import with_reading_options
-from eigenindex.cli.terminal import print_table, say
+from eigenindex.cli.terminal import command, print_table, say
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.messages import msg
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from eigenindex.importing.table import ImportedTable
 
 _MOST_LISTED = 80
+_KINDS = {"string": "text", "datetime": "timestamp"}
+
+
+def with_reading_options(action: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer each field of `ReadingOptions` in place of a command's `options`."""
+
+    @wraps(action)
+    def gathering(*positional: Any, **named: Any) -> None:
+        given = {one.name: named.pop(one.name, None) for one in fields(ReadingOptions)}
+        given = {k: tuple(v) if type(v) is list else v for k, v in given.items() if v is not None}
+        action(*positional, **named, options=ReadingOptions(**given))
+
+    shown = [one for one in signature(action).parameters.values() if one.name != "options"]
+    for field in fields(ReadingOptions):
+        kind, default = field.type, field.default
+        if default == ():  # Typer repeats an option whose type is a list
+            kind, default = list[get_args(kind)[0]] | None, None  # type: ignore[misc]
+        option = typer.Option("--" + field.name.replace("_", "-"), **field.metadata)
+        shown.append(
+            Parameter(
+                field.name,
+                Parameter.KEYWORD_ONLY,
+                default=default,
+                annotation=Annotated[kind, option],
+            )
+        )
+    gathering.__signature__ = signature(action).replace(parameters=shown)  # type: ignore[attr-defined]
+    return gathering
 
 
 @with_reading_options
@@ -66,33 +94,16 @@ def print_reading(read: "ImportedTable") -> None:
     """Say what was skipped and how each column was read."""
     for note in read.notes:
         say(note)
-    columns = read.frame.get_columns()
-    shown = [
-        column
-        for position, column in enumerate(columns)
-        if position < _MOST_LISTED or read.readings.get(column.name) or _kind(column) == "text"
-    ]
-    print_table(
-        "Columns",
-        ["column", "read as", "missing", "first value", "remarks"],
-        [
-            (
-                column.name,
-                _kind(column),
-                column.null_count() or None,
-                str(next(iter(column.drop_nulls().head(1)), ""))[:24],
-                read.readings.get(column.name),
-            )
-            for column in shown
-        ],
-    )
-    if rest := len(columns) - len(shown):
+    rows = []
+    for position, column in enumerate(read.frame):
+        kind, remarks = str(column.dtype.base_type()).lower(), read.readings.get(column.name)
+        if column.dtype.is_numeric():
+            kind = "integer" if column.dtype.is_integer() else "number"
+        if position < _MOST_LISTED or remarks or kind == "string":
+            first = str(next(iter(column.drop_nulls().head(1)), ""))[:24]
+            missing = column.null_count() or None
+            rows.append((column.name, _KINDS.get(kind, kind), missing, first, remarks))
+    print_table("Columns", ["column", "read as", "missing", "first value", "remarks"], rows)
+    if rest := read.frame.width - len(rows):
         say(f"{msg('count.more_columns', n=rest)} needed no change.")
     say()
-
-
-def _kind(column: "pl.Series") -> str:
-    if column.dtype.is_numeric():
-        return "integer" if column.dtype.is_integer() else "number"
-    name = str(column.dtype.base_type())
-    return {"String": "text", "Datetime": "timestamp"}.get(name, name.lower())

@@ -8,10 +8,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from eigenindex.cli.importing import name_after, print_reading, size_of
-from eigenindex.cli.pasting import command
-from eigenindex.cli.reading_options import with_reading_options
-from eigenindex.cli.terminal import say
+from eigenindex.cli.importing import name_after, print_reading, size_of, with_reading_options
+from eigenindex.cli.terminal import command, say
 from eigenindex.errors import refusal
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.messages import msg, quoted
@@ -54,13 +52,8 @@ def init(
     """
     from eigenindex.cli.questions import ask_directions
     from eigenindex.importing.cells.missing_codes import numbers_among
-    from eigenindex.importing.drafting.directions import Said
-    from eigenindex.importing.drafting.documents import (
-        definition_text,
-        deployment_text,
-        prefect_text,
-    )
-    from eigenindex.importing.drafting.draft import draft_for
+    from eigenindex.importing.drafting import documents
+    from eigenindex.importing.drafting.draft import propose, settle
     from eigenindex.importing.drafting.profiling import Profile, profile_table
     from eigenindex.importing.files import read_files
     from eigenindex.importing.writing import is_database, write_table
@@ -86,9 +79,11 @@ def init(
         profile = Profile("main", name_after(table or name), read.frame.height, read.frame)
     ways = {"higher": higher, "lower": lower, "free": free}
     named = [(column, way) for way, columns in ways.items() for column in columns or ()]
-    at_terminal = sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()
-    said = Said(named, rest, ask_directions if at_terminal else None)
-    draft = draft_for(profile, said, codes, options.real)
+    draft = propose(profile, named, codes)
+    chosen = dict.fromkeys(draft.proposed if rest or not named else (), rest or UNSET)
+    if not (rest or named) and sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
+        chosen = ask_directions(draft)
+    settle(draft, chosen, options.real)
 
     folder.mkdir(parents=True, exist_ok=True)
     if read:
@@ -98,12 +93,12 @@ def init(
         )
         say(f"Created table '{profile.table}' in {database}: {size_of(read)}.")
     definition = folder / f"{name}.yaml"
-    _create(definition, definition_text(name, database, folder, draft, SCHEMA_FILE))
+    _create(definition, documents.definition_text(name, database, folder, draft, SCHEMA_FILE))
     narrow(definition, [*files, database])  # its comments quote the data
     _create(folder / SCHEMA_FILE, _schema_text())
-    if not _create(folder / "prefect.yaml", prefect_text(name, definition)):
+    if not _create(folder / "prefect.yaml", documents.prefect_text(name, definition)):
         say("To deploy this index too, add it under `deployments` there:")
-        say(deployment_text(name, definition))
+        say(documents.deployment_text(name, definition))
 
     within = f" within each '{draft.period}'" if draft.period else ""
     say()

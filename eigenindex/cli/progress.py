@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Self
 
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
@@ -18,30 +17,22 @@ class TerminalRunner(Runner):
 
     def __init__(self) -> None:
         self._started = time.monotonic()
-        self._bar = Progress(
+        self.bar = Progress(
             TextColumn("{task.description}"),
             BarColumn(),
             TimeElapsedColumn(),
             console=err,
             transient=True,
+            disable=not err.is_terminal,
             refresh_per_second=4,
         )
-        self._task = self._bar.add_task("", total=None)
+        self._task = self.bar.add_task("", total=None)
         self.timings: dict[str, float] = {}
-
-    def __enter__(self) -> Self:
-        if err.is_terminal:
-            self._bar.start()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        if err.is_terminal:
-            self._bar.stop()
 
     @contextmanager
     def watching(self, name: str) -> Iterator[None]:
         """Name the task, and time it."""
-        self._bar.update(self._task, description=name, completed=0, total=1)
+        self.bar.update(self._task, description=name, completed=0, total=1)
         elapsed = time.monotonic() - self._started
         if not err.is_terminal and elapsed > _QUIET_SECONDS:
             self.notify(f"[{elapsed:.0f} s] {name}")
@@ -54,4 +45,4 @@ class TerminalRunner(Runner):
 
     def progress(self, done: int, total: int) -> None:
         """Move the bar. It stops short of full, which would stop the clock."""
-        self._bar.update(self._task, completed=done, total=total + 0.01)
+        self.bar.update(self._task, completed=done, total=total + 0.01)

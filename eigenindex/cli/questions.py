@@ -1,12 +1,11 @@
 """Asking at the terminal which way each indicator points."""
 
 import unicodedata
-from collections.abc import Sequence
 
-import polars as pl
 import typer
 
 from eigenindex.cli.terminal import say
+from eigenindex.importing.drafting.draft import Draft
 from eigenindex.model.batch import row_label
 from eigenindex.schemas.definition.sections import UNSET
 
@@ -26,15 +25,15 @@ Write `all` first, as in `all h`, to answer for this column and every later one.
 Enter alone leaves it unset, to be filled in before a run."""
 
 
-def ask_directions(proposed: Sequence[str], frame: pl.DataFrame, keys: list[str]) -> dict[str, str]:
+def ask_directions(draft: Draft) -> dict[str, str]:
     """The direction of each proposed column that the user keeps."""
     say(_INTRODUCTION)
-    answers: dict[str, str] = {}
+    proposed, answers = draft.proposed, {}
     for number, name in enumerate(proposed, 1):
         say()
         say(f"{name} ({number} of {len(proposed)})", "bold")
-        say(f"  highest: {_ends(frame, keys, name, highest=True)}")
-        say(f"  lowest:  {_ends(frame, keys, name, highest=False)}")
+        say(f"  highest: {_ends(draft, name, highest=True)}")
+        say(f"  lowest:  {_ends(draft, name, highest=False)}")
         answers[name], for_all = _answer()
         if for_all:
             answers |= dict.fromkeys(proposed[number:], answers[name])
@@ -55,9 +54,10 @@ def _answer() -> tuple[str, bool]:
         say(f"  '{typed}' is no answer. Type h, l, f or x, or `all h` and the like.")
 
 
-def _ends(frame: pl.DataFrame, keys: list[str], name: str, highest: bool) -> str:
-    column = frame[name]
+def _ends(draft: Draft, name: str, highest: bool) -> str:
+    frame, column = draft.frame, draft.frame[name]
     rows = column.arg_sort(descending=highest, nulls_last=True).head(min(3, column.count()))
     return ", ".join(
-        f"{row_label([frame[key][row] for key in keys])} ({column[row]:,.10g})" for row in rows
+        f"{row_label([frame[key][row] for key in draft.keys])} ({column[row]:,.10g})"
+        for row in rows
     )

@@ -1,11 +1,13 @@
 """The commands that run an index: run, check and demo."""
 
 import os
+from importlib.resources import as_file, files
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from eigenindex.cli.terminal import command, say
 from eigenindex.flows.startup import NO_TELEMETRY, lasting_objects
 
 DefinitionFile = Annotated[Path, typer.Argument(metavar="DEF.yaml", help="The index definition.")]
@@ -39,11 +41,29 @@ def demo(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("eigenindex-demo"),
 ) -> None:
     """Write a starter project that ranks the US states, and run it."""
-    from eigenindex.cli.starting import print_next_steps, write_demo
+    from eigenindex.importing.writing import create_sample
 
-    definition = write_demo(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    starter = files("eigenindex.cli") / "starter"
+    definition, database = folder / "states.yaml", folder / "states.duckdb"
+    if not definition.exists():
+        definition.write_bytes((starter / "states.yaml").read_bytes())
+    if not database.exists():
+        with as_file(starter / "state_x77.csv") as table:
+            create_sample(database, "states", table)
     _run(definition)
-    print_next_steps(definition)
+    say()
+    say("What to try next", style="bold")
+    for words, purpose in [
+        (("run", definition), "After you edit the indicators in it"),
+        (("explain", definition, "Texas"), "Why a state has its rank"),
+        (("report", definition, "--out", "states.html"), "A page to hand in"),
+        (("serve", definition), "The schedule and the Prefect UI"),
+        (("init", "YOUR_TABLE.xlsx"), "Start from your own data"),
+    ]:
+        # On a line of its own, because cmd has no comments.
+        say(f"  {purpose}:")
+        say(f"    {command(*words)}")
 
 
 def _run(path: Path, as_flow: bool = False, timings: bool = False, **options: bool) -> None:
@@ -58,7 +78,8 @@ def _run(path: Path, as_flow: bool = False, timings: bool = False, **options: bo
             os.environ.update(NO_TELEMETRY)
             from eigenindex.flows.index import run_as_flow
 
-    with TerminalRunner() as runner:
+    runner = TerminalRunner()
+    with runner.bar:
         if as_flow:
             summary = run_as_flow(path, watcher=runner, **options)
         else:

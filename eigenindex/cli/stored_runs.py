@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
-from eigenindex.cli.pasting import command
 from eigenindex.cli.running import DefinitionFile
-from eigenindex.cli.terminal import notify, print_table, say
+from eigenindex.cli.terminal import command, notify, print_table, say
 from eigenindex.errors import refusal
 from eigenindex.messages import listed, msg
 

@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from eigenindex.cli.pasting import command
-from eigenindex.cli.terminal import print_table, say
+from eigenindex.cli.terminal import command, print_table, say
 
 if TYPE_CHECKING:
     from eigenindex.report.summary import Summary

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from eigenindex.errors import EigenindexError, HeldError
+from eigenindex.errors import EigenindexError, HeldError, argument
 
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
@@ -59,3 +59,9 @@ def print_error(error: EigenindexError) -> None:
     """Print every problem of an error to standard error."""
     label = "Held" if isinstance(error, HeldError) else "Error"
     err.print(Text.assemble((f"{label}: ", "bold red"), plain(error)), soft_wrap=True)
+
+
+def command(*words: object, program: str = "eigenindex") -> str:
+    """A command to paste. Unlike `shlex.join`, this leaves names in other scripts bare."""
+    texts = map(str, (program, *words))
+    return " ".join(t if all(c.isalnum() or c in "_-./" for c in t) else argument(t) for t in texts)

@@ -1,6 +1,7 @@
 """From saved files to one typed table."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 from eigenindex.errors import InputError, refusal
@@ -31,12 +32,11 @@ def read_files(paths: Sequence[Path], options: ReadingOptions) -> ImportedTable:
         raise refusal("import.same_file")
     same_names = len({path.name for path in paths}) < len(paths)
     tables = {}
-    for position, path in enumerate(paths):
+    for path, value_name in zip_longest(paths, options.value_name):
         label = str(path) if same_names else path.name
         try:
             table = _read(path, options)
             if options.years_to_rows:
-                value_name = options.value_name[position] if options.value_name else None
                 table = years_to_rows(table, value_name, path.stem)
             settle_codes(table, options)
         except InputError as error:
@@ -47,35 +47,27 @@ def read_files(paths: Sequence[Path], options: ReadingOptions) -> ImportedTable:
     return combine(tables, options) if len(tables) > 1 else table
 
 
-def _start(path: Path) -> bytes:
-    try:
-        with path.open("rb") as stream:
-            return stream.read(16)
-    except PermissionError:
-        raise refusal("file.forbidden", path=path) from None
-
-
 def _read(path: Path, options: ReadingOptions) -> ImportedTable:
     """Go by a file's first bytes: many a download called .xls is text."""
     if not path.exists():
         raise refusal("file.absent", path=path)
     if not path.is_file():
         raise refusal("file.not_a_file", path=path)
-    start = _start(path)
+    try:
+        with path.open("rb") as stream:
+            start = stream.read(16)
+    except PermissionError:
+        raise refusal("file.forbidden", path=path) from None
     if not start:
         raise refusal("file.empty")
     if is_database(path):
         raise refusal("file.is_duckdb")
     if start.startswith(_WORKBOOK_STARTS):
-        grid, notes = read_workbook(path, options)
-    elif options.sheet is not None:
+        return table_in(read_workbook(path, options))
+    if options.sheet is not None:
         raise refusal("file.no_sheets")
-    elif start.startswith(b"PAR1") or path.suffix.lower() == ".parquet":
+    if start.startswith(b"PAR1") or path.suffix.lower() == ".parquet":
         return read_parquet(path, options)
-    elif path.suffix.lower() in (".sav", ".zsav", ".dta"):
+    if path.suffix.lower() in (".sav", ".zsav", ".dta"):
         return read_statistical(path, options)
-    else:
-        grid, notes = read_delimited(path, options)
-    table = table_in(grid, options)
-    table.notes[:0] = notes
-    return table
+    return table_in(read_delimited(path, options))

@@ -1,17 +1,22 @@
 """The cells of a text file or a sheet, before anything is known about the table in them."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 
 import polars as pl
 
-from eigenindex.importing.limits import check_shape
+from eigenindex.importing.options import ReadingOptions
+from eigenindex.importing.table import check_shape
 from eigenindex.messages import Message, msg
 
 # Starts a cell that a workbook stores as a number, so its point is surely a decimal point.
 # Readers remove this character from text.
 STORED = "\x00"
+
+# A column's values, and remarks on how they were read.
+Typed = tuple[pl.Series, list[str]]
 
 _PADDING = " \t\r\n\x0b\x0c\x1a\xa0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 _BATCH = 10_000
@@ -22,13 +27,15 @@ class Grid:
     """The rows that are not blank, as trimmed text with null for an empty cell.
 
     `lines` numbers each row as an editor or a spreadsheet does. `widths` counts its cells,
-    empty ones included. `separator` is None for a sheet.
+    empty ones included. `separator` is None for a sheet. Every part of a grid shares its `notes`.
     """
 
     cells: pl.DataFrame
     lines: pl.Series
     widths: pl.Series
     separator: str | None
+    options: ReadingOptions
+    notes: list[str] = field(default_factory=list)
 
     @property
     def unit(self) -> str:
@@ -46,17 +53,14 @@ class Grid:
             )
         return msg("layout.line", n=n) if self.separator else msg("layout.row", n=n)
 
-    def __getitem__(self, rows: slice) -> "Grid":
-        return Grid(self.cells[rows], self.lines[rows], self.widths[rows], self.separator)
-
-    def where(self, keep: pl.Series) -> "Grid":
-        """Some of the rows."""
-        lines, widths = self.lines.filter(keep), self.widths.filter(keep)
-        return Grid(self.cells.filter(keep), lines, widths, self.separator)
+    def __getitem__(self, rows: slice | pl.Series) -> "Grid":
+        lines, widths = self.lines[rows], self.widths[rows]
+        return replace(self, cells=self.cells[rows], lines=lines, widths=widths)
 
     def without_blanks(self) -> "Grid":
         """The rows that hold something."""
-        return self.where(self.cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series())
+        filled = self.cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        return self if filled.all() else self[filled.arg_true()]
 
     def text(self, row: int) -> str:
         """A row's cells on one line."""
@@ -68,35 +72,37 @@ def shown(cell: str) -> str:
     return " ".join(cell.removeprefix(STORED).split())
 
 
-def grid_of(rows: Iterable[tuple[int, Sequence[str]]], separator: str | None) -> Grid:
+def grid_of(
+    rows: Iterator[tuple[int, Sequence[str]]], separator: str | None, options: ReadingOptions
+) -> Grid:
     """Collect numbered rows of any lengths."""
-    rows = iter(rows)
-    parts, lines, widths = [], [], []
-    widest = 1
+    parts, lines, widths = [pl.DataFrame(schema={"0": pl.String})], [], []
     while batch := list(islice(rows, _BATCH)):
         lines += [line for line, _ in batch]
         widths += [len(cells) for _, cells in batch]
-        widest = max(widest, *widths[-len(batch) :])
+        widest = max(parts[-1].width, *widths[-len(batch) :])
         check_shape(len(lines), widest)
         padded = [c if len(c) == widest else [*c, *[""] * (widest - len(c))] for _, c in batch]
         schema = dict.fromkeys(map(str, range(widest)), pl.String)
-        trimmed = pl.all().str.strip_chars(_PADDING)
-        part = pl.DataFrame(padded, schema=schema, orient="row").select(trimmed)
-        parts.append(part.select(pl.when(pl.all() != "").then(pl.all())))
-    cells = pl.concat(parts, how="diagonal") if parts else pl.DataFrame(schema={"0": pl.String})
-    grid = Grid(
-        cells, pl.Series(lines, dtype=pl.Int64), pl.Series(widths, dtype=pl.Int64), separator
-    )
-    return grid.without_blanks()
+        part = pl.DataFrame(padded, schema=schema, orient="row")
+        parts.append(part.select(pl.all().str.strip_chars(_PADDING).replace("", None)))
+    cells = pl.concat(parts, how="diagonal")
+    return Grid(cells, pl.Series(lines), pl.Series(widths), separator, options).without_blanks()
 
 
 @dataclass(frozen=True)
 class GridColumn:
-    """One column of the table's body."""
+    """One column of the table's body. `as_text` says that --text names it."""
 
     name: str
     cells: pl.Series
     body: Grid
+    as_text: bool
+
+    @cached_property
+    def plain(self) -> pl.Series:
+        """The cells without the mark of a stored number."""
+        return self.cells.str.strip_prefix(STORED)
 
     def cite(self, mask: pl.Series) -> Message:
         """The first cell that a mask picks, and where it is: ``'x' (line 3, column 'gdp')``."""

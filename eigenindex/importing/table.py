@@ -1,8 +1,23 @@
-"""What an import gives back."""
+"""An imported table: how large it may be, since it is held in memory, and its columns' names."""
 
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
+
+from eigenindex.errors import InputError, refusal, suggest
+from eigenindex.messages import Message, joined, msg, quoted
+from eigenindex.schemas.definition.settings import fold
+
+MOST_TEXT_BYTES = 500 * 2**20
+MOST_WORKBOOK_BYTES = 100 * 2**20
+MOST_UNPACKED_BYTES = 1024 * 2**20
+MOST_COLUMNS = 20_000
+MOST_CELLS = 100_000_000
+
+_WAY_OUT = msg("file.way_out")
 
 
 @dataclass
@@ -17,3 +32,69 @@ class ImportedTable:
     notes: list[str] = field(default_factory=list)
     readings: dict[str, str] = field(default_factory=dict)
     titles: list[str] = field(default_factory=list)
+
+
+def check_bytes(size: int, most: int, kind: Message) -> None:
+    """Refuse a file by its size, before reading it."""
+    if size > most:
+        problem = msg("file.too_large", size=size / 2**20, kind=kind, most=most >> 20)
+        raise InputError(joined(problem, _WAY_OUT))
+
+
+def check_shape(rows: int, columns: int) -> None:
+    """Refuse a table by its numbers of columns and cells."""
+    if columns > MOST_COLUMNS:
+        problem = msg("file.too_many_columns", n=columns, most=MOST_COLUMNS)
+        raise InputError(joined(problem, _WAY_OUT))
+    if rows * columns > MOST_CELLS:
+        problem = msg("file.too_many_cells", rows=rows, columns=columns, most=MOST_CELLS)
+        raise InputError(joined(problem, _WAY_OUT))
+
+
+def named(wanted: Sequence[str], names: list[str], option: str) -> list[str]:
+    """The columns that an option names, whatever their letter case."""
+    by_fold = {fold(name): name for name in names}
+    for name in wanted:
+        if fold(name) not in by_fold:
+            hint = suggest(name, names) or msg("import.columns_are", names=quoted(names, 20))
+            raise refusal("import.no_column", option=option, name=name, hint=hint)
+    return [by_fold[fold(name)] for name in wanted]
+
+
+def distinct_names(cells: list[str], notes: list[str]) -> list[str]:
+    """Column names without padding, none empty, and no two alike in any letter case."""
+    names = [
+        unicodedata.normalize("NFC", " ".join(cell.replace("\x00", "").split())) for cell in cells
+    ]
+    reserved = set(map(fold, names))
+    taken: set[str] = set()
+    for position, cell in enumerate(names):
+        name = cell.replace(" ", "") if re.fullmatch(r"[一-鿿]( [一-鿿])+", cell) else cell
+        if name.startswith("^") and name.endswith("$"):
+            # polars takes such a name for a pattern.
+            name += "_"
+            notes.append(f"Column {position + 1}, '{cell}', is called '{name}'.")
+        if not name or fold(name) in taken:
+            stem, number = (name, 2) if name else ("column", position + 1)
+            while fold(name := f"{stem}_{number}") in reserved | taken:
+                number += 1
+            fault = f"repeats the name '{cell}'" if cell else "has no name"
+            notes.append(f"Column {position + 1} {fault}, so it is called '{name}'.")
+        names[position] = name
+        taken.add(fold(name))
+    return names
+
+
+def by_place(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """Columns under their positions, since polars takes a name such as `*` for a pattern."""
+    return pl.DataFrame({f"key{j}": column for j, column in enumerate(columns)})
+
+
+def spread(
+    keys: list[pl.Series], which: pl.Series, values: pl.Series, names: Iterable[str]
+) -> pl.DataFrame:
+    """A row for each key, and a column for each value of `which` as they come, under `names`."""
+    long = by_place(keys).with_columns(which=which.rank("dense"), value=values)
+    wide = long.pivot("which", values="value", aggregate_function="first")
+    wide.columns = [*(key.name for key in keys), *names]
+    return wide

@@ -12,6 +12,11 @@ from eigenindex.errors import EigenindexError, refusal
 from eigenindex.messages import Message, msg
 from eigenindex.results.access import narrow, private_log
 
+_KIND = (
+    "SELECT table_type FROM information_schema.tables WHERE table_catalog = current_database() "
+    "AND lower(table_schema) = lower(?) AND lower(table_name) = lower(?)"
+)
+
 
 def write_table(
     frame: pl.DataFrame,
@@ -41,19 +46,14 @@ def write_table(
             narrow(database, origins)
         try:
             with private_log(database):
-                with transaction(connection):
-                    existing = _kind(connection, schema, name)
-                    if existing == "VIEW":
-                        raise refusal("import.is_view", table=table, database=database)
-                    if existing and if_exists:
-                        raise refusal(
-                            "import.table_exists",
-                            database=database,
-                            table=table,
-                            if_exists=if_exists,
-                        )
-                    _create(connection, frame, schema, name)
-                connection.execute("CHECKPOINT")
+                existing = one(connection, _KIND, schema, name)
+                if existing == "VIEW":
+                    raise refusal("import.is_view", table=table, database=database)
+                if existing and if_exists:
+                    raise refusal(
+                        "import.table_exists", database=database, table=table, if_exists=if_exists
+                    )
+                _create(connection, frame, schema, name)
         except duckdb.Error as error:
             raise EigenindexError(
                 msg("import.cannot_write", database=database, reason=reason(error))
@@ -72,22 +72,19 @@ def is_database(path: Path) -> bool:
         return path.suffix.lower() in (".duckdb", ".ddb", ".db")
 
 
-def _kind(connection: Connection, schema: str, name: str) -> str | None:
-    kind: str | None = one(
-        connection,
-        "SELECT table_type FROM information_schema.tables WHERE table_catalog = current_database() "
-        "AND lower(table_schema) = lower(?) AND lower(table_name) = lower(?)",
-        schema,
-        name,
-    )
-    return kind
-
-
 def _create(connection: Connection, frame: pl.DataFrame, schema: str, name: str) -> None:
     place = f"{sql.name(one(connection, 'SELECT current_database()'))}.{sql.name(schema)}"
-    if schema != "main":
-        connection.execute(f"CREATE SCHEMA IF NOT EXISTS {place}")
     connection.register("_eigenindex_import", frame.to_arrow())
-    connection.execute(
-        f"CREATE OR REPLACE TABLE {place}.{sql.name(name)} AS FROM _eigenindex_import"
-    )
+    with transaction(connection):
+        if schema != "main":
+            connection.execute(f"CREATE SCHEMA IF NOT EXISTS {place}")
+        connection.execute(
+            f"CREATE OR REPLACE TABLE {place}.{sql.name(name)} AS FROM _eigenindex_import"
+        )
+    connection.execute("CHECKPOINT")
+
+
+def create_sample(database: Path, table: str, csv: Path) -> None:
+    """Create a database with one table, from a clean CSV file of our own."""
+    with connect(database, read_only=False) as connection:
+        connection.execute(f"CREATE TABLE {sql.name(table)} AS FROM read_csv({sql.path(csv)})")

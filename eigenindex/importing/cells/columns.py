@@ -5,115 +5,79 @@ from dataclasses import replace
 
 import polars as pl
 
-from eigenindex.errors import InputError, argument, refusal, suggest
-from eigenindex.importing.cells.dates import from_serials, looks_like_dates, to_dates
-from eigenindex.importing.cells.numbers import DecimalMarkError, Numerals, numerals, to_numbers
-from eigenindex.importing.cells.periods import numeric_periods
-from eigenindex.importing.cells.units import without_unit
-from eigenindex.importing.grid import STORED, GridColumn
-from eigenindex.importing.options import ReadingOptions
-from eigenindex.importing.table import ImportedTable
+from eigenindex.errors import InputError, argument, refusal
+from eigenindex.importing.cells import dates, numbers
+from eigenindex.importing.grid import GridColumn, Typed
 from eigenindex.importing.vocabulary import GAP_WORDS, GAPS, is_code_name, is_total, words
 from eigenindex.messages import msg, quoted
-from eigenindex.schemas.definition.settings import fold
-
-_Typed = tuple[pl.Series, list[str]]
 
 _MOST_PROBLEMS = 8
 _UNITS = r"^[^\p{L}0-9]*[0-9][0-9.,]* ?[^0-9]{1,6}$"
 
 
-def named(wanted: Sequence[str], names: list[str], option: str) -> list[str]:
-    """The columns that an option names, whatever their letter case."""
-    by_fold = {fold(name): name for name in names}
-    for name in wanted:
-        if fold(name) not in by_fold:
-            hint = suggest(name, names) or msg("import.columns_are", names=quoted(names, 20))
-            raise refusal("import.no_column", option=option, name=name, hint=hint)
-    return [by_fold[fold(name)] for name in wanted]
-
-
-def typed_table(columns: list[GridColumn], options: ReadingOptions) -> ImportedTable:
-    """Read every column, or raise an error that shows the cells which stand in the way."""
-    as_text = named(options.text, [column.name for column in columns], "--text")
-    typed: dict[str, _Typed] = {}
-    numeric: list[Numerals] = []
-    problems: list[str] = []
+def typed_table(columns: list[GridColumn]) -> tuple[pl.DataFrame, dict[str, str]]:
+    """Read every column and say how, or raise an error with the cells that stand in the way."""
+    found, problems = {}, dict[object, str]()
     for column in columns:
         try:
-            result = (
-                (_text(column, options), []) if column.name in as_text else _read(column, options)
-            )
+            found[column.name] = _read(column)
         except InputError as error:
-            problems += error.problems
-            continue
-        if isinstance(result, Numerals):
-            numeric.append(result)
-        else:
-            typed[column.name] = result
-    marks = {mark for one in numeric for mark in one.marks}
-    asked = False
-    for one in numeric:
+            problems[column.name] = error.problems[0]
+    marks = {m for one in found.values() if isinstance(one, numbers.Numerals) for m in one.shows}
+    typed, readings = {}, {}
+    for column in (column for column in columns if column.name in found):
+        one = found[column.name]
         try:
-            typed[one.column.name] = to_numbers(one, marks, options)
-        except DecimalMarkError as error:
+            values, remarks = one if isinstance(one, tuple) else numbers.to_numbers(one, marks)
+        except InputError as error:
             # One answer settles the decimal mark of the whole file, so ask once.
-            if not asked:
-                problems += error.problems
-            asked = True
-        except InputError as error:
-            problems += error.problems
-    if problems:
-        raise InputError(*problems[:_MOST_PROBLEMS])
-    table = ImportedTable(pl.DataFrame([typed[one.name][0].alias(one.name) for one in columns]))
-    for column in columns:
-        values, remarks = typed[column.name]
+            about = None if isinstance(error, numbers.DecimalMarkError) else column.name
+            problems.setdefault(about, error.problems[0])
+            continue
         if values.count() < column.cells.count():
-            gaps = column.cells.filter(values.is_null()).drop_nulls().str.strip_prefix(STORED)
+            gaps = column.plain.filter(values.is_null()).drop_nulls()
             remarks.append(f"{quoted(gaps.unique(maintain_order=True), 3)} as missing")
-        table.readings[column.name] = "; ".join(remarks)
-    return table
+        typed[column.name], readings[column.name] = values, "; ".join(remarks)
+    if problems:
+        raise InputError(*list(problems.values())[:_MOST_PROBLEMS])
+    return pl.DataFrame(typed), readings
 
 
-def _without(cells: pl.Series, marks: Sequence[str]) -> pl.Series:
-    return cells.set(cells.str.strip_prefix(STORED).is_in(list(marks)).fill_null(False), None)
+def _without(column: GridColumn, marks: Sequence[str]) -> GridColumn:
+    gaps = column.plain.is_in([*marks, *column.body.options.missing]).fill_null(False)
+    return replace(column, cells=column.cells.set(gaps, None)) if gaps.any() else column
 
 
-def _read(whole: GridColumn, options: ReadingOptions) -> _Typed | Numerals:
+def _read(whole: GridColumn) -> Typed | numbers.Numerals:
     """A column's values. Numbers are left unfinished, since their decimal mark may come later."""
-    column = replace(whole, cells=_without(whole.cells, [*GAPS, *GAP_WORDS, *options.missing]))
+    column = _without(whole, [*GAPS, *GAP_WORDS])
     cells, filled = column.cells, column.cells.count()
+    if whole.as_text or (not filled and is_code_name(column.name)):
+        return _text(whole), []
     if not filled:
-        if is_code_name(column.name):
-            return _text(whole, options), []
         return cells.cast(pl.Float64), ["no values"]
-    one = numerals(column)
-    strays = cells.is_not_null() & ~one.readable
-    if _holds_codes(column, strays):
-        return _text(whole, options), ["codes"]
-    if not strays.any() and (serials := from_serials(column)) is not None:
-        return serials, ["a spreadsheet's day numbers"]
-    if not strays.any():
-        return numeric_periods(column, options) or one
-    if cells.str.contains(r"^\x00?[0-9]{4}(?: ?年)?$").all():
+    one = numbers.numerals(column)
+    if _holds_codes(column, one.strays):
+        return _text(whole), ["codes"]
+    if not one.strays.any():
+        return dates.numeric_periods(column) or one
+    if column.plain.str.contains(r"^[0-9]{4}(?: ?年)?$").all():
         return cells.str.extract("([0-9]{4})").cast(pl.Int64), ["years"]
     if (lower := cells.str.to_lowercase()).is_in(["true", "false"]).all():
         return lower == "true", []
-    if looks_like_dates(cells):
-        return to_dates(column, options)
-    if found := without_unit(column, strays):
-        one = numerals(found[0])
-        strays = cells.is_not_null() & ~one.readable
-        if not strays.any():
-            return replace(one, suffix=found[1])
-    numbers = filled - int(strays.sum())
+    if dates.looks_like_dates(cells):
+        return dates.to_dates(column)
+    one = numbers.without_unit(one)
+    if not (strays := one.strays).any():
+        return one
+    amounts = filled - int(strays.sum())
     odd = cells.filter(strays).unique(maintain_order=True)
-    if not numbers or all(map(is_total, odd)):
-        return _text(whole, options), []
+    if not amounts or all(map(is_total, odd)):
+        return _text(whole), []
     # Numbers beside one or two words, or beside flagged numbers, are still a column of numbers.
     flagged = odd.str.contains(_UNITS).all()
-    if 2 * numbers >= filled or ((len(odd) <= 2 or flagged) and 10 * numbers >= filled):
-        more = filled - numbers - 1
+    if 2 * amounts >= filled or ((len(odd) <= 2 or flagged) and 10 * amounts >= filled):
+        more = filled - amounts - 1
         others = msg("cell.with_others", cells=msg("count.other_cells", n=more)) if more else ""
         raise refusal(
             "cell.not_a_number",
@@ -122,12 +86,12 @@ def _read(whole: GridColumn, options: ReadingOptions) -> _Typed | Numerals:
             mark=argument(odd[0][:60]),
             argument=argument(column.name),
         )
-    return _text(whole, options), [f"though {numbers:,} of {filled:,} cells are numbers"]
+    return _text(whole), [f"though {amounts:,} of {filled:,} cells are numbers"]
 
 
 def _holds_codes(column: GridColumn, strays: pl.Series) -> bool:
     """Whether a column's digits are labels, which reading them as numbers would damage."""
-    cells = column.cells.str.strip_prefix(STORED)
+    cells = column.plain
     if cells.filter(~strays).str.contains(r"^[0-9]+$").all():
         if cells.str.contains(r"^0[0-9]+$").any():
             return True
@@ -141,9 +105,8 @@ def _holds_codes(column: GridColumn, strays: pl.Series) -> bool:
     return coded and not cells.str.contains(r"^-?[0-9]+(?:\.0)?$").all()
 
 
-def _text(column: GridColumn, options: ReadingOptions) -> pl.Series:
-    cells = _without(column.cells, [*GAPS, *options.missing]).str.strip_prefix(STORED)
-    cells = cells.str.normalize("NFC").str.replace_all("\xa0", " ")
+def _text(column: GridColumn) -> pl.Series:
+    cells = _without(column, GAPS).plain.str.normalize("NFC").str.replace_all("\xa0", " ")
     # ="001" is how exports keep a spreadsheet from dropping the zeros.
     cells = cells.str.replace(r'^="([^"]*)"$', "$1")
     # Yearbooks spread short names out to align them: 北  京.

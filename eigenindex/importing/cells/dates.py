@@ -1,16 +1,17 @@
-"""Dates in their common spellings."""
+"""Dates and periods in their common spellings, and written like numbers: 2020.10, 20200304."""
 
 import re
 import unicodedata
 from contextlib import suppress
-from datetime import UTC, date, datetime, time
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
 from functools import reduce
 
 import polars as pl
 
-from eigenindex.errors import refusal
-from eigenindex.importing.grid import STORED, GridColumn
-from eigenindex.importing.options import ReadingOptions
+from eigenindex.errors import argument, refusal
+from eigenindex.importing.grid import STORED, GridColumn, Typed
+from eigenindex.importing.vocabulary import is_period_name, words
 from eigenindex.messages import msg
 from eigenindex.schemas.definition.settings import fold
 
@@ -31,6 +32,9 @@ _NAMED = (
     re.compile(r"(?P<m>[a-z]{3,9})\.? (?P<d>\d\d?)(?:st|nd|rd|th)?,? (?P<y>\d{4})"),
     re.compile(r"(?P<m>[a-z]{3,9})\.?[ -](?P<y>\d{4})"),
 )
+_MONTH = r"^(?:19|20)[0-9]{2}\.(?:0?[1-9]|1[0-2])$"
+_DAY = r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])$"
+_MONTH_NAMES = ("月份", "年月", "月度")
 
 
 def looks_like_dates(cells: pl.Series) -> bool:
@@ -39,25 +43,17 @@ def looks_like_dates(cells: pl.Series) -> bool:
     return 2 * sum(bool(_readings(cell)) for cell in sample) > len(sample)
 
 
-def from_serials(column: GridColumn) -> pl.Series | None:
-    """The dates in a column called `date` that lost its format: 43894 is 2020-03-04."""
-    cells = column.cells.str.strip_prefix(STORED)
-    if fold(column.name) not in _DATE_NAMES or not cells.str.contains(r"^[2-5][0-9]{4}$").all():
-        return None
-    return (cells.cast(pl.Int32) - _SERIAL_OF_1970).cast(pl.Date)
-
-
-def to_dates(column: GridColumn, options: ReadingOptions) -> tuple[pl.Series, list[str]]:
+def to_dates(column: GridColumn) -> Typed:
     """A column's dates, or timestamps if any has a time of day, and remarks on them."""
-    cells = column.cells
+    cells, given = column.cells, column.body.options.dates
     readings = {cell: _readings(cell) for cell in cells.drop_nulls().unique(maintain_order=True)}
-    orders = [options.dates] if options.dates else list(_ORDERS)
+    orders = [given] if given else list(_ORDERS)
     for cell, reading in readings.items():
         if not reading:
             raise refusal("cell.not_a_date", cell=column.cite(cells == cell))
         orders = [order for order in orders if order in reading]
         if not orders:
-            against = f"--dates {options.dates}" if options.dates else msg("cell.dates_above")
+            against = f"--dates {given}" if given else msg("cell.dates_above")
             raise refusal("cell.date_order", cell=column.cite(cells == cell), against=against)
     for cell, reading in readings.items():
         if len({reading[order] for order in orders}) > 1:
@@ -72,10 +68,7 @@ def to_dates(column: GridColumn, options: ReadingOptions) -> tuple[pl.Series, li
     if all(moment.time() == time() for moment in moments):
         values = [moment.date() for moment in moments]
     elif any(moment.tzinfo for moment in moments):
-        values = [
-            one.replace(tzinfo=one.tzinfo or UTC).astimezone(UTC).replace(tzinfo=None)
-            for one in moments
-        ]
+        values = [one.replace(tzinfo=None) - (one.utcoffset() or timedelta()) for one in moments]
         remarks.append("in UTC")
     return cells.replace_strict(list(readings), pl.Series(values), default=None), remarks
 
@@ -108,10 +101,59 @@ def _parts(text: str) -> dict[str, tuple[str, str, str]]:
         return parts if mark == "." else parts | {"mdy": (third, first, second)}
     if found := _CHINESE.fullmatch(text):
         return dict.fromkeys(_ORDERS, (found[1], found[2], found[3] or "1"))
-    for pattern in _NAMED:
-        if found := pattern.fullmatch(text):
-            for number, month in enumerate(_MONTHS, 1):
-                if month.startswith(found["m"]):
-                    day = found.groupdict().get("d", "1")
-                    return dict.fromkeys(_ORDERS, (found["y"], str(number), day))
+    for found in filter(None, (pattern.fullmatch(text) for pattern in _NAMED)):
+        if months := [str(n) for n, name in enumerate(_MONTHS, 1) if name.startswith(found["m"])]:
+            return dict.fromkeys(_ORDERS, (found["y"], months[0], found.groupdict().get("d", "1")))
     return {}
+
+
+def numeric_periods(column: GridColumn) -> Typed | None:
+    """The periods in a column of numbers and a remark on them, or None if it holds amounts."""
+    cells = column.plain
+    # In a column called `date` that lost its format, 43894 is 2020-03-04.
+    if fold(column.name) in _DATE_NAMES and cells.str.contains(r"^[2-5][0-9]{4}$").all():
+        return (cells.cast(pl.Int32) - _SERIAL_OF_1970).cast(pl.Date), [
+            "a spreadsheet's day numbers"
+        ]
+    name = words(column.name) or [""]
+    monthly = name[-1] == "month" or name[-1].endswith(_MONTH_NAMES)
+    dated = is_period_name(column.name) or "date" in name or name[-1].endswith(("日期", "时间"))
+    if dated and cells.str.contains(_DAY).all():
+        return to_dates(replace(column, cells=cells.str.replace(_DAY, "$1-$2-$3")))
+    if not cells.str.contains(_MONTH).all():
+        return None
+    written = cells.drop_nulls().unique(maintain_order=True).to_list()
+    # Nothing that writes amounts would put both 2020.2 and 2020.10 in one column.
+    spelled = any(one.endswith(".10") for one in written) and any(len(one) == 6 for one in written)
+    if not (dated or monthly or spelled):
+        return None
+    if not monthly and all(one[5:] in ("1", "2", "3", "4") for one in written):
+        if name in (["quarter"], ["季度"]):
+            return cells.str.replace(".", "-Q", literal=True), ["quarters"]
+        return cells, ["periods"]
+    months = {one: f"{one[:4]}-{_month(one, written, column)}" for one in written}
+    return cells.replace(months), [f"months: {written[0]} is {months[written[0]]}"]
+
+
+def _month(cell: str, written: list[str], column: GridColumn) -> str:
+    """A spreadsheet keeps 2020.10 as 2020.1, and saves it to CSV that way too."""
+    if not cell.endswith(".1"):
+        return cell[5:].zfill(2)
+    year = int(cell[:4])
+    anywhere = {one[5:] for one in written}
+    that_year = {one[5:] for one in written if one.startswith(f"{year}.")}
+    if "10" in anywhere and not (column.cells == STORED + cell).any():
+        return "01"
+    padded = any(month.startswith("0") for month in anywhere)
+    if padded and anywhere.isdisjoint("23456789"):
+        return "10"
+    neighbours = "2" in that_year or f"{year - 1}.12" in written
+    if not padded and neighbours and that_year.isdisjoint(("9", "11", "12")):
+        return "01"
+    raise refusal(
+        "cell.january_or_october",
+        cited=column.cite(column.plain == cell),
+        year=year,
+        cell=cell,
+        argument=argument(column.name),
+    )

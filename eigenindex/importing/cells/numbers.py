@@ -1,13 +1,12 @@
-"""Numbers as people write them, and which mark is the decimal one."""
+"""Numbers as people write them: with signs, units, and either decimal mark."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import polars as pl
 
-from eigenindex.errors import InputError, refusal
-from eigenindex.importing.grid import STORED, GridColumn
-from eigenindex.importing.options import ReadingOptions
+from eigenindex.errors import InputError, argument, refusal
+from eigenindex.importing.grid import STORED, GridColumn, Typed
 from eigenindex.messages import msg
 
 Mark = Literal["point", "comma"]
@@ -28,6 +27,18 @@ _DRESSED = (
     rf"^(?:[+-]?{_AMOUNT}|{_AMOUNT}-|(?:{_CURRENCY} *)?\({_AMOUNT}\)%?|[+-]?(?i:inf|infinity))$"
 )
 
+# A unit written after every number of a column: 1394.89亿元.
+_SUFFIXED = r"^([^\p{L}]*\d)\s*([\p{L}‰°℃㎡]\D{0,15}[23]?)$"
+_CHINESE = (
+    "[美欧日港]?元|人次?|户|个|家|件|张|台|辆|次|所|名|项|床|头|只|岁|天|小时|分钟?|倍|吨|"
+    "公?斤|克|升|亩|公顷|(?:平方|立方)?(?:公里|[千厘毫]?米)|瓦时?|度|标准煤"
+)
+_LATIN = (
+    "[kcm]?m[²³23]?|[kmµμ]?g|k?t|ha|ml|[kmgt]wh?|k|bn|mn|thousand|million|billion|tonnes?|tons?|"
+    "years?|days?|hours?|people|persons?|usd|eur|yuan|dollars?|ppm|‰|°[cf]?|℃|㎡"
+)
+_KNOWN = rf"(?i)^(?:(?:[十百千万亿]|{_CHINESE})+|(?:{_LATIN})(?: (?:{_LATIN}))?)(?:/.+)?$"
+
 
 def _grammar(decimal: str, thousands: str) -> str:
     groups = [rf"[1-9][0-9]{{0,2}}(?:{mark}[0-9]{{3}})+" for mark in (thousands, " ", "'")]
@@ -37,7 +48,7 @@ def _grammar(decimal: str, thousands: str) -> str:
     return rf"^-?(?:{number}|(?i:inf|infinity))$"
 
 
-_GRAMMAR = {"point": _grammar(r"\.", ","), "comma": _grammar(",", r"\.")}
+_POINT, _COMMA = _grammar(r"\.", ","), _grammar(",", r"\.")
 _PLAIN_DECIMAL = r"^-?[0-9]+(?:\.[0-9]+)?$"
 
 
@@ -52,41 +63,25 @@ def looks_numeric(cells: pl.Expr) -> pl.Expr:
 
 @dataclass(frozen=True)
 class Numerals:
-    """A column's cells with their signs and units taken off, and how each can be read."""
+    """A column's cells with their signs and units taken off, and how they can be read.
+
+    `strays` are no numbers. `ambiguous` cells, like 1.203, depend on the decimal mark. `shows`
+    has the marks that the column shows, each with the cells that only it can explain.
+    """
 
     column: GridColumn
     bare: pl.Series
     units: pl.Series
     stored: pl.Series
-    fits: dict[Mark, pl.Series]
-    suffix: str = ""
-
-    @property
-    def readable(self) -> pl.Series:
-        """The cells that are numbers under some decimal mark."""
-        return self.fits["point"] | self.fits["comma"]
-
-    @property
-    def ambiguous(self) -> pl.Series:
-        """The cells like 1.203, whose value depends on the decimal mark."""
-        return (
-            self.fits["point"] & self.fits["comma"] & self.bare.str.contains("[.,]") & ~self.stored
-        )
-
-    def shows(self, mark: Mark) -> pl.Series:
-        """The cells that only this decimal mark can explain."""
-        return self.fits[mark] & ~self.fits["comma" if mark == "point" else "point"]
-
-    @property
-    def marks(self) -> list[Mark]:
-        """The decimal marks that the column shows."""
-        return [mark for mark in self.fits if self.shows(mark).any()]
+    strays: pl.Series
+    ambiguous: pl.Series
+    shows: dict[Mark, pl.Series]
+    suffix: str
 
 
-def numerals(column: GridColumn) -> Numerals:
-    """Take a column's cells apart."""
-    stored = column.cells.str.starts_with(STORED).fill_null(False)
-    bare = column.cells.str.strip_prefix(STORED)
+def numerals(column: GridColumn, suffix: str = "") -> Numerals:
+    """Take a column's cells apart. `suffix` is a unit that they have lost already."""
+    stored, bare = column.cells.str.starts_with(STORED).fill_null(False), column.plain
     units = pl.Series(dtype=pl.String).extend_constant(None, len(bare))
     if not (stored | bare.str.contains(_PLAIN_DECIMAL)).all():
         plain = pl.first().str.replace_many(_PLAIN)
@@ -99,18 +94,44 @@ def numerals(column: GridColumn) -> Numerals:
             bare=pl.when(dressed).then(pl.when(negative).then("-" + digits).otherwise(digits)),
             units=plain.str.extract(f"({_UNIT})"),
         )
-    fits: dict[Mark, pl.Series] = {
-        mark: stored | bare.str.contains(_GRAMMAR[mark]).fill_null(False)
-        for mark in ("point", "comma")
-    }
-    return Numerals(column, bare, units, stored, fits)
+    point, comma = (stored | bare.str.contains(g).fill_null(False) for g in (_POINT, _COMMA))
+    strays = column.cells.is_not_null() & ~point & ~comma
+    ambiguous = point & comma & bare.str.contains("[.,]") & ~stored
+    only: dict[Mark, pl.Series] = {"point": point & ~comma, "comma": comma & ~point}
+    shows = {mark: cells for mark, cells in only.items() if cells.any()}
+    return Numerals(column, bare, units, stored, strays, ambiguous, shows, suffix)
 
 
-def to_numbers(
-    one: Numerals, in_file: set[Mark], options: ReadingOptions
-) -> tuple[pl.Series, list[str]]:
+def without_unit(one: Numerals) -> Numerals:
+    """The column less the unit that follows its numbers, if one does."""
+    column, strays = one.column, one.strays
+    parts = column.cells.set(~strays, None).str.extract_groups(_SUFFIXED).struct.unnest()
+    amounts, units = parts.select(pl.when(looks_numeric(pl.nth(0))).then(pl.all())).get_columns()
+    marked = units.is_not_null()
+    # 1班 and 2班 are names, so whole numbers need a unit that is known as one.
+    known = 2 * units.str.contains(_KNOWN).sum() >= units.count()
+    few = units.drop_nulls().n_unique() <= 2 < units.count()
+    measured = (
+        few and amounts.str.contains("[.,]").any() and not units.str.contains("^[年月季]").any()
+    )
+    if 2 * units.count() < column.cells.count() or not (known or measured):
+        return one
+    unit = units.drop_nulls()[0]
+    zero = column.cells.str.contains(rf"^{STORED}?0(?:[.,]0+)?$").fill_null(False)
+    others = (marked & (units != unit)) | (column.cells.is_not_null() & ~strays & ~zero)
+    if others.any():
+        raise refusal(
+            "cell.mixed_magnitudes",
+            cell=column.cite(marked),
+            other=column.cite(others),
+            argument=argument(column.name),
+        )
+    return numerals(replace(column, cells=amounts.zip_with(marked, column.cells)), unit)
+
+
+def to_numbers(one: Numerals, in_file: set[Mark]) -> Typed:
     """A column's values and remarks on them. `in_file` are the marks that any column shows."""
-    mark = _decimal_mark(one, in_file, options)
+    mark = _decimal_mark(one, in_file)
     thousands = "[, ']" if mark == "point" else "[. ']"
     remarks = ["decimal comma"] if mark == "comma" and one.bare.str.contains(",").any() else []
     digits = one.bare
@@ -126,13 +147,12 @@ def to_numbers(
     if one.suffix:
         remarks.append(f"{one.suffix} removed")
     if one.units.count():
-        values = _in_one_unit(one, values, options, remarks)
+        values = _in_one_unit(one, values, remarks)
     if values.is_infinite().any():
         remarks.append("has infinite values")
-    elif (whole := digits.cast(pl.Int64, strict=False)).count() == values.count() and (
-        options.percent != "fraction"
-    ):
-        values = whole
+    elif one.column.body.options.percent != "fraction":
+        whole = digits.cast(pl.Int64, strict=False)
+        values = whole if whole.count() == values.count() else values
     return whole_as_integers(values), remarks
 
 
@@ -142,18 +162,19 @@ def whole_as_integers(values: pl.Series) -> pl.Series:
     return values.cast(pl.Int64) if exact else values
 
 
-def _decimal_mark(one: Numerals, in_file: set[Mark], options: ReadingOptions) -> Mark:
-    cite, own, ambiguous = one.column.cite, one.marks, one.ambiguous
+def _decimal_mark(one: Numerals, in_file: set[Mark]) -> Mark:
+    cite, own, ambiguous = one.column.cite, list(one.shows), one.ambiguous
+    given = one.column.body.options.decimal
     if len(own) == 2:
         raise refusal(
-            "cell.mixed_decimals", cell=cite(one.shows("point")), other=cite(one.shows("comma"))
+            "cell.mixed_decimals", cell=cite(one.shows["point"]), other=cite(one.shows["comma"])
         )
     if not ambiguous.any():
         return own[0] if own else "point"
-    if own and options.decimal not in (None, own[0]):
-        raise refusal("cell.wrong_decimal", cell=cite(one.shows(own[0])), mark=options.decimal)
-    if own or options.decimal:
-        return options.decimal or own[0]
+    if own and given not in (None, own[0]):
+        raise refusal("cell.wrong_decimal", cell=cite(one.shows[own[0]]), mark=given)
+    if own or given:
+        return given or own[0]
     if one.column.body.separator == "," and "comma" not in in_file:
         return "point"
     if len(in_file) == 1:
@@ -178,20 +199,18 @@ def _decimal_mark(one: Numerals, in_file: set[Mark], options: ReadingOptions) ->
     )
 
 
-def _in_one_unit(
-    one: Numerals, values: pl.Series, options: ReadingOptions, remarks: list[str]
-) -> pl.Series:
-    cite = one.column.cite
+def _in_one_unit(one: Numerals, values: pl.Series, remarks: list[str]) -> pl.Series:
+    cite, percent = one.column.cite, one.column.body.options.percent
     units = one.units.drop_nulls().unique(maintain_order=True)
     if len(units) > 1:
         raise refusal(
             "cell.mixed_units", cell=cite(one.units == units[0]), other=cite(one.units == units[1])
         )
     marked = one.units.is_not_null()
-    if units[0] == "%" and options.percent == "fraction":
+    if units[0] == "%" and percent == "fraction":
         remarks.append("percentages divided by 100")
         return (values / 100).zip_with(marked, values)
-    if units[0] == "%" and not options.percent and (unmarked := ~marked & (values != 0)).any():
+    if units[0] == "%" and not percent and (unmarked := ~marked & (values != 0)).any():
         raise refusal("cell.mixed_percent", cell=cite(marked), other=cite(unmarked))
     remarks.append(f"{units[0]} removed")
     return values

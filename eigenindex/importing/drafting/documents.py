@@ -1,6 +1,7 @@
 """A draft as the text of a definition and of a prefect.yaml."""
 
 import os
+import re
 import textwrap
 from pathlib import Path
 
@@ -10,29 +11,30 @@ from eigenindex.importing.drafting.draft import Draft
 from eigenindex.model.missing_codes import written
 
 _WIDTH = 96
+_QUOTED_OR_COMMA = re.compile(r"""('[^']*'|"[^"]*")|,(?= ')""")
 
 
 def definition_text(name: str, database: Path, folder: Path, draft: Draft, schema: str) -> str:
     """A commented definition, to be saved in `folder`."""
+    # Relative for a file in or beside the project, so that they can move together.
+    file, folder = database.resolve(), folder.resolve()
+    path = Path(os.path.relpath(file, folder)) if file.is_relative_to(folder.parent) else file
     entity = ", ".join(map(_scalar, draft.entity))
+    period = draft.period and _scalar(draft.period)
     codes = ", ".join(map(written, draft.missing_codes))
-    fills = "mean, median, pca, carry_forward" if draft.period else "mean, median, pca"
+    fills = "mean, median, pca, carry_forward" if period else "mean, median, pca"
     lines = [
         f"# yaml-language-server: $schema={schema}",
         f"name: {_scalar(name)}",
         "",
         "source:",
-        f"  database: {_scalar(_path_from(folder, database))}",
+        f"  database: {_scalar(path.as_posix())}",
         *_comments(draft.source_notes, "  "),
         *_source(draft),
         "",
         *_comments(draft.key_notes),
         f"entity: {entity if len(draft.entity) == 1 else f'[{entity}]'}",
-        *(
-            [f"period: {_scalar(draft.period)}  # ranks are within each period"]
-            if draft.period
-            else []
-        ),
+        *([f"period: {period}  # ranks are within each period"] if period else []),
         "",
         "# More of a `higher` indicator raises the score, and more of a `lower` one lowers it;",
         "# with `free` the data decide. A run refuses `unset`: replace it, or delete the line.",
@@ -48,7 +50,7 @@ def definition_text(name: str, database: Path, folder: Path, draft: Draft, schem
         "# method: first_component  # or variance_weighted, squared_loadings",
         "# components: 0.85         # a share of variance, a count, kaiser or parallel",
         "# score_scale: raw         # percent gives scores from 0 to 100",
-        *(["# fit: pooled              # or per_period"] if draft.period else []),
+        *(["# fit: pooled              # or per_period"] if period else []),
         '# schedule: {cron: "30 2 * * *", timezone: UTC}',
     ]
     return "\n".join(lines) + "\n"
@@ -87,13 +89,6 @@ def deployment_text(name: str, definition: Path) -> str:
     # schedules: [{{cron: "30 2 * * *", timezone: Asia/Shanghai}}]"""
 
 
-def _path_from(folder: Path, file: Path) -> str:
-    """Relative for a file in or beside the project, so that they can move together."""
-    file, folder = file.resolve(), folder.resolve()
-    near = file.is_relative_to(folder.parent)
-    return Path(os.path.relpath(file, folder) if near else file).as_posix()
-
-
 def _source(draft: Draft) -> list[str]:
     lines = [f"  table: {_scalar(draft.profile.name)}"]
     if draft.conditions or draft.replaced or draft.renames or draft.added:
@@ -117,14 +112,7 @@ def _wrapped(line: str) -> list[str]:
     """A long list of names, one to a line. Only a break outside quotes leaves SQL the same."""
     if len(line) <= _WIDTH:
         return [line]
-    parts, quote, start = [], "", 0
-    for position, character in enumerate(line):
-        if character in "'\"" and quote in ("", character):
-            quote = "" if quote else character
-        elif not quote and line.startswith(", '", position):
-            parts.append(line[start : position + 1])
-            start = position + 1
-    return [*parts, line[start:]]
+    return _QUOTED_OR_COMMA.sub(lambda found: found[1] or ",\n", line).split("\n")
 
 
 def _indicator(draft: Draft, name: str) -> str:

@@ -6,13 +6,39 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from eigenindex.importing.drafting.keys import is_counter
+from eigenindex.database.columns import match_names
+from eigenindex.errors import InputError, refusal
 from eigenindex.importing.vocabulary import is_code_name, is_period_name, is_total, words
-from eigenindex.messages import Message, msg
-from eigenindex.pca_ops.arrays import Integers, Mask
+from eigenindex.messages import Message, msg, quoted
+from eigenindex.pca_ops.arrays import Mask
+from eigenindex.schemas.definition.settings import Settings
 
+MAX_EXCLUDED: float = Settings.model_fields["max_excluded"].default
 _RANKS = {"rank", "ranking", "lugar", "lug", "rang", "排名", "名次", "位次", "排序", "综合排名"}
 _PLACES = {"latitude", "longitude", "lat", "lon", "lng", "经度", "纬度"}
+
+
+def named_directions(frame: pl.DataFrame, named: list[tuple[str, str]]) -> dict[str, str]:
+    """The columns that options name, each with its direction."""
+    wanted = [name for name, _ in named]
+    found, problems = match_names(wanted, frame.columns, msg("noun.column"), msg("noun.the_table"))
+    directions: dict[str, str] = {}
+    for name, direction in named:
+        if name in found and directions.setdefault(found[name], direction) != direction:
+            first = directions[found[name]]
+            problems.append(msg("init.two_directions", name=name, first=first, direction=direction))
+    if unusable := [name for name in directions if not _varies(frame[name])]:
+        problems.append(msg("init.unusable", names=quoted(unusable)))
+    if problems:
+        raise InputError(*problems)
+    return directions
+
+
+def _varies(column: pl.Series) -> bool:
+    if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
+        return False
+    values = column.cast(pl.Float64)
+    return values.min() != values.max() and not values.is_infinite().any()
 
 
 def unfit(column: pl.Series) -> Message | None:
@@ -30,9 +56,9 @@ def unfit(column: pl.Series) -> Message | None:
     named = set(words(column.name))
     if whole and is_code_name(column.name):
         return msg("unfit.code")
-    if is_counter(column) and (
-        len(values) > 9 or re.fullmatch(r"column_1|index|n|row", column.name)
-    ):
+    counts = column.dtype.is_integer() and values[0] in (0, 1)
+    least = 4 if re.fullmatch(r"column_1|index|n|row", column.name) else 10
+    if counts and len(values) >= least and (values.cast(pl.Int64).diff() == 1).all():
         return msg("unfit.counter")
     if whole and is_period_name(column.name):
         return msg("unfit.period")
@@ -47,32 +73,38 @@ def unfit(column: pl.Series) -> Message | None:
 
 @dataclass(frozen=True)
 class Coverage:
-    """The columns and periods that leave few rows with a gap."""
+    """The `columns` to keep, the rows `within` the periods to keep, and those that are `complete`.
 
-    columns: Mask
-    periods: Mask
+    `lost` is the largest share of such a period that a gap leaves unranked, at most `allowed`.
+    """
+
+    columns: list[str]
+    within: Mask
+    complete: Mask
+    lost: float
+    allowed: float
 
 
-def coverage(gaps: Mask, period: Integers, most: float, fewest: int) -> Coverage | None:
+def coverage(frame: pl.DataFrame, names: list[str], period: str | None, fewest: int) -> Coverage:
     """Give up the emptiest columns, or whole periods, until each period ranks enough rows.
 
-    `gaps` is (n, p), and `period` numbers each row's period from 0. Of the choices that leave
-    at most the share `most` of each period unranked, this takes the one with most values.
-    It keeps at least `fewest` columns.
+    Of the choices that keep `fewest` columns or more, under the smallest allowance for unranked
+    rows that has any, this takes the one with most values.
     """
-    sizes = np.bincount(period)
-    order = np.argsort(gaps.sum(axis=0), kind="stable")
-    incomplete = np.zeros(len(period), dtype=bool)
-    best, best_values = None, 0
-    for count, column in enumerate(order, 1):
-        incomplete |= gaps[:, column]
-        lost = np.bincount(period, incomplete, len(sizes))
+    periods = frame[period] if period else pl.zeros(frame.height, eager=True)
+    numbers = periods.rank("dense").to_numpy().astype(np.int64) - 1
+    sizes = np.bincount(numbers)
+    names = sorted(names, key=lambda name: frame[name].null_count())
+    # Row j says which rows have a gap in any of the j + 1 fullest columns.
+    gaps = np.logical_or.accumulate([frame[name].is_null().to_numpy() for name in names])
+    lost = np.array([np.bincount(numbers, row, len(sizes)) for row in gaps])
+    counts = np.arange(1, len(names) + 1)
+    for most in (MAX_EXCLUDED, 0.4, 0.6, 0.8, 0.95):
         usable = lost <= most * sizes
-        rows = int((sizes - lost)[usable].sum())
-        # Rows lost within the allowance do not count against a column.
-        values = int(sizes[usable].sum()) * count
-        if count >= fewest and rows >= 3 and values > best_values:
-            best, best_values = (count, usable), values
-    if best is None:
-        return None
-    return Coverage(np.isin(np.arange(gaps.shape[1]), order[: best[0]]), best[1])
+        enough = (counts >= fewest) & (((sizes - lost) * usable).sum(axis=1) >= 3)
+        if enough.any():
+            # Rows lost within the allowance do not count against a column.
+            best = int(np.argmax(enough * counts * (usable @ sizes)))
+            within, worst = usable[best][numbers], (lost[best] / sizes)[usable[best]].max()
+            return Coverage(names[: best + 1], within, within & ~gaps[best], worst, most)
+    raise refusal("init.too_many_gaps")

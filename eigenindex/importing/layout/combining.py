@@ -5,10 +5,8 @@ from collections import Counter
 import polars as pl
 
 from eigenindex.errors import refusal
-from eigenindex.importing.cells.columns import named
-from eigenindex.importing.layout.header import distinct_names
 from eigenindex.importing.options import ReadingOptions
-from eigenindex.importing.table import ImportedTable
+from eigenindex.importing.table import ImportedTable, distinct_names, named
 from eigenindex.importing.vocabulary import is_code_name, is_period_name, is_year
 from eigenindex.messages import Message, listed, msg, quoted
 from eigenindex.schemas.definition.settings import fold
@@ -17,14 +15,21 @@ from eigenindex.schemas.definition.settings import fold
 def combine(tables: dict[str, ImportedTable], options: ReadingOptions) -> ImportedTable:
     """Match the rows of several files, given by name, and keep every one of them."""
     notes = [f"{file}: {note}" for file, table in tables.items() for note in table.notes]
-    frames = _same_spelling({file: table.frame for file, table in tables.items()})
+    spelling: dict[str, str] = {}
+    frames = {
+        file: pl.DataFrame(
+            {spelling.setdefault(fold(one.name), one.name): one for one in table.frame}
+        )
+        for file, table in tables.items()
+    }
     first = next(iter(frames.values()))
     shared = [name for name in first.columns if all(name in one.columns for one in frames.values())]
     if not options.years_to_rows and sum(map(is_year, shared)) > 1:
         raise refusal("combine.years_as_columns")
     keys = named(options.key, shared, "--key") or _keys(list(frames.values()), shared)
-    frames = _same_key_types(frames, keys)
+    mixed = [key for key in keys if len({frame[key].dtype for frame in frames.values()}) > 1]
     for file, frame in frames.items():
+        frames[file] = frame = frame.with_columns(frame[key].cast(pl.String) for key in mixed)
         if (twice := frame[keys].is_duplicated()).any():
             raise refusal(
                 "combine.repeated_key",
@@ -40,21 +45,17 @@ def combine(tables: dict[str, ImportedTable], options: ReadingOptions) -> Import
     notes.append(f"Matched the files on {quoted(keys)}.")
     notes += _unmatched(frames, keys)
     uses = Counter(name for frame in frames.values() for name in frame.columns)
-    places = [f"key{j}" for j in range(len(keys))]
     names, remarks, parts = list(keys), [""] * len(keys), []
+    places = [f"key{j}" for j in range(len(keys))]
     for file, frame in frames.items():
         values = [name for name in frame.columns if name not in keys]
-        part = frame[[*keys, *values]]
-        part.columns = [*places, *(f"value{len(names) + j}" for j in range(len(values)))]
-        stem = file.rsplit(".", 1)[0]
-        for name in values:
-            names.append(
-                name if uses[name] == 1 else stem if len(values) == 1 else f"{stem} {name}"
-            )
-            remarks.append(
-                "; ".join(filter(None, [f"from {file}", tables[file].readings.get(name)]))
-            )
-        parts.append(part)
+        parts.append(frame[[*keys, *values]])
+        parts[-1].columns = [*places, *(f"value{len(names) + j}" for j in range(len(values)))]
+        stem, readings = file.rsplit(".", 1)[0], tables[file].readings
+        names += [
+            n if uses[n] == 1 else stem if len(values) == 1 else f"{stem} {n}" for n in values
+        ]
+        remarks += ["; ".join(filter(None, [f"from {file}", readings.get(n)])) for n in values]
     joined = parts[0]
     for part in parts[1:]:
         joined = joined.join(
@@ -66,16 +67,6 @@ def combine(tables: dict[str, ImportedTable], options: ReadingOptions) -> Import
 
 def _label(key: tuple[object, ...]) -> Message:
     return quoted([", ".join("(empty)" if part is None else str(part) for part in key)])
-
-
-def _same_spelling(frames: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
-    spelling: dict[str, str] = {}
-    return {
-        file: pl.DataFrame(
-            [one.alias(spelling.setdefault(fold(one.name), one.name)) for one in frame]
-        )
-        for file, frame in frames.items()
-    }
 
 
 def _keys(frames: list[pl.DataFrame], shared: list[str]) -> list[str]:
@@ -95,23 +86,15 @@ def _keys(frames: list[pl.DataFrame], shared: list[str]) -> list[str]:
     return keys
 
 
-def _same_key_types(frames: dict[str, pl.DataFrame], keys: list[str]) -> dict[str, pl.DataFrame]:
-    mixed = [key for key in keys if len({frame[key].dtype for frame in frames.values()}) > 1]
-    return {
-        file: frame.with_columns(frame[key].cast(pl.String) for key in mixed)
-        for file, frame in frames.items()
-    }
-
-
 def _continue_each_other(frames: list[pl.DataFrame], keys: list[str]) -> bool:
     """Whether the files are more rows of one table, as with a file for each year."""
     columns = set(frames[0].columns)
     if any(set(frame.columns) != columns for frame in frames):
         return False
-    if any(
-        len({one[name].dtype.is_numeric() for one in frames if one[name].count()}) > 1
-        for name in columns
-    ):
+    kinds = (
+        {one[name].dtype.is_numeric() for one in frames if one[name].count()} for name in columns
+    )
+    if any(len(both) > 1 for both in kinds):
         return False
     apart = not pl.concat(frame[keys] for frame in frames).is_duplicated().any()
     return apart and (len(columns) - len(keys) > 1 or any(map(is_period_name, keys)))
@@ -123,11 +106,11 @@ def _unmatched(frames: dict[str, pl.DataFrame], keys: list[str]) -> list[str]:
     periods = list(filter(is_period_name, keys))
     for names in filter(None, [[key for key in keys if key not in periods], periods]):
         present = {
-            file: dict.fromkeys(frame[names].unique(maintain_order=True).rows())
-            for file, frame in frames.items()
+            file: one[names].unique(maintain_order=True).rows() for file, one in frames.items()
         }
         everyone = dict.fromkeys(key for one in present.values() for key in one)
         for file, one in present.items():
-            if absent := [_label(key) for key in everyone if key not in one]:
+            has = set(one)
+            if absent := [_label(key) for key in everyone if key not in has]:
                 notes.append(f"Not in {file}, so missing its values: {listed(absent, 40)}.")
     return notes

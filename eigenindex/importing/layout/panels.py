@@ -6,8 +6,7 @@ from collections import defaultdict
 import polars as pl
 
 from eigenindex.errors import refusal
-from eigenindex.importing.limits import check_shape
-from eigenindex.importing.table import ImportedTable
+from eigenindex.importing.table import ImportedTable, by_place, check_shape, spread
 from eigenindex.importing.vocabulary import respellings, series_columns, year_in
 from eigenindex.messages import listed, quoted
 from eigenindex.schemas.definition.settings import fold
@@ -31,20 +30,11 @@ def years_to_rows(table: ImportedTable, value_name: str | None, file_name: str) 
     _check_free([YEAR, *names.values()], labels)
     years = sorted({year for by_year in found.values() for year in by_year})
     check_shape(frame.height * len(years), len(labels) + len(found) + 1)
-    slices = [
-        pl.DataFrame(
-            [
-                *(frame[name] for name in labels),
-                pl.repeat(year, frame.height, dtype=pl.Int64, eager=True).alias(YEAR),
-                *(
-                    frame[one[year]].alias(names[stem])
-                    for stem, one in found.items()
-                    if year in one
-                ),
-            ]
-        )
-        for year in years
-    ]
+    slices = []
+    for year in years:
+        values = {names[stem]: frame[one[year]] for stem, one in found.items() if year in one}
+        when = pl.repeat(year, frame.height, dtype=pl.Int64, eager=True)
+        slices.append(pl.DataFrame({name: frame[name] for name in labels} | {YEAR: when} | values))
     order = pl.int_range(frame.height * len(years), eager=True) % frame.height
     panel = pl.concat(slices, how="diagonal_relaxed").sort(pl.lit(order), maintain_order=True)
     notes = [*table.notes, f"Turned the columns of {years[0]} to {years[-1]} into rows."]
@@ -78,9 +68,7 @@ def _year_columns(frame: pl.DataFrame) -> dict[str, dict[int, str]]:
     if not found:
         raise refusal("years.none_found", names=quoted(frame.columns))
     for by_year in found.values():
-        kinds = {
-            frame[name].dtype.is_numeric(): name for name in by_year.values() if frame[name].count()
-        }
+        kinds = {frame[n].dtype.is_numeric(): n for n in by_year.values() if frame[n].count()}
         if len(kinds) > 1:
             text = frame[kinds[False]].drop_nulls()
             raise refusal("years.mixed_types", name=text.name, text=text[0], other=kinds[True])
@@ -100,27 +88,16 @@ def _spread(panel: pl.DataFrame, series: list[str], value: str, rename: str | No
     which = panel[series[0]]
     if which.has_nulls():
         raise refusal("years.no_series", name=which.name)
-    keys = [name for name in panel.columns if name not in (*series, value)]
     # A unit or a source describes the indicator, and would keep an entity's rows apart.
-    described = [name for name in keys if re.fullmatch(r"units?|单位|source", fold(name))]
-    keys = [name for name in keys if name not in described]
-    by_place = panel.select(
-        *(panel[name].alias(f"key{j}") for j, name in enumerate(keys)),
-        which=which.rank("dense"),
-        value=panel[value],
-    )
-    twice = by_place.drop("value").is_duplicated()
+    others = [name for name in panel.columns if name not in (*series, value)]
+    keys = [name for name in others if not re.fullmatch(r"units?|单位|source", fold(name))]
+    twice = by_place([*(panel[name] for name in keys), which]).is_duplicated()
     if twice.any():
         row = panel.filter(twice).row(0, named=True)
         raise refusal(
             "years.series_twice", key=listed(row[name] for name in keys), series=row[which.name]
         )
-    wide = by_place.pivot("which", values="value")
-    names = (
-        [rename]
-        if rename and which.n_unique() == 1
-        else which.unique(maintain_order=True).to_list()
-    )
+    names = which.unique(maintain_order=True).to_list()
+    names = [rename] if rename and len(names) == 1 else names
     _check_free(names, keys)
-    wide.columns = [*keys, *names]
-    return wide
+    return spread([panel[name] for name in keys], which, panel[value], names)

@@ -1,21 +1,14 @@
 """Excel and OpenDocument sheets to a grid."""
 
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
-from python_calamine import (
-    CalamineError,
-    CalamineSheet,
-    CalamineWorkbook,
-    CellError,
-    PasswordError,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+import python_calamine as calamine
 
 from eigenindex.errors import refusal
-from eigenindex.importing import limits
+from eigenindex.importing import table
 from eigenindex.importing.cells.numbers import looks_numeric
 from eigenindex.importing.grid import STORED, Grid, grid_of
 from eigenindex.importing.options import ReadingOptions
@@ -23,30 +16,31 @@ from eigenindex.messages import msg, quoted
 from eigenindex.schemas.definition.settings import fold
 
 
-def read_workbook(path: Path, options: ReadingOptions) -> tuple[Grid, list[str]]:
+def read_workbook(path: Path, options: ReadingOptions) -> Grid:
     """The cells of the chosen sheet, or of the first one that holds a table of numbers."""
-    limits.check_bytes(path.stat().st_size, limits.MOST_WORKBOOK_BYTES, msg("file.a_workbook"))
+    table.check_bytes(path.stat().st_size, table.MOST_WORKBOOK_BYTES, msg("file.a_workbook"))
     try:
         merges = _inspect(path)
         # From a stream, the reader goes by the contents and not by the file's extension.
         with path.open("rb") as stream:
-            book = CalamineWorkbook.from_filelike(stream)
+            book = calamine.CalamineWorkbook.from_filelike(stream)
         grids = {}
         for name in _candidates(book, options.sheet):
-            grids[name] = _grid(book.get_sheet_by_name(name, load_merged_cells=merges), merges)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
+            grids[name] = grid_of(_rows(sheet, merges), None, options)
             if _numeric_rows(grids[name]) >= 3:
                 break
-    except PasswordError:
+    except calamine.PasswordError:
         raise refusal("file.password") from None
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (calamine.CalamineError, zipfile.BadZipFile) as error:
         if "Cell limit" in str(error):
-            raise refusal("file.stray_cells", most=limits.MOST_CELLS) from None
+            raise refusal("file.stray_cells", most=table.MOST_CELLS) from None
         raise refusal("file.bad_workbook", error=error) from None
     chosen = max(grids, key=lambda name: (_numeric_rows(grids[name]), grids[name].cells.height))
-    notes = [f"Read sheet '{chosen}'."]
+    grids[chosen].notes.append(f"Read sheet '{chosen}'.")
     if others := [name for name in book.sheet_names if name != chosen]:
-        notes.append(f"Did not read {quoted(others)}; --sheet chooses another sheet.")
-    return grids[chosen], notes
+        grids[chosen].notes.append(f"Did not read {quoted(others)}; --sheet chooses another sheet.")
+    return grids[chosen]
 
 
 def _inspect(path: Path) -> bool:
@@ -55,17 +49,17 @@ def _inspect(path: Path) -> bool:
         return True
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
-        limits.check_bytes(size, limits.MOST_UNPACKED_BYTES, msg("file.unpacked_workbook"))
+        table.check_bytes(size, table.MOST_UNPACKED_BYTES, msg("file.unpacked_workbook"))
         return "content.xml" not in archive.namelist()
 
 
-def _candidates(book: CalamineWorkbook, wanted: str | None) -> list[str]:
-    sheets = [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
+def _candidates(book: calamine.CalamineWorkbook, wanted: str | None) -> list[str]:
+    sheets = [one for one in book.sheets_metadata if one.typ == calamine.SheetTypeEnum.WorkSheet]
     names = [one.name for one in sheets]
     if not names:
         raise refusal("file.no_cells")
     if wanted is None:
-        return [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible] or names
+        return [one.name for one in sheets if one.visible == one.visible.Visible] or names
     if found := [name for name in names if fold(name) == fold(wanted)]:
         return found[:1]
     if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
@@ -73,8 +67,8 @@ def _candidates(book: CalamineWorkbook, wanted: str | None) -> list[str]:
     raise refusal("file.no_sheet", wanted=wanted, names=quoted(names, 30))
 
 
-def _grid(sheet: CalamineSheet, merges: bool) -> Grid:
-    limits.check_shape(sheet.height, sheet.width)
+def _rows(sheet: calamine.CalamineSheet, merges: bool) -> Iterator[tuple[int, list[str]]]:
+    table.check_shape(sheet.height, sheet.width)
     top, left = sheet.start or (0, 0)
     rows = [[_text(cell) for cell in row] for row in sheet.to_python(preserve_errors=True)]
     # A name merged down several rows belongs to each of them.
@@ -82,13 +76,13 @@ def _grid(sheet: CalamineSheet, merges: bool) -> Grid:
         if column == right and first >= top and 0 <= column - left < sheet.width:
             for row in rows[first - top + 1 : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]
-    return grid_of(enumerate(rows, top + 1), None)
+    return enumerate(rows, top + 1)
 
 
 def _text(cell: object) -> str:
     if type(cell) in (int, float):
         return STORED + repr(cell).removesuffix(".0")
-    return cell.value if isinstance(cell, CellError) else str(cell).replace(STORED, "")
+    return cell.value if isinstance(cell, calamine.CellError) else str(cell).replace(STORED, "")
 
 
 def _numeric_rows(grid: Grid) -> int:
