@@ -59,7 +59,7 @@ def changes(
 
 def _with_ranks(rows: pl.DataFrame) -> pl.DataFrame:
     before, after = pl.col("score_before"), pl.col("score_after")
-    split = split_ranks(
+    first, own, data, last = split_ranks(
         *(rows[name].to_numpy() for name in ("score_before", "as_before", "score_after"))
     )
     return rows.filter(before.is_not_null() & after.is_not_null()).select(
@@ -70,12 +70,12 @@ def _with_ranks(rows: pl.DataFrame) -> pl.DataFrame:
         (after - before).alias("score_change"),
         "score_from_indicators",
         score_from_model=after - pl.col("as_before"),
-        rank_before=pl.Series(split.before),
-        rank_after=pl.Series(split.after),
-        rank_change=pl.Series(split.after - split.before),
-        rank_from_own=pl.Series(split.with_own_data - split.before),
-        rank_from_others=pl.Series(split.with_all_data - split.with_own_data),
-        rank_from_model=pl.Series(split.after - split.with_all_data),
+        rank_before=pl.Series(first),
+        rank_after=pl.Series(last),
+        rank_change=pl.Series(last - first),
+        rank_from_own=pl.Series(own - first),
+        rank_from_others=pl.Series(data - own),
+        rank_from_model=pl.Series(last - data),
     )
 
 

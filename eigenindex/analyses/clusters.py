@@ -14,6 +14,7 @@ from eigenindex.messages import msg
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.findings import Findings
 from eigenindex.model.fitted import FittedIndex, Model
+from eigenindex.model.tables import table_of
 from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.clusters import Clustering, find_clusters
 from eigenindex.pca_ops.scoring import scores_of
@@ -50,9 +51,8 @@ def find(settings: Settings, models: Models) -> Lesson | None:
             raise refusal(
                 "clusters.too_few_rows", rows=msg("count.rows", n=len(points)), count=wanted.count
             )
-        found = find_clusters(
-            points[np.argsort(hashes)], wanted.method, wanted.count, wanted.min_size
-        )
+        shuffled = points[np.argsort(hashes)]
+        found = find_clusters(shuffled, wanted.method, wanted.count, wanted.min_size)
         if model.rows > SAMPLE_ROWS:
             return replace(model, clustering=found)
         return _numbered(model, found, _sums(found, points, scores))
@@ -69,9 +69,8 @@ def number(settings: Settings, models: Models) -> Lesson | None:
             yield "", _sums(found, points, scores_of(model.solution, rows.x))
 
     def finish(model: Model, totals: Totals) -> Model:
-        return (
-            _numbered(model, model.clustering, totals[""]) if model.clustering and totals else model
-        )
+        found = model.clustering
+        return _numbered(model, found, totals[""]) if found and totals else model
 
     sampled = settings.clusters and any(model.rows > SAMPLE_ROWS for model in models.values())
     return Lesson(finish, update) if sampled else None
@@ -90,27 +89,22 @@ def _numbered(model: Model, clustering: Clustering, totals: Matrix) -> Model:
     found = Findings()
     found.figure("clusters", None, clustering.count)
     found.figure("cluster_silhouette", None, clustering.silhouette)
-    for label, dimension in enumerate(clustering.dimensions, 1):
-        found.figure("subspace_dimension", label, dimension)
+    found.each("subspace_dimension", enumerate(clustering.dimensions, 1))
     found.inform("clusters", method=clustering.method, count=clustering.count, noise=int(sizes[0]))
     return replace(model, clustering=clustering).noting(found)
 
 
 def profiles(fitted: FittedIndex, spreads: dict[str, Spread]) -> pl.DataFrame:
     """A row for each cluster and indicator. The spreads' first column is the score."""
-    rows = []
+    periods, rows = [], []
     for key, model in fitted.models.items():
         if (spread := spreads.get(key)) is None or model.clustering is None:
             continue
-        means = np.where(spread.count > 0, spread.mean, np.nan)
+        scores, *means = np.where(spread.count > 0, spread.mean, np.nan)
         dimensions = dict(enumerate(model.clustering.dimensions, 1))
         for label in np.flatnonzero(spread.count[0]).tolist():
-            size, score = int(spread.count[0, label]), means[0, label]
-            rows += [
-                (key, label or None, size, score, dimensions.get(label), name, mean)
-                for name, mean in zip(model.names, means[1:, label], strict=True)
-            ]
-    schema = {PERIOD: pl.String, "cluster": pl.Int64, "rows": pl.Int64, "mean_score": pl.Float64}
-    schema |= {"dimension": pl.Int64, "indicator": pl.String, "mean": pl.Float64}
-    table = pl.DataFrame(rows, schema, orient="row").fill_nan(None)
-    return table if fitted.per_period else table.drop(PERIOD)
+            own = label or None, int(spread.count[0, label]), scores[label], dimensions.get(label)
+            rows += [(*own, name, x[label]) for name, x in zip(model.names, means, strict=True)]
+            periods += [key] * len(means)
+    table = table_of("clusters", rows)
+    return table.insert_column(0, pl.Series(PERIOD, periods)) if fitted.per_period else table

@@ -1,14 +1,16 @@
 """The faults of a source's rows, from the totals of the first pass, by column and entity."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from eigenindex.analyses.totals import ColumnTotals
 from eigenindex.messages import Message, joined, listed, msg, quoted
 from eigenindex.model.batch import Batch
-from eigenindex.pca_ops.arrays import Integers
+from eigenindex.pca_ops.arrays import Integers, Vector
+from eigenindex.pca_ops.codes import EXAMPLES, MOST_DETAILED, Suspect, Tails, described, written
 from eigenindex.pca_ops.transforms import TRANSFORMS
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.inputs import CheckName, ValueRule, failures, rules, suspects
@@ -16,19 +18,23 @@ from eigenindex.sources.passes import Passes
 from eigenindex.sources.source import Source
 
 _DETAILED_COLUMNS = 60
-_EXAMPLES = 5
 # A partition stops counting a column's failures here, so that a wholly bad table fails quickly.
 _MOST_COUNTED = 1000
+
+# Gives each fault of some values of a column, with their places.
+Test = Callable[[int, Vector], Iterable[tuple[Any, Integers]]]
+# A number of rows, and the labels and values of the first.
+Cases = tuple[int, list[tuple[str, float]]]
 
 
 def of_constants(source: Source, totals: ColumnTotals) -> list[Message]:
     """Too few rows, and columns that do not vary."""
     if source.rows < 3:
         return [msg("data.too_few_rows", n=source.rows)]
-    names = list(enumerate(source.layout.indicators))
+    names = source.layout.indicators
     faults = {
-        msg("data.constant"): [n for j, n in names if totals.low[j] == totals.high[j]],
-        msg("data.no_value"): [name for j, name in names if np.isnan(totals.low[j])],
+        msg("data.constant"): list(compress(names, totals.low == totals.high)),
+        msg("data.no_value"): list(compress(names, np.isnan(totals.low))),
     }
     return [
         msg("data.cannot_standardize", names=quoted(which), fault=fault)
@@ -65,52 +71,56 @@ def of_keys(source: Source, totals: ColumnTotals) -> list[Message]:
     return problems
 
 
+def _rows_at_fault(
+    passes: Passes, columns: list[int], test: Test, most: float = np.inf
+) -> tuple[dict[tuple[int, Any], Cases], bool]:
+    """By column and fault, the rows that have it, and whether a partition stopped at `most`."""
+
+    def find(batches: Iterator[Batch], number: int) -> tuple[list[tuple[Any, Cases]], bool]:
+        found, counts = [], dict.fromkeys(columns, 0)
+        for batch in batches:
+            values = [*batch.raw, *batch.side.values()]
+            for j in [j for j in counts if counts[j] < most]:
+                for fault, rows in test(j, values[j]):
+                    first = [(batch.label(row), values[j][row]) for row in rows[:EXAMPLES]]
+                    found.append(((j, fault), (len(rows), first)))
+                    counts[j] += len(rows)
+        return found, max(counts.values()) >= most
+
+    parts, cases = passes.over_partitions(find), dict[Any, Cases]()
+    for key, (count, first) in (pair for found, _ in parts for pair in found):
+        so_far, earlier = cases.get(key, (0, []))
+        cases[key] = so_far + count, (earlier + first)[:EXAMPLES]
+    return cases, any(stopped for _, stopped in parts)
+
+
 def of_values(passes: Passes, settings: Settings, totals: ColumnTotals) -> list[Message]:
     """Values that break their pandera rule. Only a column whose extremes do is read again."""
     source = passes.source
     names = [*source.layout.indicators, *source.layout.side]
     by_name = rules(settings)
-    column_rules = [by_name[name] for name in names]
+    own = [by_name[name] for name in names]
     extremes = np.column_stack([totals.low, totals.high])
-    for j, rule in enumerate(column_rules):
-        if rule.required and totals.gaps[j]:
-            extremes[j, 0] = np.nan
-    failing = list({names[j]: j for j in reversed(suspects(column_rules, extremes))}.values())[::-1]
+    extremes[(totals.gaps > 0) & [rule.required for rule in own], 0] = np.nan
+    failing = list({names[j]: j for j in reversed(suspects(own, extremes))}.values())[::-1]
     if not failing:
         return []
-    detailed = failing[:_DETAILED_COLUMNS]
-    Found = dict[tuple[int, CheckName], tuple[int, list[str]]]
-
-    def find(batches: Iterator[Batch], number: int) -> tuple[Found, bool]:
-        found: Found = defaultdict(lambda: (0, []))
-        counted_so_far = dict.fromkeys(detailed, 0)
-        for batch in batches:
-            columns = [*batch.raw, *batch.side.values()]
-            for j in [j for j in detailed if counted_so_far[j] < _MOST_COUNTED]:
-                for check, rows in failures(columns[j], column_rules[j]):
-                    count, examples = found[j, check]
-                    examples += [
-                        quoted([batch.label(row)])
-                        if check == "present"
-                        else msg("values.example", row=batch.label(row), value=columns[j][row])
-                        for row in rows[: _EXAMPLES - len(examples)]
-                    ]
-                    found[j, check] = count + len(rows), examples
-                    counted_so_far[j] += len(rows)
-        return dict(found), max(counted_so_far.values()) >= _MOST_COUNTED
-
-    parts = passes.over_partitions(find)
+    found, stopped = _rows_at_fault(
+        passes, failing[:_DETAILED_COLUMNS], lambda j, x: failures(x, own[j]), _MOST_COUNTED
+    )
     problems = []
-    for j, check in sorted({key for found, _ in parts for key in found}):
-        cases = [found[j, check] for found, _ in parts if (j, check) in found]
-        count, examples = sum(case[0] for case in cases), cases[0][1]
-        fault, way_out = _wording(check, column_rules[j])
-        if check == "finite" and source.columns[names[j]].is_text:
-            text = source.not_numbers(names[j])
-            count, examples, fault = (text.count, [*text.first], msg("values.not_numbers"))
+    for (j, check), (count, first) in sorted(found.items()):
+        examples: Sequence[str]
+        examples = [msg("values.example", row=row, value=x) for row, x in first]
+        fault, way_out = _wording(check, own[j])
+        if check == "present":
+            examples = [quoted([row]) for row, _ in first]
+        elif check == "finite" and source.columns[names[j]].is_text:
+            text, fault = source.not_numbers(names[j]), msg("values.not_numbers")
+            count, examples = text.count, text.first
             way_out = joined(way_out, msg("values.mark_categorical"))
         rows = msg("count.rows", n=count)
-        if any(stopped for _, stopped in parts):
+        if stopped:
             rows = msg("values.at_least", rows=rows)
         problem = msg(
             "values.bad",
@@ -130,24 +140,70 @@ def _wording(check: CheckName, rule: ValueRule) -> tuple[Message, Message]:
         return msg("values.infinite"), msg("values.make_null")
     if check == "domain":
         entry = TRANSFORMS[str(rule.transform)]
-        domain = (
-            msg("values.from_bound", bound=entry.bound)
-            if entry.closed
-            else msg("values.above_bound", bound=entry.bound)
+        closed = msg("values.from_bound", bound=entry.bound)
+        fault = msg(
+            "values.outside_domain",
+            name=rule.transform,
+            domain=closed if entry.closed else msg("values.above_bound", bound=entry.bound),
         )
-        return (
-            msg("values.outside_domain", name=rule.transform, domain=domain),
-            msg("values.change_transform"),
-        )
-    if rule.required and (check == "present" or (check == "min" and rule.min == 0)):
-        fault = (
-            msg("values.weight_missing") if check == "present" else msg("values.weight_negative")
-        )
-        return fault, msg("values.give_weights")
+        return fault, msg("values.change_transform")
+    way_out = msg("values.give_weights")
+    if check == "present":
+        return msg("values.weight_missing"), way_out
+    if rule.required and check == "min" and rule.min == 0:
+        return msg("values.weight_negative"), way_out
     way_out = msg("values.change_key", key=check)
     if check == "min":
         return msg("values.below_min", bound=rule.min), way_out
     return msg("values.above_max", bound=rule.max), way_out
+
+
+def code_problems(passes: Passes, settings: Settings, tails: Tails) -> list[str]:
+    """Numbers that look like codes for "missing", and are not declared as such."""
+    names = [*passes.source.layout.indicators, *passes.source.layout.side]
+    found = {
+        (names[one.column], one.code): one
+        for one in tails.suspects()
+        if not _is_vouched_for(settings, names[one.column], one.code)
+    }
+    if not found:
+        return []
+    detailed = list(found.values())[:MOST_DETAILED]
+
+    def holding(j: int, x: Vector) -> Iterator[tuple[float, Integers]]:
+        return ((one.code, np.flatnonzero(x == one.code)) for one in detailed if one.column == j)
+
+    cases, _ = _rows_at_fault(passes, [one.column for one in detailed], holding)
+    problems: list[str] = []
+    for one in detailed:
+        name, rows = names[one.column], [quoted([row]) for row, _ in cases[one.column, one.code][1]]
+        problems.append(joined(described(name, one, rows), _way_out(settings, name, one)))
+    if rest := [name for name, _ in found][MOST_DETAILED:]:
+        problems.append(msg("codes.also_in", names=quoted(rest, 20)))
+    return problems
+
+
+def _is_vouched_for(settings: Settings, name: str, code: float) -> bool:
+    one = settings.indicators.get(name)
+    real = one is not None and (one.categorical or code in (one.min, one.max))
+    return real or settings.codes_of(name) == ()
+
+
+def _way_out(settings: Settings, name: str, suspect: Suspect) -> Message:
+    declared, code = settings.codes_of(name) or (), written(suspect.code)
+    codes = ", ".join([*map(written, declared), code])
+    real = "`missing_codes: []`"
+    if declared and name in settings.indicators:
+        real = f"`{'min' if suspect.code < suspect.low else 'max'}: {code}`"
+    return msg(
+        "codes.advice",
+        codes=codes,
+        code=code,
+        which=msg("codes.the_indicator")
+        if name in settings.indicators
+        else msg("noun.the_definition"),
+        keys=real,
+    )
 
 
 def of_exclusions(

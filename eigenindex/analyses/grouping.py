@@ -59,13 +59,10 @@ def _write(source: Source, folder: RunFolder, part: str, query: str) -> None:
 def add_peer_ranks(source: Source, folder: RunFolder, column: str) -> None:
     """Add `peer_group` and `peer_rank` to the scores. A row without a group has neither."""
     within = f"{PERIOD}, " if source.layout.periods else ""
-    joined = _joined(
-        source, folder, {"peer_group": f"CAST({source.columns[column].as_group()} AS VARCHAR)"}
-    )
+    group = f"CAST({source.columns[column].as_group()} AS VARCHAR)"
+    rows = _joined(source, folder, {"peer_group": group})
     rank = f"rank() OVER (PARTITION BY {within}peer_group ORDER BY score DESC)"
-    query = (
-        f"SELECT s.*, peer_group, if(peer_group IS NULL, NULL, {rank}) AS peer_rank FROM {joined}"
-    )
+    query = f"SELECT s.*, peer_group, if(peer_group IS NULL, NULL, {rank}) AS peer_rank FROM {rows}"
     _write(source, folder, "scores", query)
 
 

@@ -1,19 +1,180 @@
-"""The analyses that add to a fitted model, in the order of their passes."""
+"""What each fitted model goes on to learn from its rows, and the order of those passes."""
 
-from eigenindex.analyses import clusters, grades, outcomes, scale, skew
-from eigenindex.analyses.fitted_rows import Lesson, Models
+import operator
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from eigenindex.analyses import clusters
+from eigenindex.analyses.fitted_rows import Lesson, Models, Rows
+from eigenindex.errors import refusal
+from eigenindex.messages import msg
+from eigenindex.model.findings import Findings
+from eigenindex.model.fitted import Model
+from eigenindex.model.fitting import recipe_of
+from eigenindex.pca_ops.arrays import Matrix, Vector
+from eigenindex.pca_ops.grades import quantile_cuts
+from eigenindex.pca_ops.moments import Moments
+from eigenindex.pca_ops.ranks import members
+from eigenindex.pca_ops.regression import Fold, regress
+from eigenindex.pca_ops.scoring import snap, unrounded
 from eigenindex.schemas.definition.settings import Settings
+from eigenindex.sources.passes import Totals
+
+REGRESSION_MOST_INDICATORS = 500
+LEAVE_ONE_OUT_ROWS = 200
+FOLDS = 10
+
+
+def dominant_rows(settings: Settings, models: Models) -> Lesson | None:
+    """Name the entity that dominates a skewed indicator, where the moments show that one does."""
+
+    def dominated(model: Model) -> dict[str, float | None]:
+        figures = model.findings.figures
+        return {str(one.subject): one.value for one in figures if one.statistic == "dominance"}
+
+    def update(model: Model, rows: Rows) -> Iterator[tuple[str, Any]]:
+        for name in dominated(model):
+            j = model.names.index(name)
+            z, weights = rows.x[j] / model.solution.sd[j], rows.counts
+            row = int(np.abs(z).argmax())
+            powers = np.array([weights.sum(), weights @ z**2, weights @ z**3])
+            yield name, (abs(z[row]), rows.batch.label(row), powers)
+
+    def finish(model: Model, totals: Totals) -> Model:
+        found, shares = Findings(), dominated(model)
+        for name, (_, _, (weight, second, third)) in totals.items():
+            found.figure("skewness", name, third / weight / (second / weight) ** 1.5)
+        if cases := [(name, label, shares[name]) for name, (_, label, _) in totals.items()]:
+            found.warn("skew", cases=cases[:8], total=len(cases))
+        return model.noting(found)
+
+    lesson = Lesson(finish, update, lambda a, b: (*max(a[:2], b[:2]), a[2] + b[2]))
+    return lesson if any(map(dominated, models.values())) else None
+
+
+def percent_scale(settings: Settings, models: Models) -> Lesson | None:
+    """Stretch each model's scores over the range of its fitted rows."""
+
+    def update(model: Model, rows: Rows) -> Iterator[tuple[str, Vector]]:
+        # Not rounded as scores are, so that the ends come to exactly 0 and 100 when those are.
+        scores = unrounded(model.solution, rows.x)
+        yield "range", np.array([-scores.min(), scores.max()])
+
+    def finish(model: Model, totals: Totals) -> Model:
+        below, above = totals["range"]
+        factor = 100 / (below + above)
+        return replace(model, solution=model.solution.rescaled(factor, below * factor))
+
+    return Lesson(finish, update, np.maximum) if settings.score_scale == "percent" else None
+
+
+def grade_cuts(settings: Settings, models: Models) -> Lesson | None:
+    """Add the cuts, on the scale that the scores have by then."""
+    if not (grades := settings.grades):
+        return None
+
+    def given(model: Model, totals: Totals) -> Model:
+        by_sd = model.solution.constant + model.solution.score_sd * np.sort(grades.sd or ())
+        return replace(model, cuts=np.sort(grades.cuts) if grades.cuts else by_sd)
+
+    def update(model: Model, rows: Rows) -> Iterator[tuple[str, list[Any]]]:
+        solution = model.solution
+        if grades.weight:
+            yield "weights", [rows.batch.side[grades.weight].copy()]
+        yield "standard", [(unrounded(solution, rows.x) - solution.constant) / solution.score_sd]
+
+    def finish(model: Model, totals: Totals) -> Model:
+        weights = np.concatenate(totals["weights"]) if grades.weight else None
+        if weights is not None and not weights.any():
+            raise refusal("grades.zero_weights", name=grades.weight)
+        sd = model.solution.score_sd
+        scores = snap(np.concatenate(totals.pop("standard")) * sd + model.solution.constant, sd)
+        return replace(model, cuts=quantile_cuts(scores, grades.quantiles or 1, weights))
+
+    if grades.quantiles:
+        return Lesson(finish, update, operator.iadd, rows_for="`grades.quantiles`")
+    return Lesson(given)
+
+
+def supplementary(settings: Settings, models: Models) -> Lesson | None:
+    """Add each column's correlations with the components and the score."""
+    names = settings.supplementary
+
+    def update(model: Model, rows: Rows) -> Iterator[tuple[str, Moments]]:
+        scores = np.vstack([model.solution.basis.T @ rows.x, unrounded(model.solution, rows.x)])
+        for name in names:
+            if moments := _moments_where_known(scores, rows.batch.side[name], rows.weights):
+                yield name, moments
+
+    def finish(model: Model, totals: Totals) -> Model:
+        count = model.solution.kept + 1
+        return replace(model, supplementary={n: _correlations(totals.get(n), count) for n in names})
+
+    return Lesson(finish, update, Moments.merge) if names else None
+
+
+def _correlations(moments: Moments | None, count: int) -> Vector:
+    if moments is None or moments.rows < 3 or moments.low[-1] == moments.high[-1]:
+        return np.full(count, np.nan)
+    with np.errstate(all="ignore"):
+        return moments.correlation()[-1, :-1]
+
+
+def _moments_where_known(x: Matrix, column: Vector, weights: Vector | None) -> Moments | None:
+    """The moments of `x` and then `column`, over the rows where that has a value."""
+    known = ~np.isnan(column)
+    if not known.any():
+        return None
+    both = np.vstack([x[:, known], column[known]])
+    return Moments.of(both, None if weights is None else weights[known])
+
+
+def regression(settings: Settings, models: Models) -> Lesson | None:
+    """Add the regression of a column on the kept components."""
+    if not (target := settings.regress):
+        return None
+    width = max((len(model.names) for model in models.values()), default=0)
+    if width > REGRESSION_MOST_INDICATORS:
+        raise refusal("regress.too_many_indicators", most=REGRESSION_MOST_INDICATORS, count=width)
+
+    def update(model: Model, rows: Rows) -> Iterator[tuple[int, Fold]]:
+        x = rows.x + model.solution.center[:, None]
+        # Folds go by key, not by position, so that row order changes nothing.
+        folds = 2**62 if model.rows <= LEAVE_ONE_OUT_ROWS else FOLDS
+        for fold, some in members((rows.batch.key_hash % folds).astype(np.int64)):
+            part = None if rows.weights is None else rows.weights[some]
+            known = _moments_where_known(x[:, some], rows.batch.side[target][some], part)
+            yield fold, Fold(Moments.of(x[:, some], part), known)
+
+    def finish(model: Model, totals: Totals) -> Model:
+        folds, kept = [totals[fold] for fold in sorted(totals)], model.solution.kept
+        known = [fold.known for fold in folds if fold.known]
+        count = sum(part.rows for part in known)
+        if count < kept + 2 or min(k.low[-1] for k in known) == max(k.high[-1] for k in known):
+            raise refusal(
+                "regress.too_few_rows",
+                target=target,
+                needed=kept + 2,
+                rows=msg("count.rows", n=count),
+            )
+        found = Findings()
+        fit = regress(model.solution, recipe_of(settings, model.preparation), folds)
+        for name in ("rows", "r_squared", "rmse", "cv_rmse", "folds"):
+            found.figure(f"regression_{name}", target, getattr(fit, name))
+        found.inform(
+            "regression", target=target, r_squared=fit.r_squared, cv_rmse=fit.cv_rmse, kept=kept
+        )
+        return replace(model, regression=fit).noting(found)
+
+    return Lesson(finish, update, Fold.merge)
+
 
 # Each round is at most one pass. Its lessons see the same models, and finish in this order.
 ROUNDS = (
-    (
-        skew.dominant_rows,
-        scale.percent_scale,
-        outcomes.supplementary,
-        outcomes.regression,
-        grades.grade_cuts,
-        clusters.find,
-    ),
+    (dominant_rows, percent_scale, supplementary, regression, grade_cuts, clusters.find),
     (clusters.number,),
 )
 

@@ -20,35 +20,23 @@ _BUFFERS = 250_000_000
 
 def check_limits(source: Source, keep_inputs: bool, scratch: Path) -> None:
     """Raise if the table is past the size limit, or needs more memory or disk than is free."""
-    layout = source.layout
-    rows = source.rows
+    layout, rows = source.layout, source.rows
     width = len(layout.indicators) + sum(len(levels) - 1 for levels in layout.levels.values())
-    side = min(rows, width)
+    side, shape = min(rows, width), {"rows": rows, "width": width}
     if side > MOST_SIDE:
-        raise refusal("limit.shape", rows=rows, width=width, most=MOST_SIDE)
-    workers = min(threads(), len(source.partitions))
-    memory = (
-        8
-        * width
-        * ((5 + len(source.partitions)) * side + 3 * workers * min(batch_rows(width), rows))
-    )
+        raise refusal("limit.shape", most=MOST_SIDE, **shape)
+    parts = len(source.partitions)
+    in_hand = 3 * min(threads(), parts) * min(batch_rows(width), rows)
+    memory = 8 * width * ((5 + parts) * side + in_hand)
     if memory > (free := psutil.virtual_memory().available):
-        raise EigenindexError(
-            msg("limit.free_memory", rows=rows, width=width, size=sized(memory), free=sized(free))
-        )
+        size = sized(memory)
+        raise EigenindexError(msg("limit.free_memory", size=size, free=sized(free), **shape))
     # Past a cap a run would be aborted, so DuckDB's buffers and the sorted scores count too.
     memory += min(40 * rows * width, _BUFFERS) + 8 * min(rows, SORT_IN_MEMORY_ROWS)
     for cap in caps():
         if memory > cap.room:
-            raise EigenindexError(
-                msg(
-                    "limit.memory_cap",
-                    cap=cap.__str__(),
-                    rows=rows,
-                    width=width,
-                    size=sized(cap.size - cap.room + memory),
-                )
-            )
+            size = sized(cap.size - cap.room + memory)
+            raise EigenindexError(msg("limit.memory_cap", cap=cap.__str__(), size=size, **shape))
     # The least that a run writes: keys, scores and one component, before and after ranking.
     disk = rows * (56 + 8 * len(layout.indicators) * keep_inputs)
     if disk > (free := shutil.disk_usage(scratch).free):

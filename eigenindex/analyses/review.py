@@ -6,7 +6,6 @@ import polars as pl
 from eigenindex.analyses.totals import ColumnTotals
 from eigenindex.messages import msg
 from eigenindex.model.batch import PERIOD
-from eigenindex.model.directions import free_directions
 from eigenindex.model.findings import Findings
 from eigenindex.model.fitted import FittedIndex, Model
 from eigenindex.pca_ops.ranks import ranks
@@ -16,17 +15,25 @@ from eigenindex.results.run_folder import RunFolder
 LOW_SHARE = 0.5
 WEAK_SIGN_MOST_ROWS = 1_000_000
 _MOST_SIGNS = 30
+_MOST_FREE = 100
+_MOST_CATEGORIES = 20
 
 
 def of_model(key: str, model: Model) -> Findings:
     """What follows from a model alone, also a frozen one."""
-    found, solution = Findings(period=key) + free_directions(model), model.solution
+    found, solution = Findings(period=key), model.solution
+    if free := [j for j, direction in enumerate(model.directions) if direction == "free"]:
+        # Which way each of them counts. Categories come last.
+        dummies = {j for j in free if model.preparation.columns[j][1] is not None}
+        said = [j for j in free if j not in dummies] + sorted(dummies)[:_MOST_CATEGORIES]
+        weights = [(model.names[j], float(solution.weights[j])) for j in said[:_MOST_FREE]]
+        found.inform("free_directions", weights=weights, more=len(free) - len(weights))
     share = solution.eigenvalues[0] / solution.eigenvalues.sum()
     if np.flatnonzero(solution.component_weights).tolist() == [0] and share < LOW_SHARE:
         found.warn("low_share", share=share)
-    limits = unusual_limits(solution, model.rows)
-    for name, limit in zip(("t2_limit", "residual_limit"), limits, strict=True):
-        found.figure(name, None, limit)
+    t2, residual = unusual_limits(solution, model.rows)
+    found.figure("t2_limit", None, t2)
+    found.figure("residual_limit", None, residual)
     return found
 
 
@@ -35,8 +42,7 @@ def fills(totals: ColumnTotals, names: tuple[str, ...]) -> Findings:
     found, rows = Findings(), int(totals.rankable.sum())
     filled = rows - totals.spread.count.sum(axis=1).astype(int)
     most = [(names[j], int(filled[j])) for j in np.argsort(-filled, kind="stable") if filled[j]]
-    for name, count in most:
-        found.figure("filled_cells", name, count)
+    found.each("filled_cells", most)
     if most:
         say = found.warn if most[0][1] > 0.1 * rows else found.inform
         say("filled", cells=filled.sum(), rows=rows, indicators=most[:6], total=len(most))

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
-import pyarrow as pa
 
+from eigenindex.analyses.refitting import numbered_keys
 from eigenindex.messages import msg
-from eigenindex.model.batch import PERIOD, Batch, Layout, row_label
+from eigenindex.model.batch import Batch, Layout, row_label
 from eigenindex.model.findings import Findings, skipping
-from eigenindex.pca_ops.spikes import spikes
+from eigenindex.pca_ops.arrays import Mask, Matrix
 
 MOST_CELLS = 5_000_000
 _MOST_LISTED = 200
@@ -24,13 +23,11 @@ def suspect_cells(table: Sequence[Batch], layout: Layout, rows: int) -> Findings
     """Look through the batches of a whole table."""
     if rows * len(layout.indicators) > MOST_CELLS:
         return skipping("suspect_cells", msg("skip.too_many_cells", most=MOST_CELLS))
-    keys = pl.DataFrame(pa.Table.from_batches([batch.keys for batch in table]))
-    period = np.concatenate([batch.period for batch in table])
-    entity = keys.select(pl.struct(pl.exclude(PERIOD)).rank("dense")).to_series().to_numpy()
+    keys, entity, period = numbered_keys(table)
     order = np.lexsort((period, entity))
     x = np.concatenate([batch.observed for batch in table], axis=1)[:, order]
     x[[name in layout.levels for name in layout.indicators]] = np.nan
-    columns, places = np.nonzero(spikes(x, np.append(False, np.diff(entity[order]) == 0)))
+    columns, places = np.nonzero(_spikes(x, np.append(False, np.diff(entity[order]) == 0)))
     # The newest first: older ones have been reported before.
     newest = np.argsort(-period[order][places], kind="stable")[:_MOST_LISTED]
     cells = [
@@ -43,4 +40,23 @@ def suspect_cells(table: Sequence[Batch], layout: Layout, rows: int) -> Findings
         found.figure("suspect_cell", f"{label}: {name}", around[1], note)
     if cells:
         found.warn("suspect_cells", count=len(places), cells=cells[:8])
+    return found
+
+
+def _spikes(x: Matrix, follows: Mask) -> Mask:
+    """The cells of (p, n) data that jump away from both neighbours, which agree with each other.
+
+    Rows are in order of entity, then period. `follows` marks a row that belongs to the same
+    entity as the row before it. A jump counts when it is over 8 times the indicator's mean step
+    between periods, and over one standard deviation of the indicator.
+    """
+    found = np.zeros(x.shape, bool)
+    for column, marks in zip(x, found, strict=True):
+        steps = np.where(follows[1:], np.diff(column), np.nan)
+        if np.isfinite(steps).sum() < 10:
+            continue
+        into, out = steps[:-1], steps[1:]
+        jump = np.minimum(np.abs(into), np.abs(out))
+        large = jump > max(8 * np.nanmean(np.abs(steps)), np.nanstd(column))
+        marks[1:-1] = large & (into * out < 0) & (np.abs(into + out) < jump / 3)
     return found

@@ -1,23 +1,11 @@
 """Splitting a change of score into indicators and model, and a change of rank into its causes."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from eigenindex.model.fitted import Model
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.ranks import count_above
 from eigenindex.pca_ops.scoring import contributions_of, scores_of
-
-
-@dataclass(frozen=True)
-class RankSplit:
-    """The rank before, and after each cause in turn. Each is (n,) over the rows in both."""
-
-    before: Integers
-    with_own_data: Integers
-    with_all_data: Integers
-    after: Integers
 
 
 def under_old_model(old: Model, new: Model, before: Matrix, after: Matrix) -> tuple[Vector, Matrix]:
@@ -50,8 +38,8 @@ def under_old_model(old: Model, new: Model, before: Matrix, after: Matrix) -> tu
     return scores_of(old.solution, end), parts
 
 
-def split_ranks(before: Vector, as_before: Vector, after: Vector) -> RankSplit:
-    """Follow each row's rank through its own data, the others' data, and the model.
+def split_ranks(before: Vector, as_before: Vector, after: Vector) -> list[Integers]:
+    """The ranks of the rows in both: before, then after own data, others' data and the model.
 
     The scores are over all rows of either ranking, NaN where a row is absent. `as_before` is
     the new data under the old model.
@@ -59,9 +47,9 @@ def split_ranks(before: Vector, as_before: Vector, after: Vector) -> RankSplit:
     was, now = ~np.isnan(before), ~np.isnan(after)
     both = was & now
     own_old_score_above = before[both] > as_before[both]
-    return RankSplit(
+    return [
         1 + count_above(before[both], before[was]),
         1 + count_above(as_before[both], before[was]) - own_old_score_above,
         1 + count_above(as_before[both], as_before[now]),
         1 + count_above(after[both], after[now]),
-    )
+    ]

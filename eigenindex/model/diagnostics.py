@@ -1,16 +1,21 @@
 """The figures that reviewers ask for, and plain words where one needs attention."""
 
+from dataclasses import replace
+from itertools import compress
+
 import numpy as np
 
 from eigenindex.messages import listed, msg
 from eigenindex.model.findings import Findings
+from eigenindex.model.fitted import Model
 from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.pca_ops.composite import Recipe, Solution
 from eigenindex.pca_ops.decomposition import Spectrum
 from eigenindex.pca_ops.moments import Moments
-from eigenindex.pca_ops.significance import adequacy, sphericity_test, trailing_test
-from eigenindex.pca_ops.signs import ZERO, flip_chance, voters
+from eigenindex.pca_ops.rotation import ZERO, voters
+from eigenindex.pca_ops.significance import adequacy, flip_chance, sphericity_test, trailing_test
 
+CORRELATION_MOST_INDICATORS = 500
 LOW_KMO = 0.5
 NEAR_DUPLICATE = 0.98
 TINY_WEIGHT = 0.05  # of the mean absolute weight
@@ -18,56 +23,52 @@ WEAK_SIGN = 0.05  # chance of a flip
 _MOST_PAIRS = 200
 
 
-def diagnose(
-    recipe: Recipe,
-    solution: Solution,
-    spectrum: Spectrum,
-    moments: Moments,
-    correlation: Matrix | None,
-    rows: int | None,
-) -> tuple[Findings, tuple[int, ...]]:
-    """The findings of a fit, and the components in the score whose sign is weak.
+def diagnosed(
+    model: Model, recipe: Recipe, spectrum: Spectrum, moments: Moments, rows: int | None
+) -> Model:
+    """The model with its findings, correlations, and the summed components whose sign is weak.
 
     `rows` is None for a published matrix that does not say how many rows it came from.
     """
-    found = Findings()
-    if correlation is not None:
+    found, solution = Findings(), model.solution
+    if len(recipe.names) <= CORRELATION_MOST_INDICATORS:
+        model = replace(model, correlation=(correlation := moments.correlation()))
         _adequacy(found, recipe, correlation, rows)
         _pairs(found, recipe, correlation)
-    for name, communality in zip(recipe.names, np.square(solution.loadings).sum(1), strict=True):
-        found.figure("communality", name, communality)
+    found.each("communality", zip(recipe.names, np.square(solution.loadings).sum(1), strict=True))
     _tiny_weights(found, recipe, solution)
     if rows is None:
         found.skip("significance_tests", msg("skip.needs_rows"))
-        return found, ()
-    found.figure("fitted_rows", None, rows)
-    _trailing(found, recipe, spectrum, rows)
-    _close_eigenvalues(found, recipe, solution, rows)
-    _dominance(found, recipe, moments)
-    return found, _weak_signs(found, recipe, solution, spectrum, rows)
+    else:
+        found.figure("fitted_rows", None, rows)
+        _trailing(found, recipe, spectrum, rows)
+        _close_eigenvalues(found, recipe, solution, rows)
+        _dominance(found, recipe, moments)
+        model = replace(model, weak_signs=_weak_signs(found, recipe, solution, spectrum, rows))
+    if model.correlation is None:
+        why = msg("skip.too_many_indicators", most=CORRELATION_MOST_INDICATORS)
+        found.skip("correlation_diagnostics", why)
+    return model.noting(found)
 
 
 def _adequacy(found: Findings, recipe: Recipe, correlation: Matrix, rows: int | None) -> None:
-    measures = adequacy(correlation)
-    dependent = [name for name, d in zip(recipe.names, measures.dependent, strict=True) if d]
-    note = msg("figure.singular", names=listed(dependent, 50)) if dependent else None
-    found.figure("kmo", None, measures.kmo, note)
-    for name, value in zip(recipe.names, measures.kmo_each, strict=True):
-        found.figure("kmo", name, value)
-    for name in dependent:
-        found.figure("dependent", name, 1)
+    kmo, kmo_each, log_determinant, tied = adequacy(correlation)
+    dependent, note = list(compress(recipe.names, tied)), None
     if dependent:
+        note = msg("figure.singular", names=listed(dependent, 50))
         found.inform("singular", indicators=dependent)
-    elif measures.kmo < LOW_KMO - 1e-9:
-        found.warn("low_kmo", kmo=measures.kmo)
-    if rows is None:
-        return
-    test = sphericity_test(measures.log_determinant, rows, len(correlation))
-    found.figure("sphericity_chi2", None, test.statistic[0], note)
-    found.figure("sphericity_df", None, test.df[0])
-    found.figure("sphericity_p", None, test.p[0], note)
-    if test.p[0] >= 0.05:
-        found.warn("spherical", p=test.p[0])
+    elif kmo < LOW_KMO - 1e-9:
+        found.warn("low_kmo", kmo=kmo)
+    found.figure("kmo", None, kmo, note)
+    found.each("kmo", zip(recipe.names, kmo_each, strict=True))
+    found.each("dependent", ((name, 1) for name in dependent))
+    if rows is not None:
+        statistic, df, p = sphericity_test(log_determinant, rows, len(correlation))
+        found.figure("sphericity_chi2", None, statistic, note)
+        found.figure("sphericity_df", None, df)
+        found.figure("sphericity_p", None, p, note)
+        if p >= 0.05:
+            found.warn("spherical", p=p)
 
 
 def _pairs(found: Findings, recipe: Recipe, correlation: Matrix) -> None:
@@ -79,21 +80,18 @@ def _pairs(found: Findings, recipe: Recipe, correlation: Matrix) -> None:
     if others and recipe.direction.all() and recipe.weighting.components == "first":
         found.inform("mixed_correlations", pairs=others, of=len(values))
     close = np.flatnonzero(np.abs(values) >= NEAR_DUPLICATE)
-    pairs = [
-        (recipe.names[first[i]], recipe.names[second[i]], values[i]) for i in close[:_MOST_PAIRS]
-    ]
-    for one, other, value in pairs:
-        found.figure("near_duplicate", f"{one} ~ {other}", value)
+    names = recipe.names
+    pairs = [(names[first[i]], names[second[i]], values[i]) for i in close[:_MOST_PAIRS]]
+    found.each("near_duplicate", ((f"{one} ~ {other}", value) for one, other, value in pairs))
     if pairs:
         found.warn("near_duplicates", pairs=pairs[:8], total=len(close))
 
 
 def _tiny_weights(found: Findings, recipe: Recipe, solution: Solution) -> None:
     size = np.abs(solution.weights * solution.sd / solution.scale)
-    tiny = np.flatnonzero(size < TINY_WEIGHT * size.mean())
-    for j in tiny:
-        found.figure("tiny_weight", recipe.names[j], size[j] / size.sum())
-    if names := [recipe.names[j] for j in tiny]:
+    tiny = size < TINY_WEIGHT * size.mean()
+    if names := list(compress(recipe.names, tiny)):
+        found.each("tiny_weight", zip(names, size[tiny] / size.sum(), strict=True))
         found.warn("tiny_weights", indicators=names[:50], total=len(names))
 
 
@@ -101,13 +99,11 @@ def _trailing(found: Findings, recipe: Recipe, spectrum: Spectrum, rows: int) ->
     if rows <= len(recipe.names):
         found.skip("trailing_eigenvalue_test", msg("skip.needs_more_rows"))
         return
-    test = trailing_test(spectrum.values[: spectrum.rank], rows)
-    chances = test.p
-    for q, chance in enumerate(chances):
-        found.figure("trailing_chi2", q, test.statistic[q])
-        found.figure("trailing_df", q, test.df[q])
-        found.figure("trailing_p", q, chance)
-    if recipe.components == "bartlett" and (chances < 0.05).all():
+    tests = trailing_test(spectrum.values[: spectrum.rank], rows)
+    for q, test in enumerate(zip(*tests, strict=True)):
+        for name, value in zip(("chi2", "df", "p"), test, strict=True):
+            found.figure(f"trailing_{name}", q, value)
+    if recipe.components == "bartlett" and (tests.p < 0.05).all():
         found.inform("bartlett_keeps_all")
 
 
@@ -149,12 +145,10 @@ def _weak_signs(
             loadings = solution.loadings[:, component]
             firm = component in oriented or vote @ loadings > 0.2 * np.abs(loadings).sum()
         else:
-            decides = vote
-            if component in oriented:
-                decides = np.eye(1, len(vote), oriented[component])[0]
-            chance = flip_chance(spectrum.values, everything, decides, component, rows)
+            by = np.eye(1, len(vote), oriented[component])[0] if component in oriented else vote
+            chance = flip_chance(spectrum.values, everything, by, component, rows)
             found.figure("flip_chance", component + 1, chance)
-            firm = chance < WEAK_SIGN and abs(decides @ everything[:, component]) >= ZERO
+            firm = chance < WEAK_SIGN and abs(by @ everything[:, component]) >= ZERO
         if not firm:
             weak.append(component + 1)
     return tuple(weak)

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -52,23 +53,30 @@ class Findings:
     ) -> None:
         """Add a figure. NaN and infinity become NULL."""
         number = float(value) if value is not None and math.isfinite(value) else None
-        self.figures.append(
-            Figure(statistic, None if subject is None else str(subject), number, note)
-        )
+        named = None if subject is None else str(subject)
+        self.figures.append(Figure(statistic, named, number, note))
+
+    def each(self, statistic: str, values: Iterable[tuple[object, float]]) -> None:
+        """Add a figure for each subject."""
+        for subject, value in values:
+            self.figure(statistic, subject, value)
 
     def warn(self, kind: str, **facts: object) -> None:
         """Add a notice that needs attention."""
-        self.notices.append(Notice("warning", kind, notice(kind, facts), _json(facts)))
+        self._note("warning", kind, facts)
 
     def inform(self, kind: str, **facts: object) -> None:
         """Add a notice that needs none."""
-        self.notices.append(Notice("info", kind, notice(kind, facts), _json(facts)))
+        self._note("info", kind, facts)
 
     def skip(self, what: str, why: str) -> None:
         """Record that something a run normally gives was left out, and why."""
         self.figure("skipped", what, None, why)
-        facts: dict[str, object] = {"why": why}
-        self.notices.append(Notice("skipped", what, notice(what, facts), _json(facts)))
+        self._note("skipped", what, {"why": why})
+
+    def _note(self, level: Level, kind: str, facts: dict[str, object]) -> None:
+        as_json = json.dumps(to_data(facts), ensure_ascii=False)
+        self.notices.append(Notice(level, kind, notice(kind, facts), as_json))
 
 
 def skipping(what: str, why: str) -> Findings:
@@ -76,7 +84,3 @@ def skipping(what: str, why: str) -> Findings:
     found = Findings()
     found.skip(what, why)
     return found
-
-
-def _json(facts: dict[str, object]) -> str:
-    return json.dumps(to_data(facts), ensure_ascii=False)

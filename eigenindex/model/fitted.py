@@ -31,10 +31,10 @@ class Model:
     findings: Findings = field(default_factory=Findings)
     weak_signs: tuple[int, ...] = ()
     correlation: Matrix | None = None
+    tree: Node | None = None  # with pillars; `solution` has it collapsed
     regression: Regression | None = None
     # Each supplementary column's correlations with the k components, then with the score.
     supplementary: dict[str, Vector] = field(default_factory=dict)
-    tree: Node | None = None  # with pillars; `solution` has it collapsed
     cuts: Vector | None = None  # between grades, ascending
     clustering: Clustering | None = None
     replicates: Matrix | None = None  # (replicates, p) bootstrap multipliers of the values
@@ -60,10 +60,9 @@ class Model:
 
     def cluster_points(self, centred: Matrix, method: str) -> Matrix:
         """Rows as (n, d) points to cluster: component scores, or uncentred values for subspaces."""
-        solution = self.solution
         if method == "sparse_subspace":
-            return (centred.T + solution.center) / solution.scale
-        return centred.T @ (solution.coefficients / solution.scale[:, None])
+            return (centred.T + self.solution.center) / self.solution.scale
+        return centred.T @ self.solution.basis
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,21 @@
-"""Fitting one model to moments."""
+"""Fitting one model to moments, and holding it to the declared directions."""
+
+from itertools import compress
 
 import numpy as np
 
-from eigenindex.errors import refusal
-from eigenindex.messages import Message, msg, quoted
-from eigenindex.model.diagnostics import diagnose
-from eigenindex.model.directions import require_directions_kept
+from eigenindex.errors import InputError, refusal
+from eigenindex.messages import Message, joined, listed, msg, quoted
+from eigenindex.messages.notices import effect
+from eigenindex.model.diagnostics import diagnosed
 from eigenindex.model.fitted import Model
 from eigenindex.model.preparation import Preparation
-from eigenindex.pca_ops.arrays import Matrix
+from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.composite import NO_ROWS, Pillar, Recipe, describe, solve, spectrum_of
 from eigenindex.pca_ops.moments import Moments
-from eigenindex.pca_ops.tree import fit_tree
+from eigenindex.pca_ops.tree import Node, fit_tree
 from eigenindex.schemas.definition.sections import MeanAndSd
 from eigenindex.schemas.definition.settings import Settings, repeated
-
-CORRELATION_MOST_INDICATORS = 500
 
 SIGN = {"higher": 1.0, "lower": -1.0, "target": -1.0, "free": 0.0}
 
@@ -58,8 +58,7 @@ def fit_problems(names: tuple[str, ...], moments: Moments | None) -> list[Messag
         return [msg("fit.too_few_rows", rows=rows)]
     problems = []
     constant = moments.low == moments.high
-    if constant.any():
-        which = [name for name, flat in zip(names, constant, strict=True) if flat]
+    if which := list(compress(names, constant)):
         problems.append(msg("fit.constant", n=len(which), total=len(names), names=quoted(which)))
     sd = moments.sd()
     finite = np.isfinite(moments.low) & np.isfinite(moments.high)
@@ -84,29 +83,30 @@ def fit_model(
         solution = describe(moments, recipe, spectrum).reweighted(tree.collapsed, moments)
     else:
         solution = solve(moments, recipe, spectrum, rows)
-    require_directions_kept(recipe, solution, tree)
+    _require_directions_kept(recipe, solution.weights, tree)
     if isinstance(settings.score_scale, MeanAndSd):
         scale = settings.score_scale
         solution = solution.rescaled(scale.sd / solution.score_sd, scale.mean)
     elif settings.score_scale == "unit":
         solution = solution.rescaled(1 / solution.score_sd, 0.0)
-    small = len(recipe.names) <= CORRELATION_MOST_INDICATORS
-    correlation = moments.correlation() if small else None
-    count = moments.rows if rows_known else None
-    findings, weak = diagnose(recipe, solution, spectrum, moments, correlation, count)
-    if not small:
-        findings.skip(
-            "correlation_diagnostics",
-            msg("skip.too_many_indicators", most=CORRELATION_MOST_INDICATORS),
-        )
     directions = tuple(settings.indicators[source].role for source, _ in preparation.columns)
-    return Model(
-        preparation,
-        solution,
-        directions,
-        moments.rows,
-        findings,
-        weak,
-        correlation,
-        tree=tree,
+    model = Model(preparation, solution, directions, moments.rows, tree=tree)
+    return diagnosed(model, recipe, spectrum, moments, moments.rows if rows_known else None)
+
+
+def _require_directions_kept(recipe: Recipe, weights: Vector, tree: Node | None) -> None:
+    """Raise if a weight points against its indicator's direction by more than rounding."""
+    wrong = weights * recipe.direction < -1e-10 * np.abs(weights).max()
+    if not (against := [(recipe.names[j], weights[j]) for j in np.flatnonzero(wrong)]):
+        return
+    which = (
+        msg("direction.declared", name=name, way="higher" if w < 0 else "lower", w=w)
+        for name, w in against
     )
+    opposed = [tree.children[g].name for g in np.flatnonzero(tree.weights < 0)] if tree else []
+    fault = msg("direction.opposed", which=listed(which, 20))
+    pillar = msg("direction.pillar_opposed", names=quoted(opposed)) if opposed else None
+    given = msg("direction.or_pillar_weights") if opposed else ""
+    effects = listed((effect(*one) for one in against), 20)
+    ways_out = msg("direction.ways_out", weights=given, effects=effects)
+    raise InputError(joined(fault, pillar, ways_out))

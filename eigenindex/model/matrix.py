@@ -12,20 +12,13 @@ def checked_matrix(cells: Matrix, names: tuple[str, ...], holds: str) -> Matrix:
     matrix: Matrix = np.where(np.isnan(cells), cells.T, cells)
     diagonal = np.diag(matrix)
     on_diagonal = np.eye(len(names), dtype=bool)
+    correct = msg("matrix.correct")
     with np.errstate(invalid="ignore"):
         size = np.sqrt(np.abs(np.outer(diagonal, diagonal)))
         faults = [
             (~np.isfinite(matrix), msg("matrix.no_number"), msg("matrix.fill_in")),
-            (
-                np.abs(matrix - matrix.T) > 1e-9 * size,
-                msg("matrix.asymmetric"),
-                msg("matrix.correct"),
-            ),
-            (
-                on_diagonal & (matrix <= 0),
-                msg("matrix.variance_not_positive"),
-                msg("matrix.correct"),
-            ),
+            (np.abs(matrix - matrix.T) > 1e-9 * size, msg("matrix.asymmetric"), correct),
+            (on_diagonal & (matrix <= 0), msg("matrix.variance_not_positive"), correct),
         ]
     if holds == "correlation":
         way_out = msg("matrix.correct_or_covariance")
@@ -39,17 +32,11 @@ def checked_matrix(cells: Matrix, names: tuple[str, ...], holds: str) -> Matrix:
         differs = abs(matrix[i, j] - matrix[j, i]) > 0
         return msg("matrix.against", cell=own, other=matrix[j, i]) if differs else own
 
-    problems = [
-        msg(
-            "matrix.bad_cells",
-            kind=holds,
-            fault=fault,
-            cells=listed(cell(i, j) for i, j in np.argwhere(np.triu(where | where.T))),
-            way_out=way_out,
-        )
-        for where, fault, way_out in faults
-        if where.any()
-    ]
+    problems = []
+    for where, fault, way_out in faults:
+        if bad := [cell(i, j) for i, j in np.argwhere(np.triu(where | where.T))]:
+            facts = {"kind": holds, "fault": fault, "way_out": way_out}
+            problems.append(msg("matrix.bad_cells", cells=listed(bad), **facts))
     if problems:
         raise InputError(*problems)
     matrix = (matrix + matrix.T) / 2

@@ -20,27 +20,26 @@ def in_time_order(periods: Sequence[str], sql_type: str) -> list[str] | None:
     time. Text must differ only in its numbers, with the year leading (2019年, 2020Q1, 2020-9) or
     right after the month (122019).
     """
-    if sql_type != "VARCHAR" and "INT" not in sql_type[-7:]:
+    text = sql_type == "VARCHAR"
+    if len(periods) < 2 or not (text or "INT" in sql_type[-7:]):
         return list(periods)
-    if sql_type == "VARCHAR" and len({re.sub(r"\d+", "0", period) for period in periods}) > 1:
+    if text and len({re.sub(r"\d+", "0", period) for period in periods}) > 1:
         return None
     found = [re.findall(r"\d+", period) for period in periods]
-    if len(periods) < 2:
-        return list(periods)
     if len(found[0]) > 1:
         if any(len(numbers[0]) != 4 for numbers in found):
             return None
         places = [[int(number) for number in numbers] for numbers in found]
     elif _all(rf"\d{{3,4}}{_YEAR}", found):
         return None  # 01022020 is in January or in February
-    elif periods[0].startswith("-") and sql_type != "VARCHAR":
+    elif periods[0].startswith("-") and not text:
         return list(periods)
     elif _all(rf"{_YEAR}\d*", found):
         # 202010 comes after 20209, and before 20211.
         places = [[int(number[:4]), int(number[4:] or 0)] for (number,) in found]
     elif _all(rf"(?:0?[1-9]|1[0-2]){_YEAR}", found):
         places = [[int(number[-4:]), int(number[:-4])] for (number,) in found]
-    elif sql_type != "VARCHAR":
+    elif not text:
         return list(periods)
     elif _hides_a_year(found, periods[0]):
         return None

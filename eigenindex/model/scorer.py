@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Mapping
+from functools import reduce
 
 from eigenindex.database import sql
 from eigenindex.database.columns import Column, category, without_codes
 from eigenindex.database.sql import number
 from eigenindex.model.fitted import FittedIndex, Model
+from eigenindex.pca_ops.arrays import Vector
 from eigenindex.pca_ops.completion import Completion
 from eigenindex.pca_ops.normalizations import NORMALIZATIONS
 from eigenindex.pca_ops.scoring import score_sql
@@ -60,16 +62,11 @@ def _query(model: Model, columns: Mapping[str, str], where: str, grades: tuple[s
         for n, source in enumerate(preparation.sources)
         if source in preparation.levels
     )
-    shaped = [
-        f"{_shaped(model, source, level, f'r{origin}')} AS x{j}"
-        for j, ((source, level), origin) in enumerate(
-            zip(preparation.columns, preparation.origin, strict=True)
-        )
-    ]
+    each = enumerate(zip(preparation.columns, preparation.origin, strict=True))
+    shaped = [f"{_shaped(model, *column, f'r{n}')} AS x{j}" for j, (column, n) in each]
     stages = [
-        f"SELECT new_rows AS new_row, {', '.join(read)} FROM new_rows WHERE {where}",
-        f"SELECT new_row, list_sum([{gaps}]) <= {allowed}{known} AS rankable, "
-        f"{', '.join(shaped)} FROM",
+        f"new_rows AS new_row, {', '.join(read)} FROM new_rows WHERE {where}",
+        f"new_row, list_sum([{gaps}]) <= {allowed}{known} AS rankable, {', '.join(shaped)}",
     ]
     values = [f"x{j}" for j in range(len(shaped))]
     if preparation.fills is not None:
@@ -81,19 +78,14 @@ def _query(model: Model, columns: Mapping[str, str], where: str, grades: tuple[s
         learned = zip(values, preparation.scales, strict=True)
         values = [f"({normalization.sql(x, list(map(number, own)))})" for x, own in learned]
     score = score_sql(solution, values, number)
-    stages.append(f"SELECT new_row, CASE WHEN rankable THEN {score} END AS score FROM")
-    grade = ""
+    stages.append(f"new_row, CASE WHEN rankable THEN {score} END AS score")
+    stages.append("unnest(new_row), score AS eigenindex_score")
+    stages.append(f"{_own_columns(grades)}, eigenindex_score AS score")
     if model.cuts is not None:
-        cuts = zip([*model.cuts[::-1], -math.inf], grades, strict=True)
-        cases = " ".join(
-            f"WHEN eigenindex_score >= {number(cut)} THEN {sql.text(name)}" for cut, name in cuts
-        )
-        grade = f", CASE {cases} END AS grade"
-    stages.append("SELECT unnest(new_row), score AS eigenindex_score FROM")
-    stages.append(f"SELECT {_own_columns(grades)}, eigenindex_score AS score{grade} FROM")
-    stages[1:] = [f"{stage} stage{n}" for n, stage in enumerate(stages[1:])]
-    named = ",\n".join(f"stage{n} AS ({stage})" for n, stage in enumerate(stages[:-1]))
-    return f"WITH {named}\n{stages[-1]}"
+        cuts = zip(map(number, [*model.cuts[::-1], -math.inf]), map(sql.text, grades), strict=True)
+        cases = " ".join(f"WHEN eigenindex_score >= {cut} THEN {name}" for cut, name in cuts)
+        stages[-1] += f", CASE {cases} END AS grade"
+    return "SELECT " + reduce(lambda inner, outer: f"{outer} FROM (\nSELECT {inner})", stages)
 
 
 def _read(model: Model, source: str, name: str) -> str:
@@ -125,40 +117,29 @@ def _shaped(model: Model, source: str, level: str | None, value: str) -> str:
 def _completed(model: Completion) -> tuple[list[str], list[str]]:
     """The stages that solve each row's system by Gauss-Jordan steps, and the filled values."""
     rank, columns = range(len(model.shrinkage)), range(len(model.mean))
-    v, mean, sd = model.vectors, model.mean, model.sd
+    v, mean, sd, signal = model.vectors, model.mean, model.sd, model.shrinkage
 
-    def product(name: str, coefficients: list[float]) -> str:
+    def product(name: str, coefficients: Vector) -> str:
         return f"list_dot_product({name}, [{', '.join(map(number, coefficients))}])"
 
     if not rank:
         return [], [f"coalesce(x{j}, {number(mean[j])})" for j in columns]
     gaps = ", ".join(f"(x{j} IS NULL)::DOUBLE" for j in columns)
     z = ", ".join(f"coalesce((x{j} - {number(mean[j])}) / {number(sd[j])}, 0)" for j in columns)
-    system = [f"{product('z', list(v[:, a]))} AS b{a}" for a in rank] + [
-        f"{number((a == c) / model.shrinkage[a])} - {product('gaps', list(v[:, a] * v[:, c]))} "
-        f"AS a{a}_{c}"
+    # The cells of the augmented matrix: its last column is the right-hand side.
+    system = [f"{product('z', v[:, a])} AS a{a}_{len(rank)}" for a in rank] + [
+        f"{number((a == c) / signal[a])} - {product('gaps', v[:, a] * v[:, c])} AS a{a}_{c}"
         for a in rank
         for c in rank
     ]
-    stages = [
-        f"SELECT *, [{gaps}] AS gaps, [{z}] AS z FROM",
-        f"SELECT * EXCLUDE (gaps, z), {', '.join(system)} FROM",
-    ]
-    for pivot in rank:
-        cells = [("b{}", f"b{pivot}")] + [
-            (f"a{{}}_{c}", f"a{pivot}_{c}") for c in rank if c > pivot
-        ]
+    stages = [f"*, [{gaps}] AS gaps, [{z}] AS z", f"* EXCLUDE (gaps, z), {', '.join(system)}"]
+    for k in rank:
         steps = [
-            f"{top} / a{pivot}_{pivot} AS {top}"
-            if row == pivot
-            else f"{cell.format(row)} - a{row}_{pivot} * {top} / a{pivot}_{pivot} "
-            f"AS {cell.format(row)}"
-            for cell, top in cells
-            for row in rank
+            ("" if a == k else f"a{a}_{c} - a{a}_{k} * ") + f"a{k}_{c} / a{k}_{k} AS a{a}_{c}"
+            for c in range(k + 1, len(rank) + 1)
+            for a in rank
         ]
-        stages.append(f"SELECT * REPLACE ({', '.join(steps)}) FROM")
-    stages.append(f"SELECT *, [{', '.join(f'b{a}' for a in rank)}] AS scores FROM")
-    return stages, [
-        f"coalesce(x{j}, {number(mean[j])} + {product('scores', list(sd[j] * v[j]))})"
-        for j in columns
-    ]
+        stages.append(f"* REPLACE ({', '.join(steps)})")
+    stages.append(f"*, [{', '.join(f'a{a}_{len(rank)}' for a in rank)}] AS scores")
+    fills = [f"{number(mean[j])} + {product('scores', sd[j] * v[j])}" for j in columns]
+    return stages, [f"coalesce(x{j}, {fill})" for j, fill in enumerate(fills)]

@@ -9,7 +9,7 @@ import numpy as np
 from eigenindex.errors import refusal
 from eigenindex.messages import msg, quoted
 from eigenindex.model.batch import Batch, Layout
-from eigenindex.model.fitted import WHOLE, by_model, rankable_rows
+from eigenindex.model.fitted import by_model, rankable_rows
 from eigenindex.model.preparation import Preparation
 from eigenindex.pca_ops.arrays import Vector
 from eigenindex.schemas.definition.sections import Base
@@ -30,9 +30,7 @@ class Selection:
         """The selection that some settings make in a source."""
         base = None
         if fitting and isinstance(settings.fit, Base):
-            base = tuple(
-                find_period(name, layout.periods, "`fit.base`") for name in settings.fit.base
-            )
+            base = tuple(find_period(p, layout.periods, "`fit.base`") for p in settings.fit.base)
         weight = settings.fit_weight if settings.fit_weight in layout.side else None
         return cls(layout, settings.fit == "per_period", base, weight)
 
@@ -53,9 +51,8 @@ class Selection:
     ) -> Iterator[tuple[str, Batch]]:
         """The fitted rows of a batch, for each of some models."""
         for key, rows in self.split(batch):
-            if key in preparations and len(
-                rows := rankable_rows(rows, preparations[key], self.layout)
-            ):
+            own = preparations.get(key)
+            if own and len(rows := rankable_rows(rows, own, self.layout)):
                 yield key, rows
 
     def weights(self, rows: Batch) -> Vector | None:
@@ -73,4 +70,4 @@ def find_period(name: str, periods: tuple[str, ...], asker: str) -> int:
 
 def in_period(key: str, message: str) -> str:
     """A message about the model of one period, or about the only model."""
-    return message if key == WHOLE else msg("when.period_says", period=key, message=message)
+    return msg("when.period_says", period=key, message=message) if key else message

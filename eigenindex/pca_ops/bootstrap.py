@@ -42,19 +42,15 @@ def replicate_weights(x: Matrix, weights: Vector, entity: Integers, recipe: Reci
     return np.array(found).reshape(-1, len(x))
 
 
-def distinct_scores(coefficients: Matrix, centred: Matrix) -> Matrix:
-    """The (m, n) scores under m sets of multipliers. Equal rows get exactly equal scores."""
-    rows = np.ascontiguousarray(centred.T)
-    as_bytes = rows.view(f"V{rows.shape[1] * 8}").ravel()
-    _, firsts, copies = np.unique(as_bytes, return_index=True, return_inverse=True)
-    return snap(coefficients @ rows[firsts].T, 1.0)[:, copies]
-
-
 def rank_interval(
     replicates: Matrix, centred: Matrix, rank: Integers, period: Integers | None
 ) -> tuple[Integers, Integers]:
     """Each row's best and worst rank over the central 90% of replicates, its own included."""
-    drawn = np.array([ranks(scores, period) for scores in distinct_scores(replicates, centred)])
-    drawn.sort(axis=0)
+    # Each distinct row is scored once, so that equal rows get exactly equal scores.
+    rows = np.ascontiguousarray(centred.T)
+    as_bytes = rows.view(f"V{rows.shape[1] * 8}").ravel()
+    _, firsts, copies = np.unique(as_bytes, return_index=True, return_inverse=True)
+    scores = snap(replicates @ rows[firsts].T, 1.0)[:, copies]
+    drawn = np.sort([ranks(one, period) for one in scores], axis=0)
     tail = int((len(drawn) - 1) * (1 - LEVEL) / 2)
     return np.minimum(drawn[tail], rank), np.maximum(drawn[-1 - tail], rank)

@@ -39,26 +39,21 @@ class Clustering:
 
     def assign(self, points: Matrix) -> Integers:
         """The label of each of (n, d) points."""
-        labels: Integers = np.array(self.labels)[self._nearest(points)]
-        return labels
-
-    def _nearest(self, points: Matrix) -> Any:
         if self.whitening is not None and self.log_prior is not None:
-            likelihood = [
-                prior + np.log(np.diag(root)).sum() - np.square((points - mean) @ root).sum(1) / 2
-                for mean, root, prior in zip(
-                    self.anchors, self.whitening, self.log_prior, strict=True
-                )
-            ]
-            return np.argmax(likelihood, axis=0)
-        if self.method == "kmeans":
-            nearness = points @ self.anchors.T - np.square(self.anchors).sum(axis=1) / 2
-            return nearness.argmax(axis=1)
-        if self.method == "sparse_subspace":
-            return np.abs(unit_rows(points) @ self.anchors.T).argmax(axis=1)
-        from scipy.spatial import KDTree
+            parts = zip(self.anchors, self.whitening, strict=True)
+            far = np.column_stack([np.square((points - m) @ root).sum(axis=1) for m, root in parts])
+            heights = self.log_prior + np.log(self.whitening.diagonal(0, 1, 2)).sum(axis=1)
+            nearest = (heights - far / 2).argmax(axis=1)
+        elif self.method == "kmeans":
+            nearest = (points @ self.anchors.T - np.square(self.anchors).sum(1) / 2).argmax(axis=1)
+        elif self.method == "sparse_subspace":
+            nearest = np.abs(unit_rows(points) @ self.anchors.T).argmax(axis=1)
+        else:
+            from scipy.spatial import KDTree
 
-        return KDTree(self.anchors).query(points)[1]
+            nearest = KDTree(self.anchors).query(points)[1]
+        labels: Integers = np.array(self.labels)[nearest]
+        return labels
 
     def renumbered(self, best_first: list[int]) -> "Clustering":
         """The same clusters, numbered in the given order. Any left out become noise."""
@@ -75,18 +70,15 @@ def find_clusters(
     from sklearn.exceptions import ConvergenceWarning
 
     distinct = len(np.unique(points[:_AUTO_ROWS].round(9), axis=0))
-    counts = (
-        [count] if count else list(range(2, max(min(MOST_AUTO, distinct, len(points) - 1), 2) + 1))
-    )
+    most = max(min(MOST_AUTO, distinct, len(points) - 1), 2)
+    counts = [count] if count else list(range(2, most + 1))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         if method == "sparse_subspace":
             rows = unit_rows(points)
             labels = subspace_labels(rows, count)
-            dimensions = tuple(
-                dimension(rows[labels == label]) for label in range(labels.max() + 1)
-            )
-            return Clustering(method, rows, _from_one(labels), dimensions=dimensions)
+            sizes = tuple(dimension(rows[labels == label]) for label in range(labels.max() + 1))
+            return Clustering(method, rows, _from_one(labels), dimensions=sizes)
         if method == "gaussian_mixture":
             return _mixture(points, counts if count else [1, *counts])
         if method == "hdbscan":
@@ -113,15 +105,12 @@ def _kmeans(points: Matrix, counts: list[int]) -> Clustering:
     def fitted(count: int, rows: Matrix) -> Any:
         return KMeans(count, n_init=10, random_state=0).fit(rows)
 
-    some = points[:_AUTO_ROWS]
-    count = counts[0]
+    some, count = points[:_AUTO_ROWS], counts[0]
     if len(counts) > 1:
         count = max(counts, key=lambda count: _silhouette(some, fitted(count, some).labels_))
     model = fitted(count, points)
-    silhouette = _silhouette(points, model.labels_)
-    return Clustering(
-        "kmeans", model.cluster_centers_, _from_one(range(count)), silhouette=silhouette
-    )
+    centres, silhouette = model.cluster_centers_, _silhouette(points, model.labels_)
+    return Clustering("kmeans", centres, _from_one(range(count)), silhouette=silhouette)
 
 
 def _ward(points: Matrix, counts: list[int]) -> Clustering:
@@ -137,10 +126,8 @@ def _density(points: Matrix, min_size: int) -> Clustering:
     from sklearn.cluster import HDBSCAN
 
     size = min(min_size, len(points))
-    labels = HDBSCAN(min_cluster_size=size, min_samples=min(size, 15), copy=True).fit_predict(
-        points
-    )
-    return Clustering("hdbscan", points, _from_one(labels))
+    model = HDBSCAN(min_cluster_size=size, min_samples=min(size, 15), copy=True)
+    return Clustering("hdbscan", points, _from_one(model.fit_predict(points)))
 
 
 def _mixture(points: Matrix, counts: list[int]) -> Clustering:

@@ -1,4 +1,4 @@
-"""Finding numbers such as -999 that stand for "missing", at the ends of each column."""
+"""Numbers such as -999 that stand for "missing": finding them, and what is said of them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,7 +7,11 @@ from typing import Self
 
 import numpy as np
 
+from eigenindex.messages import listed, msg
 from eigenindex.pca_ops.arrays import Vector
+
+EXAMPLES = 5
+MOST_DETAILED = 12
 
 
 def _known() -> frozenset[float]:
@@ -89,3 +93,22 @@ class Tails:
             for (j, code), rows in sorted(self.codes.items())
         )
         return [one for one in found if one.is_far]
+
+
+def written(code: float) -> str:
+    """A code as it is typed."""
+    digits = 7 if abs(code) < 1e4 else 8
+    return f"{code:.0f}" if code % 1 == 0 and abs(code) < 1e16 else f"{code:.{digits}g}"
+
+
+def described(name: str, suspect: Suspect, rows: Sequence[str]) -> str:
+    """The column, the value and the first rows that have it."""
+    return msg(
+        "codes.found",
+        name=name,
+        code=written(suspect.code),
+        rows=msg("count.rows", n=suspect.rows),
+        which=listed(rows, EXAMPLES, suspect.rows),
+        low=suspect.low,
+        high=suspect.high,
+    )

@@ -6,11 +6,10 @@ import numpy as np
 
 from eigenindex.errors import refusal
 from eigenindex.pca_ops.aggregations import WEIGHTED_SUM
-from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
+from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.decomposition import SAME, Spectrum, components_to_keep, decompose
 from eigenindex.pca_ops.moments import Moments
-from eigenindex.pca_ops.rotation import varimax
-from eigenindex.pca_ops.signs import ZERO, orientation
+from eigenindex.pca_ops.rotation import ZERO, orientation, varimax
 from eigenindex.pca_ops.weightings import WEIGHTINGS, Evidence, Weighting
 
 VARIMAX_MOST_COMPONENTS = 100
@@ -24,7 +23,7 @@ class Pillar:
     name: str
     columns: tuple[int, ...]
     weight: float | None = None
-    components: int | None = None
+    kept: int | None = None
     pillars: tuple["Pillar", ...] = ()  # that divide its columns further
 
 
@@ -112,6 +111,11 @@ class Solution:
         return self.importance[:, None] * (self.vectors @ self.mix)
 
     @property
+    def basis(self) -> Matrix:
+        """The (p, k) multipliers of centred values that give the same."""
+        return self.coefficients / self.scale[:, None]
+
+    @property
     def eigenvectors(self) -> Matrix:
         """The (p, k) unit-length coefficients of the reported components."""
         unit: Matrix = self.vectors @ (self.mix / np.linalg.norm(self.mix, axis=0))
@@ -131,15 +135,7 @@ class Solution:
     def reweighted(self, weights: Vector, moments: Moments) -> "Solution":
         """The same components under a score with other weights."""
         variance = moments.covariance_of((weights / self.scale)[:, None]).item()
-        return replace(
-            self,
-            weights=weights,
-            score_sd=float(np.sqrt(max(variance, 0.0))),
-        )
-
-    def against(self, direction: Vector) -> Mask:
-        """The indicators whose weight points against their direction by more than rounding."""
-        return self.weights * direction < -1e-10 * float(np.abs(self.weights).max())
+        return replace(self, weights=weights, score_sd=float(np.sqrt(max(variance, 0.0))))
 
 
 def spectrum_of(moments: Moments, recipe: Recipe) -> Spectrum:
@@ -186,15 +182,10 @@ def describe(
     vectors, root = spectrum.vectors(k), np.sqrt(spectrum.values[:k])
     vectors = vectors * orientation(vectors, recipe.direction, recipe.names)
 
-    if recipe.rotate:
-        turn = _sorted_varimax(vectors * root / analysed_sd[:, None], recipe)
-    else:
-        turn = np.eye(k)
-    turn = turn * _requested_flips(vectors * root @ turn, recipe)
-    covariances = vectors * root @ turn
-    loadings = covariances / analysed_sd[:, None]
-    variances = np.square(covariances).sum(axis=0)
-    mix = turn / root[:, None] if recipe.unit or recipe.rotate else turn
+    scaled = vectors * root
+    turn = _sorted_varimax(scaled / analysed_sd[:, None], recipe) if recipe.rotate else np.eye(k)
+    turn = turn * _requested_flips(scaled @ turn, recipe)
+    covariances = scaled @ turn
     return Solution(
         center=moments.mean,
         scale=scale,
@@ -202,9 +193,9 @@ def describe(
         importance=recipe.importance,
         eigenvalues=spectrum.values,
         vectors=vectors,
-        mix=mix,
-        loadings=loadings,
-        variances=variances,
+        mix=turn / root[:, None] if recipe.unit or recipe.rotate else turn,
+        loadings=covariances / analysed_sd[:, None],
+        variances=np.square(covariances).sum(axis=0),
         component_weights=np.zeros(k),
         weights=np.zeros(len(sd)),
         constant=0.0,

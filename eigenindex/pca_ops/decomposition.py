@@ -46,11 +46,11 @@ def decompose(moments: Moments, multiplier: Vector) -> Spectrum:
     root = None
     if moments.is_root:
         root = moments.scatter * (multiplier / np.sqrt(moments.divisor))[:, None]
-        ascending, vectors = np.linalg.eigh(root.T @ root)
+        matrix = root.T @ root
     else:
         matrix = moments.scatter * (multiplier / moments.divisor)
         matrix *= multiplier[:, None]
-        ascending, vectors = np.linalg.eigh(matrix)
+    ascending, vectors = np.linalg.eigh(matrix)
     values = np.zeros(len(multiplier))
     values[: len(ascending)] = ascending[::-1]
     # Collinear indicators give eigenvalues like ±1e-16, which are rounding and not variance.
@@ -80,17 +80,13 @@ def components_to_keep(
     elif rule == "parallel":
         above = values > _chance_eigenvalues(rows, variances, standardized)
         count = len(values) if above.all() else int(above.argmin())
+    elif rows > len(values):
+        # Bartlett's rule: the smallest q whose trailing eigenvalues may be equal at 5%, or all.
+        accepted = trailing_test(values[: spectrum.rank], rows).p >= 0.05
+        count = int(accepted.argmax()) if accepted.any() else spectrum.rank
     else:
-        count = bartlett_count(values[: spectrum.rank], rows, len(values))
+        raise refusal("fit.bartlett_needs_rows", rows=rows, indicators=len(values))
     return min(max(count, 1), spectrum.rank)
-
-
-def bartlett_count(values: Vector, rows: int, indicators: int) -> int:
-    """The smallest q whose trailing eigenvalues may be equal at 5%, or all of them."""
-    if rows <= indicators:
-        raise refusal("fit.bartlett_needs_rows", rows=rows, indicators=indicators)
-    accepted = trailing_test(values, rows).p >= 0.05
-    return int(accepted.argmax()) if accepted.any() else len(values)
 
 
 def _chance_eigenvalues(rows: int, variances: Vector, standardized: bool) -> Vector:

@@ -12,23 +12,16 @@ def quantile_cuts(scores: Vector, count: int, weights: Vector | None = None) -> 
     is midway between two neighbouring scores.
     """
     if weights is None:
-        ordered, reached = np.sort(scores), None
+        ordered, reached = np.sort(scores), np.arange(len(scores) + 1.0)
     else:
         order = np.argsort(scores)
         ordered, reached = scores[order], np.append(0.0, np.cumsum(weights[order]))
-    total = len(ordered) if reached is None else reached[-1]
-    cuts = []
-    for share in np.arange(1, count) * total / count:
-        at = int(share) if reached is None else int(np.searchsorted(reached, share, "right")) - 1
-        first = int(np.searchsorted(ordered, ordered[at]))
-        end = int(np.searchsorted(ordered, ordered[at], "right"))
-        middle = (first + end) / 2 if reached is None else (reached[first] + reached[end]) / 2
-        above = first if middle >= share else end
-        if 0 < above < len(ordered):
-            cuts.append((ordered[above - 1] + ordered[above]) / 2)
-        else:
-            cuts.append(np.inf if above else -np.inf)
-    return np.array(cuts)
+    shares = np.arange(1, count) * reached[-1] / count
+    at = ordered[np.searchsorted(reached, shares, "right") - 1]
+    first, end = np.searchsorted(ordered, at), np.searchsorted(ordered, at, "right")
+    above = np.where((reached[first] + reached[end]) / 2 >= shares, first, end)
+    midway = ordered.take([above - 1, above], mode="clip").mean(axis=0)
+    return np.select([above == 0, above == len(ordered)], [-np.inf, np.inf], midway)
 
 
 def grade_of(scores: Vector, cuts: Vector) -> Integers:

@@ -45,7 +45,7 @@ def regress(solution: Solution, recipe: Recipe, folds: Sequence[Fold]) -> Regres
     """
     everything = reduce(Moments.merge, [fold.indicators for fold in folds])
     known = reduce(Moments.merge, [fold.known for fold in folds if fold.known])
-    fitted = _least_squares(solution.coefficients / solution.scale[:, None], known)
+    fitted = _least_squares(solution.basis, known)
     held_out = [(fold.indicators, fold.known) for fold in folds if fold.known]
     if len(held_out) < 2 or known.rows - max(part.rows for _, part in held_out) < 2:
         return fitted

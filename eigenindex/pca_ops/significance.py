@@ -1,44 +1,36 @@
-"""Sampling adequacy and Bartlett's tests."""
+"""Sampling adequacy, Bartlett's tests, and how firmly the data support a sign."""
 
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, ndtr
 
 from eigenindex.pca_ops.arrays import Mask, Matrix, Vector
+from eigenindex.pca_ops.rotation import ZERO
 
 
-@dataclass(frozen=True)
-class ChiSquared:
-    """One or more chi-squared tests."""
+class ChiSquared(NamedTuple):
+    """A chi-squared test, or an array of them. `p` is the chance of a larger statistic."""
 
-    statistic: Vector
-    df: Vector
-
-    @property
-    def p(self) -> Vector:
-        """The chance of a larger statistic under the null hypothesis."""
-        chance: Vector = chdtrc(self.df, np.maximum(self.statistic, 0.0))
-        return chance
+    statistic: Any
+    df: Any
+    p: Any
 
 
-@dataclass(frozen=True)
-class Adequacy:
-    """KMO and the log determinant. They are NaN when some indicators are `dependent`."""
-
-    kmo: float
-    kmo_each: Vector
-    log_determinant: float
-    dependent: Mask
+def _tested(statistic: Vector | float, df: Vector | float) -> ChiSquared:
+    return ChiSquared(statistic, df, chdtrc(df, np.maximum(statistic, 0.0)))
 
 
-def adequacy(correlation: Matrix) -> Adequacy:
-    """Kaiser-Meyer-Olkin measures of a correlation matrix, as ``psych::KMO``."""
+def adequacy(correlation: Matrix) -> tuple[float, Vector, float, Mask]:
+    """KMO overall and by indicator, as ``psych::KMO``, and the log determinant.
+
+    Last come the indicators that depend on others. If any does, the figures are NaN.
+    """
     values, vectors = np.linalg.eigh(correlation)
     null = values < values[-1] * 1e-12
     dependent = np.square(vectors[:, null]).sum(axis=1) > 1e-10
     if null.any():
-        return Adequacy(np.nan, np.full(len(values), np.nan), np.nan, dependent)
+        return np.nan, np.full(len(values), np.nan), np.nan, dependent
     inverse = (vectors / values) @ vectors.T
     root = np.sqrt(np.diag(inverse))
     off_diagonal = 1 - np.eye(len(values))
@@ -46,13 +38,12 @@ def adequacy(correlation: Matrix) -> Adequacy:
     simple = np.square(correlation * off_diagonal).sum(axis=0)
     with np.errstate(invalid="ignore"):  # an indicator that correlates with nothing gives 0/0
         overall, each = simple.sum() / (simple + partial).sum(), simple / (simple + partial)
-    return Adequacy(float(overall), each, float(np.log(values).sum()), dependent)
+    return float(overall), each, float(np.log(values).sum()), dependent
 
 
 def sphericity_test(log_determinant: float, rows: int, p: int) -> ChiSquared:
     """Bartlett's test that a correlation matrix is the identity, as ``psych::cortest.bartlett``."""
-    statistic = -log_determinant * (rows - 1 - (2 * p + 5) / 6)
-    return ChiSquared(np.array([statistic]), np.array([p * (p - 1) / 2]))
+    return _tested(-log_determinant * (rows - 1 - (2 * p + 5) / 6), p * (p - 1) / 2)
 
 
 def trailing_test(eigenvalues: Vector, rows: int) -> ChiSquared:
@@ -62,4 +53,20 @@ def trailing_test(eigenvalues: Vector, rows: int) -> ChiSquared:
     mean = np.cumsum(eigenvalues[::-1])[::-1] / trailing
     mean_log = np.cumsum(np.log(eigenvalues[::-1]))[::-1] / trailing
     statistic = (rows - (2 * p + 11) / 6) * trailing * (np.log(mean) - mean_log)
-    return ChiSquared(statistic[:-1], ((trailing + 2) * (trailing - 1) / 2)[:-1])
+    return _tested(statistic[:-1], ((trailing + 2) * (trailing - 1) / 2)[:-1])
+
+
+def flip_chance(
+    eigenvalues: Vector, vectors: Matrix, vote: Vector, component: int, rows: int
+) -> float:
+    """The chance that a fresh sample reverses the sign of ``vote · eigenvector``.
+
+    It uses Anderson's large-sample variance of an eigenvector. `vectors` are all the (p, r)
+    eigenvectors that are not null.
+    """
+    sums = vote @ vectors
+    own = eigenvalues[component]
+    others = np.delete(eigenvalues[: len(sums)], component)
+    gaps = np.maximum(np.abs(own - others), own * 1e-9)
+    variance = (own * others / gaps**2 * np.delete(sums, component) ** 2).sum() / rows
+    return float(ndtr(-abs(sums[component]) / max(np.sqrt(variance), ZERO)))

@@ -17,14 +17,9 @@ class Spread:
     squares: Matrix
 
     @classmethod
-    def empty(cls, columns: int, groups: int) -> Self:
-        """The spread of no rows."""
-        return cls(*np.zeros((3, columns, groups)))
-
-    @classmethod
     def of(cls, x: Matrix, group: Integers | None, groups: int) -> Self:
         """The spread of (p, n) data in which NaN is a gap."""
-        spread = cls.empty(len(x), groups)
+        spread = cls(*np.zeros((3, len(x), groups)))
         if x.shape[1] == 0:
             return spread
         if group is None:

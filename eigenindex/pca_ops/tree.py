@@ -26,7 +26,10 @@ class Node:
     @cached_property
     def within(self) -> Matrix:
         """The (p, g) weights of its indicators in each child's score, zero outside the child."""
-        return _within(self.children)
+        within = np.zeros((sum(len(child.columns) for child in self.children), len(self.children)))
+        for place, child in enumerate(self.children):
+            within[child.columns, place] = child.collapsed / child.sd
+        return within
 
     @property
     def collapsed(self) -> Vector:
@@ -34,21 +37,12 @@ class Node:
         return self.within @ self.weights if self.children else self.weights
 
 
-def _within(children: tuple[Node, ...]) -> Matrix:
-    within = np.zeros((sum(len(child.columns) for child in children), len(children)))
-    for place, child in enumerate(children):
-        within[child.columns, place] = child.collapsed / child.sd
-    return within
-
-
 def fit_tree(moments: Moments, recipe: Recipe) -> Node:
     """Fit the recipe within each pillar, and across them unless their weights are given."""
     children = []
     for pillar in recipe.pillars:
         columns = np.array(pillar.columns)
-        own = replace(
-            recipe, pillars=pillar.pillars, components=pillar.components or recipe.components
-        )
+        own = replace(recipe, pillars=pillar.pillars, components=pillar.kept or recipe.components)
         try:
             child = fit_tree(moments.select(columns), own.select(columns))
         except InputError as error:
@@ -56,12 +50,12 @@ def fit_tree(moments: Moments, recipe: Recipe) -> Node:
         children.append(replace(child, name=pillar.name, columns=pillar.columns))
     if not children:
         return _weighed(moments, recipe)
+    given = np.array([pillar.weight or 0.0 for pillar in recipe.pillars])
+    node = Node("", (), given / (given.sum() or 1), 1.0, 1, tuple(children))
     scale = moments.sd()[:, None] if recipe.standardize else 1.0
-    covariance = moments.covariance_of(_within(tuple(children)) / scale)
-    if (given := np.array([pillar.weight or 0.0 for pillar in recipe.pillars])).any():
-        weights = given / given.sum()
-        node = Node("", (), weights, float(np.sqrt(max(weights @ covariance @ weights, 0))), 1)
-        return replace(node, children=tuple(children))
+    covariance = moments.covariance_of(node.within / scale)
+    if given.any():
+        return replace(node, sd=max(float(node.weights @ covariance @ node.weights), 0) ** 0.5)
     across = replace(
         recipe,
         names=tuple(pillar.name for pillar in recipe.pillars),
@@ -96,7 +90,7 @@ def with_counts(recipe: Recipe, kept: int, tree: Node | None) -> Recipe:
     if tree is None:
         return replace(recipe, components=kept)
     each = zip(recipe.pillars, tree.children, strict=True)
-    fixed = tuple(replace(pillar, components=child.kept) for pillar, child in each)
+    fixed = tuple(replace(pillar, kept=child.kept) for pillar, child in each)
     return replace(recipe, pillars=fixed, components=tree.kept)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from eigenindex.analyses import clusters, grouping, refitting, review, suspects
-from eigenindex.analyses.intervals import add_intervals, with_replicates
+from eigenindex.analyses.refitting import add_intervals, with_replicates
 from eigenindex.analyses.sensitivity import write_sensitivity
 from eigenindex.errors import refusal
 from eigenindex.messages import msg
@@ -68,12 +68,13 @@ def _trust(
     why = refitting.obstacle(definition, fitted, loaded.source.rows)
     if why or not any(asked.values()):
         return fitted, [skipping(what, why) for what in asked if why and asked[what]]
-    rows, findings = refitting.ranked_rows(validated.table, fitted, validated.selection), []
+    rows = refitting.ranked_rows(validated.table, fitted, validated.selection, definition)
+    findings = []
     if definition.intervals:
-        fitted = fitted if loaded.frozen else with_replicates(fitted, rows, definition)
+        fitted = fitted if loaded.frozen else with_replicates(fitted, rows)
         findings.append(add_intervals(fitted, rows, loaded.folder))
     if definition.sensitivity:
-        findings.append(write_sensitivity(rows, definition, loaded.folder))
+        findings.append(write_sensitivity(rows, loaded.folder))
     return fitted, findings
 
 

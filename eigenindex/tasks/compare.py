@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from eigenindex.analyses.changes import revisions, write_changes
 from eigenindex.analyses.comparing import overlaps
 from eigenindex.analyses.gates.memory import write_memory
-from eigenindex.analyses.gates.provenance import origin
+from eigenindex.analyses.gates.provenance import novelties, origin, returning
 from eigenindex.analyses.gates.ranking import ranking_reasons
 from eigenindex.analyses.gates.reasons import Reason, hold_unless_accepted, texts
-from eigenindex.analyses.gates.rejected import novelties, returning
 from eigenindex.analyses.gates.steps import Habit
 from eigenindex.model.findings import Findings
 from eigenindex.results.lineage import Rejection

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from eigenindex.analyses.gates.rejected import novelties
+from eigenindex.analyses.gates.provenance import novelties
 from eigenindex.database.connections import Notify, plain_errors
 from eigenindex.errors import refusal
 from eigenindex.messages import listed

@@ -8,10 +8,10 @@ import numpy as np
 
 from eigenindex.analyses import faults, refitting, suspects
 from eigenindex.analyses.clusters import require_few_enough
+from eigenindex.analyses.faults import code_problems
 from eigenindex.analyses.gates.tally import probe_shares
 from eigenindex.analyses.lessons import lessons
 from eigenindex.analyses.limits import check_limits
-from eigenindex.analyses.missing_codes import code_problems
 from eigenindex.analyses.preparing import Preparer, learns_first
 from eigenindex.analyses.totals import ColumnTotals, Totaller
 from eigenindex.errors import InputError

@@ -8,7 +8,7 @@ import numpy as np
 
 from eigenindex.analyses.gates import rows
 from eigenindex.analyses.gates.columns import Columns
-from eigenindex.analyses.gates.memory import Memory, Peak
+from eigenindex.analyses.gates.memory import Memory
 from eigenindex.analyses.gates.reasons import Reason
 from eigenindex.analyses.gates.snapshot import Period, Snapshot, place_of
 from eigenindex.analyses.gates.steps import FEW, MOST_REMEMBERED, Habit, Move, Step
@@ -32,8 +32,7 @@ class Inspection:
 
     @cached_property
     def _old(self) -> dict[str, Period]:
-        same_kind = self.memory and self.memory.snapshot.is_panel == self.new.is_panel
-        return self.memory.snapshot.by_label if self.memory and same_kind else {}
+        return self.memory.snapshot.by_label if self.memory else {}
 
     @cached_property
     def _line(self) -> list[Period]:
@@ -41,9 +40,9 @@ class Inspection:
         line = list(self.new.by_label.values())
         if not self.new.ordered:
             line.sort(key=lambda period: period.label not in self._old)
-        if self._old and not self._old.keys() & self.new.by_label.keys():
+        if self.memory and not self._old.keys() & self.new.by_label.keys():
             # A source that holds only the latest period follows on from the last run.
-            last = list(self._old.values())[-1]
+            last = self.memory.snapshot.last
             line.insert(0, replace(last, place=place_of(last.label)))
         return line
 
@@ -56,8 +55,7 @@ class Inspection:
     def _remembered(self) -> list[Move]:
         """The earlier steps that the source no longer shows."""
         shown = {step.after.label for step in self._steps}
-        moves = self.memory.moves if self.memory and self._old else []
-        return [move for move in moves if move.label not in shown]
+        return [m for m in self.memory.moves if m.label not in shown] if self.memory else []
 
     def _habit(self, stop: int, resume: int | None = None) -> Habit:
         """From the steps before `stop`, and from `resume` on."""
@@ -114,43 +112,36 @@ class Inspection:
             yield from self._skipped(period)
 
     def _of_values(self, step: Step, habit: Habit, **lenience: bool) -> list[Reason]:
-        whole, reasons = rows.of_every_column(step, habit, self.gates)
-        if whole and step.before.label == step.after.label and not self.gates.rank_correlation:
-            # Whoever lets the ranks be shuffled has answered this too.
-            reasons = [reason for reason in reasons if reason.gate != "wrong_keys"]
-        if whole:
-            return reasons
-        return Columns(step, habit, self.new.names, self.gates, **lenience).reasons()
+        if not (whole := rows.of_every_column(step, habit, self.gates)):
+            return Columns(step, habit, self.new.names, self.gates, **lenience).reasons()
+        # Whoever lets the ranks be shuffled has answered this too.
+        shuffled = whole.gate == "wrong_keys" and step.before.label == step.after.label
+        answered = shuffled and not self.gates.rank_correlation
+        return [whole] if getattr(self.gates, whole.gate) and not answered else []
 
-    def _broken(self, place: int) -> list[Reason]:
+    def _broken(self, place: int) -> Iterator[Reason]:
         """The faults that a period has against both of its neighbours, which agree."""
         line = self._line
         if not (self.gates.broken_period and self.new.ordered and 0 < place < len(line) - 1):
-            return []
-        if (period := line[place]).rows < FEW:
-            return []
+            return
+        before, period, after = line[place - 1 : place + 2]
         habit = self._habit(place - 1, place + 1)
-        if not self._faults(self._steps[place - 1], habit):
-            return []
-        across = Step(line[place - 1], line[place + 1])
+        if period.rows < FEW or not self._faults(self._steps[place - 1], habit):
+            return
+        across = Step(before, after)
         between = self._faults(across, habit)
         habit = replace(habit, moves=[*habit.moves, across.move])
-        first = self._faults(self._steps[place - 1], habit)
-        second = self._faults(Step(line[place + 1], period), habit)
-        return [
-            replace(
-                reason,
-                text=msg(
+        second = self._faults(Step(after, period), habit)
+        for subject, reason in self._faults(self._steps[place - 1], habit).items():
+            if subject in second and subject not in between:
+                text = msg(
                     "gate.broken_period",
                     period=period.label,
-                    before=line[place - 1].label,
-                    after=line[place + 1].label,
+                    before=before.label,
+                    after=after.label,
                     reason=reason.text,
-                ),
-            )
-            for subject, reason in first.items()
-            if subject in second and subject not in between
-        ]
+                )
+                yield replace(reason, text=text)
 
     def _faults(self, step: Step, habit: Habit) -> dict[str, Reason]:
         # A gap in the past, or a year that repeats another, is often what the source has.
@@ -168,36 +159,25 @@ class Inspection:
 
     def _out_of_place(self, period: Period) -> Iterator[Reason]:
         """A new period that is an earlier one over again, or is not written like the others."""
-        if (limit := self.gates.copied) and self._old:
-            earlier = [one for one in self._line if one.label in self._old][-MOST_REMEMBERED:]
-            usual = np.fmax.reduce(
-                [np.fmin.reduce(move.unchanged) for move in self.habit.moves], initial=np.nan
-            )
-            for old in earlier if usual < 0.9 else ():
+        if (limit := self.gates.copied) and self._old and self.habit.stillest < 0.9:
+            for old in [one for one in self._line if one.label in self._old][-MOST_REMEMBERED:]:
                 if (share := np.fmin.reduce(Step(old, period).unchanged)) >= limit:
-                    text = rows.repeats(period, replace(old, place=place_of(old.label)), share)
-                    yield Reason("copied", "", period.label, 1.0, text)
-        lengths = {len(label) for label in self._old}
-        if (
-            self.gates.skipped_period
-            and len(self._old) > 2
-            and len(period.label) < 4 <= min(lengths)
-        ):
+                    yield rows.repeats(period, place_of(old.label), share)
+        cut_short = len(self._old) > 2 and len(period.label) < 4 <= min(map(len, self._old))
+        if self.gates.skipped_period and cut_short:
             text = msg("gate.period_misspelt", period=period.label, others=listed(self._old, 3))
             yield Reason("skipped_period", "", period.label, 1.0, text)
 
     def doubts(self) -> list[Reason]:
         """On a first run, the faults of the latest period. With one neighbour it is not held."""
-        if self._old or not (
-            self.gates.broken_period and self.new.ordered and len(self._steps) > 1
-        ):
+        if self._old or not (self.gates.broken_period and self.new.ordered and self._steps[1:]):
             return []
         with np.errstate(all="ignore"):
             return list(self._faults(self._steps[-1], self._habit(len(self._steps) - 1)).values())
 
     def _unranked(self) -> Iterator[Reason]:
         """New periods without a row to rank, which are in no step."""
-        if not (self.memory and self._old and self.gates.new_period_rows):
+        if not (self.memory and self.gates.new_period_rows):
             return
         known, last = {one.label for one in self.memory.snapshot.periods}, None
         for period in self.new.periods:
@@ -207,26 +187,25 @@ class Inspection:
                 yield rows.too_few(last or self._line[0], period, self.gates.new_period_rows)
 
     def _drained(self) -> Iterator[Reason]:
-        gates, last = self.gates, self._line[-1]
-        share = (
-            gates.new_period_rows if self.new.is_panel else gates.rows_gone and 1 - gates.rows_gone
-        )
-        if not (gates.drain and share and self.memory and self._old):
+        gates, memory, last = self.gates, self.memory, self._line[-1]
+        kept = gates.rows_gone and 1 - gates.rows_gone
+        share = gates.new_period_rows if self.new.is_panel else kept
+        if not (gates.drain and share and memory):
             return
-        peak, before = self.memory.peak, list(self._old.values())[-1]
+        most, peak, before = memory.peak_rows, memory.peak_place, memory.snapshot.last
         # One large fall is for another gate, and a series that often falls has no level.
         if last.rows < share * before.rows or self.habit.lowest("row_ratio", 2)[0] < share:
             return
-        if last.rows < min(share * peak.rows - 1e-9, before.rows):
+        if last.rows < min(share * most - 1e-9, before.rows):
             text = msg(
                 "gate.drain",
-                most=peak.rows,
-                peak=place_of(peak.place) if last.label else msg("when.run", run=peak.place),
+                most=most,
+                peak=place_of(peak) if last.label else msg("when.run", run=peak),
                 rows=last.rows,
                 now=last.place,
-                share=1 - last.rows / peak.rows,
+                share=1 - last.rows / most,
             )
-            yield Reason("drain", "", "", 1 - last.rows / peak.rows, text)
+            yield Reason("drain", "", "", 1 - last.rows / most, text)
 
     def remember(self, run_id: int, accepted: set[str]) -> Memory:
         """What the next run should know, given the gates that this one was accepted past."""
@@ -238,8 +217,9 @@ class Inspection:
                 # A correction to a few rows or columns says nothing about real updates.
                 if not rows.persistence(move.unchanged) > 0.9:
                     moves.append(move)
-        peak = Peak(last.rows, last.label or str(run_id))
-        if self.memory and self._old and not accepted & {"drain", "rows_gone", "new_period_rows"}:
-            peak = max(peak, self.memory.peak, key=lambda one: one.rows)
+        peak, memory = (last.rows, last.label or str(run_id)), self.memory
+        fresh = accepted & {"drain", "rows_gone", "new_period_rows"}
+        if memory and memory.peak_rows > last.rows and not fresh:
+            peak = memory.peak_rows, memory.peak_place
         most = min(MOST_REMEMBERED, _REMEMBERED_FIGURES // len(self.new.names))
-        return Memory(self.new, moves[-most:], peak)
+        return Memory(self.new, moves[-most:], *peak)

@@ -7,32 +7,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from eigenindex.analyses.gates.snapshot import (
-    Figures,
-    Period,
-    Sampled,
-    Snapshot,
-    aligned,
-    picked,
-    places_of,
-)
+from eigenindex.analyses.gates.snapshot import Period, Sampled, Snapshot
 from eigenindex.analyses.gates.steps import Move
 from eigenindex.messages import msg
-from eigenindex.pca_ops.arrays import Matrix
+from eigenindex.model.tables import crossed, table_of
+from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.store import StoredRun
 
-_FIGURES = [one.name for one in fields(Figures)]
-_OF_STEP = [one.name for one in fields(Move)][1:5]
-_OF_COLUMNS = [one.name for one in fields(Move)][5:]
-
-
-@dataclass(frozen=True)
-class Peak:
-    """The most rows that the table, or its latest period, had since a hold was last accepted."""
-
-    rows: int
-    place: str  # the period, or without periods the run
+_FIGURES = [one.name for one in fields(Period) if one.type is Vector]
+_OF_STEP = [one.name for one in fields(Move) if one.type is float]
+_OF_COLUMNS = [one.name for one in fields(Move) if one.type is Vector]
 
 
 @dataclass(frozen=True)
@@ -41,27 +26,26 @@ class Memory:
 
     snapshot: Snapshot
     moves: list[Move]
-    peak: Peak
+    peak_rows: int  # the most that the table, or its latest period, had since a hold was accepted
+    peak_place: str  # the period, or without periods the run
 
 
 def write_memory(folder: RunFolder, memory: Memory) -> None:
     """Write the parts."""
-    snapshot, periods = memory.snapshot, memory.snapshot.periods
-    whole = [(one.label, one.zero_rows, one.rows) for one in periods]
-    own = pl.DataFrame(whole, ["period", "zero_rows", "rows"], orient="row")
-    own = own.with_columns(
-        peak_rows=pl.lit(memory.peak.rows, pl.Int64), peak_place=pl.lit(memory.peak.place)
-    )
+    names, periods = memory.snapshot.names, memory.snapshot.periods
+
+    def by_indicator(part: str, some: list[Period], figures: list[str], dtype: Any) -> None:
+        values = {f: np.concatenate([getattr(p, f) for p in some], dtype=dtype) for f in figures}
+        keys = crossed(period=[one.label for one in some], indicator=names)
+        folder.write(part, pl.DataFrame(keys | values))
+
+    whole = [(p.label, p.zero_rows, p.rows, memory.peak_rows, memory.peak_place) for p in periods]
+    columns = ["period", "zero_rows", "rows", "peak_rows", "peak_place"]
+    own = pl.DataFrame(whole, columns, orient="row")
     folder.write("periods", folder.read("periods").join(own, "period", maintain_order="left"))
-    figures = {
-        name: np.concatenate([getattr(one.figures, name) for one in periods]) for name in _FIGURES
-    }
-    places = _each([one.label for one in periods], snapshot.names)
-    folder.write("profile", places.hstack(pl.DataFrame(figures)))
+    by_indicator("profile", periods, _FIGURES, np.float64)
     if tied := [one for one in periods if one.correlations is not None]:
-        values = np.concatenate([np.asarray(one.correlations, np.float32) for one in tied])
-        places = _each([one.label for one in tied], snapshot.names)
-        folder.write("ties", places.with_columns(pl.Series("correlations", values)))
+        by_indicator("ties", tied, ["correlations"], np.float32)
     groups = [
         (one.label, column, name, rows)
         for one in periods
@@ -69,85 +53,65 @@ def write_memory(folder: RunFolder, memory: Memory) -> None:
         for name, rows in sizes.items()
     ]
     if groups:
-        folder.write(
-            "group_rows", pl.DataFrame(groups, ["period", "of", "name", "rows"], orient="row")
-        )
+        folder.write("group_rows", table_of("group_rows", groups))
     if moves := memory.moves:
-        columns = {name: [float(getattr(move, name)) for move in moves] for name in _OF_STEP}
-        arrays = [pl.Series(n, np.array([getattr(m, n) for m in moves])) for n in _OF_COLUMNS]
-        folder.write(
-            "moves", pl.DataFrame({"period": [m.label for m in moves]} | columns).hstack(arrays)
-        )
-    last = list(snapshot.by_label.values())[-1]
+        steps = {f: np.array([getattr(m, f) for m in moves], float) for f in _OF_STEP + _OF_COLUMNS}
+        folder.write("moves", pl.DataFrame({"period": [move.label for move in moves]} | steps))
+    last = memory.snapshot.last
     if last.sample and len(last.sample.draw):
-        sample = {"draw": last.sample.draw, "values": pl.Series(last.sample.values.T.copy())}
-        folder.write(
-            "sample", pl.DataFrame(sample | {"period": last.label, "share": last.sample.share})
-        )
-
-
-def _each(labels: list[str], names: tuple[str, ...]) -> pl.DataFrame:
-    periods, indicators = pl.DataFrame({"period": labels}), pl.DataFrame({"indicator": names})
-    return periods.join(indicators, how="cross", maintain_order="left_right")
+        sample: dict[str, Any] = {"draw": last.sample.draw, "values": last.sample.values.T.copy()}
+        sample |= {"period": last.label, "share": last.sample.share}
+        folder.write("sample", pl.DataFrame(sample))
 
 
 def read_memory(stored: StoredRun, new: Snapshot) -> Memory | None:
     """What a run knew, for the indicators of a later one. Early runs stored only some of it."""
     folder, run = stored.folder, stored.run
-    if not folder.has("profile"):
+    periods = folder.read("periods").rows(named=True) if folder.has("profile") else []
+    if not periods or bool(periods[0]["period"]) != new.is_panel:
         return None
-    periods = folder.read("periods").rows(named=True)
     profile = folder.read("profile")
-    names = tuple(profile["indicator"].unique(maintain_order=True))
+    names = {name: j for j, name in enumerate(profile["indicator"].unique(maintain_order=True))}
+    places = [names.get(name, -1) for name in new.names]
+
+    def aligned(values: pl.Series) -> Matrix:
+        """A row of the later indicators for each of the earlier ones, NaN for one that is new."""
+        rows = values.to_numpy().reshape(-1, len(names))
+        return np.column_stack([rows, np.full(len(rows), np.nan)])[:, places]
+
+    def stored_rows(part: str, usable: bool = True) -> pl.DataFrame:
+        return folder.read(part) if usable and folder.has(part) else table_of(part, [])
+
     place = pl.col("period").replace_strict({one["period"]: n for n, one in enumerate(periods)})
     profile = profile.sort(place, maintain_order=True)
-    shape = len(periods), len(names)
-    figures = [
-        profile[name].to_numpy().reshape(shape) if name in profile else np.full(shape, np.nan)
-        for name in _FIGURES
-    ]
-    ties = {label: _matrix(rows["correlations"]) for label, rows in _by_period(folder, "ties")}
+    unknown = pl.repeat(np.nan, len(profile), eager=True)
+    figures = [aligned(profile.get_column(name, default=unknown)) for name in _FIGURES]
+    ties = {
+        label: rows["correlations"].to_numpy().astype(float)
+        for (label,), rows in stored_rows("ties", tuple(names) == new.names).group_by("period")
+    }
     samples = {
-        label: Sampled(rows["share"][0], rows["draw"].to_numpy(), _matrix(rows["values"]).T)
-        for label, rows in _by_period(folder, "sample")
+        label: Sampled(rows["share"][0], rows["draw"].to_numpy(), aligned(rows["values"]).T)
+        for (label,), rows in stored_rows("sample", run.keys == new.keys).group_by("period")
     }
     groups: dict[str, Any] = defaultdict(lambda: defaultdict(dict))
-    for label, rows in _by_period(folder, "group_rows"):
-        for column, name, size in rows.drop("period").rows():
-            groups[label][column][name] = size
+    for label, column, name, size in stored_rows("group_rows").rows():
+        groups[label][column][name] = size
     old = [
         Period(
             label := one["period"],
             msg("when.run", run=run.run_id),
             one.get("rows", one["rows_ranked"]),
-            one.get("zero_rows", np.nan),
-            Figures(*(values[n] for values in figures)),
+            one.get("zero_rows", np.nan) if names.keys() == set(new.names) else np.nan,
             ties.get(label),
             samples.get(label),
             dict(groups[label]),
+            *(values[n] for values in figures),
         )
         for n, one in enumerate(periods)
     ]
-    snapshot = Snapshot(names, np.ones(len(names), bool), run.keys, old, periods[0]["ordered"])
-    snapshot = snapshot.in_order()
-    moves, places = [], places_of(new.names, names)
-    if folder.has("moves"):
-        table = folder.read("moves")
-        arrays = [picked(_matrix(table[name]).T, places).T for name in _OF_COLUMNS]
-        whole = table.select("period", *_OF_STEP).rows()
-        moves = [Move(*row, *(values[n] for values in arrays)) for n, row in enumerate(whole)]
-    last = [one for one in snapshot.periods if one.rows][-1]
-    peak = Peak(
-        periods[0].get("peak_rows", last.rows),
-        periods[0].get("peak_place", last.label or str(run.run_id)),
-    )
-    return Memory(aligned(snapshot, new), moves, peak)
-
-
-def _by_period(folder: RunFolder, part: str) -> list[tuple[str, pl.DataFrame]]:
-    parts = folder.read(part).partition_by("period") if folder.has(part) else []
-    return [(rows["period"][0], rows) for rows in parts]
-
-
-def _matrix(lists: pl.Series) -> Matrix:
-    return lists.to_numpy().astype(float)
+    snapshot = Snapshot(new.names, run.keys, old, periods[0]["ordered"]).in_order()
+    steps = stored_rows("moves")
+    moves = list(map(Move, *steps["period", *_OF_STEP], *(aligned(steps[f]) for f in _OF_COLUMNS)))
+    peak_place = periods[0].get("peak_place", snapshot.last.label or str(run.run_id))
+    return Memory(snapshot, moves, periods[0].get("peak_rows", snapshot.last.rows), peak_place)

@@ -34,9 +34,7 @@ def ranking_reasons(
     if gates.rank_correlation is not None and not renumbered:
         yield from _reshuffled(gates.rank_correlation, overlaps)
     for key in [key for key in new.models if key in old.models and gates.component_flip]:
-        for component, fault in _flips(old.models[key], new.models[key]):
-            text = in_period(key, msg("gate.component", number=component, fault=fault))
-            yield Reason("component_flip", str(component), key, 1.0, text)
+        yield from _flips(key, old.models[key], new.models[key])
 
 
 def _scoring(fitted: FittedIndex) -> dict[str, object]:
@@ -58,9 +56,7 @@ def _rows_gone(
     kept = new if resampled else {one.period: one.rows for one in overlaps}
     # A rolling window drops as many of the earliest periods as it adds later ones.
     dropped = next((n for n, label in enumerate(old) if label in new), len(old))
-    added = (
-        0 if "" in old or "" in new else count_later(list(old), list(new), after.run.keys[-1].type)
-    )
+    added = 0 if "" in old | new else count_later(list(old), list(new), after.run.keys[-1].type)
     gone = {label: max(rows - kept.get(label, 0), 0) for label, rows in old.items()}
     total, lost = sum(old.values()), sum(list(gone.values())[min(dropped, added) :])
     run, now = before.run.run_id, after.run.rows_ranked
@@ -101,7 +97,7 @@ def _reshuffled(limit: float, overlaps: Sequence[Overlap]) -> Iterator[Reason]:
             yield Reason("rank_correlation", "", one.period, 1 - found, text)
 
 
-def _flips(old: Model, new: Model) -> Iterator[tuple[int, str]]:
+def _flips(key: str, old: Model, new: Model) -> Iterator[Reason]:
     place = {name: j for j, name in enumerate(old.names)}
     shared = [j for j, name in enumerate(new.names) if name in place]
     theirs = old.solution.eigenvectors[[place[new.names[j]] for j in shared]]
@@ -110,11 +106,13 @@ def _flips(old: Model, new: Model) -> Iterator[tuple[int, str]]:
         likest = int(np.abs(cosines[:, component]).argmax())
         # A component that took the place of one that was not kept resembles none of the old.
         if likest != component or abs(cosines[likest, component]) < 0.5:
-            was = (
-                msg("gate.component_number", number=likest + 1)
-                if likest != component
-                else msg("gate.later_component")
-            )
-            yield (component + 1, msg("gate.changed_places", was=was))
+            other = msg("gate.component_number", number=likest + 1)
+            was = other if likest != component else msg("gate.later_component")
+            fault = msg("gate.changed_places", was=was)
         elif cosines[component, component] < 0:
-            yield (component + 1, msg("gate.flipped_sign"))
+            fault = msg("gate.flipped_sign")
+        else:
+            continue
+        number = component + 1
+        text = msg("gate.component", number=number, fault=fault)
+        yield Reason("component_flip", str(number), key, 1.0, in_period(key, text))

@@ -7,7 +7,7 @@ import numpy as np
 from eigenindex.analyses.gates.reasons import Reason
 from eigenindex.analyses.gates.snapshot import Period
 from eigenindex.analyses.gates.steps import Habit, Step
-from eigenindex.messages import Message, msg
+from eigenindex.messages import msg
 from eigenindex.pca_ops.agreement import fisher
 from eigenindex.pca_ops.arrays import Vector
 from eigenindex.schemas.definition.operation import Gates
@@ -15,51 +15,38 @@ from eigenindex.schemas.definition.operation import Gates
 PERSISTENT = 0.5
 
 
-def of_every_column(step: Step, habit: Habit, gates: Gates) -> tuple[bool, list[Reason]]:
-    """Whether the step has a fault that touches every column, and the reasons unless allowed."""
-    for gate, check in (("copied", _copied), ("zeros", _zero_rows), ("wrong_keys", _mixed_up)):
-        if found := check(step, habit, gates):
-            size, text = found
-            reason = Reason(gate, "", step.after.label, size, text)
-            return True, [reason] if getattr(gates, gate) else []
-    return False, []
+def of_every_column(step: Step, habit: Habit, gates: Gates) -> Reason | None:
+    """Any fault of the step that touches every column, even if its gate is off."""
+    checks = (check(step, habit, gates) for check in (_copied, _zero_rows, _mixed_up))
+    return next(filter(None, checks), None)
 
 
-def _copied(step: Step, habit: Habit, gates: Gates) -> tuple[float, str] | None:
-    known = step.move.unchanged[~np.isnan(step.move.unchanged)]
-    if step.before.label == step.after.label or not len(known):
-        return None
-    stillest = [np.fmin.reduce(move.unchanged) for move in habit.moves]
-    usual = np.fmax.reduce(stillest, initial=np.nan)
+def _copied(step: Step, habit: Habit, gates: Gates) -> Reason | None:
+    share, usual = np.fmin.reduce(step.unchanged), habit.stillest
     # Where few rows ever change, only a period without any change stands out.
     limit = (gates.copied or 1.0) if usual < 0.9 else 1.0
     whole = limit < 1 or step.before.same_columns(step.after).all() or np.isnan(usual)
-    if known.min() < limit or usual == 1 or not whole:
-        return None
-    return 1.0, repeats(step.after, step.before, known.min())
+    copied = step.before.label != step.after.label and share >= limit and usual != 1 and whole
+    return repeats(step.after, step.before.place, share) if copied else None
 
 
-def repeats(period: Period, earlier: Period, share: float) -> Message:
-    """The words for a period that is a copy."""
-    return msg("gate.copied_period", period=period.label, before=earlier.place, share=share)
+def repeats(period: Period, earlier: str, share: float) -> Reason:
+    """The reason for a period that is a copy."""
+    text = msg("gate.copied_period", period=period.label, before=earlier, share=share)
+    return Reason("copied", "", period.label, 1.0, text)
 
 
-def _zero_rows(step: Step, habit: Habit, gates: Gates) -> tuple[float, str] | None:
+def _zero_rows(step: Step, habit: Habit, gates: Gates) -> Reason | None:
     before, after = step.before, step.after
     usual = np.fmax(before.zero_rows / before.rows, habit.highest("zero_rows", 2)[0]) * after.rows
     # Where two columns never were 0, no row is all 0 by chance.
-    chance = 0 if (before.figures.zeros == 0).sum() >= 2 else 4
+    chance = 0 if (before.zeros == 0).sum() >= 2 else 4
     least = max(2 * usual + 4 * np.sqrt(usual) + chance, (gates.zeros or 0.25) / 50 * after.rows)
     if np.isnan(before.zero_rows) or not after.zero_rows > least:
         return None
-    return after.zero_rows / after.rows, msg(
-        "gate.zero_rows",
-        zero=after.zero_rows,
-        rows=msg("count.rows", n=after.rows),
-        after=after.place,
-        usual=before.zero_rows,
-        before=before.place,
-    )
+    zero, rows = after.zero_rows, msg("count.rows", n=after.rows)
+    text = msg("gate.zero_rows", zero=zero, rows=rows, usual=before.zero_rows, **step.places)
+    return Reason("zeros", "", after.label, zero / after.rows, text)
 
 
 def persistence(values: Vector) -> float:
@@ -68,22 +55,18 @@ def persistence(values: Vector) -> float:
     return float(np.sort(known)[len(known) // 2]) if len(known) else np.nan
 
 
-def _mixed_up(step: Step, habit: Habit, gates: Gates) -> tuple[float, str] | None:
+def _mixed_up(step: Step, habit: Habit, gates: Gates) -> Reason | None:
     now, rows = persistence(step.move.persistence), step.telling.max()
-    usual = persistence(np.fmin(habit.lowest("persistence", 3), habit.typical("persistence")))
+    usual = persistence(habit.persistence)
     # Without a habit to say otherwise, a key is taken to name the same thing every time.
     expected = 0.9 if np.isnan(usual) else usual
     fall = fisher(np.array(expected)) - fisher(np.array(now))
     fell = expected - now > (gates.wrong_keys or 0.35) * (2 if np.isnan(usual) else 1)
     if not (expected > PERSISTENT and fell and now > -0.5 and fall * np.sqrt(rows - 3) > 3.2):
         return None
-    return expected - now, msg(
-        "gate.wrong_keys",
-        after=step.after.place,
-        before=step.before.place,
-        now=now,
-        usual="" if np.isnan(usual) else msg("gate.usual", usual=usual),
-    )
+    habitual = "" if np.isnan(usual) else msg("gate.usual", usual=usual)
+    text = msg("gate.wrong_keys", now=now, usual=habitual, **step.places)
+    return Reason("wrong_keys", "", step.after.label, expected - now, text)
 
 
 def too_few(before: Period, after: Period, limit: float) -> Reason:
@@ -123,13 +106,7 @@ def groups_gone(step: Step, habit: Habit, gates: Gates) -> Iterator[Reason]:
     """Groups that have gone whole, unless they come and go, as a survey's villages do."""
     if not gates.group_gone or habit.typical("groups_lost")[0] > 0:
         return
-    for column, name, rows in step.lost_groups:
-        text = msg(
-            "gate.group_gone",
-            name=name,
-            column=column,
-            rows=msg("count.rows", n=rows),
-            before=step.before.place,
-            after=step.after.place,
-        )
+    for column, name, size in step.lost_groups:
+        rows = msg("count.rows", n=size)
+        text = msg("gate.group_gone", name=name, column=column, rows=rows, **step.places)
         yield Reason("group_gone", f"{column}={name}", step.after.label, 1.0, text)

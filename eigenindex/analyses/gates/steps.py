@@ -41,11 +41,16 @@ class Step:
     before: Period
     after: Period
 
+    @property
+    def places(self) -> dict[str, str]:
+        """Both ends, as the facts of a message."""
+        return {"before": self.before.place, "after": self.after.place}
+
     @cached_property
     def _matched(self) -> tuple[Matrix, Matrix, float]:
         old, new = self.before.sample, self.after.sample
         if not (old and new):
-            nothing = np.empty((len(self.after.figures.count), 0))
+            nothing = np.empty((len(self.after.count), 0))
             return nothing, nothing, np.nan
         _, first, second = np.intersect1d(old.draw, new.draw, return_indices=True)
         # Of the smaller side, so that growth is not taken for turnover.
@@ -72,49 +77,43 @@ class Step:
         return counts
 
     @cached_property
-    def churn(self) -> float:
-        """The chance that an entity left, other than with its whole group, kept within reason."""
-        return float(np.clip(np.nan_to_num(1 - self._matched[2], nan=1.0), 0.05, np.exp(-1)))
-
-    @cached_property
     def lost_groups(self) -> list[tuple[str, str, int]]:
         """The column, name and earlier rows of each group too large to have gone by chance."""
-        lost = []
+        # The chance that an entity left, other than with its whole group, kept within reason.
+        churn, lost = np.clip(np.nan_to_num(1 - self._matched[2], nan=1.0), 0.05, np.exp(-1)), []
         for column in self.before.groups.keys() & self.after.groups.keys():
             old, new = self.before.groups[column], self.after.groups[column]
-            fewest = np.log(0.001 / max(len(old), 1)) / np.log(self.churn)
-            lost += [
-                (column, name, n) for name, n in old.items() if n >= fewest and name not in new
-            ]
+            fewest = np.log(0.001 / max(len(old), 1)) / np.log(churn)
+            lost += [(column, name, old[name]) for name in old.keys() - new if old[name] >= fewest]
         return sorted(lost)
 
     @cached_property
     def unchanged(self) -> Vector:
         """The share of the same entities' values that are equal. Totals alone tell all or none."""
-        old, new = self.before.figures, self.after.figures
+        old, new = self.before, self.after
         known = (np.fmin(old.count, new.count) >= FEWEST) & (old.sd > 0) & ~np.isnan(old.signature)
         shares = np.where(known, 0.0, np.nan)
-        if self.before.sample and self.after.sample:
+        if old.sample and new.sample:
             equal = (self.pairs[0] == self.pairs[1]).sum(axis=1)
             shares = np.where(self.telling >= FEWEST, equal / self.paired, np.nan)
-        return np.where(known & self.before.same_columns(self.after), 1.0, shares)
+        return np.where(known & old.same_columns(new), 1.0, shares)
 
     @cached_property
     def move(self) -> Move:
         """The step in figures."""
-        old, new = self.before.figures, self.after.figures
+        old, new = self.before, self.after
         enough = (old.count >= FEWEST) & (new.count >= FEWEST)
         return Move(
-            self.after.label,
+            new.label,
             self._matched[2],
-            self.after.rows / self.before.rows,
-            self.after.zero_rows / self.after.rows,
+            new.rows / old.rows,
+            new.zero_rows / new.rows,
             len(self.lost_groups),
             np.where(enough & (old.sd > 0), (new.mean - old.mean) / old.sd, np.nan),
             np.where(enough, np.log(new.sd / old.sd), np.nan),
             np.where(self.telling >= FEW, rank_agreement(*self.pairs), np.nan),
             self.unchanged,
-            np.fmin(old.count / self.before.rows, new.count / self.after.rows),
+            np.fmin(old.count / old.rows, new.count / new.rows),
             np.fmax(old.zeros, new.zeros),
         )
 
@@ -151,3 +150,13 @@ class Habit:
         values = np.vstack([np.sort(self.each(figure), axis=0), np.full(self.width, np.nan)])
         found: Vector = values[(self.known(figure) - 1) // 2, np.arange(self.width)]
         return found
+
+    @property
+    def persistence(self) -> Vector:
+        """The least that entities usually keep their places in each column."""
+        return np.fmin(self.lowest("persistence", 3), self.typical("persistence"))
+
+    @property
+    def stillest(self) -> float:
+        """The largest share of values that a step left unchanged in every column."""
+        return float(np.fmax.reduce(np.fmin.reduce(self.each("unchanged"), axis=1), initial=np.nan))

@@ -17,15 +17,6 @@ _FEWEST_PROBED = 32
 _PROBED_CELLS = 2_000_000
 
 
-@dataclass(frozen=True)
-class Probe:
-    """The rows of the entities whose `draw` is under some share: the same ones in any period."""
-
-    draw: Vector  # a number from 0 to 1 that depends on the entity's key alone
-    period: Integers
-    values: Matrix
-
-
 @dataclass
 class Tally:
     """Totals by period over the rankable rows, and a sample of them."""
@@ -34,7 +25,9 @@ class Tally:
     # any cell, and with any cell that moves to another row.
     signature: Matrix
     zero_rows: Integers
-    probes: list[Probe]
+    # The draws, periods and values of the rows whose draw is under some share. A draw is a number
+    # from 0 to 1 that depends on the entity's key alone, so every period has the same entities.
+    probes: list[tuple[Vector, Integers, Matrix]]
 
     def add(self, other: "Tally") -> "Tally":
         """Take in the totals of other rows."""
@@ -61,7 +54,7 @@ def tally(batch: Batch, own: Matrix, complete: bool, layout: Layout, shares: Vec
     period = np.zeros(len(batch), np.int64) if batch.period is None else batch.period
     measured = [j for j, name in enumerate(layout.indicators) if name not in layout.levels]
     chosen = np.flatnonzero(draw < (shares[0] if batch.period is None else shares[period]))
-    probe = Probe(draw[chosen], period[chosen], own[:, chosen])
+    probe = draw[chosen], period[chosen], own[:, chosen]
     zero_rows = np.bincount(period[_all_zero(own, measured)], minlength=len(shares))
     x = own if complete and not layout.levels else np.nan_to_num(_by_category(own, layout))
     return Tally(_signature(x, draw - 0.5, period, len(shares)), zero_rows, [probe])

@@ -8,8 +8,7 @@ from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.table import ImportedTable
 from eigenindex.importing.vocabulary import is_code_name, is_period_name
 from eigenindex.messages import joined, msg, quoted
-from eigenindex.model.missing_codes import EXAMPLES, MOST_DETAILED, described, written
-from eigenindex.pca_ops.codes import Suspect, Tails
+from eigenindex.pca_ops.codes import EXAMPLES, MOST_DETAILED, Suspect, Tails, described, written
 
 
 def numbers_among(marks: tuple[str, ...]) -> list[float]:

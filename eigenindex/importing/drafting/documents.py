@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from eigenindex.importing.drafting.draft import Draft
-from eigenindex.model.missing_codes import written
+from eigenindex.pca_ops.codes import written
 
 _WIDTH = 96
 _QUOTED_OR_COMMA = re.compile(r"""('[^']*'|"[^"]*")|,(?= ')""")

@@ -15,8 +15,7 @@ from eigenindex.importing.drafting.profiling import Profile
 from eigenindex.importing.table import spread
 from eigenindex.importing.vocabulary import is_year, respellings, series_columns, words
 from eigenindex.messages import joined, listed, msg, quoted
-from eigenindex.model.missing_codes import written
-from eigenindex.pca_ops.codes import Suspect
+from eigenindex.pca_ops.codes import Suspect, written
 from eigenindex.schemas.definition.settings import Settings, fold
 from eigenindex.schemas.tables.reserved import clashing_keys
 

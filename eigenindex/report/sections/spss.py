@@ -5,7 +5,7 @@ import polars as pl
 
 from eigenindex.messages.language import Language
 from eigenindex.pca_ops.arrays import Matrix
-from eigenindex.pca_ops.signs import orientation
+from eigenindex.pca_ops.rotation import orientation
 from eigenindex.report.blocks import Style, Table
 from eigenindex.report.content import Published
 
