@@ -66,8 +66,8 @@ def import_files(
     options: ReadingOptions,
 ) -> None:
     """Load a saved file into a DuckDB table. Several files are combined into one."""
+    from eigenindex.importing.databases import write_table
     from eigenindex.importing.files import read_files
-    from eigenindex.importing.writing import write_table
 
     table = name_after(files[0].stem) if table is None else table
     into = (into or Path(f"{name_after(table)}.duckdb")).expanduser()

@@ -52,11 +52,10 @@ def init(
     """
     from eigenindex.cli.questions import ask_directions
     from eigenindex.importing.cells.missing_codes import numbers_among
+    from eigenindex.importing.databases import Profile, is_database, profile_table, write_table
     from eigenindex.importing.drafting import documents
     from eigenindex.importing.drafting.draft import propose, settle
-    from eigenindex.importing.drafting.profiling import Profile, profile_table
     from eigenindex.importing.files import read_files
-    from eigenindex.importing.writing import is_database, write_table
     from eigenindex.results.access import narrow
     from eigenindex.schemas.definition.sections import UNSET
 

@@ -1,7 +1,6 @@
 """The commands that run an index: run, check and demo."""
 
 import os
-from importlib.resources import as_file, files
 from pathlib import Path
 from typing import Annotated
 
@@ -41,16 +40,15 @@ def demo(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("eigenindex-demo"),
 ) -> None:
     """Write a starter project that ranks the US states, and run it."""
-    from eigenindex.importing.writing import create_sample
+    from eigenindex.importing.databases import create_sample
 
     folder.mkdir(parents=True, exist_ok=True)
-    starter = files("eigenindex.cli") / "starter"
+    starter = Path(__file__).with_name("starter")
     definition, database = folder / "states.yaml", folder / "states.duckdb"
     if not definition.exists():
         definition.write_bytes((starter / "states.yaml").read_bytes())
     if not database.exists():
-        with as_file(starter / "state_x77.csv") as table:
-            create_sample(database, "states", table)
+        create_sample(database, "states", starter / "state_x77.csv")
     _run(definition)
     say()
     say("What to try next", style="bold")

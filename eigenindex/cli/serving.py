@@ -85,17 +85,12 @@ def _servable(files: list[Path]) -> "list[Definition]":
         except InputError as error:
             print_error(error)
         except OSError as error:
-            print_error(InputError(msg("serve.cannot_read", file=file, why=error.strerror)))
-    servable = []
+            print_error(refusal("serve.cannot_read", file=file, why=error.strerror))
     for alike in by_name.values():
-        if len(alike) == 1:
-            servable += alike
-        else:
-            # Taking the first could let a stray copy publish over the real index.
-            problem = msg(
-                "serve.same_name", files=quoted(one.path for one in alike), name=alike[0].name
-            )
-            print_error(InputError(problem))
+        if len(alike) > 1:  # taking the first could let a stray copy publish over the real index
+            paths = quoted(one.path for one in alike)
+            print_error(refusal("serve.same_name", files=paths, name=alike[0].name))
+    servable = [alike[0] for alike in by_name.values() if len(alike) == 1]
     if not servable:
         raise refusal("serve.nothing_to_serve")
     return servable

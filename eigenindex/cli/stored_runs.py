@@ -33,10 +33,11 @@ def history(
         rows.append(
             (run.run_id, finished, run.rows_ranked, run.rows_excluded, run.ranks_revised, state)
         )
-    title = msg("count.stored_runs", n=len(runs)) + (
-        f", the latest {last}" if len(runs) > last else ""
+    title = msg("count.stored_runs", n=len(runs))
+    latest = f", the latest {last}" if len(runs) > last else ""
+    print_table(
+        title + latest, ["run", "finished", "ranked", "left out", "ranks revised", ""], rows
     )
-    print_table(title, ["run", "finished", "ranked", "left out", "ranks revised", ""], rows)
 
 
 def rollback(
@@ -73,9 +74,8 @@ def prune(
     from eigenindex.tasks import history as stored
 
     loaded = load_definition(definition)
-    retention = (
-        Retention(runs=keep, days=days) if keep or days else None if run else loaded.retention
-    )
+    usual = None if run else loaded.retention
+    retention = Retention(runs=keep, days=days) if keep or days else usual
     if retention is None and not run:
         raise refusal("history.say_what_to_keep")
     gone, freed = stored.prune(loaded, retention, run or [], notify)

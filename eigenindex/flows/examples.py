@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from eigenindex.importing.writing import create_sample
+from eigenindex.importing.databases import create_sample
 
 
 def create_database(database: str, table: str, csv: str) -> dict[str, str]:

@@ -6,15 +6,14 @@ from pathlib import Path
 
 from eigenindex.errors import InputError, refusal
 from eigenindex.importing.cells.missing_codes import settle_codes
-from eigenindex.importing.layout.combining import combine
+from eigenindex.importing.databases import is_database
 from eigenindex.importing.layout.cutting import table_in
-from eigenindex.importing.layout.panels import years_to_rows
+from eigenindex.importing.layout.reshaping import combine, years_to_rows
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.readers.delimited import read_delimited
 from eigenindex.importing.readers.typed import read_parquet, read_statistical
 from eigenindex.importing.readers.workbooks import read_workbook
 from eigenindex.importing.table import ImportedTable
-from eigenindex.importing.writing import is_database
 from eigenindex.messages import msg
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -40,9 +39,8 @@ def read_files(paths: Sequence[Path], options: ReadingOptions) -> ImportedTable:
                 table = years_to_rows(table, value_name, path.stem)
             settle_codes(table, options)
         except InputError as error:
-            raise InputError(
-                *(msg("phrase.in_file", file=label, problem=one) for one in error.problems)
-            ) from None
+            problems = (msg("phrase.in_file", file=label, problem=one) for one in error.problems)
+            raise InputError(*problems) from None
         tables[label] = table
     return combine(tables, options) if len(tables) > 1 else table
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -76,25 +76,10 @@ def distinct_names(cells: list[str], notes: list[str]) -> list[str]:
             notes.append(f"Column {position + 1}, '{cell}', is called '{name}'.")
         if not name or fold(name) in taken:
             stem, number = (name, 2) if name else ("column", position + 1)
-            while fold(name := f"{stem}_{number}") in reserved | taken:
+            while fold(name := f"{stem}_{number}") in reserved or fold(name) in taken:
                 number += 1
             fault = f"repeats the name '{cell}'" if cell else "has no name"
             notes.append(f"Column {position + 1} {fault}, so it is called '{name}'.")
         names[position] = name
         taken.add(fold(name))
     return names
-
-
-def by_place(columns: Iterable[pl.Series]) -> pl.DataFrame:
-    """Columns under their positions, since polars takes a name such as `*` for a pattern."""
-    return pl.DataFrame({f"key{j}": column for j, column in enumerate(columns)})
-
-
-def spread(
-    keys: list[pl.Series], which: pl.Series, values: pl.Series, names: Iterable[str]
-) -> pl.DataFrame:
-    """A row for each key, and a column for each value of `which` as they come, under `names`."""
-    long = by_place(keys).with_columns(which=which.rank("dense"), value=values)
-    wide = long.pivot("which", values="value", aggregate_function="first")
-    wide.columns = [*(key.name for key in keys), *names]
-    return wide

@@ -16,7 +16,7 @@ from jsonschema import validate
 
 from eigenindex.cli.init import init
 from eigenindex.errors import InputError
-from eigenindex.importing.drafting import profiling
+from eigenindex.importing import databases
 from eigenindex.schemas.definition.loading import load_definition
 from tests.support import DATA, invoke
 
@@ -146,7 +146,7 @@ def test_a_total_stays_in_the_table_but_is_not_ranked(name, summary):
     _, text, rows = drafted(pl.concat([total, regions()]))
     assert rows["region"].to_list() == NAMES
     assert "likely the total" in text
-    assert profiling.profile_table(Path("data.duckdb"), None).rows == 21
+    assert databases.profile_table(Path("data.duckdb"), None).rows == 21
 
 
 def test_a_panel():
@@ -270,7 +270,7 @@ def test_a_database_with_several_tables(monkeypatch):
         )
     with pytest.raises(InputError, match=r"'other' and 'raw\.t'\. Choose one with --table"):
         init([Path("store.db")])
-    monkeypatch.setattr(profiling, "MOST_CELLS", 60)
+    monkeypatch.setattr(databases, "MOST_CELLS", 60)
     init([Path("store.db")], table="RAW.t", rest="higher")
     definition = load_definition("t.yaml")
     assert (definition.source.table, list(definition.indicators)) == ("raw.t", ["a", "b"])

@@ -12,13 +12,8 @@ from eigenindex.messages import msg
 Mark = Literal["point", "comma"]
 
 # Not NFKC, which would turn a footnote's raised digit into one more digit of the number.
-_PLAIN = dict(
-    zip(
-        "０１２３４５６７８９．，％＋－（）＄￥−–‐‑\xa0\u202f\u2009\u3000’",
-        "0123456789.,%+-()$¥----    '",
-        strict=True,
-    )
-)
+_FANCY = "０１２３４５６７８９．，％＋－（）＄￥−–‐‑\xa0\u202f\u2009\u3000’"
+_PLAIN = dict(zip(_FANCY, "0123456789.,%+-()$¥----    '", strict=True))
 _CURRENCY = r"(?:(?:US|HK|NT|R|A|C)?\p{Sc}|USD|EUR|GBP|CNY|RMB|CHF|元)"
 _UNIT = rf"{_CURRENCY}|%"
 _DIGITS = r"[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?(?:[eE][+-]?[0-9]+)?"

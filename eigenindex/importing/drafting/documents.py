@@ -99,20 +99,17 @@ def _source(draft: Draft) -> list[str]:
         query = [f"SELECT {', '.join([*draft.added, star])} FROM {table}"]
         query += [f"{'AND' if n else 'WHERE'} {one}" for n, one in enumerate(draft.conditions)]
         if all(line.isprintable() for line in query):
-            lines = ["  query: |", *(f"    {part}" for line in query for part in _wrapped(line))]
+            lines = ["  query: |"]
+            for line in query:
+                # A long list has a name to a line. Only a break outside quotes leaves SQL the same.
+                broken = _QUOTED_OR_COMMA.sub(lambda found: found[1] or ",\n    ", line)
+                lines.append(f"    {broken if len(line) > _WIDTH else line}")
         else:
             lines = [f"  query: {_scalar(' '.join(query))}"]
     if draft.long:
         indicator, value = map(_scalar, draft.long)
         lines.append(f"  long: {{indicator: {indicator}, value: {value}}}")
     return lines
-
-
-def _wrapped(line: str) -> list[str]:
-    """A long list of names, one to a line. Only a break outside quotes leaves SQL the same."""
-    if len(line) <= _WIDTH:
-        return [line]
-    return _QUOTED_OR_COMMA.sub(lambda found: found[1] or ",\n", line).split("\n")
 
 
 def _indicator(draft: Draft, name: str) -> str:

@@ -1,6 +1,5 @@
 """From a table to a proposed definition."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -9,10 +8,10 @@ import polars as pl
 from eigenindex.database import sql
 from eigenindex.errors import InputError, refusal
 from eigenindex.importing.cells.missing_codes import blanked, suspects_in
-from eigenindex.importing.drafting.indicators import MAX_EXCLUDED, coverage, named_directions, unfit
+from eigenindex.importing.databases import Profile
+from eigenindex.importing.drafting.indicators import coverage, named_directions, unfit
 from eigenindex.importing.drafting.keys import is_code, propose_keys, repeated_keys, total_names
-from eigenindex.importing.drafting.profiling import Profile
-from eigenindex.importing.table import spread
+from eigenindex.importing.layout.reshaping import spread
 from eigenindex.importing.vocabulary import is_year, respellings, series_columns, words
 from eigenindex.messages import joined, listed, msg, quoted
 from eigenindex.pca_ops.codes import Suspect, written
@@ -71,7 +70,10 @@ def propose(profile: Profile, named: list[tuple[str, str]], codes: list[float]) 
     `named` are columns with a direction from the user, and `codes` are numbers that are gaps.
     """
     frame = pl.DataFrame([_with_nulls(blanked(column, codes)) for column in profile.frame])
-    spellings = {column.name: found for column in frame if (found := _respelled(column))}
+    # Where a column's names repeat, some may be typed a little differently.
+    texts = (one for one in frame if one.dtype == pl.String and not is_code(one))
+    repeating = (one for one in texts if 3 * one.n_unique() <= 2 * len(one))
+    spellings = {one.name: found for one in repeating if (found := respellings(one))}
     frame = frame.with_columns(frame[name].replace(found) for name, found in spellings.items())
     draft = Draft(profile, frame, codes)
     if frame.height < profile.rows:
@@ -131,13 +133,6 @@ def _with_nulls(column: pl.Series) -> pl.Series:
     if column.dtype.is_float() or column.dtype.is_decimal():
         return column.cast(pl.Float64).fill_nan(None)
     return column
-
-
-def _respelled(column: pl.Series) -> dict[str, str]:
-    """In a column whose names repeat, those typed a little differently in some rows."""
-    if column.dtype != pl.String or is_code(column) or 3 * column.n_unique() > 2 * len(column):
-        return {}
-    return respellings(column)
 
 
 def _respell(draft: Draft, column: str, spellings: dict[str, str]) -> None:
@@ -263,8 +258,8 @@ def _note_gaps(draft: Draft) -> None:
     """Leave out periods, or allow more unranked rows, until the indicators can be ranked."""
     notes, names = draft.gap_notes, list(draft.indicators)
     kept = coverage(draft.frame, names, draft.period, fewest=len(names))
-    if kept.allowed > MAX_EXCLUDED:
-        draft.max_excluded = (math.floor(kept.lost * 20) + 1) / 20
+    draft.max_excluded = kept.max_excluded
+    if draft.max_excluded:
         notes.append(f"Gaps are many, so `max_excluded` is raised to {draft.max_excluded:g}.")
     if draft.period and not kept.within.all():
         dropped = draft.frame[draft.period].filter(~kept.within).unique().sort().to_list()

@@ -1,5 +1,6 @@
 """Which columns could be indicators, and which of them are complete enough."""
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ from eigenindex.messages import Message, msg, quoted
 from eigenindex.pca_ops.arrays import Mask
 from eigenindex.schemas.definition.settings import Settings
 
-MAX_EXCLUDED: float = Settings.model_fields["max_excluded"].default
+_MAX_EXCLUDED: float = Settings.model_fields["max_excluded"].default
 _RANKS = {"rank", "ranking", "lugar", "lug", "rang", "排名", "名次", "位次", "排序", "综合排名"}
 _PLACES = {"latitude", "longitude", "lat", "lon", "lng", "经度", "纬度"}
 
@@ -75,14 +76,13 @@ def unfit(column: pl.Series) -> Message | None:
 class Coverage:
     """The `columns` to keep, the rows `within` the periods to keep, and those that are `complete`.
 
-    `lost` is the largest share of such a period that a gap leaves unranked, at most `allowed`.
+    `max_excluded` is the setting that they need, if the default is too low.
     """
 
     columns: list[str]
     within: Mask
     complete: Mask
-    lost: float
-    allowed: float
+    max_excluded: float | None
 
 
 def coverage(frame: pl.DataFrame, names: list[str], period: str | None, fewest: int) -> Coverage:
@@ -99,12 +99,13 @@ def coverage(frame: pl.DataFrame, names: list[str], period: str | None, fewest: 
     gaps = np.logical_or.accumulate([frame[name].is_null().to_numpy() for name in names])
     lost = np.array([np.bincount(numbers, row, len(sizes)) for row in gaps])
     counts = np.arange(1, len(names) + 1)
-    for most in (MAX_EXCLUDED, 0.4, 0.6, 0.8, 0.95):
+    for most in (_MAX_EXCLUDED, 0.4, 0.6, 0.8, 0.95):
         usable = lost <= most * sizes
         enough = (counts >= fewest) & (((sizes - lost) * usable).sum(axis=1) >= 3)
         if enough.any():
             # Rows lost within the allowance do not count against a column.
             best = int(np.argmax(enough * counts * (usable @ sizes)))
             within, worst = usable[best][numbers], (lost[best] / sizes)[usable[best]].max()
-            return Coverage(names[: best + 1], within, within & ~gaps[best], worst, most)
+            needed = (math.floor(worst * 20) + 1) / 20 if most > _MAX_EXCLUDED else None
+            return Coverage(names[: best + 1], within, within & ~gaps[best], needed)
     raise refusal("init.too_many_gaps")

@@ -6,7 +6,7 @@ from itertools import combinations, product
 import numpy as np
 import polars as pl
 
-from eigenindex.importing.table import by_place
+from eigenindex.importing.layout.reshaping import by_place
 from eigenindex.importing.vocabulary import is_code_name, is_period_name, is_total, year_in
 
 # The groups that international and Chinese tables list among their members.
@@ -32,7 +32,8 @@ def propose_keys(frame: pl.DataFrame) -> tuple[list[str], str | None]:
     filled = [one for one in frame if one.null_count() <= max(1, len(one) // 10) and one.count()]
     periods = [one.name for one in filled if _is_period(one)]
     periods.sort(key=lambda name: not is_period_name(name))
-    labels = [one for one in filled if one.name not in periods and _can_name_rows(one)]
+    textual = (c for c in filled if c.dtype == pl.String or (c.dtype.is_numeric() and is_code(c)))
+    labels = [one for one in textual if one.name not in periods and one.n_unique() > 1]
     names = [one.name for one in labels if not is_code(one)][:_MOST_CANDIDATES]
     codes = [one.name for one in labels if is_code(one)][:_MOST_CANDIDATES]
     first = frame.to_series(0)
@@ -94,11 +95,6 @@ def _numbers_rows(column: pl.Series) -> bool:
     distinct = values.unique().sort()
     dense = bool(distinct[-1] - distinct[0] < 1.5 * len(distinct))
     return dense and (values.is_sorted() or len(distinct) == len(values))
-
-
-def _can_name_rows(column: pl.Series) -> bool:
-    textual = column.dtype == pl.String or (is_code_name(column.name) and column.dtype.is_numeric())
-    return textual and column.n_unique() > 1
 
 
 def _is_period(column: pl.Series) -> bool:

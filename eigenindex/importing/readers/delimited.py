@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, islice, tee
 from pathlib import Path
 
@@ -34,7 +35,10 @@ def read_delimited(path: Path, options: ReadingOptions) -> Grid:
     """The file's cells, with a note on its encoding and separator."""
     check_bytes(path.stat().st_size, MOST_TEXT_BYTES, msg("file.a_text_file"))
     data = path.read_bytes()
-    encoding = options.encoding or _detect(data)
+    detect = partial(chardet.detect, include_encodings=_ENCODINGS, compat_names=False)
+    encoding = options.encoding or detect(data, max_bytes=len(data))["encoding"]
+    if encoding is None:
+        raise refusal("file.binary")
     csv.field_size_limit(_MOST_CELL_CHARACTERS)
     try:
         stream = io.TextIOWrapper(io.BytesIO(data), encoding)
@@ -57,15 +61,6 @@ def read_delimited(path: Path, options: ReadingOptions) -> Grid:
     between = _SEPARATORS.get(separator, f"'{separator}'")
     grid.notes.append(f"Read as {encoding} text, separated by {between}.")
     return grid
-
-
-def _detect(data: bytes) -> str:
-    found = chardet.detect(
-        data, max_bytes=len(data), include_encodings=_ENCODINGS, compat_names=False
-    )["encoding"]
-    if found is None:
-        raise refusal("file.binary")
-    return found
 
 
 def _regularity(sample: list[str], separator: str) -> int:

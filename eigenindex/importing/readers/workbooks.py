@@ -59,7 +59,8 @@ def _candidates(book: calamine.CalamineWorkbook, wanted: str | None) -> list[str
     if not names:
         raise refusal("file.no_cells")
     if wanted is None:
-        return [one.name for one in sheets if one.visible == one.visible.Visible] or names
+        shown = calamine.SheetVisibleEnum.Visible
+        return [one.name for one in sheets if one.visible == shown] or names
     if found := [name for name in names if fold(name) == fold(wanted)]:
         return found[:1]
     if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
