@@ -90,8 +90,9 @@ def benchmark(*cases: str) -> None:
     """Run the benchmarks. pandas gets its own environment: pandera imports it wherever it is."""
     install_tools()
     rivals = ["duckdb", "pandas", "polars", "pyarrow", "scikit-learn"]
-    install(ROOT / "benchmarks/work/venv/installed", ["--constraint", "constraints.txt", *rivals])
-    call(program("python"), "benchmarks/run.py", *cases)
+    work = Path(os.environ.get("BENCHMARK_WORK") or ROOT / "benchmarks/work").resolve()
+    install(work / "venv/installed", ["--constraint", "constraints.txt", *rivals])
+    call(program("python"), "benchmarks/run.py", *cases, BENCHMARK_WORK=str(work))
 
 
 if __name__ == "__main__":

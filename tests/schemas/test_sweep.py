@@ -1,0 +1,14 @@
+"""The benchmarks' sweep keeps up with the definition."""
+
+import importlib
+from pathlib import Path
+
+
+def test_each_key_and_choice_has_an_entry_or_an_exemption(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    sweep = importlib.import_module("sweep")
+    assert sweep.uncovered() == []
+    for name in ("missing=pca", "long", "min-max"):
+        monkeypatch.delitem(sweep.ENTRIES, name)
+    lost = {"missing=pca", "source.long.value", "indicators.max"}
+    assert lost <= set(sweep.uncovered())
