@@ -79,10 +79,12 @@ def _codes(node: ast.expr) -> list[str]:
 def source_faults(entries: Entries, package: Path = PACKAGE) -> list[str]:
     """Codes without an entry, facts that do not fill one, and entries that nothing uses.
 
-    An entry in a family is used if its name is a string in the source, or a fault of pydantic's.
+    An entry in a family is used if the source has its name as a string or a keyword, or pydantic
+    has a fault of that name.
     """
     nodes = list(_nodes(package))
     names = {node.value for _, node in nodes if isinstance(node, ast.Constant)} | {"*"}
+    names |= {node.arg for _, node in nodes if isinstance(node, ast.keyword)}
     names |= {fault.removesuffix("_type") for fault in get_args(ErrorType)}
     found, unused = [], dict.fromkeys(entries)
     for use in (use for f, node in nodes if isinstance(node, ast.Call) for use in _uses(f, node)):

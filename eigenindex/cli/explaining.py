@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from eigenindex.report.explanations import Explanation, Standing
 
 _MOST_INDICATORS = 30
+_NOTHING = 1e-10
 
 
 def explain(
@@ -33,10 +34,7 @@ def explain(
     from eigenindex.schemas.definition.loading import load_definition
     from eigenindex.tasks.history import stored_results
 
-    since, until = (
-        explanations.RunPeriod(from_run, from_period),
-        explanations.RunPeriod(to_run, to_period),
-    )
+    since, until = (from_run, from_period), (to_run, to_period)
     with stored_results(load_definition(definition), notify) as results:
         found = explanations.explain(results, entity, since, until)
     after = found.after
@@ -47,10 +45,7 @@ def explain(
         f"{found.entity} is {ordinal(after.rank)} of {after.ranked:,} in {_when(after)}, with a "
         f"score of {after.score:.4g}. The median is {after.median:.4g}."
     )
-    rows = [
-        (name, _value(after.values.get(name, "")), part)
-        for name, part in _largest(after.contributions)
-    ]
+    rows = [(n, _value(after.values.get(n, "")), p) for n, p in _largest(after.contributions)]
     if after.constant:
         rows.append(("(constant)", "", after.constant))
     print_table("What makes up the score", ["indicator", "value", "contribution"], rows)
@@ -75,13 +70,10 @@ def _print_change(
         f"Its score {_moved(own)}, {link} the median {_moved(median)}.",
     ]
     worst, best = min(parts, key=parts.__getitem__), max(parts, key=parts.__getitem__)
-    for name, amount, verb in [(worst, -parts[worst], "cost"), (best, parts[best], "gained")]:
-        if amount > _NOTHING:
-            sentences.append(f"{name} {verb} it {_amount(amount)}.")
-    if abs(model := change["score_from_model"]) > _NOTHING:
-        sentences.append(
-            f"The change of model {'gained' if model > 0 else 'cost'} it {_amount(model)}."
-        )
+    gains = [(worst, min(parts[worst], 0)), (best, max(parts[best], 0))]
+    for cause, gain in [*gains, ("The change of model", model := change["score_from_model"])]:
+        if abs(gain) > _NOTHING:
+            sentences.append(f"{cause} {'gained' if gain > 0 else 'cost'} it {_amount(gain)}.")
     say(" ".join(sentences), style="bold")
     causes = {"own": "its own data", "others": "the others' data", "model": "the model"}
     if steps := [
@@ -96,9 +88,6 @@ def _print_change(
     ]
     rows += [("(model)", "", "", model), ("(total)", "", "", own)]
     print_table("What changed the score", ["indicator", "before", "after", "change"], rows)
-
-
-_NOTHING = 1e-10
 
 
 def ordinal(number: int) -> str:

@@ -1,12 +1,11 @@
 """The commands that write a published run as files: report and export."""
 
 import re
-from collections.abc import Sequence
 from functools import reduce
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Option
 
 from eigenindex.cli.running import DefinitionFile
 from eigenindex.cli.terminal import notify, say
@@ -16,21 +15,17 @@ from eigenindex.messages.language import Lang
 
 _NOT_IN_A_NAME = re.compile(r"[^\w.-]+")
 
-LangOption = Annotated[
-    Lang | None, typer.Option(help="The language. [default: the definition's, or en]")
-]
+LangOption = Annotated[Lang | None, Option(help="The language. [default: the definition's, or en]")]
 Replace = Annotated[
-    bool, typer.Option("--replace", help="Overwrite a file that is yours, or has your edits.")
+    bool, Option("--replace", help="Overwrite a file that is yours, or has your edits.")
 ]
 
 
 def report(
     definition: DefinitionFile,
-    out: Annotated[
-        Path | None, typer.Option(help="[default: <name>_report[_<period>].html]")
-    ] = None,
+    out: Annotated[Path | None, Option(help="[default: <name>_report[_<period>].html]")] = None,
     lang: LangOption = None,
-    period: Annotated[str | None, typer.Option(help="[default: the latest]")] = None,
+    period: Annotated[str | None, Option(help="[default: the latest]")] = None,
     replace: Replace = False,
 ) -> None:
     """Write the current run as one HTML page that works offline."""
@@ -52,11 +47,11 @@ def report(
 def export(
     definition: DefinitionFile,
     out: Annotated[
-        Path | None, typer.Option(help=".xlsx, .csv or .parquet. [default: <name>_results.xlsx]")
+        Path | None, Option(help=".xlsx, .csv or .parquet. [default: <name>_results.xlsx]")
     ] = None,
     lang: LangOption = None,
     table: Annotated[
-        str | None, typer.Option(help="For CSV and Parquet: weights, loadings, … [default: scores]")
+        str | None, Option(help="For CSV and Parquet: weights, loadings, … [default: scores]")
     ] = None,
     replace: Replace = False,
 ) -> None:
@@ -81,7 +76,7 @@ def export(
     print_delivery(done.files, done.warnings)
 
 
-def print_delivery(files: Sequence[Path], warnings: Sequence[str] = ()) -> None:
+def print_delivery(files: list[Path], warnings: list[str]) -> None:
     """Say what was written, and what was not."""
     for file in files:
         say(f"Wrote {file}")

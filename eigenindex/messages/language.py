@@ -5,7 +5,7 @@ the list patterns and the number symbols, and the entries `typography.*` give th
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from string import Formatter
@@ -101,7 +101,7 @@ class Language:
         """The label of a method, a table or a column, as SPSS has it. Without one, its name."""
         return self(f"term.{name}", name=str(name))
 
-    def joined(self, sentences: Iterable[str]) -> str:
+    def joined(self, *sentences: str) -> str:
         """Sentences as a paragraph. Empty ones are left out."""
         return self.word(joined(*sentences))
 

@@ -1,18 +1,23 @@
-"""The pieces that a page is laid out from. A workbook holds the same tables."""
+"""The pieces that a page or a workbook is laid out from, and how they show text and numbers."""
 
-from collections.abc import Iterable, Sequence
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
+from unicodedata import east_asian_width
 
 import polars as pl
 
-from eigenindex.messages.language import Language
-from eigenindex.report.text import fixed, percent, significant
+from eigenindex.messages.language import Language, Number
 
 # How a column shows its numbers; an integer is a count of decimals.
 Style = Literal["text", "percent", "any"] | int
 # The heading and the style of each of some columns, by name.
 Columns = dict[str, tuple[str, Style]]
+Rows = Iterable[Sequence[Any]]
+# XML forbids most of these, and the rest reorder the text around them.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -21,19 +26,22 @@ class Table:
 
     title: str
     columns: Sequence[tuple[str, Style]]
-    rows: Iterable[Sequence[Any]]
+    rows: Rows
     note: str = ""
     groups: Sequence[tuple[str, int]] = ()  # headings over the headings, each so many columns wide
 
     @classmethod
     def of(cls, title: str, rows: pl.DataFrame, columns: Columns, note: str = "") -> Self:
         """These columns of a frame."""
-        return cls(
-            title,
-            list(columns.values()),
-            list(zip(*(rows[name].to_list() for name in columns), strict=True)),
-            note,
-        )
+        cells = zip(*(rows[name].to_list() for name in columns), strict=True)
+        return cls(title, list(columns.values()), list(cells), note)
+
+    @classmethod
+    def grid(
+        cls, title: str, heads: Sequence[str], style: Style, rows: Rows, note: str = ""
+    ) -> Self:
+        """A column of labels, and then numbers in one style."""
+        return cls(title, [(heads[0], "text"), *((one, style) for one in heads[1:])], [*rows], note)
 
     def texts(self, say: Language) -> list[list[str]]:
         """The rows as a page shows them."""
@@ -57,13 +65,7 @@ class Chart:
     note: str = ""
 
 
-@dataclass(frozen=True)
-class Chapter:
-    """A part of the page. A string is a paragraph."""
-
-    anchor: str
-    title: str
-    blocks: Sequence[Table | Chart | str]
+Blocks = Iterator[Table | Chart | str]  # a part of the page; a string is a paragraph
 
 
 def headed(say: Language, **styles: Style) -> Columns:
@@ -88,3 +90,48 @@ def shown(value: Any, style: Style) -> str:
     if isinstance(value, int):
         return fixed(value, 0)
     return significant(value) if style == "any" else fixed(value, style)
+
+
+def visible(value: object) -> str:
+    """The text of a value, with control characters spelled out."""
+    return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], str(value))
+
+
+def width(text: str) -> int:
+    """The room that a text takes, in Latin letters. A Chinese character takes two."""
+    return sum(2 if east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+def shortened(value: object, most: int) -> str:
+    """A one-line label no wider than `most`. Names often differ only at the end, so that stays."""
+    text = " ".join(visible(value).split())
+    if width(text) <= most:
+        return text
+    head, tail = text[: most * 2 // 3], text[-(most // 3 - 1) :]
+    while width(head) > most * 2 // 3:
+        head = head[:-1]
+    while width(tail) > most // 3 - 1:
+        tail = tail[1:]
+    return f"{head}…{tail}"
+
+
+def fixed(value: float | None, places: int = 3) -> str:
+    """A number with so many decimals and a true minus sign, or a dash for none."""
+    if value is None or not math.isfinite(value):
+        return "–"
+    style = ".3e" if abs(value) >= 1e12 else f"z,.{places}f"
+    return Number(format(value, style).replace("-", "−"))
+
+
+def significant(value: float | None) -> str:
+    """A number of unknown size."""
+    if value is None or not math.isfinite(value):
+        return "–"
+    if 1000 <= abs(value) < 1e12:
+        return fixed(value, 0)
+    return Number(f"{value:z.4g}".replace("-", "−"))
+
+
+def percent(share: float | None) -> str:
+    """A fraction as a percentage."""
+    return "–" if share is None else Number(f"{fixed(100 * share, 1)}%")

@@ -10,7 +10,6 @@ import threading
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 from xml.etree import ElementTree
 
@@ -18,7 +17,7 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from eigenindex.report.text import visible, width
+from eigenindex.report.blocks import visible, width
 
 BLUE, ORANGE, GREY, INK, FAINT = "#2a6496", "#c8641e", "#a9b2bc", "#1f2933", "#e4e8ec"
 SIZE = 9.0
@@ -56,35 +55,25 @@ def text_points(labels: Iterable[str]) -> float:
     return widest * SIZE * 0.6
 
 
-@dataclass
-class Canvas:
-    """A chart being drawn. `svg` is there once the drawing is done."""
-
-    axes: Axes
-    svg: str = ""
-
-
 @contextmanager
 def drawing(
     title: str, size: tuple[float, float], margins: tuple[float, float, float, float]
-) -> Iterator[Canvas]:
-    """A canvas of this size in points, with margins at the left, bottom, right and top."""
+) -> Iterator[Axes]:
+    """A plot of this size in points, with margins at the left, bottom, right and top."""
     (across, up), (left, bottom, right, top) = size, margins
     styles: list[Any] = ["default", _STYLE | {"svg.hashsalt": title}]
     with _DRAWING, matplotlib.style.context(styles), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = Figure((across / 72, up / 72))
+        figure = Figure((across / 72, up / 72), label=title)
         box = left / across, bottom / up, 1 - (left + right) / across, 1 - (bottom + top) / up
-        canvas = Canvas(figure.add_axes(box))
-        yield canvas
-        file = io.BytesIO()
-        figure.savefig(file, format="svg")
-    canvas.svg = _embeddable(file.getvalue(), title)
+        yield figure.add_axes(box)
 
 
-def _embeddable(document: bytes, title: str) -> str:
-    """SVG that serves as a file and inside a page, beside other charts."""
-    root = ElementTree.fromstring(document)
+def svg(plot: Axes) -> str:
+    """A plot, within its `drawing`, as SVG that serves as a file and beside others in a page."""
+    figure: Any = plot.figure
+    figure.savefig(file := io.BytesIO(), format="svg")
+    root = ElementTree.fromstring(file.getvalue())
     for parent in root.iter():
         parent.tag = parent.tag.rpartition("}")[2]
         parent[:] = [child for child in parent if not child.tag.endswith(("}metadata", "}style"))]
@@ -99,7 +88,7 @@ def _embeddable(document: bytes, title: str) -> str:
     root.attrib |= {
         "xmlns": "http://www.w3.org/2000/svg",
         "role": "img",
-        "aria-label": visible(title),
+        "aria-label": visible(figure.get_label()),
         "font-family": _FONTS,
         "stroke-linejoin": "round",
     }

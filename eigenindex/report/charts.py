@@ -8,11 +8,12 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator
 
 from eigenindex.pca_ops.arrays import Matrix
-from eigenindex.report.canvas import BLUE, GREY, INK, ORANGE, SIZE, drawing, text_points
-from eigenindex.report.text import fixed, shortened, significant
+from eigenindex.report.blocks import fixed, shortened, significant
+from eigenindex.report.canvas import BLUE, GREY, INK, ORANGE, SIZE, drawing, svg, text_points
 
 WIDE = 600.0
 _ROW = 17.0
+_AREA = np.array([WIDE - 76, 354])  # of the biplot, inside its margins
 _DIVERGING = LinearSegmentedColormap.from_list("diverging", [ORANGE, "#ffffff", BLUE])
 _LINES = (BLUE, ORANGE, "#2f855a", "#805ad5", "#b83280", "#00838f", "#8d6e00", "#52606d")
 
@@ -26,8 +27,7 @@ def scree(
 ) -> str:
     """Eigenvalues in order. The kept ones are filled, and show their cumulative share."""
     numbers = np.arange(1, len(eigenvalues) + 1)
-    with drawing(title, (WIDE, 220), (70, 36, 24, 14)) as canvas:
-        plot = canvas.axes
+    with drawing(title, (WIDE, 220), (70, 36, 24, 14)) as plot:
         plot.plot(numbers, eigenvalues, "o-", color=GREY, markerfacecolor="white", markersize=5)
         plot.plot(numbers[:kept], eigenvalues[:kept], "o-", color=BLUE, markersize=6)
         shown = min(kept, len(numbers))
@@ -35,12 +35,11 @@ def scree(
             point = (place + 1, eigenvalues[place])
             share = f"{cumulative[place]:.1%}"
             plot.annotate(share, point, (4, 6), textcoords="offset points", color=BLUE)
-        plot.set(xlabel=axes[0], ylim=(0, max(eigenvalues) * 1.12))
-        plot.set_ylabel(axes[1])
+        plot.set(xlabel=axes[0], ylabel=axes[1], ylim=(0, max(eigenvalues) * 1.12))
         plot.xaxis.set_major_locator(MaxNLocator(15, integer=True))
         plot.yaxis.set_major_formatter(lambda value, _: significant(value))
         plot.grid(axis="y")
-    return canvas.svg
+        return svg(plot)
 
 
 def weights(
@@ -54,8 +53,7 @@ def weights(
     order = np.argsort(-np.asarray(shares), kind="stable")
     labels = [shortened(names[j], 36) for j in order]
     size = (WIDE, 44 + _ROW * len(order))
-    with drawing(title, size, (text_points(labels) + 14, 38, 16, 6)) as canvas:
-        plot = canvas.axes
+    with drawing(title, size, (text_points(labels) + 14, 38, 16, 6)) as plot:
         colours = [ORANGE if signs[j] < 0 else BLUE for j in order]
         bars = plot.barh(range(len(order)), [shares[j] for j in order], 0.68, color=colours)
         texts = [f"{shares[j]:.1%}{' (−)' if signs[j] < 0 else ''}" for j in order]
@@ -66,21 +64,20 @@ def weights(
         plot.xaxis.set_major_formatter(lambda value, _: f"{100 * value:.3g}%")
         plot.tick_params(axis="y", length=0)
         plot.grid(axis="x")
-    return canvas.svg
+        return svg(plot)
 
 
 def histogram(
     edges: Sequence[float], counts: Sequence[int], title: str, axes: tuple[str, str]
 ) -> str:
     """How many rows have each score."""
-    with drawing(title, (WIDE, 170), (70, 36, 24, 8)) as canvas:
-        plot = canvas.axes
+    with drawing(title, (WIDE, 170), (70, 36, 24, 8)) as plot:
         plot.bar(edges[:-1], counts, np.diff(edges), align="edge", color=BLUE, edgecolor="white")
         plot.set(xlabel=axes[0], ylabel=axes[1])
         plot.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
         plot.yaxis.set_major_formatter("{x:,.0f}")
         plot.grid(axis="y")
-    return canvas.svg
+        return svg(plot)
 
 
 def heat_map(values: Matrix, rows: Sequence[str], columns: Sequence[str], title: str) -> str:
@@ -93,8 +90,7 @@ def heat_map(values: Matrix, rows: Sequence[str], columns: Sequence[str], title:
     top = text_points(columns) * 0.9 + 20 if slanted else 24
     height = tall * len(rows)
     size = (left + cell * len(columns) + 64, top + max(height, 60) + 8)
-    with drawing(title, size, (left, size[1] - top - height, 64, top)) as canvas:
-        plot = canvas.axes
+    with drawing(title, size, (left, size[1] - top - height, 64, top)) as plot:
         mesh = plot.pcolormesh(
             np.ma.masked_invalid(values), cmap=_DIVERGING, vmin=-1, vmax=1, ec="white", lw=0.5
         )
@@ -117,7 +113,7 @@ def heat_map(values: Matrix, rows: Sequence[str], columns: Sequence[str], title:
         box = 1 - 50 / size[0], 1 - (top + bar) / size[1], 8 / size[0], bar / size[1]
         key = plot.figure.colorbar(mesh, plot.figure.add_axes(box), ticks=[-1, 0, 1])
         key.outline.set_visible(False)
-    return canvas.svg
+        return svg(plot)
 
 
 def biplot(
@@ -137,21 +133,17 @@ def biplot(
     everything = np.vstack([points, arrows, [[0, 0]]])
     low, high = everything.min(axis=0), everything.max(axis=0)
     low, high = low - (high - low) * [0.2, 0.07], high + (high - low) * [0.2, 0.07]
-    area = np.array([WIDE - 76, 354])
-    with drawing(title, (WIDE, 400), (60, 38, 16, 8)) as canvas:
-        plot = canvas.axes
+    with drawing(title, (WIDE, 400), (60, 38, 16, 8)) as plot:
         plot.axhline(0, color=GREY, linewidth=0.6)
         plot.axvline(0, color=GREY, linewidth=0.6)
         size, alpha = (5, 0.75) if len(points) <= 300 else (2.6, 0.3)
         plot.plot(*points.T, "o", color=BLUE, markersize=size, alpha=alpha, markeredgewidth=0)
-        labels = _Labels(area)
-        for x, y in (points[list(named)] - low) / (high - low) * area:
-            labels.taken.append((x - 2, x + 2, y))
+        taken = [(x - 2, x + 2, y) for x, y in (points[list(named)] - low) / (high - low) * _AREA]
 
         def label(name: str, at: Matrix, colour: str, tries: int) -> None:
             text = shortened(name, 36)
-            place = (at - low) / (high - low) * area
-            if spot := labels.place(text, place, bool(at[0] >= 0), tries):
+            place = (at - low) / (high - low) * _AREA
+            if spot := _free_spot(text, place, bool(at[0] >= 0), tries, taken):
                 side, shift = spot
                 line = {"arrowstyle": "-", "color": colour, "lw": 0.4, "shrinkA": 0, "shrinkB": 2}
                 plot.annotate(
@@ -167,34 +159,25 @@ def biplot(
         for row, name in named.items():
             label(name, points[row], INK, 3)
         plot.set(xlabel=axes[0], ylabel=axes[1], xlim=(low[0], high[0]), ylim=(low[1], high[1]))
-    return canvas.svg
+        return svg(plot)
 
 
-class _Labels:
-    """Finds labels places, in points, where they cover no earlier one."""
-
-    def __init__(self, area: Matrix) -> None:
-        self.area = area
-        self.taken: list[tuple[float, float, float]] = []
-
-    def place(
-        self, text: str, at: Matrix, rightward: bool, tries: int
-    ) -> tuple[str, tuple[float, float]] | None:
-        """The label's alignment and its offset from the point, or None if there is no room."""
-        length = text_points([text]) * 0.95
-        spots = product(range(1 - tries, tries), (rightward, not rightward))
-        # The nearest first. Facing the origin, where the arrows are, is a last resort.
-        for step, right in sorted(spots, key=lambda s: abs(s[0]) + (s[1] != rightward) * tries):
-            gap, y = 9 if step else 5, at[1] + 11 * step
-            start = at[0] + gap if right else at[0] - gap - length
-            inside = 0 <= start <= self.area[0] - length and 4 <= y <= self.area[1] - 4
-            if inside and not any(
-                abs(y - other) < 10 and start < end and begin < start + length
-                for begin, end, other in self.taken
-            ):
-                self.taken.append((start, start + length, y))
-                return ("left", (gap, 11 * step)) if right else ("right", (-gap, 11 * step))
-        return None
+def _free_spot(
+    text: str, at: Matrix, rightward: bool, tries: int, taken: list[tuple[float, float, float]]
+) -> tuple[str, tuple[float, float]] | None:
+    """Take a place, in points, where a label covers no other. Gives its alignment and offset."""
+    length = text_points([text]) * 0.95
+    spots = product(range(1 - tries, tries), (rightward, not rightward))
+    # The nearest first. Facing the origin, where the arrows are, is a last resort.
+    for step, right in sorted(spots, key=lambda s: abs(s[0]) + (s[1] != rightward) * tries):
+        gap, y = 9 if step else 5, at[1] + 11 * step
+        start = at[0] + gap if right else at[0] - gap - length
+        inside = 0 <= start <= _AREA[0] - length and 4 <= y <= _AREA[1] - 4
+        level = ((begin, end) for begin, end, other in taken if abs(y - other) < 10)
+        if inside and not any(start < end and begin < start + length for begin, end in level):
+            taken.append((start, start + length, y))
+            return ("left", (gap, 11 * step)) if right else ("right", (-gap, 11 * step))
+    return None
 
 
 def trends(
@@ -209,8 +192,7 @@ def trends(
     series = np.array([values for _, values in lines], dtype=float)
     steps = [shortened(step, 20) for step in steps]
     right = max(text_points(names) + 22, text_points(steps) / 2)
-    with drawing(title, (WIDE, 250), (64, 36, right, 12)) as canvas:
-        plot = canvas.axes
+    with drawing(title, (WIDE, 250), (64, 36, right, 12)) as plot:
         for values, colour in zip(series, _LINES, strict=False):
             plot.plot(values, "o-", color=colour, markersize=3.5, linewidth=1.4, clip_on=False)
         every = int(np.ceil(len(steps) * (text_points(steps) + 12) / (WIDE - 64 - right)))
@@ -232,7 +214,7 @@ def trends(
             plot.text(
                 1.02, ceiling, names[line], transform=plot.transAxes, va="center", c=_LINES[line]
             )
-    return canvas.svg
+        return svg(plot)
 
 
 def intervals(
@@ -242,8 +224,7 @@ def intervals(
     labels = [shortened(name, 36) for name in names]
     rank, low, high = np.array(ranks).T
     size = (WIDE, 44 + 14 * len(labels))
-    with drawing(title, size, (text_points(labels) + 14, 38, 16, 6)) as canvas:
-        plot = canvas.axes
+    with drawing(title, size, (text_points(labels) + 14, 38, 16, 6)) as plot:
         plot.hlines(range(len(labels)), low, high, color=GREY, linewidth=4, capstyle="round")
         plot.plot(rank, range(len(labels)), "o", color=BLUE, markersize=5)
         plot.set_yticks(range(len(labels)), labels)
@@ -251,4 +232,4 @@ def intervals(
         plot.xaxis.set_major_locator(MaxNLocator(12, integer=True))
         plot.tick_params(axis="y", length=0)
         plot.grid(axis="x")
-    return canvas.svg
+        return svg(plot)

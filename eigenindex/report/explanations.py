@@ -20,14 +20,8 @@ from eigenindex.results.store import Results, StoredRun
 from eigenindex.schemas.definition.settings import fold
 
 _MOST_SUGGESTED_FROM = 50_000
-
-
-@dataclass(frozen=True)
-class RunPeriod:
-    """A run and a period. None stands for the usual one."""
-
-    run_id: int | None = None
-    period: str | None = None
+# A run and a period. None stands for the usual one.
+When = tuple[int | None, str | None]
 
 
 @dataclass(frozen=True)
@@ -57,45 +51,41 @@ class Explanation:
     note: str | None = None
 
 
-def explain(
-    results: Results, entity: Sequence[str], since: RunPeriod, until: RunPeriod
-) -> Explanation:
+def explain(results: Results, entity: Sequence[str], since: When, until: When) -> Explanation:
     """Compare with the previous period of a panel, or else with the previous run."""
-    runs = results.runs()
-    later = results.open(results.find(runs, until.run_id))
-    new = _model_with_inputs(later)
-    period = _period(later, until.period, "--to")
+    runs, (from_run, from_period), (to_run, to_period) = results.runs(), since, until
+    later = results.open(results.find(runs, to_run))
+    if not later.run.rows_ranked:
+        raise refusal("explain.matrix", run_id=later.run.run_id)
+    if not later.folder.has("inputs"):
+        raise refusal("explain.no_inputs", run_id=later.run.run_id, advice=TURN_ON)
+    new, period = later.folder.model(), _period(later, to_period, "--to")
     keys = _find_entity(later, entity)
     name = row_label(keys)
-    after = _standing(later, new, keys, period)
-    if after is None:
+    if (after := _standing(later, new, keys, period)) is None:
         raise InputError(_absence(later, keys, period))
 
     earlier, old, old_period = later, new, period
-    if since.run_id is not None or (period == WHOLE and since.period is None):
-        older = [run for run in runs if run.run_id == later.run.replaced_run_id]
-        if since.run_id is None and not older:
+    if from_run is not None or (period == WHOLE and from_period is None):
+        run = later.run.replaced_run_id if from_run is None else from_run
+        if from_run is None and run not in [one.run_id for one in runs]:
             return Explanation(name, after, note=msg("explain.no_earlier_run"))
-        earlier = results.open(
-            older[-1] if since.run_id is None else results.find(runs, since.run_id)
-        )
-        if not (earlier.folder.has("inputs") and comparable(earlier, later)):
-            run = earlier.run.run_id
+        earlier = results.open(results.find(runs, run))
+        if not earlier.folder.has("inputs"):
             note = msg("explain.run_without_inputs", run=run, advice=TURN_ON)
-            if earlier.folder.has("inputs"):
-                note = msg("explain.other_keys", run=run)
             return Explanation(name, after, note=note)
+        if not comparable(earlier, later):
+            return Explanation(name, after, note=msg("explain.other_keys", run=run))
         old = earlier.folder.model()
-    if since.period is not None:
-        old_period = _period(earlier, since.period, "--from")
-    elif since.run_id is None and period != WHOLE:
+    if from_period is not None:
+        old_period = _period(earlier, from_period, "--from")
+    elif from_run is None and period != WHOLE:
         periods = ranked_periods(later)
         if period == periods[0] or not later.folder.read("periods")["ordered"][0]:
             return Explanation(name, after, note=msg("explain.no_earlier_period"))
         old_period = periods[periods.index(period) - 1]
     old_keys = _same_keys(earlier, later, keys)
-    before = _standing(earlier, old, old_keys, old_period)
-    if before is None:
+    if (before := _standing(earlier, old, old_keys, old_period)) is None:
         return Explanation(name, after, note=_absence(earlier, old_keys, old_period))
 
     found: list[Vector] = []
@@ -108,14 +98,6 @@ def explain(
     change = table.filter(_is(keys)).row(0, named=True)
     parts = dict(zip(new.sources, found[0].tolist(), strict=True))
     return Explanation(name, after, before, change, parts)
-
-
-def _model_with_inputs(run: StoredRun) -> FittedIndex:
-    if not run.run.rows_ranked:
-        raise refusal("explain.matrix", run_id=run.run.run_id)
-    if not run.folder.has("inputs"):
-        raise refusal("explain.no_inputs", run_id=run.run.run_id, advice=TURN_ON)
-    return run.folder.model()
 
 
 def _period(run: StoredRun, wanted: str | None, option: str) -> str:
@@ -146,11 +128,8 @@ def _same_keys(earlier: StoredRun, later: StoredRun, keys: list[str]) -> list[st
 def _find_entity(run: StoredRun, wanted: Sequence[str]) -> list[str]:
     columns = [key for key in run.run.keys if key.field != PERIOD]
     if len(wanted) != len(columns):
-        raise refusal(
-            "explain.key_count",
-            count=msg("count.values", n=len(columns)),
-            names=quoted(key.name for key in columns),
-        )
+        count, names = msg("count.values", n=len(columns)), quoted(key.name for key in columns)
+        raise refusal("explain.key_count", count=count, names=names)
     text = pl.col([key.field for key in columns]).cast(pl.String)
     entities = pl.concat([run.folder.scan(part).select(text) for part in ("scores", "excluded")])
     loosely = pl.all_horizontal(
@@ -160,10 +139,8 @@ def _find_entity(run: StoredRun, wanted: Sequence[str]) -> list[str]:
     for match in (_is(wanted), loosely):
         if len(found := entities.filter(match).unique().head(2).collect()) == 1:
             return list(found.row(0))
-    known = [
-        row_label(row) for row in entities.head(_MOST_SUGGESTED_FROM).unique().collect().rows()
-    ]
-    name = row_label(wanted)
+    some = entities.head(_MOST_SUGGESTED_FROM).unique().collect()
+    name, known = row_label(wanted), [row_label(row) for row in some.rows()]
     hint = suggest(name, known) or msg("explain.named_like", names=quoted(sorted(known)[:3]))
     raise refusal("explain.no_entity", run_id=run.run.run_id, name=name, hint=hint)
 
@@ -194,16 +171,6 @@ def _standing(run: StoredRun, fitted: FittedIndex, keys: list[str], period: str)
     solution = model.solution
     each = model.centred(raw)[:, 0] * solution.weights / solution.scale
     sums = np.bincount(model.preparation.origin, each).tolist()
-    contributions = dict(zip(fitted.sources, sums, strict=True))
-    rank, score = own.row(0)
-    return Standing(
-        run.run.run_id,
-        period,
-        rank,
-        ranked,
-        score,
-        median,
-        values,
-        contributions,
-        solution.constant,
-    )
+    parts = dict(zip(fitted.sources, sums, strict=True))
+    (rank, score), run_id = own.row(0), run.run.run_id
+    return Standing(run_id, period, rank, ranked, score, median, values, parts, solution.constant)

@@ -1,10 +1,15 @@
-"""Reading the public views of the current run through one read-only connection."""
+"""What a report or a workbook is made from: the public views of the current run.
+
+Entity columns go by k0, k1, … and the period by k_period, as everywhere inside the program.
+"""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from datetime import UTC
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -13,16 +18,99 @@ from eigenindex.database.columns import travel_type
 from eigenindex.database.connections import Connection, attach, scratch_database
 from eigenindex.errors import refusal, suggest
 from eigenindex.messages import listed, msg
-from eigenindex.model.batch import PERIOD
+from eigenindex.messages.message import from_json
+from eigenindex.model.batch import PERIOD, Key
 from eigenindex.model.periods import in_time_order
-from eigenindex.report.content import Published
 from eigenindex.results.registry import Run, list_runs, read_format
 from eigenindex.results.store import Results
+from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.tables import VIEWS
 
 # These views have no row per entity, and so can be read whole.
 _SMALL = [name for name, table in VIEWS.items() if table.sheet in ("model", "analysis")]
 _PARQUET_KEEPS = ("TIMESTAMP", "DECIMAL", "UUID")
+
+
+@dataclass(frozen=True)
+class Published:
+    """A run, and those of its views that have no row per entity."""
+
+    name: str
+    stored: Run
+    definition: dict[str, Any]  # as it was when the run was made
+    new_categories: int  # rows left out for a category that the model has not seen
+    periods: list[str]  # with ranked rows; earliest first if `ordered`
+    ordered: bool
+    period: str | None  # the one that is shown
+    tables: dict[str, pl.DataFrame]
+    wordings: dict[str, str]  # for a stored English text, its message as JSON
+
+    @property
+    def entity(self) -> list[Key]:
+        """The columns that name an entity."""
+        return [key for key in self.stored.keys if key.field != PERIOD]
+
+    @property
+    def per_period(self) -> bool:
+        """Whether each period has its own model."""
+        return bool(self.setting("fit") == "per_period")
+
+    @property
+    def rotated(self) -> bool:
+        """Whether the reported components are rotated."""
+        return "rotated_variance" in self.table("components").columns
+
+    @property
+    def kept(self) -> int:
+        """The number of kept components."""
+        return int(self.table("components")["kept"].sum())
+
+    @property
+    def finished(self) -> str:
+        """When the run ended."""
+        assert self.stored.finished_at is not None
+        return f"{self.stored.finished_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+    def message(self, text: str) -> str:
+        """A stored text as a message. An early run has only the English."""
+        known = self.wordings.get(text)
+        return (known and from_json(known)) or text
+
+    def setting(self, key: str) -> Any:
+        """A key of the run's definition, or its default."""
+        known = Definition.model_fields.get(key)
+        return self.definition.get(key, known.default if known else None)
+
+    def table(self, name: str) -> pl.DataFrame:
+        """A view's rows about the shown period or the whole run. Empty if there is no such view."""
+        frame = self.tables.get(name, pl.DataFrame())
+        if PERIOD not in frame.columns:
+            return frame
+        return frame.filter(pl.col(PERIOD).is_null() | (pl.col(PERIOD) == self.period)).drop(PERIOD)
+
+    @property
+    def pooled(self) -> bool:
+        """Whether several periods share one model."""
+        return len(self.periods) > 1 and not self.per_period
+
+    def figures(self, statistic: str) -> dict[str | None, float | None]:
+        """A statistic's values in the diagnostics, by subject."""
+        rows = self.table("diagnostics").filter(pl.col("statistic") == statistic)
+        return dict(rows.select("subject", "value").rows())
+
+    def figure(self, statistic: str) -> float | None:
+        """A statistic about the whole fit, where it is defined."""
+        return self.figures(statistic).get(None)
+
+    def label(self, row: dict[str, Any]) -> str:
+        """An entity's name. A bare number is given with its column, or it would read as a rank."""
+        name = " / ".join(str(row[key.field]) for key in self.entity)
+        return f"{self.entity[0].name} {name}" if name.isdecimal() else name
+
+
+def texts(values: Iterable[str]) -> str:
+    """Some texts as the items of a list in SQL."""
+    return ", ".join(map(sql.text, values))
 
 
 @dataclass(frozen=True)
@@ -41,10 +129,6 @@ class Views:
         """A view's name in SQL."""
         return f"main.{sql.name(f'{self.name}_{view}')}"
 
-    def columns(self, view: str) -> list[str]:
-        """A view's columns."""
-        return self.connection.sql(f"FROM {self.relation(view)}").columns
-
     def rows(self, view: str, period: str | None, entities: bool = True) -> str:
         """SQL for a view's rows of one period, or of all, with the keys under inner names.
 
@@ -52,7 +136,7 @@ class Views:
         """
         fields = {k.name: k.field for k in self.run.keys if entities or k.field == PERIOD}
         select, where = [], ""
-        for column in self.columns(view):
+        for column in self.connection.sql(f"FROM {self.relation(view)}").columns:
             value = f"v.{sql.name(column)}"
             if fields.get(column) == PERIOD:
                 value = f"CAST({value} AS VARCHAR)"
@@ -65,20 +149,18 @@ class Views:
         """The rows of a query."""
         return pl.DataFrame(self.connection.sql(query).pl())
 
+    def count(self, rows: str) -> int:
+        """The number of some rows."""
+        return int(self.frame(f"SELECT count(*) FROM {rows}").item())
+
     def new_categories(self, period: str | None) -> int:
         """How many rows of a period, or of all, have a category that the model has not seen."""
         indicators = json.loads(self.run.definition)["indicators"]
-        reasons = [
-            msg("excluded.new_category", name=name)
-            for name, one in indicators.items()
-            if one.get("categorical")
-        ]
+        categorical = (name for name, one in indicators.items() if one.get("categorical"))
+        reasons = [msg("excluded.new_category", name=name) for name in categorical]
         if not (reasons and self.run.rows_excluded):
             return 0
-        rows = (
-            f"{self.rows('excluded', period)} WHERE reason IN ({', '.join(map(sql.text, reasons))})"
-        )
-        return int(self.frame(f"SELECT count(*) FROM {rows}").item())
+        return self.count(f"{self.rows('excluded', period)} WHERE reason IN ({texts(reasons)})")
 
     def periods(self) -> tuple[list[str], bool]:
         """The periods with ranked rows, and whether they are in order of time."""
@@ -110,16 +192,7 @@ class Views:
         tables["notices"] = self.frame(f"FROM {self.relation('notices')}")
         definition, new = json.loads(run.definition), self.new_categories(None)
         return Published(
-            self.name,
-            run,
-            definition,
-            run.keys,
-            new,
-            periods,
-            ordered,
-            period,
-            tables,
-            self.wordings,
+            self.name, run, definition, new, periods, ordered, period, tables, self.wordings
         )
 
     def copy(self, view: str, typed: bool = False) -> Path:
@@ -128,15 +201,9 @@ class Views:
         Keys of unusual types become text, unless `typed` and Parquet can hold them exactly.
         """
         if view not in self.present:
-            known = sorted(self.present)
-            raise refusal(
-                "export.no_table",
-                run_id=self.run.run_id,
-                name=self.name,
-                view=view,
-                hint=suggest(view, known),
-                known=listed(known, 40),
-            )
+            names = sorted(self.present)
+            facts = {"view": view, "hint": suggest(view, names), "known": listed(names, 40)}
+            raise refusal("export.no_table", run_id=self.run.run_id, name=self.name, **facts)
         keys = {key.name: key for key in self.run.keys}
         relation = self.connection.sql(f"FROM {self.relation(view)}")
         columns, select = relation.columns, []
@@ -162,8 +229,7 @@ class Views:
     def _latest_first(self, column: str) -> str:
         if self.run.keys[-1].type != "VARCHAR":
             return f"{column} DESC"
-        labels = ", ".join(map(sql.text, self.periods()[0]))
-        return f"list_position([{labels}], {column}) DESC, {column}"
+        return f"list_position([{texts(self.periods()[0])}], {column}) DESC, {column}"
 
 
 @contextmanager

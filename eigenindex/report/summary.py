@@ -10,6 +10,7 @@ import polars as pl
 from eigenindex.database import sql
 from eigenindex.messages import msg
 from eigenindex.model.batch import PERIOD
+from eigenindex.results.registry import Run
 from eigenindex.results.store import StoredRun
 from eigenindex.schemas.definition import Definition
 
@@ -49,19 +50,14 @@ class Summary:
 
         _, eigenvalues, _, cumulative, kept = zip(*self.tables["variance"].rows, strict=True)
         names, _, weights, shares = zip(*self.tables["weights"].rows, strict=True)
-        return {
-            "Scree plot": charts.scree(
-                eigenvalues, [share / 100 for share in cumulative], kept.count("yes")
-            ),
-            self.tables["weights"].title: charts.weights(
-                names, [share / 100 for share in shares], weights
-            ),
-        }
+        scree = charts.scree(eigenvalues, [share / 100 for share in cumulative], kept.count("yes"))
+        bars = charts.weights(names, [share / 100 for share in shares], weights)
+        return {"Scree plot": scree, self.tables["weights"].title: bars}
 
 
 def summarise(definition: Definition, status: Status, stored: StoredRun) -> Summary:
     """Read the summary of a run from its files. A panel shows its latest period."""
-    run, folder = stored.run, stored.folder
+    run, folder, name = stored.run, stored.folder, definition.name
     latest = None
     if run.keys[-1].field == PERIOD:
         latest = folder.read("periods").filter(pl.col("rows_ranked") > 0)["period"][-1]
@@ -84,29 +80,20 @@ def summarise(definition: Definition, status: Status, stored: StoredRun) -> Summ
         tables["excluded"] = _table(title, top.select("rows", "reason"))
     notices = [
         (level, message if period is None else f"In period {period}: {message}")
-        for level, period, message in folder.read("notices")
-        .select("level", "period", "message")
-        .rows()
+        for level, period, message in folder.read("notices")["level", "period", "message"].rows()
         if period in (None, latest) or level == "warning"
     ]
-    view = sql.bare(f"{definition.name}_{'scores' if run.rows_ranked else 'loadings'}")
+    view = sql.bare(f"{name}_{'scores' if run.rows_ranked else 'loadings'}")
     order = "rank" if run.rows_ranked else "component"
     if latest is not None:
         order = f"{sql.bare(run.keys[-1].name)} DESC, rank"
-    return Summary(
-        definition.name,
-        status,
-        None if status in ("checked", "preview") else run.run_id,
-        definition.results,
-        _headline(definition, status, stored),
-        tables,
-        notices,
-        f"SELECT * FROM {view} ORDER BY {order}",
-    )
+    run_id = None if status in ("checked", "preview") else run.run_id
+    headline, query = _headline(definition, status, run), f"SELECT * FROM {view} ORDER BY {order}"
+    return Summary(name, status, run_id, definition.results, headline, tables, notices, query)
 
 
-def _headline(definition: Definition, status: Status, stored: StoredRun) -> str:
-    run, name = stored.run, definition.name
+def _headline(definition: Definition, status: Status, run: Run) -> str:
+    name = definition.name
     rows = f"{msg('count.rows', n=run.rows_ranked)} ranked, {run.rows_excluded:,} left out"
     if definition.source.holds:
         rows = f"components and weights of a {definition.source.holds} matrix, with no scores"

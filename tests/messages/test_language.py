@@ -52,7 +52,7 @@ def test_a_stored_message_is_worded_unless_its_code_or_facts_have_changed():
 def test_chinese_lists_and_sentences():
     assert ZH.word(quoted("abc")) == "“a”、“b”、“c”"
     assert ZH.word(listed("甲乙丙丁", most=2)) == "甲、乙等 4 项"
-    assert ZH.joined([ZH("unusual.none_left_out"), "", "完。"]) == "所有对象均参与了排名。完。"
+    assert ZH.joined(ZH("unusual.none_left_out"), "", "完。") == "所有对象均参与了排名。完。"
     assert (term("kmeans"), ZH.word(term("kmeans")), ZH.term("x")) == ("kmeans", "K 均值法", "x")
 
 

@@ -144,6 +144,6 @@ def test_a_declared_table_without_a_layout_gets_a_sheet_as_it_is(project, monkey
     monkeypatch.setattr(contents, "_LAYOUTS", layouts)
     project.index(factor_data(30), grades=3).run()
     heads, *rows = workbook(project)["grades"][3:]
-    assert heads[:3] == ["Grade", "position", "min_score"]
+    assert heads[:3] == ["Grade", "position", "Lowest score"]
     lowest = project.column("SELECT min_score FROM x_grades")
     assert [row[2] for row in rows] == pytest.approx(lowest)

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from eigenindex.messages.language import Language
-from eigenindex.report.content import Published
 from eigenindex.report.page import excerpts
+from eigenindex.report.published import Published
 from eigenindex.report.sections import notices
 from tests.report.reading import embedded, part, report, workbook
 from tests.support import DATA, factor_data

@@ -34,6 +34,5 @@ def write_csv(path: Path, source: Path) -> int:
             for name in rows.select(pl.col(pl.String)).columns:
                 marked += rows.select(_is_formula(pl.col(name)).sum()).item()
                 rows = rows.with_columns(_as_text(pl.col(name)).alias(name))
-            text = rows.write_csv(include_header=False, quote_style="non_numeric")
-            file.write(text.encode())
+            file.write(rows.write_csv(include_header=False, quote_style="non_numeric").encode())
     return marked

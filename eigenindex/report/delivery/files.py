@@ -7,9 +7,10 @@ are up to date does not load them.
 import filecmp
 import hashlib
 import os
+import secrets
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -17,21 +18,23 @@ from pathlib import Path
 import duckdb
 
 from eigenindex.database.connections import Notify, plain_errors, reason
+from eigenindex.database.disk import swap, sync
 from eigenindex.errors import EigenindexError, refusal
 from eigenindex.messages import joined, msg, quoted
 from eigenindex.messages.language import Lang, Language
-from eigenindex.report.delivery import marks
-from eigenindex.report.delivery.destinations import check_destination, replacing
-from eigenindex.report.page.excerpts import read_entities
-from eigenindex.report.published import Views, current_views
-from eigenindex.results.access import copy_access
+from eigenindex.report.delivery import delimited, marks
+from eigenindex.report.page.excerpts import Entities
+from eigenindex.report.published import current_views
+from eigenindex.results.access import copy_access, narrow
 from eigenindex.results.locks import private_scratch
 from eigenindex.results.registry import Run
+from eigenindex.results.side_files import side_root
 from eigenindex.results.store import Results
 from eigenindex.schemas.definition import Definition
+from eigenindex.sources.connectors import connector
+from eigenindex.sources.connectors.protocol import same_file
 
 _SLOW_CELLS = 2_000_000
-_NOT_WRITTEN = {"report": msg("export.no_report"), "workbook": msg("export.no_workbook")}
 
 
 @dataclass
@@ -53,73 +56,76 @@ class Destination:
 
     def report(self, lang: Lang, period: str | None = None) -> Delivery:
         """Write the report on a period, by default the latest."""
-        unsure = self._claim(marks.page_origin)
+        unsure = self._claim()
         from eigenindex.report.page.document import render
 
-        with self._scratch() as scratch:
-            with self._views(scratch, lang) as views:
+        with self._results() as results:
+            with current_views(results, lang != "en") as views:
                 run = views.published(period)
-                entities = read_entities(views, run)
+                entities = Entities(views, run)
             page = render(run, entities, Language(lang), _stamp(views.run, lang, period))
             with self._replacing(self.path) as draft:
                 draft.write_bytes(marks.sealed(page.encode()))
-                kept = self._keep_old(draft) if unsure else []
-        return Delivery([self.path], kept)
+                return Delivery([self.path], self._keep_old(draft) if unsure else [])
 
     def workbook(self, lang: Lang) -> Delivery:
         """Write the workbook, with every period."""
-        self._claim(marks.workbook_origin)
-        from eigenindex.report.workbook.contents import (
-            LONG_VIEWS,
-            MOST_CELLS,
-            cells,
-            write_workbook,
-        )
+        self._claim()
+        from eigenindex.report.workbook import contents
 
-        say = Language(lang)
-        with self._scratch() as scratch:
-            with self._views(scratch, lang) as views:
-                run = views.published(every_period=True)
-                files = {view: views.copy(view) for view in LONG_VIEWS if view in views.present}
-            if _SLOW_CELLS < (size := cells(files)) <= MOST_CELLS:
+        with self._results() as results:
+            with current_views(results, lang != "en") as views:
+                run, stamp = views.published(every_period=True), _stamp(views.run, lang)
+                files = {v: views.copy(v) for v in contents.LONG_VIEWS if v in views.present}
+            if (size := contents.cells(files)) > _SLOW_CELLS:
                 self.notify(msg("export.slow", size=size))
             with self._replacing(self.path) as draft:
-                more = write_workbook(draft, scratch, run, files, say, _stamp(views.run, lang))
+                more = contents.write(draft, results.scratch, run, files, Language(lang), stamp)
         continued = msg("export.continued", path=self.path, sheets=quoted(more))
         return Delivery([self.path], [continued] if more else [])
 
     def table(self, view: str) -> Delivery:
         """Write one view as CSV or Parquet, by the file's ending."""
-        check_destination(self.path, self.definition)
+        self._check()
         exact = self.path.suffix.lower() == ".parquet"
-        with self._scratch() as scratch:
-            with self._views(scratch) as views:
+        with self._results() as results:
+            with current_views(results) as views:
                 copy = views.copy(view, typed=exact)
-            return self._parquet(copy) if exact else self._csv(copy)
-
-    def _parquet(self, copy: Path) -> Delivery:
-        self._claim(marks.parquet_origin)
-        with self._replacing(self.path) as draft:
-            shutil.copyfile(copy, draft)
+            unsure = self._claim(delimited.header(copy))
+            with self._replacing(self.path) as draft:
+                if not exact:
+                    return Delivery([self.path], self._csv(draft, copy, unsure))
+                shutil.copyfile(copy, draft)
         return Delivery([self.path])
 
-    def _csv(self, copy: Path) -> Delivery:
-        from eigenindex.report.delivery.delimited import header, write_csv
+    def _csv(self, draft: Path, copy: Path, unsure: bool) -> list[str]:
+        marked = delimited.write_csv(draft, copy)
+        warnings = self._keep_old(draft) if unsure else []
+        # The old file stays ours too, in case it cannot be replaced.
+        files = [draft, self.path] if self.path.exists() and not self.replace else [draft]
+        with self._replacing(marks.checksums_file(self.path)) as record:
+            record.write_bytes("\n".join(map(marks.checksum, files)).encode())
+        return [*warnings, msg("export.apostrophes", marked=marked)] if marked else warnings
 
-        unsure = self._claim(lambda path: marks.csv_origin(path, header(copy)))
-        with self._replacing(self.path) as draft:
-            marked = write_csv(draft, copy)
-            warnings = self._keep_old(draft) if unsure else []
-            # The old file stays ours too, in case it cannot be replaced.
-            files = [draft, self.path] if self.path.exists() and not self.replace else [draft]
-            with self._replacing(marks.checksums_file(self.path)) as record:
-                record.write_bytes("\n".join(map(marks.checksum, files)).encode())
-        if marked:
-            warnings.append(msg("export.apostrophes", marked=marked))
-        return Delivery([self.path], warnings)
+    @contextmanager
+    def _replacing(self, path: Path) -> Iterator[Path]:
+        """A file to write, which takes the place of `path` once it is whole.
 
-    def _replacing(self, path: Path) -> AbstractContextManager[Path]:
-        return replacing(path, self.definition, self.notify)
+        It has the old file's permissions, or else no more than the results and their source.
+        """
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f".{path.name[:40]}.{secrets.token_hex(4)}.part")
+        try:
+            draft.touch(exist_ok=False)
+            if path.exists():
+                copy_access(path, draft)
+            else:
+                narrow(draft, [self.definition.results, *connector(self.definition).files()])
+            yield draft
+            sync(draft)
+            swap(draft, path, self.definition.lock_timeout, self.notify)
+        finally:
+            draft.unlink(missing_ok=True)
 
     def _keep_old(self, draft: Path) -> list[str]:
         """Copy the file that is about to be replaced, and say where to."""
@@ -131,33 +137,42 @@ class Destination:
         shutil.copyfile(self.path, old)
         return [msg("export.kept_old", path=self.path, name=old.name)]
 
-    def _claim(self, origin_of: Callable[[Path], marks.Origin]) -> bool:
+    def _check(self) -> None:
+        """Refuse a place that the index reads from or keeps its results in."""
+        path, results = self.path, self.definition.results
+        to_source = connector(self.definition).role_of(path)
+        roles = {
+            msg("noun.the_definition"): same_file(path, self.definition.path),
+            msg("noun.results_database"): same_file(path, results),
+            msg("noun.part_of_results"): path.is_relative_to(results.parent / side_root(results)),
+            to_source: bool(to_source),
+            msg("noun.folder"): path.is_dir(),
+        }
+        for role, applies in roles.items():
+            if applies:
+                raise refusal("export.protected", path=path, role=role)
+
+    def _claim(self, header: bytes = b"") -> bool:
         """Refuse to overwrite somebody's work. Gives whether the file might be that."""
-        check_destination(self.path, self.definition)
+        self._check()
         if self.replace or not self.path.exists():
             return False
-        if (origin := origin_of(self.path)) is marks.Origin.THEIRS:
+        if (origin := marks.origin(self.path, header)) == "theirs":
             command = "report" if self.path.suffix.lower().startswith(".htm") else "export"
             raise refusal("export.edited", path=self.path, command=command)
-        return origin is marks.Origin.UNSURE
+        return origin == "unsure"
 
     @contextmanager
-    def _scratch(self) -> Iterator[Path]:
+    def _results(self) -> Iterator[Results]:
         try:
             with private_scratch() as scratch:
-                yield scratch
+                yield Results(self.definition, scratch, self.notify)
         except duckdb.Error as error:
-            results = self.definition.results
-            raise EigenindexError(
-                msg("export.cannot_read", results=results, why=reason(error))
-            ) from None
+            said = msg("export.cannot_read", results=self.definition.results, why=reason(error))
+            raise EigenindexError(said) from None
         except OSError as error:
-            raise EigenindexError(
-                msg("export.cannot_write", path=self.path, why=error.strerror or error)
-            ) from None
-
-    def _views(self, scratch: Path, lang: Lang = "en") -> AbstractContextManager[Views]:
-        return current_views(Results(self.definition, scratch, self.notify), lang != "en")
+            said = msg("export.cannot_write", path=self.path, why=error.strerror or error)
+            raise EigenindexError(said) from None
 
 
 def _stamp(run: Run, lang: Lang, period: str | None = None) -> str:
@@ -172,8 +187,10 @@ def deliver(definition: Definition, notify: Notify) -> Delivery:
     The run is already published, and no failure here may make it look as if it were not.
     """
     done = Delivery()
-    wanted = {"report": definition.report, "workbook": definition.workbook}
-    for kind, file in wanted.items():
+    for file, write, failure in [
+        (definition.report, Destination.report, msg("export.no_report")),
+        (definition.workbook, Destination.workbook, msg("export.no_workbook")),
+    ]:
         if file is None:
             continue
         try:
@@ -181,19 +198,11 @@ def deliver(definition: Definition, notify: Notify) -> Delivery:
                 results = Results(definition, scratch, notify)
                 current = results.find(results.runs())
             if marks.stamp_of(file.out) != _stamp(current, file.lang):
-                to = Destination(definition, file.out, notify)
-                written = to.report(file.lang) if kind == "report" else to.workbook(file.lang)
+                written = write(Destination(definition, file.out, notify), file.lang)
                 done.files += written.files
                 done.warnings += written.warnings
         except (Exception, KeyboardInterrupt) as error:
             causes = error.problems if isinstance(error, EigenindexError) else [f"{error!r}."]
-            stale = msg("export.stale")
-            done.warnings.append(
-                joined(
-                    _NOT_WRITTEN[kind],
-                    *causes,
-                    stale if os.path.isfile(file.out) else None,  # noqa: PTH113
-                    msg("export.tries_again"),
-                )
-            )
+            stale = msg("export.stale") if os.path.isfile(file.out) else None  # noqa: PTH113
+            done.warnings.append(joined(failure, *causes, stale, msg("export.tries_again")))
     return done

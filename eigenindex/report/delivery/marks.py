@@ -4,8 +4,8 @@ import hashlib
 import re
 import zipfile
 from contextlib import suppress
-from enum import Enum, auto
 from pathlib import Path
+from typing import Literal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,14 +14,8 @@ from eigenindex.results.locks import hidden
 
 _SEAL = b"<!-- sha256 %s -->\n"
 _SEALED = re.compile(rb"(.*)<!-- sha256 \w{64} -->", re.S)
-
-
-class Origin(Enum):
-    """Whose an existing file is."""
-
-    OURS = auto()
-    UNSURE = auto()  # it looks like ours, but there is no checksum to show an edit
-    THEIRS = auto()
+# Whose a file is. An unsure one looks like ours, but has no checksum to show an edit.
+Origin = Literal["ours", "unsure", "theirs"]
 
 
 def stamp_of(path: Path) -> str | None:
@@ -46,29 +40,32 @@ def sealed(page: bytes) -> bytes:
     return page + _SEAL % hashlib.sha256(page).hexdigest().encode()
 
 
-def page_origin(path: Path) -> Origin:
-    """Whose an HTML file is."""
-    if stamp_of(path) is None:
-        return Origin.THEIRS
-    content = path.read_bytes()
-    if not (found := _SEALED.match(content)):
-        return Origin.UNSURE
-    return Origin.OURS if content == sealed(found[1]) else Origin.THEIRS
+def origin(path: Path, header: bytes = b"") -> Origin:
+    """Whose a file is. `header` is the first line of a table that is to replace a CSV file."""
+    match path.suffix.lower():
+        case ".parquet":
+            ours = _has_our_mark(path)
+        case ".csv" if (known := checksums_file(path)).exists():
+            ours = checksum(path).encode() in known.read_bytes()
+        case ".csv":
+            with path.open("rb") as file:
+                return "unsure" if file.read(len(header)) == header else "theirs"
+        case ".html" | ".htm" if stamp_of(path):
+            if not (found := _SEALED.match(content := path.read_bytes())):
+                return "unsure"
+            ours = content == sealed(found[1])
+        case _:
+            ours = stamp_of(path) is not None
+    return "ours" if ours else "theirs"
 
 
-def workbook_origin(path: Path) -> Origin:
-    """Whose an xlsx file is."""
-    return Origin.OURS if stamp_of(path) else Origin.THEIRS
-
-
-def parquet_origin(path: Path) -> Origin:
-    """Whose a Parquet file is. DuckDB drops our mark when it rewrites one; others may keep it."""
-    with suppress(pa.ArrowException), path.open("rb") as file:
+def _has_our_mark(parquet: Path) -> bool:
+    """DuckDB drops our mark when it rewrites a file; other programs may keep it."""
+    with suppress(pa.ArrowException), parquet.open("rb") as file:
         about = pq.read_metadata(file)
         marked = (about.metadata or {}).get(b"generator") == b"eigenindex"
-        if marked and about.created_by.startswith("DuckDB"):
-            return Origin.OURS
-    return Origin.THEIRS
+        return bool(marked and about.created_by.startswith("DuckDB"))
+    return False
 
 
 def checksums_file(path: Path) -> Path:
@@ -80,11 +77,3 @@ def checksum(path: Path) -> str:
     """A file's SHA-256."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def csv_origin(path: Path, header: bytes) -> Origin:
-    """Whose a CSV file is, given the first line of the table that is to replace it."""
-    if (known := checksums_file(path)).exists():
-        return Origin.OURS if checksum(path).encode() in known.read_bytes() else Origin.THEIRS
-    with path.open("rb") as file:
-        return Origin.UNSURE if file.read(len(header)) == header else Origin.THEIRS

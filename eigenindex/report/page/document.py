@@ -4,20 +4,21 @@ import base64
 import hashlib
 from dataclasses import replace
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
+import polars as pl
 from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 
 from eigenindex.messages import listed
 from eigenindex.messages.language import Language
 from eigenindex.report import charts
-from eigenindex.report.blocks import Chapter, Chart, Table
-from eigenindex.report.content import Entities, Published
+from eigenindex.report.blocks import Chart, Table, fixed, headed, percent, shortened, visible
+from eigenindex.report.page.excerpts import Entities
 from eigenindex.report.page.ranking import ranking_table, score_places, script_data
+from eigenindex.report.published import Published
 from eigenindex.report.sections import exceptions, groups, model, notices, trust
 from eigenindex.report.sections.methods import methods
-from eigenindex.report.text import fixed, percent, shortened, visible
 
 _FIRST_ROWS = 50  # in the HTML itself, for viewers that run no scripts
 _ENDS = 5
@@ -27,15 +28,15 @@ def render(run: Published, entities: Entities, say: Language, stamp: str) -> str
     """The whole page. `stamp` marks the file as ours, and as this run's."""
     ranking = ranking_table(run, entities, say) if entities.count else None
     sections = [
-        exceptions.movement(run, entities, say),
-        groups.groups(run, say),
-        trust.trust(run, entities, say),
-        model.weights(run, say),
-        model.components(run, entities, say),
-        model.correlations(run, say),
-        exceptions.exceptions(run, entities, say),
+        ("movement", say("movers.title"), [*exceptions.movement(run, entities, say)]),
+        ("groups", say("groups.title"), [*groups.groups(run, say)]),
+        ("trust", say("trust.title"), [*trust.trust(run, entities, say)]),
+        ("weights", say("model.weights"), [*model.weights(run, say)]),
+        ("components", say("model.components"), [*model.components(run, entities, say)]),
+        ("correlations", say("model.correlations"), [*model.correlations(run, say)]),
+        ("exceptions", say("unusual.title"), [*exceptions.exceptions(run, entities, say)]),
     ]
-    script = _asset("page.js")
+    script = Path(__file__).with_name("page.js").read_text("utf-8")
     return _template().render(
         run=run,
         say=say,
@@ -43,15 +44,15 @@ def render(run: Published, entities: Entities, say: Language, stamp: str) -> str
         answer=_answer(run, entities, say),
         figures=_figures(run, entities, say),
         ends=_ends(run, entities, say),
-        cautions=notices.cautions(run, entities, say),
+        cautions=[*notices.cautions(run, entities, say)],
         ranking=ranking and replace(ranking, rows=list(ranking.rows)[:_FIRST_ROWS], note=""),
         extent=ranking and ranking.note,
-        spread=_spread(entities, say),
+        spread=entities.count >= 100 and entities.edges and _spread(entities, say),
         data=ranking and script_data(run, entities, ranking, say),
-        sections=[section for section in sections if isinstance(section, Chapter)],
+        sections=[(anchor, title, blocks) for anchor, title, blocks in sections if blocks],
         methods=methods(run, say),
         notes=notices.notices(run, say, "info", "skipped") + notices.of_other_periods(run, say),
-        style=Markup(_asset("page.css")),
+        style=Markup(Path(__file__).with_name("page.css").read_text("utf-8")),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -68,16 +69,8 @@ def _template() -> Template:
         lstrip_blocks=True,
     )
     environment.filters["prose"] = _prose
-    environment.tests |= {
-        "table": lambda block: isinstance(block, Table),
-        "chart": lambda block: isinstance(block, Chart),
-    }
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    return environment.from_string(_asset("page.html"))
-
-
-def _asset(name: str) -> str:
-    return (files("eigenindex.report.page") / name).read_text(encoding="utf-8")
+    return environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
 
 
 def _prose(text: str) -> Markup:
@@ -98,8 +91,7 @@ def _answer(run: Published, entities: Entities, say: Language) -> list[str]:
     )
     basis = say("page.largest_weights", weights=weights)
     if not entities.count:
-        none = say("page.matrix_only")
-        return [basis, none]
+        return [basis, say("page.matrix_only")]
     first = entities.listed.head(4).rows(named=True)
     names = [shortened(run.label(row), 60) for row in first]
     tied = [name for name, row in zip(names, first, strict=True) if row["rank"] == 1]
@@ -114,7 +106,7 @@ def _answer(run: Published, entities: Entities, say: Language) -> list[str]:
         lead = say("page.first", who=names[0], total=entities.count, then=then)
     if run.period:
         lead = say("page.in_period", period=say.period(run.period), lead=lead)
-    return [lead, say.joined([basis, *notices.verdicts(run, say, reassuring=True)])]
+    return [lead, say.joined(basis, *notices.verdicts(run, say, reassuring=True))]
 
 
 def _figures(run: Published, entities: Entities, say: Language) -> list[tuple[str, str]]:
@@ -135,28 +127,18 @@ def _figures(run: Published, entities: Entities, say: Language) -> list[tuple[st
 def _ends(run: Published, entities: Entities, say: Language) -> list[Table]:
     if entities.count <= 2 * _ENDS:
         return []
-    ends = {
-        say("page.highest"): entities.listed.head(_ENDS),
-        say("page.lowest"): entities.listed.tail(_ENDS),
-    }
-    name = " / ".join(key.name for key in run.entity)
-    columns = ["rank", "score", *(key.field for key in run.entity)]
-    return [
-        Table(
-            title,
-            [(say.term("rank"), 0), (name, "text"), (say.term("score"), score_places(entities))],
-            [
-                (rank, shortened(" / ".join(keys), 60), score)
-                for rank, score, *keys in rows.select(columns).rows()
-            ],
-        )
-        for title, rows in ends.items()
-    ]
+    name = pl.concat_str((key.field for key in run.entity), separator=" / ")
+    columns = headed(say, rank=0, name="text", score=score_places(entities))
+    columns["name"] = (" / ".join(key.name for key in run.entity), "text")
+
+    def end(title: str, rows: pl.DataFrame) -> Table:
+        names = pl.Series([shortened(one, 60) for one in rows.select(name).to_series()])
+        return Table.of(title, rows.with_columns(name=names), columns)
+
+    rows = entities.listed
+    return [end(say("page.highest"), rows[:_ENDS]), end(say("page.lowest"), rows[-_ENDS:])]
 
 
-def _spread(entities: Entities, say: Language) -> Chart | None:
-    if entities.count < 100 or not entities.edges:
-        return None
-    title = say("page.distribution")
-    axes = say.term("score"), say("page.entities")
+def _spread(entities: Entities, say: Language) -> Chart:
+    title, axes = say("page.distribution"), (say.term("score"), say("page.entities"))
     return Chart(title, charts.histogram(entities.edges, entities.heights, title, axes))

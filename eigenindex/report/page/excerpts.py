@@ -1,15 +1,11 @@
 """Cutting and summing the views with a row per entity, in SQL, to the size of a page."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
 from eigenindex.database import sql
-from eigenindex.database.connections import one
 from eigenindex.model.batch import PERIOD
-from eigenindex.report.content import Entities, Published
-from eigenindex.report.published import Views
+from eigenindex.report.published import Published, Views, texts
 
 # A longer ranking is listed by its two ends.
 MOST_LISTED = 10_000
@@ -21,131 +17,112 @@ MOST_EXCLUDED = 200
 FEW = 10
 
 
-def read_entities(views: Views, published: Published) -> Entities:
-    """All that a page shows about the entities of the shown period."""
-    return _Excerpt(views, published).read()
+class Entities:
+    """All that a page shows about the entities of the shown period, read at once.
 
+    `listed` is the ranking, or its two ends. Other frames refer to it by its column `row`.
+    A frame that the run lacks is empty.
+    """
 
-@dataclass(frozen=True)
-class _Excerpt:
-    views: Views
-    published: Published
+    def __init__(self, views: Views, run: Published) -> None:
+        self._views, self._run = views, run
+        fields = [key.field for key in run.entity]
+        self._keys = ", ".join(fields)
+        self._as_text = f"* REPLACE ({', '.join(f'CAST({f} AS VARCHAR) AS {f}' for f in fields)})"
+        self.count = self.excluded_count = self.new_categories = self.filled = 0
+        self.steps: list[str] = []  # periods or runs, up to the shown one
+        self.listed = self.contributions = self.pillar_scores = self.method_ranks = pl.DataFrame()
+        self.unusual = self.influence = pl.DataFrame()
+        if run.stored.rows_ranked:
+            self._read()
 
-    @property
-    def keys(self) -> str:
-        return ", ".join(key.field for key in self.published.entity)
+    def _rows(self, view: str) -> str:
+        return self._views.rows(view, self._run.period)
 
-    @property
-    def texts(self) -> str:
-        """Every column, with the entity's as text."""
-        fields = [key.field for key in self.published.entity]
-        return f"* REPLACE ({', '.join(f'CAST({f} AS VARCHAR) AS {f}' for f in fields)})"
+    def _top(self, rows: str, order: str, most: int) -> pl.DataFrame:
+        first = f"FROM {rows} ORDER BY {order}, {self._keys} LIMIT {most}"
+        return self._views.frame(f"SELECT {self._as_text} FROM ({first})")
 
-    def rows(self, view: str) -> str:
-        return self.views.rows(view, self.published.period)
-
-    def top(self, rows: str, order: str, most: int) -> pl.DataFrame:
-        first = f"FROM {rows} ORDER BY {order}, {self.keys} LIMIT {most}"
-        return self.views.frame(f"SELECT {self.texts} FROM ({first})")
-
-    def read(self) -> Entities:
-        if not self.published.stored.rows_ranked:
-            return Entities()
-        views, scores, excluded = self.views, self.rows("scores"), self.rows("excluded")
+    def _read(self) -> None:
+        views, scores, excluded = self._views, self._rows("scores"), self._rows("excluded")
         totals = f"SELECT count(*), min(score), max(score) FROM {scores}"
-        count, low, high = views.frame(totals).row(0)
-        listed = self._listed(count)
-        steps, more = self._history(len(listed))
-        more |= self._parts(len(listed))
-        for view, order in [("unusual", "t2 DESC"), ("influence", "mean_shift DESC")]:
-            if view in views.present:
-                more[view] = self.top(self.rows(view), order, FEW)
-        filled = None
-        if "contributions" in views.present and self.published.setting("missing") != "exclude":
-            filled = one(
-                views.connection, f"SELECT count(*) FROM {self.rows('contributions')} WHERE filled"
-            )
-        components = ", ".join(f"pc{n}" for n in range(1, min(self.published.kept, 2) + 1))
-        # By a hash of the keys: the same sample every time, whatever the order of the rows.
-        points = f"(SELECT {self.keys}, {components} FROM {scores})"
-        return Entities(
-            count,
-            listed,
-            *self._histogram(count, low, high),
-            points=self.top(points, f"hash({self.keys})", MOST_POINTS),
-            excluded=self.top(excluded, "reason", MOST_EXCLUDED),
-            reasons=views.frame(
-                f"SELECT reason, count(*) AS n FROM {excluded} GROUP BY reason "
-                f"ORDER BY n DESC, reason LIMIT {FEW}"
-            ),
-            excluded_count=one(views.connection, f"SELECT count(*) FROM {excluded}"),
-            new_categories=views.new_categories(self.published.period),
-            filled=filled,
-            steps=steps,
-            more=more,
-        )
+        self.count, low, high = views.frame(totals).row(0)
+        self.listed = self._listed()
+        self.edges, self.heights = self._histogram(low, high)
+        components = ", ".join(f"pc{n}" for n in range(1, min(self._run.kept, 2) + 1))
+        # For the biplot. By a hash of the keys, the sample is the same in any order of the rows.
+        points = f"(SELECT {self._keys}, {components} FROM {scores})"
+        self.points = self._top(points, f"hash({self._keys})", MOST_POINTS)
+        self.excluded = self._top(excluded, "reason", MOST_EXCLUDED)
+        self.excluded_count = views.count(excluded)
+        self.new_categories = views.new_categories(self._run.period)
+        counts = f"SELECT reason, count(*) AS rows FROM {excluded} GROUP BY reason"
+        self.reasons = views.frame(f"{counts} ORDER BY rows DESC, reason LIMIT {FEW}")
+        if "unusual" in views.present:
+            self.unusual = self._top(self._rows("unusual"), "t2 DESC", FEW)
+        if "influence" in views.present:
+            self.influence = self._top(self._rows("influence"), "mean_shift DESC", FEW)
+        self._read_parts()
+        self._read_history()
 
-    def _listed(self, count: int) -> pl.DataFrame:
+    def _listed(self) -> pl.DataFrame:
         """The ranking or its ends, also kept as the table `listed` for other queries to join."""
         columns = r"COLUMNS(lambda c: NOT regexp_full_match(c, 'pc([3-9]|\d\d+)'))"
-        rows = f"SELECT {columns} FROM {self.rows('scores')}"
-        if count > MOST_LISTED:
-            backwards = self.keys.replace(",", " DESC,")
+        rows = f"SELECT {columns} FROM {self._rows('scores')}"
+        if self.count > MOST_LISTED:
+            backwards = self._keys.replace(",", " DESC,")
             rows = (
-                f"({rows} ORDER BY rank, {self.keys} LIMIT {EACH_END}) UNION ALL "
+                f"({rows} ORDER BY rank, {self._keys} LIMIT {EACH_END}) UNION ALL "
                 f"({rows} ORDER BY rank DESC, {backwards} DESC LIMIT {EACH_END})"
             )
-        self.views.connection.execute(
-            f"CREATE TEMP TABLE listed AS SELECT row_number() OVER (ORDER BY rank, {self.keys}) "
+        self._views.connection.execute(
+            f"CREATE TEMP TABLE listed AS SELECT row_number() OVER (ORDER BY rank, {self._keys}) "
             f"- 1 AS row, * FROM ({rows})"
         )
-        return self.views.frame(f"SELECT {self.texts} FROM temp.listed ORDER BY row")
+        return self._views.frame(f"SELECT {self._as_text} FROM temp.listed ORDER BY row")
 
     def _of_listed(self, rows: str) -> str:
-        return f"{rows} JOIN (SELECT row, {self.keys} FROM temp.listed) USING ({self.keys})"
+        return f"{rows} JOIN (SELECT row, {self._keys} FROM temp.listed) USING ({self._keys})"
 
-    def _histogram(self, count: int, low: float, high: float) -> tuple[list[float], list[int]]:
+    def _histogram(self, low: float, high: float) -> tuple[list[float], list[int]]:
         if not high > low:
             return [], []
-        bins = int(np.clip(np.sqrt(count), 5, 60))
+        bins = int(np.clip(np.sqrt(self.count), 5, 60))
         place = f"(score - {sql.number(low)}) / {sql.number(high - low)} * {bins}"
-        found = self.views.frame(
+        found = self._views.frame(
             f"SELECT least(floor({place})::INTEGER, {bins - 1}) AS bin, count(*) "
-            f"FROM {self.rows('scores')} GROUP BY bin"
+            f"FROM {self._rows('scores')} GROUP BY bin"
         )
         heights = dict(found.rows())
         return np.linspace(low, high, bins + 1).tolist(), [heights.get(n, 0) for n in range(bins)]
 
-    def _parts(self, listed: int) -> dict[str, pl.DataFrame]:
+    def _read_parts(self) -> None:
         """What each listed entity's score is made of. With many indicators, the largest parts."""
-        views, found = self.views, {}
+        views, most = self._views, min(MOST_PARTS // len(self.listed), 60)
         if "contributions" in views.present:
-            found["contributions"] = views.frame(
-                "SELECT row, indicator, value, filled, contribution "
-                f"FROM {self._of_listed(self.rows('contributions'))} "
+            rows = self._rows("contributions")
+            self.contributions = views.frame(
+                f"SELECT row, indicator, value, filled, contribution FROM {self._of_listed(rows)} "
                 "QUALIFY row_number() OVER (PARTITION BY row ORDER BY indicator != '(constant)', "
-                f"abs(contribution) DESC, indicator) <= {min(MOST_PARTS // listed, 60)} "
+                f"abs(contribution) DESC, indicator) <= {most} "
                 "ORDER BY row, contribution DESC, indicator"
             )
+            if self._run.setting("missing") != "exclude":
+                self.filled = views.count(f"{rows} WHERE filled")
         if "pillar_scores" in views.present:
-            found["pillar_scores"] = views.frame(
-                "SELECT row, pillar, score, rank "
-                f"FROM {self._of_listed(self.rows('pillar_scores'))} ORDER BY row, pillar"
-            )
+            rows = f"{self._of_listed(self._rows('pillar_scores'))} ORDER BY row, pillar"
+            self.pillar_scores = views.frame(f"SELECT row, pillar, score, rank FROM {rows}")
         if "method_ranks" in views.present:
-            found["method_ranks"] = views.frame(
-                f"SELECT row, method, rank FROM {self._of_listed(self.rows('method_ranks'))} "
-                f"WHERE row < {FEW}"
-            )
-        return found
+            rows = f"{self._of_listed(self._rows('method_ranks'))} WHERE row < {FEW}"
+            self.method_ranks = views.frame(f"SELECT row, method, rank FROM {rows}")
 
-    def _history(self, listed: int) -> tuple[list[str], dict[str, pl.DataFrame]]:
+    def _read_history(self) -> None:
         """Ranks over the periods up to the shown one or, without periods, over the runs."""
-        views, published, run = self.views, self.published, self.views.run
+        views, published, run = self._views, self._run, self._views.run
         if published.period is not None:
             last = published.periods.index(published.period)
             steps = published.periods[: last + 1] if published.ordered else []
-            rows = f"SELECT {self.keys}, {PERIOD} AS step, score, rank"
+            rows = f"SELECT {self._keys}, {PERIOD} AS step, score, rank"
             rows += f" FROM {views.rows('scores', None)}"
         else:
             # Later runs were rolled back, and other keys name other entities.
@@ -155,29 +132,26 @@ class _Excerpt:
             keys = ", ".join(f"TRY_CAST({k.field} AS {k.type}) AS {k.field}" for k in run.keys)
             rows = f"SELECT {keys}, CAST(run_id AS VARCHAR) AS step, score, rank"
             rows += f" FROM {views.rows('history', None)}"
-        steps = steps[-min(MOST_STEPS // listed, 40) :]
-        if len(steps) < 2:
-            return [], {}
-        within = f"(FROM ({rows}) WHERE step IN ({', '.join(map(sql.text, steps))}))"
-        history = views.frame(f"SELECT row, step, score, rank FROM {self._of_listed(within)}")
-        return steps, {"history": history, "movers": self._movers(rows, steps)}
+        steps = steps[-min(MOST_STEPS // len(self.listed), 40) :]
+        if len(steps) > 1:
+            within = self._of_listed(f"(FROM ({rows}) WHERE step IN ({texts(steps)}))")
+            self.history = views.frame(f"SELECT row, step, score, rank FROM {within}")
+            self.steps, self.movers = steps, self._movers(rows, steps)
 
     def _movers(self, rows: str, steps: list[str]) -> pl.DataFrame:
-        since = "previous_period" if self.published.period else "previous_run_id"
+        since = "previous_period" if self._run.period else "previous_run_id"
         moves = None
-        if "changes" in self.views.present:
-            moves = (
-                f"(SELECT * EXCLUDE ({since}), CAST({since} AS VARCHAR) AS since "
-                f"FROM {self.rows('changes')})"
-            )
-        if not moves or not one(self.views.connection, f"SELECT count(*) FROM {moves}"):
+        if "changes" in self._views.present:
+            columns = f"* EXCLUDE ({since}), CAST({since} AS VARCHAR) AS since"
+            moves = f"(SELECT {columns} FROM {self._rows('changes')})"
+        if not (moves and self._views.count(moves)):
             before, after = (f"(FROM ({rows}) WHERE step = {sql.text(s)})" for s in steps[-2:])
             moves = (
-                f"(SELECT {self.keys}, a.step AS since, a.rank AS rank_before, "
+                f"(SELECT {self._keys}, a.step AS since, a.rank AS rank_before, "
                 "b.rank AS rank_after, b.rank - a.rank AS rank_change, "
                 f"b.score - a.score AS score_change FROM {before} AS a JOIN {after} AS b "
-                f"USING ({self.keys}))"
+                f"USING ({self._keys}))"
             )
-        risen = self.top(f"{moves} WHERE rank_change < 0", "rank_change", FEW // 2)
-        fallen = self.top(f"{moves} WHERE rank_change > 0", "rank_change DESC", FEW // 2)
+        risen = self._top(f"{moves} WHERE rank_change < 0", "rank_change", FEW // 2)
+        fallen = self._top(f"{moves} WHERE rank_change > 0", "rank_change DESC", FEW // 2)
         return pl.concat([risen, fallen.reverse()])

@@ -4,20 +4,24 @@ import polars as pl
 
 from eigenindex.messages.language import Language
 from eigenindex.report import charts
-from eigenindex.report.blocks import Chapter, Chart, Columns, Table, headed
-from eigenindex.report.content import Entities, Published
-from eigenindex.report.text import signed
+from eigenindex.report.blocks import Blocks, Chart, Columns, Table, fixed, headed
+from eigenindex.report.page.excerpts import Entities
+from eigenindex.report.published import Published
 
 _MOST_LINES = 8
+
+
+def key_columns(run: Published) -> Columns:
+    """The columns that name an entity."""
+    return {key.field: (key.name, "text") for key in run.entity}
 
 
 def entity_table(
     run: Published, title: str, rows: pl.DataFrame, columns: Columns, note: str = ""
 ) -> Table:
     """Some entities by name, with those of the columns that the rows have."""
-    named: Columns = {key.field: (key.name, "text") for key in run.entity}
-    named |= {name: column for name, column in columns.items() if name in rows.columns}
-    return Table.of(title, rows, named, note)
+    present = {name: column for name, column in columns.items() if name in rows.columns}
+    return Table.of(title, rows, key_columns(run) | present, note)
 
 
 def step_name(run: Published, step: str, say: Language) -> str:
@@ -25,78 +29,52 @@ def step_name(run: Published, step: str, say: Language) -> str:
     return step if run.periods else say("when.step", step=step)
 
 
-def movement(run: Published, entities: Entities, say: Language) -> Chapter | None:
+def movement(run: Published, entities: Entities, say: Language) -> Blocks:
     """Who rose and fell, and the leaders' course."""
-    if not entities.steps:
-        return None
-    movers = entities.table("movers")
-    since = step_name(run, movers["since"][0] if len(movers) else entities.steps[-2], say)
-    blocks: list[Table | Chart | str] = [
-        _movers(run, movers, since, say) if len(movers) else say("movers.none", since=since)
-    ]
+    if not (steps := entities.steps):
+        return
+    since = step_name(run, entities.movers["since"][0] if len(entities.movers) else steps[-2], say)
+    yield _movers(run, entities.movers, since, say)
+    axis = run.stored.keys[-1].name if run.periods else say("movers.run_axis")
     # Scores of different runs, or of different periods' models, are not on one scale.
     for measure in ["rank", "score"] if run.periods and not run.per_period else ["rank"]:
-        lines = []
+        lines, ranks = [], measure == "rank"
         for leader in entities.listed.head(_MOST_LINES).iter_rows(named=True):
-            own = entities.table("history").filter(pl.col("row") == leader["row"])
-            values = dict(own.select("step", measure).rows())
-            lines.append((run.label(leader), [values.get(step) for step in entities.steps]))
-        title = say("movers.top_ranks", count=len(lines))
-        if measure == "score":
-            title = say("movers.top_scores", count=len(lines))
-        axes = run.keys[-1].name if run.periods else say("movers.run_axis"), say.term(measure)
-        svg = charts.trends(entities.steps, lines, title, axes, measure == "rank")
-        blocks.append(Chart(title, svg))
-    return Chapter("movement", say("movers.title"), blocks)
+            values = dict(entities.history.filter(row=leader["row"]).select("step", measure).rows())
+            lines.append((run.label(leader), [values.get(step) for step in steps]))
+        title = say("movers.top_ranks" if ranks else "movers.top_scores", count=len(lines))
+        yield Chart(title, charts.trends(steps, lines, title, (axis, say.term(measure)), ranks))
 
 
-def _movers(run: Published, movers: pl.DataFrame, since: str, say: Language) -> Table:
-    gains = {
-        "rank_change": say("movers.gained"),
-        "rank_from_own": say("movers.own_data"),
-        "rank_from_others": say("movers.others_data"),
-        "rank_from_model": say("movers.weights"),
-    }
+def _movers(run: Published, movers: pl.DataFrame, since: str, say: Language) -> Table | str:
+    if movers.is_empty():
+        return say("movers.none", since=since)
+    gains = headed(say, rank_change=0, rank_from_own=0, rank_from_others=0, rank_from_model=0)
     rows = movers.with_columns(
-        pl.Series(name, [say.word(signed(-change, 0)) for change in movers[name]])
-        for name in gains
-        if name in movers.columns
+        pl.Series(name, [("+" if n < 0 else "") + say.word(fixed(-n, 0)) for n in movers[name]])
+        for name in gains.keys() & movers.columns
     )
-    columns: Columns = {
-        "rank_before": (say("movers.rank_before"), 0),
-        "rank_after": (say("movers.rank_now"), 0),
-    }
-    columns |= {name: (heading, 0) for name, heading in gains.items()}
-    note = say("movers.note")
-    title = say("movers.largest", since=since)
-    return entity_table(
-        run, title, rows, columns, note if "rank_from_own" in movers.columns else ""
-    )
+    columns = headed(say, rank_before=0, rank_after=0) | gains
+    note = say("movers.note") if "rank_from_own" in movers.columns else ""
+    return entity_table(run, say("movers.largest", since=since), rows, columns, note)
 
 
-def exceptions(run: Published, entities: Entities, say: Language) -> Chapter | None:
+def exceptions(run: Published, entities: Entities, say: Language) -> Blocks:
     """The rows that were left out, and those that the components describe badly."""
-    blocks: list[Table | Chart | str] = []
-    if count := entities.excluded_count:
-        reasons = [say.word(run.message(text)) for text in entities.excluded["reason"]]
-        rows = entities.excluded.with_columns(reason=pl.Series(reasons))
-        if count > 20:
-            counts = [(say.word(run.message(text)), n) for text, n in entities.reasons.rows()]
-            heads = list(headed(say, reason="text", rows=0).values())
-            blocks.append(Table(say("unusual.commonest_reasons"), heads, counts))
-        note = say("unusual.first_only", count=len(rows))
-        title = say("unusual.left_out", count=count)
-        blocks.append(
-            entity_table(
-                run, title, rows, headed(say, reason="text"), note if len(rows) < count else ""
-            )
-        )
+
+    def worded(rows: pl.DataFrame) -> pl.DataFrame:
+        reasons = [say.word(run.message(text)) for text in rows["reason"]]
+        return rows.with_columns(reason=pl.Series(reasons))
+
+    if (count := entities.excluded_count) > 20:
+        columns = headed(say, reason="text", rows=0)
+        yield Table.of(say("unusual.commonest_reasons"), worded(entities.reasons), columns)
+    if count:
+        title, rows = say("unusual.left_out", count=count), worded(entities.excluded)
+        note = say("unusual.first_only", count=len(rows)) if len(rows) < count else ""
+        yield entity_table(run, title, rows, headed(say, reason="text"), note)
     elif entities.count:
-        blocks.append(say("unusual.none_left_out"))
-    if len(unusual := entities.table("unusual")):
-        columns = headed(say, t2=1, residual=2)
-        columns["indicator"] = (say("unusual.because_of"), "text")
-        note = say("unusual.note")
-        blocks.append(entity_table(run, say("unusual.rows"), unusual, columns, note))
-    title = say("unusual.title")
-    return Chapter("exceptions", title, blocks) if blocks else None
+        yield say("unusual.none_left_out")
+    if len(entities.unusual):
+        columns = headed(say, t2=1, residual=2) | {"indicator": (say("unusual.because_of"), "text")}
+        yield entity_table(run, say("unusual.rows"), entities.unusual, columns, say("unusual.note"))

@@ -3,8 +3,8 @@
 import polars as pl
 
 from eigenindex.messages.language import Language
-from eigenindex.report.blocks import Chapter, Columns, Style, Table, headed
-from eigenindex.report.content import Published
+from eigenindex.report.blocks import Blocks, Table, headed
+from eigenindex.report.published import Published
 
 _MOST_ROWS = 50
 _MOST_CLUSTERS = 10
@@ -16,19 +16,12 @@ def grades(run: Published, say: Language) -> Table:
     rows = rows.with_columns(
         (pl.col(name) / pl.col(name).sum()).alias(f"{name}_share") for name in ("rows", "weight")
     )
-    columns: Columns = {
-        "grade": (say.term("grade"), "text"),
-        "min_score": (say("groups.lowest_score"), 3),
-        "max_score": (say("groups.highest_score"), 3),
-        "rows": (say.term("rows"), 0),
-        "rows_share": (say("groups.share_of_rows"), "percent"),
-    }
+    columns = headed(say, grade="text", min_score=3, max_score=3, rows=0, rows_share="percent")
     if weight := run.setting("grades").get("weight"):
         columns["weight"] = (weight, "any")
         columns["weight_share"] = (say("groups.share_of", weight=weight), "percent")
-    note = say("groups.same_cuts")
     unequal = run.pooled and run.setting("grades").get("quantiles")
-    return Table.of(say("groups.grades"), rows, columns, note if unequal else "")
+    return Table.of(say("groups.grades"), rows, columns, say("groups.same_cuts") if unequal else "")
 
 
 def clusters(run: Published, say: Language, whole: bool = True) -> Table:
@@ -38,22 +31,14 @@ def clusters(run: Published, say: Language, whole: bool = True) -> Table:
     each = every if whole else every[:_MOST_CLUSTERS]
     names = each[0]["indicator"].to_list()
     shown = names if whole else names[:_MOST_ROWS]
-    heads = [
-        say("groups.in_none") if number is None else say("groups.cluster", number=number)
-        for number in (one["cluster"][0] for one in each)
-    ]
-    labels = {"rows": say.term("rows"), "mean_score": say("groups.mean_score")}
-    if rows["dimension"].count():
-        labels["dimension"] = say("groups.dimension")
-    body = [(label, *(one[column][0] for one in each)) for column, label in labels.items()]
+    numbers = (one["cluster"][0] for one in each)
+    heads = [say("groups.in_none" if n is None else "groups.cluster", number=n) for n in numbers]
+    figures = ["rows", "mean_score", *(["dimension"] if rows["dimension"].count() else [])]
+    body = [(say.term(name), *(one[name][0] for one in each)) for name in figures]
     body += [(name, *(one["mean"][n] for one in each)) for n, name in enumerate(shown)]
-    notes = [
-        say("groups.clusters_note"),
-        say("groups.pooled") if run.pooled else "",
-        _see_workbook(say) if len(each) < len(every) or len(shown) < len(names) else "",
-    ]
-    columns: list[tuple[str, Style]] = [("", "text"), *((head, "any") for head in heads)]
-    return Table(say("groups.clusters"), columns, body, say.joined(notes))
+    cut = say("groups.part_only") if len(each) < len(every) or len(shown) < len(names) else ""
+    note = say.joined(say("groups.clusters_note"), say("groups.pooled") if run.pooled else "", cut)
+    return Table.grid(say("groups.clusters"), ["", *heads], "any", body, note)
 
 
 def pillars(run: Published, say: Language, whole: bool = True) -> Table:
@@ -61,12 +46,10 @@ def pillars(run: Published, say: Language, whole: bool = True) -> Table:
     order = {name: n for n, name in enumerate(run.setting("pillars"))}
     every = run.table("pillars").sort(pl.col("pillar").replace_strict(order), maintain_order=True)
     rows = every if whole else every.head(2 * _MOST_ROWS)
-    note = say("groups.pillars_note")
-    columns = headed(say, pillar="text", indicator="text")
-    columns["weight_in_pillar"] = (say("groups.weight_in_pillar"), 4)
-    columns["pillar_weight"] = (say("groups.pillar_weight"), 4)
-    cut = _see_workbook(say) if len(rows) < len(every) else ""
-    return Table.of(say("groups.pillars"), rows, columns, say.joined([note, cut]))
+    columns = headed(say, pillar="text", indicator="text", weight_in_pillar=4, pillar_weight=4)
+    cut = say("groups.part_only") if len(rows) < len(every) else ""
+    note = say.joined(say("groups.pillars_note"), cut)
+    return Table.of(say("groups.pillars"), rows, columns, note)
 
 
 def rollup(run: Published, say: Language, whole: bool = True) -> Table:
@@ -76,23 +59,17 @@ def rollup(run: Published, say: Language, whole: bool = True) -> Table:
     rows = every.sort("rank", pl.nth(range(len(units)))).head(len(every) if whole else _MOST_ROWS)
     columns = headed(say, rank=0)
     columns |= {unit: (unit, "text") for unit in units}
-    columns |= {"score": (say("groups.mean_score"), 3), "rows": (say.term("rows"), 0)}
-    note = ""
+    columns |= {"score": (say.term("mean_score"), 3), **headed(say, rows=0)}
+    note = say("groups.part_only") if len(rows) < len(every) else ""
     if weight := run.setting("rollup").get("weight"):
         columns["weight"] = (weight, "any")
-        note = say("groups.weighted_means", weight=weight)
-    columns["coverage"] = (say("groups.share_ranked"), "percent")
-    cut = _see_workbook(say) if len(rows) < len(every) else ""
-    return Table.of(say("groups.rollup"), rows, columns, say.joined([note, cut]))
+        note = say.joined(say("groups.weighted_means", weight=weight), note)
+    return Table.of(say("groups.rollup"), rows, columns | headed(say, coverage="percent"), note)
 
 
-def _see_workbook(say: Language) -> str:
-    return say("groups.part_only")
-
-
-def groups(run: Published, say: Language) -> Chapter | None:
+def groups(run: Published, say: Language) -> Blocks:
     """Whichever of these the run has."""
-    tables = [grades(run, say)] if len(run.table("grades")) else []
+    if len(run.table("grades")):
+        yield grades(run, say)
     makers = {"clusters": clusters, "pillars": pillars, "rollup": rollup}
-    tables += [make(run, say, False) for view, make in makers.items() if len(run.table(view))]
-    return Chapter("groups", say("groups.title"), tables) if tables else None
+    yield from (make(run, say, False) for view, make in makers.items() if len(run.table(view)))

@@ -9,9 +9,8 @@ import polars as pl
 from eigenindex.messages import listed, msg, quoted
 from eigenindex.messages.language import Language, Number
 from eigenindex.pca_ops.bootstrap import REPLICATES
-from eigenindex.report.blocks import fitting, shown
-from eigenindex.report.content import Published
-from eigenindex.report.text import fixed, percent
+from eigenindex.report.blocks import fitting, fixed, percent, shown
+from eigenindex.report.published import Published
 
 _MOST_NAMES = 30
 _TREATMENTS = ("target", "transform", "winsorize", "categorical", "direction", "importance")
@@ -23,7 +22,7 @@ def methods(run: Published, say: Language) -> str:
     steps += [_pillars] if run.setting("pillars") else [_kept, _score]
     steps += [_scale, _grades, _clusters, _robustness]
     software = say("methods.software", version=run.stored.version)
-    return say.joined([*(sentence for step in steps for sentence in step(run, say)), software])
+    return say.joined(*(sentence for step in steps for sentence in step(run, say)), software)
 
 
 def _matrix(kind: str) -> str:

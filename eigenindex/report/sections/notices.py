@@ -1,11 +1,13 @@
 """A run's notices in the reader's language, and the cautions that a report adds to them."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from eigenindex.messages.language import Language
 from eigenindex.messages.notices import worded_notice
-from eigenindex.report.content import Entities, Published
+from eigenindex.report.page.excerpts import Entities
+from eigenindex.report.published import Published
 
 _MOST_OF_OTHER_PERIODS = 30
 
@@ -32,16 +34,13 @@ def notices(run: Published, say: Language, *levels: str) -> list[str]:
     ]
 
 
-def verdicts(run: Published, say: Language, reassuring: bool) -> list[str]:
+def verdicts(run: Published, say: Language, reassuring: bool) -> Iterator[str]:
     """The verdict of the other methods, if most agree with the ranking, or else if they do not."""
-    found = []
-    for one in run.tables["notices"].iter_rows(named=True):
-        # It is about the latest period.
-        if one["kind"] == "verdict" and run.period in (None, *run.periods[-1:]):
+    if run.period in (None, *run.periods[-1:]):  # it is about the latest period
+        for one in run.tables["notices"].filter(kind="verdict").iter_rows(named=True):
             facts = json.loads(one["facts"])
             if (2 * facts["agreeing"] >= facts["methods"] > 0) == reassuring:
-                found.append(worded(one, say))
-    return found
+                yield worded(one, say)
 
 
 def of_other_periods(run: Published, say: Language) -> list[str]:
@@ -51,32 +50,27 @@ def of_other_periods(run: Published, say: Language) -> list[str]:
         for one in run.tables["notices"].iter_rows(named=True)
         if one["level"] == "warning" and one["period"] not in (None, run.period)
     ]
-    if (more := len(found) - _MOST_OF_OTHER_PERIODS) > 0:
-        rest = say("caution.more", more=more)
-        return [*found[:_MOST_OF_OTHER_PERIODS], rest]
-    return found
+    more = len(found) - _MOST_OF_OTHER_PERIODS
+    return found[:_MOST_OF_OTHER_PERIODS] + ([say("caution.more", more=more)] if more > 0 else [])
 
 
-def cautions(run: Published, entities: Entities, say: Language) -> list[str]:
+def cautions(run: Published, entities: Entities, say: Language) -> Iterator[str]:
     """What to be careful of: the run's warnings, and what its settings and figures imply."""
-    found = notices(run, say, "warning") + verdicts(run, say, reassuring=False)
-    if "rank_high" in entities.listed.columns:
-        first = entities.listed.row(0, named=True)
-        if first["rank_high"] > 1:
-            name, low, high = run.label(first), first["rank_low"], first["rank_high"]
-            found.append(say("caution.first_place", name=name, low=low, high=high))
-    skipped = set(run.figures("skipped"))
-    if {"rank_intervals", "sensitivity"} <= skipped:
-        found.append(say("caution.not_checked"))
+    yield from notices(run, say, "warning")
+    yield from verdicts(run, say, reassuring=False)
+    for top in entities.listed.head(1).iter_rows(named=True):
+        if (high := top.get("rank_high", 1)) > 1:
+            yield say("caution.first_place", name=run.label(top), low=top["rank_low"], high=high)
+    if {"rank_intervals", "sensitivity"} <= set(run.figures("skipped")):
+        yield say("caution.not_checked")
     total, new = entities.excluded_count + entities.count, entities.new_categories
     if new:
-        found.append(say("caution.new_category", new=new, total=total))
+        yield say("caution.new_category", new=new, total=total)
     if left_out := entities.excluded_count - new:
-        found.append(say("caution.lack_of_data", left_out=left_out, total=total))
-    if filled := entities.filled:
-        found.append(say("caution.filled", filled=filled))
+        yield say("caution.lack_of_data", left_out=left_out, total=total)
+    if entities.filled:
+        yield say("caution.filled", filled=entities.filled)
     if entities.count and set(run.table("weights")["direction"]) == {"free"}:
-        found.append(say("caution.no_directions"))
+        yield say("caution.no_directions")
     if run.per_period and len(run.periods) > 1:
-        found.append(say("caution.per_period"))
-    return found
+        yield say("caution.per_period")

@@ -6,12 +6,14 @@ import polars as pl
 
 from eigenindex.messages.language import Language
 from eigenindex.report import charts
-from eigenindex.report.blocks import Chapter, Chart, Columns, Table, headed
-from eigenindex.report.content import Entities, Published
+from eigenindex.report.blocks import Blocks, Chart, Columns, Table, headed
+from eigenindex.report.page.excerpts import Entities
+from eigenindex.report.published import Published
 from eigenindex.report.sections.exceptions import entity_table
 
 _MOST_INTERVALS = 35
 _MOST_LEFT_OUT = 15
+_COMPUTED = pl.col("skipped").is_null()
 
 
 def _shifts(say: Language) -> Columns:
@@ -21,34 +23,26 @@ def _shifts(say: Language) -> Columns:
 def _not_computed(run: Published, names: list[str], whys: list[str | None], say: Language) -> str:
     """The note under a comparison: what it covers, and what it had to skip."""
     pooled = say("trust.all_periods") if len(run.periods) > 1 else ""
-    skipped = (
-        say("trust.not_computed", name=name, why=run.message(why))
-        for name, why in zip(names, whys, strict=True)
-        if why
-    )
-    return say.joined([pooled, *skipped])
+    skipped = ((name, run.message(why)) for name, why in zip(names, whys, strict=True) if why)
+    return say.joined(pooled, *(say("trust.not_computed", name=n, why=why) for n, why in skipped))
 
 
 def methods(run: Published, say: Language) -> Table:
     """Each other method against the published ranking."""
     rows = run.table("methods").filter(~pl.col("is_published"))
     names = [say.term(method) for method in rows["method"]]
-    verdict = json.loads(run.tables["notices"].filter(pl.col("kind") == "verdict")["facts"][0])
-    borrows = say("trust.borrows_signs")
+    verdict = json.loads(run.tables["notices"].filter(kind="verdict")["facts"][0])
     same = [
-        (say("trust.yes") if agrees else say("trust.no"))
-        + (borrows if method in verdict.get("borrowing", ()) else "")
+        say("trust.yes" if agrees else "trust.no")
+        + (say("trust.borrows_signs") if method in verdict.get("borrowing", ()) else "")
         for method, agrees in rows.select("method", "same_top").rows()
     ]
     shown = rows.with_columns(method=pl.Series(names), same_top=pl.Series(same))
     columns = headed(say, method="text") | _shifts(say)
-    top, latest = verdict["top"], "".join(run.periods[-1:])
-    when = latest and say("trust.in_latest", latest=latest)
-    columns["same_top"] = (say("trust.same_top", top=top) + when, "text")
+    when = say("trust.in_latest", latest=run.periods[-1]) if run.periods else ""
+    columns["same_top"] = (say("trust.same_top", top=verdict["top"]) + when, "text")
     note = _not_computed(run, names, rows["skipped"].to_list(), say)
-    return Table.of(
-        say("trust.other_methods"), shown.filter(pl.col("skipped").is_null()), columns, note
-    )
+    return Table.of(say("trust.other_methods"), shown.filter(_COMPUTED), columns, note)
 
 
 def method_correlations(run: Published, say: Language) -> Table:
@@ -56,22 +50,18 @@ def method_correlations(run: Published, say: Language) -> Table:
     rows = run.table("method_correlations").select("method", "other", "rank_correlation").rows()
     found = {(one, other): value for one, other, value in rows}
     names = list(dict.fromkeys(one for one, _ in found))
-    return Table(
-        say("trust.between_methods"),
-        [(say.term("method"), "text"), *((say.term(name), 3) for name in names)],
-        [(say.term(one), *(found[one, other] for other in names)) for one in names],
-    )
+    body = ((say.term(one), *(found[one, other] for other in names)) for one in names)
+    return Table.grid(say("trust.between_methods"), [*map(say.term, ["method", *names])], 3, body)
 
 
 def leave_one_out(run: Published, say: Language, most: int | None = None) -> Table:
     """How the ranks move without each indicator, the largest effect first."""
     every = run.table("leave_one_out")
-    rows = every.filter(pl.col("skipped").is_null())
-    rows = rows.sort("mean_shift", descending=True, maintain_order=True)
+    rows = every.filter(_COMPUTED).sort("mean_shift", descending=True, maintain_order=True)
     cut = say("trust.most_only", most=most) if len(rows) > (most or len(rows)) else ""
     note = _not_computed(run, every["indicator"].to_list(), every["skipped"].to_list(), say)
     columns: Columns = {"indicator": (say("trust.without"), "text"), **_shifts(say)}
-    return Table.of(say("trust.without_indicator"), rows[:most], columns, say.joined([cut, note]))
+    return Table.of(say("trust.without_indicator"), rows[:most], columns, say.joined(cut, note))
 
 
 def _intervals(run: Published, entities: Entities, say: Language) -> Chart:
@@ -79,36 +69,29 @@ def _intervals(run: Published, entities: Entities, say: Language) -> Chart:
     title = say("trust.intervals")
     names = [run.label(row) for row in top.iter_rows(named=True)]
     ranks = top.select("rank", "rank_low", "rank_high").rows()
-    notes = [
-        say("trust.intervals_note"),
-        say("trust.top_only", count=len(top)) if len(top) < entities.count else "",
-    ]
-    return Chart(title, charts.intervals(names, ranks, title, say.term("rank")), say.joined(notes))
+    cut = say("trust.top_only", count=len(top)) if len(top) < entities.count else ""
+    note = say.joined(say("trust.intervals_note"), cut)
+    return Chart(title, charts.intervals(names, ranks, title, say.term("rank")), note)
 
 
 def _leaders(run: Published, entities: Entities, say: Language) -> Table:
-    found = {(row, method): rank for row, method, rank in entities.table("method_ranks").rows()}
-    names = run.table("methods").filter(pl.col("skipped").is_null())["method"].to_list()
-    top = entities.listed.head(len({row for row, _ in found}))
-    return Table(
-        say("trust.top_by_method", count=len(top)),
-        [("", "text"), *((say.term(name), 0) for name in ["published", *names[1:]])],
-        [(run.label(r), *(found[r["row"], name] for name in names)) for r in top.rows(named=True)],
-    )
+    found = {(row, method): rank for row, method, rank in entities.method_ranks.rows()}
+    names = run.table("methods").filter(_COMPUTED)["method"].to_list()
+    top = entities.listed.head(len({row for row, _ in found})).rows(named=True)
+    heads = ["", *map(say.term, ["published", *names[1:]])]
+    rows = ((run.label(one), *(found[one["row"], name] for name in names)) for one in top)
+    return Table.grid(say("trust.top_by_method", count=len(top)), heads, 0, rows)
 
 
-def trust(run: Published, entities: Entities, say: Language) -> Chapter | None:
+def trust(run: Published, entities: Entities, say: Language) -> Blocks:
     """Rank intervals and sensitivity, where the run has them."""
-    blocks: list[Table | Chart] = []
     if "rank_low" in entities.listed.columns:
-        blocks.append(_intervals(run, entities, say))
+        yield _intervals(run, entities, say)
     if len(run.table("methods")):
-        blocks += [methods(run, say), _leaders(run, entities, say)]
+        yield from (methods(run, say), _leaders(run, entities, say))
     if len(run.table("leave_one_out")):
-        blocks.append(leave_one_out(run, say, _MOST_LEFT_OUT))
-    influence = entities.table("influence").head(5)
+        yield leave_one_out(run, say, _MOST_LEFT_OUT)
+    influence = entities.influence.head(5)
     if len(influence) and len(influence := influence.filter(pl.col("largest_shift") > 0)):
-        title = say("trust.without_entity")
-        note = say("trust.influence_note")
-        blocks.append(entity_table(run, title, influence, _shifts(say), note))
-    return Chapter("trust", say("trust.title"), blocks) if blocks else None
+        title, note = say("trust.without_entity"), say("trust.influence_note")
+        yield entity_table(run, title, influence, _shifts(say), note)

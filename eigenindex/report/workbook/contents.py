@@ -1,9 +1,11 @@
 """The workbook: the whole ranking, and the tables that a reader of SPSS output expects."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,7 @@ from eigenindex.messages import quoted
 from eigenindex.messages.language import Language
 from eigenindex.model.batch import PERIOD
 from eigenindex.report.blocks import Style, Table
-from eigenindex.report.content import Published
+from eigenindex.report.published import Published
 from eigenindex.report.sections import groups, model, notices, spss, trust
 from eigenindex.report.sections.methods import methods
 from eigenindex.report.workbook.sheets import Sheets
@@ -51,16 +53,17 @@ _STYLES: dict[str, Style] = {"percentile": 1, "predicted": "any"}
 
 
 def cells(files: Mapping[str, Path]) -> int:
-    """How many cells these Parquet files fill."""
-    return sum(m.num_rows * m.num_columns for m in map(pq.read_metadata, files.values()))
+    """How many cells these Parquet files fill, unless they are too many for a workbook."""
+    size = sum(m.num_rows * m.num_columns for m in map(pq.read_metadata, files.values()))
+    if size > MOST_CELLS:
+        raise refusal("export.too_many_cells", size=size, most=MOST_CELLS)
+    return int(size)
 
 
-def write_workbook(
+def write(
     path: Path, scratch: Path, run: Published, files: Mapping[str, Path], say: Language, stamp: str
 ) -> list[str]:
     """Write a run, whose long views are in `files`. Gives the sheets that continue a table."""
-    if (size := cells(files)) > MOST_CELLS:
-        raise refusal("export.too_many_cells", size=size, most=MOST_CELLS)
     sheets = Sheets(path, scratch, stamp)
     layouts = _LAYOUTS + [(v, partial(_as_it_is, v)) for v in VIEWS if v not in dict(_LAYOUTS)]
     for place in ("ranking", "model", "analysis", "rows"):
@@ -86,7 +89,7 @@ def _column(view: str, name: str, say: Language) -> tuple[str, Style]:
 
 
 def _long(view: str, file: Path, run: Published, say: Language) -> Table:
-    keys = [key.name for key in run.keys]
+    keys = [key.name for key in run.stored.keys]
     source = pq.ParquetFile(file)
     present = [name for name in source.schema_arrow.names if name in keys or name != "run_id"]
     order = sorted(present, key=lambda name: name != "rank")
@@ -115,33 +118,25 @@ def _each_period(run: Published, view: str, make: Make, say: Language) -> Table 
     if PERIOD not in run.tables[view].columns:
         return make(run, say) if len(run.table(view)) else None
     seen = ((period, replace(run, period=period)) for period in reversed(run.periods))
-    tables = [
-        (p, table) for p, then in seen if len(then.table(view)) and (table := make(then, say))
-    ]
-    return _stacked(run.keys[-1].name, tables) if tables else None
+    made = ((period, make(then, say)) for period, then in seen if len(then.table(view)))
+    tables = [(period, table) for period, table in made if table]
+    return _stacked(run.stored.keys[-1].name, tables) if tables else None
 
 
 def _stacked(heading: str, tables: list[tuple[str, Table]]) -> Table:
     """Periods may keep different components or categories, so columns are matched by heading."""
 
     def identities(table: Table) -> list[tuple[str, Style, int]]:
-        seen: dict[str, int] = {}
-        found = []
-        for head, style in table.columns:
-            seen[head] = seen.get(head, 0) + 1
-            found.append((head, style, seen[head]))
-        return found
+        counts: dict[str, Iterator[int]] = defaultdict(count)
+        return [(head, style, next(counts[head])) for head, style in table.columns]
 
     widest = max((table for _, table in tables), key=lambda table: len(table.columns))
-    columns = list(
-        dict.fromkeys(c for t in [widest, *(t for _, t in tables)] for c in identities(t))
-    )
+    columns = dict.fromkeys(identities(widest) + [c for _, t in tables for c in identities(t)])
     rows = []
     for period, table in tables:
         own = identities(table)
-        rows += [
-            (period, *map(dict(zip(own, row, strict=True)).get, columns)) for row in table.rows
-        ]
+        cells = (dict(zip(own, row, strict=True)) for row in table.rows)
+        rows += [(period, *map(row.get, columns)) for row in cells]
     return replace(
         widest,
         columns=[(heading, "text"), *((head, style) for head, style, _ in columns)],
@@ -150,18 +145,12 @@ def _stacked(heading: str, tables: list[tuple[str, Table]]) -> Table:
     )
 
 
-def _about(run: Published, continued: list[str], say: Language) -> list[tuple[str, str]]:
-    lines = []
+def _about(run: Published, continued: list[str], say: Language) -> Iterator[tuple[str, str]]:
     if continued:
-        names = quoted(continued, 100)
-        lines.append((say("sheet.too_long"), say("sheet.continued", names=names)))
-    lines += [
-        (say("sheet.index"), run.name),
-        (say("page.run"), f"{run.stored.run_id} · {run.finished} · {run.stored.fingerprint}"),
-        (say("page.methods"), methods(run, say)),
-    ]
+        yield say("sheet.too_long"), say("sheet.continued", names=quoted(continued, 100))
+    yield say("sheet.index"), run.name
+    yield say("page.run"), f"{run.stored.run_id} · {run.finished} · {run.stored.fingerprint}"
+    yield say("page.methods"), methods(run, say)
     levels = {"warning": say("page.cautions"), "skipped": say("sheet.skipped")}
     for one in run.tables["notices"].iter_rows(named=True):
-        label = levels.get(one["level"], say("sheet.note"))
-        lines.append((label, notices.worded(one, say, dated=True)))
-    return lines
+        yield levels.get(one["level"], say("sheet.note")), notices.worded(one, say, dated=True)

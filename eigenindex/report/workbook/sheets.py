@@ -1,7 +1,7 @@
 """Writing tables into an xlsx file: text stays text, and nothing is cut."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -10,11 +10,10 @@ from typing import Any
 import xlsxwriter
 
 from eigenindex.errors import refusal
-from eigenindex.report.blocks import Style, Table, shown
-from eigenindex.report.text import width
+from eigenindex.report.blocks import Style, Table, shown, width
 
 SHEET_ROWS = 1_048_576
-_SHEET_COLUMNS = 16_384
+_COLUMNS = 16_384
 _CELL_LETTERS = 32_767
 _EXACT = 10**15  # a spreadsheet keeps 15 digits
 
@@ -48,7 +47,7 @@ class Sheets:
         else:
             sheet.write_string(row, column, text, cell)
 
-    def prose(self, name: str, lines: Sequence[tuple[str, str]]) -> None:
+    def prose(self, name: str, lines: Iterable[tuple[str, str]]) -> None:
         """A sheet of labelled paragraphs."""
         sheet = self.book.add_worksheet(name)
         sheet.hide_gridlines(2)
@@ -65,28 +64,21 @@ class Sheets:
 
         A `plain` table has its headings in the first row, with a filter.
         """
-        if len(table.columns) > _SHEET_COLUMNS:
-            raise refusal(
-                "export.too_many_columns",
-                title=table.title,
-                count=len(table.columns),
-                most=_SHEET_COLUMNS,
-            )
+        if (n := len(table.columns)) > _COLUMNS:
+            raise refusal("export.too_many_columns", title=table.title, count=n, most=_COLUMNS)
         rows = iter(table.rows)
-        first, number = list(islice(rows, 100)), 1
+        first = list(islice(rows, 100))
         heads = (head for head, _ in table.columns)
         table = replace(table, columns=list(zip(heads, table.styles(first), strict=True)))
         widths = [
             max(width(head) + 3 * plain, 9, *(_room(row[n], style) for row in first)) + 3
             for n, (head, style) in enumerate(table.columns)
         ]
-        rows, name = chain(first, rows), _sheet_name(table.title)
-        self._sheet(name, table, widths, rows, plain)
-        while (following := next(rows, None)) is not None:
-            number += 1
+        name = table.title.replace("Component Score Coefficient Matrix", "Score Coefficients")[:31]
+        self._sheet(name, table, widths, rows := chain(first, rows), plain)
+        for number, following in enumerate(rows, 2):  # each sheet takes as many as it holds
             self.continued.append(f"{name[:26]} ({number})")
-            rows = chain([following], rows)
-            self._sheet(self.continued[-1], table, widths, rows, plain)
+            self._sheet(self.continued[-1], table, widths, chain([following], rows), plain)
 
     def _sheet(
         self, name: str, table: Table, widths: list[int], rows: Iterator[Sequence[Any]], plain: bool
@@ -153,10 +145,6 @@ def _room(value: Any, style: Style) -> int:
     if style == "any" and isinstance(value, float):
         return len(f"{value:,.3f}")
     return width(shown(value, style))
-
-
-def _sheet_name(title: str) -> str:
-    return title.replace("Component Score Coefficient Matrix", "Score Coefficients")[:31]
 
 
 def _pattern(style: Style) -> str:
