@@ -39,18 +39,14 @@ def connect(
     read_only: bool,
     wait: float = DEFAULT_WAIT,
     notify: Notify | None = None,
-    block_size: int | None = None,
+    **settings: Any,
 ) -> Connection:
     """Open a database file, waiting up to `wait` seconds for another process to let go of it.
 
     A file that this creates opens in DuckDB 1.4 and later.
     """
-    settings = _SETTINGS if read_only or path.exists() else _SETTINGS | _PORTABLE
-    if block_size:
-        settings = settings | {"default_block_size": block_size}
-    return _patiently(
-        lambda: duckdb.connect(str(path), read_only=read_only, config=settings), path, wait, notify
-    )
+    settings |= _SETTINGS if read_only or path.exists() else _SETTINGS | _PORTABLE
+    return _patiently(lambda: duckdb.connect(str(path), read_only, settings), path, wait, notify)
 
 
 def in_memory(**settings: Any) -> Connection:
@@ -154,16 +150,13 @@ def plain_errors() -> Iterator[None]:
             or getattr(error, "errno", None) == errno.ENOMEM
             or re.search("Cannot allocate memory|bad_alloc|start new thread", str(error))
         ):
-            raise EigenindexError(_out_of_memory(why)) from None
+            if found := caps():
+                why = msg("database.out_of_memory", why=why, cap=str(found[0]))
+                raise EigenindexError(why) from None
+            raise EigenindexError(msg("database.cannot_spill", why=why)) from None
         if not isinstance(error, duckdb.OperationalError | duckdb.FatalException | OSError):
             raise
         raise EigenindexError(msg("database.file_failed", why=why)) from None
-
-
-def _out_of_memory(why: str) -> str:
-    if not (found := caps()):
-        return msg("database.cannot_spill", why=why)
-    return msg("database.out_of_memory", why=why, cap=str(found[0]))
 
 
 @contextmanager

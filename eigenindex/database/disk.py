@@ -41,15 +41,10 @@ def patiently(attempt: Callable[[], T], path: Path, wait: float, notify: Notify 
                     msg("lock.timed_out", path=path, holder=busy.holder or look_up(), wait=wait)
                 ) from None
             if notify:
-                notify(waiting_for(path, wait, busy.holder or look_up()))
+                notify(msg("lock.waiting", path=path, holder=busy.holder or look_up(), wait=wait))
                 notify = None
             # Short, so as to get in between the connections of readers that poll.
             time.sleep(0.01)
-
-
-def waiting_for(path: Path, wait: float, holder: str) -> str:
-    """What is said when a wait begins."""
-    return msg("lock.waiting", wait=wait, path=path, holder=holder)
 
 
 def _holder(path: Path) -> str:

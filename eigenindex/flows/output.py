@@ -87,15 +87,8 @@ def require_server(otherwise: str) -> None:
         cause, advice = str(error).rstrip(".") or msg("server.silent"), msg("server.start_it")
     except ValueError:
         cause = msg("server.not_prefect")
-    raise EigenindexError(
-        msg(
-            "server.unusable",
-            address=api_address(),
-            cause=cause,
-            advice=advice,
-            otherwise=otherwise,
-        )
-    )
+    facts = {"cause": cause, "advice": advice, "otherwise": otherwise}
+    raise EigenindexError(msg("server.unusable", address=api_address(), **facts))
 
 
 def lost_server(error: BaseException) -> EigenindexError:

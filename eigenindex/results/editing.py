@@ -118,7 +118,7 @@ def _replacing(
             with draft.open("wb") as copy:
                 shutil.copyfileobj(original, copy)
             copy_access(path, draft)
-        with closing(connect(draft, read_only=False, block_size=_BLOCK_SIZE)) as connection:
+        with closing(connect(draft, read_only=False, default_block_size=_BLOCK_SIZE)) as connection:
             if not path.exists():  # results hold a copy of the inputs
                 narrow(draft, connector(definition).files())
             edit = Edit(connection, path, draft, own_file=True)

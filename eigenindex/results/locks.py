@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from eigenindex.database.disk import Notify, remove_folder, waiting_for
+from eigenindex.database.disk import Notify, remove_folder
 from eigenindex.errors import LockedError
 from eigenindex.messages import msg
 from eigenindex.results.access import make_private
@@ -33,7 +33,7 @@ def queue(results: Path, purpose: str, wait: float, notify: Notify) -> Iterator[
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        notify(waiting_for(results, wait, other()))
+        notify(msg("lock.waiting", path=results, holder=other(), wait=wait))
         try:
             lock.acquire(timeout=wait)
         except Timeout:

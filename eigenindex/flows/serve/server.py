@@ -39,10 +39,8 @@ class LocalServer:
         variables = dict.fromkeys(["no_proxy", "NO_PROXY"], ",".join(filter(None, [direct, HOST])))
         if password := os.environ.get("PREFECT_SERVER_API_AUTH_STRING"):
             variables["PREFECT_API_AUTH_STRING"] = password
-        return variables | {
-            "PREFECT_API_URL": f"{self.address}/api",
-            "PREFECT_UI_URL": self.address,
-        }
+        variables["PREFECT_API_URL"] = f"{self.address}/api"
+        return variables | {"PREFECT_UI_URL": self.address}
 
     def wait_until_ready(self) -> None:
         """Return once the API answers."""
@@ -63,14 +61,9 @@ def local_server(port: int) -> Iterator[LocalServer]:
     try:
         socket.create_server((HOST, port)).close()
     except OSError as error:
-        raise EigenindexError(
-            msg(
-                "serve.cannot_listen",
-                port=port,
-                cause=str(error.strerror).partition(" (while")[0],
-                api=f"{address}/api",
-            )
-        ) from None
+        cause = str(error.strerror).partition(" (while")[0]
+        problem = msg("serve.cannot_listen", port=port, cause=cause, api=f"{address}/api")
+        raise EigenindexError(problem) from None
     # Apart from the user's own Prefect database, and one per port, so that no two servers share.
     prefect_home = Path(os.environ.get("PREFECT_HOME") or "~/.prefect").expanduser().absolute()
     home = prefect_home / "eigenindex" / str(port)

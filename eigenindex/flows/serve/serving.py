@@ -101,16 +101,11 @@ def full_name(definition: Definition) -> str:
 
 async def _deploy(runner: Runner, definition: Definition) -> UUID:
     """Create the deployment, or bring it into line with the definition."""
+    name, file = full_name(definition), definition.path.name
     with suppress(ObjectNotFound):
         async with get_client() as client:
-            existing = await client.read_deployment_by_name(full_name(definition))
-        if existing.work_pool_name:
-            raise refusal(
-                "serve.on_work_pool",
-                file=definition.path.name,
-                name=full_name(definition),
-                pool=existing.work_pool_name,
-            )
+            if pool := (await client.read_deployment_by_name(name)).work_pool_name:
+                raise refusal("serve.on_work_pool", file=file, name=name, pool=pool)
     try:
         triggers: list[Any] = []
         if trigger := definition.trigger:
@@ -129,7 +124,7 @@ async def _deploy(runner: Runner, definition: Definition) -> UUID:
             enforce_parameter_schema=False,
         )
     except (ValueError, OverflowError, DeploymentApplyError) as error:
-        raise refusal("serve.bad_schedule", file=definition.path.name, why=str(error)) from None
+        raise refusal("serve.bad_schedule", file=file, why=str(error)) from None
 
 
 def _schedule(schedule: Schedule) -> PrefectSchedule:

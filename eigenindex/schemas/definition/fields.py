@@ -24,8 +24,6 @@ from pydantic_core import core_schema
 
 from eigenindex.messages import msg
 
-BACKSLASHES = msg("yaml.backslashes")
-
 
 @dataclass(frozen=True)
 class Shorthand:
@@ -89,7 +87,7 @@ def _is_off(value: Any) -> bool:
 def _beside_definition(path: Path, info: ValidationInfo) -> Path:
     """Paths are relative to the definition file, wherever the process runs."""
     if re.search("[\x00-\x1f\x85\u2028\u2029]", str(path)):
-        raise ValueError(msg("yaml.control_character", advice=BACKSLASHES))
+        raise ValueError(msg("yaml.control_character", advice=msg("yaml.backslashes")))
     folder: Path | None = (info.context or {}).get("folder")
     return path if folder is None else (folder / path.expanduser()).resolve()
 

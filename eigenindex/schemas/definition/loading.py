@@ -12,7 +12,6 @@ from pydantic_core import ErrorDetails
 from eigenindex.errors import InputError, refusal, suggest
 from eigenindex.messages import Message, listed, msg
 from eigenindex.schemas.definition import Definition
-from eigenindex.schemas.definition.fields import BACKSLASHES
 
 MOST_BYTES = 16 * 2**20
 _MOST_VALUES = 1_000_000
@@ -102,7 +101,7 @@ def _syntax_problem(error: yaml.YAMLError) -> Message:
         return msg("yaml.not_utf8")
     line = error.problem_mark.line + 1
     if re.search("escape|hexdecimal", str(error.problem)):
-        return msg("yaml.bad_escape", line=line, advice=BACKSLASHES)
+        return msg("yaml.bad_escape", line=line, advice=msg("yaml.backslashes"))
     return msg("yaml.invalid", line=line, reason=error.problem)
 
 
@@ -127,8 +126,7 @@ def _problem(model: type[BaseModel], details: ErrorDetails) -> Message:
             return msg("yaml.too_few_items", key=key)
         case "literal_error":
             hint = suggest(str(given), details["ctx"]["expected"].split("'")[1::2])
-    facts = {"key": key, "value": repr(given), "wanted": _wanted(details), "hint": hint}
-    return msg("yaml.wrong_value", **facts)
+    return msg("yaml.wrong_value", key=key, value=repr(given), wanted=_wanted(details), hint=hint)
 
 
 def _wanted(details: ErrorDetails) -> str:
@@ -146,11 +144,9 @@ def _wanted(details: ErrorDetails) -> str:
     return msg(f"should.{fault}", wanted=wanted[0].lower() + wanted[1:], **facts)
 
 
-def _section(kind: Any, location: list[str]) -> Any:
-    """The model, within a type, that validates the mapping at a location."""
+def _section(kind: Any, keys: list[str]) -> Any:
+    """The model, within a type, that validates the mapping that these keys lead to."""
     if isinstance(kind, type) and issubclass(kind, BaseModel):
-        return (
-            _section(kind.model_fields[location[0]].annotation, location[1:]) if location else kind
-        )
-    inner = location[1:] if get_origin(kind) is dict else location
+        return _section(kind.model_fields[keys[0]].annotation, keys[1:]) if keys else kind
+    inner = keys[1:] if get_origin(kind) is dict else keys
     return next(filter(None, (_section(one, inner) for one in get_args(kind))), None)

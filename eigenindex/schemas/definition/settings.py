@@ -157,12 +157,8 @@ class Settings(StrictModel):
         for component, name in self.orient.items():
             parent = self.indicators.get(name.split("=")[0])
             if name not in self.indicators and not (parent and parent.categorical):
-                yield msg(
-                    "setting.orient_unknown",
-                    component=component,
-                    name=name,
-                    hint=suggest(name, self.indicators),
-                )
+                hint = suggest(name, self.indicators)
+                yield msg("setting.orient_unknown", component=component, name=name, hint=hint)
 
     def _method_conflicts(self) -> Iterator[str]:
         given, entry, method = self.model_fields_set, self.weighting, self.method
