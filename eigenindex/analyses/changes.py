@@ -1,29 +1,32 @@
 """How rows moved between two periods or two runs, and why."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 
-from eigenindex.analyses.comparing import Fitted, Overlap, comparable, paired_inputs
+from eigenindex.analyses.comparing import Fitted, Overlap, comparable, earlier_places, ranked_rows
 from eigenindex.messages import msg
-from eigenindex.model.batch import PERIOD, as_lists
+from eigenindex.model.batch import PERIOD, Layout, as_lists
 from eigenindex.model.changes import split_ranks, under_old_model
 from eigenindex.model.findings import Findings, skipping
 from eigenindex.model.fitted import WHOLE
 from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.pca_ops.ranks import members
 from eigenindex.results.store import StoredRun
+from eigenindex.sources.passes import in_threads
+from eigenindex.sources.scan import batch_rows
 
 # Up to this many cells, a run stores its inputs unless `keep_inputs` says otherwise.
 KEEP_INPUTS_CELLS = 2_000_000
 TURN_ON = msg("changes.inputs_not_kept", most=KEEP_INPUTS_CELLS)
-
-# Receives some rows that are in both rankings, and their (indicators, n) parts of the change.
-Parts = Callable[[pa.RecordBatch, Matrix], None]
 
 
 def changes(
@@ -31,30 +34,80 @@ def changes(
     after: Fitted,
     pairs: Sequence[tuple[str, str]],
     scratch: Path,
-    on_parts: Parts,
+    on_parts: Callable[[Iterator[pa.Table]], object] | None,
 ) -> pl.DataFrame:
-    """A row for each entity that is in both periods of a pair. `pair` is the pair's place."""
+    """A row for each entity that is in both periods of a pair. `pair` is the pair's place.
+
+    `on_parts` takes those rows' keys beside each indicator's part of the change. Without it,
+    one model must have scored both periods.
+    """
     (earlier, old), (later, new) = before, after
-    pieces = []
-    for batch in paired_inputs(earlier, later, pairs, scratch):
-        raw_before = from_lists(batch["raw_before"], len(old.sources))
-        raw_after = from_lists(batch["raw_after"], len(new.sources))
-        as_before, parts = np.empty(batch.num_rows), np.empty(raw_after.shape)
-        for pair, rows in members(batch["pair"].to_numpy()):
-            models = old.model_for(pairs[pair][0]), new.model_for(pairs[pair][1])
-            as_before[rows], parts[:, rows] = under_old_model(
-                *models, raw_before[:, rows], raw_after[:, rows]
+    (was, old_inputs), (now, new_inputs) = (
+        _inputs(run, [pair[side] for pair in pairs]) for side, run in enumerate((before, after))
+    )
+    places, pair_of = earlier_places(earlier, later, was, now), now["pair"].to_numpy()
+    score_before = np.append(was["score"].to_numpy(), np.nan)[places]
+    as_before = now["score"].to_numpy(writable=True)
+    from_indicators = as_before - score_before
+
+    def steps(file: IO[bytes]) -> Iterator[pa.Table]:
+        # The earlier values wait in a file, with a row of NaN for the place -1.
+        for lists in old_inputs:
+            file.write(lists.flatten().to_numpy(False).data)
+        file.write(np.full(len(old.sources), np.nan).data)
+        file.flush()
+        keys, stop = now.select(pl.col("^k.*$")), 0
+        for lists in new_inputs:
+            rows = slice(stop, stop := stop + len(lists))
+            # Mapped anew each time, so that no more than a batch stays in memory.
+            stored = np.memmap(file, np.float64, "r").reshape(-1, len(old.sources))
+            raw_before, raw_after = (
+                stored[places[rows]].T.copy(),
+                from_lists(lists, len(new.sources)),
             )
-        was, now = (
-            batch[name].is_valid().to_numpy(False) for name in ("score_before", "score_after")
-        )
-        if (both := was & now).any():
-            on_parts(batch.filter(both), parts[:, both])
-        narrow = batch.drop_columns(["raw_before", "raw_after"])
-        narrow = narrow.append_column("as_before", pa.array(as_before))
-        pieces.append(narrow.append_column("score_from_indicators", pa.array(parts.sum(axis=0))))
-    everything = pl.DataFrame(pa.Table.from_batches(pieces))
-    return pl.concat(_with_ranks(rows) for rows in everything.sort("pair").partition_by("pair"))
+            parts = np.empty(raw_after.shape)
+            for pair, own in members(pair_of[rows]):
+                models = old.model_for(pairs[pair][0]), new.model_for(pairs[pair][1])
+                values = (x.take(own, axis=1) for x in (raw_before, raw_after))
+                as_before[rows][own], parts[:, own] = under_old_model(*models, *values)
+            from_indicators[rows] = parts.sum(axis=0)
+            table = keys[rows].to_arrow(compat_level=pl.CompatLevel.oldest())
+            yield table.append_column("parts", as_lists(parts)).filter(places[rows] >= 0)
+
+    if on_parts:
+        with TemporaryFile(dir=scratch) as file:
+            on_parts(steps(file))
+    moved = now.rename({"score": "score_after"}).with_columns(
+        score_before=pl.Series(score_before, nan_to_null=True),
+        as_before=as_before,
+        score_from_indicators=from_indicators,
+    )
+    gone = np.ones(len(was) + 1, bool)
+    gone[places] = False
+    everything = pl.concat(
+        [moved, was.filter(gone[:-1]).select("pair", score_before="score")], how="diagonal"
+    )
+    return pl.concat(map(_with_ranks, everything.partition_by("pair") or [everything]))
+
+
+def _inputs(both: Fitted, periods: Sequence[str]) -> tuple[pl.DataFrame, Iterator[pa.ListArray]]:
+    """Some periods' keys and scores, with the period's place as `pair`; and their values."""
+    run, fitted = both
+    folder, fields = run.folder.within(periods), [key.field for key in run.run.keys]
+    label = pl.col(PERIOD).cast(pl.String) if PERIOD in fields else pl.repeat(WHOLE, pl.len())
+    pair = label.replace_strict(periods, range(len(periods)), default=None, return_dtype=pl.Int64)
+    rows = folder.scan("inputs").select(*fields, "score").collect().with_columns(pair=pair)
+    wanted = rows["pair"].is_not_null().to_numpy()
+
+    def values() -> Iterator[pa.ListArray]:
+        stop = 0
+        for file in folder.files("inputs"):
+            with pq.ParquetFile(file) as stored:
+                for batch in stored.iter_batches(batch_rows(len(fitted.sources)), columns=["raw"]):
+                    if (some := wanted[stop : (stop := stop + len(batch))]).any():
+                        yield batch["raw"] if some.all() else batch["raw"].filter(some)
+
+    return rows.filter(wanted), values()
 
 
 def _with_ranks(rows: pl.DataFrame) -> pl.DataFrame:
@@ -88,52 +141,75 @@ def from_lists(lists: pa.Array, width: int) -> Matrix:
 
 def ranked_periods(run: StoredRun) -> list[str]:
     """The periods of a run that have ranked rows, earliest first."""
-    return run.folder.read("periods").filter(pl.col("rows_ranked") > 0)["period"].to_list()
+    return list(ranked_rows(run))
 
 
-def write_changes(previous: Fitted | None, current: Fitted, scratch: Path) -> Findings:
-    """Write the parts `changes` and `steps`: since the previous period, or else the last run."""
+def write_changes(
+    previous: Fitted | None, current: Fitted, layout: Layout, shared: dict[int, int], scratch: Path
+) -> Findings:
+    """Write the parts `changes` and `steps`: since the previous period, or else the last run.
+
+    `shared` has the spans whose scores are those of the last run, with their numbers there.
+    """
     run, fitted = current
-    folder = run.folder
+    folder, found = run.folder, Findings()
     if any(model.solution.nonlinear for model in fitted.models.values()):
         return skipping("contributions_and_changes", msg("changes.no_sum_of_parts"))
     if not folder.has("inputs"):
         return skipping("contributions_and_changes", TURN_ON)
-    found, fields = Findings(), [key.field for key in run.run.keys]
-    if fields[-1] == PERIOD:
-        ordered = folder.read("periods")["ordered"][0]
-        previous, pairs = current, list(pairwise(ranked_periods(run))) if ordered else []
-        labels = pl.Series([earlier for earlier, _ in pairs] or [None], dtype=pl.String)
-        since = pl.lit(labels).gather(pl.col("pair")).alias("previous_period")
-    else:
-        if previous and not (previous[0].folder.has("inputs") and comparable(previous[0], run)):
-            found.skip("changes", msg("changes.previous_run_differs"))
-            previous = None
-        pairs = [(WHOLE, WHOLE)] if previous else []
-        since = pl.lit(previous[0].run.run_id if previous else None, pl.Int64).alias(
-            "previous_run_id"
+    by_span: dict[int, list[tuple[str, str]]] = {}
+    if layout.periods:
+        pairs = list(pairwise(ranked_periods(run))) if layout.ordered else []
+        by_span, same = _by_span(pairs, layout), set(layout.periods_of(shared))
+        then = _by_span(pairwise(ranked_periods(previous[0])), layout) if previous else {}
+        # A span's changes also depend on the period before it.
+        kept = {
+            n: shared[n]
+            for n, own in by_span.items()
+            if own == then.get(n) and n in shared and own[0][0] in same
+        }
+        if previous:
+            folder.adopt(previous[0].folder, "changes", kept)
+            folder.adopt(previous[0].folder, "steps", kept)
+        by_span = {span: own for span, own in by_span.items() if span not in kept}
+        previous = current
+    elif previous and previous[0].folder.has("inputs") and comparable(previous[0], run):
+        by_span[0] = [(WHOLE, WHOLE)]
+    elif previous:
+        found.skip("changes", msg("changes.previous_run_differs"))
+    one_model = bool(layout.periods) and not (fitted.per_period or layout.levels)
+
+    def write(span: int | None) -> None:
+        own = [] if span is None else by_span[span]
+        before = previous if previous and own else current
+        steps = None if one_model or not own else partial(folder.write_tables, "steps", span=span)
+        table = changes(before, current, own, scratch, steps)
+        since = pl.lit(before[0].run.run_id, pl.Int64).alias("previous_run_id")
+        if layout.periods:
+            labels = pl.Series([earlier for earlier, _ in own] or [None], dtype=pl.String)
+            since = pl.lit(labels).gather(pl.col("pair")).alias("previous_period")
+        fields = [key.field for key in layout.keys]
+        folder.write("changes", table.select(*fields, since, pl.exclude(*fields, "pair")), span)
+
+    list(in_threads(write, list(by_span) or ([] if folder.has("changes") else [None])))
+    if one_model:
+        folder.write(
+            "period_pairs",
+            pl.DataFrame(pairs, {"previous": pl.String, "period": pl.String}, orient="row"),
         )
-
-    keys = folder.scan("inputs").select(fields).head(0).collect()
-    schema = pa.schema([*folder.schema("inputs")][: len(fields)]).append(
-        pa.field("parts", pa.list_(pa.float64()))
-    )
-    with folder.writer("steps", schema) as writer:
-
-        def write(rows: pa.RecordBatch, parts: Matrix) -> None:
-            writer.write_batch(
-                pa.record_batch([*rows.columns[: len(fields)], as_lists(parts)], schema)
-            )
-
-        if previous and pairs:
-            table = changes(previous, current, pairs, scratch, write)
-        else:
-            numbers = ("score_before", "score_after", "as_before", "score_from_indicators")
-            empty = pl.DataFrame(schema={"pair": pl.Int64} | dict.fromkeys(numbers, pl.Float64))
-            table = _with_ranks(keys.hstack(empty))
-    folder.write("changes", table.select(*fields, since, pl.exclude(*fields, "pair")))
+    elif not folder.has("steps"):
+        folder.write_empty("steps", pa.schema([*folder.schema("inputs")][: len(layout.keys)]))
     sources = {"indicator": fitted.sources, "position": range(1, len(fitted.sources) + 1)}
     folder.write("sources", pl.DataFrame(sources))
+    return found
+
+
+def _by_span(pairs: Iterable[tuple[str, str]], layout: Layout) -> dict[int, list[tuple[str, str]]]:
+    """Pairs of periods, under the span of the later one."""
+    span_of = {one: n for n in range(len(layout.spans)) for one in layout.periods_of([n])}
+    found: dict[int, list[tuple[str, str]]] = {}
+    for pair in pairs:
+        found.setdefault(span_of.get(pair[1], -1), []).append(pair)
     return found
 
 

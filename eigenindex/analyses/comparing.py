@@ -1,17 +1,18 @@
 """Joining the rows of two runs, or of two periods."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow as pa
+import polars as pl
 
 from eigenindex.database import sql
 from eigenindex.database.columns import travel_type
 from eigenindex.database.connections import scratch_database
 from eigenindex.model.batch import PERIOD, Key
 from eigenindex.model.fitted import FittedIndex
+from eigenindex.pca_ops.arrays import Integers
 from eigenindex.results.store import StoredRun
 from eigenindex.schemas.definition.settings import fold
 
@@ -30,19 +31,15 @@ class Overlap:
     largest_revision: float
 
 
-def _same_entity(before: Sequence[Key], after: Sequence[Key]) -> str | None:
-    """SQL that matches entities of `b` and `a`, or None if their keys are of different kinds."""
-    if len(before) != len(after) or (before[-1].field == PERIOD) != (after[-1].field == PERIOD):
+def _entity_keys(before: StoredRun, after: StoredRun) -> list[tuple[Key, Key]] | None:
+    """The entity columns of two runs in pairs, or None if their keys are of different kinds."""
+    was, now = before.run.keys, after.run.keys
+    if len(was) != len(now) or (was[-1].field == PERIOD) != (now[-1].field == PERIOD):
         return None
-    old, new = ([key for key in keys if key.field != PERIOD] for keys in (before, after))
+    old, new = ([key for key in keys if key.field != PERIOD] for keys in (was, now))
     if {fold(key.name) for key in old} == {fold(key.name) for key in new}:
         old, new = (sorted(keys, key=lambda key: fold(key.name)) for keys in (old, new))
-    return " AND ".join(
-        f"b.{b.field} = a.{a.field}"
-        if _kind(b) == _kind(a)
-        else f"CAST(b.{b.field} AS VARCHAR) = CAST(a.{a.field} AS VARCHAR)"
-        for b, a in zip(old, new, strict=True)
-    )
+    return list(zip(old, new, strict=True))
 
 
 def _kind(key: Key) -> str:
@@ -53,50 +50,57 @@ def _kind(key: Key) -> str:
 
 def comparable(before: StoredRun, after: StoredRun) -> bool:
     """Whether the rows of two runs can be matched."""
-    return _same_entity(before.run.keys, after.run.keys) is not None
+    return _entity_keys(before, after) is not None
 
 
-def _label(run: StoredRun, alias: str) -> str:
-    return f"CAST({alias}.{PERIOD} AS VARCHAR)" if run.run.keys[-1].field == PERIOD else "''"
+def ranked_rows(run: StoredRun) -> dict[str, int]:
+    """The periods of a run that have ranked rows, earliest first, with how many."""
+    rows = run.folder.read("periods")["period", "rows_ranked"].rows() if run.run.rows_ranked else []
+    return {period: count for period, count in rows if count}
 
 
-def overlaps(before: StoredRun, after: StoredRun, tolerance: float, scratch: Path) -> list[Overlap]:
-    """How each period's rows compare between two runs."""
-    same = _same_entity(before.run.keys, after.run.keys)
-    if same is None:
+def overlaps(
+    before: StoredRun, after: StoredRun, same: Collection[str], tolerance: float, scratch: Path
+) -> list[Overlap]:
+    """How each period's rows compare between two runs, which share those of the `same` periods."""
+    if (keys := _entity_keys(before, after)) is None:
         return []
-    with closing(scratch_database(scratch)) as connection:
-        rows = connection.sql(
-            f"SELECT {_label(after, 'a')}, count(*), nullif(corr(a.rank, b.rank), 'nan'::DOUBLE), "
-            f"count(*) FILTER (abs(a.score - b.score) > {sql.number(tolerance)}), "
-            "count(*) FILTER (a.rank != b.rank), max(abs(a.score - b.score)) "
-            f"FROM {after.folder.relation('scores')} AS a JOIN {before.folder.relation('scores')} "
-            f"AS b ON {same} AND {_label(before, 'b')} = {_label(after, 'a')} GROUP BY 1 ORDER BY 1"
-        ).fetchall()
-    return [Overlap(*row) for row in rows]
-
-
-def paired_inputs(
-    before: StoredRun, after: StoredRun, pairs: Sequence[tuple[str, str]], scratch: Path
-) -> Iterator[pa.RecordBatch]:
-    """The stored inputs of every row that is in either period of a pair, side by side.
-
-    Columns: the later keys, `pair`, `score_before`, `score_after`, `raw_before`, `raw_after`.
-    """
-
-    def side(run: StoredRun, which: int) -> str:
-        labels = ", ".join(f"({sql.text(pair[which])}, {n})" for n, pair in enumerate(pairs))
-        return (
-            f"(SELECT i.*, pair FROM {run.folder.relation('inputs')} AS i "
-            f"JOIN (VALUES {labels}) AS pairs(label, pair) ON label = {_label(run, 'i')})"
+    counts = ranked_rows(after)
+    found = [Overlap(one, counts[one], 1.0, 0, 0, 0.0) for one in counts.keys() & same]
+    if periods := (counts.keys() & ranked_rows(before)) - set(same):
+        label, panel = "''", after.run.keys[-1].field == PERIOD
+        if panel:
+            label, keys = f"a.{PERIOD}", [*keys, (before.run.keys[-1], after.run.keys[-1])]
+        match = " AND ".join(
+            f"b.{b.field} = a.{a.field}"
+            if _kind(b) == _kind(a)
+            else f"CAST(b.{b.field} AS VARCHAR) = CAST(a.{a.field} AS VARCHAR)"
+            for b, a in keys
         )
+        old, new = (run.folder.within(periods).relation("scores") for run in (before, after))
+        with closing(scratch_database(scratch)) as connection:
+            rows = connection.sql(
+                f"SELECT CAST({label} AS VARCHAR), count(*), "
+                "nullif(corr(a.rank, b.rank), 'nan'::DOUBLE), "
+                f"count(*) FILTER (abs(a.score - b.score) > {sql.number(tolerance)}), "
+                "count(*) FILTER (a.rank != b.rank), max(abs(a.score - b.score)) "
+                f"FROM {new} AS a JOIN {old} AS b ON {match} GROUP BY {label}"
+            ).fetchall()
+        found += [Overlap(*row) for row in rows if row[0] in periods]
+    return sorted(found, key=lambda one: one.period)
 
-    keys = ", ".join(f"a.{key.field}" for key in after.run.keys)
-    with closing(scratch_database(scratch)) as connection:
-        yield from connection.sql(
-            f"SELECT {keys}, CAST(coalesce(a.pair, b.pair) AS BIGINT) AS pair, "
-            "b.score AS score_before, a.score AS score_after, "
-            "b.raw AS raw_before, a.raw AS raw_after "
-            f"FROM {side(after, 1)} AS a FULL JOIN {side(before, 0)} AS b "
-            f"ON a.pair = b.pair AND {_same_entity(before.run.keys, after.run.keys)}"
-        ).to_arrow_reader(16_384)
+
+def earlier_places(
+    before: StoredRun, after: StoredRun, was: pl.DataFrame, now: pl.DataFrame
+) -> Integers:
+    """For each row of `now`, the place of its entity and `pair` in `was`, or -1."""
+    left, right = [pl.col("pair")], [pl.col("pair")]
+    for b, a in _entity_keys(before, after) or ():
+        types = {was.schema[b.field], now.schema[a.field]}
+        common = pl.Int128 if all(one.is_integer() for one in types) else pl.Float64
+        kind = types.pop() if len(types) == 1 else common if _kind(b) == _kind(a) else pl.String
+        left.append(pl.col(a.field).cast(kind))
+        right.append(pl.col(b.field).cast(kind).alias(a.field))
+    own, theirs = now.select(left), was.select(right).with_row_index("place")
+    places = own.join(theirs, own.columns, "left", maintain_order="left")["place"]
+    return places.cast(pl.Int64).fill_null(-1).to_numpy()

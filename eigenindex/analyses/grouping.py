@@ -18,7 +18,7 @@ _MOST_SIZES = 250_000
 def group_sizes(source: Source, names: list[str]) -> dict[str, dict[str, dict[str, int]]]:
     """The rows in each group of some columns, by period and then by column."""
     sizes: dict[str, dict[str, dict[str, int]]] = {}
-    period = source.scan.keys[-1] if source.layout.periods else "''"
+    period = source.keys[-1] if source.layout.periods else "''"
     for name in names:
         column = source.columns[name]
         # Made into text after grouping, where there are few.
@@ -43,7 +43,7 @@ def group_sizes(source: Source, names: list[str]) -> dict[str, dict[str, dict[st
 def _joined(source: Source, folder: RunFolder, columns: dict[str, str], how: str = "") -> str:
     """SQL for the scores, as `s`, beside some expressions of the source, as `own`."""
     fields = [key.field for key in source.layout.keys]
-    select = dict(zip(fields, source.scan.keys, strict=True)) | columns
+    select = dict(zip(fields, source.keys, strict=True)) | columns
     own = ", ".join(f"{value} AS {name}" for name, value in select.items())
     return (
         f"(SELECT {own} FROM {source.relation}) AS own {how} JOIN {folder.relation('scores')} AS s "
@@ -54,16 +54,6 @@ def _joined(source: Source, folder: RunFolder, columns: dict[str, str], how: str
 def _write(source: Source, folder: RunFolder, part: str, query: str) -> None:
     folder.write_query(part, source.connection, query)
     source.require_unchanged()
-
-
-def add_peer_ranks(source: Source, folder: RunFolder, column: str) -> None:
-    """Add `peer_group` and `peer_rank` to the scores. A row without a group has neither."""
-    within = f"{PERIOD}, " if source.layout.periods else ""
-    group = f"CAST({source.columns[column].as_group()} AS VARCHAR)"
-    rows = _joined(source, folder, {"peer_group": group})
-    rank = f"rank() OVER (PARTITION BY {within}peer_group ORDER BY score DESC)"
-    query = f"SELECT s.*, peer_group, if(peer_group IS NULL, NULL, {rank}) AS peer_rank FROM {rows}"
-    _write(source, folder, "scores", query)
 
 
 def write_rollup(source: Source, folder: RunFolder, rollup: Rollup) -> int:

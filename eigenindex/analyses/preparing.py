@@ -3,11 +3,13 @@
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from eigenindex.analyses.fitted_rows import Rows, fitted_rows, for_each_model
+from eigenindex.analyses.whole_columns import whole_columns
 from eigenindex.errors import InputError, refusal
 from eigenindex.messages import msg, quoted
 from eigenindex.model.batch import Batch
@@ -22,16 +24,12 @@ from eigenindex.pca_ops.quantiles import quantiles
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.sources.passes import Accumulator, Passes, Totals
 
-# Quantiles need whole columns; a pass holds this many cells of them.
-COLUMN_CELLS = 25_000_000
 COMPLETION_MOST_INDICATORS = 300
 # A larger table's completion is learned from a sample of rows, chosen by their keys.
 COMPLETION_CELLS = 1_000_000
 
 Preparations = dict[str, Preparation]
 Split = Callable[[Batch], Iterator[Rows]]
-# Gives what is to be known of a column, from its model's key, its name, values and weights.
-OfColumn = Callable[[str, str, Vector, Vector], Any]
 
 
 def learns_first(settings: Settings) -> bool:
@@ -48,6 +46,7 @@ class Preparer:
     passes: Passes
     settings: Settings
     selection: Selection
+    scratch: Path
 
     @property
     def declared(self) -> Preparations:
@@ -62,17 +61,15 @@ class Preparer:
         split, wanted = self.split(declared, Preparation.shape), {}
         if any(one.levels or one.fills_gaps for one in declared.values()):
             wanted["sums"] = for_each_model(split, _sums, _merge_sums)
-        if chunks := self._quantile_chunks():
-            wanted["quantiles"] = self._quantiles(split, chunks[0])
+        median, indicators = self.settings.missing == "median", self.settings.indicators
+        each = ((name, indicators[name]) for name in self.selection.layout.indicators)
+        if names := [n for n, one in each if one.winsorize or (median and not one.categorical)]:
+            wanted["quantiles"] = self._quantiles(split, names)
         return wanted
 
     def prepared(self, keys: Sequence[str], first: dict[str, Any]) -> Preparations:
         """The preparation of each model, given the results of `first_statistics`."""
-        declared = self.declared
-        learned = first.get("quantiles", {})
-        for names in self._quantile_chunks()[1:]:
-            wanted = self._quantiles(self.split(declared, Preparation.shape), names)
-            learned = learned | self.passes.gather({"": wanted})[""]
+        declared, learned = self.declared, first.get("quantiles", {})
         preparations = {key: self._filled(key, declared[key], first, learned) for key in keys}
         if self.settings.missing == "pca":
             preparations = self._completed(preparations)
@@ -82,32 +79,22 @@ class Preparer:
         """The fitted rows after `Preparation.shape` or `Preparation.apply`."""
         return fitted_rows(self.selection, preparations, lambda k, x: step(preparations[k], x))
 
-    def _chunks(self, names: Sequence[str]) -> list[Sequence[str]]:
-        at_once = max(COLUMN_CELLS // self.passes.source.rows, 1)
-        return [names[start : start + at_once] for start in range(0, len(names), at_once)]
-
-    def _quantile_chunks(self) -> list[Sequence[str]]:
-        median, indicators = self.settings.missing == "median", self.settings.indicators
-        each = ((name, indicators[name]) for name in self.selection.layout.indicators)
-        return self._chunks(
-            [n for n, one in each if one.winsorize or (median and not one.categorical)]
-        )
-
     def _quantiles(self, split: Split, names: Sequence[str]) -> Accumulator:
         """Each column's caps, and its fill once it is capped."""
         median = self.settings.missing == "median"
 
-        def learn(key: str, name: str, x: Vector, weights: Vector) -> tuple[Any, float]:
-            weighted, caps = weights if self.selection.weight else None, None
+        def learn(name: str, x: Vector, weights: Vector | None) -> tuple[Any, float]:
+            caps = None
             if tail := self.settings.indicators[name].winsorize:
-                caps = tuple(quantiles(x, np.array([tail, 1 - tail]), weighted).tolist())
-                x = np.clip(x, *caps)
+                caps = tuple(quantiles(x, np.array([tail, 1 - tail]), weights).tolist())
+                x = np.clip(x, *caps, out=x)
             if median:
-                return caps, quantiles(x, np.array([0.5]), weighted)[0]
-            return caps, np.clip(x @ weights / weights.sum(), x.min(), x.max())
+                return caps, quantiles(x, np.array([0.5]), weights)[0]
+            mean = x.mean() if weights is None else x @ weights / weights.sum()
+            return caps, np.clip(mean, x.min(), x.max())
 
         option = "`missing: median`" if median else "`winsorize`"
-        return _whole_columns(split, self.declared, names, learn, option)
+        return whole_columns(split, self.declared, names, learn, option, self.scratch)
 
     def _filled(
         self, key: str, old: Preparation, first: dict[str, Any], learned: Totals
@@ -155,15 +142,19 @@ class Preparer:
         if not (normalization := NORMALIZATIONS[name]):
             return preparations
 
-        def learn(key: str, column: str, x: Vector, weights: Vector) -> tuple[float, ...]:
+        def learn(column: str, x: Vector, weights: Vector | None) -> tuple[float, ...]:
             sign = SIGN[indicators[column].role] if column in indicators else 0
-            return tuple(map(float, normalization.learn(x, weights, sign or 1.0)))
+            counts = np.ones(len(x)) if weights is None else weights
+            return tuple(map(float, normalization.learn(x, counts, sign or 1.0)))
 
-        split = self.split(preparations, Preparation.apply)
-        learned: Totals = {}
-        for names in self._chunks(next(iter(self.declared.values())).names):
-            wanted = _whole_columns(split, preparations, names, learn, f"`normalize: {name}`")
-            learned |= self.passes.gather({"": wanted})[""]
+        split, names = (
+            self.split(preparations, Preparation.apply),
+            next(iter(self.declared.values())).names,
+        )
+        wanted = whole_columns(
+            split, preparations, names, learn, f"`normalize: {name}`", self.scratch
+        )
+        learned = self.passes.gather({"": wanted})[""]
         return {
             key: replace(old, normalization=name, scales=tuple(learned[key, n] for n in old.names))
             for key, old in preparations.items()
@@ -172,41 +163,15 @@ class Preparer:
 
 def _sums(rows: Rows) -> Iterator[tuple[str, Matrix]]:
     """Each column's weighted sum, the weight of its observed values, and its extremes."""
-    gaps, extremes = np.isnan(rows.x), (f.reduce(rows.x, axis=1) for f in (np.fmin, np.fmax))
-    yield "", np.array([np.where(gaps, 0.0, rows.x) @ rows.counts, ~gaps @ rows.counts, *extremes])
+    x, counts = rows.x, rows.counts
+    gaps, extremes = np.flatnonzero(np.isnan(x)), (f.reduce(x, axis=1) for f in (np.fmin, np.fmax))
+    known, zeroed = np.ones(x.shape), x.copy()
+    known.ravel()[gaps] = zeroed.ravel()[gaps] = 0.0
+    yield "", np.array([zeroed @ counts, known @ counts, *extremes])
 
 
 def _merge_sums(a: Matrix, b: Matrix) -> Matrix:
     return np.array([a[0] + b[0], a[1] + b[1], np.fmin(a[2], b[2]), np.fmax(a[3], b[3])])
-
-
-def _whole_columns(
-    split: Split, preparations: Preparations, names: Sequence[str], learn: OfColumn, option: str
-) -> Accumulator:
-    """What `learn` makes of each column's finite values, by model and name."""
-    wanted = set(names)
-    places = {k: [j for j, n in enumerate(p.names) if n in wanted] for k, p in preparations.items()}
-
-    def update(rows: Rows) -> Iterator[tuple[str, list[Any]]]:
-        weights = (
-            np.broadcast_to(1.0, len(rows.batch)) if rows.weights is None else rows.weights.copy()
-        )
-        yield rows.key, [(rows.x[places[rows.key]], weights)]
-
-    def finish(totals: Totals) -> Totals:
-        found = {}
-        for key, pieces in totals.items():
-            weights = np.concatenate([piece[1] for piece in pieces])
-            for row, j in enumerate(places[key]):
-                values, name = (
-                    np.concatenate([x[row] for x, _ in pieces]),
-                    preparations[key].names[j],
-                )
-                if (seen := np.isfinite(values) & np.isfinite(weights)).any():
-                    found[key, name] = learn(key, name, values[seen], weights[seen])
-        return found
-
-    return Accumulator(update, operator.iadd, finish, split, on_workers=False, option=option)
 
 
 def _complete(key: str, old: Preparation, pieces: list[Any]) -> Preparation:

@@ -1,6 +1,11 @@
 """The totals of the first pass, which need no model: extremes, gaps, spreads and moments."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +16,15 @@ from eigenindex.model.preparation import Preparation
 from eigenindex.model.selection import Selection
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.codes import Tails
-from eigenindex.pca_ops.moments import Moments, merged
+from eigenindex.pca_ops.moments import Moments
 from eigenindex.pca_ops.spread import Spread
+
+_SPREAD = ("count", "mean", "squares")
 
 
 @dataclass
 class ColumnTotals:
-    """Totals over some rows. Columns are the indicators, then the side columns."""
+    """Totals over one span, or all. Columns are the indicators, then the side columns."""
 
     low: Vector  # ignoring gaps; NaN for a column without any value
     high: Vector
@@ -31,16 +38,80 @@ class ColumnTotals:
     key_hashes: list[NDArray[np.uint64]] = field(default_factory=list)
 
     def add(self, other: "ColumnTotals") -> "ColumnTotals":
-        """Take in the totals of other rows."""
-        self.low, self.high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
-        self.gaps, self.rankable = self.gaps + other.gaps, self.rankable + other.rankable
-        self.rows = self.rows + other.rows
-        self.tails, self.spread = self.tails.merge(other.tails), self.spread.merge(other.spread)
+        """Take in the totals of other rows of the same periods."""
+        self.rows, self.rankable = self.rows + other.rows, self.rankable + other.rankable
+        self.spread = self.spread.merge(other.spread)
         self.tally = self.tally and other.tally and self.tally.add(other.tally)
+        return self._add_columns(other)
+
+    def _add_columns(self, other: "ColumnTotals") -> "ColumnTotals":
+        self.low, self.high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
+        self.gaps, self.tails = self.gaps + other.gaps, self.tails.merge(other.tails)
         for key, moments in other.moments.items():
-            self.moments[key] = merged(self.moments.get(key), moments)
+            self.moments[key] = self.moments[key].merge(moments) if key in self.moments else moments
         self.key_hashes += other.key_hashes
         return self
+
+    @staticmethod
+    def joined(spans: Sequence["ColumnTotals"], shares: Vector | None) -> "ColumnTotals":
+        """The totals of all spans, with a sample of these shares. The first are overwritten."""
+
+        def along(path: str) -> Any:
+            return np.concatenate(list(map(attrgetter(path), spans)), axis=-1)
+
+        spread, tallied, start = Spread(*(along(f"spread.{name}") for name in _SPREAD)), None, 0
+        if shares is not None:
+            tallied = Tally(along("tally.signature"), along("tally.zero_rows"), [])
+            for one in spans:
+                for draw, period, values in one.tally.probes if one.tally else ():
+                    kept = draw < shares[start + period]
+                    tallied.probes.append((draw[kept], start + period[kept], values[:, kept]))
+                start += len(one.rows)
+        whole = reduce(ColumnTotals._add_columns, spans)
+        return replace(
+            whole, rows=along("rows"), rankable=along("rankable"), spread=spread, tally=tallied
+        )
+
+    def as_arrays(self) -> dict[str, Any]:
+        """What `of_arrays` takes. The keys were checked, so their hashes are left out."""
+        assert self.tally
+        probes = (np.concatenate(one, axis=-1) for one in zip(*self.tally.probes, strict=True))
+        codes = [(*cell, rows) for cell, rows in self.tails.codes.items()]
+        return {
+            "columns": np.array([self.low, self.high, self.gaps, self.tails.low, self.tails.high]),
+            "periods": np.array([self.rows, self.rankable, self.tally.zero_rows]),
+            "figures": np.array([*attrgetter(*_SPREAD)(self.spread), self.tally.signature]),
+            "codes": np.array(codes).reshape(-1, 3),
+            "probes": np.vstack(list(probes)),
+        } | {f"model {key}": _as_array(moments) for key, moments in self.moments.items()}
+
+    @staticmethod
+    def of_arrays(arrays: dict[str, Matrix]) -> "ColumnTotals":
+        """The totals that gave these arrays."""
+        (low, high, gaps, *inner), (*spread, signature) = arrays["columns"], arrays["figures"]
+        rows, rankable, zero_rows = arrays["periods"].astype(np.int64)
+        codes = Counter({(int(j), code): int(n) for j, code, n in arrays["codes"].tolist()})
+        probes = arrays["probes"]
+        return ColumnTotals(
+            low,
+            high,
+            gaps.astype(np.int64),
+            Tails(inner[0], inner[1], codes),
+            rows,
+            rankable,
+            Spread(*spread),
+            Tally(signature, zero_rows, [(probes[0], probes[1].astype(np.int64), probes[2:])]),
+            {key[6:]: _of_array(one) for key, one in arrays.items() if key.startswith("model ")},
+        )
+
+
+def _as_array(one: Moments) -> Matrix:
+    sizes = np.broadcast_to([one.rows, one.weight], (len(one.mean), 2))
+    return np.column_stack([sizes, one.mean, one.low, one.high, one.scatter])
+
+
+def _of_array(x: Matrix) -> Moments:
+    return Moments(int(x[0, 0]), x[0, 1], x[:, 2], x[:, 5:], x[:, 3], x[:, 4])
 
 
 @dataclass(frozen=True)
@@ -53,38 +124,44 @@ class Totaller:
     with_key_hashes: bool
     shares: Vector | None  # of each period to sample for the gates, if there are any
 
-    def __call__(self, batch: Batch) -> list[tuple[str, ColumnTotals]]:
-        """The totals of one batch, under the only key."""
-        periods = max(len(self.selection.layout.periods), 1)
-        low, high, gaps = _extremes(batch.raw)
-        complete, extremes = not gaps.any(), (low, high)
-        if batch.side:
-            more = _extremes(np.array(list(batch.side.values())))
-            low, high, gaps = (
-                np.append(a, b) for a, b in zip((low, high, gaps), more, strict=True)
-            )
-        tails = Tails.of([*batch.raw, *batch.side.values()], low, high)
-        read = _per_period(batch, periods)
+    def __call__(self, batch: Batch) -> list[tuple[int, ColumnTotals]]:
+        """The totals of one batch, under its span."""
+        layout, columns = self.selection.layout, [*batch.raw, *batch.side.values()]
+        span, side = (
+            layout.spans[batch.span],
+            np.array(columns[len(batch.raw) :]).reshape(-1, len(batch)),
+        )
+        low, high = (
+            np.append(pick.reduce(batch.raw, axis=1), pick.reduce(side, axis=1))
+            for pick in (np.fmin, np.fmax)
+        )
+        doubtful, holes, carried = batch.incomplete()
+        gaps = np.append(np.count_nonzero(holes, axis=1), np.isnan(side).sum(axis=1))
+        tails, read = Tails.of(columns, low, high), _per_period(batch, span)
         hashes = [batch.key_hash] if self.with_key_hashes else []
-        if not complete or batch.carried is not None:
-            usable = self.preparation.rankable(np.isnan(batch.raw), batch.carried)
-            batch = batch.take(np.flatnonzero(usable))
-        counts = _per_period(batch, periods)
-        # In the plainest case the moments are of these very values, and give their spread.
-        plain = self.preparation.keeps_values and batch.period is None and not self.selection.weight
-        plain = plain and self.with_moments and len(batch) > 0
-        own = batch.observed
-        spread = None if plain else Spread.of(own, batch.period, periods)
-        tallied = None
+        usable = self.preparation.rankable(holes, carried)
+        batch = batch.without(doubtful[~usable])
+        local = replace(batch, period=None if len(span) == 1 else _places(batch, span))
+        own, counts, tallied = batch.observed, _per_period(batch, span), None
         if self.shares is not None:
-            whole = complete and batch.carried is None
-            tallied = tally(batch, own, whole, self.selection.layout, self.shares)
-        moments = {}
-        if self.with_moments:
-            for key, rows in self.selection.split(batch):
-                known = extremes if plain and complete else None
-                x = self.preparation.apply(rows.raw)
-                moments[key] = Moments.of(x, self.selection.weights(rows), known)
+            tallied = tally(
+                local, own, not usable.any(), layout, self.shares[span.start : span.stop]
+            )
+        fitted = list(self.selection.split(batch)) if self.with_moments else []
+        # In the plainest case the moments are of these very values, and give their spread.
+        plain = (
+            self.preparation.keeps_values
+            and len(span) == len(fitted) == 1
+            and not self.selection.weight
+        )
+        spread = None if plain else Spread.of(own, local.period, len(span))
+        known, moments = (
+            (low[: len(own)], high[: len(own)]) if plain and not len(doubtful) else None,
+            {},
+        )
+        for key, rows in fitted:
+            x = self.preparation.apply(rows.raw)
+            moments[key] = Moments.of(x, self.selection.weights(rows), known)
         if spread is None:
             (only,) = moments.values()
             count = np.full((len(only.mean), 1), float(only.rows))
@@ -92,19 +169,16 @@ class Totaller:
         totals = ColumnTotals(
             low, high, gaps, tails, read, counts, spread, tallied, moments, hashes
         )
-        return [("", totals)]
+        return [(batch.span, totals)]
 
 
-def _per_period(batch: Batch, periods: int) -> Integers:
-    if batch.period is None:
+def _places(batch: Batch, span: range) -> Integers:
+    """Each row's period, counted from the first of its span."""
+    assert batch.period is not None
+    return batch.period - span.start
+
+
+def _per_period(batch: Batch, span: range) -> Integers:
+    if len(span) == 1:
         return np.array([len(batch)])
-    return np.bincount(batch.period, minlength=periods)
-
-
-def _extremes(x: Matrix) -> tuple[Vector, Vector, Integers]:
-    """Each column's minimum, maximum and number of gaps."""
-    low, high = x.min(axis=1), np.fmax.reduce(x, axis=1)
-    gaps = np.zeros(len(x), np.int64)
-    for j in np.flatnonzero(np.isnan(low)):
-        low[j], gaps[j] = np.fmin.reduce(x[j]), np.count_nonzero(np.isnan(x[j]))
-    return low, high, gaps
+    return np.bincount(_places(batch, span), minlength=len(span))

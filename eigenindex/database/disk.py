@@ -97,3 +97,10 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def identity(file: Path) -> object:
+    """A value that is the same for all the names of one file."""
+    found = file.stat()
+    # A file system without links may not number its files.
+    return (found.st_dev, found.st_ino) if found.st_nlink > 1 else file

@@ -3,6 +3,7 @@
 import glob
 import math
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 # What is trimmed from text cells, the no-break and the full-width space included.
@@ -23,6 +24,11 @@ def bare(identifier: str) -> str:
 def text(value: object) -> str:
     """A string literal."""
     return "'" + str(value).replace("'", "''") + "'"
+
+
+def among(value: str, texts: Iterable[str]) -> str:
+    """A condition: that the text of a value is one of these."""
+    return f"CAST({value} AS VARCHAR) IN ({', '.join(map(text, texts)) or 'NULL'})"
 
 
 def number(value: float) -> str:

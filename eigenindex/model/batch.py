@@ -1,6 +1,6 @@
 """A batch of source rows, and the layout that all batches of a source share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -37,11 +37,24 @@ class Layout:
     levels: Levels = field(default_factory=dict)
     periods: tuple[str, ...] = ()  # as text, earliest first if `ordered`
     ordered: bool = True
+    # The places of the periods whose results are stored, and shared between runs, together.
+    spans: tuple[range, ...] = (range(1),)
+
+    def periods_of(self, spans: Iterable[int]) -> list[str]:
+        """The periods in some spans."""
+        return [
+            label for n in spans for label in self.periods[self.spans[n].start : self.spans[n].stop]
+        ]
+
+    def spans_of(self, periods: Iterable[str]) -> set[int]:
+        """The spans that hold some periods."""
+        wanted = set(periods)
+        return {n for n in range(len(self.spans)) if not wanted.isdisjoint(self.periods_of([n]))}
 
 
 @dataclass(frozen=True)
 class Batch:
-    """n rows. The reader reuses `raw`, so a job may overwrite it and must not keep it."""
+    """n rows of one span. A job may overwrite `raw`."""
 
     keys: pa.RecordBatch
     raw: Matrix  # (p, n); NaN is a gap, and a category is its place in `Layout.levels`
@@ -50,6 +63,8 @@ class Batch:
     carried: Mask | None  # (p, n) cells carried forward from an earlier period
     key_hash: NDArray[np.uint64]
     entity_hash: NDArray[np.uint64]  # the same in every period
+    span: int = 0
+    peer_group: pa.Array | None = None
 
     def __len__(self) -> int:
         return int(self.raw.shape[1])
@@ -67,7 +82,25 @@ class Batch:
             carried=None if self.carried is None else self.carried[:, rows],
             key_hash=self.key_hash[rows],
             entity_hash=self.entity_hash[rows],
+            peer_group=self.peer_group and self.peer_group.take(rows),
         )
+
+    def without(self, rows: Integers) -> "Batch":
+        """All but some of the rows."""
+        if not len(rows):
+            return self
+        kept = np.ones(len(self), bool)
+        kept[rows] = False
+        return self.take(np.flatnonzero(kept))
+
+    def incomplete(self) -> tuple[Integers, Mask, Mask | None]:
+        """The m rows that may lack an observed value, with their (p, m) gaps and carried cells."""
+        if self.carried is not None:
+            return np.arange(len(self)), np.isnan(self.raw), self.carried
+        # A sum is NaN if any term is, and a product reads the values faster than `isnan`.
+        with np.errstate(all="ignore"):
+            rows = np.flatnonzero(np.isnan(np.ones(len(self.raw)) @ self.raw))
+        return rows, np.isnan(self.raw.take(rows, axis=1)), None
 
     def copy(self) -> "Batch":
         """The same rows, to keep or to overwrite."""

@@ -104,8 +104,6 @@ def by_model(batch: Batch, layout: Layout, per_period: bool) -> Iterator[tuple[s
 
 def rankable_rows(batch: Batch, preparation: Preparation, layout: Layout) -> Batch:
     """The rows that a preparation can score, with categories in its own numbering."""
-    unknown = preparation.recode(batch.raw, layout.levels)
-    usable = preparation.rankable(np.isnan(batch.raw), batch.carried)
-    for rows in unknown.values():
-        usable &= ~rows
-    return batch.take(np.flatnonzero(usable))
+    unknown = map(np.flatnonzero, preparation.recode(batch.raw, layout.levels).values())
+    rows, gaps, carried = batch.incomplete()
+    return batch.without(np.concatenate([rows[~preparation.rankable(gaps, carried)], *unknown]))

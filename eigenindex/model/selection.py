@@ -1,6 +1,6 @@
 """Which rows each model is fitted on."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -33,6 +33,15 @@ class Selection:
             base = tuple(find_period(p, layout.periods, "`fit.base`") for p in settings.fit.base)
         weight = settings.fit_weight if settings.fit_weight in layout.side else None
         return cls(layout, settings.fit == "per_period", base, weight)
+
+    def spans(self, keys: Collection[str]) -> set[int]:
+        """The spans that hold the fitted rows of some models."""
+        layout = self.layout
+        if self.per_period or not keys:
+            return layout.spans_of(keys)
+        if self.base:
+            return layout.spans_of(layout.periods[place] for place in self.base)
+        return set(range(len(layout.spans)))
 
     def fit_weights(self, batch: Batch) -> Vector:
         """What each row counts for in a fit: 0 outside the fitted periods."""

@@ -10,10 +10,12 @@ def unit_ranks(x: Matrix) -> Matrix:
     order = np.argsort(x, axis=1)
     values, place = np.take_along_axis(x, order, axis=1), np.arange(x.shape[1])
     differs = values[:, 1:] != values[:, :-1]
-    edge = np.ones((len(x), min(x.shape[1], 1)), bool)
-    first = np.maximum.accumulate(np.hstack([edge, differs]) * place, axis=1)
-    last = np.where(np.hstack([differs, edge]), place, x.shape[1])
-    last = np.minimum.accumulate(last[:, ::-1], axis=1)[:, ::-1]
+    first = last = place
+    if not differs.all():
+        edge = np.ones((len(x), 1), bool)
+        first = np.maximum.accumulate(np.hstack([edge, differs]) * place, axis=1)
+        last = np.where(np.hstack([differs, edge]), place, x.shape[1])
+        last = np.minimum.accumulate(last[:, ::-1], axis=1)[:, ::-1]
     known = ~np.isnan(values)
     centred = (first + last - (known.sum(axis=1, keepdims=True) - 1.0)) * known
     length = np.linalg.norm(centred, axis=1, keepdims=True)

@@ -1,4 +1,4 @@
-"""A checksum of rows that ignores their order, but notices any changed or swapped cell."""
+"""Hashes of rows, whose sum ignores their order but notices any changed or swapped cell."""
 
 from functools import cache
 
@@ -10,16 +10,13 @@ from eigenindex.pca_ops.arrays import Matrix
 Hashes = NDArray[np.uint64]
 
 
-def checksum(x: Matrix, identity: Hashes, spare: Matrix) -> int:
-    """The sum, modulo 2⁶⁴, of a hash of each row of (p, n) data together with its `identity`.
-
-    `spare` has the shape of `x` and is overwritten.
-    """
-    bits, folded = x.view(np.uint64), spare.view(np.uint64)
+def row_hashes(x: Matrix, identity: Hashes) -> Hashes:
+    """A hash of each row of (p, n) data together with its `identity`."""
+    bits = x.view(np.uint64)
     # Round numbers differ only in their high bits, which a product modulo 2⁶⁴ would mostly lose.
-    np.right_shift(bits, np.uint64(32), out=folded)
+    folded = bits >> np.uint64(32)
     folded ^= bits
-    return int(_mix(np.einsum("j,jn->n", _multipliers(len(x)), folded) + identity).sum())
+    return _mix(np.einsum("j,jn->n", _multipliers(len(x)), folded) + identity)
 
 
 @cache

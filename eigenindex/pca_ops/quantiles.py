@@ -11,7 +11,13 @@ def quantiles(values: Vector, levels: Vector, weights: Vector | None = None) -> 
     Whole-number weights count as repeats of a value. Other weights are rescaled to mean 1.
     """
     if weights is None:
-        return np.quantile(values, levels)
+        # With its vector instructions, a sort is faster than selecting several places.
+        values, places = np.sort(values), np.asarray(levels) * (len(values) - 1)
+        below = places.astype(np.int64)
+        pairs = zip(values[below], values[np.minimum(below + 1, len(values) - 1)], strict=True)
+        return np.array(
+            [np.quantile(pair, part) for pair, part in zip(pairs, places - below, strict=True)]
+        )
     if (weights != np.rint(weights)).any():
         weights = weights / weights.mean()
     order = np.argsort(values)

@@ -64,7 +64,9 @@ def ranks(scores: Vector, group: Integers | None = None) -> Integers:
 
 def count_above(scores: Vector, others: Vector) -> Integers:
     """How many of `others` are above each score."""
-    return len(others) - np.searchsorted(np.sort(others), scores, side="right")
+    order, above = np.argsort(scores), np.empty(len(scores), np.int64)
+    above[order] = len(others) - np.searchsorted(np.sort(others), scores[order], side="right")
+    return above
 
 
 def centred_ranks(rank: Integers, group: Integers | None = None) -> Vector:

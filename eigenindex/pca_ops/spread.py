@@ -23,10 +23,9 @@ class Spread:
         if x.shape[1] == 0:
             return spread
         if group is None:
-            x, group = x.copy(), np.zeros(x.shape[1], np.int64)
-        else:
-            order = np.argsort(group, kind="stable")
-            x, group = x.take(order, axis=1), group[order]
+            return cls(*_of_all(x)[:, :, None])
+        order = np.argsort(group, kind="stable")
+        x, group = x.take(order, axis=1), group[order]
         present, starts, sizes = np.unique(group, return_index=True, return_counts=True)
         gaps = np.isnan(x)
         x[gaps] = 0.0
@@ -51,3 +50,17 @@ class Spread:
         """Sample standard deviations: NaN under two values, exactly 0 for a constant."""
         sd = np.sqrt(self.squares / np.where(self.count > 1, self.count - 1, np.nan))
         return np.where(sd <= 1e-13 * np.abs(self.mean), 0.0, sd)
+
+
+def _of_all(x: Matrix) -> Matrix:
+    ones, count = np.ones(x.shape[1]), np.full(len(x), float(x.shape[1]))
+    sums, gaps = x @ ones, np.empty(0, np.int64)
+    x = x.copy()
+    if np.isnan(sums).any():
+        gaps = np.flatnonzero(np.isnan(x))
+        x.ravel()[gaps] = 0.0
+        sums, count = x @ ones, count - np.bincount(gaps // len(ones), minlength=len(x))
+    mean = sums / np.maximum(count, 1)
+    x -= mean[:, None]
+    x.ravel()[gaps] = 0.0
+    return np.array([count, mean, np.einsum("ij,ij->i", x, x)])

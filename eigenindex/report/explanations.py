@@ -1,6 +1,6 @@
 """Why one entity has its score, and why it moved."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from eigenindex.messages import msg, quoted
 from eigenindex.model.batch import PERIOD, row_label
 from eigenindex.model.fitted import WHOLE, FittedIndex
 from eigenindex.model.selection import find_period
-from eigenindex.pca_ops.arrays import Matrix, Vector
+from eigenindex.pca_ops.arrays import Vector
 from eigenindex.results.store import Results, StoredRun
 from eigenindex.schemas.definition.settings import fold
 
@@ -90,9 +90,9 @@ def explain(results: Results, entity: Sequence[str], since: When, until: When) -
 
     found: list[Vector] = []
 
-    def keep(rows: pa.RecordBatch, parts: Matrix) -> None:
-        mine = pl.DataFrame(rows.select(range(len(keys)))).select(_is(keys)).to_series()
-        found.extend(parts[:, mine.to_numpy()].T)
+    def keep(tables: Iterator[pa.Table]) -> None:
+        for table in tables:
+            found.extend(pl.DataFrame(table).filter(_is(keys))["parts"].to_numpy())
 
     table = changes((earlier, old), (later, new), [(old_period, period)], results.scratch, keep)
     change = table.filter(_is(keys)).row(0, named=True)

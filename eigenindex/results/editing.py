@@ -35,7 +35,7 @@ from eigenindex.results.access import (
     private_log,
 )
 from eigenindex.results.locks import hidden, queue, work_folder
-from eigenindex.results.registry import create_registry, read_format
+from eigenindex.results.registry import FORMAT_VERSION, create_registry, read_format
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.connectors import connector
 
@@ -74,6 +74,9 @@ def editing(definition: Definition, wait: float, notify: Notify) -> Iterator[Edi
                 with transaction(edit.connection):
                     if read_format(edit.connection, path) is None:
                         create_registry(edit.connection, own_file)
+                    edit.connection.execute(
+                        f"UPDATE _eigenindex.format SET version = {FORMAT_VERSION}"
+                    )
                     yield edit
         finally:
             with suppress(EigenindexError, OSError):

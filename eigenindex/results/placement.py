@@ -25,7 +25,8 @@ def store_run(edit: Edit, run: Run, folder: RunFolder) -> tuple[Run, RunFolder]:
     if (used or 0) + folder.size() <= INSIDE_MOST_BYTES:
         _pack(connection, run, folder)
         keys = ", ".join(key.field for key in run.keys)
-        scores = f"SELECT run_id, {keys}, score, rank FROM {folder.relation('scores')}"
+        columns = f"{run.run_id}::BIGINT AS run_id, {keys}, score, rank"
+        scores = f"SELECT {columns} FROM {folder.relation('scores')}"
         connection.execute(f"CREATE TABLE IF NOT EXISTS {history_table(run)} AS {scores} LIMIT 0")
         connection.execute(f"INSERT INTO {history_table(run)} {scores}")
     else:
@@ -75,7 +76,8 @@ def unpack(connection: Connection, run: Run, scratch: Path) -> RunFolder:
     folder.mkdir(exist_ok=True)
     files = connection.sql(f"SELECT file, data FROM _eigenindex.files {_of(run)}")
     for name, data in files.fetchall():
-        (folder / Path(name).name).write_bytes(data)
+        (file := folder / Path(name).name).unlink(missing_ok=True)
+        file.write_bytes(data)
     return RunFolder(folder)
 
 

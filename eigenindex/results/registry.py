@@ -11,7 +11,9 @@ from eigenindex.errors import refusal
 from eigenindex.model.batch import Key
 from eigenindex.results.stored import from_json
 
-FORMAT_VERSION = 1
+# In format 2 runs share files, so the `run_id` in a file may be an earlier run's. Format 1 is a
+# case of it, and migrates by taking the new number.
+FORMAT_VERSION = 2
 
 _SCHEMA = """
 CREATE SCHEMA _eigenindex;
@@ -84,7 +86,7 @@ def read_format(connection: Connection, path: Path) -> bool | None:
     if not one(connection, f"{columns} AND column_name = 'version'"):
         raise refusal("results.foreign_schema", path=path)
     version = one(connection, "SELECT max(version) FROM _eigenindex.format")
-    if version != FORMAT_VERSION:
+    if version > FORMAT_VERSION:
         raise refusal("results.newer_format", path=path, version=version, own=FORMAT_VERSION)
     return bool(one(connection, "SELECT own_file FROM _eigenindex.format"))
 

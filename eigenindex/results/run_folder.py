@@ -1,6 +1,10 @@
 """The tables and the model of one run, as immutable files in a folder."""
 
-from dataclasses import dataclass
+import os
+import shutil
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +15,7 @@ import pyarrow.parquet as pq
 from eigenindex.database import sql
 from eigenindex.database.connections import Connection
 from eigenindex.model.fitted import FittedIndex
+from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.results.stored import from_json, to_json
 from eigenindex.schemas.tables import TABLES
 from eigenindex.schemas.tables.checks import check_file, check_table
@@ -26,20 +31,50 @@ _REPETITIVE = {"run_id", "k_period", "component"} | {
 
 @dataclass(frozen=True)
 class RunFolder:
-    """Each table is a *part*: one or more files named ``<part>.<number>.parquet``.
+    """Each table is a *part*: the file ``<part>.00000.parquet``, or some for each span of periods.
 
-    Every way of writing one checks it against its declaration in `schemas.tables`.
+    Every way of writing one checks it against its declaration in `schemas.tables`. A file may
+    be shared with other runs through a hard link, so it is replaced and never rewritten.
     """
 
     path: Path
+    spans: frozenset[int] | None = None  # the only ones to read
 
-    def file(self, part: str, number: int = 0) -> Path:
+    def file(self, part: str, span: int | None = None, piece: int = 0) -> Path:
         """The path of one file of a part."""
-        return self.path / f"{part}.{number:05}.parquet"
+        within = "" if span is None else f"{span:05}-"
+        return self.path / f"{part}.{within}{piece:05}.parquet"
 
-    def files(self, part: str = "*") -> list[Path]:
-        """The files of a part, in order."""
-        return sorted(self.path.glob(f"{part}.*.parquet"))
+    def files(self, part: str = "") -> list[Path]:
+        """The files of a part, or of all, in order."""
+        start, every = part and f"{part}.", os.listdir(self.path)  # noqa: PTH208 (ten times as fast)
+        names = sorted(n for n in every if n.startswith(start) and n.endswith(".parquet"))
+        if self.spans is not None:
+            # Without any of the spans, one file still gives the columns.
+            names = [n for n in names if span_of(n) in (None, *self.spans)] or names[:1]
+        return [self.path / name for name in names]
+
+    def by_span(self, part: str = "") -> dict[int, list[Path]]:
+        """The files that belong to spans."""
+        found: dict[int, list[Path]] = {}
+        for file in self.files(part):
+            if (span := span_of(file.name)) is not None:
+                found.setdefault(span, []).append(file)
+        return found
+
+    def within(self, periods: Iterable[str]) -> "RunFolder":
+        """The folder without files that hold only other periods."""
+        if not self.has("spans"):
+            return self
+        spans = self.read("spans").filter(pl.col("period").is_in(list(periods)))["span"]
+        return replace(self, spans=frozenset(spans))
+
+    def adopt(self, other: "RunFolder", part: str, spans: Mapping[int, int]) -> None:
+        """Share another run's files of a part, given what each span's number was there."""
+        theirs = other.by_span(part)
+        for span, was in spans.items():
+            for piece, file in enumerate(theirs.get(was, ())):
+                share(file, self.file(part, span, piece))
 
     def parts(self) -> set[str]:
         """The parts that the run has."""
@@ -59,7 +94,7 @@ class RunFolder:
 
     def relation(self, part: str) -> str:
         """SQL that reads a part."""
-        return read_part(sql.text(f"{sql.literally(self.path)}/"), part)
+        return read_files(f"[{', '.join(map(sql.path, self.files(part)))}]")
 
     def schema(self, part: str) -> pa.Schema:
         """The columns of a part."""
@@ -77,24 +112,47 @@ class RunFolder:
         """A part, in memory."""
         return self.scan(part).collect()
 
-    def write(self, part: str, frame: pl.DataFrame, number: int = 0) -> None:
-        """Write a frame as one file of a part."""
-        self.write_arrow(part, _as_arrow(frame), number)
-
-    def write_arrow(self, part: str, table: pa.Table, number: int = 0) -> None:
+    def write(
+        self, part: str, rows: pl.DataFrame | pa.Table, span: int | None = None, piece: int = 0
+    ) -> None:
         """Write one file of a part."""
+        table = _as_arrow(rows) if isinstance(rows, pl.DataFrame) else rows
         check_table(part, table)
-        pq.write_table(table, self.file(part, number), **_options(table.schema))
+        (file := self.file(part, span, piece)).unlink(missing_ok=True)
+        pq.write_table(table, file, **_options(table.schema))
 
-    def writer(self, part: str, schema: pa.Schema, number: int = 0) -> pq.ParquetWriter:
-        """Open one file of a part for writing batch by batch."""
-        check_table(part, schema.empty_table())
-        return _CheckingWriter(part, self.file(part, number), schema)
+    def write_tables(
+        self, part: str, tables: Iterable[pa.Table], span: int | None, piece: int = 0
+    ) -> None:
+        """Write a new file of a part from one table at a time, unless there is none."""
+        with ExitStack() as stack:
+            writer = None
+            for table in tables:
+                check_table(part, table)
+                file, schema = self.file(part, span, piece), table.schema
+                writer = writer or stack.enter_context(
+                    pq.ParquetWriter(file, schema, **_options(schema))
+                )
+                writer.write_table(table)
+
+    def write_arrays(self, part: str, span: int, arrays: dict[str, Matrix]) -> None:
+        """Write what a later run would otherwise have to read a span's rows for."""
+        self.write(part, pa.table({"arrays": [to_json(arrays)]}), span)
+
+    def arrays(self, part: str) -> dict[int, dict[str, Matrix]]:
+        """What `write_arrays` was given, by span."""
+        files = {span: file for span, (file,) in self.by_span(part).items()}
+        texts = (
+            pl.read_parquet(list(files.values()), glob=False, hive_partitioning=False)["arrays"]
+            if files
+            else ()
+        )
+        return {n: from_json(dict[str, Matrix], text) for n, text in zip(files, texts, strict=True)}
 
     def write_empty(self, part: str, keys: pa.Schema) -> None:
         """Write a part that has these keys, its required columns, and no rows."""
         own = _as_arrow(pl.DataFrame(schema=TABLES[part].required)).schema
-        self.write_arrow(part, pa.schema([*keys, *own]).empty_table())
+        self.write(part, pa.schema([*keys, *own]).empty_table())
 
     def write_query(self, part: str, connection: Connection, query: str) -> None:
         """Replace a part with the rows of a query, which may read that part."""
@@ -114,15 +172,18 @@ class RunFolder:
         return from_json(FittedIndex, (self.path / MODEL_FILE).read_text(encoding="utf-8"))
 
 
-class _CheckingWriter(pq.ParquetWriter):  # type: ignore[misc]
-    def __init__(self, part: str, file: Path, schema: pa.Schema) -> None:
-        super().__init__(file, schema, **_options(schema))
-        self.part = part
+def span_of(name: str) -> int | None:
+    """The span that a file of this name belongs to."""
+    span, dash, _ = name.split(".")[1].partition("-")
+    return int(span) if dash else None
 
-    def write_table(self, table: pa.Table, row_group_size: int | None = None) -> None:
-        """`write_batch` comes through here too."""
-        check_table(self.part, table)
-        super().write_table(table, row_group_size)
+
+def share(file: Path, target: Path) -> None:
+    """Give a file a second name or, where the file system cannot, a copy."""
+    try:
+        target.hardlink_to(file)
+    except OSError:
+        shutil.copyfile(file, target)
 
 
 def _as_arrow(frame: pl.DataFrame) -> pa.Table:
@@ -142,11 +203,6 @@ def _options(schema: pa.Schema) -> dict[str, Any]:
     }
 
 
-def read_part(folder: str, part: str) -> str:
-    """SQL that reads a part, given SQL for its folder as a pattern that ends in a slash."""
-    return read_files(f"{folder} || '{part}.*.parquet'")
-
-
-def read_files(patterns: str) -> str:
-    """SQL that reads Parquet files, given SQL for a pattern or a list of them."""
-    return f"read_parquet({patterns}, hive_partitioning = false)"
+def read_files(patterns: str, named: bool = False) -> str:
+    """SQL that reads Parquet files, given SQL for a pattern or a list. `named` adds `filename`."""
+    return f"read_parquet({patterns}, hive_partitioning = false, filename = {named})"

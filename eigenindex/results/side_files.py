@@ -6,7 +6,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from eigenindex.database.connections import Connection, reading
-from eigenindex.database.disk import remove_folder, swap, sync
+from eigenindex.database.disk import identity, remove_folder, swap, sync
 from eigenindex.results.access import copy_access
 from eigenindex.results.registry import has_table, read_format, side_folders
 
@@ -26,7 +26,8 @@ def side_root(path: Path) -> str:
 def move_in(source: Path, target: Path, database: Path, wait: float) -> None:
     """Store a run's folder durably. `sweep` deletes it again unless a run has come to name it."""
     for file in source.iterdir():
-        sync(file)
+        if file.stat().st_nlink == 1:  # or it is an earlier run's too, and has been synced
+            sync(file)
         copy_access(database, file, read_only=True)
     copy_access(database, source)
     target.parent.mkdir(exist_ok=True)
@@ -71,9 +72,10 @@ def sweep(path: Path, wait: float = 0, at_once: bool = False) -> None:
 
 
 def side_bytes(path: Path, wait: float) -> int:
-    """The size of the folders that belong to a database."""
+    """The size of the folders that belong to a database. A file that runs share counts once."""
     folders = [path.parent / name for names in _folders(path, wait) for name in names]
-    return sum(file.stat().st_size for folder in folders for file in folder.glob("*"))
+    sizes = {identity(file): file.stat().st_size for one in folders for file in one.glob("*")}
+    return sum(sizes.values())
 
 
 def _folders(path: Path, wait: float = 0) -> tuple[set[str], dict[str, float]]:

@@ -1,14 +1,16 @@
 """Scored rows waiting for their ranks, and the sorted scores that give them."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from eigenindex.database.connections import scratch_database
-from eigenindex.pca_ops.arrays import Vector
+from eigenindex.pca_ops.arrays import Integers, Vector
 from eigenindex.pca_ops.ranks import members
 
 # Up to this many scores or key hashes are sorted in memory, at 8 bytes each. More go through
@@ -16,26 +18,60 @@ from eigenindex.pca_ops.ranks import members
 SORT_IN_MEMORY_ROWS = 16_000_000
 
 PERIOD_CODE = "period_code"
+# What scoring gives for a row.
+PARTS = ("scores", "excluded", "unusual", "inputs", "pillar_lists")
 
 
-def read_scored(file: Path) -> pa.Table:
-    """A file of scored rows, mapped and not copied."""
-    with pa.memory_map(str(file)) as mapped:
-        return pa.ipc.open_file(mapped).read_all()
+@dataclass
+class Piece:
+    """The scratch files, by part, of some rows of one span."""
+
+    span: int
+    files: dict[str, Path] = field(default_factory=dict)
+    rows: int = 0  # scored
 
 
-def sorted_by_period(files: Sequence[Path], counts: Sequence[int], scratch: Path) -> list[Vector]:
-    """The ascending scores of each period, given how many each has."""
+class PieceWriter(ExitStack):
+    """Writes a partition's rows, in a new piece whenever the span changes."""
+
+    def __init__(self, scratch: Path, partition: int) -> None:
+        super().__init__()
+        self.stem = scratch / f"scored.{partition}"
+        self.pieces: list[Piece] = []
+        self._writers: dict[str, Any] = {}
+
+    def write(self, span: int, part: str, rows: pa.RecordBatch) -> None:
+        """Add some rows to a part."""
+        if not self.pieces or self.pieces[-1].span != span:
+            self.close()
+            self._writers.clear()
+            self.pieces.append(Piece(span))
+        piece = self.pieces[-1]
+        if part not in piece.files:
+            piece.files[part] = file = Path(f"{self.stem}.{len(self.pieces)}.{part}")
+            sink = self.enter_context(pa.OSFile(str(file), "wb"))
+            self._writers[part] = self.enter_context(pa.ipc.new_file(sink, rows.schema))
+        self._writers[part].write_batch(rows)
+        piece.rows += len(rows) if part == "scores" else 0
+
+
+def read_pieces(pieces: Sequence[Piece], part: str = "scores") -> Iterator[pa.Table]:
+    """A part of each piece that has it, mapped and not copied."""
+    for file in (piece.files[part] for piece in pieces if part in piece.files):
+        with pa.memory_map(str(file)) as mapped:
+            yield pa.ipc.open_file(mapped).read_all()
+
+
+def sorted_by_period(pieces: Sequence[Piece], counts: Integers, scratch: Path) -> list[Vector]:
+    """The ascending scores of each period, given how many each has in these pieces."""
     ends = np.cumsum(counts)
     if ends[-1] > SORT_IN_MEMORY_ROWS:
-        return np.split(_sorted_on_disk(files, len(counts) > 1, scratch), ends[:-1])
+        return np.split(_sorted_on_disk(pieces, len(counts) > 1, scratch), ends[:-1])
     found = np.split(np.empty(ends[-1]), ends[:-1])
     filled = [0] * len(counts)
-    for file in files:
-        table = read_scored(file)
+    for table in read_pieces(pieces):
         scores = table["score"].to_numpy()
-        groups = members(table[PERIOD_CODE].to_numpy()) if len(counts) > 1 else [(0, slice(None))]
-        for code, rows in groups:
+        for code, rows in by_period(table):
             part = scores[rows]
             found[code][filled[code] : filled[code] + len(part)] = part
             filled[code] += len(part)
@@ -44,18 +80,44 @@ def sorted_by_period(files: Sequence[Path], counts: Sequence[int], scratch: Path
     return found
 
 
-def _sorted_on_disk(files: Sequence[Path], periods: bool, scratch: Path) -> Vector:
-    columns = [PERIOD_CODE, "score"] if periods else ["score"]
+def by_period(table: pa.Table) -> Sequence[tuple[int, Integers | slice]]:
+    """Each period's place, with its rows among some scored ones."""
+    codes = table[PERIOD_CODE].to_numpy() if PERIOD_CODE in table.column_names else np.zeros(1, int)
+    return [(codes[0], slice(None))] if (codes == codes[0]).all() else members(codes)
 
-    def batches() -> Iterator[pa.RecordBatch]:
-        for file in files:
-            yield from read_scored(file).select(columns).to_batches()
 
-    schema = read_scored(files[0]).select(columns).schema
-    target = scratch / "sorted.float64"
-    with closing(scratch_database(scratch)) as connection, target.open("wb") as out:
-        connection.register("scored", pa.RecordBatchReader.from_batches(schema, batches()))
-        ordered = connection.sql(f"SELECT score FROM scored ORDER BY {', '.join(columns)}")
-        for batch in ordered.to_arrow_reader(1 << 17):
+def peer_ranks(pieces: Sequence[Piece], scratch: Path) -> Integers:
+    """The rank of each scored row within its period and peer group, in the pieces' order."""
+    names = next(read_pieces(pieces)).column_names
+    groups = [name for name in names if name in (PERIOD_CODE, "peer_group")]
+    found = np.empty(sum(piece.rows for piece in pieces), np.int64)
+    rank = f"rank() OVER (PARTITION BY {', '.join(groups)} ORDER BY score DESC)"
+    for batch in _queried(pieces, [*groups, "score"], f"SELECT row, {rank} FROM scored", scratch):
+        found[batch.column(0).to_numpy()] = batch.column(1).to_numpy()
+    return found
+
+
+def _sorted_on_disk(pieces: Sequence[Piece], periods: bool, scratch: Path) -> Vector:
+    columns, target = [PERIOD_CODE, "score"] if periods else ["score"], scratch / "sorted.float64"
+    query = f"SELECT score FROM scored ORDER BY {', '.join(columns)}"
+    with target.open("wb") as out:
+        for batch in _queried(pieces, columns, query, scratch):
             out.write(batch["score"].to_numpy().data)
     return np.asarray(np.memmap(target, np.float64, "r"))
+
+
+def _queried(
+    pieces: Sequence[Piece], columns: list[str], query: str, scratch: Path
+) -> Iterator[pa.RecordBatch]:
+    """The result of a query on `scored`, which has these columns and the number of each `row`."""
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        start = 0
+        for table in read_pieces(pieces):
+            rows = pa.arange(start, start := start + len(table))
+            yield from table.select(columns).append_column("row", rows).to_batches()
+
+    with closing(scratch_database(scratch)) as connection:
+        schema = next(batches()).schema
+        connection.register("scored", pa.RecordBatchReader.from_batches(schema, batches()))
+        yield from connection.sql(query).to_arrow_reader(1 << 17)

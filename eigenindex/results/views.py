@@ -7,12 +7,13 @@ from pathlib import Path
 
 from eigenindex.database import sql
 from eigenindex.database.connections import Connection, one
+from eigenindex.database.disk import identity
 from eigenindex.errors import InputError
 from eigenindex.messages import msg
 from eigenindex.model.batch import PERIOD, Key
 from eigenindex.results.editing import Edit
 from eigenindex.results.registry import Run, history_table, index_key
-from eigenindex.results.run_folder import RunFolder, read_files, read_part
+from eigenindex.results.run_folder import RunFolder, read_files
 from eigenindex.schemas.tables import VIEWS
 
 # A larger part of the current run is read from its side file instead of being copied in.
@@ -48,18 +49,34 @@ def lacks_views(connection: Connection, run: Run, folder: RunFolder) -> bool:
 def write_views(edit: Edit, name: str, run: Run, folder: RunFolder, runs: Sequence[Run]) -> None:
     """Make the views show `run`, whose files are in `folder`."""
     connection, index, shown = edit.connection, run.index_name, _queries(folder)
-    _clear(edit, name, index, [*shown, "runs", "history"])
+    tables = _clear(edit, name, index, [*shown, "runs", "history"])
+    was = [edit.path.parent / one.folder for one in runs if one.is_current and one.folder]
 
     relations = {}
     for part in dict.fromkeys(part for query in shown.values() for part in _parts(query)):
-        if edit.own_file and run.folder and folder.size(part) > COPY_IN_MOST_BYTES:
-            relations[part] = read_part(_side_folder(edit.path, run.folder), part)
+        large = folder.size(part) > COPY_IN_MOST_BYTES
+        if edit.own_file and run.folder and large:
+            pattern = sql.text(f"{sql.literally(run.folder)}/{part}.*.parquet")
+            relations[part] = read_files(f"{_home(edit.path)} || {pattern}")
+            continue
+        relations[part] = table = f"_eigenindex.{sql.name(f'{index}/{part}')}"
+        order = f"ORDER BY {_reading_order(run.keys)}" if part == "scores" and not large else ""
+        if (
+            table in tables
+            and was
+            and not order
+            and (kept := _shared(folder, RunFolder(was[0]), part))
+        ):
+            _update(connection, table, folder, part, kept)
         else:
-            relations[part] = table = f"_eigenindex.{sql.name(f'{index}/{part}')}"
-            query = f"FROM {folder.relation(part)}"
-            if part == "scores" and folder.size(part) <= COPY_IN_MOST_BYTES:
-                query += f" ORDER BY {', '.join(_reading_order(run.keys))}"
-            connection.execute(f"CREATE TABLE {table} AS {query}")
+            connection.execute(
+                f"CREATE OR REPLACE TABLE {table} AS FROM {folder.relation(part)} {order}"
+            )
+    for table in tables.difference(relations.values()):
+        connection.execute(f"DROP TABLE {table}")
+    relations["scores"] = (
+        f"(SELECT * REPLACE ({run.run_id}::BIGINT AS run_id) FROM {relations['scores']})"
+    )
     for view, query in shown.items():
         _create_declared(connection, name, view, query.format(**relations), run.keys)
     runs_query = _RUNS.format(index=sql.text(index))
@@ -71,9 +88,30 @@ def write_views(edit: Edit, name: str, run: Run, folder: RunFolder, runs: Sequen
     )
 
 
-def _reading_order(keys: Sequence[Key]) -> list[str]:
+def _reading_order(keys: Sequence[Key]) -> str:
     fields = [key.field for key in keys]
-    return [*(field for field in fields if field == PERIOD), "rank", *fields]
+    return ", ".join([*(field for field in fields if field == PERIOD), "rank", *fields])
+
+
+def _shared(folder: RunFolder, earlier: RunFolder, part: str) -> set[int]:
+    """The spans whose files of a part are the very files of an earlier run."""
+    if not (folder.has("spans") and earlier.path.is_dir()):
+        return set()
+    theirs = set(map(identity, earlier.files(part)))
+    return {
+        span for span, own in folder.by_span(part).items() if theirs.issuperset(map(identity, own))
+    }
+
+
+def _update(
+    connection: Connection, table: str, folder: RunFolder, part: str, kept: set[int]
+) -> None:
+    """Replace the rows of a table but for those of some spans."""
+    spans = dict(folder.read("spans")["period", "span"].rows())
+    stays = sql.among(PERIOD, (period for period, span in spans.items() if span in kept))
+    fresh = folder.within(period for period, span in spans.items() if span not in kept)
+    connection.execute(f"DELETE FROM {table} WHERE NOT {stays}")
+    connection.execute(f"INSERT INTO {table} FROM {fresh.relation(part)} WHERE NOT {stays}")
 
 
 def _create_declared(
@@ -151,21 +189,22 @@ def _home(path: Path) -> str:
     return rf"regexp_replace({folder}, '[\[*?]', '[\0]', 'g')"
 
 
-def _side_folder(path: Path, folder: str) -> str:
-    return f"{_home(path)} || {sql.text(sql.literally(folder) + '/')}"
-
-
 def _side_scores(path: Path, folders: list[str]) -> str:
+    """The folder's name gives the run, since runs share files."""
     patterns = ", ".join(sql.text(f"{sql.literally(f)}/scores.*.parquet") for f in folders)
-    return read_files(f"list_transform([{patterns}], lambda pattern: {_home(path)} || pattern)")
+    files = read_files(
+        f"list_transform([{patterns}], lambda pattern: {_home(path)} || pattern)", True
+    )
+    run = r"CAST(regexp_extract(filename, '-(\d+)-\w+.scores[^/]*$', 1) AS BIGINT)"
+    return f"(SELECT * REPLACE ({run} AS run_id) FROM {files})"
 
 
 def _mark(name: str) -> str:
     return f" (eigenindex: {index_key(name)})"
 
 
-def _clear(edit: Edit, name: str, index: str, wanted: Sequence[str]) -> None:
-    """Drop this index's views and current tables. Anyone else's object of a wanted name stays."""
+def _clear(edit: Edit, name: str, index: str, wanted: Sequence[str]) -> set[str]:
+    """Drop this index's views, and give its current tables. Anyone else's object stays."""
     objects = edit.connection.sql(
         "SELECT * FROM (SELECT database_name, schema_name, table_name, 'table', comment "
         "FROM duckdb_tables() UNION ALL SELECT database_name, schema_name, view_name, 'view', "
@@ -173,10 +212,10 @@ def _clear(edit: Edit, name: str, index: str, wanted: Sequence[str]) -> None:
     ).fetchall()
     needed = {f"{name}_{view}".encode().lower() for view in wanted}
     known = {f"{name}_{view}".encode().lower() for view in [*VIEWS, *wanted]}
-    in_the_way = []
+    in_the_way, tables = [], set()
     for _, schema, found, kind, comment in objects:
         if schema == "_eigenindex" and found.rpartition("/")[0] == index:
-            edit.connection.execute(f"DROP TABLE _eigenindex.{sql.name(found)}")
+            tables.add(f"_eigenindex.{sql.name(found)}")
         elif schema == "main" and found.encode().lower() in known:
             if kind == "view" and (comment or "").endswith(_mark(index)):
                 edit.connection.execute(f"DROP VIEW main.{sql.name(found)}")
@@ -191,6 +230,7 @@ def _clear(edit: Edit, name: str, index: str, wanted: Sequence[str]) -> None:
                 )
     if in_the_way:
         raise InputError(*in_the_way)
+    return tables
 
 
 def _create(

@@ -13,14 +13,14 @@ from eigenindex.model.tables import notices_table
 from eigenindex.results.editing import Edit
 from eigenindex.results.placement import beside, has_file, replace_files, unpack
 from eigenindex.results.registry import Run
-from eigenindex.results.run_folder import RunFolder
+from eigenindex.results.run_folder import RunFolder, share
 from eigenindex.schemas.tables import TABLES
 
 # An empty file that says that this has been done.
 _MARK = "withheld"
 
 _FIGURES = ("suspect_cell", "dominance")
-_NOTICES = ("suspect_cells", "skew")
+_NOTICES = ("suspect_cells", "skew", "withheld")
 # The mean of fewer rows than this is as good as a row's value.
 _FEWEST = 3
 
@@ -37,7 +37,8 @@ def withhold_stored(edit: Edit, run: Run, scratch: Path) -> None:
     if run.folder:
         (folder := RunFolder(scratch / f"withheld-{run.run_id}")).path.mkdir()
         for file in filterfalse(_is_withheld, beside(edit.path, run).path.iterdir()):
-            shutil.copyfile(file, folder.path / file.name)
+            keep = share if "-" in file.name else shutil.copyfile  # a span's files stay as they are
+            keep(file, folder.path / file.name)
     else:
         folder = unpack(edit.connection, run, scratch)
     withhold(folder)
@@ -76,7 +77,11 @@ def _is_withheld(file: Path) -> bool:
 
 
 def _without(found: Findings) -> Findings:
-    return Findings(
+    """A model that a later run takes over still says that something was withheld."""
+    kept = Findings(
         [one for one in found.figures if one.statistic not in _FIGURES],
         [one for one in found.notices if one.kind not in _NOTICES],
     )
+    if len(kept.notices) < len(found.notices):
+        kept.warn("withheld")
+    return kept

@@ -13,11 +13,12 @@ from eigenindex.database.connections import Connection, budget, in_memory
 from eigenindex.errors import EigenindexError
 from eigenindex.messages import msg
 from eigenindex.schemas.definition.operation import Dask
-from eigenindex.sources.scan import Job, Partition, Scan, Scanned
+from eigenindex.sources.scan import Partition
 from eigenindex.sources.source import Source
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
+Work = Callable[[Connection, Partition], T]
 # Carries out pieces of work elsewhere, and gives their results in order.
 Workers = Callable[[Sequence[Callable[[], Any]]], list[Any]]
 
@@ -25,27 +26,26 @@ Workers = Callable[[Sequence[Callable[[], Any]]], list[Any]]
 PARTITIONS_PER_TASK = 4
 
 
-def scan_on_workers(workers: Workers, source: Source, job: Job[T]) -> list[Scanned[T]]:
-    """One pass. Only the job goes out, and only its summaries come back."""
-    partitions, step = source.partitions, PARTITIONS_PER_TASK
+def on_workers(
+    workers: Workers, source: Source, work: Work[T], partitions: Sequence[Partition]
+) -> list[T]:
+    """One pass. Only the work goes out, and only its summaries come back."""
+    step, width = PARTITIONS_PER_TASK, len(source.columns)
     pieces = [
-        partial(_scan, source.scan, source.reopen, partitions[n : n + step], job)
+        partial(_on_worker, source.reopen, width, work, partitions[n : n + step])
         for n in range(0, len(partitions), step)
     ]
-    return [scanned for results in workers(pieces) for scanned in results]
+    return [result for results in workers(pieces) for result in results]
 
 
-def _scan(
-    scan: Scan, reopen: Callable[[Connection], None], partitions: Sequence[Partition], job: Job[T]
-) -> list[Scanned[T]]:
+def _on_worker(
+    reopen: Callable[[Connection], None], width: int, work: Work[T], partitions: Sequence[Partition]
+) -> list[T]:
     with closing(in_memory()) as connection, threadpool_limits(1):
         connection.execute("SET temp_directory = ''")
-        budget(connection, len(scan.values), scanners=1)
+        budget(connection, width, scanners=1)
         reopen(connection)
-        return [
-            scan.run(scan.records(connection, part), part.number, job, with_checksum=True)
-            for part in partitions
-        ]
+        return [work(connection, partition) for partition in partitions]
 
 
 def require_dask() -> None:

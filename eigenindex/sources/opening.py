@@ -19,9 +19,9 @@ from eigenindex.sources.connectors import connector
 from eigenindex.sources.connectors.frame import Frame
 from eigenindex.sources.connectors.protocol import Connector
 from eigenindex.sources.relations import SCRATCH, copied, required_columns, wanted_columns
-from eigenindex.sources.reshaping import widen
 from eigenindex.sources.resolving import resolve
 from eigenindex.sources.source import Source, changed_meanwhile
+from eigenindex.sources.widening import widen
 
 
 def require_source(definition: Definition) -> None:
@@ -72,14 +72,14 @@ def _open(
     connection = scratch_database(scratch)
     try:
         relation = connector.open(connection, notify)
-        in_place = relation.can_be_split and not long and settings.missing != "carry_forward"
-        if on_workers and not in_place:
+        in_place, carries = relation.can_be_split and not long, settings.missing == "carry_forward"
+        if on_workers and (carries or not in_place):
             raise refusal("dask.needs_rowid", place=place)
-        if not in_place:
+        if carries or not in_place:
             _attach_scratch(connection, scratch)
         if long:
             with connector.reading():
-                relation = widen(connection, relation, settings, long, place, problems)
+                relation = widen(connection, relation, settings, long, place, problems, scratch)
         found = required_columns(relation, wanted_columns(settings), settings.keys, place, problems)
         if not in_place and not long:
             budget(connection, len(found))
@@ -100,5 +100,5 @@ def _attach_scratch(connection: Connection, scratch: Path) -> None:
     file = scratch / "source.duckdb"
     for leftover in scratch.glob("source.duckdb*"):
         leftover.unlink()
-    connection.execute("SET force_compression = 'uncompressed'")
-    connection.execute(f"ATTACH {sql.text(file)} AS {SCRATCH}")
+    connection.execute("SET force_compression = 'uncompressed'; SET fsync_mode = 'none'")
+    connection.execute(f"ATTACH {sql.text(file)} AS {SCRATCH} (RECOVERY_MODE 'no_wal_writes')")

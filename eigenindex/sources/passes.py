@@ -3,21 +3,22 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from eigenindex.database.connections import budget, threads
+from eigenindex.database import sql
+from eigenindex.database.connections import Connection, budget, threads
 from eigenindex.errors import refusal
 from eigenindex.messages import listed
 from eigenindex.model.batch import Batch
-from eigenindex.sources.dask import Progress, Workers, scan_on_workers
-from eigenindex.sources.scan import WIDE, Job, Partition, Scanned
-from eigenindex.sources.source import Source
+from eigenindex.sources.dask import Progress, Work, Workers, on_workers
+from eigenindex.sources.scan import WIDE, Digest, Job, Partition, Scan, Scanned
+from eigenindex.sources.source import Source, changed_meanwhile
 
 T = TypeVar("T")
 Totals = dict[Any, Any]
@@ -52,80 +53,143 @@ class Accumulator:
 
 @dataclass
 class Passes:
-    """The only way to the rows of an open source."""
+    """The only way to the rows of an open source, or to those in some of its `spans`."""
 
     source: Source
     progress: Progress = lambda done, total: None
     workers: Workers | None = None
-    _remembered: dict[int, list[pa.RecordBatch]] = field(default_factory=dict)
-    _checksums: list[int] | None = None
+    spans: frozenset[int] | None = None
+    # These are shared with the passes over some of the spans.
+    _digests: dict[int, Digest] = field(default_factory=dict)  # by partition
+    _remembered: dict[Partition, list[pa.RecordBatch]] = field(default_factory=dict)
+
+    def within(self, spans: Iterable[int]) -> "Passes":
+        """Passes that read only these spans."""
+        some = frozenset(spans)
+        return replace(self, spans=some if len(some) < len(self.source.layout.spans) else None)
+
+    @cached_property
+    def hashing_in_numpy(self) -> "Passes":
+        """Passes of their own, whose checksums are NumPy's."""
+        source = replace(self.source, scan=replace(self.source.scan, hashes_in_sql=False))
+        return Passes(source, self.progress, self.workers)
+
+    @property
+    def has_checksums(self) -> bool:
+        """Whether `checksums` costs nothing."""
+        return len(self._digests) == len(self.source.partitions)
 
     def gather(self, wanted: dict[str, Accumulator]) -> dict[str, Any]:
         """Each accumulator's result, under its name."""
         local = {name: one for name, one in wanted.items() if self.workers and not one.on_workers}
         self.refuse_on_workers(one.option for one in local.values())
-        found = {}
+        totals: dict[str, Totals] = {name: {} for name in wanted}
         for some in filter(None, [{n: a for n, a in wanted.items() if n not in local}, local]):
             # `finish` stays here, and may hold what cannot be sent to a worker.
             job = partial(_accumulate, {n: (a.split, a.update, a.merge) for n, a in some.items()})
-            parts = self.over_partitions(job, here=some is local)
-            for name, one in some.items():
-                totals: Totals = {}
+            for part in self._results(job, here=some is local):
                 with np.errstate(all="ignore"):
-                    for part in parts:
-                        _add(totals, part.pop(name).items(), one.merge)
-                    found[name] = one.finish(totals)
-        return found
+                    for name, own in part.items():
+                        _add(totals[name], own.items(), some[name].merge)
+        with np.errstate(all="ignore"):
+            return {name: one.finish(totals.pop(name)) for name, one in wanted.items()}
 
     def refuse_on_workers(self, options: Iterable[str | None]) -> None:
         """Raise if the passes go to workers, and these options gather every row."""
         if self.workers and (named := list(dict.fromkeys(filter(None, options)))):
             raise refusal("dask.unspreadable", options=listed(named))
 
-    def over_partitions(self, job: Job[T], here: bool = False) -> list[T]:
-        """One pass: a job's result for each partition. The first also sums the rows' hashes."""
-        source = self.source
-        checksum = self._checksums is None or source.unchanged is not None
-        try:
-            if self.workers and not here:
-                scanned = scan_on_workers(self.workers, source, job)
+    def over_partitions(self, job: Job[T]) -> list[T]:
+        """One pass: a job's result for each partition."""
+        return list(self._results(job))
+
+    def checksums(self, partitions: int | None = None) -> list[int]:
+        """For each period, a sum of the hashes of its rows, maybe only in the first partitions.
+
+        It costs a scan unless there has been a pass.
+        """
+        source, total = self.source, Digest()
+        wanted = source.partitions[:partitions]
+        if unknown := [one for one in wanted if one.number not in self._digests]:
+            if source.scan.hashes_in_sql:
+                found = list(self._map(source.scan.digest, unknown))
+                source.require_unchanged()
+                self._digests.update(zip((one.number for one in unknown), found, strict=True))
             else:
-                scanned = self._scan(job, checksum)
+                replace(self, spans=None).over_partitions(lambda batches, _: sum(map(len, batches)))
+        for one in wanted:
+            total.update(self._digests[one.number])
+        return [total[place] % 2**64 for place in range(len(source.period_rows))]
+
+    def _results(self, job: Job[T], here: bool = False) -> Iterator[T]:
+        """A pass also hashes the rows, if that is still to do or they may have changed since."""
+        source, scan, spans = self.source, self.source.scan, self.spans
+        places = {p for n, span in enumerate(scan.layout.spans) for p in span if n in (spans or ())}
+        partitions, rows = source.partitions, source.rows
+        if spans is not None:
+            self.checksums()
+            partitions = [one for one in partitions if places & self._digests[one.number].keys()]
+            if not is_small(rows, len(scan.fields.values)):
+                rows = sum(source.period_rows[place] for place in places)
+                periods = scan.layout.periods_of(sorted(spans))
+                partitions = [
+                    one.where(sql.among((one.fields or scan.fields).keys[-1], periods))
+                    for one in partitions
+                ]
+        hashed = not self.has_checksums or source.unchanged is not None
+        remembering = is_small(rows, len(scan.fields.values)) and (here or not self.workers)
+        work = partial(_read, scan, job, hashed, spans, self._remembered if remembering else None)
+        try:
+            for one, scanned in zip(partitions, self._map(work, partitions, here), strict=True):
+                known = self._digests.setdefault(one.number, scanned.digest)
+                for place in (
+                    (known.keys() | scanned.digest if spans is None else places) if hashed else ()
+                ):
+                    if (known[place] - scanned.digest[place]) % 2**64:
+                        raise changed_meanwhile(source.place)
+                yield scanned.result
         except Exception:
             source.require_unchanged()
             raise
-        if checksum:
-            sums = [part.checksum for part in scanned]
-            source.require_unchanged(self._checksums in (None, sums))
-            self._checksums = sums
-        return [part.result for part in scanned]
+        source.require_unchanged()
 
-    def checksum(self) -> int:
-        """A sum of row hashes. It costs a scan unless there has been a pass."""
-        if self._checksums is None:
-            self.over_partitions(lambda batches, _: sum(map(len, batches)))
-        return sum(self._checksums or ()) % 2**64
+    def _map(self, work: Work[T], partitions: list[Partition], here: bool = False) -> Iterator[T]:
+        source = self.source
+        if self.workers and not here:
+            yield from on_workers(self.workers, source, work, partitions)
+            return
 
-    def _scan(self, job: Job[T], checksum: bool) -> list[Scanned[T]]:
-        source, scan = self.source, self.source.scan
-        width = len(scan.values)
-        few = source.rows * width <= REMEMBERED_CELLS * (5 if width > WIDE else 1)
-
-        def work(partition: Partition) -> Scanned[T]:
-            number = partition.number
-            if number not in self._remembered:
-                with source.connection.cursor() as cursor:
-                    records = scan.records(cursor, partition)
-                    if not few:
-                        return scan.run(records, number, job, checksum)
-                    self._remembered[number] = list(records)
-            return scan.run(self._remembered[number], number, job, checksum)
+        def on_cursor(partition: Partition) -> T:
+            with source.connection.cursor() as cursor:
+                return work(cursor, partition)
 
         budget(source.connection, len(source.columns), scanners=threads())
         try:
-            return in_threads(work, source.partitions, self.progress)
+            yield from in_threads(on_cursor, partitions, self.progress)
         finally:
             budget(source.connection, len(source.columns))
+
+
+def is_small(rows: int, width: int) -> bool:
+    """Whether later passes reuse the first one's Arrow batches."""
+    return rows * width <= REMEMBERED_CELLS * (5 if width > WIDE else 1)
+
+
+def _read(
+    scan: Scan,
+    job: Job[T],
+    hashed: bool,
+    spans: frozenset[int] | None,
+    remembered: dict[Partition, list[pa.RecordBatch]] | None,
+    connection: Connection,
+    partition: Partition,
+) -> Scanned[T]:
+    records: Iterable[pa.RecordBatch] | None = (remembered or {}).get(partition)
+    if records is None:
+        records = scan.records(connection, partition, hashed)
+        if remembered is not None:
+            records = remembered[partition] = list(records)
+    return scan.run(records, partition, job, hashed, spans)
 
 
 def _accumulate(wanted: dict[str, Any], batches: Iterator[Batch], number: int) -> dict[str, Totals]:
@@ -148,13 +212,14 @@ def _add(totals: Totals, pairs: Iterable[tuple[Any, T]], merge: Callable[[T, T],
         totals[key] = merge(totals[key], value) if key in totals else value
 
 
-def in_threads(work: Callable[[Any], T], items: Sequence[Any], progress: Progress) -> list[T]:
+def in_threads(
+    work: Callable[[Any], T], items: Sequence[Any], progress: Progress = lambda done, total: None
+) -> Iterator[T]:
     """Map in order, with a thread per core and BLAS held to one thread in each."""
     if len(items) < 2:
-        return [work(item) for item in items]
-    results = []
+        yield from map(work, items)
+        return
     with threadpool_limits(1), ThreadPoolExecutor(threads()) as pool:
-        for result in pool.map(work, items):
-            results.append(result)
-            progress(len(results), len(items))
-    return results
+        for done, result in enumerate(pool.map(work, items), 1):
+            progress(done, len(items))
+            yield result

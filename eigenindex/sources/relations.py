@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import duckdb
+import pyarrow as pa
 
 from eigenindex.database import sql
 from eigenindex.database.columns import Column, match_names
@@ -14,6 +15,8 @@ from eigenindex.messages import Message, msg
 from eigenindex.schemas.definition.settings import Settings
 
 SCRATCH = "eigenindex_scratch"
+# Two of DuckDB's row groups: long enough to hide a query's start, short enough to share out.
+PARTITION_ROWS = 2 * 122_880
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,34 @@ class StoredTable(Relation):
         """The whole table, whose deleted rows have left holes among the numbers."""
         last = one(connection, f"SELECT max(rowid) FROM {self.sql}")
         return [(self.sql, 0 if last is None else last + 1)]
+
+
+@dataclass(frozen=True)
+class _InArrow(Relation):
+    slices: list[tuple[str, int]]
+
+    row_number = "eigenindex_row"  # never used, since no slice is longer than a partition
+
+    def pieces(self, connection: Connection, wanted: Sequence[Column]) -> list[tuple[str, int]]:
+        return self.slices
+
+
+def in_arrow(
+    connection: Connection, table: pa.Table, columns: dict[str, Column] | None = None
+) -> Relation:
+    """An Arrow table, read in place through views that all of a connection's cursors see."""
+    parts = [table, *(table[start:stop] for start, stop in stretches(len(table)))]
+    names = [f"arrow_{id(table)}_{n}" for n in range(len(parts))]
+    with connection.cursor() as cursor:  # whose default database is the one in memory
+        for name, part in zip(names, parts, strict=True):
+            cursor.from_arrow(part).create_view(name)
+    whole, *slices = ((f"memory.main.{n}", len(part)) for n, part in zip(names, parts, strict=True))
+    return _InArrow(whole[0], columns or columns_of(connection, whole[0]), slices)
+
+
+def stretches(rows: int) -> list[tuple[int, int]]:
+    """The (start, stop) of each partition of this many rows."""
+    return [(start, min(start + PARTITION_ROWS, rows)) for start in range(0, rows, PARTITION_ROWS)]
 
 
 def columns_of(connection: Connection, relation: str) -> dict[str, Column]:

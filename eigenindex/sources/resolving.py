@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from eigenindex.database import sql
 from eigenindex.database.columns import Column, category, without_codes
 from eigenindex.database.connections import Connection, budget, one
@@ -11,11 +14,13 @@ from eigenindex.messages import Message, joined, listed, msg, quoted
 from eigenindex.model.batch import PERIOD, Key, Layout
 from eigenindex.model.periods import in_time_order
 from eigenindex.schemas.definition.settings import Settings, fold, repeated
+from eigenindex.sources.carrying import carry_forward
 from eigenindex.sources.connectors.protocol import Connector
+from eigenindex.sources.passes import is_small
 from eigenindex.sources.relations import Relation
-from eigenindex.sources.reshaping import carry_forward
-from eigenindex.sources.scan import Scan, partitioned
+from eigenindex.sources.scan import WIDE, Fields, Scan, partitioned
 from eigenindex.sources.source import Source
+from eigenindex.sources.spans import spans
 from eigenindex.sources.spellings import spelling_problems, two_spellings
 
 MOST_CATEGORIES = 200
@@ -60,22 +65,15 @@ def resolve(
     relation = replace(relation, columns={column.name: column for column in columns.values()})
 
     periods, ordered = {"": one(connection, f"SELECT count(*) FROM {relation.sql}")}, True
+    period_keys = None
     if not periods[""]:
         problems.append(msg("data.no_rows", place=place))
     if not periods[""] or not indicators:
         raise InputError(*problems)
     if settings.period:
-        periods, ordered = _periods(connection, relation, keys[-1], place, problems)
-    carried: tuple[str, ...] = ()
-    if settings.missing == "carry_forward":
-        if not ordered:
-            raise InputError(*problems, joined(msg("period.carry_needs_order"), unordered(periods)))
-        filled = [columns[name] for name in indicators]
-        relation, carried = carry_forward(
-            connection, relation, keys, list(periods), filled, settings.max_age
-        )
-        columns = {name: relation.columns[column.name] for name, column in columns.items()}
-        partitions = partitioned(connection, relation, ())
+        periods, period_keys, ordered = _periods(connection, relation, keys[-1], place, problems)
+    if settings.missing == "carry_forward" and not ordered:
+        raise InputError(*problems, joined(msg("period.carry_needs_order"), unordered(periods)))
 
     levels = {
         name: _levels(connection, relation, name, columns[name], problems)
@@ -95,10 +93,22 @@ def resolve(
         levels,
         tuple(periods) if settings.period else (),
         ordered,
+        spans(periods, len(indicators) + sum(map(len, levels.values()))),
     )
-    labels = tuple(columns[name].ref for name in settings.label_columns() if name in columns)
-    scan = Scan(layout, tuple(key.as_key() for key in keys), tuple(values), carried, labels)
+    peers = columns.get(getattr(settings, "peer_group", None) or "")
+    read = Fields(
+        tuple(key.as_key() for key in keys),
+        tuple(values),
+        tuple(columns[name].ref for name in settings.label_columns() if name in columns),
+        (f"CAST({peers.as_group()} AS VARCHAR)",) if peers else (),
+    )
+    if settings.missing == "carry_forward":
+        read, partitions = carry_forward(
+            connection, relation, layout, read, partitions, settings.max_age
+        )
     counts = tuple(periods.values())
+    in_sql = len(values) <= WIDE and not is_small(sum(counts), len(values))
+    scan = Scan(layout, read, period_keys, in_sql)
     return Source(
         connection,
         place,
@@ -120,13 +130,13 @@ def unordered(periods: Sequence[str] | dict[str, int]) -> Message:
 
 def _periods(
     connection: Connection, relation: Relation, period: Column, place: Message, problems: list[str]
-) -> tuple[dict[str, int], bool]:
-    """The rows in each period, and whether the periods are in order of time."""
+) -> tuple[dict[str, int], pa.Array, bool]:
+    """Each period's rows, the periods as they travel, and whether they are in order of time."""
     rows = connection.sql(
-        f"SELECT CAST({period.as_key()} AS VARCHAR), count(*) FROM {relation.sql} "
-        f"WHERE NOT {period.is_blank()} GROUP BY {period.ref} ORDER BY {period.ref} "
-        f"LIMIT {MOST_PERIODS + 1}"
-    ).fetchall()
+        f"SELECT CAST({period.as_key()} AS VARCHAR), count(*), {period.as_key()} FROM "
+        f"{relation.sql} WHERE NOT {period.is_blank()} GROUP BY {period.ref} "
+        f"ORDER BY {period.ref} LIMIT {MOST_PERIODS + 1}"
+    ).to_arrow_table()
     if not 0 < len(rows) <= MOST_PERIODS:
         problem = msg(
             "period.bad_count",
@@ -135,12 +145,13 @@ def _periods(
             most=MOST_PERIODS,
         )
         raise InputError(*problems, problem)
-    counts = dict(rows)
+    counts = dict(zip(rows[0].to_pylist(), rows[1].to_pylist(), strict=True))
     folded = {fold(label): label for label in counts}
     if pairs := [(label, other) for label in counts if (other := folded[fold(label)]) != label]:
         raise InputError(*problems, two_spellings(period, place, pairs, len(pairs)))
     in_order = in_time_order(list(counts), period.type)
-    return {label: counts[label] for label in in_order or counts}, in_order is not None
+    keys = rows[2].take(pc.index_in(in_order or list(counts), rows[0])).combine_chunks()
+    return {label: counts[label] for label in in_order or counts}, keys, in_order is not None
 
 
 def _levels(

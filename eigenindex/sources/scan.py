@@ -1,8 +1,10 @@
-"""Reading a partition of the source as batches of arrays."""
+"""Reading a partition of the source as batches of arrays, and hashing its rows."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -12,35 +14,60 @@ import pyarrow.compute as pc
 from eigenindex.database.columns import Column
 from eigenindex.database.connections import Connection
 from eigenindex.model.batch import Batch, Layout
-from eigenindex.pca_ops.checksum import checksum
-from eigenindex.sources.relations import Relation
+from eigenindex.pca_ops.arrays import Integers, Matrix
+from eigenindex.pca_ops.checksum import Hashes, row_hashes
+from eigenindex.sources.relations import Relation, stretches
 
 T = TypeVar("T")
 Job = Callable[[Iterator[Batch], int], T]
+# By the place of each period that has rows, the sum of their hashes. Only its low 64 bits count.
+Digest = Counter[int]
 
-# Two of DuckDB's row groups: long enough to hide a query's start, short enough to share out.
-PARTITION_ROWS = 2 * 122_880
 # Large enough that threads seldom wait for the interpreter, small enough for the shared cache.
 BATCH_CELLS = 650_000
 # From this many columns on, planning a query and merging moments cost more than reading rows.
 WIDE = 1_000
+# Rows that do not come in order of their periods are sorted this many cells at a time.
+_SORTED_CELLS = 8_000_000
+
+
+@dataclass(frozen=True)
+class Fields:
+    """The SQL for each thing that is read of a row."""
+
+    keys: tuple[str, ...]
+    values: tuple[str, ...]  # the indicators, then the side columns
+    labels: tuple[str, ...] = ()  # read later, in SQL, but part of a row's hash
+    peer_group: tuple[str, ...] = ()  # one at most
+    carried: tuple[str, ...] = ()  # for each indicator, whether its value was carried forward
 
 
 @dataclass(frozen=True)
 class Partition:
-    """A stretch of the source: the SQL after FROM, and at most how many rows it has."""
+    """A stretch of the source, and at most how many rows it has."""
 
     number: int
     relation: str
     rows: int
+    conditions: tuple[str, ...] = ()
+    fields: Fields | None = None  # those of a scratch table with values that were carried forward
+
+    @property
+    def sql(self) -> str:
+        """What follows FROM."""
+        return f"{self.relation} WHERE {' AND '.join(self.conditions) or 'true'}"
+
+    def where(self, condition: str) -> "Partition":
+        """Only some of its rows."""
+        return replace(self, conditions=(*self.conditions, condition))
 
 
 @dataclass(frozen=True)
 class Scanned(Generic[T]):
-    """A job's result, with a checksum of the rows that it saw if that was asked for."""
+    """A job's result, with the digest of the rows that it saw if that was asked for."""
 
     result: T
-    checksum: int
+    digest: Digest
 
 
 @dataclass(frozen=True)
@@ -48,73 +75,165 @@ class Scan:
     """How to read any partition. It holds no connection, so another process can use it."""
 
     layout: Layout
-    keys: tuple[str, ...]
-    values: tuple[str, ...]  # the indicators, then the side columns
-    carried: tuple[str, ...]
-    labels: tuple[str, ...]  # read later, in SQL, but part of the fingerprint
+    fields: Fields
+    period_keys: pa.Array | None = None  # the layout's periods as they travel
+    # DuckDB hashes rows without handing them over. NumPy is quicker for few rows or many columns.
+    hashes_in_sql: bool = False
 
-    def records(self, connection: Connection, partition: Partition) -> Iterator[pa.RecordBatch]:
-        """The rows of a partition, as DuckDB gives them."""
-        select = [*self.values, *self.keys, f"hash(hash({', '.join(self.keys)}))", *self.carried]
-        if self.layout.periods:
-            entity = ", ".join(self.keys[:-1])
-            select += [f"CAST({self.keys[-1]} AS VARCHAR)", f"hash(hash({entity}))"]
-        if others := [*self.carried, *self.labels]:
-            select.append(f"hash(hash({', '.join([*self.keys, *others])}))")
+    def records(
+        self, connection: Connection, partition: Partition, hashed: bool
+    ) -> Iterator[pa.RecordBatch]:
+        """The rows of a partition, a span at a time if there are several."""
+        own, width = partition.fields or self.fields, len(self.fields.values)
+        select = [*own.values, *own.keys, _hash(own.keys), *own.peer_group]
+        select += own.carried if partition.fields else ()
+        select += [_hash(own.keys[:-1])] if self.layout.periods else []
+        select += [self._hash_sql(own)] if hashed else []
         columns = ", ".join(f"{sql} AS f{place}" for place, sql in enumerate(select))
         # DuckDB would run 10 MB ahead of us, and push what we are about to read out of the cache.
         connection.execute("SET max_streaming_buffer_size = '500KB'")
-        query = f"SELECT {columns} FROM {partition.relation}"
-        rows = min(batch_rows(len(self.values)), partition.rows)
-        if len(self.values) > max(partition.rows, WIDE):
+        query, rows = f"SELECT {columns} FROM {partition.sql}", batch_rows(width)
+        if width > max(partition.rows, WIDE):
             # `sql` plans a query twice. `execute` copies the rows once more, and here they are few.
             with warnings.catch_warnings(action="ignore", category=UserWarning):
-                reader = connection.execute(query).to_arrow_reader(rows)
+                reader = connection.execute(query).to_arrow_reader(min(rows, partition.rows))
         else:
-            reader = connection.sql(query).to_arrow_reader(rows)
+            reader = connection.sql(query).to_arrow_reader(min(rows, partition.rows))
         assert reader is not None  # only a statement without a result has none
-        yield from reader
+        records = (record for record in reader if record.num_rows)
+        return self._by_span(records, rows) if len(self.layout.spans) > 1 else records
 
     def run(
-        self, records: Iterable[pa.RecordBatch], number: int, job: Job[T], with_checksum: bool
+        self,
+        records: Iterable[pa.RecordBatch],
+        partition: Partition,
+        job: Job[T],
+        hashed: bool,
+        spans: Collection[int] | None = None,
     ) -> Scanned[T]:
-        """Give a job the batches of one partition."""
-        sums: list[int] = []
-        result = job(self._batches(records, sums if with_checksum else None), number)
-        return Scanned(result, sum(sums) % 2**64)
+        """Give a job the batches of one partition, or those that are in some spans."""
+        digest: Digest = Counter()
 
-    def _batches(
-        self, records: Iterable[pa.RecordBatch], sums: list[int] | None
-    ) -> Iterator[Batch]:
-        layout = self.layout
-        fields = [key.field for key in layout.keys]
-        p, width = len(layout.indicators), len(self.values)
-        periods = pa.array(layout.periods, pa.string())
-        buffer = np.empty((2, 0))
+        def batches() -> Iterator[Batch]:
+            for record in records:
+                period = self._periods(record)
+                span = 0 if period is None else int(self._spans(period[:1])[0])
+                if spans is None or span in spans:
+                    yield self._batch(record, partition, period, span, digest if hashed else None)
+
+        return Scanned(job(batches(), partition.number), digest)
+
+    def digest(self, connection: Connection, partition: Partition) -> Digest:
+        """The digest that `run` would give, from DuckDB alone."""
+        own, digest = partition.fields or self.fields, Digest()
+        period = own.keys[-1] if self.layout.periods else "0"
+        sums = connection.sql(
+            f"SELECT CAST(period AS VARCHAR), sum(own) FROM (SELECT {period} AS period, "
+            f"{self._hash_sql(own)} AS own FROM {partition.sql}) GROUP BY period"
+        ).fetchall()
+        places = {label: place for place, label in enumerate(self.layout.periods)}
+        for label, total in sums:
+            digest[places.get(label, 0)] += total
+        return digest
+
+    def _hash_sql(self, own: Fields) -> str:
+        """A row's hash, or that of all but its values."""
+        values = own.values if self.hashes_in_sql else ()
+        return _hash([*own.keys, *values, *own.carried, *own.labels])
+
+    def _periods(self, record: pa.RecordBatch) -> Integers | None:
+        if self.period_keys is None:
+            return None
+        keys = record.column(len(self.fields.values) + len(self.fields.keys) - 1)
+        # An unknown period fails validation; until then it counts with the first.
+        places: Integers = pc.index_in(keys, self.period_keys).fill_null(0).to_numpy()
+        return places.astype(np.int64)
+
+    def _spans(self, period: Integers) -> Integers:
+        return np.searchsorted([span.stop for span in self.layout.spans], period, "right")
+
+    def _by_span(self, records: Iterator[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:
+        def cut(table: pa.Table, period: Integers) -> Iterator[pa.RecordBatch]:
+            starts = np.searchsorted(period, [span.start for span in self.layout.spans])
+            for start, stop in pairwise(np.unique([*starts, len(period)]).tolist()):
+                yield from table.slice(start, stop - start).to_batches(rows)
+
+        def in_order() -> Iterator[pa.RecordBatch]:
+            period = np.concatenate([period for _, period in mixed])
+            order = np.argsort(period.astype(np.int16), kind="stable")
+            table = pa.Table.from_batches([record for record, _ in mixed]).take(order)
+            mixed.clear()
+            return cut(table, period[order])
+
+        mixed: list[tuple[pa.RecordBatch, Integers]] = []
         for record in records:
-            if not (cells := width * record.num_rows):
+            period = self._periods(record)
+            assert period is not None  # several spans are of several periods
+            if (period[1:] >= period[:-1]).all():
+                yield from cut(pa.Table.from_batches([record]), period)
                 continue
-            if cells > buffer.shape[1]:
-                buffer = np.empty((2, cells))
-            values, spare = (half[:cells].reshape(width, -1) for half in buffer)
-            arrays = iter(record.columns)
-            np.stack([next(arrays).to_numpy(zero_copy_only=False) for _ in values], out=values)
-            keys = pa.RecordBatch.from_arrays([next(arrays) for _ in fields], fields)
-            # A copy, since a view of one column would keep the whole batch in memory.
-            key_hash = next(arrays).to_numpy().copy()
-            carried = [next(arrays).to_numpy(zero_copy_only=False) for _ in self.carried]
-            period, entity_hash = None, key_hash
-            if layout.periods:
-                # An unknown period fails validation; until then it counts with the first.
-                codes = pc.index_in(next(arrays), periods).fill_null(0)
-                period = codes.to_numpy().astype(np.int64)
-                entity_hash = next(arrays).to_numpy()
-            if sums is not None:
-                identity = next(arrays).to_numpy() if self.carried or self.labels else key_hash
-                sums.append(checksum(values, identity, spare))
-            side = dict(zip(layout.side, values[p:], strict=True))
-            marks = np.array(carried) if carried else None
-            yield Batch(keys, values[:p], side, period, marks, key_hash, entity_hash)
+            mixed.append((record, period))
+            if len(mixed) * rows * record.num_columns > _SORTED_CELLS:
+                yield from in_order()
+        if mixed:
+            yield from in_order()
+
+    def _batch(
+        self,
+        record: pa.RecordBatch,
+        partition: Partition,
+        period: Integers | None,
+        span: int,
+        digest: Digest | None,
+    ) -> Batch:
+        layout, columns, width = self.layout, record.columns, len(self.fields.values)
+        values, arrays = _matrix(columns[:width]), iter(columns[width:])
+        fields, p = [key.field for key in layout.keys], len(layout.indicators)
+        keys = pa.RecordBatch.from_arrays([next(arrays) for _ in fields], fields)
+        # A copy, since a view of one column would keep the whole batch in memory.
+        key_hash = next(arrays).to_numpy().copy()
+        peer_group = next(arrays) if self.fields.peer_group else None
+        carried = None
+        if partition.fields:
+            carried = np.array([next(arrays).to_numpy(False) for _ in layout.indicators])
+        entity_hash = key_hash if period is None else next(arrays).to_numpy()
+        if digest is not None:
+            hashes = next(arrays).to_numpy()
+            _add(digest, hashes if self.hashes_in_sql else row_hashes(values, hashes), period)
+        side = dict(zip(layout.side, values[p:], strict=True))
+        return Batch(
+            keys, values[:p], side, period, carried, key_hash, entity_hash, span, peer_group
+        )
+
+
+def _hash(fields: Sequence[str]) -> str:
+    # One round alone would let two rows swap their last values unseen in a sum.
+    return f"hash(hash({', '.join(fields)}))"
+
+
+def _matrix(columns: Sequence[pa.Array]) -> Matrix:
+    """A copy of some columns of doubles, with NaN for NULL."""
+    cells = pa.concat_arrays(columns)
+    valid, data = cells.buffers()
+    x = np.frombuffer(data, count=len(cells))
+    if cells.null_count:
+        # Only the bytes of the bitmap that have a NULL are unpacked.
+        bitmap = np.frombuffer(valid, np.uint8, (len(x) + 7) // 8)
+        at = np.flatnonzero(bitmap != 255)
+        bits = np.flatnonzero(np.unpackbits(~bitmap[at], bitorder="little").view(bool))
+        gaps = 8 * at[bits >> 3] + (bits & 7)
+        x[gaps[gaps < len(x)]] = np.nan
+    return x.reshape(len(columns), -1)
+
+
+def _add(digest: Digest, hashes: Hashes, period: Integers | None) -> None:
+    if period is None or (period == period[0]).all():
+        digest[0 if period is None else int(period[0])] += int(hashes.sum())
+        return
+    sums = np.zeros(period.max() + 1, np.uint64)
+    np.add.at(sums, period, hashes)
+    present = np.flatnonzero(np.bincount(period))
+    digest.update(dict(zip(present.tolist(), sums[present].tolist(), strict=True)))
 
 
 def batch_rows(width: int) -> int:
@@ -123,20 +242,13 @@ def batch_rows(width: int) -> int:
 
 
 def partitioned(
-    connection: Connection, relation: Relation, wanted: Sequence[Column]
+    connection: Connection, relation: Relation, wanted: Sequence[Column], first: int = 0
 ) -> list[Partition]:
     """Stretches of a relation's pieces, with the wanted columns, that hold each row once."""
     parts: list[Partition] = []
     number = relation.row_number
     for piece, size in relation.pieces(connection, wanted):
         for start, stop in stretches(size):
-            some = f"{piece} WHERE {number} >= {start} AND {number} < {stop}"
-            parts.append(
-                Partition(len(parts), some if stop - start < size else piece, stop - start)
-            )
+            some = (f"{number} >= {start}", f"{number} < {stop}") if stop - start < size else ()
+            parts.append(Partition(first + len(parts), piece, stop - start, some))
     return parts
-
-
-def stretches(rows: int) -> list[tuple[int, int]]:
-    """The (start, stop) of each partition of this many rows."""
-    return [(start, min(start + PARTITION_ROWS, rows)) for start in range(0, rows, PARTITION_ROWS)]

@@ -52,14 +52,19 @@ class Source:
         """The number of rows."""
         return sum(self.period_rows)
 
-    def require_unchanged(self, same_rows: bool = True) -> None:
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """SQL for the keys of `relation`, as they travel."""
+        return self.scan.fields.keys
+
+    def require_unchanged(self) -> None:
         """Raise if files that no lock protects have changed since they were opened."""
-        if not same_rows or (self.unchanged and not self.unchanged()):
+        if self.unchanged and not self.unchanged():
             raise changed_meanwhile(self.place)
 
     def key_schema(self) -> pa.Schema:
         """The Arrow types of the keys."""
-        pairs = zip(self.scan.keys, self.layout.keys, strict=True)
+        pairs = zip(self.keys, self.layout.keys, strict=True)
         keys = ", ".join(f"{value} AS {key.field}" for value, key in pairs)
         query = self.connection.sql(f"SELECT {keys} FROM {self.relation} LIMIT 0")
         return query.to_arrow_table().schema
@@ -72,7 +77,7 @@ class Source:
 
     def duplicate_keys(self) -> Examples:
         """The keys that name more than one row. DuckDB spills this to disk where it must."""
-        keys = ", ".join(self.scan.keys)
+        keys = ", ".join(self.keys)
         blank = " OR ".join(key.is_blank() for key in self.key_columns)
         rows = self.connection.sql(
             f"SELECT *, count(*) OVER () FROM (SELECT {keys}, count(*) AS n FROM {self.relation} "
@@ -87,7 +92,7 @@ class Source:
         """The cells of a text column that do not hold a plain number."""
         column = self.columns[name]
         rows = self.connection.sql(
-            f"SELECT {', '.join(self.scan.keys)}, left({column.as_text()}, 40), count(*) OVER () "
+            f"SELECT {', '.join(self.keys)}, left({column.as_text()}, 40), count(*) OVER () "
             f"FROM {self.relation} WHERE isinf({column.as_number()}) ORDER BY ALL LIMIT {_EXAMPLES}"
         ).fetchall()
         first = [msg("values.text_example", name=row_label(row[:-2]), cell=row[-2]) for row in rows]

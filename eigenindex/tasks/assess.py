@@ -1,6 +1,8 @@
 """Assess: how far the ranking can be trusted, its groups, and what a reader should know."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -8,15 +10,21 @@ import polars as pl
 from eigenindex.analyses import clusters, grouping, refitting, review, suspects
 from eigenindex.analyses.refitting import add_intervals, with_replicates
 from eigenindex.analyses.sensitivity import write_sensitivity
+from eigenindex.database import sql
 from eigenindex.errors import refusal
 from eigenindex.messages import msg
 from eigenindex.model import scorer
+from eigenindex.model.batch import PERIOD
 from eigenindex.model.findings import Findings, skipping
 from eigenindex.model.fitted import WHOLE, FittedIndex
+from eigenindex.pca_ops.arrays import Matrix
+from eigenindex.pca_ops.spread import Spread
+from eigenindex.results.run_folder import RunFolder
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.resolving import unordered
 from eigenindex.tasks.load import Loaded
 from eigenindex.tasks.rank import Ranked
+from eigenindex.tasks.score import Scored
 from eigenindex.tasks.validate import Validated
 
 
@@ -27,6 +35,7 @@ class Assessed:
     fitted: FittedIndex
     findings: list[Findings]
     rows_ranked: int = 0
+    shared: dict[int, int] = field(default_factory=dict)  # spans, as `Scored` has them
 
 
 def assess(
@@ -34,7 +43,7 @@ def assess(
 ) -> Assessed:
     """Write the tables of each analysis that applies."""
     source, layout, scored = loaded.source, loaded.source.layout, ranked.scored
-    if not scored.files:
+    if not scored.counts.any():
         raise refusal("data.all_have_gaps")
     rows, own = int(scored.counts.sum()), Findings(texts=scored.reasons)
     if loaded.frozen:
@@ -43,11 +52,14 @@ def assess(
         own.inform("freezing")
     periods = {"period": layout.periods or [WHOLE], "rows_ranked": scored.counts}
     loaded.folder.write("periods", pl.DataFrame(periods | {"ordered": layout.ordered}))
-    own.figure("unusual_rows", None, scored.unusual)
+    own.figure("unusual_rows", None, loaded.folder.rows("unusual"))
     if empty := [layout.periods[code] for code in np.flatnonzero(scored.counts == 0)]:
         own.warn("empty_periods", periods=empty[:50], total=len(empty))
     fitted, trust = _trust(definition, loaded, validated, scored.fitted)
-    findings = [own, *trust, _groups(definition, loaded, ranked)]
+    findings = [own, *trust, _groups(definition, loaded, scored)]
+    if definition.clusters:
+        spreads = _over_spans(loaded.folder, scored.clusters)
+        loaded.folder.write("clusters", clusters.profiles(scored.fitted, spreads))
     for key, model in fitted.models.items():
         findings += [
             review.of_model(key, model),
@@ -58,7 +70,7 @@ def assess(
     if suspects.has_neighbours(layout):
         findings.append(suspects.suspect_cells(validated.table, layout, source.rows))
     findings += [review.fills(validated.totals, layout.indicators), _scorer(loaded, fitted)]
-    return Assessed(fitted, findings, rows)
+    return Assessed(fitted, findings, rows, scored.shared)
 
 
 def _trust(
@@ -78,17 +90,44 @@ def _trust(
     return fitted, findings
 
 
-def _groups(definition: Definition, loaded: Loaded, ranked: Ranked) -> Findings:
+def _groups(definition: Definition, loaded: Loaded, scored: Scored) -> Findings:
+    """Write the grades and the roll-up. The rows of shared periods come from the earlier run."""
     source, folder, found = loaded.source, loaded.folder, Findings()
+    earlier, kept = scored.earlier, source.layout.periods_of(scored.shared)
+    # The rows without a unit are counted anew, if there were any.
+    if earlier and "rollup_without_unit" in earlier.read("notices")["kind"]:
+        earlier = None
+    if earlier:
+        fresh = f"(FROM {source.relation} WHERE NOT {sql.among(source.keys[-1], kept)})"
+        source, folder = (
+            replace(source, relation=fresh),
+            folder.within(set(source.layout.periods).difference(kept)),
+        )
     if definition.grades:
         grouping.write_grades(source, folder, definition.grades)
-    if definition.peer_group:
-        grouping.add_peer_ranks(source, folder, definition.peer_group)
     if definition.rollup and (stray := grouping.write_rollup(source, folder, definition.rollup)):
         found.warn("rollup_without_unit", rows=stray, by=definition.rollup.by)
-    if ranked.scored.clusters:
-        folder.write("clusters", clusters.profiles(ranked.scored.fitted, ranked.scored.clusters))
+    for part in filter(folder.has, ("grades", "rollup")):
+        if earlier:
+            old = pl.col(PERIOD).cast(pl.String).is_in(kept)
+            both = pl.concat([earlier.read(part).filter(old), folder.read(part).filter(~old)])
+            folder.write(part, both.sort(PERIOD, maintain_order=True))
     return found
+
+
+def _over_spans(folder: RunFolder, fresh: dict[tuple[int, str], Spread]) -> dict[str, Spread]:
+    """Each model's spread in its clusters. Those of the shared spans are in the folder."""
+    spans: dict[int, dict[str, Matrix]] = defaultdict(dict)
+    for (span, key), one in fresh.items():
+        spans[span][key] = np.array([one.count, one.mean, one.squares])
+    for span, arrays in spans.items():
+        folder.write_arrays("cluster_totals", span, arrays)
+    spreads = defaultdict(list)
+    for key, array in (
+        pair for own in folder.arrays("cluster_totals").values() for pair in own.items()
+    ):
+        spreads[key].append(Spread(*array))
+    return {key: reduce(Spread.merge, own) for key, own in spreads.items()}
 
 
 def _scorer(loaded: Loaded, fitted: FittedIndex) -> Findings:

@@ -41,17 +41,20 @@ def compare(recalled: Recalled, loaded: Loaded, screened: Screened, assessed: As
     """Pass the gates, explain the changes, and write what the next run's gates will need."""
     definition, previous, scratch = recalled.definition, recalled.previous, recalled.results.scratch
     stored = StoredRun(_run(recalled, loaded, screened, assessed), loaded.folder)
-    fitted = assessed.fitted
+    fitted, layout = assessed.fitted, loaded.source.layout
     run, reasons, inspection, shared = stored.run, screened.reasons, screened.inspection, []
     if previous:
         tolerance = 1e-9 * min(model.solution.score_sd for model in fitted.models.values())
-        shared = overlaps(previous[0], stored, tolerance, scratch) if run.rows_ranked else []
+        same = layout.periods_of(assessed.shared)
+        shared = overlaps(previous[0], stored, same, tolerance, scratch) if run.rows_ranked else []
         habit = inspection.habit if inspection else Habit([], 1)
         reasons = [
             *reasons,
             *ranking_reasons(definition.gates, previous, (stored, fitted), shared, habit),
         ]
-    changes = write_changes(previous, (stored, fitted), scratch) if run.rows_ranked else Findings()
+    changes = Findings()
+    if run.rows_ranked:
+        changes = write_changes(previous, (stored, fitted), layout, assessed.shared, scratch)
     rejections, snapshot = _rejections(recalled), inspection.new if inspection else None
     returned = list(returning(rejections, screened.fingerprints, snapshot, stored.folder))
     reasons = reasons if recalled.options.force else [*returned, *reasons]

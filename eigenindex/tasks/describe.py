@@ -17,6 +17,7 @@ from eigenindex.results.withholding import withhold
 from eigenindex.tasks.assess import Assessed
 from eigenindex.tasks.compare import Compared
 from eigenindex.tasks.recall import Recalled
+from eigenindex.tasks.reuse import seal_spans
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ def describe(
     stored = StoredRun(replace(compared.stored.run, flow_run_id=flow_run_id), folder)
     if options.publishing and recalled.definition.keep_inputs is False:
         withhold(folder)
+    seal_spans(folder)
     status: Status = (
         "published" if options.publishing else "preview" if options.preview else "checked"
     )

@@ -17,7 +17,7 @@ from eigenindex.model.fitted import WHOLE, FittedIndex, Model
 from eigenindex.model.fitting import fit_model
 from eigenindex.model.matrix import checked_matrix
 from eigenindex.model.preparation import Preparation
-from eigenindex.model.selection import Selection, in_period
+from eigenindex.model.selection import in_period
 from eigenindex.pca_ops.arrays import Vector
 from eigenindex.pca_ops.composite import NO_ROWS
 from eigenindex.pca_ops.moments import Moments
@@ -28,7 +28,7 @@ from eigenindex.tasks.standardize import Standardized
 
 
 def fit(loaded: Loaded, standardized: Standardized) -> FittedIndex:
-    """Fit each model from its moments."""
+    """Fit each model from its moments, but for those of the current run that still stand."""
     settings = loaded.settings
 
     def fitted(key: str) -> Model:
@@ -36,8 +36,10 @@ def fit(loaded: Loaded, standardized: Standardized) -> FittedIndex:
         return fit_model(settings, preparation, moments, standardized.rows.get(key, NO_ROWS))
 
     models = _each(standardized.preparations, fitted)
-    for number in range(len(ROUNDS)):
-        models = _taught(loaded, standardized.selection, models, lessons(number, settings, models))
+    for number in range(len(ROUNDS)) if models else ():
+        models = _taught(standardized, models, lessons(number, settings, models))
+    validated = standardized.validated
+    models = {key: models.get(key) or validated.models[key] for key in validated.model_keys}
     return FittedIndex(models, json.dumps(settings.recipe()), loaded.run_id)
 
 
@@ -54,7 +56,8 @@ def _each(keys: Iterable[str], model_of: Callable[[str], Model]) -> Models:
     return models
 
 
-def _taught(loaded: Loaded, selection: Selection, models: Models, some: list[Lesson]) -> Models:
+def _taught(standardized: Standardized, models: Models, some: list[Lesson]) -> Models:
+    selection = standardized.validated.selection
     preparations = {key: model.preparation for key, model in models.items()}
     split = fitted_rows(selection, preparations, lambda key, raw: models[key].centred(raw))
 
@@ -66,7 +69,7 @@ def _taught(loaded: Loaded, selection: Selection, models: Models, some: list[Les
         for place, one in enumerate(some)
         if one.update
     }
-    found = loaded.passes.gather(wanted)
+    found = standardized.passes.gather(wanted)
 
     def finished(key: str) -> Model:
         model = models[key]

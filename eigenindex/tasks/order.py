@@ -10,18 +10,20 @@ from eigenindex.analyses.gates.reasons import Hold
 from eigenindex.database.connections import plain_errors
 from eigenindex.errors import EigenindexError, InputError
 from eigenindex.model.fitted import FittedIndex
-from eigenindex.report.summary import Summary
+from eigenindex.report.summary import Status, Summary
 from eigenindex.results.attempts import REFUSED, Attempt, record
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.opening import require_source
 from eigenindex.tasks.assess import Assessed, assess
 from eigenindex.tasks.compare import compare, hold_for
 from eigenindex.tasks.describe import describe
+from eigenindex.tasks.fingerprint import fingerprint
 from eigenindex.tasks.fit import fit, fit_matrix
-from eigenindex.tasks.load import Loaded, fingerprint, load
+from eigenindex.tasks.load import Loaded, load
 from eigenindex.tasks.publish import deliver, keep, publish
 from eigenindex.tasks.rank import Ranked, no_scores, rank
 from eigenindex.tasks.recall import Recalled, RunOptions, queue, recall
+from eigenindex.tasks.reuse import reuse, write_spans
 from eigenindex.tasks.runner import Runner
 from eigenindex.tasks.score import score
 from eigenindex.tasks.screen import Screened, screen
@@ -46,10 +48,10 @@ def _attempt(recalled: Recalled, call: Runner) -> Summary:
     loaded = call(load, recalled, call)
     # The source may be the database that the results go into, so it is closed before any writing.
     with closing(loaded.source):
-        if recalled.current and (status := call(fingerprint, recalled, loaded)):
-            loaded.source.close()
-            return call(keep, recalled, status)
-        screened, assessed = _ranking(recalled, loaded, call)
+        ranking = _ranking(recalled, loaded, call)
+    if isinstance(ranking, str):
+        return call(keep, recalled, ranking)
+    screened, assessed = ranking
     compared = call(compare, recalled, loaded, screened, assessed)
     described = call(describe, recalled, assessed, compared, call.flow_run_id())
     if not recalled.options.publishing:
@@ -57,12 +59,20 @@ def _attempt(recalled: Recalled, call: Runner) -> Summary:
     return call(publish, recalled, compared, described)
 
 
-def _ranking(recalled: Recalled, loaded: Loaded, call: Runner) -> tuple[Screened, Assessed]:
+def _ranking(
+    recalled: Recalled, loaded: Loaded, call: Runner
+) -> tuple[Screened, Assessed] | Status:
+    if recalled.current and (status := call(fingerprint, recalled, loaded)):
+        return status
     if recalled.definition.source.holds:
         fitted = call(fit_matrix, loaded, recalled.definition)
         no_scores(loaded)
         return call(screen, recalled, loaded, None), Assessed(fitted, [])
-    validated = call(validate, loaded)
+    reusable = call(reuse, recalled, loaded) if recalled.current else None
+    validated = call(validate, loaded, reusable)
+    if status := fingerprint(recalled, loaded):  # the same rows in another order
+        return status
+    write_spans(recalled, loaded)
     screened = call(screen, recalled, loaded, validated)
     try:
         fitted = fit_rows(loaded, validated, call)

@@ -17,7 +17,7 @@ from eigenindex.schemas.definition import Definition
 class RunOptions:
     """How one run departs from the usual."""
 
-    force: bool = False  # run on unchanged input, and on input that was rolled back
+    force: bool = False  # run from nothing, also on input that is unchanged or was rolled back
     refit: bool = False  # fit the model of a frozen index
     accept: bool = False  # publish past the gates
     publish: bool = True  # False is `check`: the gates apply, but nothing is written
@@ -27,6 +27,11 @@ class RunOptions:
     def publishing(self) -> bool:
         """Whether the run may write to the results."""
         return self.publish and not self.preview
+
+    @property
+    def reusing(self) -> bool:
+        """Whether the run may keep the current one, or share its work."""
+        return self.publishing and not (self.force or self.refit)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,7 @@
 """Score: the last pass gives each row's score, or the reason that it has none."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ import pyarrow as pa
 from eigenindex.analyses.faults import of_exclusions
 from eigenindex.errors import InputError
 from eigenindex.messages import listed, msg
+from eigenindex.messages.message import from_json
 from eigenindex.model.batch import Batch, Layout, as_lists
 from eigenindex.model.fitted import FittedIndex, Model, by_model
 from eigenindex.model.preparation import Preparation
@@ -29,7 +29,7 @@ from eigenindex.pca_ops.scoring import (
 )
 from eigenindex.pca_ops.spread import Spread
 from eigenindex.results.run_folder import RunFolder
-from eigenindex.results.sorted_scores import PERIOD_CODE
+from eigenindex.results.sorted_scores import PARTS, PERIOD_CODE, Piece, PieceWriter
 from eigenindex.tasks.load import Loaded
 from eigenindex.tasks.validate import Validated
 
@@ -40,54 +40,88 @@ _MOST_REASONS = 20_000
 
 @dataclass(frozen=True)
 class Scored:
-    """Files of scored rows that still lack their ranks."""
+    """Scored rows that still lack their ranks. The `shared` spans are in the run's folder."""
 
     fitted: FittedIndex
-    files: list[Path]
+    pieces: list[Piece]
     counts: Integers  # per period
-    unusual: int
-    clusters: dict[str, Spread]  # by model: the score, then the source values, in each cluster
+    clusters: dict[tuple[int, str], Spread]  # by span and model: the score, then the source values
     reasons: list[str]  # why rows are excluded
+    shared: dict[int, int] = field(
+        default_factory=dict
+    )  # with each one's number in the current run
+    earlier: RunFolder | None = None
 
 
 def score(loaded: Loaded, validated: Validated, fitted: FittedIndex) -> Scored:
-    """Score every row, and write the parts `excluded`, `unusual` and maybe `inputs`."""
+    """Score the rows of every span whose data or model is new, and share the others' files."""
     settings, source, folder = loaded.settings, loaded.source, loaded.folder
-    components = fitted.kept
-    if source.layout.levels and "components" not in settings.model_fields_set:
-        summed = settings.weighting.components == "kept"
-        components = components if summed else min(components, max(len(fitted.sources), _ENOUGH))
-    job = Scorer(
-        source.layout,
-        fitted,
-        folder,
-        loaded.keep_inputs and not any(m.solution.nonlinear for m in fitted.models.values()),
-        settings.grades.names if settings.grades else (),
-        components,
+    job, shared = _job(loaded, fitted), _shared(loaded, validated, fitted)
+    parts = loaded.passes.within(range(len(source.layout.spans)) - shared.keys()).over_partitions(
+        job
     )
-    parts = loaded.passes.over_partitions(job)
-    clusters: dict[str, Spread] = {}
+    clusters: dict[tuple[int, str], Spread] = {}
     for key, spread in (pair for part in parts for pair in part.clusters.items()):
         _add(clusters, key, spread)
     if names := list(settings.pillars):
         folder.write("pillar_names", pl.DataFrame({"pillar": names}).with_row_index("position", 1))
-    counts = np.sum([part.counts for part in parts], axis=0)
+    counts = sum((part.counts for part in parts), np.zeros(len(source.period_rows), np.int64))
+    reasons = {reason for part in parts for reason in part.reasons}
+    earlier = validated.reusable.folder if validated.reusable and shared else None
+    if earlier:
+        for part in (*PARTS, "cluster_totals"):
+            folder.adopt(earlier, part, shared)
+        ranked = dict(earlier.read("periods")["period", "rows_ranked"].rows())
+        for place in (place for span in shared for place in source.layout.spans[span]):
+            counts[place] = ranked[source.layout.periods[place]]
+        reasons = reasons | _reasons_in(folder, earlier)
     # Only now is it known which rows have a category that the model has never seen.
     if problems := of_exclusions(source, settings, counts, validated.totals):
         raise InputError(*problems)
-    files = [file for part in parts for file in part.files]
-    for part in _SPARSE_PARTS:
-        if not folder.has(part):
-            folder.write_empty(part, source.key_schema())
-    reasons = list({reason for part in parts for reason in part.reasons})[:_MOST_REASONS]
-    return Scored(fitted, files, counts, sum(part.unusual for part in parts), clusters, reasons)
+    pieces, worded = (
+        [piece for part in parts for piece in part.pieces],
+        list(reasons)[:_MOST_REASONS],
+    )
+    return Scored(fitted, pieces, counts, clusters, worded, shared, earlier)
 
 
-def _add(totals: dict[str, Spread], key: str, spread: Spread) -> None:
+def _reasons_in(folder: RunFolder, earlier: RunFolder) -> set[str]:
+    """The messages of the excluded rows that came from an earlier run."""
+    if not (folder.has("excluded") and earlier.has("wordings")):
+        return set()
+    used = folder.scan("excluded").select(text="reason").unique()
+    return set(map(from_json, earlier.scan("wordings").join(used, "text").collect()["message"]))
+
+
+def _job(loaded: Loaded, fitted: FittedIndex) -> "Scorer":
+    settings, layout, components = loaded.settings, loaded.source.layout, fitted.kept
+    solutions = [model.solution for model in fitted.models.values()]
+    if layout.levels and "components" not in settings.model_fields_set:
+        summed = settings.weighting.components == "kept"
+        components = components if summed else min(components, max(len(fitted.sources), _ENOUGH))
+    return Scorer(
+        layout,
+        fitted,
+        loaded.folder.path.parent,
+        loaded.keep_inputs and not any(one.nonlinear for one in solutions),
+        settings.grades.names if settings.grades else (),
+        components,
+        any(one.constant for one in solutions),
+    )
+
+
+def _shared(loaded: Loaded, validated: Validated, fitted: FittedIndex) -> dict[int, int]:
+    """The unchanged spans whose models are the current run's, if the columns are its too."""
+    if not (old := validated.reusable) or (validated.to_fit and not fitted.per_period):
+        return {}
+    jobs = (_job(loaded, one) for one in (old.fitted, fitted))
+    if len({(job.components, job.constant) for job in jobs}) > 1:
+        return {}
+    return old.spans if old.folder.has("cluster_totals") or not loaded.settings.clusters else {}
+
+
+def _add(totals: dict[Any, Spread], key: Any, spread: Spread) -> None:
     totals[key] = totals[key].merge(spread) if key in totals else spread
-
-
-_SPARSE_PARTS = ("excluded", "unusual")
 
 
 @dataclass(frozen=True)
@@ -96,45 +130,30 @@ class Scorer:
 
     layout: Layout
     fitted: FittedIndex
-    folder: RunFolder
+    scratch: Path
     keep_inputs: bool
     grades: tuple[str, ...]
     components: int  # how many get a column
+    constant: bool  # whether any model's score has one
 
     def __call__(self, batches: Iterator[Batch], number: int) -> Scored:
         """Score every batch."""
-        file = self.folder.path.parent / f"scored.{number:05}.arrow"
         counts = np.zeros(max(len(self.layout.periods), 1), np.int64)
-        sparse: dict[str, list[pa.RecordBatch]] = {part: [] for part in _SPARSE_PARTS}
-        writers: dict[str, Any] = {}
-        clusters: dict[str, Spread] = {}
+        clusters: dict[tuple[int, str], Spread] = {}
         reasons: dict[Any, str] = {}
-        with ExitStack() as stack:
+        with PieceWriter(self.scratch, number) as writer:
             for batch in batches:
                 for part, rows in self._batch(batch, clusters, reasons):
-                    if part in sparse:
-                        sparse[part].append(rows)
-                        continue
-                    if part not in writers:
-                        writers[part] = stack.enter_context(
-                            pa.ipc.new_file(str(file), rows.schema)
-                            if part == "scored"
-                            else self.folder.writer(part, rows.schema, number)
-                        )
-                    writers[part].write_batch(rows)
-                    if part == "scored" and self.layout.periods:
+                    writer.write(batch.span, part, rows)
+                    if part == "scores" and self.layout.periods:
                         counts += np.bincount(rows[PERIOD_CODE].to_numpy(), minlength=len(counts))
-                    elif part == "scored":
+                    elif part == "scores":
                         counts += rows.num_rows
-        for part, pieces in sparse.items():
-            if pieces:
-                self.folder.write_arrow(part, pa.Table.from_batches(pieces), number)
-        unusual = sum(piece.num_rows for piece in sparse["unusual"])
-        files, worded = [file] if writers else [], list(reasons.values())[:_MOST_REASONS]
-        return Scored(self.fitted, files, counts, unusual, clusters, worded)
+        worded = list(reasons.values())[:_MOST_REASONS]
+        return Scored(self.fitted, writer.pieces, counts, clusters, worded)
 
     def _batch(
-        self, batch: Batch, clusters: dict[str, Spread], reasons: dict[Any, str]
+        self, batch: Batch, clusters: dict[Any, Spread], reasons: dict[Any, str]
     ) -> Iterator[tuple[str, pa.RecordBatch]]:
         for key, rows in by_model(batch, self.layout, self.fitted.per_period):
             # A period without a model has no rankable row, under any model's rule.
@@ -148,24 +167,21 @@ class Scorer:
                     why = pa.array([reasons[source]] * len(out))
                     yield "excluded", _beside(rows.keys.take(out), {"reason": why})
                 known &= ~unknown
-            if not len(rows := rows.take(np.flatnonzero(known))):
-                continue
-            if rows.carried is not None or np.isnan(rows.raw.min()):
-                gaps = np.isnan(rows.raw)
-                usable = preparation.rankable(gaps, rows.carried)
-                if len(out := np.flatnonzero(~usable)):
-                    carried = None if rows.carried is None else rows.carried[:, out]
-                    why = _gap_reasons(preparation, gaps[:, out], carried, reasons)
-                    yield "excluded", _beside(rows.keys.take(out), {"reason": why})
-                rows = rows.take(np.flatnonzero(usable))
-            if not len(rows):
+            rows = rows.without(np.flatnonzero(~known))
+            doubtful, gaps, carried = rows.incomplete()
+            if len(out := np.flatnonzero(~preparation.rankable(gaps, carried))):
+                carried = None if carried is None else carried[:, out]
+                why = _gap_reasons(preparation, gaps[:, out], carried, reasons)
+                yield "excluded", _beside(rows.keys.take(doubtful[out]), {"reason": why})
+            if not len(rows := rows.without(doubtful[out])):
                 continue
             original = _original(model, rows) if model.clustering else None
             for part, found in self._scores(model, rows):
-                if part == "scored" and original is not None and model.clustering:
+                if part == "scores" and original is not None and model.clustering:
                     values = np.vstack([found["score"].to_numpy(), original])
                     labels = found["cluster"].fill_null(0).to_numpy()
-                    _add(clusters, key, Spread.of(values, labels, model.clustering.count + 1))
+                    spread = Spread.of(values, labels, model.clustering.count + 1)
+                    _add(clusters, (batch.span, key), spread)
                 yield part, found
 
     def _scores(self, model: Model, rows: Batch) -> Iterator[tuple[str, pa.RecordBatch]]:
@@ -183,7 +199,7 @@ class Scorer:
         x -= solution.center[:, None]
         columns: dict[str, Any] = {"score": scores_of(solution, x)}
         if self.keep_inputs:
-            if any(other.solution.constant for other in self.fitted.models.values()):
+            if self.constant:
                 inputs["constant"] = np.full(len(rows), solution.constant)
             yield "inputs", _beside(rows.keys, columns | inputs)
         if model.tree:
@@ -198,6 +214,8 @@ class Scorer:
         if regression := model.regression:
             at_center = regression.intercept + regression.coefficients @ solution.center
             last["predicted"] = at_center + regression.coefficients @ x
+        if rows.peer_group is not None:
+            last["peer_group"] = rows.peer_group
         if rows.period is not None:
             last[PERIOD_CODE] = rows.period
         projection = project(solution, x)
@@ -205,7 +223,7 @@ class Scorer:
         components += [pa.nulls(len(rows), pa.float64())] * (self.components - len(components))
         columns |= {f"pc{number}": values for number, values in enumerate(components, 1)}
         columns |= {"t2": projection.t2, "residual": projection.residual}
-        yield "scored", _beside(rows.keys, columns | last)
+        yield "scores", _beside(rows.keys, columns | last)
         yield from _unusual(model, rows, x, projection)
 
 

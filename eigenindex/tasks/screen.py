@@ -8,7 +8,8 @@ from eigenindex.analyses.gates.provenance import source_change
 from eigenindex.analyses.gates.reasons import Reason, texts
 from eigenindex.analyses.gates.snapshot import take_snapshot
 from eigenindex.model.findings import Findings
-from eigenindex.tasks.load import Loaded, fingerprints
+from eigenindex.tasks.fingerprint import fingerprints
+from eigenindex.tasks.load import Loaded
 from eigenindex.tasks.recall import Recalled
 from eigenindex.tasks.validate import Validated
 
@@ -26,7 +27,7 @@ class Screened:
 def screen(recalled: Recalled, loaded: Loaded, validated: Validated | None) -> Screened:
     """Find the reasons to hold the run. A published matrix has no rows to validate."""
     definition, previous = recalled.definition, recalled.current
-    prints = fingerprints(loaded, definition)
+    prints = fingerprints(recalled, loaded)
     snapshot = take_snapshot(loaded.source, definition, validated.totals) if validated else None
     reasons: list[Reason] = []
     inspection, found = None, Findings()

@@ -10,9 +10,10 @@ from eigenindex.analyses.preparing import Preparations, Preparer, learns_first
 from eigenindex.errors import InputError
 from eigenindex.model.fitting import fit_problems
 from eigenindex.model.preparation import Preparation
-from eigenindex.model.selection import Selection, in_period
+from eigenindex.model.selection import in_period
 from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.pca_ops.moments import Moments
+from eigenindex.sources.passes import Passes
 from eigenindex.tasks.load import Loaded
 from eigenindex.tasks.validate import Validated
 
@@ -21,7 +22,8 @@ from eigenindex.tasks.validate import Validated
 class Standardized:
     """What each model is fitted from."""
 
-    selection: Selection
+    validated: Validated
+    passes: Passes  # over the fitted rows
     preparations: Preparations
     moments: dict[str, Moments]
     rows: dict[str, Matrix] = field(default_factory=dict)  # for a method that needs them
@@ -30,10 +32,13 @@ class Standardized:
 def standardize(loaded: Loaded, validated: Validated) -> Standardized:
     """With no categories, caps, fills or scales to learn, the first pass has it all."""
     settings, selection = loaded.settings, validated.selection
-    preparer = Preparer(loaded.passes, settings, selection)
-    preparations = preparer.prepared(validated.model_keys, validated.statistics)
-    if not learns_first(settings):
-        return Standardized(selection, preparations, validated.totals.moments)
+    passes = loaded.passes.within(selection.spans(validated.to_fit))
+    preparer = Preparer(passes, settings, selection, loaded.folder.path.parent)
+    preparations = (
+        preparer.prepared(validated.to_fit, validated.statistics) if validated.to_fit else {}
+    )
+    if not (preparations and learns_first(settings)):
+        return Standardized(validated, passes, preparations, validated.totals.moments)
 
     split, wanted = preparer.split(preparations, Preparation.apply), {}
     if not settings.weighting.from_moments:
@@ -45,7 +50,7 @@ def standardize(loaded: Loaded, validated: Validated) -> Standardized:
     wanted["moments"] = for_each_model(
         split, lambda r: [("", Moments.of(r.x, r.weights))], Moments.merge
     )
-    found = loaded.passes.gather(wanted)
+    found = passes.gather(wanted)
     moments = {key: totals[""] for key, totals in found["moments"].items()}
     problems = [
         in_period(key, problem)
@@ -55,4 +60,4 @@ def standardize(loaded: Loaded, validated: Validated) -> Standardized:
     if problems:
         raise InputError(*problems)
     rows = {key: np.hstack(totals[""]) for key, totals in found.get("rows", {}).items()}
-    return Standardized(selection, preparations, moments, rows)
+    return Standardized(validated, passes, preparations, moments, rows)

@@ -1,6 +1,7 @@
 """Validate: the first pass, and every problem of the data at once."""
 
 import operator
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,14 +17,16 @@ from eigenindex.analyses.preparing import Preparer, learns_first
 from eigenindex.analyses.totals import ColumnTotals, Totaller
 from eigenindex.errors import InputError
 from eigenindex.model.batch import Batch
-from eigenindex.model.fitted import WHOLE
+from eigenindex.model.fitted import WHOLE, Model
 from eigenindex.model.fitting import fit_problems
 from eigenindex.model.preparation import Preparation
 from eigenindex.model.selection import Selection, in_period
+from eigenindex.pca_ops.arrays import Vector
 from eigenindex.results import sorted_scores
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.passes import Accumulator
 from eigenindex.tasks.load import Loaded
+from eigenindex.tasks.reuse import Reusable
 
 _WHOLE_TABLE = Accumulator(
     lambda batch: [("", [batch.copy()])], operator.iadd, lambda found: found[""], on_workers=False
@@ -38,18 +41,25 @@ class Validated:
     totals: ColumnTotals
     statistics: dict[str, Any]  # for `standardize`
     table: list[Batch]  # every row, if there are few enough for an analysis that needs them
+    reusable: Reusable | None
+    models: dict[str, Model]  # those that need no fitting
 
     @property
     def model_keys(self) -> list[str]:
-        """The models to fit. A period without any rankable row has none."""
+        """The models of the index. A period without any rankable row has none."""
         if not self.selection.per_period or not self.totals.rankable.any():
             return [WHOLE]
         return [
             self.selection.layout.periods[code] for code in np.flatnonzero(self.totals.rankable)
         ]
 
+    @property
+    def to_fit(self) -> list[str]:
+        """The models that are still to be fitted."""
+        return [key for key in self.model_keys if key not in self.models]
 
-def validate(loaded: Loaded) -> Validated:
+
+def validate(loaded: Loaded, reusable: Reusable | None = None) -> Validated:
     """Total the rows, and raise an `InputError` that lists all that is wrong with them."""
     settings, source, fitting = loaded.settings, loaded.source, not loaded.frozen
     check_limits(source, loaded.keep_inputs, loaded.folder.path.parent)
@@ -67,9 +77,26 @@ def validate(loaded: Loaded) -> Validated:
 
     preparation = Preparation.declared(settings, source.layout.indicators, source.layout.levels)
     with_moments = fitting and not learns_first(settings)
-    found = loaded.passes.gather(_wanted(loaded, selection, preparation, with_moments))
-    totals = found.pop("totals")
-    validated = Validated(selection, totals, found, found.pop("table", []))
+    models = (loaded.frozen and loaded.frozen.models) or (
+        reusable.models(selection) if reusable else {}
+    )
+    shares = probe_shares(source) if isinstance(settings, Definition) else None
+    few = source.rows <= sorted_scores.SORT_IN_MEMORY_ROWS and not loaded.passes.workers
+    stored = _stored_totals(loaded, reusable, shares)
+    wanted, spans = _wanted(loaded, selection, models)
+    # Last, because it overwrites the batch.
+    wanted["totals"] = Accumulator(
+        Totaller(preparation, selection, with_moments, few, shares), ColumnTotals.add
+    )
+    every = range(len(source.layout.spans))
+    found = loaded.passes.within(spans | (every - stored.keys())).gather(wanted)
+    fresh = found.pop("totals")
+    if len(every) > 1 and shares is not None:
+        for span in fresh.keys() - stored.keys():
+            sampled = {"shares": shares[source.layout.spans[span]]}
+            loaded.folder.write_arrays("totals", span, fresh[span].as_arrays() | sampled)
+    totals = ColumnTotals.joined([fresh.get(span) or stored[span] for span in every], shares)
+    validated = Validated(selection, totals, found, found.pop("table", []), reusable, models)
     with np.errstate(all="ignore"):
         problems += faults.of_keys(source, totals)
         problems += faults.of_values(loaded.passes, settings, totals)
@@ -87,24 +114,39 @@ def validate(loaded: Loaded) -> Validated:
     return validated
 
 
+def _stored_totals(
+    loaded: Loaded, reusable: Reusable | None, shares: Vector | None
+) -> dict[int, ColumnTotals]:
+    """The totals of the unchanged spans, where their sample is still large enough."""
+    if not reusable or shares is None:
+        return {}
+    old, layout = reusable.folder.arrays("totals"), loaded.source.layout
+    spans = {
+        span: was
+        for span, was in reusable.spans.items()
+        if was in old and (old[was]["shares"] >= shares[layout.spans[span]]).all()
+    }
+    loaded.folder.adopt(reusable.folder, "totals", spans)
+    return {span: ColumnTotals.of_arrays(old[was]) for span, was in spans.items()}
+
+
 def _wanted(
-    loaded: Loaded, selection: Selection, preparation: Preparation, with_moments: bool
-) -> dict[str, Accumulator]:
-    """Everything that needs no model shares this pass."""
-    settings, source, shares = loaded.settings, loaded.source, None
+    loaded: Loaded, selection: Selection, known: Collection[str]
+) -> tuple[dict[str, Accumulator], set[int]]:
+    """Whatever else needs no model and so shares this pass, and the spans that it has to see."""
+    settings, source = loaded.settings, loaded.source
     wanted: dict[str, Accumulator] = {}
-    if not loaded.frozen:
-        wanted |= Preparer(loaded.passes, settings, selection).first_statistics()
+    preparer = Preparer(loaded.passes, settings, selection, loaded.folder.path.parent)
+    if not loaded.frozen and (keys := preparer.declared.keys() - known):
+        wanted |= preparer.first_statistics()
         # Named now, with those of later passes, so that none waits for a pass to be refused.
         later = [lesson.rows_for for lesson in lessons(0, settings, {})]
         loaded.passes.refuse_on_workers([*(one.option for one in wanted.values()), *later])
+    spans = selection.spans(keys) if wanted else set()
     if isinstance(settings, Definition):
-        shares, cells = probe_shares(source), source.rows * len(source.layout.indicators)
+        cells = source.rows * len(source.layout.indicators)
         refits = (settings.intervals or settings.sensitivity) and source.rows <= refitting.MOST_ROWS
         refits = refits and len(source.layout.indicators) <= refitting.MOST_INDICATORS
         if refits or (suspects.has_neighbours(source.layout) and cells <= suspects.MOST_CELLS):
-            wanted["table"] = _WHOLE_TABLE
-    few = source.rows <= sorted_scores.SORT_IN_MEMORY_ROWS and not loaded.passes.workers
-    totaller = Totaller(preparation, selection, with_moments, few, shares)
-    # Last, because it overwrites the batch.
-    return wanted | {"totals": Accumulator(totaller, ColumnTotals.add, lambda found: found[""])}
+            wanted["table"], spans = _WHOLE_TABLE, set(range(len(source.layout.spans)))
+    return wanted, spans

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from eigenindex.sources import dask as spreading
-from eigenindex.sources import scan
+from eigenindex.sources import relations
 from eigenindex.tasks import order
 from tests.end_to_end.cluster import dask_cluster
 from tests.flows.harness import free_port
@@ -25,7 +25,7 @@ def cluster(tmp_path_factory):
 @pytest.fixture
 def alone(project, monkeypatch):
     """The ranking of 6,000 rows in 10 partitions, computed without Dask."""
-    monkeypatch.setattr(scan, "PARTITION_ROWS", 600)
+    monkeypatch.setattr(relations, "PARTITION_ROWS", 600)
     monkeypatch.setattr(spreading, "PARTITIONS_PER_TASK", 1)
     frame = factor_data(6000, factors=2).with_columns(year=pl.col("id") % 2, goal=pl.col("b") ** 2)
     frame = frame.with_columns(a=frame["a"].clone().scatter(range(0, 6000, 70), None))

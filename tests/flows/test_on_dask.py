@@ -1,7 +1,7 @@
 import pytest
 from numpy.testing import assert_allclose
 
-from eigenindex.sources import scan
+from eigenindex.sources import relations
 from tests.end_to_end.cluster import dask_cluster
 from tests.flows.harness import eventually
 from tests.support import factor_data
@@ -10,7 +10,7 @@ pytestmark = [pytest.mark.xdist_group("prefect"), pytest.mark.long]
 
 
 def test_partitions_are_tasks_of_the_flow_run(project, flows, api, tmp_path, monkeypatch):
-    monkeypatch.setattr(scan, "PARTITION_ROWS", 50)
+    monkeypatch.setattr(relations, "PARTITION_ROWS", 50)
     project.index(factor_data(400)).run()
     alone = project.scores()
     with dask_cluster(tmp_path) as cluster:

@@ -14,6 +14,7 @@ import pytest
 import yaml
 from numpy.testing import assert_allclose
 
+from eigenindex.sources import passes
 from tests.support import invoke
 
 
@@ -67,6 +68,18 @@ def test_the_frozen_index_runs_on(stored):
         3,
         4,
     ]
+
+
+def test_a_large_table_keeps_its_fingerprint_and_the_format_moves_on(stored, monkeypatch):
+    monkeypatch.setattr(passes, "REMEMBERED_CELLS", 0)  # so DuckDB hashes the rows
+    history = stored.sql("FROM x_history ORDER BY ALL")
+    assert "unchanged since run 3" in stored.run().out
+    stored.command("rollback")
+    assert stored.value("SELECT version FROM _eigenindex.format") == 2
+    assert stored.sql("FROM x_history ORDER BY ALL").equals(history)
+    assert "was rolled back" in stored.run().out
+    stored.define(intervals=True)
+    assert "This is the data of run 3" in stored.run(code=3).err
 
 
 def test_the_written_back_index_runs_on(stored):

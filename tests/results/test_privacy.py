@@ -167,7 +167,7 @@ def test_no_password_is_stored(project):
 def test_a_password_in_an_earlier_run_is_masked(project, monkeypatch):
     source = {"database": "source.duckdb", "query": "FROM t WHERE 'pg://ann:hunter2@db' <> ''"}
     with monkeypatch.context() as early:
-        for module in ("results.store", "schemas.definition.index"):
+        for module in ("results.store", "schemas.definition"):
             early.setattr(f"eigenindex.{module}.masked", lambda keys: keys)
         project.index(factor_data(), source=source).run()
     assert "hunter2" in project.value("SELECT definition FROM x_runs")

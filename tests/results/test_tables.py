@@ -13,6 +13,7 @@ from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.withholding import withhold
 from eigenindex.schemas.tables import TABLES, VIEWS
 from eigenindex.schemas.tables.checks import pandera_schema
+from eigenindex.sources import spans
 from tests.support import Project, factor_data
 
 PARTS = [name for name, table in TABLES.items() if not table.query]
@@ -51,6 +52,8 @@ def everything(tmp_path_factory):
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(placement, "INSIDE_MOST_BYTES", 0)
+        patch.setattr(spans, "FEWEST_ROWS", 0)
+        patch.setattr(spans, "SHORTEST", 1)
         project.run()
     return project
 
@@ -86,7 +89,11 @@ def corruptions(table, rows):
 
 
 @pytest.mark.parametrize("part", PARTS)
-def test_each_table_is_produced_and_refused_once_corrupted(stored, tmp_path, part):
+def test_each_table_is_produced_and_refused_once_corrupted(stored, project, tmp_path, part, beside):
+    if part == "period_pairs":  # which takes the place of `steps` where there are no categories
+        years = [factor_data().with_columns(year=year) for year in (1, 2)]
+        project.index(pl.concat(years), period="year").run()
+        stored = RunFolder(next(project.folder.glob("*.runs/*")))
     assert stored.has(part), "declared, but no run writes it"
     table, rows, folder = TABLES[part], stored.read(part), RunFolder(tmp_path)
     assert len(rows)
@@ -118,14 +125,13 @@ def test_each_view_has_its_declared_columns_and_comments(everything, view):
 
 
 def by_arrow(folder, part, rows):
-    folder.write_arrow(part, rows.to_arrow())
+    folder.write(part, rows.to_arrow())
 
 
 def by_batches(folder, part, rows):
-    table = rows.to_arrow()
-    with folder.writer(part, table.schema) as writer:
-        for batch in table.to_batches(50):
-            writer.write_batch(batch)
+    for file in folder.files(part):
+        file.unlink()
+    folder.write_tables(part, (some.to_arrow() for some in rows.iter_slices(50)), 0)
 
 
 def by_query(folder, part, rows):
@@ -162,6 +168,15 @@ def test_withholding_deletes_what_reveals_inputs(stored, tmp_path):
     folder.write("notices", pl.DataFrame([notice | {"facts": "{}"}]))
     folder.write("wordings", pl.DataFrame({"text": ["a is 4711", "other"], "message": "{}"}))
     withhold(folder)
-    gone = {"inputs", "dummies", "steps", "sources", "changes", "sample"}
+    gone = {
+        "inputs",
+        "dummies",
+        "steps",
+        "sources",
+        "changes",
+        "sample",
+        "totals",
+        "cluster_totals",
+    }
     assert stored.parts() - folder.parts() == gone
     assert folder.read("wordings")["text"].to_list() == ["other"]

@@ -36,12 +36,12 @@ def test_each_kind_has_a_connector():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_another_process_could_read_each_row_once(tmp_path, kind, monkeypatch):
-    monkeypatch.setattr("eigenindex.sources.scan.PARTITION_ROWS", 4)
+    monkeypatch.setattr("eigenindex.sources.relations.PARTITION_ROWS", 4)
     with closing(open_source(project_in(tmp_path, kind), tmp_path, print)) as source:
         reopen, partitions = pickle.loads(pickle.dumps((source.reopen, source.partitions)))
     with closing(in_memory()) as other:
         reopen(other)
-        parts = [other.sql(f"SELECT id FROM {one.relation}").fetchall() for one in partitions]
+        parts = [other.sql(f"SELECT id FROM {one.sql}").fetchall() for one in partitions]
     assert [len(part) for part in parts] == [4, 4, 2]
     assert sorted(row[0] for part in parts for row in part) == list(range(10))
 

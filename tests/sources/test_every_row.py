@@ -60,7 +60,7 @@ def parquet(project, frames, source="data"):
 
 
 def test_a_column_named_file_row_number_drops_no_row(project, monkeypatch):
-    monkeypatch.setattr("eigenindex.sources.scan.PARTITION_ROWS", 16)
+    monkeypatch.setattr("eigenindex.sources.relations.PARTITION_ROWS", 16)
     parquet(project, {"a.parquet": factor_data().with_columns(File_Row_Number=pl.col("id") * 9)})
     assert "60 rows ranked" in project.run().out
 

@@ -5,7 +5,7 @@ import os
 import pytest
 from numpy.testing import assert_allclose
 
-from eigenindex.sources import passes, scan
+from eigenindex.sources import passes, relations
 from eigenindex.tasks import order
 from tests.support import factor_data
 
@@ -29,7 +29,7 @@ def write_parts(project, frame):
 
 
 def test_a_table_in_a_schema_with_deleted_rows(project, expected, monkeypatch):
-    monkeypatch.setattr(scan, "PARTITION_ROWS", 16)
+    monkeypatch.setattr(relations, "PARTITION_ROWS", 16)
     project.change(
         "CREATE SCHEMA s; CREATE TABLE s.u AS SELECT * REPLACE (-1 AS id) FROM t;"
         "INSERT INTO s.u FROM t; DELETE FROM s.u WHERE id < 0"
@@ -59,7 +59,7 @@ def test_a_query_that_never_answers_twice_alike_is_read_once(project):
 
 
 def test_parquet_files(project, expected, monkeypatch):
-    monkeypatch.setattr(scan, "PARTITION_ROWS", 10)
+    monkeypatch.setattr(relations, "PARTITION_ROWS", 10)
     write_parts(project, factor_data())
     project.define(source={"parquet": "data/*.parquet"}).run()
     assert_allclose(project.scores(), expected)

@@ -91,10 +91,8 @@ def test_declaring_a_code_keeps_a_frozen_model(project):
 
 
 def test_a_clean_table_with_99_in_it_takes_no_extra_pass(project, monkeypatch):
-    passes, scan = [], Passes.over_partitions
-    monkeypatch.setattr(
-        Passes, "over_partitions", lambda *a, **k: passes.append(1) or scan(*a, **k)
-    )
+    passes, scan = [], Passes._results
+    monkeypatch.setattr(Passes, "_results", lambda *a, **k: passes.append(1) or scan(*a, **k))
     project.index(factor_data().with_columns(a=pl.col("a").rank() + 39)).run()
     assert len(passes) == 2
 

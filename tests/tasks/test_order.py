@@ -14,10 +14,8 @@ from tests.tasks.test_time import panel
 
 @pytest.mark.parametrize(("sampled", "most"), [(False, 4), (True, 5)])
 def test_seven_options_share_their_passes(project, monkeypatch, sampled, most):
-    passes, scan = [], Passes.over_partitions
-    monkeypatch.setattr(
-        Passes, "over_partitions", lambda *a, **k: passes.append(1) or scan(*a, **k)
-    )
+    passes, scan = [], Passes._results
+    monkeypatch.setattr(Passes, "_results", lambda *a, **k: passes.append(1) or scan(*a, **k))
     if sampled:
         monkeypatch.setattr(clusters, "SAMPLE_ROWS", 40)
     project.index(

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import eigenindex
 from eigenindex.results import sorted_scores
-from eigenindex.sources import scan
+from eigenindex.sources import relations, scan
 from tests.support import factor_data
 
 RECIPES = [
@@ -44,7 +44,7 @@ def assert_same(first, second, tolerance=1e-9):
 
 def small_batches(monkeypatch, batch, partition):
     monkeypatch.setattr(scan, "batch_rows", lambda width: batch)
-    monkeypatch.setattr(scan, "PARTITION_ROWS", partition)
+    monkeypatch.setattr(relations, "PARTITION_ROWS", partition)
 
 
 @pytest.mark.parametrize(("seed", "recipe"), list(enumerate(RECIPES * 2)))

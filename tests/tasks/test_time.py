@@ -2,11 +2,13 @@
 
 import datetime
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from eigenindex.sources import carrying
 from tests.support import factor_data, plain_environment
 
 
@@ -163,3 +165,22 @@ def test_periods_with_a_time_zone_do_not_depend_on_the_machines(project):
     elsewhere = project.start(env=plain_environment() | {"TZ": "Asia/Shanghai"})
     assert "unchanged" in elsewhere.communicate()[0]
     assert project.value("SELECT count(*) FROM x_contributions") == 90 * 5
+
+
+@pytest.mark.parametrize("max_age", [1, 3, 50])
+def test_carrying_forward_agrees_with_a_window_in_sql(project, monkeypatch, max_age):
+    monkeypatch.setattr(carrying, "batch_rows", lambda width: 4)
+    generator = np.random.default_rng(max_age)
+    frame = factor_data(240, 4).with_columns(year=pl.col("id") % 12, id=pl.col("id") // 12)
+    lost = {name: (generator.random(240) < 0.25) & (frame["year"] > 0) for name in "ab"}
+    frame = frame.with_columns(pl.when(~lost[name]).then(pl.col(name)) for name in lost)
+    frame = frame.sample(220, shuffle=True, seed=1)
+    keys = {"missing": "carry_forward", "max_age": max_age, "max_excluded": 1, "gates": False}
+    project.index(frame, period="year", **keys).run()
+    expected = duckdb.sql(
+        "SELECT id, year, last_value(a IGNORE NULLS) OVER w AS a, last_value(b IGNORE NULLS) "
+        "OVER w AS b FROM frame WINDOW w AS (PARTITION BY id ORDER BY year RANGE BETWEEN "
+        f"{max_age} PRECEDING AND CURRENT ROW) ORDER BY ALL"
+    ).pl()
+    found = project.sql("PIVOT x_contributions ON indicator USING first(value) GROUP BY id, year")
+    assert found["id", "year", "a", "b"].sort("id", "year").rows() == expected.drop_nulls().rows()

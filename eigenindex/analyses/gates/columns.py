@@ -295,11 +295,14 @@ def _events(period: Period) -> Vector:
 
 def _nearer(old: Matrix, new: Matrix) -> Mask:
     """At [j, k], whether column j's values lie nearer to what k's were than to its own."""
-    across, own = np.abs(new[:, None] - old), np.abs(new - old)[:, None]
-    wins, losses = (across < own).sum(axis=2), (across > own).sum(axis=2)
+    across, own = new[:, None] - old, np.abs(new - old)[:, None]
+    np.abs(across, out=across)
+    wins, losses = (
+        (side(across, own)).sum(axis=2, dtype=np.int32) for side in (np.less, np.greater)
+    )
     # By a sign test, and by enough that two series which merely cross do not count.
-    sure = (wins - losses > 3.2 * np.sqrt(wins + losses)) & (wins > 3 * losses)
-    both = ~np.isnan(across + own)
-    much = np.sum(across, axis=2, where=both) < 0.7 * np.sum(own + 0 * across, axis=2, where=both)
-    nearer: Mask = sure & much
+    nearer: Mask = (wins - losses > 3.2 * np.sqrt(wins + losses)) & (wins > 3 * losses)
+    for j, k in np.argwhere(nearer):
+        both = ~np.isnan(across[j, k]) & ~np.isnan(own[j, 0])
+        nearer[j, k] = across[j, k, both].sum() < 0.7 * own[j, 0, both].sum()
     return nearer

@@ -127,8 +127,8 @@ class Habit:
 
     def each(self, figure: str) -> Matrix:
         """A figure of every move, as (moves, p). That of a whole step is the same for all p."""
-        values = [np.broadcast_to(getattr(move, figure), self.width) for move in self.moves]
-        return np.array(values, float).reshape(-1, self.width)
+        values = np.array([getattr(move, figure) for move in self.moves], float)
+        return values if values.ndim > 1 else values[:, None].repeat(self.width, 1)
 
     def known(self, figure: str) -> Integers:
         """How many moves have a figure."""

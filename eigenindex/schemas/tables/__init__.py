@@ -224,11 +224,20 @@ TABLES = {
         reveals_inputs=True,
     ),
     "steps": _per_row({"parts": FIGURES}, reveals_inputs=True),
+    # In place of `steps` where one model, without categories, serves all the periods.
+    "period_pairs": _per_run({"period": TEXT, "previous": TEXT}, reveals_inputs=True),
     "sources": _per_run({"indicator": TEXT, "position": ORDINAL}, reveals_inputs=True),
     "pillar_lists": _per_row({"scores": FIGURES}),
     "pillar_names": _per_run({"position": ORDINAL, "pillar": TEXT}),
     # Each English text that the run stores, and as JSON the message that it was made from.
     "wordings": _per_run({"text": TEXT, "message": TEXT}),
+    # What tells the next run which spans it can share, and spares it their rows.
+    "spans": _per_run(
+        {"period": TEXT, "span": COUNT, "checksum": TEXT, "basis": TEXT, "opening": TEXT}
+        | {"bytes": _optional(COUNT)}
+    ),
+    "totals": _per_run({"arrays": TEXT}, reveals_inputs=True),
+    "cluster_totals": _per_run({"arrays": TEXT}, reveals_inputs=True),
     # What the gates of the next run compare with. Early runs stored only some of it.
     "origin": _per_run({"file": TEXT, "part": TEXT, "text": TEXT}),
     "periods": _per_run(

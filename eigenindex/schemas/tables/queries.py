@@ -45,8 +45,20 @@ def pillar_scores(columns: ColumnsOf) -> str:
     )
 
 
-def change_parts(_: ColumnsOf) -> str:
-    """Each step beside the name of its indicator."""
+def change_parts(columns: ColumnsOf) -> str:
+    """Each step beside the name of its indicator. Under one model, the inputs give the steps."""
+    if columns("period_pairs"):
+        values = "prepared" if "prepared" in columns("inputs") else "raw"
+        keys = [name for name in columns("inputs") if name.startswith("k")]
+        same = "".join(f" AND b.{key} = a.{key}" for key in keys[:-1])
+        return (
+            "SELECT COLUMNS('^k'), weight * (later - earlier) / scale AS score_change, indicator "
+            f"FROM (SELECT a.{', a.'.join(keys)}, unnest(a.{values}) AS later, "
+            f"unnest(b.{values}) AS earlier, generate_subscripts(a.{values}, 1) AS position "
+            "FROM {inputs} AS a JOIN {period_pairs} ON CAST(a.k_period AS VARCHAR) = period "
+            f"JOIN {{inputs}} AS b ON CAST(b.k_period AS VARCHAR) = previous{same}) "
+            "JOIN {weights} USING (position)"
+        )
     return (
         "SELECT * EXCLUDE (position) FROM (SELECT * EXCLUDE (parts), unnest(parts) AS "
         "score_change, generate_subscripts(parts, 1) AS position FROM {steps}) "

@@ -7,12 +7,12 @@ import pyarrow as pa
 from eigenindex.database.connections import Connection, Notify
 from eigenindex.messages import Message, msg
 from eigenindex.sources.connectors.protocol import Connector, SourceOrigin
-from eigenindex.sources.relations import Relation, columns_of
+from eigenindex.sources.relations import Relation, in_arrow
 
 
 @dataclass(frozen=True)
 class Frame(Connector):
-    """A source with no settings. Its rows have no numbers, so a run reads a scratch copy."""
+    """A source with no settings."""
 
     table: pa.Table
 
@@ -20,8 +20,7 @@ class Frame(Connector):
         return msg("source.the_frame")
 
     def open(self, connection: Connection, notify: Notify | None) -> Relation:
-        connection.register("frame", self.table)
-        return Relation("frame", columns_of(connection, "frame"))
+        return in_arrow(connection, self.table)
 
     def origin(self) -> SourceOrigin:
         return SourceOrigin([""], "", self.describe())
