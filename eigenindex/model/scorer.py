@@ -1,20 +1,28 @@
 """A fitted model as one SQL query, which scores new rows in plain DuckDB."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import reduce
+from itertools import combinations, combinations_with_replacement
+
+import numpy as np
 
 from eigenindex.database import sql
 from eigenindex.database.columns import Column, category, without_codes
-from eigenindex.database.sql import number
+from eigenindex.model.batch import Levels
 from eigenindex.model.fitted import FittedIndex, Model
-from eigenindex.pca_ops.arrays import Vector
+from eigenindex.model.preparation import Preparation
 from eigenindex.pca_ops.completion import Completion
 from eigenindex.pca_ops.normalizations import NORMALIZATIONS
 from eigenindex.pca_ops.scoring import score_sql
 from eigenindex.pca_ops.transforms import TRANSFORMS
 
 MOST_INDICATORS = 500
+
+
+# Gives the SQL for one of a model's numbers.
+Number = Callable[[float], str]
 
 
 def scorer_query(
@@ -25,20 +33,39 @@ def scorer_query(
 ) -> str:
     """Every row of `new_rows` with its `score`, which is NULL where a run would exclude it.
 
-    `columns` gives each indicator as SQL, from `new_column`.
+    `columns` gives each indicator as SQL, from `new_column`. The models of periods share one
+    query, and each row is joined to the numbers of its own.
     """
-    if not fitted.per_period or period is None:
-        return _query(fitted.model_for(""), columns, "true", grades)
-    label = sql.name(period)
-    known = ", ".join(map(sql.text, fitted.models))
-    queries = [
-        _query(m, columns, f"{label} = {sql.text(p)}", grades) for p, m in fitted.models.items()
-    ]
-    queries.append(
-        f"SELECT {_own_columns(grades)}, NULL{', NULL' if grades else ''} FROM new_rows "
-        f"WHERE {label} IS NULL OR {label} NOT IN ({known})"
+    models = list(fitted.models.values())
+    levels = {
+        name: tuple(sorted({level for one in models for level in one.preparation.levels[name]}))
+        for name in models[0].preparation.levels
+    }
+    read = ", ".join(
+        f"{category(columns[name]) if name in levels else _read(name, columns[name])} AS r{n}"
+        for n, name in enumerate(fitted.sources)
     )
-    return "\nUNION ALL\n".join(f"({query})" for query in queries)
+    if not fitted.per_period or period is None:
+        rows = f"(SELECT new_rows AS new_row, 1 AS place, {read} FROM new_rows)"
+        return _query(models[0], levels, grades, rows, sql.number)
+    cases = " ".join(f"WHEN {sql.text(key)} THEN {n}" for n, key in enumerate(fitted.models, 1))
+    place = f"CASE new_rows.{sql.name(period)} {cases} ELSE 0 END AS place"
+    rows = f"(SELECT new_rows AS new_row, {place}, {read} FROM new_rows) JOIN models USING (place)"
+
+    def split(model: Model) -> tuple[str, str]:
+        numbers: list[float] = []
+
+        def slot(value: float) -> str:
+            numbers.append(float(value))
+            return f"model[{len(numbers)}]"
+
+        return _query(model, levels, grades, rows, slot), str(numbers)
+
+    queries, lists = zip(*map(split, _of_one_shape(models)), strict=True)
+    (query,) = set(queries)
+    # One text is parsed far faster than its numbers. Place 0 is for periods without a model.
+    table = f"unnest(string_split('{';'.join([lists[0], *lists])}', ';'))::DOUBLE[] AS model"
+    return f"WITH models AS (SELECT unnest(range({len(lists) + 1})) AS place, {table})\n{query}"
 
 
 def new_column(name: str, codes: tuple[float, ...] | None) -> str:
@@ -46,61 +73,81 @@ def new_column(name: str, codes: tuple[float, ...] | None) -> str:
     return without_codes(f"new_rows.{sql.name(name)}", codes or ())
 
 
-def _own_columns(grades: tuple[str, ...]) -> str:
-    """The columns of `new_rows`, without any that the computed ones replace."""
-    replaced = "'score', 'eigenindex_score'" + (", 'grade'" if grades else "")
-    return f"COLUMNS(lambda name: lower(name) NOT IN ({replaced}))"
+def _of_one_shape(models: Sequence[Model]) -> Iterator[Model]:
+    """Models that score as these do, with equally many categories and components for filling."""
+    each = [model.preparation for model in models]
+    counts = {name: max(len(one.levels[name]) for one in each) for name in each[0].levels}
+    rank = max(len(one.completion.shrinkage) if one.completion else 0 for one in each)
+    for model, old in zip(models, each, strict=True):
+        # A category is repeated to make up the number, and its repeats weigh nothing.
+        levels = {s: own + own[-1:] * (counts[s] - len(own)) for s, own in old.levels.items()}
+        new, place = replace(old, levels=levels), {c: j for j, c in enumerate(old.columns)}
+        at = np.array([place[column] for column in new.columns])
+        counted, solution = np.diff(at, prepend=-1), model.solution
+        if old.fills is not None:
+            new = replace(new, fills=old.fills[at])
+        if old.scales:
+            new = replace(new, scales=tuple(old.scales[j] for j in at))
+        if fit := old.completion:
+            spare = 0, rank - len(fit.shrinkage)
+            vectors = np.pad(fit.vectors[at] * counted[:, None], [(0, 0), spare])
+            shrinkage = np.pad(fit.shrinkage, spare, constant_values=1)
+            new = replace(new, completion=Completion(fit.mean[at], fit.sd[at], vectors, shrinkage))
+        weights, center = solution.weights[at] * counted, solution.center[at]
+        solution = replace(solution, weights=weights, center=center, scale=solution.scale[at])
+        yield replace(model, preparation=new, solution=solution)
 
 
-def _query(model: Model, columns: Mapping[str, str], where: str, grades: tuple[str, ...]) -> str:
-    preparation, solution = model.preparation, model.solution
-    read = [f"{_read(model, s, columns[s])} AS r{n}" for n, s in enumerate(preparation.sources)]
-    gaps = ", ".join(f"(r{n} IS NULL)::INTEGER" for n in range(len(read)))
-    allowed = len(read) // 2 if preparation.fills_gaps else 0
-    known = "".join(
-        f" AND coalesce(r{n} IN ({', '.join(map(sql.text, preparation.levels[source]))}), true)"
-        for n, source in enumerate(preparation.sources)
-        if source in preparation.levels
-    )
-    each = enumerate(zip(preparation.columns, preparation.origin, strict=True))
-    shaped = [f"{_shaped(model, *column, f'r{n}')} AS x{j}" for j, (column, n) in each]
-    stages = [
-        f"new_rows AS new_row, {', '.join(read)} FROM new_rows WHERE {where}",
-        f"new_row, list_sum([{gaps}]) <= {allowed}{known} AS rankable, {', '.join(shaped)}",
-    ]
+def _query(model: Model, levels: Levels, grades: tuple[str, ...], rows: str, number: Number) -> str:
+    """`levels` numbers the categories from 1. Any other category is 0."""
+    preparation, stages, shaped = model.preparation, [f"* FROM {rows}"], []
+    gaps = ", ".join(f"(r{n} IS NULL)::INTEGER" for n in range(len(preparation.sources)))
+    allowed = len(preparation.sources) // 2 if preparation.fills_gaps else 0
+    rankable = f"place > 0 AND list_sum([{gaps}]) <= {allowed}"
+    for n, source in enumerate(preparation.sources):
+        if source not in levels:
+            shaped.append(_shaped(preparation, source, f"r{n}", number))
+            continue
+        position = f"list_position([{', '.join(map(sql.text, levels[source]))}], r{n})"
+        stages.append(f"*, CASE WHEN r{n} IS NOT NULL THEN coalesce({position}, 0) END AS c{n}")
+        codes = [number(levels[source].index(level) + 1) for level in preparation.levels[source]]
+        shaped += [f"(c{n} = {code})::DOUBLE" for code in codes]
+        rankable += f" AND coalesce(c{n} IN ({', '.join(codes)}), true)"
     values = [f"x{j}" for j in range(len(shaped))]
+    named = ", ".join(f"{value} AS x{j}" for j, value in enumerate(shaped))
+    stages.append(f"*, {rankable} AS rankable, {named}")
     if preparation.fills is not None:
         values = [f"coalesce(x{j}, {number(fill)})" for j, fill in enumerate(preparation.fills)]
     elif preparation.completion is not None:
-        more, values = _completed(preparation.completion)
+        more, values = _completed(preparation.completion, number)
         stages += more
     if normalization := NORMALIZATIONS[preparation.normalization]:
         learned = zip(values, preparation.scales, strict=True)
         values = [f"({normalization.sql(x, list(map(number, own)))})" for x, own in learned]
-    score = score_sql(solution, values, number)
-    stages.append(f"new_row, CASE WHEN rankable THEN {score} END AS score")
-    stages.append("unnest(new_row), score AS eigenindex_score")
-    stages.append(f"{_own_columns(grades)}, eigenindex_score AS score")
+    score = score_sql(model.solution, values, number)
+    stages.append(f"*, CASE WHEN rankable THEN {score} END AS score")
+    computed = {"score": "score"}
     if model.cuts is not None:
         cuts = zip(map(number, [*model.cuts[::-1], -math.inf]), map(sql.text, grades), strict=True)
-        cases = " ".join(f"WHEN eigenindex_score >= {cut} THEN {name}" for cut, name in cuts)
-        stages[-1] += f", CASE {cases} END AS grade"
+        computed["grade"] = f"CASE {' '.join(f'WHEN score >= {c} THEN {g}' for c, g in cuts)} END"
+    # The computed columns take the place of any of their names in `new_rows`.
+    hidden = {f"eigenindex_{name}": value for name, value in computed.items()}
+    replaced = ", ".join(map(sql.text, [*computed, *hidden]))
+    stages.append(f"unnest(new_row), {', '.join(f'{v} AS {name}' for name, v in hidden.items())}")
+    shown = ", ".join(f"eigenindex_{name} AS {name}" for name in computed)
+    stages.append(f"COLUMNS(lambda name: lower(name) NOT IN ({replaced})), {shown}")
     return "SELECT " + reduce(lambda inner, outer: f"{outer} FROM (\nSELECT {inner})", stages)
 
 
-def _read(model: Model, source: str, name: str) -> str:
-    if source in model.preparation.levels:
-        return category(name)
+def _read(source: str, name: str) -> str:
     text = Column("", "", name).as_text()
     value = f"CASE typeof({name}) WHEN 'VARCHAR' THEN {text}::DOUBLE ELSE {name}::DOUBLE END"
     fault = sql.text(f"A value of '{source}' is infinite")
     return f"CASE WHEN isinf({value}) THEN error({fault}) ELSE nullif({value}, 'nan'::DOUBLE) END"
 
 
-def _shaped(model: Model, source: str, level: str | None, value: str) -> str:
-    preparation, read = model.preparation, value
-    if level is not None:
-        return f"({value} = {sql.text(level)})::DOUBLE"
+def _shaped(preparation: Preparation, source: str, read: str, number: Number) -> str:
+    value = read
     if target := preparation.targets.get(source):
         value = f"greatest({number(target[0])} - {value}, {value} - {number(target[1])}, 0)"
     if transform := preparation.transforms.get(source):
@@ -114,25 +161,22 @@ def _shaped(model: Model, source: str, level: str | None, value: str) -> str:
     return value if value == read else f"CASE WHEN {read} IS NOT NULL THEN {value} END"
 
 
-def _completed(model: Completion) -> tuple[list[str], list[str]]:
+def _completed(model: Completion, number: Number) -> tuple[list[str], list[str]]:
     """The stages that solve each row's system by Gauss-Jordan steps, and the filled values."""
     rank, columns = range(len(model.shrinkage)), range(len(model.mean))
-    v, mean, sd, signal = model.vectors, model.mean, model.sd, model.shrinkage
-
-    def product(name: str, coefficients: Vector) -> str:
-        return f"list_dot_product({name}, [{', '.join(map(number, coefficients))}])"
-
+    mean, sd, *v = ([number(x) for x in own] for own in (model.mean, model.sd, *model.vectors.T))
     if not rank:
-        return [], [f"coalesce(x{j}, {number(mean[j])})" for j in columns]
+        return [], [f"coalesce(x{j}, {mean[j]})" for j in columns]
     gaps = ", ".join(f"(x{j} IS NULL)::DOUBLE" for j in columns)
-    z = ", ".join(f"coalesce((x{j} - {number(mean[j])}) / {number(sd[j])}, 0)" for j in columns)
+    z = ", ".join(f"coalesce((x{j} - {mean[j]}) / {sd[j]}, 0)" for j in columns)
     # The cells of the augmented matrix: its last column is the right-hand side.
-    system = [f"{product('z', v[:, a])} AS a{a}_{len(rank)}" for a in rank] + [
-        f"{number((a == c) / signal[a])} - {product('gaps', v[:, a] * v[:, c])} AS a{a}_{c}"
-        for a in rank
-        for c in rank
-    ]
-    stages = [f"*, [{gaps}] AS gaps, [{z}] AS z", f"* EXCLUDE (gaps, z), {', '.join(system)}"]
+    system = [f"list_dot_product(z, [{', '.join(v[a])}]) AS a{a}_{len(rank)}" for a in rank]
+    for a, c in combinations_with_replacement(rank, 2):
+        products = ", ".join(f"{v[a][j]} * {v[c][j]}" for j in columns)
+        own = number(1 / model.shrinkage[a]) if a == c else 0
+        system.append(f"{own} - list_dot_product(gaps, [{products}]) AS a{a}_{c}")
+    mirrored = "".join(f", a{a}_{c} AS a{c}_{a}" for a, c in combinations(rank, 2))
+    stages = [f"*, [{gaps}] AS gaps, [{z}] AS z", f"*, {', '.join(system)}", f"*{mirrored}"]
     for k in rank:
         steps = [
             ("" if a == k else f"a{a}_{c} - a{a}_{k} * ") + f"a{k}_{c} / a{k}_{k} AS a{a}_{c}"
@@ -140,6 +184,5 @@ def _completed(model: Completion) -> tuple[list[str], list[str]]:
             for a in rank
         ]
         stages.append(f"* REPLACE ({', '.join(steps)})")
-    stages.append(f"*, [{', '.join(f'a{a}_{len(rank)}' for a in rank)}] AS scores")
-    fills = [f"{number(mean[j])} + {product('scores', sd[j] * v[j])}" for j in columns]
-    return stages, [f"coalesce(x{j}, {fill})" for j, fill in enumerate(fills)]
+    fits = [" + ".join(f"a{a}_{len(rank)} * {v[a][j]}" for a in rank) for j in columns]
+    return stages, [f"coalesce(x{j}, {mean[j]} + {sd[j]} * ({fits[j]}))" for j in columns]
