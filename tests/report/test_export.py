@@ -2,12 +2,17 @@
 
 import csv
 import zipfile
+from dataclasses import replace
+from datetime import date
+from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from eigenindex.errors import InputError
+from eigenindex.report.blocks import Table
 from eigenindex.report.workbook import contents, sheets
 from tests.report.reading import AWKWARD, workbook
 from tests.report.reading import sheets as read
@@ -147,3 +152,28 @@ def test_a_declared_table_without_a_layout_gets_a_sheet_as_it_is(project, monkey
     assert heads[:3] == ["Grade", "position", "Lowest score"]
     lowest = project.column("SELECT min_score FROM x_grades")
     assert [row[2] for row in rows] == pytest.approx(lowest)
+
+
+def test_long_rows_are_written_as_short_ones_are(tmp_path, monkeypatch):
+    monkeypatch.setattr(sheets, "_BATCH_CELLS", 15)
+    texts = [*AWKWARD, " a & b ", "\x01\r\n\t", "_x0041_", "北京\uffff", "-5", None]
+    floats = [0.1, -1e-300, 1e300, 2.0, float("nan"), float("inf"), None]
+    wholes = [0, -7, 10**15 - 1, 10**15, -(2**63), 2**63 - 1, None]
+    others = {"truth": [True, False] * 7, "day": [date(2020, 1, 31), None] * 7}
+    frame = pl.DataFrame({"text": texts, "float": floats * 2, "whole": wholes * 2, **others})
+    table = Table.grid("short", frame.columns, 3, frame.rows())
+    book = sheets.Sheets(tmp_path, "")
+    book.table(table)
+    book.table(replace(table, title="long"), frame.lazy())
+    book.save(path := tmp_path / "out.xlsx")
+
+    assert read(path)["long"] == read(path)["short"][3:]
+    with zipfile.ZipFile(path) as archive:
+        parts = (archive.read(f"xl/worksheets/sheet{n}.xml") for n in (1, 2))
+        short, long = (ElementTree.fromstring(part).findall(".//{*}row") for part in parts)
+    styles = [[[cell.get("s") for cell in row] for row in rows[-14:]] for rows in (short, long)]
+    assert styles[0] == styles[1]
+
+    wordy = pl.DataFrame({"text": ["a"] * 150 + ["b" * 32_768]})
+    with pytest.raises(InputError, match="A cell holds 32,767 characters"):
+        book.table(Table.grid("wordy", ["text"], 3, wordy[:100].rows()), wordy.lazy())

@@ -34,7 +34,7 @@ from eigenindex.schemas.definition import Definition
 from eigenindex.sources.connectors import connector
 from eigenindex.sources.connectors.protocol import same_file
 
-_SLOW_CELLS = 2_000_000
+_SLOW_CELLS = 10_000_000
 
 
 @dataclass

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 import pyarrow.parquet as pq
@@ -20,7 +19,7 @@ from eigenindex.report.blocks import Style, Table
 from eigenindex.report.published import Published
 from eigenindex.report.sections import groups, model, notices, spss, trust
 from eigenindex.report.sections.methods import methods
-from eigenindex.report.workbook.sheets import Sheets
+from eigenindex.report.workbook.sheets import SAMPLE_ROWS, Sheets
 from eigenindex.schemas.tables import VIEWS
 
 # The views with a row per entity that a workbook holds in full, where the run has them.
@@ -64,18 +63,18 @@ def write(
     path: Path, scratch: Path, run: Published, files: Mapping[str, Path], say: Language, stamp: str
 ) -> list[str]:
     """Write a run, whose long views are in `files`. Gives the sheets that continue a table."""
-    sheets = Sheets(path, scratch, stamp)
+    sheets = Sheets(scratch, stamp)
     layouts = _LAYOUTS + [(v, partial(_as_it_is, v)) for v in VIEWS if v not in dict(_LAYOUTS)]
     for place in ("ranking", "model", "analysis", "rows"):
         for view, make in (layout for layout in layouts if VIEWS[layout[0]].sheet == place):
             if view in files and pq.read_metadata(files[view]).num_rows:
-                sheets.table(_long(view, files[view], run, say), plain=True)
+                sheets.table(*_long(view, files[view], run, say))
             elif view in run.tables and (table := _each_period(run, view, make, say)):
                 sheets.table(table)
     sheets.prose(say("sheet.about"), _about(run, sheets.continued, say))
     if sheets.continued:  # so that the workbook opens on the sheet that says so
         sheets.book.worksheets()[-1].activate()
-    sheets.close()
+    sheets.save(path)
     return sheets.continued
 
 
@@ -88,24 +87,21 @@ def _column(view: str, name: str, say: Language) -> tuple[str, Style]:
     return say.term(name), "text" if declared.dtype == pl.String else _STYLES.get(name, 4)
 
 
-def _long(view: str, file: Path, run: Published, say: Language) -> Table:
-    keys = [key.name for key in run.stored.keys]
-    source = pq.ParquetFile(file)
-    present = [name for name in source.schema_arrow.names if name in keys or name != "run_id"]
-    order = sorted(present, key=lambda name: name != "rank")
+def _long(view: str, file: Path, run: Published, say: Language) -> tuple[Table, pl.LazyFrame]:
+    """A view's headings with its first rows, and all its rows under plain names."""
+    keys, names = [key.name for key in run.stored.keys], pq.read_schema(file).names
+    order = sorted((n for n in names if n in keys or n != "run_id"), key=lambda n: n != "rank")
     columns: list[tuple[str, Style]] = [
         (name, "text") if name in keys else _column(view, name, say) for name in order
     ]
-
-    def rows() -> Iterator[tuple[Any, ...]]:
-        for batch in source.iter_batches(columns=order):
-            values = {name: batch[name].to_pylist() for name in order}
-            if "reason" in values and "reason" not in keys:
-                worded = {text: say.word(run.message(text)) for text in set(values["reason"])}
-                values["reason"] = [worded[text] for text in values["reason"]]
-            yield from zip(*values.values(), strict=True)
-
-    return Table(say.term(view), columns, rows())
+    plain = {name: f"c{n}" for n, name in enumerate(names)}
+    rows = pl.scan_parquet(file, glob=False, hive_partitioning=False).rename(plain)
+    if "reason" in names and "reason" not in keys:
+        reasons = rows.select(pl.col(plain["reason"]).unique()).collect().to_series()
+        worded = {text: say.word(run.message(text)) for text in reasons}
+        rows = rows.with_columns(pl.col(plain["reason"]).replace(worded))
+    rows = rows.select(map(plain.get, order))
+    return Table(say.term(view), columns, rows.head(SAMPLE_ROWS).collect().rows()), rows
 
 
 def _as_it_is(view: str, run: Published, say: Language) -> Table:
