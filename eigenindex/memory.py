@@ -13,8 +13,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-
 from eigenindex.errors import EigenindexError, sized
 from eigenindex.messages import msg
 
@@ -74,13 +72,21 @@ def respect_caps() -> None:
 
 
 def _ulimits() -> list[Cap]:
-    process = psutil.Process()
-    used = process.memory_info()
+    if sys.platform != "linux":
+        return []
+    import resource
+
+    data, space = (resource.getrlimit(one)[0] for one in (resource.RLIMIT_DATA, resource.RLIMIT_AS))
+    if data == space == resource.RLIM_INFINITY:
+        return []
+    import psutil
+
+    used = psutil.Process().memory_info()
     limits = [
-        Cap("`ulimit -d`", process.rlimit(psutil.RLIMIT_DATA)[0], used.data, 800 * _MB),
-        Cap("`ulimit -v`", process.rlimit(psutil.RLIMIT_AS)[0], used.vms, 1300 * _MB),
+        Cap("`ulimit -d`", data, used.data, 800 * _MB),
+        Cap("`ulimit -v`", space, used.vms, 1300 * _MB),
     ]
-    return [cap for cap in limits if cap.size != psutil.RLIM_INFINITY]
+    return [cap for cap in limits if cap.size != resource.RLIM_INFINITY]
 
 
 def _containers() -> Iterator[Cap]:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from eigenindex.cli.terminal import command, say
-from eigenindex.flows.startup import NO_TELEMETRY, lasting_objects
+from eigenindex.flows.startup import NO_TELEMETRY, defer_numpy_tools, lasting_objects
 
 DefinitionFile = Annotated[Path, typer.Argument(metavar="DEF.yaml", help="The index definition.")]
 Refit = Annotated[bool, typer.Option("--refit", help="Fit the model of a frozen index.")]
@@ -66,6 +66,7 @@ def demo(
 
 def _run(path: Path, as_flow: bool = False, timings: bool = False, **options: bool) -> None:
     with lasting_objects():
+        defer_numpy_tools()
         from eigenindex.cli.progress import TerminalRunner
         from eigenindex.cli.summary import print_summary
         from eigenindex.schemas.definition.loading import load_definition

@@ -7,6 +7,7 @@ import typer
 from eigenindex.cli.running import DefinitionFile
 from eigenindex.cli.terminal import command, notify, print_table, say
 from eigenindex.errors import refusal
+from eigenindex.flows.startup import lasting_objects
 from eigenindex.messages import listed, msg
 
 
@@ -15,8 +16,9 @@ def history(
     last: Annotated[int, typer.Option(min=1, help="How many of the latest runs to show.")] = 30,
 ) -> None:
     """List the stored runs."""
-    from eigenindex.schemas.definition.loading import load_definition
-    from eigenindex.tasks import history as stored
+    with lasting_objects():
+        from eigenindex.results import past as stored
+        from eigenindex.schemas.definition.loading import load_definition
 
     past = stored.history(load_definition(definition), notify)
     runs, rejected = past.runs, {one.run_id for one in past.rejections}
@@ -45,10 +47,11 @@ def rollback(
     to: Annotated[int | None, typer.Option(help="The run. [default: the one it replaced]")] = None,
 ) -> None:
     """Make an earlier run the current one."""
-    from eigenindex.cli.reporting import print_delivery
-    from eigenindex.report.delivery.files import deliver
-    from eigenindex.schemas.definition.loading import load_definition
-    from eigenindex.tasks.history import roll_back
+    with lasting_objects():
+        from eigenindex.cli.reporting import print_delivery
+        from eigenindex.report.delivery.files import deliver
+        from eigenindex.schemas.definition.loading import load_definition
+        from eigenindex.tasks.history import roll_back
 
     loaded = load_definition(definition)
     was, now = roll_back(loaded, to, notify)
@@ -69,9 +72,10 @@ def prune(
     run: Annotated[list[int] | None, typer.Option(help="Delete this run. Repeatable.")] = None,
 ) -> None:
     """Delete old runs for good, by these options or else by the definition's `retention`."""
-    from eigenindex.schemas.definition.loading import load_definition
-    from eigenindex.schemas.definition.operation import Retention
-    from eigenindex.tasks import history as stored
+    with lasting_objects():
+        from eigenindex.schemas.definition.loading import load_definition
+        from eigenindex.schemas.definition.operation import Retention
+        from eigenindex.tasks import history as stored
 
     loaded = load_definition(definition)
     usual = None if run else loaded.retention

@@ -5,7 +5,7 @@ import re
 import secrets
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,8 @@ _SETTINGS: dict[str, Any] = {
     "threads": threads(),
 }
 _PORTABLE = {"storage_compatibility_version": "v1.0.0"}
+# Empty databases for `reading` to use again, since each takes 15 ms to start.
+_IDLE: list[Connection] = []
 
 
 def connect(
@@ -94,9 +96,18 @@ def attach(connection: Connection, path: Path, wait: float, notify: Notify | Non
 @contextmanager
 def reading(path: Path, wait: float, notify: Notify | None = None) -> Iterator[Connection]:
     """A read-only connection. While it is open, no other process can write the file."""
-    with closing(in_memory()) as connection:
-        attach(connection, path, wait, notify)
-        yield connection
+    try:
+        host = _IDLE.pop()
+    except IndexError:
+        host = in_memory()
+    with ExitStack() as on_failure:
+        on_failure.callback(host.close)
+        with closing(host.cursor()) as connection:
+            catalog = attach(connection, path, wait, notify)
+            yield connection
+        host.execute(f"DETACH {sql.name(catalog)}")
+        on_failure.pop_all()
+    _IDLE.append(host)
 
 
 def _patiently(

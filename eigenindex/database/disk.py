@@ -10,8 +10,6 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
-import psutil
-
 from eigenindex.errors import LockedError
 from eigenindex.messages import msg
 
@@ -48,6 +46,8 @@ def patiently(attempt: Callable[[], T], path: Path, wait: float, notify: Notify 
 
 
 def _holder(path: Path) -> str:
+    import psutil
+
     # Listing a process's files is slow on Windows, and the system's own are the oldest.
     processes = psutil.process_iter(["create_time"], ad_value=0)
     for process in sorted(processes, key=lambda one: -one.info["create_time"]):

@@ -1,8 +1,10 @@
-"""What comes before Prefect's import: switching its telemetry off, and making it quicker."""
+"""What comes before the libraries' import: Prefect's telemetry off, and a quicker start."""
 
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import LazyLoader, find_spec, module_from_spec
 
 # For the environment of every process that eigenindex starts. Prefect reads it on import.
 NO_TELEMETRY = {
@@ -23,3 +25,19 @@ def lasting_objects() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+def defer_numpy_tools() -> None:
+    """Load NumPy's Fortran and testing tools on first use. SciPy's import fetches both, unused."""
+    import numpy
+
+    for tool in ("f2py", "testing"):
+        if (
+            (name := f"numpy.{tool}") not in sys.modules
+            and (spec := find_spec(name))
+            and spec.loader
+        ):
+            spec.loader = LazyLoader(spec.loader)
+            module = sys.modules[name] = module_from_spec(spec)
+            spec.loader.exec_module(module)
+            setattr(numpy, tool, module)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaincinv, chdtri
 
 from eigenindex.pca_ops.aggregations import WEIGHTED_SUM, weighted_sum
 from eigenindex.pca_ops.arrays import Matrix, Vector
@@ -97,6 +96,8 @@ def unusual_limits(solution: Solution, rows: int) -> tuple[float, float]:
 
     The first is exact (Tracy, Young and Mason); the second is Box's approximation.
     """
+    from scipy.special import betaincinv, chdtri
+
     k, rest = solution.kept, solution.eigenvalues[solution.kept :]
     t2 = residual = np.inf
     if rows > k + 1:

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, ndtr
 
 from eigenindex.pca_ops.arrays import Mask, Matrix, Vector
 from eigenindex.pca_ops.rotation import ZERO
@@ -18,6 +17,8 @@ class ChiSquared(NamedTuple):
 
 
 def _tested(statistic: Vector | float, df: Vector | float) -> ChiSquared:
+    from scipy.special import chdtrc
+
     return ChiSquared(statistic, df, chdtrc(df, np.maximum(statistic, 0.0)))
 
 
@@ -64,6 +65,8 @@ def flip_chance(
     It uses Anderson's large-sample variance of an eigenvector. `vectors` are all the (p, r)
     eigenvectors that are not null.
     """
+    from scipy.special import ndtr
+
     sums = vote @ vectors
     own = eigenvalues[component]
     others = np.delete(eigenvalues[: len(sums)], component)

@@ -19,10 +19,8 @@ from eigenindex.database import sql
 from eigenindex.database.connections import Connection
 from eigenindex.errors import EigenindexError
 from eigenindex.messages import msg
-from eigenindex.results.editing import editing
 from eigenindex.results.locks import hidden
 from eigenindex.results.registry import has_table, index_key, slug
-from eigenindex.results.views import write_attempts
 from eigenindex.schemas.definition import Definition
 
 MOST_KEPT = 10_000
@@ -61,6 +59,8 @@ def _waiting(definition: Definition) -> Iterator[Attempt]:
 
 def record(definition: Definition, attempt: Attempt) -> None:
     """Record an attempt that published nothing."""
+    from eigenindex.results.editing import editing
+
     if attempt.status != "checked":
         with suppress(EigenindexError, OSError, duckdb.Error):
             with editing(definition, _WAIT, lambda _: None) as edit:
@@ -75,6 +75,8 @@ def record(definition: Definition, attempt: Attempt) -> None:
 
 def add_attempt(connection: Connection, definition: Definition, attempt: Attempt) -> None:
     """Write an attempt, and those in the journal, inside an edit."""
+    from eigenindex.results.views import write_attempts
+
     own = f"_eigenindex.attempts WHERE index_name = {sql.text(index_key(definition.name))}"
     attempts = [a for a in (*_waiting(definition), attempt) if a.status != "checked"][-MOST_KEPT:]
     connection.execute(_TABLE)

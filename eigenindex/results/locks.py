@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from eigenindex.database.disk import Notify, remove_folder
 from eigenindex.errors import LockedError
 from eigenindex.messages import msg
@@ -23,6 +21,8 @@ def hidden(results: Path, suffix: str) -> Path:
 @contextmanager
 def queue(results: Path, purpose: str, wait: float, notify: Notify) -> Iterator[None]:
     """Hold the lock for one purpose on a results database."""
+    from filelock import FileLock, Timeout
+
     lock, holder = FileLock(hidden(results, f"{purpose}.lock")), hidden(results, f"{purpose}.pid")
 
     def other() -> str:

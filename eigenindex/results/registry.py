@@ -4,12 +4,14 @@ import hashlib
 from dataclasses import astuple, dataclass, fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from eigenindex.database import sql
 from eigenindex.database.connections import Connection, one
 from eigenindex.errors import refusal
-from eigenindex.model.batch import Key
-from eigenindex.results.stored import from_json
+
+if TYPE_CHECKING:
+    from eigenindex.model.batch import Key
 
 # In format 2 runs share files, so the `run_id` in a file may be an earlier run's. Format 1 is a
 # case of it, and migrates by taking the new number.
@@ -57,8 +59,11 @@ class Run:
     finished_at: datetime | None = None
 
     @property
-    def keys(self) -> tuple[Key, ...]:
+    def keys(self) -> "tuple[Key, ...]":
         """The entity and period columns."""
+        from eigenindex.model.batch import Key
+        from eigenindex.results.stored import from_json
+
         return from_json(tuple[Key, ...], self.key_columns)
 
 

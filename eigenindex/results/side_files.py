@@ -52,6 +52,8 @@ def sweep(path: Path, wait: float = 0, at_once: bool = False) -> None:
 
     The caller holds the lock for writing. `at_once` does not wait for readers of dropped runs.
     """
+    if not any(path.parent.glob(f"*{_ROOT}")):  # which spares small runs a connection
+        return
     named, ages = _folders(path, wait)
     due = {name for name, age in ages.items() if at_once or age >= GRACE_SECONDS}
     kept = named | (ages.keys() - due)

@@ -3,23 +3,16 @@
 import json
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from eigenindex.database.connections import Connection, Notify, reading
-from eigenindex.errors import argument, refusal
-from eigenindex.messages import listed
-from eigenindex.results.attempts import (
-    Attempt,
-    add_attempt,
-    clear_journal,
-    forget_errors,
-    last_attempt,
-)
+from eigenindex.results.attempts import Attempt, add_attempt, clear_journal, forget_errors
 from eigenindex.results.editing import Edit, editing, free_space
-from eigenindex.results.lineage import Rejection, expired, list_rejections, save_rejections
+from eigenindex.results.lineage import Rejection, expired, save_rejections
+from eigenindex.results.past import Past, find_run, read_past
 from eigenindex.results.placement import beside, drop_run, store_run, unpack
-from eigenindex.results.registry import Run, index_key, list_runs, read_format
+from eigenindex.results.registry import Run, index_key, list_runs
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.side_files import side_bytes
 from eigenindex.results.views import lacks_views, write_views
@@ -33,15 +26,6 @@ class StoredRun:
 
     run: Run
     folder: RunFolder
-
-
-@dataclass(frozen=True)
-class Past:
-    """What a database knows of an index."""
-
-    runs: list[Run] = field(default_factory=list)  # oldest first
-    rejections: list[Rejection] = field(default_factory=list)
-    last_attempt: Attempt | None = None
 
 
 @dataclass(frozen=True)
@@ -68,13 +52,7 @@ class Results:
 
     def past(self) -> Past:
         """The stored runs, what was rolled back, and how the last attempt ended."""
-        if self.path.exists():
-            with self._reading() as connection:
-                if read_format(connection, self.path) is not None:
-                    runs = self._runs(connection)
-                    rejections = list_rejections(connection, self.index, runs)
-                    return Past(runs, rejections, last_attempt(connection, self.definition))
-        return Past(last_attempt=last_attempt(None, self.definition))
+        return read_past(self.definition, self.notify)
 
     def size(self) -> int:
         """The bytes of the database and of the runs beside it."""
@@ -82,18 +60,7 @@ class Results:
 
     def find(self, runs: Sequence[Run], run_id: int | None = None) -> Run:
         """The run with this id, or the current one."""
-        if not runs:
-            raise refusal(
-                "results.no_runs",
-                path=self.path,
-                name=self.definition.name,
-                file=argument(self.definition.path.name),
-            )
-        for run in runs:
-            if run.run_id == run_id or (run_id is None and run.is_current):
-                return run
-        latest = listed(run.run_id for run in reversed(runs))
-        raise refusal("results.no_such_run", run=run_id, runs=latest)
+        return find_run(self.definition, runs, run_id)
 
     def open(self, run: Run) -> StoredRun:
         """Get at a run's files."""

@@ -4,16 +4,17 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-import pandera.polars as pa
 import polars as pl
-from pandera.errors import SchemaErrors
 
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.transforms import TRANSFORMS
 from eigenindex.schemas.definition.settings import Settings
+
+if TYPE_CHECKING:
+    import pandera.polars as pa
 
 CheckName = Literal["finite", "min", "max", "domain", "present"]
 
@@ -27,8 +28,10 @@ class ValueRule:
     transform: str | None = None
     required: bool = False
 
-    def column(self) -> pa.Column:
+    def column(self) -> "pa.Column":
         """The rule as a pandera column. A check's error is its `CheckName`."""
+        import pandera.polars as pa
+
         checks = [pa.Check.in_range(-math.inf, math.inf, False, False, error="finite")]
         if self.min is not None:
             checks.append(pa.Check.ge(self.min, error="min"))
@@ -56,6 +59,9 @@ def rules(settings: Settings) -> dict[str, ValueRule]:
 
 def failures(values: Vector, rule: ValueRule) -> Iterator[tuple[CheckName, Integers]]:
     """Each failed check with the positions that fail it. NaN counts as missing."""
+    import pandera.polars as pa
+    from pandera.errors import SchemaErrors
+
     # pandera reads a name like `*` as a pattern, so it never sees users' names.
     frame = pl.DataFrame({"value": values}, nan_to_null=True)
     try:

@@ -1,4 +1,4 @@
-"""Working with stored runs: listing, rolling back and pruning."""
+"""Working with stored runs: reading, rolling back and pruning."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,8 +10,9 @@ from eigenindex.messages import listed
 from eigenindex.results.editing import free_space
 from eigenindex.results.lineage import Rejection, expired, rejection_of, standing
 from eigenindex.results.locks import exclusive_scratch, private_scratch
+from eigenindex.results.past import Past, history
 from eigenindex.results.registry import Run
-from eigenindex.results.store import Past, Results
+from eigenindex.results.store import Results
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.operation import Retention
 
@@ -21,14 +22,6 @@ def stored_results(definition: Definition, notify: Notify) -> Iterator[Results]:
     """The results of an index, for reading."""
     with plain_errors(), private_scratch() as scratch:
         yield Results(definition, scratch, notify)
-
-
-def history(definition: Definition, notify: Notify) -> Past:
-    """The stored runs, of which there is at least one, and what was rolled back."""
-    with stored_results(definition, notify) as results:
-        past = results.past()
-        results.find(past.runs)
-        return past
 
 
 @contextmanager

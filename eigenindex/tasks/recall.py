@@ -9,7 +9,8 @@ from eigenindex.analyses.comparing import Fitted
 from eigenindex.database.connections import Notify
 from eigenindex.errors import refusal
 from eigenindex.results.locks import exclusive_scratch, private_scratch
-from eigenindex.results.store import Past, Results, StoredRun
+from eigenindex.results.past import Past
+from eigenindex.results.store import Results, StoredRun
 from eigenindex.schemas.definition import Definition
 
 

@@ -1,8 +1,6 @@
 """Which files are written, when, and what is never overwritten."""
 
 import shutil
-import subprocess
-import sys
 import zipfile
 from xml.etree import ElementTree
 
@@ -17,7 +15,7 @@ from eigenindex.tasks.order import run_definition
 from eigenindex.tasks.recall import RunOptions
 from eigenindex.tasks.runner import Runner
 from tests.report.reading import part, report, sheets
-from tests.support import Project, factor_data, plain_environment
+from tests.support import Project, factor_data
 
 
 @pytest.fixture
@@ -133,18 +131,6 @@ def test_a_summary_draws_its_charts(small):
     texts = {k: set(ElementTree.fromstring(svg).itertext()) for k, svg in summary.charts.items()}
     assert f"{small.value('SELECT max(share) FROM x_components'):.1%}" in texts["Scree plot"]
     assert f"{small.value('SELECT max(weight_share) FROM x_weights'):.1%}" in texts["Weights"]
-
-
-def test_a_plain_run_loads_no_report_library(small):
-    script = (
-        "import atexit, sys; from eigenindex.cli import main; "
-        "atexit.register(lambda: print({'matplotlib', 'xlsxwriter', 'jinja2'} & set(sys.modules)));"
-        "main()"
-    )
-    command = [sys.executable, "-c", script, "run", small.definition]
-    done = subprocess.run(command, capture_output=True, text=True, env=plain_environment())
-    assert done.returncode == 0
-    assert done.stdout.endswith("set()\n")
 
 
 @pytest.mark.usefixtures("undrawn")

@@ -1,18 +1,20 @@
 """Checking a table against its pandera schema before it is stored."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import pandera.polars as pandera
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from pandera.errors import SchemaError
 
 from eigenindex.errors import EigenindexError
 from eigenindex.messages import msg
 from eigenindex.schemas.tables import TABLES
 from eigenindex.schemas.tables.spec import ColumnSpec, TableSpec
+
+if TYPE_CHECKING:
+    import pandera.polars as pandera
 
 _ROUNDING = 1e-6
 
@@ -36,6 +38,8 @@ def check_table(part: str, rows: pa.Table) -> None:
         for name, dtype in types.items()
     ):
         return
+    from pandera.errors import SchemaError
+
     try:
         pandera_schema(table).validate(pl.DataFrame(own).cast(pl.Schema(types)))
     except SchemaError as error:
@@ -52,8 +56,10 @@ def check_file(part: str, file: Path) -> None:
                 check_table(part, written.read_row_group(number))
 
 
-def pandera_schema(table: TableSpec) -> pandera.DataFrameSchema:
+def pandera_schema(table: TableSpec) -> "pandera.DataFrameSchema":
     """The schema of a table's columns beside its keys. It allows no others."""
+    import pandera.polars as pandera
+
     columns = {}
     for name, column in table.columns.items():
         checks = [pandera.Check.isin(column.values)] if column.values else []
@@ -68,7 +74,7 @@ def pandera_schema(table: TableSpec) -> pandera.DataFrameSchema:
     return pandera.DataFrameSchema(columns, strict=True)
 
 
-def _has_no_nan(data: pandera.PolarsData) -> pl.LazyFrame:
+def _has_no_nan(data: "pandera.PolarsData") -> pl.LazyFrame:
     return data.lazyframe.select(pl.col(data.key).cast(pl.Float64).is_not_nan().all())
 
 
