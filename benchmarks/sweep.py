@@ -27,11 +27,16 @@ def panel(rows):
     return replace(flat(rows // 9), months=12)  # an entity has about nine of the twelve months
 
 
+def tidy(rows):
+    return Shape(rows, 16)
+
+
 def many_periods(rows):
     return replace(flat(300), months=max(rows // 300, 2), untidy=False)
 
 
 def wide(rows):
+    """Here it is the indicators that grow: one for every twenty of the rows asked for."""
     return Shape(200, max(rows // 20, 16), text_keys=True, untidy=True)
 
 
@@ -43,6 +48,7 @@ class Entry:
     each: dict = field(default_factory=dict)  # the keys of every indicator
     table: Callable = panel  # gives the shape that has about so many rows
     form: str = "wide"
+    against: Callable | None = None  # gives the table of the plain run, if that is another
     most: int = 10**12  # the rows that it allows; both sizes shrink to fit
     change: dict | None = None  # of the table, after a first run that is not timed
     timed: Callable = Project.first_run
@@ -159,6 +165,14 @@ OPTIONS = {
     "wide-with-options": Entry(each={"min": -1e9, "winsorize": 0.01}, table=wide, most=400_000),
 }
 
+# Plain runs, against one on as many rows of clean doubles without periods, or as many cells.
+SHAPES = {
+    "shape-untidy": Entry(table=flat, against=tidy),
+    "shape-panel": Entry(against=tidy),
+    "shape-many-periods": Entry(table=many_periods, against=tidy),
+    "shape-wide": Entry(table=wide, against=lambda rows: tidy(rows * 10 // 16), most=400_000),
+}
+
 LATER_RUNS = {
     "later-unchanged": Entry(change={}, timed=lambda project: project.run(changes=False)),
     "later-revised": Entry(change=REVISED),
@@ -204,7 +218,7 @@ INTERFACES = {
     "view-scorer": client("scorer", 10**12, keys=GROUPED, reads=True),
 }
 
-ENTRIES = OPTIONS | LATER_RUNS | INTERFACES
+ENTRIES = OPTIONS | SHAPES | LATER_RUNS | INTERFACES
 
 # The keys and choices that have no entry, and why.
 EXEMPT = {
@@ -286,7 +300,7 @@ def _figures(entry, sizes, repeats):
         for rows in (round(size * shrink) for size in sizes):
             shape = entry.table(rows)
             runs = [_once(entry, shape, keys, environment) for _ in range(repeats)]
-            yield rows, typical(runs), _plain(shape, repeats)
+            yield rows, typical(runs), _plain((entry.against or entry.table)(rows), repeats)
 
 
 def sweep(names, sizes, repeats):

@@ -111,6 +111,9 @@ class Settings(StrictModel):
             )
         if isinstance(value, str) or (isinstance(value, dict) and len(value) < 2):
             raise ValueError(msg("setting.too_few_indicators"))
+        if isinstance(value, dict):  # thousands that say only `higher` are checked once
+            plain = {word: Indicator.model_validate(word) for word in ("higher", "lower", "free")}
+            return {k: plain.get(v, v) if isinstance(v, str) else v for k, v in value.items()}
         return value
 
     @field_validator("components", mode="plain", json_schema_input_type=float | Rule)
