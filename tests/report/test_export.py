@@ -161,7 +161,8 @@ def test_long_rows_are_written_as_short_ones_are(tmp_path, monkeypatch):
     wholes = [0, -7, 10**15 - 1, 10**15, -(2**63), 2**63 - 1, None]
     others = {"truth": [True, False] * 7, "day": [date(2020, 1, 31), None] * 7}
     frame = pl.DataFrame({"text": texts, "float": floats * 2, "whole": wholes * 2, **others})
-    table = Table.grid("short", frame.columns, 3, frame.rows())
+    styles = [(name, "text" if name in others else 3) for name in frame.columns]
+    table = Table("short", styles, frame.rows())
     book = sheets.Sheets(tmp_path, "")
     book.table(table)
     book.table(replace(table, title="long"), frame.lazy())

@@ -78,7 +78,7 @@ def test_a_large_table_keeps_its_fingerprint_and_the_format_moves_on(stored, mon
     assert stored.value("SELECT version FROM _eigenindex.format") == 2
     assert stored.sql("FROM x_history ORDER BY ALL").equals(history)
     assert "was rolled back" in stored.run().out
-    stored.define(intervals=True)
+    stored.define(intervals=False)
     assert "This is the data of run 3" in stored.run(code=3).err
 
 

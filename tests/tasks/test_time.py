@@ -172,8 +172,8 @@ def test_carrying_forward_agrees_with_a_window_in_sql(project, monkeypatch, max_
     monkeypatch.setattr(carrying, "batch_rows", lambda width: 4)
     generator = np.random.default_rng(max_age)
     frame = factor_data(240, 4).with_columns(year=pl.col("id") % 12, id=pl.col("id") // 12)
-    lost = {name: (generator.random(240) < 0.25) & (frame["year"] > 0) for name in "ab"}
-    frame = frame.with_columns(pl.when(~lost[name]).then(pl.col(name)) for name in lost)
+    lost = {name: (generator.random(240) < 0.25) & (frame["year"].to_numpy() > 0) for name in "ab"}
+    frame = frame.with_columns(pl.when(pl.Series(~lost[name])).then(pl.col(name)) for name in lost)
     frame = frame.sample(220, shuffle=True, seed=1)
     keys = {"missing": "carry_forward", "max_age": max_age, "max_excluded": 1, "gates": False}
     project.index(frame, period="year", **keys).run()

@@ -47,19 +47,20 @@ def rows_xml(rows: pl.DataFrame, first: int, formats: list[Formats]) -> str:
 def _cell(value: pl.Expr, kind: pl.DataType, start: pl.Expr, formats: Formats) -> pl.Expr:
     """A cell's XML, or NULL for none."""
     text = value.cast(pl.String)
+    signed = text.str.head(1).is_in(list(FORMULA_SIGNS))
+    style = pl.when(signed).then(formats.quoted).otherwise(formats.text)
     if kind.is_float():
         number = pl.format(f'{{}}{formats.number}"><v>{{}}</v></c>', start, text)
         return pl.when(value.is_finite()).then(number)
     if kind.is_integer():
         number = pl.format(f'{{}}{formats.whole}"><v>{{}}</v></c>', start, text)
         exact = value.cast(pl.Float64).abs() < EXACT
-        return pl.when(exact).then(number).otherwise(_string(text, start, pl.lit(formats.text)))
+        return pl.when(exact).then(number).otherwise(_string(text, start, style))
     if kind == pl.Boolean:
         text = text.str.to_titlecase()
-    signed = text.str.head(1).is_in(list(FORMULA_SIGNS))
     # What looks like one of Excel's escapes is itself escaped.
     text = text.str.replace_all("_x[0-9a-fA-F]{4}_", "_x005F${0}").str.replace_many(_ESCAPES)
-    return _string(text, start, pl.when(signed).then(formats.quoted).otherwise(formats.text))
+    return _string(text, start, style)
 
 
 def _string(text: pl.Expr, start: pl.Expr, style: pl.Expr) -> pl.Expr:
