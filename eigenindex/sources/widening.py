@@ -15,8 +15,8 @@ from eigenindex.errors import InputError
 from eigenindex.messages import Message, listed, msg, quoted
 from eigenindex.model.batch import row_label
 from eigenindex.pca_ops.arrays import Matrix
-from eigenindex.schemas.definition.sections import Long
 from eigenindex.schemas.definition.settings import Settings, fold
+from eigenindex.schemas.definition.source import Long
 from eigenindex.sources.relations import (
     Relation,
     copied,

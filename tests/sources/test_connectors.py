@@ -8,7 +8,7 @@ import pytest
 
 from eigenindex.database.connections import in_memory
 from eigenindex.schemas.definition.loading import load_definition
-from eigenindex.schemas.definition.sections import SOURCE_KINDS
+from eigenindex.schemas.definition.source import SOURCE_KINDS
 from eigenindex.sources.connectors import CONNECTORS, connector
 from eigenindex.sources.opening import open_source
 

@@ -18,7 +18,7 @@ from eigenindex.results.lineage import Rejection
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.store import StoredRun
 from eigenindex.schemas.definition import Definition
-from eigenindex.schemas.definition.sections import SourceSettings
+from eigenindex.schemas.definition.source import SourceSettings
 from eigenindex.sources.connectors import connector
 
 # Up to this many changed rows of a period are remembered by their keys.

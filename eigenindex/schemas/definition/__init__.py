@@ -14,8 +14,9 @@ from eigenindex.errors import redacted
 from eigenindex.messages import listed, msg
 from eigenindex.schemas.definition import operation
 from eigenindex.schemas.definition.fields import FilePath, Name
-from eigenindex.schemas.definition.sections import SOURCE_KINDS, Rollup, SourceSettings
+from eigenindex.schemas.definition.sections import Rollup
 from eigenindex.schemas.definition.settings import Settings
+from eigenindex.schemas.definition.source import SOURCE_KINDS, SourceSettings
 
 # These change when or where a run happens, never what it publishes.
 _OPERATIONAL = {"output", "schedule", "trigger", "gates", "retention", "lock_timeout", "dask"}
