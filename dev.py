@@ -67,7 +67,10 @@ def test(*arguments: str) -> None:
 
 
 def test_long(*arguments: str) -> None:
-    """Run the drills."""
+    """Run the drills. Those of Postgres and S3 skip unless the servers' programs are installed."""
+    install_tools()
+    extras = ".[delta,postgres,s3]"
+    install(HOME / "installed-sources", ["--constraint", "constraints.txt", "--editable", extras])
     test("-m", "long", *arguments)
 
 

@@ -162,3 +162,10 @@ class Project:
         which = "IS NULL" if subject is None else f"= '{subject}'"
         where = f"statistic = '{statistic}' AND subject {which}"
         return self.value(f"SELECT value FROM x_diagnostics WHERE {where}")
+
+
+def stored_text(project):
+    """All that the runs and attempts of a small index say, in its views and its stored files."""
+    views = [project.sql(f"FROM {project.keys['name']}_{view}") for view in ("runs", "attempts")]
+    files = project.sql("SELECT data FROM _eigenindex.files WHERE file LIKE '%.parquet'")["data"]
+    return "\n".join(str(table.rows()) for table in [*views, *map(pl.read_parquet, files)])

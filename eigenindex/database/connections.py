@@ -22,6 +22,7 @@ from eigenindex.messages import msg
 Connection = duckdb.DuckDBPyConnection
 
 DEFAULT_WAIT = 60.0
+BUILT_IN = ("main", "memory", "system", "temp")  # names that no attached database can have
 threads = cache(cores)  # how many cores a run uses
 
 _SETTINGS: dict[str, Any] = {
@@ -78,18 +79,21 @@ def budget(connection: Connection, columns: int = 0, scanners: int = 0) -> None:
     )
 
 
-def attach(connection: Connection, path: Path, wait: float, notify: Notify | None = None) -> str:
+def attach(
+    connection: Connection, path: Path, wait: float, notify: Notify | None = None, name: str = ""
+) -> str:
     """Make a file the connection's default database, read-only, and give its catalog name.
 
     Unlike `connect`, this works beside other read-only connections in the same process, and
-    always sees the file as it is now.
+    always sees the file as it is now. With a `name`, it is attached beside the default one.
     """
     # The name that DuckDB itself would give it, by which a user's SQL may refer to it.
     stem = next(filter(None, path.name.split(".")), "db")
-    catalog = f"{stem}_db" if stem.lower() in ("main", "memory", "system", "temp") else stem
+    catalog = name or (f"{stem}_db" if stem.lower() in BUILT_IN else stem)
     statement = f"ATTACH {sql.text(path)} AS {sql.name(catalog)} (READ_ONLY, TYPE duckdb)"
     _patiently(lambda: connection.execute(statement), path, wait, notify)
-    connection.execute(f"USE {sql.name(catalog)}.main")
+    if not name:
+        connection.execute(f"USE {sql.name(catalog)}.main")
     return catalog
 
 

@@ -123,7 +123,9 @@ def _replacing(
             copy_access(path, draft)
         with closing(connect(draft, read_only=False, default_block_size=_BLOCK_SIZE)) as connection:
             if not path.exists():  # results hold a copy of the inputs
-                narrow(draft, connector(definition).files())
+                narrow(draft, (source := connector(definition)).files())
+                if source.private:
+                    draft.chmod(0o600)
             edit = Edit(connection, path, draft, own_file=True)
             yield edit
             connection.execute("CHECKPOINT")

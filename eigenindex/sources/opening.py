@@ -1,7 +1,8 @@
 """Opening a source of any kind, in place or as a scratch copy."""
 
-from collections.abc import Sequence
-from contextlib import closing
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,30 +11,68 @@ import pyarrow as pa
 from eigenindex.database import sql
 from eigenindex.database.columns import clash
 from eigenindex.database.connections import Connection, Notify, budget, scratch_database
-from eigenindex.errors import refusal
+from eigenindex.errors import EigenindexError, refusal
+from eigenindex.messages import joined, msg
 from eigenindex.model.batch import Key
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.tables.reserved import clashing_keys
 from eigenindex.sources.connectors import connector
+from eigenindex.sources.connectors.addresses import concealed
 from eigenindex.sources.connectors.frame import Frame
 from eigenindex.sources.connectors.protocol import Connector
+from eigenindex.sources.connectors.remote import DroppedError
 from eigenindex.sources.relations import SCRATCH, copied, required_columns, wanted_columns
 from eigenindex.sources.resolving import resolve
 from eigenindex.sources.source import Source, changed_meanwhile
 from eigenindex.sources.widening import widen
 
+# Seconds before each new attempt at a source whose connection failed.
+RETRY_DELAYS = (1.0, 5.0, 15.0)
+
 
 def require_source(definition: Definition) -> None:
     """Raise if the source is not there, before anything is created."""
-    connector(definition).require()
+    found = connector(definition)
+    with _concealing(found):
+        found.require()
 
 
 def open_source(
     definition: Definition, scratch: Path, notify: Notify, order: Sequence[str] | None = None
 ) -> Source:
     """Open the source read-only. `order` is that of the indicators, if not the definition's."""
-    return _open(connector(definition), definition, scratch, order, notify, definition)
+    found = connector(definition)
+
+    def tell(message: str) -> None:
+        notify(concealed(message, found.stand_ins))
+
+    def attempt() -> Source:
+        with _concealing(found):
+            return _open(found, definition, scratch, order, tell, definition)
+
+    for delay in RETRY_DELAYS:
+        try:
+            return attempt()
+        except DroppedError as error:
+            notify(joined(*error.problems, msg("source.trying_again", seconds=delay)))
+            time.sleep(delay)
+    try:
+        return attempt()
+    except DroppedError as error:
+        last = msg("source.gave_up", attempts=len(RETRY_DELAYS) + 1)
+        raise EigenindexError(joined(*error.problems, last)) from None
+
+
+@contextmanager
+def _concealing(connector: Connector) -> Iterator[None]:
+    """An error is logged and stored, so it must not hold what a variable stands for."""
+    try:
+        yield
+    except EigenindexError as error:
+        if not connector.stand_ins:
+            raise
+        raise type(error)(*concealed(list(error.problems), connector.stand_ins)) from None
 
 
 def open_table(
@@ -47,7 +86,7 @@ def travelling_keys(table: pa.Table, keys: Sequence[Key], scratch: Path) -> pa.T
     """The keys of a table in memory as a scan gives them, in the table's order."""
     with closing(scratch_database(scratch)) as connection:
         connection.execute("SET preserve_insertion_order = true")
-        frame = Frame(table).open(connection, None)
+        frame = Frame(table).open(connection, None, scratch)
         select = ", ".join(f"{frame.columns[key.name].as_key()} AS {key.field}" for key in keys)
         return connection.sql(f"SELECT {select} FROM {frame.sql}").to_arrow_table()
 
@@ -71,7 +110,7 @@ def _open(
 
     connection = scratch_database(scratch)
     try:
-        relation = connector.open(connection, notify)
+        relation = connector.open(connection, notify, scratch)
         in_place, carries = relation.can_be_split and not long, settings.missing == "carry_forward"
         if on_workers and (carries or not in_place):
             raise refusal("dask.needs_rowid", place=place)

@@ -1,6 +1,7 @@
 """What a connector opens: its columns, its pieces, and scratch copies of it."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -17,6 +18,7 @@ from eigenindex.schemas.definition.settings import Settings
 SCRATCH = "eigenindex_scratch"
 # Two of DuckDB's row groups: long enough to hide a query's start, short enough to share out.
 PARTITION_ROWS = 2 * 122_880
+_INSERTED_BYTES = 2**25  # of a stream, at a time
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,13 @@ class Relation:
     def require_columns(self, connection: Connection, wanted: Collection[str]) -> None:
         """Raise if a wanted column is not in every piece, or holds different kinds of value."""
 
+    def store(
+        self, connection: Connection, old: Sequence[Column], new: dict[str, Column]
+    ) -> "StoredTable":
+        """Copy some of its columns into a scratch table, where they are the `new` ones."""
+        select = ", ".join(f"{column.ref} AS {new[column.name].ref}" for column in old)
+        return snapshot(connection, "copy", f"SELECT {select} FROM {self.sql}", new)
+
 
 class StoredTable(Relation):
     """A table in a database."""
@@ -55,6 +64,36 @@ class StoredTable(Relation):
         """The whole table, whose deleted rows have left holes among the numbers."""
         last = one(connection, f"SELECT max(rowid) FROM {self.sql}")
         return [(self.sql, 0 if last is None else last + 1)]
+
+
+@dataclass(frozen=True)
+class Stream(Relation):
+    """Rows that another system sends. It has no SQL, and is asked only for the columns in use."""
+
+    batches: Callable[[Sequence[str]], Generator[pa.RecordBatch, None, None]]
+
+    def store(
+        self, connection: Connection, old: Sequence[Column], new: dict[str, Column]
+    ) -> StoredTable:
+        """Insert the batches from here, so that a fault of the stream is raised as itself."""
+        nothing = ", ".join(f"NULL::{column.type} AS {column.ref}" for column in new.values())
+        table = snapshot(connection, "copy", f"SELECT {nothing} LIMIT 0", new)
+        with closing(self.batches([column.name for column in old])) as batches:
+            for part in _gathered(batches):
+                rows = part.rename_columns([column.ref for column in new.values()])
+                connection.from_arrow(rows).insert_into(table.sql)
+        return table
+
+
+def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    waiting, size = [], 0
+    for batch in batches:
+        waiting.append(batch)
+        if (size := size + batch.nbytes) >= _INSERTED_BYTES:
+            yield pa.Table.from_batches(waiting)
+            waiting, size = [], 0
+    if waiting:
+        yield pa.Table.from_batches(waiting)
 
 
 @dataclass(frozen=True)
@@ -134,6 +173,5 @@ def copied(connection: Connection, relation: Relation, names: set[str]) -> Store
     """A scratch copy of some columns of a relation."""
     relation.require_columns(connection, names)
     old = [relation.columns[name] for name in sorted(names)]
-    select = ", ".join(f"{column.ref} AS c{place}" for place, column in enumerate(old))
     columns = {column.name: replace(column, ref=f"c{place}") for place, column in enumerate(old)}
-    return snapshot(connection, "copy", f"SELECT {select} FROM {relation.sql}", columns)
+    return relation.store(connection, old, columns)

@@ -13,6 +13,7 @@ from eigenindex.schemas.definition.settings import Settings
 from eigenindex.sources.opening import open_source, require_source
 from eigenindex.sources.passes import Passes
 from eigenindex.sources.source import Source
+from eigenindex.tasks.blocks import read_blocks
 from eigenindex.tasks.recall import Recalled
 from eigenindex.tasks.runner import Runner
 
@@ -38,6 +39,7 @@ class Loaded:
 def load(recalled: Recalled, runner: Runner) -> Loaded:
     """Open the source read-only. The caller closes it."""
     definition, options, runs = recalled.definition, recalled.options, recalled.past.runs
+    read_blocks(definition)
     require_source(definition)
     fits = options.refit or options.preview or not definition.frozen
     frozen = None if fits else _frozen_model(recalled)

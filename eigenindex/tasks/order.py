@@ -33,7 +33,7 @@ from eigenindex.tasks.validate import Validated, validate
 
 def run_definition(definition: Definition, options: RunOptions, call: Runner) -> Summary:
     """Rank the rows of a definition's source and, unless the options say otherwise, publish."""
-    if not definition.results.exists():
+    if not (definition.results.exists() or definition.source.blocks):
         require_source(definition)  # before any folder or lock is made
     with plain_errors(), ExitStack() as stack:
         recalled = call(recall, call(queue, definition, options, stack, call.notify), options)

@@ -31,7 +31,7 @@ def project_in(folder, kind, rows=10):
 
 
 def test_each_kind_has_a_connector():
-    assert set(CONNECTORS) == set(SOURCE_KINDS) == set(KINDS)
+    assert set(CONNECTORS) == set(SOURCE_KINDS)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -20,6 +20,7 @@ from eigenindex.results.store import StoredRun
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.source import SourceSettings
 from eigenindex.sources.connectors import connector
+from eigenindex.sources.connectors.addresses import sealed
 
 # Up to this many changed rows of a period are remembered by their keys.
 _MOST_ROWS = 200_000
@@ -34,7 +35,10 @@ def source_change(
         return
     new = origin(definition)
     old = folder.read("origin") if folder.has("origin") else origin(definition, run.definition)
-    if old.join(new, ["file", "part"]).is_empty():
+    was, now = (
+        {(sealed(file), part) for file, part in one["file", "part"].rows()} for one in (old, new)
+    )
+    if not was & now:
         text = msg(
             "gate.source_change",
             run=run.run_id,

@@ -53,10 +53,12 @@ class Definition(Settings):
     lock_timeout: float = Field(60.0, ge=0, description="Seconds to wait for a locked database.")
 
     _path: Path = PrivateAttr()
+    _templates: dict[Path | str, str] = PrivateAttr()  # how each path with a variable was written
 
     def model_post_init(self, context: Any) -> None:
         """Remember the file that the definition came from."""
         self._path = (context or {}).get("path", Path("index.yaml"))
+        self._templates = (context or {}).get("templates", {})
 
     @model_validator(mode="before")
     @classmethod
@@ -85,7 +87,8 @@ class Definition(Settings):
         if keeps_rows and self.keep_inputs is False:
             yield msg("setting.subspace_keeps_inputs")
         # Workers read the source in place, and these options need a copy of it.
-        copying = [f"`source.{k}`" for k in ("query", "long", "holds") if getattr(self.source, k)]
+        copied = ("query", "long", "holds", "delta", "postgres")
+        copying = [f"`source.{k}`" for k in copied if getattr(self.source, k)]
         if self.missing == "carry_forward":
             copying.append("`missing: carry_forward`")
         if self.dask and copying:
@@ -133,13 +136,13 @@ class Definition(Settings):
 
     def written(self) -> dict[str, Any]:
         """The keys that the definition gives, as plain data: relative paths, no credentials."""
-        folder = self.path.parent
-        return masked(self.model_dump(mode="json", exclude_unset=True, context={"folder": folder}))
+        context = {"folder": self.path.parent, "templates": self._templates}
+        return masked(self.model_dump(mode="json", exclude_unset=True, context=context))
 
     def digest(self) -> str:
         """A hash of what decides the published tables. Moving the files does not change it."""
         left_out: dict[str, Any] = dict.fromkeys(_OPERATIONAL, True)
-        left_out["source"] = set(SOURCE_KINDS)
+        left_out["source"] = {*SOURCE_KINDS, "attach"}
         plain = self.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
         return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
 

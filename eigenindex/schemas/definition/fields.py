@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import UnionType
@@ -18,11 +18,13 @@ from pydantic import (
     PlainSerializer,
     SerializationInfo,
     ValidationInfo,
+    WrapValidator,
     model_validator,
 )
 from pydantic_core import core_schema
 
 from eigenindex.messages import msg
+from eigenindex.schemas.definition.variables import URL, expanded
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ def _is_off(value: Any) -> bool:
     return value is False or (isinstance(value, str) and value.lower() in ("off", "false", "no"))
 
 
-def _beside_definition(path: Path, info: ValidationInfo) -> Path:
+def beside_definition(path: Path, info: ValidationInfo) -> Path:
     """Paths are relative to the definition file, wherever the process runs."""
     if re.search("[\x00-\x1f\x85\u2028\u2029]", str(path)):
         raise ValueError(msg("yaml.control_character", advice=msg("yaml.backslashes")))
@@ -92,15 +94,34 @@ def _beside_definition(path: Path, info: ValidationInfo) -> Path:
     return path if folder is None else (folder / path.expanduser()).resolve()
 
 
-def _as_written(path: Path, info: SerializationInfo) -> str:
+def relative(path: Path, info: SerializationInfo) -> str:
+    """A path from the definition's folder, where there is one."""
     folder: Path | None = (info.context or {}).get("folder")
     if folder is None or path.drive.lower() != folder.resolve().drive.lower():
         return str(path)
     return os.path.relpath(path, folder.resolve())
 
 
+def _from_environment(value: Any, check: Callable[[Any], Any], info: ValidationInfo) -> Any:
+    """The definition remembers how it was written, so that no variable's value is stored."""
+    text = expanded(value) if isinstance(value, str) else value
+    checked = check(text)
+    if isinstance(checked, Path) and URL.match(str(text)):
+        raise ValueError(msg("address.not_local"))
+    if text != value and info.context is not None:
+        info.context.setdefault("templates", {})[checked] = value
+    return checked
+
+
+def _as_written(value: Path | str, info: SerializationInfo) -> str:
+    template: str | None = (info.context or {}).get("templates", {}).get(value)
+    return template or (relative(value, info) if isinstance(value, Path) else value)
+
+
 Name = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
 Names = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
 Numbers = Annotated[tuple[float, ...], BeforeValidator(as_list)]
-FilePath = Annotated[Path, AfterValidator(_beside_definition), PlainSerializer(_as_written)]
+_EXPANDED, _WRITTEN = WrapValidator(_from_environment), PlainSerializer(_as_written)
+FilePath = Annotated[Path, AfterValidator(beside_definition), _EXPANDED, _WRITTEN]
+NetworkAddress = Annotated[Name, _EXPANDED, _WRITTEN]
 OrOff = BeforeValidator(lambda value: None if _is_off(value) else value)

@@ -10,7 +10,14 @@ from pydantic import AfterValidator, Field, field_validator
 from eigenindex.messages import msg
 from eigenindex.messages.language import Lang
 from eigenindex.schemas.definition.cron import plain_cron
-from eigenindex.schemas.definition.fields import FilePath, Name, OrOff, Shorthand, StrictModel
+from eigenindex.schemas.definition.fields import (
+    FilePath,
+    Name,
+    NetworkAddress,
+    OrOff,
+    Shorthand,
+    StrictModel,
+)
 
 
 def _known_timezone(timezone: str) -> str:
@@ -50,7 +57,7 @@ class Trigger(StrictModel):
 class Dask(StrictModel):
     """A Dask cluster that shares this machine's paths to the source and the results."""
 
-    scheduler: Name = Field(description="Its address, such as tcp://scheduler:8786.")
+    scheduler: NetworkAddress = Field(description="Its address, such as tcp://scheduler:8786.")
     timeout: float = Field(30.0, gt=0, description="Seconds to wait for it, or for a worker.")
 
     shorthand = Shorthand("scheduler")

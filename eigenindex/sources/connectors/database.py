@@ -1,4 +1,4 @@
-"""A table, a view or a query in a DuckDB file.
+"""A table, a view or a query in a DuckDB file, to which others may be attached.
 
 A table is read in place: the read-only connection keeps writers out. A view or a query might
 answer differently twice, so it cannot be partitioned, and is run once into a scratch table.
@@ -14,13 +14,14 @@ import duckdb
 
 from eigenindex.database import sql
 from eigenindex.database.columns import match_names
-from eigenindex.database.connections import Connection, Notify, attach, reason
+from eigenindex.database.connections import BUILT_IN, Connection, Notify, attach, reason
 from eigenindex.errors import InputError, redacted, refusal
 from eigenindex.messages import Message, msg
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.settings import fold
-from eigenindex.sources.connectors.protocol import Connector, SourceOrigin, addresses, same_file
-from eigenindex.sources.relations import Relation, StoredTable, columns_of, typed_columns
+from eigenindex.sources.connectors.addresses import located, sealed
+from eigenindex.sources.connectors.protocol import Connector, SourceOrigin, same_file
+from eigenindex.sources.relations import SCRATCH, Relation, StoredTable, columns_of, typed_columns
 
 _working_directory = threading.Lock()
 
@@ -32,7 +33,12 @@ class Database(Connector):
 
     def __init__(self, definition: Definition) -> None:
         source = definition.source
-        self.file, self.table, self.query = Path(source.location), source.table, source.query
+        self.address, self.table, self.query = located(definition), source.table, source.query
+        self.others = {name: located(definition, one) for name, one in source.attach.items()}
+        self.file = self.address.path("database")
+        self.attached = {name: one.path(f"attach.{name}") for name, one in self.others.items()}
+        every = [self.address, *self.others.values()]
+        self.stand_ins = {text: shown for one in every for text, shown in one.stand_ins.items()}
         self.folder, self.results = definition.path.parent, definition.results
         self.wait = definition.lock_timeout
 
@@ -42,9 +48,25 @@ class Database(Connector):
     def require(self) -> None:
         if not self.file.is_file():
             raise refusal("source.no_database", file=self.file)
+        earlier = [self.file]
+        for name, file in self.attached.items():
+            if not file.is_file():
+                raise refusal("source.no_attached", name=name, file=file)
+            if any(same_file(file, other) for other in earlier):
+                raise refusal("source.attached_twice", name=name, file=file)
+            earlier.append(file)
 
-    def open(self, connection: Connection, notify: Notify | None) -> Relation:
+    def _attach(self, connection: Connection, notify: Notify | None) -> str:
         catalog = attach(connection, self.file, self.wait, notify)
+        taken = {*BUILT_IN, SCRATCH, catalog.lower()}
+        for name, file in self.attached.items():
+            if name.lower() in taken:
+                raise refusal("source.attached_name_taken", name=name)
+            taken.add(attach(connection, file, self.wait, notify, name).lower())
+        return catalog
+
+    def open(self, connection: Connection, notify: Notify | None, scratch: Path) -> Relation:
+        catalog = self._attach(connection, notify)
         # query() takes exactly one SELECT, and no data-modifying CTE inside it.
         relation = f"query({sql.text(self.query)})"
         if self.table:
@@ -84,7 +106,7 @@ class Database(Connector):
         return spellings[matches[wanted]]
 
     def reopen(self, connection: Connection) -> None:
-        attach(connection, self.file, self.wait)
+        self._attach(connection, None)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -101,19 +123,24 @@ class Database(Connector):
                 raise refusal("source.query_writes") from None
 
     def files(self) -> list[Path]:
-        return [self.file] if self.file.exists() else []
+        return list(filter(Path.exists, [self.file, *self.attached.values()]))
 
     def role_of(self, path: Path) -> Message | None:
-        if same_file(path, self.file):
+        if any(same_file(path, file) for file in (self.file, *self.attached.values())):
             return msg("source.itself")
         named = re.search(rf"['\"/\\]{re.escape(path.name)}['\"]", self.query or "")
         return msg("source.queried_file") if named else None
 
     def origin(self) -> SourceOrigin:
-        ways = addresses(self.file, self.results)
+        ways, file = self.address.stored_path(self.results)
+        for name, address in sorted(self.others.items()):
+            own, shown = address.stored_path(self.results)
+            # All the files by their whole paths, or all by their paths from the results.
+            ways = [sealed(name + sealed(a) + sealed(b)) for a, b in zip(ways, own, strict=False)]
+            file = f"{file} + {shown}"
         if self.table:
-            text = msg("source.table_of_file", name=self.table, file=ways[0])
+            text = msg("source.table_of_file", name=self.table, file=file)
             return SourceOrigin(ways, fold(self.table).removeprefix("main."), text)
         query = " ".join(redacted(self.query or "").split())
-        text = msg("source.query_on_file", query=query[:300], file=ways[0])
+        text = msg("source.query_on_file", query=query[:300], file=file)
         return SourceOrigin(ways, query, text)

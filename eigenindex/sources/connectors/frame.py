@@ -1,6 +1,7 @@
 """An Arrow table in memory, as the Python API is given one."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -19,7 +20,7 @@ class Frame(Connector):
     def describe(self) -> Message:
         return msg("source.the_frame")
 
-    def open(self, connection: Connection, notify: Notify | None) -> Relation:
+    def open(self, connection: Connection, notify: Notify | None, scratch: Path) -> Relation:
         return in_arrow(connection, self.table)
 
     def origin(self) -> SourceOrigin:

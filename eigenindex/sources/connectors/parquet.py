@@ -13,11 +13,12 @@ from eigenindex.errors import InputError, refusal
 from eigenindex.messages import Message, msg
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.settings import fold
-from eigenindex.sources.connectors.protocol import Connector, SourceOrigin, addresses, same_file
+from eigenindex.sources.connectors.addresses import located
+from eigenindex.sources.connectors.protocol import Connector, SourceOrigin, same_file
 from eigenindex.sources.relations import Relation, columns_of
 
 # What marks a folder whose files include rows that a log has since deleted.
-_LOGS = {"Delta": "_delta_log", "Iceberg": "metadata/*.metadata.json", "Hudi": ".hoodie"}
+TABLE_FORMATS = {"Delta": "_delta_log", "Iceberg": "metadata/*.metadata.json", "Hudi": ".hoodie"}
 _EMPTY = msg("parquet.empty")
 
 
@@ -25,18 +26,18 @@ class Parquet(Connector):
     """The source that `parquet` names: a file, a pattern, or a folder with partitions."""
 
     def __init__(self, definition: Definition) -> None:
-        self.pattern, self.results = Path(definition.source.location), definition.results
+        self.address, self.results = located(definition), definition.results
+        self.pattern, self.stand_ins = self.address.path("parquet"), self.address.stand_ins
 
     def describe(self) -> Message:
-        return msg("phrase.quoted", name=self.pattern)
+        return msg("phrase.quoted", name=self.address.shown)
 
-    def open(self, connection: Connection, notify: Notify | None) -> Relation:
+    def open(self, connection: Connection, notify: Notify | None, scratch: Path) -> Relation:
         if not (files := self._named()):
             raise refusal("parquet.no_match", pattern=self.pattern)
         _refuse_table_formats(files)
-        relation = f"read_parquet([{', '.join(map(sql.path, files))}], union_by_name = true)"
         with self.reading():
-            return ParquetFiles(relation, columns_of(connection, relation), files)
+            return read_files(connection, files)
 
     def files(self) -> list[Path]:
         return list(filter(Path.exists, self._named()))
@@ -57,8 +58,8 @@ class Parquet(Connector):
         return super().role_of(path)
 
     def origin(self) -> SourceOrigin:
-        ways = addresses(self.pattern, self.results)
-        return SourceOrigin(ways, "", msg("phrase.quoted", name=ways[0]))
+        ways, name = self.address.stored_path(self.results)
+        return SourceOrigin(ways, "", msg("phrase.quoted", name=name))
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,19 @@ class ParquetFiles(Relation):
             raise InputError(*(_differing(name, kinds[name]) for name in mixed[:20]))
 
 
+def read_files(connection: Connection, files: Sequence[Path]) -> ParquetFiles:
+    """Some files as one table, with a column for each level of partitions."""
+    relation = f"read_parquet([{', '.join(map(sql.path, files))}], union_by_name = true)"
+    return ParquetFiles(relation, columns_of(connection, relation), files)
+
+
+def table_format(folder: Path | str, kind: str) -> InputError:
+    """The error for files that belong to a table in one of the `TABLE_FORMATS`."""
+    if kind == "Delta":
+        return refusal("parquet.delta_table", folder=folder)
+    return refusal("parquet.table_format", folder=folder, format=kind)
+
+
 def _in_partitions(path: Path) -> list[Path]:
     """A file, or the files in a folder and in its partitions like year=2020."""
     if not path.is_dir():
@@ -107,9 +121,9 @@ def _matches(path: Path, pattern: Path) -> bool:
 
 def _refuse_table_formats(files: Sequence[Path]) -> None:
     for folder in sorted({parent for file in files for parent in file.parents}):
-        for kind, mark in _LOGS.items():
+        for kind, mark in TABLE_FORMATS.items():
             if any(folder.glob(mark)):
-                raise refusal("parquet.table_format", folder=folder, format=kind)
+                raise table_format(folder, kind)
 
 
 def _alone(file: Path) -> str:

@@ -1,7 +1,6 @@
 """What every kind of source offers."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import ClassVar, Protocol
 import duckdb
 
 from eigenindex.database.connections import Connection, Notify, reason
-from eigenindex.errors import InputError, redacted
+from eigenindex.errors import InputError
 from eigenindex.messages import Message, msg
 from eigenindex.sources.relations import Relation
 
@@ -35,11 +34,15 @@ class Connector(Protocol):
 
     # Whether writers are kept out while it is open. If not, a run watches its `version`.
     locks: ClassVar[bool] = False
+    # Whether reading it takes credentials. New results are then for their owner alone.
+    private: bool = False
+    # What errors say in place of some texts, such as the values of variables.
+    stand_ins: Mapping[str, str] = {}
 
     def describe(self) -> Message:
         """The source as messages name it."""
 
-    def open(self, connection: Connection, notify: Notify | None) -> Relation:
+    def open(self, connection: Connection, notify: Notify | None, scratch: Path) -> Relation:
         """Make the rows readable on a connection. The relation knows how it is partitioned."""
 
     def origin(self) -> SourceOrigin:
@@ -80,14 +83,6 @@ class Connector(Protocol):
                 raise
             problem = msg("source.cannot_read", place=self.describe(), reason=why)
             raise InputError(problem) from None
-
-
-def addresses(file: Path, results: Path) -> list[str]:
-    """A file in each way that survives some move of it or of the results."""
-    found = [str(file)]
-    if file.anchor == results.anchor:
-        found.append("" if file == results else Path(os.path.relpath(file, results)).as_posix())
-    return list(map(redacted, found))
 
 
 def same_file(path: Path, other: Path) -> bool:

@@ -1,0 +1,24 @@
+"""What the connectors to other systems share: their optional libraries, and lost connections."""
+
+from importlib import import_module
+from typing import Any
+
+from eigenindex.errors import EigenindexError
+from eigenindex.messages import Message, msg
+
+
+class DroppedError(EigenindexError):
+    """A connection failed in a way that may pass. The source is then read again from its start."""
+
+
+def dropped(place: Message, reason: str) -> DroppedError:
+    """The error for a connection that was lost, or never made."""
+    return DroppedError(msg("source.dropped", place=place, reason=reason))
+
+
+def library(module: str, extra: str) -> Any:
+    """A module that an extra installs."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError:
+        raise EigenindexError(msg("source.needs_extra", extra=extra)) from None

@@ -1,0 +1,36 @@
+"""Reading the Prefect Secret blocks that a source names. Without one, Prefect is not imported."""
+
+import os
+
+from eigenindex.errors import EigenindexError, refusal
+from eigenindex.messages import msg
+from eigenindex.schemas.definition import Definition
+
+
+def read_blocks(definition: Definition) -> None:
+    """Fill each block of the source with what it holds now."""
+    for block in definition.source.blocks:
+        block.fill(_secret(block.block))
+
+
+def _secret(name: str) -> str:
+    os.environ.setdefault("DO_NOT_TRACK", "1")  # Prefect reads it on import
+    import httpx
+    from prefect.client.orchestration import get_client
+    from prefect.exceptions import ObjectNotFound
+    from prefect.settings import get_current_settings
+
+    # Prefect would start a temporary server, with no blocks in it.
+    if not get_current_settings().api.url:
+        raise refusal("address.block_needs_server", name=name)
+    try:
+        with get_client(sync_client=True) as client:
+            value = client.read_block_document_by_name(name, "secret").data.get("value")
+    except ObjectNotFound:
+        raise refusal("address.no_block", name=name) from None
+    except (httpx.HTTPError, ValueError) as error:
+        why = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
+        raise EigenindexError(msg("address.block_unread", name=name, why=why)) from None
+    if not (isinstance(value, str) and value.strip()):
+        raise refusal("address.block_not_text", name=name)
+    return value.strip()
