@@ -11,7 +11,7 @@ import typer
 
 from eigenindex.cli.terminal import notify, print_error, print_table, say
 from eigenindex.errors import InputError, refusal
-from eigenindex.messages import msg, quoted
+from eigenindex.messages import listed, msg, quoted
 
 if TYPE_CHECKING:
     from eigenindex.flows.serve.server import LocalServer
@@ -57,9 +57,10 @@ def serve(
             own_server=server,
             stop_signals=stop_signals,
             refused=print_error,
+            notify=notify,
             ready=lambda served: _print_served(served, len(set(files)), server),
         )
-    say("Stopped.")
+    say(msg("serve.ended"))
 
 
 def _stop_signals() -> list[signal.Signals]:
@@ -101,21 +102,30 @@ def _print_served(served: "list[Definition]", given: int, server: "LocalServer |
     from eigenindex.flows.serve.serving import full_name
 
     rows = [(full_name(definition), _when(definition)) for definition in served]
-    print_table(f"Serving {len(served)} of {given} given", ["deployment", "runs"], rows)
+    print_table(
+        msg("serve.serving", served=len(served), given=given),
+        [msg("serve.deployment"), msg("serve.runs")],
+        rows,
+    )
     say()
-    say(f"Prefect UI: {ui_address()}", style="bold")
+    say(msg("serve.ui", address=server.address if server else ui_address()), style="bold")
     if server:
-        say(f"For other commands, set PREFECT_API_URL to {api_address()}")
-        say(f"The server's data and log: {server.home}")
-    say("Press Ctrl-C to stop.")
+        say(msg("serve.api", address=api_address()))
+        say(msg("serve.home", folder=server.home))
+    say(msg("serve.to_stop"))
 
 
 def _when(definition: "Definition") -> str:
     occasions = []
     if schedule := definition.schedule:
-        rule = f"cron {schedule.cron}" if schedule.cron else f"every {schedule.interval:,.10g} s"
-        occasions.append(f"{rule} ({schedule.timezone or 'UTC'})")
+        zone = schedule.timezone or "UTC"
+        if schedule.cron:
+            occasions.append(msg("serve.by_cron", cron=schedule.cron, zone=zone))
+        else:
+            occasions.append(msg("serve.by_interval", seconds=schedule.interval, zone=zone))
     if trigger := definition.trigger:
-        origin = f" from {trigger.resource}" if trigger.resource else ""
-        occasions.append(f"on the event {trigger.event}{origin}")
-    return ", and ".join(occasions) or "only when started by hand: it has no `schedule`"
+        facts = {"event": trigger.event, "resource": trigger.resource}
+        occasions.append(
+            msg("serve.on_event_from" if trigger.resource else "serve.on_event", **facts)
+        )
+    return listed(occasions) if occasions else msg("serve.by_hand")

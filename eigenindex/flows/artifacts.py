@@ -4,6 +4,7 @@ import base64
 import math
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from prefect import get_run_logger
@@ -11,10 +12,12 @@ from prefect.artifacts import Artifact, ImageArtifact, MarkdownArtifact, TableAr
 
 from eigenindex.errors import EigenindexError, HeldError
 from eigenindex.flows.names import artifact_key
-from eigenindex.report.summary import Summary, SummaryTable
+from eigenindex.flows.wording import Wording
+from eigenindex.messages import joined, msg
+from eigenindex.report.summary import TOP_ROWS, Summary, SummaryTable
 
 _MOST_ITEMS = 50
-_HEADINGS = {"warning": "Needs attention", "info": "Notes", "skipped": "Skipped"}
+_HEADINGS = {"warning": msg("ui.warnings"), "info": msg("ui.notes"), "skipped": msg("ui.skipped")}
 
 
 def leave(artifacts: Iterable[Artifact]) -> None:
@@ -23,51 +26,61 @@ def leave(artifacts: Iterable[Artifact]) -> None:
         for artifact in artifacts:
             artifact.create()
     except Exception:
-        get_run_logger().warning("Some artifacts could not be stored.", exc_info=True)
+        get_run_logger().warning(msg("ui.artifacts_lost"), exc_info=True)
 
 
-def summary_artifacts(summary: Summary) -> Iterator[Artifact]:
-    """The headline and notices, then each table and chart."""
+def summary_artifacts(summary: Summary, word: Wording, tried: str = "") -> Iterator[Artifact]:
+    """The headline and notices, then each table and chart. `tried` says what a preview is of."""
 
     def key(part: str) -> str:
         # The latest artifact under a plain key is always that of the published ranking.
-        return artifact_key(summary.name, f"preview-{part}" if summary.run_id is None else part)
+        return artifact_key(summary.name, f"preview-{part}" if tried else part)
 
-    lines = [f"**{as_text(summary.headline)}**"]
+    def text(*sentences: str) -> str:
+        return as_text(word(joined(*sentences)))
+
+    def about(title: str, *more: str) -> str:
+        return "\n\n".join(filter(None, [text(title), text(tried), *more]))
+
+    lines = [f"**{text(tried, summary.headline)}**"]
     for level, heading in _HEADINGS.items():
         if messages := [message for kind, message in summary.notices if kind == level]:
-            lines += [f"#### {heading}", _bullets(messages)]
-    if summary.run_id is not None:
-        lines += [
-            "#### To see more",
-            f"Connect read-only to {as_text(str(summary.results))} and run:",
-            textwrap.indent(summary.query, "    "),
+            lines += [f"#### {text(heading)}", _bullets(messages, word)]
+    rest = [text(msg("ui.not_stored"))]
+    if not tried:
+        rest = [
+            text(msg("ui.connect", path=summary.results)),
+            textwrap.indent(summary.query, " " * 4),
         ]
+        lines += [f"#### {text(msg('ui.more'))}", *rest]
     yield MarkdownArtifact(
-        key=key("summary"), description=as_text(summary.headline), markdown="\n\n".join(lines)
+        key=key("summary"), description=text(tried, summary.headline), markdown="\n\n".join(lines)
     )
     for part, table in summary.tables.items():
-        yield TableArtifact(key=key(part), description=as_text(table.title), table=_records(table))
+        cut = part == "ranking" and len(table.rows) >= TOP_ROWS
+        more = [text(msg("ui.top_only", rows=len(table.rows))), *rest] if cut else []
+        described, rows = about(table.title, *more), _records(table, word)
+        yield TableArtifact(key=key(part.replace("_", "-")), description=described, table=rows)
+    seen: Counter[str] = Counter()
     for title, svg in summary.charts.items():
         part = "-".join([*re.findall("[a-z0-9]+", title.lower())[:1], "chart"])
+        seen[part] += 1
+        part = part if seen[part] == 1 else f"{part}-{seen[part]}"
         address = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
-        yield ImageArtifact(key=key(part), description=as_text(title), image_url=address)
+        yield ImageArtifact(key=key(part), description=about(title), image_url=address)
 
 
-def fault_artifact(index: str, error: EigenindexError) -> Artifact:
+def fault_artifact(index: str, error: EigenindexError, word: Wording, is_preview: bool) -> Artifact:
     """Why a run was held or failed, and the way out."""
-    part, title, advice = "problems", f"'{index}' could not be ranked", ""
+    part, title, advice = "problems", msg("ui.failed", name=index), ""
     if isinstance(error, HeldError):
-        part, title = "held", f"'{index}' was held by a gate"
-        advice = (
-            "Mend the data and run again. If the change is real, start a custom run with "
-            "**Accept** turned on, or use `eigenindex run --accept`."
-        )
-    lead = f"**{as_text(title)}.** The published ranking is as it was."
-    text = "\n\n".join([lead, _bullets(list(error.problems)), advice])
-    return MarkdownArtifact(
-        key=artifact_key(index, part), description=as_text(title), markdown=text
-    )
+        part, title, advice = "held", msg("ui.held", name=index), word(msg("ui.mend_or_accept"))
+    elif is_preview:
+        part, title = "preview-problems", msg("ui.preview_failed", name=index)
+    described = as_text(word(title))
+    lead = f"**{described}** {as_text(word(msg('ui.as_it_was')))}"
+    text = "\n\n".join([lead, _bullets(list(error.problems), word), as_text(advice)])
+    return MarkdownArtifact(key=artifact_key(index, part), description=described, markdown=text)
 
 
 def as_text(text: str) -> str:
@@ -77,22 +90,28 @@ def as_text(text: str) -> str:
     return re.sub(r"^(\d+)([.)])", r"\1\\\2", escaped)
 
 
-def _bullets(items: list[str]) -> str:
-    lines = [f"- {as_text(item)}" for item in items[:_MOST_ITEMS]]
-    if more := items[_MOST_ITEMS:]:
-        lines.append(f"- and {len(more):,} more")
-    return "\n".join(lines)
+def _bullets(items: list[str], word: Wording) -> str:
+    more = [msg("ui.and_more", count=len(items) - _MOST_ITEMS)] if items[_MOST_ITEMS:] else []
+    return "\n".join(f"- {as_text(word(item))}" for item in [*items[:_MOST_ITEMS], *more])
 
 
-def _records(table: SummaryTable) -> list[dict[str, object]]:
-    # JavaScript would move a column named like a number, such as 2020, to the front.
-    headers = [f"{header} " if header.isdecimal() else header for header in table.headers]
-    return [dict(zip(headers, map(_cell, row), strict=True)) for row in table.rows]
+def _records(table: SummaryTable, word: Wording) -> list[dict[str, object]]:
+    headers: list[str] = []
+    for header in map(word.language.word, table.headers):
+        # JavaScript would move a column named like a number, such as 2020, to the front.
+        while header.isdecimal() or header in headers:
+            header += " "
+        headers.append(header)
+    return [
+        {h: _cell(one, word) for h, one in zip(headers, row, strict=True)} for row in table.rows
+    ]
 
 
-def _cell(value: object) -> object:
-    if not isinstance(value, float):
+def _cell(value: object, word: Wording) -> object:
+    if isinstance(value, int | None):
         return value
+    if not isinstance(value, float):
+        return str(word.language.word(value) if isinstance(value, str) else value)
     if not math.isfinite(value):
         return str(value)  # JSON has no such number
     return float(f"{value:.3e}") if abs(value) < 1e-3 else round(value, 4)

@@ -1,5 +1,6 @@
 """The flow that runs one index."""
 
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,19 +8,22 @@ from pathlib import Path
 from typing import Annotated, Any, cast
 
 import httpx
-from prefect import flow, get_run_logger
-from prefect.client.schemas.objects import FlowRun, State
-from prefect.events import emit_event
+from prefect import flow, get_client, get_run_logger
+from prefect.client.schemas.objects import State
+from prefect.context import FlowRunContext
 from prefect.states import Completed, Failed
 from pydantic import BeforeValidator, Field
 
-from eigenindex.errors import EigenindexError, HeldError
+from eigenindex.errors import EigenindexError, HeldError, InputError
 from eigenindex.flows.artifacts import fault_artifact, leave, summary_artifacts
+from eigenindex.flows.events import announce_end, announce_publication
 from eigenindex.flows.names import FLOW_NAME, deployment_name
 from eigenindex.flows.output import lost_server, quiet_console, require_server, trim_run_logs
-from eigenindex.messages import msg
+from eigenindex.flows.wording import wording
+from eigenindex.messages import Message, joined, listed, msg
 from eigenindex.pca_ops.weightings import WEIGHTINGS
 from eigenindex.report.summary import Summary
+from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.fields import one_of
 from eigenindex.schemas.definition.loading import load_definition
 from eigenindex.tasks.as_prefect import PrefectRunner
@@ -29,6 +33,8 @@ from eigenindex.tasks.runner import Runner
 from eigenindex.version import VERSION
 
 HELD = "Held"
+# The name of the state in which a run ends that published nothing, though nothing went wrong.
+_STATES = {"unchanged": "Unchanged", "rolled_back": "Unchanged", "preview": "Preview"}
 
 
 def _shown(title: str, description: str) -> Any:
@@ -53,30 +59,13 @@ class _Caller:
 _caller: ContextVar[_Caller] = ContextVar("caller")
 
 
-def announce_hold(flow: Any, flow_run: FlowRun, state: State[Any]) -> None:
-    """Send the event that failure alerts wait for.
-
-    Prefect names a state's event after the state's name, not its type, so an alert on
-    ``prefect.flow-run.Failed`` would never hear of a held run.
-    """
-    if state.name != HELD:
-        return
-    of = {"flow": flow_run.flow_id, "deployment": flow_run.deployment_id}
-    related = [
-        {"prefect.resource.id": f"prefect.{role}.{of[role]}", "prefect.resource.role": role}
-        for role in filter(of.get, of)
-    ]
-    related[0]["prefect.resource.name"] = flow.name
-    resource = {
-        "prefect.resource.id": f"prefect.flow-run.{flow_run.id}",
-        "prefect.resource.name": flow_run.name,
-        "prefect.state-type": state.type.value,
-        "prefect.state-name": HELD,
-    }
-    emit_event("prefect.flow-run.Failed", resource=resource, related=related)
-
-
-@flow(name=FLOW_NAME, version=VERSION, retries=0, on_failure=[announce_hold])
+@flow(
+    name=FLOW_NAME,
+    version=VERSION,
+    retries=0,
+    on_completion=[announce_end],
+    on_failure=[announce_end],
+)
 def run_index(
     definition: Annotated[
         str, _AS_TEXT, _shown("Definition", "The index's YAML file, on the machine that runs it.")
@@ -106,22 +95,54 @@ def _final_state(definition: str, overrides: dict[str, str], options: RunOptions
     # Apart from the flow, which `serve` pickles with its globals: a ContextVar cannot be pickled.
     caller = _caller.get(_Caller())
     trim_run_logs()
-    name = Path(definition).stem
+    name, word, tried = Path(definition).stem, wording(), ""
     try:
-        loaded = load_definition(definition, overrides)
-        name = loaded.name
-        caller.outcome = summary = run_definition(loaded, options, PrefectRunner(caller.watcher))
+        loaded = load_definition(definition)
+        name, word = loaded.name, wording(loaded)
+        _tag_run(name)
+        if overrides:
+            settings = listed(f"{key}: {value}" for key, value in overrides.items())
+            tried = msg("preview.tried", settings=settings)
+            loaded = _overridden(definition, overrides)
+        runner = PrefectRunner(caller.watcher, word)
+        caller.outcome = summary = run_definition(loaded, options, runner)
     except (EigenindexError, OSError) as fault:
         error = fault if isinstance(fault, EigenindexError) else EigenindexError(str(fault))
+        if tried:
+            error = type(error)(joined(tried, error.problems[0]), *error.problems[1:])
         caller.outcome = error
-        leave([fault_artifact(name, error)])
+        leave([fault_artifact(name, error, word, options.preview)])
         state = HELD if isinstance(error, HeldError) else "Failed"
-        return Failed(name=state, message=str(error), data=error)
+        return Failed(name=state, message=word.fault(error), data=error)
+    if summary.status == "published":
+        announce_publication(summary)
     for level, message in summary.notices:
         if level == "warning":
-            get_run_logger().warning("%s", message)
-    leave(summary_artifacts(summary))
-    return Completed(message=summary.headline, data=summary)
+            get_run_logger().warning("%s", word(message))
+    leave(summary_artifacts(summary, word, tried))
+    state = _STATES.get(summary.status, "Completed")
+    return Completed(name=state, message=word(joined(tried, summary.headline)), data=summary)
+
+
+def _overridden(path: str, overrides: dict[str, str]) -> Definition:
+    """A definition that is sound by itself, so that any problem is the parameters' own."""
+    try:
+        return load_definition(path, overrides)
+    except InputError as error:
+        inner = [
+            one.facts.get("problem", one) if isinstance(one, Message) else one
+            for one in error.problems
+        ]
+        raise InputError(*(msg("preview.bad_parameter", problem=one) for one in inner)) from None
+
+
+def _tag_run(index: str) -> None:
+    """Tag the flow run with its index, however it was started."""
+    context = FlowRunContext.get()
+    if context and (run := context.flow_run) and index not in run.tags:
+        run.tags = [*run.tags, index]
+        with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
+            client.update_flow_run(run.id, tags=run.tags)
 
 
 def run_as_flow(definition: str | Path, watcher: Runner | None = None, **switches: bool) -> Summary:
@@ -142,7 +163,7 @@ def run_as_flow(definition: str | Path, watcher: Runner | None = None, **switche
             raise lost from None
         # The exit code tells what became of the ranking, whatever became of the server.
         if watcher:
-            watcher.notify(f"The run's end was not recorded. {lost}")
+            watcher.notify(joined(msg("server.end_unrecorded"), *lost.problems))
         if isinstance(caller.outcome, EigenindexError):
             raise caller.outcome from None
         return caller.outcome

@@ -26,11 +26,12 @@ _IN_MEMORY: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False}
 class PrefectRunner(Runner):
     """Runs the tasks in the current flow run, in the calling thread.
 
-    `watcher`, such as the terminal's runner, sees the tasks and messages too.
+    `watcher`, such as the terminal's runner, sees the tasks and messages too. `word` gives a
+    message's text for the log.
     """
 
-    def __init__(self, watcher: Runner | None = None) -> None:
-        self._watcher = watcher or Runner()
+    def __init__(self, watcher: Runner | None = None, word: Callable[[str], str] = str) -> None:
+        self._watcher, self._word = watcher or Runner(), word
         # Taken now, because a task may speak from a thread that has no run context.
         self._logger = prefect.get_run_logger()
 
@@ -64,7 +65,7 @@ class PrefectRunner(Runner):
 
     def notify(self, message: str) -> None:
         """Write to the flow run's log."""
-        self._logger.warning("%s", message)
+        self._logger.warning("%s", self._word(message))
         self._watcher.notify(message)
 
     def progress(self, done: int, total: int) -> None:

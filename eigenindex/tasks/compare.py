@@ -29,12 +29,13 @@ class Compared:
     stored: StoredRun
     findings: list[Findings]
     rejections: list[Rejection]  # those that hold once it is published
+    reasons: list[Reason]  # for which it was accepted, or for which a preview would be held
 
 
 def hold_for(recalled: Recalled, reasons: list[Reason]) -> None:
     """Raise unless the user has accepted every reason."""
-    accept = recalled.options.accept or recalled.options.preview
-    hold_unless_accepted(reasons, accept, recalled.past.last_attempt)
+    if not recalled.options.preview:
+        hold_unless_accepted(reasons, recalled.options.accept, recalled.past.last_attempt)
 
 
 def compare(recalled: Recalled, loaded: Loaded, screened: Screened, assessed: Assessed) -> Compared:
@@ -64,7 +65,7 @@ def compare(recalled: Recalled, loaded: Loaded, screened: Screened, assessed: As
     if inspection:
         write_memory(stored.folder, inspection.remember(run.run_id, {one.gate for one in reasons}))
     accepted = Findings()
-    for reason in texts(reasons):
+    for reason in () if recalled.options.preview else texts(reasons):
         accepted.warn("accepted", reason=str(reason), worded=reason)
     run = replace(run, accepted="\n".join(texts(reasons)) or None)
     findings = [screened.findings, accepted, changes]
@@ -75,7 +76,7 @@ def compare(recalled: Recalled, loaded: Loaded, screened: Screened, assessed: As
     rejections = [
         Rejection(r.run_id, None, None) if str(r.run_id) in let_in else r for r in rejections
     ]
-    return Compared(StoredRun(run, stored.folder), findings, rejections)
+    return Compared(StoredRun(run, stored.folder), findings, rejections, reasons)
 
 
 def _rejections(recalled: Recalled) -> list[Rejection]:

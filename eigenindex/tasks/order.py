@@ -20,6 +20,7 @@ from eigenindex.tasks.describe import describe
 from eigenindex.tasks.fingerprint import fingerprint
 from eigenindex.tasks.fit import fit, fit_matrix
 from eigenindex.tasks.load import Loaded, load
+from eigenindex.tasks.preview import contrast
 from eigenindex.tasks.publish import deliver, keep, publish
 from eigenindex.tasks.rank import Ranked, no_scores, rank
 from eigenindex.tasks.recall import Recalled, RunOptions, queue, recall
@@ -54,6 +55,8 @@ def _attempt(recalled: Recalled, call: Runner) -> Summary:
     screened, assessed = ranking
     compared = call(compare, recalled, loaded, screened, assessed)
     described = call(describe, recalled, assessed, compared, call.flow_run_id())
+    if recalled.options.preview:
+        return call(contrast, recalled, compared, described.summary)
     if not recalled.options.publishing:
         return described.summary
     return call(publish, recalled, compared, described)

@@ -22,7 +22,7 @@ class RunOptions:
     refit: bool = False  # fit the model of a frozen index
     accept: bool = False  # publish past the gates
     publish: bool = True  # False is `check`: the gates apply, but nothing is written
-    preview: bool = False  # a fresh fit that ignores the stored results and writes nothing
+    preview: bool = False  # a fresh fit that no gate holds, and that writes nothing
 
     @property
     def publishing(self) -> bool:
@@ -69,7 +69,7 @@ def queue(definition: Definition, options: RunOptions, stack: ExitStack, notify:
 
 def recall(results: Results, options: RunOptions) -> Recalled:
     """Read the list of runs, and the current one."""
-    past = Past() if options.preview else results.past()
+    past = results.past()
     if not past.runs:
         return Recalled(results, options, past, None)
     # DuckDB does not tell `GDP_scores` from `gdp_scores`, so neither may two indices.

@@ -38,6 +38,7 @@ def test_a_run_publishes_in_tasks_and_leaves_artifacts(flows, api, project):
 
     (run,) = api.runs(project)
     assert (run["state_name"], run["state"]["message"]) == ("Completed", summary.headline)
+    assert run["tags"] == ["x"]
     assert project.value("SELECT flow_run_id FROM x_runs") == run["id"]
     steps = {"load", "validate", "standardize", "fit", "score", "rank", "publish"}
     eventually(lambda: steps <= api.tasks(run["id"]).keys())
@@ -95,7 +96,9 @@ def test_a_gate_ends_in_held_until_accepted(flows, api, tmp_path):
 
     (run,) = api.runs(project)
     assert (run["state_type"], run["state_name"]) == ("FAILED", "Held")
-    assert "standard deviation" in api.artifacts(run["id"])["x-held"]
+    said = [api.artifacts(run["id"])["x-held"], run["state"]["message"]]
+    assert all("standard deviation" in text and "Accept switch" in text for text in said)
+    assert "--accept" not in str(said)
     assert project.value("SELECT count(*) FROM x_runs") == 1
     assert flows.run_index(str(project.definition), accept=True).run_id == 2
 
@@ -209,7 +212,7 @@ def test_the_command_keeps_its_exit_codes_and_the_manuals_alerts_fire(api, alert
     assert "'b'" in failed
     assert holding.startswith(f"Held: {held.definition}\n")
     assert "standard deviation" in holding
-    assert f"127.0.0.1:{api.port}/runs/flow-run/{api.runs(held)[0]['id']}" in holding
+    assert f"127.0.0.1:{api.port}/v2/runs/flow-run/{api.runs(held)[0]['id']}" in holding
 
 
 @pytest.mark.parametrize(

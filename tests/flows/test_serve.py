@@ -107,7 +107,7 @@ def test_an_event_during_a_run_waits_its_turn(served, api):
         (second,) = eventually(
             lambda: [r for r in api.runs(project) if r["state_name"] == "AwaitingConcurrencySlot"]
         )
-    assert api.ended(first)["name"] == "Completed"
+    assert api.ended(first)["type"] == "COMPLETED"
     assert "unchanged" in api.ended(second["id"])["message"]
     asked_for = [run["id"] for run in api.runs(project) if not run["auto_scheduled"]]
     assert asked_for[-2:] == [first, second["id"]]  # and none for the other table

@@ -20,6 +20,8 @@ from eigenindex.flows.startup import NO_TELEMETRY
 from eigenindex.messages import msg
 
 HOST = "127.0.0.1"
+# Only the front page leads on to it. A link without this opens the UI that Prefect is retiring.
+_CURRENT_UI = "/v2"
 _START_SECONDS = 300
 _STOP_SECONDS = 15
 
@@ -40,7 +42,7 @@ class LocalServer:
         if password := os.environ.get("PREFECT_SERVER_API_AUTH_STRING"):
             variables["PREFECT_API_AUTH_STRING"] = password
         variables["PREFECT_API_URL"] = f"{self.address}/api"
-        return variables | {"PREFECT_UI_URL": self.address}
+        return variables | {"PREFECT_UI_URL": self.address + _CURRENT_UI}
 
     def wait_until_ready(self) -> None:
         """Return once the API answers."""
@@ -76,7 +78,7 @@ def local_server(port: int) -> Iterator[LocalServer]:
     fixed = {
         "PREFECT_HOME": str(home),
         "PREFECT_API_URL": f"{address}/api",
-        "PREFECT_UI_URL": address,
+        "PREFECT_UI_URL": address + _CURRENT_UI,
         "PREFECT_SERVER_UI_API_URL": "/api",
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": address,
     }

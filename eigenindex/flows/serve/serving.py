@@ -29,7 +29,9 @@ from eigenindex.flows.artifacts import as_text
 from eigenindex.flows.index import run_index
 from eigenindex.flows.names import FLOW_NAME, deployment_name
 from eigenindex.flows.output import lost_server, require_server
+from eigenindex.flows.serve.making_up import make_up, take_missed
 from eigenindex.flows.serve.server import LocalServer
+from eigenindex.flows.wording import wording
 from eigenindex.messages import msg
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.operation import Schedule
@@ -44,11 +46,13 @@ def serve_definitions(
     own_server: LocalServer | None,
     stop_signals: Sequence[signal.Signals],
     refused: Callable[[InputError], None],
+    notify: Callable[[str], None],
     ready: Callable[[list[Definition]], None],
 ) -> None:
     """Deploy each definition, call `ready` with those that Prefect took, and carry out their runs.
 
-    A signal cancels the runs under way and pauses the schedules.
+    A signal cancels the runs under way and pauses the schedules. The next start makes up for
+    what they missed.
     """
     require_server(msg("serve.start_own"))
     settings = get_current_settings().runner
@@ -60,7 +64,7 @@ def serve_definitions(
         served = {}
         for definition in definitions:
             try:
-                served[await _deploy(runner, definition)] = definition
+                served[await _deploy(runner, definition, notify)] = definition
             except InputError as error:
                 refused(error)
         if not served:
@@ -99,22 +103,26 @@ def full_name(definition: Definition) -> str:
     return f"{FLOW_NAME}/{deployment_name(definition.name)}"
 
 
-async def _deploy(runner: Runner, definition: Definition) -> UUID:
+async def _deploy(runner: Runner, definition: Definition, notify: Callable[[str], None]) -> UUID:
     """Create the deployment, or bring it into line with the definition."""
     name, file = full_name(definition), definition.path.name
+    missed = None
     with suppress(ObjectNotFound):
         async with get_client() as client:
-            if pool := (await client.read_deployment_by_name(name)).work_pool_name:
+            earlier = await client.read_deployment_by_name(name)
+            if pool := earlier.work_pool_name:
                 raise refusal("serve.on_work_pool", file=file, name=name, pool=pool)
+            missed = await take_missed(client, earlier)
     try:
         triggers: list[Any] = []
         if trigger := definition.trigger:
             match = {"prefect.resource.id": trigger.resource} if trigger.resource else {}
             triggers.append(DeploymentEventTrigger(expect={trigger.event}, match=match))
-        return await runner.aadd_flow(
+        deployed = await runner.aadd_flow(
             run_index,
             name=deployment_name(definition.name),
-            description=as_text(f"Ranks the index '{definition.name}'."),
+            description=as_text(wording(definition)(msg("ui.deployment", name=definition.name))),
+            tags=[definition.name],
             parameters={"definition": str(definition.path)},
             schedules=[_schedule(definition.schedule)] if definition.schedule else [],
             triggers=triggers,
@@ -125,6 +133,11 @@ async def _deploy(runner: Runner, definition: Definition) -> UUID:
         )
     except (ValueError, OverflowError, DeploymentApplyError) as error:
         raise refusal("serve.bad_schedule", file=file, why=str(error)) from None
+    if missed and definition.schedule:
+        async with get_client() as client:
+            await make_up(client, deployed, missed)
+        notify(msg("serve.making_up", name=definition.name, time=f"{missed:%Y-%m-%d %H:%M %Z}"))
+    return deployed
 
 
 def _schedule(schedule: Schedule) -> PrefectSchedule:
