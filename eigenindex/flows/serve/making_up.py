@@ -18,7 +18,10 @@ _WAITING = {"type": {"any_": ["SCHEDULED"]}}
 
 
 async def take_missed(client: PrefectClient, deployment: DeploymentResponse) -> datetime | None:
-    """Delete the scheduled runs that are overdue. Gives when a run was first missed, if one was."""
+    """Delete the scheduled runs that are overdue. Gives when a run was first missed, if one was.
+
+    `deployment` is as the last `serve` left it.
+    """
     now = datetime.now(UTC)
 
     async def due(**filters: Any) -> list[FlowRun]:

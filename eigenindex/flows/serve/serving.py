@@ -106,13 +106,12 @@ def full_name(definition: Definition) -> str:
 async def _deploy(runner: Runner, definition: Definition, notify: Callable[[str], None]) -> UUID:
     """Create the deployment, or bring it into line with the definition."""
     name, file = full_name(definition), definition.path.name
-    missed = None
+    earlier = None
     with suppress(ObjectNotFound):
         async with get_client() as client:
             earlier = await client.read_deployment_by_name(name)
             if pool := earlier.work_pool_name:
                 raise refusal("serve.on_work_pool", file=file, name=name, pool=pool)
-            missed = await take_missed(client, earlier)
     try:
         triggers: list[Any] = []
         if trigger := definition.trigger:
@@ -133,10 +132,11 @@ async def _deploy(runner: Runner, definition: Definition, notify: Callable[[str]
         )
     except (ValueError, OverflowError, DeploymentApplyError) as error:
         raise refusal("serve.bad_schedule", file=file, why=str(error)) from None
-    if missed and definition.schedule:
-        async with get_client() as client:
+    async with get_client() as client:
+        if earlier and (missed := await take_missed(client, earlier)) and definition.schedule:
             await make_up(client, deployed, missed)
-        notify(msg("serve.making_up", name=definition.name, time=f"{missed:%Y-%m-%d %H:%M %Z}"))
+            time = f"{missed:%Y-%m-%d %H:%M %Z}"
+            notify(msg("serve.making_up", name=definition.name, time=time))
     return deployed
 
 
