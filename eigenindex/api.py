@@ -104,7 +104,7 @@ class Index:
                 ):
                     model = fitted.models[key]
                     rows = rankable_rows(rows, model.preparation, source.layout)
-                    x = model.preparation.apply(rows.raw)
+                    x = model.preparation.apply(rows.raw, rows.groups)
                     x = reconstruct(model.solution, x, components or model.solution.kept)
                     values = pl.DataFrame(list(map(pl.Series, model.names, np.array(x))))
                     pieces.append((pl.DataFrame(rows.keys), values))

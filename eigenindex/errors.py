@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 
 from eigenindex.messages import Message, msg
@@ -40,9 +40,13 @@ class EigenindexError(Exception):
         super().__init__(*self.problems)
 
     def __str__(self) -> str:
+        return self.worded(str)
+
+    def worded(self, word: Callable[[str], str]) -> str:
+        """All the problems, each as `word` gives it."""
         if len(self.problems) == 1:
-            return self.problems[0]
-        return f"{len(self.problems)} problems:" + "".join(f"\n- {p}" for p in self.problems)
+            return word(self.problems[0])
+        return "\n- ".join(map(word, [msg("error.problems", n=len(self.problems)), *self.problems]))
 
 
 class InputError(EigenindexError):
@@ -61,12 +65,10 @@ class HeldError(EigenindexError):
 
     exit_code = 3
 
-    def __str__(self) -> str:
-        reasons = "".join(f"\n- {reason}" for reason in self.problems)
-        return (
-            f"This run was not published, and the ranking stays as it was.{reasons}\n"
-            "Mend the data and run again or, if the change is real, publish it with --accept."
-        )
+    def worded(self, word: Callable[[str], str]) -> str:
+        """The reasons, between what happened and what to do."""
+        reasons = "\n- ".join(map(word, [msg("error.held"), *self.problems]))
+        return f"{reasons}\n{word(msg('error.accept'))}"
 
 
 class LockedError(EigenindexError):

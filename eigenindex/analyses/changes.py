@@ -18,7 +18,7 @@ from eigenindex.model.batch import PERIOD, Layout, as_lists
 from eigenindex.model.changes import split_ranks, under_old_model
 from eigenindex.model.findings import Findings, skipping
 from eigenindex.model.fitted import WHOLE
-from eigenindex.pca_ops.arrays import Matrix
+from eigenindex.pca_ops.arrays import Integers, Matrix
 from eigenindex.pca_ops.ranks import members
 from eigenindex.results.store import StoredRun
 from eigenindex.sources.passes import in_threads
@@ -43,7 +43,8 @@ def changes(
     """
     (earlier, old), (later, new) = before, after
     (was, old_inputs), (now, new_inputs) = (
-        _inputs(run, [pair[side] for pair in pairs]) for side, run in enumerate((before, after))
+        stored_inputs(run, [pair[side] for pair in pairs])
+        for side, run in enumerate((before, after))
     )
     places, pair_of = earlier_places(earlier, later, was, now), now["pair"].to_numpy()
     score_before = np.append(was["score"].to_numpy(), np.nan)[places]
@@ -68,9 +69,10 @@ def changes(
             parts = np.empty(raw_after.shape)
             for pair, own in members(pair_of[rows]):
                 models = old.model_for(pairs[pair][0]), new.model_for(pairs[pair][1])
-                values = (x.take(own, axis=1) for x in (raw_before, raw_after))
-                as_before[rows][own], parts[:, own] = under_old_model(*models, *values)
-            from_indicators[rows] = parts.sum(axis=0)
+                values = raw_before.take(own, axis=1), raw_after.take(own, axis=1)
+                groups = _groups(was, places[rows][own]), _groups(now, rows.start + own)
+                as_before[rows][own], parts[:, own] = under_old_model(*models, *values, groups)
+            from_indicators[rows] = as_before[rows] - score_before[rows]
             table = keys[rows].to_arrow(compat_level=pl.CompatLevel.oldest())
             yield table.append_column("parts", as_lists(parts)).filter(places[rows] >= 0)
 
@@ -90,13 +92,26 @@ def changes(
     return pl.concat(map(_with_ranks, everything.partition_by("pair") or [everything]))
 
 
-def _inputs(both: Fitted, periods: Sequence[str]) -> tuple[pl.DataFrame, Iterator[pa.ListArray]]:
+def _groups(rows: pl.DataFrame, places: Integers) -> pa.Array | None:
+    if "fill_by" not in rows.columns or rows.is_empty():
+        return None
+    return rows["fill_by"].gather(places).to_arrow(compat_level=pl.CompatLevel.oldest())
+
+
+def stored_inputs(
+    both: Fitted, periods: Sequence[str]
+) -> tuple[pl.DataFrame, Iterator[pa.ListArray]]:
     """Some periods' keys and scores, with the period's place as `pair`; and their values."""
     run, fitted = both
     folder, fields = run.folder.within(periods), [key.field for key in run.run.keys]
     label = pl.col(PERIOD).cast(pl.String) if PERIOD in fields else pl.repeat(WHOLE, pl.len())
     pair = label.replace_strict(periods, range(len(periods)), default=None, return_dtype=pl.Int64)
-    rows = folder.scan("inputs").select(*fields, "score").collect().with_columns(pair=pair)
+    rows = (
+        folder.scan("inputs")
+        .select(*fields, "score", pl.col("^fill_by$"))
+        .collect()
+        .with_columns(pair=pair)
+    )
     wanted = rows["pair"].is_not_null().to_numpy()
 
     def values() -> Iterator[pa.ListArray]:
@@ -153,8 +168,6 @@ def write_changes(
     """
     run, fitted = current
     folder, found = run.folder, Findings()
-    if any(model.solution.nonlinear for model in fitted.models.values()):
-        return skipping("contributions_and_changes", msg("changes.no_sum_of_parts"))
     if not folder.has("inputs"):
         return skipping("contributions_and_changes", TURN_ON)
     by_span: dict[int, list[tuple[str, str]]] = {}
@@ -177,7 +190,13 @@ def write_changes(
         by_span[0] = [(WHOLE, WHOLE)]
     elif previous:
         found.skip("changes", msg("changes.previous_run_differs"))
-    one_model = bool(layout.periods) and not (fitted.per_period or layout.levels)
+    sides = (next(iter(own.models.values())).solution for _, own in (current, previous or current))
+    solution, earlier = sides
+    if not solution.additive:
+        found.skip("contributions", msg("changes.no_sum_of_parts"))
+    one_model = bool(layout.periods) and not (
+        fitted.per_period or layout.levels or solution.nonlinear
+    )
 
     def write(span: int | None) -> None:
         own = [] if span is None else by_span[span]
@@ -201,6 +220,8 @@ def write_changes(
         folder.write_empty("steps", pa.schema([*folder.schema("inputs")][: len(layout.keys)]))
     sources = {"indicator": fitted.sources, "position": range(1, len(fitted.sources) + 1)}
     folder.write("sources", pl.DataFrame(sources))
+    for file in folder.files("steps") if not (solution.additive and earlier.additive) else ():
+        file.unlink()
     return found
 
 

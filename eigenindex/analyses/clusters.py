@@ -52,7 +52,7 @@ def find(settings: Settings, models: Models) -> Lesson | None:
                 "clusters.too_few_rows", rows=msg("count.rows", n=len(points)), count=wanted.count
             )
         shuffled = points[np.argsort(hashes)]
-        found = find_clusters(shuffled, wanted.method, wanted.count, wanted.min_size)
+        found = find_clusters(shuffled, wanted.method, wanted.count, wanted.min_size, wanted.cells)
         if model.rows > SAMPLE_ROWS:
             return replace(model, clustering=found)
         return _numbered(model, found, _sums(found, points, scores))

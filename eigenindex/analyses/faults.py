@@ -98,8 +98,7 @@ def of_values(passes: Passes, settings: Settings, totals: ColumnTotals) -> list[
     """Values that break their pandera rule. Only a column whose extremes do is read again."""
     source = passes.source
     names = [*source.layout.indicators, *source.layout.side]
-    by_name = rules(settings)
-    own = [by_name[name] for name in names]
+    own = rules(settings, source.layout.indicators, source.layout.side)
     extremes = np.column_stack([totals.low, totals.high])
     extremes[(totals.gaps > 0) & [rule.required for rule in own], 0] = np.nan
     failing = list({names[j]: j for j in reversed(suspects(own, extremes))}.values())[::-1]
@@ -147,6 +146,8 @@ def _wording(check: CheckName, rule: ValueRule) -> tuple[Message, Message]:
             domain=closed if entry.closed else msg("values.above_bound", bound=entry.bound),
         )
         return fault, msg("values.change_transform")
+    if check == "positive":
+        return msg("values.denominator"), msg("values.make_null")
     way_out = msg("values.give_weights")
     if check == "present":
         return msg("values.weight_missing"), way_out
@@ -160,11 +161,13 @@ def _wording(check: CheckName, rule: ValueRule) -> tuple[Message, Message]:
 
 def code_problems(passes: Passes, settings: Settings, tails: Tails) -> list[str]:
     """Numbers that look like codes for "missing", and are not declared as such."""
-    names = [*passes.source.layout.indicators, *passes.source.layout.side]
+    layout = passes.source.layout
+    names = [*layout.indicators, *layout.side]
+    ratios = [j for j, name in enumerate(layout.indicators) if settings.indicators[name].per]
     found = {
         (names[one.column], one.code): one
         for one in tails.suspects()
-        if not _is_vouched_for(settings, names[one.column], one.code)
+        if one.column not in ratios and not _is_vouched_for(settings, names[one.column], one.code)
     }
     if not found:
         return []

@@ -34,13 +34,13 @@ class Rows:
 def fitted_rows(
     selection: Selection,
     preparations: Mapping[str, Preparation],
-    prepare: Callable[[str, Matrix], Matrix],
+    prepare: Callable[[str, Batch], Matrix],
 ) -> Callable[[Batch], Iterator[Rows]]:
-    """A `split` that gives each model's fitted rows, with `prepare(key, raw)` as their values."""
+    """A `split` that gives each model's fitted rows, with `prepare(key, rows)` as their values."""
 
     def split(batch: Batch) -> Iterator[Rows]:
         for key, rows in selection.fitted(batch, preparations):
-            yield Rows(key, rows, prepare(key, rows.raw), selection.weights(rows))
+            yield Rows(key, rows, prepare(key, rows), selection.weights(rows))
 
     return split
 

@@ -77,7 +77,7 @@ def grade_cuts(settings: Settings, models: Models) -> Lesson | None:
         return None
 
     def given(model: Model, totals: Totals) -> Model:
-        by_sd = model.solution.constant + model.solution.score_sd * np.sort(grades.sd or ())
+        by_sd = model.solution.mean + model.solution.score_sd * np.sort(grades.sd or ())
         return replace(model, cuts=np.sort(grades.cuts) if grades.cuts else by_sd)
 
     def update(model: Model, rows: Rows) -> Iterator[tuple[str, list[Any]]]:

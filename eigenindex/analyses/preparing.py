@@ -14,15 +14,22 @@ from eigenindex.errors import InputError, refusal
 from eigenindex.messages import msg, quoted
 from eigenindex.model.batch import Batch
 from eigenindex.model.fitted import WHOLE
-from eigenindex.model.fitting import SIGN, fit_problems
+from eigenindex.model.fitting import fit_problems
+from eigenindex.model.learning import (
+    Filling,
+    Scaling,
+    learn_filling,
+    learn_scaling,
+    with_group_fills,
+    with_scalings,
+)
 from eigenindex.model.preparation import Preparation
 from eigenindex.model.selection import Selection, in_period
-from eigenindex.pca_ops.arrays import Matrix, Vector
+from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.completion import fit_completion
 from eigenindex.pca_ops.normalizations import NORMALIZATIONS
-from eigenindex.pca_ops.quantiles import quantiles
 from eigenindex.schemas.definition.settings import Settings
-from eigenindex.sources.passes import Accumulator, Passes, Totals
+from eigenindex.sources.passes import Accumulator, Passes
 
 COMPLETION_MOST_INDICATORS = 300
 # A larger table's completion is learned from a sample of rows, chosen by their keys.
@@ -35,8 +42,18 @@ Split = Callable[[Batch], Iterator[Rows]]
 def learns_first(settings: Settings) -> bool:
     """Whether more than the moments must be learned before a fit."""
     own = any(one.winsorize or one.categorical for one in settings.indicators.values())
-    scaled = NORMALIZATIONS[settings.normalization] or not settings.weighting.from_moments
-    return own or bool(scaled) or settings.missing in ("mean", "median", "pca")
+    scaled = settings.normalization != "zscore" or settings.matrix == "polychoric"
+    return own or scaled or settings.missing in ("mean", "median", "pca")
+
+
+def shaped(preparation: Preparation, rows: Batch) -> Matrix:
+    """The values before the fills."""
+    return preparation.shape(rows.raw)
+
+
+def applied(preparation: Preparation, rows: Batch) -> Matrix:
+    """The values after every step that has been learned."""
+    return preparation.apply(rows.raw, rows.groups)
 
 
 @dataclass(frozen=True)
@@ -57,51 +74,61 @@ class Preparer:
 
     def first_statistics(self) -> dict[str, Accumulator]:
         """Those that depend on nothing learned, and so can share the first pass."""
-        declared = self.declared
-        split, wanted = self.split(declared, Preparation.shape), {}
-        if any(one.levels or one.fills_gaps for one in declared.values()):
+        declared, settings = self.declared, self.settings
+        split, wanted = self.split(declared, shaped), {}
+        if self._scale_needs == "extremes" or any(
+            p.levels or p.fills_gaps for p in declared.values()
+        ):
             wanted["sums"] = for_each_model(split, _sums, _merge_sums)
-        median, indicators = self.settings.missing == "median", self.settings.indicators
-        each = ((name, indicators[name]) for name in self.selection.layout.indicators)
-        if names := [n for n, one in each if one.winsorize or (median and not one.categorical)]:
-            wanted["quantiles"] = self._quantiles(split, names)
+        every = settings.missing == "median" or settings.fill_by
+        each = ((name, settings.indicators[name]) for name in self.selection.layout.indicators)
+        if names := [n for n, one in each if one.tail or (every and not one.categorical)]:
+            wanted["fillings"] = self._fillings(split, names)
         return wanted
 
     def prepared(self, keys: Sequence[str], first: dict[str, Any]) -> Preparations:
         """The preparation of each model, given the results of `first_statistics`."""
-        declared, learned = self.declared, first.get("quantiles", {})
-        preparations = {key: self._filled(key, declared[key], first, learned) for key in keys}
+        declared = self.declared
+        preparations = {key: self._filled(key, declared[key], first) for key in keys}
         if self.settings.missing == "pca":
             preparations = self._completed(preparations)
-        return self._normalized(preparations)
+        return self._scaled(preparations, first)
 
     def split(self, preparations: Preparations, step: Callable[..., Matrix]) -> Split:
-        """The fitted rows after `Preparation.shape` or `Preparation.apply`."""
-        return fitted_rows(self.selection, preparations, lambda k, x: step(preparations[k], x))
+        """The fitted rows as `shaped` or `applied` gives them."""
+        return fitted_rows(
+            self.selection, preparations, lambda k, rows: step(preparations[k], rows)
+        )
 
-    def _quantiles(self, split: Split, names: Sequence[str]) -> Accumulator:
-        """Each column's caps, and its fill once it is capped."""
-        median = self.settings.missing == "median"
+    @property
+    def _scale_needs(self) -> str | None:
+        """What must be known of each filled column."""
+        settings, scale = self.settings, NORMALIZATIONS[self.settings.normalization]
+        if any(one.winsorize == "auto" for one in settings.indicators.values()):
+            return "values"
+        # Other fills lie within the extremes of the observed values.
+        outside = scale and scale.needs == "extremes" and settings.missing == "pca"
+        return "values" if outside else scale.needs if scale else None
 
-        def learn(name: str, x: Vector, weights: Vector | None) -> tuple[Any, float]:
-            caps = None
-            if tail := self.settings.indicators[name].winsorize:
-                caps = tuple(quantiles(x, np.array([tail, 1 - tail]), weights).tolist())
-                x = np.clip(x, *caps, out=x)
-            if median:
-                return caps, quantiles(x, np.array([0.5]), weights)[0]
-            mean = x.mean() if weights is None else x @ weights / weights.sum()
-            return caps, np.clip(mean, x.min(), x.max())
+    def _fillings(self, split: Split, names: Sequence[str]) -> Accumulator:
+        """Each column's `Filling`, beside the numbers of the groups."""
+        settings, groups = self.settings, dict[str, int]()
 
-        option = "`missing: median`" if median else "`winsorize`"
-        return whole_columns(split, self.declared, names, learn, option, self.scratch)
+        def learn(name: str, x: Vector, weights: Vector | None, codes: Integers | None) -> Filling:
+            return learn_filling(
+                x, weights, codes, settings.indicators[name].tail, settings.missing
+            )
 
-    def _filled(
-        self, key: str, old: Preparation, first: dict[str, Any], learned: Totals
-    ) -> Preparation:
+        option = "`missing: median`" if settings.missing == "median" else "`winsorize`"
+        option = "`fill_by`" if settings.fill_by else option
+        each = whole_columns(split, self.declared, names, learn, option, self.scratch, groups)
+        return replace(each, finish=lambda totals: (each.finish(totals), groups))
+
+    def _filled(self, key: str, old: Preparation, first: dict[str, Any]) -> Preparation:
         """With caps, fills, and only the categories that occur. A category's fill is its share."""
+        learned, groups = first.get("fillings", ({}, {}))
         own = {name: learned[key, name] for name in old.sources if (key, name) in learned}
-        new = replace(old, caps={name: caps for name, (caps, _) in own.items() if caps})
+        new = replace(old, caps={name: one.caps for name, one in own.items() if one.caps})
         if "sums" not in first:
             return new
         if key not in first["sums"]:
@@ -112,12 +139,12 @@ class Preparer:
             raise InputError(in_period(key, problem))
         # Rounding must not give a constant indicator a second value.
         means = dict(zip(old.columns, np.clip(total / weight, low, high), strict=True))
-        means |= {(name, None): fill for name, (_, fill) in own.items()}
+        means |= {(name, None): one.fill for name, one in own.items()}
         levels = {s: tuple(c for c in each if means[s, c]) for s, each in old.levels.items()}
         new = replace(new, levels=levels)
         if self.settings.missing in ("mean", "median"):
-            return replace(new, fills=np.array([means[column] for column in new.columns]))
-        return new
+            new = replace(new, fills=np.array([means[column] for column in new.columns]))
+        return with_group_fills(new, own, groups) if self.settings.fill_by else new
 
     def _completed(self, preparations: Preparations) -> Preparations:
         width = max(len(preparation.names) for preparation in preparations.values())
@@ -131,32 +158,45 @@ class Preparer:
             chosen = rows.batch.drawn(COMPLETION_CELLS / (rows_of.get(rows.key, pooled) * width))
             yield "", [(rows.x[:, chosen], rows.counts[chosen], rows.batch.key_hash[chosen])]
 
-        split = self.split(preparations, Preparation.shape)
+        split = self.split(preparations, shaped)
         found = self.passes.gather(
             {"": for_each_model(split, sample, operator.iadd, "`missing: pca`")}
         )
         return {key: _complete(key, old, found[""][key][""]) for key, old in preparations.items()}
 
-    def _normalized(self, preparations: Preparations) -> Preparations:
-        name, indicators = self.settings.normalization, self.settings.indicators
-        if not (normalization := NORMALIZATIONS[name]):
+    def _scaled(self, preparations: Preparations, first: dict[str, Any]) -> Preparations:
+        """With the treatment of skew and the normalization."""
+        if not (needs := self._scale_needs):
             return preparations
-
-        def learn(column: str, x: Vector, weights: Vector | None) -> tuple[float, ...]:
-            sign = SIGN[indicators[column].role] if column in indicators else 0
-            counts = np.ones(len(x)) if weights is None else weights
-            return tuple(map(float, normalization.learn(x, counts, sign or 1.0)))
-
-        split, names = (
-            self.split(preparations, Preparation.apply),
-            next(iter(self.declared.values())).names,
+        settings, declared = self.settings, next(iter(self.declared.values()))
+        normalize, sources = (
+            settings.normalization,
+            dict(zip(declared.names, declared.columns, strict=True)),
         )
-        wanted = whole_columns(
-            split, preparations, names, learn, f"`normalize: {name}`", self.scratch
-        )
-        learned = self.passes.gather({"": wanted})[""]
+        indicators = {name: settings.indicators[source] for name, (source, _) in sources.items()}
+
+        def learn(name: str, x: Vector, *_: object) -> Scaling:
+            return learn_scaling(x, indicators[name], normalize, len(indicators))
+
+        learned = {}
+        if needs == "values":
+            automatic = [name for name, one in indicators.items() if one.winsorize == "auto"]
+            names = automatic if normalize == "zscore" else declared.names
+            option = "`winsorize: auto`" if automatic else f"`normalize: {normalize}`"
+            split = self.split(preparations, applied)
+            wanted = whole_columns(split, preparations, names, learn, option, self.scratch)
+            learned = self.passes.gather({"": wanted})[""]
+        else:
+            for key, old in preparations.items():
+                ends = (
+                    first["sums"][key][""][2:].T if "sums" in first else np.zeros((len(sources), 2))
+                )
+                for name, x in zip(declared.names, ends, strict=True):
+                    low, high = old.caps.get(name, (-np.inf, np.inf))
+                    learned[key, name] = learn(name, np.clip(x, low, high))
+        nothing = Scaling(None, None)
         return {
-            key: replace(old, normalization=name, scales=tuple(learned[key, n] for n in old.names))
+            key: with_scalings(old, normalize, [learned.get((key, n), nothing) for n in old.names])
             for key, old in preparations.items()
         }
 

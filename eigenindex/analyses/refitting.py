@@ -16,9 +16,8 @@ from eigenindex.model.fitted import FittedIndex, Model, by_model, rankable_rows
 from eigenindex.model.fitting import recipe_of
 from eigenindex.model.selection import Selection
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
-from eigenindex.pca_ops.bootstrap import REPLICATES, moments_with, rank_interval, replicate_weights
+from eigenindex.pca_ops.bootstrap import REPLICATES, Sample, rank_interval, replicate_weights
 from eigenindex.pca_ops.composite import Recipe
-from eigenindex.pca_ops.moments import Moments
 from eigenindex.pca_ops.ranks import ranks
 from eigenindex.pca_ops.scoring import scores_of
 from eigenindex.pca_ops.tree import with_counts
@@ -36,10 +35,17 @@ class Block:
 
     model: Model
     recipe: Recipe
-    centred: Matrix  # (p, n)
+    raw: Matrix  # (sources, n)
+    groups: pa.Array | None
     weights: Vector  # in the fit; 0 for a row that is only scored
     entity: Integers
     period: Integers
+    latent: bool  # its correlations are polychoric
+
+    @cached_property
+    def centred(self) -> Matrix:
+        """The (p, n) prepared values less their centers."""
+        return self.model.centred(self.raw.copy(), self.groups)
 
     @cached_property
     def scores(self) -> Vector:
@@ -47,9 +53,15 @@ class Block:
         return scores_of(self.model.solution, self.centred)
 
     @cached_property
-    def moments(self) -> Moments:
-        """Of the fitted rows."""
-        return moments_with(self.centred, self.weights)
+    def sample(self) -> Sample:
+        """The prepared values, to be refitted. Polychoric correlations are kept as they are."""
+        x = (
+            self.centred + self.model.solution.center[:, None]
+            if self.recipe.normalized
+            else self.centred
+        )
+        entropy = any(method.needs_entropy for method in self.recipe.methods)
+        return Sample(x, self.weights, entropy, self.model.correlation if self.latent else None)
 
 
 @dataclass(frozen=True)
@@ -61,12 +73,17 @@ class RankedRows:
     entity: Integers
     period: Integers
 
+    @property
+    def first(self) -> Block:
+        """One block, for what all have in common."""
+        return next(iter(self.blocks.values()))
+
     def each(self, values: Callable[[Block], Vector]) -> Vector:
         """A value for each row, from those of each block."""
         return np.concatenate([values(block) for block in self.blocks.values()])
 
 
-def obstacle(settings: Settings, fitted: FittedIndex, rows: int) -> Message | None:
+def hindrance(fitted: FittedIndex, rows: int) -> Message | None:
     """Why an index cannot be refitted many times, if it cannot."""
     width = max(len(model.names) for model in fitted.models.values())
     if rows > MOST_ROWS or width > MOST_INDICATORS or len(fitted.models) > MOST_MODELS:
@@ -76,8 +93,15 @@ def obstacle(settings: Settings, fitted: FittedIndex, rows: int) -> Message | No
             indicators=MOST_INDICATORS,
             models=MOST_MODELS,
         )
-    if not settings.weighting.from_moments:
-        return msg("skip.not_from_moments", method=settings.method)
+    return None
+
+
+def why_not_resampled(block: Block) -> Message | None:
+    """Why other rows would tell nothing about a model's weights, if they would not."""
+    if block.latent:
+        return msg("skip.polychoric")
+    if block.recipe.normalized and not any(method.estimated for method in block.recipe.methods):
+        return msg("skip.not_estimated")
     return None
 
 
@@ -102,14 +126,15 @@ def ranked_rows(
     keys, entity, period = numbered_keys([rows for key in models for rows in pieces[key]])
     blocks, places, start = {}, [], 0
     for key, model in models.items():
-        centred = np.hstack([model.centred(rows.raw) for rows in pieces[key]])
+        raw, texts = np.hstack([rows.raw for rows in pieces[key]]), [r.groups for r in pieces[key]]
         weights = np.concatenate([selection.fit_weights(rows) for rows in pieces[key]])
         own = start + np.arange(len(weights))
         order = np.lexsort((period[own], entity[own]))
         recipe = replace(recipe_of(settings, model.preparation), rough=True)
         places.append(own := own[order])
-        centred, start = centred.take(order, axis=1), start + len(own)
-        blocks[key] = Block(model, recipe, centred, weights[order], entity[own], period[own])
+        groups, start = texts[0] and pa.concat_arrays(texts).take(order), start + len(own)
+        rows_of = raw.take(order, axis=1), groups, weights[order], entity[own], period[own]
+        blocks[key] = Block(model, recipe, *rows_of, settings.matrix == "polychoric")
     order = np.concatenate(places)
     return RankedRows(blocks, keys[order], entity[order], period[order])
 
@@ -119,16 +144,22 @@ def with_replicates(fitted: FittedIndex, ranked: RankedRows) -> FittedIndex:
     models = dict(fitted.models)
     for key, block in ranked.blocks.items():
         model, rows = block.model, np.flatnonzero(block.weights)
-        recipe = with_counts(block.recipe, model.solution.kept, model.tree)
-        x = block.centred.take(rows, axis=1)
-        replicates = replicate_weights(x, block.weights[rows], block.entity[rows], recipe)
+        if why_not_resampled(block) or model.solution.nonlinear:
+            continue
+        recipe = with_counts(block.recipe, model.solution.kept, model.solution.tree)
+        own = replace(
+            block.sample, x=block.sample.x.take(rows, axis=1), weights=block.weights[rows]
+        )
+        replicates = replicate_weights(own, block.entity[rows], recipe)
         models[key] = replace(model, replicates=replicates)
     return replace(fitted, models=models)
 
 
 def add_intervals(fitted: FittedIndex, ranked: RankedRows, folder: RunFolder) -> Findings:
     """Add `rank_low` and `rank_high` to the scores, or say why not."""
-    bounds = []
+    bounds, nonlinear = [], ranked.first.model.solution.nonlinear and msg("skip.not_linear")
+    if why := why_not_resampled(ranked.first) or nonlinear:
+        return skipping("rank_intervals", why)
     for key, block in ranked.blocks.items():
         replicates = fitted.models[key].replicates
         if replicates is None or len(replicates) < REPLICATES / 2:

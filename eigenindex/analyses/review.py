@@ -8,8 +8,10 @@ from eigenindex.messages import msg
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.findings import Findings
 from eigenindex.model.fitted import FittedIndex, Model
+from eigenindex.pca_ops.normalizations import knots_each
 from eigenindex.pca_ops.ranks import ranks
 from eigenindex.pca_ops.scoring import snap, unusual_limits
+from eigenindex.pca_ops.weightings import shares
 from eigenindex.results.run_folder import RunFolder
 
 LOW_SHARE = 0.5
@@ -31,9 +33,41 @@ def of_model(key: str, model: Model) -> Findings:
     share = solution.eigenvalues[0] / solution.eigenvalues.sum()
     if np.flatnonzero(solution.component_weights).tolist() == [0] and share < LOW_SHARE:
         found.warn("low_share", share=share)
+    found += _scales(model) + _obstacle(model)
+    if solution.tree and solution.tree.aggregate == "geometric":
+        found.inform("geometric")
     t2, residual = unusual_limits(solution, model.rows)
     found.figure("t2_limit", None, t2)
     found.figure("residual_limit", None, residual)
+    return found
+
+
+def _scales(model: Model) -> Findings:
+    """What `winsorize: auto` did, and whether a scale of ranks had to be thinned."""
+    found, preparation = Findings(), model.preparation
+    logged = [name for name, own in preparation.treatments.items() if not np.isnan(own[2])]
+    each = preparation.treatments.items()
+    capped = [name for name, own in each if np.isfinite(own).any() and name not in logged]
+    found.each("auto_log", ((name, preparation.treatments[name][2]) for name in logged))
+    for side, statistic in enumerate(("auto_floor", "auto_cap")):
+        ends = ((name, preparation.treatments[name][side]) for name in capped)
+        found.each(statistic, (pair for pair in ends if np.isfinite(pair[1])))
+    if capped or logged:
+        found.inform("treated", capped=capped, logged=logged)
+    if preparation.by_rank and model.rows > (most := knots_each(len(model.names))):
+        found.inform("thinned_scale", most=most)
+    return found
+
+
+def _obstacle(model: Model) -> Findings:
+    """The indicator that holds the average row back, if it does so twice as much as its fellows."""
+    found = Findings()
+    if (ends := model.best_and_worst) is not None:
+        with np.errstate(all="ignore"):
+            gap = np.nan_to_num((ends[0] - model.solution.center) / (ends[0] - ends[1]))
+            sizes = shares(model.solution.weight_shares * gap)
+        if sizes.max() > max(2 / len(sizes), 0.1):
+            found.inform("obstacle", name=model.names[sizes.argmax()], share=sizes.max())
     return found
 
 

@@ -9,22 +9,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from eigenindex.analyses.refitting import Block, RankedRows
+from eigenindex.analyses.refitting import Block, RankedRows, why_not_resampled
 from eigenindex.errors import InputError, refusal
 from eigenindex.messages import msg
 from eigenindex.model.batch import PERIOD, row_label
 from eigenindex.model.findings import Findings, skipping
 from eigenindex.model.tables import table_of
-from eigenindex.pca_ops.aggregations import weighted_sum
-from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
-from eigenindex.pca_ops.bootstrap import moments_with
+from eigenindex.pca_ops.arrays import Integers, Mask, Vector
+from eigenindex.pca_ops.bootstrap import Sample
 from eigenindex.pca_ops.composite import Recipe
-from eigenindex.pca_ops.moments import Moments
-from eigenindex.pca_ops.normalizations import NORMALIZATIONS
 from eigenindex.pca_ops.ranks import centred_ranks, rank_correlation, ranks
-from eigenindex.pca_ops.scoring import snap
-from eigenindex.pca_ops.tree import refit
-from eigenindex.pca_ops.weightings import WEIGHTINGS, Evidence
+from eigenindex.pca_ops.weightings import WEIGHTINGS
 from eigenindex.results.run_folder import RunFolder
 
 TOP = 5
@@ -39,7 +34,7 @@ _ROTATED = "varimax"
 def write_sensitivity(table: RankedRows, folder: RunFolder) -> Findings:
     """Write the comparisons, and give the verdict."""
     try:
-        scores = table.each(lambda block: _refitted(block.centred, block.moments, block.recipe))
+        scores = table.each(lambda block: _refitted(block.sample, block.recipe))
     except InputError as error:
         why = msg("skip.cannot_refit", why=error.problems[0])
         return skipping("sensitivity", why)
@@ -48,8 +43,8 @@ def write_sensitivity(table: RankedRows, folder: RunFolder) -> Findings:
     return found + _influence(table, baseline, folder)
 
 
-def _refitted(centred: Matrix, moments: Moments, recipe: Recipe) -> Vector:
-    return snap(weighted_sum(refit(moments, recipe), centred), 1.0)
+def _refitted(sample: Sample, recipe: Recipe, usable: Mask | None = None) -> Vector:
+    return sample.scores(sample.fit(recipe, usable))
 
 
 def _shifts(first: Integers, second: Integers, period: Integers) -> tuple[float, float, int]:
@@ -59,7 +54,7 @@ def _shifts(first: Integers, second: Integers, period: Integers) -> tuple[float,
 
 def _variants() -> Iterator[tuple[str, str, bool]]:
     """Each ranking to compare: its name, its method, and whether that is rotated."""
-    for method, entry in WEIGHTINGS.items():
+    for method, entry in (pair for pair in WEIGHTINGS.items() if pair[1].compared):
         yield method, method, entry.rotation == "always"
         if entry.rotation == "optional":
             yield _ROTATED, method, True
@@ -67,7 +62,9 @@ def _variants() -> Iterator[tuple[str, str, bool]]:
 
 def _method_scores(method: str, rotate: bool, block: Block) -> Vector:
     """Raises an `InputError` with the reason where a method does not apply."""
-    entry, recipe = WEIGHTINGS[method], replace(block.recipe, pillars=(), rough=False)
+    entry, sample = WEIGHTINGS[method], block.sample
+    recipe = replace(block.recipe, method=method, aggregate=entry.aggregate or "mean", pillars=())
+    recipe = replace(recipe, given=recipe.given * np.nan, rough=False)
     if entry.components:
         if rotate and (not recipe.standardize or np.ptp(recipe.importance)):
             raise refusal("skip.needs_correlations")
@@ -75,25 +72,29 @@ def _method_scores(method: str, rotate: bool, block: Block) -> Vector:
             raise refusal("skip.needs_directions")
         orient = recipe.orient if rotate == recipe.rotate else ()
         unit = recipe.unit and not recipe.rotate
-        recipe = replace(recipe, method=method, rotate=rotate, unit=unit, orient=orient)
-        return _refitted(block.centred, block.moments, recipe)
+        return _refitted(sample, replace(recipe, rotate=rotate, unit=unit, orient=orient))
     # These need a direction, so a free indicator takes that of its published weight.
-    varying, fitted = block.moments.low < block.moments.high, block.weights > 0
-    borrowed = np.copysign(1, block.model.solution.weights)
-    signs = np.where(recipe.direction, recipe.direction, borrowed)[varying]
-    y = block.centred[varying] * (signs / block.moments.sd()[varying])[:, None]
-    if scale := NORMALIZATIONS[entry.normalization]:
-        for x in y:
-            x[:] = scale.apply(x, scale.learn(x[fitted], block.weights[fitted], 1.0))
-    moments = moments_with(y, block.weights)
-    seen = Evidence(np.ones(len(y)), moments, block.model.solution, y[:, fitted])
-    return snap(entry.aggregation.apply(entry.weigh(seen), y), 1.0)
+    y = block.centred * block.model.signs[:, None]
+    if entry.bounded:
+        fitted = y[:, block.weights > 0]
+        low, high = fitted.min(axis=1, keepdims=True), fitted.max(axis=1, keepdims=True)
+        y = (y - low) / np.where(high > low, high - low, 1)
+    recipe = replace(recipe, direction=np.ones(len(y)), normalized=entry.bounded)
+    return _refitted(Sample(y, block.weights, entry.needs_entropy), recipe)
+
+
+def _name_of(block: Block) -> str:
+    """The compared method that is just the published one, if there is one."""
+    own, usual = block.recipe, "minmax" if block.recipe.weighting.bounded else "zscore"
+    plain = own.aggregate == (own.weighting.aggregate or "mean") and np.isnan(own.given).all()
+    if own.pillars or not plain or block.model.preparation.normalization != usual:
+        return PUBLISHED
+    rotated = own.rotate and own.weighting.rotation != "never"
+    return next((name for name, *how in _variants() if how == [own.method, rotated]), PUBLISHED)
 
 
 def _methods(table: RankedRows, folder: RunFolder) -> Findings:
-    period, own = table.period, next(iter(table.blocks.values())).recipe
-    same = next(name for name, *variant in _variants() if variant == [own.method, own.rotate])
-    published = PUBLISHED if own.pillars else same
+    period, own, published = table.period, table.first.recipe, _name_of(table.first)
     scores, skipped = {published: table.each(lambda block: block.scores)}, {}
     for name, method, rotate in (one for one in _variants() if one[0] != published):
         try:
@@ -139,11 +140,10 @@ def _methods(table: RankedRows, folder: RunFolder) -> Findings:
 
 def _leave_one_out(table: RankedRows, baseline: Integers, folder: RunFolder) -> Findings:
     def without(source: int, block: Block) -> Vector:
-        kept = np.flatnonzero(block.model.preparation.origin != source)
-        return _refitted(block.centred[kept], block.moments.select(kept), block.recipe.select(kept))
+        return _refitted(block.sample, block.recipe, block.model.preparation.origin != source)
 
     rows: list[tuple[Any, ...]] = []
-    for source, name in enumerate(next(iter(table.blocks.values())).model.preparation.sources):
+    for source, name in enumerate(table.first.model.preparation.sources):
         try:
             rank = ranks(table.each(partial(without, source)), table.period)
             rows.append((name, *_shifts(baseline, rank, table.period), None))
@@ -163,7 +163,7 @@ def _candidates(table: RankedRows) -> Integers:
         solution, share = block.model.solution, block.weights / block.weights.sum()
         length = np.square(block.centred * (solution.importance / solution.scale)[:, None]).sum(0)
         far.append(share * length)
-        high.append(share * np.sqrt(length) * np.abs(block.scores - solution.constant))
+        high.append(share * np.sqrt(length) * np.abs(block.scores - solution.mean))
     pulls = [np.bincount(table.entity, np.concatenate(measure)) for measure in (far, high)]
     return np.union1d(*(np.argsort(-pull)[: INFLUENCE_CANDIDATES // 3] for pull in pulls))
 
@@ -171,8 +171,10 @@ def _candidates(table: RankedRows) -> Integers:
 def _influence(table: RankedRows, baseline: Integers, folder: RunFolder) -> Findings:
     def without(gone: int, block: Block) -> Vector:
         weights = np.where(block.entity == gone, 0.0, block.weights)
-        return _refitted(block.centred, moments_with(block.centred, weights), block.recipe)
+        return _refitted(replace(block.sample, weights=weights), block.recipe)
 
+    if why := why_not_resampled(table.first):
+        return skipping("influence", why)
     moves = {}
     for gone in _candidates(table).tolist():
         # Both rankings are of the others alone, so that merely closing the gap is no move.

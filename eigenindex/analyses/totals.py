@@ -17,9 +17,9 @@ from eigenindex.model.selection import Selection
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.codes import Tails
 from eigenindex.pca_ops.moments import Moments
-from eigenindex.pca_ops.spread import Spread
+from eigenindex.pca_ops.spread import Spread, cubes_of
 
-_SPREAD = ("count", "mean", "squares")
+_SPREAD = ("count", "mean", "squares", "cubes")
 
 
 @dataclass
@@ -33,6 +33,7 @@ class ColumnTotals:
     rows: Integers  # per period
     rankable: Integers
     spread: Spread  # of the source values of the rankable rows, per period
+    others: Spread  # of the other rows, all together
     tally: Tally | None
     moments: dict[str, Moments] = field(default_factory=dict)
     key_hashes: list[NDArray[np.uint64]] = field(default_factory=list)
@@ -47,6 +48,7 @@ class ColumnTotals:
     def _add_columns(self, other: "ColumnTotals") -> "ColumnTotals":
         self.low, self.high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
         self.gaps, self.tails = self.gaps + other.gaps, self.tails.merge(other.tails)
+        self.others = self.others.merge(other.others)
         for key, moments in other.moments.items():
             self.moments[key] = self.moments[key].merge(moments) if key in self.moments else moments
         self.key_hashes += other.key_hashes
@@ -81,6 +83,7 @@ class ColumnTotals:
             "columns": np.array([self.low, self.high, self.gaps, self.tails.low, self.tails.high]),
             "periods": np.array([self.rows, self.rankable, self.tally.zero_rows]),
             "figures": np.array([*attrgetter(*_SPREAD)(self.spread), self.tally.signature]),
+            "others": self.others.as_array(),
             "codes": np.array(codes).reshape(-1, 3),
             "probes": np.vstack(list(probes)),
         } | {f"model {key}": _as_array(moments) for key, moments in self.moments.items()}
@@ -100,6 +103,7 @@ class ColumnTotals:
             rows,
             rankable,
             Spread(*spread),
+            Spread(*arrays["others"]),
             Tally(signature, zero_rows, [(probes[0], probes[1].astype(np.int64), probes[2:])]),
             {key[6:]: _of_array(one) for key, one in arrays.items() if key.startswith("model ")},
         )
@@ -140,6 +144,7 @@ class Totaller:
         tails, read = Tails.of(columns, low, high), _per_period(batch, span)
         hashes = [batch.key_hash] if self.with_key_hashes else []
         usable = self.preparation.rankable(holes, carried)
+        others = Spread.of(batch.take(doubtful[~usable]).observed, None, 1)
         batch = batch.without(doubtful[~usable])
         local = replace(batch, period=None if len(span) == 1 else _places(batch, span))
         own, counts, tallied = batch.observed, _per_period(batch, span), None
@@ -164,10 +169,12 @@ class Totaller:
             moments[key] = Moments.of(x, self.selection.weights(rows), known)
         if spread is None:
             (only,) = moments.values()
-            count = np.full((len(only.mean), 1), float(only.rows))
-            spread = Spread(count, only.mean[:, None], only.squares()[:, None])
+            count = np.full((len(only.mean), 1), float(only.rows))  # and `x` is centred by now
+            spread = Spread(
+                count, only.mean[:, None], only.squares()[:, None], cubes_of(x)[:, None]
+            )
         totals = ColumnTotals(
-            low, high, gaps, tails, read, counts, spread, tallied, moments, hashes
+            low, high, gaps, tails, read, counts, spread, others, tallied, moments, hashes
         )
         return [(batch.span, totals)]
 

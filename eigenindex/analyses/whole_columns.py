@@ -13,15 +13,18 @@ from typing import Any
 import numpy as np
 
 from eigenindex.analyses.fitted_rows import Rows
+from eigenindex.errors import refusal
 from eigenindex.model.batch import Batch
 from eigenindex.model.preparation import Preparation
-from eigenindex.pca_ops.arrays import Vector
+from eigenindex.pca_ops.arrays import Integers, Vector
 from eigenindex.sources.passes import Accumulator, Totals, in_threads
 
-# Gives what is to be known of a column, from its name, values and weights. It may change them.
-OfColumn = Callable[[str, Vector, Vector | None], Any]
-# Where a block of values starts in the file, its rows, and their weights.
-Block = tuple[int, int, Vector | None]
+MOST_GROUPS = 2_000
+# Gives what is to be known of a column, from its name, and its values with their weights and the
+# numbers of their groups. It may change the values.
+OfColumn = Callable[[str, Vector, Vector | None, Integers | None], Any]
+# Where a block of values starts in the file, its rows, and their weights and groups.
+Block = tuple[int, int, Vector | None, Integers | None]
 
 
 def whole_columns(
@@ -31,31 +34,44 @@ def whole_columns(
     learn: OfColumn,
     option: str,
     scratch: Path,
+    groups: dict[str, int] | None = None,
 ) -> Accumulator:
-    """What `learn` makes of each column's finite values, by model and name."""
+    """What `learn` makes of each column's finite values, by model and name.
+
+    `groups` is filled with the number of each group of `fill_by`. A row without one has -1.
+    """
     wanted, file, turn = set(names), TemporaryFile(dir=scratch), Lock()  # noqa: SIM115
     places = {k: [j for j, n in enumerate(p.names) if n in wanted] for k, p in preparations.items()}
 
     def update(rows: Rows) -> Iterator[tuple[str, list[Block]]]:
         own = places[rows.key]
         x = np.ascontiguousarray(rows.x if len(own) == len(rows.x) else rows.x[own])
+        codes = None
         with turn:
             start = file.tell()
             file.write(x.data)
-        yield rows.key, [(start, x.shape[1], None if rows.weights is None else rows.weights.copy())]
+            if groups is not None and rows.batch.groups is not None:
+                coded = rows.batch.groups.dictionary_encode()
+                known = [groups.setdefault(g, len(groups)) for g in coded.dictionary.to_pylist()]
+                codes = np.array([*known, -1], np.int32)[coded.indices.fill_null(-1).to_numpy()]
+                if len(groups) > MOST_GROUPS:
+                    raise refusal("fill.too_many_groups", most=MOST_GROUPS)
+        weights = None if rows.weights is None else rows.weights.copy()
+        yield rows.key, [(start, x.shape[1], weights, codes)]
 
     def column(blocks: list[Block], row: int, name: str) -> Any:
-        x, at = np.empty(sum(rows for _, rows, _ in blocks)), 0
+        x, at = np.empty(sum(block[1] for block in blocks)), 0
         with turn:
-            for start, rows, _ in blocks:
+            for start, rows, *_ in blocks:
                 file.seek(start + 8 * row * rows)
                 at += file.readinto(x[at : at + rows].data) // 8
-        seen, weights = np.isfinite(x), None
-        if blocks[0][2] is not None:
-            weights = np.concatenate([own for *_, own in blocks])
-            weights = weights[seen := seen & np.isfinite(weights)]
+        _, _, *beside = zip(*blocks, strict=True)
+        weights, codes = (None if own[0] is None else np.concatenate(own) for own in beside)
+        seen = np.isfinite(x) if weights is None else np.isfinite(x) & np.isfinite(weights)
+        if not seen.all():
+            x, weights, codes = (own if own is None else own[seen] for own in (x, weights, codes))  # type: ignore[assignment]
         with np.errstate(all="ignore"):
-            return learn(name, x if seen.all() else x[seen], weights) if seen.any() else None
+            return learn(name, x, weights, codes) if len(x) else None
 
     def finish(totals: Totals) -> Totals:
         cells = [

@@ -6,6 +6,10 @@ each command pays only for what it uses.
 
 import io
 import sys
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, signature
+from typing import Annotated, Any
 
 import typer
 
@@ -17,9 +21,10 @@ from eigenindex.cli.reporting import export, report
 from eigenindex.cli.running import check, demo, run
 from eigenindex.cli.serving import serve
 from eigenindex.cli.stored_runs import history, prune, rollback
-from eigenindex.cli.terminal import print_error
+from eigenindex.cli.terminal import print_error, speech
 from eigenindex.errors import EigenindexError
 from eigenindex.memory import respect_caps
+from eigenindex.messages.language import Lang, Language
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -37,11 +42,28 @@ def _root(version: bool = typer.Option(False, "--version", help="Print the versi
         raise typer.Exit
 
 
+def _with_language(action: Callable[..., None]) -> Callable[..., None]:
+    """Give a command `--lang`. One that has a parameter of that name is passed it too."""
+    own = dict(signature(action).parameters)
+    passed = own.pop("lang", None)
+
+    @wraps(action)
+    def speaking(lang: str | None, **named: Any) -> None:
+        speech.language = Language(lang) if lang else speech.language
+        action(**named, **({"lang": lang} if passed else {}))
+
+    option = typer.Option(help="The language. [default: EIGENINDEX_LANG, or the locale's]")
+    kind = Annotated[Lang | None, option]
+    own["lang"] = Parameter("lang", Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+    speaking.__signature__ = signature(action).replace(parameters=list(own.values()))  # type: ignore[attr-defined]
+    return speaking
+
+
 for _command in (demo, run, check, serve, explain, report, export, history, rollback, prune):
-    app.command()(_command)
-app.command("import")(import_files)
-app.command()(init)
-app.command()(schema)
+    app.command()(_with_language(_command))
+app.command("import")(_with_language(import_files))
+app.command()(_with_language(init))
+app.command()(_with_language(schema))
 
 
 def main() -> None:
@@ -49,6 +71,7 @@ def main() -> None:
     # A name that the output's encoding lacks must not fail a command that has done its work.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    speech.language = Language.usual()
     try:
         respect_caps()
         app(prog_name="eigenindex")

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from eigenindex.cli.terminal import err, notify
+from eigenindex.cli.terminal import err, notify, plain
+from eigenindex.messages import msg
 from eigenindex.tasks.runner import Runner
 
 _QUIET_SECONDS = 2.0
@@ -32,10 +33,15 @@ class TerminalRunner(Runner):
     @contextmanager
     def watching(self, name: str) -> Iterator[None]:
         """Name the task, and time it."""
-        self.bar.update(self._task, description=name, completed=0, total=1)
+        self.bar.update(
+            self._task,
+            description=(step := plain(msg(f"step.{name}", name=name))),
+            completed=0,
+            total=1,
+        )
         elapsed = time.monotonic() - self._started
         if not err.is_terminal and elapsed > _QUIET_SECONDS:
-            self.notify(f"[{elapsed:.0f} s] {name}")
+            self.notify(f"[{elapsed:.0f} s] {step}")
         yield
         self.timings[name] = time.monotonic() - self._started - elapsed
 

@@ -3,19 +3,21 @@
 import re
 from functools import reduce
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from eigenindex.cli.running import DefinitionFile
-from eigenindex.cli.terminal import notify, say
+from eigenindex.cli.terminal import notify, say, speech
 from eigenindex.errors import refusal
 from eigenindex.messages import msg
 from eigenindex.messages.language import Lang
 
+if TYPE_CHECKING:
+    from eigenindex.schemas.definition.operation import Deliverable
+
 _NOT_IN_A_NAME = re.compile(r"[^\w.-]+")
 
-LangOption = Annotated[Lang | None, Option(help="The language. [default: the definition's, or en]")]
 Replace = Annotated[
     bool, Option("--replace", help="Overwrite a file that is yours, or has your edits.")
 ]
@@ -24,7 +26,7 @@ Replace = Annotated[
 def report(
     definition: DefinitionFile,
     out: Annotated[Path | None, Option(help="[default: <name>_report[_<period>].html]")] = None,
-    lang: LangOption = None,
+    lang: Lang | None = None,
     period: Annotated[str | None, Option(help="[default: the latest]")] = None,
     replace: Replace = False,
 ) -> None:
@@ -40,7 +42,7 @@ def report(
     from eigenindex.report.delivery.files import Destination
 
     to = Destination(loaded, path, notify, replace)
-    done = to.report(lang or (asked.lang if asked else "en"), period)
+    done = to.report(_language(lang, asked), period)
     print_delivery(done.files, done.warnings)
 
 
@@ -49,7 +51,7 @@ def export(
     out: Annotated[
         Path | None, Option(help=".xlsx, .csv or .parquet. [default: <name>_results.xlsx]")
     ] = None,
-    lang: LangOption = None,
+    lang: Lang | None = None,
     table: Annotated[
         str | None, Option(help="For CSV and Parquet: weights, loadings, … [default: scores]")
     ] = None,
@@ -68,9 +70,7 @@ def export(
     if path.suffix.lower() == ".xlsx":
         if table:
             raise refusal("export.table_needs_csv")
-        done = to.workbook(lang or (asked.lang if asked else "en"))
-    elif lang:
-        raise refusal("export.lang_needs_workbook")
+        done = to.workbook(_language(lang, asked))
     else:
         done = to.table(table or "scores")
     print_delivery(done.files, done.warnings)
@@ -79,9 +79,13 @@ def export(
 def print_delivery(files: list[Path], warnings: list[str]) -> None:
     """Say what was written, and what was not."""
     for file in files:
-        say(f"Wrote {file}")
+        say(msg("summary.wrote", file=file))
     for warning in warnings:
         say(warning, style="bold yellow")
+
+
+def _language(given: Lang | None, asked: "Deliverable | None") -> Lang:
+    return given or (asked.lang if asked else speech.language.code)
 
 
 def _ending(path: Path, *endings: str) -> Path:

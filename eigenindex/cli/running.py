@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from eigenindex.cli.terminal import command, say
+from eigenindex.cli.terminal import command, plain, say
 from eigenindex.flows.startup import NO_TELEMETRY, defer_numpy_tools, lasting_objects
+from eigenindex.messages import msg
 
 DefinitionFile = Annotated[Path, typer.Argument(metavar="DEF.yaml", help="The index definition.")]
 Refit = Annotated[bool, typer.Option("--refit", help="Fit the model of a frozen index.")]
@@ -51,16 +52,16 @@ def demo(
         create_sample(database, "states", starter / "state_x77.csv")
     _run(definition)
     say()
-    say("What to try next", style="bold")
+    say(msg("demo.next"), style="bold")
     for words, purpose in [
-        (("run", definition), "After you edit the indicators in it"),
-        (("explain", definition, "Texas"), "Why a state has its rank"),
-        (("report", definition, "--out", "states.html"), "A page to hand in"),
-        (("serve", definition), "The schedule and the Prefect UI"),
-        (("init", "YOUR_TABLE.xlsx"), "Start from your own data"),
+        (("run", definition), msg("demo.run")),
+        (("explain", definition, "Texas"), msg("demo.explain")),
+        (("report", definition, "--out", "states.html"), msg("demo.report")),
+        (("serve", definition), msg("demo.serve")),
+        (("init", "YOUR_TABLE.xlsx"), msg("demo.init")),
     ]:
         # On a line of its own, because cmd has no comments.
-        say(f"  {purpose}:")
+        say(f"  {plain(purpose)}")
         say(f"    {command(*words)}")
 
 

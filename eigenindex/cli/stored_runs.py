@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from eigenindex.cli.running import DefinitionFile
-from eigenindex.cli.terminal import command, notify, print_table, say
+from eigenindex.cli.terminal import command, notify, plain, print_table, say
 from eigenindex.errors import refusal
 from eigenindex.flows.startup import lasting_objects
 from eigenindex.messages import listed, msg
@@ -25,21 +25,20 @@ def history(
     rows = []
     for run in reversed(runs[-last:]):
         notes = {
-            "current": run.is_current,
-            "rolled back": run.run_id in rejected,
-            "accepted past a gate": run.accepted,
-            f"model of run {run.model_run_id}": run.model_run_id != run.run_id,
+            msg("history.current"): run.is_current,
+            msg("history.rolled_back"): run.run_id in rejected,
+            msg("history.accepted"): run.accepted,
+            msg("history.model_of", run=run.model_run_id): run.model_run_id != run.run_id,
         }
         finished = run.finished_at and f"{run.finished_at.astimezone():%Y-%m-%d %H:%M %Z}"
-        state = ", ".join(note for note, applies in notes.items() if applies)
+        state = ", ".join(plain(note) for note, applies in notes.items() if applies)
         rows.append(
             (run.run_id, finished, run.rows_ranked, run.rows_excluded, run.ranks_revised, state)
         )
     title = msg("count.stored_runs", n=len(runs))
-    latest = f", the latest {last}" if len(runs) > last else ""
-    print_table(
-        title + latest, ["run", "finished", "ranked", "left out", "ranks revised", ""], rows
-    )
+    title = msg("history.latest", runs=title, last=last) if len(runs) > last else title
+    names = "run", "finished", "ranked", "left_out", "ranks_revised"
+    print_table(title, [*(msg(f"heading.{name}", name=name) for name in names), ""], rows)
 
 
 def rollback(
@@ -55,12 +54,10 @@ def rollback(
 
     loaded = load_definition(definition)
     was, now = roll_back(loaded, to, notify)
-    say(f"Run {now.run_id} is current.")
+    say(msg("history.is_current", run=now.run_id))
     if was.run_id > now.run_id:
-        say(
-            f"The input of run {was.run_id} will not be published again without --force. "
-            f"To undo this: {command('rollback', definition, '--to', was.run_id)}"
-        )
+        undo = command("rollback", definition, "--to", was.run_id)
+        say(msg("history.stays_out", run=was.run_id, command=undo))
     done = deliver(loaded, notify)
     print_delivery(done.files, done.warnings)
 
@@ -85,6 +82,7 @@ def prune(
     gone, freed = stored.prune(loaded, retention, run or [], notify)
     if gone:
         which = listed(one.run_id for one in gone)
-        say(f"Deleted {msg('count.runs', n=len(gone))} ({which}) and freed {freed / 1e6:,.1f} MB.")
+        runs = msg("count.runs", n=len(gone))
+        say(msg("history.deleted", runs=runs, which=which, size=freed / 1e6))
     else:
-        say("No run is old enough to delete.")
+        say(msg("history.none_old"))

@@ -1,7 +1,9 @@
 """Printing in which users' text stays text: no markup, emoji codes or control sequences."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from rich import box
 from rich.console import Console
@@ -9,6 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from eigenindex.errors import EigenindexError, HeldError, argument
+from eigenindex.messages import msg
+from eigenindex.messages.language import Language, Number
 
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
@@ -16,9 +20,20 @@ err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
+@dataclass
+class Speech:
+    """The language of this command."""
+
+    language: Language
+
+
+speech = Speech(Language("en"))
+
+
 def plain(value: object) -> str:
-    """The text of a value, with control characters spelled out."""
-    return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], str(value))
+    """The text of a value in that language, with control characters spelled out."""
+    text = speech.language.word(value) if isinstance(value, str) else str(value)
+    return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
 
 
 def say(text: str = "", style: str | None = None) -> None:
@@ -51,14 +66,17 @@ def _cell(value: object) -> str:
     if value is None:
         return ""
     if isinstance(value, float):
-        return f"{value:.3e}" if 0 < abs(value) < 1e-3 else f"{value:,.4f}"
+        # Small figures keep three digits, written out unless they are next to nothing.
+        places = 2 - math.floor(math.log10(abs(value))) if 1e-9 < abs(value) < 1e-2 else 4
+        tiny = 0 < abs(value) <= 1e-9
+        return plain(Number(f"{value:.3e}" if tiny else f"{value:,.{places}f}"))
     return plain(value).replace("\n", "\\n")
 
 
 def print_error(error: EigenindexError) -> None:
     """Print every problem of an error to standard error."""
-    label = "Held" if isinstance(error, HeldError) else "Error"
-    err.print(Text.assemble((f"{label}: ", "bold red"), plain(error)), soft_wrap=True)
+    label = msg("error.held_label") if isinstance(error, HeldError) else msg("error.label")
+    err.print(Text.assemble((plain(label), "bold red"), plain(error.worded(plain))), soft_wrap=True)
 
 
 def command(*words: object, program: str = "eigenindex") -> str:

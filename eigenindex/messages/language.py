@@ -4,7 +4,9 @@ Whatever differs by language is in that file: its `Language` header gives Babel 
 the list patterns and the number symbols, and the entries `typography.*` give the rest.
 """
 
+import os
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -62,6 +64,19 @@ class Language:
     """Words messages. What its catalogue lacks stays in English."""
 
     code: Lang
+
+    @classmethod
+    def usual(cls) -> "Language":
+        """That of EIGENINDEX_LANG, or else of the locale, if there is a catalogue for it."""
+        names = ("EIGENINDEX_LANG", "LC_ALL", "LC_MESSAGES", "LANG")
+        given = next(filter(None, map(os.environ.get, names)), "")
+        if not given and sys.platform == "win32":
+            import ctypes
+            from locale import windows_locale
+
+            given = windows_locale.get(ctypes.windll.kernel32.GetUserDefaultUILanguage(), "")
+        code = re.split("[_.@-]", given.lower())[0]
+        return cls(code if code in LANGUAGES else "en")
 
     @property
     def tag(self) -> str:

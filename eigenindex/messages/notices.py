@@ -107,9 +107,42 @@ def _tiny_weights(indicators: list[str], total: int = 0) -> Message:
     return msg("notice.tiny_weights", n=len(indicators), names=names)
 
 
+def _cases(cases: list[Any], total: int | None = None, style: str = ".2f") -> Message:
+    """Names with a figure each. None is the whole index."""
+    names = (msg("notice.the_index") if name is None else quoted([name]) for name, _ in cases)
+    figures = (format(value, style) for _, value in cases)
+    each = (
+        msg("phrase.with_figure", name=n, figure=f) for n, f in zip(names, figures, strict=True)
+    )
+    return listed(each, total=total)
+
+
+def _nearer(cases: list[Any], total: int) -> Message:
+    each = (msg("notice.nearer", name=name, pillar=pillar) for name, pillar in cases)
+    return msg("notice.nearer_another_pillar", cases=listed(each, 6, total))
+
+
+def _treated(capped: list[str], logged: list[str]) -> Message:
+    return joined(
+        msg("notice.auto_capped", names=quoted(capped, 20)) if capped else None,
+        msg("notice.auto_logged", names=quoted(logged, 20)) if logged else None,
+    )
+
+
 # The facts of any other kind go as they are into the entry of that name.
 COMPOSED: dict[str, Callable[..., Message]] = {
     "accepted": lambda reason, worded=None: msg("notice.accepted", reason=worded or reason),
+    "against_the_index": lambda **facts: msg("notice.against_the_index", cases=_cases(**facts)),
+    "left_out_constant": lambda indicators, total: msg(
+        "notice.left_out_constant", n=total, names=quoted(indicators)
+    ),
+    "low_alpha": lambda cases: msg("notice.low_alpha", cases=_cases(cases)),
+    "low_coverage": lambda **facts: msg("notice.low_coverage", cases=_cases(**facts, style=".0%")),
+    "nearer_another_pillar": _nearer,
+    "treated": _treated,
+    "uniqueness_at_bound": lambda indicators: msg(
+        "notice.uniqueness_at_bound", names=quoted(indicators)
+    ),
     "close_eigenvalues": lambda components: msg(
         "notice.close_eigenvalues", pairs=listed(f"{c}-{c + 1}" for c in components)
     ),

@@ -39,6 +39,7 @@ class Layout:
     ordered: bool = True
     # The places of the periods whose results are stored, and shared between runs, together.
     spans: tuple[range, ...] = (range(1),)
+    texts: tuple[str, ...] = ()  # the keys of `Batch.texts`
 
     def periods_of(self, spans: Iterable[int]) -> list[str]:
         """The periods in some spans."""
@@ -60,11 +61,12 @@ class Batch:
     raw: Matrix  # (p, n); NaN is a gap, and a category is its place in `Layout.levels`
     side: dict[str, Vector]
     period: Integers | None  # places in `Layout.periods`
-    carried: Mask | None  # (p, n) cells carried forward from an earlier period
+    carried: Mask | None  # (p, n) cells filled from other periods
     key_hash: NDArray[np.uint64]
     entity_hash: NDArray[np.uint64]  # the same in every period
     span: int = 0
-    peer_group: pa.Array | None = None
+    # By the key that names its column: a row's `peer_group`, `fill_by` and `label`.
+    texts: dict[str, pa.Array] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return int(self.raw.shape[1])
@@ -82,7 +84,7 @@ class Batch:
             carried=None if self.carried is None else self.carried[:, rows],
             key_hash=self.key_hash[rows],
             entity_hash=self.entity_hash[rows],
-            peer_group=self.peer_group and self.peer_group.take(rows),
+            texts={key: values.take(rows) for key, values in self.texts.items()},
         )
 
     def without(self, rows: Integers) -> "Batch":
@@ -105,6 +107,11 @@ class Batch:
     def copy(self) -> "Batch":
         """The same rows, to keep or to overwrite."""
         return replace(self, raw=self.raw.copy(), side={k: v.copy() for k, v in self.side.items()})
+
+    @property
+    def groups(self) -> pa.Array | None:
+        """The group within which each row's gaps are filled."""
+        return self.texts.get("fill_by")
 
     @property
     def observed(self) -> Matrix:

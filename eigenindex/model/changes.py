@@ -1,19 +1,29 @@
 """Splitting a change of score into indicators and model, and a change of rank into its causes."""
 
+from collections.abc import Sequence
+
 import numpy as np
+import pyarrow as pa
 
 from eigenindex.model.fitted import Model
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.ranks import count_above
-from eigenindex.pca_ops.scoring import contributions_of, scores_of
+from eigenindex.pca_ops.scoring import scores_of, steps_of
 
 
-def under_old_model(old: Model, new: Model, before: Matrix, after: Matrix) -> tuple[Vector, Matrix]:
+def under_old_model(
+    old: Model,
+    new: Model,
+    before: Matrix,
+    after: Matrix,
+    groups: Sequence[pa.Array | None] = (None, None),
+) -> tuple[Vector, Matrix]:
     """New data's scores under the old model, and each new indicator's part of the change.
 
     `before` and `after` are source values in each model's own columns; `before` is NaN for a
     row that is new. A value that the old model needs but cannot have (the indicator was
-    dropped, say) stays as it was, so its effect counts as a change of model.
+    dropped, say) stays as it was, so its effect counts as a change of model. `groups` are each
+    side's `fill_by`. A score without additive parts has zeros for them.
     """
     place = {source: j for j, source in enumerate(new.preparation.sources)}
     theirs = np.array([place.get(source, -1) for source in old.preparation.sources])
@@ -26,15 +36,16 @@ def under_old_model(old: Model, new: Model, before: Matrix, after: Matrix) -> tu
     raw[shared] = after[theirs[shared]]
     old.preparation.recode(raw, was_categorical | is_categorical)
     with np.errstate(all="ignore"):
-        start = np.nan_to_num(old.centred(before.copy()), posinf=0.0, neginf=0.0)
-        end = old.centred(raw)
+        start = np.nan_to_num(old.centred(before.copy(), groups[0]), posinf=0.0, neginf=0.0)
+        end = old.centred(raw, groups[1] or groups[0])
     end = np.where(np.isfinite(end), end, start)
-    steps = contributions_of(old.solution, end - start)
     # A filled cell of a dropped indicator can move with the others; that, too, is the model's.
     counted = shared[old.preparation.origin]
     end[~counted] = start[~counted]
     parts = np.zeros(after.shape)
-    np.add.at(parts, theirs[old.preparation.origin][counted], steps[counted])
+    if old.solution.additive:
+        steps = steps_of(old.solution, start, end)
+        np.add.at(parts, theirs[old.preparation.origin][counted], steps[counted])
     return scores_of(old.solution, end), parts
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from eigenindex.messages import listed, msg
 from eigenindex.model.findings import Findings
 from eigenindex.model.fitted import Model
-from eigenindex.pca_ops.arrays import Matrix
+from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.composite import Recipe, Solution
 from eigenindex.pca_ops.decomposition import Spectrum
 from eigenindex.pca_ops.moments import Moments
@@ -21,33 +21,53 @@ NEAR_DUPLICATE = 0.98
 TINY_WEIGHT = 0.05  # of the mean absolute weight
 WEAK_SIGN = 0.05  # chance of a flip
 _MOST_PAIRS = 200
+# These are said only where the score comes from the components of all the indicators together.
+_OF_THE_PCA = (
+    "low_kmo", "spherical", "singular", "mixed_correlations", "close_eigenvalues",
+    "bartlett_keeps_all",
+)  # fmt: skip
 
 
 def diagnosed(
-    model: Model, recipe: Recipe, spectrum: Spectrum, moments: Moments, rows: int | None
+    model: Model,
+    recipe: Recipe,
+    solution: Solution,
+    spectrum: Spectrum,
+    moments: Moments,
+    rows: int | None,
 ) -> Model:
     """The model with its findings, correlations, and the summed components whose sign is weak.
 
-    `rows` is None for a published matrix that does not say how many rows it came from.
+    The other arguments are of the indicators that vary. `rows` is None for a published matrix that
+    does not say how many rows it came from.
     """
-    found, solution = Findings(), model.solution
-    if len(recipe.names) <= CORRELATION_MOST_INDICATORS:
-        model = replace(model, correlation=(correlation := moments.correlation()))
+    found, varying = Findings(), np.isin(model.names, recipe.names)
+    if constant := list(compress(model.names, ~varying)):
+        found.warn("left_out_constant", indicators=constant[:50], total=len(constant))
+    if len(varying) <= CORRELATION_MOST_INDICATORS:
+        every = np.eye(len(varying))
+        every[np.ix_(varying, varying)] = correlation = moments.correlation()
+        model = replace(model, correlation=every)
         _adequacy(found, recipe, correlation, rows)
         _pairs(found, recipe, correlation)
     found.each("communality", zip(recipe.names, np.square(solution.loadings).sum(1), strict=True))
-    _tiny_weights(found, recipe, solution)
+    _tiny_weights(found, recipe, model.solution.weight_shares[varying])
     if rows is None:
         found.skip("significance_tests", msg("skip.needs_rows"))
     else:
         found.figure("fitted_rows", None, rows)
         _trailing(found, recipe, spectrum, rows)
         _close_eigenvalues(found, recipe, solution, rows)
-        _dominance(found, recipe, moments)
+        if not model.preparation.by_rank:
+            _dominance(found, recipe, moments)
         model = replace(model, weak_signs=_weak_signs(found, recipe, solution, spectrum, rows))
     if model.correlation is None:
         why = msg("skip.too_many_indicators", most=CORRELATION_MOST_INDICATORS)
         found.skip("correlation_diagnostics", why)
+    if solution.tree:
+        found = replace(
+            found, notices=[one for one in found.notices if one.kind not in _OF_THE_PCA]
+        )
     return model.noting(found)
 
 
@@ -87,8 +107,7 @@ def _pairs(found: Findings, recipe: Recipe, correlation: Matrix) -> None:
         found.warn("near_duplicates", pairs=pairs[:8], total=len(close))
 
 
-def _tiny_weights(found: Findings, recipe: Recipe, solution: Solution) -> None:
-    size = np.abs(solution.weights * solution.sd / solution.scale)
+def _tiny_weights(found: Findings, recipe: Recipe, size: Vector) -> None:
     tiny = size < TINY_WEIGHT * size.mean()
     if names := list(compress(recipe.names, tiny)):
         found.each("tiny_weight", zip(names, size[tiny] / size.sum(), strict=True))
@@ -110,7 +129,7 @@ def _trailing(found: Findings, recipe: Recipe, spectrum: Spectrum, rows: int) ->
 def _close_eigenvalues(found: Findings, recipe: Recipe, solution: Solution, rows: int) -> None:
     """North's rule of thumb: a gap under the eigenvalue's standard error is not a real gap."""
     values = solution.eigenvalues
-    used = None if recipe.pillars else recipe.weighting.components
+    used = recipe.weighting.components
     in_score = {"first": 1, "kept": solution.kept, None: 0}[used]
     close = []
     for place in range(min(solution.kept, len(values) - 1)):

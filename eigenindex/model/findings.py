@@ -23,6 +23,17 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class Audited:
+    """A row of the audit. A `pillar` of None is the whole index."""
+
+    pillar: str | None
+    statistic: str
+    subject: str | None
+    value: float | None
+    note: str | None = None
+
+
+@dataclass(frozen=True)
 class Notice:
     """Something that a reader should know: its kind, its facts as JSON, and both in English."""
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pyarrow as pa
 
 from eigenindex.model.batch import Batch, Layout
-from eigenindex.model.findings import Findings
+from eigenindex.model.findings import Audited, Findings
 from eigenindex.model.preparation import Preparation
 from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.clusters import Clustering
@@ -14,7 +15,6 @@ from eigenindex.pca_ops.composite import Solution
 from eigenindex.pca_ops.ranks import members
 from eigenindex.pca_ops.regression import Regression
 from eigenindex.pca_ops.scoring import scores_of
-from eigenindex.pca_ops.tree import Node
 
 # The key of the one model that serves all periods.
 WHOLE = ""
@@ -31,32 +31,46 @@ class Model:
     findings: Findings = field(default_factory=Findings)
     weak_signs: tuple[int, ...] = ()
     correlation: Matrix | None = None
-    tree: Node | None = None  # with pillars; `solution` has it collapsed
     regression: Regression | None = None
     # Each supplementary column's correlations with the k components, then with the score.
     supplementary: dict[str, Vector] = field(default_factory=dict)
     cuts: Vector | None = None  # between grades, ascending
     clustering: Clustering | None = None
     replicates: Matrix | None = None  # (replicates, p) bootstrap multipliers of the values
+    audit: tuple[Audited, ...] = ()
+    extremes: Matrix | None = None  # (2, p) the lowest and highest prepared values that were fitted
 
     @property
     def names(self) -> tuple[str, ...]:
         """The indicators, with a dummy for each category."""
         return self.preparation.names
 
+    @property
+    def signs(self) -> Vector:
+        """1 where a higher prepared value is better, and otherwise -1."""
+        lower = np.isin(self.directions, ("lower", "target")) & (not self.preparation.scales)
+        free = np.equal(self.directions, "free")
+        return np.where(lower | (free & (self.solution.weights < 0)), -1.0, 1.0)
+
+    @property
+    def best_and_worst(self) -> Matrix | None:
+        """Those two prepared values of each indicator among the fitted rows."""
+        ends = self.extremes
+        return None if ends is None else np.where(self.signs > 0, ends[::-1], ends)
+
     def noting(self, found: Findings) -> "Model":
         """The model with more findings."""
         return replace(self, findings=self.findings + found)
 
-    def centred(self, raw: Matrix) -> Matrix:
+    def centred(self, raw: Matrix, groups: pa.Array | None = None) -> Matrix:
         """Prepared values less their centers. May overwrite `raw`."""
-        x = self.preparation.apply(raw)
+        x = self.preparation.apply(raw, groups)
         x -= self.solution.center[:, None]
         return x
 
-    def score(self, raw: Matrix) -> Vector:
+    def score(self, raw: Matrix, groups: pa.Array | None = None) -> Vector:
         """The scores of rankable rows. May overwrite `raw`."""
-        return scores_of(self.solution, self.centred(raw))
+        return scores_of(self.solution, self.centred(raw, groups))
 
     def cluster_points(self, centred: Matrix, method: str) -> Matrix:
         """Rows as (n, d) points to cluster: component scores, or uncentred values for subspaces."""

@@ -1,5 +1,6 @@
 """Fitting one model to moments, and holding it to the declared directions."""
 
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -7,17 +8,20 @@ import numpy as np
 from eigenindex.errors import InputError, refusal
 from eigenindex.messages import Message, joined, listed, msg, quoted
 from eigenindex.messages.notices import effect
-from eigenindex.model.diagnostics import diagnosed
+from eigenindex.model.audit import audited
+from eigenindex.model.diagnostics import CORRELATION_MOST_INDICATORS, diagnosed
 from eigenindex.model.fitted import Model
+from eigenindex.model.learning import SIGN
 from eigenindex.model.preparation import Preparation
-from eigenindex.pca_ops.arrays import Matrix, Vector
-from eigenindex.pca_ops.composite import NO_ROWS, Pillar, Recipe, describe, solve, spectrum_of
+from eigenindex.pca_ops.arrays import Vector
+from eigenindex.pca_ops.composite import Pillar, Recipe, Solution, describe, solve, spectrum_of
 from eigenindex.pca_ops.moments import Moments
-from eigenindex.pca_ops.tree import Node, fit_tree
+from eigenindex.pca_ops.nodes import Node
+from eigenindex.pca_ops.tree import Fitting, Seen, fit_tree
+from eigenindex.schemas.definition.fields import repeated
 from eigenindex.schemas.definition.sections import MeanAndSd
-from eigenindex.schemas.definition.settings import Settings, repeated
-
-SIGN = {"higher": 1.0, "lower": -1.0, "target": -1.0, "free": 0.0}
+from eigenindex.schemas.definition.settings import Settings
+from eigenindex.schemas.definition.structure import Branch
 
 
 def recipe_of(settings: Settings, preparation: Preparation) -> Recipe:
@@ -29,36 +33,46 @@ def recipe_of(settings: Settings, preparation: Preparation) -> Recipe:
     if unknown := [name for name in settings.orient.values() if name not in names]:
         raise refusal("fit.orient_unknown", unknown=quoted(unknown), names=quoted(names, 30))
     direction = np.array([SIGN[one.role] for one in indicators])
+
+    def pillar(branch: Branch) -> Pillar:
+        children, members = tuple(map(pillar, branch.children)), set(branch.indicators)
+        own = tuple(j for j, (source, _) in enumerate(preparation.columns) if source in members)
+        columns = tuple(j for child in children for j in child.columns) or own
+        weight = settings.pillar_weights.get(branch.name)
+        return Pillar(branch.name, columns, branch.method, branch.aggregate, children, weight)
+
+    root = pillar(settings.structure)
     return Recipe(
         names,
         direction=np.abs(direction) if preparation.scales else direction,
         normalized=bool(preparation.scales),
         importance=np.array([one.importance for one in indicators]),
-        standardize=settings.matrix == "correlation",
+        given=np.array([one.weight or np.nan for one in indicators]),
+        standardize=settings.matrix != "covariance",
         components=settings.components,
-        method=settings.method,
+        method=root.method,
+        aggregate=root.aggregate,
+        over_kept=settings.divide_by_kept_share,
         rotate=settings.rotates,
         unit=settings.component_scores == "unit",
         orient=tuple((c - 1, names.index(name)) for c, name in settings.orient.items()),
-        pillars=tuple(
-            Pillar(
-                name,
-                tuple(j for j, (source, _) in enumerate(preparation.columns) if source in members),
-                settings.pillar_weights.get(name),
-            )
-            for name, members in settings.pillars.items()
-        ),
+        pillars=root.pillars,
     )
 
 
-def fit_problems(names: tuple[str, ...], moments: Moments | None) -> list[Message]:
-    """Why these rows cannot be standardized, if they cannot."""
+def fit_problems(
+    names: tuple[str, ...], moments: Moments | None, one_of_many: bool = False
+) -> list[Message]:
+    """Why these rows cannot be standardized, if they cannot.
+
+    A model that is `one_of_many` leaves out a constant indicator, as long as another varies.
+    """
     if moments is None or moments.rows < 3:
         rows = msg("count.rows", n=moments.rows if moments else 0)
         return [msg("fit.too_few_rows", rows=rows)]
     problems = []
     constant = moments.low == moments.high
-    if which := list(compress(names, constant)):
+    if (which := list(compress(names, constant))) and (constant.all() or not one_of_many):
         problems.append(msg("fit.constant", n=len(which), total=len(names), names=quoted(which)))
     sd = moments.sd()
     finite = np.isfinite(moments.low) & np.isfinite(moments.high)
@@ -68,33 +82,62 @@ def fit_problems(names: tuple[str, ...], moments: Moments | None) -> list[Messag
 
 
 def fit_model(
-    settings: Settings,
-    preparation: Preparation,
-    moments: Moments,
-    rows: Matrix = NO_ROWS,
-    rows_known: bool = True,
-) -> Model:
-    """Fit, scale and diagnose. A `percent` scale needs the rows, and is left to the caller."""
-    recipe = recipe_of(settings, preparation)
-    spectrum = spectrum_of(moments, recipe)
-    tree = fit_tree(moments, recipe) if recipe.pillars else None
+    settings: Settings, preparation: Preparation, seen: Seen, rows_known: bool = True
+) -> Fitting[Model]:
+    """Fit, scale, diagnose and audit. A `percent` scale needs the rows, and is the caller's."""
+    recipe, moments = recipe_of(settings, preparation), seen.moments
+    tree = None if recipe.by_components else (yield from fit_tree(seen, recipe))
+    varying = moments.low < moments.high
+    part, own = seen.select(at := np.flatnonzero(varying)), recipe.select(at)
+    spectrum = spectrum_of(part.analysed, own)
+    # With a tree, the components of all indicators only describe the index, and never refuse it.
+    pca = describe(part.analysed, own, spectrum) if tree else solve(part.analysed, own, spectrum)
+    solution = pca.widened(varying, moments.mean)
+    whole = tree or Node(
+        "", recipe.root.columns, solution.weights / solution.scale, solution.weight_shares, ""
+    )
+    few = len(varying) <= CORRELATION_MOST_INDICATORS
+    joint = yield from _with_scores(moments, list(whole.walk()) if few else [whole], few)
+    place = len(varying) if few else 0
+    solution = replace(solution, score_sd=float(joint.sd()[place]))
+    if not solution.score_sd > 0:
+        raise refusal("fit.all_scores_equal")
     if tree:
-        # The components of all indicators together only describe the index, and never refuse it.
-        solution = describe(moments, recipe, spectrum).reweighted(tree.collapsed, moments)
-    else:
-        solution = solve(moments, recipe, spectrum, rows)
-    _require_directions_kept(recipe, solution.weights, tree)
-    if isinstance(settings.score_scale, MeanAndSd):
-        scale = settings.score_scale
-        solution = solution.rescaled(scale.sd / solution.score_sd, scale.mean)
-    elif settings.score_scale == "unit":
-        solution = solution.rescaled(1 / solution.score_sd, 0.0)
+        solution = _under(solution, replace(tree, mean=float(joint.mean[place])))
+    require_directions_kept(recipe, solution.weights, tree)
+    if (scale := settings.score_scale) not in ("raw", "percent"):
+        mean, sd = (scale.mean, scale.sd) if isinstance(scale, MeanAndSd) else (0.0, 1.0)
+        factor = sd / solution.score_sd
+        solution = solution.rescaled(factor, mean - solution.mean * factor)
     directions = tuple(settings.indicators[source].role for source, _ in preparation.columns)
-    model = Model(preparation, solution, directions, moments.rows, tree=tree)
-    return diagnosed(model, recipe, spectrum, moments, moments.rows if rows_known else None)
+    extremes = np.array([moments.low, moments.high]) if np.isfinite(moments.low).all() else None
+    model = Model(preparation, solution, directions, moments.rows, extremes=extremes)
+    rows = moments.rows if rows_known else None
+    model = diagnosed(model, own, replace(pca, tree=tree), spectrum, part.analysed, rows)
+    return audited(model, whole, joint.covariance()) if few else model
 
 
-def _require_directions_kept(recipe: Recipe, weights: Vector, tree: Node | None) -> None:
+def _with_scores(moments: Moments, nodes: list[Node], beside: bool) -> Fitting[Moments]:
+    """The moments of some nodes' scores, maybe `beside` and after those of the indicators."""
+    width = len(moments.mean) if beside else 0
+    if not nodes[0].linear:
+        return (yield lambda x: np.vstack([x[:width], *(one.score(x) for one in nodes)])).moments
+    each = (node.coefficients(len(moments.mean)) for node in nodes)
+    covariance = moments.covariance_of(np.column_stack([np.eye(len(moments.mean), width), *each]))
+    mean = np.append(moments.mean[:width], [node.mean for node in nodes])
+    return replace(Moments.of_covariance(covariance, moments.rows), mean=mean)
+
+
+def _under(solution: Solution, tree: Node) -> Solution:
+    """A linear tree collapses to one weight for each indicator."""
+    width = len(solution.weights)
+    if not tree.linear:
+        return replace(solution, tree=tree, weights=tree.down(width, lambda node: node.shares))
+    weights = tree.coefficients(width) * solution.scale
+    return replace(solution, tree=tree, weights=weights, constant=tree.mean)
+
+
+def require_directions_kept(recipe: Recipe, weights: Vector, tree: Node | None) -> None:
     """Raise if a weight points against its indicator's direction by more than rounding."""
     wrong = weights * recipe.direction < -1e-10 * np.abs(weights).max()
     if not (against := [(recipe.names[j], weights[j]) for j in np.flatnonzero(wrong)]):
@@ -103,7 +146,8 @@ def _require_directions_kept(recipe: Recipe, weights: Vector, tree: Node | None)
         msg("direction.declared", name=name, way="higher" if w < 0 else "lower", w=w)
         for name, w in against
     )
-    opposed = [tree.children[g].name for g in np.flatnonzero(tree.weights < 0)] if tree else []
+    each = (zip(one.children, one.weights, strict=False) for one in (tree.walk() if tree else ()))
+    opposed = [child.name for children in each for child, weight in children if weight < 0]
     fault = msg("direction.opposed", which=listed(which, 20))
     pillar = msg("direction.pillar_opposed", names=quoted(opposed)) if opposed else None
     given = msg("direction.or_pillar_weights") if opposed else ""

@@ -104,6 +104,24 @@ def skips_a_period(periods: Sequence[str]) -> bool:
     return bool(skips) and all(skips)
 
 
+def positions(periods: Sequence[str]) -> list[float]:
+    """Some ordered periods as places in time, evenly spaced where their labels say no more."""
+    readings = list(_readings(periods))
+    if (times := _times(periods)) and len({min(time.day, 28) for time in times}) > 1:
+        readings = readings[1:]  # not whole months
+    with suppress(ValueError):
+        if any("." in period for period in periods):
+            readings.insert(0, list(map(float, periods)))
+    even = [float(place) for place in range(len(periods))]
+    rising = (one for one in readings if all(a < b for a, b in pairwise(one)))
+    return min(rising, key=_unevenness, default=even)
+
+
+def _unevenness(places: Sequence[float]) -> float:
+    steps = [later - earlier for earlier, later in pairwise(places)]
+    return max(steps, default=1) / min(steps, default=1)
+
+
 def _times(periods: Sequence[str]) -> list[datetime]:
     try:
         return [datetime.fromisoformat(period).replace(tzinfo=None) for period in periods]

@@ -5,11 +5,14 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from eigenindex.model.batch import Levels
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
 from eigenindex.pca_ops.completion import Completion
 from eigenindex.pca_ops.normalizations import NORMALIZATIONS
+from eigenindex.pca_ops.outliers import treated
 from eigenindex.pca_ops.transforms import TRANSFORMS
 from eigenindex.schemas.definition.settings import Settings
 
@@ -18,8 +21,8 @@ from eigenindex.schemas.definition.settings import Settings
 class Preparation:
     """What happens to each indicator, including all that was learned from the data.
 
-    The steps come in this order: distance from a target, transform, dummies, caps, fills,
-    normalization.
+    The steps come in this order: division, which a scan has done, distance from a target,
+    transform, dummies, caps, fills, treatment of skew, normalization.
     """
 
     sources: tuple[str, ...]
@@ -31,7 +34,12 @@ class Preparation:
     fills: Vector | None = None
     completion: Completion | None = None
     normalization: str = "zscore"
-    scales: tuple[tuple[float, ...], ...] = ()  # what it learned of each prepared column
+    scales: tuple[Vector, ...] = ()  # what it learned of each prepared column
+    per: dict[str, str] = field(default_factory=dict)
+    min_observed: float = 0.5
+    groups: tuple[str, ...] = ()  # of `fill_by`
+    group_fills: Matrix | None = None  # (p, groups)
+    treatments: dict[str, Vector] = field(default_factory=dict)
 
     @classmethod
     def declared(cls, settings: Settings, sources: tuple[str, ...], levels: Levels) -> Self:
@@ -43,6 +51,8 @@ class Preparation:
             targets={name: one.target for name, one in indicators if one.target},
             transforms={name: one.transform for name, one in indicators if one.transform},
             levels=levels,
+            per={name: one.per for name, one in indicators if one.per},
+            min_observed=settings.min_observed,
         )
 
     @cached_property
@@ -74,8 +84,24 @@ class Preparation:
     @property
     def keeps_values(self) -> bool:
         """Whether the prepared values of a ranked row are the source's own."""
-        changed = self.targets or self.transforms or self.levels or self.caps or self.scales
-        return self.missing == "exclude" and not changed
+        shaped = self.targets or self.transforms or self.levels or self.caps
+        return self.missing == "exclude" and not (shaped or self.treatments or self.scales)
+
+    @property
+    def denominators(self) -> list[str]:
+        """The columns that indicators are divided by."""
+        return sorted(set(self.per.values()))
+
+    @property
+    def by_rank(self) -> bool:
+        """Whether its scales are lines through knots."""
+        normalization = NORMALIZATIONS[self.normalization]
+        return bool(normalization and not normalization.sql)
+
+    @property
+    def most_gaps(self) -> int:
+        """How many of a ranked row's values may be unobserved."""
+        return int(len(self.sources) * (1 - self.min_observed) + 1e-9)
 
     @property
     def stores_codes(self) -> bool:
@@ -112,12 +138,12 @@ class Preparation:
         return unknown
 
     def rankable(self, gaps: Mask, carried: Mask | None) -> Mask:
-        """The rows that can be scored. One with under half of its values observed cannot."""
+        """The rows that can be scored."""
         complete: Mask = ~np.logical_or.reduce(gaps)
         if self.missing == "exclude":
             return complete
         unobserved = (gaps if carried is None else gaps | carried).sum(axis=0)
-        enough: Mask = 2 * unobserved <= len(self.sources)
+        enough: Mask = unobserved <= self.most_gaps
         return enough if self.fills_gaps else enough & complete
 
     def shape(self, raw: Matrix) -> Matrix:
@@ -142,13 +168,30 @@ class Preparation:
                 column[:] = np.where(np.isnan(column), np.nan, column == code)
         return x
 
-    def apply(self, raw: Matrix) -> Matrix:
-        """The prepared values of (sources, n) data. May overwrite `raw`."""
+    def filled(self, raw: Matrix, groups: pa.Array | None = None) -> Matrix:
+        """Every step up to the fills. `groups` has each row's `fill_by`. May overwrite `raw`."""
         x = self.shape(raw)
         if self.fills is not None:
-            np.copyto(x, self.fills[:, None], where=np.isnan(x))
+            columns, rows = np.divmod(np.flatnonzero(np.isnan(x)), x.shape[1])
+            fills = self.fills[columns]
+            if self.group_fills is not None and groups is not None:
+                known = pa.array(self.groups, groups.type)
+                places = pc.index_in(groups.take(rows), known).fill_null(-1).to_numpy()
+                fills = np.column_stack([self.group_fills, self.fills])[columns, places]
+            x[columns, rows] = fills
         elif self.completion is not None:
             self.completion.fill(x)
+        return x
+
+    def apply(self, raw: Matrix, groups: pa.Array | None = None) -> Matrix:
+        """The prepared values of (sources, n) data. May overwrite `raw`."""
+        return self.scaled(self.filled(raw, groups))
+
+    def scaled(self, x: Matrix) -> Matrix:
+        """The steps after the fills, in place."""
+        for name, treatment in self.treatments.items():
+            column = x[self.names.index(name)]
+            column[:] = treated(column, treatment)
         if normalization := NORMALIZATIONS[self.normalization]:
             for column, learned in zip(x, self.scales, strict=True):
                 column[:] = normalization.apply(column, learned)

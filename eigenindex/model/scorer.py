@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
 from itertools import combinations, combinations_with_replacement
 
 import numpy as np
@@ -15,10 +14,12 @@ from eigenindex.model.fitted import FittedIndex, Model
 from eigenindex.model.preparation import Preparation
 from eigenindex.pca_ops.completion import Completion
 from eigenindex.pca_ops.normalizations import NORMALIZATIONS
+from eigenindex.pca_ops.outliers import treated_sql
 from eigenindex.pca_ops.scoring import score_sql
 from eigenindex.pca_ops.transforms import TRANSFORMS
 
 MOST_INDICATORS = 500
+MOST_KNOTS = 1_000_000
 
 
 # Gives the SQL for one of a model's numbers.
@@ -30,10 +31,11 @@ def scorer_query(
     columns: Mapping[str, str],
     period: str | None,
     grades: tuple[str, ...] = (),
+    fill_by: str | None = None,
 ) -> str:
     """Every row of `new_rows` with its `score`, which is NULL where a run would exclude it.
 
-    `columns` gives each indicator as SQL, from `new_column`. The models of periods share one
+    `columns` gives each column as SQL, from `new_column`. The models of periods share one
     query, and each row is joined to the numbers of its own.
     """
     models = list(fitted.models.values())
@@ -41,16 +43,23 @@ def scorer_query(
         name: tuple(sorted({level for one in models for level in one.preparation.levels[name]}))
         for name in models[0].preparation.levels
     }
-    read = ", ".join(
-        f"{category(columns[name]) if name in levels else _read(name, columns[name])} AS r{n}"
+    groups = tuple(sorted({group for one in models for group in one.preparation.groups}))
+    models, first = list(_of_one_shape(models, groups)), models[0].preparation
+    read = [
+        f"{category(columns[name]) if name in levels else _read(name, columns, first.per)} AS r{n}"
         for n, name in enumerate(fitted.sources)
-    )
+    ]
+    if fill_by and groups:
+        known = f"[{', '.join(map(sql.text, groups))}]"
+        read.append(f"list_position({known}, {category(columns[fill_by])}) AS fill_group")
+    tables = [_knots(models)] if first.by_rank else []
+    own = f"new_rows AS new_row, {', '.join(read)} FROM new_rows"
     if not fitted.per_period or period is None:
-        rows = f"(SELECT new_rows AS new_row, 1 AS place, {read} FROM new_rows)"
-        return _query(models[0], levels, grades, rows, sql.number)
+        query = _query(models[0], levels, grades, f"(SELECT 1 AS place, {own})", sql.number)
+        return f"WITH {tables[0]}\n{query}" if tables else query
     cases = " ".join(f"WHEN {sql.text(key)} THEN {n}" for n, key in enumerate(fitted.models, 1))
     place = f"CASE new_rows.{sql.name(period)} {cases} ELSE 0 END AS place"
-    rows = f"(SELECT new_rows AS new_row, {place}, {read} FROM new_rows) JOIN models USING (place)"
+    rows = f"(SELECT {place}, {own}) JOIN models USING (place)"
 
     def split(model: Model) -> tuple[str, str]:
         numbers: list[float] = []
@@ -61,11 +70,27 @@ def scorer_query(
 
         return _query(model, levels, grades, rows, slot), str(numbers)
 
-    queries, lists = zip(*map(split, _of_one_shape(models)), strict=True)
+    queries, lists = zip(*map(split, models), strict=True)
     (query,) = set(queries)
     # One text is parsed far faster than its numbers. Place 0 is for periods without a model.
     table = f"unnest(string_split('{';'.join([lists[0], *lists])}', ';'))::DOUBLE[] AS model"
-    return f"WITH models AS (SELECT unnest(range({len(lists) + 1})) AS place, {table})\n{query}"
+    tables.append(f"models AS (SELECT unnest(range({len(lists) + 1})) AS place, {table})")
+    return f"WITH {', '.join(tables)}\n{query}"
+
+
+def _knots(models: Sequence[Model]) -> str:
+    """A table with the line from each knot to the next, for every model and column."""
+    lines = [
+        f"({place}, {j}, '{xs.tolist()}', '{ys.tolist()}')"
+        for place, model in enumerate(models, 1)
+        for j, (xs, ys) in enumerate(scale.reshape(2, -1) for scale in model.preparation.scales)
+    ]
+    return (
+        "knots AS MATERIALIZED (SELECT *, coalesce((lead(y) OVER own - y) / (lead(x) OVER own - x),"
+        " 0) AS slope FROM (SELECT place, j, unnest(xs::DOUBLE[]) AS x, unnest(ys::DOUBLE[]) AS y "
+        f"FROM (VALUES {', '.join(lines)}) AS given(place, j, xs, ys)) "
+        "WINDOW own AS (PARTITION BY place, j ORDER BY x))"
+    )
 
 
 def new_column(name: str, codes: tuple[float, ...] | None) -> str:
@@ -73,8 +98,8 @@ def new_column(name: str, codes: tuple[float, ...] | None) -> str:
     return without_codes(f"new_rows.{sql.name(name)}", codes or ())
 
 
-def _of_one_shape(models: Sequence[Model]) -> Iterator[Model]:
-    """Models that score as these do, with equally many categories and components for filling."""
+def _of_one_shape(models: Sequence[Model], groups: tuple[str, ...]) -> Iterator[Model]:
+    """Models that score as these do, with equally many categories, groups and components."""
     each = [model.preparation for model in models]
     counts = {name: max(len(one.levels[name]) for one in each) for name in each[0].levels}
     rank = max(len(one.completion.shrinkage) if one.completion else 0 for one in each)
@@ -86,6 +111,10 @@ def _of_one_shape(models: Sequence[Model]) -> Iterator[Model]:
         counted, solution = np.diff(at, prepend=-1), model.solution
         if old.fills is not None:
             new = replace(new, fills=old.fills[at])
+        if old.fills is not None and old.group_fills is not None:
+            own = {group: n for n, group in enumerate(old.groups)}
+            table = np.column_stack([old.group_fills, old.fills])[at]
+            new = replace(new, group_fills=table[:, [own.get(group, -1) for group in groups]])
         if old.scales:
             new = replace(new, scales=tuple(old.scales[j] for j in at))
         if fit := old.completion:
@@ -102,7 +131,7 @@ def _query(model: Model, levels: Levels, grades: tuple[str, ...], rows: str, num
     """`levels` numbers the categories from 1. Any other category is 0."""
     preparation, stages, shaped = model.preparation, [f"* FROM {rows}"], []
     gaps = ", ".join(f"(r{n} IS NULL)::INTEGER" for n in range(len(preparation.sources)))
-    allowed = len(preparation.sources) // 2 if preparation.fills_gaps else 0
+    allowed = preparation.most_gaps if preparation.fills_gaps else 0
     rankable = f"place > 0 AND list_sum([{gaps}]) <= {allowed}"
     for n, source in enumerate(preparation.sources):
         if source not in levels:
@@ -116,14 +145,32 @@ def _query(model: Model, levels: Levels, grades: tuple[str, ...], rows: str, num
     values = [f"x{j}" for j in range(len(shaped))]
     named = ", ".join(f"{value} AS x{j}" for j, value in enumerate(shaped))
     stages.append(f"*, {rankable} AS rankable, {named}")
+    if preparation.group_fills is not None and preparation.group_fills.size:
+        each = enumerate(preparation.group_fills)
+        values = [f"coalesce(x{j}, [{', '.join(map(number, own))}][fill_group])" for j, own in each]
     if preparation.fills is not None:
-        values = [f"coalesce(x{j}, {number(fill)})" for j, fill in enumerate(preparation.fills)]
+        fills = zip(values, preparation.fills, strict=True)
+        values = [f"coalesce({x}, {number(fill)})" for x, fill in fills]
     elif preparation.completion is not None:
         more, values = _completed(preparation.completion, number)
         stages += more
+    for name, treatment in preparation.treatments.items():
+        j = preparation.names.index(name)
+        values[j] = treated_sql(values[j], *map(number, treatment))
+    joins = {}
     if normalization := NORMALIZATIONS[preparation.normalization]:
-        learned = zip(values, preparation.scales, strict=True)
-        values = [f"({normalization.sql(x, list(map(number, own)))})" for x, own in learned]
+        stages.append(f"*, {', '.join(f'{x} AS t{j}' for j, x in enumerate(values))}")
+        for j, own in enumerate(preparation.scales):
+            if normalization.sql:
+                values[j] = f"({normalization.sql(f't{j}', list(map(number, own)))})"
+                continue
+            on_line = f"coalesce(k.y + k.slope * (t{j} - k.x), {number(own[len(own) // 2])})"
+            joins[len(stages)] = (
+                f" AS r ASOF LEFT JOIN (FROM knots WHERE j = {j}) AS k "
+                f"ON r.place = k.place AND r.t{j} >= k.x"
+            )
+            stages.append(f"r.*, {on_line} AS y{j}")
+            values[j] = f"y{j}"
     score = score_sql(model.solution, values, number)
     stages.append(f"*, CASE WHEN rankable THEN {score} END AS score")
     computed = {"score": "score"}
@@ -136,10 +183,20 @@ def _query(model: Model, levels: Levels, grades: tuple[str, ...], rows: str, num
     stages.append(f"unnest(new_row), {', '.join(f'{v} AS {name}' for name, v in hidden.items())}")
     shown = ", ".join(f"eigenindex_{name} AS {name}" for name in computed)
     stages.append(f"COLUMNS(lambda name: lower(name) NOT IN ({replaced})), {shown}")
-    return "SELECT " + reduce(lambda inner, outer: f"{outer} FROM (\nSELECT {inner})", stages)
+    query = stages[0]
+    for place, outer in enumerate(stages[1:], 1):
+        query = f"{outer} FROM (\nSELECT {query}){joins.get(place, '')}"
+    return f"SELECT {query}"
 
 
-def _read(source: str, name: str) -> str:
+def _read(source: str, columns: Mapping[str, str], per: Mapping[str, str]) -> str:
+    if source in per:
+        by = _read(per[source], columns, {})
+        fault = sql.text(f"A value of '{per[source]}' is 0 or less")
+        return (
+            f"CASE WHEN {by} <= 0 THEN error({fault}) ELSE {_read(source, columns, {})} / {by} END"
+        )
+    name = columns[source]
     text = Column("", "", name).as_text()
     value = f"CASE typeof({name}) WHEN 'VARCHAR' THEN {text}::DOUBLE ELSE {name}::DOUBLE END"
     fault = sql.text(f"A value of '{source}' is infinite")

@@ -1,6 +1,7 @@
 """The tables that describe a fitted model."""
 
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Any, get_args
 
 import numpy as np
@@ -8,6 +9,7 @@ import polars as pl
 
 from eigenindex.model.findings import Figure, Findings, Level
 from eigenindex.model.fitted import Model
+from eigenindex.pca_ops.nodes import Node
 from eigenindex.schemas.tables import TABLES
 
 _LEADING = 3
@@ -44,17 +46,8 @@ def model_tables(model: Model) -> dict[str, pl.DataFrame]:
     if model.correlation is not None:
         pairs = crossed(indicator=names, other=names)
         tables["correlations"] = pairs | {"correlation": model.correlation.ravel()}
-    if tree := model.tree:
-        member = {j: g for g, child in enumerate(tree.children) for j in child.columns}
-        places = [member[j] for j in range(len(names))]
-        # The score may have been rescaled since the pillars were fitted.
-        factor = np.abs(solution.weights).sum() / np.abs(tree.collapsed).sum()
-        tables["pillars"] = {
-            "pillar": [tree.children[g].name for g in places],
-            "indicator": names,
-            "weight_in_pillar": tree.within.sum(axis=1),
-            "pillar_weight": tree.weights[places] * factor,
-        }
+    if solution.tree and solution.tree.children:
+        tables |= _pillars(model, solution.tree)
     if fit := model.regression:
         coefficients = np.append(fit.intercept, fit.coefficients)
         tables["regression"] = {"term": ["(intercept)", *names], "coefficient": coefficients}
@@ -62,21 +55,44 @@ def model_tables(model: Model) -> dict[str, pl.DataFrame]:
         pairs = crossed(variable=list(related), component=[*range(1, solution.kept + 1), None])
         tables["supplementary"] = pairs | {"correlation": np.concatenate(list(related.values()))}
     frames = {part: pl.DataFrame(columns, nan_to_null=True) for part, columns in tables.items()}
+    if model.audit:
+        frames["audit"] = table_of("audit", map(attrgetter(*TABLES["audit"].columns), model.audit))
     return frames | {"diagnostics": figures_table(model.findings.figures)}
 
 
 def _weights(model: Model) -> dict[str, Any]:
     solution = model.solution
-    size = np.abs(solution.weights * (1 if solution.nonlinear else solution.sd / solution.scale))
+    weights, center, scale, _ = solution.terms
     return {
         "indicator": model.names,
         "direction": model.directions,
-        "center": solution.center,
-        "scale": solution.scale,
-        "weight": solution.weights,
-        "weight_share": size / size.sum(),
+        "center": center,
+        "scale": scale,
+        "weight": weights,
+        "weight_share": solution.weight_shares,
         "importance": solution.importance,
-        "position": np.arange(1, len(size) + 1),
+        "position": np.arange(1, len(weights) + 1),
+    }
+
+
+def _pillars(model: Model, tree: Node) -> dict[str, Any]:
+    """A row for each indicator under its own pillar, and a row for each pillar of any level."""
+    weights, _, scale, _ = model.solution.terms
+    of_index, levels, members = {"": 1.0}, [], {}
+    for node in tree.walk():
+        for child, share in zip(node.children, node.shares.tolist(), strict=False):
+            of_index[child.name] = of_index[node.name] * share
+            how = child.method, child.aggregate, share, of_index[child.name]
+            levels.append((child.name, child.level, node.name or None, *how))
+        if not node.children:
+            columns = list(node.columns)
+            within = node.shares if model.solution.nonlinear else node.weights * scale[columns]
+            size = float(weights[columns] @ within / (within @ within or 1))
+            for j, weight, share in zip(columns, within, node.shares, strict=True):
+                members[j] = node.name, model.names[j], weight, size, share, of_index[node.name]
+    return {
+        "pillars": table_of("pillars", (members[j] for j in sorted(members))),
+        "pillar_weights": table_of("pillar_weights", levels),
     }
 
 

@@ -1,32 +1,60 @@
-"""Rank intervals from refitting on bootstrap samples of entities."""
+"""Refitting rows in memory, and rank intervals from bootstrap samples of entities."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from eigenindex.errors import InputError, refusal
-from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
+from eigenindex.pca_ops.aggregations import weighted_sum
+from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
 from eigenindex.pca_ops.composite import Recipe
-from eigenindex.pca_ops.moments import Moments
+from eigenindex.pca_ops.nodes import Node
 from eigenindex.pca_ops.ranks import ranks
 from eigenindex.pca_ops.scoring import snap
-from eigenindex.pca_ops.tree import refit
+from eigenindex.pca_ops.tree import Seen, fit_tree, on_rows
 
 REPLICATES = 200
 LEVEL = 0.9
 
 
-def moments_with(x: Matrix, weights: Vector) -> Moments:
-    """The moments of the rows of (p, n) data whose weight is above zero."""
-    rows = np.flatnonzero(weights)
-    if len(rows) < 3:
-        raise refusal("intervals.too_few_rows")
-    return Moments.of(x.take(rows, axis=1), weights[rows])
+@dataclass(frozen=True)
+class Sample:
+    """(p, n) prepared values in memory. Those with a weight above zero are fitted."""
+
+    x: Matrix
+    weights: Vector
+    entropy: bool = False  # whether a method needs theirs
+    correlation: Matrix | None = None  # to be analysed in place of their own
+
+    def _see(self, x: Matrix, entropy: bool) -> Seen:
+        if len(rows := np.flatnonzero(self.weights)) < 3:
+            raise refusal("intervals.too_few_rows")
+        return Seen.of(x.take(rows, axis=1), self.weights[rows], entropy)
+
+    @cached_property
+    def seen(self) -> Seen:
+        """Of the fitted rows."""
+        return replace(self._see(self.x, self.entropy), correlation=self.correlation)
+
+    def fit(self, recipe: Recipe, usable: Mask | None = None) -> Node:
+        """The tree that a run would fit."""
+        return on_rows(fit_tree(self.seen, recipe, usable), lambda f: self._see(f(self.x), True))
+
+    def standard(self, tree: Node) -> Vector:
+        """The multipliers that give a linear tree's score with variance 1."""
+        own = tree.coefficients(len(self.x))
+        return own / float(np.sqrt(self.seen.moments.covariance_of(own[:, None]).item()))
+
+    def scores(self, tree: Node) -> Vector:
+        """Every row's score, on some scale."""
+        scores = weighted_sum(self.standard(tree), self.x) if tree.linear else tree.score(self.x)
+        return snap(scores, 1.0)
 
 
-def replicate_weights(x: Matrix, weights: Vector, entity: Integers, recipe: Recipe) -> Matrix:
-    """The (replicates, p) multipliers of x, refitted on entities drawn with replacement.
+def replicate_weights(sample: Sample, entity: Integers, recipe: Recipe) -> Matrix:
+    """The (replicates, p) multipliers of a linear index, on entities drawn with replacement.
 
     `entity` numbers the entities from 0 in an order that does not depend on the source's. Signs
     are chosen afresh in each replicate, and one that breaks a direction is kept. One with no
@@ -37,9 +65,10 @@ def replicate_weights(x: Matrix, weights: Vector, entity: Integers, recipe: Reci
     count, recipe, found = int(entity.max()) + 1, replace(recipe, rough=True), []
     for _ in range(REPLICATES):
         draws = np.bincount(generator.integers(0, count, count), minlength=count)
+        drawn = replace(sample, weights=sample.weights * draws[entity])
         with suppress(InputError):
-            found.append(refit(moments_with(x, weights * draws[entity]), recipe))
-    return np.array(found).reshape(-1, len(x))
+            found.append(drawn.standard(drawn.fit(recipe)))
+    return np.array(found).reshape(-1, len(sample.x))
 
 
 def rank_interval(

@@ -9,7 +9,7 @@ import numpy as np
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.subspaces import dimension, subspace_labels, unit_rows
 
-Method = Literal["kmeans", "ward", "hdbscan", "gaussian_mixture", "sparse_subspace"]
+Method = Literal["kmeans", "ward", "hdbscan", "gaussian_mixture", "sparse_subspace", "grid"]
 
 MOST_AUTO = 10
 _SILHOUETTE_ROWS = 3000
@@ -20,7 +20,8 @@ _AUTO_ROWS = 20_000
 class Clustering:
     """A row takes the label of its nearest anchor, or of its likeliest one in a mixture.
 
-    Anchors are the centres for k-means and a mixture, and the fitted rows themselves otherwise.
+    Anchors are the centres for k-means and a mixture, the centres of a grid's dense cells in
+    units of their `side`, and the fitted rows themselves otherwise.
     Labels count from 1, and 0 is noise.
     """
 
@@ -31,11 +32,12 @@ class Clustering:
     log_prior: Vector | None = None
     dimensions: tuple[int, ...] = ()  # of each cluster's subspace
     silhouette: float | None = None
+    side: float | None = None
 
     @property
     def count(self) -> int:
         """The number of clusters."""
-        return max(self.labels)
+        return max(self.labels, default=0)
 
     def assign(self, points: Matrix) -> Integers:
         """The label of each of (n, d) points."""
@@ -46,13 +48,17 @@ class Clustering:
             nearest = (heights - far / 2).argmax(axis=1)
         elif self.method == "kmeans":
             nearest = (points @ self.anchors.T - np.square(self.anchors).sum(1) / 2).argmax(axis=1)
+        elif self.side:
+            from eigenindex.pca_ops.grid import nearest_cell
+
+            nearest = nearest_cell(points[:, : self.anchors.shape[1]] / self.side, self.anchors)
         elif self.method == "sparse_subspace":
             nearest = np.abs(unit_rows(points) @ self.anchors.T).argmax(axis=1)
         else:
             from scipy.spatial import KDTree
 
             nearest = KDTree(self.anchors).query(points)[1]
-        labels: Integers = np.array(self.labels)[nearest]
+        labels: Integers = np.array([*self.labels, 0])[nearest]
         return labels
 
     def renumbered(self, best_first: list[int]) -> "Clustering":
@@ -64,9 +70,20 @@ class Clustering:
 
 
 def find_clusters(
-    points: Matrix, method: Method, count: int | None, min_size: int | None = None
+    points: Matrix,
+    method: Method,
+    count: int | None,
+    min_size: int | None = None,
+    cells: int | None = None,
 ) -> Clustering:
     """Cluster (n, d) points, given in a fixed and shuffled order. None chooses the count."""
+    min_size = min_size or max(5, len(points) // 50)
+    if method == "grid":
+        from eigenindex.pca_ops.grid import grid_clusters
+
+        side, centres, regions = grid_clusters(points, cells, min_size)
+        return Clustering(method, centres, tuple(regions.tolist()), side=side)
+
     from sklearn.exceptions import ConvergenceWarning
 
     distinct = len(np.unique(points[:_AUTO_ROWS].round(9), axis=0))
@@ -82,7 +99,7 @@ def find_clusters(
         if method == "gaussian_mixture":
             return _mixture(points, counts if count else [1, *counts])
         if method == "hdbscan":
-            return _density(points, min_size or max(5, len(points) // 50))
+            return _density(points, min_size)
         return _kmeans(points, counts) if method == "kmeans" else _ward(points, counts)
 
 

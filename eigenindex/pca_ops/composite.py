@@ -1,30 +1,47 @@
 """From moments to components and index weights."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from eigenindex.errors import refusal
-from eigenindex.pca_ops.aggregations import WEIGHTED_SUM
-from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
+from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
 from eigenindex.pca_ops.decomposition import SAME, Spectrum, components_to_keep, decompose
 from eigenindex.pca_ops.moments import Moments
+from eigenindex.pca_ops.nodes import Node
 from eigenindex.pca_ops.rotation import ZERO, orientation, varimax
-from eigenindex.pca_ops.weightings import WEIGHTINGS, Evidence, Weighting
+from eigenindex.pca_ops.weightings import WEIGHTINGS, Evidence, Weighting, shares
 
 VARIMAX_MOST_COMPONENTS = 100
-NO_ROWS: Matrix = np.empty((0, 0))
 
 
 @dataclass(frozen=True)
 class Pillar:
-    """Some of the indicators, maybe with a given weight and a fixed number of components."""
+    """Some of the indicators and how they are combined, maybe with a given weight.
+
+    Its `pillars` divide its columns further. The whole index is a pillar without a name.
+    """
 
     name: str
     columns: tuple[int, ...]
+    method: str
+    aggregate: str = "mean"
+    pillars: tuple["Pillar", ...] = ()
     weight: float | None = None
-    kept: int | None = None
-    pillars: tuple["Pillar", ...] = ()  # that divide its columns further
+    kept: int | None = None  # a fixed number of components
+
+    @cached_property
+    def level(self) -> int:
+        """1 just above the indicators."""
+        return 1 + max((child.level for child in self.pillars), default=0)
+
+    def walk(self) -> Iterator["Pillar"]:
+        """This pillar, and all under it."""
+        yield self
+        for child in self.pillars:
+            yield from child.walk()
 
 
 @dataclass(frozen=True)
@@ -32,15 +49,19 @@ class Recipe:
     """How p indicators become an index.
 
     `direction` is 1 for higher, -1 for lower and 0 for free. `orient` pairs a component with
-    the indicator that it rises with, both counted from 0.
+    the indicator that it rises with, both counted from 0. With `pillars`, `method` and `aggregate`
+    are those of the top level.
     """
 
     names: tuple[str, ...]
     direction: Vector
     importance: Vector
+    given: Vector  # weights; NaN where there is none
     standardize: bool = True
     components: int | float | str = 0.85
     method: str = "first_component"
+    aggregate: str = "mean"
+    over_kept: bool = False  # the weights of summed components are divided by their sum
     normalized: bool = False  # the columns are on a scale of their own, and more is better
     rotate: bool = False
     unit: bool = False
@@ -53,25 +74,35 @@ class Recipe:
         """The method's entry."""
         return WEIGHTINGS[self.method]
 
+    @cached_property
+    def root(self) -> Pillar:
+        """The whole index as a pillar."""
+        columns = tuple(j for pillar in self.pillars for j in pillar.columns)
+        every = columns or tuple(range(len(self.names)))
+        return Pillar("", every, self.method, self.aggregate, self.pillars)
+
+    @property
+    def methods(self) -> list[Weighting]:
+        """The method of the index, and that of each pillar."""
+        return [WEIGHTINGS[pillar.method] for pillar in self.root.walk()]
+
+    @property
+    def by_components(self) -> bool:
+        """Whether the score comes from the components of all the indicators together."""
+        return bool(self.weighting.components) and not self.pillars and self.aggregate == "mean"
+
     def select(self, columns: Integers) -> "Recipe":
-        """The recipe for some of the indicators."""
-        place = {int(old): new for new, old in enumerate(columns)}
+        """The recipe for some of the indicators, without pillars."""
+        place = {old: new for new, old in enumerate(columns.tolist())}
         return replace(
             self,
-            names=tuple(self.names[j] for j in columns),
+            names=tuple(self.names[j] for j in place),
             direction=self.direction[columns],
             importance=self.importance[columns],
+            given=self.given[columns],
             orient=tuple((c, place[j]) for c, j in self.orient if j in place),
-            pillars=_selected(self.pillars, place),
+            pillars=(),
         )
-
-
-def _selected(pillars: tuple[Pillar, ...], place: dict[int, int]) -> tuple[Pillar, ...]:
-    return tuple(
-        replace(pillar, columns=left, pillars=_selected(pillar.pillars, place))
-        for pillar in pillars
-        if (left := tuple(place[j] for j in pillar.columns if j in place))
-    )
 
 
 @dataclass(frozen=True)
@@ -96,9 +127,46 @@ class Solution:
     constant: float
     score_sd: float
     rotated: bool
-    # A method that is no weighted sum scores ``stretch · aggregation(weights, x) + constant``.
-    nonlinear: str | None = None
+    # Unless the score comes from these components. If it is `nonlinear`, the score is
+    # ``stretch · tree.score(x) + constant``, and `weights` are only the indicators' shares.
+    tree: Node | None = None
     stretch: float = 1.0
+
+    @property
+    def nonlinear(self) -> Node | None:
+        """The tree, if the score is no weighted sum."""
+        return self.tree if self.tree and not self.tree.linear else None
+
+    @property
+    def additive(self) -> bool:
+        """Whether the score can be shared out among the indicators."""
+        return not self.tree or self.tree.additive
+
+    @property
+    def mean(self) -> float:
+        """The mean score of the fitted rows."""
+        return self.constant + (self.stretch * self.nonlinear.mean if self.nonlinear else 0.0)
+
+    @property
+    def terms(self) -> tuple[Vector, Vector, Vector, float]:
+        """Weights, centers, scales and the constant as they are shown.
+
+        A mean of normalized values is shown as that, with nothing subtracted.
+        """
+        zeros, ones = np.zeros(len(self.weights)), np.ones(len(self.weights))
+        if self.nonlinear:
+            return self.weights, zeros, ones, self.constant
+        if not (self.tree and self.tree.mean) or any(one.constant for one in self.tree.walk()):
+            return self.weights, self.center, self.scale, self.constant
+        weights = self.weights / self.scale
+        constant = float(self.constant - weights @ self.center)
+        return weights, zeros, ones, constant if abs(constant) > 1e-12 * self.score_sd else 0.0
+
+    @property
+    def weight_shares(self) -> Vector:
+        """How much each indicator counts, summing to 1."""
+        weights, center, scale, _ = self.terms
+        return shares(np.abs(weights * (self.sd / scale if center is self.center else 1.0)))
 
     @property
     def kept(self) -> int:
@@ -126,11 +194,23 @@ class Solution:
         return replace(
             self,
             weights=self.weights if self.nonlinear else self.weights * factor,
-            stretch=self.stretch * factor if self.nonlinear else 1.0,
+            stretch=self.stretch * factor,
             component_weights=self.component_weights * factor,
             constant=self.constant * factor + shift,
             score_sd=self.score_sd * factor,
         )
+
+    def widened(self, varying: Mask, center: Vector) -> "Solution":
+        """The solution among more columns, of which those that are not `varying` count nothing."""
+
+        def spread(values: Matrix, rest: float) -> Matrix:
+            every = np.full((len(varying), *values.shape[1:]), rest)
+            every[varying] = values
+            return every
+
+        ones = {name: spread(getattr(self, name), 1.0) for name in ("scale", "sd", "importance")}
+        zeros = {n: spread(getattr(self, n), 0.0) for n in ("vectors", "loadings", "weights")}
+        return replace(self, center=center, **ones, **zeros)  # type: ignore[arg-type]
 
     def reweighted(self, weights: Vector, moments: Moments) -> "Solution":
         """The same components under a score with other weights."""
@@ -143,28 +223,19 @@ def spectrum_of(moments: Moments, recipe: Recipe) -> Spectrum:
     return decompose(moments, recipe.importance / (moments.sd() if recipe.standardize else 1.0))
 
 
-def solve(
-    moments: Moments, recipe: Recipe, spectrum: Spectrum | None = None, rows: Matrix = NO_ROWS
-) -> Solution:
-    """Fit a recipe, without its pillars. No column may be constant.
+def solve(moments: Moments, recipe: Recipe, spectrum: Spectrum | None = None) -> Solution:
+    """Fit a method of components, without pillars. No column may be constant.
 
-    `rows` are the (p, n) fitted rows, for a method that needs them. The direction promise is left
-    to the caller.
+    The direction promise is left to the caller.
     """
     method = recipe.weighting
     pca = describe(moments, recipe, spectrum or spectrum_of(moments, recipe), method.components)
-    weights = method.weigh(Evidence(recipe.direction, moments, pca, rows))
-    if method.sums_components:
-        summed = recipe.importance * (pca.vectors @ (pca.mix @ weights))
-        return replace(pca.reweighted(summed, moments), component_weights=weights)
-    if method.components:
+    weights = method.weigh(Evidence(recipe.names, recipe.direction, recipe.given, moments, pca))
+    if not method.sums_components:
         return pca.reweighted(weights, moments)
-    if method.aggregation is not WEIGHTED_SUM:
-        sd = float(method.aggregation.apply(weights, rows).std(ddof=1))
-        return replace(pca, weights=weights, score_sd=sd, nonlinear=recipe.method)
-    if not recipe.normalized:
-        return pca.reweighted(weights * pca.scale / pca.sd, moments)
-    return pca.reweighted(weights * pca.scale, moments).rescaled(1, float(weights @ pca.center))
+    weights = shares(weights) if recipe.over_kept else weights
+    summed = recipe.importance * (pca.vectors @ (pca.mix @ weights))
+    return replace(pca.reweighted(summed, moments), component_weights=weights)
 
 
 def describe(

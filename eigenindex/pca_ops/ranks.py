@@ -43,9 +43,10 @@ def _count_below(ladder: Vector, scores: Vector) -> Integers:
 
 def members(group: Integers) -> list[tuple[int, Integers]]:
     """Each group that occurs, with the positions of its rows."""
-    order = np.argsort(group, kind="stable")
-    present, starts = np.unique(group[order], return_index=True)
-    return list(zip(present.tolist(), np.split(order, starts[1:]), strict=False))
+    small = len(group) and -1 <= group.min() <= group.max() < 2**15  # these sort in linear time
+    order = np.argsort(group.astype(np.int16) if small else group, kind="stable")
+    starts = np.flatnonzero(np.diff(ordered := group[order], prepend=ordered[:1] - 1))
+    return list(zip(ordered[starts].tolist(), np.split(order, starts[1:]), strict=False))
 
 
 def ranks(scores: Vector, group: Integers | None = None) -> Integers:

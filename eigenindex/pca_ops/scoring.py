@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eigenindex.pca_ops.aggregations import WEIGHTED_SUM, weighted_sum
+from eigenindex.pca_ops.aggregations import AGGREGATIONS, weighted_sum
 from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.composite import Solution
-from eigenindex.pca_ops.weightings import WEIGHTINGS
 
 UNUSUAL = 0.01
 
@@ -41,8 +40,7 @@ def snap(scores: Vector, sd: float) -> Vector:
 def unrounded(solution: Solution, centred: Matrix) -> Vector:
     """The scores of (p, n) data from which the solution's center has been taken."""
     if solution.nonlinear:
-        aggregate = WEIGHTINGS[solution.nonlinear].aggregation.apply
-        total = solution.stretch * aggregate(solution.weights, centred + solution.center[:, None])
+        total = solution.stretch * solution.nonlinear.score(centred + solution.center[:, None])
     else:
         total = weighted_sum(solution.weights / solution.scale, centred)
     return total + solution.constant
@@ -53,20 +51,50 @@ def scores_of(solution: Solution, centred: Matrix) -> Vector:
     return snap(unrounded(solution, centred), solution.score_sd)
 
 
-def contributions_of(solution: Solution, centred: Matrix) -> Matrix:
-    """The (p, n) parts that sum, with the constant, to the scores of a linear solution."""
-    return centred * (solution.weights / solution.scale)[:, None]
+def contributions_of(solution: Solution, centred: Matrix) -> tuple[Matrix, Vector]:
+    """The (p, n) parts of the scores, and the constant that completes each sum.
+
+    Those of a geometric mean are parts of its logarithm, before any `score_scale`.
+    """
+    x = centred + solution.center[:, None]
+    if not (tree := solution.nonlinear):
+        weights, center, scale, constant = solution.terms
+        shifted = centred if center is solution.center else x
+        return shifted * (weights / scale)[:, None], np.full(x.shape[1], constant)
+    if tree.aggregate == "geometric":
+        return tree.parts(x), np.zeros(x.shape[1])
+    parts = solution.stretch * tree.parts(x)
+    return parts, snap(unrounded(solution, centred) - parts.sum(axis=0), 1e3 * solution.score_sd)
+
+
+def steps_of(solution: Solution, start: Matrix, end: Matrix) -> Matrix:
+    """The (p, n) parts of the change of score between two sets of centred values."""
+    slopes = (solution.weights / solution.scale)[:, None]
+    if tree := solution.nonlinear:
+        center = solution.center[:, None]
+        slopes = solution.stretch * tree.slopes(start + center, end + center)
+    steps: Matrix = (end - start) * slopes
+    return steps
+
+
+def pillar_scores(solution: Solution, centred: Matrix) -> Matrix:
+    """The score of each of the tree's pillars, as (pillars, n)."""
+    pillars = solution.tree.pillars if solution.tree else []
+    if solution.nonlinear:
+        x = centred + solution.center[:, None]
+        return snap(np.array([pillar.score(x) for pillar in pillars]), 1.0)
+    each = ((one, sorted(one.columns), one.coefficients(len(centred))) for one in pillars)
+    return snap(np.array([weighted_sum(w[j], centred[j]) + one.mean for one, j, w in each]), 1.0)
 
 
 def score_sql(solution: Solution, values: Sequence[str], number: Callable[[float], str]) -> str:
     """`scores_of` as SQL, given SQL for each value and a way to write a number."""
     if solution.nonlinear:
-        aggregate = WEIGHTINGS[solution.nonlinear].aggregation.sql
-        weights = list(map(number, solution.weights))
-        total = f"{number(solution.stretch)} * {aggregate(weights, values)}"
+        total = f"{number(solution.stretch)} * {solution.nonlinear.sql(values, number)}"
     else:
         centred = [f"({x} - {number(c)})" for x, c in zip(values, solution.center, strict=True)]
-        total = WEIGHTED_SUM.sql(list(map(number, solution.weights / solution.scale)), centred)
+        weights = list(map(number, solution.weights / solution.scale))
+        total = AGGREGATIONS["mean"].sql(weights, centred)
     step = number(score_step(solution.score_sd))
     return f"round(({number(solution.constant)} + {total}) / {step}) * {step}"
 

@@ -5,21 +5,22 @@ from typing import Self
 
 import numpy as np
 
-from eigenindex.pca_ops.arrays import Integers, Matrix
+from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 
 
 @dataclass(frozen=True)
 class Spread:
-    """Counts, means and centred sums of squares, each of shape (p, groups)."""
+    """Counts, means and centred sums of squares and cubes, each of shape (p, groups)."""
 
     count: Matrix
     mean: Matrix
     squares: Matrix
+    cubes: Matrix
 
     @classmethod
     def of(cls, x: Matrix, group: Integers | None, groups: int) -> Self:
         """The spread of (p, n) data in which NaN is a gap."""
-        spread = cls(*np.zeros((3, len(x), groups)))
+        spread = cls(*np.zeros((4, len(x), groups)))
         if x.shape[1] == 0:
             return spread
         if group is None:
@@ -35,7 +36,8 @@ class Spread:
         x[gaps] = 0.0
         spread.count[:, present] = count
         spread.mean[:, present] = mean
-        spread.squares[:, present] = np.add.reduceat(np.square(x, out=x), starts, axis=1)
+        spread.squares[:, present] = np.add.reduceat(squared := x * x, starts, axis=1)
+        spread.cubes[:, present] = np.add.reduceat(np.multiply(squared, x, out=x), starts, axis=1)
         return spread
 
     def merge(self, other: "Spread") -> "Spread":
@@ -44,7 +46,22 @@ class Spread:
         share = other.count / np.maximum(count, 1)
         delta = other.mean - self.mean
         squares = self.squares + other.squares + delta**2 * self.count * share
-        return Spread(count, self.mean + delta * share, squares)
+        cubes = self.cubes + other.cubes + delta**3 * self.count * share * (1 - 2 * share)
+        cubes += 3 * delta * ((1 - share) * other.squares - share * self.squares)
+        return Spread(count, self.mean + delta * share, squares, cubes)
+
+    def pooled(self) -> "Spread":
+        """The spread of all the groups as one."""
+        count = self.count.sum(axis=1, keepdims=True)
+        mean = (self.count * self.mean).sum(axis=1, keepdims=True) / np.maximum(count, 1)
+        delta = self.mean - mean
+        squares = self.squares + self.count * delta**2
+        cubes = self.cubes + 3 * delta * self.squares + self.count * delta**3
+        return Spread(count, mean, *(one.sum(axis=1, keepdims=True) for one in (squares, cubes)))
+
+    def as_array(self) -> Matrix:
+        """The four figures, one after another."""
+        return np.array([self.count, self.mean, self.squares, self.cubes])
 
     def sd(self) -> Matrix:
         """Sample standard deviations: NaN under two values, exactly 0 for a constant."""
@@ -63,4 +80,11 @@ def _of_all(x: Matrix) -> Matrix:
     mean = sums / np.maximum(count, 1)
     x -= mean[:, None]
     x.ravel()[gaps] = 0.0
-    return np.array([count, mean, np.einsum("ij,ij->i", x, x)])
+    return np.array([count, mean, np.einsum("ij,ij->i", x, x), cubes_of(x)])
+
+
+def cubes_of(x: Matrix) -> Vector:
+    """Each column's sum of cubes. A few at a time, their squares stay in the fastest cache."""
+    step = max(32_768 // x.shape[1], 1)
+    blocks = (x[j : j + step] for j in range(0, len(x), step))
+    return np.concatenate([((one * one)[:, None] @ one[:, :, None]).ravel() for one in blocks])

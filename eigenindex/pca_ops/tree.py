@@ -1,107 +1,208 @@
-"""An index as a tree: each node weighs its children, which are indicators or other nodes."""
+"""Fitting an index level by level, from the indicators up.
 
+Moments are enough while every score is a weighted sum. Where one is not, the fit yields a function
+of the prepared rows, and is sent what the caller has `Seen` of that function's values.
+"""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import Self, TypeVar
 
 import numpy as np
 
 from eigenindex.errors import InputError, refusal
-from eigenindex.messages import Message, msg
-from eigenindex.pca_ops.arrays import Matrix, Vector
-from eigenindex.pca_ops.composite import Recipe, solve, spectrum_of
+from eigenindex.messages import msg, quoted
+from eigenindex.pca_ops.aggregations import AGGREGATIONS
+from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
+from eigenindex.pca_ops.composite import Pillar, Recipe, solve, spectrum_of
 from eigenindex.pca_ops.moments import Moments
+from eigenindex.pca_ops.nodes import Node
+from eigenindex.pca_ops.weightings import WEIGHTINGS, Evidence, shares
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Node:
-    """A fitted pillar, or the whole index. A child node enters with its score over its `sd`."""
+class Seen:
+    """What a fit needs to know of some columns' fitted rows."""
 
-    name: str
-    columns: tuple[int, ...]  # its indicators' places among its parent's
-    weights: Vector  # of its children, or of its standardized indicators if it has none
-    sd: float
-    kept: int  # components
-    children: tuple["Node", ...] = ()
+    moments: Moments
+    x_log_x: Vector | None = None  # weighted sums
+    correlation: Matrix | None = None  # to be analysed in place of the moments' own
 
-    @cached_property
-    def within(self) -> Matrix:
-        """The (p, g) weights of its indicators in each child's score, zero outside the child."""
-        within = np.zeros((sum(len(child.columns) for child in self.children), len(self.children)))
-        for place, child in enumerate(self.children):
-            within[child.columns, place] = child.collapsed / child.sd
-        return within
+    @classmethod
+    def of(cls, x: Matrix, weights: Vector | None, entropy: bool) -> Self:
+        """Of (p, n) data with positive weights. Overwrites `x`."""
+        sums = None
+        if entropy:
+            terms = x * np.log(np.maximum(x, 1e-300))
+            sums = terms.sum(axis=1) if weights is None else terms @ weights
+        return cls(Moments.of(x, weights), sums)
+
+    def merge(self, other: "Seen") -> "Seen":
+        """Of both sets of rows."""
+        sums = None if self.x_log_x is None else self.x_log_x + other.x_log_x  # type: ignore[operator]
+        return Seen(self.moments.merge(other.moments), sums)
+
+    def select(self, columns: Integers) -> "Seen":
+        """Of some of the columns."""
+        if np.array_equal(columns, np.arange(len(self.moments.mean))):
+            return self
+        return Seen(
+            self.moments.select(columns),
+            None if self.x_log_x is None else self.x_log_x[columns],
+            None if self.correlation is None else self.correlation[np.ix_(columns, columns)],
+        )
 
     @property
-    def collapsed(self) -> Vector:
-        """Each indicator's effective weight."""
-        return self.within @ self.weights if self.children else self.weights
+    def analysed(self) -> Moments:
+        """The moments, with the correlations that are to be analysed."""
+        if self.correlation is None:
+            return self.moments
+        root = np.sqrt(self.moments.squares())
+        return replace(self.moments, scatter=self.correlation * np.outer(root, root))
 
 
-def fit_tree(moments: Moments, recipe: Recipe) -> Node:
-    """Fit the recipe within each pillar, and across them unless their weights are given."""
-    children = []
-    for pillar in recipe.pillars:
-        columns = np.array(pillar.columns)
-        own = replace(recipe, pillars=pillar.pillars, components=pillar.kept or recipe.components)
-        try:
-            child = fit_tree(moments.select(columns), own.select(columns))
-        except InputError as error:
-            raise _placed(msg("fit.in_pillar", name=pillar.name), error) from None
-        children.append(replace(child, name=pillar.name, columns=pillar.columns))
-    if not children:
-        return _weighed(moments, recipe)
-    given = np.array([pillar.weight or 0.0 for pillar in recipe.pillars])
-    node = Node("", (), given / (given.sum() or 1), 1.0, 1, tuple(children))
-    scale = moments.sd()[:, None] if recipe.standardize else 1.0
-    covariance = moments.covariance_of(node.within / scale)
-    if given.any():
-        return replace(node, sd=max(float(node.weights @ covariance @ node.weights), 0) ** 0.5)
-    across = replace(
-        recipe,
-        names=tuple(pillar.name for pillar in recipe.pillars),
-        direction=np.array([float(recipe.direction[list(c.columns)].any()) for c in children]),
-        importance=np.ones(len(children)),
-        standardize=True,
-        orient=(),
-        pillars=(),
-    )
+Fitting = Generator[Callable[[Matrix], Matrix], Seen, T]
+
+
+def on_rows(fitting: Fitting[T], see: Callable[[Callable[[Matrix], Matrix]], Seen] | None) -> T:
+    """Carry a fit to its end, answering each of its questions at once. A linear one has none."""
     try:
-        node = _weighed(Moments.of_covariance(covariance, moments.rows), across)
-    except InputError as error:
-        raise _placed(msg("fit.across_pillars"), error) from None
-    return replace(node, children=tuple(children))
+        wanted = next(fitting)
+        while True:
+            assert see
+            wanted = fitting.send(see(wanted))
+    except StopIteration as end:
+        result: T = end.value
+        return result
 
 
-def _placed(where: Message, error: InputError) -> InputError:
+def scores_seen(seen: Seen, nodes: Sequence[Node], entropy: bool = False) -> Fitting[Seen]:
+    """What is seen of some nodes' scores, given what is of the indicators."""
+    if entropy or not all(node.linear for node in nodes):
+        return (yield lambda x: np.array([node.score(x) for node in nodes]))
+    moments = seen.moments
+    coefficients = np.column_stack([node.coefficients(len(moments.mean)) for node in nodes])
+    of_scores = Moments.of_covariance(moments.covariance_of(coefficients), moments.rows)
+    return Seen(replace(of_scores, mean=np.array([node.mean for node in nodes])))
+
+
+def fit_tree(seen: Seen, recipe: Recipe, usable: Mask | None = None) -> Fitting[Node]:
+    """Fit each pillar alone, and then those above. Only the `usable` columns get a weight."""
+    varying = seen.moments.low < seen.moments.high
+    usable = varying if usable is None else usable & varying
+    if not usable.any():
+        raise refusal("fit.too_few_differ")
+    branches, fitted = list(_branches(recipe.root, False)), dict[str, Node]()
+    for level in range(1, recipe.root.level + 1):
+        due = [(pillar, bounded) for pillar, bounded in branches if pillar.level == level]
+        below = [fitted[child.name] for pillar, _ in due for child in pillar.pillars]
+        entropy = any(WEIGHTINGS[pillar.method].needs_entropy for pillar, _ in due)
+        inputs = (yield from scores_seen(seen, below, entropy)) if below else seen
+        place = {node.name: n for n, node in enumerate(below)}
+        for pillar, bounded in due:
+            children = tuple(fitted[child.name] for child in pillar.pillars)
+            at = np.array([place[child.name] for child in children] or pillar.columns)
+            used = np.array([usable[list(c.columns)].any() for c in children] or usable[at])
+            own = _recipe_for(pillar, recipe).select(np.flatnonzero(used))
+            try:
+                node = _weighed(pillar, inputs.select(at[used]), own, used, bounded)
+            except InputError as error:
+                raise _placed(pillar, error) from None
+            fitted[pillar.name] = replace(node, children=children)
+    return fitted[""]
+
+
+def _branches(pillar: Pillar, bounded: bool) -> Iterator[tuple[Pillar, bool]]:
+    """Every pillar, and whether its score must lie from 0 to 1."""
+    bounded = bounded or AGGREGATIONS[pillar.aggregate].bounded
+    yield pillar, bounded
+    for child in pillar.pillars:
+        yield from _branches(child, bounded or WEIGHTINGS[pillar.method].bounded)
+
+
+def _placed(pillar: Pillar, error: InputError) -> InputError:
+    if not (pillar.name or pillar.pillars):
+        return error
+    where = msg("fit.in_pillar", name=pillar.name) if pillar.name else msg("fit.across_pillars")
     return InputError(*(msg("phrase.at_place", where=where, problem=p) for p in error.problems))
 
 
-def _weighed(moments: Moments, recipe: Recipe) -> Node:
-    """A count of components is capped at what there is."""
-    spectrum = spectrum_of(moments, recipe)
-    if isinstance(recipe.components, int):
-        recipe = replace(recipe, components=min(recipe.components, spectrum.rank))
-    solution = solve(moments, recipe, spectrum)
-    return Node("", (), solution.weights, solution.score_sd, solution.kept)
+def _recipe_for(pillar: Pillar, recipe: Recipe) -> Recipe:
+    """The recipe for a pillar's own inputs."""
+    method, children = WEIGHTINGS[pillar.method], pillar.pillars
+    rotate = method.rotation == "always" or (method.rotation == "optional" and recipe.rotate)
+    own = replace(recipe, method=pillar.method, rotate=rotate, pillars=())
+    own = replace(own, components=pillar.kept or recipe.components)
+    if not children:
+        return own.select(np.array(pillar.columns))
+    directed = (recipe.direction[list(child.columns)].any() for child in children)
+    return replace(
+        own,
+        names=tuple(child.name for child in children),
+        direction=np.array([float(one or method.needs_directions) for one in directed]),
+        importance=np.ones(len(children)),
+        given=np.array([child.weight or np.nan for child in children]),
+        standardize=recipe.standardize or not recipe.normalized,
+        orient=(),
+    )
+
+
+def _weighed(pillar: Pillar, seen: Seen, recipe: Recipe, used: Mask, bounded: bool) -> Node:
+    """A node without its children. `seen` and `recipe` are of its `used` inputs."""
+    method, moments = recipe.weighting, seen.moments
+    weights, sizes = np.zeros(len(used)), np.ones(len(used))
+    if not used.any():
+        weights = shares(sizes) * bounded
+        return Node(pillar.name, pillar.columns, weights, shares(sizes), pillar.method)
+    own, kept = _multipliers(seen, recipe)
+    centred = not bounded and (method.standardizes or not recipe.normalized)
+    if bounded and (own < -1e-10 * np.abs(own).max()).any():
+        raise refusal("fit.negative_share", names=quoted(np.array(recipe.names)[own < 0]))
+    own = shares(np.maximum(own, 0)) if bounded else own
+    sd = np.sqrt(max(moments.covariance_of(own[:, None]).item(), 0.0))
+    if pillar.aggregate == "mean" and sd <= 1e-7 * (np.abs(own) @ moments.sd()):
+        raise refusal("fit.cancelling", names=quoted(recipe.names))
+    if pillar.name and not recipe.normalized:
+        own = own / sd
+    weights[used], mean = own, float(own @ moments.mean)
+    sizes[used] = moments.sd() if centred else 1.0
+    return Node(
+        pillar.name,
+        pillar.columns,
+        weights,
+        shares(np.abs(weights) * sizes),
+        pillar.method,
+        pillar.aggregate,
+        constant=-mean if centred else 0.0,
+        mean=0.0 if centred else mean,
+        kept=kept,
+    )
+
+
+def _multipliers(seen: Seen, recipe: Recipe) -> tuple[Vector, int]:
+    """What the method multiplies each input by, and the components that it kept."""
+    method, moments = recipe.weighting, seen.analysed
+    if method.components:
+        spectrum = spectrum_of(moments, recipe)
+        if isinstance(recipe.components, int):  # a count is capped at what there is
+            recipe = replace(recipe, components=min(recipe.components, spectrum.rank))
+        solution = solve(moments, recipe, spectrum)
+        return solution.weights / solution.scale, solution.kept
+    weights = np.where(recipe.direction, recipe.direction, 1.0)
+    if len(weights) > 1:
+        evidence = Evidence(recipe.names, recipe.direction, recipe.given, moments)
+        weights = method.weigh(replace(evidence, x_log_x=seen.x_log_x))  # type: ignore[arg-type]
+    standardized = method.standardizes or not recipe.normalized
+    return weights / (moments.sd() if standardized else 1.0), 1
 
 
 def with_counts(recipe: Recipe, kept: int, tree: Node | None) -> Recipe:
     """The recipe with the numbers of components fixed at those of a fit."""
-    if tree is None:
-        return replace(recipe, components=kept)
-    each = zip(recipe.pillars, tree.children, strict=True)
-    fixed = tuple(replace(pillar, kept=child.kept) for pillar, child in each)
-    return replace(recipe, pillars=fixed, components=tree.kept)
+    counts = {node.name: node.kept for node in tree.walk()} if tree else {"": kept}
 
+    def fixed(pillars: tuple[Pillar, ...]) -> tuple[Pillar, ...]:
+        return tuple(replace(p, kept=counts[p.name], pillars=fixed(p.pillars)) for p in pillars)
 
-def refit(moments: Moments, recipe: Recipe) -> Vector:
-    """The multipliers of x that give a unit-variance score. A constant column gets none."""
-    varying = np.flatnonzero(moments.low < moments.high)
-    if not len(varying) or moments.rows < 3:
-        raise refusal("fit.too_few_differ")
-    coefficients = np.zeros(len(recipe.names))
-    if len(varying) < len(coefficients):
-        moments, recipe = moments.select(varying), recipe.select(varying)
-    tree = fit_tree(moments, recipe)
-    coefficients[varying] = tree.collapsed / tree.sd / (moments.sd() if recipe.standardize else 1)
-    return coefficients
+    return replace(recipe, components=counts[""], pillars=fixed(recipe.pillars))

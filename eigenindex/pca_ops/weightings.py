@@ -1,15 +1,16 @@
 """The methods of an index, by name: how each weighs, and what it needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from eigenindex.errors import refusal
-from eigenindex.pca_ops.aggregations import CLOSENESS, WEIGHTED_SUM, Aggregation
-from eigenindex.pca_ops.arrays import Matrix, Vector
+from eigenindex.pca_ops.arrays import Vector
+from eigenindex.pca_ops.factor import one_factor
 from eigenindex.pca_ops.moments import Moments
+from eigenindex.pca_ops.rotation import orientation
 
 if TYPE_CHECKING:  # reading a definition must not load SciPy
     from eigenindex.pca_ops.composite import Solution
@@ -17,76 +18,101 @@ if TYPE_CHECKING:  # reading a definition must not load SciPy
 
 @dataclass(frozen=True)
 class Evidence:
-    """What a method may weigh p normalized columns by. It gets `pca` and `rows` if it asks."""
+    """What a method may weigh p columns by. It gets `pca` and `x_log_x` if it asks."""
 
+    names: Sequence[str]
     direction: Vector
+    given: Vector  # NaN where the definition gives no weight
     moments: Moments
-    pca: "Solution"
-    rows: Matrix  # (p, n)
+    pca: "Solution" = None  # type: ignore[assignment]
+    x_log_x: Vector = None  # type: ignore[assignment]
 
 
 @dataclass(frozen=True)
 class Weighting:
-    """A method. With `components`, its weights are of standardized values, as `matrix` says."""
+    """A method. Unless it `standardizes`, its weights are shares of the normalized values."""
 
     weigh: Callable[[Evidence], Vector]
     components: Literal["first", "kept"] | None = None  # those that it depends on
     # Whether `weigh` gives weights of the kept components, to be summed, and not of the columns.
     sums_components: bool = False
     rotation: Literal["never", "optional", "always"] = "never"
+    standardizes: bool = False
     needs_directions: bool = True
-    needs_rows: bool = False
-    normalization: str = "zscore"
-    aggregation: Aggregation = WEIGHTED_SUM
-    offered: bool = True  # to definitions; otherwise it is only compared with
-
-    @property
-    def from_moments(self) -> bool:
-        """Whether moments give its weights, and its score is their weighted sum."""
-        return not self.needs_rows and self.aggregation is WEIGHTED_SUM
+    needs_entropy: bool = False
+    bounded: bool = False  # it takes values from 0 to 1
+    takes_weights: bool = False
+    estimated: bool = True  # its weights come from the data
+    aggregate: str | None = None  # where it has its own
+    compared: bool = True  # every ranking is compared with it
 
 
-def _shares(sizes: Vector) -> Vector:
-    shares: Vector = sizes / sizes.sum()
-    return shares
+def shares(sizes: Vector) -> Vector:
+    """Sizes over their sum."""
+    parts: Vector = sizes / sizes.sum()
+    return parts
+
+
+def _given(seen: Evidence) -> Vector:
+    return seen.direction * shares(np.nan_to_num(seen.given, nan=1.0))
 
 
 def _entropy(seen: Evidence) -> Vector:
     """In proportion to one minus each column's normalised Shannon entropy."""
-    shares = seen.rows / seen.rows.sum(axis=1, keepdims=True)
-    entropy = -(shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=1)
-    return _shares(1 - entropy / np.log(shares.shape[1]))
+    mean = seen.moments.mean
+    return shares(seen.x_log_x / seen.moments.weight / mean - np.log(mean))
 
 
 def _critic(seen: Evidence) -> Vector:
     """In proportion to each column's sd times its conflict with the others."""
-    conflict = (1 - np.atleast_2d(np.corrcoef(seen.rows))).sum(axis=1)
-    information = seen.rows.std(axis=1, ddof=1) * conflict
+    information = seen.moments.sd() * (1 - seen.moments.correlation()).sum(axis=1)
     if not information.sum() > 1e-9:
         raise refusal("fit.perfectly_correlated")
-    return _shares(information)
+    return shares(information)
+
+
+def _factor(seen: Evidence) -> Vector:
+    """Thomson's regression scores."""
+    correlation = seen.moments.correlation()
+    loadings = one_factor(correlation)[0]
+    if not loadings.any():
+        raise refusal("fit.no_common_factor")
+    sign = orientation(loadings[:, None], seen.direction, seen.names)
+    return np.linalg.solve(correlation, loadings * sign).astype(float)
 
 
 WEIGHTINGS = {
     "first_component": Weighting(
-        lambda seen: np.eye(seen.pca.kept)[0], "first", sums_components=True, needs_directions=False
+        lambda seen: np.eye(seen.pca.kept)[0],
+        "first",
+        sums_components=True,
+        standardizes=True,
+        needs_directions=False,
     ),
     "variance_weighted": Weighting(
         lambda seen: seen.pca.variances / seen.pca.eigenvalues.sum(),
         "kept",
         sums_components=True,
         rotation="optional",
+        standardizes=True,
         needs_directions=False,
     ),
     "squared_loadings": Weighting(
-        lambda seen: seen.direction * _shares(np.square(seen.pca.loadings).max(axis=1)),
+        lambda seen: seen.direction * shares(np.square(seen.pca.loadings).max(axis=1)),
         "kept",
         rotation="always",
+        standardizes=True,
     ),
-    "equal_weights": Weighting(lambda seen: seen.direction / len(seen.direction), offered=False),
-    "entropy": Weighting(_entropy, needs_rows=True, normalization="minmax", offered=False),
-    "critic": Weighting(_critic, needs_rows=True, normalization="minmax", offered=False),
+    "equal_weights": Weighting(lambda seen: seen.direction / len(seen.direction), estimated=False),
+    "given_weights": Weighting(_given, takes_weights=True, estimated=False, compared=False),
+    "entropy": Weighting(_entropy, needs_entropy=True, bounded=True),
+    "critic": Weighting(_critic, bounded=True),
     "topsis": Weighting(
-        _entropy, needs_rows=True, normalization="minmax", aggregation=CLOSENESS, offered=False
+        lambda seen: _entropy(seen) if np.isnan(seen.given).all() else _given(seen),
+        needs_entropy=True,
+        bounded=True,
+        takes_weights=True,
+        aggregate="closeness",
     ),
+    "factor": Weighting(_factor, standardizes=True, needs_directions=False, compared=False),
 }

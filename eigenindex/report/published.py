@@ -24,6 +24,7 @@ from eigenindex.model.periods import in_time_order
 from eigenindex.results.registry import Run, list_runs, read_format
 from eigenindex.results.store import Results
 from eigenindex.schemas.definition import Definition
+from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.tables import VIEWS
 
 # These views have no row per entity, and so can be read whole.
@@ -31,9 +32,24 @@ _SMALL = [name for name, table in VIEWS.items() if table.sheet in ("model", "ana
 _PARQUET_KEEPS = ("TIMESTAMP", "DECIMAL", "UUID")
 
 
+# The columns of those views that name indicators.
+_NAMING = ("indicator", "other", "term")
+
+
+def settings_of(run: Run) -> Settings:
+    """The statistical settings that a run was made with."""
+    keys = json.loads(run.definition)
+    return Settings.model_validate({k: v for k, v in keys.items() if k in Settings.model_fields})
+
+
+def named(key: str, label: object) -> str:
+    """An entity's name in a sentence."""
+    return key if label in (None, key) else f"{label} ({key})"
+
+
 @dataclass(frozen=True)
 class Published:
-    """A run, and those of its views that have no row per entity."""
+    """A run, and those of its views that have no row per entity. Indicators go by their labels."""
 
     name: str
     stored: Run
@@ -44,6 +60,20 @@ class Published:
     period: str | None  # the one that is shown
     tables: dict[str, pl.DataFrame]
     wordings: dict[str, str]  # for a stored English text, its message as JSON
+    settings: Settings
+
+    @property
+    def title(self) -> str:
+        """What readers call the index."""
+        return str(self.setting("title") or self.name)
+
+    def labelled(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """A frame with labels in place of the indicators' names."""
+        if not any(one.label for one in self.settings.indicators.values()):
+            return frame
+        columns = [name for name in _NAMING if frame.schema.get(name) == pl.String]
+        names = {name for column in columns for name in frame[column].drop_nulls()}
+        return frame.with_columns(pl.col(columns).replace(self.settings.shown_names(names)))
 
     @property
     def entity(self) -> list[Key]:
@@ -83,7 +113,7 @@ class Published:
 
     def table(self, name: str) -> pl.DataFrame:
         """A view's rows about the shown period or the whole run. Empty if there is no such view."""
-        frame = self.tables.get(name, pl.DataFrame())
+        frame = self.labelled(self.tables.get(name, pl.DataFrame()))
         if PERIOD not in frame.columns:
             return frame
         return frame.filter(pl.col(PERIOD).is_null() | (pl.col(PERIOD) == self.period)).drop(PERIOD)
@@ -104,7 +134,7 @@ class Published:
 
     def label(self, row: dict[str, Any]) -> str:
         """An entity's name. A bare number is given with its column, or it would read as a rank."""
-        name = " / ".join(str(row[key.field]) for key in self.entity)
+        name = row.get("label") or " / ".join(str(row[key.field]) for key in self.entity)
         return f"{self.entity[0].name} {name}" if name.isdecimal() else name
 
 
@@ -192,7 +222,16 @@ class Views:
         tables["notices"] = self.frame(f"FROM {self.relation('notices')}")
         definition, new = json.loads(run.definition), self.new_categories(None)
         return Published(
-            self.name, run, definition, new, periods, ordered, period, tables, self.wordings
+            self.name,
+            run,
+            definition,
+            new,
+            periods,
+            ordered,
+            period,
+            tables,
+            self.wordings,
+            settings_of(run),
         )
 
     def copy(self, view: str, typed: bool = False) -> Path:

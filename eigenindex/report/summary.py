@@ -9,7 +9,11 @@ import polars as pl
 
 from eigenindex.database import sql
 from eigenindex.messages import msg
+from eigenindex.messages.language import Language
+from eigenindex.messages.message import term
+from eigenindex.messages.notices import worded_notice
 from eigenindex.model.batch import PERIOD
+from eigenindex.model.selection import in_period
 from eigenindex.results.registry import Run
 from eigenindex.results.store import StoredRun
 from eigenindex.schemas.definition import Definition
@@ -31,7 +35,7 @@ class SummaryTable:
 
 @dataclass(frozen=True)
 class Summary:
-    """The outcome of a run. `tables` may have ranking, variance, weights and excluded."""
+    """The outcome of a run. `tables` may have ranking, variance, pillars, weights and excluded."""
 
     name: str
     status: Status
@@ -41,18 +45,34 @@ class Summary:
     tables: dict[str, SummaryTable]
     notices: list[tuple[str, str]]  # level and message
     query: str  # SQL that shows the whole ranking
+    rows_ranked: int = 0
+    rows_excluded: int = 0
     files: tuple[Path, ...] = ()  # the report and the workbook, where this run wrote them
 
     @cached_property
     def charts(self) -> dict[str, str]:
         """The scree and weights charts as self-contained SVG, by title. Drawn on first use."""
+        return self.charts_in(Language("en"))
+
+    def charts_in(self, say: Language) -> dict[str, str]:
+        """`charts` in a language."""
         from eigenindex.report import charts
 
-        _, eigenvalues, _, cumulative, kept = zip(*self.tables["variance"].rows, strict=True)
+        _, eigenvalues, _, cumulative, kept, _ = zip(*self.tables["variance"].rows, strict=True)
         names, _, weights, shares = zip(*self.tables["weights"].rows, strict=True)
-        scree = charts.scree(eigenvalues, [share / 100 for share in cumulative], kept.count("yes"))
-        bars = charts.weights(names, [share / 100 for share in shares], weights)
-        return {"Scree plot": scree, self.tables["weights"].title: bars}
+        scree, title = say("model.scree"), say.word(self.tables["weights"].title)
+        axes, parts = (say.term("component"), say("model.eigenvalue")), [s / 100 for s in shares]
+        return {
+            scree: charts.scree(
+                eigenvalues, [s / 100 for s in cumulative], kept.count("yes"), scree, axes
+            ),
+            title: charts.weights(names, parts, weights, title, say("model.share_of_weights")),
+        }
+
+
+def headings(*names: str) -> list[str]:
+    """The headings of some columns in a terminal."""
+    return [msg(f"heading.{name}", name=name) for name in names]
 
 
 def summarise(definition: Definition, status: Status, stored: StoredRun) -> Summary:
@@ -61,26 +81,32 @@ def summarise(definition: Definition, status: Status, stored: StoredRun) -> Summ
     latest = None
     if run.keys[-1].field == PERIOD:
         latest = folder.read("periods").filter(pl.col("rows_ranked") > 0)["period"][-1]
+        folder = folder.within([latest])
 
     def part(name: str) -> tuple[pl.LazyFrame, str]:
         frame = folder.scan(name)
         if PERIOD not in frame.collect_schema():
             return frame, ""
-        return frame.filter(pl.col(PERIOD).cast(pl.String) == latest), f" in {latest}"
+        return frame.filter(pl.col(PERIOD).cast(pl.String) == latest), msg(
+            "summary.in", period=latest
+        )
 
     tables = {}
     if run.rows_ranked:
-        tables["ranking"] = _ranking(stored, *part("scores"))
-    tables["variance"] = _variance(*part("components"))
-    tables["weights"] = _weights(*part("weights"))
+        tables["ranking"] = _ranking(definition, stored, *part("scores"))
+    tables["variance"] = _variance(definition, *part("components"))
+    if folder.has("pillar_weights"):
+        tables["pillars"] = _pillars(*part("pillar_weights"))
+    tables["weights"] = _weights(definition, *part("weights"))
     if run.rows_excluded:
-        reasons = folder.scan("excluded").group_by("reason").len("rows")
-        top = reasons.sort("rows", "reason", descending=[True, False]).head(TOP_ROWS)
-        title = f"{msg('count.rows', n=run.rows_excluded)} left out"
-        tables["excluded"] = _table(title, top.select("rows", "reason"))
+        reasons = stored.folder.scan("excluded").group_by("reason").len("rows")
+        top = reasons.sort("rows", "reason", descending=[True, False]).head(TOP_ROWS).collect()
+        rows = [(count, folder.message(reason)) for reason, count in top.rows()]
+        title = msg("summary.left_out", rows=msg("count.rows", n=run.rows_excluded))
+        tables["excluded"] = SummaryTable(title, headings("rows", "reason"), rows)
     notices = [
-        (level, message if period is None else f"In period {period}: {message}")
-        for level, period, message in folder.read("notices")["level", "period", "message"].rows()
+        (level, in_period(period, worded_notice(kind, facts) or message))
+        for level, kind, period, message, facts in folder.read("notices").rows()
         if period in (None, latest) or level == "warning"
     ]
     view = sql.bare(f"{name}_{'scores' if run.rows_ranked else 'loadings'}")
@@ -89,53 +115,68 @@ def summarise(definition: Definition, status: Status, stored: StoredRun) -> Summ
         order = f"{sql.bare(run.keys[-1].name)} DESC, rank"
     run_id = None if status in ("checked", "preview") else run.run_id
     headline, query = _headline(definition, status, run), f"SELECT * FROM {view} ORDER BY {order}"
-    return Summary(name, status, run_id, definition.results, headline, tables, notices, query)
+    counts = run.rows_ranked, run.rows_excluded
+    return Summary(
+        name, status, run_id, definition.results, headline, tables, notices, query, *counts
+    )
 
 
 def _headline(definition: Definition, status: Status, run: Run) -> str:
-    name = definition.name
-    rows = f"{msg('count.rows', n=run.rows_ranked)} ranked, {run.rows_excluded:,} left out"
-    if definition.source.holds:
-        rows = f"components and weights of a {definition.source.holds} matrix, with no scores"
-    return {
-        "published": f"Published run {run.run_id} of '{name}': {rows}.",
-        "checked": f"Checked '{name}': {rows}. Nothing was published.",
-        "preview": f"Preview of '{name}': {rows}. Nothing was published.",
-        "unchanged": f"'{name}' is unchanged since run {run.run_id}: {rows}. Nothing was "
-        "published; --force runs it anyway.",
-        "rolled_back": f"This input of '{name}' was rolled back, so run {run.run_id} stays "
-        "current. Nothing was published; --force publishes it again.",
-    }[status]
+    rows = msg("summary.rows", rows=msg("count.rows", n=run.rows_ranked), left=run.rows_excluded)
+    if holds := definition.source.holds:
+        matrix = msg("methods.covariances" if holds == "covariance" else "methods.correlations")
+        rows = msg("summary.matrix", matrix=matrix)
+    return msg(
+        f"headline.{status}", run=run.run_id, name=definition.title or definition.name, rows=rows
+    )
 
 
-def _table(title: str, frame: pl.LazyFrame, headers: list[str] | None = None) -> SummaryTable:
-    rows = frame.collect()
-    return SummaryTable(title, headers or rows.columns, rows.rows())
+def _ranking(
+    definition: Definition, stored: StoredRun, scores: pl.LazyFrame, when: str
+) -> SummaryTable:
+    names = {key.field: key.name for key in stored.run.keys if key.field != PERIOD}
+    top = scores.filter(pl.col("rank") <= TOP_ROWS).sort("rank", *names).head(TOP_ROWS)
+    names |= {"label": definition.label} if definition.label else {}
+    rows = top.select("rank", pl.col(*names).cast(pl.String), "score").collect().rows()
+    heads = [*headings("rank"), *names.values(), *headings("score")]
+    return SummaryTable(msg("summary.top", when=when), heads, rows)
 
 
-def _ranking(stored: StoredRun, scores: pl.LazyFrame, when: str) -> SummaryTable:
-    entity = [key for key in stored.run.keys if key.field != PERIOD]
-    fields = [key.field for key in entity]
-    top = scores.filter(pl.col("rank") <= TOP_ROWS).sort("rank", *fields).head(TOP_ROWS)
-    shown = top.select("rank", pl.col(fields).cast(pl.String), "score")
-    return _table(f"Top of the ranking{when}", shown, ["rank", *(k.name for k in entity), "score"])
-
-
-def _percent(column: str) -> pl.Expr:
-    return (pl.col(column) * 100).alias(f"{column.replace('_', ' ')} %")
-
-
-def _variance(components: pl.LazyFrame, when: str) -> SummaryTable:
+def _variance(definition: Definition, components: pl.LazyFrame, when: str) -> SummaryTable:
     shown = components.filter((pl.col("component") <= 8) | pl.col("kept")).head(_MOST_ROWS)
-    kept = pl.when("kept").then(pl.lit("yes")).otherwise(pl.lit("no")).alias("kept")
-    columns = "component", "eigenvalue", _percent("share"), _percent("cumulative_share"), kept
-    return _table(f"Variance explained{when}", shown.select(columns))
+    figures = shown.select(
+        "component", "eigenvalue", pl.col("share", "cumulative_share") * 100, "kept"
+    )
+    used, words = definition.components_in_score, [msg("trust.no"), msg("trust.yes")]
+    rows = [
+        (n, *own, words[kept], words[kept if used == "kept" else used == "first" and n == 1])
+        for n, *own, kept in figures.collect().rows()
+    ]
+    title = msg("summary.variance" if used else "summary.variance_unused", when=when)
+    heads = headings("component", "eigenvalue", "share", "cumulative_share", "kept", "in_score")
+    return SummaryTable(title, heads, rows)
 
 
-def _weights(weights: pl.LazyFrame, when: str) -> SummaryTable:
-    total = weights.select(pl.len()).collect().item()
-    if total > _MOST_ROWS:
-        weights = weights.sort("weight_share", descending=True).head(_MOST_ROWS)
-        when += f" (the {_MOST_ROWS} largest of {total:,})"
-    shown = weights.select("indicator", "direction", "weight", _percent("weight_share"))
-    return _table(f"Weights{when}", shown)
+def _pillars(pillars: pl.LazyFrame, when: str) -> SummaryTable:
+    shown = pillars.head(_MOST_ROWS).select(
+        "pillar", "parent", "method", pl.col("index_share") * 100
+    )
+    rows = [(name, parent, term(how), share) for name, parent, how, share in shown.collect().rows()]
+    return SummaryTable(
+        msg("summary.pillars", when=when), headings("pillar", "parent", "method", "share"), rows
+    )
+
+
+def _weights(definition: Definition, weights: pl.LazyFrame, when: str) -> SummaryTable:
+    every, title = weights.collect(), msg("summary.weights", when=when)
+    if len(every) > _MOST_ROWS:
+        title = msg("summary.largest", title=title, most=_MOST_ROWS, total=len(every))
+        every = every.sort("weight_share", descending=True, maintain_order=True).head(_MOST_ROWS)
+    names = definition.shown_names(every["indicator"])
+    rows = [
+        (names[name], term(direction), weight, 100 * share)
+        for name, direction, weight, share in every[
+            "indicator", "direction", "weight", "weight_share"
+        ].rows()
+    ]
+    return SummaryTable(title, headings("indicator", "direction", "weight", "weight_share"), rows)

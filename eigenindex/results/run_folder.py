@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from eigenindex.database import sql
 from eigenindex.database.connections import Connection
+from eigenindex.messages.message import from_json as message_of
 from eigenindex.model.fitted import FittedIndex
 from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.results.stored import from_json, to_json
@@ -162,6 +163,11 @@ class RunFolder:
         for file in self.files(part):
             file.unlink()
         draft.rename(self.file(part))
+
+    def message(self, text: str) -> str:
+        """A stored text as a message. An early run has only the English."""
+        known = self.has("wordings") and self.read("wordings").filter(text=text).rows()
+        return (known and message_of(known[0][1])) or text
 
     def save_model(self, fitted: FittedIndex) -> None:
         """Store the fitted model."""

@@ -8,20 +8,22 @@ import base64
 import json
 import types
 import typing
+from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
 
 from eigenindex.model.batch import Key
-from eigenindex.model.findings import Figure, Findings, Notice
+from eigenindex.model.findings import Audited, Figure, Findings, Notice
 from eigenindex.model.fitted import FittedIndex, Model
 from eigenindex.model.preparation import Preparation
+from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.pca_ops.clusters import Clustering
 from eigenindex.pca_ops.completion import Completion
 from eigenindex.pca_ops.composite import Solution
+from eigenindex.pca_ops.nodes import Node
 from eigenindex.pca_ops.regression import Regression
-from eigenindex.pca_ops.tree import Node
 
 T = TypeVar("T")
 
@@ -30,14 +32,16 @@ _NAMES = {
     Key: "field name type",
     FittedIndex: "models recipe run_id",
     Model: "preparation solution directions rows findings weak_signs correlation regression "
-    "supplementary pillars=tree cuts clustering replicates",
+    "supplementary cuts clustering replicates audit extremes",
+    Audited: "pillar statistic subject value note",
+    Node: "name columns weights shares method aggregate constant mean kept children",
     Preparation: "sources missing targets transforms levels caps fills completion normalization "
-    "scales",
+    "scales per min_observed groups group_fills treatments",
     Completion: "mean sd vectors shrinkage",
     Solution: "center scale sd importance eigenvalues vectors mix loadings variances "
-    "component_weights weights constant score_sd rotated nonlinear stretch",
+    "component_weights weights constant score_sd rotated tree stretch",
     Regression: "intercept coefficients rows r_squared rmse cv_rmse folds",
-    Clustering: "method anchors labels whitening log_prior dimensions silhouette",
+    Clustering: "method anchors labels whitening log_prior dimensions silhouette side",
     Findings: "figures notices",
     Figure: "statistic subject value note",
     Notice: "level kind message facts",
@@ -68,15 +72,6 @@ def _encode(value: Any) -> Any:
         return {"shape": value.shape, "float64": data}
     if isinstance(value, np.generic):
         return value.item()
-    if isinstance(value, Node):
-        member = sorted((j, g) for g, child in enumerate(value.children) for j in child.columns)
-        return {
-            "names": [child.name for child in value.children],
-            "within": value.within,
-            "across": value.weights,
-            "member": [g for _, g in member],
-            "kept": [node.kept for node in (*value.children, value)],
-        }
     kind: type = type(value)
     return {name: getattr(value, field) for name, (field, _) in _fields(kind).items()}
 
@@ -91,17 +86,26 @@ def _decode(kind: Any, value: Any) -> Any:
         return origin(_decode(arguments[0], item) for item in value)
     if origin is dict:
         return {key: _decode(arguments[1], item) for key, item in value.items()}
-    if kind is Node:
-        return _tree(**{key: _decode(list[Any], item) for key, item in value.items()})
+    if kind is Model and "pillars" in value:
+        return _of_format_1(value.pop("pillars"), _decode(Model, value))
     if kind in _NAMES:
         known = _fields(kind)
         return kind(**{known[k][0]: _decode(known[k][1], item) for k, item in value.items()})
     return np.frombuffer(base64.b64decode(value["float64"]), "<f8").reshape(value["shape"])
 
 
-def _tree(names: list[str], within: Any, across: Any, member: list[int], kept: list[int]) -> Node:
-    children = []
-    for g, name in enumerate(names):
-        columns = tuple(j for j, own in enumerate(member) if own == g)
-        children.append(Node(name, columns, within[columns, g], 1.0, kept[g]))
-    return Node("", (), across, 1.0, kept[-1], tuple(children))
+def _of_format_1(pillars: dict[str, Any] | None, model: Model) -> Model:
+    """Format 1 had one level of pillars, as weights of the standardized values."""
+    if not pillars:
+        return model
+    solution, children = model.solution, []
+    within, across = (_decode(Matrix, pillars[key]) for key in ("within", "across"))
+    for g, name in enumerate(pillars["names"]):
+        own = np.flatnonzero(np.equal(pillars["member"], g))
+        weights = within[own, g] / solution.scale[own]
+        sizes, constant = np.abs(weights) * solution.sd[own], -float(weights @ solution.center[own])
+        node = Node(name, tuple(own.tolist()), weights, sizes / sizes.sum(), "", constant=constant)
+        children.append(replace(node, kept=pillars["kept"][g]))
+    columns, sizes = tuple(j for child in children for j in child.columns), np.abs(across)
+    tree = Node("", columns, across, sizes / sizes.sum(), "", children=tuple(children))
+    return replace(model, solution=replace(solution, tree=replace(tree, kept=pillars["kept"][-1])))

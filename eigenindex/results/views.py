@@ -32,7 +32,11 @@ def _queries(folder: RunFolder) -> dict[str, str]:
         for view, table in VIEWS.items()
     }
     present = folder.parts()
-    return {view: query for view, query in queries.items() if present.issuperset(_parts(query))}
+    return {
+        view: query
+        for view, query in queries.items()
+        if query and present.issuperset(_parts(query))
+    }
 
 
 def _parts(query: str) -> list[str]:

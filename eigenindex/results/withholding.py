@@ -61,12 +61,18 @@ def withhold(folder: RunFolder) -> None:
     if folder.has("clusters"):
         mean = pl.when(pl.col("rows") >= _FEWEST).then("mean")
         folder.write("clusters", folder.read("clusters").with_columns(mean=mean))
+    if folder.has("indicators"):
+        ends = {name: pl.lit(None, pl.Float64) for name in ("min", "max")}
+        folder.write("indicators", folder.read("indicators").with_columns(**ends))
     if folder.has("profile"):
         figure = pl.exclude("period", "indicator", "count")
         masked = pl.when(pl.col("count") >= _FEWEST).then(figure).otherwise(float("nan"))
         folder.write("profile", folder.read("profile").with_columns(masked))
     fitted = folder.model()
-    models = {k: replace(m, findings=_without(m.findings)) for k, m in fitted.models.items()}
+    models = {
+        k: replace(m, findings=_without(m.findings), extremes=None)
+        for k, m in fitted.models.items()
+    }
     folder.save_model(replace(fitted, models=models))
     (folder.path / _MARK).touch()
 

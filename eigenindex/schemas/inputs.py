@@ -16,7 +16,7 @@ from eigenindex.schemas.definition.settings import Settings
 if TYPE_CHECKING:
     import pandera.polars as pa
 
-CheckName = Literal["finite", "min", "max", "domain", "present"]
+CheckName = Literal["finite", "min", "max", "domain", "present", "positive"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class ValueRule:
     max: float | None = None
     transform: str | None = None
     required: bool = False
+    positive: bool = False
 
     def column(self) -> "pa.Column":
         """The rule as a pandera column. A check's error is its `CheckName`."""
@@ -41,20 +42,31 @@ class ValueRule:
             entry = TRANSFORMS[self.transform]
             above = pa.Check.ge if entry.closed else pa.Check.gt
             checks.append(above(entry.bound, error="domain"))
+        if self.positive:
+            checks.append(pa.Check.gt(0, error="positive"))
         return pa.Column(pl.Float64, checks, nullable=not self.required)
 
 
-def rules(settings: Settings) -> dict[str, ValueRule]:
-    """The rule of each indicator and each numeric side column."""
-    found = {
+def rules(settings: Settings, indicators: Sequence[str], side: Sequence[str]) -> list[ValueRule]:
+    """The rule of each indicator, and then of each numeric side column.
+
+    An indicator that is divided is also a side column, and its bounds hold for that.
+    """
+    weights, declared = settings.weight_columns(), settings.indicators
+    denominators = {one.per for one in declared.values()}
+
+    def rule(name: str, as_indicator: bool) -> ValueRule:
+        one = declared.get(name)
         # A distance from a target is never negative, so any value can be transformed.
-        name: ValueRule(one.min, one.max, None if one.target else one.transform)
-        for name, one in settings.indicators.items()
-    }
-    found = dict.fromkeys(settings.side_columns(), ValueRule()) | found
-    for name in settings.weight_columns():
-        found[name] = replace(found[name], min=found[name].min or 0, required=True)
-    return found
+        transform = one.transform if one and as_indicator and not one.target else None
+        if one and one.per and as_indicator:
+            return ValueRule(transform=transform)
+        own = ValueRule(
+            *((one.min, one.max) if one else (None, None)), transform, positive=name in denominators
+        )
+        return replace(own, min=own.min or 0, required=True) if name in weights else own
+
+    return [rule(name, True) for name in indicators] + [rule(name, False) for name in side]
 
 
 def failures(values: Vector, rule: ValueRule) -> Iterator[tuple[CheckName, Integers]]:

@@ -1,4 +1,4 @@
-"""`missing: carry_forward`: the rows with gaps are filled, and read from a scratch table."""
+"""`carry_forward` and `interpolate`: rows with gaps are filled, and read from a scratch table."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
@@ -11,21 +11,24 @@ import pyarrow.compute as pc
 from eigenindex.database import sql
 from eigenindex.database.connections import Connection
 from eigenindex.model.batch import Layout
+from eigenindex.model.periods import positions
+from eigenindex.pca_ops.arrays import Integers
+from eigenindex.schemas.definition.settings import Settings
 from eigenindex.sources.relations import SCRATCH, Relation, StoredTable
 from eigenindex.sources.scan import Fields, Partition, batch_rows, partitioned
 
 _FILLED = StoredTable(f"{SCRATCH}.main.carried", {})
 
 
-def carry_forward(
+def fill_in_time(
     connection: Connection,
     relation: Relation,
     layout: Layout,
     fields: Fields,
     partitions: Sequence[Partition],
-    max_age: int,
+    settings: Settings,
 ) -> tuple[Fields, list[Partition]]:
-    """Fill each gap from the entity's latest value of at most `max_age` periods before.
+    """Fill each gap from the entity's own values in other periods.
 
     Gives the fields and the partitions that then hold each row once.
     """
@@ -48,17 +51,19 @@ def carry_forward(
         f"(SELECT {select}, {gap} AS gap, coalesce({step}, 0) AS step, hash({keys}) AS row "
         f"FROM {relation.sql})"
     )
-    # A value comes from the row before, or through it if that has a gap too. No other row is
+    # A value comes from a neighbouring row, or through it if that has a gap too. No other row is
     # needed, and one more that happens to have the same hash does no harm.
+    beside = "lead(gap) OVER own" + (
+        " OR lag(gap) OVER own" if settings.missing == "interpolate" else ""
+    )
     needed = connection.sql(
         f"FROM {rows} SEMI JOIN (SELECT row FROM {rows} "
-        f"QUALIFY gap OR lead(gap) OVER (PARTITION BY {', '.join(entity)} ORDER BY step)) "
+        f"WINDOW own AS (PARTITION BY {', '.join(entity)} ORDER BY step) QUALIFY gap OR {beside}) "
         f"USING (row) ORDER BY {', '.join(entity)}, step"
     ).to_arrow_reader(4 * batch_rows(len(values)))
-    filling = named["values"][: len(values)]
     own = replace(Fields(**named), carried=tuple(f"carried{n}" for n in range(len(values))))
     schema = pa.schema([*needed.schema, *(pa.field(name, pa.bool_()) for name in own.carried)])
-    batches = _filled(needed, entity, filling, max_age, schema)
+    batches = _filled(_by_entity(needed, entity), layout, settings, schema)
     with connection.cursor() as writer:
         writer.register("filled", pa.RecordBatchReader.from_batches(schema, batches))
         writer.execute(f"CREATE TABLE {_FILLED.sql} AS FROM filled")
@@ -69,28 +74,50 @@ def carry_forward(
     return replace(fields, carried=("false",) * len(values)), complete + filled
 
 
+def _by_entity(
+    batches: pa.RecordBatchReader, entity: Sequence[str]
+) -> Iterator[tuple[pa.RecordBatch, Integers]]:
+    """Batches of whole entities, with each row's entity as a number."""
+    rest = pa.RecordBatch.from_pylist([], batches.schema)
+    for batch in batches:
+        rows = pa.concat_batches([rest, batch])
+        others = (pc.not_equal(rows[name][1:], rows[name][:-1]).fill_null(True) for name in entity)
+        entities = np.cumsum(np.append(0, reduce(pc.or_, others).to_numpy(False)))
+        last = int(np.searchsorted(entities, entities[-1]))
+        rest = rows[last:]
+        yield rows[:last], entities[:last]
+    yield rest, np.zeros(len(rest), np.int64)
+
+
 def _filled(
-    batches: pa.RecordBatchReader,
-    entity: Sequence[str],
-    indicators: Sequence[str],
-    max_age: int,
+    batches: Iterator[tuple[pa.RecordBatch, Integers]],
+    layout: Layout,
+    settings: Settings,
     schema: pa.Schema,
 ) -> Iterator[pa.RecordBatch]:
     """The rows with gaps, filled, of some rows in order of entity and period."""
-    earlier = pa.RecordBatch.from_pylist([], batches.schema)
-    for batch in batches:
-        rows = pa.concat_batches([earlier, batch])
-        others = (pc.not_equal(rows[name][1:], rows[name][:-1]).fill_null(True) for name in entity)
-        entities = np.cumsum(np.append(0, reduce(pc.or_, others).to_numpy(False)))
+    times, most = np.array([0, *positions(layout.periods)], float), settings.max_age
+    for rows, entities in batches:
         step, places = rows["step"].to_numpy(), np.arange(len(rows))
-        wanted = np.flatnonzero(rows["gap"].to_numpy(False) & (places >= len(earlier)))
+        wanted = np.flatnonzero(rows["gap"].to_numpy(False))
         columns, marks = rows.take(wanted).columns, []
-        for name in indicators:
-            x = rows[name].to_numpy(False)
-            latest = np.maximum.accumulate(places * ~np.isnan(x))[wanted]
-            near = (entities[latest] == entities[wanted]) & (step[wanted] - step[latest] <= max_age)
-            filled = np.where(near, x[latest], np.nan)
-            columns[schema.get_field_index(name)] = filled
-            marks.append((latest != wanted) & ~np.isnan(filled))
+        for j, name in enumerate(layout.indicators):
+            x = rows[f"values{j}"].to_numpy(False)
+            filled, known = x[wanted], ~np.isnan(x)
+            gaps = wanted[holes := np.isnan(filled)]
+            before = np.maximum.accumulate(places * known)[gaps]
+            value, near = x[before], entities[before] == entities[gaps]
+            if settings.missing == "interpolate":
+                after = np.minimum.accumulate(np.where(known, places, len(x) - 1)[::-1])[::-1][gaps]
+                near &= (entities[after] == entities[gaps]) & (
+                    step[after] - step[before] <= most + 1
+                )
+                # Categories have nothing between them.
+                near &= (x[after] == value) | (name not in layout.levels)
+                start, now, end = times[step[[before, gaps, after]]]
+                with np.errstate(all="ignore"):
+                    value = value + (x[after] - value) * (now - start) / (end - start)
+            filled[holes] = np.where(near & (step[gaps] - step[before] <= most), value, np.nan)
+            columns[schema.get_field_index(f"values{j}")] = filled
+            marks.append(holes & ~np.isnan(filled))
         yield pa.record_batch([*columns, *marks], schema)
-        earlier = rows[-max_age:]

@@ -111,7 +111,7 @@ def _open(
     connection = scratch_database(scratch)
     try:
         relation = connector.open(connection, notify, scratch)
-        in_place, carries = relation.can_be_split and not long, settings.missing == "carry_forward"
+        in_place, carries = relation.can_be_split and not long, settings.fills_in_time
         if on_workers and (carries or not in_place):
             raise refusal("dask.needs_rowid", place=place)
         if carries or not in_place:

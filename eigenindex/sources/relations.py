@@ -137,7 +137,11 @@ def typed_columns(types: Iterable[tuple[str, str]]) -> dict[str, Column]:
 
 def wanted_columns(settings: Settings) -> list[str]:
     """Every column that the settings name."""
-    others = [*settings.side_columns(), *settings.label_columns()]
+    others = [
+        *settings.side_columns(),
+        *settings.label_columns(),
+        *settings.text_columns().values(),
+    ]
     return list(dict.fromkeys([*settings.keys, *settings.indicators, *others]))
 
 

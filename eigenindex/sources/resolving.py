@@ -13,8 +13,9 @@ from eigenindex.errors import InputError
 from eigenindex.messages import Message, joined, listed, msg, quoted
 from eigenindex.model.batch import PERIOD, Key, Layout
 from eigenindex.model.periods import in_time_order
-from eigenindex.schemas.definition.settings import Settings, fold, repeated
-from eigenindex.sources.carrying import carry_forward
+from eigenindex.schemas.definition.fields import repeated
+from eigenindex.schemas.definition.settings import Settings, fold
+from eigenindex.sources.carrying import fill_in_time
 from eigenindex.sources.connectors.protocol import Connector
 from eigenindex.sources.passes import is_small
 from eigenindex.sources.relations import Relation
@@ -48,7 +49,9 @@ def resolve(
     for name in dict.fromkeys([*settings.indicators, *settings.side_columns()]):
         if name in columns and name not in categorical and not columns[name].can_be_number:
             problems.append(msg("column.not_numbers", name=name, type=columns.pop(name).type))
-    indicators = tuple(name for name in order or settings.indicators if name in columns)
+    per = {name: one.per for name, one in settings.indicators.items() if one.per}
+    usable = (n for n in order or settings.indicators if {n, per.get(n, n)} <= columns.keys())
+    indicators = tuple(usable)
     side = tuple(name for name in settings.side_columns() if name in columns)
     keys = tuple(columns[name] for name in settings.keys)
     budget(connection, len(columns))
@@ -72,8 +75,9 @@ def resolve(
         raise InputError(*problems)
     if settings.period:
         periods, period_keys, ordered = _periods(connection, relation, keys[-1], place, problems)
-    if settings.missing == "carry_forward" and not ordered:
-        raise InputError(*problems, joined(msg("period.carry_needs_order"), unordered(periods)))
+    if settings.fills_in_time and not ordered:
+        fault = msg("period.carry_needs_order", missing=settings.missing)
+        raise InputError(*problems, joined(fault, unordered(periods)))
 
     levels = {
         name: _levels(connection, relation, name, columns[name], problems)
@@ -84,6 +88,11 @@ def resolve(
         _code(columns[name], levels[name]) if name in levels else columns[name].as_number()
         for name in [*indicators, *side]
     ]
+    for j, name in enumerate(indicators):
+        if name in per:  # validation reports a denominator of 0 or less
+            by = columns[per[name]].as_number()
+            values[j] = f"CASE WHEN {by} > 0 THEN {values[j]} / {by} END"
+    texts = {key: columns[n] for key, n in settings.text_columns().items() if n in columns}
     fields = [f"k{n}" for n in range(len(settings.entity))]
     fields += [PERIOD] if settings.period else []
     layout = Layout(
@@ -94,18 +103,21 @@ def resolve(
         tuple(periods) if settings.period else (),
         ordered,
         spans(periods, len(indicators) + sum(map(len, levels.values()))),
+        tuple(texts),
     )
-    peers = columns.get(getattr(settings, "peer_group", None) or "")
+    labels = dict.fromkeys([*settings.label_columns(), *settings.text_columns().values()])
     read = Fields(
         tuple(key.as_key() for key in keys),
         tuple(values),
-        tuple(columns[name].ref for name in settings.label_columns() if name in columns),
-        (f"CAST({peers.as_group()} AS VARCHAR)",) if peers else (),
+        tuple(columns[name].ref for name in labels if name in columns),
+        # A model's groups must match those of any later table, whatever its types.
+        tuple(
+            category(one.ref) if key == "fill_by" else f"CAST({one.as_group()} AS VARCHAR)"
+            for key, one in texts.items()
+        ),
     )
-    if settings.missing == "carry_forward":
-        read, partitions = carry_forward(
-            connection, relation, layout, read, partitions, settings.max_age
-        )
+    if settings.fills_in_time:
+        read, partitions = fill_in_time(connection, relation, layout, read, partitions, settings)
     counts = tuple(periods.values())
     in_sql = len(values) <= WIDE and not is_small(sum(counts), len(values))
     scan = Scan(layout, read, period_keys, in_sql)

@@ -38,7 +38,7 @@ class Fields:
     keys: tuple[str, ...]
     values: tuple[str, ...]  # the indicators, then the side columns
     labels: tuple[str, ...] = ()  # read later, in SQL, but part of a row's hash
-    peer_group: tuple[str, ...] = ()  # one at most
+    texts: tuple[str, ...] = ()
     carried: tuple[str, ...] = ()  # for each indicator, whether its value was carried forward
 
 
@@ -85,7 +85,7 @@ class Scan:
     ) -> Iterator[pa.RecordBatch]:
         """The rows of a partition, a span at a time if there are several."""
         own, width = partition.fields or self.fields, len(self.fields.values)
-        select = [*own.values, *own.keys, _hash(own.keys), *own.peer_group]
+        select = [*own.values, *own.keys, _hash(own.keys), *own.texts]
         select += own.carried if partition.fields else ()
         select += [_hash(own.keys[:-1])] if self.layout.periods else []
         select += [self._hash_sql(own)] if hashed else []
@@ -192,7 +192,7 @@ class Scan:
         keys = pa.RecordBatch.from_arrays([next(arrays) for _ in fields], fields)
         # A copy, since a view of one column would keep the whole batch in memory.
         key_hash = next(arrays).to_numpy().copy()
-        peer_group = next(arrays) if self.fields.peer_group else None
+        texts = {key: next(arrays) for key in layout.texts}
         carried = None
         if partition.fields:
             carried = np.array([next(arrays).to_numpy(False) for _ in layout.indicators])
@@ -201,9 +201,7 @@ class Scan:
             hashes = next(arrays).to_numpy()
             _add(digest, hashes if self.hashes_in_sql else row_hashes(values, hashes), period)
         side = dict(zip(layout.side, values[p:], strict=True))
-        return Batch(
-            keys, values[:p], side, period, carried, key_hash, entity_hash, span, peer_group
-        )
+        return Batch(keys, values[:p], side, period, carried, key_hash, entity_hash, span, texts)
 
 
 def _hash(fields: Sequence[str]) -> str:

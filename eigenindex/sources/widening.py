@@ -41,7 +41,7 @@ def widen(
     # A side column may be a column of the table, or one more series.
     columns = {fold(name) for name in relation.columns}
     others = [name for name in wanted_columns(settings) if name not in settings.indicators]
-    labels = [*settings.keys, *settings.label_columns()]
+    labels = [*settings.keys, *settings.label_columns(), *settings.text_columns().values()]
     by = [name for name in others if name in labels or fold(name) in columns]
     needed = [*by, long.indicator, long.value]
     found = required_columns(relation, needed, needed, place, problems)

@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 
 from eigenindex.analyses import clusters, grouping, refitting, review, suspects
+from eigenindex.analyses.descriptives import write_indicators
 from eigenindex.analyses.refitting import add_intervals, with_replicates
 from eigenindex.analyses.sensitivity import write_sensitivity
+from eigenindex.analyses.uncertainty import write_uncertainty
 from eigenindex.database import sql
 from eigenindex.errors import refusal
 from eigenindex.messages import msg
@@ -57,6 +59,7 @@ def assess(
         own.warn("empty_periods", periods=empty[:50], total=len(empty))
     fitted, trust = _trust(definition, loaded, validated, scored.fitted)
     findings = [own, *trust, _groups(definition, loaded, scored)]
+    findings.append(write_indicators(definition, layout, validated.totals, loaded.folder))
     if definition.clusters:
         spreads = _over_spans(loaded.folder, scored.clusters)
         loaded.folder.write("clusters", clusters.profiles(scored.fitted, spreads))
@@ -77,7 +80,7 @@ def _trust(
     definition: Definition, loaded: Loaded, validated: Validated, fitted: FittedIndex
 ) -> tuple[FittedIndex, list[Findings]]:
     asked = {"rank_intervals": definition.intervals, "sensitivity": definition.sensitivity}
-    why = refitting.obstacle(definition, fitted, loaded.source.rows)
+    why = refitting.hindrance(fitted, loaded.source.rows)
     if why or not any(asked.values()):
         return fitted, [skipping(what, why) for what in asked if why and asked[what]]
     rows = refitting.ranked_rows(validated.table, fitted, validated.selection, definition)
@@ -87,6 +90,7 @@ def _trust(
         findings.append(add_intervals(fitted, rows, loaded.folder))
     if definition.sensitivity:
         findings.append(write_sensitivity(rows, loaded.folder))
+        findings.append(write_uncertainty(rows, definition, loaded.folder))
     return fitted, findings
 
 
@@ -119,7 +123,7 @@ def _over_spans(folder: RunFolder, fresh: dict[tuple[int, str], Spread]) -> dict
     """Each model's spread in its clusters. Those of the shared spans are in the folder."""
     spans: dict[int, dict[str, Matrix]] = defaultdict(dict)
     for (span, key), one in fresh.items():
-        spans[span][key] = np.array([one.count, one.mean, one.squares])
+        spans[span][key] = one.as_array()
     for span, arrays in spans.items():
         folder.write_arrays("cluster_totals", span, arrays)
     spreads = defaultdict(list)
@@ -134,13 +138,18 @@ def _scorer(loaded: Loaded, fitted: FittedIndex) -> Findings:
     """Write the SQL that scores new rows."""
     if max(len(model.names) for model in fitted.models.values()) > (most := scorer.MOST_INDICATORS):
         return skipping("scorer", msg("skip.scorer_too_wide", most=most))
+    knots = sum(len(own) for model in fitted.models.values() for own in model.preparation.scales)
+    if knots > 2 * scorer.MOST_KNOTS:
+        return skipping("scorer", msg("skip.scorer_knots", most=scorer.MOST_KNOTS))
     settings, source = loaded.settings, loaded.source
-    columns = {
-        n: scorer.new_column(c.name, settings.codes_of(n)) for n, c in source.columns.items()
-    }
+    codes = {n: () if n == settings.fill_by else settings.codes_of(n) for n in source.columns}
+    columns = {n: scorer.new_column(c.name, codes[n]) for n, c in source.columns.items()}
     period = source.layout.keys[-1].name if source.layout.periods else None
     grades = settings.grades.names if settings.grades else ()
     loaded.folder.write(
-        "scorer", pl.DataFrame({"sql": [scorer.scorer_query(fitted, columns, period, grades)]})
+        "scorer",
+        pl.DataFrame(
+            {"sql": [scorer.scorer_query(fitted, columns, period, grades, settings.fill_by)]}
+        ),
     )
     return Findings()

@@ -11,6 +11,7 @@ from eigenindex.messages.message import to_data
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.preparation import Preparation
 from eigenindex.model.tables import figures_table, model_tables, notices_table
+from eigenindex.pca_ops.arrays import Vector
 from eigenindex.report.summary import Status, Summary, summarise
 from eigenindex.results.store import StoredRun
 from eigenindex.results.withholding import withhold
@@ -39,6 +40,8 @@ def describe(
     if folder.has("inputs"):
         coded = {k: m.preparation for k, m in fitted.models.items() if m.preparation.stores_codes}
         pieces += [(key, {"dummies": _dummies(one)}) for key, one in coded.items()]
+        ends = ((key, model.best_and_worst) for key, model in fitted.models.items())
+        pieces += [(key, {"ranges": _ranges(*own)}) for key, own in ends if own is not None]
     pieces += [
         (one.period, {"diagnostics": figures_table(one.figures)}) for one in findings if one.figures
     ]
@@ -68,6 +71,10 @@ def describe(
         "published" if options.publishing else "preview" if options.preview else "checked"
     )
     return Described(stored, summarise(recalled.definition, status, stored))
+
+
+def _ranges(best: Vector, worst: Vector) -> pl.DataFrame:
+    return pl.DataFrame({"best": best, "worst": worst}).with_row_index("position", 1)
 
 
 def _dummies(preparation: Preparation) -> pl.DataFrame:

@@ -3,39 +3,40 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from eigenindex.analyses.fitted_rows import Lesson, Models, Rows, fitted_rows, for_each_model
 from eigenindex.analyses.lessons import ROUNDS, lessons
+from eigenindex.analyses.preparing import applied
 from eigenindex.database.columns import match_names
 from eigenindex.errors import InputError
 from eigenindex.messages import msg
 from eigenindex.model.batch import Batch
+from eigenindex.model.findings import Findings
 from eigenindex.model.fitted import WHOLE, FittedIndex, Model
 from eigenindex.model.fitting import fit_model
 from eigenindex.model.matrix import checked_matrix
 from eigenindex.model.preparation import Preparation
 from eigenindex.model.selection import in_period
-from eigenindex.pca_ops.arrays import Vector
-from eigenindex.pca_ops.composite import NO_ROWS
+from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.moments import Moments
+from eigenindex.pca_ops.tree import Seen, on_rows
 from eigenindex.schemas.definition import Definition
-from eigenindex.schemas.definition.settings import repeated
+from eigenindex.schemas.definition.fields import repeated
+from eigenindex.schemas.definition.settings import Settings
 from eigenindex.tasks.load import Loaded
 from eigenindex.tasks.standardize import Standardized
+
+T = TypeVar("T")
 
 
 def fit(loaded: Loaded, standardized: Standardized) -> FittedIndex:
     """Fit each model from its moments, but for those of the current run that still stand."""
     settings = loaded.settings
 
-    def fitted(key: str) -> Model:
-        preparation, moments = standardized.preparations[key], standardized.moments[key]
-        return fit_model(settings, preparation, moments, standardized.rows.get(key, NO_ROWS))
-
-    models = _each(standardized.preparations, fitted)
+    models = _fitted(settings, standardized)
     for number in range(len(ROUNDS)) if models else ():
         models = _taught(standardized, models, lessons(number, settings, models))
     validated = standardized.validated
@@ -43,7 +44,32 @@ def fit(loaded: Loaded, standardized: Standardized) -> FittedIndex:
     return FittedIndex(models, json.dumps(settings.recipe()), loaded.run_id)
 
 
-def _each(keys: Iterable[str], model_of: Callable[[str], Model]) -> Models:
+def _fitted(settings: Settings, standardized: Standardized) -> Models:
+    """The models advance together, so that one pass answers whatever they ask of the rows."""
+    preparations, selection = standardized.preparations, standardized.validated.selection
+    fits = {k: fit_model(settings, one, standardized.seen[k]) for k, one in preparations.items()}
+    models: Models = {}
+    answers: dict[str, Any] = dict.fromkeys(fits)
+
+    def advance(key: str) -> Callable[[Matrix], Matrix] | None:
+        try:
+            return fits[key].send(answers[key])
+        except StopIteration as end:
+            models[key] = end.value.noting(standardized.findings.get(key, Findings()))
+            return None
+
+    while asked := {key: one for key, one in _each(answers, advance).items() if one}:
+        split = fitted_rows(
+            selection,
+            {key: preparations[key] for key in asked},
+            lambda key, rows: asked[key](applied(preparations[key], rows)),
+        )
+        wanted = for_each_model(split, lambda r: [("", Seen.of(r.x, r.weights, True))], Seen.merge)
+        answers = {k: own[""] for k, own in standardized.passes.gather({"": wanted})[""].items()}
+    return models
+
+
+def _each(keys: Iterable[str], model_of: Callable[[str], T]) -> dict[str, T]:
     """The problems of all periods are reported together."""
     models, problems = {}, []
     for key in keys:
@@ -59,7 +85,9 @@ def _each(keys: Iterable[str], model_of: Callable[[str], Model]) -> Models:
 def _taught(standardized: Standardized, models: Models, some: list[Lesson]) -> Models:
     selection = standardized.validated.selection
     preparations = {key: model.preparation for key, model in models.items()}
-    split = fitted_rows(selection, preparations, lambda key, raw: models[key].centred(raw))
+    split = fitted_rows(
+        selection, preparations, lambda key, rows: models[key].centred(rows.raw, rows.groups)
+    )
 
     def update(own: Callable[[Model, Rows], Any], rows: Rows) -> Any:
         return own(models[rows.key], rows)
@@ -102,5 +130,6 @@ def fit_matrix(loaded: Loaded, definition: Definition) -> FittedIndex:
     # The number of rows cancels out of everything but the tests, which are skipped without it.
     moments = Moments.of_covariance(matrix, definition.source.rows or 2)
     known = definition.source.rows is not None
-    model = fit_model(definition, Preparation(names, "exclude"), moments, rows_known=known)
+    fitting = fit_model(definition, Preparation(names, "exclude"), Seen(moments), known)
+    model = on_rows(fitting, None)
     return FittedIndex({WHOLE: model}, json.dumps(definition.recipe()), loaded.run_id)

@@ -46,7 +46,9 @@ def rank(loaded: Loaded, scored: Scored) -> Ranked:
     counts[[place for span in scored.shared for place in source.layout.spans[span]]] = 0
     ladders = sorted_by_period(pieces, counts, scratch)
     among_peers = (
-        peer_ranks(pieces, scratch) if source.scan.fields.peer_group and counts.any() else None
+        peer_ranks(pieces, scratch)
+        if "peer_group" in source.layout.texts and counts.any()
+        else None
     )
 
     def store(lot: _Lot) -> None:

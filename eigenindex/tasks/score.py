@@ -10,26 +10,27 @@ import polars as pl
 import pyarrow as pa
 
 from eigenindex.analyses.faults import of_exclusions
+from eigenindex.analyses.inputs import has_constant, with_inputs
 from eigenindex.errors import InputError
 from eigenindex.messages import listed, msg
 from eigenindex.messages.message import from_json
 from eigenindex.model.batch import Batch, Layout, as_lists
 from eigenindex.model.fitted import FittedIndex, Model, by_model
 from eigenindex.model.preparation import Preparation
-from eigenindex.pca_ops.aggregations import weighted_sum
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix
 from eigenindex.pca_ops.grades import grade_of
 from eigenindex.pca_ops.scoring import (
     Projection,
     blame,
+    pillar_scores,
     project,
     scores_of,
-    snap,
     unusual_limits,
 )
 from eigenindex.pca_ops.spread import Spread
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.sorted_scores import PARTS, PERIOD_CODE, Piece, PieceWriter
+from eigenindex.schemas.tables import TABLES
 from eigenindex.tasks.load import Loaded
 from eigenindex.tasks.validate import Validated
 
@@ -63,8 +64,11 @@ def score(loaded: Loaded, validated: Validated, fitted: FittedIndex) -> Scored:
     clusters: dict[tuple[int, str], Spread] = {}
     for key, spread in (pair for part in parts for pair in part.clusters.items()):
         _add(clusters, key, spread)
-    if names := list(settings.pillars):
-        folder.write("pillar_names", pl.DataFrame({"pillar": names}).with_row_index("position", 1))
+    if pillars := list(settings.structure.walk())[1:]:
+        parents = {c.name: one.name for one in pillars for c in one.children}
+        rows = [(n, one.name, one.level, parents.get(one.name)) for n, one in enumerate(pillars, 1)]
+        schema = {name: column.dtype for name, column in TABLES["pillar_names"].columns.items()}
+        folder.write("pillar_names", pl.DataFrame(rows, schema, orient="row"))
     counts = sum((part.counts for part in parts), np.zeros(len(source.period_rows), np.int64))
     reasons = {reason for part in parts for reason in part.reasons}
     earlier = validated.reusable.folder if validated.reusable and shared else None
@@ -97,16 +101,16 @@ def _job(loaded: Loaded, fitted: FittedIndex) -> "Scorer":
     settings, layout, components = loaded.settings, loaded.source.layout, fitted.kept
     solutions = [model.solution for model in fitted.models.values()]
     if layout.levels and "components" not in settings.model_fields_set:
-        summed = settings.weighting.components == "kept"
+        summed = settings.structure.weighting.components == "kept"
         components = components if summed else min(components, max(len(fitted.sources), _ENOUGH))
     return Scorer(
         layout,
         fitted,
         loaded.folder.path.parent,
-        loaded.keep_inputs and not any(one.nonlinear for one in solutions),
+        loaded.keep_inputs,
         settings.grades.names if settings.grades else (),
         components,
-        any(one.constant for one in solutions),
+        any(map(has_constant, solutions)),
     )
 
 
@@ -165,14 +169,14 @@ class Scorer:
                 if len(out := np.flatnonzero(unknown & known)):
                     reasons[source] = msg("excluded.new_category", name=source)
                     why = pa.array([reasons[source]] * len(out))
-                    yield "excluded", _beside(rows.keys.take(out), {"reason": why})
+                    yield "excluded", _excluded(rows, out, why)
                 known &= ~unknown
             rows = rows.without(np.flatnonzero(~known))
             doubtful, gaps, carried = rows.incomplete()
             if len(out := np.flatnonzero(~preparation.rankable(gaps, carried))):
                 carried = None if carried is None else carried[:, out]
                 why = _gap_reasons(preparation, gaps[:, out], carried, reasons)
-                yield "excluded", _beside(rows.keys.take(doubtful[out]), {"reason": why})
+                yield "excluded", _excluded(rows, doubtful[out], why)
             if not len(rows := rows.without(doubtful[out])):
                 continue
             original = _original(model, rows) if model.clustering else None
@@ -185,26 +189,17 @@ class Scorer:
                 yield part, found
 
     def _scores(self, model: Model, rows: Batch) -> Iterator[tuple[str, pa.RecordBatch]]:
-        solution, preparation = model.solution, model.preparation
-        inputs: dict[str, Any] = {}
+        solution = model.solution
         if self.keep_inputs:
-            inputs["raw"] = as_lists(rows.raw)
-            gaps = np.isnan(rows.raw) | (False if rows.carried is None else rows.carried)
-        x = preparation.apply(rows.raw)
-        if self.keep_inputs and not preparation.keeps_values:
-            # `apply` leaves the codes of categories in `raw` as they are.
-            compact = preparation.stores_codes
-            inputs["prepared"] = as_lists(preparation.by_source(x, rows.raw) if compact else x)
-            inputs["gaps"] = as_lists(gaps if compact else gaps[preparation.origin])
-        x -= solution.center[:, None]
+            x, inputs = with_inputs(model, rows, self.constant)
+        else:
+            x = model.centred(rows.raw, rows.groups)
         columns: dict[str, Any] = {"score": scores_of(solution, x)}
         if self.keep_inputs:
-            if self.constant:
-                inputs["constant"] = np.full(len(rows), solution.constant)
             yield "inputs", _beside(rows.keys, columns | inputs)
-        if model.tree:
-            each = [snap(weighted_sum(w / solution.scale, x), 1.0) for w in model.tree.within.T]
-            yield "pillar_lists", _beside(rows.keys, {"scores": as_lists(np.array(each))})
+        if solution.tree and solution.tree.children:
+            each = as_lists(pillar_scores(solution, x))
+            yield "pillar_lists", _beside(rows.keys, {"scores": each})
         last: dict[str, Any] = {}
         if model.cuts is not None:
             last["grade"] = pa.array(self.grades).take(grade_of(columns["score"], model.cuts))
@@ -214,8 +209,8 @@ class Scorer:
         if regression := model.regression:
             at_center = regression.intercept + regression.coefficients @ solution.center
             last["predicted"] = at_center + regression.coefficients @ x
-        if rows.peer_group is not None:
-            last["peer_group"] = rows.peer_group
+        if "peer_group" in rows.texts:
+            last["peer_group"] = rows.texts["peer_group"]
         if rows.period is not None:
             last[PERIOD_CODE] = rows.period
         projection = project(solution, x)
@@ -223,7 +218,7 @@ class Scorer:
         components += [pa.nulls(len(rows), pa.float64())] * (self.components - len(components))
         columns |= {f"pc{number}": values for number, values in enumerate(components, 1)}
         columns |= {"t2": projection.t2, "residual": projection.residual}
-        yield "scores", _beside(rows.keys, columns | last)
+        yield "scores", _beside(rows.keys, _label(rows) | columns | last)
         yield from _unusual(model, rows, x, projection)
 
 
@@ -253,6 +248,15 @@ def _unusual(
     yield "unusual", _beside(rows.keys.take(found), columns)
 
 
+def _label(rows: Batch) -> dict[str, Any]:
+    return {"label": rows.texts["label"]} if "label" in rows.texts else {}
+
+
+def _excluded(rows: Batch, places: Integers, reasons: pa.Array) -> pa.RecordBatch:
+    labels = {name: values.take(places) for name, values in _label(rows).items()}
+    return _beside(rows.keys.take(places), labels | {"reason": reasons})
+
+
 def _beside(keys: pa.RecordBatch, columns: dict[str, Any]) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays(
         [*keys.columns, *columns.values()], [*keys.schema.names, *columns]
@@ -274,6 +278,11 @@ def _gap_reasons(
         if key not in known:
             absent = [preparation.sources[j] for j in np.flatnonzero(gaps[:, row])]
             known[key] = msg("excluded.missing", names=listed(absent))
-            if preparation.missing != "exclude" and 2 * len(absent) > len(gaps):
-                known[key] = msg("excluded.under_half", missing=known[key])
+            if preparation.missing != "exclude" and len(absent) > preparation.most_gaps:
+                share = preparation.min_observed
+                known[key] = msg(
+                    "excluded.under_half" if share == 0.5 else "excluded.under_share",
+                    missing=known[key],
+                    share=share,
+                )
     return pa.array([known[key] for key in patterns.tolist()]).take(pattern)

@@ -1,18 +1,15 @@
 """Standardize: prepare each model's fitted rows, and take their means and covariances."""
 
-import operator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-import numpy as np
-
+from eigenindex.analyses import latent
 from eigenindex.analyses.fitted_rows import for_each_model
-from eigenindex.analyses.preparing import Preparations, Preparer, learns_first
+from eigenindex.analyses.preparing import Preparations, Preparer, applied, learns_first
 from eigenindex.errors import InputError
+from eigenindex.model.findings import Findings
 from eigenindex.model.fitting import fit_problems
-from eigenindex.model.preparation import Preparation
 from eigenindex.model.selection import in_period
-from eigenindex.pca_ops.arrays import Matrix
-from eigenindex.pca_ops.moments import Moments
+from eigenindex.pca_ops.tree import Seen
 from eigenindex.sources.passes import Passes
 from eigenindex.tasks.load import Loaded
 from eigenindex.tasks.validate import Validated
@@ -25,8 +22,8 @@ class Standardized:
     validated: Validated
     passes: Passes  # over the fitted rows
     preparations: Preparations
-    moments: dict[str, Moments]
-    rows: dict[str, Matrix] = field(default_factory=dict)  # for a method that needs them
+    seen: dict[str, Seen]
+    findings: dict[str, Findings] = field(default_factory=dict)
 
 
 def standardize(loaded: Loaded, validated: Validated) -> Standardized:
@@ -38,26 +35,31 @@ def standardize(loaded: Loaded, validated: Validated) -> Standardized:
         preparer.prepared(validated.to_fit, validated.statistics) if validated.to_fit else {}
     )
     if not (preparations and learns_first(settings)):
-        return Standardized(validated, passes, preparations, validated.totals.moments)
-
-    split, wanted = preparer.split(preparations, Preparation.apply), {}
-    if not settings.weighting.from_moments:
-        method = f"`method: {settings.method}`"
-        wanted["rows"] = for_each_model(
-            split, lambda r: [("", [r.x.copy()])], operator.iadd, method
-        )
-    # Last, because it overwrites the rows.
-    wanted["moments"] = for_each_model(
-        split, lambda r: [("", Moments.of(r.x, r.weights))], Moments.merge
+        seen = {key: Seen(moments) for key, moments in validated.totals.moments.items()}
+        return Standardized(validated, passes, preparations, seen)
+    entropy = any(one.weighting.needs_entropy for one in settings.structure.walk())
+    wanted = {}
+    if settings.matrix == "polychoric":
+        wanted["distinct"] = latent.distinct_values(preparer, preparations)
+    wanted["seen"] = for_each_model(
+        preparer.split(preparations, applied),
+        lambda rows: [("", Seen.of(rows.x, rows.weights, entropy))],
+        Seen.merge,
     )
     found = passes.gather(wanted)
-    moments = {key: totals[""] for key, totals in found["moments"].items()}
+    seen = {key: totals[""] for key, totals in found["seen"].items()}
     problems = [
         in_period(key, problem)
-        for key, preparation in preparations.items()
-        for problem in fit_problems(preparation.names, moments.get(key))
+        for key, one in preparations.items()
+        for problem in fit_problems(
+            one.names, seen[key].moments if key in seen else None, settings.several_models
+        )
     ]
     if problems:
         raise InputError(*problems)
-    rows = {key: np.hstack(totals[""]) for key, totals in found.get("rows", {}).items()}
-    return Standardized(validated, passes, preparations, moments, rows)
+    findings = {}
+    if "distinct" in found:
+        each = latent.latent_correlations(preparer, preparations, seen, found["distinct"])
+        for key, (matrix, said) in each.items():
+            seen[key], findings[key] = replace(seen[key], correlation=matrix), said
+    return Standardized(validated, passes, preparations, seen, findings)

@@ -105,9 +105,11 @@ def validate(loaded: Loaded, reusable: Reusable | None = None) -> Validated:
         problems += too_few
         if with_moments and not too_few:
             for key in validated.model_keys:
-                own = fit_problems(preparation.names, totals.moments.get(key))
+                own = fit_problems(
+                    preparation.names, totals.moments.get(key), settings.several_models
+                )
                 problems += [in_period(key, problem) for problem in own]
-        elif fitting:
+        if fitting and (too_few or selection.per_period or not with_moments):
             problems += faults.of_constants(source, totals)
     if problems:
         raise InputError(*problems)

@@ -17,7 +17,7 @@ from eigenindex.report.blocks import Chart, Table, fixed, headed, percent, short
 from eigenindex.report.page.excerpts import Entities
 from eigenindex.report.page.ranking import ranking_table, score_places, script_data
 from eigenindex.report.published import Published
-from eigenindex.report.sections import exceptions, groups, model, notices, trust
+from eigenindex.report.sections import audit, exceptions, groups, model, notices, trust
 from eigenindex.report.sections.methods import methods
 
 _FIRST_ROWS = 50  # in the HTML itself, for viewers that run no scripts
@@ -32,6 +32,7 @@ def render(run: Published, entities: Entities, say: Language, stamp: str) -> str
         ("groups", say("groups.title"), [*groups.groups(run, say)]),
         ("trust", say("trust.title"), [*trust.trust(run, entities, say)]),
         ("weights", say("model.weights"), [*model.weights(run, say)]),
+        ("audit", say("audit.title"), [*audit.audit(run, say)]),
         ("components", say("model.components"), [*model.components(run, entities, say)]),
         ("correlations", say("model.correlations"), [*model.correlations(run, say)]),
         ("exceptions", say("unusual.title"), [*exceptions.exceptions(run, entities, say)]),
@@ -112,14 +113,16 @@ def _answer(run: Published, entities: Entities, say: Language) -> list[str]:
 def _figures(run: Published, entities: Entities, say: Language) -> list[tuple[str, str]]:
     share = percent(run.table("components")["cumulative_share"][run.kept - 1])
     held = say("page.variance_in_kept", kept=run.kept)
+    used = run.settings.components_in_score
     if pillars := run.setting("pillars"):
         share, held = fixed(len(pillars), 0), say("page.pillars")
-    elif run.setting("method") == "first_component":
+    elif used == "first":
         share = percent(run.table("components")["share"][0])
         held = say("page.variance_in_first")
     figures = [(fixed(entities.count, 0), say("page.ranked"))] if entities.count else []
-    figures += [(fixed(len(run.setting("indicators")), 0), say("page.indicators")), (share, held)]
-    if (kmo := run.figure("kmo")) is not None:
+    figures += [(fixed(len(run.setting("indicators")), 0), say("page.indicators"))]
+    figures += [(share, held)] if used or pillars else []
+    if used and (kmo := run.figure("kmo")) is not None:
         figures.append((fixed(kmo), say("page.kmo")))
     return figures
 
@@ -128,6 +131,7 @@ def _ends(run: Published, entities: Entities, say: Language) -> list[Table]:
     if entities.count <= 2 * _ENDS:
         return []
     name = pl.concat_str((key.field for key in run.entity), separator=" / ")
+    name = pl.coalesce("label", name) if "label" in entities.listed.columns else name
     columns = headed(say, rank=0, name="text", score=score_places(entities))
     columns["name"] = (" / ".join(key.name for key in run.entity), "text")
 

@@ -41,6 +41,10 @@ class Entities:
 
     def _top(self, rows: str, order: str, most: int) -> pl.DataFrame:
         first = f"FROM {rows} ORDER BY {order}, {self._keys} LIMIT {most}"
+        if self._run.setting("label") and "label" not in self._views.connection.sql(first).columns:
+            labels = f"(SELECT {self._keys}, label FROM {self._rows('scores')})"
+            first = f"FROM ({first}) LEFT JOIN {labels} USING ({self._keys})"
+            first += f" ORDER BY {order}, {self._keys}"
         return self._views.frame(f"SELECT {self._as_text} FROM ({first})")
 
     def _read(self) -> None:
@@ -107,6 +111,7 @@ class Entities:
                 f"abs(contribution) DESC, indicator) <= {most} "
                 "ORDER BY row, contribution DESC, indicator"
             )
+            self.contributions = self._run.labelled(self.contributions)
             if self._run.setting("missing") != "exclude":
                 self.filled = views.count(f"{rows} WHERE filled")
         if "pillar_scores" in views.present:

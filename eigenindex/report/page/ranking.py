@@ -28,7 +28,7 @@ def ranking_table(run: Published, entities: Entities, say: Language) -> Table:
         ends = rows.select("rank_low", "rank_high").rows()
         spans = [low and say.word(Number(f"{low:,}–{high:,}")) for low, high in ends]
         rows = rows.with_columns(interval=pl.Series(spans, dtype=pl.String))
-    columns = headed(say, rank=0) | key_columns(run)
+    columns = headed(say, rank=0) | key_columns(run, rows)
     decimals = max(len(str(entities.count - 1)) - 2, 1)
     more = headed(say, score=places, interval=0, percentile=decimals, grade="text", cluster=0)
     more |= headed(say, peer_group="text", peer_rank=0, predicted="any")
@@ -47,7 +47,7 @@ def script_data(run: Published, entities: Entities, table: Table, say: Language)
     data: dict[str, Any] = {
         "rows": table.texts(say),
         "numeric": [style != "text" for _, style in table.columns],
-        "keys": len(run.entity),
+        "keys": len(key_columns(run, entities.listed)),
         "places": places,
         "words": {
             "range": say("page.range", first="{0}", last="{1}", total="{2}"),

@@ -11,9 +11,11 @@ from eigenindex.report.published import Published
 _MOST_LINES = 8
 
 
-def key_columns(run: Published) -> Columns:
-    """The columns that name an entity."""
-    return {key.field: (key.name, "text") for key in run.entity}
+def key_columns(run: Published, rows: pl.DataFrame) -> Columns:
+    """The columns that name the entities of some rows."""
+    names = {"label": run.setting("label")} if "label" in rows.columns else {}
+    names |= {key.field: key.name for key in run.entity}
+    return {field: (name, "text") for field, name in names.items()}
 
 
 def entity_table(
@@ -21,7 +23,7 @@ def entity_table(
 ) -> Table:
     """Some entities by name, with those of the columns that the rows have."""
     present = {name: column for name, column in columns.items() if name in rows.columns}
-    return Table.of(title, rows, key_columns(run) | present, note)
+    return Table.of(title, run.labelled(rows), key_columns(run, rows) | present, note)
 
 
 def step_name(run: Published, step: str, say: Language) -> str:

@@ -41,14 +41,38 @@ def clusters(run: Published, say: Language, whole: bool = True) -> Table:
     return Table.grid(say("groups.clusters"), ["", *heads], "any", body, note)
 
 
+def pillar_weights(run: Published, say: Language, whole: bool = True) -> Table:
+    """How each pillar is made, and how much it counts."""
+    every = run.table("pillar_weights")
+    rows = every if whole else every.head(2 * _MOST_ROWS)
+    how = zip(rows["method"], rows["aggregate"], strict=True)
+    rows = rows.with_columns(method=pl.Series([how_combined(*own, say) for own in how]))
+    columns = headed(say, pillar="text", parent="text", method="text", share="percent")
+    if not rows["parent"].count():
+        columns = headed(say, pillar="text", method="text")
+    cut = say("groups.part_only") if len(rows) < len(every) else ""
+    return Table.of(
+        say.term("pillar_weights"), rows, columns | headed(say, index_share="percent"), cut
+    )
+
+
+def how_combined(method: str, aggregate: str, say: Language) -> str:
+    """A method, with its aggregation if that is not the usual."""
+    name = say.term(method)
+    return say("groups.geometric", method=name) if aggregate == "geometric" else name
+
+
 def pillars(run: Published, say: Language, whole: bool = True) -> Table:
     """How the weights come about, pillar by pillar."""
-    order = {name: n for n, name in enumerate(run.setting("pillars"))}
+    order = {one.name: n for n, one in enumerate(run.settings.structure.walk())}
     every = run.table("pillars").sort(pl.col("pillar").replace_strict(order), maintain_order=True)
     rows = every if whole else every.head(2 * _MOST_ROWS)
-    columns = headed(say, pillar="text", indicator="text", weight_in_pillar=4, pillar_weight=4)
+    columns = headed(say, pillar="text", indicator="text", share_in_pillar="percent")
+    columns |= headed(say, pillar_share="percent", weight_in_pillar=4, pillar_weight=4)
     cut = say("groups.part_only") if len(rows) < len(every) else ""
     note = say.joined(say("groups.pillars_note"), cut)
+    # Early runs have no shares.
+    columns = {name: column for name, column in columns.items() if name in rows.columns}
     return Table.of(say("groups.pillars"), rows, columns, note)
 
 
@@ -71,5 +95,6 @@ def groups(run: Published, say: Language) -> Blocks:
     """Whichever of these the run has."""
     if len(run.table("grades")):
         yield grades(run, say)
-    makers = {"clusters": clusters, "pillars": pillars, "rollup": rollup}
+    makers = {"clusters": clusters, "pillar_weights": pillar_weights, "pillars": pillars}
+    makers["rollup"] = rollup
     yield from (make(run, say, False) for view, make in makers.items() if len(run.table(view)))

@@ -11,16 +11,20 @@ from eigenindex.messages.language import Language, Number
 from eigenindex.pca_ops.bootstrap import REPLICATES
 from eigenindex.report.blocks import fitting, fixed, percent, shown
 from eigenindex.report.published import Published
+from eigenindex.schemas.definition.structure import Branch
 
 _MOST_NAMES = 30
-_TREATMENTS = ("target", "transform", "winsorize", "categorical", "direction", "importance")
+_TREATMENTS = ("per", "target", "transform", "winsorize", "categorical", "direction", "importance")
 
 
 def methods(run: Published, say: Language) -> str:
     """A paragraph that can stand in a paper."""
-    steps = [_data, _preparation, _gaps, _analysis, _periods, _tests]
-    steps += [_pillars] if run.setting("pillars") else [_kept, _score]
-    steps += [_scale, _grades, _clusters, _robustness]
+    steps, settings = [_data, _preparation, _gaps, _scaling], run.settings
+    if settings.components_in_score:
+        steps += [_analysis, _periods, _tests, _kept, _score]
+    else:
+        steps += [_periods, _pillars]
+    steps += [_weighted, _scale, _grades, _clusters, _robustness]
     software = say("methods.software", version=run.stored.version)
     return say.joined(*(sentence for step in steps for sentence in step(run, say)), software)
 
@@ -31,6 +35,7 @@ def _matrix(kind: str) -> str:
 
 def _data(run: Published, say: Language) -> Iterator[str]:
     count, source = len(names := run.setting("indicators")), run.setting("source")
+    names = run.settings.shown_names(names).values()
     which = say("methods.names", names=listed(names, _MOST_NAMES)) if count <= _MOST_NAMES else ""
     if holds := source.get("holds"):
         size = say("methods.matrix_size", rows=source["rows"]) if source.get("rows") else ""
@@ -42,17 +47,23 @@ def _data(run: Published, say: Language) -> Iterator[str]:
         if run.ordered and len(periods) > 2:
             span = msg("methods.span", first=periods[0], last=periods[-1])
         whom = say("methods.observations", n=len(periods), rows=run.stored.rows_ranked, span=span)
-    yield say("methods.built", whom=whom, count=count, which=which)
+    yield say(
+        "methods.built" if run.settings.components_in_score else "methods.built_plainly",
+        whom=whom,
+        count=count,
+        which=which,
+    )
 
 
 def _preparation(run: Published, say: Language) -> Iterator[str]:
     """Each treatment once, with the indicators that get it, in the order of application."""
     indicators = run.setting("indicators")
+    shown = run.settings.shown_names(indicators)
     for key in _TREATMENTS:
         groups: dict[Any, list[str]] = defaultdict(list)
         for name, one in indicators.items():
             if (value := one.get(key)) and not (key == "direction" and one.get("categorical")):
-                groups[tuple(value) if key == "target" else value].append(name)
+                groups[tuple(value) if key == "target" else value].append(shown[name])
         for value in sorted(groups, key=lambda v: (v == "free", _treated(key, v, "", say))):
             every = len(groups[value]) == len(indicators)
             names = say("methods.all_indicators") if every else quoted(groups[value], 15)
@@ -67,6 +78,10 @@ def _treated(key: str, value: Any, names: str, say: Language) -> str:
             return say("methods.target", names=names, best=best)
         case "transform", _:
             return say(f"transformed.{value}", name=say.term(value), names=names)
+        case "per", _:
+            return say("methods.divided", names=names, by=value)
+        case "winsorize", "auto":
+            return say("methods.treated", names=names)
         case "winsorize", _:
             return say("methods.winsorized", names=names, tail=100 * value)
         case "categorical", _:
@@ -81,10 +96,22 @@ def _treated(key: str, value: Any, names: str, say: Language) -> str:
 def _gaps(run: Published, say: Language) -> Iterator[str]:
     if (missing := run.setting("missing")) != "exclude":
         yield say(f"filled.{missing}", n=run.setting("max_age"), name=say.term(missing))
+    if column := run.setting("fill_by"):
+        yield say("methods.fill_by", name=column)
     if gaps := run.stored.rows_excluded - run.new_categories:
         yield say("methods.excluded", n=gaps)
     if run.new_categories:
         yield say("methods.new_category", n=run.new_categories)
+
+
+def _scaling(run: Published, say: Language) -> Iterator[str]:
+    settings = run.settings
+    if settings.normalization != "zscore" or not (
+        settings.components_in_score or settings.matrix == "covariance"
+    ):
+        yield say(f"normalized.{settings.normalization}", name=settings.normalization)
+    if settings.matrix == "polychoric":
+        yield say("methods.polychoric")
 
 
 def _analysis(run: Published, say: Language) -> Iterator[str]:
@@ -93,6 +120,9 @@ def _analysis(run: Published, say: Language) -> Iterator[str]:
         yield say("methods.decomposed", matrix=_matrix(matrix))
     else:
         yield say("methods.centred" if matrix == "covariance" else "methods.standardized")
+
+
+def _weighted(run: Published, say: Language) -> Iterator[str]:
     if weight := run.setting("fit_weight"):
         yield say("methods.weighted", weight=weight)
 
@@ -133,30 +163,49 @@ def _kept(run: Published, say: Language) -> Iterator[str]:
         yield say("methods.rotated")
 
 
-def _pillars(run: Published, say: Language) -> Iterator[str]:
-    pillars, given = run.setting("pillars"), run.setting("pillar_weights")
-    method, rule = run.setting("method"), run.setting("components")
+def _how(run: Published, branch: Branch, say: Language) -> str:
+    """How a branch weighs and aggregates its parts."""
+    method, rule, given = branch.method, run.setting("components"), run.setting("pillar_weights")
     how = say(f"pillar_by.{method}", name=say.term(method))
     if method == "variance_weighted" and run.rotated:
         how = say("methods.by_rotated_components")
-    if method in ("variance_weighted", "squared_loadings"):
+    if branch.weighting.components == "kept":
         if isinstance(rule, float):
             rule = say("methods.share_of_variance", percent=100 * rule)
         how = say("methods.with_rule", how=how, rule=rule)
-    across = say("methods.same_method")
-    if given:
-        shares = (percent(given[name] / sum(given.values())) for name in pillars)
-        across = say("methods.given_weights", shares=listed(shares, _MOST_NAMES))
-    names = listed(pillars, _MOST_NAMES)
-    yield say("methods.pillars", count=len(pillars), names=names, how=how, across=across)
+    if method == "given_weights" and not branch.name and branch.children:
+        sizes = [given.get(child.name, 1) for child in branch.children]
+        shares = listed((percent(size / sum(sizes)) for size in sizes), _MOST_NAMES)
+        how = say("methods.given_weights", shares=shares)
+    return say("methods.geometric", how=how) if branch.aggregate == "geometric" else how
+
+
+def _pillars(run: Published, say: Language) -> Iterator[str]:
+    root = run.settings.structure
+    groups: dict[tuple[int, str], list[str]] = defaultdict(list)
+    for branch in list(root.walk())[1:]:
+        groups[branch.level, _how(run, branch, say)].append(branch.name)
+    for (level, how), names in sorted(groups.items()):
+        which = listed(names, _MOST_NAMES)
+        yield say(
+            "methods.pillars" if level == 1 else "methods.upper_pillars",
+            n=len(names),
+            names=which,
+            how=how,
+        )
+    if groups and run.settings.normalization == "zscore":
+        yield say("methods.unit_pillars")
+    yield say("methods.across" if groups else "methods.combined", how=_how(run, root, say))
 
 
 def _score(run: Published, say: Language) -> Iterator[str]:
-    method, is_unit = run.setting("method"), run.setting("component_scores") == "unit"
+    method, is_unit = run.settings.structure.method, run.setting("component_scores") == "unit"
     first = percent(run.table("components")["share"][0])
     unit = say("methods.unit_variance") if run.rotated or is_unit else ""
     after = say("methods.after_rotation") if run.rotated else ""
     yield say(f"scored.{method}", name=say.term(method), unit=unit, first=first, after=after)
+    if run.setting("divide_by_kept_share"):
+        yield say("methods.over_kept")
 
 
 def _scale(run: Published, say: Language) -> Iterator[str]:
@@ -192,6 +241,8 @@ def _clusters(run: Published, say: Language) -> Iterator[str]:
 def _robustness(run: Published, say: Language) -> Iterator[str]:
     if run.figure("rank_interval_width") is not None:
         yield say("methods.intervals", count=REPLICATES)
+    if draws := run.figure("uncertainty_draws"):
+        yield say("methods.uncertainty", count=draws, width=run.figure("uncertainty_width"))
     if len(compared := run.table("methods")):
         others = compared.filter(~pl.col("is_published"))["rank_correlation"].drop_nulls().to_list()
         if others:

@@ -44,7 +44,16 @@ def weights_table(run: Published, say: Language, most: int | None = None) -> Tab
     if (rows["importance"] != 1).any():
         columns |= headed(say, importance="any")
     constant = "" if run.setting("score_scale") in ("raw", "unit") else say("model.plus_constant")
-    note = say.joined(say("model.formula", constant=constant), _cut(run, most, say))
+    formula = say("model.formula", constant=constant)
+    if (
+        not run.setting("source").get("holds")
+        and not rows["center"].abs().sum()
+        and (rows["scale"] == 1).all()
+    ):
+        del columns["center"], columns["scale"]
+        linear = all(one.aggregate == "mean" for one in run.settings.structure.walk())
+        formula = say("model.mean", constant=constant) if linear else say("model.shares_only")
+    note = say.joined(formula, _cut(run, most, say))
     return Table.of(say("model.weights"), rows, columns, note)
 
 
@@ -60,7 +69,7 @@ def weights(run: Published, say: Language) -> Blocks:
 
 def components(run: Published, entities: Entities, say: Language) -> Blocks:
     """The principal components, and where the entities lie on the first two."""
-    if run.setting("pillars"):
+    if not run.settings.components_in_score:
         yield say("model.pillars_note")
     every, most = run.table("components"), min(max(run.kept + 5, 12), 40)
     values, shares = (every[name][:most].to_list() for name in ("eigenvalue", "cumulative_share"))

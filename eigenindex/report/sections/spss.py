@@ -41,12 +41,16 @@ def adequacy(run: Published, say: Language) -> Table:
         note = say("spss.singular")
     heads = [say("spss.statistic"), say("spss.value")]
     rows = zip(map(say.term, names), (kmo, chi2, df and int(df), p), strict=True)
-    return Table.grid(say("spss.kmo_and_bartlett"), heads, 3, rows, note)
+    return Table.grid(
+        say("spss.kmo_and_bartlett"), heads, 3, rows, say.joined(note, _unused(run, say))
+    )
 
 
 def communalities(run: Published, say: Language) -> Table:
     """How much of each indicator the kept components hold, and its own KMO."""
     held, kmo = np.square(by_component(run, "loading")).sum(axis=1).tolist(), run.figures("kmo")
+    shown = run.settings.shown_names(filter(None, kmo))
+    kmo = {shown[name]: value for name, value in kmo.items() if name}
     heads = [say.term("indicator"), say("spss.initial"), say("spss.extraction"), "KMO"]
     rows = ((name, 1.0, h, kmo.get(name)) for name, h in zip(indicators(run), held, strict=True))
     return Table.grid(say("spss.communalities"), heads, 3, rows, _extraction(run, say))
@@ -64,7 +68,7 @@ def total_variance(run: Published, say: Language) -> Table:
         if run.rotated and one["kept"]:
             row += [one["rotated_variance"], 100 * shares[place], 100 * sum(shares[: place + 1])]
         rows.append(row + [None] * (1 + 3 * len(groups) - len(row)))
-    heads, note = [say.term("component"), *three * len(groups)], say("spss.extraction_method")
+    heads, note = [say.term("component"), *three * len(groups)], _extraction_method(run, say)
     table = Table.grid(say("spss.variance_explained"), heads, 3, rows, note)
     return replace(table, groups=[("", 1), *((group, 3) for group in groups)])
 
@@ -131,4 +135,12 @@ def _matrix(run: Published, say: Language, title: str, values: Matrix, note: str
 
 def _extraction(run: Published, say: Language) -> str:
     rescaled = say("spss.rescaled_note") if run.setting("matrix") == "covariance" else ""
-    return say.joined(say("spss.extraction_method"), rescaled)
+    return say.joined(_extraction_method(run, say), rescaled)
+
+
+def _extraction_method(run: Published, say: Language) -> str:
+    return say.joined(say("spss.extraction_method"), _unused(run, say))
+
+
+def _unused(run: Published, say: Language) -> str:
+    return "" if run.settings.components_in_score else say("spss.descriptive")

@@ -17,7 +17,7 @@ from eigenindex.messages.language import Language
 from eigenindex.model.batch import PERIOD
 from eigenindex.report.blocks import Style, Table
 from eigenindex.report.published import Published
-from eigenindex.report.sections import groups, model, notices, spss, trust
+from eigenindex.report.sections import audit, groups, model, notices, spss, trust
 from eigenindex.report.sections.methods import methods
 from eigenindex.report.workbook.sheets import SAMPLE_ROWS, Sheets
 from eigenindex.schemas.tables import VIEWS
@@ -30,6 +30,7 @@ Make = Callable[[Published, Language], Table | None]
 
 # The sheets that are laid out for a reader, each after its view. Other views are shown as they are.
 _LAYOUTS: list[tuple[str, Make]] = [
+    ("indicators", audit.indicators),
     ("weights", model.weights_table),
     ("diagnostics", spss.adequacy),
     ("loadings", spss.communalities),
@@ -38,10 +39,12 @@ _LAYOUTS: list[tuple[str, Make]] = [
     ("loadings", spss.rotated_matrix),
     ("loadings", spss.score_coefficients),
     ("correlations", spss.correlation_matrix),
+    ("audit", audit.coherence),
     ("supplementary", model.supplementary),
     ("regression", model.regression),
     ("grades", groups.grades),
     ("clusters", groups.clusters),
+    ("pillar_weights", groups.pillar_weights),
     ("pillars", groups.pillars),
     ("rollup", groups.rollup),
     ("methods", trust.methods),
@@ -144,7 +147,7 @@ def _stacked(heading: str, tables: list[tuple[str, Table]]) -> Table:
 def _about(run: Published, continued: list[str], say: Language) -> Iterator[tuple[str, str]]:
     if continued:
         yield say("sheet.too_long"), say("sheet.continued", names=quoted(continued, 100))
-    yield say("sheet.index"), run.name
+    yield say("sheet.index"), run.title
     yield say("page.run"), f"{run.stored.run_id} · {run.finished} · {run.stored.fingerprint}"
     yield say("page.methods"), methods(run, say)
     levels = {"warning": say("page.cautions"), "skipped": say("sheet.skipped")}

@@ -23,9 +23,11 @@ _OPERATIONAL = {"output", "schedule", "trigger", "gates", "retention", "lock_tim
 _OPERATIONAL |= {"report", "workbook"}
 
 _ROLLUP_COLUMNS = r"score|rank|rows|weight|coverage|k\d+|k_period|previous_period"
+_WITHOUT_ROWS = {"direction", "importance", "weight", "label", "unit"}
 _NEED_ROWS = (
     "period", "fit", "missing", "max_excluded", "fit_weight", "supplementary", "regress",
     "frozen", "keep_inputs", "grades", "clusters", "peer_group", "rollup", "missing_codes",
+    "label",
 )  # fmt: skip
 
 
@@ -33,7 +35,9 @@ class Definition(Settings):
     """An eigenindex definition."""
 
     name: Name = Field(max_length=60, description="The prefix of every output view.")
+    title: Name | None = Field(None, description="What reports call the index.")
     source: SourceSettings
+    label: Name | None = Field(None, description="A column shown beside the entity's key.")
     output: FilePath | None = Field(None, description="<name>_results.duckdb by default.")
     frozen: bool = Field(False, description="Keep the stored model until --refit.")
     keep_inputs: bool | None = Field(
@@ -89,8 +93,8 @@ class Definition(Settings):
         # Workers read the source in place, and these options need a copy of it.
         copied = ("query", "long", "holds", "delta", "postgres")
         copying = [f"`source.{k}`" for k in copied if getattr(self.source, k)]
-        if self.missing == "carry_forward":
-            copying.append("`missing: carry_forward`")
+        if self.fills_in_time:
+            copying.append(f"`missing: {self.missing}`")
         if self.dask and copying:
             yield msg("dask.unspreadable_keys", keys=listed(copying))
         if self.source.holds:
@@ -102,10 +106,14 @@ class Definition(Settings):
         need_rows += [
             msg("setting.of_indicator", key=key, name=name)
             for name, indicator in self.indicators.items()
-            for key in sorted(indicator.model_fields_set - {"direction", "importance"})
+            for key in sorted(indicator.model_fields_set - _WITHOUT_ROWS)
         ]
         if self.score_scale == "percent":
             need_rows.append("`score_scale: percent`")
+        if self.normalization != "zscore":
+            need_rows.append(f"`normalize: {self.normalization}`")
+        if self.matrix == "polychoric":
+            need_rows.append("`matrix: polychoric`")
         if need_rows:
             yield msg("matrix.has_no_rows", keys=listed(need_rows))
         if len(self.entity) > 1:
@@ -122,7 +130,8 @@ class Definition(Settings):
 
     def label_columns(self) -> list[str]:
         """The columns that put rows into groups."""
-        return list(filter(None, [self.peer_group, *(self.rollup.by if self.rollup else ())]))
+        own = [self.peer_group, *(self.rollup.by if self.rollup else ())]
+        return list(dict.fromkeys(filter(None, [*own, *super().label_columns()])))
 
     @property
     def path(self) -> Path:

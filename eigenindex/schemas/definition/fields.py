@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -125,3 +126,8 @@ _EXPANDED, _WRITTEN = WrapValidator(_from_environment), PlainSerializer(_as_writ
 FilePath = Annotated[Path, AfterValidator(beside_definition), _EXPANDED, _WRITTEN]
 NetworkAddress = Annotated[Name, _EXPANDED, _WRITTEN]
 OrOff = BeforeValidator(lambda value: None if _is_off(value) else value)
+
+
+def repeated(names: Iterable[str]) -> list[str]:
+    """The names that occur more than once."""
+    return [name for name, count in Counter(names).items() if count > 1]

@@ -5,7 +5,7 @@ from itertools import pairwise
 from string import ascii_uppercase
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from eigenindex.messages import msg
 from eigenindex.pca_ops.transforms import TRANSFORMS
@@ -25,6 +25,16 @@ _POINT = BeforeValidator(
     lambda value: (value, value) if isinstance(value, str | int | float) else value,
     json_schema_input_type=tuple[float, float] | float | None,
 )
+_DIRECTIONS = {"正向": "higher", "逆向": "lower", "负向": "lower"}
+_IN_CHINESE = BeforeValidator(
+    lambda value: _DIRECTIONS.get(value, value) if isinstance(value, str) else value,
+    json_schema_input_type=Literal["higher", "lower", "free", "unset", *_DIRECTIONS],
+)
+_TAIL = Annotated[
+    Annotated[Literal["auto"], Tag("<word>")]
+    | Annotated[float, Field(gt=0, lt=0.5), Tag("<mapping>")],
+    Discriminator(lambda value: "<word>" if str(value).isalpha() else "<mapping>"),
+]
 _AUTO = BeforeValidator(
     lambda value: None if value == "auto" else value, json_schema_input_type=int | Literal["auto"]
 )
@@ -33,7 +43,7 @@ _AUTO = BeforeValidator(
 class Indicator(StrictModel):
     """How one column enters the index."""
 
-    direction: Literal["higher", "lower", "free", "unset"] = Field(
+    direction: Annotated[Literal["higher", "lower", "free", "unset"], _IN_CHINESE] = Field(
         "higher",
         description="Whether more of it raises or lowers the score, or the data decide. "
         "A run refuses `unset`.",
@@ -42,12 +52,19 @@ class Indicator(StrictModel):
     min: float | None = Field(None, description="A smaller value is an error.")
     max: float | None = Field(None, description="A larger value is an error.")
     transform: Annotated[str, one_of(TRANSFORMS)] | None = None
-    winsorize: float | None = Field(None, gt=0, lt=0.5, description="The share capped per tail.")
+    winsorize: _TAIL | None = Field(None, description="The share capped per tail, or auto.")
     target: Annotated[tuple[float, float] | None, _POINT] = Field(
         None, description="The best value or interval; distance from it lowers the score."
     )
     categorical: bool = Field(False, description="Each category becomes a 0/1 indicator.")
     missing_codes: Numbers | None = Field(None, description="Replaces the definition's list.")
+    label: Name | None = Field(None, description="What reports call it.")
+    unit: Name | None = Field(None, description="Shown beside its values.")
+    per: Name | None = Field(None, description="Divide by this column first.")
+    goalposts: tuple[float, float] | None = Field(
+        None, description="The ends of the scale under `normalize: goalposts`, the lower first."
+    )
+    weight: float | None = Field(None, gt=0, description="For given_weights and topsis.")
 
     shorthand = Shorthand("direction", words={"categorical": {"categorical": True}})
 
@@ -56,10 +73,26 @@ class Indicator(StrictModel):
         if self.min is not None and self.max is not None and self.min > self.max:
             yield msg("setting.min_above_max", min=self.min, max=self.max)
         if self.categorical:
-            if numeric := given & {"min", "max", "transform", "winsorize", "target"}:
+            if numeric := given & {
+                "min",
+                "max",
+                "transform",
+                "winsorize",
+                "target",
+                "per",
+                "goalposts",
+            }:
                 yield msg("setting.not_for_categories", key=min(numeric))
             if "direction" in given and self.direction != "free":
                 yield msg("setting.category_direction")
+        if self.goalposts:
+            entry = TRANSFORMS.get(self.transform or "")
+            if (low := self.goalposts[0]) >= self.goalposts[1]:
+                yield msg("setting.goalposts_order")
+            if entry and (low < entry.bound or (low == entry.bound and not entry.closed)):
+                yield msg("setting.goalposts_domain", low=low, name=self.transform)
+            if self.winsorize == "auto":
+                yield msg("setting.goalposts_auto")
         if self.target:
             if "direction" in given:
                 yield msg("setting.target_direction")
@@ -67,6 +100,11 @@ class Indicator(StrictModel):
                 yield msg("setting.target_interval")
             if self.transform == "log":
                 yield msg("setting.target_log")
+
+    @property
+    def tail(self) -> float | None:
+        """The fixed share that is capped in each tail."""
+        return None if self.winsorize == "auto" else self.winsorize
 
     @property
     def role(self) -> str:
@@ -123,21 +161,27 @@ class Grades(StrictModel):
 class Clusters(StrictModel):
     """Groups of similar rows."""
 
-    method: Literal["kmeans", "ward", "hdbscan", "gaussian_mixture", "sparse_subspace"] = "kmeans"
+    method: Literal["kmeans", "ward", "hdbscan", "gaussian_mixture", "sparse_subspace", "grid"] = (
+        "kmeans"
+    )
     count: Annotated[int | None, _AUTO] = Field(
         None, description="The number of clusters, or auto."
     )
-    min_size: int | None = Field(None, ge=2, description="The smallest cluster, for hdbscan.")
+    min_size: int | None = Field(None, ge=2, description="The smallest cluster of hdbscan or grid.")
+    cells: int | None = Field(None, ge=2, le=1000, description="Along the grid's longest side.")
 
     shorthand = Shorthand("method")
 
     def _conflicts(self) -> Iterator[str]:
         if self.count is not None and not 2 <= self.count <= 100:
             yield msg("setting.cluster_count")
-        if self.method == "hdbscan" and self.count:
-            yield msg("setting.hdbscan_count")
-        if self.method != "hdbscan" and self.min_size:
+        by_density = self.method in ("hdbscan", "grid")
+        if by_density and self.count:
+            yield msg("setting.hdbscan_count", method=self.method)
+        if self.min_size and not by_density:
             yield msg("setting.min_size")
+        if self.cells and self.method != "grid":
+            yield msg("setting.cells")
 
 
 class Rollup(StrictModel):

@@ -1,6 +1,5 @@
 """The statistical settings of an index: everything that decides a row's score."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
@@ -18,8 +17,7 @@ from pydantic import (
 from eigenindex.errors import InputError, refusal, suggest
 from eigenindex.messages import listed, msg, quoted
 from eigenindex.pca_ops.normalizations import NORMALIZATIONS
-from eigenindex.pca_ops.weightings import WEIGHTINGS, Weighting
-from eigenindex.schemas.definition.fields import Name, Names, Numbers, StrictModel, one_of
+from eigenindex.schemas.definition.fields import Name, Names, Numbers, StrictModel, one_of, repeated
 from eigenindex.schemas.definition.sections import (
     UNSET,
     Base,
@@ -27,6 +25,17 @@ from eigenindex.schemas.definition.sections import (
     Grades,
     Indicator,
     MeanAndSd,
+)
+from eigenindex.schemas.definition.structure import (
+    Aggregate,
+    Branch,
+    Level,
+    Members,
+    Method,
+    branch_of,
+    pillar_conflicts,
+    unmet_needs,
+    unused_keys,
 )
 
 Rule = Literal["kaiser", "parallel", "bartlett"]
@@ -47,11 +56,6 @@ def fold(name: str) -> str:
     return name.strip().casefold()
 
 
-def repeated(names: Iterable[str]) -> list[str]:
-    """The names that occur more than once."""
-    return [name for name, count in Counter(names).items() if count > 1]
-
-
 class Settings(StrictModel):
     """What is ranked, and by which recipe."""
 
@@ -59,12 +63,18 @@ class Settings(StrictModel):
     period: Name | None = Field(None, description="Ranks are within each period.")
     indicators: dict[Name, Indicator] = Field(description="A plain list means `higher` for each.")
 
-    matrix: Literal["correlation", "covariance"] = "correlation"
+    matrix: Literal["correlation", "covariance", "polychoric"] = "correlation"
     components: int | float | Rule = Field(
         0.85, description="A share of variance (0.85), a count (3), or a rule."
     )
-    normalize: Annotated[str, one_of(NORMALIZATIONS)] | None = None
-    method: Annotated[str, one_of(WEIGHTINGS)] = "first_component"
+    normalize: Annotated[str, one_of(NORMALIZATIONS)] | None = Field(
+        None, description="zscore by default, and minmax for entropy, critic and topsis."
+    )
+    method: Method = "first_component"
+    aggregate: Aggregate = "mean"
+    divide_by_kept_share: bool = Field(
+        False, description="Divide `variance_weighted` scores by the kept share of the variance."
+    )
     component_scores: Literal["raw", "unit"] = "raw"
     rotation: Literal["none", "varimax"] = "none"
     orient: dict[PositiveInt, Name] = Field(
@@ -72,11 +82,15 @@ class Settings(StrictModel):
     )
     score_scale: _WordOr[Literal["raw", "unit", "percent"], MeanAndSd] = "raw"
 
-    missing: Literal["exclude", "mean", "median", "carry_forward", "pca"] = "exclude"
+    missing: Literal["exclude", "mean", "median", "carry_forward", "interpolate", "pca"] = "exclude"
+    fill_by: Name | None = Field(None, description="Take the mean or median within these groups.")
+    min_observed: float = Field(
+        0.5, gt=0, le=1, description="The share of its indicators that a ranked row must have."
+    )
     missing_codes: Numbers | None = Field(
         None, description="Numbers that are gaps, such as -999. [] says that none is."
     )
-    max_age: PositiveInt = Field(3, description="How many periods a value is carried forward.")
+    max_age: PositiveInt = Field(3, description="How many periods in a row are filled.")
     max_excluded: float = Field(
         0.2, ge=0, le=1, description="Stop when a larger share of a period would go unranked."
     )
@@ -88,10 +102,13 @@ class Settings(StrictModel):
 
     grades: Grades | None = None
     clusters: Clusters | None = None
-    pillars: dict[Name, Names] = Field({}, description="Each pillar with its indicators.")
-    pillar_weights: dict[Name, PositiveFloat] = Field(
-        {}, description="Weights across the pillars, instead of a PCA."
+    pillars: dict[Name, Members] = Field(
+        {}, description="Each with its indicators, or its pillars."
     )
+    pillar_weights: dict[Name, PositiveFloat] = Field(
+        {}, description="Weights of pillars among their fellows, at any level."
+    )
+    levels: tuple[Level, ...] = Field((), description="Each step's method, the indicators' first.")
 
     @field_validator("indicators", mode="before")
     @classmethod
@@ -137,17 +154,23 @@ class Settings(StrictModel):
         return self
 
     def _conflicts(self) -> Iterator[str]:
-        yield from self._method_conflicts()
-        if self.pillars:
-            yield from self._pillar_conflicts()
-        elif self.pillar_weights:
-            yield msg("pillars.weights_alone")
+        yield from unmet_needs(self)
+        yield from unused_keys(self)
+        yield from self._rotation_conflicts()
+        yield from pillar_conflicts(self)
+        given = self.model_fields_set
         if self.period is None and self.fit != "pooled":
             yield msg("setting.fit_needs_period")
-        if self.period is None and self.missing == "carry_forward":
-            yield msg("setting.carry_needs_period")
-        if "max_age" in self.model_fields_set and self.missing != "carry_forward":
+        if self.period is None and self.fills_in_time:
+            yield msg("setting.carry_needs_period", missing=self.missing)
+        if "max_age" in given and not self.fills_in_time:
             yield msg("setting.max_age")
+        if self.fill_by and self.missing not in ("mean", "median"):
+            yield msg("setting.fill_by")
+        if "min_observed" in given and self.missing == "exclude":
+            yield msg("setting.min_observed")
+        if own := [name for name, one in self.indicators.items() if one.per == name]:
+            yield msg("setting.per_itself", names=quoted(own))
         outcomes = [self.regress] if self.regress else []
         for names, role in [
             ([*self.keys, *self.indicators], msg("setting.key_or_indicator")),
@@ -163,19 +186,15 @@ class Settings(StrictModel):
                 hint = suggest(name, self.indicators)
                 yield msg("setting.orient_unknown", component=component, name=name, hint=hint)
 
-    def _method_conflicts(self) -> Iterator[str]:
-        given, entry, method = self.model_fields_set, self.weighting, self.method
-        free = [name for name, one in self.indicators.items() if one.role == "free"]
-        if entry.rotation == "always" and "rotation" in given and self.rotation == "none":
-            yield msg("setting.method_rotates", method=method)
-        if entry.needs_directions and free:
-            yield msg("setting.method_needs_directions", method=method, names=quoted(free))
-        if self.pillars and (NORMALIZATIONS[self.normalization] or not entry.from_moments):
-            yield msg("setting.method_and_pillars", method=method)
+    def _rotation_conflicts(self) -> Iterator[str]:
+        given, steps = self.model_fields_set, list(self.structure.walk())
+        always = [one.method for one in steps if one.weighting.rotation == "always"]
+        if always and "rotation" in given and self.rotation == "none":
+            yield msg("setting.method_rotates", method=always[0])
         if not self.rotates:
             return
-        rotated = f"`{method}`" if self.rotation == "none" else "`rotation: varimax`"
-        if entry.rotation == "never":
+        rotated = f"`{always[0]}`" if self.rotation == "none" else "`rotation: varimax`"
+        if {one.weighting.components for one in steps} - {None} == {"first"}:
             yield msg("setting.rotated_first")
         if "component_scores" in given and self.component_scores == "raw":
             yield msg("setting.unit_scores", keys=rotated)
@@ -183,31 +202,6 @@ class Settings(StrictModel):
             yield msg("setting.needs_correlations", keys=rotated)
         if len({one.importance for one in self.indicators.values()}) > 1:
             yield msg("setting.needs_equal_importance", keys=rotated)
-
-    def _pillar_conflicts(self) -> Iterator[str]:
-        pillars, weights = self.pillars, self.pillar_weights
-        members = [name for names in pillars.values() for name in names]
-        for name in members:
-            if name not in self.indicators:
-                hint = suggest(name, self.indicators)
-                yield msg("pillars.unknown_indicator", name=name, hint=hint)
-        placed = set(members)
-        faults = {
-            msg("pillars.in_several"): repeated(members),
-            msg("pillars.in_none"): [n for n in self.indicators if n not in placed],
-            msg("pillars.empty"): [name for name, names in pillars.items() if not names],
-            msg("pillars.weight_without_pillar"): [n for n in weights if n not in pillars],
-            msg("pillars.pillar_without_weight"): [
-                name for name in pillars if weights and name not in weights
-            ],
-        }
-        for fault, names in faults.items():
-            if names:
-                yield msg("pillars.fault", names=quoted(names), fault=fault)
-        if len(pillars) < 2:
-            yield msg("pillars.too_few")
-        if self.orient:
-            yield msg("pillars.no_orient")
 
     def require_directions(self, lines: Mapping[str, int]) -> None:
         """Raise if a direction is unset. `lines` says where the indicators stand in a file."""
@@ -222,24 +216,50 @@ class Settings(StrictModel):
             raise refusal("direction.unset", names=listed(unset, 60))
 
     @property
-    def weighting(self) -> Weighting:
-        """The method's entry."""
-        return WEIGHTINGS[self.method]
+    def structure(self) -> Branch:
+        """The whole index, with its pillars under it."""
+        return branch_of(self, "", self.pillars or tuple(self.indicators))
 
     @property
     def normalization(self) -> str:
-        """The name of the normalization: the method's own, unless one is given."""
-        return self.normalize or self.weighting.normalization
+        """The name of the normalization: the methods' own, unless one is given."""
+        bounded = any(one.weighting.bounded for one in self.structure.walk())
+        return self.normalize or ("minmax" if bounded else "zscore")
 
     @property
     def rotates(self) -> bool:
         """Whether the kept components are rotated by varimax."""
-        return self.rotation == "varimax" or self.weighting.rotation == "always"
+        always = any(one.weighting.rotation == "always" for one in self.structure.walk())
+        return self.rotation == "varimax" or always
+
+    @property
+    def fills_in_time(self) -> bool:
+        """Whether a gap is filled from the entity's other periods."""
+        return self.missing in ("carry_forward", "interpolate")
+
+    @property
+    def several_models(self) -> bool:
+        """Whether the rows are divided among models."""
+        return self.fit == "per_period"
 
     @property
     def keys(self) -> tuple[str, ...]:
         """The columns that identify a row."""
         return (*self.entity, self.period) if self.period else self.entity
+
+    def shown_names(self, names: Iterable[str]) -> dict[str, str]:
+        """What readers call some indicators or dummies. A label that two share gets the name."""
+        labels = {name: one.label or name for name, one in self.indicators.items()}
+        twice = set(repeated(labels.values()))
+        labels = {n: f"{v} ({n})" if v in twice and v != n else v for n, v in labels.items()}
+        parts = {name: (name, "", "") if name in labels else name.partition("=") for name in names}
+        return {name: labels.get(own, own) + "".join(rest) for name, (own, *rest) in parts.items()}
+
+    @property
+    def components_in_score(self) -> str | None:
+        """Which components of all the indicators together the score uses, if any."""
+        root = self.structure
+        return None if root.children or root.aggregate != "mean" else root.weighting.components
 
     def codes_of(self, name: str) -> tuple[float, ...] | None:
         """The numbers that are gaps in a column, or None if nothing is said about them."""
@@ -249,6 +269,8 @@ class Settings(StrictModel):
     def side_columns(self) -> list[str]:
         """The numeric columns that are read beside the indicators."""
         names = [*self.supplementary, self.regress, *sorted(self.weight_columns())]
+        # Both sides of a division are checked as they stand in the source.
+        names += [n for name, one in self.indicators.items() if one.per for n in (name, one.per)]
         return list(dict.fromkeys(filter(None, names)))
 
     def weight_columns(self) -> set[str]:
@@ -257,7 +279,12 @@ class Settings(StrictModel):
 
     def label_columns(self) -> list[str]:
         """The columns that put rows into groups."""
-        return []
+        return [self.fill_by] if self.fill_by else []
+
+    def text_columns(self) -> dict[str, str]:
+        """The columns that are read as text with each row, by the key that names them."""
+        keys = ("peer_group", "fill_by", "label")
+        return {key: name for key in keys if (name := getattr(self, key, None))}
 
     def for_scoring(self) -> Self:
         """The settings under which a fitted model reads new rows: no side columns needed."""
@@ -274,7 +301,7 @@ class Settings(StrictModel):
             mode="json",
             include=set(Settings.model_fields) - {"entity", "max_excluded", "missing_codes"},
             exclude={
-                "indicators": {"__all__": {"min", "max", "missing_codes"}},
+                "indicators": {"__all__": {"min", "max", "missing_codes", "label", "unit"}},
                 "grades": {"labels"},
             },
             exclude_defaults=True,

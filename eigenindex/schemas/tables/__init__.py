@@ -29,6 +29,8 @@ _T2 = SIZE.meaning("Hotelling's T-squared over the kept components.")
 _RESIDUAL = SIZE.meaning("Squared distance from the kept components.")
 _CLUSTER = _or_null(ORDINAL).meaning("1 has the highest mean score; NULL belongs to no cluster.")
 _PERCENT, _BOUND = ColumnSpec(pl.Float64, (0, 100)), replace(ORDINAL, option="intervals")
+_LABEL = replace(TEXT, nullable=True, option="label")
+_PLACE = {"level": ORDINAL.meaning("1 is just above the indicators."), "parent": _or_null(TEXT)}
 _SHIFTS = {
     "rank_correlation": _or_null(CORRELATION),
     "mean_shift": _or_null(SIZE),
@@ -38,6 +40,7 @@ _SHIFTS = {
 TABLES = {
     "scores": _per_row(
         {
+            "label": _LABEL,
             "score": _SCORE,
             "rank": _RANK,
             "percentile": _PERCENT.meaning(
@@ -62,14 +65,14 @@ TABLES = {
         sheet="ranking",
     ),
     "pillar_scores": _per_row(
-        {"pillar": TEXT, "score": _SCORE, "rank": _RANK},
-        "One row per ranked row and pillar. Pillar scores have variance 1.",
+        {"pillar": TEXT, "score": _SCORE, "rank": _RANK, **_PLACE},
+        "One row per ranked row and pillar. Under z-scores, pillar scores have variance 1.",
         sheet="rows",
         query=queries.pillar_scores,
         option="pillars",
     ),
     "excluded": _per_row(
-        {"reason": TEXT},
+        {"label": _LABEL, "reason": TEXT},
         "One row per source row that was not ranked, with the reason.",
         sheet="rows",
     ),
@@ -78,9 +81,22 @@ TABLES = {
         "Rows with a large t2 or residual, and the indicator most responsible.",
     ),
     "contributions": _per_row(
-        {"indicator": TEXT, "value": _or_null(NUMBER), "filled": FLAG, "contribution": NUMBER},
-        "One row per ranked row and indicator. They sum to the score.",
+        {"indicator": TEXT, "value": _or_null(NUMBER), "filled": FLAG, "contribution": FIGURE}
+        | {"of_logarithm": replace(FLAG, option="normalize")},
+        "One row per ranked row and indicator. They sum to the score, or to a geometric mean's "
+        "log.",
         query=queries.contributions,
+    ),
+    "obstacles": _per_row(
+        {"indicator": TEXT, "obstacle": _or_null(SHARE)},
+        "One row per ranked row and indicator: its share of what keeps the row from the best.",
+        query=queries.obstacles,
+    ),
+    "uncertainty": _per_row(
+        dict.fromkeys(["rank_median", "rank_low", "rank_high"], ORDINAL),
+        "Each row's ranks over other fills, scales, methods and weights: the median and 90% range.",
+        sheet="rows",
+        option="sensitivity",
     ),
     "changes": _per_row(
         {
@@ -99,6 +115,13 @@ TABLES = {
         {"score_change": NUMBER, "indicator": TEXT},
         "Each indicator's part of a row's change of score, under the earlier model.",
         query=queries.change_parts,
+    ),
+    "indicators": _per_run(
+        {"indicator": TEXT, **dict.fromkeys(["label", "unit", "pillar", "per"], _or_null(TEXT))}
+        | {"direction": TEXT, "coverage": SHARE.meaning("The share of rows that have a value.")}
+        | dict.fromkeys(["mean", "sd", "min", "max", "skewness"], _or_null(NUMBER)),
+        "One row per indicator, with its observed values in all rows, after any `per`.",
+        sheet="model",
     ),
     "weights": _of_model(
         {
@@ -139,6 +162,11 @@ TABLES = {
         {"statistic": TEXT, "subject": _or_null(TEXT), "value": FIGURE, "note": _or_null(TEXT)},
         "One row per figure about the fit.",
     ),
+    "audit": _of_model(
+        {"pillar": _or_null(TEXT).meaning("NULL is the whole index."), "statistic": TEXT}
+        | {"subject": _or_null(TEXT), "value": FIGURE, "note": _or_null(TEXT)},
+        "One row per figure about how well a pillar's parts go together.",
+    ),
     "correlations": _of_model(
         {"indicator": TEXT, "other": TEXT, "correlation": CORRELATION},
         "One row per pair of indicators.",
@@ -158,8 +186,17 @@ TABLES = {
         option="clusters",
     ),
     "pillars": _per_model(
-        {"pillar": TEXT, "indicator": TEXT, "weight_in_pillar": NUMBER, "pillar_weight": NUMBER},
+        {"pillar": TEXT, "indicator": TEXT, "weight_in_pillar": NUMBER, "pillar_weight": NUMBER}
+        | {"share_in_pillar": SHARE, "pillar_share": SHARE.meaning("The pillar's, of the index.")},
         "One row per indicator. Its weight is weight_in_pillar * pillar_weight.",
+        sheet="analysis",
+        option="pillars",
+        of_model=True,
+    ),
+    "pillar_weights": _per_model(
+        {"pillar": TEXT, **_PLACE, "method": TEXT, "aggregate": TEXT}
+        | {"share": SHARE.meaning("Of its parent."), "index_share": SHARE},
+        "One row per pillar of any level: how it is made, and how much it counts.",
         sheet="analysis",
         option="pillars",
         of_model=True,
@@ -216,8 +253,13 @@ TABLES = {
     # What the views above, the reports and `explain` are made from.
     "inputs": _per_row(
         {"score": NUMBER, "raw": FIGURES, "prepared": _optional(FIGURES)}
-        | {"gaps": ColumnSpec(pl.List(pl.Boolean), optional=True), "constant": _optional(NUMBER)},
+        | {"gaps": ColumnSpec(pl.List(pl.Boolean), optional=True), "constant": _optional(NUMBER)}
+        | dict.fromkeys(["denominators", "parts", "log_parts"], _optional(FIGURES))
+        | {"fill_by": _optional(_or_null(TEXT)), "indivisible": _optional(FLAG)},
         reveals_inputs=True,
+    ),
+    "ranges": _per_model(
+        {"position": ORDINAL, "best": NUMBER, "worst": NUMBER}, reveals_inputs=True
     ),
     "dummies": _per_model(
         {"position": ORDINAL, "source": ORDINAL, "code": FIGURE, "fill": FIGURE},
@@ -228,7 +270,9 @@ TABLES = {
     "period_pairs": _per_run({"period": TEXT, "previous": TEXT}, reveals_inputs=True),
     "sources": _per_run({"indicator": TEXT, "position": ORDINAL}, reveals_inputs=True),
     "pillar_lists": _per_row({"scores": FIGURES}),
-    "pillar_names": _per_run({"position": ORDINAL, "pillar": TEXT}),
+    "pillar_names": _per_run(
+        {"position": ORDINAL, "pillar": TEXT} | {k: _optional(v) for k, v in _PLACE.items()}
+    ),
     # Each English text that the run stores, and as JSON the message that it was made from.
     "wordings": _per_run({"text": TEXT, "message": TEXT}),
     # What tells the next run which spans it can share, and spares it their rows.

@@ -6,40 +6,73 @@ Their parts hold a list per row, which is a tenth of the size of a row per cell.
 from eigenindex.schemas.tables.spec import ColumnsOf
 
 
-def contributions(columns: ColumnsOf) -> str:
-    """Each stored input times its weight."""
+def _cells(columns: ColumnsOf, parts: str = "NULL") -> str:
+    """Each prepared value as `i`, with any stored part, beside its weight as `w`."""
     prepared = "prepared" in columns("inputs")
     values, filled = ("prepared", "unnest(gaps)") if prepared else ("raw", "false")
     cells = (
-        f"SELECT COLUMNS('^k'), unnest({values}) AS value, {filled} AS filled, "
+        f"SELECT COLUMNS('^k'), unnest({values}) AS value, {filled} AS filled, {parts} AS part, "
         f"generate_subscripts({values}, 1) AS position FROM {{inputs}}"
     )
-    per_period = "k_period" in columns("weights")
-    same_model = " AND CAST(i.k_period AS VARCHAR) = w.k_period" if per_period else ""
     if columns("dummies"):
         cells = (
             "SELECT i.* REPLACE (w.position AS position, CASE WHEN code IS NULL THEN value WHEN "
             "isnan(value) THEN fill ELSE CAST(value = code AS DOUBLE) END AS value) "
-            f"FROM ({cells}) AS i JOIN {{dummies}} AS w ON i.position = w.source{same_model}"
+            f"FROM ({cells}) AS i JOIN {{dummies}} AS w ON i.position = w.source{_of(columns, 'w')}"
         )
+    return f"({cells}) AS i JOIN {{weights}} AS w ON i.position = w.position{_of(columns, 'w')}"
+
+
+def _of(columns: ColumnsOf, table: str) -> str:
+    """The condition that a table's row is of the model that scores `i`."""
+    per_period = "k_period" in columns("weights")
+    return f" AND CAST(i.k_period AS VARCHAR) = {table}.k_period" if per_period else ""
+
+
+def _keys(columns: ColumnsOf) -> str:
+    return ", ".join(f"i.{name}" for name in columns("inputs") if name.startswith("k")) or "NULL"
+
+
+def contributions(columns: ColumnsOf) -> str:
+    """Each stored input times its weight, unless its part is stored too."""
+    if "indivisible" in (stored := columns("inputs")):
+        return ""
+    parts = next((f"unnest({name})" for name in ("parts", "log_parts") if name in stored), "NULL")
+    value = "w.weight * (i.value - w.center) / w.scale" if parts == "NULL" else "i.part"
     query = (
-        "SELECT i.* EXCLUDE (position, value, filled), w.indicator, i.value, i.filled, "
-        f"w.weight * (i.value - w.center) / w.scale AS contribution FROM ({cells}) AS i "
-        f"JOIN {{weights}} AS w ON i.position = w.position{same_model}"
+        f"SELECT {_keys(columns)}, w.indicator, i.value, i.filled, {value} AS contribution"
+        f"{', true AS of_logarithm' if 'log_parts' in stored else ''} FROM {_cells(columns, parts)}"
     )
-    if "constant" in columns("inputs"):
+    if "constant" in stored:
         query += (
             " UNION ALL SELECT COLUMNS('^k'), '(constant)', NULL, false, constant FROM {inputs}"
         )
     return query
 
 
+def obstacles(columns: ColumnsOf) -> str:
+    """Each weight share times how far its value is from the best, as a share of the row's sum."""
+    keys = _keys(columns)
+    size = "w.weight_share * least(greatest((best - i.value) / nullif(best - worst, 0), 0), 1)"
+    return (
+        f"SELECT {keys}, w.indicator, {size} / nullif(sum({size}) OVER (PARTITION BY {keys}), 0) "
+        f"AS obstacle FROM {_cells(columns)} JOIN {{ranges}} AS r ON r.position = w.position"
+        f"{_of(columns, 'r')}"
+    )
+
+
 def pillar_scores(columns: ColumnsOf) -> str:
     """Each pillar's scores, ranked within their period."""
     within = "k_period, pillar" if "k_period" in columns("pillar_lists") else "pillar"
+    # Format 1 had one level.
+    place = (
+        "level, parent"
+        if "level" in columns("pillar_names")
+        else "1 AS level, NULL::VARCHAR AS parent"
+    )
     return (
         f"SELECT COLUMNS('^k'), pillar, score, rank() OVER (PARTITION BY {within} "
-        "ORDER BY score DESC) AS rank FROM (SELECT COLUMNS('^k'), "
+        f"ORDER BY score DESC) AS rank, {place} FROM (SELECT COLUMNS('^k'), "
         "unnest(scores) AS score, generate_subscripts(scores, 1) AS position FROM {pillar_lists}) "
         "JOIN {pillar_names} USING (position)"
     )

@@ -52,7 +52,7 @@ class TableSpec:
     columns: Mapping[str, ColumnSpec]
     view: str = ""  # the view's comment; without one there is no view
     sheet: Literal["ranking", "model", "analysis", "rows"] | None = None
-    # For a view without a part of its own: its SQL, which names parts in braces.
+    # For a view without a part of its own: its SQL, which names parts in braces, or "" for none.
     query: Callable[[ColumnsOf], str] | None = None
     option: str = ""  # the key of a definition without which it is absent
     of_model: bool = False  # made from the fitted model alone, so that `Index.table` has it

@@ -1,0 +1,191 @@
+"""Where one entity stands at one moment: its parts, its pillars, and what it would take to rise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from eigenindex.analyses.changes import from_lists, stored_inputs
+from eigenindex.errors import refusal
+from eigenindex.messages import msg, quoted
+from eigenindex.model.batch import PERIOD
+from eigenindex.model.fitted import WHOLE, FittedIndex, Model
+from eigenindex.model.preparation import Preparation
+from eigenindex.model.reach import Row, needed_category, needed_values, source_signs
+from eigenindex.pca_ops.arrays import Integers, Matrix
+from eigenindex.pca_ops.scoring import contributions_of, scores_of, steps_of
+from eigenindex.results.run_folder import RunFolder
+from eigenindex.results.store import StoredRun
+from eigenindex.schemas.definition.settings import Settings
+
+# Of an index with more indicators, only the weightiest are tried one by one.
+MOST_TRIED = 200
+Value = float | str | None
+
+
+def is_entity(keys: Sequence[str]) -> pl.Expr:
+    """Whether a row has these keys."""
+    return pl.all_horizontal(pl.col(f"k{n}").cast(pl.String) == key for n, key in enumerate(keys))
+
+
+def rows_of(folder: RunFolder, part: str, period: str) -> pl.LazyFrame:
+    """A part's rows in one period."""
+    rows = folder.within([period]).scan(part)
+    return rows if period == WHOLE else rows.filter(pl.col(PERIOD).cast(pl.String) == period)
+
+
+@dataclass(frozen=True)
+class Need:
+    """What an indicator would have to be, if anything will do, and whether a row has that much."""
+
+    value: Value
+    seen: bool
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A ranked row. `inputs` is its run with a folder that has that part."""
+
+    stored: StoredRun
+    inputs: StoredRun
+    fitted: FittedIndex
+    settings: Settings
+    keys: Sequence[str]
+    period: str
+    own: dict[str, object]  # its row of the scores
+    rank: int
+    score: float
+
+    @property
+    def model(self) -> Model:
+        """The model that scored it."""
+        return self.fitted.model_for(self.period)
+
+    @cached_property
+    def among(self) -> tuple[int, float]:
+        """The number of ranked rows, and their median score."""
+        scores = rows_of(self.stored.folder, "scores", self.period)
+        ranked, median = scores.select(pl.len(), pl.col("score").median()).collect().row(0)
+        return ranked, median
+
+    @cached_property
+    def row(self) -> Row:
+        """Its stored values."""
+        own = rows_of(self.inputs.folder, "inputs", self.period).filter(is_entity(self.keys))
+        cells = own.collect().row(0, named=True)
+        denominators = zip(
+            self.model.preparation.denominators, cells.get("denominators", ()), strict=True
+        )
+        return Row(
+            self.model, np.array(cells["raw"], float), dict(denominators), cells.get("fill_by")
+        )
+
+    @property
+    def values(self) -> dict[str, Value]:
+        """Each indicator's value, after any division."""
+        levels = self.model.preparation.levels
+        return {
+            name: None if np.isnan(value) else levels[name][int(value)] if name in levels else value
+            for name, value in zip(self.fitted.sources, self.row.raw.tolist(), strict=True)
+        }
+
+    def _by_source(self, parts: Matrix) -> dict[str, float]:
+        sums = np.bincount(self.model.preparation.origin, parts[:, 0])
+        return dict(zip(self.fitted.sources, sums.tolist(), strict=True))
+
+    @property
+    def contributions(self) -> tuple[dict[str, float], float]:
+        """Each indicator's part, with its dummies together, and the constant. TOPSIS has none."""
+        if not self.model.solution.additive:
+            return {}, 0.0
+        parts, constant = contributions_of(self.model.solution, self.row.centred())
+        return self._by_source(parts), float(constant[0])
+
+    @property
+    def against_the_average(self) -> dict[str, float]:
+        """What each indicator adds to the score, or costs, beside that of the mean fitted row."""
+        solution, centred = self.model.solution, self.row.centred()
+        if solution.additive:
+            return self._by_source(steps_of(solution, np.zeros(centred.shape), centred))
+        tried, gains = self._weightiest, np.zeros(centred.shape)
+        gains[tried, 0] = self.score - scores_of(
+            solution, centred * (np.arange(len(centred))[:, None] != tried)
+        )
+        return self._by_source(gains)
+
+    @property
+    def _weightiest(self) -> Integers:
+        sizes = np.bincount(self.model.preparation.origin, self.model.solution.weight_shares)
+        return np.sort(np.argsort(-sizes, kind="stable")[:MOST_TRIED])
+
+    @property
+    def pillars(self) -> list[tuple[str, int, float, int]]:
+        """Each pillar's name, depth under the index, score and rank."""
+        folder, tree = self.stored.folder, self.model.solution.tree
+        if not (tree and folder.has("pillar_lists")):
+            return []
+        rows, depth = rows_of(folder, "pillar_lists", self.period), {"": -1}
+        own = rows.filter(is_entity(self.keys)).collect()["scores"][0].to_list()
+        above = ((pl.col("scores").list.get(n) > x).sum().alias(str(n)) for n, x in enumerate(own))
+        for node in tree.walk():
+            depth |= {child.name: depth[node.name] + 1 for child in node.children}
+        each = zip(tree.pillars, own, rows.select(above).collect().row(0), strict=True)
+        return [(node.name, depth[node.name], score, count + 1) for node, score, count in each]
+
+    @cached_property
+    def _survey(self) -> Matrix:
+        """By indicator: the rows with a better value, those with any, and its extremes."""
+        sources, signs = self.fitted.sources, source_signs(self.model)[:, None]
+        shape = Preparation(sources, "exclude", targets=self.model.preparation.targets).shape
+        own = shape(self.row.raw[:, None].copy()) * signs
+        found: Matrix = np.zeros((4, len(sources))) + np.array([0, 0, np.nan, np.nan])[:, None]
+        for lists in stored_inputs((self.inputs, self.fitted), [self.period])[1]:
+            x = from_lists(lists, len(sources))
+            found[2], found[3] = (
+                f(found[n], f.reduce(x, 1)) for n, f in ((2, np.fmin), (3, np.fmax))
+            )
+            found[:2] += (shape(x) * signs > own).sum(axis=1), (~np.isnan(x)).sum(axis=1)
+        return found
+
+    @property
+    def ranks(self) -> dict[str, tuple[int, int]]:
+        """Its rank on each measured indicator that it has, and among how many."""
+        each = zip(self.values.items(), self._survey[:2].T.astype(int).tolist(), strict=True)
+        return {n: (above + 1, of) for (n, x), (above, of) in each if isinstance(x, float)}
+
+    def score_for(self, goal: str) -> tuple[float, str]:
+        """The score that a rank or a grade takes, with the other rows as they are; and its name."""
+        grades, cuts = self.settings.grades.names if self.settings.grades else (), self.model.cuts
+        named = [n for n, name in enumerate(grades) if name.casefold() == goal.casefold()]
+        if cuts is not None and named and not goal.isdecimal():
+            place = grades.index(goal) if goal in grades else named[0]
+            return [*cuts[::-1], -np.inf][place], msg("explain.grade", grade=grades[place])
+        if not (goal.isdecimal() and int(goal) >= 1):
+            known = msg("explain.or_grade", grades=quoted(grades)) if grades else ""
+            raise refusal("explain.bad_goal", goal=goal, grades=known)
+        others = rows_of(self.stored.folder, "scores", self.period).filter(~is_entity(self.keys))
+        best = others.select(pl.col("score").top_k(int(goal))).collect().to_series().to_numpy()
+        return best.min() if len(best) == int(goal) else -np.inf, msg(
+            "explain.rank", rank=int(goal)
+        )
+
+    def needs(self, wanted: float) -> dict[str, Need]:
+        """What each indicator alone would have to be in the source for this score."""
+        sources, levels, row = self.fitted.sources, self.model.preparation.levels, self.row
+        tried, seen = self._weightiest, self._survey[2:]
+        declared = [self.settings.indicators[name] for name in sources]
+        limits = np.array([(one.min, one.max) for one in declared], float).T
+        limits = np.where(np.isnan(limits), [[-np.inf], [np.inf]], limits)
+        measured = tried[[sources[j] not in levels for j in tried]]
+        values = needed_values(row, wanted, measured, seen, limits) if len(measured) else ()
+        found = {}
+        for j, value in zip(measured, values, strict=True):
+            # With its rounding, the value of the best row may come out just beyond that row's.
+            slack = 1e-4 * abs(shown := value / row.divisors[j])
+            within = seen[0, j] - slack <= shown <= seen[1, j] + slack
+            found[sources[j]] = Need(None if np.isnan(value) else float(value), bool(within))
+        for name in (sources[j] for j in tried if sources[j] in levels):
+            found[name] = Need(category := needed_category(row, wanted, name), category is not None)
+        return {name: found[name] for name in sources if name in found}
