@@ -12,13 +12,13 @@ import typer
 
 from eigenindex.cli.terminal import command, print_table, say
 from eigenindex.importing.options import ReadingOptions
-from eigenindex.messages import msg
+from eigenindex.messages import joined, msg
 
 if TYPE_CHECKING:
     from eigenindex.importing.table import ImportedTable
 
 _MOST_LISTED = 80
-_KINDS = {"string": "text", "datetime": "timestamp"}
+_KINDS = {"string": "text", "datetime": "timestamp", "date": "date", "boolean": "boolean"}
 
 
 def with_reading_options(action: Callable[..., None]) -> Callable[..., None]:
@@ -73,10 +73,10 @@ def import_files(
     into = (into or Path(f"{name_after(table)}.duckdb")).expanduser()
     read = read_files(files, options)
     advice = None if replace else msg("import.add_replace")
-    replaced = write_table(read.frame, into, table, origins=files, if_exists=advice, notify=say)
+    replaced = write_table(read, into, table, origins=files, if_exists=advice, notify=say)
     print_reading(read)
-    say(f"{'Replaced' if replaced else 'Created'} table '{table}' in {into}: {size_of(read)}.")
-    say(f"Next: {command('init', into, '--table', table)}")
+    print_written(read, table, into, replaced)
+    say(msg("read.next", command=command("init", into, "--table", table)))
 
 
 def name_after(text: str) -> str:
@@ -85,9 +85,20 @@ def name_after(text: str) -> str:
     return f"data_{name}" if name[0].isdigit() else name
 
 
-def size_of(read: "ImportedTable") -> str:
-    """``30 rows, 9 columns``."""
-    return f"{msg('count.rows', n=read.frame.height)}, {msg('count.columns', n=read.frame.width)}"
+def print_written(
+    read: "ImportedTable", table: str, database: Path, replaced: bool = False
+) -> None:
+    """Say where the table is, and its size."""
+    rows, columns = msg("count.rows", n=read.frame.height), msg("count.columns", n=read.frame.width)
+    say(
+        msg(
+            "read.replaced" if replaced else "read.created",
+            table=table,
+            database=database,
+            rows=rows,
+            columns=columns,
+        )
+    )
 
 
 def print_reading(read: "ImportedTable") -> None:
@@ -102,8 +113,15 @@ def print_reading(read: "ImportedTable") -> None:
         if position < _MOST_LISTED or remarks or kind == "string":
             first = str(next(iter(column.drop_nulls().head(1)), ""))[:24]
             missing = column.null_count() or None
-            rows.append((column.name, _KINDS.get(kind, kind), missing, first, remarks))
-    print_table("Columns", ["column", "read as", "missing", "first value", "remarks"], rows)
+            said = (
+                joined(*(msg("phrase.clause", clause=one) for one in remarks[:-1]), remarks[-1])
+                if remarks
+                else None
+            )
+            kind = _KINDS.get(kind, kind)
+            rows.append((column.name, msg(f"column_type.{kind}", name=kind), missing, first, said))
+    headers = ("column", "read_as", "missing", "first_value", "remarks")
+    print_table(msg("read.columns"), [msg(f"column_list.{one}", name=one) for one in headers], rows)
     if rest := read.frame.width - len(rows):
-        say(f"{msg('count.more_columns', n=rest)} needed no change.")
+        say(msg("read.unchanged", columns=msg("count.more_columns", n=rest)))
     say()

@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from eigenindex.cli.importing import name_after, print_reading, size_of, with_reading_options
-from eigenindex.cli.terminal import command, say
+from eigenindex.cli.importing import name_after, print_reading, print_written, with_reading_options
+from eigenindex.cli.terminal import command, say, speech
 from eigenindex.errors import refusal
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.messages import msg, quoted
@@ -43,6 +43,13 @@ def init(
         Literal["higher", "lower", "free"] | None,
         typer.Option(help="Take the other proposed columns too, with this direction."),
     ] = None,
+    indicators: Annotated[
+        Path | None,
+        typer.Option(metavar="SHEET", help="A table of the indicators, their weights and pillars."),
+    ] = None,
+    per: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Divide every indicator by this column.")
+    ] = None,
     *,
     options: ReadingOptions,
 ) -> None:
@@ -54,18 +61,24 @@ def init(
     from eigenindex.importing.cells.missing_codes import numbers_among
     from eigenindex.importing.databases import Profile, is_database, profile_table, write_table
     from eigenindex.importing.drafting import documents
-    from eigenindex.importing.drafting.draft import propose, settle
+    from eigenindex.importing.drafting.proposing import Wishes, propose, settle
+    from eigenindex.importing.drafting.sheet import read_sheet
     from eigenindex.importing.files import read_files
     from eigenindex.results.access import narrow
     from eigenindex.schemas.definition.sections import UNSET
 
+    language = speech.language
     folder = folder.expanduser()
     if folder.exists() and not folder.is_dir():
         raise refusal("init.no_folder", folder=folder)
+    sheet = read_sheet(indicators) if indicators else None
     read, codes = None, []
     if len(files) == 1 and is_database(files[0]):
         codes = numbers_among(options.missing)
-        if replace(options, missing=options.missing[len(codes) :], real=()) != ReadingOptions():
+        if (
+            replace(options.unshaped(), missing=options.missing[len(codes) :], real=())
+            != ReadingOptions()
+        ):
             raise refusal("init.reading_options")
         database = files[0]
         profile = profile_table(database, table, say)
@@ -73,44 +86,62 @@ def init(
     else:
         name = _free_name(name, files[0].stem, folder)
         database = folder / f"{name}.duckdb"
-        read = read_files(files, options)
+        # One file keeps its shape and the draft's query reshapes it, so `import` can refresh it.
+        reshaped = options.years_to_rows or len(files) > 1
+        read = read_files(files, options if reshaped else options.unshaped())
+        options = replace(options.unshaped(), entity=options.entity) if reshaped else options
         print_reading(read)
-        profile = Profile("main", name_after(table or name), read.frame.height, read.frame)
+        table = name_after(table or name)
+        profile = Profile("main", table, read.frame.height, read.frame, read.labels, read.units)
     ways = {"higher": higher, "lower": lower, "free": free}
     named = [(column, way) for way, columns in ways.items() for column in columns or ()]
-    draft = propose(profile, named, codes)
-    chosen = dict.fromkeys(draft.proposed if rest or not named else (), rest or UNSET)
-    if not (rest or named) and sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
-        chosen = ask_directions(draft)
+    draft = propose(profile, Wishes(named, codes, options, per, sheet))
+    undecided = [*draft.proposed, *(n for n, way in draft.indicators.items() if way == UNSET)]
+    chosen = dict.fromkeys(undecided if rest or not named else (), rest or UNSET)
+    if (
+        undecided
+        and not (rest or named)
+        and sys.stdin
+        and sys.stdin.isatty()
+        and sys.stdout.isatty()
+    ):
+        chosen = ask_directions(draft, undecided, language)
     settle(draft, chosen, options.real)
 
     folder.mkdir(parents=True, exist_ok=True)
     if read:
         advice = msg("init.draft_from_it", command=command("init", database))
-        write_table(
-            read.frame, database, profile.table, origins=files, if_exists=advice, notify=say
-        )
-        say(f"Created table '{profile.table}' in {database}: {size_of(read)}.")
+        write_table(read, database, profile.table, origins=files, if_exists=advice, notify=say)
+        print_written(read, profile.table, database)
     definition = folder / f"{name}.yaml"
-    _create(definition, documents.definition_text(name, database, folder, draft, SCHEMA_FILE))
+    _create(
+        definition, documents.definition_text(name, database, folder, draft, SCHEMA_FILE, language)
+    )
     narrow(definition, [*files, database])  # its comments quote the data
     _create(folder / SCHEMA_FILE, _schema_text())
-    if not _create(folder / "prefect.yaml", documents.prefect_text(name, definition)):
-        say("To deploy this index too, add it under `deployments` there:")
-        say(documents.deployment_text(name, definition))
+    if not _create(folder / "prefect.yaml", documents.prefect_text(name, definition, language)):
+        say(msg("draft.deploy"))
+        say(documents.deployment_text(name, definition, language))
 
-    within = f" within each '{draft.period}'" if draft.period else ""
     say()
-    indicators = msg("count.indicators", n=len(draft.indicators))
-    say(f"The draft ranks {quoted(draft.entity)}{within} on {indicators}.", "bold")
+    entity, count = quoted(draft.entity), msg("count.indicators", n=len(draft.indicators))
+    say(
+        msg(
+            "draft.ranks_within" if draft.period else "draft.ranks",
+            entity=entity,
+            period=draft.period,
+            indicators=count,
+        ),
+        "bold",
+    )
     for remark in draft.remarks():
-        say(f"- {remark}")
+        say(msg("draft.remark", remark=remark))
     say()
     if unset := [name for name, way in draft.indicators.items() if way == UNSET]:
-        say(f"No direction is set for {quoted(unset, 20)}.", "bold")
-        say(f"In {definition}, replace each `unset` with higher, lower or free. Then:")
+        say(msg("draft.unset", names=quoted(unset, 20)), "bold")
+        say(msg("draft.set_them", definition=definition))
     else:
-        say("Next:")
+        say(msg("draft.next"))
     say(f"  {command('run', definition)}")
     say(f"  {command('report', definition, '--out', folder / f'{name}.html')}")
 
@@ -143,7 +174,7 @@ def _create(path: Path, text: str) -> bool:
         with path.open("x", encoding="utf-8") as stream:
             stream.write(text)
     except FileExistsError:
-        say(f"Left {path} as it is.")
+        say(msg("draft.left_file", path=path))
         return False
-    say(f"Wrote {path}.")
+    say(msg("draft.wrote", path=path))
     return True

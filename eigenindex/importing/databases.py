@@ -1,7 +1,7 @@
 """The user's DuckDB databases: storing a table, whole or not at all, and reading one back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import duckdb
@@ -10,11 +10,13 @@ import polars as pl
 from eigenindex.database import sql
 from eigenindex.database.connections import Connection, Notify, connect, one, reason, transaction
 from eigenindex.errors import EigenindexError, refusal, suggest
+from eigenindex.importing.table import ImportedTable
 from eigenindex.messages import Message, msg, quoted
 from eigenindex.results.access import narrow, private_log
 from eigenindex.schemas.definition.settings import fold
 
 MOST_CELLS = 40_000_000
+_LONGEST_LABEL = 200
 
 _FLOATS = ("DECIMAL", "FLOAT", "DOUBLE", "HUGEINT", "UHUGEINT")
 _AS_THEY_ARE = ("INT", "INTEGER", "BOOLEAN", "DATE", "TIMESTAMP", "VARCHAR")
@@ -28,6 +30,8 @@ class Profile:
     table: str
     rows: int
     frame: pl.DataFrame
+    labels: dict[str, str] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -42,7 +46,7 @@ class Profile:
 
 
 def write_table(
-    frame: pl.DataFrame,
+    read: ImportedTable,
     database: Path,
     table: str,
     *,
@@ -52,7 +56,8 @@ def write_table(
 ) -> bool:
     """Create `table` or `schema.table`, and say whether that replaced one.
 
-    A new database is no more readable than `origins`, the files that the frame was read from.
+    A new database is no more readable than `origins`, the files that it was read from.
+    Its columns' labels become their comments.
     `if_exists` is the advice to refuse with when the table exists. None replaces it.
     """
     schema, _, name = table.partition(".") if "." in table else ("main", "", table)
@@ -77,12 +82,17 @@ def write_table(
                     raise refusal(
                         "import.table_exists", database=database, table=table, if_exists=if_exists
                     )
-                connection.register("_eigenindex_import", frame.to_arrow())
+                connection.register("_eigenindex_import", read.frame.to_arrow())
                 place, full = _in_full(connection, schema), _in_full(connection, schema, name)
                 with transaction(connection):
                     if schema != "main":
                         connection.execute(f"CREATE SCHEMA IF NOT EXISTS {place}")
                     connection.execute(f"CREATE OR REPLACE TABLE {full} AS FROM _eigenindex_import")
+                    for column in filter(read.labels.get, read.frame.columns):
+                        comment = sql.text(read.labels[column])
+                        connection.execute(
+                            f"COMMENT ON COLUMN {full}.{sql.name(column)} IS {comment}"
+                        )
                 connection.execute("CHECKPOINT")
         except duckdb.Error as error:
             problem = msg("import.cannot_write", database=database, reason=reason(error))
@@ -132,6 +142,11 @@ def profile_table(database: Path, table: str | None, notify: Notify | None = Non
             most = max(MOST_CELLS // len(columns), 1)
             sample = f"USING SAMPLE reservoir({most} ROWS) REPEATABLE (0)" if rows > most else ""
             frame = connection.sql(f"SELECT {', '.join(columns)} FROM {relation} {sample}").pl()
+            labels = connection.sql(
+                "SELECT column_name, comment FROM duckdb_columns() WHERE length(comment) <= ? AND "
+                "database_name = current_database() AND schema_name = ? AND table_name = ?",
+                params=[_LONGEST_LABEL, schema, name],
+            ).fetchall()
         except duckdb.Error as error:
             raise refusal(
                 "init.cannot_read", name=name, database=database, reason=reason(error)
@@ -140,7 +155,7 @@ def profile_table(database: Path, table: str | None, notify: Notify | None = Non
         raise refusal("init.no_rows", name=name, database=database)
     if patterns := [one for one in frame.columns if one.startswith("^") and one.endswith("$")]:
         raise refusal("init.column_name", names=quoted(patterns))
-    return Profile(schema, name, rows, frame)
+    return Profile(schema, name, rows, frame, dict(labels))
 
 
 def _choose(connection: Connection, database: Path, wanted: str | None) -> tuple[str, str]:

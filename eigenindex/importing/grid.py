@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
 from itertools import islice
 
@@ -9,14 +10,14 @@ import polars as pl
 
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.table import check_shape
-from eigenindex.messages import Message, msg
+from eigenindex.messages import Message, listed, msg
 
 # Starts a cell that a workbook stores as a number, so its point is surely a decimal point.
 # Readers remove this character from text.
 STORED = "\x00"
 
 # A column's values, and remarks on how they were read.
-Typed = tuple[pl.Series, list[str]]
+Typed = tuple[pl.Series, list[Message]]
 
 _PADDING = " \t\r\n\x0b\x0c\x1a\xa0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 _BATCH = 10_000
@@ -28,6 +29,7 @@ class Grid:
 
     `lines` numbers each row as an editor or a spreadsheet does. `widths` counts its cells,
     empty ones included. `separator` is None for a sheet. Every part of a grid shares its `notes`.
+    `legend` has the marks that the file explains, and a sheet counts its days from `day_zero`.
     """
 
     cells: pl.DataFrame
@@ -35,12 +37,15 @@ class Grid:
     widths: pl.Series
     separator: str | None
     options: ReadingOptions
-    notes: list[str] = field(default_factory=list)
+    notes: list[Message] = field(default_factory=list)
+    legend: dict[str, str] = field(default_factory=dict)
+    day_zero: date = date(1899, 12, 30)
 
-    @property
-    def unit(self) -> str:
-        """What notes call a row."""
-        return "line" if self.separator else "row"
+    def places(self, lines: Sequence[int]) -> Message:
+        """Some of its `lines` as notes name them: ``lines 3 and 4``."""
+        return msg(
+            "layout.lines" if self.separator else "layout.rows", n=len(lines), numbers=listed(lines)
+        )
 
     def place(self, row: int, opening: bool = False) -> Message:
         """A row as errors name it: ``line 3``, or ``Line 3`` at the `opening` of a sentence."""
@@ -98,6 +103,7 @@ class GridColumn:
     cells: pl.Series
     body: Grid
     as_text: bool
+    remarks: tuple[Message, ...] = ()
 
     @cached_property
     def plain(self) -> pl.Series:

@@ -1,6 +1,6 @@
 """What a user can say about a file. Each field is an option of both `import` and `init`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 
@@ -25,6 +25,12 @@ class ReadingOptions:
     missing: tuple[str, ...] = _option(
         "A mark or number (-999) that is a gap. May be repeated.", "MARK", ()
     )
+    mark: tuple[str, ...] = _option(
+        "A mark beside a number, which keeps its value. May be repeated.", "MARK", ()
+    )
+    trailing_minus: Literal["negative", "floor"] | None = _option(
+        "Whether 3- is -3, or 3 for `3 or less`."
+    )
     real: tuple[float, ...] = _option(
         "Keep this number, though it looks like a missing code.", "NUMBER", ()
     )
@@ -36,3 +42,20 @@ class ReadingOptions:
     key: tuple[str, ...] = _option(
         "Match several files on this column. May be repeated.", "COLUMN", ()
     )
+    entity: tuple[str, ...] = _option("The column to rank. May be repeated.", "COLUMN", ())
+    series: tuple[str, ...] = _option(
+        "In a long table, a column that names the indicators. May be repeated.", "COLUMN", ()
+    )
+    value: str | None = _option("In a long table, the column of values.", "COLUMN")
+    where: tuple[str, ...] = _option(
+        "Take only these rows, as in sex=Total. May be repeated.", "COLUMN=LEVEL", ()
+    )
+
+    @property
+    def shapes(self) -> bool:
+        """Whether any option says which column is which dimension."""
+        return bool(self.entity or self.series or self.value or self.where)
+
+    def unshaped(self) -> "ReadingOptions":
+        """The other options."""
+        return replace(self, entity=(), series=(), value=None, where=())

@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from eigenindex.errors import InputError, refusal, suggest
+from eigenindex.importing.options import ReadingOptions
 from eigenindex.messages import Message, joined, msg, quoted
 from eigenindex.schemas.definition.settings import fold
 
@@ -25,13 +26,15 @@ class ImportedTable:
     """A table that was read, with an account of how.
 
     `readings` says, by column, what was done to its cells. `titles` are the lines that stood
-    above the header.
+    above the header. `labels` and `units` are what the file says of its columns.
     """
 
     frame: pl.DataFrame
-    notes: list[str] = field(default_factory=list)
-    readings: dict[str, str] = field(default_factory=dict)
+    notes: list[Message] = field(default_factory=list)
+    readings: dict[str, list[Message]] = field(default_factory=dict)
     titles: list[str] = field(default_factory=list)
+    labels: dict[str, str] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
 
 
 def check_bytes(size: int, most: int, kind: Message) -> None:
@@ -51,17 +54,32 @@ def check_shape(rows: int, columns: int) -> None:
         raise InputError(joined(problem, _WAY_OUT))
 
 
-def named(wanted: Sequence[str], names: list[str], option: str) -> list[str]:
-    """The columns that an option names, whatever their letter case."""
+def among(wanted: Iterable[str], names: list[str]) -> list[str]:
+    """Those of the wanted columns that are here, whatever their letter case."""
     by_fold = {fold(name): name for name in names}
+    return [by_fold[fold(name)] for name in wanted if fold(name) in by_fold]
+
+
+def named(wanted: Sequence[str], names: list[str], option: str) -> list[str]:
+    """The columns that an option names, all of which must be here."""
     for name in wanted:
-        if fold(name) not in by_fold:
+        if not among([name], names):
             hint = suggest(name, names) or msg("import.columns_are", names=quoted(names, 20))
             raise refusal("import.no_column", option=option, name=name, hint=hint)
-    return [by_fold[fold(name)] for name in wanted]
+    return among(wanted, names)
 
 
-def distinct_names(cells: list[str], notes: list[str]) -> list[str]:
+def check_named(options: ReadingOptions, names: list[str]) -> None:
+    """Refuse an option that names a column of none of the files."""
+    if bare := [one for one in options.where if "=" not in one]:
+        raise refusal("shape.bad_where", given=bare[0])
+    named([one.partition("=")[0] for one in options.where], names, "--where")
+    named([options.value] if options.value else [], names, "--value")
+    for option in ("text", "entity", "series"):
+        named(getattr(options, option), names, f"--{option}")
+
+
+def distinct_names(cells: list[str], notes: list[Message]) -> list[str]:
     """Column names without padding, none empty, and no two alike in any letter case."""
     names = [
         unicodedata.normalize("NFC", " ".join(cell.replace("\x00", "").split())) for cell in cells
@@ -73,13 +91,19 @@ def distinct_names(cells: list[str], notes: list[str]) -> list[str]:
         if name.startswith("^") and name.endswith("$"):
             # polars takes such a name for a pattern.
             name += "_"
-            notes.append(f"Column {position + 1}, '{cell}', is called '{name}'.")
+            notes.append(msg("read.renamed", n=position + 1, cell=cell, name=name))
         if not name or fold(name) in taken:
             stem, number = (name, 2) if name else ("column", position + 1)
             while fold(name := f"{stem}_{number}") in reserved or fold(name) in taken:
                 number += 1
-            fault = f"repeats the name '{cell}'" if cell else "has no name"
-            notes.append(f"Column {position + 1} {fault}, so it is called '{name}'.")
+            notes.append(
+                msg(
+                    "read.repeated_name" if cell else "read.unnamed",
+                    n=position + 1,
+                    cell=cell,
+                    name=name,
+                )
+            )
         names[position] = name
         taken.add(fold(name))
     return names

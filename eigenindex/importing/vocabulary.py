@@ -1,4 +1,4 @@
-"""What indicator tables call things: gaps, totals, codes, periods and series."""
+"""What indicator tables call things: gaps, totals, codes, units and periods."""
 
 import re
 import unicodedata
@@ -36,22 +36,37 @@ _PERIODS = {
     "year", "yr", "period", "time", "date", "month", "quarter", "wave", "time period",
     "fiscal year", "año", "ano", "anio", "année", "annee", "anno", "jahr", "год", "fecha",
     "datum", "年", "年份", "年度", "时间", "日期", "月份", "季度", "时期", "统计年度",
-    "年月", "月度",
+    "年月", "月度", "periodo", "período", "période", "zeit", "ref date", "時間軸", "時間軸 年次",
 }  # fmt: skip
-_SERIES = (
-    "indicator name", "series name", "indicator", "series", "variable", "指标", "指标名称",
-    "indicator code", "series code", "指标代码",
-)  # fmt: skip
+
+_CHINESE_UNIT = (
+    "[美欧日港]?元|人次?|户|个|家|件|张|台|辆|次|所|名|项|床|头|只|岁|天|小时|分钟?|倍|吨|"
+    "公?斤|克|升|亩|公顷|(?:平方|立方)?(?:公里|[千厘毫]?米)|瓦时?|度|标准煤"
+)
+_LATIN_UNIT = (
+    "[kcm]?m[²³23]?|[kmµμ]?g|k?t|ha|ml|[kmgt]wh?|k|bn|mn|(?:thousand|million|billion)s?|tonnes?|"
+    "tons?|years?|days?|hours?|people|persons?|usd|eur|yuan|dollars?|ppm|‰|°[cf]?|℃|㎡"
+)
+# The units that may follow a number.
+UNIT = (
+    rf"(?i)^(?:(?:[十百千万亿]|{_CHINESE_UNIT})+|(?:{_LATIN_UNIT})(?: (?:{_LATIN_UNIT}))?)(?:/.+)?$"
+)
+_OTHER_UNIT = re.compile(
+    r"[%％$€£¥円]|gbp|cny|jpy|chf|pc|number|index|ratio|(?:\S+ )?(?:dollar|euro|pound|franc|yen|"
+    r"peso|kron[ae]|currency)s?|(?:per ?cent(?:age)?|%)(?: of .*)?|per \d.*",
+    re.I,
+)
 
 _STRAIGHT = str.maketrans("‘’“”–—‐", "''\"\"---")
 
 _YEAR = r"((?:1[89]|20)\d\d)"
 _FOOTNOTE = re.compile(
-    r"(?:\s*(?:[*＊†‡#①-⑳⑴-⒇¹²³⁴-⁹ᵃᵇᶜᵈᵉᵖʳ]|(?<=\d{4})[efpr]|(?<=[\s年])\d\)|[(\[（]"
+    r"(?:\s*(?:[*＊†‡#①-⑳⑴-⒇¹²³⁴-⁹ᵃᵇᶜᵈᵉᵖʳ]|(?<=\d{4})(?:[efpr]| [a-z])|(?<=[\s年])\d\)|[(\[（]"
     r"(?:[a-z]|\d\d?|est\.?|estimated?|prov\.?|provisional|注\d*|预计|初步\w{0,3})[)\]）])){1,4}$",
     re.I,
 )
 _YEAR_ALONE = re.compile(rf"(?:X|Y|YR|FY|_)?{_YEAR}(?:\.0| ?年度?| \[YR\d{{4}}\])?", re.I)
+_SHORTER = re.compile(rf"{_YEAR}(?:[-_]?[QHS][1-4]|(?:-|-?M)(?:0[1-9]|1[0-2]))")
 _YEAR_LAST = re.compile(rf"(.*?[^\d\s_.(/–-])[\s_.(-]*{_YEAR}年?\)?")
 _YEAR_FIRST = re.compile(rf"{_YEAR}(?:年[\s_]*|[\s_]+)(\D.*)")
 
@@ -90,10 +105,14 @@ def is_period_name(name: str) -> bool:
     return " ".join(words(name)) in _PERIODS
 
 
-def series_columns(names: list[str]) -> list[str]:
-    """The columns named like ones that say which indicator a row holds, most readable first."""
-    plain = {name: " ".join(words(name)) for name in names}
-    return [name for wanted in _SERIES for name in names if plain[name] == wanted]
+def is_unit(text: str) -> bool:
+    """Whether a text is a common unit or magnitude."""
+    return bool(re.match(UNIT, text) or _OTHER_UNIT.fullmatch(text))
+
+
+def period_in(name: str) -> bool:
+    """Whether a column's name is a year, a half, a quarter or a month, and nothing else."""
+    return is_year(name) or bool(_SHORTER.fullmatch(name))
 
 
 def is_year(name: str) -> bool:

@@ -1,11 +1,15 @@
+from dataclasses import dataclass
 from pathlib import Path
 
+import duckdb
 import pytest
 import xlsxwriter
+import yaml
 
 from eigenindex.errors import InputError
 from eigenindex.importing.files import read_files
 from eigenindex.importing.options import ReadingOptions
+from tests.support import invoke
 
 
 @pytest.fixture
@@ -58,3 +62,39 @@ def workbook(tmp_path):
         return tmp_path / name
 
     return workbook
+
+
+@dataclass(frozen=True)
+class Drafted:
+    """What `init` printed and wrote."""
+
+    out: str
+    text: str
+
+    @property
+    def definition(self):
+        return yaml.safe_load(self.text)
+
+    @property
+    def rows(self):
+        """What the source gives."""
+        source = self.definition["source"]
+        with duckdb.connect(source["database"], read_only=True) as connection:
+            return connection.sql(source.get("query") or f"FROM {source['table']}").pl()
+
+
+@pytest.fixture
+def draft(tmp_path, monkeypatch, save):
+    """Run `init --rest free` on a file or its content, for an index named x."""
+    monkeypatch.chdir(tmp_path)
+
+    def draft(file, *options):
+        for old in tmp_path.glob("x.*"):
+            old.unlink()
+        path = file if isinstance(file, Path) else save(file)
+        outcome = invoke("init", path, *options, "--name", "x", "--rest", "free")
+        if outcome.code:
+            raise InputError(outcome.err)
+        return Drafted(outcome.out, Path("x.yaml").read_text(encoding="utf-8"))
+
+    return draft

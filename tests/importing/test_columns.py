@@ -25,7 +25,7 @@ def file_of(cells, separator=",", name="x"):
         (["1 234,5", "1\xa0000", "2\u202f000"], [1234.5, 1000.0, 2000.0]),
         (["1'234.5", "2"], [1234.5, 2.0]),
         (["１２３．５", "－４"], [123.5, -4.0]),
-        (["−3", "(4)", "5-", "+6"], [-3, -4, -5, 6]),
+        (["−3", "(4)", "+6"], [-3, -4, 6]),
         (["$19,101,353,833 ", "-$5", "($7)", "8"], [19101353833, -5, -7, 8]),
         (["12,5 €", "3 €"], [12.5, 3.0]),
         (["104.00%", "-0.5 %", "0"], [104.0, -0.5, 0.0]),
@@ -72,7 +72,7 @@ def test_values(read, cells, values):
         (["12%", "0.5"], "--percent fraction", {"percent": "fraction"}, [0.12, 0.5]),
         (["12%", "50"], "--percent points", {"percent": "points"}, [12, 50]),
         (["x", "1", "2"], f"--missing {argument('x')}", {"missing": ("x",)}, [None, 1, 2]),
-        (["12²", "1"], f"--text {argument('x')}", {"text": ("X",)}, ["12²", "1"]),
+        (["10²", "1"], f"--text {argument('x')}", {"text": ("X",)}, ["10²", "1"]),
     ],
 )
 def test_a_doubtful_cell_is_shown_with_the_option_that_settles_it(
@@ -121,7 +121,7 @@ def test_a_column_name_can_settle_the_type(read):
 
 def test_changes_are_reported(read):
     remarks = read(file_of(["$1,203", ".."])).readings["x"]
-    assert remarks == "$1,203 is 1203; $ removed; '..' as missing"
+    assert remarks == ["$1,203 is 1203", "$ removed", "'..' as missing"]
 
 
 def test_an_unknown_column_in_an_option(refusal):

@@ -95,3 +95,26 @@ def test_stata(read, refusal, save, tmp_path, monkeypatch):
     assert "cannot be read as Stata" in refusal(save("not Stata", "bad.dta"))
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     assert "eigenindex[spss-stata]" in refusal(tmp_path / "data.dta")
+
+
+def test_statas_quarters_and_months_are_periods(read, tmp_path):
+    frame = pl.DataFrame({"q": [240.0, 243.0], "m": [720.0, -1.0]})
+    formats = {"q": "%tq", "m": "%tmCCYY-NN"}
+    pyreadstat.write_dta(
+        frame, tmp_path / "t.dta", variable_format=formats, column_labels={"q": "Quarter"}
+    )
+    table = read(tmp_path / "t.dta")
+    assert table.frame.rows() == [("2020-Q1", "2020-01"), ("2020-Q4", "1959-12")]
+    assert table.labels == {"q": "Quarter"}
+
+
+def test_a_workbook_from_1904_and_codes_shown_with_zeros(read, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "mac.xlsx", {"date_1904": True}) as book:
+        book.add_worksheet("Cover")
+        sheet, padded = book.add_worksheet(), book.add_format({"num_format": "000000"})
+        sheet.write_row(1, 1, ["stock", "date", "x"])
+        for row, code in enumerate([1, 600519], 2):
+            sheet.write(row, 1, code, padded)
+            sheet.write_row(row, 2, [42432, 7])
+    day = date(2020, 3, 4)
+    assert read(tmp_path / "mac.xlsx").frame.rows() == [("000001", day, 7), ("600519", day, 7)]

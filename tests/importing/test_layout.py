@@ -55,11 +55,20 @@ def test_skipped_lines_are_quoted_with_their_numbers(read):
         ("gbk", ["北京市", "内蒙古自治区", "黑龙江省", "新疆维吾尔自治区"]),
         ("cp1252", ["Michoacán", "Nuevo León", "Querétaro", "Yucatán"]),
         ("cp1251", ["Московская область", "Татарстан", "Приморский край", "Якутия"]),
+        ("cp1252", ["London", "Paris", "Berlin", "Madrid", "Rome", "Zürich"] * 4),
+        ("cp1250", ["Łódź", "Kraków", "Gdańsk", "Poznań", "Wrocław"]),
+        ("cp1254", ["Ağrı", "Aydın", "Balıkesir", "Eskişehir"]),
+        ("cp1253", ["Αθήνα", "Πάτρα", "Βόλος"]),
+        ("cp1256", ["الرياض", "جدة", "مكة"]),
+        ("big5", ["臺北市", "新北市", "桃園市", "高雄市"]),
     ],
 )
 def test_encodings(read, encoding, names):
     text = "name,a,b\n" + "".join(f"{name},1,2\n" for name in names)
-    assert read(text.encode(encoding)).frame["name"].to_list() == names
+    table = read(text.encode(encoding))
+    assert table.frame["name"].to_list() == names
+    shown = next(name for name in names if not name.isascii())
+    assert any(shown in note and "--encoding" in note for note in table.notes)
 
 
 def test_the_only_accent_may_come_late(read):
@@ -80,7 +89,7 @@ def test_an_entity_without_values_stays_at_either_end(read, row):
     assert read(f"{HEADER}\n{row}\n{BODY}").frame.row(0) == ("Tibet", None, None)
 
 
-@pytest.mark.parametrize("row", ["Tibet,x,x", "Tibet,<5,7*"])
+@pytest.mark.parametrize("row", ["Tibet,x,x", "Tibet,3-5,7x"])
 def test_a_first_row_of_odd_values_is_not_taken_for_units(refusal, row):
     assert "(line 2, column 'gdp') is not a number" in refusal(f"{HEADER}\n{row}\n{BODY}")
 

@@ -73,7 +73,7 @@ def test_a_month_that_lost_its_zero_stops(refusal, workbook):
 
 
 def test_a_removed_unit_is_reported(read):
-    assert read(column_of("x", ["1亿元", "2亿元"])).readings["x"] == "亿元 removed"
+    assert read(column_of("x", ["1亿元", "2亿元"])).readings["x"] == ["亿元 removed"]
 
 
 @pytest.mark.parametrize(

@@ -5,30 +5,51 @@ from dataclasses import replace
 
 import polars as pl
 
-from eigenindex.errors import InputError, argument, refusal
-from eigenindex.importing.cells import dates, numbers
+from eigenindex.errors import InputError
+from eigenindex.importing.cells import dates, marks, numbers
+from eigenindex.importing.cells.strays import Strays, stray_problems
 from eigenindex.importing.grid import GridColumn, Typed
-from eigenindex.importing.vocabulary import GAP_WORDS, GAPS, is_code_name, is_total, words
-from eigenindex.messages import msg, quoted
+from eigenindex.importing.shaping.roles import role_of
+from eigenindex.importing.vocabulary import (
+    GAP_WORDS,
+    GAPS,
+    is_code_name,
+    is_period_name,
+    is_total,
+    words,
+)
+from eigenindex.messages import Message, msg, quoted
 
 _MOST_PROBLEMS = 8
 _UNITS = r"^[^\p{L}0-9]*[0-9][0-9.,]* ?[^0-9]{1,6}$"
 
 
-def typed_table(columns: list[GridColumn]) -> tuple[pl.DataFrame, dict[str, str]]:
+def typed_table(columns: list[GridColumn]) -> tuple[pl.DataFrame, dict[str, list[Message]]]:
     """Read every column and say how, or raise an error with the cells that stand in the way."""
-    found, problems = {}, dict[object, str]()
+    found, strays, problems = {}, [], dict[object, str]()
     for column in columns:
+        one: Typed | numbers.Numerals | Strays | InputError
         try:
-            found[column.name] = _read(column)
+            one = _read(column)
         except InputError as error:
-            problems[column.name] = error.problems[0]
-    marks = {m for one in found.values() if isinstance(one, numbers.Numerals) for m in one.shows}
+            one = error
+        # Nothing is computed from notes and time stamps, so doubts about them stop nothing.
+        if isinstance(one, InputError | Strays) and role_of(column.name) == "remark":
+            one = _text(column), []
+        if isinstance(one, InputError):
+            problems[column.name] = one.problems[0]
+        elif isinstance(one, Strays):
+            strays.append(one)
+        else:
+            found[column.name] = one
+    shown = {m for one in found.values() if isinstance(one, numbers.Numerals) for m in one.shows}
     typed, readings = {}, {}
     for column in (column for column in columns if column.name in found):
         one = found[column.name]
         try:
-            values, remarks = one if isinstance(one, tuple) else numbers.to_numbers(one, marks)
+            if isinstance(one, numbers.Numerals):
+                one = marks.with_trailing_minus(one.column, numbers.to_numbers(one, shown))
+            values, remarks = one
         except InputError as error:
             # One answer settles the decimal mark of the whole file, so ask once.
             about = None if isinstance(error, numbers.DecimalMarkError) else column.name
@@ -36,38 +57,45 @@ def typed_table(columns: list[GridColumn]) -> tuple[pl.DataFrame, dict[str, str]
             continue
         if values.count() < column.cells.count():
             gaps = column.plain.filter(values.is_null()).drop_nulls()
-            remarks.append(f"{quoted(gaps.unique(maintain_order=True), 3)} as missing")
-        typed[column.name], readings[column.name] = values, "; ".join(remarks)
-    if problems:
-        raise InputError(*list(problems.values())[:_MOST_PROBLEMS])
+            remarks.append(msg("remark.missing", marks=quoted(gaps.unique(maintain_order=True), 5)))
+        typed[column.name], readings[column.name] = values, remarks
+    if problems or strays:
+        others = list(problems.values())[:_MOST_PROBLEMS]
+        raise InputError(*others, *(stray_problems(strays) if strays else ()))
     return pl.DataFrame(typed), readings
 
 
-def _without(column: GridColumn, marks: Sequence[str]) -> GridColumn:
-    gaps = column.plain.is_in([*marks, *column.body.options.missing]).fill_null(False)
+def _without(column: GridColumn, signs: Sequence[str], withheld: bool = False) -> GridColumn:
+    gaps = column.plain.is_in([*signs, *column.body.options.missing])
+    gaps = (gaps | column.plain.str.contains(marks.WITHHELD) if withheld else gaps).fill_null(False)
     return replace(column, cells=column.cells.set(gaps, None)) if gaps.any() else column
 
 
-def _read(whole: GridColumn) -> Typed | numbers.Numerals:
+def _read(whole: GridColumn) -> Typed | numbers.Numerals | Strays:
     """A column's values. Numbers are left unfinished, since their decimal mark may come later."""
-    column = _without(whole, [*GAPS, *GAP_WORDS])
+    column = _without(whole, [*GAPS, *GAP_WORDS], withheld=True)
     cells, filled = column.cells, column.cells.count()
     if whole.as_text or (not filled and is_code_name(column.name)):
         return _text(whole), []
     if not filled:
-        return cells.cast(pl.Float64), ["no values"]
+        return cells.cast(pl.Float64), [msg("unfit.no_values")]
     one = numbers.numerals(column)
     if _holds_codes(column, one.strays):
-        return _text(whole), ["codes"]
+        return _text(whole), [msg("remark.codes")]
     if not one.strays.any():
         return dates.numeric_periods(column) or one
-    if column.plain.str.contains(r"^[0-9]{4}(?: ?年)?$").all():
-        return cells.str.extract("([0-9]{4})").cast(pl.Int64), ["years"]
+    if column.plain.str.contains(r"^[0-9]{4}(?: ?年度?)?$").all():
+        return cells.str.extract("([0-9]{4})").cast(pl.Int64), [msg("remark.years")]
+    if is_period_name(column.name) and cells.str.contains("^[0-9]{4}-?[QMHS0-9][0-9]+$").any():
+        return _text(whole), []
     if (lower := cells.str.to_lowercase()).is_in(["true", "false"]).all():
         return lower == "true", []
     if dates.looks_like_dates(cells):
         return dates.to_dates(column)
-    one = numbers.without_unit(one)
+    if (bare := marks.unmarked(column, one.strays)) is not column:
+        column, one = bare, numbers.numerals(bare)
+        cells, filled = column.cells, column.cells.count()
+    one = numbers.without_unit(one) if one.strays.any() else one
     if not (strays := one.strays).any():
         return one
     amounts = filled - int(strays.sum())
@@ -77,16 +105,8 @@ def _read(whole: GridColumn) -> Typed | numbers.Numerals:
     # Numbers beside one or two words, or beside flagged numbers, are still a column of numbers.
     flagged = odd.str.contains(_UNITS).all()
     if 2 * amounts >= filled or ((len(odd) <= 2 or flagged) and 10 * amounts >= filled):
-        more = filled - amounts - 1
-        others = msg("cell.with_others", cells=msg("count.other_cells", n=more)) if more else ""
-        raise refusal(
-            "cell.not_a_number",
-            cell=column.cite(strays),
-            others=others,
-            mark=argument(odd[0][:60]),
-            argument=argument(column.name),
-        )
-    return _text(whole), [f"though {amounts:,} of {filled:,} cells are numbers"]
+        return Strays(column, strays)
+    return _text(whole), [msg("remark.some_numbers", n=amounts, cells=filled)]
 
 
 def _holds_codes(column: GridColumn, strays: pl.Series) -> bool:

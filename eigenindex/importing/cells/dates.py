@@ -11,13 +11,12 @@ import polars as pl
 
 from eigenindex.errors import argument, refusal
 from eigenindex.importing.grid import STORED, GridColumn, Typed
-from eigenindex.importing.vocabulary import is_period_name, words
+from eigenindex.importing.vocabulary import is_period_name, period_in, words
 from eigenindex.messages import msg
 from eigenindex.schemas.definition.settings import fold
 
-_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+_ORDERS = ("dmy", "mdy", "ymd")
 _DATE_NAMES = ("date", "datum", "fecha", "日期")
-_SERIAL_OF_1970 = 25_569
 _MONTHS = (
     "january", "february", "march", "april", "may", "june", "july", "august", "september",
     "october", "november", "december",
@@ -43,6 +42,12 @@ def looks_like_dates(cells: pl.Series) -> bool:
     return 2 * sum(bool(_readings(cell)) for cell in sample) > len(sample)
 
 
+def is_time(cell: str) -> bool:
+    """Whether a cell is a period or a date, maybe after a word or two: `as of 31 March 2022`."""
+    bare = re.sub(r"(?i)^(?:as (?:of|at)|on|at|stand:?|截至) ?", "", cell.strip("()（）"))
+    return period_in(bare) or bool(_readings(bare) or re.fullmatch(r"\d{4}[-–/]\d{2,4}", bare))
+
+
 def to_dates(column: GridColumn) -> Typed:
     """A column's dates, or timestamps if any has a time of day, and remarks on them."""
     cells, given = column.cells, column.body.options.dates
@@ -63,13 +68,14 @@ def to_dates(column: GridColumn) -> Typed:
             ways = reduce(lambda a, b: msg("cell.or_option", first=a, second=b), each)
             raise refusal("cell.ambiguous_date", cell=column.cite(cells == cell), ways=ways)
     moments = [reading[orders[0]] for reading in readings.values()]
-    remarks = [_ORDERS[orders[0]]] if any(len(one) < 3 for one in readings.values()) else []
+    doubtful = any(len(one) < 3 for one in readings.values())
+    remarks = [msg(f"date_order.{orders[0]}", name=orders[0])] if doubtful else []
     values: list[date] = list(moments)
     if all(moment.time() == time() for moment in moments):
         values = [moment.date() for moment in moments]
     elif any(moment.tzinfo for moment in moments):
         values = [one.replace(tzinfo=None) - (one.utcoffset() or timedelta()) for one in moments]
-        remarks.append("in UTC")
+        remarks.append(msg("remark.utc"))
     return cells.replace_strict(list(readings), pl.Series(values), default=None), remarks
 
 
@@ -112,9 +118,8 @@ def numeric_periods(column: GridColumn) -> Typed | None:
     cells = column.plain
     # In a column called `date` that lost its format, 43894 is 2020-03-04.
     if fold(column.name) in _DATE_NAMES and cells.str.contains(r"^[2-5][0-9]{4}$").all():
-        return (cells.cast(pl.Int32) - _SERIAL_OF_1970).cast(pl.Date), [
-            "a spreadsheet's day numbers"
-        ]
+        days = cells.cast(pl.Int32) + (column.body.day_zero - date(1970, 1, 1)).days
+        return days.cast(pl.Date), [msg("remark.day_numbers")]
     name = words(column.name) or [""]
     monthly = name[-1] == "month" or name[-1].endswith(_MONTH_NAMES)
     dated = is_period_name(column.name) or "date" in name or name[-1].endswith(("日期", "时间"))
@@ -129,10 +134,10 @@ def numeric_periods(column: GridColumn) -> Typed | None:
         return None
     if not monthly and all(one[5:] in ("1", "2", "3", "4") for one in written):
         if name in (["quarter"], ["季度"]):
-            return cells.str.replace(".", "-Q", literal=True), ["quarters"]
-        return cells, ["periods"]
+            return cells.str.replace(".", "-Q", literal=True), [msg("remark.quarters")]
+        return cells, [msg("remark.periods")]
     months = {one: f"{one[:4]}-{_month(one, written, column)}" for one in written}
-    return cells.replace(months), [f"months: {written[0]} is {months[written[0]]}"]
+    return cells.replace(months), [msg("remark.months", cell=written[0], value=months[written[0]])]
 
 
 def _month(cell: str, written: list[str], column: GridColumn) -> str:

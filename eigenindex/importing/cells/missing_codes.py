@@ -40,8 +40,7 @@ def settle_codes(table: ImportedTable, options: ReadingOptions) -> None:
     for column in table.frame:
         columns.append(blanked(column, codes))
         if gone := columns[-1].null_count() - column.null_count():
-            remarks = [table.readings.get(column.name), f"{gone:,} by --missing"]
-            table.readings[column.name] = "; ".join(filter(None, remarks))
+            table.readings.setdefault(column.name, []).append(msg("remark.by_option", n=gone))
     table.frame = pl.DataFrame(columns)
     found = [
         (column, suspect)

@@ -7,7 +7,8 @@ import polars as pl
 
 from eigenindex.errors import InputError, argument, refusal
 from eigenindex.importing.grid import STORED, GridColumn, Typed
-from eigenindex.messages import msg
+from eigenindex.importing.vocabulary import UNIT
+from eigenindex.messages import Message, msg
 
 Mark = Literal["point", "comma"]
 
@@ -24,15 +25,6 @@ _DRESSED = (
 
 # A unit written after every number of a column: 1394.89亿元.
 _SUFFIXED = r"^([^\p{L}]*\d)\s*([\p{L}‰°℃㎡]\D{0,15}[23]?)$"
-_CHINESE = (
-    "[美欧日港]?元|人次?|户|个|家|件|张|台|辆|次|所|名|项|床|头|只|岁|天|小时|分钟?|倍|吨|"
-    "公?斤|克|升|亩|公顷|(?:平方|立方)?(?:公里|[千厘毫]?米)|瓦时?|度|标准煤"
-)
-_LATIN = (
-    "[kcm]?m[²³23]?|[kmµμ]?g|k?t|ha|ml|[kmgt]wh?|k|bn|mn|thousand|million|billion|tonnes?|tons?|"
-    "years?|days?|hours?|people|persons?|usd|eur|yuan|dollars?|ppm|‰|°[cf]?|℃|㎡"
-)
-_KNOWN = rf"(?i)^(?:(?:[十百千万亿]|{_CHINESE})+|(?:{_LATIN})(?: (?:{_LATIN}))?)(?:/.+)?$"
 
 
 def _grammar(decimal: str, thousands: str) -> str:
@@ -104,7 +96,7 @@ def without_unit(one: Numerals) -> Numerals:
     amounts, units = parts.select(pl.when(looks_numeric(pl.nth(0))).then(pl.all())).get_columns()
     marked = units.is_not_null()
     # 1班 and 2班 are names, so whole numbers need a unit that is known as one.
-    known = 2 * units.str.contains(_KNOWN).sum() >= units.count()
+    known = 2 * units.str.contains(UNIT).sum() >= units.count()
     few = units.drop_nulls().n_unique() <= 2 < units.count()
     measured = (
         few and amounts.str.contains("[.,]").any() and not units.str.contains("^[年月季]").any()
@@ -128,23 +120,27 @@ def to_numbers(one: Numerals, in_file: set[Mark]) -> Typed:
     """A column's values and remarks on them. `in_file` are the marks that any column shows."""
     mark = _decimal_mark(one, in_file)
     thousands = "[, ']" if mark == "point" else "[. ']"
-    remarks = ["decimal comma"] if mark == "comma" and one.bare.str.contains(",").any() else []
+    remarks = list(one.column.remarks)
+    if mark == "comma" and one.bare.str.contains(",").any():
+        remarks.append(msg("remark.decimal_comma"))
     digits = one.bare
     if (grouped := one.bare.str.contains(thousands) & ~one.stored).any():
         digits = digits.zip_with(one.stored, digits.str.replace_all(thousands, ""))
+    if (grouped := grouped & ~one.column.cells.str.ends_with("-")).any():
         row = grouped.arg_true()[0]
-        remarks.append(f"{one.column.cells[row]} is {digits[row].replace(',', '.')}")
+        value = digits[row].replace(",", ".")
+        remarks.append(msg("remark.is", cell=one.column.cells[row], value=value))
     if mark == "comma":
         digits = digits.str.replace(",", ".", literal=True)
     values = digits.cast(pl.Float64)
     if (bracketed := one.column.cells.str.contains(r"[(（]")).any():
-        remarks.append(f"{one.column.cells[bracketed.arg_true()[0]]} is negative")
+        remarks.append(msg("remark.negative", cell=one.column.cells.filter(bracketed)[0]))
     if one.suffix:
-        remarks.append(f"{one.suffix} removed")
+        remarks.append(msg("remark.removed", unit=one.suffix))
     if one.units.count():
         values = _in_one_unit(one, values, remarks)
     if values.is_infinite().any():
-        remarks.append("has infinite values")
+        remarks.append(msg("unfit.infinite"))
     elif one.column.body.options.percent != "fraction":
         whole = digits.cast(pl.Int64, strict=False)
         values = whole if whole.count() == values.count() else values
@@ -194,7 +190,7 @@ def _decimal_mark(one: Numerals, in_file: set[Mark]) -> Mark:
     )
 
 
-def _in_one_unit(one: Numerals, values: pl.Series, remarks: list[str]) -> pl.Series:
+def _in_one_unit(one: Numerals, values: pl.Series, remarks: list[Message]) -> pl.Series:
     cite, percent = one.column.cite, one.column.body.options.percent
     units = one.units.drop_nulls().unique(maintain_order=True)
     if len(units) > 1:
@@ -203,9 +199,9 @@ def _in_one_unit(one: Numerals, values: pl.Series, remarks: list[str]) -> pl.Ser
         )
     marked = one.units.is_not_null()
     if units[0] == "%" and percent == "fraction":
-        remarks.append("percentages divided by 100")
+        remarks.append(msg("remark.percent"))
         return (values / 100).zip_with(marked, values)
     if units[0] == "%" and not percent and (unmarked := ~marked & (values != 0)).any():
         raise refusal("cell.mixed_percent", cell=cite(marked), other=cite(unmarked))
-    remarks.append(f"{units[0]} removed")
+    remarks.append(msg("remark.removed", unit=units[0]))
     return values

@@ -4,17 +4,23 @@ import os
 import re
 import textwrap
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import yaml
 
 from eigenindex.importing.drafting.draft import Draft
+from eigenindex.messages import Message, msg
+from eigenindex.messages.language import Language
 from eigenindex.pca_ops.codes import written
 
 _WIDTH = 96
 _QUOTED_OR_COMMA = re.compile(r"""('[^']*'|"[^"]*")|,(?= ')""")
 
 
-def definition_text(name: str, database: Path, folder: Path, draft: Draft, schema: str) -> str:
+def definition_text(
+    name: str, database: Path, folder: Path, draft: Draft, schema: str, language: Language
+) -> str:
     """A commented definition, to be saved in `folder`."""
     # Relative for a file in or beside the project, so that they can move together.
     file, folder = database.resolve(), folder.resolve()
@@ -22,60 +28,106 @@ def definition_text(name: str, database: Path, folder: Path, draft: Draft, schem
     entity = ", ".join(map(_scalar, draft.entity))
     period = draft.period and _scalar(draft.period)
     codes = ", ".join(map(written, draft.missing_codes))
-    fills = "mean, median, pca, carry_forward" if period else "mean, median, pca"
+    outline = draft.outline
     lines = [
         f"# yaml-language-server: $schema={schema}",
         f"name: {_scalar(name)}",
+        *([f"title: {_scalar(outline.title)}"] if outline and outline.title else []),
         "",
         "source:",
         f"  database: {_scalar(path.as_posix())}",
-        *_comments(draft.source_notes, "  "),
+        *_comments(draft.source_notes, language, "  "),
         *_source(draft),
         "",
-        *_comments(draft.key_notes),
+        *_comments(draft.key_notes, language),
         f"entity: {entity if len(draft.entity) == 1 else f'[{entity}]'}",
-        *([f"period: {period}  # ranks are within each period"] if period else []),
+        *([f"label: {_scalar(draft.label)}"] if draft.label else []),
+        *([_noted(f"period: {period}", msg("comment.period"), language)] if period else []),
         "",
-        "# More of a `higher` indicator raises the score, and more of a `lower` one lowers it;",
-        "# with `free` the data decide. A run refuses `unset`: replace it, or delete the line.",
+        *_comments([msg("comment.directions")], language),
         "indicators:",
         *(f"  {_scalar(one)}: {_indicator(draft, one)}" for one in draft.indicators),
-        *(["  # Left out:"] if draft.left_out else []),
-        *(f"  # {_scalar(one)}: unset  # {why}" for one, why in draft.left_out.items()),
+        *_comments([msg("comment.left_out")] if draft.left_out else [], language, "  "),
+        *(
+            _noted(f"  # {_scalar(one)}: unset", why, language)
+            for one, why in draft.left_out.items()
+        ),
         "",
-        *_comments(draft.gap_notes),
+        *_structure(draft),
+        *_comments(draft.gap_notes, language),
         *([f"missing_codes: [{codes}]"] if codes else []),
         *([f"max_excluded: {draft.max_excluded:g}"] if draft.max_excluded else []),
-        f"# missing: exclude         # or {fills}",
-        "# method: first_component  # or variance_weighted, squared_loadings",
-        "# components: 0.85         # a share of variance, a count, kaiser or parallel",
-        "# score_scale: raw         # percent gives scores from 0 to 100",
-        *(["# fit: pooled              # or per_period"] if period else []),
+        *(_noted(f"# {key:<23}", why, language) for key, why in _offers(draft).items()),
         '# schedule: {cron: "30 2 * * *", timezone: UTC}',
     ]
     return "\n".join(lines) + "\n"
 
 
-def prefect_text(name: str, definition: Path) -> str:
+def _structure(draft: Draft) -> list[str]:
+    """The pillars and the method of an indicator sheet."""
+    if not (outline := draft.outline):
+        return []
+    lines = ["pillars:", *_pillars(outline.pillars, "  ")] if outline.pillars else []
+    if outline.pillar_weights:
+        lines.append(f"pillar_weights: {_mapping(outline.pillar_weights)}")
+    lines += ["method: given_weights"] if outline.weighted else []
+    return [*lines, ""] if lines else []
+
+
+def _pillars(tree: dict[str, Any], indent: str) -> list[str]:
+    lines = []
+    for name, below in tree.items():
+        if isinstance(below, dict):
+            lines += [f"{indent}{_scalar(name)}:", *_pillars(below, indent + "  ")]
+        else:
+            lines.append(f"{indent}{_scalar(name)}: [{', '.join(map(_scalar, below))}]")
+    return lines
+
+
+def _offers(draft: Draft) -> dict[str, Message]:
+    """Settings to switch on, each with a remark."""
+
+    def others(*names: str) -> Message:
+        return msg("comment.or", names=", ".join(names))
+
+    outline, over_time = draft.outline, ["carry_forward"] if draft.period else []
+    offers = {"missing: exclude": others("mean", "median", "pca", *over_time)}
+    if outline:
+        groups = outline.groups or ["region"]
+        offers = {
+            "missing: mean": others("median", "pca", *over_time),
+            f"fill_by: {_scalar(groups[0])}": others(*groups[1:])
+            if groups[1:]
+            else msg("comment.fill_by"),
+            "normalize: minmax": others("zscore", "goalposts", "percent_rank", "normal_score"),
+        }
+    if not (outline and outline.weighted):
+        offers["method: first_component"] = others("variance_weighted", "squared_loadings")
+        offers["components: 0.85"] = msg("comment.components")
+    offers["score_scale: raw"] = msg("comment.score_scale")
+    return offers | ({"fit: pooled": others("per_period")} if draft.period else {})
+
+
+def prefect_text(name: str, definition: Path, language: Language) -> str:
     """A Prefect project with one deployment."""
     return f"""\
-# To run this index from a Prefect worker:
+# {language.word(msg("comment.worker"))}
 #   prefect work-pool create local --type process
 #   prefect --no-prompt deploy --all
 #   prefect worker start --pool local
 name: {_scalar(name)}
 
-# A worker starts in a temporary folder. Change this path if the project moves.
+# {language.word(msg("comment.folder"))}
 pull:
   - prefect.deployments.steps.set_working_directory:
       directory: {_scalar(str(definition.parent.resolve()))}
 
 deployments:
-{deployment_text(name, definition)}
+{deployment_text(name, definition, language)}
 """
 
 
-def deployment_text(name: str, definition: Path) -> str:
+def deployment_text(name: str, definition: Path, language: Language) -> str:
     """The entry under `deployments` for a definition that lies beside prefect.yaml."""
     return f"""\
   - name: {_scalar(name)}
@@ -85,19 +137,13 @@ def deployment_text(name: str, definition: Path) -> str:
     work_pool:
       name: local
     concurrency_limit: 1
-    enforce_parameter_schema: false   # the flow checks its own parameters
+    enforce_parameter_schema: false   # {language.word(msg("comment.parameters"))}
     # schedules: [{{cron: "30 2 * * *", timezone: Asia/Shanghai}}]"""
 
 
 def _source(draft: Draft) -> list[str]:
     lines = [f"  table: {_scalar(draft.profile.name)}"]
-    if draft.conditions or draft.replaced or draft.renames or draft.added:
-        table = draft.profile.sql
-        if draft.replaced:
-            table = f"(SELECT * REPLACE ({', '.join(draft.replaced)}) FROM {table})"
-        star = f"* RENAME ({', '.join(draft.renames)})" if draft.renames else "*"
-        query = [f"SELECT {', '.join([*draft.added, star])} FROM {table}"]
-        query += [f"{'AND' if n else 'WHERE'} {one}" for n, one in enumerate(draft.conditions)]
+    if query := draft.query.lines(draft.profile.sql):
         if all(line.isprintable() for line in query):
             lines = ["  query: |"]
             for line in query:
@@ -114,19 +160,38 @@ def _source(draft: Draft) -> list[str]:
 
 def _indicator(draft: Draft, name: str) -> str:
     """A bound that equals a code vouches for it, where the list of codes cannot be emptied."""
+    keys: dict[str, Any] = dict(draft.details.get(name, {}))
+    if name in draft.real and draft.missing_codes:
+        keys |= {
+            "min" if one.code < one.low else "max": float(written(one.code))
+            for one in draft.real[name]
+        }
+    elif name in draft.real:
+        keys["missing_codes"] = []
     direction = draft.indicators[name]
-    if name not in draft.real:
-        return direction
-    keys = "missing_codes: []"
-    if draft.missing_codes:
-        bounds = {"min" if one.code < one.low else "max": one.code for one in draft.real[name]}
-        keys = ", ".join(f"{bound}: {written(code)}" for bound, code in bounds.items())
-    return f"{{direction: {direction}, {keys}}}"
+    return _mapping({"direction": direction} | keys) if keys else direction
 
 
-def _comments(notes: list[str], indent: str = "") -> list[str]:
-    printable = ("".join(c if c.isprintable() else " " for c in note) for note in notes)
-    return [f"{indent}# {line}" for note in printable for line in textwrap.wrap(note, _WIDTH)]
+def _mapping(keys: dict[str, Any]) -> str:
+    def value(one: object) -> str:
+        if isinstance(one, float):
+            return np.format_float_positional(one, trim="-")
+        return _scalar(one) if isinstance(one, str) else str(one)
+
+    return f"{{{', '.join(f'{_scalar(key)}: {value(one)}' for key, one in keys.items())}}}"
+
+
+def _worded(note: Message, language: Language) -> str:
+    return "".join(c if c.isprintable() else " " for c in language.word(note))
+
+
+def _noted(line: str, note: Message, language: Language) -> str:
+    return f"{line}  # {_worded(note, language)}"
+
+
+def _comments(notes: list[Message], language: Language, indent: str = "") -> list[str]:
+    texts = (_worded(note, language) for note in notes)
+    return [f"{indent}# {line}" for text in texts for line in textwrap.wrap(text, _WIDTH)]
 
 
 def _scalar(text: str) -> str:

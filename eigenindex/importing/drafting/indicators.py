@@ -9,13 +9,15 @@ import polars as pl
 
 from eigenindex.database.columns import match_names
 from eigenindex.errors import InputError, refusal
-from eigenindex.importing.vocabulary import is_code_name, is_period_name, is_total, words
+from eigenindex.importing.shaping.roles import ATTRIBUTES, counts_rows, is_uncertainty, role_of
+from eigenindex.importing.vocabulary import is_code_name, is_period_name, words
 from eigenindex.messages import Message, msg, quoted
 from eigenindex.pca_ops.arrays import Mask
 from eigenindex.schemas.definition.settings import Settings
 
 _MAX_EXCLUDED: float = Settings.model_fields["max_excluded"].default
-_RANKS = {"rank", "ranking", "lugar", "lug", "rang", "排名", "名次", "位次", "排序", "综合排名"}
+_RANKS = re.compile(r"(.* )?(ranks?|ranking|lugar|lug|rang)( .*)?|.*(排名|名次|位次|排序)")
+_OWN_CURRENCY = re.compile(r"(national|local|domestic) currenc|\b(LCU|XDC)\b|_NAC\b", re.I)
 _PLACES = {"latitude", "longitude", "lat", "lon", "lng", "经度", "纬度"}
 
 
@@ -28,22 +30,22 @@ def named_directions(frame: pl.DataFrame, named: list[tuple[str, str]]) -> dict[
         if name in found and directions.setdefault(found[name], direction) != direction:
             first = directions[found[name]]
             problems.append(msg("init.two_directions", name=name, first=first, direction=direction))
-    if unusable := [name for name in directions if not _varies(frame[name])]:
+    if unusable := [name for name in directions if not varies(frame[name])]:
         problems.append(msg("init.unusable", names=quoted(unusable)))
     if problems:
         raise InputError(*problems)
     return directions
 
 
-def _varies(column: pl.Series) -> bool:
+def varies(column: pl.Series) -> bool:
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
         return False
     values = column.cast(pl.Float64)
     return values.min() != values.max() and not values.is_infinite().any()
 
 
-def unfit(column: pl.Series) -> Message | None:
-    """Why a column is no indicator, if it is none."""
+def unfit(column: pl.Series, described: str, periods: pl.Series) -> Message | None:
+    """Why a column is no indicator, if it is none. It is `described` by a label and a unit."""
     values = column.drop_nulls()
     if values.is_empty():
         return msg("unfit.no_values")
@@ -54,22 +56,49 @@ def unfit(column: pl.Series) -> Message | None:
     if column.dtype.is_float() and values.is_infinite().any():
         return msg("unfit.infinite")
     whole = column.dtype.is_integer() or (column.dtype.is_float() and (values % 1 == 0).all())
-    named = set(words(column.name))
-    if whole and is_code_name(column.name):
+    name, named = column.name, set(words(column.name))
+    if whole and is_code_name(name):
         return msg("unfit.code")
-    counts = column.dtype.is_integer() and values[0] in (0, 1)
-    least = 4 if re.fullmatch(r"column_1|index|n|row", column.name) else 10
-    if counts and len(values) >= least and (values.cast(pl.Int64).diff() == 1).all():
+    if counts_rows(column):
         return msg("unfit.counter")
-    if whole and is_period_name(column.name):
+    if whole and is_period_name(name):
         return msg("unfit.period")
-    if whole and named & _RANKS:
+    if role_of(name) in ATTRIBUTES and whole and values.n_unique() <= min(10, len(values) / 3):
+        return msg("unfit.attribute")
+    called = any(_RANKS.fullmatch(" ".join(words(one))) for one in (name, described))
+    if (called and (values % 0.5 == 0).all()) or (whole and _ranks_rows(column, periods)):
         return msg("unfit.rank")
+    if is_uncertainty(name) or is_uncertainty(described):
+        return msg("unfit.uncertainty")
     if named and named <= _PLACES:
         return msg("unfit.coordinate")
-    if is_total(column.name) or column.name in ("总分", "综合得分"):
-        return msg("unfit.total")
-    return None
+    if _OWN_CURRENCY.search(f"{name} {described}"):
+        return msg("unfit.own_currency")
+    return msg("unfit.total") if name in ("总分", "综合得分") else None
+
+
+def _ranks_rows(column: pl.Series, periods: pl.Series) -> bool:
+    """Whether a column holds each row's place in its period, whatever it is called."""
+    if column.min() != 1 or column.n_unique() < 10:
+        return False
+    both, x = pl.DataFrame({"x": column, "period": periods}), pl.col("x")
+    return bool(both.select((x.rank("min").over("period") == x).all()).item())
+
+
+def leaps(column: pl.Series, periods: pl.Series) -> list[object]:
+    """The periods in which a column is several times as large, or as small, as before and after."""
+    both = pl.DataFrame({"x": column.cast(pl.Float64), "period": periods}).drop_nulls()
+    medians = both.group_by("period").median().sort("period")
+    before, after = (pl.col("x") / pl.col("x").shift(n) for n in (1, -1))
+    odd = ((before > 3) & (after > 3)) | ((before < 1 / 3) & (after < 1 / 3))
+    return medians.filter(odd)["period"].to_list()
+
+
+def margins(names: list[str]) -> list[str]:
+    """Columns like B01_001M and MP_POV, which surveys put beside B01_001E and EP_POV."""
+    known = set(names)
+    twins = (re.sub(r"(?<=\d)(P?)M$|^M(?=P?_)", lambda m: f"{m[1] or ''}E", name) for name in names)
+    return [name for name, twin in zip(names, twins, strict=True) if twin != name and twin in known]
 
 
 @dataclass(frozen=True)

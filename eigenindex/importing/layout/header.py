@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from eigenindex.errors import refusal
+from eigenindex.importing.cells import marks
+from eigenindex.importing.cells.dates import is_time
 from eigenindex.importing.cells.numbers import looks_numeric
 from eigenindex.importing.grid import Grid, shown
+from eigenindex.importing.layout.names import descriptions, joined_names, says_units
 from eigenindex.importing.layout.printed import block_width
-from eigenindex.importing.vocabulary import GAP_WORDS, GAPS, year_in
+from eigenindex.importing.vocabulary import GAP_WORDS, GAPS, is_period_name, year_in
 from eigenindex.messages import msg
 
 _SAMPLE_ROWS = 200
@@ -24,12 +27,17 @@ _NUMBERING_LABEL = re.compile(r"栏 ?[次号目]|列 ?[次号]|col(umn|\.) ?(no\
 
 @dataclass(frozen=True)
 class Header:
-    """The rows that name the columns, the first row of data, and the columns of numbers."""
+    """The rows that name the columns, the first row of data, and the columns of numbers.
+
+    `labels` and `units` are what its other rows say, by column name.
+    """
 
     rows: list[int]
     start: int
     cells: list[str]
     numeric: list[int]
+    labels: dict[str, str] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -64,7 +72,14 @@ def rows_of(grid: Grid) -> list[Row]:
     texts = [[shown(cell or "") for cell in row] for row in grid.cells.rows()]
     flat = pl.DataFrame({"cell": list(set().union(*texts))}, {"cell": pl.String})
     kind = dict.fromkeys(["", *GAPS, *GAP_WORDS, *grid.options.missing], "gap")
-    kind |= dict.fromkeys(flat.filter(looks_numeric(pl.col("cell")))["cell"], "number")
+    cell = pl.col("cell")
+    kind |= dict.fromkeys(
+        flat.filter(cell.str.contains(marks.WITHHELD + r"|^\*{2,}$"))["cell"], "gap"
+    )
+    unflagged = cell.str.replace(marks.FLAGGED, "$1")
+    kind |= dict.fromkeys(
+        flat.filter(looks_numeric(cell) | looks_numeric(unflagged))["cell"], "number"
+    )
     return [
         Row(row, [kind.get(c, "word") for c in row], [j for j, c in enumerate(row) if c], step > 1)
         for row, step in zip(texts, grid.lines.diff().fill_null(1), strict=True)
@@ -94,16 +109,20 @@ def find_header(grid: Grid) -> Header:
             )
         first = above[0]
     block = [first]
+    while block[0] and top.lacks_names(block[0]):
+        block.insert(0, block[0] - 1)
     for n in range(first + 1, min(first + _MOST_HEADER_ROWS, len(rows) - 1)):
         if not top.continues(n):
             break
         restarts = rows[n].follows_blank or rows[n - 1].is_detail
         block = [n] if restarts and rows[n].cells[used[0]] and top.spans(rows[n]) else [*block, n]
     naming = top.naming([block[0], *(n for n in block[1:] if not top.numbers_columns(n))])
-    crowded = (n for n in range(first) if len(rows[n].numbers(top.numeric)) > 1)
+    crowded = (n for n in range(block[0]) if len(rows[n].numbers(top.numeric)) > 1)
     if stray := [n for n in crowded if top.is_data(rows[n])]:
         raise refusal("layout.data_above_header", place=grid.place(stray[0], opening=True))
-    return Header(naming, block[-1] + 1, _joined([rows[n].cells for n in naming]), top.numeric)
+    names = joined_names([rows[n].cells for n in naming], top.numeric)
+    described = descriptions(names, [rows[n].cells for n in block if n > naming[-1]], top.numeric)
+    return Header(naming, block[-1] + 1, names, top.numeric, *described)
 
 
 def _given(grid: Grid, line: int) -> Header:
@@ -114,8 +133,10 @@ def _given(grid: Grid, line: int) -> Header:
     top = _Top(grid[max(row, 0) : row + _SAMPLE_ROWS])
     if not line:
         return Header([], 0, [""] * grid.cells.width, top.numeric)
-    units = len(top.rows) > 2 and top.continues(1)
-    return Header([row], row + 1 + units, top.rows[0].cells, top.numeric)
+    more = [top.rows[1].cells] if len(top.rows) > 2 and top.continues(1) else []
+    names = top.rows[0].cells
+    described = descriptions(names, more, top.numeric)
+    return Header([row], row + 1 + len(more), names, top.numeric, *described)
 
 
 class _Top:
@@ -148,7 +169,17 @@ class _Top:
 
     def is_data(self, row: Row) -> bool:
         numbers = row.numbers(self.numeric)
-        return len(numbers) > len(row.words(self.numeric)) and not all(map(year_in, numbers))
+        return len(numbers) > len(row.words(self.numeric)) and not all(map(_dates_column, numbers))
+
+    def lacks_names(self, n: int) -> bool:
+        """Whether a row has only units or dates over the numbers, and the one above has more."""
+        above, row = self.rows[n - 1], self.rows[n]
+        named = len(above.words(self.numeric))
+        if row.follows_blank or above.is_detail or named < min(2, max(len(self.numeric), 1) / 2):
+            return False
+        cells = list(filter(None, row.at(self.numeric)))
+        same_time = len(set(cells)) < len(cells) and all(map(is_time, cells))
+        return says_units(cells) or (same_time and says_units(above.at(self.numeric)))
 
     def continues(self, n: int) -> bool:
         """Whether a row under a header row is more header: units, a translation or finer names."""
@@ -156,17 +187,27 @@ class _Top:
             return True
         above, row, numeric = self.rows[n - 1], self.rows[n], self.numeric
         new = (row.cells[j] for j in self.labels if row.cells[j] not in ("", above.cells[j]))
-        labelled = not all(map(_UNIT_LABEL.fullmatch, new))
+        labelled = not all(_UNIT_LABEL.fullmatch(cell) or is_period_name(cell) for cell in new)
+        if row.filled == self.used[:1] and self.used[0] in numeric:
+            return False  # a heading, over a column of ranks
         if numbers := row.numbers(numeric):
             grouped = len(set(above.at(numeric))) < len(numeric)
             unfinished = grouped or above.is_detail or (bool(self.labels) and not labelled)
-            return unfinished and len(numbers) > 1 and all(map(year_in, numbers))
+            several = len(numbers) > 1 or (len(numeric) == 1 and not labelled)
+            return unfinished and several and all(map(_dates_column, numbers))
         if not labelled:
             return bool(numeric)
         # `Tibet, x, x` and `Tibet, <5, 7*` are entities with odd values, and must not be lost.
         words = row.words(numeric)
+        if not any(above.at(self.labels)) and says_units(row.at(numeric)):
+            return True
         names = {word for word in words if not re.match(r"\W*\d", word) or year_in(word)}
-        apart = len(names) > 1 or row.follows_blank or above.is_detail
+        # Under codes, even one label shows by its length.
+        coded = all(re.fullmatch(r"\w*[\d_]\w*", cell) for cell in above.at(numeric))
+        long = (
+            coded and all(len(name.encode()) > 5 for name in names) and not is_time(above.cells[-1])
+        )
+        apart = len(names) > 1 or row.follows_blank or above.is_detail or long
         return apart and len(words) == len(numeric) < 2 * len(names)
 
     def numbers_columns(self, n: int) -> bool:
@@ -190,7 +231,8 @@ class _Top:
     def naming(self, block: list[int]) -> list[int]:
         """One row that names every column differently, or else all the rows that help to."""
         for n in block:
-            if len(set(self.rows[n].at(self.used)) - {""}) == len(self.used):
+            units = n > block[0] and says_units(self.rows[n].at(self.numeric))
+            if len(set(self.rows[n].at(self.used)) - {""}) == len(self.used) and not units:
                 return [n]
         first = block[0]
         above, cells = self.rows[first - 1], self.rows[first].at(self.used)
@@ -200,18 +242,11 @@ class _Top:
         groups = first and len(above.filled) > 1 and not self.rows[first].follows_blank
         if groups and not title and not (cells[0] and distinct):
             return [first - 1, *block]
-        if distinct and all(cells[1:]) and not self.rows[block[-1]].cells[self.used[0]]:
+        below = [self.rows[n].cells[self.used[0]] for n in block[1:]]
+        if distinct and all(cells[1:]) and not any(below[-1:] if cells[0] else below):
             return [first]
         return block
 
 
-def _joined(rows: list[list[str]]) -> list[str]:
-    """Stacked names as one. A group's name reaches right, over the finer names below it."""
-    rows = [list(row) for row in rows]
-    for level, row in enumerate(rows[:-1]):
-        for column in range(1, len(row)):
-            new_group = any(upper[column] != upper[column - 1] for upper in rows[:level])
-            below = rows[level + 1]
-            if not row[column] and below[column] and below[column - 1] and not new_group:
-                row[column] = row[column - 1]
-    return [" ".join(dict.fromkeys(filter(None, cells))) for cells in zip(*rows, strict=True)]
+def _dates_column(cell: str) -> bool:
+    return bool(year_in(cell)) or is_time(cell)

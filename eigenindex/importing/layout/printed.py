@@ -10,6 +10,7 @@ import polars as pl
 from eigenindex.errors import argument, refusal
 from eigenindex.importing.cells.numbers import looks_numeric
 from eigenindex.importing.grid import Grid, GridColumn, shown
+from eigenindex.importing.shaping.roles import counts_within_groups
 from eigenindex.importing.vocabulary import is_code_name, is_period_name, is_total
 from eigenindex.messages import msg, quoted
 
@@ -44,9 +45,7 @@ def stacked(body: Grid, names: list[str]) -> tuple[Grid, list[str]]:
     twice = named.filter(named.is_duplicated())[own[label]].unique(maintain_order=True)
     if shared := [shown(name) for name in twice if not is_total(name)]:
         raise refusal("layout.blocks", n=len(blocks), names=quoted(shared, 3))
-    body.notes.append(
-        f"Stacked {len(blocks)} blocks that stood side by side under the same header."
-    )
+    body.notes.append(msg("read.stacked_blocks", n=len(blocks)))
     rows = pl.concat([pl.int_range(body.cells.height, eager=True)] * len(blocks))
     return replace(body[rows], cells=pl.concat(blocks)).without_blanks(), names[:width]
 
@@ -57,6 +56,9 @@ def fill_groups(frame: pl.DataFrame, columns: list[GridColumn]) -> pl.DataFrame:
     leading = list(takewhile(lambda one: _is_key(frame[one.name]), usable))
     sparse = {one.name: one for one in leading if _heads_groups(one.cells)}
     keys = {one.name for one in leading} | set(filter(is_period_name, frame.columns))
+    keys |= {
+        one.name for one in usable[len(leading) :][:1] if counts_within_groups(frame[one.name])
+    }
     inner = [name for name in frame.columns if name in keys and name not in sparse]
     # From the right, since a city lies within its province.
     pending = [one for one in reversed(sparse.values()) if not one.as_text]
@@ -70,10 +72,8 @@ def fill_groups(frame: pl.DataFrame, columns: list[GridColumn]) -> pl.DataFrame:
             # A row with no label at all, such as a total, belongs to no group.
             bare = frame[inner].select(pl.all_horizontal(pl.all().is_null())).to_series()
             values = values.zip_with(~(blank & bare), frame[column.name])
-        column.body.notes.append(
-            f"Filled {msg('count.blank_cells', n=values.count() - frame[column.name].count())} of "
-            f"'{column.name}' from above, since it is written once for each group of rows."
-        )
+        filled = msg("count.blank_cells", n=values.count() - frame[column.name].count())
+        column.body.notes.append(msg("read.filled_down", cells=filled, name=column.name))
         frame = frame.with_columns(values)
     first = pending[-1]
     doubtful = _repeats(frame[[*inner, *sparse]])

@@ -10,18 +10,22 @@ from itertools import chain, islice, tee
 from pathlib import Path
 
 import chardet
+import polars as pl
 
 from eigenindex.errors import refusal
-from eigenindex.importing.grid import STORED, Grid, grid_of
+from eigenindex.importing.grid import STORED, Grid, grid_of, shown
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.table import MOST_TEXT_BYTES, check_bytes
-from eigenindex.messages import msg
+from eigenindex.messages import msg, quoted
 
-# Offered every encoding it knows, chardet takes short Western files for rare code pages.
+# Offered every encoding it knows, chardet takes short Western lists for rare code pages.
 _ENCODINGS = (
-    "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
-    "gb18030", "big5hkscs", "cp932", "cp949", "cp1251", "cp1252",
+    "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp932",
+    "cp949", "cp874", "iso8859-1", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255",
+    "cp1256",
 )  # fmt: skip
+# Cells of ASCII read the same in all of them, and their weight makes Zürich Chinese and AÑO Czech.
+_ASCII_CELLS = re.compile(rb"(?<![^\n\t,;])(?:[ -+\--:<-~\r]*+[\n\t,;])++")
 
 # In order of preference: a comma is the likeliest to be part of a cell.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
@@ -35,8 +39,12 @@ def read_delimited(path: Path, options: ReadingOptions) -> Grid:
     """The file's cells, with a note on its encoding and separator."""
     check_bytes(path.stat().st_size, MOST_TEXT_BYTES, msg("file.a_text_file"))
     data = path.read_bytes()
-    detect = partial(chardet.detect, include_encodings=_ENCODINGS, compat_names=False)
-    encoding = options.encoding or detect(data, max_bytes=len(data))["encoding"]
+    detect = partial(
+        chardet.detect, include_encodings=_ENCODINGS, compat_names=False, prefer_superset=True
+    )
+    encoding = (
+        options.encoding or detect(_ASCII_CELLS.sub(b"", data), max_bytes=len(data))["encoding"]
+    )
     if encoding is None:
         raise refusal("file.binary")
     csv.field_size_limit(_MOST_CELL_CHARACTERS)
@@ -58,9 +66,20 @@ def read_delimited(path: Path, options: ReadingOptions) -> Grid:
         raise refusal("file.unknown_encoding", encoding=encoding) from None
     except UnicodeError:
         raise refusal("file.wrong_encoding", encoding=encoding) from None
-    between = _SEPARATORS.get(separator, f"'{separator}'")
-    grid.notes.append(f"Read as {encoding} text, separated by {between}.")
+    between = msg(f"separator.{_SEPARATORS.get(separator)}", name=separator)
+    grid.notes.append(msg("read.text", encoding=encoding, between=between))
+    if not data.isascii() and (names := _beyond_ascii(grid)):
+        grid.notes.append(msg("read.letters", names=quoted(names)))
     return grid
+
+
+def _beyond_ascii(grid: Grid) -> list[str]:
+    """A few cells that show whether the encoding is right."""
+    first = pl.all().filter(pl.all().str.contains(r"[^\x00-\x7f]")).unique(maintain_order=True)
+    cells = [
+        cell for column in grid.cells.select(first.head(8).implode()).row(0) for cell in column
+    ]
+    return [shown(cell)[:30] for cell in sorted(cells[:8], key=lambda cell: len(cell) > 12)[:4]]
 
 
 def _regularity(sample: list[str], separator: str) -> int:

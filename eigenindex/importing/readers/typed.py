@@ -1,5 +1,7 @@
 """Files that carry their own column types: Parquet, SPSS and Stata."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,14 @@ from eigenindex.errors import refusal
 from eigenindex.importing import table
 from eigenindex.importing.cells.numbers import whole_as_integers
 from eigenindex.importing.options import ReadingOptions
-from eigenindex.messages import msg, quoted
+from eigenindex.messages import Message, msg, quoted
+
+_STATA_PERIODS = {
+    "h": (2, "{}-H{}"),
+    "q": (4, "{}-Q{}"),
+    "m": (12, "{}-{:02}"),
+    "w": (52, "{}-W{:02}"),
+}
 
 
 def read_parquet(path: Path, options: ReadingOptions) -> table.ImportedTable:
@@ -20,7 +29,7 @@ def read_parquet(path: Path, options: ReadingOptions) -> table.ImportedTable:
         frame = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise refusal("file.bad_parquet", error=error) from None
-    return _tidied(frame, ["Read as Parquet."], options)
+    return _tidied(frame, [msg("read.typed", kind="Parquet")], options)
 
 
 def read_statistical(path: Path, options: ReadingOptions) -> table.ImportedTable:
@@ -45,22 +54,38 @@ def read_statistical(path: Path, options: ReadingOptions) -> table.ImportedTable
         if about.readstat_variable_types[name] == "float" and column.dtype.is_float():
             # Stata's 4-byte 86.2 widens to 86.19999694824219; its shortest text does not.
             column = column.cast(pl.Float32).cast(pl.String).cast(pl.Float64)
-        columns.append(column := whole_as_integers(column))
+        column = _stata_periods(whole_as_integers(column), about.original_variable_types.get(name))
+        columns.append(column)
         # The codes stay, since a rating scale is labelled too; the labels may name entities.
         complete = labels and all(value in labels for value in column.drop_nulls().unique())
         if complete and f"{name}_label" not in frame.columns:
             labelled.append(f"{name}_label")
             columns.append(pl.Series(labelled[-1], [labels.get(one) for one in column], pl.String))
-    notes = [f"Added {quoted(labelled)}, holding the file's value labels."] if labelled else []
-    return _tidied(pl.DataFrame(columns), [f"Read as {kind}.", *notes], options)
+    notes = [msg("read.value_labels", names=quoted(labelled))] if labelled else []
+    tidy = _tidied(pl.DataFrame(columns), [msg("read.typed", kind=kind), *notes], options)
+    described = {name: label for name, label in about.column_names_to_labels.items() if label}
+    return replace(tidy, labels=described)
 
 
-def _tidied(frame: pl.DataFrame, notes: list[str], options: ReadingOptions) -> table.ImportedTable:
+def _stata_periods(column: pl.Series, shown_as: str | None) -> pl.Series:
+    """Stata counts halves, quarters, months and weeks from the start of 1960."""
+    found = re.match(r"%-?t([hqmw])", shown_as or "")
+    if not found or not column.dtype.is_integer():
+        return column
+    per_year, pattern = _STATA_PERIODS[found[1]]
+    counts = column.drop_nulls().unique()
+    periods = {n: pattern.format(1960 + n // per_year, n % per_year + 1) for n in counts}
+    return column.replace_strict(periods, default=None, return_dtype=pl.String)
+
+
+def _tidied(
+    frame: pl.DataFrame, notes: list[Message], options: ReadingOptions
+) -> table.ImportedTable:
     """Trim names and text, and apply --text and --missing."""
     if frame.is_empty():
         raise refusal("file.no_rows")
     names = table.distinct_names(frame.columns, notes)
-    as_text = table.named(options.text, names, "--text")
+    as_text = table.among(options.text, names)
     columns = {}
     for name, column in zip(names, frame, strict=True):
         if column.dtype.is_float():

@@ -2,7 +2,10 @@
 
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
 
 import polars as pl
 import python_calamine as calamine
@@ -12,6 +15,7 @@ from eigenindex.importing import table
 from eigenindex.importing.cells.numbers import looks_numeric
 from eigenindex.importing.grid import STORED, Grid, grid_of
 from eigenindex.importing.options import ReadingOptions
+from eigenindex.importing.readers.formats import counts_from_1904, padded_cells
 from eigenindex.messages import msg, quoted
 from eigenindex.schemas.definition.settings import fold
 
@@ -27,20 +31,21 @@ def read_workbook(path: Path, options: ReadingOptions) -> Grid:
         grids = {}
         for name in _candidates(book, options.sheet):
             sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
-            grids[name] = grid_of(_rows(sheet, merges), None, options)
+            grids[name] = grid_of(_rows(sheet, merges, padded_cells(path, name)), None, options)
             if _numeric_rows(grids[name]) >= 3:
                 break
     except calamine.PasswordError:
         raise refusal("file.password") from None
-    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+    except (calamine.CalamineError, zipfile.BadZipFile, ParseError) as error:
         if "Cell limit" in str(error):
             raise refusal("file.stray_cells", most=table.MOST_CELLS) from None
         raise refusal("file.bad_workbook", error=error) from None
     chosen = max(grids, key=lambda name: (_numeric_rows(grids[name]), grids[name].cells.height))
-    grids[chosen].notes.append(f"Read sheet '{chosen}'.")
+    grid = grids[chosen]
+    grid.notes.append(msg("read.sheet", name=chosen))
     if others := [name for name in book.sheet_names if name != chosen]:
-        grids[chosen].notes.append(f"Did not read {quoted(others)}; --sheet chooses another sheet.")
-    return grids[chosen]
+        grid.notes.append(msg("read.other_sheets", names=quoted(others)))
+    return replace(grid, day_zero=date(1904, 1, 1)) if counts_from_1904(path) else grid
 
 
 def _inspect(path: Path) -> bool:
@@ -68,10 +73,17 @@ def _candidates(book: calamine.CalamineWorkbook, wanted: str | None) -> list[str
     raise refusal("file.no_sheet", wanted=wanted, names=quoted(names, 30))
 
 
-def _rows(sheet: calamine.CalamineSheet, merges: bool) -> Iterator[tuple[int, list[str]]]:
+def _rows(
+    sheet: calamine.CalamineSheet, merges: bool, padded: dict[tuple[int, int], int]
+) -> Iterator[tuple[int, list[str]]]:
     table.check_shape(sheet.height, sheet.width)
     top, left = sheet.start or (0, 0)
     rows = [[_text(cell) for cell in row] for row in sheet.to_python(preserve_errors=True)]
+    for (line, column), digits in padded.items():
+        if 0 <= line - top < len(rows) and 0 <= column - left < sheet.width:
+            cells = rows[line - top]
+            if (number := cells[column - left].removeprefix(STORED)).isdecimal():
+                cells[column - left] = number.zfill(digits)
     # A name merged down several rows belongs to each of them.
     for (first, column), (last, right) in sheet.merged_cell_ranges if merges else ():
         if column == right and first >= top and 0 <= column - left < sheet.width:

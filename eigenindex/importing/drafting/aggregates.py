@@ -1,0 +1,117 @@
+"""The rows that are totals or averages of others, and would distort a ranking."""
+
+import numpy as np
+import polars as pl
+
+from eigenindex.importing.groups import (
+    MOST_PLACES,
+    heads_aggregates,
+    is_bloc,
+    is_country,
+    is_region,
+)
+from eigenindex.importing.shaping.roles import distinct, is_code
+from eigenindex.importing.vocabulary import is_total
+from eigenindex.pca_ops.arrays import Vector
+
+
+def aggregates(
+    frame: pl.DataFrame, entity: list[str], period: str | None
+) -> dict[str, list[object]]:
+    """The values of each entity column that stand for a total or a group of the others."""
+    count = distinct(frame, entity)
+    finest = max(entity, key=lambda name: frame[name].n_unique())
+    found: dict[str, list[object]] = {name: [] for name in entity}
+    known = pl.repeat(False, frame.height, eager=True)
+    for name in entity:
+        if frame[name].dtype == pl.String:
+            found[name] += _by_name(frame[name])
+            known |= frame[name].is_in(found[name])
+    if frame[finest].n_unique() == count:
+        texts = (one for one in frame if one.dtype == pl.String)
+        about = [one for one in texts if distinct(frame, [*entity, one.name]) == count]
+        rows = _shown_by(about, frame[finest], known)
+        if not rows.any():
+            rows = frame[finest].is_in(_by_values(frame, finest, about, period))
+        found[finest] += frame[finest].filter(rows & ~known).unique(maintain_order=True).to_list()
+    return {name: one for name, one in found.items() if 0 < len(one) < frame[name].n_unique()}
+
+
+def _shown_by(about: list[pl.Series], key: pl.Series, known: pl.Series) -> pl.Series:
+    """The rows that any of the columns `about` an entity shows to be aggregates."""
+    rows, count = known.clone(), key.n_unique()
+    names = [one for one in about if count < 2 * one.n_unique() <= 2 * MOST_PLACES]
+    for column in names:
+        # As a code, ALL is a currency or a company.
+        found = _parent_codes(column) if is_code(column) else _by_name(column)
+        rows |= column.is_in(found).fill_null(False)
+    for column in about:
+        groups = pl.DataFrame({"level": column, "key": key, "known": rows}).unique()
+        sizes = groups.group_by("level").agg(size=pl.len(), found=pl.col("known").sum())
+        for level, size, found in sizes.filter(pl.col("size").is_between(2, count / 2)).rows():
+            if heads_aggregates(level or "") or 2 * found >= max(size, 3):
+                rows |= column.eq_missing(level)
+    return rows
+
+
+def _by_name(column: pl.Series) -> list[str]:
+    names = column.drop_nulls().unique(maintain_order=True).to_list()
+    if len(names) > MOST_PLACES:
+        return list(filter(is_total, names))
+    blocs = [name for name in names if is_bloc(name)]
+    regions = [name for name in names if name not in blocs and is_region(name)]
+    others = len(names) - len(blocs) - len(regions)
+    # In a table of regions or of income groups, those are the entities.
+    few = len(regions) < (others if len(names) > 15 else others / 3)
+    totals = blocs if len(blocs) < others else list(filter(is_total, blocs))
+    return [name for name in names if name in totals or (few and name in regions)]
+
+
+def _parent_codes(column: pl.Series) -> list[str]:
+    """Codes like AT1 among AT11 and AT12, or 01000 among 01001 and 01003."""
+    codes = set(column.drop_nulls().unique()) if column.n_unique() <= MOST_PLACES else set()
+    if all(map(str.isdecimal, codes)) and not any(code.endswith("99") for code in codes):
+        ways = [{c: c[:-n] + "0" * n for c in codes if c[-n:].strip("0")} for n in (2, 3, 4)]
+    else:
+        ways = [{c: c[:-1] for c in codes if len(c) > 2 and c[:2].isalpha()}]
+    found: set[str] = set()
+    for parents in ways:
+        present = [parent for parent in parents.values() if parent in codes]
+        if len(present) >= 0.9 * len(parents) and 1 < len(set(present)) <= len(present) / 1.5:
+            found |= set(present)
+    return sorted(found)
+
+
+def _by_values(
+    frame: pl.DataFrame, key: str, about: list[pl.Series], period: str | None
+) -> list[object]:
+    """The row that is the sum of all others, or a country that heads or ends its own parts."""
+    names = max((one for one in about if not is_code(one)), key=pl.Series.n_unique, default=None)
+    if period:
+        frame = frame.filter(frame[period] == frame[period].mode().max())
+    numbers = [one for one in frame if one.dtype.is_numeric() and one.name not in (key, period)]
+    columns = [one.cast(pl.Float64).to_numpy() for one in numbers if one.count() > 4]
+    columns = [x for x in columns if not np.isinf(x).any() and np.nanmin(x) < np.nanmax(x)]
+    sums = [_sum_of_the_rest(x) for x in columns]
+    rows = [
+        row for row in set(sums) if row is not None and sums.count(row) >= max(2, len(sums) / 5)
+    ]
+    if not rows and names is not None and columns and frame.height <= 500:
+        places = frame[names.name].fill_null("")
+        for row in (0, frame.height - 1):
+            whole = np.mean([_could_be_whole(x, row) for x in columns]) >= 0.8
+            if whole and is_country(places[row]):
+                rows += [row] if sum(map(is_country, places)) <= max(1, len(places) / 10) else []
+    return [frame[key][row] for row in rows]
+
+
+def _sum_of_the_rest(column: Vector) -> int | None:
+    x = np.nan_to_num(column)
+    top = int(x.argmax())
+    counts = np.count_nonzero(x) > 4 and x.min() >= 0
+    return top if counts and abs(x.sum() - 2 * x[top]) <= 1e-3 * x[top] else None
+
+
+def _could_be_whole(x: Vector, row: int) -> bool:
+    """A country's rate is typical of its parts, and its count is as large as theirs together."""
+    return bool(abs(x[row] - np.nanmean(x)) < np.nanstd(x) or 2.001 * x[row] >= np.nansum(x))

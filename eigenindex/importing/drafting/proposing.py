@@ -1,0 +1,299 @@
+"""From a table to a proposed definition."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from eigenindex.database import sql
+from eigenindex.database.columns import match_names
+from eigenindex.errors import InputError, refusal
+from eigenindex.importing.cells.missing_codes import blanked, suspects_in
+from eigenindex.importing.databases import Profile
+from eigenindex.importing.drafting import source
+from eigenindex.importing.drafting.aggregates import aggregates
+from eigenindex.importing.drafting.combinations import redundant
+from eigenindex.importing.drafting.draft import Draft
+from eigenindex.importing.drafting.indicators import (
+    Coverage,
+    coverage,
+    leaps,
+    margins,
+    named_directions,
+    unfit,
+)
+from eigenindex.importing.drafting.keys import periods_among, propose_keys, repeated_keys, twin
+from eigenindex.importing.drafting.sheet import Entry, outline_of
+from eigenindex.importing.layout.annotations import HEADING
+from eigenindex.importing.options import ReadingOptions
+from eigenindex.importing.shaping.dimensions import is_measure
+from eigenindex.importing.shaping.roles import distinct, is_code, is_period
+from eigenindex.importing.table import among, check_named
+from eigenindex.importing.vocabulary import is_period_name, is_year
+from eigenindex.messages import Message, joined, listed, msg, quoted
+from eigenindex.pca_ops.codes import written
+from eigenindex.schemas.definition.sections import UNSET
+from eigenindex.schemas.definition.settings import Settings
+from eigenindex.schemas.tables.reserved import clashing_keys
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user has said.
+
+    `named` are columns with a direction, `codes` are numbers that are gaps, and `per` divides
+    every indicator. Of the `options`, those that say which column is which dimension matter.
+    """
+
+    named: list[tuple[str, str]]
+    codes: list[float]
+    options: ReadingOptions
+    per: str | None = None
+    sheet: list[Entry] | None = None
+
+
+def propose(profile: Profile, wishes: Wishes) -> Draft:
+    """Find the keys and the possible indicators, or say why the table cannot be ranked."""
+    frame = pl.DataFrame([_with_nulls(blanked(column, wishes.codes)) for column in profile.frame])
+    check_named(wishes.options, frame.columns)
+    draft = Draft(profile, frame, wishes.codes)
+    if frame.height < profile.rows:
+        draft.source_notes.append(msg("draft.sampled", n=frame.height, rows=profile.rows))
+    draft.describe("label", profile.labels)
+    draft.describe("unit", profile.units)
+    spellings = source.unify_spellings(draft)
+    shape = source.widen(draft, wishes.options, spellings)
+    draft.indicators = named_directions(draft.frame, wishes.named)
+    if wishes.sheet is not None:
+        _follow_sheet(draft, wishes.sheet)
+    if wishes.per:
+        _divide(draft, wishes.per)
+    if not draft.long:
+        _find_keys(draft, among(wishes.options.entity, draft.frame.columns))
+        source.unify_places(draft, draft.entity, draft.keys[len(draft.entity) :], spellings)
+    _check_keys(draft)
+    for name in dict.fromkeys([*draft.keys, *shape.series, *shape.fixed]):
+        if name in spellings:
+            source.respell(draft, name, spellings[name])
+    _drop_aggregates(draft)
+    _drop_leaps(draft)
+    if draft.frame.height < 3:
+        raise refusal("init.too_few_rows", n=draft.frame.height)
+    # The columns that describe the entities of a long table are not among its series.
+    beside = [name for name in frame.columns if draft.long and name not in draft.indicators]
+    _propose_indicators(draft, [*draft.keys, draft.label or "", HEADING, *beside])
+    return draft
+
+
+def settle(draft: Draft, chosen: dict[str, str], real: Sequence[float]) -> None:
+    """Finish a draft with the `chosen` directions. `real` are numbers that only look like codes."""
+    chosen = chosen | {
+        name: way for name, way in draft.indicators.items() if way != UNSET or name not in chosen
+    }
+    order = [one.code for one in draft.outline.indicators] if draft.outline else []
+    draft.indicators = {n: chosen[n] for n in (*order, *draft.frame.columns) if n in chosen}
+    unchosen = [name for name in draft.proposed if name not in chosen]
+    draft.left_out |= dict.fromkeys(unchosen, msg("unfit.not_chosen"))
+    _check_enough(draft, list(draft.indicators))
+    _note_gaps(draft)
+    for name in draft.indicators:
+        for suspect in suspects_in(draft.frame[name]):
+            if (code := written(suspect.code)) in map(written, real):
+                draft.real.setdefault(name, []).append(suspect)
+            else:
+                draft.gap_notes.append(msg("draft.suspect_code", code=code, name=name))
+    if sum(map(is_year, draft.indicators)) > 1:
+        draft.key_notes.append(msg("draft.years_of_one_series"))
+    divided = [name for name in draft.indicators if draft.detail(name, "per")]
+    if not draft.outline and (
+        rates := [name for name in divided if "%" in name + draft.detail(name, "unit")]
+    ):
+        draft.key_notes.append(msg("draft.divided_rates", names=quoted(rates)))
+    # The results hold the keys beside columns such as `score`, so their names must differ.
+    keys = Settings.model_construct(entity=tuple(draft.entity), period=draft.period, indicators={})
+    for old in clashing_keys(keys):
+        new = f"{old}_name"
+        draft.query.renames.append(f"{sql.name(old)} AS {sql.name(new)}")
+        draft.source_notes.append(msg("draft.renamed", old=old, new=new))
+        draft.entity = [new if name == old else name for name in draft.entity]
+        draft.period = new if draft.period == old else draft.period
+
+
+def _with_nulls(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.String:
+        return column.replace("", None)
+    if column.dtype.is_float() or column.dtype.is_decimal():
+        return column.cast(pl.Float64).fill_nan(None)
+    return column
+
+
+def _check_enough(draft: Draft, names: list[str]) -> None:
+    if len(names) < 2:
+        reasons = draft.left_out.items()
+        unused = listed(msg("init.name_and_why", name=name, why=why) for name, why in reasons)
+        problem = joined(
+            msg("init.too_few_indicators", names=quoted(names) or msg("phrase.none")),
+            unused and msg("init.left_out", columns=unused),
+            msg("init.choose_more"),
+        )
+        raise InputError(problem)
+
+
+def _follow_sheet(draft: Draft, entries: list[Entry]) -> None:
+    """The sheet's indicators are the index. An option may still change a direction."""
+    outline = draft.outline = outline_of(entries, draft.frame.columns)
+    named = [(one.code, one.direction or UNSET) for one in outline.indicators]
+    listed_there = named_directions(draft.frame, named)
+    if outline.pillars and (
+        more := [name for name in draft.indicators if name not in listed_there]
+    ):
+        raise refusal("outline.no_pillar", names=quoted(more))
+    draft.indicators = listed_there | draft.indicators
+    for one in outline.indicators:
+        label = one.label if one.label != one.code else ""
+        keys: dict[str, str | float] = {"label": label, "unit": one.unit, "per": one.per}
+        keys["weight"] = one.weight if one.weight and one.weight != 1 else ""
+        draft.details.setdefault(one.code, {}).update({k: v for k, v in keys.items() if v})
+
+
+def _divide(draft: Draft, wanted: str) -> None:
+    columns = draft.frame.columns
+    found, problems = match_names([wanted], columns, msg("noun.column"), msg("noun.the_table"))
+    if problems:
+        raise InputError(*problems)
+    per = found[wanted]
+    if not draft.frame[per].dtype.is_numeric():
+        raise refusal("init.per_text", name=per)
+    if per in draft.indicators:
+        raise refusal("init.per_indicator", name=per)
+    others = [name for name in columns if name != per and not draft.detail(name, "per")]
+    draft.describe("per", dict.fromkeys(others, per))
+
+
+def _denominators(draft: Draft) -> set[str]:
+    return {draft.detail(name, "per") for name in draft.details} - {""}
+
+
+def _find_keys(draft: Draft, entity: list[str]) -> None:
+    frame, used = draft.frame, {*draft.indicators, *_denominators(draft)}
+    others = [one for one in frame if one.name not in used and one.name not in entity]
+    if entity:
+        repeats = distinct(frame, entity) < frame.height
+        periods = (name for name in periods_among(others) if repeats or is_period_name(name))
+        draft.entity, draft.period = entity, next(periods, None)
+    elif others:
+        draft.entity, draft.period = propose_keys(pl.DataFrame(others))
+        # Where a sheet gives the indicators a code and a name, so do the entities.
+        if draft.outline and len(draft.entity) == 1 and not is_code(frame[draft.entity[0]]):
+            draft.entity = [twin(frame, draft.entity[0], code=True) or draft.entity[0]]
+    if not draft.entity:
+        row = draft.free_name("row")
+        draft.entity, draft.frame = [row], frame.with_row_index(row, 1)
+        draft.query.added.append(f"row_number() OVER () AS {sql.name(row)}")
+        draft.key_notes.append(msg("draft.numbered"))
+
+
+def _check_keys(draft: Draft) -> None:
+    for name in draft.keys:
+        if (key := draft.frame[name]).has_nulls():
+            given = "<> ''" if key.dtype == pl.String else "IS NOT NULL"
+            draft.query.conditions.append(f"{sql.name(name)} {given}")
+            unnamed = msg("count.rows", n=key.null_count())
+            draft.source_notes.append(msg("draft.unnamed", rows=unnamed, name=name))
+            draft.frame = draft.frame.filter(key.is_not_null())
+    source.note_repeats(draft, repeated_keys(draft.frame, draft.keys))
+    key = draft.frame[draft.entity[0]]
+    if len(draft.entity) == 1 and (is_code(key) or key.dtype.is_integer()) and not is_period(key):
+        draft.label = twin(draft.frame, draft.entity[0], code=False)
+
+
+def _drop_aggregates(draft: Draft) -> None:
+    # The query's own row numbers would shift if rows were left out by them.
+    if not draft.long and draft.entity[0] not in draft.profile.frame.columns:
+        return
+    errors = set(margins(draft.frame.columns))
+    telling = (
+        one
+        for one in draft.frame
+        if one.name in draft.keys or one.dtype == pl.String or is_measure(one)
+    )
+    frame = pl.DataFrame([one for one in telling if one.name not in errors])
+    for name, found in aggregates(frame, draft.entity, draft.period).items():
+        rows = draft.frame[name].is_in(found)
+        shown = (
+            draft.frame[draft.label or name].filter(rows).drop_nulls().unique(maintain_order=True)
+        )
+        draft.query.leave_out(name, found)
+        draft.source_notes.append(msg("draft.aggregates", names=quoted(shown, 20)))
+        draft.frame = draft.frame.filter(~rows)
+
+
+def _drop_leaps(draft: Draft) -> None:
+    """A sample's head count leaps in a census year, and would shrink all that is divided by it."""
+    for per in sorted(_denominators(draft)):
+        if draft.period and (odd := leaps(draft.frame[per], draft.frame[draft.period])):
+            draft.query.leave_out(draft.period, odd)
+            draft.source_notes.append(
+                msg("draft.leaps", name=draft.period, periods=listed(odd), per=per)
+            )
+            draft.frame = draft.frame.filter(~draft.frame[draft.period].is_in(odd))
+
+
+def _coverage(draft: Draft, names: list[str], fewest: int) -> Coverage:
+    """A gap in a denominator is a gap in the indicator."""
+    frame = draft.frame
+    divided = {name: per for name in names if (per := draft.detail(name, "per"))}
+    frame = frame.with_columns(
+        frame[name].cast(pl.Float64) + 0 * frame[per] for name, per in divided.items()
+    )
+    return coverage(frame, names, draft.period, fewest)
+
+
+def _propose_indicators(draft: Draft, taken: list[str]) -> None:
+    """Find the columns, other than those named, that are fit to be used and complete enough."""
+    frame, named = draft.frame, list(draft.indicators)
+    used = {*taken, *named}
+    others = [name for name in frame.columns if name not in used]
+    periods = frame[draft.period] if draft.period else pl.zeros(frame.height, eager=True)
+    reasons: dict[str, Message | None] = {}
+    for name in others:
+        described = f"{draft.detail(name, 'label')} {draft.detail(name, 'unit')}"
+        reasons[name] = unfit(frame[name], described, periods)
+        if draft.outline:
+            reasons[name] = reasons[name] or msg("unfit.not_in_sheet")
+    reasons |= dict.fromkeys(margins(frame.columns), msg("unfit.uncertainty"))
+    reasons |= dict.fromkeys(_denominators(draft), msg("unfit.denominator"))
+    names = [*named, *(name for name in others if not reasons[name])]
+    if len(names) > max(1, len(named)):
+        kept = _coverage(draft, names, fewest=2)
+        for name in names:
+            if name not in kept.columns:
+                rows = msg("count.rows", n=frame.height)
+                reasons[name] = msg("unfit.gaps", n=frame[name].null_count(), rows=rows)
+            elif frame[name].filter(kept.complete).n_unique() == 1:
+                reasons[name] = msg("unfit.constant_when_complete")
+        if len(kept.columns) < len(names):
+            draft.gap_notes.append(msg("draft.fill"))
+        fit = [name for name in others if not reasons[name]]
+        reasons |= redundant(frame, draft.period, fit, [name for name in names if name not in fit])
+    draft.left_out = {name: why for name in others if (why := reasons[name])}
+    draft.proposed = [name for name in others if not reasons[name]]
+    _check_enough(draft, [*named, *draft.proposed])
+
+
+def _note_gaps(draft: Draft) -> None:
+    """Leave out periods, or allow more unranked rows, until the indicators can be ranked."""
+    notes, names = draft.gap_notes, list(draft.indicators)
+    kept = _coverage(draft, names, fewest=len(names))
+    draft.max_excluded = kept.max_excluded
+    if draft.max_excluded:
+        notes.append(msg("draft.max_excluded", share=draft.max_excluded))
+    if draft.period and not kept.within.all():
+        dropped = draft.frame[draft.period].filter(~kept.within).unique().sort().to_list()
+        draft.query.leave_out(draft.period, dropped)
+        draft.source_notes.append(msg("draft.periods", name=draft.period, periods=listed(dropped)))
+    rows = int(kept.within.sum())
+    if unranked := rows - int(kept.complete.sum()):
+        notes.append(msg("draft.unranked", n=unranked, rows=msg("count.rows", n=rows)))
+    if not kept.complete.all() and (fill := msg("draft.fill")) not in notes:
+        notes.append(fill)

@@ -1,0 +1,98 @@
+"""Names that stand for many entities together, and several names for one place."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+
+from eigenindex.importing.vocabulary import is_total
+
+# A longer list is of firms or people, among which there are no regions or short names.
+MOST_PLACES = 10_000
+
+_MOST_LETTERS = 80
+_TOTAL = re.compile(
+    r"total ?[,:(-].*|.* - total|.*[(（](?:total|合计|小计)[)）]|.*[合小总]计", re.I
+)
+_BLOC = re.compile(
+    r"(?:(?:low|high|(?:lower|upper|low &)?[ -]?middle)[ -]income(?: countries| economies)?|"
+    r"(?:euro ?(?:area|zone)|european union)\b.*|(?:eu|ea)[-_ ]?\d\d(?:_\d{4})?|eu|efta|"
+    r"oavg|oecd(?:[ _-].*)?|g-?(?:7|20)|asean(?:-\d)?|brics|.*small (?:island developing )?states|"
+    r".*demographic dividend|(?:ida|ibrd) (?:only|total|blend|& ibrd total)|not classified|"
+    r"fragile and conflict.*|heavily indebted poor.*|.* human development|"
+    r".*(?:developed|developing|advanced|emerging) (?:countries|economies|regions).*|"
+    r"organisation for economic co.*)(?: \(.*\))?",
+    re.I,
+)
+_REGION = re.compile(
+    r"(?:arab (?:world|states)|(?:north|south) america|(?:south|east) asia|sub-saharan africa|"
+    r"(?:east asia|europe|latin america|middle east)(?: &|,| and) .*|central europe and the \w+|"
+    r"africa (?:eastern|western) and \w+|(?:东部|中部|西部|东北|华[北东中南]|西[南北])地区)",
+    re.I,
+)
+_HEADING = re.compile(
+    r"(?:\w+ )?(?:regions|aggregates?|groups|groupings)|memo(?:randum)?(?: items?)?|按.{1,8}分组?",
+    re.I,
+)
+_SUFFIX = re.compile(r"(?<=..)(?:(?:壮族|回族|维吾尔)?自治区|特别行政区|地区|省|市|盟|县|区)$")
+
+
+def is_bloc(name: str) -> bool:
+    """Whether a name is that of a total, or of a group by treaty or income."""
+    name = name.rpartition(": ")[2]  # SDMX writes `W: World`
+    short = len(name) < _MOST_LETTERS
+    return is_total(name) or (short and bool(_TOTAL.fullmatch(name) or _BLOC.fullmatch(name)))
+
+
+def is_region(name: str) -> bool:
+    """Whether a name is that of a continent or a large part of one."""
+    bare = name.partition(" (")[0].casefold()
+    return bool(_REGION.fullmatch(bare)) or _territories(("en", "zh")).get(bare, "").isdigit()
+
+
+def is_aggregate(name: str) -> bool:
+    """Whether a name is either."""
+    return is_bloc(name) or is_region(name)
+
+
+def is_country(name: str) -> bool:
+    """Whether a name is a country's, in a language in which many offices publish."""
+    languages = ("en", "zh", "es", "fr", "de", "pt", "it", "nl")
+    return _territories(languages).get(name.casefold(), "").isalpha()
+
+
+def heads_aggregates(heading: str) -> bool:
+    """Whether a heading says that the rows under it are groups."""
+    return bool(_HEADING.fullmatch(heading.rstrip(":：")))
+
+
+@cache
+def _territories(languages: tuple[str, ...]) -> dict[str, str]:
+    """Unicode's names of places, with letters as a country's code and digits as a region's."""
+    from babel import Locale
+
+    named = (pair for language in languages for pair in Locale(language).territories.items())
+    # Micronesia is also a country, which Unicode's English tells from the region by a word.
+    return {name.casefold(): code for code, name in named if code != "057"}
+
+
+def short_name(name: str) -> str:
+    """北京 for 北京市."""
+    return _SUFFIX.sub("", name)
+
+
+def same_places(lists: Iterable[Iterable[str]]) -> dict[str, str]:
+    """Each name like 北京市 or 北京 with the other, if an earlier list has that and no list both.
+
+    吉林 is left alone beside both 吉林省 and 吉林市.
+    """
+    spellings: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
+    for n, names in enumerate(lists):
+        for name in names:
+            spellings[short_name(name)][name].add(n)
+    found = {}
+    for short, where in spellings.items():
+        if len(where) == 2 and short in where and not set.intersection(*where.values()):
+            first, second = where
+            found[second] = first
+    return found

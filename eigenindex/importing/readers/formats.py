@@ -1,0 +1,55 @@
+"""What a workbook says of its numbers that the reader of cells leaves out."""
+
+import re
+import zipfile
+from pathlib import Path
+from xml.etree import ElementTree
+
+# In a legacy workbook, the record that sets the 1904 system, and the start of the next one.
+_XLS_1904 = bytes.fromhex("22000200 0100 0e000200")
+_CELL = re.compile(rb'<(?:\w+:)?c (?=[^>]*?\bs="(\d+)")[^>]*?\br="([A-Z]+)(\d+)"')
+
+
+def counts_from_1904(path: Path) -> bool:
+    """Whether day 0 is in 1904, as in workbooks from older Macs."""
+    if not zipfile.is_zipfile(path):
+        return _XLS_1904 in path.read_bytes()
+    with zipfile.ZipFile(path) as archive:
+        return bool(re.search(rb'date1904="(1|true)"', _part(archive, "xl/workbook.xml")))
+
+
+def padded_cells(path: Path, sheet: str) -> dict[tuple[int, int], int]:
+    """The digits shown in each cell with a format like 000000, by row and column from 0."""
+    if not zipfile.is_zipfile(path):
+        return {}
+    with zipfile.ZipFile(path) as archive:
+        if b'formatCode="000' not in (text := _part(archive, "xl/styles.xml")):
+            return {}
+        styles = ElementTree.fromstring(text)
+        codes = {f.get("numFmtId"): f.get("formatCode", "") for f in styles.findall(".//{*}numFmt")}
+        widths = {
+            str(n).encode(): len(code)
+            for n, style in enumerate(styles.findall("{*}cellXfs/{*}xf"))
+            if re.fullmatch("0{3,}", code := codes.get(style.get("numFmtId"), ""))
+        }
+        cells = _CELL.finditer(_part(archive, _file_of(archive, sheet)))
+    return {(int(c[3]) - 1, _position(c[2])): widths[c[1]] for c in cells if c[1] in widths}
+
+
+def _part(archive: zipfile.ZipFile, name: str) -> bytes:
+    return archive.read(name) if name in archive.namelist() else b""
+
+
+def _file_of(archive: zipfile.ZipFile, sheet: str) -> str:
+    book, links = (
+        ElementTree.fromstring(_part(archive, f"xl/{name}"))
+        for name in ("workbook.xml", "_rels/workbook.xml.rels")
+    )
+    entries = (one for one in book.findall(".//{*}sheet") if one.get("name") == sheet)
+    ids = [value for one in entries for key, value in one.items() if key.endswith("}id")]
+    target = next((one.get("Target", "") for one in links if one.get("Id") in ids), "")
+    return target[1:] if target.startswith("/") else f"xl/{target}"
+
+
+def _position(letters: bytes) -> int:
+    return sum((letter - 64) * 26**n for n, letter in enumerate(reversed(letters))) - 1

@@ -1,0 +1,158 @@
+"""Long tables, and the rows and columns that are not to be ranked."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from eigenindex.errors import InputError
+from tests.importing.publishers import PLACES, SERIES, VALUES, cells, text
+from tests.support import invoke
+
+pytestmark = pytest.mark.long
+
+WIDE = pl.DataFrame({"place": PLACES, **{name: VALUES[:, n, 0] for n, name in enumerate("abc")}})
+
+
+def long(header, row):
+    return text([header.split(","), *(row(*cell) for cell in cells("") if cell[0])])
+
+
+def test_a_packed_key_is_split(read):
+    rows = "".join(f"A,{unit},{geo}\t1.5 p\t: c\n" for unit in ("PC", "NR") for geo in ("XA", "XB"))
+    packed = "freq,unit,geo\\TIME_PERIOD\t2021-Q4 \t2022-Q1 \n" + rows
+    assert read(packed).frame.row(0) == ("A", "PC", "XA", 1.5, None)
+    frame = read(packed, years_to_rows=True).frame
+    assert frame.columns == ["geo", "period", "PC", "NR"]
+    assert frame.row(0) == ("XA", "2021-Q4", 1.5, 1.5)
+
+
+def test_a_refreshed_table_brings_its_new_years(draft, save):
+    rows = [
+        [place, name, *VALUES[p, s]]
+        for p, place in enumerate(PLACES)
+        for s, name in enumerate(SERIES)
+    ]
+    drafted = draft(text([["Country", "Subject", 2021, 2022], *rows]))
+    newer = save(text([["Country", "Subject", 2022, 2023], *rows]))
+    assert invoke("import", newer, "--into", "x.duckdb", "--table", "x", "--replace").code == 0
+    assert set(drafted.rows["year"]) == {2022, 2023}
+
+
+def test_values_in_different_units_are_never_one_indicator(draft):
+    def row(n, area, s, series, year, x):
+        return [area, series, year, "Years" if s else "Euro" if n < 5 else "Dollars", x]
+
+    drafted = draft(long("Country,Indicator,Year,Unit,Value", row))
+    assert list(drafted.definition["indicators"]) == ["Schooling, Years", "Life span, Years"]
+    assert "each unit makes an indicator of its own" in drafted.out
+
+
+def test_national_currencies_are_not_proposed(draft):
+    def row(n, area, s, series, year, x):
+        return [area, series, year, "Years" if s else "National currency", x]
+
+    drafted = draft(long("Country,Indicator,Year,Units,Value", row))
+    assert list(drafted.definition["indicators"]) == SERIES[1:]
+
+
+def test_a_place_of_work_is_no_unit(draft):
+    file = long("单位,指标,年份,数值", lambda n, area, s, series, year, x: [area, series, year, x])
+    definition = draft(file).definition
+    assert (definition["entity"], list(definition["indicators"])) == ("单位", SERIES)
+
+
+def test_a_doubtful_shape_shows_its_candidates(draft):
+    file = long("p,q,year,value", lambda n, area, s, series, year, x: [area, series, year, x])
+    with pytest.raises(InputError, match="Any of 'p' and 'q' could be what is ranked"):
+        draft(file)
+    assert list(draft(file, "--entity", "p").definition["indicators"]) == SERIES
+    file = long(
+        "country,indicator,year,men,women", lambda n, a, s, name, y, x: [a, name, y, x, x + n]
+    )
+    with pytest.raises(InputError, match="any of 'men' and 'women' could hold the values"):
+        draft(file)
+    assert draft(file, "--value", "women").definition["source"]["long"]["value"] == "women"
+    with pytest.raises(InputError, match="Did you mean 'Output'"):
+        draft(file, "--where", "indicator=Outpt")
+
+
+def test_a_wide_table_is_fixed_at_its_total_but_counties_are_not(draft):
+    by_sex = pl.concat(WIDE.with_columns(sex=pl.lit(one)) for one in ("Men", "Women", "Total"))
+    assert draft(by_sex.write_csv()).rows["sex"].to_list() == ["Total"] * 9
+    states = pl.Series("state", [*"PPPQQQRRR"])
+    totals = WIDE.head(3).with_columns(states.unique(), place=pl.lit("Total"))
+    nested = pl.concat([WIDE.with_columns(states), totals])
+    assert draft(nested.write_csv()).rows["place"].to_list() == PLACES
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        "Regions,,,\nNorthlands,50,20,70\nSouthlands,51,21,71\n",
+        "Other,,,\nNorthlands,50,20,70\nDeveloping countries,51,21,71\nWorld,52,22,72\n",
+        "Euro area (19 countries),50,20,70\n",
+    ],
+)
+def test_aggregates_are_left_out(draft, more):
+    assert draft(WIDE.write_csv() + more).rows["place"].drop_nulls().to_list() == PLACES
+
+
+def test_an_aggregate_is_found_by_its_name_when_the_key_is_a_code(draft):
+    frame = WIDE.with_columns(
+        pl.col("place").replace("Ilmar", "World"), id=pl.Series(range(11, 20))
+    )
+    drafted = draft(frame.write_csv(), "--entity", "id")
+    assert (drafted.definition["label"], drafted.rows["id"].max()) == ("place", 18)
+
+
+@pytest.mark.parametrize(
+    "codes",
+    ["AT AT1 AT2 AT3 BE BE1 BE2 BE3 BE4", "01000 01001 01003 01005 02000 02013 02016 02020 02050"],
+)
+def test_a_code_above_others_is_an_aggregate(draft, codes):
+    codes = codes.split()
+    rows = draft(WIDE.with_columns(place=pl.Series(codes)).write_csv()).rows
+    assert set(codes) - set(rows["place"]) == {codes[0], codes[4]}
+
+
+def test_columns_that_are_no_indicators(draft):
+    x = np.random.default_rng(1).normal(50, 10, (30, 6)).round(1)
+    frame = pl.DataFrame(x, ["a", "b", "Average", "a (s.e.)", "T_1E", "T_1M"]).select(
+        pl.format("place {}", pl.int_range(30)).alias("place"),
+        (pl.col("a") + pl.col("b")).round(1).alias("both"),
+        pl.all(),
+        standing=pl.col("a").rank("min"),
+        score=(pl.col("a") / 3 + pl.col("T_1E") / 7).round(2),
+    )
+    drafted = draft(frame.write_csv())
+    assert list(drafted.definition["indicators"]) == ["a", "b", "Average", "T_1E"]
+    assert "# both: unset  # follows from 'a' and 'b'" in drafted.text
+
+
+def test_labels_reach_a_draft_through_the_database(draft, save):
+    header, body = WIDE.write_csv().split("\n", 1)
+    assert invoke("import", save(f"{header}\nArea,It's A,Bee,Sea\n{body}")).code == 0
+    assert draft(Path("table.duckdb")).definition["indicators"]["a"]["label"] == "It's A"
+
+
+def test_one_label_in_several_units_is_several_indicators(draft):
+    series = [("GDP", "National currency"), ("GDP", "Dollars"), ("Population", "Persons")]
+    rows = [
+        [place, f"S{s}", *one, "Billions", *VALUES[p, s]]
+        for p, place in enumerate(PLACES)
+        for s, one in enumerate(series)
+    ]
+    header = ["Country", "WEO Subject Code", "Subject Descriptor", "Units", "Scale", 2021, 2022]
+    indicators = draft(text([header, *rows])).definition["indicators"]
+    assert list(indicators) == ["GDP, Dollars", "Population, Persons"]
+    assert indicators["GDP, Dollars"]["unit"] == "Dollars (Billions)"
+
+
+def test_indicators_as_rows_are_not_ranked_against_each_other(draft):
+    rows = [[name, *VALUES[:, s, 0]] for s, name in enumerate(SERIES)]
+    drafted = draft(text([["Indicator", *PLACES], *rows]))
+    assert list(drafted.definition["indicators"]) == SERIES
+    assert drafted.rows.row(1) == ("Output", "Belmark", VALUES[1, 0, 0])
+    assert draft(text([["Indicator", *range(2001, 2010)], *rows])).definition["entity"] == "year"
