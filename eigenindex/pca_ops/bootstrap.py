@@ -48,9 +48,11 @@ class Sample:
         return own / float(np.sqrt(self.seen.moments.covariance_of(own[:, None]).item()))
 
     def scores(self, tree: Node) -> Vector:
-        """Every row's score, on some scale."""
-        scores = weighted_sum(self.standard(tree), self.x) if tree.linear else tree.score(self.x)
-        return snap(scores, 1.0)
+        """Every row's score. One that is centred gets a variance of 1."""
+        centred = tree.linear and not tree.mean
+        return snap(
+            weighted_sum(self.standard(tree), self.x) if centred else tree.score(self.x), 1.0
+        )
 
 
 def replicate_weights(sample: Sample, entity: Integers, recipe: Recipe) -> Matrix:

@@ -105,7 +105,8 @@ def resolve(
         spans(periods, len(indicators) + sum(map(len, levels.values()))),
         tuple(texts),
     )
-    labels = dict.fromkeys([*settings.label_columns(), *settings.text_columns().values()])
+    labels = settings.label_columns()
+    labels += [name for name in settings.text_columns().values() if name not in labels]
     read = Fields(
         tuple(key.as_key() for key in keys),
         tuple(values),

@@ -8,7 +8,7 @@ from scipy.stats import spearmanr
 
 import eigenindex
 from eigenindex.analyses import refitting
-from eigenindex.pca_ops.bootstrap import rank_interval, replicate_weights
+from eigenindex.pca_ops.bootstrap import Sample, rank_interval, replicate_weights
 from eigenindex.pca_ops.composite import Recipe, solve
 from eigenindex.pca_ops.moments import Moments
 from eigenindex.pca_ops.ranks import ranks
@@ -24,12 +24,12 @@ def coverage(rows, tables):
     loadings = np.linspace(0.4, 0.9, 8)
     covariance = np.outer(loadings, loadings) + np.diag(1 - loadings**2)
     true_weights = np.abs(np.linalg.eigh(covariance)[1][:, -1])
-    recipe = Recipe(tuple("abcdefgh"), np.ones(8), np.ones(8), components=1)
+    recipe = Recipe(tuple("abcdefgh"), np.ones(8), np.ones(8), np.full(8, np.nan), components=1)
     hits = []
     for _ in range(tables):
         x = generator.multivariate_normal(np.zeros(8), covariance, rows).T.copy()
         solution = solve(Moments.of(x.copy()), recipe)
-        replicates = replicate_weights(x, np.ones(rows), np.arange(rows), recipe)
+        replicates = replicate_weights(Sample(x, np.ones(rows)), np.arange(rows), recipe)
         low, high = rank_interval(replicates, x, ranks(solution.weights / solution.scale @ x), None)
         truth = ranks(true_weights @ x)
         hits.append((low <= truth) & (truth <= high))

@@ -1,4 +1,4 @@
-"""Every registered operation, offered to definitions or not, in NumPy and in SQL."""
+"""Every registered operation, in NumPy and in SQL."""
 
 import duckdb
 import numpy as np
@@ -8,32 +8,32 @@ from numpy.testing import assert_allclose
 
 import eigenindex
 from eigenindex.model.scorer import new_column, scorer_query
+from eigenindex.pca_ops.aggregations import AGGREGATIONS
 from eigenindex.pca_ops.normalizations import NORMALIZATIONS
 from eigenindex.pca_ops.transforms import TRANSFORMS
 from eigenindex.pca_ops.weightings import WEIGHTINGS
 from eigenindex.results.stored import from_json, to_json
-from eigenindex.schemas.definition.settings import Settings
 from tests.support import factor_data
 
 OPERATIONS = [
     *(("transform", name) for name in TRANSFORMS),
     *(("normalize", name) for name in NORMALIZATIONS),
     *(("method", name) for name in WEIGHTINGS),
+    *(("aggregate", name) for name, one in AGGREGATIONS.items() if one.offered),
 ]
 
 
-def fitted(frame, monkeypatch, kind, name):
-    """An index with one operation, put in after the check of what a definition may name."""
+def fitted(frame, kind, name):
+    """An index with one operation."""
     indicators = {"a": {}, "b": {}, "c": {"direction": "lower"}}
-    keys = {"entity": "id", "indicators": indicators, "score_scale": "percent"}
-    settings = Settings.model_validate(keys)
+    keys = {kind: name}
     if kind == "transform":
-        first = settings.indicators["a"].model_copy(update={kind: name})
-        kind, name = "indicators", settings.indicators | {"a": first}
-    monkeypatch.setattr(
-        "eigenindex.api.validated", lambda *_: settings.model_copy(update={kind: name})
-    )
-    return eigenindex.fit(frame, **keys)
+        indicators["a"], keys = keys, {}
+    if kind == "aggregate":
+        keys |= {"normalize": "percent_rank", "method": "equal_weights"}
+    for column, own in indicators.items() if name == "goalposts" else ():
+        own["goalposts"] = [-14, -7] if column == "c" else [7, 14]
+    return eigenindex.fit(frame, entity="id", indicators=indicators, score_scale="percent", **keys)
 
 
 @pytest.fixture
@@ -42,8 +42,8 @@ def frame():
 
 
 @pytest.mark.parametrize(("kind", "name"), OPERATIONS)
-def test_numpy_and_sql_agree_on_new_rows(frame, monkeypatch, kind, name):
-    index = fitted(frame, monkeypatch, kind, name)
+def test_numpy_and_sql_agree_on_new_rows(frame, kind, name):
+    index = fitted(frame, kind, name)
     assert_allclose([index.score(frame).min(), index.score(frame).max()], [0, 100], atol=1e-9)
     assert np.corrcoef(index.score(frame), frame["a"])[0, 1] > 0.7
 
@@ -56,13 +56,13 @@ def test_numpy_and_sql_agree_on_new_rows(frame, monkeypatch, kind, name):
     assert_allclose(in_sql, index.score(new_rows), atol=1e-9)
 
 
-@pytest.mark.parametrize("method", WEIGHTINGS)
-def test_a_method_ranks_alike_when_published_and_when_compared(project, frame, monkeypatch, method):
+@pytest.mark.parametrize("method", [name for name, one in WEIGHTINGS.items() if one.compared])
+def test_a_method_ranks_alike_when_published_and_when_compared(project, frame, method):
     project.index(
         frame, indicators={"a": "higher", "b": "higher", "c": "lower"}, sensitivity=True
     ).run()
     compared = project.column(
         f"SELECT rank FROM x_method_ranks WHERE method = '{method}' ORDER BY id"
     )
-    published = fitted(frame, monkeypatch, "method", method).rank(frame).sort("id")["rank"]
+    published = fitted(frame, "method", method).rank(frame).sort("id")["rank"]
     assert published.to_list() == compared.tolist()

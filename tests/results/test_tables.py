@@ -171,6 +171,7 @@ def test_withholding_deletes_what_reveals_inputs(stored, tmp_path):
     gone = {
         "inputs",
         "dummies",
+        "ranges",
         "steps",
         "sources",
         "changes",

@@ -55,7 +55,7 @@ def test_what_loads_is_valid(validator, tmp_path, changes):
         {"metod": "first_component"},
         {"method": "best"},
         {"indicators": "{a: up, b: lower}"},
-        {"indicators": "{a: {weight: 2}, b: lower}"},
+        {"indicators": "{a: {heft: 2}, b: lower}"},
         {"max_excluded": "20"},
         {"gates": "{rows_gone: 20}"},
         {"source": "d.duckdb"},

@@ -10,10 +10,12 @@ from eigenindex.schemas.tables.reserved import clashing_keys
 ALWAYS = """score rank percentile run_id t2 residual reason indicator value filled contribution
 score_before score_after score_change rank_before rank_after rank_change score_from_indicators
 score_from_model rank_from_own rank_from_others rank_from_model previous_period previous_run_id
-pc1 pc20"""
+pc1 pc20 obstacle"""
 OF_MODEL = """component eigenvector loading coefficient eigenvalue share kept weight
 cumulative_share rotated_variance leading_indicators direction center scale statistic subject note
-other correlation variable term position importance weight_share communality"""
+other correlation variable term position importance weight_share communality pillar"""
+OF_PILLARS = """weight_in_pillar pillar_weight share_in_pillar pillar_share method aggregate
+index_share"""
 NAMES = {name for table in TABLES.values() for name in table.columns}
 NAMES |= {"pc", "pc1", "pc20", "t", "t3", "communality", "zone"}
 PER_PERIOD = {"fit": "per_period"}
@@ -38,14 +40,20 @@ class ByZone:
         ({"regress": "y"}, "predicted", ""),
         ({"peer_group": "zone"}, "peer_group peer_rank", ""),
         ({"intervals": True}, "rank_low rank_high", ""),
-        ({"sensitivity": True}, "method rank_correlation mean_shift largest_shift", ""),
+        (
+            {"sensitivity": True},
+            "method rank_correlation mean_shift largest_shift rank_median rank_low rank_high",
+            "",
+        ),
         ({"grades": True}, "grade", "position min_score max_score rows weight"),
         ({"rollup": ByZone}, "", "rows weight coverage zone"),
         ({"clusters": True}, "cluster", ""),
-        ({"pillars": True}, "pillar", ""),
+        ({"pillars": True}, "pillar level parent", ""),
+        ({"label": "name"}, "label", ""),
+        ({"normalize": "minmax"}, "of_logarithm", ""),
         (PER_PERIOD, "", OF_MODEL),
         (PER_PERIOD | {"clusters": True}, "cluster", f"{OF_MODEL} rows mean_score dimension mean"),
-        (PER_PERIOD | {"pillars": True}, "pillar", f"{OF_MODEL} weight_in_pillar pillar_weight"),
+        (PER_PERIOD | {"pillars": True}, "pillar level parent", f"{OF_MODEL} {OF_PILLARS}"),
     ],
 )
 def test_the_names_that_each_option_takes(keys, any_key, period):

@@ -155,7 +155,10 @@ def test_explain_tells_the_story(project):
     assert "rose from 3rd to 1st" in project.command("explain", "Ayr", "--from-run", 1).out
     assert "Did you mean 'Cork'?" in project.command("explain", "Corc", code=2).err
     assert "periods are '1' and '2'" in project.command("explain", "Ayr", "--from", 7, code=2).err
+    kept = project.command("explain", "Ayr").out
     project.define(keep_inputs=False).run()
+    assert project.command("explain", "Ayr").out == kept  # from the source
+    project.change("UPDATE t SET b = b + 1e-6 WHERE id = 'Cork' AND year = 2")
     assert "keep_inputs: true" in project.command("explain", "Ayr", code=2).err
 
 

@@ -131,7 +131,7 @@ class Definition(Settings):
     def label_columns(self) -> list[str]:
         """The columns that put rows into groups."""
         own = [self.peer_group, *(self.rollup.by if self.rollup else ())]
-        return list(dict.fromkeys(filter(None, [*own, *super().label_columns()])))
+        return list(filter(None, [*own, *super().label_columns()]))
 
     @property
     def path(self) -> Path:

@@ -117,7 +117,7 @@ TABLES = {
         query=queries.change_parts,
     ),
     "indicators": _per_run(
-        {"indicator": TEXT, **dict.fromkeys(["label", "unit", "pillar", "per"], _or_null(TEXT))}
+        {"indicator": TEXT, **dict.fromkeys(["label", "unit", "per", "pillar"], _or_null(TEXT))}
         | {"direction": TEXT, "coverage": SHARE.meaning("The share of rows that have a value.")}
         | dict.fromkeys(["mean", "sd", "min", "max", "skewness"], _or_null(NUMBER)),
         "One row per indicator, with its observed values in all rows, after any `per`.",
