@@ -60,7 +60,7 @@ def postgres_server():
     # Postgres refuses to run as root, and pytest's folders are closed to other accounts.
     with tempfile.TemporaryDirectory() as name:
         folder, options = Path(name), {"cwd": name}
-        if os.geteuid() == 0:
+        if hasattr(os, "geteuid") and os.geteuid() == 0:
             options["user"] = "nobody"
             shutil.chown(folder, "nobody")
         (folder / "password").write_text(PASSWORD)

@@ -25,7 +25,7 @@ from tests.support import Project, factor_data, stored_text
 
 pytestmark = [pytest.mark.long, pytest.mark.xdist_group("servers")]
 
-ROWS = 30_000
+ROWS = 13_000
 FIRST = factor_data(ROWS)
 SECOND = FIRST.with_columns(pl.col("a") + pl.col("b") / 10)
 # Past what the Postgres driver reads on connecting, and well within the rows.
@@ -244,6 +244,18 @@ def test_a_change_midway_is_not_seen(place, project, expected):
     assert_allclose(project.scores(), expected[0], atol=1e-10)
     project.run()
     assert_allclose(project.scores(), expected[1], atol=1e-10)
+
+
+@only(InPostgres)
+def test_a_session_that_the_server_ends_is_tried_again(place, project):
+    place.write(FIRST[:50])
+    place.execute(
+        "CREATE VIEW marts.v AS SELECT * FROM marts.t "
+        "WHERE id < 40 OR NOT pg_terminate_backend(pg_backend_pid())"
+    )
+    error = project.define(source={"postgres": "${WHERE}", "table": "marts.v"}).run(code=1).err
+    assert error.count("Trying again") == 2
+    assert not project.results.exists()
 
 
 @only(OnS3)
