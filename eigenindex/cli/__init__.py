@@ -5,6 +5,7 @@ each command pays only for what it uses.
 """
 
 import io
+import os
 import sys
 from collections.abc import Callable
 from functools import wraps
@@ -50,6 +51,8 @@ def _with_language(action: Callable[..., None]) -> Callable[..., None]:
     @wraps(action)
     def speaking(lang: str | None, **named: Any) -> None:
         speech.language = Language(lang) if lang else speech.language
+        if lang:  # for the artifacts of flow runs, also in the processes that `serve` starts
+            os.environ["EIGENINDEX_LANG"] = lang
         action(**named, **({"lang": lang} if passed else {}))
 
     option = typer.Option(help="The language. [default: EIGENINDEX_LANG, or the locale's]")

@@ -62,8 +62,10 @@ def summary_artifacts(summary: Summary, word: Wording, tried: str = "") -> Itera
         described, rows = about(table.title, *more), _records(table, word)
         yield TableArtifact(key=key(part.replace("_", "-")), description=described, table=rows)
     seen: Counter[str] = Counter()
-    for title, svg in summary.charts.items():
-        part = "-".join([*re.findall("[a-z0-9]+", title.lower())[:1], "chart"])
+    # The English titles give the keys, which are then the same in every language.
+    charts = summary.charts if word.language.code == "en" else summary.charts_in(word.language)
+    for english, (title, svg) in zip(summary.charts, charts.items(), strict=True):
+        part = "-".join([*re.findall("[a-z0-9]+", english.lower())[:1], "chart"])
         seen[part] += 1
         part = part if seen[part] == 1 else f"{part}-{seen[part]}"
         address = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"

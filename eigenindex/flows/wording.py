@@ -4,9 +4,9 @@ import os
 import re
 from dataclasses import dataclass
 
-from eigenindex.errors import EigenindexError, HeldError
+from eigenindex.errors import EigenindexError
 from eigenindex.messages import msg
-from eigenindex.messages.language import LANGUAGES, Language
+from eigenindex.messages.language import Language
 from eigenindex.schemas.definition import Definition
 
 # A flag that is part of a command to paste stays.
@@ -33,19 +33,13 @@ class Wording:
 
     def fault(self, error: EigenindexError) -> str:
         """The message of the state in which an error ends a run."""
-        problems = list(map(self, error.problems))
-        lines = [f"- {problem}" for problem in problems]
-        if isinstance(error, HeldError):
-            return "\n".join(
-                [self(msg("ui.not_published")), *lines, self(msg("ui.mend_or_accept"))]
-            )
-        if len(problems) == 1:
-            return problems[0]
-        return "\n".join([self(msg("ui.problems", count=len(problems))), *lines])
+        own: dict[str, str] = {msg("error.accept"): msg("ui.mend_or_accept")}
+        return error.worded(lambda message: self(own.get(message, message)))
 
 
 def wording(definition: Definition | None = None) -> Wording:
-    """In the language of EIGENINDEX_LANG, or else of the index's report or workbook."""
-    files = [definition.report, definition.workbook] if definition else []
-    wanted = [os.environ.get("EIGENINDEX_LANG", ""), *(file.lang for file in files if file)]
-    return Wording(Language(next((code for code in wanted if code in LANGUAGES), "en")))
+    """In the language of EIGENINDEX_LANG, or else of the index's report, or of the locale."""
+    report = definition.report if definition else None
+    if report and "lang" in report.model_fields_set and not os.environ.get("EIGENINDEX_LANG"):
+        return Wording(Language(report.lang))
+    return Wording(Language.usual())

@@ -89,9 +89,13 @@ def test_artifacts_say_where_the_rest_is_in_the_language_asked(flows, api, proje
     assert project.sql(about.splitlines()[-1])["rank"].to_list() == list(range(1, 61))
 
     monkeypatch.setenv("EIGENINDEX_LANG", "zh")
+    flows.run_index(project.definition, force=True)
+    english, chinese = (descriptions(api, run) for run in api.runs(project))
+    assert chinese.keys() == english.keys()
+    assert not any(text.isascii() for text in chinese.values())
     with pytest.raises(InputError):
         flows.run_index(project.change("UPDATE t SET a = 1").define(gates="off").definition)
-    run = api.runs(project)[1]
+    run = api.runs(project)[2]
     assert "未能完成排名" in api.artifacts(run["id"])["x-problems"]
     assert not run["state"]["message"].isascii()
 
