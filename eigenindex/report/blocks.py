@@ -56,13 +56,58 @@ class Table:
         ]
 
 
+# A name, and a value or None for each of a chart's labels.
+Series = tuple[str, Sequence[float | None]]
+
+
 @dataclass(frozen=True)
 class Chart:
-    """A finished chart."""
+    """What a chart shows. Matplotlib draws it for print, and the page's script for the screen.
 
+    kind       labels      series
+    line       steps       one for each line
+    ranks      steps       the same, with 1 at the top
+    bar        bars        one, drawn across in the labels' order
+    weights    bars        the shares, and the weights, whose signs colour them
+    heat_map   columns     one for each row, coloured between the `limits`
+    histogram  none        the edges of the bins, and their counts
+    scree      components  the eigenvalues and the cumulative shares; the kept are `marked`
+    intervals  entities    the ranks, their low ends and their high ends
+    biplot     entities    two components' scores, with `arrows`; the `marked` are named
+    """
+
+    kind: Literal[
+        "line", "ranks", "bar", "weights", "heat_map", "histogram", "scree", "intervals", "biplot"
+    ]
     title: str
-    svg: str
+    labels: Sequence[str]
+    series: Sequence[Series]
+    axes: tuple[str, str] = ("", "")  # the titles across and up
     note: str = ""
+    style: Style = "any"  # of the values in lines, bars and heat maps
+    limits: tuple[float, float] = (-1.0, 1.0)
+    marked: Sequence[int] = ()  # places among the labels
+    arrows: Sequence[tuple[str, float, float]] = ()
+
+
+def scree_chart(
+    eigenvalues: Sequence[float], cumulative: Sequence[float], kept: int, say: Language
+) -> Chart:
+    """The first eigenvalues, with their cumulative shares."""
+    axes = say.term("component"), say("model.eigenvalue")
+    series = [(axes[1], eigenvalues), (say.term("cumulative_share"), cumulative)]
+    numbers = [str(n + 1) for n in range(len(eigenvalues))]
+    return Chart(
+        "scree", say("model.scree"), numbers, series, axes, marked=range(len(numbers))[:kept]
+    )
+
+
+def weights_chart(title: str, rows: Iterable[tuple[str, float, float]], say: Language) -> Chart:
+    """Indicators with their shares and weights, the largest share first."""
+    names, shares, weights = zip(*sorted(rows, key=lambda row: -row[1]), strict=True)
+    series = [(say.term("weight_share"), shares), (say.term("weight"), weights)]
+    axes = say("model.share_of_weights"), ""
+    return Chart("weights", title, names, series, axes, style="percent")
 
 
 Blocks = Iterator[Table | Chart | str]  # a part of the page; a string is a paragraph

@@ -1,14 +1,14 @@
-"""The charts. Each takes plain numbers and finished labels, and gives self-contained SVG."""
+"""The charts as they are printed, in self-contained SVG."""
 
-from collections.abc import Mapping, Sequence
-from itertools import product
+from collections.abc import Callable
+from itertools import cycle, product
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator
 
 from eigenindex.pca_ops.arrays import Matrix
-from eigenindex.report.blocks import fixed, shortened, significant
+from eigenindex.report.blocks import Chart, shortened, shown, significant
 from eigenindex.report.canvas import BLUE, GREY, INK, ORANGE, SIZE, drawing, svg, text_points
 
 WIDE = 600.0
@@ -18,20 +18,24 @@ _DIVERGING = LinearSegmentedColormap.from_list("diverging", [ORANGE, "#ffffff", 
 _LINES = (BLUE, ORANGE, "#2f855a", "#805ad5", "#b83280", "#00838f", "#8d6e00", "#52606d")
 
 
-def scree(
-    eigenvalues: Sequence[float],
-    cumulative: Sequence[float],
-    kept: int,
-    title: str = "Scree plot",
-    axes: tuple[str, str] = ("Component", "Eigenvalue"),
-) -> str:
+def draw(chart: Chart) -> str:
+    """A chart of any kind."""
+    return _KINDS[chart.kind](chart)
+
+
+def _numbers(chart: Chart) -> list[Matrix]:
+    """Each series, with NaN for its gaps."""
+    return [np.array(values, dtype=float) for _, values in chart.series]
+
+
+def _scree(chart: Chart) -> str:
     """Eigenvalues in order. The kept ones are filled, and show their cumulative share."""
+    (eigenvalues, cumulative), kept, axes = _numbers(chart), len(chart.marked), chart.axes
     numbers = np.arange(1, len(eigenvalues) + 1)
-    with drawing(title, (WIDE, 220), (70, 36, 24, 14)) as plot:
+    with drawing(chart.title, (WIDE, 220), (70, 36, 24, 14)) as plot:
         plot.plot(numbers, eigenvalues, "o-", color=GREY, markerfacecolor="white", markersize=5)
         plot.plot(numbers[:kept], eigenvalues[:kept], "o-", color=BLUE, markersize=6)
-        shown = min(kept, len(numbers))
-        for place in range(shown) if len(numbers) <= 15 else sorted({0, shown - 1}):
+        for place in range(kept) if len(numbers) <= 15 else sorted({0, kept - 1}):
             point = (place + 1, eigenvalues[place])
             share = f"{cumulative[place]:.1%}"
             plot.annotate(share, point, (4, 6), textcoords="offset points", color=BLUE)
@@ -42,35 +46,34 @@ def scree(
         return svg(plot)
 
 
-def weights(
-    names: Sequence[str],
-    shares: Sequence[float],
-    signs: Sequence[float],
-    title: str = "Weights",
-    axis: str = "Share of the weights (orange: more of it lowers the score)",
-) -> str:
-    """Each indicator's share of the weights, largest first, coloured by the weight's sign."""
-    order = np.argsort(-np.asarray(shares), kind="stable")
-    labels = [shortened(names[j], 36) for j in order]
-    size = (WIDE, 44 + _ROW * len(order))
-    with drawing(title, size, (text_points(labels) + 14, 38, 16, 6)) as plot:
-        colours = [ORANGE if signs[j] < 0 else BLUE for j in order]
-        bars = plot.barh(range(len(order)), [shares[j] for j in order], 0.68, color=colours)
-        texts = [f"{shares[j]:.1%}{' (−)' if signs[j] < 0 else ''}" for j in order]
+def _bars(chart: Chart) -> str:
+    """A bar across for each label, orange where the last series is negative."""
+    numbers, labels = _numbers(chart), [shortened(name, 36) for name in chart.labels]
+    sizes, signs, places = np.nan_to_num(numbers[0]), numbers[-1], range(len(labels))
+    size = (WIDE, 44 + _ROW * len(labels))
+    with drawing(chart.title, size, (text_points(labels) + 14, 38, 16, 6)) as plot:
+        bars = plot.barh(places, sizes, 0.68, color=[ORANGE if x < 0 else BLUE for x in signs])
+        texts = [
+            shown(x, chart.style) + (" (−)" if sign < 0 <= (x or 0) else "")
+            for x, sign in zip(chart.series[0][1], signs, strict=True)
+        ]
         plot.bar_label(bars, texts, padding=4)
-        plot.set_yticks(range(len(order)), labels)
-        plot.set(xlabel=axis, xlim=(0, max(shares) * 1.16), ylim=(len(order) - 0.4, -0.6))
+        plot.set_yticks(places, labels)
+        low, high = min(sizes.min(), 0), max(sizes.max(), 0)
+        room = 0.16 * (high - low) or 1
+        plot.set(xlabel=chart.axes[0], ylim=(len(labels) - 0.4, -0.6))
+        plot.set_xlim(low and low - room, high + room)
         plot.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
-        plot.xaxis.set_major_formatter(lambda value, _: f"{100 * value:.3g}%")
+        if chart.style == "percent":
+            plot.xaxis.set_major_formatter(lambda value, _: f"{100 * value:.3g}%")
         plot.tick_params(axis="y", length=0)
         plot.grid(axis="x")
         return svg(plot)
 
 
-def histogram(
-    edges: Sequence[float], counts: Sequence[int], title: str, axes: tuple[str, str]
-) -> str:
+def _histogram(chart: Chart) -> str:
     """How many rows have each score."""
+    (edges, counts), title, axes = _numbers(chart), chart.title, chart.axes
     with drawing(title, (WIDE, 170), (70, 36, 24, 8)) as plot:
         plot.bar(edges[:-1], counts, np.diff(edges), align="edge", color=BLUE, edgecolor="white")
         plot.set(xlabel=axes[0], ylabel=axes[1])
@@ -80,9 +83,11 @@ def histogram(
         return svg(plot)
 
 
-def heat_map(values: Matrix, rows: Sequence[str], columns: Sequence[str], title: str) -> str:
-    """Correlations, from orange at -1 to blue at 1, with their values where there is room."""
-    rows, columns = [shortened(r, 30) for r in rows], [shortened(c, 24) for c in columns]
+def _heat_map(chart: Chart) -> str:
+    """Cells from orange through white at 0 to blue, with their values where there is room."""
+    values, title, reach = np.array(_numbers(chart)), chart.title, max(map(abs, chart.limits))
+    rows = [shortened(name, 30) for name, _ in chart.series]
+    columns = [shortened(name, 24) for name in chart.labels]
     left = text_points(rows) + 14
     cell = min(60.0, (WIDE - left - 64) / len(columns))
     tall = min(22.0 if len(rows) <= 20 else 14.0, max(cell, 11.0))
@@ -92,7 +97,12 @@ def heat_map(values: Matrix, rows: Sequence[str], columns: Sequence[str], title:
     size = (left + cell * len(columns) + 64, top + max(height, 60) + 8)
     with drawing(title, size, (left, size[1] - top - height, 64, top)) as plot:
         mesh = plot.pcolormesh(
-            np.ma.masked_invalid(values), cmap=_DIVERGING, vmin=-1, vmax=1, ec="white", lw=0.5
+            np.ma.masked_invalid(values),
+            cmap=_DIVERGING,
+            vmin=-reach,
+            vmax=reach,
+            ec="white",
+            lw=0.5,
         )
         small = SIZE if min(cell, tall) >= 13 else 7.5
         plot.set_yticks(np.arange(len(rows)) + 0.5, rows, size=small)
@@ -106,28 +116,27 @@ def heat_map(values: Matrix, rows: Sequence[str], columns: Sequence[str], title:
         plot.tick_params(length=0, pad=6)
         plot.spines[:].set_visible(False)
         for (row, column), value in np.ndenumerate(values if cell >= 26 else values[:0]):
-            colour = "white" if abs(value) > 0.75 else INK
-            text = fixed(float(value), 2)
+            colour = "white" if abs(value) > 0.75 * reach else INK
+            text = shown(float(value), chart.style)
             plot.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=8, c=colour)
         bar = min(max(height, 56), 110)
         box = 1 - 50 / size[0], 1 - (top + bar) / size[1], 8 / size[0], bar / size[1]
-        key = plot.figure.colorbar(mesh, plot.figure.add_axes(box), ticks=[-1, 0, 1])
+        key = plot.figure.colorbar(
+            mesh, plot.figure.add_axes(box), ticks=sorted({0, *chart.limits})
+        )
+        key.ax.set_ylim(chart.limits)
         key.outline.set_visible(False)
         return svg(plot)
 
 
-def biplot(
-    points: Matrix,
-    named: Mapping[int, str],
-    loadings: Mapping[str, tuple[float, float]],
-    title: str,
-    axes: tuple[str, str],
-) -> str:
-    """(n, 2) component scores, with arrows for loadings. `named` labels points, if there is room.
+def _biplot(chart: Chart) -> str:
+    """Component scores, with arrows for loadings. Marked points are named, if there is room.
 
     The arrows share one arbitrary scale, so only their directions and relative lengths count.
     """
-    arrows = np.array(list(loadings.values()))
+    points, title, axes = np.array(_numbers(chart)).T, chart.title, chart.axes
+    named = {row: chart.labels[row] for row in chart.marked}
+    arrows = np.array([tip for _, *tip in chart.arrows])
     reach = np.maximum(np.quantile(np.abs(points), 0.99, axis=0), 1e-300)
     arrows = arrows * reach * 0.9 / max(np.abs(arrows).max(), 1e-12)
     everything = np.vstack([points, arrows, [[0, 0]]])
@@ -152,7 +161,7 @@ def biplot(
                     arrowprops=line | {"relpos": (side == "right", 0.5)} if shift[1] else None,
                 )  # fmt: skip
 
-        for name, tip in zip(loadings, arrows, strict=True):
+        for (name, _, _), tip in zip(chart.arrows, arrows, strict=True):
             style = {"arrowstyle": "-|>", "color": ORANGE, "shrinkA": 0, "shrinkB": 0, "lw": 0.9}
             plot.annotate("", tip, (0, 0), arrowprops=style)
             label(name, tip, "#9c4a12", 6)
@@ -180,49 +189,49 @@ def _free_spot(
     return None
 
 
-def trends(
-    steps: Sequence[str],
-    lines: Sequence[tuple[str, Sequence[float | None]]],
-    title: str,
-    axes: tuple[str, str],
-    ranks: bool,
-) -> str:
-    """A line for each entity over periods or runs, named at its right end."""
-    names = [shortened(name, 26) for name, _ in lines]
-    series = np.array([values for _, values in lines], dtype=float)
-    steps = [shortened(step, 20) for step in steps]
+def _lines(chart: Chart) -> str:
+    """A line for each series over periods or runs, named at its right end."""
+    names = [shortened(name, 26) for name, _ in chart.series]
+    series, title, axes = np.array(_numbers(chart)), chart.title, chart.axes
+    steps = [shortened(step, 20) for step in chart.labels]
     right = max(text_points(names) + 22, text_points(steps) / 2)
     with drawing(title, (WIDE, 250), (64, 36, right, 12)) as plot:
-        for values, colour in zip(series, _LINES, strict=False):
+        for values, colour in zip(series, cycle(_LINES)):
             plot.plot(values, "o-", color=colour, markersize=3.5, linewidth=1.4, clip_on=False)
         every = int(np.ceil(len(steps) * (text_points(steps) + 12) / (WIDE - 64 - right)))
         ticks = range(len(steps) - 1, -1, -every)
         plot.set_xticks(ticks, [steps[tick] for tick in ticks])
         plot.set(xlabel=axes[0], ylabel=axes[1], xlim=(-0.02 * len(steps), len(steps) - 1))
-        if ranks:
+        if chart.style == "percent":
+            plot.yaxis.set_major_formatter(lambda value, _: f"{100 * value:.3g}%")
+        if chart.kind == "ranks":
             worst = max(float(np.nanmax(series)), 2)
             plot.set_ylim(worst + 0.05 * worst, 1 - 0.05 * worst)
             marks = MaxNLocator(6, integer=True).tick_values(1, worst)
             plot.set_yticks([1, *(mark for mark in marks if 1 + worst / 20 < mark <= worst)])
         plot.grid(axis="y")
         bottom, top = plot.get_ylim()
-        ends = (series[:, -1] - bottom) / (top - bottom)
+        last = [[bottom, *values[~np.isnan(values)]][-1] for values in series]
+        ends = (np.array(last) - bottom) / (top - bottom)
         order, gap = np.argsort(-ends, kind="stable"), 0.058
         ceiling = 1.0 + gap
         for place, line in enumerate(order):
             ceiling = max(min(ends[line], ceiling - gap), gap * (len(order) - 1 - place))
             plot.text(
-                1.02, ceiling, names[line], transform=plot.transAxes, va="center", c=_LINES[line]
+                1.02,
+                ceiling,
+                names[line],
+                transform=plot.transAxes,
+                va="center",
+                c=_LINES[line % len(_LINES)],
             )
         return svg(plot)
 
 
-def intervals(
-    names: Sequence[str], ranks: Sequence[tuple[int, int, int]], title: str, axis: str
-) -> str:
+def _intervals(chart: Chart) -> str:
     """Each entity's rank as a dot, on a line from its low to its high rank."""
-    labels = [shortened(name, 36) for name in names]
-    rank, low, high = np.array(ranks).T
+    labels = [shortened(name, 36) for name in chart.labels]
+    (rank, low, high), title, axis = _numbers(chart), chart.title, chart.axes[0]
     size = (WIDE, 44 + 14 * len(labels))
     with drawing(title, size, (text_points(labels) + 14, 38, 16, 6)) as plot:
         plot.hlines(range(len(labels)), low, high, color=GREY, linewidth=4, capstyle="round")
@@ -233,3 +242,16 @@ def intervals(
         plot.tick_params(axis="y", length=0)
         plot.grid(axis="x")
         return svg(plot)
+
+
+_KINDS: dict[str, Callable[[Chart], str]] = {
+    "line": _lines,
+    "ranks": _lines,
+    "bar": _bars,
+    "weights": _bars,
+    "heat_map": _heat_map,
+    "histogram": _histogram,
+    "scree": _scree,
+    "intervals": _intervals,
+    "biplot": _biplot,
+}

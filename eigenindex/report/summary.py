@@ -56,18 +56,15 @@ class Summary:
 
     def charts_in(self, say: Language) -> dict[str, str]:
         """`charts` in a language."""
-        from eigenindex.report import charts
+        from eigenindex.report.blocks import scree_chart, weights_chart
+        from eigenindex.report.charts import draw
 
         _, eigenvalues, _, cumulative, kept, _ = zip(*self.tables["variance"].rows, strict=True)
-        names, _, weights, shares = zip(*self.tables["weights"].rows, strict=True)
-        scree, title = say("model.scree"), say.word(self.tables["weights"].title)
-        axes, parts = (say.term("component"), say("model.eigenvalue")), [s / 100 for s in shares]
-        return {
-            scree: charts.scree(
-                eigenvalues, [s / 100 for s in cumulative], kept.count("yes"), scree, axes
-            ),
-            title: charts.weights(names, parts, weights, title, say("model.share_of_weights")),
-        }
+        scree = scree_chart(eigenvalues, [s / 100 for s in cumulative], kept.count("yes"), say)
+        table = self.tables["weights"]
+        rows = ((name, share / 100, weight) for name, _, weight, share in table.rows)
+        weights = weights_chart(say.word(table.title), rows, say)
+        return {chart.title: draw(chart) for chart in (scree, weights)}
 
 
 def headings(*names: str) -> list[str]:

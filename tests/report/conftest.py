@@ -40,5 +40,4 @@ def visit(browser):
 @pytest.fixture
 def undrawn(monkeypatch):
     """Charts are most of a report's time, so they are left out where tests ignore them."""
-    for chart in ("scree", "weights", "heat_map", "biplot", "trends"):
-        monkeypatch.setattr(charts, chart, lambda *_: "")
+    monkeypatch.setattr(charts, "draw", lambda *_: "")

@@ -13,7 +13,16 @@ from markupsafe import Markup
 from eigenindex.messages import listed
 from eigenindex.messages.language import Language
 from eigenindex.report import charts
-from eigenindex.report.blocks import Chart, Table, fixed, headed, percent, shortened, visible
+from eigenindex.report.blocks import (
+    Chart,
+    Series,
+    Table,
+    fixed,
+    headed,
+    percent,
+    shortened,
+    visible,
+)
 from eigenindex.report.page.excerpts import Entities
 from eigenindex.report.page.ranking import ranking_table, score_places, script_data
 from eigenindex.report.published import Published
@@ -70,6 +79,7 @@ def _template() -> Template:
         lstrip_blocks=True,
     )
     environment.filters["prose"] = _prose
+    environment.filters["drawn"] = lambda chart: charts.draw(chart)
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
 
@@ -145,4 +155,5 @@ def _ends(run: Published, entities: Entities, say: Language) -> list[Table]:
 
 def _spread(entities: Entities, say: Language) -> Chart:
     title, axes = say("page.distribution"), (say.term("score"), say("page.entities"))
-    return Chart(title, charts.histogram(entities.edges, entities.heights, title, axes))
+    series: list[Series] = [(axes[0], entities.edges), (axes[1], entities.heights)]
+    return Chart("histogram", title, (), series, axes)

@@ -3,7 +3,6 @@
 import polars as pl
 
 from eigenindex.messages.language import Language
-from eigenindex.report import charts
 from eigenindex.report.blocks import Blocks, Chart, Columns, Table, fixed, headed
 from eigenindex.report.page.excerpts import Entities
 from eigenindex.report.published import Published
@@ -45,7 +44,7 @@ def movement(run: Published, entities: Entities, say: Language) -> Blocks:
             values = dict(entities.history.filter(row=leader["row"]).select("step", measure).rows())
             lines.append((run.label(leader), [values.get(step) for step in steps]))
         title = say("movers.top_ranks" if ranks else "movers.top_scores", count=len(lines))
-        yield Chart(title, charts.trends(steps, lines, title, (axis, say.term(measure)), ranks))
+        yield Chart("ranks" if ranks else "line", title, steps, lines, (axis, say.term(measure)))
 
 
 def _movers(run: Published, movers: pl.DataFrame, since: str, say: Language) -> Table | str:

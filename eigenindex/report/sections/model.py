@@ -6,8 +6,15 @@ import numpy as np
 import polars as pl
 
 from eigenindex.messages.language import Language, Number
-from eigenindex.report import charts
-from eigenindex.report.blocks import Blocks, Chart, Table, headed, percent
+from eigenindex.report.blocks import (
+    Blocks,
+    Chart,
+    Table,
+    headed,
+    percent,
+    scree_chart,
+    weights_chart,
+)
 from eigenindex.report.page.excerpts import Entities
 from eigenindex.report.published import Published
 from eigenindex.report.sections import spss
@@ -60,10 +67,11 @@ def weights_table(run: Published, say: Language, most: int | None = None) -> Tab
 def weights(run: Published, say: Language) -> Blocks:
     """What the score is made of."""
     rows = heaviest(run, MOST_DRAWN)
-    names, shares, signs = (rows[c].to_list() for c in ("indicator", "weight_share", "weight"))
-    note = say("model.negative_note") if min(signs) < 0 else ""
-    svg = charts.weights(names, shares, signs, say("model.weights"), say("model.share_of_weights"))
-    yield Chart("", svg, say.joined(note, _cut(run, MOST_DRAWN, say)))
+    note = say("model.negative_note") if (rows["weight"] < 0).any() else ""
+    chart = weights_chart(
+        say("model.weights"), rows["indicator", "weight_share", "weight"].rows(), say
+    )
+    yield replace(chart, note=say.joined(note, _cut(run, MOST_DRAWN, say)))
     yield replace(weights_table(run, say, MOST_DRAWN), title="")
 
 
@@ -73,10 +81,8 @@ def components(run: Published, entities: Entities, say: Language) -> Blocks:
         yield say("model.pillars_note")
     every, most = run.table("components"), min(max(run.kept + 5, 12), 40)
     values, shares = (every[name][:most].to_list() for name in ("eigenvalue", "cumulative_share"))
-    title, cut = say("model.scree"), _first(most, len(every), say)
-    axes = say.term("component"), say("model.eigenvalue")
-    svg = charts.scree(values, shares, run.kept, title, axes)
-    yield Chart(title, svg, say.joined(say("model.scree_note"), cut))
+    chart, cut = scree_chart(values, shares, run.kept, say), _first(most, len(every), say)
+    yield replace(chart, note=say.joined(say("model.scree_note"), cut))
     variance = spss.total_variance(run, say)
     yield replace(variance, rows=list(variance.rows)[:most], note=say.joined(variance.note, cut))
     *rest, (label, p) = (tests := spss.adequacy(run, say)).rows
@@ -97,8 +103,8 @@ def _loadings(run: Published, say: Language) -> Chart:
     columns = [say("model.pc", n=n) for n in range(1, count + 1)]
     values = spss.by_component(run, "loading")[rows, :count]
     notes = [say("model.loadings_note"), _cut(run, MOST_DRAWN, say), _first(count, run.kept, say)]
-    svg = charts.heat_map(values, [names[row] for row in rows], columns, title)
-    return Chart(title, svg, say.joined(*notes))
+    series = list(zip((names[row] for row in rows), values.tolist(), strict=True))
+    return Chart("heat_map", title, columns, series, note=say.joined(*notes), style=2)
 
 
 def _biplot(run: Published, entities: Entities, say: Language) -> Chart:
@@ -108,14 +114,16 @@ def _biplot(run: Published, entities: Entities, say: Language) -> Chart:
     outermost = np.argsort(-np.square(points / (points.std(axis=0) + 1e-300)).sum(axis=1))
     sampled = len(points) < entities.count
     most = 0 if sampled else _MOST_NAMED if len(points) <= _MOST_NAMED else 10
-    named = {n: run.label(entities.points.row(n, named=True)) for n in outermost[:most].tolist()}
+    labels = [run.label(row) for row in entities.points.iter_rows(named=True)]
     shares = map(percent, spss.explained(run)[:2])
     one, two = (say("model.component_axis", n=n, share=share) for n, share in enumerate(shares, 1))
-    title, arrows = say("model.biplot"), {names[j]: tuple(loadings[j]) for j in longest}
+    title, arrows = say("model.biplot"), [(names[j], *loadings[j].tolist()) for j in longest]
     sample = say("model.sample", count=len(points), total=entities.count) if sampled else ""
     cut = say("model.longest_arrows", count=len(arrows)) if len(arrows) < len(names) else ""
     note = say.joined(say("model.biplot_note"), sample, cut)
-    return Chart(title, charts.biplot(points, named, arrows, title, (one, two)), note)
+    series = [(say("model.pc", n=n), scores) for n, scores in enumerate(points.T.tolist(), 1)]
+    named = outermost[:most].tolist()
+    return Chart("biplot", title, labels, series, (one, two), note, marked=named, arrows=arrows)
 
 
 def supplementary(run: Published, say: Language, most: int | None = None) -> Table:
@@ -143,5 +151,6 @@ def correlations(run: Published, say: Language) -> Blocks:
     """How the indicators go together."""
     if len(run.table("correlations")):
         names, title = heaviest(run, 40)["indicator"].to_list(), say("model.correlations")
-        svg = charts.heat_map(spss.correlations(run, names), names, names, title)
-        yield Chart("", svg, say.joined(say("model.correlations_note"), _cut(run, 40, say)))
+        series = list(zip(names, spss.correlations(run, names).tolist(), strict=True))
+        note = say.joined(say("model.correlations_note"), _cut(run, 40, say))
+        yield Chart("heat_map", title, names, series, note=note, style=2)

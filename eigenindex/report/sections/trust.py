@@ -5,7 +5,6 @@ import json
 import polars as pl
 
 from eigenindex.messages.language import Language
-from eigenindex.report import charts
 from eigenindex.report.blocks import Blocks, Chart, Columns, Table, headed
 from eigenindex.report.page.excerpts import Entities
 from eigenindex.report.published import Published
@@ -68,10 +67,10 @@ def _intervals(run: Published, entities: Entities, say: Language) -> Chart:
     top = entities.listed.head(_MOST_INTERVALS if entities.count <= _MOST_INTERVALS else 20)
     title = say("trust.intervals")
     names = [run.label(row) for row in top.iter_rows(named=True)]
-    ranks = top.select("rank", "rank_low", "rank_high").rows()
+    ranks = [(say.term(name), top[name].to_list()) for name in ("rank", "rank_low", "rank_high")]
     cut = say("trust.top_only", count=len(top)) if len(top) < entities.count else ""
     note = say.joined(say("trust.intervals_note"), cut)
-    return Chart(title, charts.intervals(names, ranks, title, say.term("rank")), note)
+    return Chart("intervals", title, names, ranks, (say.term("rank"), ""), note)
 
 
 def _leaders(run: Published, entities: Entities, say: Language) -> Table:
