@@ -39,9 +39,10 @@ _SUFFIX = re.compile(r"(?<=..)(?:(?:壮族|回族|维吾尔)?自治区|特别行
 
 def is_bloc(name: str) -> bool:
     """Whether a name is that of a total, or of a group by treaty or income."""
-    name = name.rpartition(": ")[2]  # SDMX writes `W: World`
-    short = len(name) < _MOST_LETTERS
-    return is_total(name) or (short and bool(_TOTAL.fullmatch(name) or _BLOC.fullmatch(name)))
+    if len(name) >= _MOST_LETTERS:
+        return False
+    forms = {name, name.rpartition(": ")[2]}  # SDMX writes `W: World`
+    return any(is_total(one) or _TOTAL.fullmatch(one) or _BLOC.fullmatch(one) for one in forms)
 
 
 def is_region(name: str) -> bool:

@@ -92,6 +92,7 @@ def test_a_wide_table_is_fixed_at_its_total_but_counties_are_not(draft):
     [
         "Regions,,,\nNorthlands,50,20,70\nSouthlands,51,21,71\n",
         "Other,,,\nNorthlands,50,20,70\nDeveloping countries,51,21,71\nWorld,52,22,72\n",
+        "Least developed countries: UN classification,50,20,70\nW: World,51,21,71\n",
         "Euro area (19 countries),50,20,70\n",
     ],
 )

@@ -16,6 +16,7 @@ from eigenindex.importing.vocabulary import (
     is_code_name,
     is_period_name,
     is_total,
+    period_in,
     words,
 )
 from eigenindex.messages import Message, msg, quoted
@@ -75,7 +76,13 @@ def _read(whole: GridColumn) -> Typed | numbers.Numerals | Strays:
     """A column's values. Numbers are left unfinished, since their decimal mark may come later."""
     column = _without(whole, [*GAPS, *GAP_WORDS], withheld=True)
     cells, filled = column.cells, column.cells.count()
-    if whole.as_text or (not filled and is_code_name(column.name)):
+    # With no number beside them, (A) and (B) are classes.
+    classes = (
+        not filled
+        and not period_in(column.name)
+        and _without(whole, [*GAPS, *GAP_WORDS]).plain.drop_nulls().n_unique() > 1
+    )
+    if whole.as_text or classes or (not filled and is_code_name(column.name)):
         return _text(whole), []
     if not filled:
         return cells.cast(pl.Float64), [msg("unfit.no_values")]

@@ -10,8 +10,9 @@ from eigenindex.importing.drafting.draft import Draft
 from eigenindex.importing.groups import MOST_PLACES, same_places
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.shaping import reshaping
-from eigenindex.importing.shaping.dimensions import Shape, is_measure, shape_of
+from eigenindex.importing.shaping.dimensions import is_measure
 from eigenindex.importing.shaping.roles import by_place, distinct, is_code, is_period, role_of
+from eigenindex.importing.shaping.shapes import Shape, shape_of
 from eigenindex.importing.vocabulary import period_in, respellings
 from eigenindex.messages import listed, msg, quoted
 

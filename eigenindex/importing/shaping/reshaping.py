@@ -8,8 +8,8 @@ import polars as pl
 
 from eigenindex.errors import refusal
 from eigenindex.importing.options import ReadingOptions
-from eigenindex.importing.shaping.dimensions import Shape, shape_of
 from eigenindex.importing.shaping.roles import ATTRIBUTES, SERIES, by_place, distinct, role_of
+from eigenindex.importing.shaping.shapes import Shape, shape_of
 from eigenindex.importing.table import ImportedTable, check_shape
 from eigenindex.importing.vocabulary import period_in, respellings, year_in
 from eigenindex.messages import listed, msg, quoted
