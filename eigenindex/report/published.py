@@ -4,10 +4,11 @@ Entity columns go by k0, k1, … and the period by k_period, as everywhere insid
 """
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,9 @@ from eigenindex.messages import listed, msg
 from eigenindex.messages.message import from_json
 from eigenindex.model.batch import PERIOD, Key
 from eigenindex.model.periods import in_time_order
+from eigenindex.results.placement import beside, unpack
 from eigenindex.results.registry import Run, list_runs, read_format
+from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.store import Results
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.settings import Settings
@@ -154,6 +157,7 @@ class Views:
     present: frozenset[str]
     scratch: Path
     wordings: dict[str, str]
+    folder: Callable[[], RunFolder]  # gets at the run's files
 
     def relation(self, view: str) -> str:
         """A view's name in SQL."""
@@ -293,4 +297,6 @@ def current_views(results: Results, translated: bool = False) -> Iterator[Views]
             params=[f" (eigenindex: {results.index})"],
         )
         present = frozenset(view[len(name) + 1 :] for (view,) in own.fetchall())
-        yield Views(connection, name, run, runs, present, results.scratch, wordings)
+        files = partial(unpack, connection, run, results.scratch)
+        files = partial(beside, path, run) if run.folder else files
+        yield Views(connection, name, run, runs, present, results.scratch, wordings, files)

@@ -35,6 +35,12 @@ def embedded(path):
     return json.loads(found[1])
 
 
+def charts(path):
+    """The shown period's charts, by title."""
+    shown = path.read_text(encoding="utf-8").partition("<template")[0]
+    return {one["title"]: one for one in map(json.loads, re.findall("data-chart='(.*?)'", shown))}
+
+
 def sheets(path):
     with CalamineWorkbook.from_path(path) as book:
         found = {n: book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names}

@@ -23,7 +23,6 @@ from eigenindex.errors import EigenindexError, refusal
 from eigenindex.messages import joined, msg, quoted
 from eigenindex.messages.language import Lang, Language
 from eigenindex.report.delivery import delimited, marks
-from eigenindex.report.page.excerpts import Entities
 from eigenindex.report.published import current_views
 from eigenindex.results.access import copy_access, narrow
 from eigenindex.results.locks import private_scratch
@@ -61,9 +60,8 @@ class Destination:
 
         with self._results() as results:
             with current_views(results, lang != "en") as views:
-                run = views.published(period)
-                entities = Entities(views, run)
-            page = render(run, entities, Language(lang), _stamp(views.run, lang, period))
+                stamp = _stamp(views.run, lang, period)
+                page = render(views, views.published(period), Language(lang), stamp)
             with self._replacing(self.path) as draft:
                 draft.write_bytes(marks.sealed(page.encode()))
                 return Delivery([self.path], self._keep_old(draft) if unsure else [])

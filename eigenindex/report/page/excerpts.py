@@ -1,5 +1,7 @@
 """Cutting and summing the views with a row per entity, in SQL, to the size of a page."""
 
+import math
+
 import numpy as np
 import polars as pl
 
@@ -11,10 +13,10 @@ from eigenindex.report.published import Published, Views, texts
 MOST_LISTED = 10_000
 EACH_END = 1_000
 MOST_POINTS = 3_500
-MOST_PARTS = 160_000  # contributions, over all listed entities
-MOST_STEPS = 80_000  # earlier ranks, likewise
+MOST_STEPS = 80_000  # earlier ranks, over all listed entities
 MOST_EXCLUDED = 200
 FEW = 10
+MOST_INTERVALS = 35
 
 
 class Entities:
@@ -31,10 +33,16 @@ class Entities:
         self._as_text = f"* REPLACE ({', '.join(f'CAST({f} AS VARCHAR) AS {f}' for f in fields)})"
         self.count = self.excluded_count = self.new_categories = self.filled = 0
         self.steps: list[str] = []  # periods or runs, up to the shown one
-        self.listed = self.contributions = self.pillar_scores = self.method_ranks = pl.DataFrame()
+        self.listed = self.method_ranks = self.uncertainty = self.obstacles = pl.DataFrame()
         self.unusual = self.influence = pl.DataFrame()
         if run.stored.rows_ranked:
             self._read()
+
+    @property
+    def places(self) -> int:
+        """The decimals that tell the scores apart."""
+        size = math.floor(math.log10(self.edges[-1] - self.edges[0])) if self.edges else 0
+        return max(3 - size, 0) + (self.count > 1000)
 
     def _rows(self, view: str) -> str:
         return self._views.rows(view, self._run.period)
@@ -80,8 +88,8 @@ class Entities:
                 f"({rows} ORDER BY rank DESC, {backwards} DESC LIMIT {EACH_END})"
             )
         self._views.connection.execute(
-            f"CREATE TEMP TABLE listed AS SELECT row_number() OVER (ORDER BY rank, {self._keys}) "
-            f"- 1 AS row, * FROM ({rows})"
+            f"CREATE OR REPLACE TEMP TABLE listed AS "
+            f"SELECT row_number() OVER (ORDER BY rank, {self._keys}) - 1 AS row, * FROM ({rows})"
         )
         return self._views.frame(f"SELECT {self._as_text} FROM temp.listed ORDER BY row")
 
@@ -101,22 +109,19 @@ class Entities:
         return np.linspace(low, high, bins + 1).tolist(), [heights.get(n, 0) for n in range(bins)]
 
     def _read_parts(self) -> None:
-        """What each listed entity's score is made of. With many indicators, the largest parts."""
-        views, most = self._views, min(MOST_PARTS // len(self.listed), 60)
-        if "contributions" in views.present:
-            rows = self._rows("contributions")
-            self.contributions = views.frame(
-                f"SELECT row, indicator, value, filled, contribution FROM {self._of_listed(rows)} "
-                "QUALIFY row_number() OVER (PARTITION BY row ORDER BY indicator != '(constant)', "
-                f"abs(contribution) DESC, indicator) <= {most} "
-                "ORDER BY row, contribution DESC, indicator"
-            )
-            self.contributions = self._run.labelled(self.contributions)
-            if self._run.setting("missing") != "exclude":
-                self.filled = views.count(f"{rows} WHERE filled")
-        if "pillar_scores" in views.present:
-            rows = f"{self._of_listed(self._rows('pillar_scores'))} ORDER BY row, pillar"
-            self.pillar_scores = views.frame(f"SELECT row, pillar, score, rank FROM {rows}")
+        """The filled cells, the mean obstacles, and the leaders' ranks under other methods."""
+        views = self._views
+        if "contributions" in views.present and self._run.setting("missing") != "exclude":
+            self.filled = views.count(f"{self._rows('contributions')} WHERE filled")
+        if "obstacles" in views.present:
+            means = f"SELECT indicator, avg(obstacle) AS obstacle FROM {self._rows('obstacles')}"
+            means += " GROUP BY indicator HAVING count(obstacle) > 0"
+            means += " ORDER BY round(avg(obstacle), 12) DESC, indicator"
+            self.obstacles = self._run.labelled(views.frame(means))
+        if "uncertainty" in views.present:
+            rows = f"{self._of_listed(self._rows('uncertainty'))} WHERE row < {MOST_INTERVALS}"
+            columns = "row, rank_median, rank_low, rank_high"
+            self.uncertainty = views.frame(f"SELECT {columns} FROM {rows} ORDER BY row")
         if "method_ranks" in views.present:
             rows = f"{self._of_listed(self._rows('method_ranks'))} WHERE row < {FEW}"
             self.method_ranks = views.frame(f"SELECT row, method, rank FROM {rows}")

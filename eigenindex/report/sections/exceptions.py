@@ -1,4 +1,4 @@
-"""The sections about entities: how they moved, and which were left out or stand out."""
+"""The sections about entities: their moves and obstacles, and who is left out or stands out."""
 
 import polars as pl
 
@@ -8,6 +8,7 @@ from eigenindex.report.page.excerpts import Entities
 from eigenindex.report.published import Published
 
 _MOST_LINES = 8
+_MOST_OBSTACLES = 20
 
 
 def key_columns(run: Published, rows: pl.DataFrame) -> Columns:
@@ -60,6 +61,23 @@ def _movers(run: Published, movers: pl.DataFrame, since: str, say: Language) -> 
     return entity_table(run, say("movers.largest", since=since), rows, columns, note)
 
 
+def obstacles(run: Published, entities: Entities, say: Language) -> Blocks:
+    """The indicators that hold the entities back most."""
+    if len(rows := entities.obstacles.head(_MOST_OBSTACLES)):
+        axis, total = say("hindrance.mean"), len(entities.obstacles)
+        cut = say("hindrance.largest", most=len(rows), total=total) if total > len(rows) else ""
+        note = in_its_period(run, say.joined(say("hindrance.note"), cut), say)
+        names, series = rows["indicator"].to_list(), [(axis, rows["obstacle"].to_list())]
+        yield Chart("bar", say("hindrance.title"), names, series, (axis, ""), note, "percent")
+
+
+def in_its_period(run: Published, text: str, say: Language) -> str:
+    """A text that says which period it is about, if there are several."""
+    if len(run.periods) < 2:
+        return text
+    return say("caution.in_period", period=run.period, text=text)
+
+
 def exceptions(run: Published, entities: Entities, say: Language) -> Blocks:
     """The rows that were left out, and those that the components describe badly."""
 
@@ -69,13 +87,15 @@ def exceptions(run: Published, entities: Entities, say: Language) -> Blocks:
 
     if (count := entities.excluded_count) > 20:
         columns = headed(say, reason="text", rows=0)
-        yield Table.of(say("unusual.commonest_reasons"), worded(entities.reasons), columns)
+        title = in_its_period(run, say("unusual.commonest_reasons"), say)
+        yield Table.of(title, worded(entities.reasons), columns)
     if count:
-        title, rows = say("unusual.left_out", count=count), worded(entities.excluded)
+        title = in_its_period(run, say("unusual.left_out", count=count), say)
+        rows = worded(entities.excluded)
         note = say("unusual.first_only", count=len(rows)) if len(rows) < count else ""
         yield entity_table(run, title, rows, headed(say, reason="text"), note)
     elif entities.count:
-        yield say("unusual.none_left_out")
+        yield in_its_period(run, say("unusual.none_left_out"), say)
     if len(entities.unusual):
         columns = headed(say, t2=1, residual=2) | {"indicator": (say("unusual.because_of"), "text")}
         yield entity_table(run, say("unusual.rows"), entities.unusual, columns, say("unusual.note"))

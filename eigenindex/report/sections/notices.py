@@ -8,6 +8,9 @@ from eigenindex.messages.language import Language
 from eigenindex.messages.notices import worded_notice
 from eigenindex.report.page.excerpts import Entities
 from eigenindex.report.published import Published
+from eigenindex.report.sections.exceptions import in_its_period
+
+Scoped = list[tuple[str, list[str]]]  # sentences, under the periods that they cover
 
 _MOST_OF_OTHER_PERIODS = 30
 
@@ -21,17 +24,19 @@ def worded(notice: dict[str, Any], say: Language, dated: bool = False) -> str:
     return text
 
 
-def notices(run: Published, say: Language, *levels: str) -> list[str]:
-    """The notices of these levels about the whole run or the shown period, but for the verdict.
-
-    A reader must know which way a free indicator counts, so here that is a warning.
-    """
+def _rows(run: Published, *levels: str) -> list[dict[str, Any]]:
+    """A reader must know which way a free indicator counts, so here that is a warning."""
     return [
-        worded(one, say)
+        one
         for one in run.tables["notices"].iter_rows(named=True)
         if ("warning" if one["kind"] == "free_directions" else one["level"]) in levels
         if one["period"] in (None, run.period) and one["kind"] != "verdict"
     ]
+
+
+def notices(run: Published, say: Language, *levels: str) -> list[str]:
+    """The notices of these levels about the whole run or the shown period, but for the verdict."""
+    return [worded(one, say) for one in _rows(run, *levels)]
 
 
 def verdicts(run: Published, say: Language, reassuring: bool) -> Iterator[str]:
@@ -57,19 +62,52 @@ def of_other_periods(run: Published, say: Language) -> list[str]:
 def cautions(run: Published, entities: Entities, say: Language) -> Iterator[str]:
     """What to be careful of: the run's warnings, and what its settings and figures imply."""
     yield from notices(run, say, "warning")
+    yield from (in_its_period(run, text, say) for text in _about_period(run, entities, say))
+    yield from _about_run(run, entities, say)
+
+
+def scoped_cautions(run: Published, entities: Entities, say: Language) -> Scoped:
+    """The cautions, under what they cover."""
+    own, general = _about_period(run, entities, say), _about_run(run, entities, say)
+    return _scoped(run, _rows(run, "warning"), [*own], [*general], say)
+
+
+def scoped_notes(run: Published, say: Language) -> Scoped:
+    """The other notices, likewise."""
+    others = of_other_periods(run, say)
+    found = _scoped(run, _rows(run, "info", "skipped"), [], [], say)
+    return [*found, (say("caution.other_periods"), others)] if others else found
+
+
+def _scoped(
+    run: Published, rows: list[dict[str, Any]], own: list[str], general: list[str], say: Language
+) -> Scoped:
+    own = [*(worded(one, say) for one in rows if one["period"]), *own]
+    general = [*(worded(one, say) for one in rows if not one["period"]), *general]
+    found = [("", general + own)]
+    if len(run.periods) > 1:
+        this = say("caution.this_period", period=say.period(str(run.period)))
+        found = [(this, own), (say("caution.all_periods"), general)]
+    return [(scope, texts) for scope, texts in found if texts]
+
+
+def _about_period(run: Published, entities: Entities, say: Language) -> Iterator[str]:
     yield from verdicts(run, say, reassuring=False)
     for top in entities.listed.head(1).iter_rows(named=True):
         if (high := top.get("rank_high", 1)) > 1:
             yield say("caution.first_place", name=run.label(top), low=top["rank_low"], high=high)
-    if {"rank_intervals", "sensitivity"} <= set(run.figures("skipped")):
-        yield say("caution.not_checked")
     total, new = entities.excluded_count + entities.count, entities.new_categories
     if new:
         yield say("caution.new_category", new=new, total=total)
     if left_out := entities.excluded_count - new:
         yield say("caution.lack_of_data", left_out=left_out, total=total)
     if entities.filled:
-        yield say("caution.filled", filled=entities.filled)
+        yield say("caution.filled", n=entities.filled)
+
+
+def _about_run(run: Published, entities: Entities, say: Language) -> Iterator[str]:
+    if {"rank_intervals", "sensitivity"} <= set(run.figures("skipped")):
+        yield say("caution.not_checked")
     if entities.count and set(run.table("weights")["direction"]) == {"free"}:
         yield say("caution.no_directions")
     if run.per_period and len(run.periods) > 1:

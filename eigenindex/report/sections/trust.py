@@ -6,11 +6,10 @@ import polars as pl
 
 from eigenindex.messages.language import Language
 from eigenindex.report.blocks import Blocks, Chart, Columns, Table, headed
-from eigenindex.report.page.excerpts import Entities
+from eigenindex.report.page.excerpts import MOST_INTERVALS, Entities
 from eigenindex.report.published import Published
 from eigenindex.report.sections.exceptions import entity_table
 
-_MOST_INTERVALS = 35
 _MOST_LEFT_OUT = 15
 _COMPUTED = pl.col("skipped").is_null()
 
@@ -63,14 +62,18 @@ def leave_one_out(run: Published, say: Language, most: int | None = None) -> Tab
     return Table.of(say("trust.without_indicator"), rows[:most], columns, say.joined(cut, note))
 
 
-def _intervals(run: Published, entities: Entities, say: Language) -> Chart:
-    top = entities.listed.head(_MOST_INTERVALS if entities.count <= _MOST_INTERVALS else 20)
-    title = say("trust.intervals")
-    names = [run.label(row) for row in top.iter_rows(named=True)]
-    ranks = [(say.term(name), top[name].to_list()) for name in ("rank", "rank_low", "rank_high")]
+def _spans(
+    run: Published, entities: Entities, rows: pl.DataFrame, dot: str, say: Language
+) -> Chart:
+    """The leaders' ranks in the column `dot`, between their low and high ends."""
+    top = rows.head(MOST_INTERVALS if entities.count <= MOST_INTERVALS else 20)
+    names = [run.label(entities.listed.row(row, named=True)) for row in top["row"]]
+    ranks = [(say.term(name), top[name].to_list()) for name in (dot, "rank_low", "rank_high")]
     cut = say("trust.top_only", count=len(top)) if len(top) < entities.count else ""
-    note = say.joined(say("trust.intervals_note"), cut)
-    return Chart("intervals", title, names, ranks, (say.term("rank"), ""), note)
+    title, note = say("trust.intervals"), say("trust.intervals_note")
+    if dot == "rank_median":
+        title, note = say("trust.over_choices"), say("trust.over_choices_note")
+    return Chart("intervals", title, names, ranks, (say.term("rank"), ""), say.joined(note, cut))
 
 
 def _leaders(run: Published, entities: Entities, say: Language) -> Table:
@@ -83,9 +86,11 @@ def _leaders(run: Published, entities: Entities, say: Language) -> Table:
 
 
 def trust(run: Published, entities: Entities, say: Language) -> Blocks:
-    """Rank intervals and sensitivity, where the run has them."""
+    """Rank intervals, uncertainty and sensitivity, where the run has them."""
     if "rank_low" in entities.listed.columns:
-        yield _intervals(run, entities, say)
+        yield _spans(run, entities, entities.listed, "rank", say)
+    if len(entities.uncertainty):
+        yield _spans(run, entities, entities.uncertainty, "rank_median", say)
     if len(run.table("methods")):
         yield from (methods(run, say), _leaders(run, entities, say))
     if len(run.table("leave_one_out")):
