@@ -1,5 +1,6 @@
 """The faults that users are told about, each with its exit code."""
 
+import errno
 import re
 import sys
 from collections.abc import Callable, Iterable
@@ -73,6 +74,11 @@ class HeldError(EigenindexError):
 
 class LockedError(EigenindexError):
     """Another process kept a database locked for longer than the run may wait."""
+
+
+def os_reason(error: OSError) -> str:
+    """What the operating system says, as a message if it is a common fault."""
+    return msg(f"os.{errno.errorcode.get(error.errno or 0)}", text=error.strerror or str(error))
 
 
 def argument(text: object) -> str:

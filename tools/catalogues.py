@@ -5,6 +5,7 @@ loses those that are gone, and is marked fuzzy where the English has changed.
 """
 
 import ast
+import errno
 import re
 import sys
 import tomllib
@@ -79,12 +80,14 @@ def _codes(node: ast.expr) -> list[str]:
 def source_faults(entries: Entries, package: Path = PACKAGE) -> list[str]:
     """Codes without an entry, facts that do not fill one, and entries that nothing uses.
 
-    An entry in a family is used if the source has its name as a string or a keyword, or pydantic
-    has a fault of that name.
+    An entry in a family is used if the source has its name as a string, a keyword or a function,
+    or pydantic or the system has a fault of that name.
     """
     nodes = list(_nodes(package))
     names = {node.value for _, node in nodes if isinstance(node, ast.Constant)} | {"*"}
     names |= {node.arg for _, node in nodes if isinstance(node, ast.keyword)}
+    names |= {node.name for _, node in nodes if isinstance(node, ast.FunctionDef)}
+    names |= set(errno.errorcode.values())
     names |= {fault.removesuffix("_type") for fault in get_args(ErrorType)}
     found, unused = [], dict.fromkeys(entries)
     for use in (use for f, node in nodes if isinstance(node, ast.Call) for use in _uses(f, node)):
@@ -98,7 +101,7 @@ def source_faults(entries: Entries, package: Path = PACKAGE) -> list[str]:
         for code in codes:
             unused.pop(code, None)
             wanted = {field[0] for text in entries[code] for field in _placeholders(text)}
-            wanted |= {"n"} if len(entries[code]) > 1 else set()
+            wanted |= {"n"} if len(entries[code]) > 1 and "names" not in wanted else set()
             if None not in use.facts and not wanted <= use.facts:
                 found.append(f"facts are missing, at {use.place}: {code}")
     return found + [f"unused: {code}" for code in unused]

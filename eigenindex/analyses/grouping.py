@@ -1,11 +1,13 @@
 """Results by group: ranks among peers, roll-ups, and what each grade holds."""
 
+from collections import Counter
 from dataclasses import replace
 
 from eigenindex.database import sql
 from eigenindex.database.columns import category
 from eigenindex.database.connections import one
 from eigenindex.model.batch import PERIOD
+from eigenindex.model.findings import Findings
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.schemas.definition.sections import Grades, Rollup
 from eigenindex.sources.source import Source
@@ -96,3 +98,15 @@ def write_grades(source: Source, folder: RunFolder, grades: Grades) -> None:
         f"GROUP BY {period}grade ORDER BY {period}position"
     )
     _write(source, folder, "grades", query)
+
+
+def empty_grades(folder: RunFolder, grades: Grades) -> Findings:
+    """The grades that no row has, and those that some period lacks."""
+    found, rows = Findings(), folder.read("grades")
+    periods = rows[PERIOD].n_unique() if PERIOD in rows.columns else 1
+    held = Counter(rows["grade"])
+    if never := [name for name in grades.names if not held[name]]:
+        found.warn("empty_grades", grades=never, always=True)
+    if at_times := [name for name in grades.names if 0 < held[name] < periods]:
+        found.inform("empty_grades", grades=at_times, always=False)
+    return found

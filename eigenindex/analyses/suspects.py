@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from eigenindex.analyses.refitting import numbered_keys
-from eigenindex.messages import msg
+from eigenindex.messages import msg, written
 from eigenindex.model.batch import Batch, Layout, row_label
 from eigenindex.model.findings import Findings, skipping
 from eigenindex.pca_ops.arrays import Mask, Matrix
@@ -36,7 +36,7 @@ def suspect_cells(table: Sequence[Batch], layout: Layout, rows: int) -> Findings
     ]
     found = Findings()
     for label, name, around in cells:
-        note = ", ".join(f"{value:.4g}" for value in around)
+        note = ", ".join(written(value, ".4g") for value in around)
         found.figure("suspect_cell", f"{label}: {name}", around[1], note)
     if cells:
         found.warn("suspect_cells", count=len(places), cells=cells[:8])

@@ -23,8 +23,10 @@ from eigenindex.cli.running import check, demo, run
 from eigenindex.cli.serving import serve
 from eigenindex.cli.stored_runs import history, prune, rollback
 from eigenindex.cli.terminal import print_error, speech
-from eigenindex.errors import EigenindexError
+from eigenindex.cli.usage import dispatch
+from eigenindex.errors import EigenindexError, os_reason
 from eigenindex.memory import respect_caps
+from eigenindex.messages import msg
 from eigenindex.messages.language import Lang, Language
 
 app = typer.Typer(
@@ -77,10 +79,11 @@ def main() -> None:
     speech.language = Language.usual()
     try:
         respect_caps()
-        app(prog_name="eigenindex")
+        sys.exit(dispatch(app))
     except EigenindexError as error:
         print_error(error)
         sys.exit(error.exit_code)
     except OSError as error:
-        print_error(EigenindexError(str(error)))
+        why, path = os_reason(error), error.filename
+        print_error(EigenindexError(msg("error.of_file", path=path, why=why) if path else why))
         sys.exit(1)

@@ -6,7 +6,7 @@ import typer
 
 from eigenindex.cli.terminal import say
 from eigenindex.importing.drafting.draft import Draft
-from eigenindex.messages import msg
+from eigenindex.messages import msg, written
 from eigenindex.messages.language import Language
 from eigenindex.model.batch import row_label
 from eigenindex.schemas.definition.sections import UNSET
@@ -57,5 +57,6 @@ def _ends(draft: Draft, name: str, highest: bool) -> str:
     rows = column.arg_sort(descending=highest, nulls_last=True).head(min(3, column.count()))
     keys = [draft.label, *draft.keys[1:]] if draft.label else draft.keys
     return ", ".join(
-        f"{row_label([frame[key][row] for key in keys])} ({column[row]:,.10g})" for row in rows
+        f"{row_label([frame[key][row] for key in keys])} ({written(column[row], ',.10g')})"
+        for row in rows
     )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from eigenindex.cli.terminal import notify, print_error, print_table, say
-from eigenindex.errors import InputError, refusal
+from eigenindex.errors import InputError, os_reason, refusal
 from eigenindex.messages import listed, msg, quoted
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def _servable(files: list[Path]) -> "list[Definition]":
         except InputError as error:
             print_error(error)
         except OSError as error:
-            print_error(refusal("serve.cannot_read", file=file, why=error.strerror))
+            print_error(refusal("serve.cannot_read", file=file, why=os_reason(error)))
     for alike in by_name.values():
         if len(alike) > 1:  # taking the first could let a stray copy publish over the real index
             paths = quoted(one.path for one in alike)

@@ -4,6 +4,6 @@ A `Message` is also its English text, so it can be stored, compared and printed 
 one from others only with `msg` and `joined`: `+` and f-strings give English alone.
 """
 
-from eigenindex.messages.message import Message, joined, listed, msg, quoted
+from eigenindex.messages.message import Message, joined, listed, msg, quoted, written
 
-__all__ = ["Message", "joined", "listed", "msg", "quoted"]
+__all__ = ["Message", "joined", "listed", "msg", "quoted", "written"]

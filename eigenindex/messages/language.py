@@ -14,7 +14,18 @@ from string import Formatter
 from typing import TYPE_CHECKING, Any, Literal
 from unicodedata import east_asian_width
 
-from eigenindex.messages.message import LIST, LOCALES, SENTENCES, TERM, Message, english, joined
+from eigenindex.messages.message import (
+    LIST,
+    LOCALES,
+    SENTENCES,
+    TERM,
+    Message,
+    english,
+    filled,
+    how_many,
+    joined,
+    written,
+)
 
 LANGUAGES = ("en", *sorted(file.stem for file in LOCALES.glob("*.po")))
 if TYPE_CHECKING:
@@ -91,8 +102,8 @@ class Language:
         code, pattern = english(code, facts)
         catalogue = _catalogue(self.code)
         if forms := catalogue.forms.get(code):
-            whole = len(forms) > 1 and facts["n"] % 1 == 0
-            pattern = forms[catalogue.plural_form(int(facts["n"])) if whole else -1]
+            whole = len(forms) > 1 and how_many(facts) % 1 == 0
+            pattern = forms[catalogue.plural_form(int(how_many(facts))) if whole else -1]
         return self._filled(pattern, facts)
 
     def word(self, text: str) -> str:
@@ -140,14 +151,14 @@ class Language:
 
     def _filled(self, pattern: str, facts: dict[str, Any]) -> str:
         if self.code == "en":
-            return pattern.format_map(facts)
+            return filled(pattern, facts)
         catalogue, text, after_name = _catalogue(self.code), "", False
         for literal, name, style, conversion in Formatter().parse(pattern):
             text = self._beside(text, literal) if after_name else text + literal
             if name is None:
                 continue
             fact = self.word(facts[name]) if isinstance(facts[name], str) else facts[name]
-            piece = format(Formatter().convert_field(fact, conversion), style or "")
+            piece = written(Formatter().convert_field(fact, conversion), style or "")
             # A translator knows how a number looks, but not in which script a name is.
             if after_name := not isinstance(fact, int | float):
                 text = self._beside(text, piece)

@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from string import Formatter
 from typing import Any, Self
 
 LOCALES = Path(__file__).with_name("locales")
@@ -26,8 +27,40 @@ def english(code: str, facts: dict[str, Any]) -> tuple[str, str]:
     if name not in entries and "*" in entries:
         name = "*"
     if isinstance(pattern := entries[name], dict):
-        pattern = pattern["one" if facts["n"] == 1 else "other"]
+        pattern = pattern["one" if how_many(facts) == 1 else "other"]
     return f"{subject}.{name}", pattern
+
+
+def how_many(facts: dict[str, Any]) -> Any:
+    """What chooses between singular and plural: the fact `n`, or else the list `names`."""
+    if "n" in facts:
+        return facts["n"]
+    names = getattr(facts["names"], "facts", {})
+    return len(names["items"]) + names["more"] if "more" in names else 1
+
+
+def written(value: Any, style: str = "") -> str:
+    """Like `format`, but with an exponent only for a number too long to be read without one."""
+    text = format(value, style)
+    if isinstance(value, str) or "e" not in text or not isinstance(value, int | float):
+        return text
+    if isinstance(value, bool) or not 1e-9 <= abs(value) < 1e18:
+        return text
+    sign = "+" if "+" in style else ""
+    if abs(value) >= 1:
+        return f"{value:{sign},.0f}"
+    digits, _, exponent = text.lstrip("+-").partition("e")
+    return f"{value:{sign}.{len(digits.replace('.', '')) - 1 - int(exponent)}f}"
+
+
+class _Writer(Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        return written(value, format_spec)
+
+
+def filled(pattern: str, facts: dict[str, Any]) -> str:
+    """An English pattern with its facts put in."""
+    return _Writer().vformat(pattern, (), facts)
 
 
 class Message(str):
@@ -45,7 +78,7 @@ class Message(str):
         elif code in (SENTENCES, TERM):
             text = " ".join(facts["items"])
         else:
-            text = english(code, facts)[1].format_map(facts)
+            text = filled(english(code, facts)[1], facts)
         self = super().__new__(cls, text)
         self.code, self.facts = code, facts
         return self

@@ -122,6 +122,18 @@ def _nearer(cases: list[Any], total: int) -> Message:
     return msg("notice.nearer_another_pillar", cases=listed(each, 6, total))
 
 
+def _influence(entity: str, mean: float, largest: int) -> Message:
+    rounded = round(mean) if mean >= 10 else float(f"{mean:.2g}")
+    places = msg("count.places", n=int(rounded) if rounded % 1 == 0 else rounded)
+    return msg("notice.influence", entity=entity, places=places, largest=largest)
+
+
+def _empty_grades(grades: list[str], always: bool) -> Message:
+    return msg(
+        "notice.empty_grades" if always else "notice.grades_empty_at_times", names=quoted(grades)
+    )
+
+
 def _treated(capped: list[str], logged: list[str]) -> Message:
     return joined(
         msg("notice.auto_capped", names=quoted(capped, 20)) if capped else None,
@@ -150,7 +162,12 @@ COMPOSED: dict[str, Callable[..., Message]] = {
     "empty_periods": lambda periods, total=None: msg(
         "notice.empty_periods", periods=listed(periods, total=total)
     ),
+    "empty_grades": _empty_grades,
     "filled": _filled,
+    "influence": _influence,
+    "low_kmo": lambda kmo, duplicates=False: msg(
+        "notice.low_kmo_of_duplicates" if duplicates else "notice.low_kmo", kmo=kmo
+    ),
     "free_directions": _free_directions,
     "near_duplicates": _near_duplicates,
     "rank_intervals": lambda width: msg("notice.rank_intervals", n=width),

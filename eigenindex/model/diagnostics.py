@@ -23,7 +23,7 @@ WEAK_SIGN = 0.05  # chance of a flip
 _MOST_PAIRS = 200
 # These are said only where the score comes from the components of all the indicators together.
 _OF_THE_PCA = (
-    "low_kmo", "spherical", "singular", "mixed_correlations", "close_eigenvalues",
+    "low_kmo", "spherical", "singular", "few_rows", "mixed_correlations", "close_eigenvalues",
     "bartlett_keeps_all",
 )  # fmt: skip
 
@@ -74,11 +74,15 @@ def diagnosed(
 def _adequacy(found: Findings, recipe: Recipe, correlation: Matrix, rows: int | None) -> None:
     kmo, kmo_each, log_determinant, tied = adequacy(correlation)
     dependent, note = list(compress(recipe.names, tied)), None
-    if dependent:
+    if dependent and rows is not None and rows <= len(correlation):
+        dependent, note = [], msg("figure.few_rows")
+        found.inform("few_rows", rows=rows, count=len(correlation))
+    elif dependent:
         note = msg("figure.singular", names=listed(dependent, 50))
         found.inform("singular", indicators=dependent)
     elif kmo < LOW_KMO - 1e-9:
-        found.warn("low_kmo", kmo=kmo)
+        duplicates = (np.abs(np.triu(correlation, 1)) >= NEAR_DUPLICATE).any()
+        found.warn("low_kmo", kmo=kmo, duplicates=duplicates)
     found.figure("kmo", None, kmo, note)
     found.each("kmo", zip(recipe.names, kmo_each, strict=True))
     found.each("dependent", ((name, 1) for name in dependent))

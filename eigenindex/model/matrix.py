@@ -3,7 +3,8 @@
 import numpy as np
 
 from eigenindex.errors import InputError, refusal
-from eigenindex.messages import listed, msg
+from eigenindex.messages import listed, msg, written
+from eigenindex.messages.message import term
 from eigenindex.pca_ops.arrays import Matrix
 
 
@@ -28,18 +29,20 @@ def checked_matrix(cells: Matrix, names: tuple[str, ...], holds: str) -> Matrix:
         ]
 
     def cell(i: int, j: int) -> str:
-        own = f"('{names[i]}', '{names[j]}') = {matrix[i, j]:g}"
+        own = f"('{names[i]}', '{names[j]}') = {written(matrix[i, j], 'g')}"
         differs = abs(matrix[i, j] - matrix[j, i]) > 0
         return msg("matrix.against", cell=own, other=matrix[j, i]) if differs else own
 
     problems = []
     for where, fault, way_out in faults:
         if bad := [cell(i, j) for i, j in np.argwhere(np.triu(where | where.T))]:
-            facts = {"kind": holds, "fault": fault, "way_out": way_out}
+            facts = {"kind": term(holds), "fault": fault, "way_out": way_out}
             problems.append(msg("matrix.bad_cells", cells=listed(bad), **facts))
     if problems:
         raise InputError(*problems)
     matrix = (matrix + matrix.T) / 2
     if np.linalg.eigvalsh(matrix / size)[0] < -1e-9 * len(names):
-        raise refusal("matrix.not_semidefinite", kind=holds, value=np.linalg.eigvalsh(matrix)[0])
+        raise refusal(
+            "matrix.not_semidefinite", kind=term(holds), value=np.linalg.eigvalsh(matrix)[0]
+        )
     return matrix

@@ -9,6 +9,7 @@ from unicodedata import east_asian_width
 
 import polars as pl
 
+from eigenindex.messages import written
 from eigenindex.messages.language import Language, Number
 
 # How a column shows its numbers; an integer is a count of decimals.
@@ -164,7 +165,7 @@ def fixed(value: float | None, places: int = 3) -> str:
     """A number with so many decimals and a true minus sign, or a dash for none."""
     if value is None or not math.isfinite(value):
         return "–"
-    style = ".3e" if abs(value) >= 1e12 else f"z,.{places}f"
+    style = ".3e" if abs(value) >= 1e18 else f"z,.{places}f"
     return Number(format(value, style).replace("-", "−"))
 
 
@@ -172,9 +173,9 @@ def significant(value: float | None) -> str:
     """A number of unknown size."""
     if value is None or not math.isfinite(value):
         return "–"
-    if 1000 <= abs(value) < 1e12:
+    if 1000 <= abs(value) < 1e18:
         return fixed(value, 0)
-    return Number(f"{value:z.4g}".replace("-", "−"))
+    return Number(written(value, "z.4g").replace("-", "−"))
 
 
 def percent(share: float | None) -> str:

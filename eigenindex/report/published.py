@@ -135,6 +135,11 @@ class Published:
         """A statistic about the whole fit, where it is defined."""
         return self.figures(statistic).get(None)
 
+    @property
+    def few_rows(self) -> bool:
+        """Whether the model was fitted to no more rows than it has indicators."""
+        return 0 < (self.figure("fitted_rows") or 0) <= len(self.table("weights"))
+
     def label(self, row: dict[str, Any]) -> str:
         """An entity's name. A bare number is given with its column, or it would read as a rank."""
         name = row.get("label") or " / ".join(str(row[key.field]) for key in self.entity)

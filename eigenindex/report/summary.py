@@ -150,7 +150,9 @@ def _variance(definition: Definition, components: pl.LazyFrame, when: str) -> Su
         for n, *own, kept in figures.collect().rows()
     ]
     title = msg("summary.variance" if used else "summary.variance_unused", when=when)
-    heads = headings("component", "eigenvalue", "share", "cumulative_share", "kept", "in_score")
+    heads = headings(
+        "component", "eigenvalue", "variance_share", "cumulative_share", "kept", "in_score"
+    )
     return SummaryTable(title, heads, rows)
 
 

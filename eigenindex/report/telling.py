@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenindex.messages import joined, listed, msg
+from eigenindex.messages import joined, listed, msg, written
 from eigenindex.messages.language import Number
 from eigenindex.report.blocks import significant
 from eigenindex.report.explanations import Explanation
@@ -196,7 +196,7 @@ def _moved(value: float) -> str:
 
 def _plain(value: Value) -> str:
     if isinstance(value, float):
-        return Number(f"{value:,.0f}" if 1e8 <= abs(value) < 1e18 else f"{value:,.8g}")
+        return Number(written(value, ",.8g"))
     return msg("explain.missing") if value is None else value
 
 

@@ -116,6 +116,8 @@ def _groups(definition: Definition, loaded: Loaded, scored: Scored) -> Findings:
             old = pl.col(PERIOD).cast(pl.String).is_in(kept)
             both = pl.concat([earlier.read(part).filter(old), folder.read(part).filter(~old)])
             folder.write(part, both.sort(PERIOD, maintain_order=True))
+    if definition.grades:
+        found += grouping.empty_grades(folder, definition.grades)
     return found
 
 

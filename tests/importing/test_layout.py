@@ -160,7 +160,7 @@ def test_short_lines_are_padded_on_request(read):
         (HEADER, "no rows of data"),
         ("a b c\n1 2 3\n", "--separator"),
         (CLEAN.replace("1234.5", "1,234.5"), "Line 2 has 4 cells, but the header has 3"),
-        (CLEAN + "West,4", "Line 5 has 2 cells, but the header has 3"),
+        (CLEAN + "West,4", "Line 5 has 2 of the header's 3 cells"),
         (CLEAN.replace("South", '"South'), "Line 3 opens a quote"),
         (CLEAN + "\nregion,cars,bikes\nNorth,1,2\n", "'cars' (line 6, column 'gdp')"),
         ("<html><body><table><tr><td>1</td></tr></table>", "HTML"),

@@ -33,15 +33,15 @@ def test_each_fault_in_the_source_is_found(tmp_path):
         "raise Mine(msg('a.fine' if x else 'a.rows'))\n"
         "say(f'way.{way}', name='up')\n"
         "say(f'open.{way}')\n"
-        "found.warn('low_kmo', kom=1)\n"
+        "found.warn('spherical', kom=1)\n"
     )
     entries = {"a.fine": ["Fine."], "a.rows": ["a row", "rows"], "a.gone": ["Gone."]}
     entries |= {"way.*": ["{name}"], "way.up": ["up {far}"], "way.down": ["down"]}
-    entries |= {"notice.low_kmo": ["{kmo}"]}
+    entries |= {"notice.spherical": ["{kmo}"]}
     assert sorted(catalogues.source_faults(entries, tmp_path)) == [
         "facts are missing, at report/a.py:3: a.rows",
         "facts are missing, at report/a.py:4: way.up",
-        "facts are missing, at report/a.py:6: notice.low_kmo",
+        "facts are missing, at report/a.py:6: notice.spherical",
         "no entry, at report/a.py:5: open.*",
         "no entry, at report/p.html:2: page.top",
         "unused: a.gone",

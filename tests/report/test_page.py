@@ -231,7 +231,7 @@ def test_small_variances_are_not_rounded_to_zero(project):
     frame = factor_data(12).with_columns(pl.exclude("id") / 1000)
     project.index(frame, matrix="covariance", components=1).run()
     out, first = report(project), project.value("SELECT max(eigenvalue) FROM x_components")
-    assert f"(eigenvalue {first:.4g})" in part(out, "paragraph").replace("−", "-")
+    assert f"(eigenvalue {first:.8f})" in part(out, "paragraph").replace("−", "-")
     assert f"1 {first:.4g} " in part(out, "components").replace("−", "-")
 
 

@@ -10,7 +10,7 @@ from eigenindex.analyses.gates.reasons import Reason
 from eigenindex.analyses.gates.rows import persistence as persistence_of
 from eigenindex.analyses.gates.snapshot import Period
 from eigenindex.analyses.gates.steps import FEW, FEWEST, Habit, Step
-from eigenindex.messages import msg
+from eigenindex.messages import msg, written
 from eigenindex.pca_ops.agreement import fisher, inner_range, unit_ranks
 from eigenindex.pca_ops.arrays import Mask, Matrix, Vector
 from eigenindex.schemas.definition.operation import Gates
@@ -62,7 +62,9 @@ class Columns:
         return reasons
 
     def _from_to(self, old: float, new: float, form: str = ".4g") -> str:
-        return msg("gate.from_to", old=format(old, form), new=format(new, form), **self.step.places)
+        return msg(
+            "gate.from_to", old=written(old, form), new=written(new, form), **self.step.places
+        )
 
     def _means(self, j: np.intp) -> str:
         return self._from_to(self.step.before.mean[j], self.step.after.mean[j])

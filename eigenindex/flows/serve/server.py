@@ -15,7 +15,7 @@ from pathlib import Path
 
 import httpx
 
-from eigenindex.errors import EigenindexError
+from eigenindex.errors import EigenindexError, os_reason
 from eigenindex.flows.startup import NO_TELEMETRY
 from eigenindex.messages import msg
 
@@ -63,7 +63,7 @@ def local_server(port: int) -> Iterator[LocalServer]:
     try:
         socket.create_server((HOST, port)).close()
     except OSError as error:
-        cause = str(error.strerror).partition(" (while")[0]
+        cause = os_reason(error)
         problem = msg("serve.cannot_listen", port=port, cause=cause, api=f"{address}/api")
         raise EigenindexError(problem) from None
     # Apart from the user's own Prefect database, and one per port, so that no two servers share.

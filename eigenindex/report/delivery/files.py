@@ -19,7 +19,7 @@ import duckdb
 
 from eigenindex.database.connections import Notify, plain_errors, reason
 from eigenindex.database.disk import swap, sync
-from eigenindex.errors import EigenindexError, refusal
+from eigenindex.errors import EigenindexError, os_reason, refusal
 from eigenindex.messages import joined, msg, quoted
 from eigenindex.messages.language import Lang, Language
 from eigenindex.report.delivery import delimited, marks
@@ -169,7 +169,7 @@ class Destination:
             said = msg("export.cannot_read", results=self.definition.results, why=reason(error))
             raise EigenindexError(said) from None
         except OSError as error:
-            said = msg("export.cannot_write", path=self.path, why=error.strerror or error)
+            said = msg("export.cannot_write", path=self.path, why=os_reason(error))
             raise EigenindexError(said) from None
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from eigenindex.messages import listed, msg, quoted
+from eigenindex.messages import listed, msg, quoted, written
 from eigenindex.messages.language import Language, Number
 from eigenindex.pca_ops.bootstrap import REPLICATES
 from eigenindex.report.blocks import fitting, fixed, percent, shown
@@ -74,7 +74,11 @@ def _treated(key: str, value: Any, names: str, say: Language) -> str:
     """What a key of some indicators did to them."""
     match key, value:
         case "target", (low, high):
-            best = Number(f"{low:g}") if low == high else say("methods.range", low=low, high=high)
+            best = (
+                Number(written(low, "g"))
+                if low == high
+                else say("methods.range", low=low, high=high)
+            )
             return say("methods.target", names=names, best=best)
         case "transform", _:
             return say(f"transformed.{value}", name=say.term(value), names=names)
@@ -140,7 +144,9 @@ def _periods(run: Published, say: Language) -> Iterator[str]:
 
 def _tests(run: Published, say: Language) -> Iterator[str]:
     kmo, chi2, df, p = map(run.figure, ("kmo", "sphericity_chi2", "sphericity_df", "sphericity_p"))
-    if kmo is None:
+    if kmo is None and run.few_rows:
+        yield say("methods.few_rows")
+    elif kmo is None:
         yield say("methods.singular") if run.figures("dependent") else ""
     elif p is None:
         yield say("methods.kmo", kmo=kmo)
@@ -204,6 +210,8 @@ def _score(run: Published, say: Language) -> Iterator[str]:
     unit = say("methods.unit_variance") if run.rotated or is_unit else ""
     after = say("methods.after_rotation") if run.rotated else ""
     yield say(f"scored.{method}", name=say.term(method), unit=unit, first=first, after=after)
+    if run.settings.components_in_score == "first" and run.kept > 1:
+        yield say("methods.others_describe")
     if run.setting("divide_by_kept_share"):
         yield say("methods.over_kept")
 
@@ -225,7 +233,7 @@ def _grades(run: Published, say: Language) -> Iterator[str]:
         of = quoted([grades["weight"]]) if grades.get("weight") else say("methods.the_observations")
         yield say("methods.grades_by_share", count=count, of=of)
     elif given := grades.get("cuts") or grades.get("sd"):
-        cuts = listed((Number(f"{cut:g}") for cut in sorted(given)), 100)
+        cuts = listed((Number(written(cut, "g")) for cut in sorted(given)), 100)
         yield say("methods.grades_at" if grades.get("cuts") else "methods.grades_by_sd", cuts=cuts)
 
 

@@ -37,7 +37,9 @@ def adequacy(run: Published, say: Language) -> Table:
     names = ("kmo", "sphericity_chi2", "sphericity_df", "sphericity_p")
     kmo, chi2, df, p = map(run.figure, names)
     note = say("spss.not_computed") if None in (kmo, chi2, df, p) else ""
-    if run.figures("dependent"):
+    if kmo is None and run.few_rows:
+        note = say("spss.few_rows")
+    elif run.figures("dependent"):
         note = say("spss.singular")
     heads = [say("spss.statistic"), say("spss.value")]
     rows = zip(map(say.term, names), (kmo, chi2, df and int(df), p), strict=True)
@@ -139,7 +141,13 @@ def _extraction(run: Published, say: Language) -> str:
 
 
 def _extraction_method(run: Published, say: Language) -> str:
-    return say.joined(say("spss.extraction_method"), _unused(run, say))
+    return say.joined(say("spss.extraction_method"), _unused(run, say), first_only(run, say))
+
+
+def first_only(run: Published, say: Language) -> str:
+    """A note, where components are kept that the score does not use."""
+    unused = run.settings.components_in_score == "first" and run.kept > 1
+    return say("spss.first_only") if unused else ""
 
 
 def _unused(run: Published, say: Language) -> str:

@@ -102,12 +102,19 @@ def _syntax_problem(error: yaml.YAMLError) -> Message:
     line = error.problem_mark.line + 1
     if re.search("escape|hexdecimal", str(error.problem)):
         return msg("yaml.bad_escape", line=line, advice=msg("yaml.backslashes"))
-    return msg("yaml.invalid", line=line, reason=error.problem)
+    return msg("yaml.invalid", line=line, column=error.problem_mark.column + 1)
 
 
 def _problem(model: type[BaseModel], details: ErrorDetails) -> Message:
     location = [str(part) for part in details["loc"] if part not in ("<word>", "<mapping>")]
     key, given, hint = ".".join(location), details["input"], ""
+    # The only lists of a fixed length are pairs of numbers.
+    short = details["type"] == "missing" and isinstance(details["loc"][-1], int)
+    if short or details["type"] == "too_long":
+        key = ".".join(location[:-1]) if short else key
+        return msg(
+            "yaml.wrong_value", key=key, value=_as_typed(given), wanted=msg("yaml.pair"), hint=""
+        )
     match details["type"]:
         case "extra_forbidden":
             known = list(_section(model, location[:-1]).model_fields)
@@ -126,11 +133,24 @@ def _problem(model: type[BaseModel], details: ErrorDetails) -> Message:
             return msg("yaml.too_few_items", key=key)
         case "literal_error":
             hint = suggest(str(given), details["ctx"]["expected"].split("'")[1::2])
-    return msg("yaml.wrong_value", key=key, value=repr(given), wanted=_wanted(details), hint=hint)
+    return msg(
+        "yaml.wrong_value", key=key, value=_as_typed(given), wanted=_wanted(details), hint=hint
+    )
+
+
+def _as_typed(value: Any) -> str:
+    """A value as it stands in YAML, without Python's quotes around each item."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_item(one)}" for key, one in value.items()) + "}"
+    return f"[{', '.join(map(_item, value))}]" if isinstance(value, list | tuple) else repr(value)
+
+
+def _item(value: Any) -> str:
+    return value if isinstance(value, str) else _as_typed(value)
 
 
 def _wanted(details: ErrorDetails) -> str:
-    """What a value should have been. Rare faults keep pydantic's own English."""
+    """What a value should have been."""
     facts = details.get("ctx", {})
     match details["type"]:
         case "literal_error":
@@ -139,9 +159,8 @@ def _wanted(details: ErrorDetails) -> str:
             return msg("yaml.choices", choices=choices)
         case "model_type" | "dict_type":
             return msg("yaml.mapping")
-    wanted = details["msg"].removeprefix("Input ").split(", unable to")[0]
     fault = re.sub("_(parsing|type)$", "", details["type"])
-    return msg(f"should.{fault}", wanted=wanted[0].lower() + wanted[1:], **facts)
+    return msg(f"should.{fault}", **facts)
 
 
 def _section(kind: Any, keys: list[str]) -> Any:

@@ -115,25 +115,21 @@ def pillar_conflicts(settings: "Settings") -> Iterator[str]:
     weighed = [one for one in every if any(child.name in weights for child in one.children)]
     # Where no method says that weights are given, one left out is likelier a slip than a 1.
     strict = () if settings.levels or WEIGHTINGS[settings.method].takes_weights else weighed
-    faults = {
-        msg("pillars.in_several"): repeated(members),
-        msg("pillars.in_none"): [n for n in settings.indicators if n not in placed],
-        msg("pillars.empty"): [p.name for p in pillars if not (p.indicators or p.children)],
-        msg("pillars.named_twice"): repeated(names),
-        msg("pillars.weight_without_pillar"): [n for n in weights if n not in names],
-        msg("pillars.pillar_without_weight"): [
-            child.name for one in strict for child in one.children if child.name not in weights
-        ],
-        msg("pillars.weight_unused"): [
-            child.name
-            for one in weighed
-            for child in one.children
-            if child.name in weights and not one.weighting.takes_weights
-        ],
-    }
-    for fault, which in faults.items():
-        if which:
-            yield msg("pillars.fault", names=quoted(which), fault=fault)
+    if which := repeated(members):
+        yield msg("pillars.in_several", names=quoted(which))
+    if which := [n for n in settings.indicators if n not in placed]:
+        yield msg("pillars.in_none", names=quoted(which))
+    if which := [p.name for p in pillars if not (p.indicators or p.children)]:
+        yield msg("pillars.empty", names=quoted(which))
+    if which := repeated(names):
+        yield msg("pillars.named_twice", names=quoted(which))
+    if which := [n for n in weights if n not in names]:
+        yield msg("pillars.weight_without_pillar", names=quoted(which))
+    if which := [c.name for one in strict for c in one.children if c.name not in weights]:
+        yield msg("pillars.pillar_without_weight", names=quoted(which))
+    deaf = [one for one in weighed if not one.weighting.takes_weights]
+    if which := [c.name for one in deaf for c in one.children if c.name in weights]:
+        yield msg("pillars.weight_unused", names=quoted(which))
     if len(settings.pillars) < 2:
         yield msg("pillars.too_few")
     if settings.orient:

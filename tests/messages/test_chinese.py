@@ -1,0 +1,97 @@
+"""No English on the way of a user who works in Chinese."""
+
+import re
+
+import polars as pl
+import pytest
+
+from eigenindex.cli import progress
+from tests.support import factor_data, invoke
+from tools import catalogues
+
+NAMES = {"id": "地区", "a": "收入", "b": "就业", "c": "教育", "d": "医疗", "e": "住房"}
+# What is typed or pasted stays as it is: keys, options, commands, SQL and paths.
+_CODE = re.compile(
+    r"`[^`]*`|\{[^{}]*\}|--[\w-]+( [a-z0-9-]+)?|\S*[/\\]\S*|^ *(duckdb|Python:|eigenindex) .*"
+    r"|eigenindex \w+|pip install|Custom run",  # the last is a button of Prefect
+    re.M | re.A,
+)
+
+
+def english_in(text):
+    """Two English words in a row."""
+    return re.findall(r"\b[A-Za-z][a-z]+,? [a-z]{2,}\b", _CODE.sub("…", text), re.A)
+
+
+def test_the_catalogue_has_no_english_sentence():
+    assert english_in("错误：should be a valid tuple，见 `eigenindex run x`") == [
+        "should be",
+        "valid tuple",
+    ]
+    for entry in catalogues.read(catalogues.LOCALES / "zh.po"):
+        if entry.id:
+            assert not english_in(entry.string[0] if entry.pluralizable else entry.string), entry
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("run", "缺少 DEF.yaml"),
+        ("run x.yaml --forse", "是不是想写“--force”"),
+        ("run x.yaml y.yaml --last", "没有 --last"),
+        ("history x.yaml --last 0", "--last 的值"),
+        ("history x.yaml y.yaml", "参数多于"),
+        ("reprot x.yaml", "是不是想写“report”"),
+        ("run absent.yaml", "不存在"),
+    ],
+)
+def test_mistakes_on_the_command_line(line, said):
+    outcome = invoke(*line.split(), "--lang", "zh")
+    assert (outcome.code, english_in(outcome.err)) == (2, [])
+    assert said in outcome.err
+
+
+def test_english_mistakes_keep_the_usage_line():
+    outcome = invoke("run")
+    assert outcome.code == 2
+    assert "Usage: eigenindex run" in outcome.err
+
+
+@pytest.mark.long
+def test_a_whole_working_day(project, monkeypatch):
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", -1)
+    years = (factor_data(40).with_columns(年份=2020 + n, a=pl.col("a") + n / 9) for n in range(3))
+    frame = pl.concat(years).with_columns(pl.format("第{}区", "id").alias("id")).rename(NAMES)
+    frame = frame.with_columns(pl.col("教育") + pl.Series(factor_data(120, seed=3)["a"]) / 9)
+    frame[5, "就业"] = None
+    project.index(frame, entity="地区", period="年份", indicators=[*NAMES.values()][1:])
+    project.define(grades={"cuts": [0, 99]}, clusters="ward", intervals=True, sensitivity=True)
+    project.define(gates={"copied": "off"})
+    said = []
+
+    def do(name, *arguments, code=0):
+        outcome = project.command(name, *arguments, "--lang", "zh", code=code)
+        said.append(outcome.out + outcome.err)
+
+    do("run", "--timings")
+    steps = re.findall(r"^\[\d+ s\] (.*)", said[0], re.M)
+    assert len(steps) > 10
+    assert not [step for step in steps if step.isascii()]
+    do("run")
+    do("explain", "第3区")
+    do("explain", "第3区", "--reach", "1")
+    do("explain", "第5区", "--to", "2020", code=2)
+    do("explain", "无此区", code=2)
+    project.change('UPDATE t SET "收入" = "收入" * 10000')
+    do("run", code=3)
+    do("run", "--accept")
+    do("history")
+    do("rollback")
+    do("prune", "--keep", "5")
+    do("export", "--out", project.source / "a.xlsx", code=1)
+    project.change("""UPDATE t SET "住房" = 'inf' WHERE "年份" = 2021""")
+    do("check", code=2)
+    project.define(max_age=[1], pillars="甲", colour="红")
+    do("run", code=2)
+    assert english_in("\n".join(said)) == []
+    assert not re.search(r"\de[+-]\d", "\n".join(said))
