@@ -59,7 +59,8 @@ def _uses(file: str, call: ast.Call) -> Iterator[Use]:
     # A `Language` is `say` in the reports. Elsewhere that name prints.
     language = "self" if file == "messages/language.py" else file.startswith("report/") and "say"
     place, facts = f"{file}:{call.lineno}", {one.arg for one in call.keywords}
-    if getattr(call.func, "id", None) in ("msg", "refusal", language):
+    called = "say" if getattr(call.func, "attr", "") == "say" else getattr(call.func, "id", None)
+    if called in ("msg", "refusal", language):
         yield from (Use(place, code, facts) for code in _codes(call.args[0]))
     elif getattr(call.func, "attr", None) in ("warn", "inform"):
         kinds = (kind for kind in _codes(call.args[0]) if kind not in COMPOSED)

@@ -1,7 +1,6 @@
 """The commands that write a published run as files: report and export."""
 
 import re
-from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +11,7 @@ from eigenindex.cli.terminal import notify, say, speech
 from eigenindex.errors import refusal
 from eigenindex.messages import msg
 from eigenindex.messages.language import Lang
+from eigenindex.messages.message import either
 
 if TYPE_CHECKING:
     from eigenindex.schemas.definition.operation import Deliverable
@@ -25,12 +25,17 @@ Replace = Annotated[
 
 def report(
     definition: DefinitionFile,
-    out: Annotated[Path | None, Option(help="[default: <name>_report[_<period>].html]")] = None,
+    out: Annotated[
+        Path | None, Option(help=".html or .docx. [default: <name>_report[_<period>].html]")
+    ] = None,
     lang: Lang | None = None,
     period: Annotated[str | None, Option(help="[default: the latest]")] = None,
+    figures: Annotated[
+        Path | None, Option(metavar="DIR", help="Also write each chart there, as PNG and SVG.")
+    ] = None,
     replace: Replace = False,
 ) -> None:
-    """Write the current run as one HTML page that works offline."""
+    """Write the current run as one HTML page that works offline, or as a paper for Word."""
     from eigenindex.schemas.definition.loading import load_definition
 
     loaded = load_definition(definition)
@@ -38,12 +43,16 @@ def report(
     usual = asked.out if asked else loaded.path.with_name(f"{loaded.name}_report.html")
     if period is not None:
         usual = usual.with_stem(f"{usual.stem}_{_NOT_IN_A_NAME.sub('_', period)}")
-    path = _ending(out or usual, ".html", ".htm")
+    path = _ending(out or usual, ".html", ".htm", ".docx")
     from eigenindex.report.delivery.files import Destination
 
     to = Destination(loaded, path, notify, replace)
     done = to.report(_language(lang, asked), period)
     print_delivery(done.files, done.warnings)
+    if figures:
+        to = Destination(loaded, figures.expanduser().resolve(), notify, replace)
+        drawn = to.figures(_language(lang, asked), period)
+        print_delivery(drawn.files, [one for one in drawn.warnings if one not in done.warnings])
 
 
 def export(
@@ -85,12 +94,12 @@ def print_delivery(files: list[Path], warnings: list[str]) -> None:
 
 
 def _language(given: Lang | None, asked: "Deliverable | None") -> Lang:
-    return given or (asked.lang if asked else speech.language.code)
+    named = asked and "lang" in asked.model_fields_set
+    return given or (asked.lang if asked and named else speech.language.code)
 
 
 def _ending(path: Path, *endings: str) -> Path:
     path = path.expanduser().resolve()
     if path.suffix.lower() not in endings:
-        end = reduce(lambda one, other: msg("phrase.either", one=one, other=other), endings)
-        raise refusal("export.bad_ending", path=path, end=end)
+        raise refusal("export.bad_ending", path=path, end=either(endings))
     return path

@@ -3,7 +3,7 @@
 import json
 import tomllib
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 from string import Formatter
 from typing import Any, Self
@@ -108,6 +108,11 @@ def quoted(names: Iterable[object], most: int = 8) -> Message:
     """Like `listed`, with each name in quotes."""
     names = list(names)
     return listed((msg("phrase.quoted", name=name) for name in names[:most]), most, len(names))
+
+
+def either(choices: Iterable[str]) -> str:
+    """Choices as prose: ``a or b``."""
+    return reduce(lambda one, other: msg("phrase.either", one=one, other=other), choices)
 
 
 def term(name: str) -> Message:

@@ -75,11 +75,13 @@ class Chart:
     scree      components  the eigenvalues and the cumulative shares; the kept are `marked`
     intervals  entities    the ranks, their low ends and their high ends
     biplot     entities    two components' scores, with `arrows`; the `marked` are named
+    dendrogram entities    the four columns of SciPy's linkage; one of each cluster is `marked`
     """
 
     kind: Literal[
-        "line", "ranks", "bar", "weights", "heat_map", "histogram", "scree", "intervals", "biplot"
-    ]
+        "line", "ranks", "bar", "weights", "heat_map", "histogram", "scree", "intervals", "biplot",
+        "dendrogram",
+    ]  # fmt: skip
     title: str
     labels: Sequence[str]
     series: Sequence[Series]

@@ -1,6 +1,6 @@
-"""Drawing with Matplotlib into SVG whose text is left to the reader's fonts.
+"""Drawing with Matplotlib into PNG, or into SVG whose text is left to the reader's fonts.
 
-Labels stay text, so Chinese renders wherever the page is read, whatever fonts this machine has.
+In SVG labels stay text, so Chinese renders anywhere, whatever fonts this machine has.
 The price is that Matplotlib cannot measure them: margins come from `text_points` instead.
 """
 
@@ -8,7 +8,7 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 from xml.etree import ElementTree
@@ -21,6 +21,7 @@ from eigenindex.report.blocks import visible, width
 
 BLUE, ORANGE, GREY, INK, FAINT = "#2a6496", "#c8641e", "#a9b2bc", "#1f2933", "#e4e8ec"
 SIZE = 9.0
+_DPI = 300
 
 _FONTS = (
     "system-ui, 'Segoe UI', Helvetica, Arial, 'PingFang SC', 'Microsoft YaHei', "
@@ -29,7 +30,6 @@ _FONTS = (
 _STYLE: dict[str, Any] = {
     "svg.fonttype": "none",
     "text.parse_math": False,  # or "$1 to $2" would be read as a formula
-    "font.family": "DejaVu Sans",
     "font.size": SIZE,
     "text.color": INK,
     "axes.labelcolor": INK,
@@ -56,21 +56,34 @@ def text_points(labels: Iterable[str]) -> float:
 
 
 @contextmanager
-def drawing(
-    title: str, size: tuple[float, float], margins: tuple[float, float, float, float]
-) -> Iterator[Axes]:
+def styled(title: str, families: Sequence[str] = ()) -> Iterator[None]:
+    """Our style. Fonts are needed only for PNG; each character comes from the first that has it."""
+    own = {"svg.hashsalt": title, "font.family": [*families] or "DejaVu Sans"}
+    styles: list[Any] = ["default", _STYLE | own]
+    with _DRAWING, matplotlib.style.context(styles), warnings.catch_warnings():
+        if not families:
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+        yield
+
+
+def axes_in(size: tuple[float, float], margins: tuple[float, float, float, float]) -> Axes:
     """A plot of this size in points, with margins at the left, bottom, right and top."""
     (across, up), (left, bottom, right, top) = size, margins
-    styles: list[Any] = ["default", _STYLE | {"svg.hashsalt": title}]
-    with _DRAWING, matplotlib.style.context(styles), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = Figure((across / 72, up / 72), label=title)
-        box = left / across, bottom / up, 1 - (left + right) / across, 1 - (bottom + top) / up
-        yield figure.add_axes(box)
+    box = left / across, bottom / up, 1 - (left + right) / across, 1 - (bottom + top) / up
+    return Figure((across / 72, up / 72)).add_axes(box)
 
 
-def svg(plot: Axes) -> str:
-    """A plot, within its `drawing`, as SVG that serves as a file and beside others in a page."""
+def png(plot: Axes) -> bytes:
+    """A plot, while it is `styled`, at print resolution."""
+    figure: Any = plot.figure
+    figure.savefig(
+        file := io.BytesIO(), format="png", dpi=_DPI, bbox_inches="tight", pad_inches=0.04
+    )
+    return file.getvalue()
+
+
+def svg(plot: Axes, title: str) -> str:
+    """A plot, while it is `styled`, as SVG that serves as a file and beside others in a page."""
     figure: Any = plot.figure
     figure.savefig(file := io.BytesIO(), format="svg")
     root = ElementTree.fromstring(file.getvalue())
@@ -88,7 +101,7 @@ def svg(plot: Axes) -> str:
     root.attrib |= {
         "xmlns": "http://www.w3.org/2000/svg",
         "role": "img",
-        "aria-label": visible(figure.get_label()),
+        "aria-label": visible(title),
         "font-family": _FONTS,
         "stroke-linejoin": "round",
     }

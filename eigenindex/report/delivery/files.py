@@ -54,8 +54,10 @@ class Destination:
     replace: bool = False
 
     def report(self, lang: Lang, period: str | None = None) -> Delivery:
-        """Write the report on a period, by default the latest."""
+        """Write the report on a period, by default the latest. The file's ending says what kind."""
         unsure = self._claim()
+        if self.path.suffix.lower() == ".docx":
+            return self._paper(lang, period)
         from eigenindex.report.page.document import render
 
         with self._results() as results:
@@ -66,6 +68,35 @@ class Destination:
                 draft.write_bytes(marks.sealed(page.encode()))
                 return Delivery([self.path], self._keep_old(draft) if unsure else [])
 
+    def _paper(self, lang: Lang, period: str | None) -> Delivery:
+        from eigenindex.report.paper import outline, word
+
+        with self._results() as results:
+            with current_views(results, lang != "en") as views:
+                paper = outline.paper(views, views.published(period), Language(lang))
+            content, warnings = word.render(paper, Language(lang))
+            # One that lacks a figure is written again, in case the font has come.
+            stamp = _stamp(views.run, lang, period) + ("_" if warnings else "")
+            with self._replacing(self.path) as draft:
+                draft.write_bytes(marks.sealed_archive(content, stamp))
+        return Delivery([self.path], warnings)
+
+    def figures(self, lang: Lang, period: str | None = None) -> Delivery:
+        """Write each chart as PNG and SVG into this folder."""
+        from eigenindex.report.paper import figures, outline
+
+        with self._results() as results:
+            with current_views(results, lang != "en") as views:
+                paper = outline.paper(views, views.published(period), Language(lang))
+            drawn, warnings = figures.files(paper.charts, period)
+            files = {self.path / name: content for name, content in drawn.items()}
+            for path in files:
+                Destination(self.definition, path, self.notify, self.replace)._claim()
+            for path, content in files.items():
+                with self._replacing(path) as draft:
+                    draft.write_bytes(content)
+        return Delivery([*files], warnings)
+
     def workbook(self, lang: Lang) -> Delivery:
         """Write the workbook, with every period."""
         self._claim()
@@ -75,10 +106,13 @@ class Destination:
             with current_views(results, lang != "en") as views:
                 run, stamp = views.published(every_period=True), _stamp(views.run, lang)
                 files = {v: views.copy(v) for v in contents.LONG_VIEWS if v in views.present}
+                standings = contents.standings(views, run)
             if (size := contents.cells(files)) > _SLOW_CELLS:
                 self.notify(msg("export.slow", size=size))
             with self._replacing(self.path) as draft:
-                more = contents.write(draft, results.scratch, run, files, Language(lang), stamp)
+                more = contents.write(
+                    draft, results.scratch, run, files, standings, Language(lang), stamp
+                )
         continued = msg("export.continued", path=self.path, sheets=quoted(more))
         return Delivery([self.path], [continued] if more else [])
 
@@ -156,7 +190,8 @@ class Destination:
         if self.replace or not self.path.exists():
             return False
         if (origin := marks.origin(self.path, header)) == "theirs":
-            command = "report" if self.path.suffix.lower().startswith(".htm") else "export"
+            exported = self.path.suffix.lower() in (".xlsx", ".csv", ".parquet", ".json")
+            command = "export" if exported else "report"
             raise refusal("export.edited", path=self.path, command=command)
         return origin == "unsure"
 

@@ -1,8 +1,11 @@
 """Telling a file that eigenindex wrote, and that nobody has changed, from any other."""
 
 import hashlib
+import io
 import re
+import struct
 import zipfile
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -14,12 +17,13 @@ from eigenindex.results.locks import hidden
 
 _SEAL = b"<!-- sha256 %s -->\n"
 _SEALED = re.compile(rb"(.*)<!-- sha256 \w{64} -->", re.S)
+_PNG_END, _PNG_SEAL = 12, 83  # the bytes of those chunks
 # Whose a file is. An unsure one looks like ours, but has no checksum to show an edit.
 Origin = Literal["ours", "unsure", "theirs"]
 
 
 def stamp_of(path: Path) -> str | None:
-    """The mark of the run on a report, or on a workbook that no spreadsheet has saved since."""
+    """The mark of the run on a page, or on a paper or a workbook that nobody has saved since."""
     found = None
     with suppress(OSError, KeyError, zipfile.BadZipFile):
         if path.suffix.lower() == ".xlsx":
@@ -29,6 +33,9 @@ def stamp_of(path: Path) -> str | None:
                 resaved = "xl/sharedStrings.xml" in archive.namelist()
             if b"<cp:lastModifiedBy>eigenindex<" in properties and not resaved:
                 found = re.search(rb"<dc:description>(eigenindex \w+)<", properties)
+        elif path.suffix.lower() == ".docx":
+            with zipfile.ZipFile(path) as archive:
+                found = re.fullmatch(rb"(eigenindex \w+) " + _digest(archive), archive.comment)
         else:
             with path.open("rb") as file:
                 found = re.search(rb'"generator" content="(eigenindex \w+)"', file.read(1024))
@@ -38,6 +45,25 @@ def stamp_of(path: Path) -> str | None:
 def sealed(page: bytes) -> bytes:
     """A page that ends in its own checksum."""
     return page + _SEAL % hashlib.sha256(page).hexdigest().encode()
+
+
+def sealed_archive(content: bytes, stamp: str) -> bytes:
+    """A Word file with the run's mark and its own checksum as the comment of its archive."""
+    with zipfile.ZipFile(file := io.BytesIO(content), "a") as archive:
+        archive.comment = stamp.encode() + b" " + _digest(archive)
+    return file.getvalue()
+
+
+def _digest(archive: zipfile.ZipFile) -> bytes:
+    parts = [(part.filename, part.CRC, part.file_size) for part in archive.infolist()]
+    return hashlib.sha256(repr(parts).encode()).hexdigest().encode()
+
+
+def sealed_picture(picture: bytes) -> bytes:
+    """A PNG file with its own checksum in a chunk of text before its end."""
+    body, end = picture[:-_PNG_END], picture[-_PNG_END:]
+    chunk = b"tEXtsha256\0" + hashlib.sha256(body).hexdigest().encode()
+    return body + struct.pack(">I75sI", len(chunk) - 4, chunk, zlib.crc32(chunk)) + end
 
 
 def origin(path: Path, header: bytes = b"") -> Origin:
@@ -54,6 +80,12 @@ def origin(path: Path, header: bytes = b"") -> Origin:
             if not (found := _SEALED.match(content := path.read_bytes())):
                 return "unsure"
             ours = content == sealed(found[1])
+        case ".svg":
+            found = _SEALED.match(content := path.read_bytes())
+            ours = bool(found and content == sealed(found[1]))
+        case ".png":
+            content = path.read_bytes()
+            ours = content == sealed_picture(content[: -_PNG_SEAL - _PNG_END] + content[-_PNG_END:])
         case _:
             ours = stamp_of(path) is not None
     return "ours" if ours else "theirs"

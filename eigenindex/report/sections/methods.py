@@ -19,14 +19,24 @@ _TREATMENTS = ("per", "target", "transform", "winsorize", "categorical", "direct
 
 def methods(run: Published, say: Language) -> str:
     """A paragraph that can stand in a paper."""
-    steps, settings = [_data, _preparation, _gaps, _scaling], run.settings
-    if settings.components_in_score:
-        steps += [_analysis, _periods, _tests, _kept, _score]
-    else:
-        steps += [_periods, _pillars]
-    steps += [_weighted, _scale, _grades, _clusters, _robustness]
-    software = say("methods.software", version=run.stored.version)
-    return say.joined(*(sentence for step in steps for sentence in step(run, say)), software)
+    return say.joined(*paragraphs(run, say))
+
+
+def paragraphs(run: Published, say: Language) -> list[str]:
+    """The same in three parts: the data, the model, and what was done with the scores."""
+    model = [_periods, _pillars]
+    if run.settings.components_in_score:
+        model = [_analysis, _periods, _tests, _kept, _score]
+    parts = [
+        [_data, _preparation, _gaps, _scaling],
+        [*model, _weighted],
+        [_scale, _grades, _clusters, _robustness, _software],
+    ]
+    return [say.joined(*(one for step in steps for one in step(run, say))) for steps in parts]
+
+
+def _software(run: Published, say: Language) -> Iterator[str]:
+    yield say("methods.software", version=run.stored.version)
 
 
 def _matrix(kind: str) -> str:

@@ -84,7 +84,7 @@ def component_matrix(run: Published, say: Language) -> Table:
         direction = np.array([_SIGN[d] for d in run.table("weights")["direction"]])
         unit = loadings / np.linalg.norm(loadings, axis=0)
         loadings = loadings * orientation(unit, direction, tuple(indicators(run)))
-    note = say.joined(_extraction(run, say), say("spss.signs_note"))
+    note = say.joined(_extraction(run, say), _signs(run, say))
     return _matrix(run, say, say("spss.component_matrix"), loadings, note)
 
 
@@ -92,8 +92,15 @@ def rotated_matrix(run: Published, say: Language) -> Table | None:
     """The loadings after varimax, if they were rotated."""
     if not run.rotated:
         return None
-    note = say.joined(say("spss.rotation_method"), say("spss.signs_note"))
+    note = say.joined(say("spss.rotation_method"), _signs(run, say))
     return _matrix(run, say, say("spss.rotated_matrix"), by_component(run, "loading"), note)
+
+
+def eigenvectors(run: Published, say: Language) -> Table:
+    """The coefficients of the components, scaled to length 1."""
+    own = say("spss.rotated_vectors_note" if run.rotated else "spss.eigenvectors_note")
+    note = say.joined(own, _unused(run, say))
+    return _matrix(run, say, say("spss.eigenvectors"), by_component(run, "eigenvector"), note)
 
 
 def score_coefficients(run: Published, say: Language) -> Table:
@@ -133,6 +140,11 @@ def _matrix(run: Published, say: Language, title: str, values: Matrix, note: str
     rows = ((name, *row) for name, row in zip(indicators(run), values.tolist(), strict=True))
     groups = [("", 1), (say.term("component"), run.kept)]
     return replace(Table.grid(title, heads, 3, rows, note), groups=groups)
+
+
+def _signs(run: Published, say: Language) -> str:
+    """A normalization other than z-scores has already turned each indicator."""
+    return say("spss.signs_note" if run.settings.normalization == "zscore" else "spss.turned_note")
 
 
 def _extraction(run: Published, say: Language) -> str:

@@ -16,9 +16,20 @@ from eigenindex.messages import quoted
 from eigenindex.messages.language import Language
 from eigenindex.model.batch import PERIOD
 from eigenindex.report.blocks import Style, Table
-from eigenindex.report.published import Published
-from eigenindex.report.sections import audit, groups, model, notices, spss, trust
+from eigenindex.report.published import Published, Views
+from eigenindex.report.sections import (
+    audit,
+    equations,
+    groups,
+    model,
+    notices,
+    results,
+    spss,
+    system,
+    trust,
+)
 from eigenindex.report.sections.methods import methods
+from eigenindex.report.standings import Standings
 from eigenindex.report.workbook.sheets import SAMPLE_ROWS, Sheets
 from eigenindex.schemas.tables import VIEWS
 
@@ -30,6 +41,7 @@ Make = Callable[[Published, Language], Table | None]
 
 # The sheets that are laid out for a reader, each after its view. Other views are shown as they are.
 _LAYOUTS: list[tuple[str, Make]] = [
+    ("weights", system.indicator_system),
     ("indicators", audit.indicators),
     ("weights", model.weights_table),
     ("diagnostics", spss.adequacy),
@@ -37,6 +49,7 @@ _LAYOUTS: list[tuple[str, Make]] = [
     ("components", spss.total_variance),
     ("loadings", spss.component_matrix),
     ("loadings", spss.rotated_matrix),
+    ("loadings", spss.eigenvectors),
     ("loadings", spss.score_coefficients),
     ("correlations", spss.correlation_matrix),
     ("audit", audit.coherence),
@@ -62,8 +75,19 @@ def cells(files: Mapping[str, Path]) -> int:
     return int(size)
 
 
+def standings(views: Views, run: Published) -> Standings:
+    """The entities that the paper's tables list in a workbook."""
+    return Standings(views, run, most=10_000, each_end=1_000, most_periods=100)
+
+
 def write(
-    path: Path, scratch: Path, run: Published, files: Mapping[str, Path], say: Language, stamp: str
+    path: Path,
+    scratch: Path,
+    run: Published,
+    files: Mapping[str, Path],
+    listed: Standings,
+    say: Language,
+    stamp: str,
 ) -> list[str]:
     """Write a run, whose long views are in `files`. Gives the sheets that continue a table."""
     sheets = Sheets(scratch, stamp)
@@ -74,11 +98,21 @@ def write(
                 sheets.table(*_long(view, files[view], run, say))
             elif view in run.tables and (table := _each_period(run, view, make, say)):
                 sheets.table(table)
+        for table in _of_the_paper(place, run, listed, say):
+            sheets.table(table)
     sheets.prose(say("sheet.about"), _about(run, sheets.continued, say))
     if sheets.continued:  # so that the workbook opens on the sheet that says so
         sheets.book.worksheets()[-1].activate()
     sheets.save(path)
     return sheets.continued
+
+
+def _of_the_paper(place: str, run: Published, listed: Standings, say: Language) -> Iterator[Table]:
+    """The paper's tables about the latest period, and those with a column for each period."""
+    if place == "model":
+        yield from filter(None, [equations.equations(run, listed, say)])
+    if place == "analysis":
+        yield from results.tables(run, listed, say)
 
 
 def _column(view: str, name: str, say: Language) -> tuple[str, Style]:

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, field_validator
 
 from eigenindex.messages import msg
 from eigenindex.messages.language import Lang
+from eigenindex.messages.message import either
 from eigenindex.schemas.definition.cron import plain_cron
 from eigenindex.schemas.definition.fields import (
     FilePath,
@@ -120,14 +121,15 @@ class Deliverable(StrictModel):
     @classmethod
     def _fitting_ending(cls, out: Path) -> Path:
         if out.suffix.lower() not in cls.endings:
-            raise ValueError(msg("setting.file_ending", name=out.name, ending=cls.endings[0]))
+            ending = either(one for one in cls.endings if one != ".htm")
+            raise ValueError(msg("setting.file_ending", name=out.name, ending=ending))
         return out
 
 
 class Report(Deliverable):
-    """The HTML report, written after each published run."""
+    """The report, as a page or as a paper for Word, written after each published run."""
 
-    endings = (".html", ".htm")
+    endings = (".html", ".htm", ".docx")
 
 
 class Workbook(Deliverable):

@@ -1,0 +1,1 @@
+"""The run as a paper for Word, and its figures as files."""
