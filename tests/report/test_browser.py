@@ -195,6 +195,16 @@ def test_a_long_ranking_is_profiled_among_all_its_entities(project, visit, monke
 
 
 @pytest.mark.long
+def test_a_move_is_told_where_only_one_periods_profiles_fit(project, visit, monkeypatch):
+    monkeypatch.setattr(contents, "MOST_BYTES", 150_000)
+    index(project, lands(400), components=1)
+    page = visit(report(project))
+    check_profile(project, page, "L1", 2020, 2021)
+    page.select_option("#period", label="2020")
+    assert "no room for the indicators of 2020" in page.inner_text("#parts")
+
+
+@pytest.mark.long
 def test_without_periods_a_profile_tells_the_move_since_the_last_run(project, visit):
     index(project, lands().filter(year=2019), period=None)
     project.load(lands().filter(year=2020)).run()
@@ -227,7 +237,7 @@ def test_a_pillars_slider_gives_the_ranking_of_a_run_with_that_weight(project, v
     page.click("#what-if summary")
     page.fill("#levers input[aria-label='q']", "3")
     page.fill("#levers input[aria-label='p1']", "0.5")
-    assert "50.0% → 75.0%" in page.inner_text("#levers")
+    assert "50.0% → 75.0%" in page.text_content("#levers")
     project.define(pillar_weights={"q": 3, "p1": 0.5}).run()
     rerun = project.sql("FROM x_scores WHERE year = 2021 ORDER BY rank")
     assert column(page, "#list td:nth-child(3)") == rerun["id"].to_list()
@@ -270,6 +280,11 @@ def test_a_reader_pages_sorts_points_and_prints(project, visit, browser):
     for title in ["Weights", "Scree plot", "Biplot", "Obstacles", "Distribution of scores"]:
         assert page.get_by_role("img", name=title, exact=True).bounding_box()["height"] > 80
 
+    with browser.new_context(has_touch=True, offline=True) as context:
+        (phone := context.new_page()).goto(out.as_uri())
+        phone.tap("canvas[aria-label='Weights']", position={"x": 200, "y": 10})
+        tapped = phone.wait_for_function(f"({CHART})('Weights').tooltip.title?.[0]").json_value()
+        assert tapped == lightest[-1]
     with browser.new_context(java_script_enabled=False) as context:
         (plain := context.new_page()).goto(out.as_uri())
         assert column(plain, "#list td:nth-child(2)") == ranking["id"][:50].to_list()

@@ -252,7 +252,7 @@ def test_a_page_keeps_to_its_size_by_leaving_out_distant_periods(project, monkey
         factor_data(600, 12, seed).with_columns(year=2000 + seed) for seed in range(14)
     )
     project.index(frame, period="year", fit="per_period", components=1).run()
-    monkeypatch.setattr(contents, "MOST_BYTES", 400_000)
+    monkeypatch.setattr(contents, "MOST_BYTES", 250_000)
     out = report(project, "--period", "2005")
     data = embedded(out)
     labels = [int(period["label"]) for period in data["periods"]]
@@ -261,4 +261,4 @@ def test_a_page_keeps_to_its_size_by_leaving_out_distant_periods(project, monkey
     assert f"room for {len(labels)} of the 14 periods" in out.read_text("utf-8")
     assert "lines" in data["periods"][labels.index(2005)]["profile"]
     assert data["lines"][-1]["name"].endswith("others)")
-    assert out.stat().st_size < 400_000 + 320_000  # the scripts and the styles
+    assert out.stat().st_size < 250_000 + 320_000  # the scripts and the styles

@@ -7,7 +7,7 @@ profiles, then the remaining sections, and last the moves between periods that a
 import json
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, permutations
 
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
@@ -25,7 +25,7 @@ MOST_BYTES = 9_400_000  # beside the scripts, the styles and the top of the rank
 MOST_LINES = 200  # indicators in a profile
 MOST_SHEETS = 24  # periods with all their sections
 _FIRST_ROWS = 50  # in the HTML itself, for viewers that run no scripts
-_CELL_BYTES = 28
+_CELL_BYTES = 22
 _SHEET_BYTES, _MOVE_BYTES = 1_500_000, 2_000_000
 # These bound the time: the rows of all rankings, and those that the sheets' queries pass over.
 _RANKED_ROWS, _SHEET_ROWS, _MOST_MOVES = 20_000_000, 4_000_000, 1_000
@@ -36,6 +36,18 @@ def as_json(value: object) -> Markup:
     return htmlsafe_json_dumps(
         value, json.dumps, ensure_ascii=False, allow_nan=False, separators=(",", ":")
     )
+
+
+def _pairs(nearest: list[str], place: dict[str, int], ordered: bool) -> list[tuple[str, str]]:
+    """The moves to hold. First come those between neighbours, and those with the shown period."""
+    shown, some = nearest[0], sorted(nearest[:200], key=place.__getitem__)
+
+    def far(pair: tuple[str, str]) -> tuple[bool, int, int]:
+        since, until = place[pair[0]], place[pair[1]]
+        gap = abs(until - since)
+        return gap > 1 and shown not in pair, abs(until - place[shown]), gap
+
+    return sorted((combinations if ordered else permutations)(some, 2), key=far)[:_MOST_MOVES]
 
 
 class Contents:
@@ -69,32 +81,30 @@ class Contents:
         every = earlier | periods
         order = [one for one in run.periods if one in periods] or list(every)
         place = {label: n for n, label in enumerate(order)}
+        profiles = self._shown_profiles(periods[shown], self._left / 5 if len(every) > 1 else 0)
+        others, moves = list(periods)[1:], dict[str, Data]()
 
-        profiles, others = self._read_profiles(periods), list(periods)[1:]
-        moves: dict[str, Data] = {}
+        def add_profiles(labels: list[str], spare: float) -> None:
+            for period in labels:
+                if not self._take(profile := profiles.read(period), spare):
+                    return
+                periods[period]["profile"] = profile
 
         def add_moves(pairs: list[tuple[str, str]], spare: float) -> None:
-            for since, period in pairs[:_MOST_MOVES]:
+            for since, period in pairs:
                 key = f"{place[since]}>{place[period]}"
-                if key not in moves and (move := profiles.move(since, period)):
+                held = "profile" in every[since] and "profile" in every[period]
+                if key not in moves and (move := profiles.move(since, period, held)):
                     if not self._take(move, spare):
                         return
                     moves[key] = move
 
-        def far(pair: tuple[str, str]) -> tuple[bool, int, int]:
-            gap, off = place[pair[1]] - place[pair[0]], abs(place[pair[1]] - place[shown])
-            return gap > 1 and shown not in pair, off, gap
-
-        near = sorted(list(every)[:200], key=place.__getitem__)
-        pairs = sorted((two for two in combinations(near, 2) if two[1] in periods), key=far)
-        add_moves(pairs[: 1 if run.periods else None], 0)
-        spare = min(_SHEET_BYTES, self.sheets.size * len(others))
-        for period in others[1:]:
-            if not self._take(profile := profiles.read(period), spare):
-                break
-            periods[period]["profile"] = profile
+        pairs = _pairs(list(periods), place, run.ordered)
+        add_profiles(others[:1], self._left / 5 if run.per_period or not profiles.linear else 0)
+        add_moves(pairs[:1] or [(step, shown) for step in earlier], 0)
+        add_profiles(others[1:], min(_SHEET_BYTES, self.sheets.size * len(others)))
         self._add_sheets(periods)
-        add_moves(pairs if run.periods else [], max(self._left - _MOVE_BYTES, 0))
+        add_moves(pairs, max(self._left - _MOVE_BYTES, 0))
 
         self.data = profiles.legend(say) | {
             "periods": [every[label] for label in order],
@@ -122,22 +132,16 @@ class Contents:
             if sum(self._rankings.counts.values()) > _RANKED_ROWS:
                 return
 
-    def _read_profiles(self, periods: dict[str, Data]) -> Profiles:
-        """Profiles with as many lines as the shown period and its neighbour have room for."""
-        first = list(periods)[:2]
-        rows = sum(len(periods[one]["id"]) for one in first)
-        most = min(max(self._left // (rows * _CELL_BYTES), 1), MOST_LINES)
+    def _shown_profiles(self, shown: Data, spare: float) -> Profiles:
+        """Profiles with as many lines as the shown period has room for."""
+        most = min(max(self._left // (len(shown["id"]) * _CELL_BYTES), 1), MOST_LINES)
         while True:
             profiles = Profiles(self._rankings, most)
-            found = {one: profiles.read(one) for one in first}
-            # The move between the two takes up to a fifth as much again.
-            if self._take(found, self._left / 6):
-                for one in first:
-                    periods[one]["profile"] = found[one]
+            if self._take(found := profiles.read(self._shown), spare):
+                shown["profile"] = found
+            if "profile" in shown or not most:
                 return profiles
-            if not most:
-                return profiles
-            most = most * 3 // 4
+            most = min(most, len(self._run.settings.indicators)) * 4 // 5
 
     def _add_sheets(self, periods: dict[str, Data]) -> None:
         run, views = self._run, self._views

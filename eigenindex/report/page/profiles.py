@@ -51,7 +51,9 @@ class Profiles:
         origin, tree = model.preparation.origin, model.solution.tree
         self.linear, self.additive = not model.solution.nonlinear, model.solution.additive
         self.of_logarithm = bool(tree and tree.aggregate == "geometric")
-        self.part_places = _LOG_PLACES if self.of_logarithm else rankings.places
+        # The more indicators share a score, the smaller their parts.
+        self._places = rankings.places + (len(sources) > 50) + (len(sources) > 500)
+        self.part_places = _LOG_PLACES if self.of_logarithm else self._places
         sizes = np.bincount(origin, model.solution.weight_shares)
         self._named: list[int] = np.sort(np.argsort(-sizes, kind="stable")[:most]).tolist()
         leaves = [node for node in tree.pillars if not node.children] if tree else []
@@ -81,6 +83,7 @@ class Profiles:
             "lines": lines,
             "pillars": [{"name": shortened(name, 80), "depth": depth} for name, depth in pillars],
             "linear": self.linear,
+            "changePlaces": self._places,
             "partPlaces": self.part_places,
         }
 
@@ -175,19 +178,22 @@ class Profiles:
             return under(tree)
         return leaves(np.arange(len(line_of)), model.solution.weight_shares)
 
-    def move(self, since: str, period: str) -> Data | None:
+    def move(self, since: str, period: str, held: bool) -> Data | None:
         """Why the entities moved between two periods, or to this run from the one named `since`.
 
-        None where that is not known, or where the script can tell from the two periods alone.
+        None where that is not known, or where the script can tell: under one model the scores
+        give the places, and if the page has both profiles (`held`), they give the parts.
         """
         rankings = self._rankings
-        if not self._folder.has("inputs"):
+        if not self._inputs:
             return None
         if period != WHOLE and rankings.is_whole(since) and rankings.is_whole(period):
-            plain = not self._fitted.per_period and (self.linear or not self.additive)
-            known = {since, period} <= self._inputs.keys()
-            if plain or known:
-                return None if plain else self._computed(since, period)
+            if not self._fitted.per_period and ((self.linear and held) or not self.additive):
+                return None
+            if {since, period} <= self._inputs.keys():
+                return self._computed(since, period)
+            if not self._fitted.per_period and self.linear:
+                return None
         return self._stored(since, period) if self._folder.has("changes") else None
 
     def _stored(self, since: str, period: str) -> Data | None:
@@ -224,7 +230,7 @@ class Profiles:
         return self._move(steps[0], steps[1], after - as_before, parts if self.additive else None)
 
     def _move(self, own: Vector, others: Vector, model: Vector, parts: Matrix | None) -> Data:
-        places = self._rankings.places + 2
+        places = self._places + 2
         data = Data(own=_rounded(own, 0), others=_rounded(others, 0), model=_rounded(model, places))
         if parts is not None:
             data["parts"] = [_rounded(line, places) for line in self._summed(parts, self._line_of)]

@@ -49,6 +49,7 @@ def words(run: Published, say: Language) -> dict[str, str]:
         "fell": say("profile.fell", **gaps),
         "stayed": say("profile.stayed", **gaps),
         "scoreMoved": say("profile.score_moved", **gaps),
+        "causes": say("profile.causes"),
         "own": say("profile.own"),
         "others": say("profile.others"),
         "byModel": say("profile.model"),

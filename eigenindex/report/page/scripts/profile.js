@@ -1,5 +1,6 @@
 // One entity, or two side by side: the trend, the pillars, the indicators, and why it moved.
 const MOST_EARLIER = 24;
+const MOST_UNSORTED = 12; // indicators, which stay in the definition's order
 const subjects = () => [state.chosen, state.rival].filter((id) => id !== null);
 const tableIn = (id, table) => byId(id).querySelector(".scroll").replaceChildren(...(table ? [sortable(table)] : []));
 const noteIn = (id, ...sentences) => say(byId(id).querySelector(":scope > .note"), ...sentences);
@@ -103,17 +104,19 @@ function showIndicators(rows) {
   const foot = [];
   const notes = [data.ofLogarithm ? words.logs : data.additive ? words.sums : words.noSum];
   const summed = data.additive && !rows.includes(undefined);
+  const order = [...body.keys()];
   if (summed) {
     // A part of a logarithm is null where it is infinite.
-    const lead = (values) => (values[row] ?? NaN) - (paired ? (values[other] ?? NaN) : 0);
+    const lead = (values) => (values[row] ?? -Infinity) - (paired ? (values[other] ?? -Infinity) : 0);
     const parts = lines.map((line) => lead(line.part));
-    const drawn = barsFor(parts.map((part) => part || 0));
+    const drawn = barsFor(parts.map((part) => (Number.isFinite(part) ? part : 0)));
     const constant = profile.constant.length > 1 ? lead(profile.constant) : paired ? 0 : profile.constant[0];
     const total = (name, value) => [name, ...rows.flatMap(() => ["", ""]), signed(value, data.partPlaces), ""];
     heads.push([paired ? words.difference : words.contribution, "n"], ["", "bars"]);
     body.forEach((cells, n) => cells.push(signed(parts[n], data.partPlaces), drawn[n]));
     if (Math.abs(constant) > 1e-9) foot.push(total(words.constant, constant));
     foot.push(total(words.total, data.ofLogarithm ? sum(parts) : lead(score)));
+    if (order.length > MOST_UNSORTED) order.sort((a, b) => parts[b] - parts[a] || 0);
     if (paired) notes.push(words.differences);
   }
   if (!paired && lines[0].obstacle) {
@@ -122,7 +125,7 @@ function showIndicators(rows) {
     foot.forEach((cells) => cells.push(""));
     notes.push(words.obstacles);
   }
-  tableIn("parts", makeTable(heads, body, { foot, groups: overNames(rows, summed ? [["", 2]] : []) }));
+  tableIn("parts", makeTable(heads, order.map((n) => body[n]), { foot, groups: overNames(rows, summed ? [["", 2]] : []) }));
   noteIn("parts", ...notes);
 }
 
@@ -148,11 +151,11 @@ function causesOfMove(since, until, was, now) {
 // Offers the periods in which the entity is ranked, by default the chosen one and the one before.
 function offerMoves(until, since) {
   const ranked = [...periods.keys()].filter((n) => periods[n].rowOf.has(state.chosen));
-  const ends = ranked.slice(1).filter((n) => !periods[n].past);
+  const ends = ranked.slice(data.ordered || ranked.length < 2 ? 1 : 0).filter((n) => !periods[n].past);
   byId("moved").hidden = !ends.length;
   if (!ends.length) return;
   if (!ends.includes(until)) until = ends.filter((n) => n <= periods.indexOf(state.period)).at(-1) ?? ends[0];
-  const starts = ranked.filter((n) => n < until);
+  const starts = ranked.filter((n) => (data.ordered ? n < until : n !== until));
   // After a rollback, a run follows another than the one just before it.
   const followed = starts.find((n) => periods[n].past && data.moves[`${n}>${until}`]);
   if (!starts.includes(since)) since = followed ?? starts.at(-1);
@@ -169,9 +172,10 @@ function showMove(since, until) {
   const ranks = { before: fixed(since.rank[was]), after: fixed(until.rank[now]), since: since.when, until: until.when };
   const scores = { before: fixed(since.score[was], data.places), after: fixed(until.score[now], data.places) };
   const way = lost > 0 ? words.fell : lost < 0 ? words.rose : words.stayed;
-  byId("move").textContent = fill(way, { name: nameOf(state.chosen), ...ranks }) + words.space + fill(words.scoreMoved, scores);
-
   const { own, others, model, parts } = causesOfMove(since, until, was, now);
+  const told = [fill(way, { name: nameOf(state.chosen), ...ranks }), fill(words.scoreMoved, scores)];
+  byId("move").textContent = [...told, ...(own === undefined ? [] : [words.causes])].join(words.space);
+
   const causes = own === undefined ? [] : [[words.own, own], [words.others, others], [words.byModel, lost - own - others]];
   byId("causes").replaceChildren(
     ...causes.map(([name, places]) => make("div", {}, make("dt", {}, name), make("dd", { className: places > 0 ? "down" : "" }, signed(-places)))),
@@ -186,13 +190,13 @@ function showMove(since, until) {
   const body = order.map((n) => [
     lineName(data.lines[n]),
     ...sides.map(([period, row]) => valueText(period.profile.lines[n], row)),
-    ...(parts ? [signed(parts[n], data.places), drawn[n]] : ["", ""]),
+    ...(parts ? [signed(parts[n], data.changePlaces), drawn[n]] : ["", ""]),
   ]);
   const modelled = data.oneModel ? 0 : model;
   const totals = [[words.allIndicators, parts ? NaN : change - modelled], [words.model, modelled], [words.total, change]];
   const foot = totals
     .filter(([, value]) => Number.isFinite(value))
-    .map(([name, value]) => [name, ...sides.map(() => ""), signed(value, data.places), ""]);
+    .map(([name, value]) => [name, ...sides.map(() => ""), signed(value, data.changePlaces), ""]);
   tableIn("moved", makeTable(heads, body, { foot }));
 }
 

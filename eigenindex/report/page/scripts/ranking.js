@@ -80,7 +80,7 @@ function rankingRow(id) {
 
 function showRows(from, length) {
   const ids = listed.slice(from, from + length);
-  document.querySelector("#list tbody").replaceChildren(...ids.map(rankingRow));
+  document.querySelector("#list tbody").replaceChildren(...ids.map(rankingRow).map(eased));
   const range = { first: fixed(from + 1), last: fixed(from + ids.length), total: fixed(listed.length) };
   byId("range").textContent = ids.length ? fill(words.range, range) : state.period.whole ? words.none : words.noneHere;
   byId("first").disabled = byId("previous").disabled = from === 0;

@@ -12,7 +12,7 @@ function format(value, options) {
   const key = JSON.stringify(options);
   if (!formats.has(key)) formats.set(key, new Intl.NumberFormat(lang, options));
   const text = formats.get(key).format(value);
-  return /[1-9]/.test(text) ? text.replaceAll("-", "−") : text.replace(/^[-+]/, "");
+  return /[1-9∞]/.test(text) ? text.replaceAll("-", "−") : text.replace(/^[-+]/, "");
 }
 const decimals = (n) => ({ minimumFractionDigits: Math.min(n, 20), maximumFractionDigits: Math.min(n, 20) });
 const fixed = (value, places = 0) => format(value, decimals(places));
@@ -40,6 +40,20 @@ function say(element, ...sentences) {
   const pieces = sentences.filter(Boolean).join(words.space).split("`");
   element.replaceChildren(...pieces.map((piece, n) => (n % 2 ? make("code", {}, piece) : piece)));
   element.hidden = !element.textContent;
+}
+
+// Lets a table's texts break after underscores, and gives them a box that a narrow screen can size.
+function eased(rows) {
+  for (const cell of rows.querySelectorAll("td:not(.n, .bars)")) {
+    if (cell.querySelector(".text")) continue;
+    for (const holder of [cell, ...cell.querySelectorAll("*")]) {
+      for (const node of [...holder.childNodes].filter((one) => one.data?.includes("_"))) {
+        node.replaceWith(...node.data.split("_").flatMap((piece, n) => (n ? ["_", make("wbr"), piece] : piece)));
+      }
+    }
+    cell.append(make("span", { className: "text" }, ...cell.childNodes));
+  }
+  return rows;
 }
 
 // Columns are [heading, class]. `groups` are headings over those, as [text, columns].
@@ -94,7 +108,7 @@ function cellValue(cell) {
 }
 
 function sortable(table) {
-  const [body] = table.tBodies;
+  const [body] = eased(table).tBodies;
   const rows = [...body.rows];
   if (rows.length < 3 || table.tHead.querySelector("button")) return table;
   sortingHeads([...table.tHead.lastElementChild.cells], null, (by) => {

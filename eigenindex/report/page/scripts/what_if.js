@@ -32,7 +32,8 @@ function reweigh() {
   for (const { lever, label, input, output } of sliders) {
     const moved = factors.has(keyOf(lever));
     input.value = factors.get(keyOf(lever)) ?? 1;
-    output.textContent = moved ? `${percent(lever.share)} → ${percent(lever.now)}` : percent(lever.now);
+    const before = make("span", { className: "before" }, moved ? `${percent(lever.share)} → ` : "");
+    output.replaceChildren(before, percent(lever.now));
     label.classList.toggle("moved", moved);
   }
   byId("what-if-mark").hidden = !whatIf;
