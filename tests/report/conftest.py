@@ -3,8 +3,6 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from eigenindex.report import charts
-
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 
 
@@ -35,9 +33,3 @@ def visit(browser):
     yield open_file
     context.close()
     assert not faults
-
-
-@pytest.fixture
-def undrawn(monkeypatch):
-    """Charts are most of a report's time, so they are left out where tests ignore them."""
-    monkeypatch.setattr(charts, "draw", lambda *_: "")

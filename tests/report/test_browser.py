@@ -199,7 +199,7 @@ def test_a_move_is_told_where_only_one_periods_profiles_fit(project, visit, monk
     monkeypatch.setattr(contents, "MOST_BYTES", 150_000)
     index(project, lands(400), components=1)
     page = visit(report(project))
-    check_profile(project, page, "L1", 2020, 2021)
+    check_profile(project, page, "L1", 2020, 2021, 6e-3)  # these scores are shown to 2 decimals
     page.select_option("#period", label="2020")
     assert "no room for the indicators of 2020" in page.inner_text("#parts")
 

@@ -23,7 +23,6 @@ def small(project):
     return project.index(factor_data(12, indicators=3), components=1)
 
 
-@pytest.mark.usefixtures("undrawn")
 def test_the_files_follow_the_current_run(small):
     html, xlsx = small.folder / "out" / "r.html", small.folder / "w.xlsx"
     small.run()
@@ -44,7 +43,6 @@ def test_the_files_follow_the_current_run(small):
     assert len(sheets(xlsx)["综合排名"]) == 1 + 12
 
 
-@pytest.mark.usefixtures("undrawn")
 def test_a_failure_to_write_is_loud_but_the_run_stands(small, monkeypatch):
     small.define(report="r.html", workbook="w.xlsx").run()
     before = (small.folder / "r.html").read_bytes()
@@ -64,7 +62,6 @@ def test_a_failure_to_write_is_loud_but_the_run_stands(small, monkeypatch):
     assert "first of 11" in part(small.folder / "r.html", "answer")
 
 
-@pytest.mark.usefixtures("undrawn")
 def test_only_our_own_files_are_overwritten_unasked(small):
     small.run()
     for name in ["mine.html", "mine.xlsx", "mine.csv", "mine.parquet"]:
@@ -117,7 +114,6 @@ def test_mistakes_name_their_way_out(small):
     assert "ends in .html" in small.define(report="source.duckdb").refused()
 
 
-@pytest.mark.usefixtures("undrawn")
 def test_results_beside_the_database_are_read_after_a_move(small, tmp_path, monkeypatch):
     monkeypatch.setattr(placement, "INSIDE_MOST_BYTES", 0)
     monkeypatch.setattr(views, "COPY_IN_MOST_BYTES", 0)
@@ -133,7 +129,6 @@ def test_a_summary_draws_its_charts(small):
     assert f"{small.value('SELECT max(weight_share) FROM x_weights'):.1%}" in texts["Weights"]
 
 
-@pytest.mark.usefixtures("undrawn")
 def test_an_edited_report_or_export_is_not_overwritten(small):
     small.define(report="r.html").run()
     html, csv, parquet = (small.folder / f"r.{ending}" for ending in ("html", "csv", "parquet"))
@@ -154,7 +149,6 @@ def test_an_edited_report_or_export_is_not_overwritten(small):
     assert not list(small.folder.glob("*_before_*"))
 
 
-@pytest.mark.usefixtures("undrawn")
 def test_a_file_that_lacks_its_checksum_is_replaced_and_kept(small):
     small.define(report="r.html").run()
     html, csv = small.folder / "r.html", small.folder / "r.csv"
@@ -168,7 +162,6 @@ def test_a_file_that_lacks_its_checksum_is_replaced_and_kept(small):
     assert not before & {file.read_bytes() for file in (html, csv)}
 
 
-@pytest.mark.usefixtures("undrawn")
 def test_the_report_of_a_period_has_a_file_of_its_own(project):
     frame = factor_data(24, 3).with_columns(half=pl.format("2005/{}", pl.col("id") % 2 + 1))
     project.index(frame, period="half", report="main.html").run()

@@ -4,6 +4,7 @@ The figures are those of `explain`, for all the listed entities at once. Every l
 order of its period's ranking.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -55,11 +56,14 @@ class Profiles:
         self._places = rankings.places + (len(sources) > 50) + (len(sources) > 500)
         self.part_places = _LOG_PLACES if self.of_logarithm else self._places
         sizes = np.bincount(origin, model.solution.weight_shares)
-        self._named: list[int] = np.sort(np.argsort(-sizes, kind="stable")[:most]).tolist()
         leaves = [node for node in tree.pillars if not node.children] if tree else []
-        self._pillar_of = {j: leaf.name for leaf in leaves for j in origin[list(leaf.columns)]}
+        pillar_of = {j: leaf.name for leaf in leaves for j in origin[list(leaf.columns)]}
+        lighter = np.argsort(-sizes, kind="stable")[most:].tolist()
+        counts = Counter(pillar_of.get(j, "") for j in lighter)
+        rest = {j: name for j in lighter if counts[name := pillar_of.get(j, "")] > 1}
+        self._named = [j for j in range(len(sources)) if j not in rest]
         lines: dict[int | str, int] = {j: n for n, j in enumerate(self._named)}
-        keys = (j if j in lines else self._pillar_of.get(j, "") for j in range(len(sources)))
+        keys = (rest.get(j, j) for j in range(len(sources)))
         self._line_of = np.array([lines.setdefault(key, len(lines)) for key in keys])
         self._lines = list(lines)
         self._depths = dict(_depths(tree)) if tree and self._folder.has("pillar_lists") else {}
