@@ -232,7 +232,7 @@ def test_small_variances_are_not_rounded_to_zero(project):
     project.index(frame, matrix="covariance", components=1).run()
     out, first = report(project), project.value("SELECT max(eigenvalue) FROM x_components")
     assert f"(eigenvalue {first:.8f})" in part(out, "paragraph").replace("−", "-")
-    assert f"1 {first:.4g} " in part(out, "components").replace("−", "-")
+    assert f"1 {first:.8f} " in part(out, "components")
 
 
 def test_counts_say_which_periods_they_cover(project):

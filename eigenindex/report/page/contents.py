@@ -26,6 +26,7 @@ MOST_LINES = 200  # indicators in a profile
 MOST_SHEETS = 24  # periods with all their sections
 _FIRST_ROWS = 50  # in the HTML itself, for viewers that run no scripts
 _CELL_BYTES = 22
+_MOVE_SHARE = 0.3  # of the room for profiles, kept for the move to the shown period
 _SHEET_BYTES, _MOVE_BYTES = 1_500_000, 2_000_000
 # These bound the time: the rows of all rankings, and those that the sheets' queries pass over.
 _RANKED_ROWS, _SHEET_ROWS, _MOST_MOVES = 20_000_000, 4_000_000, 1_000
@@ -81,7 +82,8 @@ class Contents:
         every = earlier | periods
         order = [one for one in run.periods if one in periods] or list(every)
         place = {label: n for n, label in enumerate(order)}
-        profiles = self._shown_profiles(periods[shown], self._left / 5 if len(every) > 1 else 0)
+        spare = _MOVE_SHARE * self._left if len(every) > 1 else 0
+        profiles = self._shown_profiles(periods[shown], spare)
         others, moves = list(periods)[1:], dict[str, Data]()
 
         def add_profiles(labels: list[str], spare: float) -> None:
@@ -100,7 +102,7 @@ class Contents:
                     moves[key] = move
 
         pairs = _pairs(list(periods), place, run.ordered)
-        add_profiles(others[:1], self._left / 5 if run.per_period or not profiles.linear else 0)
+        add_profiles(others[:1], spare if run.per_period or not profiles.linear else 0)
         add_moves(pairs[:1] or [(step, shown) for step in earlier], 0)
         add_profiles(others[1:], min(_SHEET_BYTES, self.sheets.size * len(others)))
         self._add_sheets(periods)
