@@ -1,12 +1,14 @@
 """No English on the way of a user who works in Chinese."""
 
 import re
+import shlex
 
+import docx
 import polars as pl
 import pytest
 
 from eigenindex.cli import progress
-from tests.support import factor_data, invoke
+from tests.support import ROOT, SHARED, factor_data, invoke
 from tools import catalogues
 
 NAMES = {"id": "地区", "a": "收入", "b": "就业", "c": "教育", "d": "医疗", "e": "住房"}
@@ -95,3 +97,27 @@ def test_a_whole_working_day(project, monkeypatch):
     do("run", code=2)
     assert english_in("\n".join(said)) == []
     assert not re.search(r"\de[+-]\d", "\n".join(said))
+
+
+@pytest.mark.long
+def test_the_chinese_readme_leads_from_a_yearbook_to_a_paper(tmp_path, monkeypatch):
+    if not (files := sorted(SHARED.parent.glob("files/nbs_provinces/*.csv"))):
+        pytest.skip("nbs_provinces is outside data, and ../shared/files is not here")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("EIGENINDEX_LANG", "zh")
+    readme = (ROOT / "README.zh.md").read_text(encoding="utf-8")
+    for kind, block in re.findall(r"```(sh|yaml)\n(.*?)```", readme, re.S):
+        if kind == "yaml":
+            with (tmp_path / "各省.yaml").open("a", encoding="utf-8") as file:
+                file.write(block)
+            continue
+        for line in block.splitlines():
+            words = shlex.split(line, comments=True)[1:]
+            done = invoke(*(one for word in words for one in (files if "*" in word else [word])))
+            assert (done.code, english_in(done.out + done.err)) == (0, []), done.err
+    paper = docx.Document("论文.docx")
+    assert english_in(" ".join(paper.element.xpath("//w:t/text()"))) == []
+    system, descriptives = ([c.text for c in table.rows[-1].cells] for table in paper.tables[:2])
+    assert {"地区生产总值(亿元)", "人口数(人口抽样调查)(人)"} <= set(system)
+    assert float(descriptives[4]) < 10  # the largest, per head: in all it is over 100,000
+    assert (tmp_path / "插图" / "聚类谱系图.svg").exists()

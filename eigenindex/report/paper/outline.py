@@ -138,7 +138,7 @@ def _meaning(run: Published, say: Language) -> str:
         strong = [(name, x) for name, x in top if abs(x) >= abs(top[0][1]) / 2]
         which = _with_figures((name, fixed(x)) for name, x in strong)
         sentences.append(say("paper.component", n=n, share=percent(share), which=which))
-    return say.joined(*sentences)
+    return say.joined(say("paper.after_rotation") if run.rotated else "", *sentences)
 
 
 def _with_figures(pairs: Iterable[tuple[str, str]]) -> str:

@@ -12,7 +12,7 @@ from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
 
 from eigenindex.messages.language import Language
-from eigenindex.report.paper.tables import SIZE, TEXT_WIDTH
+from eigenindex.report.paper.tables import SIZE, SMALL_SIZE, TEXT_WIDTH
 
 _LATIN = "Times New Roman"
 # Each style's size, its space before and after, and its alignment.
@@ -25,6 +25,7 @@ _STYLES = {
     "List Bullet": (10.5, 0, 4, Align.LEFT),
     "Footer": (9, 0, 0, Align.CENTER),
     "Table Text": (SIZE, 1.5, 1.5, Align.LEFT),
+    "Small Table Text": (SMALL_SIZE, 1.5, 1.5, Align.LEFT),
     "Note": (8.5, 3, 8, Align.LEFT),
     "Figure": (10.5, 10, 0, Align.CENTER),
     "Equation": (10.5, 3, 3, Align.LEFT),

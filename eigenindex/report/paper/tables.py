@@ -5,7 +5,7 @@ python-docx takes a millisecond for each cell, so the XML is written here.
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, takewhile
 from unicodedata import east_asian_width
 from xml.sax.saxutils import escape
@@ -16,11 +16,11 @@ from eigenindex.messages.language import Language
 from eigenindex.report.blocks import Table, visible
 
 TEXT_WIDTH = 453.0  # points between the margins
-SIZE = 9.0
+SIZE, SMALL_SIZE = 9.0, 8.0
 _PADDING = 7.0  # of a cell, on both sides together
 _SLACK = 1.08  # for a reader whose font is wider
-_WIDEST_TEXT = 150.0
-_KEPT_TOGETHER = 25  # a table of up to this many rows stays on one page
+_WIDEST_TEXT, _WIDEST_SMALL_TEXT = 150.0, 100.0  # beyond these, text wraps
+_KEPT_TOGETHER = 16  # a table of up to this many rows stays on one page
 
 
 @dataclass(frozen=True)
@@ -29,18 +29,30 @@ class _Column:
     head: str
     cells: list[str]
     is_text: bool
-    content: float  # the width of its widest cell
+    widest: float  # of its cells, at the usual size
+    small: bool = False
+
+    @property
+    def _scale(self) -> float:
+        return SMALL_SIZE / SIZE if self.small else 1.0
+
+    @property
+    def content(self) -> float:
+        """The width of its widest cell."""
+        return self.widest * self._scale
 
     @property
     def least(self) -> float:
         """Its width if the heading wraps wherever it can."""
         words = re.findall(r"[^\s\u2e80-\uffef]+|[\u2e80-\uffef]{1,3}", self.head)
-        return max(min(self.content, _WIDEST_TEXT), *map(_points, words), 12.0) + _PADDING
+        heading = max(map(_points, words), default=12.0) * self._scale
+        limit = _WIDEST_SMALL_TEXT if self.small else _WIDEST_TEXT
+        return max(min(self.content, limit), heading) + _PADDING
 
     @property
     def most(self) -> float:
         """Its width if nothing wraps."""
-        return max(self.content + _PADDING, _points(self.head) + _PADDING, self.least)
+        return max(self.content, _points(self.head) * self._scale, 12.0) + _PADDING
 
 
 def _points(text: str) -> float:
@@ -62,6 +74,10 @@ def parts(table: Table, say: Language) -> Iterator[str]:
         group = groups[n] if groups and groups[n][1] else (-1 - n, "")
         widest = max(map(_points, cells), default=0.0)
         columns.append(_Column(group, head, cells, style == "text", widest))
+    small = [replace(one, small=True) for one in columns]
+    if sum(one.least for one in small) <= TEXT_WIDTH < sum(one.least for one in columns):
+        yield _xml(small)
+        return
     count = len(list(takewhile(lambda one: one.is_text and not one.group[1], columns)))
     if count > 3 or sum(one.least for one in columns[:count]) > 0.7 * TEXT_WIDTH:
         yield _xml(columns)  # mostly text, which wraps
@@ -118,7 +134,7 @@ def _cell(text: str, width: float, paragraph: str, layout: str = "", ruled: bool
     return (
         f'<w:tc><w:tcPr><w:tcW w:w="{_twips(width)}" w:type="dxa"/>{layout}{rule}'
         f'<w:vAlign w:val="center"/></w:tcPr>'
-        f'<w:p><w:pPr><w:pStyle w:val="TableText"/>{paragraph}</w:pPr>{run}</w:p></w:tc>'
+        f'<w:p><w:pPr>{paragraph}</w:pPr>{run}</w:p></w:tc>'
     )
 
 
@@ -133,8 +149,8 @@ def _side(column: _Column, first: bool) -> str:
     return f'<w:jc w:val="{"left" if left else "center"}"/>'
 
 
-def _headings(columns: list[_Column], widths: list[float]) -> Iterator[str]:
-    grouped, keep = any(one.group[1] for one in columns), "<w:keepNext/>"
+def _headings(columns: list[_Column], widths: list[float], style: str) -> Iterator[str]:
+    grouped, keep = any(one.group[1] for one in columns), f"{style}<w:keepNext/>"
     upper, lower = [], []
     each = enumerate(zip(columns, widths, strict=True))
     for (_, title), members in groupby(each, lambda one: one[1][0].group):
@@ -160,10 +176,11 @@ def _xml(columns: list[_Column]) -> str:
         '<w:jc w:val="right"/>'
         for n, (one, width) in enumerate(zip(columns, widths, strict=True))
     ]
-    rows = list(_headings(columns, widths))
+    style = f'<w:pStyle w:val="{"SmallTableText" if columns[0].small else "TableText"}"/>'
+    rows = list(_headings(columns, widths, style))
     for line in range(count):
         held = count <= _KEPT_TOGETHER or not 2 <= line < count - 2
-        keep = "<w:keepNext/>" if held else ""
+        keep = f"{style}<w:keepNext/>" if held else style
         each = zip(columns, widths, sides, strict=True)
         rows.append(_row([_cell(one.cells[line], width, keep + side) for one, width, side in each]))
     margins = "".join(

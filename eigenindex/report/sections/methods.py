@@ -9,11 +9,11 @@ import polars as pl
 from eigenindex.messages import listed, msg, quoted, written
 from eigenindex.messages.language import Language, Number
 from eigenindex.pca_ops.bootstrap import REPLICATES
-from eigenindex.report.blocks import fitting, fixed, percent, shown
+from eigenindex.report.blocks import fitting, fixed, percent, shown, width
 from eigenindex.report.published import Published
 from eigenindex.schemas.definition.structure import Branch
 
-_MOST_NAMES = 30
+_MOST_NAMES, _MOST_LETTERS = 30, 400
 _TREATMENTS = ("per", "target", "transform", "winsorize", "categorical", "direction", "importance")
 
 
@@ -46,7 +46,8 @@ def _matrix(kind: str) -> str:
 def _data(run: Published, say: Language) -> Iterator[str]:
     count, source = len(names := run.setting("indicators")), run.setting("source")
     names = run.settings.shown_names(names).values()
-    which = say("methods.names", names=listed(names, _MOST_NAMES)) if count <= _MOST_NAMES else ""
+    short = count <= _MOST_NAMES and sum(map(width, names)) <= _MOST_LETTERS
+    which = say("methods.names", names=listed(names, _MOST_NAMES)) if short else ""
     if holds := source.get("holds"):
         size = say("methods.matrix_size", rows=source["rows"]) if source.get("rows") else ""
         yield say("methods.from_matrix", matrix=_matrix(holds), size=size, count=count, which=which)
@@ -77,7 +78,8 @@ def _preparation(run: Published, say: Language) -> Iterator[str]:
         for value in sorted(groups, key=lambda v: (v == "free", _treated(key, v, "", say))):
             every = len(groups[value]) == len(indicators)
             names = say("methods.all_indicators") if every else quoted(groups[value], 15)
-            yield _treated(key, value, names, say)
+            all_free = every and (key, value) == ("direction", "free")
+            yield say("methods.all_free") if all_free else _treated(key, value, names, say)
 
 
 def _treated(key: str, value: Any, names: str, say: Language) -> str:

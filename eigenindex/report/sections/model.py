@@ -82,7 +82,7 @@ def components(run: Published, entities: Entities, say: Language) -> Blocks:
     every, most = run.table("components"), min(max(run.kept + 5, 12), 40)
     values, shares = (every[name][:most].to_list() for name in ("eigenvalue", "cumulative_share"))
     chart, cut = scree_chart(values, shares, run.kept, say), _first(most, len(every), say)
-    only = say("model.first_only") if run.settings.components_in_score == "first" else ""
+    only = spss.first_only(run, say)
     yield replace(chart, note=say.joined(say("model.scree_note"), only, cut))
     variance = spss.total_variance(run, say)
     yield replace(variance, rows=list(variance.rows)[:most], note=say.joined(variance.note, cut))
