@@ -90,7 +90,8 @@ def source_faults(entries: Entries, package: Path = PACKAGE) -> list[str]:
     names |= {node.name for _, node in nodes if isinstance(node, ast.FunctionDef)}
     names |= set(errno.errorcode.values())
     names |= {fault.removesuffix("_type") for fault in get_args(ErrorType)}
-    found, unused = [], dict.fromkeys(entries)
+    # A test holds the entries of `help` against the commands' own texts.
+    found, unused = [], dict.fromkeys(code for code in entries if not code.startswith("help."))
     for use in (use for f, node in nodes if isinstance(node, ast.Call) for use in _uses(f, node)):
         if use.code not in entries:
             found.append(f"no entry, at {use.place}: {use.code}")

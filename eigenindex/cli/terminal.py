@@ -49,8 +49,8 @@ def notify(message: str) -> None:
 def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print rows under a title, numbers to the right."""
     rows = list(rows)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
-    for position, header in enumerate(headers):
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, show_header=bool(headers))
+    for position, header in enumerate(headers or [""] * len(rows[0])):
         numeric = any(isinstance(row[position], int | float) for row in rows)
         table.add_column(
             Text(plain(header)), justify="right" if numeric else "left", overflow="fold"

@@ -92,6 +92,13 @@ def msg(code: str, /, **facts: Any) -> Message:
     return Message(code, facts)
 
 
+def recognized(subject: str, text: str) -> str:
+    """The message of a subject that has this English, or else the text, in one line."""
+    line = " ".join(text.split())
+    names = (name for name, own in _subject(subject).items() if own == line)
+    return next((Message(f"{subject}.{name}", {}) for name in names), line)
+
+
 def joined(*sentences: str | None) -> Message:
     """Sentences one after another, without any that are empty."""
     return Message(SENTENCES, {"items": [one for one in sentences if one]})

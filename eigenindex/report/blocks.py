@@ -17,6 +17,7 @@ Style = Literal["text", "percent", "any"] | int
 # The heading and the style of each of some columns, by name.
 Columns = dict[str, tuple[str, Style]]
 Rows = Iterable[Sequence[Any]]
+MOST_LEAVES = 60  # that a dendrogram names
 # XML forbids most of these, and the rest reorder the text around them.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 

@@ -9,7 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator
 
 from eigenindex.pca_ops.arrays import Matrix
-from eigenindex.report.blocks import Chart, shortened, shown, significant
+from eigenindex.report.blocks import MOST_LEAVES, Chart, shortened, shown, significant
 from eigenindex.report.canvas import (
     BLUE,
     GREY,
@@ -26,7 +26,6 @@ from eigenindex.report.fonts import families_for
 
 WIDE = 600.0
 _ROW = 17.0
-_MOST_LEAVES = 60
 _AREA = np.array([WIDE - 76, 354])  # of the biplot, inside its margins
 _DIVERGING = LinearSegmentedColormap.from_list("diverging", [ORANGE, "#ffffff", BLUE])
 _LINES = (BLUE, ORANGE, "#2f855a", "#805ad5", "#b83280", "#00838f", "#8d6e00", "#52606d")
@@ -269,8 +268,8 @@ def _dendrogram(chart: Chart) -> Axes:
     from scipy.cluster.hierarchy import dendrogram
 
     merges, count = np.array(_numbers(chart)).T, len(chart.marked)
-    whole = len(chart.labels) <= _MOST_LEAVES
-    tree = dendrogram(merges, _MOST_LEAVES if whole else 40, "lastp", no_plot=True)
+    whole = len(chart.labels) <= MOST_LEAVES
+    tree = dendrogram(merges, MOST_LEAVES if whole else 40, "lastp", no_plot=True)
     # A leaf that is itself a merge goes by the number of its entities.
     labels = [
         shortened(chart.labels[leaf], 36) if leaf < len(chart.labels) else size

@@ -6,8 +6,9 @@ import shlex
 import docx
 import polars as pl
 import pytest
+import typer
 
-from eigenindex.cli import progress
+from eigenindex.cli import app, progress
 from tests.support import ROOT, SHARED, factor_data, invoke
 from tools import catalogues
 
@@ -51,6 +52,21 @@ def test_mistakes_on_the_command_line(line, said):
     outcome = invoke(*line.split(), "--lang", "zh")
     assert (outcome.code, english_in(outcome.err)) == (2, [])
     assert said in outcome.err
+
+
+@pytest.mark.long
+def test_every_help_is_translated():
+    """A text of help in the source is found, by its English, under [help] in en.toml."""
+    root = typer.main.get_command(app)
+    helped = [one for own in (root, *root.commands.values()) for one in (own, *own.params)]
+    texts = {" ".join(one.help.split()) for one in helped if getattr(one, "help", None)}
+    assert texts == {
+        t for code, (t, *_) in catalogues.english().items() if code.startswith("help.")
+    }
+    for name in ([], *([name] for name in root.commands)):
+        outcome = invoke(*name, "--help", "--lang", "zh")
+        assert (outcome.code, outcome.out[:3]) == (0, "用法：")
+    assert re.search("--figures .*同时把", invoke("report", "--help", "--lang", "zh").out)
 
 
 def test_english_mistakes_keep_the_usage_line():

@@ -2,6 +2,7 @@
 
 import io
 import re
+import tarfile
 import zipfile
 
 import docx
@@ -16,7 +17,7 @@ from scipy.cluster.hierarchy import fcluster
 from eigenindex.report import charts, fonts
 from eigenindex.report.blocks import Chart
 from tests.report.reading import AWKWARD, workbook
-from tests.support import factor_data
+from tests.support import ROOT, factor_data
 
 NESTED = {"x": {"p": ["a", "b"], "q": ["c", "d"]}, "y": ["e", "f"]}
 
@@ -184,6 +185,7 @@ def test_a_panels_tables_are_the_views(project, drawn):
     assert shared <= set(book)
 
 
+@pytest.mark.long
 def test_names_stay_text_and_an_edited_paper_is_kept(project, drawn):
     names = [*AWKWARD, "<w:p/> & \x07", "{ SEQ Table }"]
     frame = factor_data(len(names), 3).with_columns(id=pl.Series(names))
@@ -278,12 +280,12 @@ def test_cuts_are_stated(project, drawn):
 
 @pytest.mark.long
 def test_each_periods_model_an_earlier_period_and_categories(project, drawn):
-    frame = panel().with_columns(k=pl.format("k{}", pl.col("id") % 2))
+    frame = panel().with_columns(k=pl.format("k={}", pl.col("id") % 2))
     indicators = dict.fromkeys("abcde", "free") | {"k": {"categorical": True, "label": "Kind"}}
     project.index(frame, indicators=indicators, period="year", fit="per_period").run()
     paper = Read(project, "--period", "2003")
     assert paper.tables["Scores by period"][0] == ["id", *map(str, range(1996, 2004))]
-    assert "Kind=k1" in [row[0] for row in paper.tables["Indicator system"]]
+    assert "Kind=k=1" in [row[0] for row in paper.tables["Indicator system"]]
     values = project.column("SELECT eigenvalue FROM x_components WHERE year = 2003 ORDER BY 1 DESC")
     found = numbers(row[1:2] for row in paper.tables["Total Variance Explained"][2:])
     assert found.ravel() == pytest.approx(values, abs=5e-4)
@@ -317,3 +319,11 @@ def test_the_chinese_paper_has_no_english(project, drawn):
     names = {"eigenindex", "Ward", "Bootstrap", "KMO", "CRITIC", "TOPSIS"}
     assert set(re.findall("[A-Za-z]{3,}", text)) <= names
     assert {"评价指标体系", "描述性统计", "各期综合得分", "与其他方法比较"} <= set(paper.tables)
+
+
+@pytest.mark.long
+def test_results_of_the_first_format_have_a_paper(project, drawn):
+    with tarfile.open(ROOT / "tests/results/format_1.tar.xz") as archive:
+        archive.extractall(project.folder, filter="data")
+    assert {"Indicator system", "Scores by period"} <= set(Read(project).tables)
+    assert "Ranks by period" in workbook(project)

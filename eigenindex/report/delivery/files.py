@@ -83,6 +83,8 @@ class Destination:
 
     def figures(self, lang: Lang, period: str | None = None) -> Delivery:
         """Write each chart as PNG and SVG into this folder."""
+        if self.path.is_file():
+            raise refusal("export.not_a_folder", path=self.path)
         from eigenindex.report.paper import figures, outline
 
         with self._results() as results:

@@ -134,7 +134,7 @@ def _cell(text: str, width: float, paragraph: str, layout: str = "", ruled: bool
     return (
         f'<w:tc><w:tcPr><w:tcW w:w="{_twips(width)}" w:type="dxa"/>{layout}{rule}'
         f'<w:vAlign w:val="center"/></w:tcPr>'
-        f'<w:p><w:pPr>{paragraph}</w:pPr>{run}</w:p></w:tc>'
+        f"<w:p><w:pPr>{paragraph}</w:pPr>{run}</w:p></w:tc>"
     )
 
 

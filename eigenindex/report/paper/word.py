@@ -111,6 +111,7 @@ class _Writer:
             across, up = shape.width.pt, shape.height.pt
             scale = min(tables.TEXT_WIDTH / across, _TALLEST / up, _LARGEST_SCALE)
             shape.width, shape.height = Pt(across * scale), Pt(up * scale)
+            shape._inline.attrib.update(dict.fromkeys(("distL", "distR", "distT", "distB"), "0"))
             shape._inline.docPr.set("descr", visible(chart.title))
         layout = self._caption(self.say("paper.figure"), chart.title).paragraph_format
         layout.space_before, layout.keep_with_next = Pt(4), bool(chart.note)

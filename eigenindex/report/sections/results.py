@@ -9,7 +9,7 @@ import polars as pl
 from eigenindex.messages import listed
 from eigenindex.messages.language import Language
 from eigenindex.model.batch import PERIOD
-from eigenindex.report.blocks import Chart, Style, Table
+from eigenindex.report.blocks import MOST_LEAVES, Chart, Style, Table
 from eigenindex.report.published import Published
 from eigenindex.report.sections.exceptions import key_columns
 from eigenindex.report.sections.spss import first_only
@@ -166,7 +166,9 @@ def dendrogram(run: Published, standings: Standings, say: Language) -> Chart:
     series = [("", column) for column in merges.T.tolist()]
     title, axes = say("results.dendrogram"), (say("results.distance"), "")
     marked = rows["cluster"].arg_unique().to_list()
-    return Chart("dendrogram", title, labels, series, axes, say("results.tree_note"), marked=marked)
+    cut = say("results.tree_cut") if len(labels) > MOST_LEAVES else ""
+    note = say.joined(say("results.tree_note"), cut)
+    return Chart("dendrogram", title, labels, series, axes, note, marked=marked)
 
 
 def of_scores(run: Published, standings: Standings, say: Language) -> Iterator[Table]:

@@ -1,6 +1,6 @@
 """The indicator system and the descriptive statistics, as papers lay them out."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from eigenindex.messages.language import Language
 from eigenindex.report.blocks import Style, Table, headed
@@ -20,14 +20,20 @@ def _paths(branch: Branch, above: tuple[str, ...] = ()) -> Iterator[tuple[str, t
         yield from _paths(child, (*above, child.name))
 
 
+def _source(name: str, indicators: Container[str]) -> str:
+    """The indicator itself or, for a dummy, the one that its name begins with."""
+    while name not in indicators and "=" in name:
+        name = name.rpartition("=")[0]
+    return name
+
+
 def indicator_system(run: Published, say: Language) -> Table:
     """Each indicator under its pillars, with its symbol, unit, direction and weight."""
     settings, symbol = run.settings, symbols(run)
     paths, depth = dict(_paths(settings.structure)), settings.structure.level - 1
     place = {name: n for n, name in enumerate(paths)}
     shown = settings.shown_names(run.tables["weights"]["indicator"].unique())
-    # A category's dummy belongs to the indicator that its name begins with.
-    source = {label: name if name in paths else name.split("=")[0] for name, label in shown.items()}
+    source = {label: _source(name, paths) for name, label in shown.items()}
     weights = run.table("weights")["indicator", "direction", "weight_share"].rows()
     rows = []
     for name, direction, share in sorted(weights, key=lambda row: place[source[row[0]]]):
