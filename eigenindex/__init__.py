@@ -6,15 +6,24 @@ from eigenindex.errors import EigenindexError, HeldError, InputError, LockedErro
 from eigenindex.version import VERSION
 
 if TYPE_CHECKING:
-    from eigenindex.api import Index, fit
+    from eigenindex.api import Index, fit, load, run
 
 __version__ = VERSION
-__all__ = ["EigenindexError", "HeldError", "Index", "InputError", "LockedError", "fit"]
+__all__ = [
+    "EigenindexError",
+    "HeldError",
+    "Index",
+    "InputError",
+    "LockedError",
+    "fit",
+    "load",
+    "run",
+]
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that the command line starts without the numerical libraries.
-    if name in ("Index", "fit"):
+    if name in ("Index", "fit", "load", "run"):
         from eigenindex import api
 
         return getattr(api, name)

@@ -1,8 +1,10 @@
-"""Fitting, scoring and ranking a polars frame, with no server and no database file."""
+"""Fitting, scoring and ranking a table in memory, and running a definition, with no server."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from html import escape
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,20 +13,29 @@ import pyarrow as pa
 
 from eigenindex.analyses import review
 from eigenindex.errors import refusal
+from eigenindex.messages import msg, quoted
+from eigenindex.messages.language import Language
+from eigenindex.messages.message import term
+from eigenindex.messages.notices import worded_notice
 from eigenindex.model.batch import Batch
 from eigenindex.model.findings import Findings
 from eigenindex.model.fitted import FittedIndex, by_model, rankable_rows
+from eigenindex.model.selection import in_period
 from eigenindex.model.tables import model_tables, notices_table
 from eigenindex.pca_ops.scoring import reconstruct
+from eigenindex.report.summary import Summary
+from eigenindex.results.exported import Exported, exported_text, read_exported
 from eigenindex.results.locks import private_scratch
 from eigenindex.results.run_folder import RunFolder
-from eigenindex.schemas.definition.loading import validated
+from eigenindex.schemas.definition.loading import load_definition, validated
 from eigenindex.schemas.definition.settings import Settings, fold
 from eigenindex.schemas.tables import VIEWS
 from eigenindex.sources.opening import open_table, travelling_keys
 from eigenindex.sources.passes import Passes
+from eigenindex.sources.relations import wanted_columns
 from eigenindex.tasks.load import Loaded
-from eigenindex.tasks.order import fit_rows, rank_rows
+from eigenindex.tasks.order import fit_rows, rank_rows, run_definition
+from eigenindex.tasks.recall import RunOptions
 from eigenindex.tasks.runner import Runner
 from eigenindex.tasks.validate import Validated, validate
 
@@ -32,7 +43,7 @@ _TIMES = pl.Datetime | pl.Time | pl.Duration
 
 
 def fit(
-    frame: pl.DataFrame,
+    frame: Any,
     *,
     entity: str | Sequence[str],
     indicators: Sequence[str] | Mapping[str, Any],
@@ -44,13 +55,33 @@ def fit(
     """
     checked = validated(Settings, {"entity": entity, "indicators": indicators, **settings})
     checked.require_directions({})
+    frame = _as_polars(frame, checked)
     with _loaded(frame, checked) as loaded:
         valid = validate(loaded)
         fitted = fit_rows(loaded, valid, Runner())
         return Index(checked, fitted, review.fills(valid.totals, loaded.source.layout.indicators))
 
 
-@dataclass(frozen=True)
+def load(path: str | Path, segment: str | None = None) -> "Index":
+    """The index in a file from `Index.save` or `export`. One with `by` needs a segment."""
+    if not (path := Path(path).expanduser()).is_file():
+        raise refusal("exported.no_file", path=path)
+    file = read_exported(path.read_bytes(), path)
+    if file.by and segment not in file.fitted:
+        raise refusal("api.segment", segments=quoted(file.fitted))
+    if segment not in file.fitted:
+        raise refusal("segments.none")
+    return Index(file.settings, file.fitted[segment])
+
+
+def run(
+    definition: str | Path, *, force: bool = False, refit: bool = False, accept: bool = False
+) -> Summary:
+    """Do what `eigenindex run` does, without Prefect. A hold raises `HeldError`."""
+    return run_definition(load_definition(definition), RunOptions(force, refit, accept), Runner())
+
+
+@dataclass(frozen=True, repr=False)
 class Index:
     """A fitted index. It scores any frame with the same columns, as a frozen model does."""
 
@@ -65,15 +96,16 @@ class Index:
         each = (review.of_model(key, model) + model.findings for key, model in models)
         return notices_table([self._found, *each])
 
-    def rank(self, frame: pl.DataFrame) -> pl.DataFrame:
+    def rank(self, frame: Any) -> pl.DataFrame:
         """The rows that can be ranked, best first, with the columns of the scores view."""
         ranked = self._scored(frame, "scores")[1].drop("run_id")
         keys = ranked.columns[: len(self.settings.keys)]
         order = [*keys[len(self.settings.entity) :], "rank", *keys]
         return ranked.sort([pl.nth(ranked.columns.index(name)) for name in dict.fromkeys(order)])
 
-    def score(self, frame: pl.DataFrame) -> pl.Series:
+    def score(self, frame: Any) -> pl.Series:
         """Each row's score, in the frame's order; null where a row cannot be ranked."""
+        frame = _as_polars(frame, self.settings)
         rows, ranked = self._scored(frame, "scores")
         return (
             pl.repeat(None, frame.height, dtype=pl.Float64, eager=True)
@@ -81,16 +113,16 @@ class Index:
             .alias("score")
         )
 
-    def excluded(self, frame: pl.DataFrame) -> pl.DataFrame:
+    def excluded(self, frame: Any) -> pl.DataFrame:
         """The rows that cannot be ranked, each with its reason."""
         return self._scored(frame, "excluded")[1]
 
-    def reconstruct(self, frame: pl.DataFrame, components: int | None = None) -> pl.DataFrame:
+    def reconstruct(self, frame: Any, components: int | None = None) -> pl.DataFrame:
         """The indicators as the first few kept components describe them, by default all kept.
 
         Values are in each indicator's units after any transform.
         """
-        fitted = self.fitted
+        fitted, frame = self.fitted, _as_polars(frame, self.settings)
         fewest = min(model.solution.kept for model in fitted.models.values())
         if components is not None and components not in range(1, fewest + 1):
             raise refusal("api.components", count=fewest)
@@ -131,6 +163,31 @@ class Index:
             frames.append(table)
         return pl.concat(frames)
 
+    def save(self, path: str | Path) -> None:
+        """Write the model as JSON, for `load` or for `frozen` in a definition."""
+        text = exported_text(Exported(self.settings, None, {None: self.fitted}))
+        Path(path).expanduser().write_bytes(text.encode())
+
+    def _overview(self) -> tuple[list[str], pl.DataFrame]:
+        key, model = [*self.fitted.models.items()][-1]
+        facts = {"indicators": len(self.fitted.sources), "rows": model.rows}
+        lead = msg("api.overview", method=term(self.settings.structure.method), **facts)
+        warnings = self.notices.filter(level="warning").select("kind", "facts", "message").rows()
+        lines = [in_period(key, lead), *(worded_notice(*one[:2]) or one[2] for one in warnings)]
+        weights = model_tables(model)["weights"]["indicator", "direction", "weight", "weight_share"]
+        return list(map(Language.usual().word, lines)), weights
+
+    def __repr__(self) -> str:
+        lines, weights = self._overview()
+        with pl.Config(tbl_hide_dataframe_shape=True, tbl_hide_column_data_types=True, tbl_rows=30):
+            return "\n".join([lines[0], str(weights), *lines[1:]])
+
+    def _repr_html_(self) -> str:
+        (lead, *warnings), weights = self._overview()
+        items = "".join(f"<li>{escape(one)}</li>" for one in warnings)
+        with pl.Config(tbl_hide_dataframe_shape=True, tbl_hide_column_data_types=True, tbl_rows=30):
+            return f"<p><b>{escape(lead)}</b></p>{weights._repr_html_()}<ul>{items}</ul>"
+
     @contextmanager
     def _checked(self, frame: pl.DataFrame) -> Iterator[tuple[Loaded, Validated]]:
         # New rows need no weights or outcomes, and any share of them may have gaps.
@@ -143,7 +200,8 @@ class Index:
                 raise refusal("api.no_model", period=min(new))
             yield loaded, valid
 
-    def _scored(self, frame: pl.DataFrame, part: str) -> tuple[pl.Series, pl.DataFrame]:
+    def _scored(self, frame: Any, part: str) -> tuple[pl.Series, pl.DataFrame]:
+        frame = _as_polars(frame, self.settings)
         with self._checked(frame) as (loaded, valid):
             rank_rows(loaded, valid, self.fitted, Runner())
             return _named(loaded.folder.read(part), frame, loaded)
@@ -153,8 +211,6 @@ class Index:
 def _loaded(
     frame: pl.DataFrame, settings: Settings, frozen: FittedIndex | None = None
 ) -> Iterator[Loaded]:
-    if not isinstance(frame, pl.DataFrame):
-        raise refusal("api.not_a_frame", kind=type(frame).__name__)
     table, order = _as_arrow(frame, settings), frozen.sources if frozen else None
     with (
         private_scratch() as scratch,
@@ -162,6 +218,32 @@ def _loaded(
     ):
         (folder := scratch / "run").mkdir()
         yield Loaded(settings, Passes(source), RunFolder(folder), frozen)
+
+
+def _as_polars(frame: Any, settings: Settings) -> pl.DataFrame:
+    """Only the columns that are needed are converted. A pandas index counts among the columns."""
+    library = type(frame).__module__.partition(".")[0]
+    if library == "pandas" and hasattr(frame, "columns"):
+        named = [name for name in frame.index.names if name and name not in frame.columns]
+        frame = (frame.reset_index(named) if named else frame).rename(columns=str)
+        wanted = set(map(fold, wanted_columns(settings)))
+        if wanted <= set(map(fold, frame.columns)):  # or the error lists all that there are
+            frame = frame[[name for name in frame.columns if fold(name) in wanted]]
+        try:
+            frame = pa.Table.from_pandas(frame, preserve_index=False)
+        except (pa.ArrowException, ValueError) as error:
+            raise refusal("api.mixed_column", why=error.args[-1]) from None
+    elif isinstance(frame, pl.LazyFrame):
+        frame = frame.collect()
+    elif (
+        isinstance(frame, pl.Series)
+        or library == "pandas"
+        or not hasattr(frame, "__arrow_c_stream__")
+    ):
+        raise refusal(
+            "api.not_a_frame", kind=f"{library}.{type(frame).__name__}".removeprefix("builtins.")
+        )
+    return frame if isinstance(frame, pl.DataFrame) else pl.DataFrame(pa.table(frame))
 
 
 def _as_arrow(frame: pl.DataFrame, settings: Settings) -> pa.Table:

@@ -172,9 +172,10 @@ def write_changes(
         return skipping("contributions_and_changes", TURN_ON)
     by_span: dict[int, list[tuple[str, str]]] = {}
     if layout.periods:
-        pairs = list(pairwise(ranked_periods(run))) if layout.ordered else []
-        by_span, same = _by_span(pairs, layout), set(layout.periods_of(shared))
-        then = _by_span(pairwise(ranked_periods(previous[0])), layout) if previous else {}
+        pairs = period_pairs(run)
+        span_of = dict(folder.read("spans")["period", "span"].rows()) if folder.has("spans") else {}
+        by_span, same = _by_span(pairs, span_of), {p for p, n in span_of.items() if n in shared}
+        then = _by_span(period_pairs(previous[0]), span_of) if previous else {}
         # A span's changes also depend on the period before it.
         kept = {
             n: shared[n]
@@ -220,17 +221,24 @@ def write_changes(
         folder.write_empty("steps", pa.schema([*folder.schema("inputs")][: len(layout.keys)]))
     sources = {"indicator": fitted.sources, "position": range(1, len(fitted.sources) + 1)}
     folder.write("sources", pl.DataFrame(sources))
-    for file in folder.files("steps") if not (solution.additive and earlier.additive) else ():
-        file.unlink()
+    if not (solution.additive and earlier.additive):
+        folder.remove("steps")
     return found
 
 
-def _by_span(pairs: Iterable[tuple[str, str]], layout: Layout) -> dict[int, list[tuple[str, str]]]:
+def period_pairs(run: StoredRun) -> list[tuple[str, str]]:
+    """Each ranked period after the one before it, if they have an order."""
+    periods = ranked_periods(run)
+    return list(pairwise(periods)) if periods and run.folder.read("periods")["ordered"][0] else []
+
+
+def _by_span(
+    pairs: Iterable[tuple[str, str]], span_of: dict[str, int]
+) -> dict[int, list[tuple[str, str]]]:
     """Pairs of periods, under the span of the later one."""
-    span_of = {one: n for n in range(len(layout.spans)) for one in layout.periods_of([n])}
     found: dict[int, list[tuple[str, str]]] = {}
     for pair in pairs:
-        found.setdefault(span_of.get(pair[1], -1), []).append(pair)
+        found.setdefault(span_of.get(pair[1], -bool(span_of)), []).append(pair)
     return found
 
 

@@ -53,6 +53,18 @@ def comparable(before: StoredRun, after: StoredRun) -> bool:
     return _entity_keys(before, after) is not None
 
 
+def matching(before: StoredRun, after: StoredRun, period_too: bool = False) -> str:
+    """SQL for whether a row `b` of one run and a row `a` of the other are of the same entity."""
+    keys = _entity_keys(before, after) or []
+    keys += [(before.run.keys[-1], after.run.keys[-1])] if period_too else []
+    return " AND ".join(
+        f"b.{b.field} = a.{a.field}"
+        if _kind(b) == _kind(a)
+        else f"CAST(b.{b.field} AS VARCHAR) = CAST(a.{a.field} AS VARCHAR)"
+        for b, a in keys
+    )
+
+
 def ranked_rows(run: StoredRun) -> dict[str, int]:
     """The periods of a run that have ranked rows, earliest first, with how many."""
     rows = run.folder.read("periods")["period", "rows_ranked"].rows() if run.run.rows_ranked else []
@@ -63,20 +75,13 @@ def overlaps(
     before: StoredRun, after: StoredRun, same: Collection[str], tolerance: float, scratch: Path
 ) -> list[Overlap]:
     """How each period's rows compare between two runs, which share those of the `same` periods."""
-    if (keys := _entity_keys(before, after)) is None:
+    if not comparable(before, after):
         return []
     counts = ranked_rows(after)
     found = [Overlap(one, counts[one], 1.0, 0, 0, 0.0) for one in counts.keys() & same]
     if periods := (counts.keys() & ranked_rows(before)) - set(same):
-        label, panel = "''", after.run.keys[-1].field == PERIOD
-        if panel:
-            label, keys = f"a.{PERIOD}", [*keys, (before.run.keys[-1], after.run.keys[-1])]
-        match = " AND ".join(
-            f"b.{b.field} = a.{a.field}"
-            if _kind(b) == _kind(a)
-            else f"CAST(b.{b.field} AS VARCHAR) = CAST(a.{a.field} AS VARCHAR)"
-            for b, a in keys
-        )
+        panel = after.run.keys[-1].field == PERIOD
+        label, match = f"a.{PERIOD}" if panel else "''", matching(before, after, panel)
         old, new = (run.folder.within(periods).relation("scores") for run in (before, after))
         with closing(scratch_database(scratch)) as connection:
             rows = connection.sql(

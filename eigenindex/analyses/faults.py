@@ -1,7 +1,7 @@
 """The faults of a source's rows, from the totals of the first pass, by column and entity."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import compress
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,8 @@ from eigenindex.messages import Message, joined, listed, msg, quoted
 from eigenindex.model.batch import Batch
 from eigenindex.pca_ops.arrays import Integers, Vector
 from eigenindex.pca_ops.codes import EXAMPLES, MOST_DETAILED, Suspect, Tails, described, written
-from eigenindex.pca_ops.transforms import TRANSFORMS
 from eigenindex.schemas.definition.settings import Settings
-from eigenindex.schemas.inputs import CheckName, ValueRule, failures, rules, suspects
+from eigenindex.schemas.inputs import failures, rules, suspects, wording
 from eigenindex.sources.passes import Passes
 from eigenindex.sources.source import Source
 
@@ -45,14 +44,17 @@ def of_constants(source: Source, totals: ColumnTotals) -> list[Message]:
 
 def of_keys(source: Source, totals: ColumnTotals) -> list[Message]:
     """Keys that are blank or repeated, and periods that are not told apart."""
+    vetted = source.scan.vetting
     problems = [
         msg("keys.empty", name=name, rows=msg("count.rows", n=count), place=source.place)
-        for name, count in source.blank_keys().items()
+        for name, count in ({} if vetted else source.blank_keys()).items()
     ]
     if not problems and source.layout.periods and (totals.rows != source.period_rows).any():
         problems.append(
             msg("keys.period_spellings", name=source.layout.keys[-1].name, place=source.place)
         )
+    if vetted:
+        return problems
     if totals.key_hashes:
         hashes = np.concatenate(totals.key_hashes)
         totals.key_hashes.clear()
@@ -111,7 +113,7 @@ def of_values(passes: Passes, settings: Settings, totals: ColumnTotals) -> list[
     for (j, check), (count, first) in sorted(found.items()):
         examples: Sequence[str]
         examples = [msg("values.example", row=row, value=x) for row, x in first]
-        fault, way_out = _wording(check, own[j])
+        fault, way_out = wording(check, own[j])
         if check == "present":
             examples = [quoted([row]) for row, _ in first]
         elif check == "finite" and source.columns[names[j]].is_text:
@@ -134,29 +136,29 @@ def of_values(passes: Passes, settings: Settings, totals: ColumnTotals) -> list[
     return problems
 
 
-def _wording(check: CheckName, rule: ValueRule) -> tuple[Message, Message]:
-    if check == "finite":
-        return msg("values.infinite"), msg("values.make_null")
-    if check == "domain":
-        entry = TRANSFORMS[str(rule.transform)]
-        closed = msg("values.from_bound", bound=entry.bound)
-        fault = msg(
-            "values.outside_domain",
-            name=rule.transform,
-            domain=closed if entry.closed else msg("values.above_bound", bound=entry.bound),
+def of_invalid_rows(passes: Passes, settings: Settings, totals: ColumnTotals) -> list[Message]:
+    """A problem if more rows were set aside than `max_invalid` allows."""
+    if (share := totals.invalid / passes.source.rows) <= settings.max_invalid + 1e-12:
+        return []
+
+    def find(batches: Iterator[Batch], number: int) -> list[str]:
+        each = [
+            (b.label(row), b.invalid[row])
+            for b in batches
+            if b.invalid is not None
+            for row in b.set_aside[:EXAMPLES]
+        ]
+        return [
+            msg("phrase.at_place", where=quoted([r]), problem=why) for r, why in each[:EXAMPLES]
+        ]
+
+    examples = listed(chain.from_iterable(passes.over_partitions(find)), EXAMPLES, totals.invalid)
+    rows = msg("count.rows", n=totals.invalid)
+    return [
+        msg(
+            "invalid.too_many", rows=rows, share=share, most=settings.max_invalid, examples=examples
         )
-        return fault, msg("values.change_transform")
-    if check == "positive":
-        return msg("values.denominator"), msg("values.make_null")
-    way_out = msg("values.give_weights")
-    if check == "present":
-        return msg("values.weight_missing"), way_out
-    if rule.required and check == "min" and rule.min == 0:
-        return msg("values.weight_negative"), way_out
-    way_out = msg("values.change_key", key=check)
-    if check == "min":
-        return msg("values.below_min", bound=rule.min), way_out
-    return msg("values.above_max", bound=rule.max), way_out
+    ]
 
 
 def code_problems(passes: Passes, settings: Settings, tails: Tails) -> list[str]:

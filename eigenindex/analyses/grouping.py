@@ -37,12 +37,12 @@ def group_sizes(source: Source, names: list[str]) -> dict[str, dict[str, dict[st
         if len(rows) < _MOST_SIZES:
             for when in source.layout.periods or [""]:
                 sizes.setdefault(when, {})[name] = {}
-            for when, value, count in rows:
+            for when, value, count in (row for row in rows if row[0] in sizes):
                 sizes[when][name][value] = count
     return sizes
 
 
-def _joined(source: Source, folder: RunFolder, columns: dict[str, str], how: str = "") -> str:
+def joined_scores(source: Source, folder: RunFolder, columns: dict[str, str], how: str = "") -> str:
     """SQL for the scores, as `s`, beside some expressions of the source, as `own`."""
     fields = [key.field for key in source.layout.keys]
     select = dict(zip(fields, source.keys, strict=True)) | columns
@@ -62,9 +62,11 @@ def write_rollup(source: Source, folder: RunFolder, rollup: Rollup) -> int:
     """Write each unit's weighted mean score. Gives the number of ranked rows without a unit."""
     by = {f"unit{n}": source.columns[name] for n, name in enumerate(rollup.by)}
     weight = source.columns[rollup.weight].as_number() if rollup.weight else "1::DOUBLE"
+    # A row that was set aside may have any weight.
+    weight = f"CASE WHEN isfinite({weight}) THEN greatest({weight}, 0) END"
     columns = {unit: column.as_group() for unit, column in by.items()}
     named = " AND ".join(f"{group} IS NOT NULL" for group in columns.values())
-    joined = _joined(source, folder, columns | {"size": weight, "named": named}, "LEFT")
+    joined = joined_scores(source, folder, columns | {"size": weight, "named": named}, "LEFT")
     period = [PERIOD] if source.layout.periods else []
     units = [f"{unit} AS {sql.name(column.name)}" for unit, column in by.items()]
     # Summed in a fixed order, so that units with the same rows tie exactly.
@@ -88,7 +90,7 @@ def write_grades(source: Source, folder: RunFolder, grades: Grades) -> None:
     """Write the rows, the weight and the range of scores in each grade that has rows."""
     rows, weight = folder.relation("scores"), "NULL::DOUBLE"
     if grades.weight:
-        rows = _joined(source, folder, {"size": source.columns[grades.weight].as_number()})
+        rows = joined_scores(source, folder, {"size": source.columns[grades.weight].as_number()})
         weight = "sum(size)"
     period = f"{PERIOD}, " if source.layout.periods else ""
     position = f"list_position([{', '.join(map(sql.text, grades.names))}], grade)"

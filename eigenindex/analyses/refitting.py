@@ -174,8 +174,7 @@ def add_intervals(fitted: FittedIndex, ranked: RankedRows, folder: RunFolder) ->
     columns = [*scores.columns[:after], "rank_low", "rank_high", *scores.columns[after:]]
     intervals = ranked.keys.with_columns(rank_low=low, rank_high=high)
     scores = scores.join(intervals, ranked.keys.columns, "left", maintain_order="left")
-    for file in folder.files("scores"):
-        file.unlink()
+    folder.remove("scores")
     folder.write("scores", scores[columns])
     found, width = Findings(), float(np.median(high - low))
     found.figure("rank_interval_width", None, width, msg("intervals.width_note"))

@@ -37,6 +37,7 @@ class ColumnTotals:
     tally: Tally | None
     moments: dict[str, Moments] = field(default_factory=dict)
     key_hashes: list[NDArray[np.uint64]] = field(default_factory=list)
+    invalid: int = 0  # rows that were set aside
 
     def add(self, other: "ColumnTotals") -> "ColumnTotals":
         """Take in the totals of other rows of the same periods."""
@@ -52,6 +53,7 @@ class ColumnTotals:
         for key, moments in other.moments.items():
             self.moments[key] = self.moments[key].merge(moments) if key in self.moments else moments
         self.key_hashes += other.key_hashes
+        self.invalid += other.invalid
         return self
 
     @staticmethod
@@ -83,6 +85,7 @@ class ColumnTotals:
             "columns": np.array([self.low, self.high, self.gaps, self.tails.low, self.tails.high]),
             "periods": np.array([self.rows, self.rankable, self.tally.zero_rows]),
             "figures": np.array([*attrgetter(*_SPREAD)(self.spread), self.tally.signature]),
+            "invalid": np.array([self.invalid]),
             "others": self.others.as_array(),
             "codes": np.array(codes).reshape(-1, 3),
             "probes": np.vstack(list(probes)),
@@ -106,6 +109,7 @@ class ColumnTotals:
             Spread(*arrays["others"]),
             Tally(signature, zero_rows, [(probes[0], probes[1].astype(np.int64), probes[2:])]),
             {key[6:]: _of_array(one) for key, one in arrays.items() if key.startswith("model ")},
+            invalid=int(arrays["invalid"][0]),
         )
 
 
@@ -143,7 +147,8 @@ class Totaller:
         gaps = np.append(np.count_nonzero(holes, axis=1), np.isnan(side).sum(axis=1))
         tails, read = Tails.of(columns, low, high), _per_period(batch, span)
         hashes = [batch.key_hash] if self.with_key_hashes else []
-        usable = self.preparation.rankable(holes, carried)
+        usable, invalid = self.preparation.rankable(holes, carried), len(batch.set_aside)
+        gaps[: len(holes)] -= invalid
         others = Spread.of(batch.take(doubtful[~usable]).observed, None, 1)
         batch = batch.without(doubtful[~usable])
         local = replace(batch, period=None if len(span) == 1 else _places(batch, span))
@@ -174,7 +179,7 @@ class Totaller:
                 count, only.mean[:, None], only.squares()[:, None], cubes_of(x)[:, None]
             )
         totals = ColumnTotals(
-            low, high, gaps, tails, read, counts, spread, others, tallied, moments, hashes
+            low, high, gaps, tails, read, counts, spread, others, tallied, moments, hashes, invalid
         )
         return [(batch.span, totals)]
 

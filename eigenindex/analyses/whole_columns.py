@@ -32,7 +32,7 @@ def whole_columns(
     preparations: Mapping[str, Preparation],
     names: Sequence[str],
     learn: OfColumn,
-    option: str,
+    option: str | None,
     scratch: Path,
     groups: dict[str, int] | None = None,
 ) -> Accumulator:

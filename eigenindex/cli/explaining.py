@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from eigenindex.cli.running import DefinitionFile
+from eigenindex.cli.running import DefinitionFile, Segment
 from eigenindex.cli.terminal import notify, print_table, say
 from eigenindex.flows.startup import defer_numpy_tools, lasting_objects
 
@@ -27,6 +27,7 @@ def explain(
     reach: Annotated[
         str | None, typer.Option(metavar="RANK|GRADE", help="Say what it would take to get there.")
     ] = None,
+    segment: Segment = None,
 ) -> None:
     """Say why an entity has its score, why it moved, and how it could rise."""
     with lasting_objects():
@@ -39,7 +40,7 @@ def explain(
     since, until = (from_run, from_period), (to_run, to_period)
     with stored_results(load_definition(definition), notify) as results:
         found = explanations.explain(
-            results, entity, since, until, partial(restore_inputs, results)
+            results, entity, since, until, partial(restore_inputs, results), segment
         )
         told = list(telling.advice(found, reach) if reach else telling.account(found))
     for number, one in enumerate(told):

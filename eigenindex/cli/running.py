@@ -1,14 +1,22 @@
 """The commands that run an index: run, check and demo."""
 
+import json
 import os
+import traceback
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from eigenindex.cli.terminal import command, plain, say
+from eigenindex.cli.terminal import command, notify, plain, print_error, say
+from eigenindex.errors import EigenindexError
 from eigenindex.flows.startup import NO_TELEMETRY, defer_numpy_tools, lasting_objects
 from eigenindex.messages import msg
+
+if TYPE_CHECKING:
+    from eigenindex.report.summary import Summary
 
 DefinitionFile = Annotated[Path, typer.Argument(metavar="DEF.yaml", help="The index definition.")]
 Refit = Annotated[bool, typer.Option("--refit", help="Fit the model of a frozen index.")]
@@ -17,24 +25,66 @@ Accept = Annotated[
 ]
 
 
+Segment = Annotated[str | None, typer.Option(help="One value of the definition's `by`.")]
+Definitions = Annotated[list[Path], typer.Argument(metavar="DEF.yaml...", help="The definitions.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print only a line of JSON for each.")]
+
+
 def run(
-    definition: DefinitionFile,
+    definitions: Definitions,
     force: Annotated[bool, typer.Option("--force", help="Run on unchanged input.")] = False,
     refit: Refit = False,
     accept: Accept = False,
+    as_json: AsJson = False,
     timings: Annotated[bool, typer.Option("--timings", help="Print each step's time.")] = False,
 ) -> None:
-    """Load, validate, fit, score, rank and publish an index.
+    """Load, validate, fit, score, rank and publish each index.
 
-    With PREFECT_API_URL set, this is a flow run on that server.
+    With PREFECT_API_URL set, each is a flow run on that server.
     """
     as_flow = bool(os.environ.get("PREFECT_API_URL"))
-    _run(definition, as_flow, timings, force=force, refit=refit, accept=accept)
+    one = partial(_run, as_flow=as_flow, timings=timings, force=force, refit=refit, accept=accept)
+    _each(definitions, one, as_json)
 
 
-def check(definition: DefinitionFile, refit: Refit = False, accept: Accept = False) -> None:
+def check(
+    definitions: Definitions, refit: Refit = False, accept: Accept = False, as_json: AsJson = False
+) -> None:
     """Do all that `run` does, but publish nothing."""
-    _run(definition, publish=False, refit=refit, accept=accept)
+    _each(definitions, partial(_run, publish=False, refit=refit, accept=accept), as_json)
+
+
+def _each(paths: list[Path], attempt: Callable[[Path], "Summary"], as_json: bool = False) -> None:
+    """Go on past a failure, and end with the highest exit code."""
+    from eigenindex.cli.summary import as_record, print_summary
+
+    worst = 0
+    for number, path in enumerate(paths):
+        outcome: Summary | EigenindexError
+        if number and not as_json:
+            say()
+        try:
+            outcome = attempt(path)
+        except EigenindexError as error:
+            outcome = error
+        except OSError as error:
+            outcome = EigenindexError(str(error))
+        except Exception as error:
+            if len(paths) == 1 and not as_json:
+                raise
+            traceback.print_exc()
+            outcome = EigenindexError(repr(error))
+        if isinstance(outcome, EigenindexError):
+            worst = max(worst, outcome.exit_code)
+            if len(paths) > 1:
+                notify(f"{path}:")
+            print_error(outcome)
+        elif not as_json:
+            print_summary(outcome)
+        if as_json:
+            typer.echo(json.dumps(as_record(path, outcome)))
+    if worst:
+        raise typer.Exit(worst)
 
 
 def demo(
@@ -50,7 +100,7 @@ def demo(
         definition.write_bytes((starter / "states.yaml").read_bytes())
     if not database.exists():
         create_sample(database, "states", starter / "state_x77.csv")
-    _run(definition)
+    _each([definition], _run)
     say()
     say(msg("demo.next"), style="bold")
     for words, purpose in [
@@ -65,11 +115,10 @@ def demo(
         say(f"    {command(*words)}")
 
 
-def _run(path: Path, as_flow: bool = False, timings: bool = False, **options: bool) -> None:
+def _run(path: Path, as_flow: bool = False, timings: bool = False, **options: bool) -> "Summary":
     with lasting_objects():
         defer_numpy_tools()
         from eigenindex.cli.progress import TerminalRunner
-        from eigenindex.cli.summary import print_summary
         from eigenindex.schemas.definition.loading import load_definition
         from eigenindex.tasks.order import run_definition
         from eigenindex.tasks.recall import RunOptions
@@ -84,7 +133,7 @@ def _run(path: Path, as_flow: bool = False, timings: bool = False, **options: bo
             summary = run_as_flow(path, watcher=runner, **options)
         else:
             summary = run_definition(load_definition(path), RunOptions(**options), runner)
-    print_summary(summary)
     if timings:
         for step, seconds in runner.timings.items():
             runner.notify(f"{step:<13}{seconds:8.3f} s")
+    return summary

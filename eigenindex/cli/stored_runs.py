@@ -67,6 +67,7 @@ def prune(
     keep: Annotated[int | None, typer.Option(min=1, help="Keep this many latest runs.")] = None,
     days: Annotated[int | None, typer.Option(min=1, help="Keep the runs of these days.")] = None,
     run: Annotated[list[int] | None, typer.Option(help="Delete this run. Repeatable.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Also the last copy of a period.")] = False,
 ) -> None:
     """Delete old runs for good, by these options or else by the definition's `retention`."""
     with lasting_objects():
@@ -79,7 +80,7 @@ def prune(
     retention = Retention(runs=keep, days=days) if keep or days else usual
     if retention is None and not run:
         raise refusal("history.say_what_to_keep")
-    gone, freed = stored.prune(loaded, retention, run or [], notify)
+    gone, freed = stored.prune(loaded, retention, run or [], notify, force)
     if gone:
         which = listed(one.run_id for one in gone)
         runs = msg("count.runs", n=len(gone))

@@ -1,8 +1,10 @@
 """Printing the summary of a run."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from eigenindex.cli.terminal import command, plain, print_table, say
+from eigenindex.cli.terminal import command, plain, print_table, say, speech
+from eigenindex.errors import EigenindexError, HeldError
 from eigenindex.messages import msg
 
 if TYPE_CHECKING:
@@ -35,3 +37,31 @@ def print_summary(summary: "Summary") -> None:
         say(msg("summary.see_more"), style="bold")
         say(f"  {command('-readonly', path, summary.query, program='duckdb')}")
         say(f"  Python: duckdb.connect({path!r}, read_only=True).sql({summary.query!r})")
+
+
+def as_record(path: Path, outcome: "Summary | EigenindexError") -> dict[str, object]:
+    """What became of one definition, for a program to read."""
+    if not isinstance(outcome, EigenindexError):
+        status: str = "unchanged" if outcome.status == "rolled_back" else outcome.status
+        warnings = [
+            speech.language.word(text) for level, text in outcome.notices if level == "warning"
+        ]
+        counts = outcome.run_id, outcome.rows_ranked, outcome.rows_excluded
+        own: tuple[object, ...] = outcome.name, status, *counts, [], warnings, 0
+    else:
+        from eigenindex.schemas.definition.loading import name_in
+
+        status, problems = "held" if isinstance(outcome, HeldError) else "failed", outcome.problems
+        worded = list(map(speech.language.word, problems))
+        own = name_in(path), status, None, None, None, worded, [], outcome.exit_code
+    keys = [
+        "name",
+        "status",
+        "run_id",
+        "rows_ranked",
+        "rows_excluded",
+        "problems",
+        "warnings",
+        "exit_code",
+    ]
+    return dict(zip(keys, own, strict=True)) | {"definition": str(path)}

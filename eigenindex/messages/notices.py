@@ -145,6 +145,16 @@ def _treated(capped: list[str], logged: list[str]) -> Message:
 COMPOSED: dict[str, Callable[..., Message]] = {
     "accepted": lambda reason, worded=None: msg("notice.accepted", reason=worded or reason),
     "against_the_index": lambda **facts: msg("notice.against_the_index", cases=_cases(**facts)),
+    "drift": lambda **facts: msg("notice.drift", cases=_cases(**facts)),
+    "grades_out_of_order": lambda name, pairs: msg(
+        "notice.grades_out_of_order", name=name, pairs=listed(f"{a}–{b}" for a, b in pairs)
+    ),
+    "last_copy": lambda periods, total, run: msg(
+        "notice.last_copy", n=total, periods=listed(periods, total=total), run=run
+    ),
+    "ledger_refitted": lambda periods, total: msg(
+        "notice.ledger_refitted", periods=listed(periods, total=total)
+    ),
     "left_out_constant": lambda indicators, total: msg(
         "notice.left_out_constant", n=total, names=quoted(indicators)
     ),

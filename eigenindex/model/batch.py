@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
 
-PERIOD = "k_period"
+PERIOD, SEGMENT = "k_period", "k_by"
 
 Levels = dict[str, tuple[str, ...]]
 
@@ -67,6 +67,7 @@ class Batch:
     span: int = 0
     # By the key that names its column: a row's `peer_group`, `fill_by` and `label`.
     texts: dict[str, pa.Array] = field(default_factory=dict)
+    invalid: NDArray[np.object_] | None = None  # why a row was set aside, or None; it has no values
 
     def __len__(self) -> int:
         return int(self.raw.shape[1])
@@ -85,6 +86,7 @@ class Batch:
             key_hash=self.key_hash[rows],
             entity_hash=self.entity_hash[rows],
             texts={key: values.take(rows) for key, values in self.texts.items()},
+            invalid=None if self.invalid is None else self.invalid[rows],
         )
 
     def without(self, rows: Integers) -> "Batch":
@@ -107,6 +109,11 @@ class Batch:
     def copy(self) -> "Batch":
         """The same rows, to keep or to overwrite."""
         return replace(self, raw=self.raw.copy(), side={k: v.copy() for k, v in self.side.items()})
+
+    @property
+    def set_aside(self) -> Integers:
+        """The invalid rows."""
+        return np.flatnonzero(() if self.invalid is None else self.invalid.astype(bool))
 
     @property
     def groups(self) -> pa.Array | None:

@@ -15,6 +15,7 @@ from eigenindex.pca_ops.composite import Solution
 from eigenindex.pca_ops.ranks import members
 from eigenindex.pca_ops.regression import Regression
 from eigenindex.pca_ops.scoring import scores_of
+from eigenindex.pca_ops.stability import Baseline
 
 # The key of the one model that serves all periods.
 WHOLE = ""
@@ -39,6 +40,7 @@ class Model:
     replicates: Matrix | None = None  # (replicates, p) bootstrap multipliers of the values
     audit: tuple[Audited, ...] = ()
     extremes: Matrix | None = None  # (2, p) the lowest and highest prepared values that were fitted
+    baseline: Baseline | None = None
 
     @property
     def names(self) -> tuple[str, ...]:

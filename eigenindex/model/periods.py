@@ -1,7 +1,7 @@
 """Periods as points in time: their order, and the steps between them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import pairwise
@@ -61,13 +61,19 @@ def likely_order(periods: Sequence[str]) -> list[str] | None:
     return sorted(periods, key=places.__getitem__)
 
 
-def count_later(old: Sequence[str], new: Sequence[str], sql_type: str) -> int:
-    """How many new periods follow the last of the old. Without an order, all that are not old."""
-    labels = sorted({*old, *new})
+def ordered_together(periods: Iterable[str], sql_type: str) -> list[str] | None:
+    """`in_time_order` for periods that come in no order, such as those of two runs."""
+    labels = sorted(set(periods))
     if sql_type != "VARCHAR":
         with suppress(ValueError):  # dates are in order already
             labels = sorted(labels, key=float)
-    if ordered := in_time_order(labels, sql_type) or likely_order(labels):
+    return in_time_order(labels, sql_type)
+
+
+def count_later(old: Sequence[str], new: Sequence[str], sql_type: str) -> int:
+    """How many new periods follow the last of the old. Without an order, all that are not old."""
+    labels = sorted({*old, *new})
+    if ordered := ordered_together(labels, sql_type) or likely_order(labels):
         return len(ordered) - 1 - max(map(ordered.index, old))
     return len(labels) - len(old)
 

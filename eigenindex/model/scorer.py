@@ -32,11 +32,12 @@ def scorer_query(
     period: str | None,
     grades: tuple[str, ...] = (),
     fill_by: str | None = None,
+    only: str = "true",
 ) -> str:
     """Every row of `new_rows` with its `score`, which is NULL where a run would exclude it.
 
     `columns` gives each column as SQL, from `new_column`. The models of periods share one
-    query, and each row is joined to the numbers of its own.
+    query, and each row is joined to the numbers of its own. `only` picks the rows of a segment.
     """
     models = list(fitted.models.values())
     levels = {
@@ -53,7 +54,7 @@ def scorer_query(
         known = f"[{', '.join(map(sql.text, groups))}]"
         read.append(f"list_position({known}, {category(columns[fill_by])}) AS fill_group")
     tables = [_knots(models)] if first.by_rank else []
-    own = f"new_rows AS new_row, {', '.join(read)} FROM new_rows"
+    own = f"new_rows AS new_row, {', '.join(read)} FROM new_rows WHERE {only}"
     if not fitted.per_period or period is None:
         query = _query(models[0], levels, grades, f"(SELECT 1 AS place, {own})", sql.number)
         return f"WITH {tables[0]}\n{query}" if tables else query

@@ -1,5 +1,6 @@
 """The tables that describe a fitted model."""
 
+import json
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import Any, get_args
@@ -7,6 +8,7 @@ from typing import Any, get_args
 import numpy as np
 import polars as pl
 
+from eigenindex.messages.message import Message, to_data
 from eigenindex.model.findings import Figure, Findings, Level
 from eigenindex.model.fitted import Model
 from eigenindex.pca_ops.nodes import Node
@@ -36,6 +38,14 @@ def notices_table(findings: Iterable[Findings]) -> pl.DataFrame:
     notices = ((one.period or None, notice) for one in findings for notice in one.notices)
     rows = [(n.level, n.kind, period, n.message, n.facts) for period, n in notices]
     return table_of("notices", sorted(rows, key=lambda row: get_args(Level).index(row[0])))
+
+
+def wordings_table(texts: Iterable[str | None]) -> pl.DataFrame:
+    """Each of some stored texts that is a message, beside that as JSON."""
+    each = {str(t): t for t in texts if isinstance(t, Message)}.items()
+    return table_of(
+        "wordings", ((text, json.dumps(to_data(t), ensure_ascii=False)) for text, t in each)
+    )
 
 
 def model_tables(model: Model) -> dict[str, pl.DataFrame]:

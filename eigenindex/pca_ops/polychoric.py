@@ -60,14 +60,14 @@ def mixed_correlation(table: Matrix, levels: Sequence[Vector]) -> Matrix:
     correlation: Matrix = np.clip(np.nan_to_num(pearson) * np.outer(stretch, stretch), -1, 1)
     first, second = np.nonzero(np.triu(np.outer(sizes, sizes), 1))
     cells = np.zeros((len(first), *[max(sizes.max(), 1)] * 2))
-    both = np.array([cuts[first], cuts[second]])
+    both, alike = np.array([cuts[first], cuts[second]]), len(set(sizes[sizes > 2])) == 1
     for n, (j, k) in enumerate(zip(first.tolist(), second.tolist(), strict=True)):
         counts = table[np.ix_(rows[j], rows[k])]
         padded = np.where(counts > 0, counts, _EMPTY_CELL)
-        # As in psych, a larger table takes its cuts from its own margins, once they are padded.
+        # psych's three conventions, which agree where no cell is empty and no value missing.
         if sizes[j] == sizes[k] == 2:
             counts = padded
-        elif total := counts.sum():
+        elif not (alike and sizes[j] == sizes[k]) and (total := counts.sum()):
             counts = padded * np.outer(counts.any(axis=1), counts.any(axis=0))
             for own, margin in zip(
                 both[:, n], (counts.sum(axis=1), counts.sum(axis=0)), strict=True

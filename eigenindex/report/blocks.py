@@ -114,6 +114,15 @@ def weights_chart(title: str, rows: Iterable[tuple[str, float, float]], say: Lan
     return Chart("weights", title, names, series, axes, style="percent")
 
 
+def migration_chart(title: str, grades: Sequence[str], counts: Sequence[Sequence[int]]) -> Chart:
+    """For each earlier grade, the shares of its entities that are now in each grade."""
+    rows = [
+        (grade, [n / sum(own) if any(own) else None for n in own])
+        for grade, own in zip(grades, counts, strict=True)
+    ]
+    return Chart("heat_map", title, grades, rows, style="percent")
+
+
 Blocks = Iterator[Table | Chart | str]  # a part of the page; a string is a paragraph
 
 

@@ -15,7 +15,7 @@ from eigenindex.model.batch import PERIOD, row_label
 from eigenindex.model.fitted import WHOLE
 from eigenindex.model.selection import find_period
 from eigenindex.pca_ops.arrays import Vector
-from eigenindex.report.published import named, settings_of
+from eigenindex.report.published import named, segments_named, settings_of
 from eigenindex.report.standing import Standing, is_entity, rows_of
 from eigenindex.results.registry import Run
 from eigenindex.results.store import Results, StoredRun
@@ -43,14 +43,19 @@ class Explanation:
 
 
 def explain(
-    results: Results, entity: Sequence[str], since: When, until: When, with_inputs: WithInputs
+    results: Results,
+    entity: Sequence[str],
+    since: When,
+    until: When,
+    with_inputs: WithInputs,
+    segment: str | None = None,
 ) -> Explanation:
     """Compare with the previous period of a panel, or else with the previous run."""
     runs, (to_run, to_period) = results.runs(), until
     later = results.open(results.find(runs, to_run))
     if not later.run.rows_ranked:
         raise refusal("explain.matrix", run_id=later.run.run_id)
-    keys = _find_entity(later, entity)
+    later, keys = _find_segment(later, entity, segment)
     after = _standing(later, keys, _period(later, to_period, "--to"), with_inputs)
     name = named(row_label(keys), after.own.get("label"))
     if isinstance(found := _earlier(results, runs, after, since), str):
@@ -83,9 +88,10 @@ def _earlier(
         run = earlier.run.replaced_run_id if from_run is None else from_run
         if from_run is None and run not in [one.run_id for one in runs]:
             return msg("explain.no_earlier_run")
-        earlier = results.open(results.find(runs, run))
-        if not comparable(earlier, after.stored):
+        own = results.open(results.find(runs, run)).segments.get(after.stored.folder.segment)
+        if not (own and comparable(own, after.stored)):
             return msg("explain.other_keys", run=run)
+        earlier = own
     if from_period is not None:
         return earlier, _period(earlier, from_period, "--from")
     if from_run is not None or period == WHOLE:
@@ -110,6 +116,24 @@ def _same_keys(earlier: StoredRun, later: StoredRun, keys: list[str]) -> list[st
     by_name = {fold(key.name): value for key, value in zip(later.run.keys, keys, strict=False)}
     names = [fold(key.name) for key in earlier.run.keys[: len(keys)]]
     return [by_name[name] for name in names] if set(names) == set(by_name) else keys
+
+
+def _find_segment(
+    run: StoredRun, wanted: Sequence[str], segment: str | None
+) -> tuple[StoredRun, list[str]]:
+    """The part of a run that has an entity, and its keys."""
+    found, errors = [], []
+    for own in segments_named(run.segments, segment).values():
+        try:
+            found.append((own, _find_entity(own, wanted)))
+        except InputError as error:
+            errors.append(error)
+    if len(found) > 1:
+        labels = quoted(own.folder.segment for own, _ in found)
+        raise refusal("segments.entity_in_several", name=row_label(wanted), segments=labels)
+    if not found:
+        raise errors[0]
+    return found[0]
 
 
 def _find_entity(run: StoredRun, wanted: Sequence[str]) -> list[str]:

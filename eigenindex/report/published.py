@@ -4,34 +4,38 @@ Entity columns go by k0, k1, … and the period by k_period, as everywhere insid
 """
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
 from eigenindex.database import sql
-from eigenindex.database.columns import travel_type
+from eigenindex.database.columns import category, travel_type
 from eigenindex.database.connections import Connection, attach, scratch_database
 from eigenindex.errors import refusal, suggest
-from eigenindex.messages import listed, msg
+from eigenindex.messages import listed, msg, quoted
 from eigenindex.messages.message import from_json
-from eigenindex.model.batch import PERIOD, Key
+from eigenindex.model.batch import PERIOD, SEGMENT, Key
 from eigenindex.model.periods import in_time_order
 from eigenindex.results.placement import beside, unpack
 from eigenindex.results.registry import Run, list_runs, read_format
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.store import Results
+from eigenindex.results.stored import to_json
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.tables import VIEWS
 
+T = TypeVar("T")
+
 # These views have no row per entity, and so can be read whole.
 _SMALL = [name for name, table in VIEWS.items() if table.sheet in ("model", "analysis")]
+_OVER_TIME = ("drift", "migration", "validation")
 _PARQUET_KEEPS = ("TIMESTAMP", "DECIMAL", "UUID")
 
 
@@ -43,6 +47,17 @@ def settings_of(run: Run) -> Settings:
     """The statistical settings that a run was made with."""
     keys = json.loads(run.definition)
     return Settings.model_validate({k: v for k, v in keys.items() if k in Settings.model_fields})
+
+
+def segments_named(segments: Mapping[str | None, T], wanted: str | None) -> Mapping[str | None, T]:
+    """All the segments of a run, or the one that is wanted."""
+    if wanted is None:
+        return segments
+    if None in segments:
+        raise refusal("segments.none")
+    if wanted not in segments:
+        raise refusal("segments.unknown", name=wanted, segments=quoted(segments, 30))
+    return {wanted: segments[wanted]}
 
 
 def named(key: str, label: object) -> str:
@@ -64,11 +79,13 @@ class Published:
     tables: dict[str, pl.DataFrame]
     wordings: dict[str, str]  # for a stored English text, its message as JSON
     settings: Settings
+    segment: str | None = None
 
     @property
     def title(self) -> str:
         """What readers call the index."""
-        return str(self.setting("title") or self.name)
+        title = str(self.setting("title") or self.name)
+        return title if self.segment is None else f"{title} · {self.segment}"
 
     def labelled(self, frame: pl.DataFrame) -> pl.DataFrame:
         """A frame with labels in place of the indicators' names."""
@@ -163,10 +180,46 @@ class Views:
     scratch: Path
     wordings: dict[str, str]
     folder: Callable[[], RunFolder]  # gets at the run's files
+    segment: tuple[Key, str] | None = None  # they are then seen as that segment's alone
 
     def relation(self, view: str) -> str:
-        """A view's name in SQL."""
-        return f"main.{sql.name(f'{self.name}_{view}')}"
+        """A view in SQL."""
+        name = f"main.{sql.name(f'{self.name}_{view}')}"
+        if not self.segment or view in ("runs", "attempts"):
+            return name
+        by, label = sql.name(self.segment[0].name), sql.text(self.segment[1])
+        return f"(SELECT * EXCLUDE ({by}) FROM {name} WHERE {category(by)} = {label})"
+
+    def each(self) -> dict[str | None, "Views"]:
+        """The views of every segment or, without `by`, these."""
+        by, *keys = self.run.keys
+        if by.field != SEGMENT:
+            return {None: self}
+        counts = f"SELECT {category(sql.name(by.name))}, count(*) FROM"
+        each = (
+            f"{counts} {self.relation(view)} GROUP BY ALL ORDER BY ALL"
+            for view in ("scores", "excluded")
+        )
+        ranked, left = (dict(self.frame(query).rows()) for query in each)
+        runs = [
+            replace(run, key_columns=to_json(run.keys[1:]))
+            for run in self.runs
+            if run.keys[0] == by
+        ]
+        own = replace(self.run, key_columns=to_json(keys))
+        return {
+            label: replace(
+                self,
+                run=replace(own, rows_ranked=n, rows_excluded=left.get(label, 0)),
+                runs=runs,
+                folder=partial(self._folder_of, label),
+                segment=(by, label),
+            )
+            for label, n in ranked.items()
+        }
+
+    def _folder_of(self, segment: str) -> RunFolder:
+        return self.folder().of(segment)
 
     def rows(self, view: str, period: str | None, entities: bool = True) -> str:
         """SQL for a view's rows of one period, or of all, with the keys under inner names.
@@ -223,11 +276,10 @@ class Views:
         if period is not None and period not in periods:
             raise refusal("export.no_such_period", period=period, periods=listed(periods, 30))
         period = period or (periods[-1] if periods else None)
-        tables = {
-            view: self.frame(f"FROM {self.rows(view, None if every_period else period, False)}")
-            for view in _SMALL
-            if view in self.present
-        }
+        tables = {}
+        for view in filter(self.present.__contains__, _SMALL):
+            only = None if every_period or view in _OVER_TIME else period
+            tables[view] = self.frame(f"FROM {self.rows(view, only, False)}")
         tables["notices"] = self.frame(f"FROM {self.relation('notices')}")
         definition, new = json.loads(run.definition), self.new_categories(None)
         return Published(
@@ -241,6 +293,7 @@ class Views:
             tables,
             self.wordings,
             settings_of(run),
+            self.segment[1] if self.segment else None,
         )
 
     def copy(self, view: str, typed: bool = False) -> Path:

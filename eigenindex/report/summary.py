@@ -1,19 +1,22 @@
 """What a run shows when it ends, for the terminal and for Prefect's artifacts."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
 
+from eigenindex.analyses import monitoring
 from eigenindex.database import sql
-from eigenindex.messages import msg
+from eigenindex.messages import listed, msg
 from eigenindex.messages.language import Language
 from eigenindex.messages.message import term
 from eigenindex.messages.notices import worded_notice
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.selection import in_period
+from eigenindex.report.blocks import Chart, migration_chart, scree_chart, weights_chart
 from eigenindex.results.registry import Run
 from eigenindex.results.store import StoredRun
 from eigenindex.schemas.definition import Definition
@@ -35,7 +38,7 @@ class SummaryTable:
 
 @dataclass(frozen=True)
 class Summary:
-    """The outcome of a run. `tables` may have ranking, variance, pillars, weights and excluded."""
+    """The outcome of a run. `tables` are under the names of their artifacts."""
 
     name: str
     status: Status
@@ -51,20 +54,38 @@ class Summary:
 
     @cached_property
     def charts(self) -> dict[str, str]:
-        """The scree and weights charts as self-contained SVG, by title. Drawn on first use."""
+        """Its charts as self-contained SVG, by title. Drawn on first use."""
         return self.charts_in(Language("en"))
 
     def charts_in(self, say: Language) -> dict[str, str]:
         """`charts` in a language."""
-        from eigenindex.report.blocks import scree_chart, weights_chart
         from eigenindex.report.charts import draw
 
-        _, eigenvalues, _, cumulative, kept, _ = zip(*self.tables["variance"].rows, strict=True)
-        scree = scree_chart(eigenvalues, [s / 100 for s in cumulative], kept.count("yes"), say)
-        table = self.tables["weights"]
-        rows = ((name, share / 100, weight) for name, _, weight, share in table.rows)
-        weights = weights_chart(say.word(table.title), rows, say)
-        return {chart.title: draw(chart) for chart in (scree, weights)}
+        return {chart.title: draw(chart) for chart in self._charts(say)}
+
+    def _charts(self, say: Language) -> Iterator[Chart]:
+        tables = self.tables
+        if "variance" in tables:
+            _, eigenvalues, _, cumulative, kept, _ = zip(*tables["variance"].rows, strict=True)
+            yield scree_chart(eigenvalues, [s / 100 for s in cumulative], kept.count("yes"), say)
+            rows = (
+                (name, share / 100, weight) for name, _, weight, share in tables["weights"].rows
+            )
+            yield weights_chart(say.word(tables["weights"].title), rows, say)
+        for view, column in (("drift", -2), ("validation", -1)):
+            if table := tables.get(view):
+                labels = [" · ".join(map(say.word, row[:-2])) for row in table.rows]
+                series = [
+                    (
+                        measure := say.word(table.headers[column]),
+                        [row[column] for row in table.rows],
+                    )
+                ]
+                yield Chart("bar", say.word(table.title), labels, series, (measure, ""))
+        if table := tables.get("migration"):
+            yield migration_chart(
+                say.word(table.title), table.headers[1:], [row[1:] for row in table.rows]
+            )
 
 
 def headings(*names: str) -> list[str]:
@@ -74,6 +95,8 @@ def headings(*names: str) -> list[str]:
 
 def summarise(definition: Definition, status: Status, stored: StoredRun) -> Summary:
     """Read the summary of a run from its files. A panel shows its latest period."""
+    if None not in stored.segments:
+        return _of_segments(definition, status, stored)
     run, folder, name = stored.run, stored.folder, definition.name
     latest = None
     if run.keys[-1].field == PERIOD:
@@ -95,12 +118,18 @@ def summarise(definition: Definition, status: Status, stored: StoredRun) -> Summ
     if folder.has("pillar_weights"):
         tables["pillars"] = _pillars(*part("pillar_weights"))
     tables["weights"] = _weights(definition, *part("weights"))
+    watched = ("drift",) if definition.stands_still else ()
+    for view in filter(folder.has, (*watched, "migration", "validation")):
+        period, rows = monitoring.latest(folder, view, folder.read("periods")["period"].to_list())
+        if len(rows):
+            when = msg("summary.in", period=period) if period else ""
+            tables[view] = _MONITORED[view](definition, rows, when)
     if run.rows_excluded:
         reasons = stored.folder.scan("excluded").group_by("reason").len("rows")
         top = reasons.sort("rows", "reason", descending=[True, False]).head(TOP_ROWS).collect()
-        rows = [(count, folder.message(reason)) for reason, count in top.rows()]
+        reasons_why = [(count, folder.message(reason)) for reason, count in top.rows()]
         title = msg("summary.left_out", rows=msg("count.rows", n=run.rows_excluded))
-        tables["excluded"] = SummaryTable(title, headings("rows", "reason"), rows)
+        tables["excluded"] = SummaryTable(title, headings("rows", "reason"), reasons_why)
     notices = [
         (level, in_period(period, worded_notice(kind, facts) or message))
         for level, kind, period, message, facts in folder.read("notices").rows()
@@ -116,6 +145,77 @@ def summarise(definition: Definition, status: Status, stored: StoredRun) -> Summ
     return Summary(
         name, status, run_id, definition.results, headline, tables, notices, query, *counts
     )
+
+
+def _of_segments(definition: Definition, status: Status, stored: StoredRun) -> Summary:
+    """The first rows of each segment's tables under one another, and each segment's notices."""
+    each = {label: summarise(definition, status, own) for label, own in stored.segments.items()}
+    by, first, tables = str(definition.by), next(iter(each.values())), {}
+    sizes = [(label, own.rows_ranked, own.rows_excluded) for label, own in each.items()]
+    tables["segments"] = SummaryTable(
+        msg("summary.segments"), [by, *headings("ranked", "left_out")], sizes
+    )
+    for name in ("ranking", "weights", "drift", "validation", "excluded"):
+        parts = {label: own.tables[name] for label, own in each.items() if name in own.tables}
+        most = max(_MOST_ROWS // len(each), 1)
+        rows = [(label, *row) for label, table in parts.items() for row in table.rows[:most]]
+        if parts and (name != "weights" or all(len(one.rows) <= most for one in parts.values())):
+            title = msg(f"by_segment.{name}", name=name)
+            tables[name] = SummaryTable(title, [by, *next(iter(parts.values())).headers], rows)
+    said: dict[tuple[str, str], list[str | None]] = {}
+    for label, own in each.items():
+        for notice in own.notices:
+            said.setdefault(notice, []).append(label)
+    notices = [
+        (
+            level,
+            text
+            if len(labels) == len(each)
+            else msg("segments.says", by=by, segment=listed(labels), message=text),
+        )
+        for (level, text), labels in said.items()
+    ]
+    run = stored.run
+    return replace(
+        first,
+        headline=_headline(definition, status, run),
+        tables=tables,
+        notices=notices,
+        query=first.query.replace(" ORDER BY ", f" ORDER BY {sql.bare(run.keys[0].name)}, "),
+        rows_ranked=run.rows_ranked,
+        rows_excluded=run.rows_excluded,
+    )
+
+
+def _drift(definition: Definition, rows: pl.DataFrame, when: str) -> SummaryTable:
+    top = rows.sort(
+        pl.col("indicator").is_null(), "psi", descending=True, maintain_order=True
+    ).head(TOP_ROWS)
+    names = definition.shown_names(top["indicator"].drop_nulls())
+    body = [
+        (names.get(n, msg("heading.the_score")), *own)
+        for n, *own in top["indicator", "psi", "mean_shift"].rows()
+    ]
+    return SummaryTable(
+        msg("summary.drift", when=when), headings("indicator", "psi", "mean_shift"), body
+    )
+
+
+def _migration(definition: Definition, rows: pl.DataFrame, when: str) -> SummaryTable:
+    grades, counts = monitoring.migration_matrix(rows, definition)
+    body = [(grade, *own) for grade, own in zip(grades, counts, strict=True)]
+    return SummaryTable(msg("summary.migration", when=when), [*headings("from_to"), *grades], body)
+
+
+def _validation(definition: Definition, rows: pl.DataFrame, when: str) -> SummaryTable:
+    body = [
+        (grade or msg("heading.all"), n, rate) for grade, n, rate in monitoring.outcome_rates(rows)
+    ]
+    title = msg("summary.validation", name=definition.outcome, when=when)
+    return SummaryTable(title, headings("grade", "rows", "outcome_rate"), body)
+
+
+_MONITORED = {"drift": _drift, "migration": _migration, "validation": _validation}
 
 
 def _headline(definition: Definition, status: Status, run: Run) -> str:

@@ -4,10 +4,13 @@ import json
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from eigenindex.database.connections import Connection
 from eigenindex.results.registry import Run, has_table
 from eigenindex.schemas.definition.operation import Retention
+
+SEGMENTS = " by "
 
 
 @dataclass(frozen=True)
@@ -19,10 +22,25 @@ class Rejection:
     data_fingerprint: str | None
     novelties: str = "{}"  # JSON: by period and indicator, the values that the run brought in
 
+    def of(self, segment: str | None) -> "Rejection":
+        """What concerns one segment of an index. Under `by`, `novelties` has each one's own."""
+        found = json.loads(self.novelties)
+        if segment is None:
+            return self if SEGMENTS not in found else replace(self, novelties="{}")
+        own = json.dumps(found.get(SEGMENTS, {}).get(segment, {}), ensure_ascii=False)
+        return Rejection(self.run_id, None, None, own)
+
     def without_rows(self) -> "Rejection":
         """With totals only. The digest of one row's value gives that value away."""
-        totals = {k: {"columns": own["columns"]} for k, own in json.loads(self.novelties).items()}
-        return replace(self, novelties=json.dumps(totals, ensure_ascii=False))
+
+        def totals(found: dict[str, Any]) -> dict[str, Any]:
+            if SEGMENTS in found:
+                return {SEGMENTS: {label: totals(own) for label, own in found[SEGMENTS].items()}}
+            return {period: {"columns": own["columns"]} for period, own in found.items()}
+
+        return replace(
+            self, novelties=json.dumps(totals(json.loads(self.novelties)), ensure_ascii=False)
+        )
 
 
 def list_rejections(connection: Connection, index: str, runs: Sequence[Run]) -> list[Rejection]:

@@ -5,6 +5,8 @@ import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +17,17 @@ import pyarrow.parquet as pq
 from eigenindex.database import sql
 from eigenindex.database.connections import Connection
 from eigenindex.messages.message import from_json as message_of
+from eigenindex.model.batch import SEGMENT
 from eigenindex.model.fitted import FittedIndex
 from eigenindex.pca_ops.arrays import Matrix
+from eigenindex.results.registry import slug
 from eigenindex.results.stored import from_json, to_json
 from eigenindex.schemas.tables import TABLES
 from eigenindex.schemas.tables.checks import check_file, check_table
 
-MODEL_FILE = "model.json"
-
 # Codes and ratings take a byte or less a cell. For other values the writer soon gives up.
 _CELLS = ["raw.list.element", "prepared.list.element"]
-_REPETITIVE = {"run_id", "k_period", "component"} | {
+_REPETITIVE = {"run_id", "k_period", SEGMENT, "component"} | {
     name for table in TABLES.values() for name, c in table.columns.items() if c.dtype == pl.String
 }
 
@@ -36,20 +38,39 @@ class RunFolder:
 
     Every way of writing one checks it against its declaration in `schemas.tables`. A file may
     be shared with other runs through a hard link, so it is replaced and never rewritten.
+
+    Under `by`, each segment has files of its own, which begin with the column `k_by`. The folder of
+    one `segment` sees only those, without that column, so a segment is ranked as any index is.
     """
 
     path: Path
     spans: frozenset[int] | None = None  # the only ones to read
+    segment: str | None = None
+
+    @cached_property
+    def _tag(self) -> str:
+        return "" if self.segment is None else f".{slug(self.segment)}"
+
+    def of(self, segment: str | None) -> "RunFolder":
+        """The folder of one segment."""
+        return RunFolder(self.path, segment=segment)
+
+    def each(self) -> dict[str | None, "RunFolder"]:
+        """The folder of every segment or, without segments, this one."""
+        labels = self.read("segments")["segment"] if self.has("segments") else [self.segment]
+        return {label: self.of(label) for label in labels}
 
     def file(self, part: str, span: int | None = None, piece: int = 0) -> Path:
         """The path of one file of a part."""
         within = "" if span is None else f"{span:05}-"
-        return self.path / f"{part}.{within}{piece:05}.parquet"
+        return self.path / f"{part}.{within}{piece:05}{self._tag}.parquet"
 
     def files(self, part: str = "") -> list[Path]:
         """The files of a part, or of all, in order."""
         start, every = part and f"{part}.", os.listdir(self.path)  # noqa: PTH208 (ten times as fast)
-        names = sorted(n for n in every if n.startswith(start) and n.endswith(".parquet"))
+        names = sorted(
+            n for n in every if n.startswith(start) and n.endswith(f"{self._tag}.parquet")
+        )
         if self.spans is not None:
             # Without any of the spans, one file still gives the columns.
             names = [n for n in names if span_of(n) in (None, *self.spans)] or names[:1]
@@ -95,19 +116,26 @@ class RunFolder:
 
     def relation(self, part: str) -> str:
         """SQL that reads a part."""
-        return read_files(f"[{', '.join(map(sql.path, self.files(part)))}]")
+        files = f"[{', '.join(map(sql.path, self.files(part)))}]"
+        if self.segment is not None:
+            return f"(SELECT * EXCLUDE ({SEGMENT}) FROM {read_files(files)})"
+        return read_files(files, unlike=self.has("segments"))
 
     def schema(self, part: str) -> pa.Schema:
         """The columns of a part."""
-        return pq.read_schema(self.files(part)[0])
+        schema = pq.read_schema(self.files(part)[0])
+        return schema if self.segment is None else schema.remove(0)
 
     def columns(self, part: str) -> list[str]:
         """The names of a part's columns, or none if the run lacks it."""
-        return list(self.schema(part).names) if self.has(part) else []
+        each = [own.schema(part).names for own in self.each().values() if own.has(part)]
+        whole = [SEGMENT] if each and self.has("segments") else []
+        return list(dict.fromkeys(chain(whole, *each)))
 
     def scan(self, part: str) -> pl.LazyFrame:
         """A part, not yet read."""
-        return pl.scan_parquet(self.files(part), glob=False, hive_partitioning=False)
+        rows = pl.scan_parquet(self.files(part), glob=False, hive_partitioning=False)
+        return rows if self.segment is None else rows.drop(SEGMENT)
 
     def read(self, part: str) -> pl.DataFrame:
         """A part, in memory."""
@@ -117,10 +145,24 @@ class RunFolder:
         self, part: str, rows: pl.DataFrame | pa.Table, span: int | None = None, piece: int = 0
     ) -> None:
         """Write one file of a part."""
-        table = _as_arrow(rows) if isinstance(rows, pl.DataFrame) else rows
+        table = as_arrow(rows) if isinstance(rows, pl.DataFrame) else rows
         check_table(part, table)
+        self.rewrite(part, table, span, piece)
+
+    def rewrite(self, part: str, table: pa.Table, span: int | None, piece: int = 0) -> None:
+        """Write rows that were checked when an earlier run stored them."""
         (file := self.file(part, span, piece)).unlink(missing_ok=True)
-        pq.write_table(table, file, **_options(table.schema))
+        pq.write_table(table := self._marked(table), file, **_options(table.schema))
+
+    def _marked(self, table: pa.Table) -> pa.Table:
+        if self.segment is None:
+            return table
+        return table.add_column(0, SEGMENT, pa.repeat(self.segment, len(table)))
+
+    def remove(self, part: str) -> None:
+        """Delete a part."""
+        for file in self.files(part):
+            file.unlink()
 
     def write_tables(
         self, part: str, tables: Iterable[pa.Table], span: int | None, piece: int = 0
@@ -128,7 +170,7 @@ class RunFolder:
         """Write a new file of a part from one table at a time, unless there is none."""
         with ExitStack() as stack:
             writer = None
-            for table in tables:
+            for table in map(self._marked, tables):
                 check_table(part, table)
                 file, schema = self.file(part, span, piece), table.schema
                 writer = writer or stack.enter_context(
@@ -152,16 +194,17 @@ class RunFolder:
 
     def write_empty(self, part: str, keys: pa.Schema) -> None:
         """Write a part that has these keys, its required columns, and no rows."""
-        own = _as_arrow(pl.DataFrame(schema=TABLES[part].required)).schema
+        own = as_arrow(pl.DataFrame(schema=TABLES[part].required)).schema
         self.write(part, pa.schema([*keys, *own]).empty_table())
 
     def write_query(self, part: str, connection: Connection, query: str) -> None:
         """Replace a part with the rows of a query, which may read that part."""
         draft = self.path / "draft"
+        if self.segment is not None:
+            query = f"SELECT {sql.text(self.segment)} AS {SEGMENT}, * FROM ({query})"
         connection.execute(f"COPY ({query}) TO {sql.text(draft)} (FORMAT parquet)")
         check_file(part, draft)
-        for file in self.files(part):
-            file.unlink()
+        self.remove(part)
         draft.rename(self.file(part))
 
     def message(self, text: str) -> str:
@@ -169,13 +212,18 @@ class RunFolder:
         known = self.has("wordings") and self.read("wordings").filter(text=text).rows()
         return (known and message_of(known[0][1])) or text
 
+    @property
+    def model_file(self) -> Path:
+        """Where the fitted model is."""
+        return self.path / f"model{self._tag}.json"
+
     def save_model(self, fitted: FittedIndex) -> None:
         """Store the fitted model."""
-        (self.path / MODEL_FILE).write_text(to_json(fitted), encoding="utf-8")
+        self.model_file.write_text(to_json(fitted), encoding="utf-8")
 
     def model(self) -> FittedIndex:
         """The fitted model."""
-        return from_json(FittedIndex, (self.path / MODEL_FILE).read_text(encoding="utf-8"))
+        return from_json(FittedIndex, self.model_file.read_text(encoding="utf-8"))
 
 
 def span_of(name: str) -> int | None:
@@ -192,7 +240,8 @@ def share(file: Path, target: Path) -> None:
         shutil.copyfile(file, target)
 
 
-def _as_arrow(frame: pl.DataFrame) -> pa.Table:
+def as_arrow(frame: pl.DataFrame) -> pa.Table:
+    """A frame with the types that every reader of Parquet knows."""
     return frame.to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
@@ -209,6 +258,10 @@ def _options(schema: pa.Schema) -> dict[str, Any]:
     }
 
 
-def read_files(patterns: str, named: bool = False) -> str:
-    """SQL that reads Parquet files, given SQL for a pattern or a list. `named` adds `filename`."""
-    return f"read_parquet({patterns}, hive_partitioning = false, filename = {named})"
+def read_files(patterns: str, named: bool = False, unlike: bool = False) -> str:
+    """SQL that reads Parquet files, given SQL for a pattern or a list. `named` adds `filename`.
+
+    Files that are `unlike` may differ in their columns.
+    """
+    options = f"hive_partitioning = false, filename = {named}, union_by_name = {unlike}"
+    return f"read_parquet({patterns}, {options})"

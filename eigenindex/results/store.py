@@ -3,7 +3,8 @@
 import json
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from eigenindex.database.connections import Connection, Notify, reading
@@ -26,6 +27,16 @@ class StoredRun:
 
     run: Run
     folder: RunFolder
+
+    @cached_property
+    def segments(self) -> dict[str | None, "StoredRun"]:
+        """Each segment as a run of its own or, without `by`, this run."""
+        if not self.folder.has("segments"):
+            return {None: self}
+        return {
+            label: StoredRun(replace(self.run, **json.loads(own)), self.folder.of(label))
+            for label, own in self.folder.read("segments").rows()
+        }
 
 
 @dataclass(frozen=True)
@@ -74,17 +85,20 @@ class Results:
         with self._reading() as connection:
             return lacks_views(connection, current.run, current.folder)
 
-    def publish(self, run: Run, folder: RunFolder, rejections: Sequence[Rejection]) -> None:
-        """Store a run and make it the current one. The folder may be moved."""
+    def publish(
+        self, stored: StoredRun, rejections: Sequence[Rejection], spared: int | None
+    ) -> None:
+        """Store a run and make it current. Its folder may be moved. Retention skips one run."""
         with self._editing() as edit:
-            run, folder = store_run(edit, run, folder)
+            run, folder = store_run(edit, stored.run, stored.folder)
             save_rejections(edit.connection, self.index, rejections)
             add_attempt(
                 edit.connection, self.definition, Attempt("published", run.run_id, run.accepted)
             )
             if retention := self.definition.retention:
                 for old in expired(self._runs(edit.connection), run, rejections, retention):
-                    drop_run(edit, old)
+                    if old.run_id != spared:
+                        drop_run(edit, old)
             self._show(edit, run, folder)
         clear_journal(self.definition)
 

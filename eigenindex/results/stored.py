@@ -24,6 +24,7 @@ from eigenindex.pca_ops.completion import Completion
 from eigenindex.pca_ops.composite import Solution
 from eigenindex.pca_ops.nodes import Node
 from eigenindex.pca_ops.regression import Regression
+from eigenindex.pca_ops.stability import Baseline, Bins
 
 T = TypeVar("T")
 
@@ -32,7 +33,9 @@ _NAMES = {
     Key: "field name type",
     FittedIndex: "models recipe run_id",
     Model: "preparation solution directions rows findings weak_signs correlation regression "
-    "supplementary cuts clustering replicates audit extremes",
+    "supplementary cuts clustering replicates audit extremes baseline",
+    Baseline: "indicators score",
+    Bins: "edges counts mean sd",
     Audited: "pillar statistic subject value note",
     Node: "name columns weights shares method aggregate constant mean kept children",
     Preparation: "sources missing targets transforms levels caps fills completion normalization "
@@ -53,10 +56,24 @@ def to_json(value: object) -> str:
     return json.dumps(value, default=_encode, ensure_ascii=False)
 
 
+def to_plain(value: object) -> Any:
+    """The same for people to read: arrays as lists, and only numbers that JSON has."""
+
+    def readable(one: Any) -> Any:
+        return one.tolist() if isinstance(one, np.ndarray) and one.size else _encode(one)
+
+    return json.loads(json.dumps(value, default=readable), parse_constant=str)
+
+
+def from_plain(kind: type[T], plain: Any) -> T:
+    """The value that `to_plain` was given."""
+    value: T = _decode(kind, plain)
+    return value
+
+
 def from_json(kind: type[T], text: str) -> T:
     """The value that `to_json` was given, led by the type hints of `kind`."""
-    value: T = _decode(kind, json.loads(text))
-    return value
+    return from_plain(kind, json.loads(text))
 
 
 @cache
@@ -78,10 +95,12 @@ def _encode(value: Any) -> Any:
 
 def _decode(kind: Any, value: Any) -> Any:
     if not isinstance(value, dict | list):
-        return value
+        return float(value) if isinstance(value, str) and kind in (float, float | None) else value
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin in (types.UnionType, typing.Union):
         return _decode(arguments[0], value)
+    if isinstance(value, list) and origin not in (list, tuple):
+        return np.array(value, float)
     if isinstance(value, list):
         return origin(_decode(arguments[0], item) for item in value)
     if origin is dict:

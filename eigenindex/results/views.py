@@ -10,7 +10,7 @@ from eigenindex.database.connections import Connection, one
 from eigenindex.database.disk import identity
 from eigenindex.errors import InputError
 from eigenindex.messages import msg
-from eigenindex.model.batch import PERIOD, Key
+from eigenindex.model.batch import PERIOD, SEGMENT, Key
 from eigenindex.results.editing import Edit
 from eigenindex.results.registry import Run, history_table, index_key
 from eigenindex.results.run_folder import RunFolder, read_files
@@ -61,7 +61,9 @@ def write_views(edit: Edit, name: str, run: Run, folder: RunFolder, runs: Sequen
         large = folder.size(part) > COPY_IN_MOST_BYTES
         if edit.own_file and run.folder and large:
             pattern = sql.text(f"{sql.literally(run.folder)}/{part}.*.parquet")
-            relations[part] = read_files(f"{_home(edit.path)} || {pattern}")
+            relations[part] = read_files(
+                f"{_home(edit.path)} || {pattern}", unlike=folder.has("segments")
+            )
             continue
         relations[part] = table = f"_eigenindex.{sql.name(f'{index}/{part}')}"
         order = f"ORDER BY {_reading_order(run.keys)}" if part == "scores" and not large else ""
@@ -94,12 +96,12 @@ def write_views(edit: Edit, name: str, run: Run, folder: RunFolder, runs: Sequen
 
 def _reading_order(keys: Sequence[Key]) -> str:
     fields = [key.field for key in keys]
-    return ", ".join([*(field for field in fields if field == PERIOD), "rank", *fields])
+    return ", ".join([*(field for field in fields if field in (SEGMENT, PERIOD)), "rank", *fields])
 
 
 def _shared(folder: RunFolder, earlier: RunFolder, part: str) -> set[int]:
     """The spans whose files of a part are the very files of an earlier run."""
-    if not (folder.has("spans") and earlier.path.is_dir()):
+    if not (folder.has("spans") and earlier.path.is_dir()) or folder.has("segments"):
         return set()
     theirs = set(map(identity, earlier.files(part)))
     return {

@@ -8,8 +8,9 @@ from pathlib import Path
 import polars as pl
 
 from eigenindex.database.connections import Connection
+from eigenindex.messages.message import from_json, msg
 from eigenindex.model.findings import Findings
-from eigenindex.model.tables import notices_table
+from eigenindex.model.tables import notices_table, wordings_table
 from eigenindex.results.editing import Edit
 from eigenindex.results.placement import beside, has_file, replace_files, unpack
 from eigenindex.results.registry import Run
@@ -23,6 +24,7 @@ _FIGURES = ("suspect_cell", "dominance")
 _NOTICES = ("suspect_cells", "skew", "withheld")
 # The mean of fewer rows than this is as good as a row's value.
 _FEWEST = 3
+_QUOTING = ("invalid.value", "invalid.text")
 
 
 def reveals_inputs(connection: Connection, path: Path, run: Run) -> bool:
@@ -47,6 +49,12 @@ def withhold_stored(edit: Edit, run: Run, scratch: Path) -> None:
 
 def withhold(folder: RunFolder) -> None:
     """Change a run's folder in place."""
+    for own in folder.each().values():
+        _withhold(own)
+    (folder.path / _MARK).touch()
+
+
+def _withhold(folder: RunFolder) -> None:
     for file in filter(_is_withheld, folder.files()):
         file.unlink()
     figures, notices = folder.read("diagnostics"), folder.read("notices")
@@ -58,6 +66,7 @@ def withhold(folder: RunFolder) -> None:
         notes = figures.filter(pl.col("statistic").is_in(_FIGURES))["note"].drop_nulls()
         gone = [*notes, *notices.filter(telling)["message"]]
         folder.write("wordings", folder.read("wordings").filter(~pl.col("text").is_in(gone)))
+    _without_values(folder)
     if folder.has("clusters"):
         mean = pl.when(pl.col("rows") >= _FEWEST).then("mean")
         folder.write("clusters", folder.read("clusters").with_columns(mean=mean))
@@ -70,11 +79,30 @@ def withhold(folder: RunFolder) -> None:
         folder.write("profile", folder.read("profile").with_columns(masked))
     fitted = folder.model()
     models = {
-        k: replace(m, findings=_without(m.findings), extremes=None)
+        k: replace(m, findings=without_rows(m.findings), extremes=None)
         for k, m in fitted.models.items()
     }
     folder.save_model(replace(fitted, models=models))
-    (folder.path / _MARK).touch()
+
+
+def _without_values(folder: RunFolder) -> None:
+    """The reason why a row was set aside may quote its value."""
+    texts = folder.read("wordings")["message"] if folder.has("wordings") else ()
+    quoting = (one for one in map(from_json, texts) if one and one.code in _QUOTING)
+    if not (
+        plain := {
+            str(one): msg("invalid.withheld", name=one.facts["name"], fault=one.facts["fault"])
+            for one in quoting
+        }
+    ):
+        return
+    rows, words = (
+        folder.read("excluded"),
+        folder.read("wordings").filter(~pl.col("text").is_in(plain)),
+    )
+    folder.remove("excluded")
+    folder.write("excluded", rows.with_columns(pl.col("reason").replace(plain)))
+    folder.write("wordings", pl.concat([words, wordings_table(plain.values())]))
 
 
 def _is_withheld(file: Path) -> bool:
@@ -82,7 +110,7 @@ def _is_withheld(file: Path) -> bool:
     return table is not None and table.reveals_inputs
 
 
-def _without(found: Findings) -> Findings:
+def without_rows(found: Findings) -> Findings:
     """A model that a later run takes over still says that something was withheld."""
     kept = Findings(
         [one for one in found.figures if one.statistic not in _FIGURES],

@@ -1,6 +1,7 @@
 """The pandera schemas that input values must pass, built from the definition."""
 
 import math
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import polars as pl
 
+from eigenindex.messages import Message, msg
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.transforms import TRANSFORMS
 from eigenindex.schemas.definition.settings import Settings
@@ -28,6 +30,15 @@ class ValueRule:
     transform: str | None = None
     required: bool = False
     positive: bool = False
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The lowest and the highest value that pass."""
+        lows = [-sys.float_info.max if self.min is None else self.min]
+        if entry := TRANSFORMS.get(self.transform or ""):
+            lows.append(entry.bound if entry.closed else math.nextafter(entry.bound, 1))
+        lows += [math.ulp(0)] if self.positive else []
+        return max(lows), sys.float_info.max if self.max is None else self.max
 
     def column(self) -> "pa.Column":
         """The rule as a pandera column. A check's error is its `CheckName`."""
@@ -101,3 +112,29 @@ def suspects(column_rules: Sequence[ValueRule], extremes: Matrix) -> list[int]:
         for _, cells in failures(extremes[columns].ravel(), rule):
             failing.update(columns[cell // 2] for cell in cells.tolist())
     return sorted(failing)
+
+
+def wording(check: CheckName, rule: ValueRule) -> tuple[Message, Message]:
+    """What is wrong with a column that fails a check, and the way out."""
+    if check == "finite":
+        return msg("values.infinite"), msg("values.make_null")
+    if check == "domain":
+        entry = TRANSFORMS[str(rule.transform)]
+        closed = msg("values.from_bound", bound=entry.bound)
+        fault = msg(
+            "values.outside_domain",
+            name=rule.transform,
+            domain=closed if entry.closed else msg("values.above_bound", bound=entry.bound),
+        )
+        return fault, msg("values.change_transform")
+    if check == "positive":
+        return msg("values.denominator"), msg("values.make_null")
+    way_out = msg("values.give_weights")
+    if check == "present":
+        return msg("values.weight_missing"), way_out
+    if rule.required and check == "min" and rule.min == 0:
+        return msg("values.weight_negative"), way_out
+    way_out = msg("values.change_key", key=check)
+    if check == "min":
+        return msg("values.below_min", bound=rule.min), way_out
+    return msg("values.above_max", bound=rule.max), way_out

@@ -10,12 +10,11 @@ import pyarrow.compute as pc
 
 from eigenindex.database import sql
 from eigenindex.database.connections import Connection
-from eigenindex.model.batch import Layout
 from eigenindex.model.periods import positions
 from eigenindex.pca_ops.arrays import Integers
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.sources.relations import SCRATCH, Relation, StoredTable
-from eigenindex.sources.scan import Fields, Partition, batch_rows, partitioned
+from eigenindex.sources.scan import Fields, Partition, Scan, batch_rows, partitioned, row_hash
 
 _FILLED = StoredTable(f"{SCRATCH}.main.carried", {})
 
@@ -23,8 +22,7 @@ _FILLED = StoredTable(f"{SCRATCH}.main.carried", {})
 def fill_in_time(
     connection: Connection,
     relation: Relation,
-    layout: Layout,
-    fields: Fields,
+    scan: Scan,
     partitions: Sequence[Partition],
     settings: Settings,
 ) -> tuple[Fields, list[Partition]]:
@@ -32,7 +30,8 @@ def fill_in_time(
 
     Gives the fields and the partitions that then hold each row once.
     """
-    values, keys = fields.values[: len(layout.indicators)], ", ".join(fields.keys)
+    layout, fields = scan.layout, scan.fields
+    values = fields.values[: len(layout.indicators)]
     # A sum is NULL or NaN if any term is. DuckDB takes only so many in one expression.
     sums = (" + ".join(values[n : n + 50]) for n in range(0, len(values), 50))
     gap = f"({' OR '.join(f'coalesce(isnan({one}), true)' for one in sums)})"
@@ -48,8 +47,8 @@ def fill_in_time(
     )
     entity = named["keys"][:-1]
     rows = (
-        f"(SELECT {select}, {gap} AS gap, coalesce({step}, 0) AS step, hash({keys}) AS row "
-        f"FROM {relation.sql})"
+        f"(SELECT {select}, {gap} AS gap, coalesce({step}, 0) AS step, "
+        f"{row_hash(fields.keys)} AS row FROM {relation.sql})"
     )
     # A value comes from a neighbouring row, or through it if that has a gap too. No other row is
     # needed, and one more that happens to have the same hash does no harm.
@@ -63,10 +62,10 @@ def fill_in_time(
     ).to_arrow_reader(4 * batch_rows(len(values)))
     own = replace(Fields(**named), carried=tuple(f"carried{n}" for n in range(len(values))))
     schema = pa.schema([*needed.schema, *(pa.field(name, pa.bool_()) for name in own.carried)])
-    batches = _filled(_by_entity(needed, entity), layout, settings, schema)
+    batches = _filled(_by_entity(needed, entity), scan, settings, schema)
     with connection.cursor() as writer:
         writer.register("filled", pa.RecordBatchReader.from_batches(schema, batches))
-        writer.execute(f"CREATE TABLE {_FILLED.sql} AS FROM filled")
+        writer.execute(f"CREATE OR REPLACE TABLE {_FILLED.sql} AS FROM filled")
     filled = [
         replace(one, fields=own) for one in partitioned(connection, _FILLED, (), len(partitions))
     ]
@@ -91,16 +90,21 @@ def _by_entity(
 
 def _filled(
     batches: Iterator[tuple[pa.RecordBatch, Integers]],
-    layout: Layout,
+    scan: Scan,
     settings: Settings,
     schema: pa.Schema,
 ) -> Iterator[pa.RecordBatch]:
     """The rows with gaps, filled, of some rows in order of entity and period."""
+    layout, read = scan.layout, [f"values{j}" for j in range(len(scan.fields.values))]
     times, most = np.array([0, *positions(layout.periods)], float), settings.max_age
     for rows, entities in batches:
         step, places = rows["step"].to_numpy(), np.arange(len(rows))
         wanted = np.flatnonzero(rows["gap"].to_numpy(False))
         columns, marks = rows.take(wanted).columns, []
+        if scan.vetting:  # an invalid row lends no value
+            values = np.array([rows[name].to_numpy(False) for name in read])
+            invalid = scan.vetting.invalid(values, rows["row"].to_numpy())
+            entities = np.where(invalid, -1 - places, entities)
         for j, name in enumerate(layout.indicators):
             x = rows[f"values{j}"].to_numpy(False)
             filled, known = x[wanted], ~np.isnan(x)

@@ -1,9 +1,10 @@
 """Opening a source of any kind, in place or as a scratch copy."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,7 +12,7 @@ import pyarrow as pa
 from eigenindex.database import sql
 from eigenindex.database.columns import clash
 from eigenindex.database.connections import Connection, Notify, budget, scratch_database
-from eigenindex.errors import EigenindexError, refusal
+from eigenindex.errors import EigenindexError, InputError, refusal
 from eigenindex.messages import joined, msg
 from eigenindex.model.batch import Key
 from eigenindex.schemas.definition import Definition
@@ -22,8 +23,9 @@ from eigenindex.sources.connectors.addresses import concealed
 from eigenindex.sources.connectors.frame import Frame
 from eigenindex.sources.connectors.protocol import Connector
 from eigenindex.sources.connectors.remote import DroppedError
-from eigenindex.sources.relations import SCRATCH, copied, required_columns, wanted_columns
+from eigenindex.sources.relations import SCRATCH, Relation, copied, required_columns, wanted_columns
 from eigenindex.sources.resolving import resolve
+from eigenindex.sources.segments import divided
 from eigenindex.sources.source import Source, changed_meanwhile
 from eigenindex.sources.widening import widen
 
@@ -126,13 +128,30 @@ def _open(
                 relation = copied(connection, relation, set(found.values()))
         if not (in_place or connector.locks or unchanged()):
             raise changed_meanwhile(place)
-        source = resolve(connection, connector, relation, found, settings, order, problems)
+        # The whole of a table with segments is only fingerprinted.
+        by = definition and definition.by
+        whole = settings.model_copy(update={"missing": "exclude"}) if by else settings
+        source = resolve(connection, connector, relation, found, whole, order, problems)
     except BaseException:
         connection.close()
         raise
     # A worker opens the source anew, so it could find another file under the same name.
     watched = on_workers or (in_place and not connector.locks)
-    return replace(source, unchanged=unchanged) if watched else source
+    watch = unchanged if watched else None
+
+    def segment(own: Relation, order: Sequence[str] | None) -> Source:
+        return replace(
+            resolve(connection, connector, own, found, settings, order, []), unchanged=watch
+        )
+
+    def segments() -> dict[str, Callable[[Sequence[str] | None], Source]]:
+        if source.problems:
+            raise InputError(*source.problems)
+        wanted = [relation.columns[name] for name in dict.fromkeys(found.values())]
+        each = divided(connection, relation, wanted, source.columns[str(by)])
+        return {label: partial(segment, own) for label, own in each.items()}
+
+    return replace(source, unchanged=watch, segments=segments)
 
 
 def _attach_scratch(connection: Connection, scratch: Path) -> None:

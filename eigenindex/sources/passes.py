@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from eigenindex.database import sql
 from eigenindex.database.connections import Connection, budget, threads
 from eigenindex.errors import refusal
 from eigenindex.messages import listed
@@ -132,10 +131,7 @@ class Passes:
             if not is_small(rows, len(scan.fields.values)):
                 rows = sum(source.period_rows[place] for place in places)
                 periods = scan.layout.periods_of(sorted(spans))
-                partitions = [
-                    one.where(sql.among((one.fields or scan.fields).keys[-1], periods))
-                    for one in partitions
-                ]
+                partitions = [one.where(scan.in_periods(one, periods)) for one in partitions]
         hashed = not self.has_checksums or source.unchanged is not None
         remembering = is_small(rows, len(scan.fields.values)) and (here or not self.workers)
         work = partial(_read, scan, job, hashed, spans, self._remembered if remembering else None)

@@ -97,12 +97,15 @@ def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
 
 
 @dataclass(frozen=True)
-class _InArrow(Relation):
+class Sliced(Relation):
+    """Rows in pieces that are given."""
+
     slices: list[tuple[str, int]]
 
     row_number = "eigenindex_row"  # never used, since no slice is longer than a partition
 
     def pieces(self, connection: Connection, wanted: Sequence[Column]) -> list[tuple[str, int]]:
+        """The slices."""
         return self.slices
 
 
@@ -116,7 +119,7 @@ def in_arrow(
         for name, part in zip(names, parts, strict=True):
             cursor.from_arrow(part).create_view(name)
     whole, *slices = ((f"memory.main.{n}", len(part)) for n, part in zip(names, parts, strict=True))
-    return _InArrow(whole[0], columns or columns_of(connection, whole[0]), slices)
+    return Sliced(whole[0], columns or columns_of(connection, whole[0]), slices)
 
 
 def stretches(rows: int) -> list[tuple[int, int]]:

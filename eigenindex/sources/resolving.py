@@ -15,14 +15,16 @@ from eigenindex.model.batch import PERIOD, Key, Layout
 from eigenindex.model.periods import in_time_order
 from eigenindex.schemas.definition.fields import repeated
 from eigenindex.schemas.definition.settings import Settings, fold
+from eigenindex.schemas.inputs import rules
 from eigenindex.sources.carrying import fill_in_time
 from eigenindex.sources.connectors.protocol import Connector
 from eigenindex.sources.passes import is_small
 from eigenindex.sources.relations import Relation
-from eigenindex.sources.scan import WIDE, Fields, Scan, partitioned
+from eigenindex.sources.scan import WIDE, Fields, Scan, partitioned, row_hash
 from eigenindex.sources.source import Source
 from eigenindex.sources.spans import spans
 from eigenindex.sources.spellings import spelling_problems, two_spellings
+from eigenindex.sources.vetting import Vetting, faults_in_sql
 
 MOST_CATEGORIES = 200
 MOST_PERIODS = 10_000
@@ -73,6 +75,7 @@ def resolve(
         problems.append(msg("data.no_rows", place=place))
     if not periods[""] or not indicators:
         raise InputError(*problems)
+    rows = periods[""]
     if settings.period:
         periods, period_keys, ordered = _periods(connection, relation, keys[-1], place, problems)
     if settings.fills_in_time and not ordered:
@@ -105,7 +108,7 @@ def resolve(
         spans(periods, len(indicators) + sum(map(len, levels.values()))),
         tuple(texts),
     )
-    labels = settings.label_columns()
+    labels = [*settings.label_columns(), *filter(None, [getattr(settings, "by", None)])]
     labels += [name for name in settings.text_columns().values() if name not in labels]
     read = Fields(
         tuple(key.as_key() for key in keys),
@@ -117,11 +120,23 @@ def resolve(
             for key, one in texts.items()
         ),
     )
+    vetting = None
+    if settings.on_invalid == "exclude":
+        numeric, shows = (*indicators, *side), getattr(settings, "keep_inputs", None) is not False
+        as_text = {n: columns[n] for n in numeric if columns[n].is_text and n not in levels}
+        most = int(settings.max_invalid * rows) + 1
+        known = faults_in_sql(
+            connection, relation.sql, keys, row_hash(read.keys), as_text, most, shows
+        )
+        vetting = Vetting(numeric, tuple(rules(settings, indicators, side)), known, shows)
+        periods[next(iter(periods))] += rows - sum(periods.values())  # those without a period
     if settings.fills_in_time:
-        read, partitions = fill_in_time(connection, relation, layout, read, partitions, settings)
+        read, partitions = fill_in_time(
+            connection, relation, Scan(layout, read, vetting=vetting), partitions, settings
+        )
     counts = tuple(periods.values())
     in_sql = len(values) <= WIDE and not is_small(sum(counts), len(values))
-    scan = Scan(layout, read, period_keys, in_sql)
+    scan = Scan(layout, read, period_keys, in_sql, vetting)
     return Source(
         connection,
         place,

@@ -11,12 +11,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from eigenindex.database import sql
 from eigenindex.database.columns import Column
 from eigenindex.database.connections import Connection
 from eigenindex.model.batch import Batch, Layout
 from eigenindex.pca_ops.arrays import Integers, Matrix
 from eigenindex.pca_ops.checksum import Hashes, row_hashes
 from eigenindex.sources.relations import Relation, stretches
+from eigenindex.sources.vetting import Vetting
 
 T = TypeVar("T")
 Job = Callable[[Iterator[Batch], int], T]
@@ -79,17 +81,18 @@ class Scan:
     period_keys: pa.Array | None = None  # the layout's periods as they travel
     # DuckDB hashes rows without handing them over. NumPy is quicker for few rows or many columns.
     hashes_in_sql: bool = False
+    vetting: Vetting | None = None
 
     def records(
         self, connection: Connection, partition: Partition, hashed: bool
     ) -> Iterator[pa.RecordBatch]:
         """The rows of a partition, a span at a time if there are several."""
         own, width = partition.fields or self.fields, len(self.fields.values)
-        select = [*own.values, *own.keys, _hash(own.keys), *own.texts]
+        select = [*own.values, *own.keys, row_hash(own.keys), *own.texts]
         select += own.carried if partition.fields else ()
-        select += [_hash(own.keys[:-1])] if self.layout.periods else []
+        select += [row_hash(own.keys[:-1])] if self.layout.periods else []
         select += [self._hash_sql(own)] if hashed else []
-        columns = ", ".join(f"{sql} AS f{place}" for place, sql in enumerate(select))
+        columns = ", ".join(f"{value} AS f{place}" for place, value in enumerate(select))
         # DuckDB would run 10 MB ahead of us, and push what we are about to read out of the cache.
         connection.execute("SET max_streaming_buffer_size = '500KB'")
         query, rows = f"SELECT {columns} FROM {partition.sql}", batch_rows(width)
@@ -136,10 +139,17 @@ class Scan:
             digest[places.get(label, 0)] += total
         return digest
 
+    def in_periods(self, partition: Partition, periods: Sequence[str]) -> str:
+        """SQL for whether a row is in some periods. One without any counts with the first."""
+        key, every = (partition.fields or self.fields).keys[-1], self.layout.periods
+        if self.vetting and every[0] in periods:
+            return f"NOT coalesce({sql.among(key, set(every).difference(periods))}, false)"
+        return sql.among(key, periods)
+
     def _hash_sql(self, own: Fields) -> str:
         """A row's hash, or that of all but its values."""
         values = own.values if self.hashes_in_sql else ()
-        return _hash([*own.keys, *values, *own.carried, *own.labels])
+        return row_hash([*own.keys, *values, *own.carried, *own.labels])
 
     def _periods(self, record: pa.RecordBatch) -> Integers | None:
         if self.period_keys is None:
@@ -201,10 +211,12 @@ class Scan:
             hashes = next(arrays).to_numpy()
             _add(digest, hashes if self.hashes_in_sql else row_hashes(values, hashes), period)
         side = dict(zip(layout.side, values[p:], strict=True))
-        return Batch(keys, values[:p], side, period, carried, key_hash, entity_hash, span, texts)
+        batch = Batch(keys, values[:p], side, period, carried, key_hash, entity_hash, span, texts)
+        return self.vetting.vetted(batch, values) if self.vetting else batch
 
 
-def _hash(fields: Sequence[str]) -> str:
+def row_hash(fields: Sequence[str]) -> str:
+    """SQL for a hash of some fields."""
     # One round alone would let two rows swap their last values unseen in a sum.
     return f"hash(hash({', '.join(fields)}))"
 

@@ -41,6 +41,8 @@ class Source:
     reopen: Callable[[Connection], None]
     # Set for files that no lock protects; tells whether they are still as they were.
     unchanged: Callable[[], bool] | None = None
+    # Under `by`: the source of each segment, given the order of the indicators.
+    segments: Callable[[], dict[str, Callable[[Sequence[str] | None], "Source"]]] = dict
 
     @property
     def layout(self) -> Layout:

@@ -41,8 +41,8 @@ def widen(
     # A side column may be a column of the table, or one more series.
     columns = {fold(name) for name in relation.columns}
     others = [name for name in wanted_columns(settings) if name not in settings.indicators]
-    labels = [*settings.keys, *settings.label_columns(), *settings.text_columns().values()]
-    by = [name for name in others if name in labels or fold(name) in columns]
+    numeric = set(settings.side_columns()).difference(settings.keys, settings.label_columns())
+    by = [name for name in others if name not in numeric or fold(name) in columns]
     needed = [*by, long.indicator, long.value]
     found = required_columns(relation, needed, needed, place, problems)
     relation.require_columns(connection, found.values())

@@ -3,20 +3,20 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from eigenindex.analyses import clusters, grouping, refitting, review, suspects
+from eigenindex.analyses import clusters, drift, grouping, refitting, review, suspects
 from eigenindex.analyses.descriptives import write_indicators
+from eigenindex.analyses.drift import Tallied
+from eigenindex.analyses.ledger import take_periods
 from eigenindex.analyses.refitting import add_intervals, with_replicates
 from eigenindex.analyses.sensitivity import write_sensitivity
 from eigenindex.analyses.uncertainty import write_uncertainty
 from eigenindex.database import sql
 from eigenindex.errors import refusal
-from eigenindex.messages import msg
-from eigenindex.model import scorer
-from eigenindex.model.batch import PERIOD
 from eigenindex.model.findings import Findings, skipping
 from eigenindex.model.fitted import WHOLE, FittedIndex
 from eigenindex.pca_ops.arrays import Matrix
@@ -38,6 +38,8 @@ class Assessed:
     findings: list[Findings]
     rows_ranked: int = 0
     shared: dict[int, int] = field(default_factory=dict)  # spans, as `Scored` has them
+    same: list[str] = field(default_factory=list)  # periods whose scores are the current run's
+    tallied: Tallied = field(default_factory=dict)
 
 
 def assess(
@@ -48,7 +50,9 @@ def assess(
     if not scored.counts.any():
         raise refusal("data.all_have_gaps")
     rows, own = int(scored.counts.sum()), Findings(texts=scored.reasons)
-    if loaded.frozen:
+    if isinstance(definition.frozen, Path) and loaded.frozen:
+        own.inform("pinned", file=definition.frozen.name)
+    elif loaded.frozen:
         own.inform("frozen", run_id=loaded.frozen.run_id)
     elif definition.frozen:
         own.inform("freezing")
@@ -57,7 +61,8 @@ def assess(
     own.figure("unusual_rows", None, loaded.folder.rows("unusual"))
     if empty := [layout.periods[code] for code in np.flatnonzero(scored.counts == 0)]:
         own.warn("empty_periods", periods=empty[:50], total=len(empty))
-    fitted, trust = _trust(definition, loaded, validated, scored.fitted)
+    fitted = drift.with_scores(scored.fitted, validated.selection, loaded.folder)
+    fitted, trust = _trust(definition, loaded, validated, fitted)
     findings = [own, *trust, _groups(definition, loaded, scored)]
     findings.append(write_indicators(definition, layout, validated.totals, loaded.folder))
     if definition.clusters:
@@ -72,8 +77,11 @@ def assess(
         findings.append(skipping("comparison_of_periods", unordered(layout.periods)))
     if suspects.has_neighbours(layout):
         findings.append(suspects.suspect_cells(validated.table, layout, source.rows))
-    findings += [review.fills(validated.totals, layout.indicators), _scorer(loaded, fitted)]
-    return Assessed(fitted, findings, rows, scored.shared)
+    findings.append(review.fills(validated.totals, layout.indicators))
+    if invalid := validated.totals.invalid:
+        own.warn("invalid_rows", n=invalid, total=source.rows)
+    same = layout.periods_of(scored.shared)
+    return Assessed(fitted, findings, rows, scored.shared, same, scored.tallied)
 
 
 def _trust(
@@ -113,9 +121,7 @@ def _groups(definition: Definition, loaded: Loaded, scored: Scored) -> Findings:
         found.warn("rollup_without_unit", rows=stray, by=definition.rollup.by)
     for part in filter(folder.has, ("grades", "rollup")):
         if earlier:
-            old = pl.col(PERIOD).cast(pl.String).is_in(kept)
-            both = pl.concat([earlier.read(part).filter(old), folder.read(part).filter(~old)])
-            folder.write(part, both.sort(PERIOD, maintain_order=True))
+            take_periods(loaded.folder, earlier, part, kept)
     if definition.grades:
         found += grouping.empty_grades(folder, definition.grades)
     return found
@@ -134,24 +140,3 @@ def _over_spans(folder: RunFolder, fresh: dict[tuple[int, str], Spread]) -> dict
     ):
         spreads[key].append(Spread(*array))
     return {key: reduce(Spread.merge, own) for key, own in spreads.items()}
-
-
-def _scorer(loaded: Loaded, fitted: FittedIndex) -> Findings:
-    """Write the SQL that scores new rows."""
-    if max(len(model.names) for model in fitted.models.values()) > (most := scorer.MOST_INDICATORS):
-        return skipping("scorer", msg("skip.scorer_too_wide", most=most))
-    knots = sum(len(own) for model in fitted.models.values() for own in model.preparation.scales)
-    if knots > 2 * scorer.MOST_KNOTS:
-        return skipping("scorer", msg("skip.scorer_knots", most=scorer.MOST_KNOTS))
-    settings, source = loaded.settings, loaded.source
-    codes = {n: () if n == settings.fill_by else settings.codes_of(n) for n in source.columns}
-    columns = {n: scorer.new_column(c.name, codes[n]) for n, c in source.columns.items()}
-    period = source.layout.keys[-1].name if source.layout.periods else None
-    grades = settings.grades.names if settings.grades else ()
-    loaded.folder.write(
-        "scorer",
-        pl.DataFrame(
-            {"sql": [scorer.scorer_query(fitted, columns, period, grades, settings.fill_by)]}
-        ),
-    )
-    return Findings()

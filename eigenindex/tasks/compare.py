@@ -1,10 +1,11 @@
 """Compare: the new ranking against the published one. Here a run is held, or goes on."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from eigenindex.analyses.changes import revisions, write_changes
-from eigenindex.analyses.comparing import overlaps
+from eigenindex.analyses.comparing import overlaps, ranked_rows
 from eigenindex.analyses.gates.memory import write_memory
 from eigenindex.analyses.gates.provenance import novelties, origin, returning
 from eigenindex.analyses.gates.ranking import ranking_reasons
@@ -28,25 +29,25 @@ class Compared:
 
     stored: StoredRun
     findings: list[Findings]
-    rejections: list[Rejection]  # those that hold once it is published
+    let_in: set[int]  # the rolled-back runs whose input it brings back
     reasons: list[Reason]  # for which it was accepted, or for which a preview would be held
 
 
 def hold_for(recalled: Recalled, reasons: list[Reason]) -> None:
-    """Raise unless the user has accepted every reason."""
-    if not recalled.options.preview:
+    """Raise unless the user has accepted every reason. Those of segments are judged together."""
+    if not recalled.options.preview and recalled.segment is None:
         hold_unless_accepted(reasons, recalled.options.accept, recalled.past.last_attempt)
 
 
 def compare(recalled: Recalled, loaded: Loaded, screened: Screened, assessed: Assessed) -> Compared:
     """Pass the gates, explain the changes, and write what the next run's gates will need."""
     definition, previous, scratch = recalled.definition, recalled.previous, recalled.results.scratch
-    stored = StoredRun(_run(recalled, loaded, screened, assessed), loaded.folder)
+    stored = as_stored(recalled, loaded, screened.fingerprints, assessed)
     fitted, layout = assessed.fitted, loaded.source.layout
     run, reasons, inspection, shared = stored.run, screened.reasons, screened.inspection, []
     if previous:
         tolerance = 1e-9 * min(model.solution.score_sd for model in fitted.models.values())
-        same = layout.periods_of(assessed.shared)
+        same = assessed.same
         shared = overlaps(previous[0], stored, same, tolerance, scratch) if run.rows_ranked else []
         habit = inspection.habit if inspection else Habit([], 1)
         reasons = [
@@ -56,7 +57,7 @@ def compare(recalled: Recalled, loaded: Loaded, screened: Screened, assessed: As
     changes = Findings()
     if run.rows_ranked:
         changes = write_changes(previous, (stored, fitted), layout, assessed.shared, scratch)
-    rejections, snapshot = _rejections(recalled), inspection.new if inspection else None
+    rejections, snapshot = rejections_of(recalled), inspection.new if inspection else None
     returned = list(returning(rejections, screened.fingerprints, snapshot, stored.folder))
     reasons = reasons if recalled.options.force else [*returned, *reasons]
     hold_for(recalled, reasons)
@@ -72,41 +73,64 @@ def compare(recalled: Recalled, loaded: Loaded, screened: Screened, assessed: As
     if previous and shared:
         scores, ranks, found = revisions(shared, previous[0].run.run_id)
         run, findings = replace(run, scores_revised=scores, ranks_revised=ranks), [*findings, found]
-    let_in = {reason.subject for reason in returned}
-    rejections = [
-        Rejection(r.run_id, None, None) if str(r.run_id) in let_in else r for r in rejections
-    ]
-    return Compared(StoredRun(run, stored.folder), findings, rejections, reasons)
+    if previous and definition.retention and not definition.accumulate:
+        findings.append(_last_copies(previous[0], layout.periods))
+    let_in = {int(reason.subject) for reason in returned}
+    return Compared(StoredRun(run, stored.folder), findings, let_in, reasons)
 
 
-def _rejections(recalled: Recalled) -> list[Rejection]:
+def _last_copies(previous: StoredRun, periods: Sequence[str]) -> Findings:
+    found = Findings()
+    if gone := [one for one in ranked_rows(previous) if one and one not in periods]:
+        found.warn("last_copy", periods=gone[:20], total=len(gone), run=previous.run.run_id)
+    return found
+
+
+def rejections_of(recalled: Recalled) -> list[Rejection]:
     """An early version's rollback did not note what the rejected run had brought in."""
     runs, rejections = {run.run_id: run for run in recalled.past.runs}, []
     for one in recalled.past.rejections:
         run, current = runs.get(one.run_id), recalled.current
-        if run and current and one.data_fingerprint and one.novelties == "{}":
+        silent = one.data_fingerprint and one.novelties == "{}" and recalled.segment is None
+        if run and current and silent:
             restored = recalled.results.open(runs.get(run.replaced_run_id or 0, current.run))
-            one = replace(
-                one, novelties=novelties(recalled.results.open(run).folder, restored.folder)
-            )
+            brought = novelties(recalled.results.open(run).folder, restored.folder)
+            one = replace(one, novelties=brought)
         rejections.append(one)
     return rejections
 
 
-def _run(recalled: Recalled, loaded: Loaded, screened: Screened, assessed: Assessed) -> Run:
+def as_stored(
+    recalled: Recalled, loaded: Loaded, fingerprints: tuple[str, str], assessed: Assessed
+) -> StoredRun:
+    """The run that is being made."""
+    return StoredRun(
+        new_run(recalled, loaded, fingerprints, assessed.rows_ranked, assessed.fitted.run_id),
+        loaded.folder,
+    )
+
+
+def new_run(
+    recalled: Recalled,
+    loaded: Loaded,
+    fingerprints: tuple[str, str],
+    ranked: int,
+    model_run_id: int,
+) -> Run:
+    """Its row in the list of runs."""
     definition, source = recalled.definition, loaded.source
     return Run(
         index_name=recalled.results.index,
         run_id=loaded.run_id,
         definition=json.dumps(definition.written(), ensure_ascii=False),
         digest=definition.digest(),
-        fingerprint=screened.fingerprints[0],
-        data_fingerprint=screened.fingerprints[1],
-        replaced_run_id=recalled.previous[0].run.run_id if recalled.previous else None,
+        fingerprint=fingerprints[0],
+        data_fingerprint=fingerprints[1],
+        replaced_run_id=recalled.current.run.run_id if recalled.current else None,
         key_columns=to_json(source.layout.keys),
         rows_read=source.rows,
-        rows_ranked=assessed.rows_ranked,
-        rows_excluded=source.rows - assessed.rows_ranked if assessed.rows_ranked else 0,
-        model_run_id=assessed.fitted.run_id,
+        rows_ranked=ranked,
+        rows_excluded=loaded.folder.rows("excluded"),
+        model_run_id=model_run_id,
         version=VERSION,
     )

@@ -1,40 +1,30 @@
 """Describe: the model, its tables and every finding go into the run's folder."""
 
-import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from eigenindex.messages import Message
-from eigenindex.messages.message import to_data
+from eigenindex.database import sql
+from eigenindex.database.columns import category
+from eigenindex.messages import msg
+from eigenindex.model import scorer
 from eigenindex.model.batch import PERIOD
+from eigenindex.model.findings import Findings, skipping
+from eigenindex.model.fitted import FittedIndex
 from eigenindex.model.preparation import Preparation
-from eigenindex.model.tables import figures_table, model_tables, notices_table
+from eigenindex.model.tables import figures_table, model_tables, notices_table, wordings_table
 from eigenindex.pca_ops.arrays import Vector
-from eigenindex.report.summary import Status, Summary, summarise
-from eigenindex.results.store import StoredRun
-from eigenindex.results.withholding import withhold
 from eigenindex.tasks.assess import Assessed
 from eigenindex.tasks.compare import Compared
-from eigenindex.tasks.recall import Recalled
-from eigenindex.tasks.reuse import seal_spans
+from eigenindex.tasks.load import Loaded
 
 
-@dataclass(frozen=True)
-class Described:
-    """A complete run, with its summary: once it is published, nothing is left that can fail."""
-
-    stored: StoredRun
-    summary: Summary
-
-
-def describe(
-    recalled: Recalled, assessed: Assessed, compared: Compared, flow_run_id: str | None
-) -> Described:
-    """Complete the run's folder."""
-    folder, fitted, options = compared.stored.folder, assessed.fitted, recalled.options
+def describe(loaded: Loaded, assessed: Assessed, compared: Compared) -> Compared:
+    """Complete the folder of a run, or of a segment."""
+    folder, fitted = compared.stored.folder, assessed.fitted
     findings = [*assessed.findings, *compared.findings]
+    findings += [_scorer(loaded, fitted)] if assessed.rows_ranked else []
     folder.save_model(fitted)
     pieces = [(key, model_tables(model)) for key, model in fitted.models.items()]
     if folder.has("inputs"):
@@ -57,20 +47,35 @@ def describe(
     findings += [replace(model.findings, period=key) for key, model in fitted.models.items()]
     folder.write("notices", notices_table(findings))
     texts = [text for one in findings for text in [*one.texts, *(f.note for f in one.figures)]]
-    if worded := {
-        str(t): json.dumps(to_data(t), ensure_ascii=False) for t in texts if isinstance(t, Message)
-    }:
-        folder.write(
-            "wordings", pl.DataFrame({"text": list(worded), "message": list(worded.values())})
-        )
-    stored = StoredRun(replace(compared.stored.run, flow_run_id=flow_run_id), folder)
-    if options.publishing and recalled.definition.keep_inputs is False:
-        withhold(folder)
-    seal_spans(folder)
-    status: Status = (
-        "published" if options.publishing else "preview" if options.preview else "checked"
+    if len(worded := wordings_table(texts)):
+        folder.write("wordings", worded)
+    return compared
+
+
+def _scorer(loaded: Loaded, fitted: FittedIndex) -> Findings:
+    """Write the SQL that scores new rows."""
+    if max(len(model.names) for model in fitted.models.values()) > (most := scorer.MOST_INDICATORS):
+        return skipping("scorer", msg("skip.scorer_too_wide", most=most))
+    knots = sum(len(own) for model in fitted.models.values() for own in model.preparation.scales)
+    if knots > 2 * scorer.MOST_KNOTS:
+        return skipping("scorer", msg("skip.scorer_knots", most=scorer.MOST_KNOTS))
+    settings, source = loaded.settings, loaded.source
+    codes = {
+        n: () if n in (settings.fill_by, getattr(settings, "by", None)) else settings.codes_of(n)
+        for n in source.columns
+    }
+    columns = {n: scorer.new_column(c.name, codes[n]) for n, c in source.columns.items()}
+    period = source.layout.keys[-1].name if source.layout.periods else None
+    grades = settings.grades.names if settings.grades else ()
+    by, segment = getattr(settings, "by", None), loaded.folder.segment
+    only = f"{category(columns[by])} = {sql.text(segment)}" if by else "true"
+    loaded.folder.write(
+        "scorer",
+        pl.DataFrame(
+            {"sql": [scorer.scorer_query(fitted, columns, period, grades, settings.fill_by, only)]}
+        ),
     )
-    return Described(stored, summarise(recalled.definition, status, stored))
+    return Findings()
 
 
 def _ranges(best: Vector, worst: Vector) -> pl.DataFrame:

@@ -38,6 +38,8 @@ def opens_alike(recalled: Recalled, loaded: Loaded) -> bool:
     """False if a large source begins with other rows than in the current run."""
     if not (recalled.current and recalled.current.folder.has("spans")):
         return True
+    if recalled.current.folder.has("segments"):
+        return True
     return opening(loaded.passes) in recalled.current.folder.read("spans")["opening"]
 
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from eigenindex.analyses import drift
 from eigenindex.analyses.fitted_rows import Lesson, Models, Rows, fitted_rows, for_each_model
 from eigenindex.analyses.lessons import ROUNDS, lessons
 from eigenindex.analyses.preparing import applied
@@ -40,6 +41,8 @@ def fit(loaded: Loaded, standardized: Standardized) -> FittedIndex:
     for number in range(len(ROUNDS)) if models else ():
         models = _taught(standardized, models, lessons(number, settings, models))
     validated = standardized.validated
+    if models and (learned := validated.statistics.get("baseline")):
+        models = {WHOLE: drift.with_baseline(models[WHOLE], learned, loaded.source.layout)}
     models = {key: models.get(key) or validated.models[key] for key in validated.model_keys}
     return FittedIndex(models, json.dumps(settings.recipe()), loaded.run_id)
 

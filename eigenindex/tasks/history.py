@@ -1,12 +1,14 @@
 """Working with stored runs: reading, rolling back and pruning."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+from eigenindex.analyses.comparing import ranked_rows
 from eigenindex.analyses.gates.provenance import novelties
 from eigenindex.database.connections import Notify, plain_errors
-from eigenindex.errors import refusal
-from eigenindex.messages import listed
+from eigenindex.errors import EigenindexError, refusal
+from eigenindex.messages import listed, msg
+from eigenindex.model.batch import PERIOD
 from eigenindex.results.editing import free_space
 from eigenindex.results.lineage import Rejection, expired, rejection_of, standing
 from eigenindex.results.locks import exclusive_scratch, private_scratch
@@ -62,9 +64,16 @@ def _rejections(results: Results, past: Past, current: Run, target: Run) -> list
 
 
 def prune(
-    definition: Definition, retention: Retention | None, run_ids: Sequence[int], notify: Notify
+    definition: Definition,
+    retention: Retention | None,
+    run_ids: Sequence[int],
+    notify: Notify,
+    force: bool = False,
 ) -> tuple[list[Run], int]:
-    """Delete the named runs and those that a rule lets go. Gives them, and the bytes freed."""
+    """Delete the named runs and those that a rule lets go. Gives them, and the bytes freed.
+
+    Without `force`, a rule spares the last copy of a period, and says so.
+    """
     with _changing(definition, notify) as results:
         past = results.past()
         runs, current = past.runs, results.find(past.runs)
@@ -74,13 +83,32 @@ def prune(
         for run in (run for run in doomed if run.run_id == current.model_run_id):
             if not run.folder or (results.path.parent / run.folder).is_dir():
                 raise refusal("history.holds_model", run=run.run_id)
-        doomed = list(
-            dict.fromkeys(
-                doomed + (expired(runs, current, past.rejections, retention) if retention else [])
-            )
-        )
+        old = expired(runs, current, past.rejections, retention) if retention else []
+        old = [run for run in old if run not in doomed]
+        doomed += old if force else _without_last_copies(results, past, old, doomed)
         before = results.size()
         if doomed:
             results.make_current(current, past.rejections, dropping=doomed)
         free_space(results.path, definition.lock_timeout, notify)
         return doomed, max(before - results.size(), 0)
+
+
+def _without_last_copies(
+    results: Results, past: Past, old: list[Run], doomed: list[Run]
+) -> list[Run]:
+    rejected = {one.run_id for one in past.rejections}
+
+    def periods(run: Run) -> set[str]:
+        if run.keys[-1].field != PERIOD or run.run_id in rejected:
+            return set()
+        with suppress(EigenindexError):  # a run whose files are lost has none
+            return {p for own in results.open(run).segments.values() for p in ranked_rows(own)}
+        return set()
+
+    held = {p for run in past.runs if old and run not in old + doomed for p in periods(run)}
+    spared: list[Run] = []
+    for run in reversed(old):
+        if last := periods(run) - held:
+            results.notify(msg("history.last_copy", run=run.run_id, periods=listed(sorted(last))))
+            held, spared = held | last, [*spared, run]
+    return [run for run in old if run not in spared]

@@ -1,14 +1,18 @@
 """Load: open the source, and take the stored model if the index is frozen."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 from eigenindex.analyses.changes import KEEP_INPUTS_CELLS
 from eigenindex.errors import refusal
 from eigenindex.messages import listed, msg, quoted
 from eigenindex.model.fitted import FittedIndex
+from eigenindex.results.exported import read_exported
 from eigenindex.results.run_folder import RunFolder
+from eigenindex.results.stored import to_json
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.sources.opening import open_source, require_source
 from eigenindex.sources.passes import Passes
@@ -38,11 +42,10 @@ class Loaded:
 
 def load(recalled: Recalled, runner: Runner) -> Loaded:
     """Open the source read-only. The caller closes it."""
-    definition, options, runs = recalled.definition, recalled.options, recalled.past.runs
+    definition = recalled.definition
     read_blocks(definition)
     require_source(definition)
-    fits = options.refit or options.preview or not definition.frozen
-    frozen = None if fits else _frozen_model(recalled)
+    frozen = None if definition.by else still_model(recalled)
     folder = RunFolder(recalled.results.scratch / "run")
     folder.path.mkdir(exist_ok=True)
     source = open_source(
@@ -51,22 +54,51 @@ def load(recalled: Recalled, runner: Runner) -> Loaded:
     workers = partial(runner.on_cluster, definition.dask) if definition.dask else None
     few = source.rows * len(definition.indicators) <= KEEP_INPUTS_CELLS
     keep_inputs = few if definition.keep_inputs is None else definition.keep_inputs
-    passes = Passes(source, runner.progress, workers)
-    run_id = runs[-1].run_id + 1 if runs else 1
-    return Loaded(definition, passes, folder, frozen, keep_inputs, run_id, options.publishing)
+    passes, publishing = Passes(source, runner.progress, workers), recalled.options.publishing
+    return Loaded(definition, passes, folder, frozen, keep_inputs, recalled.next_id, publishing)
 
 
-def _frozen_model(recalled: Recalled) -> FittedIndex:
-    definition, previous = recalled.definition, recalled.previous
+def still_model(recalled: Recalled) -> FittedIndex | None:
+    """The model that this run must use as it is: exported, frozen, or that of a ledger's base."""
+    definition, options = recalled.definition, recalled.options
+    if not options.preview and isinstance(path := definition.frozen, Path):
+        if options.refit:
+            raise refusal("exported.no_refit", path=path)
+        return _pinned(recalled, path)
+    if options.refit or options.preview or not (definition.frozen or definition.accumulate):
+        return None
+    previous = recalled.previous
     if previous is None or not previous[0].run.rows_ranked:
-        raise refusal("frozen.no_model", name=definition.name, path=definition.results)
-    old, new = json.loads(previous[1].recipe), definition.recipe()
-    if old == new:
-        return previous[1]
+        if definition.frozen:
+            raise refusal("frozen.no_model", name=definition.name, path=definition.results)
+        return None
+    if not definition.stands_still:
+        return None
+    if keys := _differing(json.loads(previous[1].recipe), definition.recipe()):
+        raise refusal("frozen.definition_changed", run=previous[1].run_id, keys=keys)
+    return previous[1]
+
+
+def _pinned(recalled: Recalled, path: Path) -> FittedIndex:
+    definition, previous = recalled.definition, recalled.previous
+    file = read_exported(definition.pinned() or b"", path)
+    old, new = file.settings.recipe() | {"by": file.by}, definition.recipe() | {"by": definition.by}
+    if keys := _differing(old, new):
+        raise refusal("exported.other_definition", path=path, keys=keys)
+    if not (fitted := file.fitted.get(recalled.segment)):
+        raise refusal("exported.no_segment", path=path)
+    same = previous and scoring_of(previous[1]) == scoring_of(fitted)
+    return replace(fitted, run_id=previous[1].run_id if previous and same else recalled.next_id)
+
+
+def scoring_of(fitted: FittedIndex) -> str:
+    """All that decides a row's score and grade."""
+    return to_json([(one.preparation, one.solution, one.cuts) for one in fitted.models.values()])
+
+
+def _differing(old: dict[str, Any], new: dict[str, Any]) -> str:
     changed = {key: f"`{key}`" for key in sorted(old | new) if old.get(key) != new.get(key)}
     was, now = old["indicators"], new["indicators"]
     if which := [name for name in sorted(was | now) if was.get(name) != now.get(name)]:
         changed["indicators"] = msg("frozen.indicators", names=quoted(which))
-    raise refusal(
-        "frozen.definition_changed", run=previous[1].run_id, keys=listed(changed.values())
-    )
+    return listed(changed.values())

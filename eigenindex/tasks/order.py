@@ -5,29 +5,36 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from typing import Literal
 
+from eigenindex.analyses.drift import baseline_of
 from eigenindex.analyses.gates.reasons import Hold
 from eigenindex.database.connections import plain_errors
 from eigenindex.errors import EigenindexError, InputError
 from eigenindex.model.fitted import FittedIndex
+from eigenindex.pca_ops.stability import Baseline
 from eigenindex.report.summary import Status, Summary
 from eigenindex.results.attempts import REFUSED, Attempt, record
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.opening import require_source
+from eigenindex.tasks.accumulate import accumulate, require_same_keys
 from eigenindex.tasks.assess import Assessed, assess
-from eigenindex.tasks.compare import compare, hold_for
+from eigenindex.tasks.compare import Compared, as_stored, compare, hold_for
 from eigenindex.tasks.describe import describe
 from eigenindex.tasks.fingerprint import fingerprint
 from eigenindex.tasks.fit import fit, fit_matrix
 from eigenindex.tasks.load import Loaded, load
+from eigenindex.tasks.monitor import monitor
 from eigenindex.tasks.preview import contrast
-from eigenindex.tasks.publish import deliver, keep, publish
+from eigenindex.tasks.publish import conclude, deliver, keep, publish
 from eigenindex.tasks.rank import Ranked, no_scores, rank
 from eigenindex.tasks.recall import Recalled, RunOptions, queue, recall
 from eigenindex.tasks.reuse import reuse, write_spans
 from eigenindex.tasks.runner import Runner
 from eigenindex.tasks.score import score
 from eigenindex.tasks.screen import Screened, screen
+from eigenindex.tasks.segments import each_segment, join, naming, placed
 from eigenindex.tasks.standardize import standardize
 from eigenindex.tasks.validate import Validated, validate
 
@@ -46,45 +53,72 @@ def run_definition(definition: Definition, options: RunOptions, call: Runner) ->
 
 
 def _attempt(recalled: Recalled, call: Runner) -> Summary:
+    require_same_keys(recalled)
     loaded = call(load, recalled, call)
     # The source may be the database that the results go into, so it is closed before any writing.
     with closing(loaded.source):
-        ranking = _ranking(recalled, loaded, call)
-    if isinstance(ranking, str):
-        return call(keep, recalled, ranking)
-    screened, assessed = ranking
-    compared = call(compare, recalled, loaded, screened, assessed)
-    described = call(describe, recalled, assessed, compared, call.flow_run_id())
-    if recalled.options.preview:
-        return call(contrast, recalled, compared, described.summary)
-    if not recalled.options.publishing:
-        return described.summary
-    return call(publish, recalled, compared, described)
+        outcome: Compared | Status | None = None
+        if recalled.current:
+            outcome = call(fingerprint, recalled, loaded)
+        if not outcome and recalled.definition.by:
+            outcome = _segments(recalled, loaded, call)
+        outcome = outcome or _ranking(recalled.of(None), loaded, call)
+    if isinstance(outcome, str):
+        return call(keep, recalled, outcome)
+    if recalled.options.publishing:
+        return call(publish, recalled, outcome, call.flow_run_id())
+    summary = conclude(recalled, outcome, None)[1]
+    return call(contrast, recalled, outcome, summary) if recalled.options.preview else summary
 
 
-def _ranking(
-    recalled: Recalled, loaded: Loaded, call: Runner
-) -> tuple[Screened, Assessed] | Status:
-    if recalled.current and (status := call(fingerprint, recalled, loaded)):
-        return status
-    if recalled.definition.source.holds:
-        fitted = call(fit_matrix, loaded, recalled.definition)
+def _segments(recalled: Recalled, loaded: Loaded, call: Runner) -> Compared:
+    done = {}
+    for own, rows in each_segment(recalled, loaded):
+        with naming(own):
+            compared = _ranking(own, rows, call)
+        assert isinstance(compared, Compared)  # only the whole is ever unchanged
+        done[own.segment] = compared
+    return call(join, recalled, loaded, done)
+
+
+def _ranking(recalled: Recalled, loaded: Loaded, call: Runner) -> Compared | Status:
+    definition = recalled.definition
+    if definition.source.holds:
+        fitted = call(fit_matrix, loaded, definition)
         no_scores(loaded)
-        return call(screen, recalled, loaded, None), Assessed(fitted, [])
-    reusable = call(reuse, recalled, loaded) if recalled.current else None
-    validated = call(validate, loaded, reusable)
-    if status := fingerprint(recalled, loaded):  # the same rows in another order
-        return status
-    write_spans(recalled, loaded)
-    screened = call(screen, recalled, loaded, validated)
+        screened, assessed = call(screen, recalled, loaded, None), Assessed(fitted, [])
+    else:
+        reusable = call(reuse, recalled, loaded) if recalled.current else None
+        validated = call(validate, loaded, reusable)
+        if not definition.by and (status := fingerprint(recalled, loaded)):
+            return status  # the same rows in another order
+        write_spans(recalled, loaded)
+        screened = call(screen, recalled, loaded, validated)
+        fitted = _fit_or_hold(recalled, loaded, validated, screened, call)
+        baseline = baseline_of(fitted, recalled.previous, loaded.source.layout)
+        ranked = rank_rows(loaded, validated, fitted, call, baseline)
+        assessed = call(assess, definition, loaded, validated, ranked)
+        if definition.accumulate:
+            assessed = call(accumulate, recalled, loaded, assessed)
+        stored = as_stored(recalled, loaded, screened.fingerprints, assessed)
+        assessed = call(monitor, recalled, loaded, assessed, stored)
+    if not definition.by:
+        loaded.source.close()  # its memory is needed for comparing
+    return call(describe, loaded, assessed, call(compare, recalled, loaded, screened, assessed))
+
+
+def _fit_or_hold(
+    recalled: Recalled, loaded: Loaded, validated: Validated, screened: Screened, call: Runner
+) -> FittedIndex:
     try:
-        fitted = fit_rows(loaded, validated, call)
+        return fit_rows(loaded, validated, call)
     except InputError:
         # A broken load is the likelier cause of a fit that fails, and the one to mend.
-        hold_for(recalled, screened.reasons)
+        reasons = screened.reasons
+        if recalled.segment is not None:
+            reasons = placed(recalled, recalled.segment, reasons)
+        hold_for(replace(recalled, segment=None), reasons)
         raise
-    ranked = rank_rows(loaded, validated, fitted, call)
-    return screened, call(assess, recalled.definition, loaded, validated, ranked)
 
 
 def fit_rows(loaded: Loaded, validated: Validated, call: Runner) -> FittedIndex:
@@ -92,9 +126,15 @@ def fit_rows(loaded: Loaded, validated: Validated, call: Runner) -> FittedIndex:
     return loaded.frozen or call(fit, loaded, call(standardize, loaded, validated))
 
 
-def rank_rows(loaded: Loaded, validated: Validated, fitted: FittedIndex, call: Runner) -> Ranked:
+def rank_rows(
+    loaded: Loaded,
+    validated: Validated,
+    fitted: FittedIndex,
+    call: Runner,
+    baseline: Baseline | None = None,
+) -> Ranked:
     """Write the scores and ranks of some valid rows."""
-    return call(rank, loaded, call(score, loaded, validated, fitted))
+    return call(rank, loaded, call(score, loaded, validated, fitted, baseline))
 
 
 @contextmanager
@@ -104,10 +144,8 @@ def _recording_faults(recalled: Recalled) -> Iterator[None]:
         with plain_errors():
             yield
     except Hold as hold:
-        record(
-            definition,
-            Attempt("held" if publishing else "checked", None, "\n".join(hold.problems), hold.seen),
-        )
+        status: Literal["held", "checked"] = "held" if publishing else "checked"
+        record(definition, Attempt(status, None, "\n".join(hold.problems), hold.seen))
         raise
     except (EigenindexError, OSError) as error:
         # A first try with a mistake in it leaves no file behind.

@@ -7,7 +7,7 @@ import polars as pl
 from eigenindex.analyses.comparing import comparable, earlier_places, ranked_rows
 from eigenindex.analyses.gates.reasons import texts
 from eigenindex.messages import Message, joined, msg
-from eigenindex.model.batch import PERIOD
+from eigenindex.model.batch import PERIOD, SEGMENT
 from eigenindex.report.summary import TOP_ROWS, Summary, SummaryTable
 from eigenindex.results.store import StoredRun
 from eigenindex.tasks.compare import Compared
@@ -18,7 +18,7 @@ def contrast(recalled: Recalled, compared: Compared, summary: Summary) -> Summar
     """A preview's summary, with the comparison in its headline and the table `moves`."""
     tables, said = dict(summary.tables), [msg("preview.first")]
     if current := recalled.current:
-        run, moves = current.run.run_id, _moves(current, compared.stored)
+        run, moves = current.run.run_id, _all_moves(current, compared.stored)
         said = [_agreement(moves, run)]
         if len(top := moves.filter(pl.col("move") != 0).top_k(TOP_ROWS, by=pl.col("move").abs())):
             keys = {key.field: key.name for key in compared.stored.run.keys}
@@ -34,6 +34,15 @@ def contrast(recalled: Recalled, compared: Compared, summary: Summary) -> Summar
     held = [("warning", msg("preview.reason", reason=one)) for one in texts(compared.reasons)]
     headline = joined(summary.headline, *said)
     return replace(summary, headline=headline, tables=tables, notices=[*held, *summary.notices])
+
+
+def _all_moves(published: StoredRun, preview: StoredRun) -> pl.DataFrame:
+    each = [
+        _moves(published.segments[label], own).with_columns(pl.lit(label, pl.String).alias(SEGMENT))
+        for label, own in preview.segments.items()
+        if label in published.segments
+    ]
+    return pl.concat(each, how="diagonal") if each else pl.DataFrame(schema={"move": pl.Int64})
 
 
 def _moves(published: StoredRun, preview: StoredRun) -> pl.DataFrame:

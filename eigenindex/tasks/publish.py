@@ -2,24 +2,58 @@
 
 from dataclasses import replace
 
+from eigenindex.analyses.gates.provenance import staleness
 from eigenindex.report.delivery import files
 from eigenindex.report.summary import Status, Summary, summarise
 from eigenindex.results.attempts import Attempt, record
-from eigenindex.tasks.compare import Compared
-from eigenindex.tasks.describe import Described
+from eigenindex.results.lineage import Rejection
+from eigenindex.results.store import StoredRun
+from eigenindex.results.withholding import withhold
+from eigenindex.tasks.compare import Compared, hold_for, rejections_of
 from eigenindex.tasks.recall import Recalled
+from eigenindex.tasks.reuse import seal_spans
 
 
-def publish(recalled: Recalled, compared: Compared, described: Described) -> Summary:
+def conclude(
+    recalled: Recalled, compared: Compared, flow_run_id: str | None
+) -> tuple[StoredRun, Summary]:
+    """A complete run, with its summary: once it is published, nothing is left that can fail."""
+    options, folder = recalled.options, compared.stored.folder
+    stored = StoredRun(replace(compared.stored.run, flow_run_id=flow_run_id), folder)
+    if options.publishing and recalled.definition.keep_inputs is False:
+        withhold(folder)
+    for own in folder.each().values():
+        seal_spans(own)
+    status: Status = (
+        "published" if options.publishing else "preview" if options.preview else "checked"
+    )
+    return stored, summarise(recalled.definition, status, stored)
+
+
+def publish(recalled: Recalled, compared: Compared, flow_run_id: str | None) -> Summary:
     """Store the run and switch the views to it, in one transaction."""
-    recalled.results.publish(described.stored.run, described.stored.folder, compared.rejections)
-    return described.summary
+    stored, summary = conclude(recalled, compared, flow_run_id)
+    rejections = [
+        Rejection(one.run_id, None, None) if one.run_id in compared.let_in else one
+        for one in rejections_of(recalled)
+    ]
+    # The last copy of a period outlives the run that warns of it.
+    warned = any(n.kind == "last_copy" for found in compared.findings for n in found.notices)
+    recalled.results.publish(stored, rejections, stored.run.replaced_run_id if warned else None)
+    return summary
 
 
 def keep(recalled: Recalled, status: Status) -> Summary:
     """Leave the current run, and mend its views if the database has moved or lost one."""
     assert recalled.current
     results, past, current = recalled.results, recalled.past, recalled.current
+    latest = next(run for run in reversed(past.runs) if status == "rolled_back" or run.is_current)
+    hold_for(
+        recalled,
+        staleness(
+            results.definition, past.runs[: past.runs.index(latest) + 1], latest.data_fingerprint
+        ),
+    )
     moved = current.run.home != str(results.path) and any(run.folder for run in past.runs)
     if moved or results.lacks_views(current):
         results.make_current(current.run, past.rejections)

@@ -2,7 +2,7 @@
 
 import json
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from eigenindex.analyses.comparing import Fitted
@@ -43,11 +43,28 @@ class Recalled:
     options: RunOptions
     past: Past
     current: StoredRun | None
+    segment: str | None = None  # of `by`; `current` is then that segment's part of the run
 
     @cached_property
     def previous(self) -> Fitted | None:
         """The current run with its model, which unchanged input does not need."""
-        return (self.current, self.current.folder.model()) if self.current else None
+        own = self.current and self.current.segments.get(None)
+        return (own, own.folder.model()) if own else None
+
+    @property
+    def next_id(self) -> int:
+        """The id of the run that is being made."""
+        return self.past.runs[-1].run_id + 1 if self.past.runs else 1
+
+    def of(self, segment: str | None) -> "Recalled":
+        """What one segment finds, or without `by` the whole index."""
+        current = self.current and self.current.segments.get(segment)
+        past = replace(self.past, rejections=[one.of(segment) for one in self.past.rejections])
+        return (
+            self
+            if segment is None and current is self.current
+            else Recalled(self.results, self.options, past, current, segment)
+        )
 
     @property
     def definition(self) -> Definition:

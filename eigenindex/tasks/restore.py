@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import numpy as np
 import polars as pl
@@ -42,6 +42,13 @@ def restore_inputs(results: Results, stored: StoredRun, periods: Sequence[str]) 
         source = open_source(definition, scratch, results.notify, fitted.sources)
     except InputError:
         raise gone from None
+    if (segment := stored.folder.segment) is not None:
+        with ExitStack() as on_failure:
+            on_failure.callback(source.close)
+            if not (definition.by and (opening := source.segments().get(segment))):
+                raise gone
+            source = opening(fitted.sources)
+            on_failure.pop_all()
     layout = source.layout
     places = [place for place, label in enumerate(layout.periods) if label in periods]
 

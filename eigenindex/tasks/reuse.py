@@ -46,6 +46,7 @@ def reuse(recalled: Recalled, loaded: Loaded) -> Reusable | None:
     # A pooled model moves every score, so a scan that is likely to save nothing is not made.
     if loaded.settings.fit == "pooled" and not (loaded.frozen or opens_alike(recalled, loaded)):
         return None
+    old = old.filter(pl.col("checksum") != "")  # a ledger has kept those from other runs
     new, sizes = _spans(loaded), _sizes(current.folder)
     periods = frozenset(new.join(old, ["period", "checksum"])["period"])
     intact = {
@@ -61,7 +62,11 @@ def reuse(recalled: Recalled, loaded: Loaded) -> Reusable | None:
 
 def write_spans(recalled: Recalled, loaded: Loaded) -> None:
     """Write what the next run compares, unless the table is too small to gain by it."""
-    if len(loaded.source.layout.spans) > 1 or loaded.source.scan.hashes_in_sql:
+    if (
+        len(loaded.source.layout.spans) > 1
+        or loaded.source.scan.hashes_in_sql
+        or recalled.definition.accumulate
+    ):
         facts = {
             "basis": pl.lit(_basis(recalled, loaded)),
             "opening": pl.lit(opening(loaded.passes)),
@@ -94,6 +99,6 @@ def _sizes(folder: RunFolder) -> dict[int, int]:
 def _basis(recalled: Recalled, loaded: Loaded) -> str:
     """A hash of all that decides a period's results, but for the rows."""
     layout, definition = loaded.source.layout, recalled.definition
-    how = [VERSION, definition.digest(), definition.frozen, loaded.keep_inputs]
+    how = [VERSION, definition.digest(), bool(definition.frozen), loaded.keep_inputs]
     what = [layout.keys, layout.indicators, layout.levels, layout.ordered]
     return hashlib.sha256(to_json([how, what]).encode()).hexdigest()[:32]

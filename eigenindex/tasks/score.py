@@ -1,7 +1,7 @@
 """Score: the last pass gives each row's score, or the reason that it has none."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,8 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from eigenindex.analyses import drift
+from eigenindex.analyses.drift import Tallied
 from eigenindex.analyses.faults import of_exclusions
 from eigenindex.analyses.inputs import has_constant, with_inputs
 from eigenindex.errors import InputError
@@ -28,6 +30,7 @@ from eigenindex.pca_ops.scoring import (
     unusual_limits,
 )
 from eigenindex.pca_ops.spread import Spread
+from eigenindex.pca_ops.stability import Baseline
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.sorted_scores import PARTS, PERIOD_CODE, Piece, PieceWriter
 from eigenindex.schemas.tables import TABLES
@@ -48,16 +51,20 @@ class Scored:
     counts: Integers  # per period
     clusters: dict[tuple[int, str], Spread]  # by span and model: the score, then the source values
     reasons: list[str]  # why rows are excluded
+    tallied: Tallied  # for drift
     shared: dict[int, int] = field(
         default_factory=dict
     )  # with each one's number in the current run
     earlier: RunFolder | None = None
 
 
-def score(loaded: Loaded, validated: Validated, fitted: FittedIndex) -> Scored:
+def score(
+    loaded: Loaded, validated: Validated, fitted: FittedIndex, baseline: Baseline | None
+) -> Scored:
     """Score the rows of every span whose data or model is new, and share the others' files."""
     settings, source, folder = loaded.settings, loaded.source, loaded.folder
-    job, shared = _job(loaded, fitted), _shared(loaded, validated, fitted)
+    job = replace(_job(loaded, fitted), baseline=baseline)
+    shared = _shared(loaded, validated, fitted)
     parts = loaded.passes.within(range(len(source.layout.spans)) - shared.keys()).over_partitions(
         job
     )
@@ -78,7 +85,7 @@ def score(loaded: Loaded, validated: Validated, fitted: FittedIndex) -> Scored:
         ranked = dict(earlier.read("periods")["period", "rows_ranked"].rows())
         for place in (place for span in shared for place in source.layout.spans[span]):
             counts[place] = ranked[source.layout.periods[place]]
-        reasons = reasons | _reasons_in(folder, earlier)
+        reasons = reasons | reasons_in(folder, earlier)
     # Only now is it known which rows have a category that the model has never seen.
     if problems := of_exclusions(source, settings, counts, validated.totals):
         raise InputError(*problems)
@@ -86,10 +93,11 @@ def score(loaded: Loaded, validated: Validated, fitted: FittedIndex) -> Scored:
         [piece for part in parts for piece in part.pieces],
         list(reasons)[:_MOST_REASONS],
     )
-    return Scored(fitted, pieces, counts, clusters, worded, shared, earlier)
+    tallied = drift.summed([part.tallied for part in parts])
+    return Scored(fitted, pieces, counts, clusters, worded, tallied, shared, earlier)
 
 
-def _reasons_in(folder: RunFolder, earlier: RunFolder) -> set[str]:
+def reasons_in(folder: RunFolder, earlier: RunFolder) -> set[str]:
     """The messages of the excluded rows that came from an earlier run."""
     if not (folder.has("excluded") and earlier.has("wordings")):
         return set()
@@ -139,26 +147,36 @@ class Scorer:
     grades: tuple[str, ...]
     components: int  # how many get a column
     constant: bool  # whether any model's score has one
+    baseline: Baseline | None = None  # to measure drift from
 
     def __call__(self, batches: Iterator[Batch], number: int) -> Scored:
         """Score every batch."""
         counts = np.zeros(max(len(self.layout.periods), 1), np.int64)
         clusters: dict[tuple[int, str], Spread] = {}
         reasons: dict[Any, str] = {}
+        tallies: list[Tallied] = []
         with PieceWriter(self.scratch, number) as writer:
             for batch in batches:
-                for part, rows in self._batch(batch, clusters, reasons):
+                for part, rows in self._batch(batch, clusters, reasons, tallies):
                     writer.write(batch.span, part, rows)
                     if part == "scores" and self.layout.periods:
                         counts += np.bincount(rows[PERIOD_CODE].to_numpy(), minlength=len(counts))
                     elif part == "scores":
                         counts += rows.num_rows
         worded = list(reasons.values())[:_MOST_REASONS]
-        return Scored(self.fitted, writer.pieces, counts, clusters, worded)
+        return Scored(self.fitted, writer.pieces, counts, clusters, worded, drift.summed(tallies))
 
     def _batch(
-        self, batch: Batch, clusters: dict[Any, Spread], reasons: dict[Any, str]
+        self,
+        batch: Batch,
+        clusters: dict[Any, Spread],
+        reasons: dict[Any, str],
+        tallies: list[Tallied],
     ) -> Iterator[tuple[str, pa.RecordBatch]]:
+        if batch.invalid is not None and len(out := batch.set_aside):
+            reasons.update({why: why for why in batch.invalid[out]})
+            yield "excluded", _excluded(batch, out, pa.array(batch.invalid[out], pa.string()))
+            batch = batch.without(out)
         for key, rows in by_model(batch, self.layout, self.fitted.per_period):
             # A period without a model has no rankable row, under any model's rule.
             model = self.fitted.models.get(key) or next(iter(self.fitted.models.values()))
@@ -179,6 +197,8 @@ class Scorer:
                 yield "excluded", _excluded(rows, doubtful[out], why)
             if not len(rows := rows.without(doubtful[out])):
                 continue
+            if self.baseline:
+                tallies.append(drift.tally(self.baseline, rows))
             original = _original(model, rows) if model.clustering else None
             for part, found in self._scores(model, rows):
                 if part == "scores" and original is not None and model.clustering:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenindex.analyses import faults, refitting, suspects
+from eigenindex.analyses import drift, faults, refitting, suspects
 from eigenindex.analyses.clusters import require_few_enough
 from eigenindex.analyses.faults import code_problems
 from eigenindex.analyses.gates.tally import probe_shares
@@ -81,7 +81,8 @@ def validate(loaded: Loaded, reusable: Reusable | None = None) -> Validated:
         reusable.models(selection) if reusable else {}
     )
     shares = probe_shares(source) if isinstance(settings, Definition) else None
-    few = source.rows <= sorted_scores.SORT_IN_MEMORY_ROWS and not loaded.passes.workers
+    few = source.rows <= sorted_scores.SORT_IN_MEMORY_ROWS
+    few = few and not (loaded.passes.workers or source.scan.vetting)
     stored = _stored_totals(loaded, reusable, shares)
     wanted, spans = _wanted(loaded, selection, models)
     # Last, because it overwrites the batch.
@@ -99,6 +100,7 @@ def validate(loaded: Loaded, reusable: Reusable | None = None) -> Validated:
     validated = Validated(selection, totals, found, found.pop("table", []), reusable, models)
     with np.errstate(all="ignore"):
         problems += faults.of_keys(source, totals)
+        problems += faults.of_invalid_rows(loaded.passes, settings, totals)
         problems += faults.of_values(loaded.passes, settings, totals)
         problems += code_problems(loaded.passes, settings, totals.tails)
         too_few = faults.of_exclusions(source, settings, totals.rankable, totals)
@@ -141,6 +143,8 @@ def _wanted(
     preparer = Preparer(loaded.passes, settings, selection, loaded.folder.path.parent)
     if not loaded.frozen and (keys := preparer.declared.keys() - known):
         wanted |= preparer.first_statistics()
+        if isinstance(settings, Definition) and drift.is_watched(settings, source):
+            wanted["baseline"] = drift.baselines(preparer)
         # Named now, with those of later passes, so that none waits for a pass to be refused.
         later = [lesson.rows_for for lesson in lessons(0, settings, {})]
         loaded.passes.refuse_on_workers([*(one.option for one in wanted.values()), *later])

@@ -54,7 +54,13 @@ def test_polychoric_correlations_as_psych_gives_them():
     loadings = index.table("loadings").filter(component=1)["loading"]
     assert_allclose(loadings, R["mixed_loadings"], atol=1e-4)
 
-    assert_allclose(polychoric(ratings[:, :3].select(pl.all().clip(1, 3)))[1], R["even"], atol=1e-4)
+    # These three do not fit together, and are moved.
+    index, found = polychoric(ratings[:, :3].select(pl.all().clip(1, 3)))
+    assert np.linalg.eigvalsh(R["even"])[0] < -1e-3 < 0 < np.linalg.eigvalsh(found)[0] + 1e-12
+    moved = index.table("diagnostics").filter(statistic="polychoric_adjustment")["value"].item()
+    assert moved == pytest.approx(np.abs(found - R["even"]).max(), abs=1e-4)
+    assert "by at most 0.003" in index.notices.filter(kind="indefinite")["message"].item()
+
     gappy = ratings[:, :3].cast(float)
     for row, column in [(2, 0), (10, 1), (25, 2), (39, 0)]:
         gappy[row, column] = None

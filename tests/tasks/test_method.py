@@ -141,8 +141,8 @@ def test_categories_survive_a_change_of_type_and_new_ones_are_not_filled(project
 def test_a_single_row_with_a_gap_scores_null():
     index = eigenindex.fit(factor_data(), entity="id", indicators=list("ab"))
     assert index.score(pl.DataFrame({"id": [1], "a": [None], "b": [2.0]})).to_list() == [None]
-    with pytest.raises(eigenindex.InputError, match="not a LazyFrame"):
-        index.score(factor_data().lazy())
+    with pytest.raises(eigenindex.InputError, match="not a dict"):
+        index.score(factor_data().to_dict())
 
 
 def test_a_target_scores_the_distance_from_it():

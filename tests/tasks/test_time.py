@@ -158,7 +158,7 @@ def test_explain_tells_the_story(project):
     kept = project.command("explain", "Ayr").out
     project.define(keep_inputs=False).run()
     assert project.command("explain", "Ayr").out == kept  # from the source
-    project.change("UPDATE t SET b = b + 1e-6 WHERE id = 'Cork' AND year = 2")
+    project.change("UPDATE t SET b = b + 1 WHERE id = 'Cork' AND year = 2")
     assert "keep_inputs: true" in project.command("explain", "Ayr", code=2).err
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -49,7 +50,17 @@ class Inspection:
     @cached_property
     def _steps(self) -> list[Step]:
         """The step into each period of the line but the first."""
-        return list(map(Step, self._line, self._line[1:]))
+        moves = {move.label: move for move in self.memory.moves} if self.memory else {}
+        steps = []
+        for pair in pairwise(self._line):
+            unsampled = not (pair[0].sample and pair[1].sample) and all(
+                map(self._is_as_it_was, pair)
+            )
+            steps.append(Step(*pair, moves.get(pair[1].label) if unsampled else None))
+        return steps
+
+    def _is_as_it_was(self, period: Period) -> bool:
+        return bool((old := self._old.get(period.label)) and period.same_columns(old).all())
 
     @cached_property
     def _remembered(self) -> list[Move]:
@@ -85,8 +96,7 @@ class Inspection:
         return [
             place
             for place, period in enumerate(self._line)
-            if period.label in self.new.by_label
-            and not ((old := self._old.get(period.label)) and period.same_columns(old).all())
+            if period.label in self.new.by_label and not self._is_as_it_was(period)
         ][-PROBED_PERIODS:]
 
     def _of_period(self, place: int) -> Iterator[Reason]:

@@ -1,7 +1,7 @@
 """What the gates carry from one run to the next, and how a run's folder holds it."""
 
 from collections import defaultdict
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,10 @@ def write_memory(folder: RunFolder, memory: Memory) -> None:
     folder.write("periods", folder.read("periods").join(own, "period", maintain_order="left"))
     by_indicator("profile", periods, _FIGURES, np.float64)
     if tied := [one for one in periods if one.correlations is not None]:
+        anchors = min(np.asarray(one.correlations).shape[1] for one in tied)
+        tied = [
+            replace(one, correlations=np.asarray(one.correlations)[:, :anchors]) for one in tied
+        ]
         by_indicator("ties", tied, ["correlations"], np.float32)
     groups = [
         (one.label, column, name, rows)

@@ -3,6 +3,8 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -14,10 +16,12 @@ from eigenindex.analyses.gates.snapshot import Snapshot, rounding
 from eigenindex.messages import listed, msg, quoted
 from eigenindex.model.batch import PERIOD
 from eigenindex.pca_ops.arrays import Matrix, Vector
-from eigenindex.results.lineage import Rejection
+from eigenindex.results.lineage import SEGMENTS, Rejection
+from eigenindex.results.registry import Run
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.store import StoredRun
 from eigenindex.schemas.definition import Definition
+from eigenindex.schemas.definition.operation import in_seconds
 from eigenindex.schemas.definition.source import SourceSettings
 from eigenindex.sources.connectors import connector
 from eigenindex.sources.connectors.addresses import sealed
@@ -49,6 +53,18 @@ def source_change(
         yield Reason("source_change", new["text"][0], "", 1.0, text)
 
 
+def staleness(definition: Definition, runs: Sequence[Run], data_fingerprint: str) -> list[Reason]:
+    """A reason if the latest runs had this very data, and the first of them is too long ago."""
+    same = list(takewhile(lambda run: run.data_fingerprint == data_fingerprint, reversed(runs)))
+    since = same[-1].finished_at if same else None
+    if not (since and (limit := definition.stale_after)):
+        return []
+    if (datetime.now(UTC) - since).total_seconds() <= in_seconds(limit):
+        return []
+    text = msg("gate.stale", run=same[-1].run_id, since=f"{since:%Y-%m-%d %H:%M} UTC", limit=limit)
+    return [Reason("stale_after", "", "", 1.0, text)]
+
+
 def origin(definition: Definition, stored: str | None = None) -> pl.DataFrame:
     """A source in each way that survives some move of its file or of the results.
 
@@ -68,7 +84,11 @@ def novelties(rejected: RunFolder, restored: RunFolder) -> str:
     By period, `columns` has each changed indicator's totals. With kept inputs, `rows` has the keys
     of the changed rows, and `digests` each such indicator's values in them.
     """
-    found = _changed_totals(rejected, restored)
+    if rejected.has("segments"):
+        each = ((label, own, restored.of(label)) for label, own in rejected.each().items())
+        by_segment = {label: json.loads(novelties(own, other)) for label, own, other in each}
+        return json.dumps({SEGMENTS: by_segment}, ensure_ascii=False)
+    found = {} if restored.has("segments") else _changed_totals(rejected, restored)
     for period, own in list(found.items()) if rejected.has("inputs") else ():
         names = list(own["columns"])
         keys, values = _inputs(rejected, period, names)

@@ -11,7 +11,7 @@ from eigenindex.analyses.totals import ColumnTotals
 from eigenindex.messages import Message, msg
 from eigenindex.model.batch import Key
 from eigenindex.model.fitted import WHOLE
-from eigenindex.model.periods import likely_order
+from eigenindex.model.periods import likely_order, ordered_together
 from eigenindex.pca_ops.agreement import off_mode, unit_ranks
 from eigenindex.pca_ops.arrays import Mask, Matrix, Vector
 from eigenindex.schemas.definition import Definition
@@ -86,6 +86,15 @@ class Snapshot:
         if self.ordered or not (labels := likely_order(list(periods))):
             return self
         return replace(self, periods=[periods[label] for label in labels], ordered=True)
+
+    def after(self, earlier: "Snapshot") -> "Snapshot":
+        """With the periods that only an earlier run's data had, as a ledger keeps them."""
+        periods = {one.label: replace(one, place=place_of(one.label)) for one in earlier.periods}
+        periods |= {one.label: one for one in self.periods}
+        order = ordered_together(periods, self.keys[-1].type) or likely_order(list(periods))
+        return replace(
+            self, periods=[periods[label] for label in order or periods], ordered=bool(order)
+        )
 
     @property
     def is_panel(self) -> bool:

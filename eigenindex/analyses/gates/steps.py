@@ -40,6 +40,7 @@ class Step:
 
     before: Period
     after: Period
+    known: Move | None = None  # from a run that still had the rows of both
 
     @property
     def places(self) -> dict[str, str]:
@@ -101,6 +102,8 @@ class Step:
     @cached_property
     def move(self) -> Move:
         """The step in figures."""
+        if self.known:
+            return self.known
         old, new = self.before, self.after
         enough = (old.count >= FEWEST) & (new.count >= FEWEST)
         return Move(

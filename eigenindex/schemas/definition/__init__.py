@@ -6,29 +6,36 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field, PrivateAttr, field_validator, model_validator
+from pydantic import Discriminator, Field, PrivateAttr, Tag, field_validator, model_validator
 
-from eigenindex.errors import redacted
+from eigenindex.errors import redacted, refusal
 from eigenindex.messages import listed, msg
 from eigenindex.schemas.definition import operation
 from eigenindex.schemas.definition.fields import FilePath, Name
 from eigenindex.schemas.definition.sections import Rollup
-from eigenindex.schemas.definition.settings import Settings
+from eigenindex.schemas.definition.settings import Settings, fold
 from eigenindex.schemas.definition.source import SOURCE_KINDS, SourceSettings
 
 # These change when or where a run happens, never what it publishes.
 _OPERATIONAL = {"output", "schedule", "trigger", "gates", "retention", "lock_timeout", "dask"}
-_OPERATIONAL |= {"report", "workbook"}
+_OPERATIONAL |= {"report", "workbook", "stale_after"}
 
 _ROLLUP_COLUMNS = r"score|rank|rows|weight|coverage|k\d+|k_period|previous_period"
 _WITHOUT_ROWS = {"direction", "importance", "weight", "label", "unit"}
 _NEED_ROWS = (
     "period", "fit", "missing", "max_excluded", "fit_weight", "supplementary", "regress",
     "frozen", "keep_inputs", "grades", "clusters", "peer_group", "rollup", "missing_codes",
-    "label",
+    "label", "by", "accumulate", "outcome", "on_invalid",
 )  # fmt: skip
+
+
+_SWITCHES = ("true", "false", "yes", "no", "on", "off", "t", "f", "y", "n", "1", "0", "none")
+_SwitchOrPath = Annotated[
+    Annotated[bool, Tag("<word>")] | Annotated[FilePath, Tag("<mapping>")],
+    Discriminator(lambda value: "<word>" if str(value).lower() in _SWITCHES else "<mapping>"),
+]
 
 
 class Definition(Settings):
@@ -39,7 +46,15 @@ class Definition(Settings):
     source: SourceSettings
     label: Name | None = Field(None, description="A column shown beside the entity's key.")
     output: FilePath | None = Field(None, description="<name>_results.duckdb by default.")
-    frozen: bool = Field(False, description="Keep the stored model until --refit.")
+    frozen: _SwitchOrPath = Field(
+        False, description="Keep the stored model until --refit, or use an exported one."
+    )
+    by: Name | None = Field(None, description="A separate model and ranking for each value.")
+    accumulate: bool = Field(False, description="Keep the periods that have left the source.")
+    outcome: Name | None = Field(None, description="A later fact, to test the score against.")
+    stale_after: operation.Duration | None = Field(
+        None, description="Hold input that has not changed for this long, such as 35d."
+    )
     keep_inputs: bool | None = Field(
         None, description="Store each row's values, for contributions and explanations."
     )
@@ -84,6 +99,15 @@ class Definition(Settings):
         yield from super()._conflicts()
         if self.frozen and self.fit == "per_period":
             yield msg("setting.frozen_per_period")
+        if self.accumulate and not self.period:
+            yield msg("ledger.needs_period")
+        elif self.accumulate and not self.frozen and self.fit == "pooled":
+            yield msg("ledger.needs_still_model")
+        taken = [*self.keys, *self.indicators, *(self.rollup.by if self.rollup else ())]
+        if self.by and fold(self.by) in map(fold, taken):
+            yield msg("segments.column_taken", name=self.by)
+        if self.outcome and self.outcome in [*self.keys, *self.indicators]:
+            yield msg("setting.outcome_taken", name=self.outcome)
         for name in self.rollup.by if self.rollup else ():
             if name == self.period or re.fullmatch(_ROLLUP_COLUMNS, name.lower()):
                 yield msg("setting.rollup_name_taken", name=name)
@@ -128,6 +152,28 @@ class Definition(Settings):
         own = {self.rollup.weight} if self.rollup and self.rollup.weight else set()
         return super().weight_columns() | own
 
+    def side_columns(self) -> list[str]:
+        """The numeric columns that are read beside the indicators."""
+        return list(dict.fromkeys(filter(None, [*super().side_columns(), self.outcome])))
+
+    @property
+    def several_models(self) -> bool:
+        """Whether the rows are divided among models."""
+        return super().several_models or bool(self.by)
+
+    @property
+    def stands_still(self) -> bool:
+        """Whether new periods leave the one model as it is."""
+        return bool(self.frozen) or not isinstance(self.fit, str)
+
+    def pinned(self) -> bytes | None:
+        """The file of the exported model that `frozen` names, if it names one."""
+        if not isinstance(self.frozen, Path):
+            return None
+        if not self.frozen.is_file():
+            raise refusal("exported.no_file", path=self.frozen)
+        return self.frozen.read_bytes()
+
     def label_columns(self) -> list[str]:
         """The columns that put rows into groups."""
         own = [self.peer_group, *(self.rollup.by if self.rollup else ())]
@@ -153,6 +199,8 @@ class Definition(Settings):
         left_out: dict[str, Any] = dict.fromkeys(_OPERATIONAL, True)
         left_out["source"] = {*SOURCE_KINDS, "attach"}
         plain = self.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
+        if model := self.pinned():
+            plain["frozen"] = hashlib.sha256(b"".join(model.split())).hexdigest()
         return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
 
 

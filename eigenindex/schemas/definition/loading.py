@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
 
@@ -45,6 +46,14 @@ def load_definition(path: str | Path, overrides: Mapping[str, Any] | None = None
     raise InputError(
         *(msg("phrase.in_file", file=path.name, problem=one) for one in reader.problems)
     )
+
+
+def name_in(path: Path) -> str:
+    """The name of the index in a file that may have faults, or else the file's."""
+    with suppress(OSError, yaml.YAMLError, LookupError, TypeError):
+        if path.stat().st_size <= MOST_BYTES:
+            return str(yaml.load(path.read_bytes(), yaml.BaseLoader)["name"])
+    return path.stem
 
 
 def validated(model: type[M], values: Any, context: dict[str, Any] | None = None) -> M:

@@ -1,5 +1,6 @@
 """The sections on when and where a run happens, what holds it, and what is kept and delivered."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
@@ -30,6 +31,22 @@ def _known_timezone(timezone: str) -> str:
 
 _Timezone = Annotated[str, AfterValidator(_known_timezone)]
 _Limit = Annotated[float | None, OrOff]
+
+
+def in_seconds(duration: str) -> float:
+    """A duration like 90m, 36h, 35d or 6w."""
+    found = re.fullmatch(r"(\d+\.?\d*) ?([smhdw])", duration.strip().lower())
+    if not found:
+        raise ValueError(msg("setting.duration", word=duration))
+    return float(found[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}[found[2]]
+
+
+def _with_unit(duration: str) -> str:
+    in_seconds(duration)
+    return duration
+
+
+Duration = Annotated[str, AfterValidator(_with_unit)]
 
 
 class Schedule(StrictModel):

@@ -41,6 +41,7 @@ from eigenindex.schemas.definition.structure import (
 Rule = Literal["kaiser", "parallel", "bartlett"]
 
 MOST_INDICATORS = 50_000
+_NOT_OF_THE_MODEL = {"entity", "max_excluded", "missing_codes", "on_invalid", "max_invalid"}
 
 # Picking the branch by the value's shape gives one error for a bad value, not one per branch.
 _BY_SHAPE = Discriminator(lambda value: "<word>" if isinstance(value, str) else "<mapping>")
@@ -94,6 +95,10 @@ class Settings(StrictModel):
     max_excluded: float = Field(
         0.2, ge=0, le=1, description="Stop when a larger share of a period would go unranked."
     )
+    on_invalid: Literal["stop", "exclude"] = Field(
+        "stop", description="What a bad value or a repeated key does."
+    )
+    max_invalid: float = Field(0.01, ge=0, le=1, description="Stop when a larger share is invalid.")
     fit_weight: Name | None = Field(None, description="A column of survey weights.")
     fit: _WordOr[Literal["pooled", "per_period"], Base] = "pooled"
 
@@ -169,6 +174,8 @@ class Settings(StrictModel):
             yield msg("setting.fill_by")
         if "min_observed" in given and self.missing == "exclude":
             yield msg("setting.min_observed")
+        if "max_invalid" in given and self.on_invalid == "stop":
+            yield msg("setting.max_invalid")
         if own := [name for name, one in self.indicators.items() if one.per == name]:
             yield msg("setting.per_itself", names=quoted(own))
         outcomes = [self.regress] if self.regress else []
@@ -299,7 +306,7 @@ class Settings(StrictModel):
         """
         recipe = self.model_dump(
             mode="json",
-            include=set(Settings.model_fields) - {"entity", "max_excluded", "missing_codes"},
+            include=set(Settings.model_fields) - _NOT_OF_THE_MODEL,
             exclude={
                 "indicators": {"__all__": {"min", "max", "missing_codes", "label", "unit"}},
                 "grades": {"labels"},

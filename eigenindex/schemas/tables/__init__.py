@@ -31,6 +31,8 @@ _CLUSTER = _or_null(ORDINAL).meaning("1 has the highest mean score; NULL belongs
 _PERCENT, _BOUND = ColumnSpec(pl.Float64, (0, 100)), replace(ORDINAL, option="intervals")
 _LABEL = replace(TEXT, nullable=True, option="label")
 _PLACE = {"level": ORDINAL.meaning("1 is just above the indicators."), "parent": _or_null(TEXT)}
+_TIME = ColumnSpec(pl.Datetime("us", "UTC"))
+_OF_RUN = {"run_id": _optional(ORDINAL)}  # in place of the period
 _SHIFTS = {
     "rank_correlation": _or_null(CORRELATION),
     "mean_shift": _or_null(SIZE),
@@ -208,6 +210,33 @@ TABLES = {
         option="rollup",
         labelled=True,
     ),
+    "drift": _per_period(
+        {"indicator": _or_null(TEXT).meaning("NULL is the score."), "psi": SIZE}
+        | {"mean_shift": _or_null(NUMBER).meaning("In standard deviations of the fitted rows.")}
+        | _OF_RUN,
+        "One row per period, or run, and indicator: how far it is from the fitted rows.",
+        sheet="analysis",
+    ),
+    "migration": _per_period(
+        {"grade_before": TEXT, "grade_after": TEXT, "rows": ORDINAL} | _OF_RUN,
+        "One row per period, or run, and pair of grades: the entities that went from one to the "
+        "other.",
+        sheet="analysis",
+        option="grades",
+    ),
+    "validation": _per_period(
+        {"grade": _or_null(TEXT).meaning("NULL is all grades."), "statistic": TEXT, "value": NUMBER}
+        | _OF_RUN,
+        "One row per period, or run, grade and statistic: the score against the outcome.",
+        sheet="analysis",
+        option="outcome",
+    ),
+    "ledger": _per_row(
+        {"score": _SCORE, "grade": _or_null(TEXT), "run_id": ORDINAL, "valid_from": _TIME}
+        | {"valid_to": _or_null(_TIME).meaning("When it was corrected; NULL while it stands.")},
+        "One row per score and grade that a row has had, with the time during which it stood.",
+        option="accumulate",
+    ),
     "regression": _of_model(
         {"term": TEXT, "coefficient": NUMBER},
         "Principal component regression coefficients, in original units.",
@@ -282,6 +311,8 @@ TABLES = {
     ),
     "totals": _per_run({"arrays": TEXT}, reveals_inputs=True),
     "cluster_totals": _per_run({"arrays": TEXT}, reveals_inputs=True),
+    # Under `by`: each segment's own row of the list of runs, as JSON.
+    "segments": _per_run({"segment": TEXT, "run": TEXT}),
     # What the gates of the next run compare with. Early runs stored only some of it.
     "origin": _per_run({"file": TEXT, "part": TEXT, "text": TEXT}),
     "periods": _per_run(

@@ -25,8 +25,12 @@ def _cells(columns: ColumnsOf, parts: str = "NULL") -> str:
 
 def _of(columns: ColumnsOf, table: str) -> str:
     """The condition that a table's row is of the model that scores `i`."""
-    per_period = "k_period" in columns("weights")
-    return f" AND CAST(i.k_period AS VARCHAR) = {table}.k_period" if per_period else ""
+    keys = (key for key in ("k_by", "k_period") if key in columns("weights"))
+    return "".join(f" AND CAST(i.{key} AS VARCHAR) = {table}.{key}" for key in keys)
+
+
+def _using(columns: ColumnsOf) -> str:
+    return "USING (k_by, position)" if "k_by" in columns("weights") else "USING (position)"
 
 
 def _keys(columns: ColumnsOf) -> str:
@@ -45,7 +49,8 @@ def contributions(columns: ColumnsOf) -> str:
     )
     if "constant" in stored:
         query += (
-            " UNION ALL SELECT COLUMNS('^k'), '(constant)', NULL, false, constant FROM {inputs}"
+            " UNION ALL SELECT COLUMNS('^k'), '(constant)', NULL, false, constant FROM {inputs} "
+            "WHERE constant IS NOT NULL"
         )
     return query
 
@@ -63,7 +68,9 @@ def obstacles(columns: ColumnsOf) -> str:
 
 def pillar_scores(columns: ColumnsOf) -> str:
     """Each pillar's scores, ranked within their period."""
-    within = "k_period, pillar" if "k_period" in columns("pillar_lists") else "pillar"
+    within = ", ".join(
+        [*(key for key in ("k_by", "k_period") if key in columns("pillar_lists")), "pillar"]
+    )
     # Format 1 had one level.
     place = (
         "level, parent"
@@ -74,7 +81,7 @@ def pillar_scores(columns: ColumnsOf) -> str:
         f"SELECT COLUMNS('^k'), pillar, score, rank() OVER (PARTITION BY {within} "
         f"ORDER BY score DESC) AS rank, {place} FROM (SELECT COLUMNS('^k'), "
         "unnest(scores) AS score, generate_subscripts(scores, 1) AS position FROM {pillar_lists}) "
-        "JOIN {pillar_names} USING (position)"
+        f"JOIN {{pillar_names}} {_using(columns)}"
     )
 
 
@@ -88,12 +95,13 @@ def change_parts(columns: ColumnsOf) -> str:
             "SELECT COLUMNS('^k'), weight * (later - earlier) / scale AS score_change, indicator "
             f"FROM (SELECT a.{', a.'.join(keys)}, unnest(a.{values}) AS later, "
             f"unnest(b.{values}) AS earlier, generate_subscripts(a.{values}, 1) AS position "
-            "FROM {inputs} AS a JOIN {period_pairs} ON CAST(a.k_period AS VARCHAR) = period "
+            "FROM {inputs} AS a JOIN {period_pairs} AS p ON CAST(a.k_period AS VARCHAR) = period"
+            f"{' AND a.k_by = p.k_by' if 'k_by' in keys else ''} "
             f"JOIN {{inputs}} AS b ON CAST(b.k_period AS VARCHAR) = previous{same}) "
-            "JOIN {weights} USING (position)"
+            f"JOIN {{weights}} {_using(columns)}"
         )
     return (
         "SELECT * EXCLUDE (position) FROM (SELECT * EXCLUDE (parts), unnest(parts) AS "
         "score_change, generate_subscripts(parts, 1) AS position FROM {steps}) "
-        "JOIN {sources} USING (position)"
+        f"JOIN {{sources}} {_using(columns)}"
     )

@@ -7,12 +7,15 @@ from eigenindex.schemas.tables import VIEWS
 
 def clashing_keys(settings: Settings) -> list[str]:
     """The entity and period columns that are named like a column of the views."""
-    return [key for key in settings.keys if _is_taken(key, settings)]
+    keys = [*settings.keys, getattr(settings, "by", None)]
+    return [key for key in keys if key and _is_taken(key, settings)]
 
 
 def _is_taken(key: str, settings: Settings) -> bool:
     name, grains = fold(key), ["row", "entity"]
-    if key == settings.period:
+    if key == getattr(settings, "by", None):
+        grains += ["period", "model", "run"]
+    elif key == settings.period:
         grains += ["period", "model"] if settings.fit == "per_period" else ["period"]
         rollup = settings.rollup if isinstance(settings, Definition) else None
         if rollup and name in map(fold, rollup.by):

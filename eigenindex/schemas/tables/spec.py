@@ -80,4 +80,6 @@ class TableSpec:
         """The columns that must be declared, of these: all but keys and the user's labels."""
         if self.labelled:
             names = list(dropwhile(lambda name: name not in self.columns, names))
-        return [name for name in names if not re.fullmatch(_KEYS.get(self.grain, ""), name)]
+        return [
+            name for name in names if not re.fullmatch(f"k_by|{_KEYS.get(self.grain, '')}", name)
+        ]

@@ -1,0 +1,103 @@
+"""The section on whether a rating holds up: drift, moves between grades, and outcomes."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from eigenindex.analyses.monitoring import migration_matrix, outcome_rates
+from eigenindex.messages.language import Language
+from eigenindex.model.batch import PERIOD
+from eigenindex.report.blocks import Blocks, Chart, Table, headed, migration_chart
+from eigenindex.report.published import Published
+
+_MOST_ROWS, _MOST_LINES, _MOST_STEPS = 20, 5, 36
+
+
+def _steps(run: Published, view: str) -> dict[str, pl.DataFrame]:
+    """A view's rows for each period up to the shown one, or for each run."""
+    rows = run.labelled(run.tables.get(view, pl.DataFrame()))
+    if rows.is_empty():
+        return {}
+    if PERIOD not in rows.columns:
+        return {
+            str(key): own
+            for (key,), own in rows.sort("run_id").group_by("run_id", maintain_order=True)
+        }
+    found = {key: own for (key,), own in rows.group_by(PERIOD)}
+    periods = run.periods[: run.periods.index(str(run.period)) + 1]
+    return {period: found[period] for period in periods if period in found}
+
+
+def _latest(run: Published, view: str) -> pl.DataFrame:
+    return [*_steps(run, view).values()][-1]
+
+
+def drift(run: Published, say: Language, most: int | None = None) -> Table:
+    """How far the score and each indicator are from the fitted rows, the furthest first."""
+    rows = _latest(run, "drift").sort(pl.col("indicator").is_null(), "psi", descending=True)
+    rows = rows.with_columns(pl.col("indicator").fill_null(say.term("score")))[:most]
+    columns = headed(say, indicator="text", psi=3) | {"mean_shift": (say("monitoring.shift"), 2)}
+    return Table.of(say.term("drift"), rows, columns, say("monitoring.drift_note"))
+
+
+def migration(run: Published, say: Language) -> Table:
+    """How many entities went from each grade to each."""
+    grades, counts = migration_matrix(_latest(run, "migration"), run.settings)
+    rows = ((grade, *own) for grade, own in zip(grades, counts, strict=True))
+    heads = [say.word(say("heading.from_to")), *grades]
+    return Table.grid(say.term("migration"), heads, 0, rows, say("monitoring.migration_note"))
+
+
+def validation(run: Published, say: Language) -> Table:
+    """The mean outcome in each grade, and how well the score tells outcomes apart."""
+    rows, name = _latest(run, "validation"), run.setting("outcome")
+    body = [(grade or say("heading.all"), *own) for grade, *own in outcome_rates(rows)]
+    figures = dict(rows.filter(pl.col("grade").is_null())["statistic", "value"].rows())
+    note = say("notice.auc", name=name, auc=figures["auc"]) if "auc" in figures else ""
+    if not note and "spearman" in figures:
+        note = say("notice.spearman", name=name, spearman=figures["spearman"])
+    columns = [
+        *headed(say, grade="text", rows=0).values(),
+        (say("monitoring.mean_of", name=name), 4),
+    ]
+    return Table(say.term("validation"), columns, body, note)
+
+
+def monitoring(run: Published, say: Language) -> Blocks:
+    """Whichever of these the run has. Drift needs something other than the fitted rows."""
+    axis = run.stored.keys[-1].name if run.periods else say("movers.run_axis")
+    if len(steps := dict([*_steps(run, "drift").items()][-_MOST_STEPS:])) > 1:
+        values = [dict(own["indicator", "psi"].rows()) for own in steps.values()]
+        names = sorted(values[-1], key=lambda name: (name is not None, -values[-1][name]))
+        lines = [
+            (n or say.term("score"), [own.get(n) for own in values]) for n in names[:_MOST_LINES]
+        ]
+        yield Chart("line", say.term("drift"), list(steps), lines, (axis, say.term("psi")), style=3)
+        yield replace(drift(run, say, _MOST_ROWS), title="")
+    if _steps(run, "migration"):
+        table = migration(run, say)
+        yield migration_chart(
+            table.title, *migration_matrix(_latest(run, "migration"), run.settings)
+        )
+        yield replace(table, title="")
+    if steps := _steps(run, "validation"):
+        # Outcomes come late, so the latest period may have only one kind.
+        telling = [step for step, own in steps.items() if "spearman" in own["statistic"]] or [
+            *steps
+        ]
+        table = validation(replace(run, period=telling[-1]) if run.periods else run, say)
+        labels, _, rates = zip(*table.rows, strict=True)
+        title = (
+            say("monitoring.in_period", title=table.title, period=telling[-1])
+            if run.periods
+            else table.title
+        )
+        yield Chart(
+            "bar",
+            title,
+            labels,
+            [(table.columns[-1][0], rates)],
+            (table.columns[-1][0], ""),
+            style=4,
+        )
+        yield replace(table, title="")

@@ -1,0 +1,45 @@
+"""`by`: the rows of each segment as a relation of their own."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from eigenindex.database import sql
+from eigenindex.database.columns import Column, category
+from eigenindex.database.connections import Connection
+from eigenindex.errors import refusal
+from eigenindex.messages import msg
+from eigenindex.sources.relations import Relation, Sliced
+from eigenindex.sources.scan import partitioned
+
+MOST_SEGMENTS = 200
+
+
+def divided(
+    connection: Connection, relation: Relation, wanted: Sequence[Column], by: Column
+) -> dict[str, Relation]:
+    """A segment reads only the partitions that have some of its rows."""
+    slices, spellings = defaultdict(list), defaultdict(set)
+    for part in partitioned(connection, relation, wanted):
+        # Made into text after grouping, where there are few.
+        groups = f"SELECT {by.as_key()} AS own, count(*) AS n FROM {part.sql} GROUP BY 1"
+        rows = connection.sql(
+            f"SELECT {category('own')} AS label, list(CAST(own AS VARCHAR)), sum(n) "
+            f"FROM ({groups}) GROUP BY label LIMIT {MOST_SEGMENTS + 1}"
+        ).fetchall()
+        for label, texts, count in rows:
+            if label is None:
+                raise refusal("segments.blank", name=by.name, rows=msg("count.rows", n=count))
+            spellings[label].update(texts)
+            slices[label].append((f"(FROM {part.where(_among(by, texts)).sql})", count))
+        if len(slices) > MOST_SEGMENTS:
+            raise refusal("segments.too_many", name=by.name, most=MOST_SEGMENTS)
+    return {
+        label: Sliced(
+            f"(FROM {relation.sql} WHERE {_among(by, spellings[label])})", relation.columns, own
+        )
+        for label, own in sorted(slices.items())
+    }
+
+
+def _among(by: Column, texts: Sequence[str] | set[str]) -> str:
+    return f"{by.as_key()} IN ({', '.join(map(sql.text, texts))})"

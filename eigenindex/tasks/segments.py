@@ -1,0 +1,105 @@
+"""`by`: each segment is ranked as an index of its own, and all are then joined into one run."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+
+import polars as pl
+
+from eigenindex.analyses.gates.provenance import returning
+from eigenindex.analyses.gates.reasons import Reason
+from eigenindex.errors import InputError, refusal
+from eigenindex.messages import msg
+from eigenindex.model.batch import SEGMENT, Key
+from eigenindex.results.run_folder import share
+from eigenindex.results.store import StoredRun
+from eigenindex.results.stored import to_json
+from eigenindex.sources.passes import Passes
+from eigenindex.tasks.compare import Compared, hold_for, new_run
+from eigenindex.tasks.fingerprint import fingerprints
+from eigenindex.tasks.load import Loaded, still_model
+from eigenindex.tasks.recall import Recalled
+
+# What a segment has of its own in the list of runs.
+_OWN = (
+    "fingerprint", "data_fingerprint", "key_columns", "rows_read", "rows_ranked", "rows_excluded",
+    "model_run_id",
+)  # fmt: skip
+
+
+def each_segment(recalled: Recalled, loaded: Loaded) -> Iterator[tuple[Recalled, Loaded]]:
+    """What each segment's stages start from."""
+    options = recalled.options
+    must_have_model = recalled.definition.frozen is True and not (options.refit or options.preview)
+    for label, opening in loaded.source.segments().items():
+        with naming(own := recalled.of(label)):
+            if must_have_model and recalled.current and not own.current:
+                raise refusal("segments.no_model")
+            frozen = still_model(own)
+            source = opening(frozen.sources if frozen else None)
+        passes = Passes(source, loaded.passes.progress, loaded.passes.workers)
+        yield own, replace(loaded, passes=passes, folder=loaded.folder.of(label), frozen=frozen)
+
+
+def _placed(recalled: Recalled, segment: str | None, text: str) -> str:
+    return msg("segments.says", by=recalled.definition.by, segment=segment, message=text)
+
+
+@contextmanager
+def naming(recalled: Recalled) -> Iterator[None]:
+    """Say which segment a problem is in."""
+    try:
+        yield
+    except InputError as error:
+        each = (_placed(recalled, recalled.segment, problem) for problem in error.problems)
+        raise InputError(*each) from None
+
+
+def placed(recalled: Recalled, segment: str | None, reasons: list[Reason]) -> list[Reason]:
+    """A segment's reasons as reasons of the whole."""
+    return [
+        replace(one, subject=f"{segment}/{one.subject}", text=_placed(recalled, segment, one.text))
+        for one in reasons
+    ]
+
+
+def join(recalled: Recalled, loaded: Loaded, segments: Mapping[str | None, Compared]) -> Compared:
+    """One run of all the segments. A reason to hold any of them holds it."""
+    definition, folder, prints = recalled.definition, loaded.folder, fingerprints(recalled, loaded)
+    runs = {label: own.stored.run for label, own in segments.items()}
+    returned = list(returning(recalled.past.rejections, prints, None, folder))
+    reasons = [] if recalled.options.force else list(returned)
+    reasons += [r for label, own in segments.items() for r in placed(recalled, label, own.reasons)]
+    for label, old in recalled.current.segments.items() if recalled.current else ():
+        if label is None or label in runs:
+            continue
+        if definition.accumulate:
+            for file in [*old.folder.files(), old.folder.model_file]:
+                share(file, folder.path / file.name)
+            runs[label] = old.run
+        elif definition.gates.group_gone:
+            text = msg("segments.gone", by=definition.by, segment=label, rows=old.run.rows_ranked)
+            reasons.append(Reason("group_gone", label, "", 1.0, text))
+    hold_for(recalled, reasons)
+    facts = {label: json.dumps({k: getattr(run, k) for k in _OWN}) for label, run in runs.items()}
+    folder.write("segments", pl.DataFrame(sorted(facts.items()), ["segment", "run"], orient="row"))
+    ranked = sum(own.rows_ranked for own in runs.values())
+    run = new_run(recalled, loaded, prints, ranked, max(own.model_run_id for own in runs.values()))
+    by = loaded.source.columns[str(definition.by)]
+    run = replace(
+        run,
+        key_columns=to_json([Key(SEGMENT, by.name, by.type), *run.keys]),
+        accepted="\n".join(one.text for one in reasons) or None,
+        scores_revised=_total(segments, "scores_revised"),
+        ranks_revised=_total(segments, "ranks_revised"),
+    )
+    let_in = {int(one.subject) for one in returned}
+    let_in.update(*(own.let_in for own in segments.values()))
+    findings = [found for own in segments.values() for found in own.findings]
+    return Compared(StoredRun(run, folder), findings, let_in, reasons)
+
+
+def _total(segments: Mapping[str | None, Compared], figure: str) -> int | None:
+    each = [getattr(own.stored.run, figure) for own in segments.values()]
+    return None if set(each) == {None} else sum(filter(None, each))
