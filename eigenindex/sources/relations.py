@@ -140,12 +140,8 @@ def typed_columns(types: Iterable[tuple[str, str]]) -> dict[str, Column]:
 
 def wanted_columns(settings: Settings) -> list[str]:
     """Every column that the settings name."""
-    others = [
-        *settings.side_columns(),
-        *settings.label_columns(),
-        *settings.text_columns().values(),
-    ]
-    return list(dict.fromkeys([*settings.keys, *settings.indicators, *others]))
+    others = settings.side_columns() + settings.label_columns() + [*settings.text_columns().values()]
+    return list(dict.fromkeys([*settings.row_keys, *settings.indicators, *others]))
 
 
 def required_columns(

@@ -108,7 +108,7 @@ def resolve(
         spans(periods, len(indicators) + sum(map(len, levels.values()))),
         tuple(texts),
     )
-    labels = [*settings.label_columns(), *filter(None, [getattr(settings, "by", None)])]
+    labels = [*settings.label_columns(), *settings.row_keys[len(keys) :]]
     labels += [name for name in settings.text_columns().values() if name not in labels]
     read = Fields(
         tuple(key.as_key() for key in keys),

@@ -41,7 +41,7 @@ def widen(
     # A side column may be a column of the table, or one more series.
     columns = {fold(name) for name in relation.columns}
     others = [name for name in wanted_columns(settings) if name not in settings.indicators]
-    numeric = set(settings.side_columns()).difference(settings.keys, settings.label_columns())
+    numeric = set(settings.side_columns()).difference(settings.row_keys, settings.label_columns())
     by = [name for name in others if name not in numeric or fold(name) in columns]
     needed = [*by, long.indicator, long.value]
     found = required_columns(relation, needed, needed, place, problems)
@@ -49,7 +49,7 @@ def widen(
     if not relation.can_be_split:
         relation = copied(connection, relation, set(found.values()))
     *keys, series, value = (relation.columns[found[name]] for name in needed)
-    count = len(settings.keys)
+    count = len(settings.row_keys)
     groups = [*keys[count:], series]
     if misspelt := spelling_problems(connection, relation.sql, keys[:count], groups, place):
         raise InputError(*problems, *misspelt)

@@ -47,6 +47,9 @@ def everything(tmp_path_factory):
         regress="g",
         peer_group="zone",
         rollup={"by": "zone", "weight": "size"},
+        fit={"base": [2020, 2021]},
+        accumulate=True,
+        outcome="g",
         intervals=True,
         sensitivity=True,
     )
@@ -90,9 +93,11 @@ def corruptions(table, rows):
 
 @pytest.mark.parametrize("part", PARTS)
 def test_each_table_is_produced_and_refused_once_corrupted(stored, project, tmp_path, part, beside):
-    if part == "period_pairs":  # which takes the place of `steps` where there are no categories
-        years = [factor_data().with_columns(year=year) for year in (1, 2)]
-        project.index(pl.concat(years), period="year").run()
+    # The first takes the place of `steps` where there are no categories.
+    if part in ("period_pairs", "segments"):
+        years = [factor_data().with_columns(year=year, zone="z") for year in (1, 2)]
+        by = "zone" if part == "segments" else None
+        project.index(pl.concat(years), period="year", by=by).run()
         stored = RunFolder(next(project.folder.glob("*.runs/*")))
     assert stored.has(part), "declared, but no run writes it"
     table, rows, folder = TABLES[part], stored.read(part), RunFolder(tmp_path)

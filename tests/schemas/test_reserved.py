@@ -45,10 +45,12 @@ class ByZone:
             "method rank_correlation mean_shift largest_shift rank_median rank_low rank_high",
             "",
         ),
-        ({"grades": True}, "grade", "position min_score max_score rows weight"),
+        ({"grades": True}, "grade", "position min_score max_score rows weight grade_before grade_after"),
         ({"rollup": ByZone}, "", "rows weight coverage zone"),
         ({"clusters": True}, "cluster", ""),
         ({"pillars": True}, "pillar level parent", ""),
+        ({"accumulate": True}, "grade valid_from valid_to", ""),
+        ({"outcome": "y"}, "", "grade statistic"),
         ({"label": "name"}, "label", ""),
         ({"normalize": "minmax"}, "of_logarithm", ""),
         (PER_PERIOD, "", OF_MODEL),
@@ -59,7 +61,7 @@ class ByZone:
 def test_the_names_that_each_option_takes(keys, any_key, period):
     taken = {*ALWAYS.split(), *any_key.split()}
     assert refused(Definition, "entity", keys) == taken
-    assert refused(Definition, "period", keys) == taken | set(period.split())
+    assert refused(Definition, "period", keys) == taken | {"psi", "mean_shift", *period.split()}
 
 
 def test_the_python_api_keeps_no_names_for_tables_that_it_lacks():

@@ -24,6 +24,10 @@ class _AsWritten(GenerateJsonSchema):
     def bool_schema(self, schema: core_schema.BoolSchema) -> JsonSchemaValue:
         return dict(_SWITCH)
 
+    def tagged_union_schema(self, schema: core_schema.TaggedUnionSchema) -> JsonSchemaValue:
+        described = super().tagged_union_schema(schema)  # a switch is text too
+        return {"anyOf" if key == "oneOf" else key: one for key, one in described.items()}
+
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 

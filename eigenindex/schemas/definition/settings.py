@@ -273,6 +273,11 @@ class Settings(StrictModel):
         own = self.indicators[name].missing_codes if name in self.indicators else None
         return self.missing_codes if own is None else own
 
+    @property
+    def row_keys(self) -> tuple[str, ...]:
+        """The columns that tell one row of the source from all others."""
+        return (*self.keys, *filter(None, [getattr(self, "by", None)]))
+
     def side_columns(self) -> list[str]:
         """The numeric columns that are read beside the indicators."""
         names = [*self.supplementary, self.regress, *sorted(self.weight_columns())]

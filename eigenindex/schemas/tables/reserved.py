@@ -7,8 +7,7 @@ from eigenindex.schemas.tables import VIEWS
 
 def clashing_keys(settings: Settings) -> list[str]:
     """The entity and period columns that are named like a column of the views."""
-    keys = [*settings.keys, getattr(settings, "by", None)]
-    return [key for key in keys if key and _is_taken(key, settings)]
+    return [key for key in settings.row_keys if _is_taken(key, settings)]
 
 
 def _is_taken(key: str, settings: Settings) -> bool:

@@ -1,0 +1,117 @@
+"""`by`: each segment is an index of its own, in one set of views."""
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from eigenindex.sources import segments, spans
+from tests.support import Project, factor_data
+
+MARKETS = {"north": 0, "南 'x'": 1}
+EVERYTHING = {
+    "indicators": dict.fromkeys("abcd", "higher") | {"kind": "categorical"},
+    "pillars": {"p": ["a", "b"], "q": ["c", "d", "kind"]},
+    "missing": "carry_forward",
+    "grades": 3,
+    "peer_group": "zone",
+    "rollup": {"by": "zone"},
+    "clusters": {"count": 2},
+    "outcome": "e",
+    "intervals": True,
+    "sensitivity": True,
+}
+
+
+def table(years=(1, 2)):
+    """The same customers are in both markets."""
+    return pl.concat(
+        factor_data(40, seed=seed)
+        .with_columns(pl.col(*"abcde") * (1 + seed), zone=pl.col("id") % 3, kind=pl.col("id") % 2)
+        .with_columns(pl.col(*"abcd") + 0.1 * (pl.col("id") * year).sin(), market=pl.lit(name))
+        .with_columns(year=year, a=pl.when(pl.col("id") != 7 * year).then("a"))
+        for name, seed in MARKETS.items()
+        for year in years
+    )
+
+
+@pytest.mark.parametrize(
+    ("keys", "large"),
+    [
+        ({}, False),
+        pytest.param(EVERYTHING, False, marks=pytest.mark.long),
+        pytest.param({"fit": "per_period", "grades": 3}, True, marks=pytest.mark.long),
+        pytest.param({"fit": {"base": [1]}, "accumulate": True}, True, marks=pytest.mark.long),
+    ],
+)
+def test_each_segment_equals_an_index_of_its_own(project, tmp_path, keys, large, request, monkeypatch):
+    if large:
+        request.getfixturevalue("beside")
+        monkeypatch.setattr(spans, "FEWEST_ROWS", 0)
+        monkeypatch.setattr(spans, "SHORTEST", 30)
+    project.index(table(), period="year", by="market", **keys).run()
+    project.load(table((1, 2, 3))).run()
+    views = project.column("SELECT view_name FROM duckdb_views() WHERE view_name LIKE 'x_%'")
+    for number, market in enumerate(MARKETS):
+        own = pl.col("market") == market
+        alone = Project(tmp_path / str(number)).index(table().filter(own), period="year", **keys)
+        alone.run()
+        alone.load(table((1, 2, 3)).filter(own)).run()
+        for view in sorted({*views} - {"x_runs", "x_attempts", "x_scorer"}):
+            unlike = ["valid_from", "valid_to", "finished_at"]
+            found = project.sql(f"FROM {view}").filter(own).drop("market", *unlike, strict=False)
+            wanted = alone.sql(f"FROM {view}").drop(unlike, strict=False)
+            assert_frame_equal(found, wanted, check_row_order=False, abs_tol=1e-9), view
+    assert "unchanged" in project.run().out.lower()
+
+
+def test_a_broken_segment_holds_the_run_and_is_named(project):
+    project.index(table(), period="year", by="market").run()
+    project.load(table((1, 2, 3))).change("UPDATE t SET b = b * 100 WHERE year = 3 AND market = 'north'")
+    held = project.run(code=3).err
+    assert "In market north: " in held
+    assert "南" not in held
+    assert project.value("SELECT max(year) FROM x_scores") == 2
+    project.load(table().filter(market="north"))
+    assert "of market '南 'x'' are gone" in project.run(code=3).err
+    project.run("--accept")
+    assert project.column("SELECT DISTINCT market FROM x_weights").tolist() == ["north"]
+
+
+def test_an_indicator_that_is_constant_in_one_segment_is_left_out_there(project):
+    frame = table([1]).with_columns(c=pl.when(market="north").then(5.0).otherwise("c"))
+    assert "In market north: " in project.index(frame, by="market").run().out
+    weights = dict(project.sql("SELECT market, weight FROM x_weights WHERE indicator = 'c'").rows())
+    assert weights["north"] == 0 < weights["南 'x'"]
+
+
+def test_explain_asks_which_segment(project):
+    project.index(table(), period="year", by="market").run()
+    assert "Name one with --segment" in project.command("explain", 3, code=2).err
+    assert "no segment 'east'" in project.command("explain", 3, "--segment", "east", code=2).err
+    told = project.command("explain", 3, "--segment", "north").out
+    score = project.value("SELECT score FROM x_scores WHERE (id, year, market) = (3, 2, 'north')")
+    assert f"a score of {score:.4g}" in told
+    project.define(keep_inputs=False).run()
+    assert project.command("explain", 3, "--segment", "north").out == told
+
+
+def test_a_long_table_has_segments_too(project, tmp_path):
+    wide = Project(tmp_path / "wide").index(table([1]), by="market")
+    long = table([1]).unpivot(list("abcde"), index=["id", "market"])
+    source = wide.keys["source"] | {"long": {"indicator": "variable", "value": "value"}}
+    project.load(long).define(indicators=list("abcde"), by="market", source=source)
+    for one in (wide, project):
+        one.run()
+    scores = "SELECT market, id, score FROM x_scores ORDER BY ALL"
+    assert_frame_equal(project.sql(scores), wide.sql(scores))
+
+
+def test_what_cannot_be_divided_is_refused(project, monkeypatch):
+    assert "Did you mean 'market'" in project.index(table([1]), by="markt").refused()
+    assert "also a key" in project.define(by="id").refused()
+    project.define(by="market").change("UPDATE t SET market = NULL WHERE id = 1")
+    assert "'market' is empty in 2 rows" in project.refused()
+    monkeypatch.setattr(segments, "MOST_SEGMENTS", 2)
+    assert "more than 2 values" in project.define(by="zone").refused()
+    project.load(table([1]).filter(market="north")).define(by="market", frozen=True).run("--refit")
+    assert "no model for it yet" in project.load(table([1])).refused()
