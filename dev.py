@@ -70,7 +70,11 @@ def test_long(*arguments: str) -> None:
     """Run the drills. Those of Postgres and S3 skip unless the servers' programs are installed."""
     install_tools()
     extras = ".[delta,postgres,s3]"
-    install(HOME / "installed-sources", ["--constraint", "constraints.txt", "--editable", extras])
+    install(
+        HOME / "installed-sources",
+        ["--constraint", "constraints.txt", "--editable", extras],
+        ["--upgrade", "--no-deps", "--target", HOME / "pandas", "pandas==3.*"],
+    )
     test("-m", "long", *arguments)
 
 

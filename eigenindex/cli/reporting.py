@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from eigenindex.cli.running import DefinitionFile
+from eigenindex.cli.running import DefinitionFile, Segment
 from eigenindex.cli.terminal import notify, say, speech
 from eigenindex.errors import refusal
 from eigenindex.messages import msg
@@ -33,6 +33,7 @@ def report(
     figures: Annotated[
         Path | None, Option(metavar="DIR", help="Also write each chart there, as PNG and SVG.")
     ] = None,
+    segment: Segment = None,
     replace: Replace = False,
 ) -> None:
     """Write the current run as one HTML page that works offline, or as a paper for Word."""
@@ -41,16 +42,16 @@ def report(
     loaded = load_definition(definition)
     asked = loaded.report
     usual = asked.out if asked else loaded.path.with_name(f"{loaded.name}_report.html")
-    if period is not None:
-        usual = usual.with_stem(f"{usual.stem}_{_NOT_IN_A_NAME.sub('_', period)}")
+    for part in filter(None, [segment, period]):
+        usual = usual.with_stem(f"{usual.stem}_{_NOT_IN_A_NAME.sub('_', part)}")
     path = _ending(out or usual, ".html", ".htm", ".docx")
     from eigenindex.report.delivery.files import Destination
 
-    to = Destination(loaded, path, notify, replace)
+    to = Destination(loaded, path, notify, replace, segment)
     done = to.report(_language(lang, asked), period)
     print_delivery(done.files, done.warnings)
     if figures:
-        to = Destination(loaded, figures.expanduser().resolve(), notify, replace)
+        to = Destination(loaded, figures.expanduser().resolve(), notify, replace, segment)
         drawn = to.figures(_language(lang, asked), period)
         print_delivery(drawn.files, [one for one in drawn.warnings if one not in done.warnings])
 
@@ -58,7 +59,7 @@ def report(
 def export(
     definition: DefinitionFile,
     out: Annotated[
-        Path | None, Option(help=".xlsx, .csv or .parquet. [default: <name>_results.xlsx]")
+        Path | None, Option(help=".xlsx, .csv, .parquet or .json. [default: <name>_results.xlsx]")
     ] = None,
     lang: Lang | None = None,
     table: Annotated[
@@ -66,22 +67,22 @@ def export(
     ] = None,
     replace: Replace = False,
 ) -> None:
-    """Write the current run as a workbook, or one of its tables as CSV or Parquet."""
+    """Write the current run as a workbook, a table as CSV or Parquet, or its model as JSON."""
     from eigenindex.schemas.definition.loading import load_definition
 
     loaded = load_definition(definition)
     asked = loaded.workbook
     usual = asked.out if asked else loaded.path.with_name(f"{loaded.name}_results.xlsx")
-    path = _ending(out or usual, ".xlsx", ".csv", ".parquet")
+    path = _ending(out or usual, ".xlsx", ".csv", ".parquet", ".json")
     from eigenindex.report.delivery.files import Destination
 
     to = Destination(loaded, path, notify, replace)
-    if path.suffix.lower() == ".xlsx":
-        if table:
-            raise refusal("export.table_needs_csv")
-        done = to.workbook(_language(lang, asked))
-    else:
+    if (kind := path.suffix.lower()) in (".csv", ".parquet"):
         done = to.table(table or "scores")
+    elif table:
+        raise refusal("export.table_needs_csv")
+    else:
+        done = to.model() if kind == ".json" else to.workbook(_language(lang, asked))
     print_delivery(done.files, done.warnings)
 
 

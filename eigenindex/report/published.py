@@ -317,6 +317,8 @@ class Views:
             order = [f"v.{name}" for name in first if name in columns and name not in keys]
             if (last := self.run.keys[-1]).field == PERIOD and last.name in columns:
                 order.insert(view == "history", self._latest_first(f"v.{sql.name(last.name)}"))
+            if (by := self.run.keys[0]).field == SEGMENT:
+                order.insert(view == "history", f"v.{sql.name(by.name)}")
             rest = ["rank", *keys, "indicator", columns[0]]
             order += [f"v.{sql.name(name)}" for name in rest if name in columns]
         target_file = self.scratch / f"{view}.parquet"

@@ -140,7 +140,9 @@ def typed_columns(types: Iterable[tuple[str, str]]) -> dict[str, Column]:
 
 def wanted_columns(settings: Settings) -> list[str]:
     """Every column that the settings name."""
-    others = settings.side_columns() + settings.label_columns() + [*settings.text_columns().values()]
+    others = (
+        settings.side_columns() + settings.label_columns() + [*settings.text_columns().values()]
+    )
     return list(dict.fromkeys([*settings.row_keys, *settings.indicators, *others]))
 
 

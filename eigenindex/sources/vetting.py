@@ -58,8 +58,9 @@ class Vetting:
         for row in rows:
             reasons[row] = self.known.get(int(batch.key_hash[row]), reasons[row])
         values[:, rows] = np.nan
-        for name, own in batch.side.items():
-            own[rows] = 0.0 if self.rules[-1 - self.names[::-1].index(name)].required else np.nan
+        for name, own in batch.side.items():  # a weight may have no gap
+            rule = self.rules[-1 - self.names[::-1].index(name)]
+            own[rows] = np.clip(1.0, *rule.interval) if rule.required else np.nan
         return replace(batch, invalid=reasons)
 
 

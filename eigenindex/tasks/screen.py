@@ -33,7 +33,7 @@ def screen(recalled: Recalled, loaded: Loaded, validated: Validated | None) -> S
     inspection, found = None, Findings()
     if previous:
         reasons += source_change(definition, previous, prints[1])
-    if not (recalled.options.force or recalled.options.publishing):  # as a run would be held
+    if not recalled.options.force:
         reasons += staleness(definition, recalled.past.runs, prints[1])
     if snapshot:
         memory = read_memory(previous, snapshot) if previous else None

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from eigenindex.analyses.gates.provenance import returning
+from eigenindex.analyses.gates.provenance import returning, staleness
 from eigenindex.analyses.gates.reasons import Reason
 from eigenindex.errors import InputError, refusal
 from eigenindex.messages import msg
@@ -69,7 +69,8 @@ def join(recalled: Recalled, loaded: Loaded, segments: Mapping[str | None, Compa
     definition, folder, prints = recalled.definition, loaded.folder, fingerprints(recalled, loaded)
     runs = {label: own.stored.run for label, own in segments.items()}
     returned = list(returning(recalled.past.rejections, prints, None, folder))
-    reasons = [] if recalled.options.force else list(returned)
+    stale = staleness(definition, recalled.past.runs, prints[1])
+    reasons = [] if recalled.options.force else returned + stale
     reasons += [r for label, own in segments.items() for r in placed(recalled, label, own.reasons)]
     for label, old in recalled.current.segments.items() if recalled.current else ():
         if label is None or label in runs:

@@ -1,6 +1,7 @@
 """Drift, migration and validation, against calculations of their own."""
 
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -27,7 +28,7 @@ def month(number, shift=0.0):
 def psi(fitted, new):
     edges = np.unique([-np.inf, *np.quantile(fitted, np.arange(1, 10) / 10), np.inf])
     shares = [
-        np.array([((low < x) & (x <= high)).mean() for low, high in zip(edges, edges[1:], strict=False)])
+        np.array([((low < x) & (x <= high)).mean() for low, high in pairwise(edges)])
         for x in (fitted, new)
     ]
     expected, actual = np.maximum(shares, 1e-4)
@@ -44,7 +45,9 @@ def test_psi_auc_and_migration_match(project, large, monkeypatch):
     said = " ".join(project.run().out.split())
     rows = frame.join(project.sql("SELECT id, month, score, grade FROM x_scores"), ["id", "month"])
     old, new = (rows.filter(month=n).sort("id") for n in (1, 2))
-    drift = project.sql("SELECT coalesce(indicator, 'score'), psi, mean_shift FROM x_drift WHERE month = 2")
+    drift = project.sql(
+        "SELECT coalesce(indicator, 'score'), psi, mean_shift FROM x_drift WHERE month = 2"
+    )
     assert len(drift) == 4
     for name, index, shift in drift.rows():
         assert index == pytest.approx(psi(old[name].to_numpy(), new[name].to_numpy()), abs=1e-12)
@@ -56,7 +59,9 @@ def test_psi_auc_and_migration_match(project, large, monkeypatch):
 
     found = project.sql("SELECT grade, statistic, value FROM x_validation WHERE month = 2").rows()
     found, known = {(a, b): x for a, b, x in found}, new.drop_nulls("bad")
-    assert found[None, "auc"] == pytest.approx(roc_auc_score(known["bad"], -known["score"]), abs=1e-12)
+    assert found[None, "auc"] == pytest.approx(
+        roc_auc_score(known["bad"], -known["score"]), abs=1e-12
+    )
     assert found[None, "spearman"] == pytest.approx(spearmanr(known["score"], known["bad"])[0])
     for (grade,), own in known.group_by("grade"):
         assert (found[grade, "outcome_rate"], found[grade, "rows"]) == (own["bad"].mean(), len(own))
@@ -70,7 +75,10 @@ def test_without_periods_each_run_adds_its_figures(project):
     found = project.column("SELECT psi FROM x_drift WHERE indicator = 'b' ORDER BY run_id")
     assert found == pytest.approx([0, psi(month(1)["b"].to_numpy(), month(2, 0.5)["b"].to_numpy())])
     stayed = (before == project.column("SELECT grade FROM x_scores ORDER BY id")).sum()
-    assert project.value("SELECT sum(rows) FROM x_migration WHERE grade_before = grade_after") == stayed
+    assert (
+        project.value("SELECT sum(rows)::INT FROM x_migration WHERE grade_before = grade_after")
+        == stayed
+    )
     assert project.value("SELECT count(*) FROM x_validation WHERE statistic = 'auc'") == 2
 
 

@@ -20,7 +20,7 @@ def test_several_definitions_each_get_a_line_and_the_worst_code_wins(tmp_path):
     assert [tuple(map(line.get, keys)) for line in lines] == [
         ("h", "held", None, None, None),
         ("b", "failed", None, None, None),
-        (None, "failed", None, None, None),
+        ("absent", "failed", None, None, None),
         ("g", "published", 1, 59, 1),
         ("g", "unchanged", 1, 59, 1),
     ]
@@ -34,7 +34,9 @@ def test_input_that_stays_the_same_for_too_long_is_held(project):
     project.index(factor_data(), stale_after="35d").run()
     project.run()
     with duckdb.connect(project.results) as connection:
-        connection.execute("UPDATE _eigenindex.runs SET finished_at = finished_at - INTERVAL 36 DAY")
+        connection.execute(
+            "UPDATE _eigenindex.runs SET finished_at = finished_at - INTERVAL 36 DAY"
+        )
     assert "`stale_after: 35d`" in project.run(code=3).err
     # Neither another definition nor `check` makes the data any fresher.
     project.command("check", code=3)

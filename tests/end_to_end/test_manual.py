@@ -61,7 +61,9 @@ def test_every_recipe_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for line in blocks("recipes.md", "sh")[0].splitlines():
         assert invoke(*shlex.split(line)[1:]).code == 0
-    printed = {file.stem: invoke("run", file).out for file in tmp_path.glob("examples/*/*.yaml")}
+    printed = {
+        file.stem: invoke("run", file).out for file in tmp_path.glob("examples/[!r]*/*.yaml")
+    }
     assert len(printed) == 8
     assert all(text.startswith("Published run 1") for text in printed.values())
     assert re.search(r" 1 +Mississippi +1,225\.5", printed["deprivation"])

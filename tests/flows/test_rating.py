@@ -59,7 +59,9 @@ class Books:
 
 def test_24_months(flows, api, tmp_path):
     folder = shutil.copytree(
-        ROOT / "examples" / "rating", tmp_path / "rating", ignore=shutil.ignore_patterns("*.duckdb*")
+        ROOT / "examples" / "rating",
+        tmp_path / "rating",
+        ignore=shutil.ignore_patterns("*.duckdb*"),
     )
     load, definition = SimpleNamespace(**runpy.run_path(folder / "load.py")), folder / "rating.yaml"
     books, published = Books(load.window(1)), []
@@ -78,12 +80,18 @@ def test_24_months(flows, api, tmp_path):
                 books.publish(rows, published[-1])
 
     def changed(rows, number, **columns):
-        some = (pl.col("month") == load.month(number, 0)["month"][0]) & (pl.col("customer") % 50 == 7)
-        return rows.with_columns(**{n: pl.when(some).then(x).otherwise(n) for n, x in columns.items()})
+        some = (pl.col("month") == load.month(number, 0)["month"][0]) & (
+            pl.col("customer") % 50 == 7
+        )
+        return rows.with_columns(
+            **{n: pl.when(some).then(x).otherwise(n) for n, x in columns.items()}
+        )
 
     def downstream():
         runs = api.every("/flow_runs/filter", flows={"name": {"any_": ["watch-list"]}})
-        return sorted(one["parameters"]["run_id"] for one in runs if one["state_name"] == "Completed")
+        return sorted(
+            one["parameters"]["run_id"] for one in runs if one["state_name"] == "Completed"
+        )
 
     environment = api.environment | {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
     with subprocess.Popen([sys.executable, folder / "downstream.py"], env=environment) as served:
@@ -113,7 +121,10 @@ def test_24_months(flows, api, tmp_path):
     assert downstream() == published
     assert len(published) == 26
     assert sql("FROM rating_runs").height <= 4  # three, and the one that fitted the model
-    ledger, wanted = sql("SELECT *, valid_to IS NOT NULL AS ended FROM rating_ledger"), books.ledger()
+    ledger, wanted = (
+        sql("SELECT *, valid_to IS NOT NULL AS ended FROM rating_ledger"),
+        books.ledger(),
+    )
     assert wanted["ended"].sum() > 60
     assert_frame_equal(
         *(one[wanted.columns].sort(*KEYS, "run_id") for one in (ledger, wanted)),

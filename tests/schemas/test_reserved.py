@@ -45,7 +45,11 @@ class ByZone:
             "method rank_correlation mean_shift largest_shift rank_median rank_low rank_high",
             "",
         ),
-        ({"grades": True}, "grade", "position min_score max_score rows weight grade_before grade_after"),
+        (
+            {"grades": True},
+            "grade",
+            "position min_score max_score rows weight grade_before grade_after",
+        ),
         ({"rollup": ByZone}, "", "rows weight coverage zone"),
         ({"clusters": True}, "cluster", ""),
         ({"pillars": True}, "pillar level parent", ""),

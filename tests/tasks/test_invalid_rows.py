@@ -25,12 +25,16 @@ def spoilt(project, **keys):
 
 
 @pytest.mark.parametrize("large", [False, True])
-def test_the_others_are_ranked_as_if_the_bad_rows_were_not_there(project, tmp_path, large, monkeypatch):
+def test_the_others_are_ranked_as_if_the_bad_rows_were_not_there(
+    project, tmp_path, large, monkeypatch
+):
     if large:
         monkeypatch.setattr(passes, "REMEMBERED_CELLS", 100)
         monkeypatch.setattr(relations, "PARTITION_ROWS", 64)
     assert "8 invalid rows of 202 were set aside" in spoilt(project).run().out
-    clean = Project(tmp_path / "clean").index(table().filter(~pl.col("id").is_between(1, 6)), **KEYS)
+    clean = Project(tmp_path / "clean").index(
+        table().filter(~pl.col("id").is_between(1, 6)), **KEYS
+    )
     clean.run()
     assert_allclose(project.scores(), clean.scores(), atol=1e-12)
     rows = project.sql("SELECT id, reason FROM x_excluded ORDER BY id").rows()

@@ -45,7 +45,10 @@ def periods(project):
     [
         ("base", False),
         ("frozen", True),
-        *(pytest.param(*case, marks=pytest.mark.long) for case in [("base", True), ("frozen", False)]),
+        *(
+            pytest.param(*case, marks=pytest.mark.long)
+            for case in [("base", True), ("frozen", False)]
+        ),
         *(pytest.param("per_period", large, marks=pytest.mark.long) for large in (False, True)),
     ],
 )
@@ -62,7 +65,9 @@ def test_windows_add_up_to_the_whole(project, tmp_path, model, large, monkeypatc
     for window in (months(2, 3), months(4), corrected(months(2), 2)):
         project.load(window).run()
     for view in "scores", "grades", "rollup", "pillar_scores", "contributions", "migration":
-        found, wanted = (p.sql(f"FROM x_{view}").drop("run_id", strict=False) for p in (project, whole))
+        found, wanted = (
+            p.sql(f"FROM x_{view}").drop("run_id", strict=False) for p in (project, whole)
+        )
         assert_frame_equal(found, wanted, check_row_order=False, abs_tol=1e-10, rel_tol=0)
     changes = "SELECT id, month, score_change, rank_change FROM x_changes ORDER BY month, id"
     assert_frame_equal(project.sql(changes), whole.sql(changes), abs_tol=1e-10)

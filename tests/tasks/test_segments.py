@@ -1,5 +1,7 @@
 """`by`: each segment is an index of its own, in one set of views."""
 
+from urllib.parse import quote
+
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -43,7 +45,9 @@ def table(years=(1, 2)):
         pytest.param({"fit": {"base": [1]}, "accumulate": True}, True, marks=pytest.mark.long),
     ],
 )
-def test_each_segment_equals_an_index_of_its_own(project, tmp_path, keys, large, request, monkeypatch):
+def test_each_segment_equals_an_index_of_its_own(
+    project, tmp_path, keys, large, request, monkeypatch
+):
     if large:
         request.getfixturevalue("beside")
         monkeypatch.setattr(spans, "FEWEST_ROWS", 0)
@@ -60,13 +64,17 @@ def test_each_segment_equals_an_index_of_its_own(project, tmp_path, keys, large,
             unlike = ["valid_from", "valid_to", "finished_at"]
             found = project.sql(f"FROM {view}").filter(own).drop("market", *unlike, strict=False)
             wanted = alone.sql(f"FROM {view}").drop(unlike, strict=False)
-            assert_frame_equal(found, wanted, check_row_order=False, abs_tol=1e-9), view
+            # Another segment may keep more components.
+            assert all(x.is_null().all() for x in found.drop(wanted.columns)), view
+            assert_frame_equal(found[wanted.columns], wanted, check_row_order=False, abs_tol=1e-9)
     assert "unchanged" in project.run().out.lower()
 
 
 def test_a_broken_segment_holds_the_run_and_is_named(project):
     project.index(table(), period="year", by="market").run()
-    project.load(table((1, 2, 3))).change("UPDATE t SET b = b * 100 WHERE year = 3 AND market = 'north'")
+    project.load(table((1, 2, 3))).change(
+        "UPDATE t SET b = b * 100 WHERE year = 3 AND market = 'north'"
+    )
     held = project.run(code=3).err
     assert "In market north: " in held
     assert "南" not in held
@@ -90,7 +98,7 @@ def test_explain_asks_which_segment(project):
     assert "no segment 'east'" in project.command("explain", 3, "--segment", "east", code=2).err
     told = project.command("explain", 3, "--segment", "north").out
     score = project.value("SELECT score FROM x_scores WHERE (id, year, market) = (3, 2, 'north')")
-    assert f"a score of {score:.4g}" in told
+    assert f"a score of {score:.3f}" in told
     project.define(keep_inputs=False).run()
     assert project.command("explain", 3, "--segment", "north").out == told
 
@@ -115,3 +123,20 @@ def test_what_cannot_be_divided_is_refused(project, monkeypatch):
     assert "more than 2 values" in project.define(by="zone").refused()
     project.load(table([1]).filter(market="north")).define(by="market", frozen=True).run("--refit")
     assert "no model for it yet" in project.load(table([1])).refused()
+
+
+@pytest.mark.long
+def test_reports_give_each_segment_a_file_and_the_workbook_has_them_all(project):
+    project.index(table(), period="year", by="market", **EVERYTHING).run()
+    project.command("report", "--figures", project.folder / "figures")
+    first, other = (project.folder / name for name in ("x_report.html", "x_report_南_x_.html"))
+    assert f'href="{quote(other.name)}"' in first.read_text(encoding="utf-8")
+    assert 'href="x_report.html"' in other.read_text(encoding="utf-8")
+    assert "Migration between grades" in first.read_text(encoding="utf-8")
+    assert {one.name for one in (project.folder / "figures").iterdir()} == {"north", "南_x_"}
+    project.command("report", "--segment", "north", "--out", project.folder / "n.docx")
+    assert [file.name for file in project.folder.glob("*.docx")] == ["n.docx"]
+    project.command("export")
+    sheets = pl.read_excel(project.folder / "x_results.xlsx", sheet_id=0, has_header=False)
+    for name in ("Ranking", "Weights", "Drift", "Outcomes by grade"):
+        assert {"market", *MARKETS} <= {cell for row in sheets[name].rows() for cell in row[:2]}

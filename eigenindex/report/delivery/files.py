@@ -6,14 +6,18 @@ are up to date does not load them.
 
 import filecmp
 import hashlib
+import json
 import os
+import re
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
+from urllib.parse import quote
 
 import duckdb
 
@@ -23,8 +27,9 @@ from eigenindex.errors import EigenindexError, os_reason, refusal
 from eigenindex.messages import joined, msg, quoted
 from eigenindex.messages.language import Lang, Language
 from eigenindex.report.delivery import delimited, marks
-from eigenindex.report.published import current_views
+from eigenindex.report.published import Published, Views, current_views, segments_named, settings_of
 from eigenindex.results.access import copy_access, narrow
+from eigenindex.results.exported import Exported, exported_text
 from eigenindex.results.locks import private_scratch
 from eigenindex.results.registry import Run
 from eigenindex.results.side_files import side_root
@@ -34,6 +39,9 @@ from eigenindex.sources.connectors import connector
 from eigenindex.sources.connectors.protocol import same_file
 
 _SLOW_CELLS = 10_000_000
+_Places = Mapping[str | None, Path]  # the file of each segment
+# Gives a file's content and any warnings, without holding the results open.
+_Render = Callable[[], tuple[bytes, list[str]]]
 
 
 @dataclass
@@ -46,77 +54,95 @@ class Delivery:
 
 @dataclass(frozen=True)
 class Destination:
-    """A file to write for an index. Only with `replace` may it be one that we did not write."""
+    """A file to write for an index. Only with `overwrite` may it be one that is not ours."""
 
     definition: Definition
     path: Path
     notify: Notify
-    replace: bool = False
+    overwrite: bool = False
+    segment: str | None = None  # the only one to write, under `by`
 
     def report(self, lang: Lang, period: str | None = None) -> Delivery:
-        """Write the report on a period, by default the latest. The file's ending says what kind."""
-        unsure = self._claim()
-        if self.path.suffix.lower() == ".docx":
-            return self._paper(lang, period)
-        from eigenindex.report.page.document import render
+        """Write the report on a period, by default the latest. The file's ending says what kind.
 
+        The first segment goes into the file, and each other one into a file beside it.
+        """
+        done, stem = Delivery(), self.path.stem
+        self._claim()
         with self._results() as results:
             with current_views(results, lang != "en") as views:
-                stamp = _stamp(views.run, lang, period)
-                page = render(views, views.published(period), Language(lang), stamp)
-            with self._replacing(self.path) as draft:
-                draft.write_bytes(marks.sealed(page.encode()))
-                return Delivery([self.path], self._keep_old(draft) if unsure else [])
-
-    def _paper(self, lang: Lang, period: str | None) -> Delivery:
-        from eigenindex.report.paper import outline, word
-
-        with self._results() as results:
-            with current_views(results, lang != "en") as views:
-                paper = outline.paper(views, views.published(period), Language(lang))
-            content, warnings = word.render(paper, Language(lang))
-            # One that lacks a figure is written again, in case the font has come.
-            stamp = _stamp(views.run, lang, period) + ("_" if warnings else "")
-            with self._replacing(self.path) as draft:
-                draft.write_bytes(marks.sealed_archive(content, stamp))
-        return Delivery([self.path], warnings)
+                each = segments_named(views.each(), self.segment)
+                paths = [self.path.with_stem(f"{stem}_{end}") for end in file_names(each)]
+                places = dict(zip(each, [self.path, *paths[1:]], strict=True))
+                unsure = {path: replace(self, path=path)._claim() for path in places.values()}
+                stamp = _stamp(views.run, lang, period, self.segment)
+                make = _paper if self.path.suffix.lower() == ".docx" else _page
+                made = {
+                    places[label]: make(own, own.published(period), Language(lang), stamp, places)
+                    for label, own in each.items()
+                }
+            # The named file comes last, since its stamp stands for all of them.
+            for path, render in reversed(made.items()):
+                content, warnings = render()
+                with self._replacing(path) as draft:
+                    draft.write_bytes(content)
+                    warnings += replace(self, path=path)._keep_old(draft) if unsure[path] else []
+                done = Delivery([path, *done.files], [*dict.fromkeys(warnings + done.warnings)])
+        return done
 
     def figures(self, lang: Lang, period: str | None = None) -> Delivery:
-        """Write each chart as PNG and SVG into this folder."""
+        """Write each chart as PNG and SVG into this folder, or each segment's into one below."""
         if self.path.is_file():
             raise refusal("export.not_a_folder", path=self.path)
         from eigenindex.report.paper import figures, outline
 
+        files, warnings = dict[Path, bytes](), list[str]()
         with self._results() as results:
             with current_views(results, lang != "en") as views:
-                paper = outline.paper(views, views.published(period), Language(lang))
-            drawn, warnings = figures.files(paper.charts, period)
-            files = {self.path / name: content for name, content in drawn.items()}
+                each = segments_named(views.each(), self.segment)
+                papers = [
+                    outline.paper(v, v.published(period), Language(lang)) for v in each.values()
+                ]
+            for paper, below in zip(papers, file_names(each) if papers[1:] else [""], strict=True):
+                drawn, said = figures.files(paper.charts, period)
+                files |= {self.path / below / name: content for name, content in drawn.items()}
+                warnings += said
             for path in files:
-                Destination(self.definition, path, self.notify, self.replace)._claim()
+                replace(self, path=path)._claim()
             for path, content in files.items():
                 with self._replacing(path) as draft:
                     draft.write_bytes(content)
-        return Delivery([*files], warnings)
+        return Delivery([*files], [*dict.fromkeys(warnings)])
 
     def workbook(self, lang: Lang) -> Delivery:
-        """Write the workbook, with every period."""
+        """Write the workbook, with every period and segment."""
         self._claim()
         from eigenindex.report.workbook import contents
 
         with self._results() as results:
             with current_views(results, lang != "en") as views:
-                run, stamp = views.published(every_period=True), _stamp(views.run, lang)
                 files = {v: views.copy(v) for v in contents.LONG_VIEWS if v in views.present}
-                standings = contents.standings(views, run)
+                parts = [contents.Part.of(own) for own in views.each().values()]
             if (size := contents.cells(files)) > _SLOW_CELLS:
                 self.notify(msg("export.slow", size=size))
             with self._replacing(self.path) as draft:
-                more = contents.write(
-                    draft, results.scratch, run, files, standings, Language(lang), stamp
-                )
+                stamp = _stamp(views.run, lang)
+                more = contents.write(draft, results.scratch, parts, files, Language(lang), stamp)
         continued = msg("export.continued", path=self.path, sheets=quoted(more))
         return Delivery([self.path], [continued] if more else [])
+
+    def model(self) -> Delivery:
+        """Write the current model as JSON."""
+        self._claim()
+        with self._results() as results:
+            stored = results.open(run := results.find(results.runs()))
+            if not run.rows_ranked:
+                raise refusal("exported.matrix", run_id=run.run_id)
+            fitted = {label: own.folder.model() for label, own in stored.segments.items()}
+            model = Exported(settings_of(run), json.loads(run.definition).get("by"), fitted)
+            with self._replacing(self.path) as draft:
+                draft.write_bytes(exported_text(model).encode())
+        return Delivery([self.path])
 
     def table(self, view: str) -> Delivery:
         """Write one view as CSV or Parquet, by the file's ending."""
@@ -136,7 +162,7 @@ class Destination:
         marked = delimited.write_csv(draft, copy)
         warnings = self._keep_old(draft) if unsure else []
         # The old file stays ours too, in case it cannot be replaced.
-        files = [draft, self.path] if self.path.exists() and not self.replace else [draft]
+        files = [draft, self.path] if self.path.exists() and not self.overwrite else [draft]
         with self._replacing(marks.checksums_file(self.path)) as record:
             record.write_bytes("\n".join(map(marks.checksum, files)).encode())
         return [*warnings, msg("export.apostrophes", marked=marked)] if marked else warnings
@@ -189,7 +215,7 @@ class Destination:
     def _claim(self, header: bytes = b"") -> bool:
         """Refuse to overwrite somebody's work. Gives whether the file might be that."""
         self._check()
-        if self.replace or not self.path.exists():
+        if self.overwrite or not self.path.exists():
             return False
         if (origin := marks.origin(self.path, header)) == "theirs":
             exported = self.path.suffix.lower() in (".xlsx", ".csv", ".parquet", ".json")
@@ -210,10 +236,38 @@ class Destination:
             raise EigenindexError(said) from None
 
 
-def _stamp(run: Run, lang: Lang, period: str | None = None) -> str:
+def _page(views: Views, run: Published, say: Language, stamp: str, places: _Places) -> _Render:
+    from eigenindex.report.page.document import render
+
+    links = [(str(n), "" if n == run.segment else quote(path.name)) for n, path in places.items()]
+    page = render(views, run, say, stamp, links if links[1:] else ())
+    return lambda: (marks.sealed(page.encode()), [])
+
+
+def _paper(views: Views, run: Published, say: Language, stamp: str, places: _Places) -> _Render:
+    from eigenindex.report.paper import outline, word
+
+    paper = outline.paper(views, run, say)
+
+    def render() -> tuple[bytes, list[str]]:
+        content, warnings = word.render(paper, say)
+        # One that lacks a figure is written again, in case the font has come.
+        return marks.sealed_archive(content, stamp + ("_" if warnings else "")), warnings
+
+    return render
+
+
+def file_names(labels: Iterable[str | None]) -> list[str]:
+    """Periods or segments as parts of file names, which differ in more than letter case."""
+    names = [re.sub(r"[^\w-]+", "_", str(label))[:60] for label in labels]
+    counts = Counter(map(str.casefold, names))
+    return [f"{one}.{n}" if counts[one.casefold()] > 1 else one for n, one in enumerate(names, 1)]
+
+
+def _stamp(run: Run, lang: Lang, period: str | None = None, segment: str | None = None) -> str:
     """A mark by which a file is known to show this very run."""
-    shown = repr((run.index_name, run.run_id, run.fingerprint, run.finished_at, lang, period))
-    return f"eigenindex {hashlib.sha256(shown.encode()).hexdigest()[:16]}"
+    shown = run.index_name, run.run_id, run.fingerprint, run.finished_at, lang, period, segment
+    return f"eigenindex {hashlib.sha256(repr(shown).encode()).hexdigest()[:16]}"
 
 
 def deliver(definition: Definition, notify: Notify) -> Delivery:

@@ -13,6 +13,7 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from eigenindex.results.exported import is_exported
 from eigenindex.results.locks import hidden
 
 _SEAL = b"<!-- sha256 %s -->\n"
@@ -71,6 +72,8 @@ def origin(path: Path, header: bytes = b"") -> Origin:
     match path.suffix.lower():
         case ".parquet":
             ours = _has_our_mark(path)
+        case ".json":
+            ours = is_exported(path)
         case ".csv" if (known := checksums_file(path)).exists():
             ours = checksum(path).encode() in known.read_bytes()
         case ".csv":

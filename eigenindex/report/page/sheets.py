@@ -13,7 +13,7 @@ from eigenindex.report.blocks import Chart, Table, shortened, visible
 from eigenindex.report.page import opening
 from eigenindex.report.page.excerpts import Entities
 from eigenindex.report.published import Published
-from eigenindex.report.sections import audit, exceptions, groups, model, notices, trust
+from eigenindex.report.sections import audit, exceptions, groups, model, monitoring, notices, trust
 from eigenindex.report.sections.methods import methods
 
 Sheet = dict[str, list[int]]  # for each place in the page, the numbers of its parts
@@ -26,6 +26,7 @@ def sections(
     return [
         ("movement", say("movers.title"), exceptions.movement(run, entities, say)),
         ("groups", say("groups.title"), groups.groups(run, say)),
+        ("monitoring", say("monitoring.title"), monitoring.monitoring(run, say)),
         ("obstacles", say("hindrance.title"), exceptions.obstacles(run, entities, say)),
         ("trust", say("trust.title"), trust.trust(run, entities, say)),
         ("weights", say("model.weights"), model.weights(run, say)),

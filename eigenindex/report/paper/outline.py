@@ -16,6 +16,7 @@ from eigenindex.report.sections import (
     groups,
     methods,
     model,
+    monitoring,
     notices,
     results,
     spss,
@@ -64,6 +65,7 @@ def paper(views: Views, run: Published, say: Language) -> Paper:
         say("paper.results"): _results(run, entities, standings, drawn, say),
         say("groups.title"): _groups(run, standings, say),
         say("paper.obstacles"): _obstacles(run, standings, say),
+        say("monitoring.title"): monitoring.monitoring(run, say, titled=True),
         say("paper.robustness"): _robustness(run, entities, say),
     }
     filled = [(title, own) for title, blocks in sections.items() if (own := list(blocks))]

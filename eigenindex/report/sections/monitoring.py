@@ -63,41 +63,40 @@ def validation(run: Published, say: Language) -> Table:
     return Table(say.term("validation"), columns, body, note)
 
 
-def monitoring(run: Published, say: Language) -> Blocks:
-    """Whichever of these the run has. Drift needs something other than the fitted rows."""
-    axis = run.stored.keys[-1].name if run.periods else say("movers.run_axis")
-    if len(steps := dict([*_steps(run, "drift").items()][-_MOST_STEPS:])) > 1:
-        values = [dict(own["indicator", "psi"].rows()) for own in steps.values()]
-        names = sorted(values[-1], key=lambda name: (name is not None, -values[-1][name]))
-        lines = [
-            (n or say.term("score"), [own.get(n) for own in values]) for n in names[:_MOST_LINES]
-        ]
-        yield Chart("line", say.term("drift"), list(steps), lines, (axis, say.term("psi")), style=3)
-        yield replace(drift(run, say, _MOST_ROWS), title="")
-    if _steps(run, "migration"):
-        table = migration(run, say)
-        yield migration_chart(
-            table.title, *migration_matrix(_latest(run, "migration"), run.settings)
-        )
-        yield replace(table, title="")
-    if steps := _steps(run, "validation"):
-        # Outcomes come late, so the latest period may have only one kind.
-        telling = [step for step, own in steps.items() if "spearman" in own["statistic"]] or [
-            *steps
-        ]
-        table = validation(replace(run, period=telling[-1]) if run.periods else run, say)
-        labels, _, rates = zip(*table.rows, strict=True)
-        title = (
-            say("monitoring.in_period", title=table.title, period=telling[-1])
-            if run.periods
-            else table.title
-        )
-        yield Chart(
-            "bar",
-            title,
-            labels,
-            [(table.columns[-1][0], rates)],
-            (table.columns[-1][0], ""),
-            style=4,
-        )
-        yield replace(table, title="")
+def monitoring(run: Published, say: Language, titled: bool = False) -> Blocks:
+    """Whichever of these the run has. Unless `titled`, a table goes by its chart's title."""
+    for make in (_drift, _migration, _validation):
+        if made := make(run, say):
+            chart, table = made
+            yield from (chart, table if titled else replace(table, title=""))
+
+
+def _drift(run: Published, say: Language) -> tuple[Chart, Table] | None:
+    """It needs something other than the fitted rows."""
+    if len(steps := dict([*_steps(run, "drift").items()][-_MOST_STEPS:])) < 2:
+        return None
+    values = [dict(own["indicator", "psi"].rows()) for own in steps.values()]
+    names = sorted(values[-1], key=lambda name: (name is not None, -values[-1][name]))
+    lines = [(n or say.term("score"), [own.get(n) for own in values]) for n in names[:_MOST_LINES]]
+    axes = run.stored.keys[-1].name if run.periods else say("movers.run_axis"), say.term("psi")
+    chart = Chart("line", say.term("drift"), list(steps), lines, axes, style=3)
+    return chart, drift(run, say, _MOST_ROWS)
+
+
+def _migration(run: Published, say: Language) -> tuple[Chart, Table] | None:
+    if not _steps(run, "migration"):
+        return None
+    table, matrix = migration(run, say), migration_matrix(_latest(run, "migration"), run.settings)
+    return migration_chart(table.title, *matrix), table
+
+
+def _validation(run: Published, say: Language) -> tuple[Chart, Table] | None:
+    if not (steps := _steps(run, "validation")):
+        return None
+    # Outcomes come late, so the latest period may have only one kind.
+    step = max(reversed(steps), key=lambda one: "spearman" in steps[one]["statistic"])
+    table = validation(replace(run, period=step) if run.periods else run, say)
+    if run.periods:
+        table = replace(table, title=say("monitoring.in_period", title=table.title, period=step))
+    (labels, _, rates), name = zip(*table.rows, strict=True), table.columns[-1][0]
+    return Chart("bar", table.title, labels, [(name, rates)], (name, ""), style=4), table

@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Self
 
 import polars as pl
 import pyarrow.parquet as pq
@@ -22,6 +23,7 @@ from eigenindex.report.sections import (
     equations,
     groups,
     model,
+    monitoring,
     notices,
     results,
     spss,
@@ -60,6 +62,9 @@ _LAYOUTS: list[tuple[str, Make]] = [
     ("pillar_weights", groups.pillar_weights),
     ("pillars", groups.pillars),
     ("rollup", groups.rollup),
+    ("drift", monitoring.drift),
+    ("migration", monitoring.migration),
+    ("validation", monitoring.validation),
     ("methods", trust.methods),
     ("method_correlations", trust.method_correlations),
     ("leave_one_out", trust.leave_one_out),
@@ -75,44 +80,60 @@ def cells(files: Mapping[str, Path]) -> int:
     return int(size)
 
 
-def standings(views: Views, run: Published) -> Standings:
-    """The entities that the paper's tables list in a workbook."""
-    return Standings(views, run, most=10_000, each_end=1_000, most_periods=100)
+@dataclass(frozen=True)
+class Part:
+    """A run or one segment of it, with the entities that the paper's tables list."""
+
+    run: Published
+    listed: Standings
+
+    @classmethod
+    def of(cls, views: Views) -> Self:
+        """Read all that is needed of some views."""
+        run = views.published(every_period=True)
+        return cls(run, Standings(views, run, most=10_000, each_end=1_000, most_periods=100))
 
 
 def write(
     path: Path,
     scratch: Path,
-    run: Published,
+    parts: Sequence[Part],
     files: Mapping[str, Path],
-    listed: Standings,
     say: Language,
     stamp: str,
 ) -> list[str]:
     """Write a run, whose long views are in `files`. Gives the sheets that continue a table."""
-    sheets = Sheets(scratch, stamp)
+    sheets, first = Sheets(scratch, stamp), parts[0].run
+
+    def add(tables: Iterable[tuple[Published, Table | None]]) -> None:
+        titled = defaultdict(list)
+        for run, table in tables:
+            if table:
+                titled[table.title].append((str(run.segment), table))
+        for own in titled.values():
+            sheets.table(_stacked(by, own) if (by := first.setting("by")) else own[0][1])
+
     layouts = _LAYOUTS + [(v, partial(_as_it_is, v)) for v in VIEWS if v not in dict(_LAYOUTS)]
     for place in ("ranking", "model", "analysis", "rows"):
         for view, make in (layout for layout in layouts if VIEWS[layout[0]].sheet == place):
             if view in files and pq.read_metadata(files[view]).num_rows:
-                sheets.table(*_long(view, files[view], run, say))
-            elif view in run.tables and (table := _each_period(run, view, make, say)):
-                sheets.table(table)
-        for table in _of_the_paper(place, run, listed, say):
-            sheets.table(table)
-    sheets.prose(say("sheet.about"), _about(run, sheets.continued, say))
+                sheets.table(*_long(view, files[view], first, say))
+            elif view in first.tables:
+                add((part.run, _each_period(part.run, view, make, say)) for part in parts)
+        add((part.run, table) for part in parts for table in _of_the_paper(place, part, say))
+    sheets.prose(say("sheet.about"), _about([part.run for part in parts], sheets.continued, say))
     if sheets.continued:  # so that the workbook opens on the sheet that says so
         sheets.book.worksheets()[-1].activate()
     sheets.save(path)
     return sheets.continued
 
 
-def _of_the_paper(place: str, run: Published, listed: Standings, say: Language) -> Iterator[Table]:
+def _of_the_paper(place: str, part: Part, say: Language) -> Iterator[Table]:
     """The paper's tables about the latest period, and those with a column for each period."""
     if place == "model":
-        yield from filter(None, [equations.equations(run, listed, say)])
+        yield from filter(None, [equations.equations(part.run, part.listed, say)])
     if place == "analysis":
-        yield from results.tables(run, listed, say)
+        yield from results.tables(part.run, part.listed, say)
 
 
 def _column(view: str, name: str, say: Language) -> tuple[str, Style]:
@@ -178,12 +199,13 @@ def _stacked(heading: str, tables: list[tuple[str, Table]]) -> Table:
     )
 
 
-def _about(run: Published, continued: list[str], say: Language) -> Iterator[tuple[str, str]]:
+def _about(runs: list[Published], continued: list[str], say: Language) -> Iterator[tuple[str, str]]:
     if continued:
         yield say("sheet.too_long"), say("sheet.continued", names=quoted(continued, 100))
-    yield say("sheet.index"), run.title
-    yield say("page.run"), f"{run.stored.run_id} · {run.finished} · {run.stored.fingerprint}"
-    yield say("page.methods"), methods(run, say)
     levels = {"warning": say("page.cautions"), "skipped": say("sheet.skipped")}
-    for one in run.tables["notices"].iter_rows(named=True):
-        yield levels.get(one["level"], say("sheet.note")), notices.worded(one, say, dated=True)
+    for run in runs:
+        yield say("sheet.index"), run.title
+        yield say("page.run"), f"{run.stored.run_id} · {run.finished} · {run.stored.fingerprint}"
+        yield say("page.methods"), methods(run, say)
+        for one in run.tables["notices"].iter_rows(named=True):
+            yield levels.get(one["level"], say("sheet.note")), notices.worded(one, say, dated=True)
