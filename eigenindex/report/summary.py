@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import polars as pl
 
 from eigenindex.analyses import monitoring
@@ -75,17 +76,14 @@ class Summary:
         for view, column in (("drift", -2), ("validation", -1)):
             if table := tables.get(view):
                 labels = [" · ".join(map(say.word, row[:-2])) for row in table.rows]
-                series = [
-                    (
-                        measure := say.word(table.headers[column]),
-                        [row[column] for row in table.rows],
-                    )
-                ]
-                yield Chart("bar", say.word(table.title), labels, series, (measure, ""))
+                measure, values = say.word(table.headers[column]), [r[column] for r in table.rows]
+                yield Chart("bar", say.word(table.title), labels, [(measure, values)], (measure, ""))
         if table := tables.get("migration"):
-            yield migration_chart(
-                say.word(table.title), table.headers[1:], [row[1:] for row in table.rows]
-            )
+            # Segments are added up.
+            grades = table.headers[2 if "segments" in tables else 1 :]
+            counts = np.array([row[-len(grades) :] for row in table.rows])
+            summed = counts.reshape(-1, len(grades), len(grades)).sum(axis=0)
+            yield migration_chart(say.word(table.title), grades, summed.tolist())
 
 
 def headings(*names: str) -> list[str]:
@@ -128,8 +126,7 @@ def summarise(definition: Definition, status: Status, stored: StoredRun) -> Summ
         reasons = stored.folder.scan("excluded").group_by("reason").len("rows")
         top = reasons.sort("rows", "reason", descending=[True, False]).head(TOP_ROWS).collect()
         reasons_why = [(count, folder.message(reason)) for reason, count in top.rows()]
-        title = msg("summary.left_out", rows=msg("count.rows", n=run.rows_excluded))
-        tables["excluded"] = SummaryTable(title, headings("rows", "reason"), reasons_why)
+        tables["excluded"] = SummaryTable(_left_out(run), headings("rows", "reason"), reasons_why)
     notices = [
         (level, in_period(period, worded_notice(kind, facts) or message))
         for level, kind, period, message, facts in folder.read("notices").rows()
@@ -147,6 +144,10 @@ def summarise(definition: Definition, status: Status, stored: StoredRun) -> Summ
     )
 
 
+def _left_out(run: Run) -> str:
+    return msg("summary.left_out", rows=msg("count.rows", n=run.rows_excluded))
+
+
 def _of_segments(definition: Definition, status: Status, stored: StoredRun) -> Summary:
     """The first rows of each segment's tables under one another, and each segment's notices."""
     each = {label: summarise(definition, status, own) for label, own in stored.segments.items()}
@@ -155,13 +156,19 @@ def _of_segments(definition: Definition, status: Status, stored: StoredRun) -> S
     tables["segments"] = SummaryTable(
         msg("summary.segments"), [by, *headings("ranked", "left_out")], sizes
     )
-    for name in ("ranking", "weights", "drift", "validation", "excluded"):
+    for name in ("ranking", "weights", "drift", "migration", "validation", "excluded"):
         parts = {label: own.tables[name] for label, own in each.items() if name in own.tables}
         most = max(_MOST_ROWS // len(each), 1)
         rows = [(label, *row) for label, table in parts.items() for row in table.rows[:most]]
-        if parts and (name != "weights" or all(len(one.rows) <= most for one in parts.values())):
-            title = msg(f"by_segment.{name}", name=name)
-            tables[name] = SummaryTable(title, [by, *next(iter(parts.values())).headers], rows)
+        heads = {tuple(table.headers) for table in parts.values()}
+        whole = name in ("ranking", "drift", "excluded") or all(
+            len(table.rows) <= most for table in parts.values()
+        )
+        if len(heads) == 1 and whole:
+            title = listed(dict.fromkeys(table.title for table in parts.values()))
+            if name == "excluded":
+                title = _left_out(stored.run)
+            tables[name] = SummaryTable(title, [by, *heads.pop()], rows)
     said: dict[tuple[str, str], list[str | None]] = {}
     for label, own in each.items():
         for notice in own.notices:

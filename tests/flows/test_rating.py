@@ -142,3 +142,4 @@ def test_24_months(flows, api, tmp_path):
     assert sorted(pl.read_csv(folder / "watch_list.csv")["customer"]) == sorted(watched)
     artifacts = api.artifacts(api.runs(SimpleNamespace(definition=definition))[-1]["id"])
     assert {"rating-drift", "rating-migration", "rating-validation"} <= artifacts.keys()
+    assert sum("chart" in key for key in artifacts) == 3

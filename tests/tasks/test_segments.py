@@ -1,5 +1,6 @@
 """`by`: each segment is an index of its own, in one set of views."""
 
+import re
 from urllib.parse import quote
 
 import polars as pl
@@ -7,6 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from eigenindex.sources import segments, spans
+from tests.report.reading import sheets
 from tests.support import Project, factor_data
 
 MARKETS = {"north": 0, "南 'x'": 1}
@@ -98,7 +100,7 @@ def test_explain_asks_which_segment(project):
     assert "no segment 'east'" in project.command("explain", 3, "--segment", "east", code=2).err
     told = project.command("explain", 3, "--segment", "north").out
     score = project.value("SELECT score FROM x_scores WHERE (id, year, market) = (3, 2, 'north')")
-    assert f"a score of {score:.3f}" in told
+    assert float(re.search(r"a score of (\S+)\. ", told)[1].replace("−", "-")) == pytest.approx(score, abs=1e-3)
     project.define(keep_inputs=False).run()
     assert project.command("explain", 3, "--segment", "north").out == told
 
@@ -137,6 +139,6 @@ def test_reports_give_each_segment_a_file_and_the_workbook_has_them_all(project)
     project.command("report", "--segment", "north", "--out", project.folder / "n.docx")
     assert [file.name for file in project.folder.glob("*.docx")] == ["n.docx"]
     project.command("export")
-    sheets = pl.read_excel(project.folder / "x_results.xlsx", sheet_id=0, has_header=False)
+    found = sheets(project.folder / "x_results.xlsx")
     for name in ("Ranking", "Weights", "Drift", "Outcomes by grade"):
-        assert {"market", *MARKETS} <= {cell for row in sheets[name].rows() for cell in row[:2]}
+        assert {"market", *MARKETS} <= {cell for row in found[name] for cell in row[:2]}
