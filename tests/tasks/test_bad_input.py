@@ -35,7 +35,7 @@ def test_every_problem_is_listed_at_once(project):
         "'a' is infinite in 1 row: '1' has inf",
         "below its `min` of 0 in 1 row: '2' has -4",
         "above its `max` of 100 in 1 row: '3' has 400",
-        "domain of `log`, which takes values above 0, in 1 row: '4' has 0",
+        "domain of `log` (values above 0) in 1 row: '4' has 0",
         "not a number in 1 row: '5' has '1_000'",
         "'e' has the same value",
     ]:
