@@ -1,6 +1,7 @@
 """Every option and interface, at two sizes, against a plain run of the same table."""
 
 import json
+import shutil
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
@@ -83,21 +84,47 @@ def after_two_runs(line):
     return Entry(change=REVISED, timed=timed)
 
 
-def explain(project):
-    return project.eigenindex("explain", "index.yaml", project.client("regular").output.strip())
+def explain(*options):
+    def timed(project):
+        entity = project.client("regular").output.strip()
+        return project.eigenindex("explain", "index.yaml", entity, *options)
+
+    return timed
+
+
+def attached(project):
+    shutil.copy(project.folder / "source.duckdb", project.folder / "copy.duckdb")
+    return project.first_run()
+
+
+def pinned(project):
+    project.published().eigenindex("export", "index.yaml", "--out", "model.json")
+    keys = project.keys | {"name": "pinned", "frozen": "model.json"}
+    (project.folder / "index.yaml").write_text(json.dumps(keys))
+    return project.run()
 
 
 COLUMNS = flat(0).columns
 SKEWED = COLUMNS[::4]
 DATABASE = {"database": "source.duckdb", "table": "t"}
 PILLARS = {"pillars": {f"p{n}": COLUMNS[n::4] for n in range(4)}}
+NESTED = {"pillars": {"all": PILLARS["pillars"], "one": {"last": ["outcome"]}}}
+NESTED |= indicators(outcome="higher") | {"normalize": "minmax"}
+NESTED["levels"] = [
+    "first_component",
+    "critic",
+    {"method": "equal_weights", "aggregate": "geometric"},
+]
+LEDGER = FROZEN | {"accumulate": True, "grades": {"quantiles": 5}}
 KEPT = {"keep_inputs": True}
 REVISED, APPENDED = {"revised": range(12)}, {"months": 13}
 GROUPED = PILLARS | KEPT | {"grades": {"quantiles": 5}, "peer_group": "region"}
 GROUPED |= {"rollup": {"by": "region"}, "clusters": {"count": 4}}
-GROUPED |= {"supplementary": "size", "regress": "outcome"}
+GROUPED |= {"supplementary": "size", "regress": "outcome", "outcome": "outcome"}
+GROUPED |= BASE | {"accumulate": True}
 TRUSTED = {"intervals": True, "sensitivity": True}
 COMPARISONS = ("methods", "method_ranks", "method_correlations", "leave_one_out", "influence")
+COMPARISONS += ("uncertainty",)
 
 OPTIONS = {
     "query": Entry({"source": QUERY}),
@@ -119,17 +146,29 @@ OPTIONS = {
         for name in ("log", "log1p", "sqrt")
     },
     "winsorize": Entry(each={"winsorize": 0.01}),
+    "winsorize=auto": Entry({"winsorize": "auto"}),
+    "per": Entry(each={"per": "size"}),
+    "labels": Entry({"title": "T", "label": "region"} | indicators(x1={"label": "L", "unit": "u"})),
     "winsorize-per-period": Entry({"fit": "per_period"}, each={"winsorize": 0.01}),
     "categorical": Entry(indicators(kind={"categorical": True})),
     "missing_codes": Entry({"missing_codes": [-999]} | indicators(x1={"missing_codes": [-1]})),
     **choices("missing", "mean median pca"),
     "missing=carry_forward": Entry({"missing": "carry_forward", "max_age": 6}),
+    "missing=interpolate": Entry({"missing": "interpolate"}),
+    "fill_by": Entry({"missing": "mean", "fill_by": "region", "min_observed": 0.9}),
+    "fill_by-median": Entry({"missing": "median", "fill_by": "region"}),
+    "on_invalid": Entry({"on_invalid": "exclude", "max_invalid": 0.1}, each={"min": 0}),
     "fit_weight": Entry({"fit_weight": "size"}),
     "fit_weight-median": Entry({"fit_weight": "size", "missing": "median"}),
-    **choices("matrix", "covariance"),
+    **choices("matrix", "covariance polychoric"),
     **choices("components", "3 kaiser parallel bartlett"),
-    **choices("normalize", "zscore"),
-    **choices("method", "variance_weighted squared_loadings"),
+    **choices("normalize", "zscore minmax percent_rank normal_score"),
+    "normalize=goalposts": Entry({"normalize": "goalposts"}, each={"goalposts": [0, 1e6]}),
+    **choices("method", "variance_weighted squared_loadings factor"),
+    **choices("method", "equal_weights entropy critic topsis"),
+    "method=given_weights": Entry({"method": "given_weights"}, each={"weight": 2}),
+    **choices("aggregate", "geometric", method="equal_weights", normalize="minmax"),
+    "divide_by_kept_share": Entry({"method": "variance_weighted", "divide_by_kept_share": True}),
     **choices("component_scores", "unit"),
     **choices("rotation", "varimax", method="squared_loadings"),
     "orient": Entry({"orient": {2: "x1"}}),
@@ -138,6 +177,7 @@ OPTIONS = {
     **choices("fit", "per_period"),
     "fit=base": Entry(BASE),
     "frozen": Entry(FROZEN),
+    "frozen=file": Entry(timed=pinned),
     "supplementary": Entry({"supplementary": ["size", "outcome"]}),
     "regress": Entry({"regress": "outcome"}),
     "grades=quantiles": Entry({"grades": {"quantiles": 5, "weight": "size"}}),
@@ -152,13 +192,21 @@ OPTIONS = {
     "clusters=sparse_subspace": Entry(
         {"clusters": {"method": "sparse_subspace"}}, table=flat, most=3_000
     ),
+    "clusters=grid": Entry({"clusters": {"method": "grid"}}),
+    "clusters=grid-cells": Entry({"clusters": {"method": "grid", "cells": 12}}),
     "pillars": Entry(PILLARS),
+    "levels": Entry(NESTED),
     "pillar_weights": Entry(PILLARS | {"pillar_weights": dict.fromkeys(PILLARS["pillars"], 1)}),
     "peer_group": Entry({"peer_group": "region"}),
     "rollup": Entry({"rollup": {"by": "region", "weight": "size"}}),
     "intervals": Entry({"intervals": True}, table=flat, most=TRUST_MOST_ROWS),
     "sensitivity": Entry({"sensitivity": True}, table=flat, most=TRUST_MOST_ROWS),
     "keep_inputs": Entry(KEPT),
+    "by": Entry({"by": "kind"}),
+    "by-50-segments": Entry({"by": "region"}),
+    "accumulate": Entry(LEDGER),
+    "outcome": Entry({"outcome": "outcome", "grades": {"quantiles": 5}}),
+    "attach": Entry({"source": DATABASE | {"attach": {"again": "copy.duckdb"}}}, timed=attached),
     "with-report": Entry({"report": {"out": "index.html", "lang": "zh"}}),
     "with-workbook": Entry({"workbook": {"out": "index.xlsx", "lang": "zh"}}),
     "many-periods": Entry({"fit": "per_period"}, table=many_periods),
@@ -182,6 +230,8 @@ LATER_RUNS = {
     "later-appended": Entry(change=APPENDED),
     "later-appended-base": Entry(BASE, change=APPENDED),
     "later-appended-frozen": Entry(FROZEN, change=APPENDED, timed=Project.run),
+    "later-appended-ledger": Entry(LEDGER, change=APPENDED, timed=Project.run),
+    "later-appended-by": Entry(BASE | {"by": "kind"}, change=APPENDED),
     "later-keep_inputs": Entry(KEPT, table=flat, change=REVISED),
     "later-without-gates": Entry({"gates": "off"}, change=REVISED),
     "later-retention": Entry({"retention": {"runs": 1, "days": 1e-9}}, change=REVISED),
@@ -198,11 +248,15 @@ INTERFACES = {
     "init": command("init source.duckdb --dir new --rest free"),
     "history": command("history index.yaml", GROUPED, reads=True),
     "report": command("report index.yaml --replace", GROUPED, reads=True),
+    "report-docx": command("report index.yaml --replace --out a.docx", GROUPED, reads=True),
     **{
         f"export-{kind}": command(f"export index.yaml --replace --out a.{kind}", reads=True)
         for kind in ("xlsx", "csv", "parquet")
     },
-    "explain": Entry(GROUPED, timed=explain, reads=True),
+    "export-json": command("export index.yaml --replace --out a.json", reads=True),
+    "explain": Entry(GROUPED, timed=explain(), reads=True),
+    "explain-reach": Entry(GROUPED, timed=explain("--reach", "10"), reads=True),
+    "explain-from-source": Entry(timed=explain(), reads=True),
     "rollback": after_two_runs("rollback index.yaml"),
     "prune": after_two_runs("prune index.yaml --keep 1"),
     **{
@@ -224,6 +278,13 @@ ENTRIES = OPTIONS | SHAPES | LATER_RUNS | INTERFACES
 EXEMPT = {
     "source.holds=covariance": "the same work as a matrix of correlations",
     "indicators.direction=unset": "a run refuses it",
+    "indicators.direction=*向": "other words for the same",
+    "levels.*=*": "each is timed as `method` or `aggregate`",
+    "indicators.winsorize=auto": "timed for all indicators at once",
+    "source.postgres*": "needs a server; docs/sources.md has its figures",
+    "source.delta*": "needs an extra; docs/sources.md has its figures",
+    "source.*.block": "only says where an address is kept",
+    "stale_after": "one comparison of times",
     "max_excluded": "one comparison, which every run makes",
     "schedule.*": "says when a run starts",
     "trigger.*": "says when a run starts",
@@ -238,7 +299,8 @@ EXEMPT = {
 def _offered(schema, definitions, key=""):
     """Each key of a JSON Schema as ``section.key``, and each choice as ``key=choice``."""
     if "$ref" in schema:
-        schema = definitions[schema["$ref"].rpartition("/")[2]]
+        schema = definitions.get(name := schema["$ref"].rpartition("/")[2], {})
+        definitions = {k: v for k, v in definitions.items() if k != name}  # pillars nest
     forms = schema.get("anyOf", []) + schema.get("oneOf", [])
     if sections := [form for form in forms if "properties" in form]:
         forms = sections  # the others are its shorthands
@@ -254,6 +316,8 @@ def _offered(schema, definitions, key=""):
 
 def _used(value, key=""):
     """The keys and choices of a definition, named as by `_offered`."""
+    if isinstance(value, list):
+        return {key}.union(*(_used(item, key) for item in value))
     if not isinstance(value, dict):
         return {key, f"{key}={value}"}
     if key == "indicators":  # its keys are the user's names

@@ -58,7 +58,8 @@ def _each(paths: list[Path], attempt: Callable[[Path], "Summary"], as_json: bool
     """Go on past a failure, and end with the highest exit code."""
     from eigenindex.cli.summary import as_record, print_summary
 
-    worst = 0
+    # `*.yaml` also finds the deployment file that `init` writes.
+    worst, paths = 0, [path for path in paths if path.name != "prefect.yaml"] or paths
     for number, path in enumerate(paths):
         outcome: Summary | EigenindexError
         if number and not as_json:

@@ -77,7 +77,9 @@ class Summary:
             if table := tables.get(view):
                 labels = [" · ".join(map(say.word, row[:-2])) for row in table.rows]
                 measure, values = say.word(table.headers[column]), [r[column] for r in table.rows]
-                yield Chart("bar", say.word(table.title), labels, [(measure, values)], (measure, ""))
+                yield Chart(
+                    "bar", say.word(table.title), labels, [(measure, values)], (measure, "")
+                )
         if table := tables.get("migration"):
             # Segments are added up.
             grades = table.headers[2 if "segments" in tables else 1 :]
@@ -165,7 +167,7 @@ def _of_segments(definition: Definition, status: Status, stored: StoredRun) -> S
             len(table.rows) <= most for table in parts.values()
         )
         if len(heads) == 1 and whole:
-            title = listed(dict.fromkeys(table.title for table in parts.values()))
+            title: str = listed(dict.fromkeys(table.title for table in parts.values()))
             if name == "excluded":
                 title = _left_out(stored.run)
             tables[name] = SummaryTable(title, [by, *heads.pop()], rows)

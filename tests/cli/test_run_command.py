@@ -27,6 +27,7 @@ def test_several_definitions_each_get_a_line_and_the_worst_code_wins(tmp_path):
     assert [bool(line["problems"]) for line in lines] == [True, True, True, False, False]
     assert done.code == 3
     assert json.loads(good.command("check", "--json").out)["status"] == "checked"
+    assert invoke("run", good.definition, tmp_path / "prefect.yaml").code == 0
     assert invoke("run", broken.definition, good.definition).code == 2
 
 

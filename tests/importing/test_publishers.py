@@ -16,7 +16,7 @@ SHARED = Path(__file__).parents[3] / "shared"
 
 def ranked():
     with Path("x.yaml").open("a", encoding="utf-8") as definition:
-        definition.write("intervals: false\nsensitivity: false\ngates: off\n")
+        definition.write("intervals: false\nsensitivity: false\n")
     outcome = invoke("run", "x.yaml")
     assert outcome.code == 0, outcome.err
     with duckdb.connect("x_results.duckdb", read_only=True) as connection:

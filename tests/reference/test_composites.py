@@ -1,6 +1,7 @@
 """Published composite indices, and stored output of R for factors, polychorics and α."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import eigenindex
-from tests.support import ROOT, shared
+from tests.support import ROOT, SHARED, invoke, shared
 
 R = json.loads(Path(__file__).with_name("composites.json").read_text())
 STATES = pl.read_csv(ROOT / "eigenindex/cli/starter/state_x77.csv").with_row_index("id")
@@ -68,25 +69,15 @@ def test_polychoric_correlations_as_psych_gives_them():
 
 
 def test_asem_as_coinr_builds_it(project):
-    frame, sheet = shared("asem_indicators.csv"), shared("asem_metadata.csv")
-
-    def under(parent):
-        rows = sheet.filter(Parent=parent)
-        return (
-            rows["iCode"].to_list()
-            if rows["Level"][0] == 1
-            else {c: under(c) for c in rows["iCode"]}
-        )
-
-    indicators = {
-        code: {"direction": "higher" if way > 0 else "lower", "winsorize": "auto", "per": per}
-        for code, way, per in sheet.filter(Type="Indicator")[
-            "iCode", "Direction", "Denominator"
-        ].rows()
-    }
-    keys = {"missing": "mean", "fill_by": "EurAsia_group", "normalize": "minmax", "label": "uName"}
-    keys |= {"method": "equal_weights", "pillars": under("Index"), "missing_codes": []}
-    project.index(frame, entity="uCode", indicators=indicators, sensitivity=True, **keys).run()
+    """From its data and its sheet of indicators, with four lines of the draft switched on."""
+    shared("asem_indicators.csv")
+    files = SHARED / "asem_indicators.csv", "--indicators", SHARED / "asem_metadata.csv"
+    assert invoke("init", *files, "--dir", project.folder, "--name", "x").code == 0
+    project.definition, project.keys = project.folder / "x.yaml", {"name": "x"}
+    draft = project.definition.read_text(encoding="utf-8")
+    draft = re.sub("# (missing: mean|fill_by|winsorize|normalize)", r"\1", draft)
+    project.definition.write_text(draft.replace("by: GDP_group", "by: EurAsia_group"), "utf-8")
+    project.run()
 
     found = project.sql(
         "PIVOT (SELECT uCode, pillar, score FROM x_pillar_scores UNION ALL SELECT uCode, 'Index', "

@@ -100,7 +100,9 @@ def test_explain_asks_which_segment(project):
     assert "no segment 'east'" in project.command("explain", 3, "--segment", "east", code=2).err
     told = project.command("explain", 3, "--segment", "north").out
     score = project.value("SELECT score FROM x_scores WHERE (id, year, market) = (3, 2, 'north')")
-    assert float(re.search(r"a score of (\S+)\. ", told)[1].replace("−", "-")) == pytest.approx(score, abs=1e-3)
+    assert float(re.search(r"a score of (\S+)\. ", told)[1].replace("−", "-")) == pytest.approx(
+        score, abs=1e-3
+    )
     project.define(keep_inputs=False).run()
     assert project.command("explain", 3, "--segment", "north").out == told
 

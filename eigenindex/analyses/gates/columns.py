@@ -36,7 +36,7 @@ class Columns:
     names: tuple[str, ...]
     gates: Gates
     late_is_fine: bool = False  # an empty column will be carried forward
-    wild_is_fine: bool = False  # a single wild value is left to the notice of suspect cells
+    wild_is_fine: bool = False  # in the past: a single wild value, or a slump in a growth rate
 
     def reasons(self) -> list[Reason]:
         """At most one reason for each column: the likeliest cause, since one explains others."""
@@ -240,6 +240,9 @@ class Columns:
         limit = np.where(habit.known("shift") >= _HABITUAL, usual, given)
         # What has happened twice, such as a season, is a habit at any size.
         limit = np.fmax(limit, 1.5 * habit.highest("shift", 2, sign))
+        if self.wild_is_fine:  # a series in which entities keep no order swings as a whole
+            swings = np.where(habit.persistence < 0.7, 2 * np.fmax(along, against), 0)
+            limit = np.fmax(limit, swings)
         sampling = np.where(self.step.move.persistence > 0.7, 0, _SURE * self._noise)
         for j in np.flatnonzero((np.abs(shift) > np.maximum(limit, sampling)) & ~self._rare):
             earlier = msg("gate.earlier_steps", size=max(along[j], against[j]))

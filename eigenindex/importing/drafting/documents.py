@@ -99,6 +99,7 @@ def _offers(draft: Draft) -> dict[str, Message]:
             f"fill_by: {_scalar(groups[0])}": others(*groups[1:])
             if groups[1:]
             else msg("comment.fill_by"),
+            "winsorize: auto": msg("comment.winsorize"),
             "normalize: minmax": others("zscore", "goalposts", "percent_rank", "normal_score"),
         }
     if not (outline and outline.weighted):

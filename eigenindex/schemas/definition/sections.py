@@ -30,7 +30,7 @@ _IN_CHINESE = BeforeValidator(
     lambda value: _DIRECTIONS.get(value, value) if isinstance(value, str) else value,
     json_schema_input_type=Literal["higher", "lower", "free", "unset", *_DIRECTIONS],
 )
-_TAIL = Annotated[
+Tail = Annotated[
     Annotated[Literal["auto"], Tag("<word>")]
     | Annotated[float, Field(gt=0, lt=0.5), Tag("<mapping>")],
     Discriminator(lambda value: "<word>" if str(value).isalpha() else "<mapping>"),
@@ -52,7 +52,7 @@ class Indicator(StrictModel):
     min: float | None = Field(None, description="A smaller value is an error.")
     max: float | None = Field(None, description="A larger value is an error.")
     transform: Annotated[str, one_of(TRANSFORMS)] | None = None
-    winsorize: _TAIL | None = Field(None, description="The share capped per tail, or auto.")
+    winsorize: Tail | None = Field(None, description="The share capped per tail, or auto.")
     target: Annotated[tuple[float, float] | None, _POINT] = Field(
         None, description="The best value or interval; distance from it lowers the score."
     )

@@ -10,6 +10,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     Tag,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -25,6 +26,7 @@ from eigenindex.schemas.definition.sections import (
     Grades,
     Indicator,
     MeanAndSd,
+    Tail,
 )
 from eigenindex.schemas.definition.structure import (
     Aggregate,
@@ -41,7 +43,9 @@ from eigenindex.schemas.definition.structure import (
 Rule = Literal["kaiser", "parallel", "bartlett"]
 
 MOST_INDICATORS = 50_000
-_NOT_OF_THE_MODEL = {"entity", "max_excluded", "missing_codes", "on_invalid", "max_invalid"}
+_NOT_OF_THE_MODEL = {
+    "entity", "max_excluded", "missing_codes", "on_invalid", "max_invalid", "winsorize",
+}  # fmt: skip
 
 # Picking the branch by the value's shape gives one error for a bad value, not one per branch.
 _BY_SHAPE = Discriminator(lambda value: "<word>" if isinstance(value, str) else "<mapping>")
@@ -62,6 +66,7 @@ class Settings(StrictModel):
 
     entity: Names = Field(min_length=1, description="The column or columns that name a row.")
     period: Name | None = Field(None, description="Ranks are within each period.")
+    winsorize: Tail | None = Field(None, description="For each indicator that does not say.")
     indicators: dict[Name, Indicator] = Field(description="A plain list means `higher` for each.")
 
     matrix: Literal["correlation", "covariance", "polychoric"] = "correlation"
@@ -137,6 +142,17 @@ class Settings(StrictModel):
             plain = {word: Indicator.model_validate(word) for word in ("higher", "lower", "free")}
             return {k: plain.get(v, v) if isinstance(v, str) else v for k, v in value.items()}
         return value
+
+    @field_validator("indicators")
+    @classmethod
+    def _all_winsorized(cls, given: dict[str, Indicator], info: ValidationInfo) -> Any:
+        tail = info.data.get("winsorize")
+
+        def open_to_it(one: Indicator) -> bool:
+            return not (one.categorical or one.goalposts or "winsorize" in one.model_fields_set)
+
+        chosen = filter(lambda name: open_to_it(given[name]), given) if tail else ()
+        return given | {name: given[name].model_copy(update={"winsorize": tail}) for name in chosen}
 
     @field_validator("components", mode="plain", json_schema_input_type=float | Rule)
     @classmethod
