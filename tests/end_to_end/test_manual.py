@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 
 import duckdb
 import pytest
@@ -53,18 +54,60 @@ def test_the_python_example():
     ]
 
 
-def test_every_recipe_runs(tmp_path, monkeypatch):
+@pytest.fixture
+def clone(tmp_path, monkeypatch):
+    """The current folder has the examples, as the root of a clone does."""
     for folder in ("examples", "eigenindex/cli/starter"):
         shutil.copytree(
             ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("*.duckdb*")
         )
     monkeypatch.chdir(tmp_path)
-    for line in blocks("recipes.md", "sh")[0].splitlines():
-        assert invoke(*shlex.split(line)[1:]).code == 0
-    printed = {
-        file.stem: invoke("run", file).out for file in tmp_path.glob("examples/[!r]*/*.yaml")
-    }
-    assert len(printed) == 8
+    return tmp_path
+
+
+def typed(lines):
+    """What some commands of the manual print. Each must succeed."""
+    printed = []
+    for line in lines.splitlines():
+        outcome = invoke(*shlex.split(line, comments=True)[1:])
+        assert outcome.code == 0, outcome.err
+        printed.append(outcome.out)
+    return printed
+
+
+def test_the_tutorial(clone):
+    _, rank, ask, last, feed = blocks("../README.md", "sh")
+    assert "146 rows ranked, 4 left out" in typed(rank)[1]
+    assert "rose from 5th to 2nd" in typed(ask)[0]
+    with (clone / "towns.yaml").open("a") as definition:
+        definition.write(*blocks("../README.md", "yaml"))
+    run = last.splitlines()[0]
+    assert typed(run)[0].startswith("Published run 2")
+    assert "has not changed" in typed(feed + run)[1]
+    with duckdb.connect("towns_results.duckdb", read_only=True) as connection:
+        ranking = connection.sql(*blocks("../README.md", "sql")).fetchall()
+    assert [(rank, town, grade) for rank, town, _, grade in ranking[:1]] == [(1, "Heath", "A")]
+
+
+@pytest.mark.long
+def test_the_rating_by_hand(clone, monkeypatch):
+    monkeypatch.chdir("examples/rating")
+    for line in "".join(blocks("production.md", "sh")).splitlines():
+        if line.startswith("python"):
+            subprocess.run([sys.executable, *shlex.split(line, comments=True)[1:]], check=True)
+        else:
+            typed(line)
+    with duckdb.connect("rating_results.duckdb", read_only=True) as connection:
+        assert len(connection.sql(*blocks("production.md", "sql")).fetchall()) == 2
+
+
+@pytest.mark.long
+def test_every_recipe_runs(clone):
+    typed(blocks("recipes.md", "sh")[0])
+    printed = {file.stem: invoke("run", file).out for file in clone.glob("examples/[!r]*/*.yaml")}
+    page = (ROOT / "docs/recipes.md").read_text(encoding="utf-8")
+    assert printed.keys() == set(re.findall(r"(\w+)\.yaml\)", page))
+    assert len(typed("\n".join(re.findall(r"`(eigenindex \w+ .+?)`", page)))) == 2
     assert all(text.startswith("Published run 1") for text in printed.values())
     assert re.search(r" 1 +Mississippi +1,225\.5", printed["deprivation"])
     tables = [printed[name].split("\n\n")[1:4] for name in ("credit", "by_rater")]

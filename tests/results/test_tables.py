@@ -95,7 +95,7 @@ def corruptions(table, rows):
 def test_each_table_is_produced_and_refused_once_corrupted(stored, project, tmp_path, part, beside):
     # The first takes the place of `steps` where there are no categories.
     if part in ("period_pairs", "segments"):
-        years = [factor_data().with_columns(year=year, zone="z") for year in (1, 2)]
+        years = [factor_data().with_columns(year=year, zone=pl.lit("z")) for year in (1, 2)]
         by = "zone" if part == "segments" else None
         project.index(pl.concat(years), period="year", by=by).run()
         stored = RunFolder(next(project.folder.glob("*.runs/*")))
@@ -118,6 +118,7 @@ def test_each_view_has_its_declared_columns_and_comments(everything, view):
     assert rows.columns[: len(keys)] == keys
     own = rows.drop(keys).with_columns(pl.selectors.integer().cast(pl.Int64))
     own = own.with_columns(pl.selectors.by_name("previous_period", require_all=False).cast(str))
+    own = own.with_columns(pl.selectors.datetime().dt.convert_time_zone("UTC"))
     hidden = [name for name, column in table.columns.items() if column.hidden]
     pandera_schema(table).remove_columns(hidden).validate(own)
     named = [name for name in own.columns if name in table.columns]
