@@ -83,7 +83,7 @@ def test_the_tutorial(clone):
         definition.write(*blocks("../README.md", "yaml"))
     run = last.splitlines()[0]
     assert typed(run)[0].startswith("Published run 2")
-    assert "has not changed" in typed(feed + run)[1]
+    assert "is unchanged since run 2" in typed(feed + run)[1]
     with duckdb.connect("towns_results.duckdb", read_only=True) as connection:
         ranking = connection.sql(*blocks("../README.md", "sql")).fetchall()
     assert [(rank, town, grade) for rank, town, _, grade in ranking[:1]] == [(1, "Heath", "A")]
