@@ -60,10 +60,10 @@ def demo(*arguments: str) -> None:
 def test(*arguments: str) -> None:
     """Run the quick tests. A later -m takes the place of the one here."""
     install_tools()
-    # Many tests start processes, which start sooner with bytecode and without idle BLAS threads.
-    call(program("python"), "-m", "compileall", "-q", "eigenindex")
     options = ["--numprocesses", "2", "--dist", "loadgroup", "-m", "not long", *arguments]
-    call(program("pytest"), *options, OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    # Many tests start processes, which start sooner with bytecode and without idle BLAS threads.
+    quick = {"PYTHONDONTWRITEBYTECODE": "", "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    call(program("pytest"), *options, **quick)
 
 
 def test_long(*arguments: str) -> None:
