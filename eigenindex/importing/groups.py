@@ -16,16 +16,17 @@ _TOTAL = re.compile(
 )
 _BLOC = re.compile(
     r"(?:(?:low|high|(?:lower|upper|low &)?[ -]?middle)[ -]income(?: countries| economies)?|"
-    r"(?:euro ?(?:area|zone)|european union)\b.*|(?:eu|ea)[-_ ]?\d\d(?:_\d{4})?|eu|efta|"
+    r"(?:euro ?(?:area|zone)|european union)\b.*|(?:eu|e?ea)[-_ ]?\d\d(?:_\d{4})?|eu|efta|"
     r"oavg|oecd(?:[ _-].*)?|g-?(?:7|20)|asean(?:-\d)?|brics|.*small (?:island developing )?states|"
     r".*demographic dividend|(?:ida|ibrd) (?:only|total|blend|& ibrd total)|not classified|"
     r"fragile and conflict.*|heavily indebted poor.*|.* human development|"
     r".*(?:developed|developing|advanced|emerging) (?:countries|economies|regions).*|"
-    r"organisation for economic co.*)(?: \(.*\))?",
+    r"global|(?:low|high|middle)(?:-middle)? sdi|organisation for economic co.*)(?: \(.*\))?",
     re.I,
 )
 _REGION = re.compile(
-    r"(?:arab (?:world|states)|(?:north|south) america|(?:south|east) asia|sub-saharan africa|"
+    r"(?:arab (?:world|states)|(?:north|south) america|sub-saharan africa|"
+    r"(?:(?:north|south|east|west|central)(?:ern)?[ -]?)+(?:asia|europe)|"
     r"(?:east asia|europe|latin america|middle east)(?: &|,| and) .*|central europe and the \w+|"
     r"africa (?:eastern|western) and \w+|(?:东部|中部|西部|东北|华[北东中南]|西[南北])地区)",
     re.I,
@@ -33,6 +34,12 @@ _REGION = re.compile(
 _HEADING = re.compile(
     r"(?:\w+ )?(?:regions|aggregates?|groups|groupings)|memo(?:randum)?(?: items?)?|按.{1,8}分组?",
     re.I,
+)
+# The World Bank's codes for its groups, which stand among those of ISO for countries.
+_GROUP_CODES = (
+    "AFE AFW ARB CEB CSS EAP EAR EAS ECA ECS EMU EUU FCS HIC HPC IBD IBT IDA IDB IDX INX LAC LCN "
+    "LDC LIC LMC LMY LTE MEA MIC MNA NAC OED OSS PRE PSS PST SAS SSA SSF SST TEA TEC TLA TMN TSA "
+    "TSS UMC WLD"
 )
 _SUFFIX = re.compile(r"(?<=..)(?:(?:壮族|回族|维吾尔)?自治区|特别行政区|地区|省|市|盟|县|区)$")
 
@@ -47,7 +54,7 @@ def is_bloc(name: str) -> bool:
 
 def is_region(name: str) -> bool:
     """Whether a name is that of a continent or a large part of one."""
-    bare = name.partition(" (")[0].casefold()
+    bare = name.partition(" (")[0].rpartition(": ")[2].casefold()
     return bool(_REGION.fullmatch(bare)) or _territories(("en", "zh")).get(bare, "").isdigit()
 
 
@@ -60,6 +67,15 @@ def is_country(name: str) -> bool:
     """Whether a name is a country's, in a language in which many offices publish."""
     languages = ("en", "zh", "es", "fr", "de", "pt", "it", "nl")
     return _territories(languages).get(name.casefold(), "").isalpha()
+
+
+def group_codes(codes: list[str]) -> list[str]:
+    """Those that stand for groups, if most of the others are the three letters of a country."""
+    from babel.core import get_global
+
+    groups = [code for code in codes if len(code) == 3 and code in _GROUP_CODES]
+    countries = get_global("territory_aliases").keys() & set(codes) if groups else ()
+    return groups if 2 * len(countries) > len(codes) - len(groups) else []
 
 
 def heads_aggregates(heading: str) -> bool:

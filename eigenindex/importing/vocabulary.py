@@ -57,6 +57,7 @@ _OTHER_UNIT = re.compile(
     re.I,
 )
 
+_STARRED = re.compile(r"(?<=\w\w) ?(?:[*†‡]+|\([¹²³⁴-⁹]+\))$")
 _STRAIGHT = str.maketrans("‘’“”–—‐", "''\"\"---")
 
 _YEAR = r"((?:1[89]|20)\d\d)"
@@ -76,6 +77,11 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
+def uncaptioned(name: str) -> str:
+    """The words of a column's name, of which SDMX writes a code and a caption: `SEX:Sex`."""
+    return " ".join(words(re.sub(r"(?<=[A-Z]):.*|: .*", "", name)))
+
+
 def is_total(name: str) -> bool:
     """Whether an entity's name is a word for all entities together."""
     plain = name.casefold().strip(" :：*")
@@ -83,12 +89,14 @@ def is_total(name: str) -> bool:
 
 
 def respellings(names: pl.Series) -> dict[str, str]:
-    """Each name with a commoner one that differs only in case, width, spacing or punctuation."""
+    """Each name with a commoner one that differs only in case, width, spacing or marks."""
     counts = names.drop_nulls().alias("name").value_counts().rows()
     usual: dict[str, str] = {}
     others = {}
     for name, _ in sorted(counts, key=lambda pair: (-pair[1], pair[0])):
-        plain = unicodedata.normalize("NFKC", name).casefold().translate(_STRAIGHT)
+        plain = (
+            unicodedata.normalize("NFKC", _STARRED.sub("", name)).casefold().translate(_STRAIGHT)
+        )
         if (first := usual.setdefault(" ".join(plain.split()).rstrip(".。"), name)) != name:
             others[name] = first
     return others
@@ -102,7 +110,7 @@ def is_code_name(name: str) -> bool:
 
 def is_period_name(name: str) -> bool:
     """Whether a column's name is a word for a period."""
-    return " ".join(words(name)) in _PERIODS
+    return uncaptioned(name) in _PERIODS
 
 
 def is_unit(text: str) -> bool:

@@ -32,6 +32,7 @@ def typed_table(columns: list[GridColumn]) -> tuple[pl.DataFrame, dict[str, list
         one: Typed | numbers.Numerals | Strays | InputError
         try:
             one = _read(column)
+            one = marks.as_explained(column, one) if isinstance(one, numbers.Numerals) else one
         except InputError as error:
             one = error
         # Nothing is computed from notes and time stamps, so doubts about them stop nothing.

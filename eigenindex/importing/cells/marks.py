@@ -7,7 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from eigenindex.errors import refusal
-from eigenindex.importing.cells.numbers import looks_numeric
+from eigenindex.importing.cells.numbers import Numerals, looks_numeric, numerals
 from eigenindex.importing.grid import GridColumn, Typed
 from eigenindex.importing.vocabulary import is_unit, period_in
 from eigenindex.messages import msg, quoted
@@ -26,7 +26,7 @@ _LETTER = "[a-fijn-su-zADEPRU]"
 FOOTNOTE = rf"^(?:[a-z](?:, ?[a-z])*|{_SIGN}+|\([a-z]\))$"
 _FLAG = (
     rf"(?: *{_SIGN}+| +(?:[bcdefnprsuz]{{2,3}}|{_LETTER}(?:, ?[a-z])*)|"
-    rf" *[(\[](?:{_LETTER}|[0-9][0-9.,– -]*|Unreliable)[)\]])+"
+    rf" *[(\[](?:{_LETTER}|[0-9][0-9.,– -]*|Unreliable)[)\]]| +[0-9]\))+"
 )
 FLAGGED = rf"^(.*?[0-9%])({_FLAG})$"
 # 12.3e is an estimate, but 2a is a district, and 1.2b is a billion.
@@ -37,7 +37,15 @@ _BRACKETED = r"^\[(.+)\]$"
 _KEY = r"[^\w\s]{1,5}|[(\[]\w{1,3}[)\]]"
 LEGEND_LINE = re.compile(rf"({_KEY}|[a-z]|[A-Z](?= ?[=:]))(?:[.,]? +| ?[=:] ?)(\D.{{3,}})")
 _DEFINITION = re.compile(rf"(?<![^\s:：;,])({_KEY}|[A-Za-z]) ?= ?([^;,]+)")
-_ZERO = re.compile(r"\W*(?:rounds? to |represents |true )?(?:zero|nil)\W*", re.I)
+_ZERO = re.compile(
+    r"(?=.*(?:zero|nil|nichts))(?:\W|zero|nil|magnitude|round(?:s|ed)|to|or|represents|true|"
+    r"negligible|nichts vorhanden)+",
+    re.I,
+)
+_PARENTHESES = "()"
+_ON_PARENTHESES = re.compile(
+    r"(?!.*(?:negativ|loss|deficit|负))(?:.*(?:parenthes|括号)|\( ?\))", re.I
+)
 
 
 def legend_in(notes: Iterable[str]) -> dict[str, str]:
@@ -47,6 +55,7 @@ def legend_in(notes: Iterable[str]) -> dict[str, str]:
         if found := LEGEND_LINE.fullmatch(note):
             legend[found[1]] = found[2]
         legend |= dict(_DEFINITION.findall(note))
+        legend |= {_PARENTHESES: note} if _ON_PARENTHESES.match(note) else {}
     return {mark: meaning for mark, meaning in legend.items() if not is_unit(meaning.rstrip(". "))}
 
 
@@ -65,15 +74,31 @@ def unmarked(column: GridColumn, strays: pl.Series) -> GridColumn:
     if not (plain or (kept and (measured or given))):
         return column
     alone = odd.filter(odd.str.contains(WITHHELD_AMONG_NUMBERS) | odd.is_in(list(legend)))
-    zeros = [mark for mark in alone if _ZERO.fullmatch(legend.get(mark, ""))]
-    remarks = [msg("mark.zero", marks=quoted(zeros))] if zeros else []
     limits = [cell for cell in kept if any(re.match(one, cell) for one in bounds)]
-    remarks += [msg("mark.bound", cell=cell, value=kept[cell]) for cell in limits[:3]]
+    remarks = [msg("mark.bound", cell=cell, value=kept[cell]) for cell in limits[:3]]
     if flagged := [cell for cell in kept if cell not in limits]:
         n = int(column.plain.is_in(flagged).sum())
         remarks.append(msg("mark.flags", n=n, cell=flagged[0], value=kept[flagged[0]]))
-    cells = column.cells.replace(dict.fromkeys(alone) | dict.fromkeys(zeros, "0") | kept)
+    cells = column.cells.replace(dict.fromkeys(alone) | kept)
     return replace(column, cells=cells, remarks=tuple(remarks))
+
+
+def as_explained(whole: GridColumn, one: Numerals) -> Numerals:
+    """Follow the file's notes where they say that a mark is 0, or that (70.4) is not negative."""
+    column, legend = one.column, whole.body.legend
+    cells, remarks = column.cells, list(column.remarks)
+    zeros = [mark for mark in legend if _ZERO.fullmatch(legend[mark]) and mark in whole.plain]
+    if zeros := [mark for mark in zeros if mark not in whole.body.options.missing]:
+        cells = cells.set(whole.plain.is_in(zeros).fill_null(False), "0")
+        remarks.append(msg("mark.zero", marks=quoted(zeros)))
+    if _PARENTHESES in (*legend, *whole.body.options.mark):
+        bare = cells.str.replace_all("[()（）]", "")
+        if len(rows := (bare != cells).arg_true()):
+            first = {"cell": cells[rows[0]], "value": bare[rows[0]]}
+            cells, remarks = bare, [*remarks, msg("mark.flags", n=len(rows), **first)]
+    if cells is column.cells:
+        return one
+    return numerals(replace(column, cells=cells, remarks=tuple(remarks)), one.suffix)
 
 
 def _numbers_in(cells: pl.Series, patterns: list[str]) -> dict[str, str]:

@@ -134,7 +134,7 @@ def to_numbers(one: Numerals, in_file: set[Mark]) -> Typed:
         digits = digits.str.replace(",", ".", literal=True)
     values = digits.cast(pl.Float64)
     if (bracketed := one.column.cells.str.contains(r"[(（]")).any():
-        remarks.append(msg("remark.negative", cell=one.column.cells.filter(bracketed)[0]))
+        remarks.append(msg("remark.bracketed", cell=one.column.cells.filter(bracketed)[0]))
     if one.suffix:
         remarks.append(msg("remark.removed", unit=one.suffix))
     if one.units.count():

@@ -16,7 +16,9 @@ from eigenindex.pca_ops.arrays import Mask
 from eigenindex.schemas.definition.settings import Settings
 
 _MAX_EXCLUDED: float = Settings.model_fields["max_excluded"].default
-_RANKS = re.compile(r"(.* )?(ranks?|ranking|lugar|lug|rang)( .*)?|.*(排名|名次|位次|排序)")
+_RANKS = re.compile(
+    r"(.* )?(ranks?|ranking|lugar|lug|rang)( .*)?|quartile|quintile|decile|.*(排名|名次|位次|排序)"
+)
 _OWN_CURRENCY = re.compile(r"(national|local|domestic) currenc|\b(LCU|XDC)\b|_NAC\b", re.I)
 _PLACES = {"latitude", "longitude", "lat", "lon", "lng", "经度", "纬度"}
 
@@ -61,7 +63,8 @@ def unfit(column: pl.Series, described: str, periods: pl.Series) -> Message | No
         return msg("unfit.code")
     if counts_rows(column):
         return msg("unfit.counter")
-    if whole and is_period_name(name):
+    dated = any(map(is_period_name, named)) and values.is_between(1900, 2100).all()
+    if whole and (dated or is_period_name(name)):
         return msg("unfit.period")
     if role_of(name) in ATTRIBUTES and whole and values.n_unique() <= min(10, len(values) / 3):
         return msg("unfit.attribute")

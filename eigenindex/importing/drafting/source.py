@@ -12,7 +12,7 @@ from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.shaping import reshaping
 from eigenindex.importing.shaping.dimensions import is_measure
 from eigenindex.importing.shaping.roles import by_place, distinct, is_code, is_period, role_of
-from eigenindex.importing.shaping.shapes import Shape, shape_of
+from eigenindex.importing.shaping.shapes import Shape, series_names, shape_of
 from eigenindex.importing.vocabulary import period_in, respellings
 from eigenindex.messages import listed, msg, quoted
 
@@ -60,11 +60,13 @@ def widen(draft: Draft, options: ReadingOptions, spellings: Spellings) -> Shape:
     shape = shape or shape_of(draft.frame, options)
     draft.frame = shape.within(draft.frame)
     for name, levels in shape.fixed.items():
-        draft.query.conditions.append(f"{sql.name(name)} IN ({', '.join(map(sql.text, levels))})")
+        kept = filter(None, [(name, levels), shape.exempt.get(name)])
+        either = " OR ".join(f"{sql.name(n)} IN ({', '.join(map(sql.text, of))})" for n, of in kept)
+        draft.query.conditions.append(f"({either})" if name in shape.exempt else either)
     draft.source_notes += shape.notes
     if not shape.series:
         return shape
-    draft.frame = draft.frame.filter(reshaping.series_names(draft.frame, shape).is_not_null())
+    draft.frame = draft.frame.filter(series_names(draft.frame, shape).is_not_null())
     apart = [name for name in (*shape.series, shape.period) if name]
     unify_places(draft, shape.entity, apart, spellings)
     draft.long = _series_column(draft, shape), _value_column(draft, shape)

@@ -75,7 +75,8 @@ def read_delimited(path: Path, options: ReadingOptions) -> Grid:
 
 def _beyond_ascii(grid: Grid) -> list[str]:
     """A few cells that show whether the encoding is right."""
-    first = pl.all().filter(pl.all().str.contains(r"[^\x00-\x7f]")).unique(maintain_order=True)
+    names = pl.all().str.contains(r"[^\x00-\x7f]") & pl.all().str.contains(r"\p{L}")
+    first = pl.all().filter(names).unique(maintain_order=True)
     cells = [
         cell for column in grid.cells.select(first.head(8).implode()).row(0) for cell in column
     ]

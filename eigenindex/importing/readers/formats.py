@@ -1,5 +1,6 @@
 """What a workbook says of its numbers that the reader of cells leaves out."""
 
+import io
 import re
 import zipfile
 from pathlib import Path
@@ -8,6 +9,7 @@ from xml.etree import ElementTree
 # In a legacy workbook, the record that sets the 1904 system, and the start of the next one.
 _XLS_1904 = bytes.fromhex("22000200 0100 0e000200")
 _CELL = re.compile(rb'<(?:\w+:)?c (?=[^>]*?\bs="(\d+)")[^>]*?\br="([A-Z]+)(\d+)"')
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹", ",() ")
 
 
 def counts_from_1904(path: Path) -> bool:
@@ -36,11 +38,43 @@ def padded_cells(path: Path, sheet: str) -> dict[tuple[int, int], int]:
     return {(int(c[3]) - 1, _position(c[2])): widths[c[1]] for c in cells if c[1] in widths}
 
 
+def raised_cells(path: Path, sheet: str) -> dict[tuple[int, int], str]:
+    """The cells with a footnote's number set as a superscript, which would read as a digit."""
+    if not zipfile.is_zipfile(path):
+        return {}
+    with zipfile.ZipFile(path) as archive:
+        shared: dict[str | None, str] = {}
+        if b"superscript" in (strings := _part(archive, "xl/sharedStrings.xml")):
+            texts = map(_with_raised, ElementTree.fromstring(strings))
+            shared = {str(n): text for n, text in enumerate(texts) if text}
+        cells = _part(archive, _file_of(archive, sheet))
+    found = {}
+    if shared or b"superscript" in cells:
+        for _, cell in ElementTree.iterparse(io.BytesIO(cells)):
+            if cell.tag.endswith("}c") and (at := re.fullmatch(r"(\D+)(\d+)", cell.get("r", ""))):
+                text = shared.get(cell.findtext("{*}v")) if cell.get("t") == "s" else None
+                if text := text or _with_raised(cell):
+                    found[int(at[2]) - 1, _position(at[1].encode())] = text
+                cell.clear()
+    return found
+
+
+def _with_raised(string: ElementTree.Element) -> str | None:
+    """A number or a year with its raised digits as such, if it has any."""
+    text = ""
+    for run in string.iterfind(".//{*}r"):
+        raised = run.find(".//{*}vertAlign[@val='superscript']") is not None
+        text += run.findtext("{*}t", "").translate(_RAISED if raised else {})
+    return text if re.search("[0-9%] ?[¹²³⁴-⁹]", text) else None
+
+
 def _part(archive: zipfile.ZipFile, name: str) -> bytes:
     return archive.read(name) if name in archive.namelist() else b""
 
 
 def _file_of(archive: zipfile.ZipFile, sheet: str) -> str:
+    if "xl/workbook.xml" not in archive.namelist():
+        return ""
     book, links = (
         ElementTree.fromstring(_part(archive, f"xl/{name}"))
         for name in ("workbook.xml", "_rels/workbook.xml.rels")

@@ -15,7 +15,7 @@ from eigenindex.importing import table
 from eigenindex.importing.cells.numbers import looks_numeric
 from eigenindex.importing.grid import STORED, Grid, grid_of
 from eigenindex.importing.options import ReadingOptions
-from eigenindex.importing.readers.formats import counts_from_1904, padded_cells
+from eigenindex.importing.readers.formats import counts_from_1904, padded_cells, raised_cells
 from eigenindex.messages import msg, quoted
 from eigenindex.schemas.definition.settings import fold
 
@@ -31,7 +31,7 @@ def read_workbook(path: Path, options: ReadingOptions) -> Grid:
         grids = {}
         for name in _candidates(book, options.sheet):
             sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
-            grids[name] = grid_of(_rows(sheet, merges, padded_cells(path, name)), None, options)
+            grids[name] = grid_of(_rows(path, sheet, merges), None, options)
             if _numeric_rows(grids[name]) >= 3:
                 break
     except calamine.PasswordError:
@@ -74,12 +74,14 @@ def _candidates(book: calamine.CalamineWorkbook, wanted: str | None) -> list[str
 
 
 def _rows(
-    sheet: calamine.CalamineSheet, merges: bool, padded: dict[tuple[int, int], int]
+    path: Path, sheet: calamine.CalamineSheet, merges: bool
 ) -> Iterator[tuple[int, list[str]]]:
     table.check_shape(sheet.height, sheet.width)
     top, left = sheet.start or (0, 0)
     rows = [[_text(cell) for cell in row] for row in sheet.to_python(preserve_errors=True)]
-    for (line, column), digits in padded.items():
+    for (line, column), text in raised_cells(path, sheet.name).items():
+        rows[line - top][column - left] = text
+    for (line, column), digits in padded_cells(path, sheet.name).items():
         if 0 <= line - top < len(rows) and 0 <= column - left < sheet.width:
             cells = rows[line - top]
             if (number := cells[column - left].removeprefix(STORED)).isdecimal():

@@ -92,8 +92,11 @@ def _combined(
     shared = _shared(frames)
     keys = named(given, shared, "--key") or _keys(list(frames.values()), shared)
     mixed = [key for key in keys if len({frame[key].dtype for frame in frames.values()}) > 1]
-    for file, frame in frames.items():
-        frames[file] = frame.with_columns(frame[key].cast(pl.String) for key in mixed)
+    for key in mixed:
+        digits = _digits([frame[key] for frame in frames.values()])
+        notes += [msg("read.zeros_restored", name=key, n=digits)] if digits else []
+        for file, frame in frames.items():
+            frames[file] = frame.with_columns(frame[key].cast(pl.String).str.zfill(digits))
     tables = {file: replace(tables[file], frame=frame) for file, frame in frames.items()}
     finer = [file for file, frame in frames.items() if distinct(frame, keys) < frame.height]
     for file in finer:
@@ -114,6 +117,14 @@ def _combined(
         return replace(first, frame=pl.concat(parts, how="vertical_relaxed"), notes=notes)
     notes.append(msg("read.matched", names=quoted(keys)))
     return _joined(tables, keys, notes)
+
+
+def _digits(columns: list[pl.Series]) -> int:
+    """The one length of the codes that kept their leading zeros, where other files lost them."""
+    texts = [one.drop_nulls() for one in columns if one.dtype == pl.String]
+    if not texts or not (codes := pl.concat(texts)).str.contains("^[0-9]+$").all():
+        return 0
+    return len(codes[0]) if codes.str.len_bytes().n_unique() == 1 else 0
 
 
 def _joined(

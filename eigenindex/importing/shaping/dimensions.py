@@ -15,7 +15,8 @@ from eigenindex.importing.vocabulary import is_code_name, is_period_name, is_tot
 _MOST_DIMENSIONS = 60
 _MOST_NUMBERED_LEVELS = 30
 _TOTAL = re.compile(
-    r"tot|_t|_z|\w+_t|btsx|not applicable|both( sexes)?|ambos sexos|総数|总数", re.I
+    r"tot|_t|_z|\w+_t|btsx|not applicable|both( ?sex(es)?)?|all(area|age)|ambos sexos|総数|总数",
+    re.I,
 )
 _LIKELY_TOTAL = re.compile(r"(?:total|all|tod[ao]s|tous|toutes)\b.*|.*[合总総][计計]", re.I)
 Levels = list[str]
@@ -129,6 +130,10 @@ def key_among(frame: pl.DataFrame, every: list[Dimension], chosen: list[str]) ->
     for one in sorted(every, key=worth):
         # Years and quarters in one column tell their rows apart, but are not to be ranked together.
         if one.name in chosen or one.role == "frequency":
+            continue
+        # A code for the unit may tell the series apart too, but does not name them.
+        lone = [other for other in key if other.role == "series"] == [one]
+        if lone and roles.is_code(frame[one.name]):
             continue
         if distinct(frame, (other.name for other in key if other is not one)) == most:
             key.remove(one)

@@ -9,7 +9,7 @@ import polars as pl
 from eigenindex.errors import refusal
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.shaping.roles import ATTRIBUTES, SERIES, by_place, distinct, role_of
-from eigenindex.importing.shaping.shapes import Shape, shape_of
+from eigenindex.importing.shaping.shapes import Shape, series_names, shape_of
 from eigenindex.importing.table import ImportedTable, check_shape
 from eigenindex.importing.vocabulary import period_in, respellings, year_in
 from eigenindex.messages import listed, msg, quoted
@@ -87,7 +87,9 @@ def years_to_rows(
     if passed := [name for name in labels if re.search(r"(?<!\d)(?:19|20)\d\d(?!\d)", name)]:
         notes.append(msg("read.not_years", names=quoted(passed)))
     table = ImportedTable(panel, notes, readings)
-    units = any(role_of(name) == "unit" and frame[name].n_unique() > 1 for name in labels)
+    units = any(
+        role_of(name) in ("unit", "scale") and frame[name].n_unique() > 1 for name in labels
+    )
     long = units or options.shapes or any(role_of(name) in SERIES for name in labels)
     if long and list(found) == [""]:
         return series_to_columns(table, options, value, value_name)
@@ -110,6 +112,7 @@ def series_to_columns(
     shape = shape_of(frame, options, value)
     frame, notes = shape.within(frame), notes + shape.notes
     if not shape.series:
+        frame = frame.with_columns(_scaled(frame, shape)) if shape.scale else frame
         return replace(table, frame=frame, notes=notes)
     which = series_names(frame, shape)
     if which.has_nulls():
@@ -135,13 +138,6 @@ def _check_free(new: list[str], labels: list[str]) -> None:
         taken.add(fold(name))
 
 
-def series_names(frame: pl.DataFrame, shape: Shape) -> pl.Series:
-    """The indicator that each row of a long table holds."""
-    parts = by_place(frame[name].cast(pl.String) for name in shape.series)
-    names = parts.select(pl.concat_str(pl.all(), separator=", ", ignore_nulls=True))
-    return names.to_series().replace("", None)
-
-
 def repeated_cells(frame: pl.DataFrame, shape: Shape) -> pl.DataFrame:
     """The keys and the indicator of each row that repeats an earlier one's."""
     cells = by_place([*(frame[name] for name in shape.keys), series_names(frame, shape)])
@@ -158,18 +154,23 @@ def units_of(frame: pl.DataFrame, shape: Shape) -> dict[str, str]:
     units = frame[shape.units[0]]
     for name in scales[:1]:
         scale = frame[name].cast(pl.String).str.replace(r"(?i)^(0|(0: )?units?)$", "")
-        scale = scale.str.replace(r"^(-?\d+)$", "× 1e$1").replace("", None)
+        scale = scale.str.replace(r"^(-?\d+)(:.*)?$", "× 1e$1").replace("", None)
         units = (units + " (" + scale + ")").fill_null(units)
     pairs = by_place([series_names(frame, shape), units])
     return {name: unit for name, unit in pairs.drop_nulls().unique().rows() if unit not in name}
 
 
+def _scaled(frame: pl.DataFrame, shape: Shape) -> pl.Series:
+    if not shape.scale:
+        return frame[shape.value]
+    name, powers = shape.scale
+    factors = {level: 10.0**power for level, power in powers.items()}
+    return frame[shape.value] * frame[name].cast(pl.String).replace_strict(factors, default=1.0)
+
+
 def spread(frame: pl.DataFrame, shape: Shape) -> pl.DataFrame:
     """A row for each key, with the columns that describe its entity and one for each series."""
-    which, values = series_names(frame, shape), frame[shape.value]
-    if shape.scale:
-        factors = {level: 10.0**power for level, power in shape.scale[1].items()}
-        values = values * frame[shape.scale[0]].cast(pl.String).replace_strict(factors, default=1.0)
+    which, values = series_names(frame, shape), _scaled(frame, shape)
     names = which.unique(maintain_order=True).to_list()
     taken = set(map(fold, [*names, *shape.series, *shape.fixed, shape.value]))
     entities = distinct(frame, shape.entity)

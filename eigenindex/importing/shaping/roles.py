@@ -5,7 +5,13 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from eigenindex.importing.vocabulary import is_code_name, is_period_name, words, year_in
+from eigenindex.importing.vocabulary import (
+    is_code_name,
+    is_period_name,
+    uncaptioned,
+    words,
+    year_in,
+)
 
 # Each is matched against a whole name, less a last word such as `code` or `label`.
 _ROLES = {
@@ -16,8 +22,8 @@ _ROLES = {
     r"(计量)?单位|単位",
     "remark": r"(.* )?(flags?|footnotes?|annotation)( .*)?|(.* )?(notes?|comments?)|status|symbol|"
     r"(obs|observation|conf|confidentiality) (status|conf)|source|decimals|terminated|vector|"
-    r"sample size|"
-    r"coordinate|last updated?|estimates start after|(base|reference) per(iod)?|备注|注释?|.*来源",
+    r"sample size|coordinate|last updated?|estimates start after|"
+    r"(base|reference) per(iod)?|备注|注释?|.*来源",
     "series": r"(weo )?(indicator|series|variable|indicador|indicateur|indikator)s?|indic( \w+)?|"
     r"subject descriptor|指标|变量|表章項目",
     "item": r"(na |weo )?(item|subject|measure|metric|element|statistic|description|"
@@ -30,7 +36,9 @@ _ROLES = {
     "frequency": r"freq(uency)?( of observation)?",
 }
 _PATTERNS = {
-    role: re.compile(rf"(?:{pattern})(?: ?(?:codes?|id|name|label|名称|代码)(?: \w+)?)?")
+    role: re.compile(
+        rf"(?:{pattern})(?: ?(?:codes?|id|name|label|description|名称|代码)(?: \w+)?)?"
+    )
     for role, pattern in _ROLES.items()
 }
 ATTRIBUTES = ("scale", "unit", "remark")
@@ -39,20 +47,20 @@ SERIES = ("series", "item")
 _UNCERTAINTY = re.compile(
     r".*\b(margins? of error|moe|(standard|std) (error|err)s?|stderr|(lower|upper) (bound|limit)|"
     r"confidence (interval|limit)s?|ci (low|high|upp)\w*|(low|high|upp)\w* ci)\b.*|"
-    r"(.+ )?(se|s e|rse)|(se|rse) .+|lower|upper|conf|"
+    r"(.+ )?(se|s e|rse)|(se|rse) .+|lower|upper|conf|cv|sample size|"
     r".*value( numeric)? (low|high)|.*(标准误|误差范围|抽样误差|置信).*"
 )
 
 
 def role_of(name: str) -> str | None:
     """What tables of statistics use a column of this name for."""
-    plain = " ".join(words(name.partition(": ")[0]))  # SDMX writes `SEX: Sex`
+    plain = uncaptioned(name)
     return next((role for role, pattern in _PATTERNS.items() if pattern.fullmatch(plain)), None)
 
 
 def is_uncertainty(name: str) -> bool:
     """Whether a name is that of a margin of error, a standard error or a confidence limit."""
-    return bool(_UNCERTAINTY.fullmatch(" ".join(words(name))))
+    return "±" in name or bool(_UNCERTAINTY.fullmatch(" ".join(words(name))))
 
 
 def is_code(column: pl.Series) -> bool:

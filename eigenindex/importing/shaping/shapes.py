@@ -32,11 +32,13 @@ _SCALES |= {"trillion": 12}
 class Shape:
     """How to read a table. Without `series` it is wide, and only `fixed` matters.
 
-    `fixed` has the levels to keep of each further dimension, as text. Together the `series`
-    columns name an indicator. `scale` is a column, and the power of ten for each of its levels.
+    `fixed` has the levels to keep of each further dimension, as text, and `exempt` a column and its
+    series that the dimension does not divide. Together the `series` columns name an indicator.
+    `scale` is a column, and the power of ten for each of its levels.
     """
 
     fixed: dict[str, Levels] = field(default_factory=dict)
+    exempt: dict[str, tuple[str, Levels]] = field(default_factory=dict)
     entity: list[str] = field(default_factory=list)
     period: str | None = None
     series: list[str] = field(default_factory=list)
@@ -53,18 +55,40 @@ class Shape:
     def within(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The rows at the fixed levels."""
         for name, levels in self.fixed.items():
-            frame = frame.filter(frame[name].cast(pl.String).is_in(levels))
+            column, whole = self.exempt.get(name, (name, []))
+            kept = frame[name].cast(pl.String).is_in(levels)
+            frame = frame.filter(kept | frame[column].cast(pl.String).is_in(whole))
         return frame
+
+    def fix(self, frame: pl.DataFrame, name: str, levels: Levels, at_total: bool) -> None:
+        """Keep some levels of a dimension, and the series that have none.
+
+        A series with one level, as maternal mortality has one sex, is its own total.
+        """
+        self.fixed[name] = levels
+        self.notes.append(msg("shape.fixed", name=name, levels=quoted(levels)))
+        named = (one for one in frame if role_of(one.name) == "series" and one.dtype == pl.String)
+        if (series := max(named, key=pl.Series.n_unique, default=None)) is None:
+            return
+        level = pl.col("level")
+        pairs = pl.DataFrame({"series": series, "level": frame[name].cast(pl.String)})
+        pairs = pairs.unique(maintain_order=True).filter(pl.col("series").is_unique())
+        own = level.is_null() | (~level.is_in(levels) & at_total)
+        if whole := levels_of(pairs.filter(own)["series"]):
+            self.exempt[name] = series.name, whole
+            self.notes.append(msg("shape.undivided", name=name, names=quoted(whole)))
 
 
 def shape_of(table: pl.DataFrame, options: ReadingOptions, value: str | None = None) -> Shape:
     """Find a table's shape, or stop and show the candidates. `value` is its column, if known."""
-    shape = Shape(_chosen_levels(table, options.where))
-    shape.notes = [_fixed_note(name, levels) for name, levels in shape.fixed.items()]
+    shape = Shape()
+    for name, levels in _chosen_levels(table, options.where).items():
+        shape.fix(table, name, levels, at_total=False)
     frame = shape.within(table)
     measures = [one.name for one in frame if is_measure(one)]
     value = value or _value(frame, measures, options)
     if not (value or options.series or any(map(hints_at_dimensions, frame))):
+        _check_units(frame, options)
         return shape
     entity = among(options.entity, frame.columns)
     series = among(options.series, frame.columns)
@@ -90,6 +114,7 @@ def shape_of(table: pl.DataFrame, options: ReadingOptions, value: str | None = N
         if entities and not entity:
             _check_wide(frame, every, named, measures)
         _fix_totals(shape, frame, [one for one in rest if one not in named] if entities else [])
+        _check_units(shape.within(frame), options)
         return shape
     if not key or not (entities or period):
         named, rest = [], []
@@ -106,6 +131,12 @@ def shape_of(table: pl.DataFrame, options: ReadingOptions, value: str | None = N
     shape.value, shape.series = value, [one.name for one in named]
     if shape.keys:
         _complete(shape, frame, every)
+    if shape.series and (lost := _lost(table, shape, options)):
+        shape.notes.append(msg("shape.series_lost", names=quoted(lost)))
+    for one in every if entities and not shape.period else ():
+        if one.role == "period" and one not in entities:
+            periods = quoted(sorted(levels_of(frame[one.name])))
+            shape.notes.append(msg("shape.mixed_periods", name=one.name, levels=periods))
     return shape
 
 
@@ -118,10 +149,6 @@ def _chosen_levels(frame: pl.DataFrame, where: tuple[str, ...]) -> dict[str, Lev
                 raise refusal("shape.no_level", level=level, name=name, hint=hint)
             fixed.setdefault(name, []).append(level)
     return fixed
-
-
-def _fixed_note(name: str, levels: Levels) -> Message:
-    return msg("shape.fixed", name=name, levels=quoted(levels))
 
 
 def _value(frame: pl.DataFrame, measures: list[str], options: ReadingOptions) -> str | None:
@@ -142,7 +169,14 @@ def _entities(
     if chosen:
         return [one for one in key if one.name in chosen]
     free = [one for one in key if one.name not in series]
-    found = [one for one in free if one.role == "entity"]
+    places = [one for one in free if one.role == "entity"]
+    # Beside the country, a `location` with a total is town and countryside.
+    found = [
+        one
+        for one in places
+        if not totals_of(frame, one)
+        or all(lies_within(frame, one, other) for other in places if other.size > one.size)
+    ]
     workplaces = [one for one in free if one.role == "unit" and not holds_units(frame, one.columns)]
     unnamed = [one for one in free if one.role in (None, "remark")]
     if not found and (candidates := unnamed or workplaces):
@@ -172,8 +206,7 @@ def _unnamed_series(frame: pl.DataFrame, rest: list[Dimension], units: bool) -> 
 def _fix_totals(shape: Shape, frame: pl.DataFrame, further: list[Dimension]) -> None:
     for one in further:
         if levels := totals_of(frame, one):
-            shape.fixed[one.name] = levels
-            shape.notes.append(_fixed_note(one.name, levels))
+            shape.fix(frame, one.name, levels, at_total=one.role != "frequency")
 
 
 def _settle(shape: Shape, frame: pl.DataFrame, further: list[Dimension]) -> None:
@@ -215,6 +248,34 @@ def _check_wide(
         )
 
 
+def _check_units(frame: pl.DataFrame, options: ReadingOptions) -> None:
+    """Stop a wide table whose rows differ in unit. Nothing shows which columns are in it."""
+    for one in () if options.entity else frame:
+        role = role_of(one.name)
+        if role not in ("unit", "scale") or len(levels := levels_of(one)) < 2:
+            continue
+        # A column of numbers called `scale` may be an indicator.
+        scaled = _powers(one) and (one.dtype == pl.String or "mult" in one.name.casefold())
+        if scaled or holds_units(frame, [one.name]):
+            where = argument(f"{one.name}={levels[0]}")
+            raise refusal("shape.mixed_units", name=one.name, levels=quoted(levels), where=where)
+
+
+def _lost(table: pl.DataFrame, shape: Shape, options: ReadingOptions) -> Levels:
+    """The series that have no row at the fixed levels, unless the user chose among series."""
+    if any(role_of(name) in SERIES for name in _chosen_levels(table, options.where)):
+        return []
+    kept = set(levels_of(series_names(shape.within(table), shape)))
+    return [name for name in levels_of(series_names(table, shape)) if name not in kept]
+
+
+def series_names(frame: pl.DataFrame, shape: Shape) -> pl.Series:
+    """The indicator that each row of a long table holds."""
+    parts = roles.by_place(frame[name].cast(pl.String) for name in shape.series)
+    names = parts.select(pl.concat_str(pl.all(), separator=", ", ignore_nulls=True))
+    return names.to_series().replace("", None)
+
+
 def _complete(shape: Shape, table: pl.DataFrame, every: list[Dimension]) -> None:
     """Name a lone series, and see that each series is in one unit and at one scale."""
     frame = shape.within(table)
@@ -224,8 +285,6 @@ def _complete(shape: Shape, table: pl.DataFrame, every: list[Dimension]) -> None
     lone = [one for one in constant if role_of(one.name) == "series"]
     if not shape.series:
         shape.series = [one.name for one in sorted(lone, key=roles.is_code)[:1]]
-    elif lost := distinct(table, shape.series) - distinct(shape.within(table), shape.series):
-        shape.notes.append(msg("shape.series_lost", n=lost))
     units = (one for one in texts if role_of(one.name) == "unit")
     shape.units = [one.name for one in sorted(units, key=roles.is_code)]
     # Where one label serves several codes, its unit may tell them apart as well.
@@ -262,5 +321,6 @@ def _describes(frame: pl.DataFrame, one: Dimension, entity: list[str]) -> bool:
 def _powers(column: pl.Series) -> dict[str, int] | None:
     """The power of ten that each level stands for, if all are known."""
     known = _SCALES | {str(n): n for n in range(-6, 16)}
-    plain = {level: level.casefold().removesuffix("s") for level in levels_of(column)}
+    # SDMX writes `3: Thousands`.
+    plain = {one: one.partition(":")[0].casefold().removesuffix("s") for one in levels_of(column)}
     return {k: known[v] for k, v in plain.items()} if known.keys() >= {*plain.values()} else None
