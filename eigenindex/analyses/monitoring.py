@@ -23,7 +23,7 @@ from eigenindex.sources.source import Source
 
 HIGH_PSI = 0.25
 # Among fewer rows, chance alone gives such an index.
-_FEWEST_FOR_PSI = 300
+FEWEST_FOR_PSI = 300
 
 
 def validation_table(
@@ -113,7 +113,7 @@ def verdicts(
         moved = rows.filter(pl.col("psi") > HIGH_PSI).sort("psi", descending=True)[
             "indicator", "psi"
         ]
-        if len(moved) and ranked.get(period, 0) >= _FEWEST_FOR_PSI:
+        if len(moved) and ranked.get(period, 0) >= FEWEST_FOR_PSI:
             found.append(Findings(period=period))
             found[-1].warn("drift", cases=moved.head(20).rows(), total=len(moved))
     if folder.has("validation"):

@@ -162,7 +162,7 @@ class Totaller:
         plain = (
             self.preparation.keeps_values
             and len(span) == len(fitted) == 1
-            and not self.selection.weight
+            and not (self.selection.weight or self.selection.observed_only)
         )
         spread = None if plain else Spread.of(own, local.period, len(span))
         known, moments = (

@@ -76,7 +76,8 @@ def import_files(
     replaced = write_table(read, into, table, origins=files, if_exists=advice, notify=say)
     print_reading(read)
     print_written(read, table, into, replaced)
-    say(msg("read.next", command=command("init", into, "--table", table)))
+    if not replaced:
+        say(msg("read.next", command=command("init", into, "--table", table)))
 
 
 def name_after(text: str) -> str:

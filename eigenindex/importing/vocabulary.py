@@ -57,6 +57,11 @@ _OTHER_UNIT = re.compile(
     re.I,
 )
 
+_RATE = re.compile(r"[%％‰]|[(（][^)）]*/|率|[人平户]均|比重|占比|指数|[浓密]度|每|寿命")
+_RATE_WORDS = {
+    "rate", "ratio", "share", "percent", "percentage", "pct", "per", "index", "average", "mean",
+    "median", "density", "expectancy",
+}  # fmt: skip
 _STARRED = re.compile(r"(?<=\w\w) ?(?:[*†‡]+|\([¹²³⁴-⁹]+\))$")
 _STRAIGHT = str.maketrans("‘’“”–—‐", "''\"\"---")
 
@@ -116,6 +121,11 @@ def is_period_name(name: str) -> bool:
 def is_unit(text: str) -> bool:
     """Whether a text is a common unit or magnitude."""
     return bool(re.match(UNIT, text) or _OTHER_UNIT.fullmatch(text))
+
+
+def is_rate(text: str) -> bool:
+    """Whether a name or a unit is that of a share, an average or an amount per something."""
+    return bool(_RATE.search(text)) or not _RATE_WORDS.isdisjoint(words(text))
 
 
 def period_in(name: str) -> bool:

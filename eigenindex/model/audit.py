@@ -34,11 +34,16 @@ def audited(model: Model, tree: Node, covariance: Matrix) -> Model:
     place = {node.name: n for n, node in enumerate(nodes, width)}
     rows: list[Audited] = []
     for node in nodes:
-        inputs = [j for j in [place[c.name] for c in node.children] or node.columns if varying[j]]
+        every = [place[child.name] for child in node.children] or node.columns
+        inputs = [j for j in every if varying[j]]
         among, own = correlation[np.ix_(inputs, inputs)], [names[j] for j in inputs]
         figures = [*_coherence(node, own, among)]
         each = zip(own, correlation[place[node.name], inputs], strict=True)
         figures += [("correlation", name, value) for name, value in each]
+        if node.entropies is not None:
+            figures += [
+                ("entropy", names[j], e) for j, e in zip(every, node.entropies, strict=True)
+            ]
         rows += [Audited(node.name or None, a, b, _plain(value)) for a, b, value in figures]
     lowest = [node for node in nodes if not node.children and varying[place[node.name]]]
     with_each = correlation[:width, [place[node.name] for node in lowest]]

@@ -33,12 +33,14 @@ def recipe_of(settings: Settings, preparation: Preparation) -> Recipe:
     if unknown := [name for name in settings.orient.values() if name not in names]:
         raise refusal("fit.orient_unknown", unknown=quoted(unknown), names=quoted(names, 30))
     direction = np.array([SIGN[one.role] for one in indicators])
+    # Once an indicator has a weight, TOPSIS takes none from entropy, in any pillar.
+    usual = 1.0 if any(one.weight for one in indicators) else None
 
     def pillar(branch: Branch) -> Pillar:
         children, members = tuple(map(pillar, branch.children)), set(branch.indicators)
         own = tuple(j for j, (source, _) in enumerate(preparation.columns) if source in members)
         columns = tuple(j for child in children for j in child.columns) or own
-        weight = settings.pillar_weights.get(branch.name)
+        weight = settings.pillar_weights.get(branch.name, usual)
         return Pillar(branch.name, columns, branch.method, branch.aggregate, children, weight)
 
     root = pillar(settings.structure)
@@ -47,7 +49,7 @@ def recipe_of(settings: Settings, preparation: Preparation) -> Recipe:
         direction=np.abs(direction) if preparation.scales else direction,
         normalized=bool(preparation.scales),
         importance=np.array([one.importance for one in indicators]),
-        given=np.array([one.weight or np.nan for one in indicators]),
+        given=np.array([one.weight or usual or np.nan for one in indicators]),
         standardize=settings.matrix != "covariance",
         components=settings.components,
         method=root.method,

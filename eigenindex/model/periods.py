@@ -123,6 +123,11 @@ def positions(periods: Sequence[str]) -> list[float]:
     return min(rising, key=_unevenness, default=even)
 
 
+def are_even(periods: Sequence[str]) -> bool:
+    """Whether some ordered periods skip none."""
+    return _unevenness(positions(periods)) < 1.5
+
+
 def _unevenness(places: Sequence[float]) -> float:
     steps = [later - earlier for earlier, later in pairwise(places)]
     return max(steps, default=1) / min(steps, default=1)

@@ -66,6 +66,8 @@ def needed_values(
         np.maximum(low - far, limits[0, columns]),
         np.minimum(high + far, limits[1, columns]),
     )
+    # A count or a rate cannot be negative, and where no row is, it may be either.
+    low = np.where(seen[0, columns] >= 0, np.maximum(low, 0), low)
     rising = source_signs(row.model)[columns] > 0
     for n, name in enumerate(names):
         if name in preparation.denominators:

@@ -24,6 +24,8 @@ class Selection:
     per_period: bool
     base: tuple[int, ...] | None
     weight: str | None
+    # A later period can still fill a row of the base, and must not move the model by that.
+    observed_only: bool = False
 
     @classmethod
     def of(cls, settings: Settings, layout: Layout, fitting: bool = True) -> Self:
@@ -32,7 +34,13 @@ class Selection:
         if fitting and isinstance(settings.fit, Base):
             base = tuple(find_period(p, layout.periods, "`fit.base`") for p in settings.fit.base)
         weight = settings.fit_weight if settings.fit_weight in layout.side else None
-        return cls(layout, settings.fit == "per_period", base, weight)
+        return cls(
+            layout,
+            settings.fit == "per_period",
+            base,
+            weight,
+            bool(base) and settings.missing == "interpolate",
+        )
 
     def spans(self, keys: Collection[str]) -> set[int]:
         """The spans that hold the fitted rows of some models."""
@@ -48,6 +56,8 @@ class Selection:
         weights = batch.side[self.weight].copy() if self.weight else np.ones(len(batch))
         if self.base is not None and batch.period is not None:
             weights *= np.isin(batch.period, self.base)
+        if self.observed_only and batch.carried is not None:
+            weights *= ~batch.carried.any(axis=0)
         return weights
 
     def split(self, batch: Batch) -> Iterator[tuple[str, Batch]]:

@@ -27,6 +27,7 @@ class Node:
     mean: float = 0.0  # of its score over the fitted rows, if it is linear or the root
     kept: int = 1  # components
     children: tuple["Node", ...] = ()
+    entropies: Vector | None = None  # of its inputs, where the weights come from those
 
     @cached_property
     def level(self) -> int:

@@ -17,7 +17,7 @@ from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
 from eigenindex.pca_ops.composite import Pillar, Recipe, solve, spectrum_of
 from eigenindex.pca_ops.moments import Moments
 from eigenindex.pca_ops.nodes import Node
-from eigenindex.pca_ops.weightings import WEIGHTINGS, Evidence, shares
+from eigenindex.pca_ops.weightings import WEIGHTINGS, Evidence, divergence, shares
 
 T = TypeVar("T")
 
@@ -167,7 +167,10 @@ def _weighed(pillar: Pillar, seen: Seen, recipe: Recipe, used: Mask, bounded: bo
     if pillar.name and not recipe.normalized:
         own = own / sd
     weights[used], mean = own, float(own @ moments.mean)
-    sizes[used] = moments.sd() if centred else 1.0
+    sizes[used], entropies = moments.sd() if centred else 1.0, None
+    if method.needs_entropy and seen.x_log_x is not None:
+        entropies = np.ones(len(used))
+        entropies[used] -= divergence(moments, seen.x_log_x)
     return Node(
         pillar.name,
         pillar.columns,
@@ -178,6 +181,7 @@ def _weighed(pillar: Pillar, seen: Seen, recipe: Recipe, used: Mask, bounded: bo
         constant=-mean if centred else 0.0,
         mean=0.0 if centred else mean,
         kept=kept,
+        entropies=None if method.takes_weights and np.isfinite(recipe.given).any() else entropies,
     )
 
 

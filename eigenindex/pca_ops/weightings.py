@@ -57,10 +57,14 @@ def _given(seen: Evidence) -> Vector:
     return seen.direction * shares(np.nan_to_num(seen.given, nan=1.0))
 
 
+def divergence(moments: Moments, x_log_x: Vector) -> Vector:
+    """One minus each column's normalised Shannon entropy."""
+    nats: Vector = x_log_x / moments.weight / moments.mean - np.log(moments.mean)
+    return nats / float(np.log(moments.rows))
+
+
 def _entropy(seen: Evidence) -> Vector:
-    """In proportion to one minus each column's normalised Shannon entropy."""
-    mean = seen.moments.mean
-    return shares(seen.x_log_x / seen.moments.weight / mean - np.log(mean))
+    return shares(divergence(seen.moments, seen.x_log_x))
 
 
 def _critic(seen: Evidence) -> Vector:

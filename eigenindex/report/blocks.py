@@ -120,7 +120,7 @@ def migration_chart(title: str, grades: Sequence[str], counts: Sequence[Sequence
         (grade, [n / sum(own) if any(own) else None for n in own])
         for grade, own in zip(grades, counts, strict=True)
     ]
-    return Chart("heat_map", title, grades, rows, style="percent")
+    return Chart("heat_map", title, grades, rows, style="percent", limits=(0.0, 1.0))
 
 
 Blocks = Iterator[Table | Chart | str]  # a part of the page; a string is a paragraph

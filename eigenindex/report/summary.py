@@ -175,10 +175,10 @@ def _of_segments(definition: Definition, status: Status, stored: StoredRun) -> S
     for label, own in each.items():
         for notice in own.notices:
             said.setdefault(notice, []).append(label)
-    notices = [
+    notices: list[tuple[str, str]] = [
         (
             level,
-            text
+            msg("segments.each_says", by=by, message=text)
             if len(labels) == len(each)
             else msg("segments.says", by=by, segment=listed(labels), message=text),
         )

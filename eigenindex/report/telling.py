@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from eigenindex.messages import joined, listed, msg, written
 from eigenindex.messages.language import Number
 from eigenindex.report.blocks import significant
@@ -87,10 +85,11 @@ def advice(found: Explanation, goal: str) -> Told:
         now, needed = values[indicator], need.value
         now = now * divisors[indicator] if isinstance(now, float) else now
         if isinstance(needed, float):
-            needed = Number(np.format_float_positional(needed, trim="-"))
+            needed = Number(written(needed, ",.15g"))
         seen = "" if needed is None else msg("trust.yes" if need.seen else "trust.no")
         unit = "" if indicator in per else after.settings.indicators[indicator].unit or ""
-        rows.append((names[indicator], _plain(now), needed or msg("explain.never"), unit, seen))
+        shown = indicator if indicator in per else names[indicator]  # its label may say "per head"
+        rows.append((shown, _plain(now), needed or msg("explain.never"), unit, seen))
     heads = headings("indicator", "now", "needed", "unit", "some_row_has_it")
     if not any(row[3] for row in rows):
         heads, rows = [*heads[:3], heads[4]], [(*row[:3], row[4]) for row in rows]  # type: ignore[misc]
@@ -108,7 +107,7 @@ def _change(
     when = {"since": _when(before, after), "until": _when(after, before)}
     own, median = change["score_change"], after.among[1] - before.among[1]
     # "But" marks a rank that went against the entity's own score.
-    against = own * (before.rank - after.rank) < 0 or own * median < 0
+    against = (own * (before.rank - after.rank) < 0 and abs(median) > abs(own)) or own * median < 0
     sentences = [
         msg(f"moved.{way}", entity=found.entity, **ranks, **when),
         msg(

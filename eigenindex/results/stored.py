@@ -37,7 +37,7 @@ _NAMES = {
     Baseline: "indicators score",
     Bins: "edges counts mean sd",
     Audited: "pillar statistic subject value note",
-    Node: "name columns weights shares method aggregate constant mean kept children",
+    Node: "name columns weights shares method aggregate constant mean kept children entropies",
     Preparation: "sources missing targets transforms levels caps fills completion normalization "
     "scales per min_observed groups group_fills treatments",
     Completion: "mean sd vectors shrinkage",

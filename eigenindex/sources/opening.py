@@ -1,7 +1,7 @@
 """Opening a source of any kind, in place or as a scratch copy."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -18,6 +18,7 @@ from eigenindex.model.batch import Key
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.tables.reserved import clashing_keys
+from eigenindex.sources.carrying import Lenders
 from eigenindex.sources.connectors import connector
 from eigenindex.sources.connectors.addresses import concealed
 from eigenindex.sources.connectors.frame import Frame
@@ -26,7 +27,7 @@ from eigenindex.sources.connectors.remote import DroppedError
 from eigenindex.sources.relations import SCRATCH, Relation, copied, required_columns, wanted_columns
 from eigenindex.sources.resolving import resolve
 from eigenindex.sources.segments import divided
-from eigenindex.sources.source import Source, changed_meanwhile
+from eigenindex.sources.source import Opening, Source, changed_meanwhile
 from eigenindex.sources.widening import widen
 
 # Seconds before each new attempt at a source whose connection failed.
@@ -41,7 +42,11 @@ def require_source(definition: Definition) -> None:
 
 
 def open_source(
-    definition: Definition, scratch: Path, notify: Notify, order: Sequence[str] | None = None
+    definition: Definition,
+    scratch: Path,
+    notify: Notify,
+    order: Sequence[str] | None = None,
+    lenders: Lenders | None = None,
 ) -> Source:
     """Open the source read-only. `order` is that of the indicators, if not the definition's."""
     found = connector(definition)
@@ -51,7 +56,7 @@ def open_source(
 
     def attempt() -> Source:
         with _concealing(found):
-            return _open(found, definition, scratch, order, tell, definition)
+            return _open(found, definition, scratch, order, tell, definition, lenders)
 
     for delay in RETRY_DELAYS:
         try:
@@ -100,6 +105,7 @@ def _open(
     order: Sequence[str] | None,
     notify: Notify | None = None,
     definition: Definition | None = None,
+    lenders: Lenders | None = None,
 ) -> Source:
     long = definition and definition.source.long
     on_workers = bool(definition and definition.dask)
@@ -131,7 +137,7 @@ def _open(
         # The whole of a table with segments is only fingerprinted.
         by = definition and definition.by
         whole = settings.model_copy(update={"missing": "exclude"}) if by else settings
-        source = resolve(connection, connector, relation, found, whole, order, problems)
+        source = resolve(connection, connector, relation, found, whole, order, problems, lenders)
     except BaseException:
         connection.close()
         raise
@@ -139,12 +145,13 @@ def _open(
     watched = on_workers or (in_place and not connector.locks)
     watch = unchanged if watched else None
 
-    def segment(own: Relation, order: Sequence[str] | None) -> Source:
+    def segment(own: Relation, order: Sequence[str] | None, lenders: Lenders | None) -> Source:
         return replace(
-            resolve(connection, connector, own, found, settings, order, []), unchanged=watch
+            resolve(connection, connector, own, found, settings, order, [], lenders),
+            unchanged=watch,
         )
 
-    def segments() -> dict[str, Callable[[Sequence[str] | None], Source]]:
+    def segments() -> dict[str, Opening]:
         if source.problems:
             raise InputError(*source.problems)
         wanted = [relation.columns[name] for name in dict.fromkeys(found.values())]

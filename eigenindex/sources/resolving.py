@@ -16,7 +16,7 @@ from eigenindex.model.periods import in_time_order
 from eigenindex.schemas.definition.fields import repeated
 from eigenindex.schemas.definition.settings import Settings, fold
 from eigenindex.schemas.inputs import rules
-from eigenindex.sources.carrying import fill_in_time
+from eigenindex.sources.carrying import Lenders, fill_in_time
 from eigenindex.sources.connectors.protocol import Connector
 from eigenindex.sources.passes import is_small
 from eigenindex.sources.relations import Relation
@@ -38,6 +38,7 @@ def resolve(
     settings: Settings,
     order: Sequence[str] | None,
     problems: list[str],
+    lenders: Lenders | None,
 ) -> Source:
     """A source over a relation that can be split, in which the settings' columns were `found`.
 
@@ -132,7 +133,7 @@ def resolve(
         periods[next(iter(periods))] += rows - sum(periods.values())  # those without a period
     if settings.fills_in_time:
         read, partitions = fill_in_time(
-            connection, relation, Scan(layout, read, vetting=vetting), partitions, settings
+            connection, relation, Scan(layout, read, vetting=vetting), partitions, settings, lenders
         )
     counts = tuple(periods.values())
     in_sql = len(values) <= WIDE and not is_small(sum(counts), len(values))

@@ -10,7 +10,11 @@ from eigenindex.database.connections import Connection
 from eigenindex.errors import EigenindexError
 from eigenindex.messages import Message, msg
 from eigenindex.model.batch import Layout, row_label
+from eigenindex.sources.carrying import Lenders
 from eigenindex.sources.scan import Partition, Scan
+
+# Gives the source of a segment, from the order of the indicators and what a ledger has kept.
+Opening = Callable[[Sequence[str] | None, Lenders | None], "Source"]
 
 _EXAMPLES = 5
 
@@ -41,8 +45,7 @@ class Source:
     reopen: Callable[[Connection], None]
     # Set for files that no lock protects; tells whether they are still as they were.
     unchanged: Callable[[], bool] | None = None
-    # Under `by`: the source of each segment, given the order of the indicators.
-    segments: Callable[[], dict[str, Callable[[Sequence[str] | None], "Source"]]] = dict
+    segments: Callable[[], dict[str, Opening]] = dict  # under `by`
 
     @property
     def layout(self) -> Layout:

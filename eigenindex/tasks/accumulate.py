@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 import polars as pl
+import pyarrow as pa
 
 from eigenindex.analyses import ledger
 from eigenindex.analyses.comparing import comparable
@@ -15,6 +16,7 @@ from eigenindex.model.periods import ordered_together
 from eigenindex.results.store import StoredRun
 from eigenindex.results.stored import to_json
 from eigenindex.schemas.definition.settings import fold
+from eigenindex.sources.carrying import observed
 from eigenindex.tasks.assess import Assessed
 from eigenindex.tasks.load import Loaded, scoring_of
 from eigenindex.tasks.recall import Recalled
@@ -28,6 +30,19 @@ def require_same_keys(recalled: Recalled) -> None:
         was = json.loads(current.run.definition)
         if was.get("period") and fold(was.get("by") or "") != fold(definition.by or ""):
             raise refusal("ledger.other_keys", run=current.run.run_id)
+
+
+def require_same_periods(recalled: Recalled, loaded: Loaded) -> None:
+    """Raise if the periods are of another type, under which the kept ones would come twice."""
+    if not (recalled.definition.accumulate and recalled.current):
+        return
+    run, new = recalled.current.run, loaded.source.layout.keys[-1]
+    old = run.keys[-1]
+    whole = all("INT" in key.type for key in (old, new))
+    if old.field == new.field and old.type != new.type and not whole:
+        raise refusal(
+            "ledger.other_type", name=new.name, old=old.type, new=new.type, run=run.run_id
+        )
 
 
 def accumulate(recalled: Recalled, loaded: Loaded, assessed: Assessed) -> Assessed:
@@ -51,10 +66,23 @@ def accumulate(recalled: Recalled, loaded: Loaded, assessed: Assessed) -> Assess
     fresh = range(len(layout.spans)) - shared.keys()
     tolerance = 1e-9 * min(model.solution.score_sd for model in assessed.fitted.models.values())
     ledger.write_ledger(folder, layout, fresh, earlier, loaded.run_id, tolerance)
+    if loaded.settings.fills_in_time and not recalled.options.preview:
+        _write_observed(loaded, earlier, shared)
     if not previous:
         return assessed
     old = previous[0].folder.read("periods").filter(~pl.col("period").is_in(layout.periods))
     return _with_periods(loaded, assessed, *previous, old) if len(old) else assessed
+
+
+def _write_observed(loaded: Loaded, earlier: StoredRun | None, shared: dict[int, int]) -> None:
+    source, folder = loaded.source, loaded.folder
+    if earlier:
+        folder.adopt(earlier.folder, "observed", shared)
+    for span in range(len(source.layout.spans)) - shared.keys():
+        periods = source.layout.periods_of([span])
+        query = observed(source.relation, source.scan, loaded.settings, periods)
+        batches = source.connection.sql(query).to_arrow_reader(100_000)
+        folder.write_tables("observed", (pa.Table.from_batches([one]) for one in batches), span)
 
 
 def _with_periods(
@@ -70,6 +98,7 @@ def _with_periods(
     elif not (same := scoring_of(fitted) == scoring_of(model)):
         found.warn("ledger_refitted", periods=kept[-8:], total=len(kept))
     parts = ["scores", "excluded", "unusual", "ledger"]
+    parts += ["observed"] if folder.has("observed") and earlier.folder.has("observed") else []
     # The other parts are read through the run's model, or its list of pillars.
     for part, by in (("inputs", "weights"), ("pillar_lists", "pillar_names")):
         if not (folder.has(part) and earlier.folder.has(part)):

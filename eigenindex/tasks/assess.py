@@ -54,7 +54,7 @@ def assess(
         own.inform("pinned", file=definition.frozen.name)
     elif loaded.frozen:
         own.inform("frozen", run_id=loaded.frozen.run_id)
-    elif definition.frozen:
+    elif definition.frozen and loaded.publishing:
         own.inform("freezing")
     periods = {"period": layout.periods or [WHOLE], "rows_ranked": scored.counts}
     loaded.folder.write("periods", pl.DataFrame(periods | {"ordered": layout.ordered}))

@@ -7,13 +7,20 @@ from dataclasses import dataclass, replace
 from eigenindex.analyses.changes import revisions, write_changes
 from eigenindex.analyses.comparing import overlaps, ranked_rows
 from eigenindex.analyses.gates.memory import write_memory
-from eigenindex.analyses.gates.provenance import novelties, origin, returning
+from eigenindex.analyses.gates.provenance import (
+    ledger_dropped,
+    novelties,
+    origin,
+    returning,
+    staleness,
+)
 from eigenindex.analyses.gates.ranking import ranking_reasons
 from eigenindex.analyses.gates.reasons import Reason, hold_unless_accepted, texts
 from eigenindex.analyses.gates.steps import Habit
 from eigenindex.model.findings import Findings
 from eigenindex.results.lineage import Rejection
 from eigenindex.results.registry import Run
+from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.store import StoredRun
 from eigenindex.results.stored import to_json
 from eigenindex.tasks.assess import Assessed
@@ -31,12 +38,22 @@ class Compared:
     findings: list[Findings]
     let_in: set[int]  # the rolled-back runs whose input it brings back
     reasons: list[Reason]  # for which it was accepted, or for which a preview would be held
+    periods: Sequence[str]  # those in the source
 
 
 def hold_for(recalled: Recalled, reasons: list[Reason]) -> None:
     """Raise unless the user has accepted every reason. Those of segments are judged together."""
     if not recalled.options.preview and recalled.segment is None:
         hold_unless_accepted(reasons, recalled.options.accept, recalled.past.last_attempt)
+
+
+def of_the_index(
+    recalled: Recalled, fingerprints: tuple[str, str], folder: RunFolder
+) -> list[Reason]:
+    """The reasons that are of no one segment."""
+    definition, runs = recalled.definition, recalled.past.runs
+    stale = [] if recalled.options.force else staleness(definition, runs, fingerprints[1], folder)
+    return stale + ledger_dropped(definition, recalled.current)
 
 
 def compare(recalled: Recalled, loaded: Loaded, screened: Screened, assessed: Assessed) -> Compared:
@@ -50,16 +67,18 @@ def compare(recalled: Recalled, loaded: Loaded, screened: Screened, assessed: As
         same = assessed.same
         shared = overlaps(previous[0], stored, same, tolerance, scratch) if run.rows_ranked else []
         habit = inspection.habit if inspection else Habit([], 1)
-        reasons = [
-            *reasons,
-            *ranking_reasons(definition.gates, previous, (stored, fitted), shared, habit),
-        ]
+        # A preview of a ledger leaves out the periods that a real run would keep.
+        only = layout.periods if definition.accumulate and recalled.options.preview else None
+        own = ranking_reasons(definition.gates, previous, (stored, fitted), shared, habit, only)
+        reasons = [*reasons, *own]
     changes = Findings()
     if run.rows_ranked:
         changes = write_changes(previous, (stored, fitted), layout, assessed.shared, scratch)
     rejections, snapshot = rejections_of(recalled), inspection.new if inspection else None
     returned = list(returning(rejections, screened.fingerprints, snapshot, stored.folder))
     reasons = reasons if recalled.options.force else [*returned, *reasons]
+    if recalled.segment is None:
+        reasons = [*of_the_index(recalled, screened.fingerprints, stored.folder), *reasons]
     hold_for(recalled, reasons)
 
     stored.folder.write("origin", origin(definition))
@@ -76,7 +95,7 @@ def compare(recalled: Recalled, loaded: Loaded, screened: Screened, assessed: As
     if previous and definition.retention and not definition.accumulate:
         findings.append(_last_copies(previous[0], layout.periods))
     let_in = {int(reason.subject) for reason in returned}
-    return Compared(StoredRun(run, stored.folder), findings, let_in, reasons)
+    return Compared(StoredRun(run, stored.folder), findings, let_in, reasons, layout.periods)
 
 
 def _last_copies(previous: StoredRun, periods: Sequence[str]) -> Findings:

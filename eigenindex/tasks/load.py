@@ -12,8 +12,11 @@ from eigenindex.messages import listed, msg, quoted
 from eigenindex.model.fitted import FittedIndex
 from eigenindex.results.exported import read_exported
 from eigenindex.results.run_folder import RunFolder
+from eigenindex.results.store import StoredRun
 from eigenindex.results.stored import to_json
+from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.settings import Settings
+from eigenindex.sources.carrying import Lenders
 from eigenindex.sources.opening import open_source, require_source
 from eigenindex.sources.passes import Passes
 from eigenindex.sources.source import Source
@@ -48,14 +51,29 @@ def load(recalled: Recalled, runner: Runner) -> Loaded:
     frozen = None if definition.by else still_model(recalled)
     folder = RunFolder(recalled.results.scratch / "run")
     folder.path.mkdir(exist_ok=True)
-    source = open_source(
-        definition, folder.path.parent, runner.notify, frozen.sources if frozen else None
-    )
+    order, kept = frozen.sources if frozen else None, lenders(definition, recalled.current)
+    source = open_source(definition, folder.path.parent, runner.notify, order, kept)
     workers = partial(runner.on_cluster, definition.dask) if definition.dask else None
     few = source.rows * len(definition.indicators) <= KEEP_INPUTS_CELLS
+    # One large backfill must not cost a ledger the inputs of all its periods.
+    few |= bool(
+        definition.accumulate and recalled.current and recalled.current.folder.has("inputs")
+    )
     keep_inputs = few if definition.keep_inputs is None else definition.keep_inputs
     passes, publishing = Passes(source, runner.progress, workers), recalled.options.publishing
     return Loaded(definition, passes, folder, frozen, keep_inputs, recalled.next_id, publishing)
+
+
+def lenders(definition: Definition, stored: StoredRun | None) -> Lenders | None:
+    """The values that a ledger has kept for filling gaps."""
+    if not (definition.accumulate and stored and stored.folder.has("observed")):
+        return None
+    if (folder := stored.folder).has("segments"):
+        return None
+    periods = folder.read("periods")["period"].to_list()
+    return Lenders(
+        periods, folder.columns("observed"), lambda some: folder.within(some).relation("observed")
+    )
 
 
 def still_model(recalled: Recalled) -> FittedIndex | None:

@@ -18,7 +18,7 @@ from eigenindex.report.summary import Status, Summary
 from eigenindex.results.attempts import REFUSED, Attempt, record
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.opening import require_source
-from eigenindex.tasks.accumulate import accumulate, require_same_keys
+from eigenindex.tasks.accumulate import accumulate, require_same_keys, require_same_periods
 from eigenindex.tasks.assess import Assessed, assess
 from eigenindex.tasks.compare import Compared, as_stored, compare, hold_for
 from eigenindex.tasks.describe import describe
@@ -57,6 +57,7 @@ def _attempt(recalled: Recalled, call: Runner) -> Summary:
     loaded = call(load, recalled, call)
     # The source may be the database that the results go into, so it is closed before any writing.
     with closing(loaded.source):
+        require_same_periods(recalled, loaded)
         outcome: Compared | Status | None = None
         if recalled.current:
             outcome = call(fingerprint, recalled, loaded)

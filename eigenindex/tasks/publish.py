@@ -51,7 +51,10 @@ def keep(recalled: Recalled, status: Status) -> Summary:
     hold_for(
         recalled,
         staleness(
-            results.definition, past.runs[: past.runs.index(latest) + 1], latest.data_fingerprint
+            results.definition,
+            past.runs[: past.runs.index(latest) + 1],
+            latest.data_fingerprint,
+            current.folder,
         ),
     )
     moved = current.run.home != str(results.path) and any(run.folder for run in past.runs)

@@ -21,6 +21,7 @@ from eigenindex.results.store import Results, StoredRun
 from eigenindex.sources.opening import open_source, require_source
 from eigenindex.sources.passes import Passes
 from eigenindex.tasks.blocks import read_blocks
+from eigenindex.tasks.load import lenders
 
 _NEEDED = ("raw", "denominators", "fill_by")
 
@@ -35,11 +36,11 @@ def restore_inputs(results: Results, stored: StoredRun, periods: Sequence[str]) 
     if definition.recipe() != settings_of(stored.run).recipe():
         raise gone
     (scratch := results.scratch / secrets.token_hex(4)).mkdir()
-    folder = RunFolder(scratch)
+    folder, kept = RunFolder(scratch), lenders(definition, stored)
     try:
         read_blocks(definition)
         require_source(definition)
-        source = open_source(definition, scratch, results.notify, fitted.sources)
+        source = open_source(definition, scratch, results.notify, fitted.sources, kept)
     except InputError:
         raise gone from None
     if (segment := stored.folder.segment) is not None:
@@ -47,7 +48,7 @@ def restore_inputs(results: Results, stored: StoredRun, periods: Sequence[str]) 
             on_failure.callback(source.close)
             if not (definition.by and (opening := source.segments().get(segment))):
                 raise gone
-            source = opening(fitted.sources)
+            source = opening(fitted.sources, kept)
             on_failure.pop_all()
     layout = source.layout
     places = [place for place, label in enumerate(layout.periods) if label in periods]
@@ -64,13 +65,15 @@ def restore_inputs(results: Results, stored: StoredRun, periods: Sequence[str]) 
                     rows := rankable_rows(rows, (model := fitted.models[key]).preparation, layout)
                 ):
                     x, inputs = with_inputs(model, rows, False)
-                    kept = {name: inputs[name] for name in _NEEDED if name in inputs}
+                    needed = {name: inputs[name] for name in _NEEDED if name in inputs}
                     keys = dict(zip(rows.keys.schema.names, rows.keys.columns, strict=True))
-                    yield pa.table(keys | {"score": scores_of(model.solution, x)} | kept)
+                    yield pa.table(keys | {"score": scores_of(model.solution, x)} | needed)
 
     with closing(source):
-        if source.problems or layout.keys != stored.run.keys or (layout.periods and not places):
+        if source.problems or layout.keys != stored.run.keys:
             raise gone
+        if layout.periods and not places:
+            raise refusal("explain.period_left", run_id=stored.run.run_id, period=periods[0])
         passes = Passes(source).within(layout.spans_of(periods) or [0])
         passes.over_partitions(lambda rows, n: folder.write_tables("inputs", tables(rows), None, n))
     columns = [key.field for key in layout.keys] + ["score"]

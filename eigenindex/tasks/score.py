@@ -297,6 +297,7 @@ def _gap_reasons(
     for key, row in zip(patterns.tolist(), firsts, strict=True):
         if key not in known:
             absent = [preparation.sources[j] for j in np.flatnonzero(gaps[:, row])]
+            absent = [f"{n} / {preparation.per[n]}" if n in preparation.per else n for n in absent]
             known[key] = msg("excluded.missing", names=listed(absent))
             if preparation.missing != "exclude" and len(absent) > preparation.most_gaps:
                 share = preparation.min_observed

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from eigenindex.analyses.gates.inspection import Inspection
 from eigenindex.analyses.gates.memory import read_memory
-from eigenindex.analyses.gates.provenance import source_change, staleness
+from eigenindex.analyses.gates.provenance import source_change
 from eigenindex.analyses.gates.reasons import Reason, texts
 from eigenindex.analyses.gates.snapshot import take_snapshot
 from eigenindex.model.findings import Findings
@@ -33,11 +33,9 @@ def screen(recalled: Recalled, loaded: Loaded, validated: Validated | None) -> S
     inspection, found = None, Findings()
     if previous:
         reasons += source_change(definition, previous, prints[1])
-    if not recalled.options.force:
-        reasons += staleness(definition, recalled.past.runs, prints[1])
     if snapshot:
         memory = read_memory(previous, snapshot) if previous else None
-        if memory and definition.accumulate and not recalled.options.preview:
+        if memory and definition.accumulate:
             snapshot = snapshot.after(memory.snapshot)
         carries = definition.missing == "carry_forward"
         inspection = Inspection(snapshot, memory, definition.gates, carries)

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from eigenindex.analyses.gates.provenance import returning, staleness
+from eigenindex.analyses.gates.provenance import returning
 from eigenindex.analyses.gates.reasons import Reason
+from eigenindex.analyses.gates.segments import segment_reasons
 from eigenindex.errors import InputError, refusal
 from eigenindex.messages import msg
 from eigenindex.model.batch import SEGMENT, Key
@@ -16,9 +17,9 @@ from eigenindex.results.run_folder import share
 from eigenindex.results.store import StoredRun
 from eigenindex.results.stored import to_json
 from eigenindex.sources.passes import Passes
-from eigenindex.tasks.compare import Compared, hold_for, new_run
+from eigenindex.tasks.compare import Compared, hold_for, new_run, of_the_index
 from eigenindex.tasks.fingerprint import fingerprints
-from eigenindex.tasks.load import Loaded, still_model
+from eigenindex.tasks.load import Loaded, lenders, still_model
 from eigenindex.tasks.recall import Recalled
 
 # What a segment has of its own in the list of runs.
@@ -37,7 +38,9 @@ def each_segment(recalled: Recalled, loaded: Loaded) -> Iterator[tuple[Recalled,
             if must_have_model and recalled.current and not own.current:
                 raise refusal("segments.no_model")
             frozen = still_model(own)
-            source = opening(frozen.sources if frozen else None)
+            source = opening(
+                frozen.sources if frozen else None, lenders(own.definition, own.current)
+            )
         passes = Passes(source, loaded.passes.progress, loaded.passes.workers)
         yield own, replace(loaded, passes=passes, folder=loaded.folder.of(label), frozen=frozen)
 
@@ -69,8 +72,7 @@ def join(recalled: Recalled, loaded: Loaded, segments: Mapping[str | None, Compa
     definition, folder, prints = recalled.definition, loaded.folder, fingerprints(recalled, loaded)
     runs = {label: own.stored.run for label, own in segments.items()}
     returned = list(returning(recalled.past.rejections, prints, None, folder))
-    stale = staleness(definition, recalled.past.runs, prints[1])
-    reasons = [] if recalled.options.force else returned + stale
+    reasons = [] if recalled.options.force else list(returned)
     reasons += [r for label, own in segments.items() for r in placed(recalled, label, own.reasons)]
     for label, old in recalled.current.segments.items() if recalled.current else ():
         if label is None or label in runs:
@@ -82,9 +84,14 @@ def join(recalled: Recalled, loaded: Loaded, segments: Mapping[str | None, Compa
         elif definition.gates.group_gone:
             text = msg("segments.gone", by=definition.by, segment=label, rows=old.run.rows_ranked)
             reasons.append(Reason("group_gone", label, "", 1.0, text))
-    hold_for(recalled, reasons)
     facts = {label: json.dumps({k: getattr(run, k) for k in _OWN}) for label, run in runs.items()}
     folder.write("segments", pl.DataFrame(sorted(facts.items()), ["segment", "run"], orient="row"))
+    reasons += of_the_index(recalled, prints, folder)
+    if recalled.current and definition.gates.group_gone:
+        periods = {label: own.periods for label, own in segments.items()}
+        periods[None] = loaded.source.layout.periods
+        reasons += segment_reasons(str(definition.by), recalled.current.folder, folder, periods)
+    hold_for(recalled, reasons)
     ranked = sum(own.rows_ranked for own in runs.values())
     run = new_run(recalled, loaded, prints, ranked, max(own.model_run_id for own in runs.values()))
     by = loaded.source.columns[str(definition.by)]
@@ -98,7 +105,7 @@ def join(recalled: Recalled, loaded: Loaded, segments: Mapping[str | None, Compa
     let_in = {int(one.subject) for one in returned}
     let_in.update(*(own.let_in for own in segments.values()))
     findings = [found for own in segments.values() for found in own.findings]
-    return Compared(StoredRun(run, folder), findings, let_in, reasons)
+    return Compared(StoredRun(run, folder), findings, let_in, reasons, loaded.source.layout.periods)
 
 
 def _total(segments: Mapping[str | None, Compared], figure: str) -> int | None:

@@ -68,6 +68,7 @@ def test_a_broken_table_without_periods_is_held(project, kind, keep_inputs):
 
 
 @pytest.mark.parametrize("length", [1, *(pytest.param(n, marks=pytest.mark.long) for n in (2, 4))])
+@pytest.mark.long
 def test_a_rolling_window_passes_and_still_has_gates(project, length):
     frames = months(length + 4, 60)
     project.define(indicators=NAMES, **KEYS)
@@ -82,6 +83,7 @@ def test_a_rolling_window_passes_and_still_has_gates(project, length):
 
 
 @pytest.mark.parametrize("numbered_anew", [False, pytest.param(True, marks=pytest.mark.long)])
+@pytest.mark.long
 def test_a_survey_of_new_households_passes(project, numbered_anew):
     frames = [one.with_columns(e=pl.col("e").mul(6).exp()) for one in months(5, stay=0)]
     if numbered_anew:
@@ -94,6 +96,7 @@ def test_a_survey_of_new_households_passes(project, numbered_anew):
     assert "`gates.negated`" in project.change("INSERT INTO t FROM late").run(code=3).err
 
 
+@pytest.mark.long
 def test_a_table_of_the_latest_round_passes_once_that_was_accepted(project):
     first, second, third = months(3, stay=0)
     project.index(first).run()
@@ -103,6 +106,7 @@ def test_a_table_of_the_latest_round_passes_once_that_was_accepted(project):
     assert "`gates.rows_gone`" in project.load(first.head(100)).run(code=3).err
 
 
+@pytest.mark.long
 def test_a_rare_flag_may_come_and_go(project):
     frames = [
         frame.with_columns(f=(pl.int_range(200) < ones).cast(pl.Int8))
@@ -121,6 +125,7 @@ def test_a_season_passes_once_it_has_come_twice(project):
 
 
 @pytest.mark.parametrize("period", [None, "month"])
+@pytest.mark.long
 def test_rows_draining_away(project, period):
     frames = [f.head(round(200 * 0.87**n)) for n, f in enumerate(months(4, stay=1))]
 
@@ -181,6 +186,7 @@ def test_skipped_periods(periods, skips):
     assert skips_a_period(periods.split()) == skips
 
 
+@pytest.mark.long
 def test_accept_covers_only_what_was_shown(project):
     project.index(months(1, 400)[0]).run()
     project.change("DELETE FROM t WHERE rowid < 99").run(code=3)
@@ -200,6 +206,7 @@ def test_accept_covers_only_what_was_shown(project):
     assert "no column 'nothing'" in attempts["reasons"][6]
 
 
+@pytest.mark.long
 def test_a_hold_is_remembered_when_it_cannot_be_written(project):
     project.index(months(1, 400)[0], output="own.duckdb")
     duckdb.connect(project.results).close()
@@ -213,6 +220,7 @@ def test_a_hold_is_remembered_when_it_cannot_be_written(project):
     assert not list(project.folder.glob(".*"))
 
 
+@pytest.mark.long
 def test_accept_covers_neither_the_opposite_fault_nor_more_than_check_showed(project):
     project.index(months(1)[0]).run()
     project.change("UPDATE t SET c = c * 10").run(code=3)

@@ -58,6 +58,7 @@ def three_patterns(second, third, tilt):
 @pytest.mark.parametrize(
     ("after", "expected"), [((3, 2, -0.1), "flipped its sign"), ((2, 3, 0.1), "changed places")]
 )
+@pytest.mark.long
 def test_a_component_in_the_score_may_not_flip(project, after, expected):
     keys = {"indicators": dict.fromkeys("abc", "free"), "matrix": "covariance", "components": 2}
     project.index(three_patterns(3, 2, 0.1), method="variance_weighted", **keys).run()

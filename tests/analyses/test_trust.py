@@ -68,6 +68,7 @@ def test_a_weak_sign_shows_as_wide_intervals(project):
     assert project.figure("weak_sign", 1) == 200
 
 
+@pytest.mark.long
 def test_each_comparison_equals_a_run_of_its_own(project):
     frame = factor_data(40, 6, factors=2, seed=2)
     frame = frame.with_columns(a=frame["a"].clone().scatter([7], 25))

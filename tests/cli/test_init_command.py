@@ -145,7 +145,7 @@ def test_a_total_stays_in_the_table_but_is_not_ranked(name, summary):
     total = getattr(regions(), summary)().with_columns(region=pl.lit(name))
     _, text, rows = drafted(pl.concat([total, regions()]))
     assert rows["region"].to_list() == NAMES
-    assert "likely the total" in text
+    assert "likely a total" in text
     assert databases.profile_table(Path("data.duckdb"), None).rows == 21
 
 
@@ -277,6 +277,7 @@ def test_a_database_with_several_tables(monkeypatch):
     assert "a random 15 of the 20 rows" in Path("t.yaml").read_text()
 
 
+@pytest.mark.long
 def test_a_yearbook_file_is_ranked_with_no_editor():
     names = {"region": "地区", "a": "地区生产总值", "b": "居民消费价格指数", "c": "固定资产投资"}
     frame = regions().with_columns(b=-pl.col("b"))

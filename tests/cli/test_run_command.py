@@ -3,10 +3,12 @@
 import json
 
 import duckdb
+import pytest
 
 from tests.support import Project, factor_data, invoke
 
 
+@pytest.mark.long
 def test_several_definitions_each_get_a_line_and_the_worst_code_wins(tmp_path):
     held, broken, good = (Project(tmp_path / n).index(factor_data(), name=n) for n in "hbg")
     held.run()
@@ -31,6 +33,7 @@ def test_several_definitions_each_get_a_line_and_the_worst_code_wins(tmp_path):
     assert invoke("run", broken.definition, good.definition).code == 2
 
 
+@pytest.mark.long
 def test_input_that_stays_the_same_for_too_long_is_held(project):
     project.index(factor_data(), stale_after="35d").run()
     project.run()

@@ -103,6 +103,7 @@ def test_a_gate_ends_in_held_until_accepted(flows, api, tmp_path):
     assert flows.run_index(str(project.definition), accept=True).run_id == 2
 
 
+@pytest.mark.long
 def test_a_locked_database_is_tried_again(flows, api, project, monkeypatch):
     project.index(factor_data(), lock_timeout=0)
     hold = (
@@ -128,6 +129,7 @@ def test_a_locked_database_is_tried_again(flows, api, project, monkeypatch):
     assert eventually(lambda: api.tasks(run["id"]).get("load"))["run_count"] == 2
 
 
+@pytest.mark.long
 def test_it_is_a_subflow(flows, api, project, tmp_path):
     from prefect import flow
 

@@ -157,3 +157,73 @@ def test_indicators_as_rows_are_not_ranked_against_each_other(draft):
     assert list(drafted.definition["indicators"]) == SERIES
     assert drafted.rows.row(1) == ("Output", "Belmark", VALUES[1, 0, 0])
     assert draft(text([["Indicator", *range(2001, 2010)], *rows])).definition["entity"] == "year"
+
+
+def test_sdmx_with_captions_is_multiplied_out(draft):
+    def row(n, area, s, series, year, x):
+        scale, x = ("6: Millions", x / 1000) if n == 1 else ("3: Thousands", x)
+        return [f"X{n}: {area}", series, year, scale, x]
+
+    header = "REF_AREA:Area,INDICATOR:Indicator,TIME_PERIOD:Time,UNIT_MULT:Scale,OBS_VALUE:Value"
+    rows = draft(long(header, row)).rows
+    np.testing.assert_allclose(rows["scaled"].sort(), np.sort(VALUES.ravel()) * 1000)
+
+
+@pytest.mark.parametrize(
+    ("name", "levels"), [("Scale", ["Millions", "Billions"]), ("单位", ["万元", "亿元"])]
+)
+def test_a_wide_table_in_two_units_is_refused(draft, name, levels):
+    table = WIDE.with_columns(pl.Series(name, np.resize(levels, len(WIDE))))
+    with pytest.raises(InputError, match=f"The rows differ in '{name}'"):
+        draft(table.write_csv())
+
+
+@pytest.mark.parametrize(
+    ("where", "kept"), [((), SERIES), (("--where", "Sex=BOTHSEX"), SERIES[:2])]
+)
+def test_a_series_without_the_dimension_is_kept(draft, where, kept):
+    sexes = [["BOTHSEX", "MALE", "FEMALE"], [""], ["FEMALE"]]
+    places = [[""], ["ALLAREA", "URBAN"], [""]]
+    rows = [
+        [area, series, sex, place, year, x + 0.5 * (a + b)]
+        for _, area, s, series, year, x in cells("")
+        for a, sex in enumerate(sexes[s])
+        for b, place in enumerate(places[s])
+        if area in PLACES
+    ]
+    header = ["GeoAreaName", "SeriesDescription", "Sex", "Location", "TimePeriod", "Value"]
+    drafted = draft(text([header, *rows]), *where)
+    assert list(drafted.definition["indicators"]) == kept
+    assert sorted(drafted.rows["Value"]) == sorted(VALUES[:, : len(kept)].ravel())
+    assert (f"'{SERIES[2]}' has no such rows" in drafted.out) == bool(where)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_subtotals_are_left_out(draft, order):
+    parts = np.random.default_rng(0).integers(1000, 90_000, (3, 4, 2))
+    rows = [["Land", *parts.sum(axis=(0, 1))]]
+    for g, group in enumerate(parts):
+        rows += [[f"Shire {g}", *group.sum(axis=0)]]
+        rows += [[f"Town {g}{n}", *own] for n, own in enumerate(group)]
+    names = draft(text([["name", "jobs", "firms"], *rows[::order]])).rows["name"]
+    assert len(names) == 12 == names.str.starts_with("Town").sum()
+
+
+@pytest.mark.parametrize(
+    ("codes", "left"),
+    [
+        ("WLD HIC AUT BEL CZE DNK EST FIN", 6),
+        ("LAC HIC AAPL MSFT NVDA IBM ORCL SAP", 8),
+        ("01 01001 01002 01003 03 03101 03102 02", 6),
+    ],
+)
+def test_the_codes_of_groups_are_left_out(draft, codes, left):
+    assert (
+        len(draft(WIDE[:8].with_columns(place=pl.Series(codes.split())).write_csv()).rows) == left
+    )
+
+
+def test_codes_match_without_their_zeros(read, save):
+    one = save("fips,a\n01001,1\n01003,2\n13001,3\n", "one.csv")
+    other = save("fips,b\n1001,4\n1003,5\n13001,6\n", "other.csv")
+    assert read(one, other).frame.rows() == [("01001", 1, 4), ("01003", 2, 5), ("13001", 3, 6)]

@@ -83,6 +83,33 @@ def test_a_faulty_sheet(draft, save, sheet, cause):
     assert not Path("x.yaml").exists()
 
 
+def test_a_pillars_weight_is_in_its_name_or_its_own_row(draft, save):
+    named = "pillar,code,direction\nP(0.7),a,+\n,b,+\nQ（30%）,c,+\n,d,+\n"
+    rows = "code,pillar,weight\na,P,1\nb,P,1\nc,Q,1\nd,Q,1\nP,,0.7\nQ,,0.3\n"
+    for sheet in (named, rows):
+        definition = draft(DATA.write_csv(), "--indicators", save(sheet, "meta.csv")).definition
+        assert definition["pillars"] == {"P": ["a", "b"], "Q": ["c", "d"]}
+        assert definition["pillar_weights"] == {"P": 0.7, "Q": 0.3}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("Ships,1,1", "Ships,1,", "no weight for 'b'"),
+        ("Green,1", "Green,-1", "pillar 'R' has a neg"),
+    ],
+)
+def test_what_a_draft_cannot_follow_is_refused(draft, save, old, new, said):
+    with pytest.raises(InputError, match=said):
+        draft(DATA.write_csv(), "--indicators", save(COINR.replace(old, new), "meta.csv"))
+
+
+def test_per_leaves_rates_alone(draft):
+    drafted = draft(DATA.rename({"a": "失业率", "b": "Forest (%)"}).write_csv(), "--per", "pop")
+    divided = [n for n, one in drafted.definition["indicators"].items() if one != "free"]
+    assert divided == ["c", "d"]
+
+
 def test_per_divides_every_indicator_and_its_gaps_count(draft):
     years = [DATA.with_columns(year=2020, pop=None), DATA.with_columns(year=2021)]
     drafted = draft(pl.concat(years, how="vertical_relaxed").write_csv(), "--per", "POP")

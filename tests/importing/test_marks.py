@@ -4,6 +4,7 @@ import re
 import shlex
 
 import pytest
+import xlsxwriter
 
 from tests.support import invoke
 
@@ -82,3 +83,31 @@ def test_one_refusal_lists_every_mark_and_its_advice_works_when_pasted(save, rea
         for k in ("missing", "mark")
     }
     assert read(file, **given).frame.rows()[-2:] == [("a", None, None, 4), ("b", 7, None, None)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "note", "values"),
+    [
+        (["(70.4)", "3.5"], "( ) Figures in parentheses are based on few cases.", [70.4, 3.5]),
+        (["(70.4)", "3.5"], "Losses are in parentheses.", [-70.4, 3.5]),
+        (["-", "..", "4"], "- Nil (magnitude zero)", [0, None, 4]),
+        (["-", "4", "5"], "- Zero or not available", [None, 4, 5]),
+        (["412 1)", "7", "9"], "1) Provisional.", [412, 7, 9]),
+    ],
+)
+def test_the_notes_say_what_a_mark_means(read, cells, note, values):
+    assert read(table_of(cells, note)).frame["x"].to_list() == values
+
+
+def test_parentheses_can_be_named_as_a_mark(read):
+    assert read(table_of(["(3)", "4"]), mark=("()",)).frame["x"].to_list() == [3, 4]
+
+
+@pytest.mark.parametrize("inline", [False, True])
+def test_a_raised_digit_is_a_footnote(read, tmp_path, inline):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx", {"constant_memory": inline}) as book:
+        sheet = book.add_worksheet()
+        for n, row in enumerate([["name", "x"], ["a", 5], ["b", "4121"], ["c"]]):
+            sheet.write_row(n, 0, row)
+        sheet.write_rich_string(3, 1, "412", book.add_format({"font_script": 1}), "1")
+    assert read(tmp_path / "a.xlsx").frame["x"].to_list() == [5, 4121, 412]

@@ -27,6 +27,7 @@ def add_each_year(project, frame):
     assert project.value("SELECT count(*) FROM x_runs WHERE accepted IS NULL") == len(years)
 
 
+@pytest.mark.long
 def test_states(project):
     project.define(entity="CVE_ENT", period="year", indicators=MARGINALISATION)
     add_each_year(project, conapo("conapo_states_1990_2015.csv"))

@@ -23,6 +23,7 @@ def small(project):
     return project.index(factor_data(12, indicators=3), components=1)
 
 
+@pytest.mark.long
 def test_the_files_follow_the_current_run(small):
     html, xlsx = small.folder / "out" / "r.html", small.folder / "w.xlsx"
     small.run()

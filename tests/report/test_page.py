@@ -134,6 +134,7 @@ def test_a_chinese_report_words_every_notice_and_reason(project):
     assert "模型此前已由 58 个观测估计" in part(out, "paragraph")
 
 
+@pytest.mark.long
 def test_a_row_of_a_new_category_is_not_said_to_lack_data(project):
     frame = factor_data(60).with_columns(kind=pl.format("k{}", pl.col("id") % 2))
     indicators = dict.fromkeys("abc", "higher") | {"kind": "categorical"}

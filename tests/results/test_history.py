@@ -15,6 +15,7 @@ from tests.tasks.test_time import panel
 
 
 @pytest.mark.parametrize("by_hand", [False, True])
+@pytest.mark.long
 def test_retention_counts_runs_that_stood(project, by_hand):
     project.index(factor_data(), retention=None if by_hand else 2).run()
     nudge(project)
@@ -27,6 +28,7 @@ def test_retention_counts_runs_that_stood(project, by_hand):
     assert "Run 1 is current" in project.command("rollback").out
 
 
+@pytest.mark.long
 def test_the_run_that_fitted_the_model_stays(project):
     project.index(factor_data(), frozen=True, retention=1).run("--refit")
     nudge(project), nudge(project)
@@ -36,6 +38,7 @@ def test_the_run_that_fitted_the_model_stays(project):
     assert run_ids(project) == [4]
 
 
+@pytest.mark.long
 def test_rejected_data_is_held_however_many_runs_later(project):
     good = factor_data()
     bad = good.with_columns(pl.col("a") + (pl.col("id") == 5))
@@ -54,6 +57,7 @@ def test_rejected_data_is_held_however_many_runs_later(project):
     project.load(bad).run()
 
 
+@pytest.mark.long
 def test_a_new_month_does_not_bring_back_the_rejected_one(project):
     frames = months(4, 60)
     project.index(pl.concat(frames[:2]), period="month").run()
@@ -64,6 +68,7 @@ def test_a_new_month_does_not_bring_back_the_rejected_one(project):
 
 
 @pytest.mark.parametrize("period", [None, "month"])
+@pytest.mark.long
 def test_rejected_rows_are_known_beside_late_ones(project, period):
     first, second = months(2, 60, stay=1)
     bad = (second if period else first).with_columns(pl.col("a") + (pl.col("id") == "5"))
@@ -95,6 +100,7 @@ def test_a_frozen_index_fits_only_when_asked(project):
     assert "frozen in run 1" in project.define(components=None).run().out
 
 
+@pytest.mark.long
 def test_two_sources_under_one_name(tmp_path):
     north, south = Project(tmp_path / "north"), Project(tmp_path / "south")
     north.index(factor_data(), output="../all.duckdb").run()
@@ -168,6 +174,7 @@ def stored_values(project):
 
 
 @pytest.mark.parametrize("large", [False, True])
+@pytest.mark.long
 def test_keep_inputs_false_reaches_every_run(project, large, request):
     if large:
         request.getfixturevalue("beside")
@@ -283,6 +290,7 @@ STEPS += ["rollback"] * 3
 @pytest.mark.parametrize(
     "seed", [1, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(2, 12))]
 )
+@pytest.mark.long
 def test_any_history_keeps_its_promises(tmp_path, seed, request):
     if seed % 2:
         request.getfixturevalue("beside")

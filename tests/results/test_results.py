@@ -59,6 +59,7 @@ def test_a_newer_format_is_refused(project):
     assert "format 99, from a newer eigenindex" in project.refused("--force")
 
 
+@pytest.mark.long
 def test_indices_share_a_database(project):
     project.index(factor_data(), output="all.duckdb").run()
     first = project.scores()
@@ -125,6 +126,7 @@ def test_history_spans_a_change_of_keys(project):
 
 @OUTPUTS
 @pytest.mark.parametrize("large", [False, True])
+@pytest.mark.long
 def test_rollback_holds_until_the_input_changes(project, output, large, request):
     if large:
         request.getfixturevalue("beside")
@@ -168,6 +170,7 @@ def test_pruning_gives_the_space_back(project, large, request):
     assert run_ids(project) == run_ids(project, "history") == [5, 6]
 
 
+@pytest.mark.long
 def test_a_missing_side_folder_is_named_and_can_be_pruned(project, beside):
     project.index(factor_data()).run()
     nudge(project)
@@ -178,6 +181,7 @@ def test_a_missing_side_folder_is_named_and_can_be_pruned(project, beside):
     assert "Published run 3" in project.run("--force").out
 
 
+@pytest.mark.long
 def test_a_rejected_run_stays_rejected(project):
     project.index(factor_data()).run()
     nudge(project)

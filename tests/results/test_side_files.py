@@ -23,6 +23,7 @@ def folders(project):
 
 
 @posix_only
+@pytest.mark.long
 def test_files_outlive_their_run_for_an_open_reader(large, monkeypatch):
     large.define(retention=1).run()
     with duckdb.connect(large.results, read_only=True) as reader:
@@ -36,6 +37,7 @@ def test_files_outlive_their_run_for_an_open_reader(large, monkeypatch):
     assert folders(large) == [3]
 
 
+@pytest.mark.long
 def test_prune_frees_them_at_once_even_after_a_rename(large):
     large.run()
     large.run("--force")

@@ -94,10 +94,12 @@ def corruptions(table, rows):
 @pytest.mark.parametrize("part", PARTS)
 def test_each_table_is_produced_and_refused_once_corrupted(stored, project, tmp_path, part, beside):
     # The first takes the place of `steps` where there are no categories.
-    if part in ("period_pairs", "segments"):
+    if part in ("period_pairs", "segments", "observed"):
         years = [factor_data().with_columns(year=year, zone=pl.lit("z")) for year in (1, 2)]
         by = "zone" if part == "segments" else None
-        project.index(pl.concat(years), period="year", by=by).run()
+        ledger = {"accumulate": True, "fit": "per_period", "missing": "carry_forward"}
+        keys = ledger if part == "observed" else {}
+        project.index(pl.concat(years), period="year", by=by, **keys).run()
         stored = RunFolder(next(project.folder.glob("*.runs/*")))
     assert stored.has(part), "declared, but no run writes it"
     table, rows, folder = TABLES[part], stored.read(part), RunFolder(tmp_path)

@@ -163,6 +163,7 @@ def test_a_period_named_like_a_column_of_a_view(project, name, keys):
     assert f"The key column '{name}' is named like a column" in project.refused()
 
 
+@pytest.mark.long
 def test_output_that_cannot_show_a_name(project):
     frame = factor_data().with_columns(id=pl.format("北京\x1b[31m{}", "id"))
     frame.rename({"a": "收入\x1b]0;x\x07"}).write_csv(project.folder / "t.csv")

@@ -89,6 +89,15 @@ def test_entropy_critic_and_topsis_publish_their_weights():
         worst, best = (np.linalg.norm(weights * (y - ideal), axis=1) for ideal in (0, 1))
         expected = worst / (worst + best) if method == "topsis" else y @ weights
         assert_allclose(index.score(frame), expected, atol=1e-12)
+        stated = index.table("audit").filter(statistic="entropy")["value"]
+        assert_allclose(stated, [] if method == "critic" else 1 - entropy)
+
+
+def test_one_weight_makes_all_of_topsiss_given():
+    named = indicators() | {"a": {"direction": "higher", "weight": 2}}
+    keys = {"method": "topsis", "pillars": {"p": list("abc"), "q": list("def")}}
+    index = eigenindex.fit(table(), entity="id", indicators=named, **keys)
+    assert_allclose(index.table("weights")["weight"], [1 / 4, 1 / 8, 1 / 8, *[1 / 6] * 3])
 
 
 def test_the_kept_share_divides_the_score():
@@ -236,6 +245,7 @@ EACH = {
 
 
 @pytest.mark.parametrize("case", EACH)
+@pytest.mark.long
 def test_an_option_works_with_all_the_rest(project, monkeypatch, case):
     (each, keys), frame = EACH[case], panel(gaps=True)
     if case == "auto":
@@ -297,6 +307,7 @@ def test_an_option_works_with_all_the_rest(project, monkeypatch, case):
             assert (project.value(f"SELECT rank FROM x_scores WHERE {own}") <= rank - 2) == reached
 
 
+@pytest.mark.long
 def test_reaching_a_grade_with_every_kind_of_indicator(project):
     each = {
         "a": {"per": "size", "transform": "log"},

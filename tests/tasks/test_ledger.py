@@ -5,7 +5,12 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from eigenindex.analyses.gates import provenance
+from eigenindex.schemas.definition.loading import load_definition
 from eigenindex.sources import spans
+from eigenindex.tasks.order import run_definition
+from eigenindex.tasks.recall import RunOptions
+from eigenindex.tasks.runner import Runner
 from tests.support import Project, factor_data
 
 MODELS = {
@@ -43,11 +48,10 @@ def periods(project):
 @pytest.mark.parametrize(
     ("model", "large"),
     [
-        ("base", False),
         ("frozen", True),
         *(
             pytest.param(*case, marks=pytest.mark.long)
-            for case in [("base", True), ("frozen", False)]
+            for case in [("base", False), ("base", True), ("frozen", False)]
         ),
         *(pytest.param("per_period", large, marks=pytest.mark.long) for large in (False, True)),
     ],
@@ -60,7 +64,7 @@ def test_windows_add_up_to_the_whole(project, tmp_path, model, large, monkeypatc
     keys = MODELS[model] | {"retention": {"runs": 1}, "rollup": {"by": "zone"}}
     keys |= {"pillars": {"p": ["a", "b"], "q": ["c"]}}
     whole = started(Project(tmp_path / "whole"), **keys)
-    whole.load(corrected(months(1, 2, 3, 4), 2)).define(accumulate=None).run()
+    whole.load(corrected(months(1, 2, 3, 4), 2)).define(accumulate=None).run("--accept")
     started(project, **keys)
     for window in (months(2, 3), months(4), corrected(months(2), 2)):
         project.load(window).run()
@@ -74,6 +78,7 @@ def test_windows_add_up_to_the_whole(project, tmp_path, model, large, monkeypatc
     assert "between 1 and 2" in project.command("explain", 3, "--to", 2).out
 
 
+@pytest.mark.long
 def test_sql_tells_what_stood_on_a_date_and_when_it_was_corrected(project):
     started(project, frozen=True).load(months(1, 2)).run()
     first = project.value("SELECT score FROM x_scores WHERE id = 3 AND month = 1")
@@ -125,3 +130,95 @@ def test_without_it_the_last_copy_of_a_period_is_announced_first(project):
     assert project.value("SELECT count(*) FROM x_runs") == 2
     project.command("prune", "--keep", 1, "--force")
     assert project.value("SELECT count(*) FROM x_runs") == 1
+
+
+def with_gaps(frame):
+    """Entities lack a value in one month, or in two months running."""
+    month, entity = pl.col("month"), pl.col("id")
+    gap = (month > 1) & ((entity == month) | ((entity == 9) & month.is_in([2, 3])))
+    kind = pl.when(~gap).then(pl.format("k{}", entity % 3))
+    return frame.with_columns(a=pl.when(~gap).then("a"), kind=kind)
+
+
+@pytest.mark.parametrize(
+    ("keys", "windows"),
+    [
+        ({"missing": "carry_forward"}, [[2], [3], [4]]),
+        *(
+            pytest.param(keys, windows, marks=pytest.mark.long)
+            for keys, windows in [
+                ({"missing": "interpolate"}, [[2, 3], [2, 3, 4], [3, 4, 5], [2]]),
+                (
+                    {"missing": "carry_forward", "by": "zone", "on_invalid": "exclude"},
+                    [[2], [3, 4]],
+                ),
+            ]
+        ),
+    ],
+)
+def test_gaps_are_filled_from_periods_that_have_left(project, tmp_path, keys, windows):
+    indicators = dict.fromkeys("abc", "higher") | {"kind": {"categorical": True}}
+    keys = keys | {"period": "month", "frozen": True, "indicators": indicators, "gates": "off"}
+    whole = Project(tmp_path / "whole")
+    for one, accumulate in ((whole, False), (project, True)):
+        one.index(with_gaps(months(1)), accumulate=accumulate, **keys).run("--refit")
+    whole.load(with_gaps(months(*range(1, max(map(max, windows)) + 1)))).run()
+    for window in windows:
+        project.load(with_gaps(months(*window))).run()
+    query = "SELECT id, month, score, rank FROM x_scores ORDER BY month, id"
+    assert_frame_equal(project.sql(query), whole.sql(query), abs_tol=1e-10, rel_tol=0)
+    assert len(project.sql("FROM x_scores WHERE id = 9 AND month = 3")) == 1
+
+
+@pytest.mark.long
+def test_interpolating_the_base_later_moves_no_score(project):
+    keys = {"period": "month", "fit": {"base": [2]}, "missing": "interpolate", "gates": "off"}
+    project.index(with_gaps(months(1, 2)).drop("kind"), **keys).run()
+    before = project.sql("SELECT id, month, score FROM x_scores")
+    project.load(with_gaps(months(1, 2, 3, 4)).drop("kind")).run()
+    after = project.sql("SELECT id, month, score FROM x_scores WHERE month < 3")
+    assert len(after) == len(before) + 2
+    assert_frame_equal(before, after.join(before, ["id", "month"], "semi"), check_row_order=False)
+
+
+@pytest.mark.long
+def test_a_ledger_is_not_doubled_or_dropped_unseen(project):
+    started(project, frozen=True).load(months(2)).run()
+    as_text = months(2, 3).with_columns(pl.col("month").cast(pl.Float64))
+    assert "is DOUBLE now, and was INTEGER" in project.load(as_text).refused()
+    outcome = project.load(months(1, 2)).define(accumulate=None).run(code=3)
+    assert "would drop the ledger's history" in outcome.err
+
+
+@pytest.mark.long
+def test_segments_that_lag_or_merge_are_held(project):
+    started(project, frozen=True, by="zone")
+    late = project.load(months(2).filter(zone=0)).run(code=3)
+    assert "zone '1' has every period but the new one, 2" in late.err
+    merged = project.load(months(1).with_columns(zone=pl.col("zone") * 0)).run(code=3)
+    assert "20 rows that the ledger keeps for zone '1'" in merged.err
+
+
+@pytest.mark.long
+def test_a_period_without_inputs_is_said_so(project):
+    started(project, frozen=True).load(months(2)).run("--refit")
+    assert "Period 1 cannot be explained" in project.command("explain", 3).out
+    project.command("report")
+
+
+@pytest.mark.long
+def test_a_window_that_only_shrinks_is_stale(project, monkeypatch):
+    started(project, frozen=True).load(months(1, 2)).run()
+    monkeypatch.setattr(provenance, "in_seconds", lambda limit: 0)
+    project.load(months(2)).define(stale_after="1d")
+    assert "brought nothing new" in project.run(code=3).err
+
+
+@pytest.mark.long
+def test_a_preview_misses_no_period_that_is_kept(project):
+    started(project, frozen=True).load(months(2)).run()
+    summary = run_definition(
+        load_definition(project.definition), RunOptions(preview=True), Runner()
+    )
+    assert "would be held" not in summary.headline
+    assert not any("now frozen" in text for _, text in summary.notices)

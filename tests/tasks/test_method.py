@@ -120,6 +120,7 @@ def test_completion_recovers_county_scores_better_than_the_mean():
     assert errors["pca"] < errors["mean"] / 2
 
 
+@pytest.mark.long
 def test_categories_survive_a_change_of_type_and_new_ones_are_not_filled(project):
     frame = factor_data().with_columns(k=pl.col("id") % 3, score=pl.col("a"))
     indicators = {"score": "higher", "b": "higher", "k": "categorical"}

@@ -97,6 +97,7 @@ def test_a_clean_table_with_99_in_it_takes_no_extra_pass(project, monkeypatch):
     assert len(passes) == 2
 
 
+@pytest.mark.long
 def test_import_stops_and_has_two_ways_on(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     coded(factor_data(), -999.0).with_columns(id=pl.format("r{}", "id")).write_csv("t.csv")

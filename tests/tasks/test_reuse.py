@@ -107,6 +107,7 @@ def cases(seeds, kinds, marks=()):
 @pytest.mark.parametrize(
     ("kind", "seed"), cases([0], ["base"]) + cases([1, 2], KINDS, pytest.mark.long)
 )
+@pytest.mark.long
 def test_random_edits_give_what_runs_from_nothing_give(tmp_path, kind, seed):
     generator = np.random.default_rng([seed, len(kind)])
     table = pl.concat(month(n, 25 if n in (4, 5) else ENTITIES) for n in range(7))
@@ -195,6 +196,7 @@ def test_a_bad_value_or_code_is_found_beside_stored_totals(tmp_path):
     assert "'month' is NULL" in project.refused()
 
 
+@pytest.mark.long
 def test_the_same_rows_in_another_order_are_unchanged(tmp_path):
     project = started(tmp_path, table := pl.concat(map(month, range(6))), "pooled")
     assert "unchanged" in project.run().out

@@ -53,16 +53,29 @@ def source_change(
         yield Reason("source_change", new["text"][0], "", 1.0, text)
 
 
-def staleness(definition: Definition, runs: Sequence[Run], data_fingerprint: str) -> list[Reason]:
-    """A reason if the latest runs had this very data, and the first of them is too long ago."""
+def staleness(
+    definition: Definition, runs: Sequence[Run], data_fingerprint: str, folder: RunFolder
+) -> list[Reason]:
+    """A reason if this very data came too long ago, or the last entry of the ledger in `folder`."""
+    if not (limit := definition.stale_after):
+        return []
     same = list(takewhile(lambda run: run.data_fingerprint == data_fingerprint, reversed(runs)))
-    since = same[-1].finished_at if same else None
-    if not (since and (limit := definition.stale_after)):
+    times = [run.finished_at for run in same[-1:] if run.finished_at]
+    # A window that only loses its oldest period is new data, but brings nothing.
+    if ledgers := [own.scan("ledger") for own in folder.each().values() if own.has("ledger")]:
+        last = pl.max_horizontal(pl.col("valid_from", "valid_to").max())
+        times.append(max(one.select(last).collect().item() for one in ledgers))
+    if not times or (datetime.now(UTC) - min(times)).total_seconds() <= in_seconds(limit):
         return []
-    if (datetime.now(UTC) - since).total_seconds() <= in_seconds(limit):
-        return []
-    text = msg("gate.stale", run=same[-1].run_id, since=f"{since:%Y-%m-%d %H:%M} UTC", limit=limit)
+    text = msg("gate.stale", since=f"{min(times):%Y-%m-%d %H:%M} UTC", limit=limit)
     return [Reason("stale_after", "", "", 1.0, text)]
+
+
+def ledger_dropped(definition: Definition, current: StoredRun | None) -> list[Reason]:
+    """A reason if the run would leave behind the ledger that the current one has."""
+    if definition.accumulate or not (current and current.folder.has("ledger")):
+        return []
+    return [Reason("accumulate", "", "", 1.0, msg("ledger.dropped", run=current.run.run_id))]
 
 
 def origin(definition: Definition, stored: str | None = None) -> pl.DataFrame:

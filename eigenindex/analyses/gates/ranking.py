@@ -18,16 +18,23 @@ from eigenindex.schemas.definition.operation import Gates
 
 
 def ranking_reasons(
-    gates: Gates, previous: Fitted, current: Fitted, overlaps: Sequence[Overlap], habit: Habit
+    gates: Gates,
+    previous: Fitted,
+    current: Fitted,
+    overlaps: Sequence[Overlap],
+    habit: Habit,
+    only: Sequence[str] | None,
 ) -> Iterator[Reason]:
-    """Each gate that the new ranking trips."""
+    """Each gate that the new ranking trips. Rows are missed `only` in some periods, or in all."""
     (before, old), (after, new) = previous, current
     # A table without periods may hold the latest round of a survey, with other rows each time.
     whole = all(not move.label for move in habit.moves)
     resampled = whole and habit.typical("overlap")[0] < PERSISTENT
     renumbered = whole and persistence(habit.typical("persistence")) < PERSISTENT
-    if gates.rows_gone is not None and before.run.rows_ranked:
-        yield from _rows_gone(gates.rows_gone, before, after, overlaps, resampled)
+    ranked = {label: n for label, n in _ranked(before).items() if only is None or label in only}
+    if gates.rows_gone is not None and ranked:
+        run = before.run.run_id
+        yield from _rows_gone(gates.rows_gone, run, ranked, after, overlaps, resampled)
     # Whoever changes the recipe means to change the ranks.
     if _scoring(old) != _scoring(new):
         return
@@ -50,16 +57,21 @@ def _ranked(stored: StoredRun) -> dict[str, int]:
 
 
 def _rows_gone(
-    limit: float, before: StoredRun, after: StoredRun, overlaps: Sequence[Overlap], resampled: bool
+    limit: float,
+    run: int,
+    old: dict[str, int],
+    after: StoredRun,
+    overlaps: Sequence[Overlap],
+    resampled: bool,
 ) -> Iterator[Reason]:
-    old, new = _ranked(before), _ranked(after)
+    new = _ranked(after)
     kept = new if resampled else {one.period: one.rows for one in overlaps}
     # A rolling window drops as many of the earliest periods as it adds later ones.
     dropped = next((n for n, label in enumerate(old) if label in new), len(old))
     added = 0 if "" in old | new else count_later(list(old), list(new), after.run.keys[-1].type)
     gone = {label: max(rows - kept.get(label, 0), 0) for label, rows in old.items()}
     total, lost = sum(old.values()), sum(list(gone.values())[min(dropped, added) :])
-    run, now = before.run.run_id, after.run.rows_ranked
+    now = after.run.rows_ranked
     if lost > (limit + 1e-12) * total:
         fault = msg(
             "gate.rows_gone", lost=lost, total=total, run=run, share=lost / total, limit=limit

@@ -96,7 +96,7 @@ class Step:
         shares = np.where(known, 0.0, np.nan)
         if old.sample and new.sample:
             equal = (self.pairs[0] == self.pairs[1]).sum(axis=1)
-            shares = np.where(self.telling >= FEWEST, equal / self.paired, np.nan)
+            shares = np.where(self.telling >= FEWEST, equal / np.maximum(self.paired, 1), np.nan)
         return np.where(known & old.same_columns(new), 1.0, shares)
 
     @cached_property

@@ -90,7 +90,7 @@ def _offers(draft: Draft) -> dict[str, Message]:
     def others(*names: str) -> Message:
         return msg("comment.or", names=", ".join(names))
 
-    outline, over_time = draft.outline, ["carry_forward"] if draft.period else []
+    outline, over_time = draft.outline, ["carry_forward", "interpolate"] if draft.period else []
     offers = {"missing: exclude": others("mean", "median", "pca", *over_time)}
     if outline:
         groups = outline.groups or ["region"]

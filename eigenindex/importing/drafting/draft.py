@@ -75,6 +75,7 @@ class Draft:
     label: str | None = None
     indicators: dict[str, str] = field(default_factory=dict)
     details: dict[str, dict[str, str | float]] = field(default_factory=dict)
+    undivided: set[str] = field(default_factory=set)  # rates, which --per leaves alone
     outline: Outline | None = None
     proposed: list[str] = field(default_factory=list)
     real: dict[str, list[Suspect]] = field(default_factory=dict)

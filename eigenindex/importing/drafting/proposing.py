@@ -29,7 +29,7 @@ from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.shaping.dimensions import is_measure
 from eigenindex.importing.shaping.roles import distinct, is_code, is_period
 from eigenindex.importing.table import among, check_named
-from eigenindex.importing.vocabulary import is_period_name, is_year
+from eigenindex.importing.vocabulary import is_period_name, is_rate, is_year
 from eigenindex.messages import Message, joined, listed, msg, quoted
 from eigenindex.pca_ops.codes import written
 from eigenindex.schemas.definition.sections import UNSET
@@ -104,11 +104,8 @@ def settle(draft: Draft, chosen: dict[str, str], real: Sequence[float]) -> None:
                 draft.gap_notes.append(msg("draft.suspect_code", code=code, name=name))
     if sum(map(is_year, draft.indicators)) > 1:
         draft.key_notes.append(msg("draft.years_of_one_series"))
-    divided = [name for name in draft.indicators if draft.detail(name, "per")]
-    if not draft.outline and (
-        rates := [name for name in divided if "%" in name + draft.detail(name, "unit")]
-    ):
-        draft.key_notes.append(msg("draft.divided_rates", names=quoted(rates)))
+    if rates := [name for name in draft.indicators if name in draft.undivided]:
+        draft.key_notes.append(msg("draft.undivided_rates", names=quoted(rates)))
     # The results hold the keys beside columns such as `score`, so their names must differ.
     keys = Settings.model_construct(entity=tuple(draft.entity), period=draft.period, indicators={})
     for old in clashing_keys(keys):
@@ -167,7 +164,9 @@ def _divide(draft: Draft, wanted: str) -> None:
     if per in draft.indicators:
         raise refusal("init.per_indicator", name=per)
     others = [name for name in columns if name != per and not draft.detail(name, "per")]
-    draft.describe("per", dict.fromkeys(others, per))
+    described = {n: f"{n} {draft.detail(n, 'label')} {draft.detail(n, 'unit')}" for n in others}
+    draft.undivided = {name for name in others if is_rate(described[name])}
+    draft.describe("per", {name: per for name in others if name not in draft.undivided})
 
 
 def _denominators(draft: Draft) -> set[str]:

@@ -38,6 +38,7 @@ _DIRECTIONS = {
     "free": "free",
     "": "|适[度中]型?(指标)?|区间型",
 }
+_WEIGHED = re.compile(r"(.+?) ?[(（](0?\.\d+|[\d.]+%)[)）]")  # 经济(0.7)
 
 
 @dataclass(frozen=True)
@@ -108,12 +109,13 @@ def _entries(roles: list[str], rows: list[list[str]]) -> list[Entry]:
             continue
         for n, j in enumerate(levels):
             # A pillar is written once, beside the first of its indicators.
-            if row[j] and row[j] != path[n]:
-                path[n:] = [row[j], *[""] * (len(levels) - n - 1)]
-                weight = _weight(row[j + 1], row[j]) if j + 1 in weights[:-1] else None
-                pillar = Entry(row[j], weight=weight, parent=path[n - 1] if n else "")
-                if pillars.setdefault(row[j], pillar).parent != pillar.parent:
-                    raise refusal("outline.twice", names=quoted([row[j]]))
+            name, weight = found.groups() if (found := _WEIGHED.fullmatch(row[j])) else (row[j], "")
+            if name and name != path[n]:
+                path[n:] = [name, *[""] * (len(levels) - n - 1)]
+                weight = row[j + 1] if j + 1 in weights[:-1] else weight
+                pillar = Entry(name, weight=_weight(weight, name), parent=path[n - 1] if n else "")
+                if pillars.setdefault(name, pillar).parent != pillar.parent:
+                    raise refusal("outline.twice", names=quoted([name]))
         said, kind = cells.get("direction", ""), cells.get("kind", "")
         entry = Entry(
             code,
@@ -126,6 +128,11 @@ def _entries(roles: list[str], rows: list[list[str]]) -> list[Entry]:
             kind.casefold(),
         )
         entries.append(entry)
+    # A pillar may have a row of its own, but an indicator may also be named like its pillar.
+    for n, one in enumerate(entries):
+        others = (other for other in entries if other is not one)
+        if one.code in pillars and any(other.parent == one.code for other in others):
+            entries[n] = replace(one, parent=pillars.pop(one.code).parent)
     return [*entries, *pillars.values()]
 
 
@@ -170,6 +177,12 @@ def outline_of(entries: list[Entry], columns: list[str]) -> Outline:
     weighted = any(one.weight is not None for one in entries)
     pillars = {code: Entry(code) for code in (one.parent for one in entries) if code}
     pillars |= {one.code: one for one in entries if one.code in pillars}
+    if turned := [one.code for one in pillars.values() if one.direction == "lower"]:
+        raise refusal("outline.pillar_direction", names=quoted(turned))
+    members = [*leaves, *pillars.values()]
+    weighed = {one.parent for one in members if one.weight}
+    if blank := [one.code for one in members if one.parent in weighed and not one.weight]:
+        raise refusal("outline.no_weight", names=quoted(blank))
     return _with_pillars(Outline(leaves, weighted, groups=groups), list(pillars.values()))
 
 

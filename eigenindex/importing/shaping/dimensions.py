@@ -131,9 +131,9 @@ def key_among(frame: pl.DataFrame, every: list[Dimension], chosen: list[str]) ->
         # Years and quarters in one column tell their rows apart, but are not to be ranked together.
         if one.name in chosen or one.role == "frequency":
             continue
-        # A code for the unit may tell the series apart too, but does not name them.
+        # A unit or a breakdown may tell the series apart too, but does not name them.
         lone = [other for other in key if other.role == "series"] == [one]
-        if lone and roles.is_code(frame[one.name]):
+        if lone and (roles.is_code(frame[one.name]) or all(d.role != "item" for d in key)):
             continue
         if distinct(frame, (other.name for other in key if other is not one)) == most:
             key.remove(one)

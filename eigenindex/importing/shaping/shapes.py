@@ -67,8 +67,10 @@ class Shape:
         """
         self.fixed[name] = levels
         self.notes.append(msg("shape.fixed", name=name, levels=quoted(levels)))
-        named = (one for one in frame if role_of(one.name) == "series" and one.dtype == pl.String)
-        if (series := max(named, key=pl.Series.n_unique, default=None)) is None:
+        named = [one for one in frame if role_of(one.name) == "series" and one.dtype == pl.String]
+        if (
+            series := max(sorted(named, key=roles.is_code), key=pl.Series.n_unique, default=None)
+        ) is None:
             return
         level = pl.col("level")
         pairs = pl.DataFrame({"series": series, "level": frame[name].cast(pl.String)})

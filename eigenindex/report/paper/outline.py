@@ -151,8 +151,7 @@ def _pillars(run: Published, say: Language) -> Blocks:
     """A score that does not come from the overall components shows none of them."""
     if len(run.table("pillar_weights")):
         yield _cut(groups.pillar_weights(run, say), say)
-    if len(run.table("audit")) and (table := audit.coherence(run, say)).rows:
-        yield _cut(table, say)
+    yield from (_cut(table, say) for table in audit.of_parts(run, say))
 
 
 def _weights(run: Published, standings: Standings, say: Language) -> Blocks:

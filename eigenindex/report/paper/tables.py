@@ -19,6 +19,7 @@ TEXT_WIDTH = 453.0  # points between the margins
 SIZE, SMALL_SIZE = 9.0, 8.0
 _PADDING = 7.0  # of a cell, on both sides together
 _SLACK = 1.08  # for a reader whose font is wider
+_WIDEST_FONT = 1.17  # DejaVu Serif, beyond that slack
 _WIDEST_TEXT, _WIDEST_SMALL_TEXT = 150.0, 100.0  # beyond these, text wraps
 _KEPT_TOGETHER = 16  # a table of up to this many rows stays on one page
 
@@ -42,17 +43,22 @@ class _Column:
         return self.widest * self._scale
 
     @property
+    def room(self) -> float:
+        """That in which no number breaks, even where a much wider font stands in for Times."""
+        return self.content * _WIDEST_FONT
+
+    @property
     def least(self) -> float:
         """Its width if the heading wraps wherever it can."""
         words = re.findall(r"[^\s\u2e80-\uffef]+|[\u2e80-\uffef]{1,3}", self.head)
         heading = max(map(_points, words), default=12.0) * self._scale
         limit = _WIDEST_SMALL_TEXT if self.small else _WIDEST_TEXT
-        return max(min(self.content, limit), heading) + _PADDING
+        return max(min(self.content, limit) if self.is_text else self.room, heading) + _PADDING
 
     @property
     def most(self) -> float:
         """Its width if nothing wraps."""
-        return max(self.content, _points(self.head) * self._scale, 12.0) + _PADDING
+        return max(max(self.content, _points(self.head) * self._scale, 12.0) + _PADDING, self.least)
 
 
 def _points(text: str) -> float:
@@ -172,7 +178,7 @@ def _xml(columns: list[_Column]) -> str:
     sides = [
         _side(one, n == 0)
         if one.is_text
-        else f'<w:ind w:right="{_twips(max(width - _PADDING - one.content - 2, 0) / 2)}"/>'
+        else f'<w:ind w:right="{_twips(max(width - _PADDING - one.room, 0) / 2)}"/>'
         '<w:jc w:val="right"/>'
         for n, (one, width) in enumerate(zip(columns, widths, strict=True))
     ]

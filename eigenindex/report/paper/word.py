@@ -42,7 +42,7 @@ def render(paper: Paper, say: Language) -> tuple[bytes, list[str]]:
         heading = writer.paragraph(say("paper.for_author"), "Heading 1")
         heading.paragraph_format.page_break_before = True
         for caution in cautions:
-            writer.paragraph(caution, "List Bullet")
+            writer.paragraph(caution.replace("`", ""), "List Bullet")
     writer.document.save(file := io.BytesIO())
     return file.getvalue(), warnings
 

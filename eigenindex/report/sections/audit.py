@@ -39,9 +39,36 @@ def coherence(run: Published, say: Language, most: int | None = None) -> Table:
     return Table(say.term("audit"), list(columns.values()), body[:most], say("audit.note"))
 
 
+def entropies(run: Published, say: Language, most: int | None = None) -> Table | None:
+    """The steps from each part's entropy to its weight, as papers print them."""
+    rows, spread = run.table("audit").filter(statistic="entropy"), 1 - pl.col("value")
+    if rows.is_empty():
+        return None
+    shown = run.settings.shown_names(rows["subject"])
+    rows = rows.with_columns(
+        pl.col("pillar").fill_null(say("audit.the_index")),
+        pl.col("subject").replace(shown),
+        divergence=spread,
+        weight=spread / spread.sum().over("pillar"),
+    )
+    columns = headed(say, pillar="text") if rows["pillar"].n_unique() > 1 else {}
+    columns["subject"] = (say.term("indicator"), "text")
+    columns["value"], columns["divergence"] = (
+        (say("audit.entropy"), 4),
+        (say("audit.divergence"), 4),
+    )
+    columns["weight"] = (say("audit.entropy_weight"), 4)
+    return Table.of(say("audit.entropies"), rows[:most], columns, say("audit.entropy_note"))
+
+
 def audit(run: Published, say: Language) -> Blocks:
     """Whichever of these the run has."""
     if "indicators" in run.tables:
         yield indicators(run, say, _MOST_ROWS)
-    if len(run.table("audit")) and (table := coherence(run, say, _MOST_ROWS)).rows:
-        yield table
+    yield from of_parts(run, say, _MOST_ROWS)
+
+
+def of_parts(run: Published, say: Language, most: int | None = None) -> list[Table]:
+    """Whichever tables the view `audit` gives."""
+    makers = (coherence, entropies) if len(run.table("audit")) else ()
+    return [table for make in makers if (table := make(run, say, most)) and table.rows]

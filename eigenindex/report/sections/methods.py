@@ -8,6 +8,7 @@ import polars as pl
 
 from eigenindex.messages import listed, msg, quoted, written
 from eigenindex.messages.language import Language, Number
+from eigenindex.model.periods import are_even
 from eigenindex.pca_ops.bootstrap import REPLICATES
 from eigenindex.report.blocks import fitting, fixed, percent, shown, width
 from eigenindex.report.published import Published
@@ -55,7 +56,7 @@ def _data(run: Published, say: Language) -> Iterator[str]:
     whom = say("methods.entities", rows=run.stored.rows_ranked)
     if periods := run.periods:
         span = listed(periods)
-        if run.ordered and len(periods) > 2:
+        if run.ordered and len(periods) > 2 and (len(periods) > 15 or are_even(periods)):
             span = msg("methods.span", first=periods[0], last=periods[-1])
         whom = say("methods.observations", n=len(periods), rows=run.stored.rows_ranked, span=span)
     yield say(

@@ -46,6 +46,8 @@ def weights_table(run: Published, say: Language, most: int | None = None) -> Tab
     rows = rows.with_columns(direction=pl.Series(map(say.term, rows["direction"])))
     columns = headed(say, indicator="text", direction="text", center="any", scale="any")
     columns |= headed(say, weight=4, weight_share="percent")
+    if run.setting("score_scale") != "raw":  # the scale stretches them
+        columns["weight"] = (say("model.coefficient"), 4)
     if run.setting("source").get("holds"):
         del columns["center"]  # a matrix says nothing about the means
     if (rows["importance"] != 1).any():

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from eigenindex.analyses.monitoring import migration_matrix, outcome_rates
+from eigenindex.analyses.monitoring import FEWEST_FOR_PSI, migration_matrix, outcome_rates
 from eigenindex.messages.language import Language
 from eigenindex.model.batch import PERIOD
 from eigenindex.report.blocks import Blocks, Chart, Table, headed, migration_chart
@@ -37,7 +37,15 @@ def drift(run: Published, say: Language, most: int | None = None) -> Table:
     rows = _latest(run, "drift").sort(pl.col("indicator").is_null(), "psi", descending=True)
     rows = rows.with_columns(pl.col("indicator").fill_null(say.term("score")))[:most]
     columns = headed(say, indicator="text", psi=3) | {"mean_shift": (say("monitoring.shift"), 2)}
-    return Table.of(say.term("drift"), rows, columns, say("monitoring.drift_note"))
+    few = run.stored.rows_ranked < FEWEST_FOR_PSI * max(len(run.periods), 1)
+    note = (
+        say("monitoring.drift_by_chance", rows=FEWEST_FOR_PSI)
+        if few
+        else say("monitoring.drift_limits")
+    )
+    return Table.of(
+        say.term("drift"), rows, columns, say.joined(say("monitoring.drift_note"), note)
+    )
 
 
 def migration(run: Published, say: Language) -> Table:
@@ -73,6 +81,8 @@ def monitoring(run: Published, say: Language, titled: bool = False) -> Blocks:
 
 def _drift(run: Published, say: Language) -> tuple[Chart, Table] | None:
     """It needs something other than the fitted rows."""
+    if run.periods and run.setting("fit") == "pooled" and not run.setting("frozen"):
+        return None
     if len(steps := dict([*_steps(run, "drift").items()][-_MOST_STEPS:])) < 2:
         return None
     values = [dict(own["indicator", "psi"].rows()) for own in steps.values()]

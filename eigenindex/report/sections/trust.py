@@ -40,6 +40,7 @@ def methods(run: Published, say: Language) -> Table:
     when = say("trust.in_latest", latest=run.periods[-1]) if run.periods else ""
     columns["same_top"] = (say("trust.same_top", top=verdict["top"]) + when, "text")
     note = _not_computed(run, names, rows["skipped"].to_list(), say)
+    note = say.joined(say("trust.without_pillars") if run.setting("pillars") else "", note)
     return Table.of(say("trust.other_methods"), shown.filter(_COMPUTED), columns, note)
 
 

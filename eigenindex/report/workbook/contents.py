@@ -55,6 +55,7 @@ _LAYOUTS: list[tuple[str, Make]] = [
     ("loadings", spss.score_coefficients),
     ("correlations", spss.correlation_matrix),
     ("audit", audit.coherence),
+    ("audit", audit.entropies),
     ("supplementary", model.supplementary),
     ("regression", model.regression),
     ("grades", groups.grades),

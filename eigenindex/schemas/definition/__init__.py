@@ -103,6 +103,8 @@ class Definition(Settings):
             yield msg("ledger.needs_period")
         elif self.accumulate and not self.frozen and self.fit == "pooled":
             yield msg("ledger.needs_still_model")
+        if self.accumulate and self.fills_in_time and self.keep_inputs is False:
+            yield msg("ledger.fills_need_inputs", missing=self.missing)
         taken = [*self.keys, *self.indicators, *(self.rollup.by if self.rollup else ())]
         if self.by and fold(self.by) in map(fold, taken):
             yield msg("segments.column_taken", name=self.by)

@@ -26,7 +26,8 @@ def load_definition(path: str | Path, overrides: Mapping[str, Any] | None = None
     """Read and check a definition file. `overrides` replace its top-level keys."""
     path = Path(path).expanduser().absolute()
     if not path.is_file():
-        raise refusal("yaml.no_file", path=path)
+        meant = suggest(path.name, [f.name for f in path.parent.glob("*.yaml")])
+        raise refusal("yaml.no_file", path=path, hint=meant or msg("yaml.draft_one"))
     if path.stat().st_size > MOST_BYTES:
         raise refusal("yaml.too_large", path=path, most=MOST_BYTES >> 20)
     reader = _Reader()
@@ -108,10 +109,13 @@ class _Reader:
 def _syntax_problem(error: yaml.YAMLError) -> Message:
     if not (isinstance(error, yaml.MarkedYAMLError) and error.problem_mark):
         return msg("yaml.not_utf8")
-    line = error.problem_mark.line + 1
+    # A key without its colon is found out only on the next line.
+    mark = error.context_mark if "simple key" in str(error.context) else None
+    mark = mark or error.problem_mark
+    line = mark.line + 1
     if re.search("escape|hexdecimal", str(error.problem)):
         return msg("yaml.bad_escape", line=line, advice=msg("yaml.backslashes"))
-    return msg("yaml.invalid", line=line, column=error.problem_mark.column + 1)
+    return msg("yaml.invalid", line=line, column=mark.column + 1)
 
 
 def _problem(model: type[BaseModel], details: ErrorDetails) -> Message:

@@ -287,6 +287,11 @@ TABLES = {
         | {"fill_by": _optional(_or_null(TEXT)), "indivisible": _optional(FLAG)},
         reveals_inputs=True,
     ),
+    # Under `accumulate`: the values from which later runs fill gaps.
+    "observed": _per_row(
+        {"value#": _optional(_or_null(FIGURE)), "level#": _optional(_or_null(TEXT))},
+        reveals_inputs=True,
+    ),
     "ranges": _per_model(
         {"position": ORDINAL, "best": NUMBER, "worst": NUMBER}, reveals_inputs=True
     ),

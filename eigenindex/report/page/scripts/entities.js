@@ -26,7 +26,7 @@ function absence(id, period) {
   return fill(why ? words.unranked : words.unlisted, { when: period.when, why });
 }
 
-const fold = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().trim();
+const fold = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").replace(/[‘’]/g, "'").toLowerCase().trim();
 let folded;
 
 // The entities that match some words: exact names first, then beginnings, and then by rank.

@@ -46,6 +46,8 @@ function showLevers(onChange) {
       const input = make("input", { type: "range", min: 0, max: 3, step: 0.05 });
       input.disabled = !lever.share || levers.length === 1;
       input.oninput = () => {
+        // Siblings share their weight, so the last of them keeps some.
+        if (!input.valueAsNumber && levers.every((one) => one === lever || !one.share || factors.get(keyOf(one)) === 0)) input.value = input.step;
         if (input.valueAsNumber === 1) factors.delete(keyOf(lever));
         else factors.set(keyOf(lever), input.valueAsNumber);
         onChange();
