@@ -57,12 +57,12 @@ _OTHER_UNIT = re.compile(
     re.I,
 )
 
-_RATE = re.compile(r"[%％‰]|[(（][^)）]*/|率|[人平户]均|比重|占比|指数|[浓密]度|每|寿命")
+_RATE = re.compile(r"[%％‰]|[(（][^)）]*/|率|[人平户]均|比重|占比|[指系]数|[浓密]度|每|寿命")
 _RATE_WORDS = {
     "rate", "ratio", "share", "percent", "percentage", "pct", "per", "index", "average", "mean",
-    "median", "density", "expectancy",
+    "median", "density", "expectancy", "gini", "score",
 }  # fmt: skip
-_STARRED = re.compile(r"(?<=\w\w) ?(?:[*†‡]+|\([¹²³⁴-⁹]+\))$")
+_STARRED = re.compile(r"(?<=\w\w) ?(?:[*†‡]+|\([¹²³⁴-⁹]+\)|(?<!\b[ck]m)[¹²³⁴-⁹]+)$")
 _STRAIGHT = str.maketrans("‘’“”–—‐", "''\"\"---")
 
 _YEAR = r"((?:1[89]|20)\d\d)"

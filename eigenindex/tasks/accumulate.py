@@ -98,7 +98,10 @@ def _with_periods(
     elif not (same := scoring_of(fitted) == scoring_of(model)):
         found.warn("ledger_refitted", periods=kept[-8:], total=len(kept))
     parts = ["scores", "excluded", "unusual", "ledger"]
-    parts += ["observed"] if folder.has("observed") and earlier.folder.has("observed") else []
+    if folder.has("observed"):
+        parts += ["observed"] if earlier.folder.has("observed") else []
+        if not {*folder.columns("observed")} <= {*earlier.folder.columns("observed")}:
+            found.warn("ledger_cannot_lend", period=kept[-1])
     # The other parts are read through the run's model, or its list of pillars.
     for part, by in (("inputs", "weights"), ("pillar_lists", "pillar_names")):
         if not (folder.has(part) and earlier.folder.has(part)):

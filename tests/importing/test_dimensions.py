@@ -170,7 +170,7 @@ def test_sdmx_with_captions_is_multiplied_out(draft):
 
 
 @pytest.mark.parametrize(
-    ("name", "levels"), [("Scale", ["Millions", "Billions"]), ("单位", ["万元", "亿元"])]
+    ("name", "levels"), [("Scale", ["Millions", "Billions"]), ("金额单位", ["万元", "亿元"])]
 )
 def test_a_wide_table_in_two_units_is_refused(draft, name, levels):
     table = WIDE.with_columns(pl.Series(name, np.resize(levels, len(WIDE))))

@@ -89,7 +89,7 @@ def test_one_refusal_lists_every_mark_and_its_advice_works_when_pasted(save, rea
     ("cells", "note", "values"),
     [
         (["(70.4)", "3.5"], "( ) Figures in parentheses are based on few cases.", [70.4, 3.5]),
-        (["(70.4)", "3.5"], "Losses are in parentheses.", [-70.4, 3.5]),
+        (["(70.4)", "3.5"], "Figures in parentheses indicate a decrease.", [-70.4, 3.5]),
         (["-", "..", "4"], "- Nil (magnitude zero)", [0, None, 4]),
         (["-", "4", "5"], "- Zero or not available", [None, 4, 5]),
         (["412 1)", "7", "9"], "1) Provisional.", [412, 7, 9]),
@@ -110,4 +110,6 @@ def test_a_raised_digit_is_a_footnote(read, tmp_path, inline):
         for n, row in enumerate([["name", "x"], ["a", 5], ["b", "4121"], ["c"]]):
             sheet.write_row(n, 0, row)
         sheet.write_rich_string(3, 1, "412", book.add_format({"font_script": 1}), "1")
-    assert read(tmp_path / "a.xlsx").frame["x"].to_list() == [5, 4121, 412]
+        sheet.write(4, 0, "d")
+        sheet.write_rich_string(4, 1, book.add_format({"font_script": 1}), "3", "67")
+    assert read(tmp_path / "a.xlsx").frame["x"].to_list() == [5, 4121, 412, 67]

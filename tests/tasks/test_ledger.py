@@ -201,7 +201,8 @@ def test_segments_that_lag_or_merge_are_held(project):
 
 @pytest.mark.long
 def test_a_period_without_inputs_is_said_so(project):
-    started(project, frozen=True).load(months(2)).run("--refit")
+    started(project, frozen=True).load(months(2)).define(missing="carry_forward")
+    assert "cannot fill this run's gaps" in project.run("--refit").out
     assert "Period 1 cannot be explained" in project.command("explain", 3).out
     project.command("report")
 

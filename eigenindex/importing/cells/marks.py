@@ -32,6 +32,7 @@ FLAGGED = rf"^(.*?[0-9%])({_FLAG})$"
 # 12.3e is an estimate, but 2a is a district, and 1.2b is a billion.
 _JOINED = r"^(.*(?:[0-9]{3}|[.,][0-9]+))([ac-fp-suEPR])$"
 _BOUNDS = (r"^(.*[0-9])( ?\+)$", r"^([<>≤≥＜＞]=? ?)(.+)$")
+_RAISED_FIRST = r"^([¹²³⁴-⁹]+ ?)([0-9].*)$"
 _BRACKETED = r"^\[(.+)\]$"
 
 _KEY = r"[^\w\s]{1,5}|[(\[]\w{1,3}[)\]]"
@@ -44,7 +45,9 @@ _ZERO = re.compile(
 )
 _PARENTHESES = "()"
 _ON_PARENTHESES = re.compile(
-    r"(?!.*(?:negativ|loss|deficit|负))(?:.*(?:parenthes|括号)|\( ?\))", re.I
+    r"(?=.*(?:parenthes|括号|\( ?\)))(?!.*(?:negativ|负))"
+    r".*(?:cases|sample|reliab|caution|uncertain|provisional|estimate|样本|估[计算]|初步|参考)",
+    re.I,
 )
 
 
@@ -66,7 +69,7 @@ def unmarked(column: GridColumn, strays: pl.Series) -> GridColumn:
     legend, given = column.body.legend, column.body.options.mark
     # `<5` and `85+` beside `5-9` name classes.
     bounds = _BOUNDS if plain and not odd.str.contains(r"^[0-9]+ ?(?:[-–]|to) ?[0-9]").any() else ()
-    guessed = _numbers_in(odd, [*bounds, FLAGGED, _JOINED, _BRACKETED])
+    guessed = _numbers_in(odd, [*bounds, FLAGGED, _JOINED, _BRACKETED, _RAISED_FIRST])
     kept = {cell: value for cell, value in guessed.items() if not _is_magnitude(cell, value)}
     patterns = [rf"^(.*[0-9%]) ?({re.escape(mark)})$" for mark in (*given, *legend)]
     kept |= _numbers_in(odd, [*patterns, *(rf"^({re.escape(mark)}) ?(.+)$" for mark in given)])

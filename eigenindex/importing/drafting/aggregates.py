@@ -153,4 +153,4 @@ def _sum_of_the_rest(column: Vector) -> int | None:
 
 def _could_be_whole(x: Vector, row: int) -> bool:
     """A country's rate is typical of its parts, and its count is as large as theirs together."""
-    return bool(abs(x[row] - np.nanmean(x)) < 1.5 * np.nanstd(x) or 2.001 * x[row] >= np.nansum(x))
+    return bool(abs(x[row] - np.nanmean(x)) < np.nanstd(x) or 2.001 * x[row] >= np.nansum(x))

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 # In a legacy workbook, the record that sets the 1904 system, and the start of the next one.
 _XLS_1904 = bytes.fromhex("22000200 0100 0e000200")
 _CELL = re.compile(rb'<(?:\w+:)?c (?=[^>]*?\bs="(\d+)")[^>]*?\br="([A-Z]+)(\d+)"')
+_FOOTNOTED = re.compile(r"(?:[0-9%一-鿿]|[^\W\d]{3}) ?[¹²³⁴-⁹]|^[¹²³⁴-⁹]")  # but not km²
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹", ",() ")
 
 
@@ -60,12 +61,12 @@ def raised_cells(path: Path, sheet: str) -> dict[tuple[int, int], str]:
 
 
 def _with_raised(string: ElementTree.Element) -> str | None:
-    """A number or a year with its raised digits as such, if it has any."""
+    """A text with its raised digits as such, if they are a footnote."""
     text = ""
     for run in string.iterfind(".//{*}r"):
         raised = run.find(".//{*}vertAlign[@val='superscript']") is not None
         text += run.findtext("{*}t", "").translate(_RAISED if raised else {})
-    return text if re.search("[0-9%] ?[¹²³⁴-⁹]", text) else None
+    return text if _FOOTNOTED.search(text) else None
 
 
 def _part(archive: zipfile.ZipFile, name: str) -> bytes:

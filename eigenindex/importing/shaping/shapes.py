@@ -1,5 +1,6 @@
 """Which dimension is the entity, the period or the series, and what becomes of the others."""
 
+import re
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -21,9 +22,10 @@ from eigenindex.importing.shaping.dimensions import (
 )
 from eigenindex.importing.shaping.roles import SERIES, distinct, role_of
 from eigenindex.importing.table import among
-from eigenindex.importing.vocabulary import is_period_name, words
+from eigenindex.importing.vocabulary import is_period_name, is_unit, words
 from eigenindex.messages import Message, msg, quoted
 
+_OF_UNITS = re.compile("uni[td]|uom|einheit|currency|[单単]位|币种", re.I)
 _SCALES = {"unit": 0, "ten": 1, "hundred": 2, "thousand": 3, "million": 6, "billion": 9}
 _SCALES |= {"trillion": 12}
 
@@ -253,12 +255,12 @@ def _check_wide(
 def _check_units(frame: pl.DataFrame, options: ReadingOptions) -> None:
     """Stop a wide table whose rows differ in unit. Nothing shows which columns are in it."""
     for one in () if options.entity else frame:
-        role = role_of(one.name)
-        if role not in ("unit", "scale") or len(levels := levels_of(one)) < 2:
+        scale = role_of(one.name) == "scale"
+        if not (scale or _OF_UNITS.search(one.name)) or len(levels := levels_of(one)) < 2:
             continue
         # A column of numbers called `scale` may be an indicator.
-        scaled = _powers(one) and (one.dtype == pl.String or "mult" in one.name.casefold())
-        if scaled or holds_units(frame, [one.name]):
+        scaled = scale and (one.dtype == pl.String or "mult" in one.name.casefold())
+        if (scaled and _powers(one)) or 2 * sum(map(is_unit, levels[:200])) >= len(levels[:200]):
             where = argument(f"{one.name}={levels[0]}")
             raise refusal("shape.mixed_units", name=one.name, levels=quoted(levels), where=where)
 

@@ -55,7 +55,7 @@ def _data(run: Published, say: Language) -> Iterator[str]:
         return
     whom = say("methods.entities", rows=run.stored.rows_ranked)
     if periods := run.periods:
-        span = listed(periods)
+        span = listed(periods, 15)
         if run.ordered and len(periods) > 2 and (len(periods) > 15 or are_even(periods)):
             span = msg("methods.span", first=periods[0], last=periods[-1])
         whom = say("methods.observations", n=len(periods), rows=run.stored.rows_ranked, span=span)
