@@ -148,22 +148,23 @@ class Scorer:
     components: int  # how many get a column
     constant: bool  # whether any model's score has one
     baseline: Baseline | None = None  # to measure drift from
+    # Wording a reason costs as much as scoring 100 rows, so the partitions share them.
+    reasons: dict[Any, str] = field(default_factory=dict)
 
     def __call__(self, batches: Iterator[Batch], number: int) -> Scored:
         """Score every batch."""
         counts = np.zeros(max(len(self.layout.periods), 1), np.int64)
         clusters: dict[tuple[int, str], Spread] = {}
-        reasons: dict[Any, str] = {}
         tallies: list[Tallied] = []
         with PieceWriter(self.scratch, number) as writer:
             for batch in batches:
-                for part, rows in self._batch(batch, clusters, reasons, tallies):
+                for part, rows in self._batch(batch, clusters, self.reasons, tallies):
                     writer.write(batch.span, part, rows)
                     if part == "scores" and self.layout.periods:
                         counts += np.bincount(rows[PERIOD_CODE].to_numpy(), minlength=len(counts))
                     elif part == "scores":
                         counts += rows.num_rows
-        worded = list(reasons.values())[:_MOST_REASONS]
+        worded = list(self.reasons.copy().values())[:_MOST_REASONS]
         return Scored(self.fitted, writer.pieces, counts, clusters, worded, drift.summed(tallies))
 
     def _batch(
@@ -298,12 +299,13 @@ def _gap_reasons(
         if key not in known:
             absent = [preparation.sources[j] for j in np.flatnonzero(gaps[:, row])]
             absent = [f"{n} / {preparation.per[n]}" if n in preparation.per else n for n in absent]
-            known[key] = msg("excluded.missing", names=listed(absent))
+            why = msg("excluded.missing", names=listed(absent))
             if preparation.missing != "exclude" and len(absent) > preparation.most_gaps:
                 share = preparation.min_observed
-                known[key] = msg(
+                why = msg(
                     "excluded.under_half" if share == 0.5 else "excluded.under_share",
-                    missing=known[key],
+                    missing=why,
                     share=share,
                 )
+            known[key] = why
     return pa.array([known[key] for key in patterns.tolist()]).take(pattern)
