@@ -249,6 +249,7 @@ def _options(schema: pa.Schema) -> dict[str, Any]:
     return {
         "write_batch_size": 65_536,
         "use_dictionary": [name for name in schema.names if name in _REPETITIVE] + _CELLS,
+        "dictionary_pagesize_limit": 65_536,
         # Ranks and computed floats hardly compress, and trying costs more than the writing.
         "compression": {
             f.name: "none" if f.type == pa.float64() or f.name == "rank" else "snappy"

@@ -92,7 +92,7 @@ function showPillars(rows) {
 function showIndicators(rows) {
   const { profile, label, score } = state.period;
   const lines = profile?.lines;
-  byId("parts").hidden = !data.inputs || rows.every((row) => row === undefined);
+  byId("parts").hidden = !data.inputs || Boolean(profile && !lines) || rows.every((row) => row === undefined);
   if (!lines || byId("parts").hidden) {
     tableIn("parts", null);
     return noteIn("parts", fill(words.noProfile, { period: label }));
