@@ -116,6 +116,7 @@ NESTED["levels"] = [
     {"method": "equal_weights", "aggregate": "geometric"},
 ]
 LEDGER = FROZEN | {"accumulate": True, "grades": {"quantiles": 5}}
+BY = {"by": "market", "source": QUERY | {"query": "SELECT * RENAME (kind AS market) FROM t"}}
 KEPT = {"keep_inputs": True}
 REVISED, APPENDED = {"revised": range(12)}, {"months": 13}
 GROUPED = PILLARS | KEPT | {"grades": {"quantiles": 5}, "peer_group": "region"}
@@ -202,7 +203,7 @@ OPTIONS = {
     "intervals": Entry({"intervals": True}, table=flat, most=TRUST_MOST_ROWS),
     "sensitivity": Entry({"sensitivity": True}, table=flat, most=TRUST_MOST_ROWS),
     "keep_inputs": Entry(KEPT),
-    "by": Entry({"by": "kind"}),
+    "by": Entry(BY),
     "by-50-segments": Entry({"by": "region"}),
     "accumulate": Entry(LEDGER),
     "outcome": Entry({"outcome": "outcome", "grades": {"quantiles": 5}}),
@@ -231,7 +232,7 @@ LATER_RUNS = {
     "later-appended-base": Entry(BASE, change=APPENDED),
     "later-appended-frozen": Entry(FROZEN, change=APPENDED, timed=Project.run),
     "later-appended-ledger": Entry(LEDGER, change=APPENDED, timed=Project.run),
-    "later-appended-by": Entry(BASE | {"by": "kind"}, change=APPENDED),
+    "later-appended-by": Entry(BASE | BY, change=APPENDED),
     "later-keep_inputs": Entry(KEPT, table=flat, change=REVISED),
     "later-without-gates": Entry({"gates": "off"}, change=REVISED),
     "later-retention": Entry({"retention": {"runs": 1, "days": 1e-9}}, change=REVISED),

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 import typer
 
 from eigenindex.cli.terminal import command, print_table, say
+from eigenindex.flows.startup import lasting_objects
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.messages import joined, msg
 
@@ -71,7 +72,8 @@ def import_files(
 
     table = name_after(files[0].stem) if table is None else table
     into = (into or Path(f"{name_after(table)}.duckdb")).expanduser()
-    read = read_files(files, options)
+    with lasting_objects():
+        read = read_files(files, options)
     advice = None if replace else msg("import.add_replace")
     replaced = write_table(read, into, table, origins=files, if_exists=advice, notify=say)
     print_reading(read)

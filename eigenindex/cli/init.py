@@ -11,6 +11,7 @@ import typer
 from eigenindex.cli.importing import name_after, print_reading, print_written, with_reading_options
 from eigenindex.cli.terminal import command, say, speech
 from eigenindex.errors import refusal
+from eigenindex.flows.startup import lasting_objects
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.messages import msg, quoted
 
@@ -88,7 +89,8 @@ def init(
         database = folder / f"{name}.duckdb"
         # One file keeps its shape and the draft's query reshapes it, so `import` can refresh it.
         reshaped = options.years_to_rows or len(files) > 1
-        read = read_files(files, options if reshaped else options.unshaped())
+        with lasting_objects():
+            read = read_files(files, options if reshaped else options.unshaped())
         options = replace(options.unshaped(), entity=options.entity) if reshaped else options
         print_reading(read)
         table = name_after(table or name)

@@ -46,26 +46,27 @@ def subspace_labels(rows: Matrix, count: int | None) -> Integers:
 
 
 def _combinations(rows: Matrix) -> Matrix:
-    """|C|: each row written as a sparse combination of the others."""
-    from sklearn.linear_model import enet_path
+    """|C|: each row written as a sparse combination of the others, by the elastic net.
 
-    size, width = rows.shape
-    others, found, ridge = rows.copy().T, np.zeros((size, size)), _RIDGE * size
-    for place, row in enumerate(rows):
-        others[:, place] = 0.0
-        if lasso := _PENALTY * np.abs(row @ others).max():
-            path = enet_path(
-                others,
-                row,
-                l1_ratio=lasso / (lasso + ridge),
-                alphas=[(lasso + ridge) / width],
-                precompute=False,
-                check_input=False,
-                tol=1e-3,
-            )
-            own = np.abs(path[1][:, 0])
-            found[place] = own / max(own.sum(), 1e-300)
-        others[:, place] = row
+    Its dual has only a row's residual for unknowns, and Nesterov's method finds that for many rows
+    at once. scikit-learn's coordinate descent takes minutes on rows that are nearly parallel.
+    """
+    size, ridge = len(rows), _RIDGE * len(rows)
+    steepest = 1 + np.linalg.norm(rows, 2) ** 2 / ridge
+    momentum, found = 1 - 2 / (np.sqrt(steepest) + 1), np.empty((size, size))
+    for some in np.array_split(np.arange(size), size // 32 + 1):
+        own, itself = rows[some], (np.arange(len(some)), some)
+        likeness = np.abs(own @ rows.T)
+        likeness[itself] = 0.0
+        lasso, last, residual = _PENALTY * likeness.max(axis=1, keepdims=True), own, own
+        for _ in range(int(15 * np.sqrt(steepest))):
+            weights = residual @ rows.T
+            weights -= np.clip(weights, -lasso, lasso)
+            weights[itself] = 0.0
+            step = residual - (residual - own + weights @ rows / ridge) / steepest
+            last, residual = step, step + momentum * (step - last)
+        found[some] = np.abs(weights)
+    found /= np.maximum(found.sum(axis=1, keepdims=True), 1e-300)
     return found
 
 

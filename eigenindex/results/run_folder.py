@@ -67,6 +67,10 @@ class RunFolder:
 
     def files(self, part: str = "") -> list[Path]:
         """The files of a part, or of all, in order."""
+        table = TABLES.get(part) if self.segment is not None else None
+        if table and table.grain not in ("row", "entity") and "arrays" not in table.columns:
+            # It has no spans, so the files of all the other segments need not be listed.
+            return [file] if (file := self.file(part)).exists() else []
         start, every = part and f"{part}.", os.listdir(self.path)  # noqa: PTH208 (ten times as fast)
         names = sorted(
             n for n in every if n.startswith(start) and n.endswith(f"{self._tag}.parquet")

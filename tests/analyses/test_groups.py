@@ -5,10 +5,12 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import ElasticNet
 from sklearn.metrics import adjusted_rand_score
 
 import eigenindex
 from eigenindex.analyses import clusters
+from eigenindex.pca_ops import subspaces
 from tests.support import factor_data
 
 
@@ -160,3 +162,15 @@ def test_a_percent_scale_ends_exactly_on_its_cuts(seed):
     keys = {"score_scale": "percent", "grades": {"cuts": [0, 100]}}
     rows = eigenindex.fit(frame, entity="id", indicators=list("abc"), **keys).rank(frame)
     assert rows["score", "grade"][[0, -1]].rows() == [(100, "A"), (0, "B")]
+
+
+def test_the_subspaces_combinations_are_the_elastic_nets():
+    rows = subspaces.unit_rows(np.random.default_rng(0).normal(size=(40, 5)) + 1)
+    lasso, ridge = 0.1 * np.abs(rows[1:] @ rows[0]).max(), 0.01 * 40
+    net = ElasticNet(
+        (lasso + ridge) / 5, l1_ratio=lasso / (lasso + ridge), fit_intercept=False, tol=1e-12
+    )
+    sizes = np.abs(net.fit(rows[1:].T, rows[0]).coef_)
+    np.testing.assert_allclose(
+        subspaces._combinations(rows)[0], [0, *sizes / sizes.sum()], atol=1e-6
+    )
