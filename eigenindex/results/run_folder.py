@@ -25,7 +25,7 @@ from eigenindex.results.stored import from_json, to_json
 from eigenindex.schemas.tables import TABLES
 from eigenindex.schemas.tables.checks import check_file, check_table
 
-# Codes and ratings take a byte or less a cell. For other values the writer soon gives up.
+# Codes and ratings take a byte or less a cell. For measured values, trying doubles the time.
 _CELLS = ["raw.list.element", "prepared.list.element"]
 _REPETITIVE = {"run_id", "k_period", SEGMENT, "component"} | {
     name for table in TABLES.values() for name, c in table.columns.items() if c.dtype == pl.String
@@ -156,7 +156,7 @@ class RunFolder:
     def rewrite(self, part: str, table: pa.Table, span: int | None, piece: int = 0) -> None:
         """Write rows that were checked when an earlier run stored them."""
         (file := self.file(part, span, piece)).unlink(missing_ok=True)
-        pq.write_table(table := self._marked(table), file, **_options(table.schema))
+        pq.write_table(table := self._marked(table), file, **_options(table))
 
     def _marked(self, table: pa.Table) -> pa.Table:
         if self.segment is None:
@@ -178,7 +178,7 @@ class RunFolder:
                 check_table(part, table)
                 file, schema = self.file(part, span, piece), table.schema
                 writer = writer or stack.enter_context(
-                    pq.ParquetWriter(file, schema, **_options(schema))
+                    pq.ParquetWriter(file, schema, **_options(table))
                 )
                 writer.write_table(table)
 
@@ -249,11 +249,14 @@ def as_arrow(frame: pl.DataFrame) -> pa.Table:
     return frame.to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
-def _options(schema: pa.Schema) -> dict[str, Any]:
+def _options(table: pa.Table) -> dict[str, Any]:
+    schema, cells = table.schema, []
+    if "raw" in schema.names:
+        some = table["raw"][:256].combine_chunks().flatten()
+        cells = _CELLS if len(some.unique()) < 0.9 * len(some) else []
     return {
         "write_batch_size": 65_536,
-        "use_dictionary": [name for name in schema.names if name in _REPETITIVE] + _CELLS,
-        "dictionary_pagesize_limit": 65_536,
+        "use_dictionary": [name for name in schema.names if name in _REPETITIVE] + cells,
         # Ranks and computed floats hardly compress, and trying costs more than the writing.
         "compression": {
             f.name: "none" if f.type == pa.float64() or f.name == "rank" else "snappy"
