@@ -52,6 +52,8 @@ def test_deployments_run_with_parameters_on_a_worker(api, tmp_path, monkeypatch)
     assert api.ended(published)["name"] == "Completed", api.log(published)
     with duckdb.connect(credit / "credit.duckdb", read_only=True) as connection:
         assert connection.sql("SELECT flow_run_id FROM credit_runs").fetchall() == [(published,)]
-    assert api.ended(preview)["message"].startswith("Preview of 'firms'"), api.log(preview)
+    assert api.ended(preview)["message"].startswith(
+        "Tried with method: variance_weighted and components: 2. Preview of 'firms'"
+    ), api.log(preview)
     assert "firms-preview-ranking" in api.artifacts(preview)
     assert not (drafted / "firms_results.duckdb").exists()
