@@ -16,7 +16,7 @@ from eigenindex.model.fitted import WHOLE
 from eigenindex.model.selection import find_period
 from eigenindex.pca_ops.arrays import Vector
 from eigenindex.report.published import named, segments_named, settings_of
-from eigenindex.report.standing import Standing, has_inputs, is_entity, rows_of
+from eigenindex.report.standing import Standing, has_rows, is_entity, rows_of
 from eigenindex.results.registry import Run
 from eigenindex.results.store import Results, StoredRun
 from eigenindex.schemas.definition.settings import fold
@@ -183,7 +183,7 @@ def _standing(run: StoredRun, keys: list[str], period: str, with_inputs: WithInp
             when = msg("when.period_of_run", period=period, run_id=run.run.run_id)
         why = run.folder.message(reasons[0]) if len(reasons) else msg("explain.no_row")
         raise refusal("explain.not_ranked", entity=row_label(keys), when=when, why=why)
-    inputs = run if has_inputs(run.folder, period) else with_inputs(run, [period])
+    inputs = run if has_rows(run.folder, "inputs", period) else with_inputs(run, [period])
     row, settings = own.row(0, named=True), settings_of(run.run)
     return Standing(
         run, inputs, run.folder.model(), settings, keys, period, row, row["rank"], row["score"]

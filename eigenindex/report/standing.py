@@ -36,9 +36,9 @@ def rows_of(folder: RunFolder, part: str, period: str) -> pl.LazyFrame:
     return rows if period == WHOLE else rows.filter(pl.col(PERIOD).cast(pl.String) == period)
 
 
-def has_inputs(folder: RunFolder, period: str) -> bool:
-    """Whether a run has a period's inputs. A ledger may have those of only some."""
-    return folder.has("inputs") and len(rows_of(folder, "inputs", period).head(1).collect()) > 0
+def has_rows(folder: RunFolder, part: str, period: str) -> bool:
+    """Whether a run has a part for a period. A ledger may have it for only some."""
+    return folder.has(part) and len(rows_of(folder, part, period).head(1).collect()) > 0
 
 
 @dataclass(frozen=True)

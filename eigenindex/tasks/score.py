@@ -158,7 +158,7 @@ class Scorer:
         tallies: list[Tallied] = []
         with PieceWriter(self.scratch, number) as writer:
             for batch in batches:
-                for part, rows in self._batch(batch, clusters, self.reasons, tallies):
+                for part, rows in self._batch(batch, clusters, tallies):
                     writer.write(batch.span, part, rows)
                     if part == "scores" and self.layout.periods:
                         counts += np.bincount(rows[PERIOD_CODE].to_numpy(), minlength=len(counts))
@@ -171,11 +171,10 @@ class Scorer:
         self,
         batch: Batch,
         clusters: dict[Any, Spread],
-        reasons: dict[Any, str],
         tallies: list[Tallied],
     ) -> Iterator[tuple[str, pa.RecordBatch]]:
         if batch.invalid is not None and len(out := batch.set_aside):
-            reasons.update({why: why for why in batch.invalid[out]})
+            self.reasons.update({why: why for why in batch.invalid[out]})
             yield "excluded", _excluded(batch, out, pa.array(batch.invalid[out], pa.string()))
             batch = batch.without(out)
         for key, rows in by_model(batch, self.layout, self.fitted.per_period):
@@ -186,15 +185,15 @@ class Scorer:
             known = np.ones(len(rows), bool)
             for source, unknown in preparation.recode(rows.raw, self.layout.levels).items():
                 if len(out := np.flatnonzero(unknown & known)):
-                    reasons[source] = msg("excluded.new_category", name=source)
-                    why = pa.array([reasons[source]] * len(out))
+                    self.reasons[source] = msg("excluded.new_category", name=source)
+                    why = pa.array([self.reasons[source]] * len(out))
                     yield "excluded", _excluded(rows, out, why)
                 known &= ~unknown
             rows = rows.without(np.flatnonzero(~known))
             doubtful, gaps, carried = rows.incomplete()
             if len(out := np.flatnonzero(~preparation.rankable(gaps, carried))):
                 carried = None if carried is None else carried[:, out]
-                why = _gap_reasons(preparation, gaps[:, out], carried, reasons)
+                why = _gap_reasons(preparation, gaps[:, out], carried, self.reasons)
                 yield "excluded", _excluded(rows, doubtful[out], why)
             if not len(rows := rows.without(doubtful[out])):
                 continue

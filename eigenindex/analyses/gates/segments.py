@@ -7,9 +7,10 @@ import polars as pl
 from eigenindex.analyses.gates.reasons import Reason
 from eigenindex.analyses.ledger import rows_in
 from eigenindex.messages import listed, msg
+from eigenindex.model.batch import PERIOD
 from eigenindex.results.run_folder import RunFolder
 
-_KEYS = pl.col(r"^k\d+$", "k_period").cast(pl.String)
+_KEYS = pl.col(r"^k\d+$", PERIOD).cast(pl.String)
 
 
 def segment_reasons(

@@ -99,6 +99,10 @@ class Draft:
         """A column's label, unit or denominator, or nothing."""
         return str(self.details.get(name, {}).get(key, ""))
 
+    def described(self, name: str) -> str:
+        """A column's label and unit."""
+        return f"{self.detail(name, 'label')} {self.detail(name, 'unit')}"
+
     def free_name(self, name: str) -> str:
         """A name for a column that the query adds."""
         while name in map(fold, [*self.profile.frame.columns, *self.frame.columns]):

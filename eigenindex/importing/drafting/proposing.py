@@ -164,8 +164,7 @@ def _divide(draft: Draft, wanted: str) -> None:
     if per in draft.indicators:
         raise refusal("init.per_indicator", name=per)
     others = [name for name in columns if name != per and not draft.detail(name, "per")]
-    described = {n: f"{n} {draft.detail(n, 'label')} {draft.detail(n, 'unit')}" for n in others}
-    draft.undivided = {name for name in others if is_rate(described[name])}
+    draft.undivided = {name for name in others if is_rate(f"{name} {draft.described(name)}")}
     draft.describe("per", {name: per for name in others if name not in draft.undivided})
 
 
@@ -256,8 +255,7 @@ def _propose_indicators(draft: Draft, taken: list[str]) -> None:
     periods = frame[draft.period] if draft.period else pl.zeros(frame.height, eager=True)
     reasons: dict[str, Message | None] = {}
     for name in others:
-        described = f"{draft.detail(name, 'label')} {draft.detail(name, 'unit')}"
-        reasons[name] = unfit(frame[name], described, periods)
+        reasons[name] = unfit(frame[name], draft.described(name), periods)
         if draft.outline:
             reasons[name] = reasons[name] or msg("unfit.not_in_sheet")
     reasons |= dict.fromkeys(margins(frame.columns), msg("unfit.uncertainty"))

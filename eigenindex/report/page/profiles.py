@@ -25,7 +25,7 @@ from eigenindex.pca_ops.ranks import count_above
 from eigenindex.pca_ops.scoring import contributions_of
 from eigenindex.report.blocks import shortened
 from eigenindex.report.page.rankings import Data, Rankings
-from eigenindex.report.standing import has_inputs
+from eigenindex.report.standing import has_rows
 from eigenindex.results.store import StoredRun
 
 _MOST_STANDINGS = 80_000  # pillars times entities, in a period
@@ -95,14 +95,12 @@ class Profiles:
     def read(self, period: str) -> Data:
         """The pillars and, if the run kept its inputs, the indicators of a period."""
         data = {"pillars": list(self._pillar_standings(period))}
-        return data | (self._indicators(period) if has_inputs(self._folder, period) else {})
+        return data | (self._indicators(period) if has_rows(self._folder, "inputs", period) else {})
 
     def _pillar_standings(self, period: str) -> Iterator[Data]:
-        if not self._pillars:
+        if not (self._pillars and has_rows(self._folder, "pillar_lists", period)):
             return
         rows = self._rankings.rows("pillar_lists", period)
-        if rows.head(1).collect().is_empty():  # a ledger's period under other pillars
-            return
         own = _matrix(self._rankings.beside(period, rows)["scores"], len(self._depths))
         for n, name in enumerate(self._depths):
             if name in self._pillars:
