@@ -3,7 +3,7 @@
 import errno
 import re
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache
@@ -31,6 +31,7 @@ _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "threads": threads(),
 }
+_PAGES = "eigenindex_page_megabytes"
 _PORTABLE = {"storage_compatibility_version": "v1.0.0"}
 # Empty databases for `reading` to use again, since each takes 15 ms to start.
 _IDLE: list[Connection] = []
@@ -70,13 +71,29 @@ def budget(connection: Connection, columns: int = 0, scanners: int = 0) -> None:
 
     With `scanners`, give it only what that many threads of our own need to drive a scan each.
     """
-    each = 20 + 0.6 * columns if scanners else 150 + 2 * columns
-    megabytes = 160 + each * scanners if scanners else 300 + each * threads()
+    each = 30 + 0.6 * columns if scanners else 150 + 2 * columns
+    megabytes = 20 + each * scanners if scanners else 300 + each * threads()
     if not scanners and (found := caps()):  # what does not fit is spilled
         megabytes = min(megabytes, 100 + 2 * columns + found[0].room / 3e6)
+    pages = f"{scanners or threads()} * coalesce(getvariable('{_PAGES}'), 0)"
     connection.execute(
-        f"SET threads = {1 if scanners else threads()}; SET memory_limit = '{megabytes:.0f}MB'"
+        f"SET threads = {1 if scanners else threads()}; "
+        # It would load whole row groups, several ahead, and then keep them.
+        "SET GLOBAL disable_parquet_prefetching = true; SET enable_external_file_cache = false; "
+        f"SET memory_limit = ({megabytes:.0f} + {pages}) || 'MB'"
     )
+
+
+def allow_for_parquet(connection: Connection, files: Iterable[Path]) -> None:
+    """Add to every later budget what a thread needs to decode these files.
+
+    A writer may make one page of each column of a row group, and a page cannot be spilled.
+    """
+    groups = f"parquet_metadata([{', '.join(map(sql.path, files))}])"
+    connection.execute(
+        f"SET VARIABLE {_PAGES} = (SELECT 2 * max(row_group_bytes) // 1000000 FROM {groups})"
+    )
+    budget(connection)
 
 
 def attach(

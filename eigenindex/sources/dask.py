@@ -43,8 +43,8 @@ def _on_worker(
 ) -> list[T]:
     with closing(in_memory()) as connection, threadpool_limits(1):
         connection.execute("SET temp_directory = ''")
-        budget(connection, width, scanners=1)
         reopen(connection)
+        budget(connection, width, scanners=1)
         return [work(connection, partition) for partition in partitions]
 
 

@@ -2,6 +2,8 @@
 
 import os
 
+import duckdb
+import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose
 
@@ -84,3 +86,17 @@ def test_parquet_that_changes_between_the_passes_is_not_published(project, monke
     monkeypatch.setattr(order, "fit", fit_then_change)
     assert "changed while it was being read" in project.run(code=1).err
     assert not project.results.exists()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("writer", ["pyarrow", "duckdb"])
+def test_a_parquet_row_group_may_be_larger_than_what_a_scan_is_given(project, writer):
+    table, file = factor_data(700_000, 25).to_arrow(), project.folder / "one.parquet"
+    if writer == "pyarrow":
+        pq.write_table(table, file, compression="none", use_dictionary=False)
+    else:  # which also makes one page of each column
+        options = "ROW_GROUP_SIZE 1000000, COMPRESSION uncompressed"
+        duckdb.from_arrow(table).query("t", f"COPY t TO '{file}' ({options})")
+    assert pq.read_metadata(file).num_row_groups == 1
+    project.define(source={"parquet": file.name}, indicators=table.column_names[1:]).run()
+    assert project.value("SELECT rows_ranked FROM x_runs") == len(table)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from eigenindex.database import sql
 from eigenindex.database.columns import Column
-from eigenindex.database.connections import Connection, Notify, one
+from eigenindex.database.connections import Connection, Notify, allow_for_parquet, one
 from eigenindex.errors import InputError, refusal
 from eigenindex.messages import Message, msg
 from eigenindex.schemas.definition import Definition
@@ -38,6 +38,9 @@ class Parquet(Connector):
         _refuse_table_formats(files)
         with self.reading():
             return read_files(connection, files)
+
+    def reopen(self, connection: Connection) -> None:
+        allow_for_parquet(connection, self.files())
 
     def files(self) -> list[Path]:
         return list(filter(Path.exists, self._named()))
@@ -89,7 +92,9 @@ class ParquetFiles(Relation):
 def read_files(connection: Connection, files: Sequence[Path]) -> ParquetFiles:
     """Some files as one table, with a column for each level of partitions."""
     relation = f"read_parquet([{', '.join(map(sql.path, files))}], union_by_name = true)"
-    return ParquetFiles(relation, columns_of(connection, relation), files)
+    columns = columns_of(connection, relation)
+    allow_for_parquet(connection, files)
+    return ParquetFiles(relation, columns, files)
 
 
 def table_format(folder: Path | str, kind: str) -> InputError:
