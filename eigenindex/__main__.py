@@ -22,6 +22,8 @@ def main() -> None:
 
     # pydantic would look for plug-ins in the metadata of every installed package.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    # OpenBLAS's idle threads would spin for 2²⁸ cycles, on loading and after each product.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     with lasting_objects():
         from eigenindex import cli
     try:

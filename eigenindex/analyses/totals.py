@@ -135,22 +135,18 @@ class Totaller:
     def __call__(self, batch: Batch) -> list[tuple[int, ColumnTotals]]:
         """The totals of one batch, under its span."""
         layout, columns = self.selection.layout, [*batch.raw, *batch.side.values()]
-        span, side = (
-            layout.spans[batch.span],
-            np.array(columns[len(batch.raw) :]).reshape(-1, len(batch)),
-        )
-        low, high = (
-            np.append(pick.reduce(batch.raw, axis=1), pick.reduce(side, axis=1))
-            for pick in (np.fmin, np.fmax)
-        )
+        span = layout.spans[batch.span]
+        side = np.array(columns[len(batch.raw) :]).reshape(-1, len(batch))
         doubtful, holes, carried = batch.incomplete()
         gaps = np.append(np.count_nonzero(holes, axis=1), np.isnan(side).sum(axis=1))
-        tails, read = Tails.of(columns, low, high), _per_period(batch, span)
-        hashes = [batch.key_hash] if self.with_key_hashes else []
+        read, hashes = _per_period(batch, span), [batch.key_hash] if self.with_key_hashes else []
         usable, invalid = self.preparation.rankable(holes, carried), len(batch.set_aside)
         gaps[: len(holes)] -= invalid
-        others = Spread.of(batch.take(doubtful[~usable]).observed, None, 1)
-        batch = batch.without(doubtful[~usable])
+        rest, batch = batch.take(doubtful[~usable]), batch.without(doubtful[~usable])
+        ends = _extremes(batch.raw)
+        of_all = _extremes(np.column_stack([*ends, *_extremes(rest.raw)]))
+        low, high = np.hstack([of_all, _extremes(side)])
+        tails, others = Tails.of(columns, low, high), Spread.of(rest.observed, None, 1)
         local = replace(batch, period=None if len(span) == 1 else _places(batch, span))
         own, counts, tallied = batch.observed, _per_period(batch, span), None
         if self.shares is not None:
@@ -165,10 +161,7 @@ class Totaller:
             and not (self.selection.weight or self.selection.observed_only)
         )
         spread = None if plain else Spread.of(own, local.period, len(span))
-        known, moments = (
-            (low[: len(own)], high[: len(own)]) if plain and not len(doubtful) else None,
-            {},
-        )
+        known, moments = ends if plain else None, {}
         for key, rows in fitted:
             x = self.preparation.apply(rows.raw)
             moments[key] = Moments.of(x, self.selection.weights(rows), known)
@@ -182,6 +175,10 @@ class Totaller:
             low, high, gaps, tails, read, counts, spread, others, tallied, moments, hashes, invalid
         )
         return [(batch.span, totals)]
+
+
+def _extremes(x: Matrix) -> tuple[Vector, Vector]:
+    return np.fmin.reduce(x, axis=1, initial=np.nan), np.fmax.reduce(x, axis=1, initial=np.nan)
 
 
 def _places(batch: Batch, span: range) -> Integers:

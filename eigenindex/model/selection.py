@@ -62,8 +62,10 @@ class Selection:
 
     def split(self, batch: Batch) -> Iterator[tuple[str, Batch]]:
         """The rows of a batch that count towards a fit, by model, whether or not rankable."""
-        if (counts := self.fit_weights(batch) > 0).any():
-            yield from by_model(batch.take(np.flatnonzero(counts)), self.layout, self.per_period)
+        if self.weight or self.base is not None:
+            batch = batch.take(np.flatnonzero(self.fit_weights(batch) > 0))
+        if len(batch):
+            yield from by_model(batch, self.layout, self.per_period)
 
     def fitted(
         self, batch: Batch, preparations: Mapping[str, Preparation]

@@ -27,11 +27,12 @@ def weighted_sum(coefficients: Vector, x: Matrix) -> Vector:
     """``coefficients · x`` for (p, n) data, the same to the bit for equal rows.
 
     BLAS treats the rows at a block's edge differently from the rest, which would split ties.
+    `einsum` adds one column after another, unless it sees a single row or a row-major table.
     """
-    total, term = np.zeros(x.shape[1]), np.empty(x.shape[1])
-    for coefficient, column in zip(coefficients.tolist(), x, strict=True):
-        total += np.multiply(column, coefficient, out=term)
-    return total
+    rows = x.shape[1]
+    columns = np.ascontiguousarray(x.repeat(2, axis=1) if rows == 1 else x)
+    total: Vector = np.einsum("i,ij->j", coefficients, columns)
+    return total[:rows]
 
 
 def _sum_sql(weights: Sequence[str], values: Sequence[str]) -> str:

@@ -29,7 +29,6 @@ def _known() -> frozenset[float]:
 
 
 CODES = _known()
-_SORTED = np.array(sorted(CODES))
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,8 @@ class Tails:
     def of(cls, x: Sequence[Vector], low: Vector, high: Vector) -> Self:
         """The tails of some columns. Only a column with a code for an extreme is read."""
         tails = cls(low.copy(), high.copy(), Counter())
-        for j in np.flatnonzero(np.isin([low, high], _SORTED).any(axis=0)).tolist():
+        ends = enumerate(zip(low.tolist(), high.tolist(), strict=True))
+        for j in [j for j, both in ends if not CODES.isdisjoint(both)]:
             values = x[j]
             for end, pick in ((tails.low, np.fmin), (tails.high, np.fmax)):
                 while (code := float(end[j])) in CODES:

@@ -36,7 +36,7 @@ class Moments:
         """
         low, high = extremes or (x.min(axis=1), x.max(axis=1))
         total = float(x.shape[1] if weights is None else weights.sum())
-        mean = x @ (np.ones(x.shape[1]) if weights is None else weights) / total
+        mean = x.dot(np.ones(x.shape[1]) if weights is None else weights) / total
         x -= mean[:, None]
         if weights is not None:
             x *= np.sqrt(weights)

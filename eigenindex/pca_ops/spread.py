@@ -71,12 +71,12 @@ class Spread:
 
 def _of_all(x: Matrix) -> Matrix:
     ones, count = np.ones(x.shape[1]), np.full(len(x), float(x.shape[1]))
-    sums, gaps = x @ ones, np.empty(0, np.int64)
+    sums, gaps = x.dot(ones), np.empty(0, np.int64)
     x = x.copy()
     if np.isnan(sums).any():
         gaps = np.flatnonzero(np.isnan(x))
         x.ravel()[gaps] = 0.0
-        sums, count = x @ ones, count - np.bincount(gaps // len(ones), minlength=len(x))
+        sums, count = x.dot(ones), count - np.bincount(gaps // len(ones), minlength=len(x))
     mean = sums / np.maximum(count, 1)
     x -= mean[:, None]
     x.ravel()[gaps] = 0.0
@@ -84,7 +84,6 @@ def _of_all(x: Matrix) -> Matrix:
 
 
 def cubes_of(x: Matrix) -> Vector:
-    """Each column's sum of cubes. A few at a time, their squares stay in the fastest cache."""
-    step = max(32_768 // x.shape[1], 1)
-    blocks = (x[j : j + step] for j in range(0, len(x), step))
-    return np.concatenate([((one * one)[:, None] @ one[:, :, None]).ravel() for one in blocks])
+    """Each column's sum of cubes."""
+    sums: Vector = np.einsum("ij,ij,ij->i", x, x, x)
+    return sums

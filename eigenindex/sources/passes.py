@@ -25,6 +25,7 @@ Totals = dict[Any, Any]
 # Up to this many cells, later passes reuse the first one's Arrow batches. A wide table may have
 # five times as many: it costs DuckDB most to scan, and has only one partition for one core.
 REMEMBERED_CELLS = 10_000_000
+_KEPT_BYTES = 31 * 2**20
 
 
 def whole_batch(batch: Batch) -> Iterable[Batch]:
@@ -193,13 +194,18 @@ def _accumulate(wanted: dict[str, Any], batches: Iterator[Batch], number: int) -
     sharing = defaultdict(list)
     for name, (split, update, merge) in wanted.items():
         sharing[split].append((totals[name], update, merge))
+
+    def take_in(batch: Batch) -> None:
+        for place, (split, users) in enumerate(sharing.items(), 1):
+            for rows in split(batch if place == len(sharing) else batch.copy()):
+                for own, update, merge in users:
+                    _add(own, update(rows), merge)
+
     # Bad values raise no warning here: validation reports them.
     with np.errstate(all="ignore"):
         for batch in batches:
-            for place, (split, users) in enumerate(sharing.items(), 1):
-                for rows in split(batch if place == len(sharing) else batch.copy()):
-                    for own, update, merge in users:
-                        _add(own, update(rows), merge)
+            take_in(batch)
+            del batch  # the next one can have its memory
     return totals
 
 
@@ -215,6 +221,9 @@ def in_threads(
     if len(items) < 2:
         yield from map(work, items)
         return
+    # Once it has freed a block this large, glibc keeps smaller ones for reuse. Until then it gives
+    # each batch's memory back to the system, and pays for every page again.
+    np.empty(_KEPT_BYTES, np.uint8)
     with threadpool_limits(1), ThreadPoolExecutor(threads()) as pool:
         for done, result in enumerate(pool.map(work, items), 1):
             progress(done, len(items))

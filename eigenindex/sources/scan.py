@@ -26,7 +26,7 @@ Job = Callable[[Iterator[Batch], int], T]
 Digest = Counter[int]
 
 # Large enough that threads seldom wait for the interpreter, small enough for the shared cache.
-BATCH_CELLS = 650_000
+BATCH_CELLS = 1_250_000
 # From this many columns on, planning a query and merging moments cost more than reading rows.
 WIDE = 1_000
 # Rows that do not come in order of their periods are sorted this many cells at a time.
@@ -103,7 +103,7 @@ class Scan:
         else:
             reader = connection.sql(query).to_arrow_reader(min(rows, partition.rows))
         assert reader is not None  # only a statement without a result has none
-        records = (record for record in reader if record.num_rows)
+        records = filter(len, reader)
         return self._by_span(records, rows) if len(self.layout.spans) > 1 else records
 
     def run(
@@ -117,14 +117,15 @@ class Scan:
         """Give a job the batches of one partition, or those that are in some spans."""
         digest: Digest = Counter()
 
-        def batches() -> Iterator[Batch]:
-            for record in records:
-                period = self._periods(record)
-                span = 0 if period is None else int(self._spans(period[:1])[0])
-                if spans is None or span in spans:
-                    yield self._batch(record, partition, period, span, digest if hashed else None)
+        def batch(record: pa.RecordBatch) -> Batch | None:
+            period = self._periods(record)
+            span = 0 if period is None else int(self._spans(period[:1])[0])
+            if spans is not None and span not in spans:
+                return None
+            return self._batch(record, partition, period, span, digest if hashed else None)
 
-        return Scanned(job(batches(), partition.number), digest)
+        # Unlike a generator, these hold on to no rows, whose memory the next ones can then use.
+        return Scanned(job(filter(None, map(batch, records)), partition.number), digest)
 
     def digest(self, connection: Connection, partition: Partition) -> Digest:
         """The digest that `run` would give, from DuckDB alone."""
@@ -197,11 +198,11 @@ class Scan:
         digest: Digest | None,
     ) -> Batch:
         layout, columns, width = self.layout, record.columns, len(self.fields.values)
-        values, arrays = _matrix(columns[:width]), iter(columns[width:])
+        # Copies, since any one column would keep the whole record in memory.
+        values, arrays = _matrix(columns[:width]), (pa.concat_arrays([c]) for c in columns[width:])
         fields, p = [key.field for key in layout.keys], len(layout.indicators)
         keys = pa.RecordBatch.from_arrays([next(arrays) for _ in fields], fields)
-        # A copy, since a view of one column would keep the whole batch in memory.
-        key_hash = next(arrays).to_numpy().copy()
+        key_hash = next(arrays).to_numpy()
         texts = {key: next(arrays) for key in layout.texts}
         carried = None
         if partition.fields:

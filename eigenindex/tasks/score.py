@@ -1,6 +1,6 @@
 """Score: the last pass gives each row's score, or the reason that it has none."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -164,6 +164,7 @@ class Scorer:
                         counts += np.bincount(rows[PERIOD_CODE].to_numpy(), minlength=len(counts))
                     elif part == "scores":
                         counts += rows.num_rows
+                del batch  # the next one can have its memory
         worded = list(self.reasons.copy().values())[:_MOST_REASONS]
         return Scored(self.fitted, writer.pieces, counts, clusters, worded, drift.summed(tallies))
 
@@ -175,21 +176,21 @@ class Scorer:
     ) -> Iterator[tuple[str, pa.RecordBatch]]:
         if batch.invalid is not None and len(out := batch.set_aside):
             self.reasons.update({why: why for why in batch.invalid[out]})
-            yield "excluded", _excluded(batch, out, pa.array(batch.invalid[out], pa.string()))
+            yield "excluded", _excluded(batch, out, _texts(batch.invalid[out]))
             batch = batch.without(out)
         for key, rows in by_model(batch, self.layout, self.fitted.per_period):
             # A period without a model has no rankable row, under any model's rule.
             model = self.fitted.models.get(key) or next(iter(self.fitted.models.values()))
             preparation = model.preparation
             # A new category is not a gap to fill: the codes may have changed their meaning.
-            known = np.ones(len(rows), bool)
+            new = np.zeros(len(rows), bool)
             for source, unknown in preparation.recode(rows.raw, self.layout.levels).items():
-                if len(out := np.flatnonzero(unknown & known)):
+                if len(out := np.flatnonzero(unknown & ~new)):
                     self.reasons[source] = msg("excluded.new_category", name=source)
-                    why = pa.array([self.reasons[source]] * len(out))
+                    why = _texts([self.reasons[source]] * len(out))
                     yield "excluded", _excluded(rows, out, why)
-                known &= ~unknown
-            rows = rows.without(np.flatnonzero(~known))
+                new |= unknown
+            rows = rows.without(np.flatnonzero(new))
             doubtful, gaps, carried = rows.incomplete()
             if len(out := np.flatnonzero(~preparation.rankable(gaps, carried))):
                 carried = None if carried is None else carried[:, out]
@@ -222,7 +223,7 @@ class Scorer:
             yield "pillar_lists", _beside(rows.keys, {"scores": each})
         last: dict[str, Any] = {}
         if model.cuts is not None:
-            last["grade"] = pa.array(self.grades).take(grade_of(columns["score"], model.cuts))
+            last["grade"] = _texts(self.grades).take(grade_of(columns["score"], model.cuts))
         if clustering := model.clustering:
             labels = clustering.assign(model.cluster_points(x, clustering.method))
             last["cluster"] = pa.array(labels, mask=labels == 0)
@@ -262,10 +263,15 @@ def _unusual(
     columns = {
         "t2": t2,
         "residual": residual,
-        "reason": pa.array(["residual", "t2"]).take(by_t2.astype(np.int8)),
-        "indicator": pa.array(model.names).take(responsible),
+        "reason": _texts(["residual", "t2"]).take(by_t2.astype(np.int8)),
+        "indicator": _texts(model.names).take(responsible),
     }
     yield "unusual", _beside(rows.keys.take(found), columns)
+
+
+def _texts(values: Collection[str]) -> pa.Array:
+    """To infer their type, Arrow would look for libraries to import, every time."""
+    return pa.array(values, pa.string())
 
 
 def _label(rows: Batch) -> dict[str, Any]:
@@ -290,13 +296,14 @@ def _gap_reasons(
     if carried is not None:
         # A row without gaps is excluded only when too much of it was carried forward.
         gaps = np.where(gaps.any(axis=0), gaps, carried)
-    packed = np.ascontiguousarray(np.packbits(gaps, axis=0).T)
-    patterns, firsts, pattern = np.unique(
-        packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True
-    )
-    for key, row in zip(patterns.tolist(), firsts, strict=True):
+    packed = np.packbits(np.ascontiguousarray(gaps.T), axis=1)
+    each = pa.Array.from_buffers(
+        pa.binary(packed.shape[1]), len(packed), [None, pa.py_buffer(packed)]
+    ).dictionary_encode()
+    for key in (patterns := each.dictionary.to_pylist()):
         if key not in known:
-            absent = [preparation.sources[j] for j in np.flatnonzero(gaps[:, row])]
+            places = np.flatnonzero(np.unpackbits(np.frombuffer(key, np.uint8)))
+            absent = [preparation.sources[j] for j in places]
             absent = [f"{n} / {preparation.per[n]}" if n in preparation.per else n for n in absent]
             why = msg("excluded.missing", names=listed(absent))
             if preparation.missing != "exclude" and len(absent) > preparation.most_gaps:
@@ -307,4 +314,4 @@ def _gap_reasons(
                     share=share,
                 )
             known[key] = why
-    return pa.array([known[key] for key in patterns.tolist()]).take(pattern)
+    return _texts([known[key] for key in patterns]).take(each.indices)

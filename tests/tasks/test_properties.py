@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import eigenindex
+from eigenindex.pca_ops.aggregations import weighted_sum
 from eigenindex.results import sorted_scores
 from eigenindex.sources import relations, scan
 from tests.support import factor_data
@@ -146,3 +147,17 @@ def test_survey_weights_act_as_repeated_rows():
     plain = eigenindex.fit(repeated, **settings)
     assert_allclose(weighted.table("loadings")["loading"], plain.table("loadings")["loading"])
     assert_array_equal(weighted.rank(frame)["id"], plain.rank(frame)["id"])
+
+
+@pytest.mark.parametrize("columns", [1, 2, 9, 50])
+def test_a_row_sums_to_the_same_bits_in_any_company(columns):
+    generator = np.random.default_rng(columns)
+    weights, x = generator.normal(size=columns), generator.normal(size=(columns, 20_003))
+    whole = weighted_sum(weights, x)
+    assert_allclose(whole, weights @ x, atol=1e-13)
+    assert_array_equal(weighted_sum(weights, np.asfortranarray(x)), whole)
+    assert_array_equal(weighted_sum(weights, x[:, ::-1]), whole[::-1])
+    for rows in range(1, 40):
+        for start in range(0, 400, rows):
+            some = slice(start, start + rows)
+            assert_array_equal(weighted_sum(weights, x[:, some]), whole[some])

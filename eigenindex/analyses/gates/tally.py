@@ -79,10 +79,10 @@ def _by_category(x: Matrix, layout: Layout) -> Matrix:
 
 def _signature(x: Matrix, marks: Vector, period: Integers, periods: int) -> Matrix:
     sums = np.zeros((len(x), periods))
-    if (np.diff(period) < 0).any():
+    if (period[1:] < period[:-1]).any():
         order = np.argsort(period, kind="stable")
         x, marks, period = x.take(order, axis=1), marks[order], period[order]
-    edges = np.flatnonzero(np.diff(period, prepend=-1, append=-1)).tolist()
-    for start, stop in pairwise(edges):
-        sums[:, period[start]] = x[:, start:stop] @ marks[start:stop]
+    for place, (start, stop) in enumerate(pairwise(period.searchsorted(range(periods + 1)))):
+        if start < stop:
+            sums[:, place] = x[:, start:stop].dot(marks[start:stop])
     return sums
