@@ -5,12 +5,11 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from itertools import chain, islice, tee
 from pathlib import Path
 
-import chardet
 import polars as pl
+from disarm import detect_encoding
 
 from eigenindex.errors import refusal
 from eigenindex.importing.grid import STORED, Grid, grid_of, shown
@@ -18,14 +17,14 @@ from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.table import MOST_TEXT_BYTES, check_bytes
 from eigenindex.messages import msg, quoted
 
-# Offered every encoding it knows, chardet takes short Western lists for rare code pages.
-_ENCODINGS = (
-    "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp932",
-    "cp949", "cp874", "iso8859-1", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255",
-    "cp1256",
-)  # fmt: skip
-# Cells of ASCII read the same in all of them, and their weight makes Zürich Chinese and AÑO Czech.
-_ASCII_CELLS = re.compile(rb"(?<![^\n\t,;])(?:[ -+\--:<-~\r]*+[\n\t,;])++")
+# The detector names encodings as browsers do, and means these larger ones of Python's.
+_CODECS = {
+    "GBK": "gb18030",
+    "Big5": "big5hkscs",
+    "Shift_JIS": "cp932",
+    "EUC-KR": "cp949",
+    "windows-874": "cp874",
+}
 
 # In order of preference: a comma is the likeliest to be part of a cell.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
@@ -39,20 +38,15 @@ def read_delimited(path: Path, options: ReadingOptions) -> Grid:
     """The file's cells, with a note on its encoding and separator."""
     check_bytes(path.stat().st_size, MOST_TEXT_BYTES, msg("file.a_text_file"))
     data = path.read_bytes()
-    detect = partial(
-        chardet.detect, include_encodings=_ENCODINGS, compat_names=False, prefer_superset=True
-    )
-    encoding = (
-        options.encoding or detect(_ASCII_CELLS.sub(b"", data), max_bytes=len(data))["encoding"]
-    )
-    if encoding is None:
-        raise refusal("file.binary")
+    encoding = options.encoding or _CODECS.get(name := detect_encoding(data)[0], name.lower())
     csv.field_size_limit(_MOST_CELL_CHARACTERS)
     try:
         stream = io.TextIOWrapper(io.BytesIO(data), encoding)
         lines = (line.replace(STORED, "") for line in stream)
         sample = list(islice(lines, _SAMPLE_LINES)) or [""]
         sample[0] = sample[0].removeprefix("\ufeff")
+        if "\0" in "".join(sample[:3]) and not options.encoding:
+            raise refusal("file.binary")
         if _MARKUP.match("".join(sample[:3])):
             raise refusal("file.markup")
         separator = options.separator and _SPELLED.get(options.separator, options.separator)
@@ -65,6 +59,8 @@ def read_delimited(path: Path, options: ReadingOptions) -> Grid:
     except LookupError:
         raise refusal("file.unknown_encoding", encoding=encoding) from None
     except UnicodeError:
+        if not options.encoding:
+            raise refusal("file.binary") from None
         raise refusal("file.wrong_encoding", encoding=encoding) from None
     between = msg(f"separator.{_SEPARATORS.get(separator)}", name=separator)
     grid.notes.append(msg("read.text", encoding=encoding, between=between))
