@@ -118,6 +118,11 @@ def is_period_name(name: str) -> bool:
     return uncaptioned(name) in _PERIODS
 
 
+def are_units(levels: list[str]) -> bool:
+    """Whether at least half of a column's first values are units."""
+    return 2 * sum(map(is_unit, levels[:200])) >= len(levels[:200]) > 0
+
+
 def is_unit(text: str) -> bool:
     """Whether a text is a common unit or magnitude."""
     return bool(re.match(UNIT, text) or _OTHER_UNIT.fullmatch(text))

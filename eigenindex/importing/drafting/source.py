@@ -9,10 +9,11 @@ from eigenindex.errors import argument
 from eigenindex.importing.drafting.draft import Draft
 from eigenindex.importing.groups import MOST_PLACES, same_places
 from eigenindex.importing.options import ReadingOptions
-from eigenindex.importing.shaping import reshaping
+from eigenindex.importing.shaping import reshaping, units
 from eigenindex.importing.shaping.dimensions import is_measure
+from eigenindex.importing.shaping.finding import shape_of
 from eigenindex.importing.shaping.roles import by_place, distinct, is_code, is_period, role_of
-from eigenindex.importing.shaping.shapes import Shape, series_names, shape_of
+from eigenindex.importing.shaping.shape import Shape, series_names
 from eigenindex.importing.vocabulary import period_in, respellings
 from eigenindex.messages import listed, msg, quoted
 
@@ -71,7 +72,7 @@ def widen(draft: Draft, options: ReadingOptions, spellings: Spellings) -> Shape:
     unify_places(draft, shape.entity, apart, spellings)
     draft.long = _series_column(draft, shape), _value_column(draft, shape)
     draft.source_notes.append(msg("draft.long", names=quoted(shape.series)))
-    draft.describe("unit", reshaping.units_of(draft.frame, shape))
+    draft.describe("unit", units.units_of(draft.frame, shape))
     note_repeats(draft, reshaping.repeated_cells(draft.frame, shape))
     draft.frame = reshaping.spread(draft.frame, shape)
     # A time series ranks its periods.

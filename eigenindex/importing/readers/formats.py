@@ -6,6 +6,8 @@ import zipfile
 from pathlib import Path
 from xml.etree import ElementTree
 
+Place = tuple[int, int]  # a row and a column, from 0
+
 # In a legacy workbook, the record that sets the 1904 system, and the start of the next one.
 _XLS_1904 = bytes.fromhex("22000200 0100 0e000200")
 _CELL = re.compile(rb'<(?:\w+:)?c (?=[^>]*?\bs="(\d+)")[^>]*?\br="([A-Z]+)(\d+)"')
@@ -21,34 +23,35 @@ def counts_from_1904(path: Path) -> bool:
         return bool(re.search(rb'date1904="(1|true)"', _part(archive, "xl/workbook.xml")))
 
 
-def padded_cells(path: Path, sheet: str) -> dict[tuple[int, int], int]:
-    """The digits shown in each cell with a format like 000000, by row and column from 0."""
+def as_shown(path: Path, sheet: str) -> tuple[dict[Place, str], dict[Place, int]]:
+    """The text of each cell with a raised footnote, and the digits of each padded one."""
     if not zipfile.is_zipfile(path):
-        return {}
+        return {}, {}
     with zipfile.ZipFile(path) as archive:
-        if b'formatCode="000' not in (text := _part(archive, "xl/styles.xml")):
-            return {}
-        styles = ElementTree.fromstring(text)
-        codes = {f.get("numFmtId"): f.get("formatCode", "") for f in styles.findall(".//{*}numFmt")}
-        widths = {
-            str(n).encode(): len(code)
-            for n, style in enumerate(styles.findall("{*}cellXfs/{*}xf"))
-            if re.fullmatch("0{3,}", code := codes.get(style.get("numFmtId"), ""))
-        }
-        cells = _CELL.finditer(_part(archive, _file_of(archive, sheet)))
-    return {(int(c[3]) - 1, _position(c[2])): widths[c[1]] for c in cells if c[1] in widths}
-
-
-def raised_cells(path: Path, sheet: str) -> dict[tuple[int, int], str]:
-    """The cells with a footnote's number set as a superscript, which would read as a digit."""
-    if not zipfile.is_zipfile(path):
-        return {}
-    with zipfile.ZipFile(path) as archive:
-        shared: dict[str | None, str] = {}
-        if b"superscript" in (strings := _part(archive, "xl/sharedStrings.xml")):
-            texts = map(_with_raised, ElementTree.fromstring(strings))
-            shared = {str(n): text for n, text in enumerate(texts) if text}
         cells = _part(archive, _file_of(archive, sheet))
+        strings, styles = (_part(archive, f"xl/{n}.xml") for n in ("sharedStrings", "styles"))
+    return _raised(cells, strings), _padded(cells, styles)
+
+
+def _padded(cells: bytes, styles: bytes) -> dict[Place, int]:
+    """A format like 000000 gives a code its leading zeros."""
+    if b'formatCode="000' not in styles:
+        return {}
+    root = ElementTree.fromstring(styles)
+    codes = {f.get("numFmtId"): f.get("formatCode", "") for f in root.findall(".//{*}numFmt")}
+    widths = {
+        str(n).encode(): len(code)
+        for n, style in enumerate(root.findall("{*}cellXfs/{*}xf"))
+        if re.fullmatch("0{3,}", code := codes.get(style.get("numFmtId"), ""))
+    }
+    each = _CELL.finditer(cells)
+    return {(int(c[3]) - 1, _position(c[2])): widths[c[1]] for c in each if c[1] in widths}
+
+
+def _raised(cells: bytes, strings: bytes) -> dict[Place, str]:
+    """A footnote's number that is set as a superscript would read as a digit."""
+    texts = map(_with_raised, ElementTree.fromstring(strings) if b"superscript" in strings else ())
+    shared: dict[str | None, str] = {str(n): text for n, text in enumerate(texts) if text}
     found = {}
     if shared or b"superscript" in cells:
         for _, cell in ElementTree.iterparse(io.BytesIO(cells)):

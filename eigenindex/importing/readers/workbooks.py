@@ -15,7 +15,7 @@ from eigenindex.importing import table
 from eigenindex.importing.cells.numbers import looks_numeric
 from eigenindex.importing.grid import STORED, Grid, grid_of
 from eigenindex.importing.options import ReadingOptions
-from eigenindex.importing.readers.formats import counts_from_1904, padded_cells, raised_cells
+from eigenindex.importing.readers.formats import as_shown, counts_from_1904
 from eigenindex.messages import msg, quoted
 from eigenindex.schemas.definition.settings import fold
 
@@ -79,9 +79,10 @@ def _rows(
     table.check_shape(sheet.height, sheet.width)
     top, left = sheet.start or (0, 0)
     rows = [[_text(cell) for cell in row] for row in sheet.to_python(preserve_errors=True)]
-    for (line, column), text in raised_cells(path, sheet.name).items():
+    raised, padded = as_shown(path, sheet.name)
+    for (line, column), text in raised.items():
         rows[line - top][column - left] = text
-    for (line, column), digits in padded_cells(path, sheet.name).items():
+    for (line, column), digits in padded.items():
         if 0 <= line - top < len(rows) and 0 <= column - left < sheet.width:
             cells = rows[line - top]
             if (number := cells[column - left].removeprefix(STORED)).isdecimal():

@@ -10,7 +10,7 @@ import polars as pl
 
 from eigenindex.importing.shaping import roles
 from eigenindex.importing.shaping.roles import ATTRIBUTES, SERIES, distinct, role_of
-from eigenindex.importing.vocabulary import is_code_name, is_period_name, is_total, is_unit
+from eigenindex.importing.vocabulary import are_units, is_code_name, is_period_name, is_total
 
 _MOST_DIMENSIONS = 60
 _MOST_NUMBERED_LEVELS = 30
@@ -107,8 +107,7 @@ def _dimension(frame: pl.DataFrame, names: list[str], size: int, chosen: list[st
 
 def holds_units(frame: pl.DataFrame, names: list[str]) -> bool:
     """`Unit` and 单位 also name a place of work."""
-    each = (levels_of(frame[name])[:200] for name in names if role_of(name) == "unit")
-    return any(2 * sum(map(is_unit, levels)) >= len(levels) > 0 for levels in each)
+    return any(are_units(levels_of(frame[name])) for name in names if role_of(name) == "unit")
 
 
 def key_among(frame: pl.DataFrame, every: list[Dimension], chosen: list[str]) -> list[Dimension]:

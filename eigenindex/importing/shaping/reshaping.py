@@ -8,8 +8,10 @@ import polars as pl
 
 from eigenindex.errors import refusal
 from eigenindex.importing.options import ReadingOptions
+from eigenindex.importing.shaping.finding import shape_of
 from eigenindex.importing.shaping.roles import ATTRIBUTES, SERIES, by_place, distinct, role_of
-from eigenindex.importing.shaping.shapes import Shape, series_names, shape_of
+from eigenindex.importing.shaping.shape import Shape, series_names
+from eigenindex.importing.shaping.units import scaled, units_of
 from eigenindex.importing.table import ImportedTable, check_shape
 from eigenindex.importing.vocabulary import period_in, respellings, year_in
 from eigenindex.messages import listed, msg, quoted
@@ -112,7 +114,7 @@ def series_to_columns(
     shape = shape_of(frame, options, value)
     frame, notes = shape.within(frame), notes + shape.notes
     if not shape.series:
-        frame = frame.with_columns(_scaled(frame, shape)) if shape.scale else frame
+        frame = frame.with_columns(scaled(frame, shape)) if shape.scale else frame
         return replace(table, frame=frame, notes=notes)
     which = series_names(frame, shape)
     if which.has_nulls():
@@ -144,33 +146,9 @@ def repeated_cells(frame: pl.DataFrame, shape: Shape) -> pl.DataFrame:
     return cells.drop_nulls().filter(~pl.struct(pl.all()).is_first_distinct())
 
 
-def units_of(frame: pl.DataFrame, shape: Shape) -> dict[str, str]:
-    """The unit of each indicator, with any multiplier that its values still have."""
-    if not shape.units:
-        return {}
-    scales = [n for n in frame.columns if role_of(n) == "scale" and not shape.scale]
-    scales.sort(key=lambda name: frame[name].dtype != pl.String)
-    frame = frame.filter(frame[shape.value].is_not_null())
-    units = frame[shape.units[0]]
-    for name in scales[:1]:
-        scale = frame[name].cast(pl.String).str.replace(r"(?i)^(0|(0: )?units?)$", "")
-        scale = scale.str.replace(r"^(-?\d+)(:.*)?$", "× 1e$1").replace("", None)
-        units = (units + " (" + scale + ")").fill_null(units)
-    pairs = by_place([series_names(frame, shape), units])
-    return {name: unit for name, unit in pairs.drop_nulls().unique().rows() if unit not in name}
-
-
-def _scaled(frame: pl.DataFrame, shape: Shape) -> pl.Series:
-    if not shape.scale:
-        return frame[shape.value]
-    name, powers = shape.scale
-    factors = {level: 10.0**power for level, power in powers.items()}
-    return frame[shape.value] * frame[name].cast(pl.String).replace_strict(factors, default=1.0)
-
-
 def spread(frame: pl.DataFrame, shape: Shape) -> pl.DataFrame:
     """A row for each key, with the columns that describe its entity and one for each series."""
-    which, values = series_names(frame, shape), _scaled(frame, shape)
+    which, values = series_names(frame, shape), scaled(frame, shape)
     names = which.unique(maintain_order=True).to_list()
     taken = set(map(fold, [*names, *shape.series, *shape.fixed, shape.value]))
     entities = distinct(frame, shape.entity)
