@@ -19,7 +19,9 @@ _LEADING = 3
 
 def table_of(part: str, rows: Iterable[Sequence[object]]) -> pl.DataFrame:
     """Rows with the columns that a table declares, in that order. NaN becomes NULL."""
-    return pl.DataFrame(list(rows), TABLES[part].required, orient="row").fill_nan(None)
+    # Not `fill_nan`, which plans a query for each of thousands of small tables.
+    cells = [[None if cell != cell else cell for cell in row] for row in rows]
+    return pl.DataFrame(cells, TABLES[part].required, orient="row")
 
 
 def crossed(**values: Any) -> dict[str, Any]:

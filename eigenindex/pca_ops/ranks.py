@@ -41,10 +41,15 @@ def _count_below(ladder: Vector, scores: Vector) -> Integers:
     return below
 
 
+def in_groups(group: Integers) -> Integers:
+    """The order that brings each group's rows together, and keeps their own."""
+    small = len(group) and -1 <= group.min() <= group.max() < 2**15  # these sort in linear time
+    return np.argsort(group.astype(np.int16) if small else group, kind="stable")
+
+
 def members(group: Integers) -> list[tuple[int, Integers]]:
     """Each group that occurs, with the positions of its rows."""
-    small = len(group) and -1 <= group.min() <= group.max() < 2**15  # these sort in linear time
-    order = np.argsort(group.astype(np.int16) if small else group, kind="stable")
+    order = in_groups(group)
     starts = np.flatnonzero(np.diff(ordered := group[order], prepend=ordered[:1] - 1))
     return list(zip(ordered[starts].tolist(), np.split(order, starts[1:]), strict=False))
 
@@ -53,7 +58,7 @@ def ranks(scores: Vector, group: Integers | None = None) -> Integers:
     """The rank of each score among all, or within its group."""
     order = np.argsort(-scores)
     if group is not None:
-        order = order[np.argsort(group[order], kind="stable")]
+        order = order[in_groups(group[order])]
     places = np.arange(len(scores))
     new_group = places == 0 if group is None else np.diff(group[order], prepend=-1) != 0
     new_score = new_group | (np.diff(scores[order], prepend=0.0) != 0)

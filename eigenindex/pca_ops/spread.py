@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
+from eigenindex.pca_ops.ranks import in_groups
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Spread:
             return spread
         if group is None:
             return cls(*_of_all(x)[:, :, None])
-        order = np.argsort(group, kind="stable")
+        order = in_groups(group)
         x, group = x.take(order, axis=1), group[order]
         present, starts, sizes = np.unique(group, return_index=True, return_counts=True)
         gaps = np.isnan(x)

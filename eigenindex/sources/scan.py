@@ -17,6 +17,7 @@ from eigenindex.database.connections import Connection
 from eigenindex.model.batch import Batch, Layout
 from eigenindex.pca_ops.arrays import Integers, Matrix
 from eigenindex.pca_ops.checksum import Hashes, row_hashes
+from eigenindex.pca_ops.ranks import in_groups
 from eigenindex.sources.relations import Relation, stretches
 from eigenindex.sources.vetting import Vetting
 
@@ -171,7 +172,7 @@ class Scan:
 
         def in_order() -> Iterator[pa.RecordBatch]:
             period = np.concatenate([period for _, period in mixed])
-            order = np.argsort(period.astype(np.int16), kind="stable")
+            order = in_groups(period)
             table = pa.Table.from_batches([record for record, _ in mixed]).take(order)
             mixed.clear()
             return cut(table, period[order])

@@ -36,14 +36,14 @@ def describe(loaded: Loaded, assessed: Assessed, compared: Compared) -> Compared
         (one.period, {"diagnostics": figures_table(one.figures)}) for one in findings if one.figures
     ]
     for part in dict.fromkeys(part for _, tables in pieces for part in tables):
-        frames = [
-            tables[part].select(pl.lit(key or None, pl.String).alias(PERIOD), pl.all())
-            if fitted.per_period
-            else tables[part]
-            for key, tables in pieces
-            if part in tables
-        ]
-        folder.write(part, pl.concat(frames))
+        keys, frames = zip(
+            *((k or None, own[part]) for k, own in pieces if part in own), strict=True
+        )
+        table = pl.concat(frames)
+        if fitted.per_period:
+            places = np.arange(len(keys)).repeat([len(frame) for frame in frames])
+            table = pl.Series(PERIOD, keys, pl.String).gather(places).to_frame().hstack(table)
+        folder.write(part, table)
     findings += [replace(model.findings, period=key) for key, model in fitted.models.items()]
     folder.write("notices", notices_table(findings))
     texts = [text for one in findings for text in [*one.texts, *(f.note for f in one.figures)]]

@@ -8,6 +8,7 @@ import numpy as np
 
 from eigenindex.model.batch import Batch, Layout
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
+from eigenindex.pca_ops.ranks import in_groups
 from eigenindex.sources.source import Source
 
 # Periods before the latest this many are known by their totals alone.
@@ -80,7 +81,7 @@ def _by_category(x: Matrix, layout: Layout) -> Matrix:
 def _signature(x: Matrix, marks: Vector, period: Integers, periods: int) -> Matrix:
     sums = np.zeros((len(x), periods))
     if (period[1:] < period[:-1]).any():
-        order = np.argsort(period, kind="stable")
+        order = in_groups(period)
         x, marks, period = x.take(order, axis=1), marks[order], period[order]
     for place, (start, stop) in enumerate(pairwise(period.searchsorted(range(periods + 1)))):
         if start < stop:
