@@ -1,7 +1,15 @@
 import pytest
 
+from eigenindex.cli.terminal import speech
+from eigenindex.messages.language import Language
 from eigenindex.results import placement, views
 from tests.support import Project
+
+
+@pytest.fixture(autouse=True)
+def _in_english():
+    """A command leaves its language behind, and some tests call a command's function directly."""
+    speech.language = Language("en")
 
 
 @pytest.fixture

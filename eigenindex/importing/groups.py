@@ -5,14 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
-from eigenindex.importing.vocabulary import is_total
+from eigenindex.importing.vocabulary import code_and_label, is_total, unfootnoted
 
 # A longer list is of firms or people, among which there are no regions or short names.
 MOST_PLACES = 10_000
 
 _MOST_LETTERS = 80
 _TOTAL = re.compile(
-    r"total ?[,:(-].*|.* - total|.*[(（](?:total|合计|小计)[)）]|.*[合小总]计", re.I
+    r"total ?[,:(-].*|.* - total|.*[(（](?:total|合计|小计)[)）]|.*[合小总]计|"
+    r"(?:simple|(?:un)?weighted|overall|regional|sample) (?:mean|average)",
+    re.I,
 )
 _BLOC = re.compile(
     r"(?:(?:low|high|(?:lower|upper|low &)?[ -]?middle)[ -]income(?: countries| economies)?|"
@@ -41,6 +43,10 @@ _GROUP_CODES = (
     "LDC LIC LMC LMY LTE MEA MIC MNA NAC OED OSS PRE PSS PST SAS SSA SSF SST TEA TEC TLA TMN TSA "
     "TSS UMC WLD"
 )
+_OWN_LANGUAGES = (
+    "pl_PL cs_CZ sk_SK hu_HU ro_RO bg_BG hr_HR sl_SI el_GR tr_TR ru_RU uk_UA sv_SE da_DK nb_NO "
+    "fi_FI et_EE lv_LV lt_LT ko_KR vi_VN"
+)
 _SUFFIX = re.compile(r"(?<=..)(?:(?:壮族|回族|维吾尔)?自治区|特别行政区|地区|省|市|盟|县|区)$")
 
 
@@ -48,13 +54,13 @@ def is_bloc(name: str) -> bool:
     """Whether a name is that of a total, or of a group by treaty or income."""
     if len(name) >= _MOST_LETTERS:
         return False
-    forms = {name, name.rpartition(": ")[2]}  # SDMX writes `W: World`
+    forms = {name, unfootnoted(code_and_label(name)[1])}
     return any(is_total(one) or _TOTAL.fullmatch(one) or _BLOC.fullmatch(one) for one in forms)
 
 
 def is_region(name: str) -> bool:
     """Whether a name is that of a continent or a large part of one."""
-    bare = name.partition(" (")[0].rpartition(": ")[2].casefold()
+    bare = unfootnoted(code_and_label(name.partition(" (")[0])[1]).casefold()
     return bool(_REGION.fullmatch(bare)) or _territories(("en", "zh")).get(bare, "").isdigit()
 
 
@@ -64,9 +70,10 @@ def is_aggregate(name: str) -> bool:
 
 
 def is_country(name: str) -> bool:
-    """Whether a name is a country's, in a language in which many offices publish."""
+    """Whether a name is a country's, in its own language or in one that many offices use."""
     languages = ("en", "zh", "es", "fr", "de", "pt", "it", "nl")
-    return _territories(languages).get(name.casefold(), "").isalpha()
+    bare = unfootnoted(code_and_label(name)[1]).casefold()
+    return _territories(languages).get(bare, "").isalpha() or bare in _own_names()
 
 
 def group_codes(codes: list[str]) -> list[str]:
@@ -93,9 +100,17 @@ def _territories(languages: tuple[str, ...]) -> dict[str, str]:
     return {name.casefold(): code for code, name in named if code != "057"}
 
 
+@cache
+def _own_names() -> set[str]:
+    from babel import Locale
+
+    own = (Locale.parse(one) for one in _OWN_LANGUAGES.split())
+    return {one.territories[one.territory].casefold() for one in own}
+
+
 def short_name(name: str) -> str:
-    """北京 for 北京市."""
-    return _SUFFIX.sub("", name)
+    """北京 for 北京市, and Estonia for Estonia*."""
+    return _SUFFIX.sub("", unfootnoted(name))
 
 
 def same_places(lists: Iterable[Iterable[str]]) -> dict[str, str]:
@@ -110,6 +125,6 @@ def same_places(lists: Iterable[Iterable[str]]) -> dict[str, str]:
     found = {}
     for short, where in spellings.items():
         if len(where) == 2 and short in where and not set.intersection(*where.values()):
-            first, second = where
+            first, second = sorted(where, key=lambda name: unfootnoted(name) != name)
             found[second] = first
     return found

@@ -63,6 +63,7 @@ _RATE_WORDS = {
     "median", "density", "expectancy", "gini", "score",
 }  # fmt: skip
 _STARRED = re.compile(r"(?<=\w\w) ?(?:[*†‡]+|\([¹²³⁴-⁹]+\)|(?<!\b[ck]m)[¹²³⁴-⁹]+)$")
+_CAPTIONED = re.compile(r"(?:(.+): |([A-Z0-9_.-]+):(?=\D|\d+[ +-]))(.+)")
 _STRAIGHT = str.maketrans("‘’“”–—‐", "''\"\"---")
 
 _YEAR = r"((?:1[89]|20)\d\d)"
@@ -87,6 +88,17 @@ def uncaptioned(name: str) -> str:
     return " ".join(words(re.sub(r"(?<=[A-Z]):.*|: .*", "", name)))
 
 
+def code_and_label(cell: str) -> tuple[str, str]:
+    """The halves of `T:Total`, `W: World` or `Sex: Total`. Any other cell is both."""
+    found = _CAPTIONED.fullmatch(cell)
+    return (found[1] or found[2], found[3]) if found else (cell, cell)
+
+
+def unfootnoted(name: str) -> str:
+    """A name without the stars, daggers or raised digits at its end."""
+    return _STARRED.sub("", name)
+
+
 def is_total(name: str) -> bool:
     """Whether an entity's name is a word for all entities together."""
     plain = name.casefold().strip(" :：*")
@@ -99,9 +111,7 @@ def respellings(names: pl.Series) -> dict[str, str]:
     usual: dict[str, str] = {}
     others = {}
     for name, _ in sorted(counts, key=lambda pair: (-pair[1], pair[0])):
-        plain = (
-            unicodedata.normalize("NFKC", _STARRED.sub("", name)).casefold().translate(_STRAIGHT)
-        )
+        plain = unicodedata.normalize("NFKC", unfootnoted(name)).casefold().translate(_STRAIGHT)
         if (first := usual.setdefault(" ".join(plain.split()).rstrip(".。"), name)) != name:
             others[name] = first
     return others
@@ -120,7 +130,7 @@ def is_period_name(name: str) -> bool:
 
 def are_units(levels: list[str]) -> bool:
     """Whether at least half of a column's first values are units."""
-    return 2 * sum(map(is_unit, levels[:200])) >= len(levels[:200]) > 0
+    return 2 * sum(is_unit(code_and_label(one)[1]) for one in levels[:200]) >= len(levels[:200]) > 0
 
 
 def is_unit(text: str) -> bool:

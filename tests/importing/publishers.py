@@ -197,7 +197,7 @@ def ireland_cso():
     for (n, area, s, series, year, x), age in product(cells("Ireland"), ages):
         start = [f"X01C{s}", series, year, year, *age, f"{n:02}" if n else "-", area]
         rows.append([*start, "Years" if s else "Euro", x if age is ages[0] else n])
-    return Download(text(rows), options=("--where", "Age Group=15 years and over"))
+    return Download(text(rows))
 
 
 def uk_nomis():

@@ -227,3 +227,45 @@ def test_codes_match_without_their_zeros(read, save):
     one = save("fips,a\n01001,1\n01003,2\n13001,3\n", "one.csv")
     other = save("fips,b\n1001,4\n1003,5\n13001,6\n", "other.csv")
     assert read(one, other).frame.rows() == [("01001", 1, 4), ("01003", 2, 5), ("13001", 3, 6)]
+
+
+def test_a_code_and_its_label_in_one_cell_are_each_understood(draft):
+    rows = [["freq", "indic", "sex", "geo", "TIME_PERIOD", "OBS_VALUE"]]
+    for n, area, s, series, year, x in cells("European Union - 27 countries (from 2020)"):
+        code = ["EU27_2020", "AT", "AT1", "AT2", "BE", "BE1", "BE2", "DE", "DE1", "DE2"][n]
+        for sex, value in (("F:Females", n), ("T:Total", x)):
+            rows.append(["A:Annual", f"S{s}:{series}", sex, f"{code}:{area}", year, value])
+    found = draft(text(rows)).rows
+    assert set(found["sex"]) == {"T:Total"}
+    assert {geo[2] for geo in found["geo"]} == {"1", "2"}
+    assert found["geo"].n_unique() == 6
+
+
+def test_series_with_ages_of_their_own_are_not_lost_to_another_total(draft):
+    ages = [["Total"], ["From 15 to 24 years", "25 years or over"], ["0 years", "65 years"]]
+    rows = [["Reference area", "Measure", "Age", "TIME_PERIOD", "OBS_VALUE"]]
+    for n, area, s, series, year, x in cells("OECD"):
+        rows += [
+            [area, series, age, year, x + a * (n * n % (6 + s))] for a, age in enumerate(ages[s])
+        ]
+    with pytest.raises(
+        InputError, match=r"no total for 'Schooling' and 'Life span'.*--series 'Age'"
+    ):
+        draft(text(rows))
+    names = [f"{series}, {age}" for series, own in zip(SERIES, ages, strict=True) for age in own]
+    assert list(draft(text(rows), "--series", "Age").definition["indicators"]) == names
+
+
+@pytest.mark.parametrize(
+    ("name", "shift", "ranked"),
+    [("POLSKA", 2, False), ("Unweighted mean", 9, False), ("Kraj", 0, False), ("Kraj", 2, True)],
+)
+def test_a_first_row_is_a_whole_by_its_name_or_as_the_mean(draft, name, shift, ranked):
+    whole = [name, *(VALUES[:, :, 0].mean(axis=0) + shift).round(1)]
+    found = draft(text([WIDE.columns, whole, *WIDE.rows()])).rows
+    assert found["place"].to_list() == [name] * ranked + PLACES
+
+
+def test_a_coefficient_of_variation_is_not_proposed(draft):
+    table = WIDE.with_columns((pl.col("a") % 3).alias("a CV (%)"))
+    assert list(draft(table.write_csv()).definition["indicators"]) == ["a", "b", "c"]

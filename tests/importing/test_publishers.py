@@ -41,9 +41,9 @@ def test_a_download_is_ranked(publisher, save, draft):
 
 
 def test_a_dimension_without_a_total_is_asked_about_and_both_answers_work(save, draft):
-    file = save(publishers.ireland_cso().text)
+    file = save(publishers.ireland_cso().text.replace("15 years and over", "25 years and over"))
     said = invoke("init", file, "--rest", "free").err
-    assert "'15 years and over' and '15 - 24 years'" in said
+    assert "'25 years and over' and '15 - 24 years'" in said
     where, series = shlex.split(said.split("as in ")[1].split(", or")[0]), ("--series", "Age Group")
     assert list(draft(file, *where).definition["indicators"]) == publishers.SERIES
     assert "Output, 15 - 24 years" in draft(file, *series).text

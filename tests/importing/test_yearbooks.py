@@ -117,3 +117,17 @@ def test_a_signature_is_a_note(read, workbook, footer):
     table = read(workbook({"s": [clean.columns, *clean.rows(), [], footer]}))
     assert table.frame.equals(clean)
     assert any(f"Skipped row 6, below the table: {footer[0]}" in note for note in table.notes)
+
+
+def test_a_footnote_is_no_part_of_a_name(read, save):
+    marked = "Country,a\nBelgium (¹),1\nEstonia*,2\nMalta²,3\n"
+    assert read(marked).frame["Country"].to_list() == ["Belgium", "Estonia*", "Malta"]
+    joined = read(marked, save("Country,b\nBelgium,4\nEstonia,5\nMalta†,6\n", "b.csv")).frame
+    assert joined.rows() == [("Belgium", 1, 4), ("Estonia", 2, 5), ("Malta", 3, 6)]
+
+
+def test_a_name_that_says_nothing_alone_keeps_its_group(read, workbook):
+    rows = [["地区", "收入", "", "寿命"], ["", "绝对数", "位次", ""]]
+    rows += [["北京", 30.5, 1, 81], ["天津", 20.5, 2, 80], ["河北", 10.5, 3, 77]]
+    book = workbook({"表": rows}, merge=[(0, 0, 1, 0), (0, 1, 0, 2), (0, 3, 1, 3)])
+    assert read(book).frame.columns == ["地区", "收入 绝对数", "收入 位次", "寿命"]

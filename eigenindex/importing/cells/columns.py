@@ -36,7 +36,9 @@ def typed_table(columns: list[GridColumn]) -> tuple[pl.DataFrame, dict[str, list
         except InputError as error:
             one = error
         # Nothing is computed from notes and time stamps, so doubts about them stop nothing.
-        if isinstance(one, InputError | Strays) and role_of(column.name) == "remark":
+        # `0 years` beside `15 years or over` names an age group, and is in no other unit.
+        excused = {"remark": (InputError, Strays), "breakdown": (InputError,)}
+        if isinstance(one, excused.get(role_of(column.name) or "", ())):
             one = _text(column), []
         if isinstance(one, InputError):
             problems[column.name] = one.problems[0]
@@ -109,7 +111,8 @@ def _read(whole: GridColumn) -> Typed | numbers.Numerals | Strays:
     amounts = filled - int(strays.sum())
     odd = cells.filter(strays).unique(maintain_order=True)
     if not amounts or all(map(is_total, odd)):
-        return _text(whole), []
+        names = _text(whole)
+        return marks.unraised(names) if role_of(column.name) == "entity" else (names, [])
     # Numbers beside one or two words, or beside flagged numbers, are still a column of numbers.
     flagged = odd.str.contains(_UNITS).all()
     if 2 * amounts >= filled or ((len(odd) <= 2 or flagged) and 10 * amounts >= filled):

@@ -9,7 +9,7 @@ import polars as pl
 from eigenindex.errors import refusal
 from eigenindex.importing.cells.numbers import Numerals, looks_numeric, numerals
 from eigenindex.importing.grid import GridColumn, Typed
-from eigenindex.importing.vocabulary import is_unit, period_in
+from eigenindex.importing.vocabulary import is_unit, period_in, unfootnoted
 from eigenindex.messages import msg, quoted
 
 # Publishers' signs for a value that is withheld. Stars and letters can be ratings or names too,
@@ -139,3 +139,13 @@ def with_trailing_minus(column: GridColumn, read: Typed) -> Typed:
         remark = msg("mark.floor", cell=cell, value=amounts[0])
         return values.abs().zip_with(trailing, values), [*remarks, remark]
     return values, [*remarks, msg("remark.negative", cell=cell)]
+
+
+def unraised(names: pl.Series) -> Typed:
+    """Entities' names without their footnotes' raised digits, which change between editions."""
+    raised = names.filter(names.str.contains(r"[¹²³⁴-⁹]\)?$")).unique(maintain_order=True)
+    bare = {name: unfootnoted(name) for name in raised if unfootnoted(name) != name}
+    if not bare or (plain := names.replace(bare)).n_unique() < names.n_unique():
+        return names, []
+    cell, value = next(iter(bare.items()))
+    return plain, [msg("remark.is", cell=cell, value=value)]

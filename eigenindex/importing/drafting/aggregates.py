@@ -14,7 +14,7 @@ from eigenindex.importing.groups import (
     is_region,
 )
 from eigenindex.importing.shaping.roles import distinct, is_code
-from eigenindex.importing.vocabulary import is_total
+from eigenindex.importing.vocabulary import code_and_label, is_total
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 
 _OF_WHICH = re.compile(r"其中|[#＃] ?[一-鿿]|of which\b", re.I)
@@ -48,8 +48,12 @@ def _shown_by(about: list[pl.Series], key: pl.Series, known: pl.Series) -> pl.Se
     names = [one for one in about if count < 2 * one.n_unique() <= 2 * MOST_PLACES]
     for column in names:
         # As a code, ALL is a currency or a company.
-        found = _by_code(column) if is_code(column) else _by_name(column)
-        rows |= column.is_in(found).fill_null(False)
+        found = [] if is_code(column) else _by_name(column)
+        codes = column.replace(
+            {one: code_and_label(one)[0] for one in column.drop_nulls().unique()}
+        )
+        coded = codes.is_in(_by_code(codes.filter(~known)) if is_code(codes) else [])
+        rows |= (column.is_in(found) | coded).fill_null(False)
     for column in about:
         groups = pl.DataFrame({"level": column, "key": key, "known": rows}).unique()
         sizes = groups.group_by("level").agg(size=pl.len(), found=pl.col("known").sum())
@@ -96,7 +100,7 @@ def _by_code(column: pl.Series) -> list[str]:
 def _by_values(
     frame: pl.DataFrame, key: str, about: list[pl.Series], period: str | None
 ) -> list[object]:
-    """The rows that are sums of others, or a country that heads or ends its own parts."""
+    """The rows that are sums of others, or a mean or a country that heads or ends its parts."""
     names = max((one for one in about if not is_code(one)), key=pl.Series.n_unique, default=None)
     if period:
         frame = frame.filter(frame[period] == frame[period].mode().max())
@@ -117,6 +121,9 @@ def _by_values(
     if not rows and names is not None and columns and frame.height <= 500:
         places = frame[names.name].fill_null("")
         for row in (0, frame.height - 1):
+            if len(columns) > 2 and all(_is_mean_of_the_rest(x, row) for x in columns):
+                rows.append(row)
+                continue
             whole = np.mean([_could_be_whole(x, row) for x in columns]) >= 0.8
             if whole and is_country(places[row]):
                 rows += [row] if sum(map(is_country, places)) <= max(2, len(places) / 10) else []
@@ -149,6 +156,11 @@ def _sum_of_the_rest(column: Vector) -> int | None:
     top = int(x.argmax())
     counts = np.count_nonzero(x) > 4 and x.min() >= 0
     return top if counts and abs(x.sum() - 2 * x[top]) <= 1e-3 * x[top] else None
+
+
+def _is_mean_of_the_rest(x: Vector, row: int) -> bool:
+    """As nearly as rounding allows. It is then the mean of all, too."""
+    return bool(abs(x[row] - np.nanmean(x)) < 0.03 * np.nanstd(x))
 
 
 def _could_be_whole(x: Vector, row: int) -> bool:

@@ -11,7 +11,7 @@ from eigenindex.importing.cells import marks
 from eigenindex.importing.cells.dates import is_time
 from eigenindex.importing.cells.numbers import looks_numeric
 from eigenindex.importing.grid import Grid, shown
-from eigenindex.importing.layout.names import descriptions, joined_names, says_units
+from eigenindex.importing.layout.names import descriptions, joined_names, needs_group, says_units
 from eigenindex.importing.layout.printed import block_width
 from eigenindex.importing.vocabulary import GAP_WORDS, GAPS, is_period_name, year_in
 from eigenindex.messages import msg
@@ -232,7 +232,10 @@ class _Top:
         """One row that names every column differently, or else all the rows that help to."""
         for n in block:
             units = n > block[0] and says_units(self.rows[n].at(self.numeric))
-            if len(set(self.rows[n].at(self.used)) - {""}) == len(self.used) and not units:
+            vague = n > block[0] and any(map(needs_group, self.rows[n].at(self.numeric)))
+            if len(set(self.rows[n].at(self.used)) - {""}) == len(self.used) and not (
+                units or vague
+            ):
                 return [n]
         first = block[0]
         above, cells = self.rows[first - 1], self.rows[first].at(self.used)

@@ -4,15 +4,25 @@ import re
 from collections import Counter
 
 from eigenindex.importing.cells.dates import is_time
-from eigenindex.importing.vocabulary import is_unit
+from eigenindex.importing.vocabulary import is_total, is_unit
 
 _BRACKETED = re.compile(r"[(\[（](.*[^\d\s].*)[)\]）]")
+_VAGUE = re.compile(
+    r"(?:value|number|amount|level|rate|share|change|growth|rank|绝对[数值额]|[数总][值量额]|"
+    r"位次|排名|增速|增长率?|比上年增长|比重|占比) ?(?:[(（].*)?",
+    re.I,
+)
 
 Cells = list[str]
 
 
 def _is_unit(cell: str) -> bool:
     return bool(_BRACKETED.fullmatch(cell)) or is_unit(cell)
+
+
+def needs_group(cell: str) -> bool:
+    """Whether a name such as `Value` or 绝对数 says nothing without the one above it."""
+    return bool(_VAGUE.fullmatch(cell)) or is_total(cell)
 
 
 def says_units(cells: Cells) -> bool:

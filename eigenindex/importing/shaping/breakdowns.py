@@ -1,5 +1,8 @@
 """Further dimensions, such as sex or age: each is fixed at its total or at a chosen level."""
 
+from collections.abc import Collection
+from dataclasses import replace
+
 import polars as pl
 
 from eigenindex.errors import InputError, argument, refusal, suggest
@@ -35,11 +38,11 @@ def fix(shape: Shape, frame: pl.DataFrame, name: str, levels: Levels, at_total: 
     """
     shape.fixed[name] = levels
     shape.notes.append(msg("shape.fixed", name=name, levels=quoted(levels)))
-    named = [one for one in frame if role_of(one.name) == "series" and one.dtype == pl.String]
-    if (
-        series := max(sorted(named, key=roles.is_code), key=pl.Series.n_unique, default=None)
-    ) is None:
+    texts = [one for one in frame if one.dtype == pl.String and one.name != name]
+    each = ([one for one in texts if role_of(one.name) == role] for role in roles.SERIES)
+    if not (named := next(filter(None, each), None)):
         return
+    series = max(sorted(named, key=roles.is_code), key=pl.Series.n_unique)
     level = pl.col("level")
     pairs = pl.DataFrame({"series": series, "level": frame[name].cast(pl.String)})
     pairs = pairs.unique(maintain_order=True).filter(pl.col("series").is_unique())
@@ -78,8 +81,20 @@ def settle(shape: Shape, frame: pl.DataFrame, further: list[Dimension]) -> None:
         raise InputError(*problems)
 
 
-def note_lost_series(shape: Shape, table: pl.DataFrame) -> None:
-    """Name the series that have no row at the fixed levels."""
-    kept = set(levels_of(series_names(shape.within(table), shape)))
-    if lost := [name for name in levels_of(series_names(table, shape)) if name not in kept]:
+def note_lost_series(shape: Shape, table: pl.DataFrame, chosen: Collection[str]) -> None:
+    """Name the series that have no row at the fixed levels. Ask if a total would lose most."""
+    every = levels_of(series_names(table, shape))
+
+    def lost_by(names: Collection[str]) -> Levels:
+        only = replace(shape, fixed={n: shape.fixed[n] for n in names})
+        kept = set(levels_of(series_names(only.within(table), shape)))
+        return [name for name in every if name not in kept]
+
+    for name in (name for name in shape.fixed if name not in chosen):
+        if 2 * len(lost := lost_by([name])) >= len(every):
+            where, series = argument(f"{name}={shape.fixed[name][0]}"), argument(name)
+            raise refusal(
+                "shape.no_total", names=quoted(lost), name=name, series=series, where=where
+            )
+    if lost := lost_by(shape.fixed):
         shape.notes.append(msg("shape.series_lost", names=quoted(lost)))

@@ -10,7 +10,13 @@ import polars as pl
 
 from eigenindex.importing.shaping import roles
 from eigenindex.importing.shaping.roles import ATTRIBUTES, SERIES, distinct, role_of
-from eigenindex.importing.vocabulary import are_units, is_code_name, is_period_name, is_total
+from eigenindex.importing.vocabulary import (
+    are_units,
+    code_and_label,
+    is_code_name,
+    is_period_name,
+    is_total,
+)
 
 _MOST_DIMENSIONS = 60
 _MOST_NUMBERED_LEVELS = 30
@@ -19,6 +25,9 @@ _TOTAL = re.compile(
     re.I,
 )
 _LIKELY_TOTAL = re.compile(r"(?:total|all|tod[ao]s|tous|toutes)\b.*|.*[合总総][计計]", re.I)
+_OPEN_ENDED = re.compile(
+    r"Y_GE\d+|(?:aged? )?\d+(?: years?)? ?(?:\+|(?:and|or) (?:over|older|above))|\d+岁及?以上", re.I
+)
 Levels = list[str]
 
 
@@ -134,6 +143,10 @@ def key_among(frame: pl.DataFrame, every: list[Dimension], chosen: list[str]) ->
         lone = [other for other in key if other.role == "series"] == [one]
         if lone and (roles.is_code(frame[one.name]) or all(d.role != "item" for d in key)):
             continue
+        if [other for other in key if other.role in SERIES] == [one]:
+            rows = [other.name for other in key if other.role in ("entity", "period")]
+            if rows and distinct(frame, [*rows, one.name]) > distinct(frame, rows):
+                continue
         if distinct(frame, (other.name for other in key if other is not one)) == most:
             key.remove(one)
     return key
@@ -147,17 +160,28 @@ def lies_within(frame: pl.DataFrame, one: Dimension, other: Dimension) -> bool:
 
 def _total_levels(column: pl.Series) -> Levels:
     levels = levels_of(column)[:1000]
-    bare = {one: one.rpartition(": ")[2] for one in levels}  # `Sex: Total`
+    bare = {one: code_and_label(one)[1] for one in levels}
     sure = [one for one in levels if is_total(bare[one]) or _TOTAL.fullmatch(bare[one])]
-    likely = [one for one in levels if _LIKELY_TOTAL.fullmatch(one)]
+    likely = [one for one in levels if _LIKELY_TOTAL.fullmatch(bare[one])]
     likely += ["T"] if "T" in levels and len(levels) < 5 else []
-    return sure or (likely if len(likely) == 1 else [])
+    return sure or (likely if len(likely) == 1 else _covering(bare))
+
+
+def _covering(labels: dict[str, str]) -> Levels:
+    """`15 years and over`, if every other level starts at 15 or later, and one at 15."""
+    starts = {one: re.search(r"\d+", label) for one, label in labels.items()}
+    lowest = {one: int(found[0]) for one, found in starts.items() if found}
+    first = [one for one, start in lowest.items() if start == min(lowest.values())]
+    if len(lowest) < len(labels) or len(first) < 2:
+        return []
+    return [one for one in first if _OPEN_ENDED.fullmatch(labels[one])]
 
 
 def totals_of(frame: pl.DataFrame, dimension: Dimension) -> Levels:
     """The levels that stand for all others, going by their labels or their codes."""
     for name in dimension.columns:
-        levels = ["A", "Annual"] if dimension.role == "frequency" else _total_levels(frame[name])
+        yearly = (n for n in levels_of(frame[name]) if code_and_label(n)[0] in ("A", "Annual"))
+        levels = list(yearly) if dimension.role == "frequency" else _total_levels(frame[name])
         if found := levels_of(
             frame[dimension.name].filter(frame[name].cast(pl.String).is_in(levels))
         ):

@@ -38,7 +38,7 @@ def shape_of(table: pl.DataFrame, options: ReadingOptions, value: str | None = N
         if found.value:
             _as_long(shape, frame, found, guess=not options.series)
             if shape.series and not any(role_of(name) in SERIES for name in chosen):
-                breakdowns.note_lost_series(shape, table)
+                breakdowns.note_lost_series(shape, table, chosen)
             return shape
         if found.entities:
             if not options.entity:

@@ -45,9 +45,10 @@ ATTRIBUTES = ("scale", "unit", "remark")
 SERIES = ("series", "item")
 
 _UNCERTAINTY = re.compile(
-    r".*\b(margins? of error|moe|(standard|std) (error|err)s?|stderr|(lower|upper) (bound|limit)|"
+    r".*\b(margins? of error|moe|(standard|std) (error|err)s?|stderr|coefficients? of variation|"
+    r"(lower|upper) (bound|limit)|"
     r"confidence (interval|limit)s?|ci (low|high|upp)\w*|(low|high|upp)\w* ci)\b.*|"
-    r"(.+ )?(se|s e|rse)|(se|rse) .+|lower|upper|conf|cv|sample size|"
+    r"(.+ )?(se|s e|rse|cv)|(se|rse) .+|lower|upper|conf|sample size|"
     r".*value( numeric)? (low|high)|.*(标准误|误差范围|抽样误差|置信).*"
 )
 

@@ -13,7 +13,7 @@ from eigenindex.importing.shaping.dimensions import (
 )
 from eigenindex.importing.shaping.roles import by_place, distinct, role_of
 from eigenindex.importing.shaping.shape import Shape, series_names
-from eigenindex.importing.vocabulary import are_units
+from eigenindex.importing.vocabulary import are_units, code_and_label
 from eigenindex.messages import msg, quoted
 
 _OF_UNITS = re.compile("uni[td]|uom|einheit|currency|[单単]位|币种", re.I)
@@ -59,8 +59,7 @@ def _describes(frame: pl.DataFrame, one: Dimension, entity: list[str]) -> bool:
 def _powers(column: pl.Series) -> dict[str, int] | None:
     """The power of ten that each level stands for, if all are known."""
     known = _SCALES | {str(n): n for n in range(-6, 16)}
-    # SDMX writes `3: Thousands`.
-    plain = {one: one.partition(":")[0].casefold().removesuffix("s") for one in levels_of(column)}
+    plain = {one: code_and_label(one)[0].casefold().removesuffix("s") for one in levels_of(column)}
     return {k: known[v] for k, v in plain.items()} if known.keys() >= {*plain.values()} else None
 
 
