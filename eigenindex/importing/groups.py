@@ -21,6 +21,7 @@ _BLOC = re.compile(
     r"(?:euro ?(?:area|zone)|european union)\b.*|(?:eu|e?ea)[-_ ]?\d\d(?:_\d{4})?|eu|efta|"
     r"oavg|oecd(?:[ _-].*)?|g-?(?:7|20)|asean(?:-\d)?|brics|.*small (?:island developing )?states|"
     r".*demographic dividend|(?:ida|ibrd) (?:only|total|blend|& ibrd total)|not classified|"
+    r"extra-regio.*|"
     r"fragile and conflict.*|heavily indebted poor.*|.* human development|"
     r".*(?:developed|developing|advanced|emerging) (?:countries|economies|regions).*|"
     r"global|(?:low|high|middle)(?:-middle)? sdi|organisation for economic co.*)(?: \(.*\))?",
@@ -47,6 +48,9 @@ _OWN_LANGUAGES = (
     "pl_PL cs_CZ sk_SK hu_HU ro_RO bg_BG hr_HR sl_SI el_GR tr_TR ru_RU uk_UA sv_SE da_DK nb_NO "
     "fi_FI et_EE lv_LV lt_LT ko_KR vi_VN"
 )
+_ALSO_CITIES = ("HK", "LU", "MC", "MO", "SG")
+# `Ward (1)` may be no `Ward (2)`, so these are dropped only to match names between lists.
+_NOTES = re.compile(r"(?<=\D\D)(?: ?(?:[(\[](?:\d\d?|[a-z¹²³⁴-⁹])[)\]]|[*†‡¹²³⁴-⁹ᵃᵇᶜᵈ])| \d[)/])+$")
 _SUFFIX = re.compile(r"(?<=..)(?:(?:壮族|回族|维吾尔)?自治区|特别行政区|地区|省|市|盟|县|区)$")
 
 
@@ -54,8 +58,9 @@ def is_bloc(name: str) -> bool:
     """Whether a name is that of a total, or of a group by treaty or income."""
     if len(name) >= _MOST_LETTERS:
         return False
-    forms = {name, unfootnoted(code_and_label(name)[1])}
-    return any(is_total(one) or _TOTAL.fullmatch(one) or _BLOC.fullmatch(one) for one in forms)
+    code, label = code_and_label(unfootnoted(name))
+    total = any(is_total(one) or _TOTAL.fullmatch(one) for one in (name, label))
+    return total or any(map(_BLOC.fullmatch, {name, code, label}))
 
 
 def is_region(name: str) -> bool:
@@ -72,8 +77,20 @@ def is_aggregate(name: str) -> bool:
 def is_country(name: str) -> bool:
     """Whether a name is a country's, in its own language or in one that many offices use."""
     languages = ("en", "zh", "es", "fr", "de", "pt", "it", "nl")
-    bare = unfootnoted(code_and_label(name)[1]).casefold()
-    return _territories(languages).get(bare, "").isalpha() or bare in _own_names()
+    bare = re.sub("-[A-Z]{2}$", "", unfootnoted(code_and_label(name)[1])).casefold()
+    code = _territories(languages).get(bare, "")
+    return (code.isalpha() and code not in _ALSO_CITIES) or bare in _own_names()
+
+
+def countries_over_regions(codes: set[str]) -> set[str]:
+    """AU or AUS beside AU1 and AU2, if most codes are those of regions."""
+    from babel.core import get_global
+
+    regions = [code[:2] for code in codes if re.fullmatch(r"[A-Z]{2}[A-Z-]?\d\w*", code)]
+    if 2 * len(regions) <= len(codes):
+        return set()
+    two_letters = get_global("territory_aliases")
+    return {c for c in codes if c.isalpha() and two_letters.get(c, [c])[0] in regions}
 
 
 def group_codes(codes: list[str]) -> list[str]:
@@ -109,12 +126,12 @@ def _own_names() -> set[str]:
 
 
 def short_name(name: str) -> str:
-    """北京 for 北京市, and Estonia for Estonia*."""
-    return _SUFFIX.sub("", unfootnoted(name))
+    """北京 for 北京市, and Estonia for Estonia (1)."""
+    return _SUFFIX.sub("", _NOTES.sub("", name))
 
 
 def same_places(lists: Iterable[Iterable[str]]) -> dict[str, str]:
-    """Each name like 北京市 or 北京 with the other, if an earlier list has that and no list both.
+    """Each name like 北京市 or Chile (1) with its first plain form, if no list has two forms.
 
     吉林 is left alone beside both 吉林省 and 吉林市.
     """
@@ -122,9 +139,11 @@ def same_places(lists: Iterable[Iterable[str]]) -> dict[str, str]:
     for n, names in enumerate(lists):
         for name in names:
             spellings[short_name(name)][name].add(n)
-    found = {}
+    found: dict[str, str] = {}
     for short, where in spellings.items():
-        if len(where) == 2 and short in where and not set.intersection(*where.values()):
-            first, second = sorted(where, key=lambda name: unfootnoted(name) != name)
-            found[second] = first
+        unmarked = {_NOTES.sub("", name) for name in where}
+        apart = sum(map(len, where.values())) == len(set().union(*where.values()))
+        if apart and len(unmarked - {short}) <= 1:
+            first, *others = sorted(where, key=lambda name: name not in unmarked)
+            found |= dict.fromkeys(others, first)
     return found

@@ -258,7 +258,16 @@ def test_series_with_ages_of_their_own_are_not_lost_to_another_total(draft):
 
 @pytest.mark.parametrize(
     ("name", "shift", "ranked"),
-    [("POLSKA", 2, False), ("Unweighted mean", 9, False), ("Kraj", 0, False), ("Kraj", 2, True)],
+    [
+        ("POLSKA", 2, False),
+        ("Türkiye-TR", 2, False),
+        ("00 Riket", 2, False),
+        ("Unweighted mean", 9, False),
+        ("EFTA:European Free Trade Association", 9, False),
+        ("Kraj", 0, False),
+        ("Kraj", 2, True),
+        ("Singapore", 2, True),
+    ],
 )
 def test_a_first_row_is_a_whole_by_its_name_or_as_the_mean(draft, name, shift, ranked):
     whole = [name, *(VALUES[:, :, 0].mean(axis=0) + shift).round(1)]
@@ -269,3 +278,17 @@ def test_a_first_row_is_a_whole_by_its_name_or_as_the_mean(draft, name, shift, r
 def test_a_coefficient_of_variation_is_not_proposed(draft):
     table = WIDE.with_columns((pl.col("a") % 3).alias("a CV (%)"))
     assert list(draft(table.write_csv()).definition["indicators"]) == ["a", "b", "c"]
+
+
+def test_each_series_is_taken_at_its_own_total(draft):
+    ages = [["Total", "0 to 14"], ["15 years and over", "15 to 24"], ["18+", "65+"]]
+    rows = [["Reference area", "Measure", "Age", "TIME_PERIOD", "OBS_VALUE"]]
+    for n, area, s, series, year, x in cells("OECD"):
+        rows += [[area, series, age, year, n if a else x] for a, age in enumerate(ages[s])]
+    assert set(draft(text(rows)).rows["Age"]) == {"Total", "15 years and over", "18+"}
+
+
+def test_countries_are_not_ranked_among_their_regions(draft):
+    codes = ["AU1", "AUS", "AU2", "AU3", "CA24", "CAN", "CA35", "CA59", "LU00"]
+    found = draft(WIDE.with_columns(code=pl.Series(codes)).write_csv()).rows
+    assert set(codes) - set(found["code"]) == {"AUS", "CAN"}

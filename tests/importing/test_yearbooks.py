@@ -131,3 +131,10 @@ def test_a_name_that_says_nothing_alone_keeps_its_group(read, workbook):
     rows += [["北京", 30.5, 1, 81], ["天津", 20.5, 2, 80], ["河北", 10.5, 3, 77]]
     book = workbook({"表": rows}, merge=[(0, 0, 1, 0), (0, 1, 0, 2), (0, 3, 1, 3)])
     assert read(book).frame.columns == ["地区", "收入 绝对数", "收入 位次", "寿命"]
+
+
+def test_numbered_footnotes_are_dropped_only_to_match_names(read, save):
+    first = "name,a\nChile (1),1\nPeru 2),2\nWard (1),3\nWard (2),4\n"
+    second = save("name,b\nChile,5\nPeru[a],6\nWard (1),7\nWard (2),8\n", "b.csv")
+    rows = [("Chile", 1, 5), ("Peru 2)", 2, 6), ("Ward (1)", 3, 7), ("Ward (2)", 4, 8)]
+    assert read(first, second).frame.rows() == rows

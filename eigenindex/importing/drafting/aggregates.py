@@ -1,12 +1,14 @@
 """The rows that are totals or averages of others, and would distort a ranking."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
 from eigenindex.importing.groups import (
     MOST_PLACES,
+    countries_over_regions,
     group_codes,
     heads_aggregates,
     is_bloc,
@@ -86,6 +88,7 @@ def _by_code(column: pl.Series) -> list[str]:
     else:
         ways = [{c: c[:-1] for c in codes if len(c) > 2 and c[:2].isalpha()}]
     found, numbers = set(group_codes(list(codes))), set(filter(str.isdecimal, codes))
+    found |= countries_over_regions(codes)
     # Mere numbers have every length up to the longest.
     if (sizes := {len(code) for code in numbers}) and max(sizes) - min(sizes) >= len(sizes):
         starts = [{code[:n] for n in range(1, len(code))} & numbers for code in numbers]
@@ -118,16 +121,24 @@ def _by_values(
     rows = [
         row for row in set(sums) if row is not None and sums.count(row) >= max(2, len(sums) / 5)
     ]
-    if not rows and names is not None and columns and frame.height <= 500:
-        places = frame[names.name].fill_null("")
-        for row in (0, frame.height - 1):
-            if len(columns) > 2 and all(_is_mean_of_the_rest(x, row) for x in columns):
-                rows.append(row)
-                continue
-            whole = np.mean([_could_be_whole(x, row) for x in columns]) >= 0.8
-            if whole and is_country(places[row]):
-                rows += [row] if sum(map(is_country, places)) <= max(2, len(places) / 10) else []
-    return [frame[key][row] for row in rows]
+    if rows or names is None or not columns or not 4 < frame.height <= 500:
+        return [frame[key][row] for row in rows]
+    ends = [
+        frame[key][row] for row in _wholes_at_the_ends(frame[names.name].fill_null(""), columns)
+    ]
+    return ends and [*ends, *_by_values(frame.filter(~frame[key].is_in(ends)), key, about, period)]
+
+
+def _wholes_at_the_ends(places: pl.Series, columns: list[Vector]) -> Iterator[int]:
+    """A first or last row that is the others' mean, or typical of them and named like a whole."""
+    for row in (0, len(places) - 1):
+        if len(columns) > 2 and all(_is_mean_of_the_rest(x, row) for x in columns):
+            yield row
+        elif np.mean([_could_be_whole(x, row) for x in columns]) >= 0.8:
+            few = max(2, len(places) / 10)
+            country = is_country(places[row]) and sum(map(is_country, places)) <= few
+            if country or re.match("00+ ", places[row]):
+                yield row
 
 
 def _subtotals(x: Matrix) -> list[int]:

@@ -7,7 +7,7 @@ import polars as pl
 from eigenindex.database import sql
 from eigenindex.errors import argument
 from eigenindex.importing.drafting.draft import Draft
-from eigenindex.importing.groups import MOST_PLACES, same_places
+from eigenindex.importing.groups import MOST_PLACES, same_places, short_name
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.shaping import reshaping, units
 from eigenindex.importing.shaping.dimensions import is_measure
@@ -36,7 +36,7 @@ def unify_places(draft: Draft, entity: list[str], apart: list[str], spellings: S
         names = draft.frame[name]
         if names.dtype != pl.String or names.n_unique() > MOST_PLACES:
             continue
-        if not names.str.contains(r"\p{Han}$").any():
+        if names.n_unique() == len(set(map(short_name, names.drop_nulls().unique()))):
             continue
         rows = by_place(draft.frame[one] for one in apart).with_columns(name=names)
         lists = rows.drop_nulls("name").group_by(pl.exclude("name"), maintain_order=True).all()

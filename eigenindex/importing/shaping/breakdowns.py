@@ -38,11 +38,8 @@ def fix(shape: Shape, frame: pl.DataFrame, name: str, levels: Levels, at_total: 
     """
     shape.fixed[name] = levels
     shape.notes.append(msg("shape.fixed", name=name, levels=quoted(levels)))
-    texts = [one for one in frame if one.dtype == pl.String and one.name != name]
-    each = ([one for one in texts if role_of(one.name) == role] for role in roles.SERIES)
-    if not (named := next(filter(None, each), None)):
+    if (series := _series_beside(frame, [name])) is None:
         return
-    series = max(sorted(named, key=roles.is_code), key=pl.Series.n_unique)
     level = pl.col("level")
     pairs = pl.DataFrame({"series": series, "level": frame[name].cast(pl.String)})
     pairs = pairs.unique(maintain_order=True).filter(pl.col("series").is_unique())
@@ -52,10 +49,37 @@ def fix(shape: Shape, frame: pl.DataFrame, name: str, levels: Levels, at_total: 
         shape.notes.append(msg("shape.undivided", name=name, names=quoted(whole)))
 
 
+def _series_beside(frame: pl.DataFrame, names: Collection[str]) -> pl.Series | None:
+    """The column, other than these, that is named like one of series."""
+    texts = [one for one in frame if one.dtype == pl.String and one.name not in names]
+    each = ([one for one in texts if role_of(one.name) == role] for role in roles.SERIES)
+    named = sorted(next(filter(None, each), []), key=roles.is_code)
+    return max(named, key=pl.Series.n_unique, default=None)
+
+
+def _totals_by_series(frame: pl.DataFrame, one: Dimension) -> Levels:
+    """A dimension's total, and those of the series that lack it, such as `15 years and over`."""
+    levels = totals_of(frame, one)
+    if one.role == "frequency" or (series := _series_beside(frame, one.columns)) is None:
+        return levels
+    pairs = frame[[series.name, *one.columns]].unique(maintain_order=True)
+    each = [(set(levels_of(own[one.name])), own) for own in pairs.partition_by(series.name)]
+    for has, own in each:
+        if len(has) > 1 and has.isdisjoint(levels):
+            more = [*levels, *totals_of(own, one)]
+            # No other series may come to have two.
+            if all(
+                other.isdisjoint(levels) or other.isdisjoint(more[len(levels) :])
+                for other, _ in each
+            ):
+                levels = more
+    return levels
+
+
 def fix_totals(shape: Shape, frame: pl.DataFrame, further: list[Dimension]) -> None:
     """Fix each further dimension that has a total."""
     for one in further:
-        if levels := totals_of(frame, one):
+        if levels := _totals_by_series(frame, one):
             fix(shape, frame, one.name, levels, at_total=one.role != "frequency")
 
 
@@ -92,9 +116,11 @@ def note_lost_series(shape: Shape, table: pl.DataFrame, chosen: Collection[str])
 
     for name in (name for name in shape.fixed if name not in chosen):
         if 2 * len(lost := lost_by([name])) >= len(every):
-            where, series = argument(f"{name}={shape.fixed[name][0]}"), argument(name)
-            raise refusal(
-                "shape.no_total", names=quoted(lost), name=name, series=series, where=where
-            )
-    if lost := lost_by(shape.fixed):
+            raise refusal("shape.no_total", names=quoted(lost), name=name, series=argument(name))
+    lost = lost_by(shape.fixed)
+    # With one series left, another dimension has come to name the indicators.
+    if (own := _series_beside(table, ())) is not None:
+        left = levels_of(shape.within(table)[own.name])
+        lost = [name for name in levels_of(own) if name not in left] or lost
+    if lost:
         shape.notes.append(msg("shape.series_lost", names=quoted(lost)))

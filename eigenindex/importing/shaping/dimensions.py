@@ -168,13 +168,13 @@ def _total_levels(column: pl.Series) -> Levels:
 
 
 def _covering(labels: dict[str, str]) -> Levels:
-    """`15 years and over`, if every other level starts at 15 or later, and one at 15."""
+    """`15 years and over`, if every other level starts at 15 or later."""
     starts = {one: re.search(r"\d+", label) for one, label in labels.items()}
     lowest = {one: int(found[0]) for one, found in starts.items() if found}
-    first = [one for one, start in lowest.items() if start == min(lowest.values())]
-    if len(lowest) < len(labels) or len(first) < 2:
+    if not 1 < len(lowest) == len(labels):
         return []
-    return [one for one in first if _OPEN_ENDED.fullmatch(labels[one])]
+    least = min(lowest.values())
+    return [one for one in labels if lowest[one] == least and _OPEN_ENDED.fullmatch(labels[one])]
 
 
 def totals_of(frame: pl.DataFrame, dimension: Dimension) -> Levels:

@@ -46,9 +46,10 @@ SERIES = ("series", "item")
 
 _UNCERTAINTY = re.compile(
     r".*\b(margins? of error|moe|(standard|std) (error|err)s?|stderr|coefficients? of variation|"
+    r"coeficiente de variaci[oó]n|error est[aá]ndar|l[ií]mite (inferior|superior)|"
     r"(lower|upper) (bound|limit)|"
     r"confidence (interval|limit)s?|ci (low|high|upp)\w*|(low|high|upp)\w* ci)\b.*|"
-    r"(.+ )?(se|s e|rse|cv)|(se|rse) .+|lower|upper|conf|sample size|"
+    r"(.+ )?(se|s e|rse|cv|c v)|(se|rse) .+|lower|upper|conf|sample size|"
     r".*value( numeric)? (low|high)|.*(标准误|误差范围|抽样误差|置信).*"
 )
 
