@@ -1,8 +1,10 @@
 """Quantiles of weighted values."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from eigenindex.pca_ops.arrays import Vector
+from eigenindex.pca_ops.arrays import Integers, Vector
 
 
 def quantiles(values: Vector, levels: Vector, weights: Vector | None = None) -> Vector:
@@ -11,10 +13,8 @@ def quantiles(values: Vector, levels: Vector, weights: Vector | None = None) -> 
     Whole-number weights count as repeats of a value. Other weights are rescaled to mean 1.
     """
     if weights is None:
-        # With its vector instructions, a sort is faster than selecting several places.
-        values, places = np.sort(values), np.asarray(levels) * (len(values) - 1)
-        below = places.astype(np.int64)
-        pairs = zip(values[below], values[np.minimum(below + 1, len(values) - 1)], strict=True)
+        places = np.asarray(levels) * (len(values) - 1)
+        pairs = _neighbours(values, below := places.astype(np.int64))
         return np.array(
             [np.quantile(pair, part) for pair, part in zip(pairs, places - below, strict=True)]
         )
@@ -32,3 +32,14 @@ def quantiles(values: Vector, levels: Vector, weights: Vector | None = None) -> 
         overlap = np.diff(np.clip(reached[first : last + 1], start, start + 1), prepend=start)
         found.append(inside[0] + overlap @ (inside - inside[0]))
     return np.array(found)
+
+
+def _neighbours(values: Vector, places: Integers) -> Iterator[tuple[float, float]]:
+    """The value at each place in ascending order, and the next one."""
+    # Vector instructions select one place at a time, and beyond two a sort is faster.
+    few = len(places) <= 2
+    x = values.copy() if few else np.sort(values)
+    for place in places:
+        if few:
+            x.partition(place)
+        yield x[place], x[min(place + 1, len(x) - 1) :].min()

@@ -131,7 +131,7 @@ def fill_in_time(
         f"FROM {rows} SEMI JOIN (SELECT row FROM {rows} "
         f"WINDOW own AS (PARTITION BY {', '.join(entity)} ORDER BY step) QUALIFY gap OR {beside}) "
         f"USING (row) ORDER BY {', '.join(entity)}, step"
-    ).to_arrow_reader(4 * batch_rows(len(values)))
+    ).to_arrow_reader(batch_rows(len(values)))
     own = replace(Fields(**named), carried=tuple(f"carried{n}" for n in range(len(values))))
     schema = pa.schema([*needed.schema, *(pa.field(name, pa.bool_()) for name in own.carried)])
     batches = _filled(_by_entity(needed, entity), scan, settings, every, schema)
