@@ -1,13 +1,15 @@
 """Statistics that need a whole column at once, such as its median.
 
-The pass puts the values in a scratch file, from which one column at a time is read back.
+The pass puts the values in scratch files, from which one column at a time is read back.
 """
 
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from io import BufferedRandom
 from pathlib import Path
 from tempfile import TemporaryFile
-from threading import Lock
+from threading import Lock, get_ident
 from typing import Any
 
 import numpy as np
@@ -23,8 +25,8 @@ MOST_GROUPS = 2_000
 # Gives what is to be known of a column, from its name, and its values with their weights and the
 # numbers of their groups. It may change the values.
 OfColumn = Callable[[str, Vector, Vector | None, Integers | None], Any]
-# Where a block of values starts in the file, its rows, and their weights and groups.
-Block = tuple[int, int, Vector | None, Integers | None]
+# A block of values: its file, where it starts, its rows, and their weights and groups.
+Block = tuple[BufferedRandom, int, int, Vector | None, Integers | None]
 
 
 def whole_columns(
@@ -40,16 +42,18 @@ def whole_columns(
 
     `groups` is filled with the number of each group of `fill_by`. A row without one has -1.
     """
-    wanted, file, turn = set(names), TemporaryFile(dir=scratch), Lock()  # noqa: SIM115
+    wanted, opened, turn = set(names), ExitStack(), Lock()
+    files: dict[int, BufferedRandom] = {}  # by thread, since writes to one file take turns
     places = {k: [j for j, n in enumerate(p.names) if n in wanted] for k, p in preparations.items()}
 
     def update(rows: Rows) -> Iterator[tuple[str, list[Block]]]:
         own = places[rows.key]
         x = np.ascontiguousarray(rows.x if len(own) == len(rows.x) else rows.x[own])
-        codes = None
+        if (thread := get_ident()) not in files:
+            files[thread] = opened.enter_context(TemporaryFile(dir=scratch))  # noqa: SIM115
+        start, codes = files[thread].tell(), None
+        files[thread].write(x.data)
         with turn:
-            start = file.tell()
-            file.write(x.data)
             if groups is not None and rows.batch.groups is not None:
                 coded = rows.batch.groups.dictionary_encode()
                 known = [groups.setdefault(g, len(groups)) for g in coded.dictionary.to_pylist()]
@@ -57,15 +61,15 @@ def whole_columns(
                 if len(groups) > MOST_GROUPS:
                     raise refusal("fill.too_many_groups", most=MOST_GROUPS)
         weights = None if rows.weights is None else rows.weights.copy()
-        yield rows.key, [(start, x.shape[1], weights, codes)]
+        yield rows.key, [(files[thread], start, x.shape[1], weights, codes)]
 
     def column(blocks: list[Block], row: int, name: str) -> Any:
-        x, at = np.empty(sum(block[1] for block in blocks)), 0
+        x, at = np.empty(sum(block[2] for block in blocks)), 0
         with turn:
-            for start, rows, *_ in blocks:
+            for file, start, rows, *_ in blocks:
                 file.seek(start + 8 * row * rows)
                 at += file.readinto(x[at : at + rows].data) // 8
-        _, _, *beside = zip(*blocks, strict=True)
+        _, _, _, *beside = zip(*blocks, strict=True)
         weights, codes = (None if own[0] is None else np.concatenate(own) for own in beside)
         seen = np.isfinite(x) if weights is None else np.isfinite(x) & np.isfinite(weights)
         if not seen.all():
@@ -79,7 +83,7 @@ def whole_columns(
             for key in totals
             for row, j in enumerate(places[key])
         ]
-        with file:
+        with opened:
             found = list(in_threads(lambda cell: column(totals[cell[0]], *cell[1:]), cells))
         return {
             (key, name): one
