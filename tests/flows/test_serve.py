@@ -3,6 +3,7 @@
 import asyncio
 import signal
 import socket
+import subprocess
 import uuid
 from contextlib import closing
 from datetime import UTC, datetime
@@ -15,7 +16,7 @@ from websockets.sync.client import connect
 from eigenindex.flows.names import deployment_name
 from eigenindex.flows.startup import NO_TELEMETRY
 from tests.flows.harness import Serve, alive, eventually, free_port
-from tests.support import factor_data, invoke, posix_only
+from tests.support import COMMAND, factor_data, invoke, posix_only
 
 pytestmark = pytest.mark.xdist_group("prefect")
 
@@ -125,6 +126,28 @@ def test_a_schedule_publishes_on_a_given_server_until_ctrl_c(api, project, tmp_p
         assert done[0]["auto_scheduled"]
         assert project.value("SELECT flow_run_id FROM often_runs") == done[0]["id"]
         assert api.deployment("often")["paused"]
+
+
+@posix_only
+@pytest.mark.long
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM"])
+def test_a_signal_as_soon_as_it_is_ready_stops_it_in_good_order(api, project, stop):
+    project.index(factor_data(), name=stop, schedule={"interval": 10**8})
+    with subprocess.Popen(
+        [*COMMAND, "serve", project.definition],
+        env=api.environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as serve:
+        try:
+            assert any("Press Ctrl-C" in line for line in serve.stdout)
+            serve.send_signal(getattr(signal, stop))
+            assert serve.wait(120) == 0
+        finally:
+            serve.kill()
+        assert serve.stdout.read().endswith("Stopped.\n")
+    assert api.deployment(deployment_name(stop))["paused"]
 
 
 @posix_only

@@ -5,7 +5,7 @@ import signal
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, Self
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
@@ -40,6 +40,26 @@ _POLL_SECONDS = 2
 _UNFINISHED = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
 
 
+class _Runner(Runner):
+    """Keeps a signal that comes early until it can stop in good order.
+
+    Prefect's would raise `SystemExit` in whatever code was running, which may swallow it.
+    """
+
+    _signalled = False
+
+    def handle_sigterm(self, *args: Any, **kwargs: Any) -> None:
+        if self.started or self._signalled:
+            super().handle_sigterm()
+        self._signalled = True
+
+    async def __aenter__(self) -> Self:
+        await super().__aenter__()
+        if self._signalled and not self.stopping:
+            super().handle_sigterm()
+        return self
+
+
 def serve_definitions(
     definitions: Sequence[Definition],
     *,
@@ -52,13 +72,13 @@ def serve_definitions(
     """Deploy each definition, call `ready` with those that Prefect took, and carry out their runs.
 
     A signal cancels the runs under way and pauses the schedules. The next start makes up for
-    what they missed.
+    what they missed. A second signal ends it at once.
     """
     require_server(msg("serve.start_own"))
     settings = get_current_settings().runner
     poll = settings.poll_frequency if "poll_frequency" in settings.model_fields_set else None
     # A run fetched early would sit on the deployment's only slot until it is due.
-    runner = Runner(name="eigenindex", query_seconds=poll or _POLL_SECONDS, prefetch_seconds=0)
+    runner = _Runner(name="eigenindex", query_seconds=poll or _POLL_SECONDS, prefetch_seconds=0)
 
     async def deploy_and_run() -> None:
         served = {}
@@ -71,11 +91,11 @@ def serve_definitions(
             raise refusal("serve.nothing_to_serve")
         if own_server:
             await recover(served)
-        for number in stop_signals:
-            signal.signal(number, runner.handle_sigterm)
         ready(list(served.values()))
         await (_run_while_alive(runner, own_server) if own_server else runner.start())
 
+    for number in stop_signals:
+        signal.signal(number, runner.handle_sigterm)
     try:
         asyncio.run(deploy_and_run())
     except* (httpx.HTTPError, ServiceErrorThresholdExceeded) as errors:
