@@ -21,8 +21,8 @@ from eigenindex.model.fitted import WHOLE
 from eigenindex.pca_ops.arrays import Integers, Matrix
 from eigenindex.pca_ops.ranks import members
 from eigenindex.results.store import StoredRun
-from eigenindex.sources.passes import in_threads
 from eigenindex.sources.scan import batch_rows
+from eigenindex.threads import in_threads
 
 # Up to this many cells, a run stores its inputs unless `keep_inputs` says otherwise.
 KEEP_INPUTS_CELLS = 2_000_000

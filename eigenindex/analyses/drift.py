@@ -100,15 +100,16 @@ def baseline_of(
 
 def tally(baseline: Baseline, rows: Batch) -> Tallied:
     """Of some ranked rows."""
-    found, observed = {}, rows.observed
-    each = [(0, None)] if rows.period is None else members(rows.period)
-    for place, at in each:
-        x = observed if len(each) == 1 else observed[:, at]
-        sums = x.sum(axis=1)
-        sums[np.isnan(sums)] = np.nansum(x[np.isnan(sums)], axis=1)
-        columns = zip(x, baseline.indicators, sums, strict=True)
-        found[place] = np.concatenate([np.append(binned(v, own.edges), s) for v, own, s in columns])
-    return found
+    each = [(0, np.arange(len(rows)))] if rows.period is None else members(rows.period)
+    places, members_of = zip(*each, strict=True)
+    x = rows.observed if len(each) == 1 else rows.observed.take(np.concatenate(members_of), axis=1)
+    starts = np.cumsum([0, *map(len, members_of[:-1])]).tolist()
+    sums = np.add.reduceat(x, starts, axis=1)
+    gappy = np.isnan(sums).any(axis=1)
+    sums[gappy] = np.add.reduceat(np.where(np.isnan(x[gappy]), 0, x[gappy]), starts, axis=1)
+    columns = zip(x, baseline.indicators, sums, strict=True)
+    figures = (one for v, own, s in columns for one in (binned(v, own.edges, starts), s))
+    return dict(zip(places, np.column_stack(list(figures)), strict=True))
 
 
 def summed(tallies: Iterable[Tallied]) -> Tallied:

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import psutil
 
-from eigenindex.database.connections import threads
 from eigenindex.errors import EigenindexError, refusal, sized
 from eigenindex.memory import caps
 from eigenindex.messages import msg
 from eigenindex.results.sorted_scores import SORT_IN_MEMORY_ROWS
 from eigenindex.sources.scan import batch_rows
 from eigenindex.sources.source import Source
+from eigenindex.threads import threads
 
 # The eigendecomposition is of a square matrix with the smaller of rows and indicators as its side.
 MOST_SIDE = 5_000

@@ -105,7 +105,7 @@ def why_not_resampled(block: Block) -> Message | None:
     return None
 
 
-def numbered_keys(table: Sequence[Batch]) -> tuple[pl.DataFrame, Integers, Integers]:
+def _numbered_keys(table: Sequence[Batch]) -> tuple[pl.DataFrame, Integers, Integers]:
     """The keys of some batches, and each row's place among their entities and periods."""
     keys = pl.DataFrame(pa.Table.from_batches([batch.keys for batch in table]))
     entity = keys.select(pl.struct(pl.exclude(PERIOD)).rank("dense").cast(int)).to_series()
@@ -123,7 +123,7 @@ def ranked_rows(
         if model and len(rows := rankable_rows(rows, model.preparation, layout)):
             pieces[key].append(rows)
     models = {key: model for key, model in fitted.models.items() if key in pieces}
-    keys, entity, period = numbered_keys([rows for key in models for rows in pieces[key]])
+    keys, entity, period = _numbered_keys([rows for key in models for rows in pieces[key]])
     blocks, places, start = {}, [], 0
     for key, model in models.items():
         raw, texts = np.hstack([rows.raw for rows in pieces[key]]), [r.groups for r in pieces[key]]

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
+import pyarrow as pa
 
-from eigenindex.analyses.refitting import numbered_keys
 from eigenindex.messages import msg, written
 from eigenindex.model.batch import Batch, Layout, row_label
 from eigenindex.model.findings import Findings, skipping
-from eigenindex.pca_ops.arrays import Mask, Matrix
+from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
+from eigenindex.pca_ops.ranks import in_groups
+from eigenindex.threads import in_threads
 
 MOST_CELLS = 5_000_000
 _MOST_LISTED = 200
@@ -23,16 +26,26 @@ def suspect_cells(table: Sequence[Batch], layout: Layout, rows: int) -> Findings
     """Look through the batches of a whole table."""
     if rows * len(layout.indicators) > MOST_CELLS:
         return skipping("suspect_cells", msg("skip.too_many_cells", most=MOST_CELLS))
-    keys, entity, period = numbered_keys(table)
-    order = np.lexsort((period, entity))
-    x = np.concatenate([batch.observed for batch in table], axis=1)[:, order]
-    x[[name in layout.levels for name in layout.indicators]] = np.nan
-    columns, places = np.nonzero(_spikes(x, np.append(False, np.diff(entity[order]) == 0)))
+    entity = np.concatenate([batch.entity_hash for batch in table])
+    period = np.concatenate([batch.period for batch in table if batch.period is not None])
+    order = in_groups(period)
+    order = order[np.argsort(entity[order], kind="stable")]
+    observed, follows = [batch.observed for batch in table], np.diff(entity[order]) == 0
+
+    def spikes(j: int) -> Matrix:
+        """For each spike of a column: the column, the row, and the three values."""
+        x = np.concatenate([own[j] for own in observed])[order]
+        at = _spikes(x, follows) if layout.indicators[j] not in layout.levels else order[:0]
+        return np.column_stack([np.full(len(at), j), order[at], x[at - 1], x[at], x[at + 1]])
+
+    every = np.vstack(list(in_threads(spikes, range(len(layout.indicators)))))
+    columns, places = every[:, :2].astype(np.int64).T
+    keys = pl.DataFrame(pa.Table.from_batches([batch.keys for batch in table]).take(places))
     # The newest first: older ones have been reported before.
-    newest = np.argsort(-period[order][places], kind="stable")[:_MOST_LISTED]
+    by = [pl.lit(-period[places]), pl.lit(columns), *keys.columns]
     cells = [
-        (row_label(keys.row(int(order[at]))), layout.indicators[j], x[j, at - 1 : at + 2].tolist())
-        for j, at in zip(columns[newest], places[newest], strict=True)
+        (row_label(keys.row(n)), layout.indicators[columns[n]], every[n, 2:].tolist())
+        for n in keys.select(pl.arg_sort_by(by).head(_MOST_LISTED)).to_series()
     ]
     found = Findings()
     for label, name, around in cells:
@@ -43,20 +56,18 @@ def suspect_cells(table: Sequence[Batch], layout: Layout, rows: int) -> Findings
     return found
 
 
-def _spikes(x: Matrix, follows: Mask) -> Mask:
-    """The cells of (p, n) data that jump away from both neighbours, which agree with each other.
+def _spikes(x: Vector, follows: Mask) -> Integers:
+    """The places of the values that jump away from both neighbours, which agree with each other.
 
-    Rows are in order of entity, then period. `follows` marks a row that belongs to the same
-    entity as the row before it. A jump counts when it is over 8 times the indicator's mean step
-    between periods, and over one standard deviation of the indicator.
+    They are in order of entity, then period. `follows` marks each step within one entity. A jump
+    counts when it is over 8 times the mean of those steps, and over one standard deviation.
     """
-    found = np.zeros(x.shape, bool)
-    for column, marks in zip(x, found, strict=True):
-        steps = np.where(follows[1:], np.diff(column), np.nan)
-        if np.isfinite(steps).sum() < 10:
-            continue
-        into, out = steps[:-1], steps[1:]
-        jump = np.minimum(np.abs(into), np.abs(out))
-        large = jump > max(8 * np.nanmean(np.abs(steps)), np.nanstd(column))
-        marks[1:-1] = large & (into * out < 0) & (np.abs(into + out) < jump / 3)
+    steps = np.where(follows, np.diff(x), np.nan)
+    size = np.abs(steps)
+    if np.isfinite(steps).sum() < 10:
+        return np.empty(0, np.int64)
+    jump = np.minimum(size[:-1], size[1:])
+    large = np.flatnonzero(jump > max(8 * np.nanmean(size), np.nanstd(x)))
+    into, out = steps[large], steps[large + 1]
+    found: Integers = large[(into * out < 0) & (np.abs(into + out) < jump[large] / 3)] + 1
     return found

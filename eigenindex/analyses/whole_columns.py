@@ -19,7 +19,8 @@ from eigenindex.errors import refusal
 from eigenindex.model.batch import Batch
 from eigenindex.model.preparation import Preparation
 from eigenindex.pca_ops.arrays import Integers, Vector
-from eigenindex.sources.passes import Accumulator, Totals, in_threads
+from eigenindex.sources.passes import Accumulator, Totals
+from eigenindex.threads import in_threads
 
 MOST_GROUPS = 2_000
 # Gives what is to be known of a column, from its name, and its values with their weights and the

@@ -6,7 +6,6 @@ import secrets
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +15,14 @@ from eigenindex.database import sql
 from eigenindex.database.disk import BusyError, patiently
 from eigenindex.database.disk import Notify as Notify
 from eigenindex.errors import EigenindexError, refusal
-from eigenindex.memory import caps, cores
+from eigenindex.memory import caps
 from eigenindex.messages import msg
+from eigenindex.threads import threads
 
 Connection = duckdb.DuckDBPyConnection
 
 DEFAULT_WAIT = 60.0
 BUILT_IN = ("main", "memory", "system", "temp")  # names that no attached database can have
-threads = cache(cores)  # how many cores a run uses
 
 _SETTINGS: dict[str, Any] = {
     # Otherwise a table name in a user's query can resolve to one of our Python variables.

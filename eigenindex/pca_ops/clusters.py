@@ -1,6 +1,7 @@
 """Clusters of rows. scikit-learn finds them; plain arrays store them and assign any row."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.subspaces import dimension, subspace_labels, unit_rows
+from eigenindex.threads import in_threads
 
 Method = Literal["kmeans", "ward", "hdbscan", "gaussian_mixture", "sparse_subspace", "grid"]
 
@@ -107,13 +109,18 @@ def _from_one(labels: Any) -> tuple[int, ...]:
     return tuple((np.asarray(labels) + 1).tolist())
 
 
-def _silhouette(points: Matrix, labels: Integers) -> float:
-    from sklearn.metrics import silhouette_score
+def _silhouette(points: Matrix) -> Callable[[Integers], float]:
+    """What gives the mean silhouette of any labels of these points."""
+    from sklearn.metrics import pairwise_distances, silhouette_score
 
-    points, labels = points[:_SILHOUETTE_ROWS], labels[:_SILHOUETTE_ROWS]
-    if not 1 < len(np.unique(labels)) < len(points):
-        return -1.0
-    return float(silhouette_score(points, labels))
+    distances = pairwise_distances(points[:_SILHOUETTE_ROWS])
+
+    def of(labels: Integers) -> float:
+        if not 1 < len(np.unique(labels := labels[: len(distances)])) < len(distances):
+            return -1.0
+        return float(silhouette_score(distances, labels, metric="precomputed"))
+
+    return of
 
 
 def _kmeans(points: Matrix, counts: list[int]) -> Clustering:
@@ -122,20 +129,28 @@ def _kmeans(points: Matrix, counts: list[int]) -> Clustering:
     def fitted(count: int, rows: Matrix) -> Any:
         return KMeans(count, n_init=10, random_state=0).fit(rows)
 
-    some, count = points[:_AUTO_ROWS], counts[0]
+    silhouette, count = _silhouette(points), counts[0]
     if len(counts) > 1:
-        count = max(counts, key=lambda count: _silhouette(some, fitted(count, some).labels_))
+        count = _best(counts, lambda count: silhouette(fitted(count, points[:_AUTO_ROWS]).labels_))
     model = fitted(count, points)
-    centres, silhouette = model.cluster_centers_, _silhouette(points, model.labels_)
-    return Clustering("kmeans", centres, _from_one(range(count)), silhouette=silhouette)
+    labels = _from_one(range(count))
+    return Clustering(
+        "kmeans", model.cluster_centers_, labels, silhouette=silhouette(model.labels_)
+    )
+
+
+def _best(counts: list[int], merit: Callable[[int], float]) -> int:
+    return counts[np.argmax(list(in_threads(merit, counts)))]
 
 
 def _ward(points: Matrix, counts: list[int]) -> Clustering:
-    from scipy.cluster.hierarchy import fcluster, ward
+    from scipy.cluster.hierarchy import fcluster
 
-    tree = ward(points)
+    from eigenindex.pca_ops.ward import ward_tree
+
+    tree = ward_tree(points)
     cuts = [fcluster(tree, count, "maxclust") - 1 for count in counts]
-    scores = [_silhouette(points, labels) for labels in cuts]
+    scores = list(map(_silhouette(points), cuts))
     return Clustering("ward", points, _from_one(cuts[np.argmax(scores)]), silhouette=max(scores))
 
 
@@ -163,7 +178,7 @@ def _mixture(points: Matrix, counts: list[int]) -> Clustering:
         return np.inf if thin else float(model.bic(some))
 
     some = points[:_AUTO_ROWS]
-    count = min(counts, key=bic) if len(counts) > 1 else counts[0]
+    count = _best(counts, lambda count: -bic(count)) if len(counts) > 1 else counts[0]
     model = fitted(count, points)
     labels, prior = _from_one(range(count)), np.log(model.weights_)
     return Clustering("gaussian_mixture", model.means_, labels, model.precisions_cholesky_, prior)

@@ -14,10 +14,9 @@ def quantiles(values: Vector, levels: Vector, weights: Vector | None = None) -> 
     """
     if weights is None:
         places = np.asarray(levels) * (len(values) - 1)
-        pairs = _neighbours(values, below := places.astype(np.int64))
-        return np.array(
-            [np.quantile(pair, part) for pair, part in zip(pairs, places - below, strict=True)]
-        )
+        low, high = np.array(list(_neighbours(values, below := places.astype(np.int64)))).T
+        step, part = high - low, places - below  # measured from the nearer end, as NumPy does
+        return np.asarray(np.where(part < 0.5, low + step * part, high - step * (1 - part)))
     if (weights != np.rint(weights)).any():
         weights = weights / weights.mean()
     order = np.argsort(values)
@@ -42,4 +41,4 @@ def _neighbours(values: Vector, places: Integers) -> Iterator[tuple[float, float
     for place in places:
         if few:
             x.partition(place)
-        yield x[place], x[min(place + 1, len(x) - 1) :].min()
+        yield x[place], x[min(place + 1, len(x) - 1) :][: None if few else 1].min()

@@ -1,21 +1,30 @@
 """How far a column has moved from its fitted rows, and how well a score foretells an outcome."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from eigenindex.pca_ops.arrays import Vector
+from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.quantiles import quantiles
 
 # An empty bin counts as this share, or the index would be infinite.
 LEAST_SHARE = 1e-4
 
 
-def binned(x: Vector, edges: Vector) -> Vector:
-    """The count in each bin, which includes its upper edge, and last the count of gaps."""
-    through = [np.count_nonzero(x <= edge) for edge in [*edges, np.inf]]
-    return np.diff([0.0, *through, len(x)])
+def binned(x: Vector, edges: Vector, starts: Sequence[int] = (0,)) -> Matrix:
+    """For each stretch of `x`: the count in each bin, with its upper edge, and last of gaps."""
+    through = np.zeros((len(starts), len(edges) + 3))
+    through[:, -1] = np.diff([*starts, len(x)])
+    for place, edge in enumerate([*edges, np.inf], 1):
+        below = x <= edge
+        through[:, place] = (
+            np.add.reduceat(below, starts, dtype=np.int32)
+            if starts[1:]
+            else np.count_nonzero(below)
+        )
+    return np.diff(through)
 
 
 @dataclass(frozen=True)
@@ -31,9 +40,9 @@ class Bins:
     def of(cls, x: Vector, categories: int = 0) -> Self:
         """Deciles of some observed values, or a bin for each of so many codes."""
         if categories:
-            return cls(edges := np.arange(categories - 1.0), binned(x, edges), 0.0, 0.0)
+            return cls(edges := np.arange(categories - 1.0), binned(x, edges)[0], 0.0, 0.0)
         edges = quantiles(x, np.arange(1, 10) / 10)
-        return cls(edges, binned(x, edges), float(x.mean()), float(x.std(ddof=len(x) > 1)))
+        return cls(edges, binned(x, edges)[0], float(x.mean()), float(x.std(ddof=len(x) > 1)))
 
     def psi(self, counts: Vector) -> float:
         """The population stability index of other rows."""

@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from eigenindex.pca_ops.arrays import Integers, Matrix
+from eigenindex.threads import in_threads
 
 # The lasso's penalty, as a share of the one at which a row's combination would be empty.
 _PENALTY = 0.1
@@ -53,8 +54,9 @@ def _combinations(rows: Matrix) -> Matrix:
     """
     size, ridge = len(rows), _RIDGE * len(rows)
     steepest = 1 + np.linalg.norm(rows, 2) ** 2 / ridge
-    momentum, found = 1 - 2 / (np.sqrt(steepest) + 1), np.empty((size, size))
-    for some in np.array_split(np.arange(size), size // 32 + 1):
+    momentum = 1 - 2 / (np.sqrt(steepest) + 1)
+
+    def of(some: Integers) -> Matrix:
         own, itself = rows[some], (np.arange(len(some)), some)
         likeness = np.abs(own @ rows.T)
         likeness[itself] = 0.0
@@ -65,7 +67,9 @@ def _combinations(rows: Matrix) -> Matrix:
             weights[itself] = 0.0
             step = residual - (residual - own + weights @ rows / ridge) / steepest
             last, residual = step, step + momentum * (step - last)
-        found[some] = np.abs(weights)
+        return np.abs(weights)
+
+    found = np.vstack(list(in_threads(of, np.array_split(np.arange(size), size // 32 + 1))))
     found /= np.maximum(found.sum(axis=1, keepdims=True), 1e-300)
     return found
 

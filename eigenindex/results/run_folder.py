@@ -213,8 +213,11 @@ class RunFolder:
 
     def message(self, text: str) -> str:
         """A stored text as a message. An early run has only the English."""
-        known = self.has("wordings") and self.read("wordings").filter(text=text).rows()
-        return (known and message_of(known[0][1])) or text
+        return (text in self._wordings and message_of(self._wordings[text])) or text
+
+    @cached_property
+    def _wordings(self) -> dict[str, str]:
+        return dict(self.read("wordings")["text", "message"].rows()) if self.has("wordings") else {}
 
     @property
     def model_file(self) -> Path:

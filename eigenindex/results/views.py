@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 
 from eigenindex.database import sql
@@ -27,8 +28,9 @@ definition FROM _eigenindex.runs WHERE index_name = {index}"""
 
 def _queries(folder: RunFolder) -> dict[str, str]:
     """The views for which a run has the parts."""
+    columns = cache(folder.columns)
     queries = {
-        view: table.query(folder.columns) if table.query else f"FROM {{{view}}}"
+        view: table.query(columns) if table.query else f"FROM {{{view}}}"
         for view, table in VIEWS.items()
     }
     present = folder.parts()

@@ -15,9 +15,9 @@ from eigenindex.messages import msg
 from eigenindex.schemas.definition.operation import Dask
 from eigenindex.sources.scan import Partition
 from eigenindex.sources.source import Source
+from eigenindex.threads import Progress
 
 T = TypeVar("T")
-Progress = Callable[[int, int], None]
 Work = Callable[[Connection, Partition], T]
 # Carries out pieces of work elsewhere, and gives their results in order.
 Workers = Callable[[Sequence[Callable[[], Any]]], list[Any]]

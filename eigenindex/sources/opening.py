@@ -26,7 +26,7 @@ from eigenindex.sources.connectors.protocol import Connector
 from eigenindex.sources.connectors.remote import DroppedError
 from eigenindex.sources.relations import SCRATCH, Relation, copied, required_columns, wanted_columns
 from eigenindex.sources.resolving import resolve
-from eigenindex.sources.segments import divided
+from eigenindex.sources.segments import are_mixed, divided, in_order
 from eigenindex.sources.source import Opening, Source, changed_meanwhile
 from eigenindex.sources.widening import widen
 
@@ -147,15 +147,20 @@ def _open(
 
     def segment(own: Relation, order: Sequence[str] | None, lenders: Lenders | None) -> Source:
         return replace(
-            resolve(connection, connector, own, found, settings, order, [], lenders),
+            resolve(connection, connector, own, found, settings, order, [], lenders, whole=False),
             unchanged=watch,
         )
 
     def segments() -> dict[str, Opening]:
         if source.problems:
             raise InputError(*source.problems)
-        wanted = [relation.columns[name] for name in dict.fromkeys(found.values())]
-        each = divided(connection, relation, wanted, source.columns[str(by)])
+        names, column = set(found.values()), source.columns[str(by)]
+        each = divided(connection, relation, names, column.name)
+        if are_mixed(each) and not on_workers:
+            if in_place and not carries:
+                _attach_scratch(connection, scratch)
+            ordered = in_order(connection, relation, names, column, source.key_columns)
+            each = divided(connection, ordered, names, column.name)
         return {label: partial(segment, own) for label, own in each.items()}
 
     return replace(source, unchanged=watch, segments=segments)

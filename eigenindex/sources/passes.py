@@ -1,23 +1,22 @@
 """Passes over a source's rows. Whatever is asked for together is gathered in one scan."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
-from threadpoolctl import threadpool_limits
 
-from eigenindex.database.connections import Connection, budget, threads
+from eigenindex.database.connections import Connection, budget
 from eigenindex.errors import refusal
 from eigenindex.messages import listed
 from eigenindex.model.batch import Batch
-from eigenindex.sources.dask import Progress, Work, Workers, on_workers
+from eigenindex.sources.dask import Work, Workers, on_workers
 from eigenindex.sources.scan import WIDE, Digest, Job, Partition, Scan, Scanned
 from eigenindex.sources.source import Source, changed_meanwhile
+from eigenindex.threads import Progress, in_threads, threads
 
 T = TypeVar("T")
 Totals = dict[Any, Any]
@@ -25,7 +24,6 @@ Totals = dict[Any, Any]
 # Up to this many cells, later passes reuse the first one's Arrow batches. A wide table may have
 # five times as many: it costs DuckDB most to scan, and has only one partition for one core.
 REMEMBERED_CELLS = 10_000_000
-_KEPT_BYTES = 31 * 2**20
 
 
 def whole_batch(batch: Batch) -> Iterable[Batch]:
@@ -212,19 +210,3 @@ def _accumulate(wanted: dict[str, Any], batches: Iterator[Batch], number: int) -
 def _add(totals: Totals, pairs: Iterable[tuple[Any, T]], merge: Callable[[T, T], T]) -> None:
     for key, value in pairs:
         totals[key] = merge(totals[key], value) if key in totals else value
-
-
-def in_threads(
-    work: Callable[[Any], T], items: Sequence[Any], progress: Progress = lambda done, total: None
-) -> Iterator[T]:
-    """Map in order, with a thread per core and BLAS held to one thread in each."""
-    if len(items) < 2:
-        yield from map(work, items)
-        return
-    # Once it has freed a block this large, glibc keeps smaller ones for reuse. Until then it gives
-    # each batch's memory back to the system, and pays for every page again.
-    np.empty(_KEPT_BYTES, np.uint8)
-    with threadpool_limits(1), ThreadPoolExecutor(threads()) as pool:
-        for done, result in enumerate(pool.map(work, items), 1):
-            progress(done, len(items))
-            yield result

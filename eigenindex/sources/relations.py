@@ -48,11 +48,11 @@ class Relation:
         """Raise if a wanted column is not in every piece, or holds different kinds of value."""
 
     def store(
-        self, connection: Connection, old: Sequence[Column], new: dict[str, Column]
+        self, connection: Connection, name: str, old: Sequence[Column], new: dict[str, Column]
     ) -> "StoredTable":
         """Copy some of its columns into a scratch table, where they are the `new` ones."""
         select = ", ".join(f"{column.ref} AS {new[column.name].ref}" for column in old)
-        return snapshot(connection, "copy", f"SELECT {select} FROM {self.sql}", new)
+        return snapshot(connection, name, f"SELECT {select} FROM {self.sql}", new)
 
 
 class StoredTable(Relation):
@@ -73,11 +73,11 @@ class Stream(Relation):
     batches: Callable[[Sequence[str]], Generator[pa.RecordBatch, None, None]]
 
     def store(
-        self, connection: Connection, old: Sequence[Column], new: dict[str, Column]
+        self, connection: Connection, name: str, old: Sequence[Column], new: dict[str, Column]
     ) -> StoredTable:
         """Insert the batches from here, so that a fault of the stream is raised as itself."""
         nothing = ", ".join(f"NULL::{column.type} AS {column.ref}" for column in new.values())
-        table = snapshot(connection, "copy", f"SELECT {nothing} LIMIT 0", new)
+        table = snapshot(connection, name, f"SELECT {nothing} LIMIT 0", new)
         with closing(self.batches([column.name for column in old])) as batches:
             for part in _gathered(batches):
                 rows = part.rename_columns([column.ref for column in new.values()])
@@ -174,9 +174,11 @@ def snapshot(
     return StoredTable(table, columns)
 
 
-def copied(connection: Connection, relation: Relation, names: set[str]) -> StoredTable:
+def copied(
+    connection: Connection, relation: Relation, names: set[str], table: str = "copy"
+) -> StoredTable:
     """A scratch copy of some columns of a relation."""
     relation.require_columns(connection, names)
     old = [relation.columns[name] for name in sorted(names)]
     columns = {column.name: replace(column, ref=f"c{place}") for place, column in enumerate(old)}
-    return relation.store(connection, old, columns)
+    return relation.store(connection, table, old, columns)

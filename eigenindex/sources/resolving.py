@@ -39,10 +39,12 @@ def resolve(
     order: Sequence[str] | None,
     problems: list[str],
     lenders: Lenders | None,
+    whole: bool = True,
 ) -> Source:
     """A source over a relation that can be split, in which the settings' columns were `found`.
 
-    Faults that leave other columns usable join `problems`.
+    Faults that leave other columns usable join `problems`. A relation that is not `whole` is a
+    part of one that has been resolved.
     """
     place = connector.describe()
     if twice := repeated(found[n] for n in [*settings.keys, *settings.indicators] if n in found):
@@ -57,13 +59,14 @@ def resolve(
     indicators = tuple(usable)
     side = tuple(name for name in settings.side_columns() if name in columns)
     keys = tuple(columns[name] for name in settings.keys)
-    budget(connection, len(columns))
-    relation.require_columns(connection, found.values())
     groups = [
         columns[name] for name in [*settings.label_columns(), *categorical] if name in columns
     ]
-    if misspelt := spelling_problems(connection, relation.sql, keys, groups, place):
-        raise InputError(*problems, *misspelt)
+    if whole:
+        budget(connection, len(columns))
+        relation.require_columns(connection, found.values())
+        if misspelt := spelling_problems(connection, relation.sql, keys, groups, place):
+            raise InputError(*problems, *misspelt)
     partitions = partitioned(connection, relation, list(dict.fromkeys(columns.values())))
     for name in {*indicators, *side}:
         ref = without_codes(columns[name].ref, settings.codes_of(name) or ())

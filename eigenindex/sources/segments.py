@@ -8,18 +8,20 @@ from eigenindex.database.columns import Column, category
 from eigenindex.database.connections import Connection
 from eigenindex.errors import refusal
 from eigenindex.messages import msg
-from eigenindex.sources.relations import Relation, Sliced
-from eigenindex.sources.scan import partitioned
+from eigenindex.sources.relations import Relation, Sliced, StoredTable, copied
+from eigenindex.sources.scan import partitioned, row_hash
 
 MOST_SEGMENTS = 200
+# Sorting the rows costs about as much as reading them for this many segments.
+MOST_MIXED = 10
 
 
 def divided(
-    connection: Connection, relation: Relation, wanted: Sequence[Column], by: Column
-) -> dict[str, Relation]:
+    connection: Connection, relation: Relation, names: set[str], name: str
+) -> dict[str, Sliced]:
     """A segment reads only the partitions that have some of its rows."""
-    slices, spellings = defaultdict(list), defaultdict(set)
-    for part in partitioned(connection, relation, wanted):
+    slices, spellings, by = defaultdict(list), defaultdict(set), relation.columns[name]
+    for part in partitioned(connection, relation, [relation.columns[n] for n in sorted(names)]):
         # Made into text after grouping, where there are few.
         groups = f"SELECT {by.as_key()} AS own, count(*) AS n FROM {part.sql} GROUP BY 1"
         rows = connection.sql(
@@ -39,6 +41,21 @@ def divided(
         )
         for label, own in sorted(slices.items())
     }
+
+
+def are_mixed(segments: dict[str, Sliced]) -> bool:
+    """Whether so many segments share the partitions that a sorted copy is quicker to read."""
+    slices = [len(own.slices) for own in segments.values()]
+    return sum(slices) > MOST_MIXED * max(slices)
+
+
+def in_order(
+    connection: Connection, relation: Relation, names: set[str], by: Column, keys: Sequence[Column]
+) -> StoredTable:
+    """A scratch copy with each segment's rows together, in an order that their keys decide."""
+    order = f"{by.as_key()}, {keys[-1].as_key()}, {row_hash([key.as_key() for key in keys])}"
+    ordered = Relation(f"{relation.sql} ORDER BY {order}", relation.columns)
+    return copied(connection, ordered, names, "segments")
 
 
 def _among(by: Column, texts: Sequence[str] | set[str]) -> str:

@@ -25,9 +25,9 @@ from eigenindex.results.sorted_scores import (
     sorted_by_period,
 )
 from eigenindex.sources import relations
-from eigenindex.sources.passes import in_threads
 from eigenindex.tasks.load import Loaded
 from eigenindex.tasks.score import Scored
+from eigenindex.threads import in_threads
 
 _ROW_GROUP_BYTES = 4_000_000
 

@@ -1,13 +1,14 @@
 """`by`: each segment is an index of its own, in one set of views."""
 
 import re
+from unittest import mock
 from urllib.parse import quote
 
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from eigenindex.sources import segments, spans
+from eigenindex.sources import opening, segments, spans
 from tests.report.reading import sheets
 from tests.support import Project, factor_data
 
@@ -70,6 +71,29 @@ def test_each_segment_equals_an_index_of_its_own(
             assert all(x.is_null().all() for x in found.drop(wanted.columns)), view
             assert_frame_equal(found[wanted.columns], wanted, check_row_order=False, abs_tol=1e-9)
     assert "unchanged" in project.run().out.lower()
+
+
+@pytest.mark.parametrize("form", ["table", "query", "parquet"])
+def test_many_mixed_segments_are_read_from_a_sorted_copy_with_the_same_results(
+    project, tmp_path, monkeypatch, form
+):
+    rows = table().sample(fraction=1, shuffle=True, seed=0)
+    rows.write_parquet(file := tmp_path / "rows.parquet")
+    keys = {"period": "year", "by": "market", "intervals": False, "sensitivity": False}
+    keys |= {"missing": "carry_forward"} if form == "parquet" else {}
+    project.index(rows, **keys).run()
+    sources = {"parquet": {"parquet": str(file)}, "table": {"database": "source.duckdb"}}
+    sources["query"] = sources["table"] | {"query": "FROM t"}
+    sources["table"]["table"] = "t"
+    monkeypatch.setattr(segments, "MOST_MIXED", 1)
+    monkeypatch.setattr(opening, "in_order", copying := mock.Mock(wraps=segments.in_order))
+    other = Project(tmp_path / "sorted").index(rows, source=sources[form], **keys)
+    other.run()
+    assert copying.call_count == 1
+    for view in ("x_scores", "x_excluded", "x_drift"):
+        found, wanted = (one.sql(f"FROM {view}") for one in (other, project))
+        assert_frame_equal(found, wanted, check_row_order=False, abs_tol=1e-9)
+    assert "unchanged" in other.run().out.lower()
 
 
 def test_a_broken_segment_holds_the_run_and_is_named(project):
