@@ -20,6 +20,7 @@ from eigenindex.importing.vocabulary import (
     words,
 )
 from eigenindex.messages import Message, msg, quoted
+from eigenindex.threads import in_threads
 
 _MOST_PROBLEMS = 8
 _UNITS = r"^[^\p{L}0-9]*[0-9][0-9.,]* ?[^0-9]{1,6}$"
@@ -28,18 +29,7 @@ _UNITS = r"^[^\p{L}0-9]*[0-9][0-9.,]* ?[^0-9]{1,6}$"
 def typed_table(columns: list[GridColumn]) -> tuple[pl.DataFrame, dict[str, list[Message]]]:
     """Read every column and say how, or raise an error with the cells that stand in the way."""
     found, strays, problems = {}, [], dict[object, str]()
-    for column in columns:
-        one: Typed | numbers.Numerals | Strays | InputError
-        try:
-            one = _read(column)
-            one = marks.as_explained(column, one) if isinstance(one, numbers.Numerals) else one
-        except InputError as error:
-            one = error
-        # Nothing is computed from notes and time stamps, so doubts about them stop nothing.
-        # `0 years` beside `15 years or over` names an age group, and is in no other unit.
-        excused = {"remark": (InputError, Strays), "breakdown": (InputError,)}
-        if isinstance(one, excused.get(role_of(column.name) or "", ())):
-            one = _text(column), []
+    for column, one in zip(columns, in_threads(_attempt, columns), strict=True):
         if isinstance(one, InputError):
             problems[column.name] = one.problems[0]
         elif isinstance(one, Strays):
@@ -67,6 +57,21 @@ def typed_table(columns: list[GridColumn]) -> tuple[pl.DataFrame, dict[str, list
         others = list(problems.values())[:_MOST_PROBLEMS]
         raise InputError(*others, *(stray_problems(strays) if strays else ()))
     return pl.DataFrame(typed), readings
+
+
+def _attempt(column: GridColumn) -> Typed | numbers.Numerals | Strays | InputError:
+    one: Typed | numbers.Numerals | Strays | InputError
+    try:
+        one = _read(column)
+        one = marks.as_explained(column, one) if isinstance(one, numbers.Numerals) else one
+    except InputError as error:
+        one = error
+    # Nothing is computed from notes and time stamps, so doubts about them stop nothing.
+    # `0 years` beside `15 years or over` names an age group, and is in no other unit.
+    excused = {"remark": (InputError, Strays), "breakdown": (InputError,)}
+    return (
+        (_text(column), []) if isinstance(one, excused.get(role_of(column.name) or "", ())) else one
+    )
 
 
 def _without(column: GridColumn, signs: Sequence[str], withheld: bool = False) -> GridColumn:
