@@ -101,9 +101,8 @@ def of_values(passes: Passes, settings: Settings, totals: ColumnTotals) -> list[
     source = passes.source
     names = [*source.layout.indicators, *source.layout.side]
     own = rules(settings, source.layout.indicators, source.layout.side)
-    extremes = np.column_stack([totals.low, totals.high])
-    extremes[(totals.gaps > 0) & [rule.required for rule in own], 0] = np.nan
-    failing = list({names[j]: j for j in reversed(suspects(own, extremes))}.values())[::-1]
+    doubtful = suspects(own, totals.low, totals.high, totals.gaps > 0)
+    failing = list({names[j]: j for j in reversed(doubtful)}.values())[::-1]
     if not failing:
         return []
     found, stopped = _rows_at_fault(

@@ -17,7 +17,7 @@ from eigenindex.model.selection import Selection
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.codes import Tails
 from eigenindex.pca_ops.moments import Moments
-from eigenindex.pca_ops.spread import Spread, cubes_of
+from eigenindex.pca_ops.spread import Spread, cubes_of, extremes
 
 _SPREAD = ("count", "mean", "squares", "cubes")
 
@@ -143,9 +143,9 @@ class Totaller:
         usable, invalid = self.preparation.rankable(holes, carried), len(batch.set_aside)
         gaps[: len(holes)] -= invalid
         rest, batch = batch.take(doubtful[~usable]), batch.without(doubtful[~usable])
-        ends = _extremes(batch.raw)
-        of_all = _extremes(np.column_stack([*ends, *_extremes(rest.raw)]))
-        low, high = np.hstack([of_all, _extremes(side)])
+        ends = extremes(batch.raw)
+        of_all = extremes(np.column_stack([*ends, *extremes(rest.raw)]))
+        low, high = np.hstack([of_all, extremes(side)])
         tails, others = Tails.of(columns, low, high), Spread.of(rest.observed, None, 1)
         local = replace(batch, period=None if len(span) == 1 else _places(batch, span))
         own, counts, tallied = batch.observed, _per_period(batch, span), None
@@ -175,10 +175,6 @@ class Totaller:
             low, high, gaps, tails, read, counts, spread, others, tallied, moments, hashes, invalid
         )
         return [(batch.span, totals)]
-
-
-def _extremes(x: Matrix) -> tuple[Vector, Vector]:
-    return np.fmin.reduce(x, axis=1, initial=np.nan), np.fmax.reduce(x, axis=1, initial=np.nan)
 
 
 def _places(batch: Batch, span: range) -> Integers:

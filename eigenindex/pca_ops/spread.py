@@ -88,3 +88,8 @@ def cubes_of(x: Matrix) -> Vector:
     """Each column's sum of cubes."""
     sums: Vector = np.einsum("ij,ij,ij->i", x, x, x)
     return sums
+
+
+def extremes(x: Matrix) -> tuple[Vector, Vector]:
+    """The lowest and the highest value of each column, NaN for one that has only gaps."""
+    return np.fmin.reduce(x, axis=1, initial=np.nan), np.fmax.reduce(x, axis=1, initial=np.nan)

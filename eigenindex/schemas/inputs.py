@@ -2,7 +2,6 @@
 
 import math
 import sys
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
@@ -11,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from eigenindex.messages import Message, msg
-from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
+from eigenindex.pca_ops.arrays import Integers, Mask, Vector
 from eigenindex.pca_ops.transforms import TRANSFORMS
 from eigenindex.schemas.definition.settings import Settings
 
@@ -98,20 +97,14 @@ def failures(values: Vector, rule: ValueRule) -> Iterator[tuple[CheckName, Integ
                 yield "present" if check == "not_nullable" else check, positions
 
 
-def suspects(column_rules: Sequence[ValueRule], extremes: Matrix) -> list[int]:
-    """The columns that break their rule, given each one's (minimum, maximum).
+def suspects(column_rules: Sequence[ValueRule], low: Vector, high: Vector, gaps: Mask) -> list[int]:
+    """The columns that `failures` finds fault with, from their extremes and whether they have gaps.
 
-    Every check is a bound, so a column passes exactly when its extremes do. That lets a table of
-    any length be checked at the cost of two rows. Columns with one rule are checked together.
+    Every check is a bound, so a column passes exactly when its extremes do.
     """
-    sharing = defaultdict(list)
-    for position, rule in enumerate(column_rules):
-        sharing[rule].append(position)
-    failing: set[int] = set()
-    for rule, columns in sharing.items():
-        for _, cells in failures(extremes[columns].ravel(), rule):
-            failing.update(columns[cell // 2] for cell in cells.tolist())
-    return sorted(failing)
+    lowest, highest = np.array([rule.interval for rule in column_rules]).T
+    required = [rule.required for rule in column_rules]
+    return np.flatnonzero((low < lowest) | (high > highest) | (gaps & required)).tolist()
 
 
 def wording(check: CheckName, rule: ValueRule) -> tuple[Message, Message]:

@@ -11,7 +11,8 @@ from eigenindex.messages import msg
 from eigenindex.model.batch import Batch
 from eigenindex.pca_ops.arrays import Mask, Matrix
 from eigenindex.pca_ops.checksum import Hashes
-from eigenindex.schemas.inputs import ValueRule, failures, wording
+from eigenindex.pca_ops.spread import extremes
+from eigenindex.schemas.inputs import ValueRule, failures, suspects, wording
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,7 @@ class Vetting:
         return bad
 
     def _failing(self, values: Matrix) -> list[int]:
-        low, high = np.array([rule.interval for rule in self.rules]).T
-        lowest, highest = (f.reduce(values, axis=1, initial=np.nan) for f in (np.fmin, np.fmax))
-        required = [rule.required for rule in self.rules]
-        return np.flatnonzero((lowest < low) | (highest > high) | required).tolist()
+        return suspects(self.rules, *extremes(values), np.ones(len(values), bool))
 
     def vetted(self, batch: Batch, values: Matrix) -> Batch:
         """A batch whose invalid rows have a reason, and no values. `values` has all of its own."""

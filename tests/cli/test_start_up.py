@@ -21,7 +21,7 @@ FIRST_LOADED = {
     "history index.yaml": {"duckdb", "numpy", "pydantic"},
     "run index.yaml": {"filelock", "polars", "psutil", "pyarrow"},  # on unchanged input
     "prune index.yaml --keep 1": set(),
-    "run index.yaml --force": {"pandera", "scipy"},
+    "run index.yaml --force": {"scipy"},
     "rollback index.yaml": set(),
 }
 NEVER = {"babel", "jinja2", "matplotlib", "prefect", "sklearn", "xlsxwriter", "numpy.f2py.f2py2e"}
