@@ -16,13 +16,21 @@ Progress = Callable[[int, int], None]
 threads = cache(cores)  # how many cores a run uses
 
 _KEPT_BYTES = 31 * 2**20
+# On shorter arrays, threads mostly wait for the interpreter.
+_FEWEST_ROWS = 50_000
 
 
 def in_threads(
-    work: Callable[[Any], T], items: Sequence[Any], progress: Progress = lambda done, total: None
+    work: Callable[[Any], T],
+    items: Sequence[Any],
+    progress: Progress = lambda done, total: None,
+    rows: int = _FEWEST_ROWS,
 ) -> Iterator[T]:
-    """Map in order, with a thread per core and BLAS and OpenMP held to one thread in each."""
-    if len(items) < 2:
+    """Map in order, with a thread per core and BLAS and OpenMP held to one thread in each.
+
+    `rows` is the length of the arrays that an item works on.
+    """
+    if len(items) < 2 or rows < _FEWEST_ROWS:
         yield from map(work, items)
         return
     # Once it has freed a block this large, glibc keeps smaller ones for reuse. Until then it gives

@@ -19,6 +19,7 @@ import yaml
 from eigenindex.cli import main
 
 ROOT = Path(__file__).parent.parent
+OLD_DUCKDB = ROOT / ".venv/duckdb-1.4"
 DATA = Path(__file__).parent / "data"
 SHARED = ROOT.parent / "shared" / "data"
 _SCRIPT = shutil.which("eigenindex", path=Path(sys.executable).parent)

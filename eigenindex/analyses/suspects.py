@@ -38,7 +38,7 @@ def suspect_cells(table: Sequence[Batch], layout: Layout, rows: int) -> Findings
         at = _spikes(x, follows) if layout.indicators[j] not in layout.levels else order[:0]
         return np.column_stack([np.full(len(at), j), order[at], x[at - 1], x[at], x[at + 1]])
 
-    every = np.vstack(list(in_threads(spikes, range(len(layout.indicators)))))
+    every = np.vstack(list(in_threads(spikes, range(len(layout.indicators)), rows=rows)))
     columns, places = every[:, :2].astype(np.int64).T
     keys = pl.DataFrame(pa.Table.from_batches([batch.keys for batch in table]).take(places))
     # The newest first: older ones have been reported before.

@@ -84,8 +84,11 @@ def whole_columns(
             for key in totals
             for row, j in enumerate(places[key])
         ]
+        rows = max((sum(block[2] for block in own) for own in totals.values()), default=0)
         with opened:
-            found = list(in_threads(lambda cell: column(totals[cell[0]], *cell[1:]), cells))
+            found = list(
+                in_threads(lambda cell: column(totals[cell[0]], *cell[1:]), cells, rows=rows)
+            )
         return {
             (key, name): one
             for (key, _, name), one in zip(cells, found, strict=True)

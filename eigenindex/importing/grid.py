@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import islice
 
 import polars as pl
+import pyarrow as pa
 
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.table import check_shape
@@ -87,9 +88,9 @@ def grid_of(
         widths += [len(cells) for _, cells in batch]
         widest = max(parts[-1].width, *widths[-len(batch) :])
         check_shape(len(lines), widest)
-        padded = [c if len(c) == widest else [*c, *[""] * (widest - len(c))] for _, c in batch]
-        schema = dict.fromkeys(map(str, range(widest)), pl.String)
-        part = pl.DataFrame(padded, schema=schema, orient="row")
+        lists = pl.Series(pa.array([cells for _, cells in batch], pa.list_(pa.large_string())))
+        columns = (pl.first().list.get(n, null_on_oob=True).alias(str(n)) for n in range(widest))
+        part = lists.to_frame().select(columns)
         parts.append(part.select(pl.all().str.strip_chars(_PADDING).replace("", None)))
     cells = pl.concat(parts, how="diagonal")
     return Grid(cells, pl.Series(lines), pl.Series(widths), separator, options).without_blanks()

@@ -20,6 +20,8 @@ from eigenindex.pca_ops.transforms import TRANSFORMS
 
 MOST_INDICATORS = 500
 MOST_KNOTS = 1_000_000
+# Stands for SQL that names every period. No SQL has this character.
+_ROWS = "\0"
 
 
 # Gives the SQL for one of a model's numbers.
@@ -69,10 +71,11 @@ def scorer_query(
             numbers.append(float(value))
             return f"model[{len(numbers)}]"
 
-        return _query(model, levels, grades, rows, slot), str(numbers)
+        return _query(model, levels, grades, _ROWS, slot), str(numbers)
 
     queries, lists = zip(*map(split, models), strict=True)
     (query,) = set(queries)
+    query = query.replace(_ROWS, rows)
     # One text is parsed far faster than its numbers. Place 0 is for periods without a model.
     table = f"unnest(string_split('{';'.join([lists[0], *lists])}', ';'))::DOUBLE[] AS model"
     tables.append(f"models AS (SELECT unnest(range({len(lists) + 1})) AS place, {table})")

@@ -1,5 +1,6 @@
 """Score: the last pass gives each row's score, or the reason that it has none."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -158,7 +159,7 @@ class Scorer:
         tallies: list[Tallied] = []
         with PieceWriter(self.scratch, number) as writer:
             for batch in batches:
-                for part, rows in self._batch(batch, clusters, tallies):
+                for part, rows in _by_part(self._batch(batch, clusters, tallies)):
                     writer.write(batch.span, part, rows)
                     if part == "scores" and self.layout.periods:
                         counts += np.bincount(rows[PERIOD_CODE].to_numpy(), minlength=len(counts))
@@ -241,6 +242,14 @@ class Scorer:
         columns |= {"t2": projection.t2, "residual": projection.residual}
         yield "scores", _beside(rows.keys, _label(rows) | columns | last)
         yield from _unusual(model, rows, x, projection)
+
+
+def _by_part(pairs: Iterator[tuple[str, pa.RecordBatch]]) -> Iterator[tuple[str, pa.RecordBatch]]:
+    """One batch for each part. Those of many small periods would each be slow to store."""
+    found = defaultdict(list)
+    for part, rows in pairs:
+        found[part].append(rows)
+    return ((part, pa.concat_batches(own) if own[1:] else own[0]) for part, own in found.items())
 
 
 def _original(model: Model, rows: Batch) -> Matrix:

@@ -18,10 +18,9 @@ import duckdb
 import pytest
 
 from tests.end_to_end.reader import read
-from tests.support import ROOT, factor_data, holding, plain_environment, posix_only
+from tests.support import OLD_DUCKDB, factor_data, holding, plain_environment, posix_only
 
 REPEATS = int(os.environ.get("EIGENINDEX_FAULTS", 2))
-OLD_DUCKDB = ROOT / ".venv/duckdb-1.4"
 
 
 @pytest.fixture(params=["own file", "source database"])

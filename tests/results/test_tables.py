@@ -1,11 +1,14 @@
 """Every stored table against its declaration."""
 
 import math
+import subprocess
+import sys
 
 import duckdb
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from eigenindex.errors import EigenindexError
 from eigenindex.results import placement
@@ -14,7 +17,7 @@ from eigenindex.results.withholding import withhold
 from eigenindex.schemas.tables import TABLES, VIEWS
 from eigenindex.schemas.tables.checks import pandera_schema
 from eigenindex.sources import spans
-from tests.support import Project, factor_data
+from tests.support import OLD_DUCKDB, Project, factor_data, plain_environment
 
 PARTS = [name for name, table in TABLES.items() if not table.query]
 REFUSAL = "failed their check, so nothing was published"
@@ -189,3 +192,24 @@ def test_withholding_deletes_what_reveals_inputs(stored, tmp_path):
     }
     assert stored.parts() - folder.parts() == gone
     assert folder.read("wordings")["text"].to_list() == ["other"]
+
+
+def test_the_oldest_duckdb_that_is_promised_reads_every_view_alike(everything):
+    if not OLD_DUCKDB.exists():
+        pytest.skip("DuckDB 1.4 is not installed; `dev.py test` installs it")
+    script = (
+        "import duckdb, sys; results = duckdb.connect(sys.argv[1], read_only=True)\n"
+        "for view in sys.argv[2:]: results.sql(f'FROM x_{view}').write_parquet(f'{view}.old')\n"
+        "print(duckdb.__version__)"
+    )
+    views = [name for name, table in VIEWS.items() if not table.labelled]
+    version = subprocess.check_output(
+        [sys.executable, "-c", script, everything.results, *views],
+        cwd=everything.folder,
+        env=plain_environment() | {"PYTHONPATH": str(OLD_DUCKDB)},
+        text=True,
+    )
+    assert version.startswith("1.4")
+    for view in views:
+        old = everything.sql(f"FROM read_parquet('{everything.folder / view}.old')")
+        assert_frame_equal(old, everything.sql(f"FROM x_{view}"), check_row_order=False)

@@ -441,3 +441,26 @@ def test_a_grid_finds_clusters_that_are_not_convex(shape, rows):
 def test_what_makes_no_sense_is_refused(each, keys, words):
     with pytest.raises(eigenindex.InputError, match=words):
         scores(table(), each, **keys)
+
+
+@pytest.mark.parametrize("fit", ["pooled", "per_period"])
+def test_obstacles_of_categories_and_filled_gaps_in_each_segment(project, fit):
+    frame = pl.concat(
+        table(seed=seed).with_columns(market=seed % 2, year=seed // 2) for seed in range(4)
+    )
+    frame = frame.with_columns(
+        zone=pl.when(pl.col("id") != 3).then("zone"), a=pl.when(pl.col("id") != 4).then("a")
+    )
+    indicators = dict.fromkeys("ab", "higher") | {"c": "lower", "zone": "categorical"}
+    keys = {"period": "year", "by": "market", "missing": "mean", "fit": fit}
+    project.index(frame, indicators=indicators, intervals=False, sensitivity=False, **keys).run()
+    model = ["market", "indicator", *["year"] * (fit == "per_period")]
+    cells = project.sql("FROM x_contributions").join(project.sql("FROM x_weights"), model)
+    turned = pl.col("value") * pl.col("weight").sign()
+    size = pl.col("weight_share") * ((turned.max() - turned) / (turned.max() - turned.min()))
+    row = ["market", "id", "year"]
+    cells = cells.select(*row, "indicator", size=size.over(model)).sort(*row, "indicator")
+    found = project.column("SELECT obstacle FROM x_obstacles ORDER BY market, id, year, indicator")
+    wanted = cells.select(pl.col("size") / pl.col("size").sum().over(row)).to_series()
+    assert len(found) == len(frame) * 6
+    assert_allclose(found, wanted, atol=1e-12)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
@@ -29,7 +30,8 @@ _UNITS = r"^[^\p{L}0-9]*[0-9][0-9.,]* ?[^0-9]{1,6}$"
 def typed_table(columns: list[GridColumn]) -> tuple[pl.DataFrame, dict[str, list[Message]]]:
     """Read every column and say how, or raise an error with the cells that stand in the way."""
     found, strays, problems = {}, [], dict[object, str]()
-    for column, one in zip(columns, in_threads(_attempt, columns), strict=True):
+    each = partial(in_threads, rows=len(columns[0].cells) if columns else 0)
+    for column, one in zip(columns, each(_attempt, columns), strict=True):
         if isinstance(one, InputError):
             problems[column.name] = one.problems[0]
         elif isinstance(one, Strays):
@@ -38,17 +40,15 @@ def typed_table(columns: list[GridColumn]) -> tuple[pl.DataFrame, dict[str, list
             found[column.name] = one
     shown = {m for one in found.values() if isinstance(one, numbers.Numerals) for m in one.shows}
     typed, readings = {}, {}
-    for column in (column for column in columns if column.name in found):
-        one = found[column.name]
-        try:
-            if isinstance(one, numbers.Numerals):
-                one = marks.with_trailing_minus(one.column, numbers.to_numbers(one, shown))
-            values, remarks = one
-        except InputError as error:
+    usable = [column for column in columns if column.name in found]
+    finished = each(lambda column: _finished(found[column.name], shown), usable)
+    for column, outcome in zip(usable, finished, strict=True):
+        if isinstance(outcome, InputError):
             # One answer settles the decimal mark of the whole file, so ask once.
-            about = None if isinstance(error, numbers.DecimalMarkError) else column.name
-            problems.setdefault(about, error.problems[0])
+            about = None if isinstance(outcome, numbers.DecimalMarkError) else column.name
+            problems.setdefault(about, outcome.problems[0])
             continue
+        values, remarks = outcome
         if values.count() < column.cells.count():
             gaps = column.plain.filter(values.is_null()).drop_nulls()
             remarks.append(msg("remark.missing", marks=quoted(gaps.unique(maintain_order=True), 5)))
@@ -72,6 +72,15 @@ def _attempt(column: GridColumn) -> Typed | numbers.Numerals | Strays | InputErr
     return (
         (_text(column), []) if isinstance(one, excused.get(role_of(column.name) or "", ())) else one
     )
+
+
+def _finished(one: Typed | numbers.Numerals, shown: set[numbers.Mark]) -> Typed | InputError:
+    if not isinstance(one, numbers.Numerals):
+        return one
+    try:
+        return marks.with_trailing_minus(one.column, numbers.to_numbers(one, shown))
+    except InputError as error:
+        return error
 
 
 def _without(column: GridColumn, signs: Sequence[str], withheld: bool = False) -> GridColumn:

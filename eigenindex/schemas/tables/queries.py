@@ -16,17 +16,27 @@ def _cells(columns: ColumnsOf, parts: str = "NULL") -> str:
     )
     if columns("dummies"):
         cells = (
-            "SELECT i.* REPLACE (w.position AS position, CASE WHEN code IS NULL THEN value WHEN "
-            "isnan(value) THEN fill ELSE CAST(value = code AS DOUBLE) END AS value) "
+            f"SELECT i.* REPLACE (w.position AS position, {_dummy('value', 'w')} AS value) "
             f"FROM ({cells}) AS i JOIN {{dummies}} AS w ON i.position = w.source{_of(columns, 'w')}"
         )
     return f"({cells}) AS i JOIN {{weights}} AS w ON i.position = w.position{_of(columns, 'w')}"
 
 
+def _dummy(value: str, row: str) -> str:
+    """The prepared value that a row of `dummies` makes of a stored one."""
+    return (
+        f"CASE WHEN {row}.code IS NULL THEN {value} WHEN isnan({value}) THEN {row}.fill "
+        f"ELSE CAST({value} = {row}.code AS DOUBLE) END"
+    )
+
+
+def _of_model(columns: ColumnsOf) -> list[str]:
+    return [key for key in ("k_by", "k_period") if key in columns("weights")]
+
+
 def _of(columns: ColumnsOf, table: str) -> str:
     """The condition that a table's row is of the model that scores `i`."""
-    keys = (key for key in ("k_by", "k_period") if key in columns("weights"))
-    return "".join(f" AND CAST(i.{key} AS VARCHAR) = {table}.{key}" for key in keys)
+    return "".join(f" AND CAST(i.{key} AS VARCHAR) = {table}.{key}" for key in _of_model(columns))
 
 
 def _using(columns: ColumnsOf) -> str:
@@ -57,12 +67,23 @@ def contributions(columns: ColumnsOf) -> str:
 
 def obstacles(columns: ColumnsOf) -> str:
     """Each weight share times how far its value is from the best, as a share of the row's sum."""
-    keys = _keys(columns)
-    size = "w.weight_share * least(greatest((best - i.value) / nullif(best - worst, 0), 0), 1)"
+    values, model = "prepared" if "prepared" in columns("inputs") else "raw", _of_model(columns)
+    fields, value = ["position", "weight_share", "best", "worst"], f"i.{values}[t.position]"
+    tables = f"{{weights}} AS w JOIN {{ranges}} AS r USING ({', '.join([*model, 'position'])})"
+    if columns("dummies"):
+        tables += f" JOIN {{dummies}} AS d USING ({', '.join([*model, 'position'])})"
+        fields, value = [*fields, "source", "code", "fill"], _dummy(f"i.{values}[t.source]", "t")
+    lists = ["list(indicator ORDER BY position) AS names"]
+    lists += [f"list(struct_pack({', '.join(fields)}) ORDER BY position) AS terms"]
+    size = f"least(greatest((t.best - {value}) / nullif(t.best - t.worst, 0), 0), 1)"
+    # A row's sum is taken over a list. A window over its cells takes ten times as long.
     return (
-        f"SELECT {keys}, w.indicator, {size} / nullif(sum({size}) OVER (PARTITION BY {keys}), 0) "
-        f"AS obstacle FROM {_cells(columns)} JOIN {{ranges}} AS r ON r.position = w.position"
-        f"{_of(columns, 'r')}"
+        "SELECT * EXCLUDE (names, sizes, total), unnest(names) AS indicator, "
+        "unnest(sizes) / total AS obstacle FROM ("
+        "SELECT *, nullif(list_sum(sizes), 0) AS total FROM ("
+        f"SELECT {_keys(columns)}, names, list_transform(terms, lambda t: t.weight_share * {size}) "
+        f"AS sizes FROM {{inputs}} AS i JOIN (SELECT {', '.join(model + lists)} FROM {tables} "
+        f"GROUP BY ALL) AS m ON true{_of(columns, 'm')}))"
     )
 
 
