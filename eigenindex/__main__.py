@@ -1,6 +1,7 @@
 """The command as a process: ``eigenindex``, or ``python -m eigenindex``."""
 
 import atexit
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -24,6 +25,7 @@ def main() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     # OpenBLAS's idle threads would spin for 2²⁸ cycles, on loading and after each product.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+    gc.set_threshold(30_000)  # most objects of a run live to its end
     with lasting_objects():
         from eigenindex import cli
     try:
