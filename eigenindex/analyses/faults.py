@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, compress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from eigenindex.analyses.totals import ColumnTotals
 from eigenindex.messages import Message, joined, listed, msg, quoted
 from eigenindex.model.batch import Batch
 from eigenindex.pca_ops.arrays import Integers, Vector
+from eigenindex.pca_ops.checksum import Hashes
 from eigenindex.pca_ops.codes import EXAMPLES, MOST_DETAILED, Suspect, Tails, described, written
+from eigenindex.results.sorted_scores import room_to_sort
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.inputs import failures, rules, suspects, wording
 from eigenindex.sources.passes import Passes
@@ -42,7 +45,7 @@ def of_constants(source: Source, totals: ColumnTotals) -> list[Message]:
     ]
 
 
-def of_keys(source: Source, totals: ColumnTotals) -> list[Message]:
+def of_keys(source: Source, totals: ColumnTotals, scratch: Path) -> list[Message]:
     """Keys that are blank or repeated, and periods that are not told apart."""
     vetted = source.scan.vetting
     problems = [
@@ -53,14 +56,8 @@ def of_keys(source: Source, totals: ColumnTotals) -> list[Message]:
         problems.append(
             msg("keys.period_spellings", name=source.layout.keys[-1].name, place=source.place)
         )
-    if vetted:
+    if vetted or (not problems and _all_differ(source, totals.key_hashes, scratch)):
         return problems
-    if totals.key_hashes:
-        hashes = np.concatenate(totals.key_hashes)
-        totals.key_hashes.clear()
-        hashes.sort()
-        if not (hashes[1:] == hashes[:-1]).any():
-            return problems
     if (twice := source.duplicate_keys()).count:
         problems.append(
             msg(
@@ -71,6 +68,16 @@ def of_keys(source: Source, totals: ColumnTotals) -> list[Message]:
             )
         )
     return problems
+
+
+def _all_differ(source: Source, known: list[Hashes], scratch: Path) -> bool:
+    """Whether the keys' hashes do. They are read now, unless a pass has left them in `known`."""
+    hashes, stop = room_to_sort(sum(map(len, known)) or source.rows, scratch).view(np.uint64), 0
+    for some in known or source.key_hashes():
+        hashes[stop : (stop := stop + len(some))] = some
+    known.clear()
+    hashes.sort()
+    return not (hashes[1:] == hashes[:-1]).any()
 
 
 def _rows_at_fault(

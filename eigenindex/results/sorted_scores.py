@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from itertools import repeat
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
@@ -13,9 +15,9 @@ from eigenindex.database.connections import scratch_database
 from eigenindex.pca_ops.arrays import Integers, Vector
 from eigenindex.pca_ops.ranks import members
 
-# Up to this many scores or key hashes are sorted in memory, at 8 bytes each. More go through
-# DuckDB, which spills to disk.
+# Up to this many scores or key hashes are sorted in memory, at 8 bytes each. More are in a file.
 SORT_IN_MEMORY_ROWS = 16_000_000
+_BLOCK = 2**20
 
 PERIOD_CODE = "period_code"
 # What scoring gives for a row.
@@ -62,12 +64,21 @@ def read_pieces(pieces: Sequence[Piece], part: str = "scores") -> Iterator[pa.Ta
             yield pa.ipc.open_file(mapped).read_all()
 
 
+def room_to_sort(count: int, scratch: Path) -> Vector:
+    """An array to fill. A long one is a mapped file, which the system can take out of memory."""
+    if count <= SORT_IN_MEMORY_ROWS:
+        return np.empty(count)
+    with TemporaryFile(dir=scratch) as file:
+        # Written out, since a full disk would otherwise end the process at a later page fault.
+        file.writelines(repeat(bytes(_BLOCK), 8 * count // _BLOCK + 1))
+        file.flush()
+        return np.asarray(np.memmap(file, np.float64, "r+", shape=count))
+
+
 def sorted_by_period(pieces: Sequence[Piece], counts: Integers, scratch: Path) -> list[Vector]:
     """The ascending scores of each period, given how many each has in these pieces."""
     ends = np.cumsum(counts)
-    if ends[-1] > SORT_IN_MEMORY_ROWS:
-        return np.split(_sorted_on_disk(pieces, len(counts) > 1, scratch), ends[:-1])
-    found = np.split(np.empty(ends[-1]), ends[:-1])
+    found = np.split(room_to_sort(int(ends[-1]), scratch), ends[:-1])
     filled = [0] * len(counts)
     for table in read_pieces(pieces):
         scores = table["score"].to_numpy()
@@ -95,15 +106,6 @@ def peer_ranks(pieces: Sequence[Piece], scratch: Path) -> Integers:
     for batch in _queried(pieces, [*groups, "score"], f"SELECT row, {rank} FROM scored", scratch):
         found[batch.column(0).to_numpy()] = batch.column(1).to_numpy()
     return found
-
-
-def _sorted_on_disk(pieces: Sequence[Piece], periods: bool, scratch: Path) -> Vector:
-    columns, target = [PERIOD_CODE, "score"] if periods else ["score"], scratch / "sorted.float64"
-    query = f"SELECT score FROM scored ORDER BY {', '.join(columns)}"
-    with target.open("wb") as out:
-        for batch in _queried(pieces, columns, query, scratch):
-            out.write(batch["score"].to_numpy().data)
-    return np.asarray(np.memmap(target, np.float64, "r"))
 
 
 def _queried(

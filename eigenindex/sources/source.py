@@ -1,6 +1,6 @@
 """An open source: what its rows are, and the questions about it that SQL answers best."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -10,8 +10,9 @@ from eigenindex.database.connections import Connection
 from eigenindex.errors import EigenindexError
 from eigenindex.messages import Message, msg
 from eigenindex.model.batch import Layout, row_label
+from eigenindex.pca_ops.checksum import Hashes
 from eigenindex.sources.carrying import Lenders
-from eigenindex.sources.scan import Partition, Scan
+from eigenindex.sources.scan import Partition, Scan, row_hash
 
 # Gives the source of a segment, from the order of the indicators and what a ledger has kept.
 Opening = Callable[[Sequence[str] | None, Lenders | None], "Source"]
@@ -79,6 +80,11 @@ class Source:
         counts = ", ".join(f"count(*) FILTER ({key.is_blank()})" for key in self.key_columns)
         row = self.connection.sql(f"SELECT {counts} FROM {self.relation}").fetchall()[0]
         return {key.name: count for key, count in zip(self.key_columns, row, strict=True) if count}
+
+    def key_hashes(self) -> Iterator[Hashes]:
+        """Those of all rows, some at a time."""
+        query = f"SELECT {row_hash(self.keys)} FROM {self.relation} LIMIT {self.rows}"
+        return (batch[0].to_numpy() for batch in self.connection.sql(query).to_arrow_reader())
 
     def duplicate_keys(self) -> Examples:
         """The keys that name more than one row. DuckDB spills this to disk where it must."""

@@ -161,3 +161,10 @@ def test_a_row_sums_to_the_same_bits_in_any_company(columns):
         for start in range(0, 400, rows):
             some = slice(start, start + rows)
             assert_array_equal(weighted_sum(weights, x[:, some]), whole[some])
+
+
+def test_a_repeated_key_is_found_among_more_rows_than_are_sorted_in_memory(project, monkeypatch):
+    monkeypatch.setattr(sorted_scores, "SORT_IN_MEMORY_ROWS", 10)
+    frame = factor_data()
+    project.index(frame).run()
+    assert "'7' (2 rows)" in project.load(pl.concat([frame, frame.filter(id=7)])).refused()
