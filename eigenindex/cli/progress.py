@@ -40,10 +40,11 @@ class TerminalRunner(Runner):
             total=1,
         )
         elapsed = time.monotonic() - self._started
-        if not err.is_terminal and elapsed > _QUIET_SECONDS:
+        if not err.is_terminal and elapsed > _QUIET_SECONDS and name not in self.timings:
             self.notify(f"[{elapsed:.0f} s] {step}")
         yield
-        self.timings[name] = time.monotonic() - self._started - elapsed
+        # Each segment takes the same steps.
+        self.timings[name] = self.timings.get(name, 0) + time.monotonic() - self._started - elapsed
 
     def notify(self, message: str) -> None:
         """Print to standard error."""

@@ -1,8 +1,11 @@
 """The entities that a paper lists, with their component scores, pillars, periods and obstacles."""
 
+import numpy as np
 import polars as pl
 
 from eigenindex.model.batch import PERIOD
+from eigenindex.model.fitted import WHOLE
+from eigenindex.pca_ops.arrays import Integers, Matrix
 from eigenindex.report.published import Published, Views, texts
 
 MOST_COMPONENTS = 12
@@ -29,6 +32,7 @@ class Standings:
         self.constant: float | None = None  # that completes the contributions, if it is stored
         self.listed = self.pillars = self.history = pl.DataFrame()
         self.obstacles = self.mean_obstacles = self.clustered = self.first = pl.DataFrame()
+        self.points: Matrix = np.empty((0, 0))
         if not run.stored.rows_ranked:
             return
         if run.period is not None:
@@ -106,7 +110,7 @@ class Standings:
             self.mean_obstacles = run.labelled(views.frame(means))
 
     def _read_clustered(self) -> None:
-        """The rows from which Ward's method built its tree, unless they are of an earlier run."""
+        """The `points` of Ward's tree and a row for each, unless an earlier run built it."""
         run, fit = self._run, self._run.setting("fit")
         wanted = run.settings.clusters
         if not (wanted and wanted.method == "ward") or run.stored.model_run_id != run.stored.run_id:
@@ -115,4 +119,22 @@ class Standings:
         if isinstance(fit, dict):
             rows = f"(FROM {rows} WHERE {PERIOD} IN ({texts(fit['base'])}))"
         if 1 < self._views.count(rows) <= MOST_IN_TREE:
-            self.clustered = self._as_text(f"{rows} ORDER BY rank, {self._keys}")
+            found = self._views.folder().model().model_for(run.period or WHOLE).clustering
+            assert found  # the settings asked for it
+            self.points = found.anchors
+            published = self._as_text(f"{rows} ORDER BY rank, {self._keys}")
+            self.clustered = published[_places(published.select(pl.col(r"^pc\d+$")), self.points)]
+
+
+def _places(components: pl.DataFrame, points: Matrix) -> Integers:
+    """For each point, a row of its own that has its component scores, but for rounding."""
+    width = min(components.width, points.shape[1])
+    # Along this direction, two rows lie together only if they are the same.
+    direction = np.random.default_rng(0).normal(size=width)
+    rows, own = (x[:, :width] @ direction for x in (components.to_numpy(), points))
+    order, places = np.argsort(rows, kind="stable"), np.empty(len(own), np.int64)
+    ordered, free = rows[order], 0
+    for point in np.argsort(own):  # some rows were only scored
+        free = max(free, int(np.searchsorted(ordered, own[point] - 1e-12 * np.ptp(own))))
+        places[point], free = order[min(free, len(order) - 1)], free + 1
+    return places

@@ -4,6 +4,7 @@ import io
 import re
 import tarfile
 import zipfile
+from unittest import mock
 
 import docx
 import numpy as np
@@ -16,6 +17,7 @@ from scipy.cluster.hierarchy import fcluster
 
 from eigenindex.report import charts, fonts
 from eigenindex.report.blocks import Chart
+from eigenindex.report.sections import results
 from tests.report.reading import AWKWARD, workbook
 from tests.support import ROOT, factor_data
 
@@ -327,3 +329,20 @@ def test_results_of_the_first_format_have_a_paper(project, drawn):
         archive.extractall(project.folder, filter="data")
     assert {"Indicator system", "Scores by period"} <= set(Read(project).tables)
     assert "Ranks by period" in workbook(project)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("keys", [{}, {"fit_weight": "weight", "component_scores": "unit"}])
+def test_the_dendrogram_of_tied_ratings_shows_the_published_clusters(project, monkeypatch, keys):
+    ratings = pl.col(*"abcd").rank().mul(5 / 601).ceil()
+    frame = factor_data(600, 4).with_columns(ratings, weight=pl.col("id") % 7)
+    clusters = {"method": "ward", "count": 9}
+    project.index(frame, indicators=[*"abcd"], components=4, clusters=clusters, **keys).run()
+    monkeypatch.setattr(results, "Chart", charting := mock.Mock(wraps=results.Chart))
+    Read(project)
+    (call,) = (call for call in charting.call_args_list if call.args[0] == "dendrogram")
+    labels, series = call.args[2:4]
+    cut = fcluster(np.array([values for _, values in series]).T, 9, "maxclust")
+    stored = dict(project.sql("SELECT id::VARCHAR, cluster FROM x_scores").rows())
+    pairs = {(stored[label.split()[-1]], own) for label, own in zip(labels, cut, strict=True)}
+    assert (len(pairs), len(set(labels))) == (9, len(labels))

@@ -155,11 +155,11 @@ def members(run: Published, standings: Standings, say: Language) -> Table:
 
 
 def dendrogram(run: Published, standings: Standings, say: Language) -> Chart:
-    """Ward's tree, built again from the component scores that the run clustered."""
+    """Ward's tree, built again from the very points of the fit, since rounding decides ties."""
     from eigenindex.pca_ops.ward import ward_tree
 
     rows = standings.clustered
-    merges = ward_tree(rows.select(f"pc{n + 1}" for n in range(run.kept)).to_numpy())
+    merges = ward_tree(standings.points)
     labels = [run.label(row) for row in rows.iter_rows(named=True)]
     if PERIOD in rows.columns and rows[PERIOD].n_unique() > 1:
         labels = [f"{name} {period}" for name, period in zip(labels, rows[PERIOD], strict=True)]

@@ -75,7 +75,7 @@ def obstacles(columns: ColumnsOf) -> str:
         fields, value = [*fields, "source", "code", "fill"], _dummy(f"i.{values}[t.source]", "t")
     lists = ["list(indicator ORDER BY position) AS names"]
     lists += [f"list(struct_pack({', '.join(fields)}) ORDER BY position) AS terms"]
-    size = f"least(greatest((t.best - {value}) / nullif(t.best - t.worst, 0), 0), 1)"
+    size = f"abs(least(greatest((t.best - {value}) / nullif(t.best - t.worst, 0), 0), 1))"
     # A row's sum is taken over a list. A window over its cells takes ten times as long.
     return (
         "SELECT * EXCLUDE (names, sizes, total), unnest(names) AS indicator, "
