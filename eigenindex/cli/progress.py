@@ -14,7 +14,7 @@ _QUIET_SECONDS = 2.0
 
 
 class TerminalRunner(Runner):
-    """A bar on a terminal. In a log, a line for each step once the run has taken a while."""
+    """A bar on a terminal. In a log, a line for each step or segment once a run takes a while."""
 
     def __init__(self) -> None:
         self._started = time.monotonic()
@@ -28,23 +28,29 @@ class TerminalRunner(Runner):
             refresh_per_second=4,
         )
         self._task = self.bar.add_task("", total=None)
+        self._segment: str | None = None
         self.timings: dict[str, float] = {}
 
     @contextmanager
     def watching(self, name: str) -> Iterator[None]:
         """Name the task, and time it."""
-        self.bar.update(
-            self._task,
-            description=(step := plain(msg(f"step.{name}", name=name))),
-            completed=0,
-            total=1,
-        )
-        elapsed = time.monotonic() - self._started
-        if not err.is_terminal and elapsed > _QUIET_SECONDS and name not in self.timings:
-            self.notify(f"[{elapsed:.0f} s] {step}")
+        step = plain(msg(f"step.{name}", name=name))
+        self.bar.update(self._task, description=step, completed=0, total=1)
+        if self._segment is None:
+            self._log(step)
+        started = time.monotonic()
         yield
-        # Each segment takes the same steps.
-        self.timings[name] = self.timings.get(name, 0) + time.monotonic() - self._started - elapsed
+        self.timings[name] = self.timings.get(name, 0) + time.monotonic() - started
+
+    def in_segment(self, name: str | None) -> None:
+        """A log has one line for all the steps of a segment."""
+        self._segment = name
+        if name:
+            self._log(name)
+
+    def _log(self, line: str) -> None:
+        if not err.is_terminal and (elapsed := time.monotonic() - self._started) > _QUIET_SECONDS:
+            self.notify(f"[{elapsed:.0f} s] {line}")
 
     def notify(self, message: str) -> None:
         """Print to standard error."""

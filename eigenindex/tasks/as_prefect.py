@@ -72,6 +72,10 @@ class PrefectRunner(Runner):
         """Only the watcher shows progress within a task."""
         self._watcher.progress(done, total)
 
+    def in_segment(self, name: str | None) -> None:
+        """Only the watcher names segments."""
+        self._watcher.in_segment(name)
+
     def flow_run_id(self) -> str | None:
         """The current flow run."""
         return flow_run.get_id()

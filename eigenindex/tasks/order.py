@@ -75,10 +75,12 @@ def _attempt(recalled: Recalled, call: Runner) -> Summary:
 def _segments(recalled: Recalled, loaded: Loaded, call: Runner) -> Compared:
     done = {}
     for own, rows in each_segment(recalled, loaded):
+        call.in_segment(f"{recalled.definition.by}: {own.segment}")
         with naming(own):
             compared = _ranking(own, rows, call)
         assert isinstance(compared, Compared)  # only the whole is ever unchanged
         done[own.segment] = compared
+    call.in_segment(None)
     return call(join, recalled, loaded, done)
 
 

@@ -34,6 +34,9 @@ class Runner:
     def progress(self, done: int, total: int) -> None:
         """Report how many partitions of a pass are done."""
 
+    def in_segment(self, name: str | None) -> None:
+        """Report which segment the next tasks are for, or None once all are done."""
+
     def flow_run_id(self) -> str | None:
         """The Prefect flow run that this is, if it is one."""
         return None

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from eigenindex.cli import progress
 from eigenindex.sources import opening, segments, spans
 from tests.report.reading import sheets
 from tests.support import Project, factor_data
@@ -94,6 +95,13 @@ def test_many_mixed_segments_are_read_from_a_sorted_copy_with_the_same_results(
         found, wanted = (one.sql(f"FROM {view}") for one in (other, project))
         assert_frame_equal(found, wanted, check_row_order=False, abs_tol=1e-9)
     assert "unchanged" in other.run().out.lower()
+
+
+def test_a_log_names_each_segment_in_place_of_its_steps(project, monkeypatch):
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+    project.index(table(), period="year", by="market", intervals=False, sensitivity=False)
+    lines = re.findall(r"^\[\d+ s\] (.*)", project.run().err, re.M)
+    assert lines[-5:] == ["load", "market: north", "market: 南 'x'", "join", "publish"]
 
 
 def test_a_broken_segment_holds_the_run_and_is_named(project):

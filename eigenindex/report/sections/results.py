@@ -167,7 +167,9 @@ def dendrogram(run: Published, standings: Standings, say: Language) -> Chart:
     title, axes = say("results.dendrogram"), (say("results.distance"), "")
     marked = rows["cluster"].arg_unique().to_list()
     cut = say("results.tree_cut") if len(labels) > MOST_LEAVES else ""
-    note = say.joined(say("results.tree_note"), cut)
+    fit, when = run.setting("fit"), _when(run, say) if run.per_period else ""
+    when = say("methods.base", base=listed(fit["base"])) if isinstance(fit, dict) else when
+    note = say.joined(say("results.tree_note"), when, cut)
     return Chart("dendrogram", title, labels, series, axes, note, marked=marked)
 
 
