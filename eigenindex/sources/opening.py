@@ -156,7 +156,7 @@ def _open(
             raise InputError(*source.problems)
         names, column = set(found.values()), source.columns[str(by)]
         each = divided(connection, relation, names, column.name)
-        if are_mixed(each) and not on_workers:
+        if are_mixed(each, len(source.partitions)) and not on_workers:
             if in_place and not carries:
                 _attach_scratch(connection, scratch)
             ordered = in_order(connection, relation, names, column, source.key_columns)

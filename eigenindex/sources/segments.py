@@ -43,10 +43,9 @@ def divided(
     }
 
 
-def are_mixed(segments: dict[str, Sliced]) -> bool:
-    """Whether so many segments share the partitions that a sorted copy is quicker to read."""
-    slices = [len(own.slices) for own in segments.values()]
-    return sum(slices) > MOST_MIXED * max(slices)
+def are_mixed(segments: dict[str, Sliced], partitions: int) -> bool:
+    """Whether so many segments share each partition that a sorted copy is quicker to read."""
+    return sum(len(own.slices) for own in segments.values()) > MOST_MIXED * partitions
 
 
 def in_order(

@@ -9,7 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from eigenindex.cli import progress
-from eigenindex.sources import opening, segments, spans
+from eigenindex.sources import opening, relations, segments, spans
 from tests.report.reading import sheets
 from tests.support import Project, factor_data
 
@@ -95,6 +95,14 @@ def test_many_mixed_segments_are_read_from_a_sorted_copy_with_the_same_results(
         found, wanted = (one.sql(f"FROM {view}") for one in (other, project))
         assert_frame_equal(found, wanted, check_row_order=False, abs_tol=1e-9)
     assert "unchanged" in other.run().out.lower()
+
+
+def test_segments_that_lie_together_are_not_copied(project, monkeypatch):
+    monkeypatch.setattr(segments, "MOST_MIXED", 1)
+    monkeypatch.setattr(relations, "PARTITION_ROWS", 80)
+    monkeypatch.setattr(opening, "in_order", copying := mock.Mock(wraps=segments.in_order))
+    project.index(table(), period="year", by="market", intervals=False, sensitivity=False).run()
+    assert (copying.call_count, project.value("SELECT count(*) FROM x_scores")) == (0, 156)
 
 
 def test_a_log_names_each_segment_in_place_of_its_steps(project, monkeypatch):
