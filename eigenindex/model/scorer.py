@@ -20,8 +20,6 @@ from eigenindex.pca_ops.transforms import TRANSFORMS
 
 MOST_INDICATORS = 500
 MOST_KNOTS = 1_000_000
-# Stands for SQL that names every period. No SQL has this character.
-_ROWS = "\0"
 
 
 # Gives the SQL for one of a model's numbers.
@@ -64,18 +62,19 @@ def scorer_query(
     place = f"CASE new_rows.{sql.name(period)} {cases} ELSE 0 END AS place"
     rows = f"(SELECT {place}, {own}) JOIN models USING (place)"
 
-    def split(model: Model) -> tuple[str, str]:
+    def split(model: Model, rows: str) -> tuple[str, str]:
         numbers: list[float] = []
 
         def slot(value: float) -> str:
             numbers.append(float(value))
             return f"model[{len(numbers)}]"
 
-        return _query(model, levels, grades, _ROWS, slot), str(numbers)
+        return _query(model, levels, grades, rows, slot), str(numbers)
 
-    queries, lists = zip(*map(split, models), strict=True)
-    (query,) = set(queries)
-    query = query.replace(_ROWS, rows)
+    # Without `rows`, which names every period and would be copied for each.
+    shapes, lists = zip(*(split(model, "") for model in models), strict=True)
+    assert len(set(shapes)) == 1
+    query = split(models[0], rows)[0]
     # One text is parsed far faster than its numbers. Place 0 is for periods without a model.
     table = f"unnest(string_split('{';'.join([lists[0], *lists])}', ';'))::DOUBLE[] AS model"
     tables.append(f"models AS (SELECT unnest(range({len(lists) + 1})) AS place, {table})")

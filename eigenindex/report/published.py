@@ -338,9 +338,7 @@ class Views:
 @contextmanager
 def current_views(results: Results, translated: bool = False) -> Iterator[Views]:
     """Open the views of an index's current run, with its wordings if it is to be translated."""
-    wordings: dict[str, str] = {}
-    if translated and (folder := results.open(results.find(results.runs())).folder).has("wordings"):
-        wordings = dict(folder.read("wordings").select("text", "message").rows())
+    wordings = results.open(results.find(results.runs())).folder.wordings if translated else {}
     path, name = results.path, results.definition.name
     if not path.exists():
         results.find([])

@@ -213,10 +213,11 @@ class RunFolder:
 
     def message(self, text: str) -> str:
         """A stored text as a message. An early run has only the English."""
-        return (text in self._wordings and message_of(self._wordings[text])) or text
+        return (text in self.wordings and message_of(self.wordings[text])) or text
 
     @cached_property
-    def _wordings(self) -> dict[str, str]:
+    def wordings(self) -> dict[str, str]:
+        """For each stored English text, its message as JSON."""
         return dict(self.read("wordings")["text", "message"].rows()) if self.has("wordings") else {}
 
     @property

@@ -103,23 +103,16 @@ def peer_ranks(pieces: Sequence[Piece], scratch: Path) -> Integers:
     groups = [name for name in names if name in (PERIOD_CODE, "peer_group")]
     found = np.empty(sum(piece.rows for piece in pieces), np.int64)
     rank = f"rank() OVER (PARTITION BY {', '.join(groups)} ORDER BY score DESC)"
-    for batch in _queried(pieces, [*groups, "score"], f"SELECT row, {rank} FROM scored", scratch):
-        found[batch.column(0).to_numpy()] = batch.column(1).to_numpy()
-    return found
-
-
-def _queried(
-    pieces: Sequence[Piece], columns: list[str], query: str, scratch: Path
-) -> Iterator[pa.RecordBatch]:
-    """The result of a query on `scored`, which has these columns and the number of each `row`."""
 
     def batches() -> Iterator[pa.RecordBatch]:
         start = 0
         for table in read_pieces(pieces):
             rows = pa.arange(start, start := start + len(table))
-            yield from table.select(columns).append_column("row", rows).to_batches()
+            yield from table.select([*groups, "score"]).append_column("row", rows).to_batches()
 
     with closing(scratch_database(scratch)) as connection:
         schema = next(batches()).schema
         connection.register("scored", pa.RecordBatchReader.from_batches(schema, batches()))
-        yield from connection.sql(query).to_arrow_reader(1 << 17)
+        for batch in connection.sql(f"SELECT row, {rank} FROM scored").to_arrow_reader(1 << 17):
+            found[batch.column(0).to_numpy()] = batch.column(1).to_numpy()
+    return found

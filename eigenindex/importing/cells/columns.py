@@ -69,9 +69,9 @@ def _attempt(column: GridColumn) -> Typed | numbers.Numerals | Strays | InputErr
     # Nothing is computed from notes and time stamps, so doubts about them stop nothing.
     # `0 years` beside `15 years or over` names an age group, and is in no other unit.
     excused = {"remark": (InputError, Strays), "breakdown": (InputError,)}
-    return (
-        (_text(column), []) if isinstance(one, excused.get(role_of(column.name) or "", ())) else one
-    )
+    if isinstance(one, excused.get(role_of(column.name) or "", ())):
+        return _text(column), []
+    return one
 
 
 def _finished(one: Typed | numbers.Numerals, shown: set[numbers.Mark]) -> Typed | InputError:

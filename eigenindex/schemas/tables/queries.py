@@ -6,10 +6,15 @@ Their parts hold a list per row, which is a tenth of the size of a row per cell.
 from eigenindex.schemas.tables.spec import ColumnsOf
 
 
+def _values(columns: ColumnsOf) -> str:
+    """The list of `inputs` that has the prepared values."""
+    return "prepared" if "prepared" in columns("inputs") else "raw"
+
+
 def _cells(columns: ColumnsOf, parts: str = "NULL") -> str:
     """Each prepared value as `i`, with any stored part, beside its weight as `w`."""
-    prepared = "prepared" in columns("inputs")
-    values, filled = ("prepared", "unnest(gaps)") if prepared else ("raw", "false")
+    values = _values(columns)
+    filled = "unnest(gaps)" if values == "prepared" else "false"
     cells = (
         f"SELECT COLUMNS('^k'), unnest({values}) AS value, {filled} AS filled, {parts} AS part, "
         f"generate_subscripts({values}, 1) AS position FROM {{inputs}}"
@@ -67,11 +72,12 @@ def contributions(columns: ColumnsOf) -> str:
 
 def obstacles(columns: ColumnsOf) -> str:
     """Each weight share times how far its value is from the best, as a share of the row's sum."""
-    values, model = "prepared" if "prepared" in columns("inputs") else "raw", _of_model(columns)
+    values, model = _values(columns), _of_model(columns)
     fields, value = ["position", "weight_share", "best", "worst"], f"i.{values}[t.position]"
-    tables = f"{{weights}} AS w JOIN {{ranges}} AS r USING ({', '.join([*model, 'position'])})"
+    using = f"USING ({', '.join([*model, 'position'])})"
+    tables = f"{{weights}} AS w JOIN {{ranges}} AS r {using}"
     if columns("dummies"):
-        tables += f" JOIN {{dummies}} AS d USING ({', '.join([*model, 'position'])})"
+        tables += f" JOIN {{dummies}} AS d {using}"
         fields, value = [*fields, "source", "code", "fill"], _dummy(f"i.{values}[t.source]", "t")
     lists = ["list(indicator ORDER BY position) AS names"]
     lists += [f"list(struct_pack({', '.join(fields)}) ORDER BY position) AS terms"]
@@ -109,7 +115,7 @@ def pillar_scores(columns: ColumnsOf) -> str:
 def change_parts(columns: ColumnsOf) -> str:
     """Each step beside the name of its indicator. Under one model, the inputs give the steps."""
     if columns("period_pairs"):
-        values = "prepared" if "prepared" in columns("inputs") else "raw"
+        values = _values(columns)
         keys = [name for name in columns("inputs") if name.startswith("k")]
         same = "".join(f" AND b.{key} = a.{key}" for key in keys[:-1])
         return (
