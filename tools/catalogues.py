@@ -1,7 +1,8 @@
 """Keep the catalogues in step with the source: ``python dev.py messages [NEW_LANGUAGE ...]``.
 
-The source is checked against en.toml. Each translation gains an empty entry for every new code,
-loses those that are gone, and is marked fuzzy where the English has changed.
+The source is checked against the English in locales/en/. Each translation gains an empty entry
+for every new code, loses those that are gone, and is marked fuzzy where the English has changed.
+A translated entry follows its code to whichever part of the catalogue has it.
 """
 
 import ast
@@ -19,6 +20,7 @@ from babel.messages.catalog import Catalog
 from babel.messages.pofile import read_po, write_po
 from pydantic_core.core_schema import ErrorType
 
+from eigenindex.messages.message import part_of
 from eigenindex.messages.notices import COMPOSED
 
 PACKAGE = Path(__file__).resolve().parents[1] / "eigenindex"
@@ -36,10 +38,11 @@ class Use:
     facts: set[str | None]  # None among them for `**facts`
 
 
-def english(path: Path = LOCALES / "en.toml") -> Entries:
+def english() -> Entries:
     """The English catalogue."""
     return {
         f"{subject}.{name}": [text] if isinstance(text, str) else [text["one"], text["other"]]
+        for path in sorted(LOCALES.glob("en/*.toml"))
         for subject, entries in tomllib.loads(path.read_text(encoding="utf-8")).items()
         for name, text in entries.items()
     }
@@ -130,19 +133,46 @@ def _is_plain(node: ast.expr) -> bool:
     return isinstance(node, ast.Constant | ast.JoinedStr | ast.BinOp)
 
 
-def read(path: Path) -> Catalog:
-    """A translation. A file that is not there is begun."""
-    if not path.exists():
-        return Catalog(path.stem)
-    with path.open("rb") as file:
-        return read_po(file, abort_invalid=True)
+def translations() -> list[Path]:
+    """The folder of each language but English."""
+    return sorted({file.parent for file in LOCALES.glob("*/*.po")})
+
+
+def read(folder: Path) -> Catalog:
+    """All parts of a translation as one catalogue. A language that has none is begun."""
+    parts = []
+    for path in sorted(folder.glob("*.po")):
+        with path.open("rb") as file:
+            parts.append(read_po(file, abort_invalid=True))
+    if not parts:
+        return Catalog(folder.name)
+    whole = parts[0]
+    for part in parts[1:]:
+        for entry in part:
+            if entry.id:
+                whole[entry.id] = entry
+    return whole
 
 
 def _forms(text: str | tuple[str, ...] | list[str]) -> list[str]:
     return [text] if isinstance(text, str) else list(text)
 
 
-def write(path: Path, old: Catalog, entries: Entries) -> None:
+def write(folder: Path, old: Catalog, entries: Entries) -> None:
+    """Write a file for each part of the catalogue, in place of the folder's earlier files."""
+    parts: dict[Path, Entries] = {}
+    for code, forms in entries.items():
+        subject = code.partition(".")[0]
+        path = folder / f"{part_of(subject)}.po"
+        parts.setdefault(path, {})[code] = forms
+    folder.mkdir(exist_ok=True)
+    for path, part in parts.items():
+        _write_part(path, old, part)
+    for path in set(folder.glob("*.po")) - parts.keys():
+        path.unlink()
+
+
+def _write_part(path: Path, old: Catalog, entries: Entries) -> None:
     """Write an entry for each code, under no more of a header than gettext needs."""
     new, known = Catalog(old.locale_identifier), {one.context: one for one in old}
     for code, forms in entries.items():
@@ -195,11 +225,11 @@ def main(*languages: str) -> None:
     """Check the source, update every translation, and begin one for each of these languages."""
     entries = english()
     found = source_faults(entries)
-    print(*found, f"en.toml: {len(entries):,} entries, {len(found):,} to mend", sep="\n")
-    for path in sorted({*LOCALES.glob("*.po"), *(LOCALES / f"{code}.po" for code in languages)}):
-        write(path, read(path), entries)
-        found = faults(read(path), entries)
-        print(*found, f"{path.name}: {len(found):,} to mend", sep="\n")
+    print(*found, f"en: {len(entries):,} entries, {len(found):,} to mend", sep="\n")
+    for folder in sorted({*translations(), *(LOCALES / code for code in languages)}):
+        write(folder, read(folder), entries)
+        found = faults(read(folder), entries)
+        print(*found, f"{folder.name}: {len(found):,} to mend", sep="\n")
 
 
 if __name__ == "__main__":

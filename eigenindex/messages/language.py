@@ -1,6 +1,6 @@
-"""Wording messages in a language, from its gettext catalogue in locales/.
+"""Wording messages in a language, from its folder of gettext files in locales/.
 
-Whatever differs by language is in that file: its `Language` header gives Babel the plural rule,
+Whatever differs by language is in that folder. The `Language` header gives Babel the plural rule,
 the list patterns and the number symbols, and the entries `typography.*` give the rest.
 """
 
@@ -24,10 +24,11 @@ from eigenindex.messages.message import (
     filled,
     how_many,
     joined,
+    part_of,
     written,
 )
 
-LANGUAGES = ("en", *sorted(file.stem for file in LOCALES.glob("*.po")))
+LANGUAGES = ("en", *sorted(file.parent.name for file in LOCALES.glob("*/common.po")))
 if TYPE_CHECKING:
     Lang = str
 else:
@@ -50,7 +51,8 @@ class _Catalogue:
 
 
 @cache
-def _catalogue(code: str) -> _Catalogue:
+def _catalogue(code: str, part: str = "common") -> _Catalogue:
+    """One part of a language's catalogue. Reading all of them would slow every start."""
     if code == "en":
         return _Catalogue("en", {}, int, {}, {})
     from gettext import c2py
@@ -58,7 +60,7 @@ def _catalogue(code: str) -> _Catalogue:
     from babel import numbers
     from babel.messages.pofile import read_po
 
-    with (LOCALES / f"{code}.po").open("rb") as file:
+    with (LOCALES / code / f"{part}.po").open("rb") as file:
         read: Any = read_po(file)
     forms = {
         one.context: texts
@@ -100,7 +102,8 @@ class Language:
 
     def _worded(self, code: str, facts: dict[str, Any]) -> str:
         code, pattern = english(code, facts)
-        catalogue = _catalogue(self.code)
+        subject = code.partition(".")[0]
+        catalogue = _catalogue(self.code, part_of(subject))
         if forms := catalogue.forms.get(code):
             whole = len(forms) > 1 and how_many(facts) % 1 == 0
             pattern = forms[catalogue.plural_form(int(how_many(facts))) if whole else -1]

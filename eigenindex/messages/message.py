@@ -1,4 +1,9 @@
-"""A message, the ways to make one, and its English from locales/en.toml."""
+"""A message, the ways to make one, and its English from locales/en/.
+
+A message's code is `subject.name`. Each file there is one part of the catalogue, with a table for
+each of its subjects. A text is a `str.format` pattern. Where an entry has `one` and `other`, the
+fact `n` chooses between them, and the entry `"*"` words any name that its subject lacks.
+"""
 
 import json
 import tomllib
@@ -14,9 +19,23 @@ LIST, SENTENCES, TERM = "<list>", "<sentences>", "<term>"
 
 
 @cache
+def _english_parts() -> dict[str, str]:
+    return {file.stem: file.read_text(encoding="utf-8") for file in LOCALES.glob("en/*.toml")}
+
+
+@cache
+def part_of(subject: str) -> str:
+    """The part of the catalogue that has a subject. It is a file's name in every language."""
+    for part, text in _english_parts().items():
+        if f"\n[{subject}]\n" in text:
+            return part
+    raise KeyError(subject)
+
+
+@cache
 def _subject(subject: str) -> dict[str, Any]:
     """One table of the catalogue. Parsing all of them would slow every start."""
-    text = (LOCALES / "en.toml").read_text(encoding="utf-8")
+    text = _english_parts()[part_of(subject)]
     return tomllib.loads(text.partition(f"\n[{subject}]\n")[2].partition("\n[")[0])
 
 

@@ -15,7 +15,7 @@ def test_a_subject_read_alone_is_as_in_the_whole_catalogue():
         assert english(code, {"n": 2}) == (code, forms[-1])
 
 
-@pytest.mark.parametrize("path", sorted(catalogues.LOCALES.glob("*.po")), ids=lambda p: p.name)
+@pytest.mark.parametrize("path", catalogues.translations(), ids=lambda p: p.name)
 def test_every_entry_is_translated_and_every_translation_used(path):
     assert catalogues.faults(catalogues.read(path), catalogues.english()) == []
 
@@ -51,18 +51,33 @@ def test_each_fault_in_the_source_is_found(tmp_path):
 
 
 def test_each_fault_of_a_translation_is_found_and_updating_keeps_the_work(tmp_path):
-    catalog = catalogues.read(path := tmp_path / "de.po")
-    catalog.add("{share:.0%} of it", "{share}", context="a.share")
-    catalog.add(("{n} row", "{n} rows"), ("eine Zeile", "{n} Zeilen"), context="a.rows")
-    catalog.add("Fine.", "Gut.", context="a.fine")
-    catalog.add("Gone.", "Weg.", context="a.gone")
-    entries = {"a.share": ["{share:.0%} of it"], "a.rows": ["{n} row", "{n} rows"]}
-    entries |= {"a.fine": ["Very fine."], "a.new": ["New."]}
-    left = ["other placeholders: a.share", "the English has changed: a.fine", "untranslated: a.new"]
-    assert catalogues.faults(catalog, entries) == ["unused: a.gone", *left]
+    catalog = catalogues.read(path := tmp_path / "de")
+    catalog.add("{share:.0%} of it", "{share}", context="count.share")
+    catalog.add(("{n} row", "{n} rows"), ("eine Zeile", "{n} Zeilen"), context="count.rows")
+    catalog.add("Fine.", "Gut.", context="count.fine")
+    catalog.add("Gone.", "Weg.", context="count.gone")
+    entries = {"count.share": ["{share:.0%} of it"], "count.rows": ["{n} row", "{n} rows"]}
+    entries |= {"count.fine": ["Very fine."], "count.new": ["New."]}
+    left = [
+        "other placeholders: count.share",
+        "the English has changed: count.fine",
+        "untranslated: count.new",
+    ]
+    assert catalogues.faults(catalog, entries) == ["unused: count.gone", *left]
     for _ in range(2):
         catalogues.write(path, catalog, entries)
         catalog = catalogues.read(path)
         assert catalogues.faults(catalog, entries) == left
-        fine = catalog.get("Very fine.", "a.fine")
+        fine = catalog.get("Very fine.", "count.fine")
         assert (fine.string, fine.auto_comments) == ("Gut.", ["The English was: Fine."])
+
+
+def test_a_translation_in_one_file_is_spread_over_the_parts(tmp_path):
+    folder = tmp_path / "de"
+    folder.mkdir()
+    header = 'msgid ""\nmsgstr "Language: de\\n"\n\n'
+    entry = 'msgctxt "file.empty"\nmsgid "It is empty."\nmsgstr "Sie ist leer."\n'
+    (folder / "de.po").write_text(header + entry)
+    catalogues.write(folder, catalogues.read(folder), catalogues.english())
+    assert "Sie ist leer." in (folder / "importing.po").read_text(encoding="utf-8")
+    assert not (folder / "de.po").exists()

@@ -31,7 +31,7 @@ def test_the_catalogue_has_no_english_sentence():
         "should be",
         "valid tuple",
     ]
-    for entry in catalogues.read(catalogues.LOCALES / "zh.po"):
+    for entry in catalogues.read(catalogues.LOCALES / "zh"):
         if entry.id:
             assert not english_in(entry.string[0] if entry.pluralizable else entry.string), entry
 
@@ -56,7 +56,7 @@ def test_mistakes_on_the_command_line(line, said):
 
 @pytest.mark.long
 def test_every_help_is_translated():
-    """A text of help in the source is found, by its English, under [help] in en.toml."""
+    """A text of help in the source is found, by its English, under [help] in en/commands.toml."""
     root = typer.main.get_command(app)
     helped = [one for own in (root, *root.commands.values()) for one in (own, *own.params)]
     texts = {" ".join(one.help.split()) for one in helped if getattr(one, "help", None)}

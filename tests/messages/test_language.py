@@ -17,12 +17,12 @@ ZH = Language("zh")
 @pytest.fixture
 def polish(tmp_path, monkeypatch):
     """A language with three plural forms and a decimal comma, mostly untranslated."""
-    path = tmp_path / "pl.po"
+    path = tmp_path / "pl"
     catalog, entries = catalogues.read(path), catalogues.english()
     forms = ("{n:,} wiersz", "{n:,} wiersze", "{n:,} wierszy")
     catalog.add(tuple(entries["count.rows"]), forms, context="count.rows")
     catalogues.write(path, catalog, entries)
-    shutil.copy(language.LOCALES / "zh.po", tmp_path)
+    shutil.copytree(language.LOCALES / "zh", tmp_path / "zh")
     monkeypatch.setattr(language, "LOCALES", tmp_path)
     return Language("pl")
 
