@@ -21,6 +21,7 @@ class RunOptions:
     force: bool = False  # run from nothing, also on input that is unchanged or was rolled back
     refit: bool = False  # fit the model of a frozen index
     accept: bool = False  # publish past the gates
+    start: bool = False  # begin a ledger where there are no results
     publish: bool = True  # False is `check`: the gates apply, but nothing is written
     preview: bool = False  # a fresh fit that no gate holds, and that writes nothing
 
