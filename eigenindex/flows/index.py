@@ -83,10 +83,15 @@ def run_index(
     components: Annotated[
         str, _AS_TEXT, _shown("Preview with components", _COMPONENTS + _PREVIEW)
     ] = "",
+    start: Annotated[
+        bool, _shown("Start", "Begin a ledger where there are no results yet.")
+    ] = False,
 ) -> Summary:
     """Rank the rows of a table of indicators, and publish the ranking."""
     overrides = {k: v for k, v in {"method": method, "components": components}.items() if v}
-    options = RunOptions(force=force, refit=refit, accept=accept, preview=bool(overrides))
+    options = RunOptions(
+        force=force, refit=refit, accept=accept, start=start, preview=bool(overrides)
+    )
     # Prefect unwraps a returned state: the caller gets the summary, or has the error raised.
     return cast(Summary, _final_state(definition, overrides, options))
 

@@ -10,7 +10,9 @@ from eigenindex.messages.language import Language
 from eigenindex.schemas.definition import Definition
 
 # A flag that is part of a command to paste stays.
-_FLAG = re.compile(r"(`eigenindex [^`]*`)|(^|\. |)(?<![\w'-])--(accept|force|refit)\b", re.ASCII)
+_FLAG = re.compile(
+    r"(`eigenindex [^`]*`)|(^|\. |)(?<![\w'-])--(accept|force|refit|start)\b", re.ASCII
+)
 
 
 @dataclass(frozen=True)

@@ -158,7 +158,7 @@ def test_the_form_has_flat_fields_with_titles(api):
     fields = api.deployment("loaded")["parameter_openapi_schema"]["properties"]
     assert {name: field["type"] for name, field in fields.items()} == {
         **dict.fromkeys(["definition", "method", "components"], "string"),
-        **dict.fromkeys(["force", "refit", "accept"], "boolean"),
+        **dict.fromkeys(["force", "refit", "accept", "start"], "boolean"),
     }
     assert fields["method"]["enum"][:2] == ["", "first_component"]
     assert all(field["title"][0].isupper() and field["description"] for field in fields.values())
