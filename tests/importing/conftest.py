@@ -12,6 +12,13 @@ from eigenindex.importing.options import ReadingOptions
 from tests.support import invoke
 
 
+@pytest.fixture(autouse=True)
+def _in_no_country(monkeypatch):
+    """The locale's country is a hint to the encoding of a file."""
+    for name in ("LC_ALL", "LC_CTYPE", "LANG"):
+        monkeypatch.delenv(name, raising=False)
+
+
 @pytest.fixture
 def save(tmp_path):
     """Write text or bytes to a file."""

@@ -11,7 +11,6 @@ SAVED_AS = {
     "windows line ends": CLEAN.replace("\n", "\r\n"),
     "old mac line ends": CLEAN.replace("\n", "\r"),
     "byte-order mark": "\ufeff" + CLEAN,
-    "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "semicolons": CLEAN.replace(",", ";"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "declared separator": "sep=;\n" + CLEAN.replace(",", ";"),
@@ -80,6 +79,23 @@ def test_encodings(read, encoding, names):
 def test_the_only_accent_may_come_late(read):
     text = "name,a\n" + "somewhere,1\n" * 20_000 + "Querétaro,2\n"
     assert read(text.encode("cp1252")).frame["name"][-1] == "Querétaro"
+
+
+@pytest.mark.parametrize(
+    ("locale", "encoding", "name"),
+    [("zh_CN.UTF-8", "gbk", "银行"), ("fr_FR", "cp1252", "Isère"), ("pl_PL", "cp1250", "Łódź")],
+)
+def test_the_users_country_settles_a_lone_word(read, monkeypatch, locale, encoding, name):
+    monkeypatch.setenv("LC_ALL", locale)
+    assert read(f"{name},ROE\nA01,48\n".encode(encoding)).frame.columns[0] == name
+
+
+@pytest.mark.parametrize("locale", ["C", "zh_CN.UTF-8"])
+def test_unicode_text_is_read_with_the_option_that_is_advised(read, refusal, monkeypatch, locale):
+    monkeypatch.setenv("LC_ALL", locale)
+    data = CLEAN.replace(",", "\t").encode("utf-16")
+    assert "add --encoding utf-16" in refusal(data)
+    assert read(data, encoding="utf-16").frame.equals(read(CLEAN).frame)
 
 
 def test_encoding_option(read, refusal):
@@ -170,7 +186,7 @@ def test_short_lines_are_padded_on_request(read):
         (CLEAN.replace("South", '"South'), "Line 3 opens a quote"),
         (CLEAN + "\nregion,cars,bikes\nNorth,1,2\n", "'cars' (line 6, column 'gdp')"),
         ("<html><body><table><tr><td>1</td></tr></table>", "HTML"),
-        (bytes(range(256)) * 4, "It is not text"),
+        (bytes(range(256)) * 4, "It is not plain text"),
         (b"PK\x03\x04 cut off", "cannot be read as a workbook"),
         (b"PAR1 cut off", "cannot be read as Parquet"),
     ],

@@ -2,14 +2,17 @@
 
 import csv
 import io
+import locale
+import os
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice, tee
 from pathlib import Path
 
 import polars as pl
-from disarm import detect_encoding
+from chardetng_py import detect
 
 from eigenindex.errors import refusal
 from eigenindex.importing.grid import STORED, Grid, grid_of, shown
@@ -18,13 +21,7 @@ from eigenindex.importing.table import MOST_TEXT_BYTES, check_bytes
 from eigenindex.messages import msg, quoted
 
 # The detector names encodings as browsers do, and means these larger ones of Python's.
-_CODECS = {
-    "GBK": "gb18030",
-    "Big5": "big5hkscs",
-    "Shift_JIS": "cp932",
-    "EUC-KR": "cp949",
-    "windows-874": "cp874",
-}
+_CODECS = {"big5": "big5hkscs", "shift_jis": "cp932", "euc-kr": "cp949"}
 
 # In order of preference: a comma is the likeliest to be part of a cell.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
@@ -38,15 +35,19 @@ def read_delimited(path: Path, options: ReadingOptions) -> Grid:
     """The file's cells, with a note on its encoding and separator."""
     check_bytes(path.stat().st_size, MOST_TEXT_BYTES, msg("file.a_text_file"))
     data = path.read_bytes()
-    encoding = options.encoding or _CODECS.get(name := detect_encoding(data)[0], name.lower())
+    encoding = options.encoding
+    if not encoding:
+        detected = detect(data, allow_utf8=True, tld=_own_country()).lower()
+        encoding = _CODECS.get(detected, detected)
     csv.field_size_limit(_MOST_CELL_CHARACTERS)
     try:
         stream = io.TextIOWrapper(io.BytesIO(data), encoding)
-        lines = (line.replace(STORED, "") for line in stream)
+        opening = list(islice(stream, 3))
+        if "\0" in "".join(opening) and not options.encoding:
+            raise refusal("file.binary")
+        lines = (line.replace(STORED, "") for line in chain(opening, stream))
         sample = list(islice(lines, _SAMPLE_LINES)) or [""]
         sample[0] = sample[0].removeprefix("\ufeff")
-        if "\0" in "".join(sample[:3]) and not options.encoding:
-            raise refusal("file.binary")
         if _MARKUP.match("".join(sample[:3])):
             raise refusal("file.markup")
         separator = options.separator and _SPELLED.get(options.separator, options.separator)
@@ -67,6 +68,20 @@ def read_delimited(path: Path, options: ReadingOptions) -> Grid:
     if not data.isascii() and (names := _beyond_ascii(grid)):
         grid.notes.append(msg("read.letters", names=quoted(names)))
     return grid
+
+
+def _own_country() -> bytes | None:
+    """The country of the user's locale, as the ending of its web addresses: b"cn" for zh_CN."""
+    locales = [os.environ.get(name, "") for name in ("LC_ALL", "LC_CTYPE", "LANG")]
+    if sys.platform == "win32":
+        import ctypes
+
+        locales.append(locale.windows_locale.get(ctypes.windll.kernel32.GetUserDefaultLCID(), ""))
+    for name in locales:
+        found = re.search(r"[_-]([A-Z]{2})\b", name)
+        if found:
+            return found[1].lower().encode()
+    return None
 
 
 def _beyond_ascii(grid: Grid) -> list[str]:
