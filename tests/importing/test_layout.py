@@ -94,8 +94,13 @@ def test_the_users_country_settles_a_lone_word(read, monkeypatch, locale, encodi
 def test_unicode_text_is_read_with_the_option_that_is_advised(read, refusal, monkeypatch, locale):
     monkeypatch.setenv("LC_ALL", locale)
     data = CLEAN.replace(",", "\t").encode("utf-16")
-    assert "add --encoding utf-16" in refusal(data)
-    assert read(data, encoding="utf-16").frame.equals(read(CLEAN).frame)
+    assert "add --encoding utf-16-le" in refusal(data)
+    assert read(data, encoding="utf-16-le").frame.equals(read(CLEAN).frame)
+
+
+def test_latin_letters_between_zero_bytes_are_read_as_the_imf_saves_them(read):
+    text = "Country\ta\nChad\t1\nChile\t2\nCôte d'Ivoire\t3\nSão Tomé and Príncipe\t4\n"
+    assert read(text.encode("utf-16-le")).frame.equals(read(text).frame)
 
 
 def test_encoding_option(read, refusal):

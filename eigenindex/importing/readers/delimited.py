@@ -37,13 +37,15 @@ def read_delimited(path: Path, options: ReadingOptions) -> Grid:
     data = path.read_bytes()
     encoding = options.encoding
     if not encoding:
-        detected = detect(data, allow_utf8=True, tld=_own_country()).lower()
+        detected = detect(data.replace(b"\0", b""), allow_utf8=True, tld=_own_country()).lower()
         encoding = _CODECS.get(detected, detected)
     csv.field_size_limit(_MOST_CELL_CHARACTERS)
     try:
         stream = io.TextIOWrapper(io.BytesIO(data), encoding)
         opening = list(islice(stream, 3))
-        if "\0" in "".join(opening) and not options.encoding:
+        # Zero bytes are dropped. That leaves plain letters whole, as in the IMF's downloads,
+        # but would garble anything else.
+        if "\0" in "".join(opening) and not "".join(opening).isascii() and not options.encoding:
             raise refusal("file.binary")
         lines = (line.replace(STORED, "") for line in chain(opening, stream))
         sample = list(islice(lines, _SAMPLE_LINES)) or [""]
