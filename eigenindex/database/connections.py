@@ -49,12 +49,19 @@ def connect(
     A file that this creates opens in DuckDB 1.4 and later.
     """
     settings |= _SETTINGS if read_only or path.exists() else _SETTINGS | _PORTABLE
-    return _patiently(lambda: duckdb.connect(str(path), read_only, settings), path, wait, notify)
+    return _patiently(lambda: _open(str(path), read_only, settings), path, wait, notify)
 
 
 def in_memory(**settings: Any) -> Connection:
     """A private database with no file."""
-    return duckdb.connect(":memory:", config=_SETTINGS | settings)
+    return _open(":memory:", False, _SETTINGS | settings)
+
+
+def _open(database: str, read_only: bool, settings: dict[str, Any]) -> Connection:
+    connection = duckdb.connect(database, read_only, settings)
+    # DuckDB turns this on in a notebook or a console, and does not take it among the settings.
+    connection.execute("SET enable_progress_bar = false")
+    return connection
 
 
 def scratch_database(scratch: Path) -> Connection:
