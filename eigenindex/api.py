@@ -20,6 +20,7 @@ from eigenindex.messages.notices import worded_notice
 from eigenindex.model.batch import Batch
 from eigenindex.model.findings import Findings
 from eigenindex.model.fitted import FittedIndex, by_model, rankable_rows
+from eigenindex.model.periods import ordered_together
 from eigenindex.model.selection import in_period
 from eigenindex.model.tables import model_tables, notices_table
 from eigenindex.pca_ops.scoring import reconstruct
@@ -30,7 +31,8 @@ from eigenindex.results.run_folder import RunFolder
 from eigenindex.schemas.definition.loading import load_definition, validated
 from eigenindex.schemas.definition.settings import Settings, fold
 from eigenindex.schemas.tables import VIEWS
-from eigenindex.sources.opening import open_table, travelling_keys
+from eigenindex.schemas.tables.reserved import beside_keys
+from eigenindex.sources.opening import open_table, segment_labels, travelling_keys
 from eigenindex.sources.passes import Passes
 from eigenindex.sources.relations import wanted_columns
 from eigenindex.tasks.load import Loaded
@@ -71,23 +73,34 @@ def load(path: str | Path, segment: str | None = None) -> "Index":
         raise refusal("api.segment", segments=quoted(file.fitted))
     if segment not in file.fitted:
         raise refusal("segments.none")
-    return Index(file.settings, file.fitted[segment])
+    return Index(file.settings, file.fitted[segment], by=file.by, segment=segment)
 
 
 def run(
-    definition: str | Path, *, force: bool = False, refit: bool = False, accept: bool = False
+    definition: str | Path,
+    *,
+    force: bool = False,
+    refit: bool = False,
+    accept: bool = False,
+    start: bool = False,
 ) -> Summary:
     """Do what `eigenindex run` does, without Prefect. A hold raises `HeldError`."""
-    return run_definition(load_definition(definition), RunOptions(force, refit, accept), Runner())
+    options = RunOptions(force=force, refit=refit, accept=accept, start=start)
+    return run_definition(load_definition(definition), options, Runner())
 
 
 @dataclass(frozen=True, repr=False)
 class Index:
-    """A fitted index. It scores any frame with the same columns, as a frozen model does."""
+    """A fitted index. It scores any frame with the same columns, as a frozen model does.
+
+    The index of one `segment` scores only that segment's rows of a frame that has the column `by`.
+    """
 
     settings: Settings
     fitted: FittedIndex
     _found: Findings = field(default_factory=Findings, repr=False)
+    by: str | None = None
+    segment: str | None = None
 
     @property
     def notices(self) -> pl.DataFrame:
@@ -100,12 +113,14 @@ class Index:
         """The rows that can be ranked, best first, with the columns of the scores view."""
         ranked = self._scored(frame, "scores")[1].drop("run_id")
         keys = ranked.columns[: len(self.settings.keys)]
-        order = [*keys[len(self.settings.entity) :], "rank", *keys]
-        return ranked.sort([pl.nth(ranked.columns.index(name)) for name in dict.fromkeys(order)])
+        order = [ranked[name] for name in ["rank", *keys]]
+        if self.settings.period:
+            order.insert(0, _in_time(ranked[keys[-1]]))
+        return ranked.sort([pl.lit(column) for column in order])
 
     def score(self, frame: Any) -> pl.Series:
         """Each row's score, in the frame's order; null where a row cannot be ranked."""
-        frame = _as_polars(frame, self.settings)
+        frame = self._frame(frame)
         rows, ranked = self._scored(frame, "scores")
         return (
             pl.repeat(None, frame.height, dtype=pl.Float64, eager=True)
@@ -115,14 +130,24 @@ class Index:
 
     def excluded(self, frame: Any) -> pl.DataFrame:
         """The rows that cannot be ranked, each with its reason."""
-        return self._scored(frame, "excluded")[1]
+        frame = self._frame(frame)
+        excluded = self._scored(frame, "excluded")[1]
+        others = frame.filter(~self._in_segment(frame))
+        if others.is_empty():
+            return excluded
+        *keys, reason = excluded.columns
+        why = str(msg("api.other_segment", by=self.by, segment=self.segment))
+        others = pl.DataFrame([others[key] for key in keys]).with_columns(pl.lit(why).alias(reason))
+        return pl.concat([excluded, others])
 
     def reconstruct(self, frame: Any, components: int | None = None) -> pl.DataFrame:
         """The indicators as the first few kept components describe them, by default all kept.
 
         Values are in each indicator's units after any transform.
         """
-        fitted, frame = self.fitted, _as_polars(frame, self.settings)
+        fitted = self.fitted
+        frame = self._frame(frame)
+        frame = frame.filter(self._in_segment(frame))
         fewest = min(model.solution.kept for model in fitted.models.values())
         if components is not None and components not in range(1, fewest + 1):
             raise refusal("api.components", count=fewest)
@@ -146,7 +171,7 @@ class Index:
                 *(piece for part in loaded.passes.over_partitions(job) for piece in part),
                 strict=True,
             )
-            _, named = _named(pl.concat(keys), frame, loaded)
+            _, named = _named("scores", pl.concat(keys), frame, loaded)
             return named.hstack(pl.concat(values, how="diagonal"))
 
     def table(self, name: str) -> pl.DataFrame:
@@ -159,7 +184,9 @@ class Index:
                 raise refusal("api.no_table", name=name, names=", ".join(known))
             table = tables[name].select(VIEWS[name].shown(tables[name].columns))
             if self.fitted.per_period:
-                table = table.select(pl.lit(key).alias(str(self.settings.period)), pl.all())
+                period = str(self.settings.period)
+                table = table.rename(beside_keys(name, table.columns, [period]))
+                table = table.select(pl.lit(key).alias(period), pl.all())
             frames.append(table)
         return pl.concat(frames)
 
@@ -201,10 +228,41 @@ class Index:
             yield loaded, valid
 
     def _scored(self, frame: Any, part: str) -> tuple[pl.Series, pl.DataFrame]:
-        frame = _as_polars(frame, self.settings)
+        """A table about the frame's rows, and the place in the frame of each of its rows."""
+        frame = self._frame(frame)
+        in_segment = self._in_segment(frame)
+        frame = frame.filter(in_segment)
         with self._checked(frame) as (loaded, valid):
             rank_rows(loaded, valid, self.fitted, Runner())
-            return _named(loaded.folder.read(part), frame, loaded)
+            places, table = _named(part, loaded.folder.read(part), frame, loaded)
+        return in_segment.arg_true().gather(places), table
+
+    def _frame(self, frame: Any) -> pl.DataFrame:
+        return _as_polars(frame, self.settings, self.by)
+
+    def _in_segment(self, frame: pl.DataFrame) -> pl.Series:
+        """Which rows are this index's to score. Without the column `by`, all are."""
+        named = [name for name in frame.columns if self.by and fold(name) == fold(self.by)]
+        if not named:
+            return pl.repeat(True, frame.height, eager=True)
+        column = frame[self.by if self.by in named else named[0]].to_frame()
+        with private_scratch() as scratch:
+            labels = pl.Series(segment_labels(_as_arrow(column, self.settings), scratch))
+        in_segment = labels.eq_missing(self.segment)
+        if not in_segment.any():
+            raise refusal("api.no_row_of_segment", by=self.by, segment=self.segment)
+        return in_segment
+
+
+def _in_time(periods: pl.Series) -> pl.Series:
+    """Values that sort some periods as time does, where their order can be told."""
+    if periods.dtype != pl.String and not periods.dtype.is_integer():
+        return periods
+    labels = periods.cast(pl.String)
+    order = ordered_together(labels.unique(), "BIGINT" if periods.dtype.is_integer() else "VARCHAR")
+    if not order:
+        return periods
+    return labels.cast(pl.Enum(order))
 
 
 @contextmanager
@@ -220,7 +278,7 @@ def _loaded(
         yield Loaded(settings, Passes(source), RunFolder(folder), frozen)
 
 
-def _as_polars(frame: Any, settings: Settings) -> pl.DataFrame:
+def _as_polars(frame: Any, settings: Settings, by: str | None = None) -> pl.DataFrame:
     """Only the columns that are needed are converted. A pandas index counts among the columns."""
     library = type(frame).__module__.partition(".")[0]
     if library == "pandas" and hasattr(frame, "columns"):
@@ -228,6 +286,7 @@ def _as_polars(frame: Any, settings: Settings) -> pl.DataFrame:
         frame = (frame.reset_index(named) if named else frame).rename(columns=str)
         wanted = set(map(fold, wanted_columns(settings)))
         if wanted <= set(map(fold, frame.columns)):  # or the error lists all that there are
+            wanted.add(fold(by or ""))
             frame = frame[[name for name in frame.columns if fold(name) in wanted]]
         try:
             frame = pa.Table.from_pandas(frame, preserve_index=False)
@@ -257,7 +316,7 @@ def _as_arrow(frame: pl.DataFrame, settings: Settings) -> pa.Table:
 
 
 def _named(
-    table: pl.DataFrame, frame: pl.DataFrame, loaded: Loaded
+    view: str, table: pl.DataFrame, frame: pl.DataFrame, loaded: Loaded
 ) -> tuple[pl.Series, pl.DataFrame]:
     """The place in the user's frame of each row of a table, and the table with the user's keys."""
     keys, settings, scratch = loaded.source.layout.keys, loaded.settings, loaded.folder.path
@@ -265,4 +324,6 @@ def _named(
     places = pl.DataFrame(travelling_keys(_as_arrow(own, settings), keys, scratch))
     fields = places.columns
     found = table[fields].join(places.with_row_index("row"), fields, maintain_order="left")
-    return found["row"], own[found["row"]].hstack(table.drop(fields))
+    rest = table.drop(fields)
+    rest = rest.rename(beside_keys(view, rest.columns, own.columns))
+    return found["row"], own[found["row"]].hstack(rest)

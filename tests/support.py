@@ -136,6 +136,14 @@ class Project:
     def run(self, *arguments, code=0):
         return self.command("run", *arguments, code=code)
 
+    def accept(self, *arguments):
+        """Publish whatever comes, as a user must: see any hold, and then accept it."""
+        outcome = invoke("run", self.definition, *arguments)
+        if outcome.code == 0:
+            return outcome
+        assert outcome.code == 3, outcome.out + outcome.err
+        return self.run("--accept", *arguments)
+
     def refused(self, *arguments):
         """The message of a run that must end with exit code 2."""
         return self.run(*arguments, code=2).err

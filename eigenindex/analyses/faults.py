@@ -1,7 +1,7 @@
 """The faults of a source's rows, from the totals of the first pass, by column and entity."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, compress
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -140,31 +140,6 @@ def of_values(passes: Passes, settings: Settings, totals: ColumnTotals) -> list[
     if rest := [names[j] for j in failing[_DETAILED_COLUMNS:]]:
         problems.append(msg("values.also_bad", names=quoted(rest, 20)))
     return problems
-
-
-def of_invalid_rows(passes: Passes, settings: Settings, totals: ColumnTotals) -> list[Message]:
-    """A problem if more rows were set aside than `max_invalid` allows."""
-    if (share := totals.invalid / passes.source.rows) <= settings.max_invalid + 1e-12:
-        return []
-
-    def find(batches: Iterator[Batch], number: int) -> list[str]:
-        each = [
-            (b.label(row), b.invalid[row])
-            for b in batches
-            if b.invalid is not None
-            for row in b.set_aside[:EXAMPLES]
-        ]
-        return [
-            msg("phrase.at_place", where=quoted([r]), problem=why) for r, why in each[:EXAMPLES]
-        ]
-
-    examples = listed(chain.from_iterable(passes.over_partitions(find)), EXAMPLES, totals.invalid)
-    rows = msg("count.rows", n=totals.invalid)
-    return [
-        msg(
-            "invalid.too_many", rows=rows, share=share, most=settings.max_invalid, examples=examples
-        )
-    ]
 
 
 def code_problems(passes: Passes, settings: Settings, tails: Tails) -> list[str]:

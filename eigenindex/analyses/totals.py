@@ -32,16 +32,22 @@ class ColumnTotals:
     tails: Tails
     rows: Integers  # per period
     rankable: Integers
+    invalid_rows: Integers  # per period, those that were set aside
     spread: Spread  # of the source values of the rankable rows, per period
     others: Spread  # of the other rows, all together
     tally: Tally | None
     moments: dict[str, Moments] = field(default_factory=dict)
     key_hashes: list[NDArray[np.uint64]] = field(default_factory=list)
-    invalid: int = 0  # rows that were set aside
+
+    @property
+    def invalid(self) -> int:
+        """The number of rows that were set aside."""
+        return int(self.invalid_rows.sum())
 
     def add(self, other: "ColumnTotals") -> "ColumnTotals":
         """Take in the totals of other rows of the same periods."""
         self.rows, self.rankable = self.rows + other.rows, self.rankable + other.rankable
+        self.invalid_rows = self.invalid_rows + other.invalid_rows
         self.spread = self.spread.merge(other.spread)
         self.tally = self.tally and other.tally and self.tally.add(other.tally)
         return self._add_columns(other)
@@ -53,7 +59,6 @@ class ColumnTotals:
         for key, moments in other.moments.items():
             self.moments[key] = self.moments[key].merge(moments) if key in self.moments else moments
         self.key_hashes += other.key_hashes
-        self.invalid += other.invalid
         return self
 
     @staticmethod
@@ -73,7 +78,12 @@ class ColumnTotals:
                 start += len(one.rows)
         whole = reduce(ColumnTotals._add_columns, spans)
         return replace(
-            whole, rows=along("rows"), rankable=along("rankable"), spread=spread, tally=tallied
+            whole,
+            rows=along("rows"),
+            rankable=along("rankable"),
+            invalid_rows=along("invalid_rows"),
+            spread=spread,
+            tally=tallied,
         )
 
     def as_arrays(self) -> dict[str, Any]:
@@ -85,7 +95,7 @@ class ColumnTotals:
             "columns": np.array([self.low, self.high, self.gaps, self.tails.low, self.tails.high]),
             "periods": np.array([self.rows, self.rankable, self.tally.zero_rows]),
             "figures": np.array([*attrgetter(*_SPREAD)(self.spread), self.tally.signature]),
-            "invalid": np.array([self.invalid]),
+            "invalid_rows": self.invalid_rows,
             "others": self.others.as_array(),
             "codes": np.array(codes).reshape(-1, 3),
             "probes": np.vstack(list(probes)),
@@ -105,11 +115,11 @@ class ColumnTotals:
             Tails(inner[0], inner[1], codes),
             rows,
             rankable,
+            arrays["invalid_rows"].astype(np.int64),
             Spread(*spread),
             Spread(*arrays["others"]),
             Tally(signature, zero_rows, [(probes[0], probes[1].astype(np.int64), probes[2:])]),
             {key[6:]: _of_array(one) for key, one in arrays.items() if key.startswith("model ")},
-            invalid=int(arrays["invalid"][0]),
         )
 
 
@@ -140,8 +150,9 @@ class Totaller:
         doubtful, holes, carried = batch.incomplete()
         gaps = np.append(np.count_nonzero(holes, axis=1), np.isnan(side).sum(axis=1))
         read, hashes = _per_period(batch, span), [batch.key_hash] if self.with_key_hashes else []
-        usable, invalid = self.preparation.rankable(holes, carried), len(batch.set_aside)
-        gaps[: len(holes)] -= invalid
+        usable = self.preparation.rankable(holes, carried)
+        invalid = _per_period(batch.take(batch.set_aside), span)
+        gaps[: len(holes)] -= invalid.sum()
         rest, batch = batch.take(doubtful[~usable]), batch.without(doubtful[~usable])
         ends = extremes(batch.raw)
         of_all = extremes(np.column_stack([*ends, *extremes(rest.raw)]))
@@ -172,7 +183,7 @@ class Totaller:
                 count, only.mean[:, None], only.squares()[:, None], cubes_of(x)[:, None]
             )
         totals = ColumnTotals(
-            low, high, gaps, tails, read, counts, spread, others, tallied, moments, hashes, invalid
+            low, high, gaps, tails, read, counts, invalid, spread, others, tallied, moments, hashes
         )
         return [(batch.span, totals)]
 

@@ -23,8 +23,7 @@ Refit = Annotated[bool, typer.Option("--refit", help="Fit the model of a frozen 
 Accept = Annotated[
     bool, typer.Option("--accept", help="Publish past the reasons of the last hold.")
 ]
-
-
+Start = Annotated[bool, typer.Option("--start", help="Begin a ledger where there are no results.")]
 Segment = Annotated[str | None, typer.Option(help="One value of the definition's `by`.")]
 Definitions = Annotated[list[Path], typer.Argument(metavar="DEF.yaml...", help="The definitions.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print only a line of JSON for each.")]
@@ -35,6 +34,7 @@ def run(
     force: Annotated[bool, typer.Option("--force", help="Run on unchanged input.")] = False,
     refit: Refit = False,
     accept: Accept = False,
+    start: Start = False,
     as_json: AsJson = False,
     timings: Annotated[bool, typer.Option("--timings", help="Print each step's time.")] = False,
 ) -> None:
@@ -43,15 +43,20 @@ def run(
     With PREFECT_API_URL set, each is a flow run on that server.
     """
     as_flow = bool(os.environ.get("PREFECT_API_URL"))
-    one = partial(_run, as_flow=as_flow, timings=timings, force=force, refit=refit, accept=accept)
-    _each(definitions, one, as_json)
+    switches = {"force": force, "refit": refit, "accept": accept, "start": start}
+    _each(definitions, partial(_run, as_flow=as_flow, timings=timings, **switches), as_json)
 
 
 def check(
-    definitions: Definitions, refit: Refit = False, accept: Accept = False, as_json: AsJson = False
+    definitions: Definitions,
+    refit: Refit = False,
+    accept: Accept = False,
+    start: Start = False,
+    as_json: AsJson = False,
 ) -> None:
     """Do all that `run` does, but publish nothing."""
-    _each(definitions, partial(_run, publish=False, refit=refit, accept=accept), as_json)
+    attempt = partial(_run, publish=False, refit=refit, accept=accept, start=start)
+    _each(definitions, attempt, as_json)
 
 
 def _each(paths: list[Path], attempt: Callable[[Path], "Summary"], as_json: bool = False) -> None:

@@ -1,11 +1,12 @@
 """Waiting for, replacing, deleting and flushing files, under the rules of POSIX and Windows."""
 
+import errno
 import os
 import shutil
 import stat
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
@@ -17,6 +18,15 @@ T = TypeVar("T")
 Notify = Callable[[str], None]
 
 _IN_USE = (5, 32)  # Windows's "access denied" and "sharing violation"
+# How file systems say that they do not offer an operation. Samba and FAT answer chmod with EPERM.
+_NOT_OFFERED = {
+    errno.EINVAL,
+    errno.ENOSYS,
+    errno.ENOTSUP,
+    errno.EOPNOTSUPP,
+    errno.EPERM,
+    errno.EACCES,
+}
 
 
 class BusyError(Exception):
@@ -88,10 +98,26 @@ def remove_folder(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
+@contextmanager
+def where_offered() -> Iterator[None]:
+    """Skip an operation that the file system does not offer, as some network mounts do not."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _NOT_OFFERED:
+            raise
+
+
 def sync(path: Path) -> None:
     """Force a file, which must still be writable, or a folder to disk."""
-    if os.name == "nt" and path.is_dir():
-        return
+    if not path.is_dir():
+        _fsync(path)
+    elif os.name != "nt":
+        with where_offered():
+            _fsync(path)
+
+
+def _fsync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -1,4 +1,8 @@
-"""Who may read what we write. These are POSIX modes: on Windows a file takes its folder's rules."""
+"""Who may read what we write.
+
+These are POSIX modes. On Windows a file takes its folder's rules, and on a mount that offers no
+`chmod` it takes the mount's.
+"""
 
 import os
 import stat
@@ -6,18 +10,30 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from eigenindex.database.disk import where_offered
 
-def narrow(target: Path, origins: Iterable[Path]) -> None:
-    """Take a new file's permissions from all who cannot read every file that it comes from."""
+
+def set_mode(target: Path, mode: int) -> bool:
+    """Set the permissions, where the file system can. Says whether no further account can read."""
+    with where_offered():
+        target.chmod(mode)
+    return os.name == "nt" or not target.stat().st_mode & ~mode & 0o044
+
+
+def narrow(target: Path, origins: Iterable[Path]) -> bool:
+    """Take a new file's permissions from all who cannot read every file that it comes from.
+
+    Says whether that worked.
+    """
     guarded = [found for found in map(Path.stat, origins) if ~found.st_mode & 0o044]
     if not guarded:
-        return
+        return True
     _give(target, guarded[0].st_uid, guarded[0].st_gid)
     now = target.stat()
     mode = stat.S_IMODE(now.st_mode)
     for origin in guarded:
         mode &= _allowed(origin, now.st_gid)
-    target.chmod(mode)
+    return set_mode(target, mode)
 
 
 def copy_access(origin: Path, target: Path, read_only: bool = False) -> None:
@@ -31,19 +47,19 @@ def copy_access(origin: Path, target: Path, read_only: bool = False) -> None:
         mode |= readers >> 2 | now.st_mode & (readers >> 1 | stat.S_ISGID)
     elif read_only:
         mode &= ~0o222
-    target.chmod(mode)
+    set_mode(target, mode)
 
 
 def make_read_only(file: Path) -> None:
     """Take away every right to write."""
-    file.chmod(stat.S_IMODE(file.stat().st_mode) & ~0o222)
+    set_mode(file, stat.S_IMODE(file.stat().st_mode) & ~0o222)
 
 
 def make_private(folder: Path) -> None:
     """Create a folder for its owner alone."""
     # Given 0o700, `mkdir` on Windows sets rules that would stay with files moved out of it.
     folder.mkdir()
-    folder.chmod(folder.stat().st_mode & ~0o077)
+    set_mode(folder, folder.stat().st_mode & ~0o077)
 
 
 @contextmanager
@@ -71,6 +87,6 @@ def _allowed(origin: os.stat_result, group: int) -> int:
 
 def _give(target: Path, owner: int, group: int) -> None:
     if hasattr(os, "chown"):
-        with suppress(PermissionError):
+        with where_offered():
             os.chown(target, -1, group)
             os.chown(target, owner, -1)

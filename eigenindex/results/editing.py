@@ -33,6 +33,7 @@ from eigenindex.results.access import (
     make_read_only,
     narrow,
     private_log,
+    set_mode,
 )
 from eigenindex.results.locks import hidden, queue, work_folder
 from eigenindex.results.registry import FORMAT_VERSION, create_registry, read_format
@@ -122,10 +123,8 @@ def _replacing(
                 shutil.copyfileobj(original, copy)
             copy_access(path, draft)
         with closing(connect(draft, read_only=False, default_block_size=_BLOCK_SIZE)) as connection:
-            if not path.exists():  # results hold a copy of the inputs
-                narrow(draft, (source := connector(definition)).files())
-                if source.private:
-                    draft.chmod(0o600)
+            if not path.exists() and not _as_private_as_source(draft, definition):
+                notify(msg("results.no_permissions", path=path))
             edit = Edit(connection, path, draft, own_file=True)
             yield edit
             connection.execute("CHECKPOINT")
@@ -140,6 +139,15 @@ def _replacing(
         swap(draft, path, wait, notify)
         with suppress(OSError):  # the swap has happened, so the run must not be called failed
             sync(path.parent)
+
+
+def _as_private_as_source(draft: Path, definition: Definition) -> bool:
+    """Narrow a new file, since results hold a copy of the inputs. Says whether that worked."""
+    source = connector(definition)
+    narrowed = narrow(draft, source.files())
+    if source.private:
+        return set_mode(draft, 0o600)
+    return narrowed
 
 
 def _compact(connection: Connection, target: Path) -> None:

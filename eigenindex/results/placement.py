@@ -10,7 +10,7 @@ from eigenindex.errors import EigenindexError
 from eigenindex.messages import msg
 from eigenindex.results import side_files
 from eigenindex.results.editing import Edit
-from eigenindex.results.registry import Run, add_run, history_table, slug
+from eigenindex.results.registry import Run, add_run, history_table, list_runs, slug
 from eigenindex.results.run_folder import RunFolder
 
 # Runs are stored inside the database until it holds this much of them, and beside it from then
@@ -102,7 +102,10 @@ def _pack(connection: Connection, run: Run, folder: RunFolder) -> None:
 def _move_beside(edit: Edit, run: Run, folder: RunFolder) -> str:
     root = side_files.side_root(edit.path)
     name = f"{root}/{slug(run.index_name)}-{run.run_id:06}-{secrets.token_hex(3)}"
-    side_files.move_in(folder.path, edit.path.parent / name, edit.file, DEFAULT_WAIT)
+    # A new run shares files with the current one, and a rewritten run with its earlier self.
+    current = [other for other in list_runs(edit.connection, run.index_name) if other.is_current]
+    stored = [edit.path.parent / other.folder for other in [*current, run] if other.folder]
+    side_files.move_in(folder.path, edit.path.parent / name, edit.file, DEFAULT_WAIT, stored)
     return name
 
 

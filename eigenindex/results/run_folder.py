@@ -25,6 +25,9 @@ from eigenindex.results.stored import from_json, to_json
 from eigenindex.schemas.tables import TABLES
 from eigenindex.schemas.tables.checks import check_file, check_table
 
+# The folder of this segment has only `excluded`: the rows whose `by` is blank. No label is empty.
+NO_SEGMENT = ""
+
 # Codes and ratings take a byte or less a cell. For measured values, trying doubles the time.
 _CELLS = ["raw.list.element", "prepared.list.element"]
 _REPETITIVE = {"run_id", "k_period", SEGMENT, "component"} | {
@@ -161,7 +164,8 @@ class RunFolder:
     def _marked(self, table: pa.Table) -> pa.Table:
         if self.segment is None:
             return table
-        return table.add_column(0, SEGMENT, pa.repeat(self.segment, len(table)))
+        label = pa.scalar(self.segment or None, pa.string())
+        return table.add_column(0, SEGMENT, pa.repeat(label, len(table)))
 
     def remove(self, part: str) -> None:
         """Delete a part."""

@@ -1,6 +1,6 @@
 """The folders of the runs stored beside a database: who may read them, and when they go."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
@@ -23,10 +23,16 @@ def side_root(path: Path) -> str:
     return f"{path.name}{_ROOT}"
 
 
-def move_in(source: Path, target: Path, database: Path, wait: float) -> None:
-    """Store a run's folder durably. `sweep` deletes it again unless a run has come to name it."""
+def move_in(
+    source: Path, target: Path, database: Path, wait: float, stored: Iterable[Path]
+) -> None:
+    """Store a run's folder durably. `sweep` deletes it again unless a run has come to name it.
+
+    A file that it shares with the `stored` folders of earlier runs is on the disk already.
+    """
+    durable = {identity(file) for folder in stored for file in folder.glob("*")}
     for file in source.iterdir():
-        if file.stat().st_nlink == 1:  # or it is an earlier run's too, and has been synced
+        if identity(file) not in durable:
             sync(file)
         copy_access(database, file, read_only=True)
     copy_access(database, source)
@@ -35,6 +41,7 @@ def move_in(source: Path, target: Path, database: Path, wait: float) -> None:
     swap(source, target, wait, None)
     sync(target)
     sync(target.parent)
+    sync(target.parent.parent)
 
 
 def retire(connection: Connection, path: Path, folder: str) -> None:

@@ -38,6 +38,12 @@ class StoredRun:
             for label, own in self.folder.read("segments").rows()
         }
 
+    @cached_property
+    def periods(self) -> set[str]:
+        """The periods of all its segments, also those that a ledger has only kept."""
+        folders = [folder for folder in self.folder.each().values() if folder.has("periods")]
+        return {period for folder in folders for period in folder.read("periods")["period"]}
+
 
 @dataclass(frozen=True)
 class Results:

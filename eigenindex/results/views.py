@@ -16,6 +16,7 @@ from eigenindex.results.editing import Edit
 from eigenindex.results.registry import Run, history_table, index_key
 from eigenindex.results.run_folder import RunFolder, read_files
 from eigenindex.schemas.tables import VIEWS
+from eigenindex.schemas.tables.reserved import beside_keys, declared_name
 
 # A larger part of the current run is read from its side file instead of being copied in.
 COPY_IN_MOST_BYTES = 32 * 2**20
@@ -126,18 +127,39 @@ def _create_declared(
     connection: Connection, name: str, view: str, query: str, keys: Sequence[Key]
 ) -> None:
     """Create a view, in which the keys have the user's names and types again."""
-    table, named = VIEWS[view], {key.field: (key.name, key.type) for key in keys}
-    if PERIOD in named:
-        named["previous_period"] = ("previous_period", named[PERIOD][1])
+    table = VIEWS[view]
     columns = table.shown(connection.sql(query).columns)
-    select = [
-        f"CAST(part.{column} AS {named[column][1]}) AS {sql.name(named[column][0])}"
-        if column in named
-        else f"part.{sql.name(column)}"
-        for column in columns
-    ]
+    names = {key.field: key.name for key in keys if key.field in columns}
+    others = [column for column in columns if column not in names]
+    names |= beside_keys(view, others, names.values())
+    types = {key.field: key.type for key in keys}
+    if PERIOD in types:
+        types["previous_period"] = types[PERIOD]
+    select = []
+    for column in columns:
+        value = f"part.{sql.name(column)}"
+        if column in types:
+            value = f"CAST({value} AS {types[column]})"
+        select.append(f"{value} AS {sql.name(names[column])}")
     query = f"SELECT {', '.join(select)} FROM ({query}) AS part"
-    _create(connection, name, view, query, table.view, table.comments(columns).items())
+    comments = [(names[column], text) for column, text in table.comments(columns).items()]
+    _create(connection, name, view, query, table.view, comments)
+
+
+def stored_names(
+    view: str, columns: Sequence[str], keys: Sequence[Key], per_period: bool
+) -> dict[str, str]:
+    """For each column of a view, the name that it has inside the program.
+
+    A key gets its field. Not every view has every key, so a column of the same name may be the
+    view's own. `per_period` says whether each period has a model.
+    """
+    grain = VIEWS[view].grain if view in VIEWS else "row"
+    has_entities = grain in ("row", "entity")
+    has_periods = grain in ("row", "period") or (grain == "model" and per_period)
+    has_key = {PERIOD: has_periods, SEGMENT: True}
+    fields = {key.name: key.field for key in keys if has_key.get(key.field, has_entities)}
+    return {column: fields.get(column) or declared_name(view, column) for column in columns}
 
 
 def _write_history(edit: Edit, name: str, runs: Sequence[Run]) -> None:

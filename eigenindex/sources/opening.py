@@ -26,7 +26,7 @@ from eigenindex.sources.connectors.protocol import Connector
 from eigenindex.sources.connectors.remote import DroppedError
 from eigenindex.sources.relations import SCRATCH, Relation, copied, required_columns, wanted_columns
 from eigenindex.sources.resolving import resolve
-from eigenindex.sources.segments import are_mixed, divided, in_order
+from eigenindex.sources.segments import are_mixed, divided, in_order, rows_in_segments, segment_of
 from eigenindex.sources.source import Opening, Source, changed_meanwhile
 from eigenindex.sources.widening import widen
 
@@ -98,6 +98,15 @@ def travelling_keys(table: pa.Table, keys: Sequence[Key], scratch: Path) -> pa.T
         return connection.sql(f"SELECT {select} FROM {frame.sql}").to_arrow_table()
 
 
+def segment_labels(column: pa.Table, scratch: Path) -> pa.ChunkedArray:
+    """The segment that each value of a table's only column stands for, as `by` would read it."""
+    with closing(scratch_database(scratch)) as connection:
+        connection.execute("SET preserve_insertion_order = true")
+        frame = Frame(column).open(connection, None, scratch)
+        (by,) = frame.columns.values()
+        return connection.sql(f"SELECT {segment_of(by)} FROM {frame.sql}").to_arrow_table()[0]
+
+
 def _open(
     connector: Connector,
     settings: Settings,
@@ -156,6 +165,9 @@ def _open(
             raise InputError(*source.problems)
         names, column = set(found.values()), source.columns[str(by)]
         each = divided(connection, relation, names, column.name)
+        blank = source.rows - rows_in_segments(each)
+        if blank and not (each and settings.on_invalid == "exclude"):
+            raise refusal("segments.blank", name=column.name, rows=msg("count.rows", n=blank))
         if are_mixed(each, len(source.partitions)) and not on_workers:
             if in_place and not carries:
                 _attach_scratch(connection, scratch)

@@ -12,9 +12,9 @@ from eigenindex.database.connections import Connection, budget, one
 from eigenindex.errors import InputError
 from eigenindex.messages import Message, joined, listed, msg, quoted
 from eigenindex.model.batch import PERIOD, Key, Layout
-from eigenindex.model.periods import in_time_order
+from eigenindex.model.periods import in_time_order, period_meant
 from eigenindex.schemas.definition.fields import repeated
-from eigenindex.schemas.definition.settings import Settings, fold
+from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.inputs import rules
 from eigenindex.sources.carrying import Lenders, fill_in_time
 from eigenindex.sources.connectors.protocol import Connector
@@ -23,7 +23,7 @@ from eigenindex.sources.relations import Relation
 from eigenindex.sources.scan import WIDE, Fields, Scan, partitioned, row_hash
 from eigenindex.sources.source import Source
 from eigenindex.sources.spans import spans
-from eigenindex.sources.spellings import spelling_problems, two_spellings
+from eigenindex.sources.spellings import respelled, spelling_problems, two_spellings
 from eigenindex.sources.vetting import Vetting, faults_in_sql
 
 MOST_CATEGORIES = 200
@@ -59,9 +59,9 @@ def resolve(
     indicators = tuple(usable)
     side = tuple(name for name in settings.side_columns() if name in columns)
     keys = tuple(columns[name] for name in settings.keys)
-    groups = [
-        columns[name] for name in [*settings.label_columns(), *categorical] if name in columns
-    ]
+    segment_column = settings.row_keys[len(keys) :]
+    grouping = [*settings.label_columns(), *segment_column, *categorical]
+    groups = [columns[name] for name in grouping if name in columns]
     if whole:
         budget(connection, len(columns))
         relation.require_columns(connection, found.values())
@@ -112,7 +112,7 @@ def resolve(
         spans(periods, len(indicators) + sum(map(len, levels.values()))),
         tuple(texts),
     )
-    labels = [*settings.label_columns(), *settings.row_keys[len(keys) :]]
+    labels = [*settings.label_columns(), *segment_column]
     labels += [name for name in settings.text_columns().values() if name not in labels]
     read = Fields(
         tuple(key.as_key() for key in keys),
@@ -132,8 +132,11 @@ def resolve(
         known = faults_in_sql(
             connection, relation.sql, keys, row_hash(read.keys), as_text, most, shows
         )
-        vetting = Vetting(numeric, tuple(rules(settings, indicators, side)), known, shows)
-        periods[next(iter(periods))] += rows - sum(periods.values())  # those without a period
+        no_period = rows - sum(periods.values())
+        vetting = Vetting(
+            numeric, tuple(rules(settings, indicators, side)), known, shows, no_period
+        )
+        periods[next(iter(periods))] += no_period
     if settings.fills_in_time:
         read, partitions = fill_in_time(
             connection, relation, Scan(layout, read, vetting=vetting), partitions, settings, lenders
@@ -178,8 +181,8 @@ def _periods(
         )
         raise InputError(*problems, problem)
     counts = dict(zip(rows[0].to_pylist(), rows[1].to_pylist(), strict=True))
-    folded = {fold(label): label for label in counts}
-    if pairs := [(label, other) for label in counts if (other := folded[fold(label)]) != label]:
+    pairs = respelled(counts, period_meant)
+    if pairs and (period.is_text or "INT" in period.type):
         raise InputError(*problems, two_spellings(period, place, pairs, len(pairs)))
     in_order = in_time_order(list(counts), period.type)
     keys = rows[2].take(pc.index_in(in_order or list(counts), rows[0])).combine_chunks()

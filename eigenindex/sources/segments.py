@@ -7,7 +7,6 @@ from eigenindex.database import sql
 from eigenindex.database.columns import Column, category
 from eigenindex.database.connections import Connection
 from eigenindex.errors import refusal
-from eigenindex.messages import msg
 from eigenindex.sources.relations import Relation, Sliced, StoredTable, copied
 from eigenindex.sources.scan import partitioned, row_hash
 
@@ -19,18 +18,21 @@ MOST_MIXED = 10
 def divided(
     connection: Connection, relation: Relation, names: set[str], name: str
 ) -> dict[str, Sliced]:
-    """A segment reads only the partitions that have some of its rows."""
-    slices, spellings, by = defaultdict(list), defaultdict(set), relation.columns[name]
+    """Each segment's rows. It reads only the partitions that have some of them.
+
+    Rows whose `by` is blank are in no segment.
+    """
+    slices = defaultdict(list)
+    spellings = defaultdict(set)
+    by = relation.columns[name]
     for part in partitioned(connection, relation, [relation.columns[n] for n in sorted(names)]):
         # Made into text after grouping, where there are few.
         groups = f"SELECT {by.as_key()} AS own, count(*) AS n FROM {part.sql} GROUP BY 1"
         rows = connection.sql(
             f"SELECT {category('own')} AS label, list(CAST(own AS VARCHAR)), sum(n) "
-            f"FROM ({groups}) GROUP BY label LIMIT {MOST_SEGMENTS + 1}"
+            f"FROM ({groups}) GROUP BY label HAVING label IS NOT NULL LIMIT {MOST_SEGMENTS + 1}"
         ).fetchall()
         for label, texts, count in rows:
-            if label is None:
-                raise refusal("segments.blank", name=by.name, rows=msg("count.rows", n=count))
             spellings[label].update(texts)
             slices[label].append((f"(FROM {part.where(_among(by, texts)).sql})", count))
         if len(slices) > MOST_SEGMENTS:
@@ -41,6 +43,16 @@ def divided(
         )
         for label, own in sorted(slices.items())
     }
+
+
+def segment_of(by: Column) -> str:
+    """SQL for the label of a row's segment, which is NULL where `by` is blank."""
+    return category(by.as_key())
+
+
+def rows_in_segments(segments: dict[str, Sliced]) -> int:
+    """How many rows are in some segment."""
+    return sum(count for segment in segments.values() for _, count in segment.slices)
 
 
 def are_mixed(segments: dict[str, Sliced], partitions: int) -> bool:

@@ -23,6 +23,7 @@ class Vetting:
     rules: tuple[ValueRule, ...]
     known: dict[int, str]  # by the hash of their keys
     shows_values: bool
+    rows_without_period: int  # a scan counts them with the first period
 
     def invalid(self, values: Matrix, key_hash: Hashes) -> Mask:
         """The rows to set aside."""

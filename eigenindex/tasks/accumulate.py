@@ -1,6 +1,5 @@
 """Accumulate: add to a run the periods that earlier runs published and the source no longer has."""
 
-import json
 from dataclasses import replace
 
 import polars as pl
@@ -15,34 +14,11 @@ from eigenindex.model.fitted import FittedIndex
 from eigenindex.model.periods import ordered_together
 from eigenindex.results.store import StoredRun
 from eigenindex.results.stored import to_json
-from eigenindex.schemas.definition.settings import fold
 from eigenindex.sources.carrying import observed
 from eigenindex.tasks.assess import Assessed
 from eigenindex.tasks.load import Loaded, scoring_of
 from eigenindex.tasks.recall import Recalled
 from eigenindex.tasks.score import reasons_in
-
-
-def require_same_keys(recalled: Recalled) -> None:
-    """Raise if the stored periods could not be kept, since they are divided in another way."""
-    definition, current = recalled.definition, recalled.current
-    if definition.accumulate and current and not recalled.options.preview:
-        was = json.loads(current.run.definition)
-        if was.get("period") and fold(was.get("by") or "") != fold(definition.by or ""):
-            raise refusal("ledger.other_keys", run=current.run.run_id)
-
-
-def require_same_periods(recalled: Recalled, loaded: Loaded) -> None:
-    """Raise if the periods are of another type, under which the kept ones would come twice."""
-    if not (recalled.definition.accumulate and recalled.current):
-        return
-    run, new = recalled.current.run, loaded.source.layout.keys[-1]
-    old = run.keys[-1]
-    whole = all("INT" in key.type for key in (old, new))
-    if old.field == new.field and old.type != new.type and not whole:
-        raise refusal(
-            "ledger.other_type", name=new.name, old=old.type, new=new.type, run=run.run_id
-        )
 
 
 def accumulate(recalled: Recalled, loaded: Loaded, assessed: Assessed) -> Assessed:

@@ -1,8 +1,8 @@
 """Compare: the new ranking against the published one. Here a run is held, or goes on."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from eigenindex.analyses.changes import revisions, write_changes
 from eigenindex.analyses.comparing import overlaps, ranked_rows
@@ -39,6 +39,7 @@ class Compared:
     let_in: set[int]  # the rolled-back runs whose input it brings back
     reasons: list[Reason]  # for which it was accepted, or for which a preview would be held
     periods: Sequence[str]  # those in the source
+    invalid_rows: Mapping[str, int] = field(default_factory=dict)  # set aside, by period
 
 
 def hold_for(recalled: Recalled, reasons: list[Reason]) -> None:
@@ -95,7 +96,8 @@ def compare(recalled: Recalled, loaded: Loaded, screened: Screened, assessed: As
     if previous and definition.retention and not definition.accumulate:
         findings.append(_last_copies(previous[0], layout.periods))
     let_in = {int(reason.subject) for reason in returned}
-    return Compared(StoredRun(run, stored.folder), findings, let_in, reasons, layout.periods)
+    stored = StoredRun(run, stored.folder)
+    return Compared(stored, findings, let_in, reasons, layout.periods, screened.invalid_rows)
 
 
 def _last_copies(previous: StoredRun, periods: Sequence[str]) -> Findings:

@@ -18,9 +18,10 @@ from eigenindex.report.summary import Status, Summary
 from eigenindex.results.attempts import REFUSED, Attempt, record
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.opening import require_source
-from eigenindex.tasks.accumulate import accumulate, require_same_keys, require_same_periods
+from eigenindex.tasks.accumulate import accumulate
 from eigenindex.tasks.assess import Assessed, assess
 from eigenindex.tasks.compare import Compared, as_stored, compare, hold_for
+from eigenindex.tasks.continuity import require_ledger, require_same_periods
 from eigenindex.tasks.describe import describe
 from eigenindex.tasks.fingerprint import fingerprint
 from eigenindex.tasks.fit import fit, fit_matrix
@@ -53,7 +54,7 @@ def run_definition(definition: Definition, options: RunOptions, call: Runner) ->
 
 
 def _attempt(recalled: Recalled, call: Runner) -> Summary:
-    require_same_keys(recalled)
+    require_ledger(recalled)
     loaded = call(load, recalled, call)
     # The source may be the database that the results go into, so it is closed before any writing.
     with closing(loaded.source):

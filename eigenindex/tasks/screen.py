@@ -7,6 +7,7 @@ from eigenindex.analyses.gates.memory import read_memory
 from eigenindex.analyses.gates.provenance import source_change
 from eigenindex.analyses.gates.reasons import Reason, texts
 from eigenindex.analyses.gates.snapshot import take_snapshot
+from eigenindex.analyses.invalid_rows import invalid_by_period
 from eigenindex.model.findings import Findings
 from eigenindex.tasks.fingerprint import fingerprints
 from eigenindex.tasks.load import Loaded
@@ -22,6 +23,7 @@ class Screened:
     inspection: Inspection | None
     fingerprints: tuple[str, str]
     findings: Findings
+    invalid_rows: dict[str, int]  # set aside, by period
 
 
 def screen(recalled: Recalled, loaded: Loaded, validated: Validated | None) -> Screened:
@@ -42,4 +44,7 @@ def screen(recalled: Recalled, loaded: Loaded, validated: Validated | None) -> S
         reasons += inspection.reasons()
         for doubt in texts(inspection.doubts()):
             found.warn("latest_period", reason=doubt)
-    return Screened(reasons, inspection, prints, found)
+    invalid_rows = {}
+    if validated:
+        invalid_rows = invalid_by_period(loaded.source, validated.totals)
+    return Screened(reasons, inspection, prints, found, invalid_rows)

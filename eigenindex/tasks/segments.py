@@ -9,15 +9,17 @@ import polars as pl
 
 from eigenindex.analyses.gates.provenance import returning
 from eigenindex.analyses.gates.reasons import Reason
-from eigenindex.analyses.gates.segments import segment_reasons
+from eigenindex.analyses.gates.segments import late_segments, moved_rows
 from eigenindex.errors import InputError, refusal
 from eigenindex.messages import msg
-from eigenindex.model.batch import SEGMENT, Key
+from eigenindex.model.batch import PERIOD, SEGMENT, Key
 from eigenindex.results.run_folder import share
 from eigenindex.results.store import StoredRun
 from eigenindex.results.stored import to_json
 from eigenindex.sources.passes import Passes
+from eigenindex.tasks.blank_segments import set_aside_blank_segments
 from eigenindex.tasks.compare import Compared, hold_for, new_run, of_the_index
+from eigenindex.tasks.continuity import require_same_segments
 from eigenindex.tasks.fingerprint import fingerprints
 from eigenindex.tasks.load import Loaded, lenders, still_model
 from eigenindex.tasks.recall import Recalled
@@ -33,7 +35,9 @@ def each_segment(recalled: Recalled, loaded: Loaded) -> Iterator[tuple[Recalled,
     """What each segment's stages start from."""
     options = recalled.options
     must_have_model = recalled.definition.frozen is True and not (options.refit or options.preview)
-    for label, opening in loaded.source.segments().items():
+    openings = loaded.source.segments()
+    require_same_segments(recalled, openings)
+    for label, opening in openings.items():
         with naming(own := recalled.of(label)):
             if must_have_model and recalled.current and not own.current:
                 raise refusal("segments.no_model")
@@ -70,6 +74,7 @@ def placed(recalled: Recalled, segment: str | None, reasons: list[Reason]) -> li
 def join(recalled: Recalled, loaded: Loaded, segments: Mapping[str | None, Compared]) -> Compared:
     """One run of all the segments. A reason to hold any of them holds it."""
     definition, folder, prints = recalled.definition, loaded.folder, fingerprints(recalled, loaded)
+    set_aside_blank_segments(recalled, loaded, segments.values())
     runs = {label: own.stored.run for label, own in segments.items()}
     returned = list(returning(recalled.past.rejections, prints, None, folder))
     reasons = [] if recalled.options.force else list(returned)
@@ -87,10 +92,7 @@ def join(recalled: Recalled, loaded: Loaded, segments: Mapping[str | None, Compa
     facts = {label: json.dumps({k: getattr(run, k) for k in _OWN}) for label, run in runs.items()}
     folder.write("segments", pl.DataFrame(sorted(facts.items()), ["segment", "run"], orient="row"))
     reasons += of_the_index(recalled, prints, folder)
-    if recalled.current and definition.gates.group_gone:
-        periods = {label: own.periods for label, own in segments.items()}
-        periods[None] = loaded.source.layout.periods
-        reasons += segment_reasons(str(definition.by), recalled.current.folder, folder, periods)
+    reasons += _between_segments(recalled, loaded, segments)
     hold_for(recalled, reasons)
     ranked = sum(own.rows_ranked for own in runs.values())
     run = new_run(recalled, loaded, prints, ranked, max(own.model_run_id for own in runs.values()))
@@ -106,6 +108,25 @@ def join(recalled: Recalled, loaded: Loaded, segments: Mapping[str | None, Compa
     let_in.update(*(own.let_in for own in segments.values()))
     findings = [found for own in segments.values() for found in own.findings]
     return Compared(StoredRun(run, folder), findings, let_in, reasons, loaded.source.layout.periods)
+
+
+def _between_segments(
+    recalled: Recalled, loaded: Loaded, segments: Mapping[str | None, Compared]
+) -> list[Reason]:
+    """The reasons that show only when the segments of a panel are seen side by side."""
+    definition = recalled.definition
+    layout = loaded.source.layout
+    if not (definition.gates.group_gone and layout.periods and recalled.current):
+        return []
+    before = recalled.current.folder
+    if not before.has("segments") or recalled.current.run.keys[-1].field != PERIOD:
+        return []
+    by = str(definition.by)
+    periods = {label: segment.periods for label, segment in segments.items()}
+    return [
+        *late_segments(by, layout.keys[-1].type, before, loaded.folder),
+        *moved_rows(by, before, loaded.folder, layout.periods, periods),
+    ]
 
 
 def _total(segments: Mapping[str | None, Compared], figure: str) -> int | None:

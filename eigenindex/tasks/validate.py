@@ -11,6 +11,7 @@ from eigenindex.analyses import drift, faults, refitting, suspects
 from eigenindex.analyses.clusters import require_few_enough
 from eigenindex.analyses.faults import code_problems
 from eigenindex.analyses.gates.tally import probe_shares
+from eigenindex.analyses.invalid_rows import of_invalid_rows
 from eigenindex.analyses.lessons import lessons
 from eigenindex.analyses.limits import check_limits
 from eigenindex.analyses.preparing import Preparer, learns_first
@@ -100,7 +101,7 @@ def validate(loaded: Loaded, reusable: Reusable | None = None) -> Validated:
     validated = Validated(selection, totals, found, found.pop("table", []), reusable, models)
     with np.errstate(all="ignore"):
         problems += faults.of_keys(source, totals, loaded.folder.path.parent)
-        problems += faults.of_invalid_rows(loaded.passes, settings, totals)
+        problems += of_invalid_rows(loaded.passes, settings, totals)
         problems += faults.of_values(loaded.passes, settings, totals)
         problems += code_problems(loaded.passes, settings, totals.tails)
         too_few = faults.of_exclusions(source, settings, totals.rankable, totals)
@@ -128,7 +129,8 @@ def _stored_totals(
     spans = {
         span: was
         for span, was in reusable.spans.items()
-        if was in old and (old[was]["shares"] >= shares[layout.spans[span]]).all()
+        if was in old and "invalid_rows" in old[was]  # which an earlier version did not store
+        if (old[was]["shares"] >= shares[layout.spans[span]]).all()
     }
     loaded.folder.adopt(reusable.folder, "totals", spans)
     return {span: ColumnTotals.of_arrays(old[was]) for span, was in spans.items()}

@@ -120,7 +120,7 @@ def test_a_rare_flag_may_come_and_go(project):
 
 def test_a_season_passes_once_it_has_come_twice(project):
     frames = [f.with_columns(pl.col("a") + 6 * (pl.col("month") % 4 == 0)) for f in months(13, 60)]
-    project.index(pl.concat(frames[:11]), **KEYS).run("--accept")
+    project.index(pl.concat(frames[:11]), **KEYS).accept()
     project.load(pl.concat(frames)).run()
 
 
@@ -245,7 +245,7 @@ def test_an_old_table_is_no_rolling_window(project, length, start):
             "SELECT * REPLACE (2025 AS month) FROM t WHERE month = 2022 OFFSET 1",
             "repeats period 2022",
         ),
-        ("SELECT * REPLACE (25 AS month) FROM late", "Is its year cut short?"),
+        ("SELECT * REPLACE (25 AS month) FROM late", "25 is not written like 2021"),
         ("SELECT * REPLACE (if(rowid < 4, 0, a) AS a) FROM late", "`gates.zeros`"),
     ],
 )

@@ -96,10 +96,22 @@ def test_filling_does_not_hide_a_column_that_failed_to_load(project, missing, co
     assert "'b' in period 2" in project.run(code=3).err
 
 
-@pytest.mark.parametrize("years", [(2000, 2001, 1999), ("Jan 2020", "Feb 2020", "Mar 2020")])
+@pytest.mark.parametrize(
+    "years", [(2000, 2001, 1999), ("Jan 2020", "Feb 2020", "Mar 2020"), ("one", "two", "three")]
+)
 def test_backfilled_and_unordered_periods_are_gated(project, years):
     frame = panel(years)
     project.index(frame.filter(pl.col("year") != years[-1]), period="year").run()
     project.load(frame).command("check")
     project.change(f"UPDATE t SET a = a * 1000 WHERE year = '{years[-1]}'")
     assert f"(period {years[-1]})" in project.run(code=3).err
+
+
+def test_accept_needs_a_hold_that_is_pending(project):
+    project.index(factor_data()).run()
+    project.change("UPDATE t SET a = a * 100")
+    assert "and none is pending" in project.run("--accept", code=3).err
+    project.run("--accept")
+    project.change("UPDATE t SET a = a * 100")
+    assert "and none is pending" in project.run("--accept", code=3).err
+    assert project.value("SELECT count(*) FROM x_runs") == 2

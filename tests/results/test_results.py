@@ -119,7 +119,7 @@ def test_history_spans_a_change_of_keys(project):
     project.index(factor_data()).run()
     project.change("ALTER TABLE t ALTER id TYPE VARCHAR").run()
     project.change("UPDATE t SET id = 'n' || id; ALTER TABLE t RENAME id TO code")
-    project.define(entity="code").run("--accept")
+    project.define(entity="code").accept()
     counts = project.sql("SELECT count(id), count(code) FROM x_history").row(0)
     assert counts == (120, 60)
 

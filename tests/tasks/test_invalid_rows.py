@@ -63,3 +63,43 @@ def test_an_invalid_row_lends_no_value_to_a_later_gap(project):
     project.index(frame, period="year", missing="carry_forward", gates="off", **KEYS)
     project.change("UPDATE t SET a = CASE year WHEN 1 THEN -5 END WHERE id = 1").run()
     assert project.column("SELECT year FROM x_excluded ORDER BY 1").tolist() == [1, 2]
+
+
+def monthly(months, rows=100):
+    frames = [factor_data(rows, 3, seed=0).with_columns(month=month) for month in range(months)]
+    return pl.concat(frames).with_columns(zone=pl.col("id") % 2, name=pl.format("n{}", "id"))
+
+
+ONE_PERCENT = {"period": "month", "on_invalid": "exclude", "gates": "off"}
+
+
+@pytest.mark.parametrize("fault", ["a = 'inf'", "id = NULL", "month = NULL"])
+def test_the_limit_is_a_share_of_each_period(project, fault):
+    project.index(monthly(24), **ONE_PERCENT)
+    project.change(f"UPDATE t SET {fault} WHERE month = 23 AND id < 19")
+    assert "19 of 100 rows (19.00%) in period 23 are invalid" in project.refused()
+    project.load(monthly(24)).change(f"UPDATE t SET {fault} WHERE month = 23 AND id = 7")
+    project.change("UPDATE t SET b = 'inf' WHERE month = 0 AND id = 3").run()
+    assert project.value("SELECT count(*) FROM x_excluded") == 2
+
+
+def test_a_blank_segment_is_an_invalid_row(project):
+    keys = ONE_PERCENT | {"by": "zone", "label": "name", "accumulate": True, "frozen": True}
+    frame = monthly(2, 200)
+    blank = pl.when((pl.col("id") != 7) | (pl.col("month") != 0)).then("zone")
+    project.index(frame.filter(month=0).with_columns(zone=blank), **keys).run("--refit")
+    excluded = [(None, 7, 0, "invalid: the key 'zone' is empty", "n7")]
+    assert project.sql("FROM x_excluded").rows() == excluded
+    assert project.sql("SELECT rows_ranked, rows_excluded FROM x_runs").rows() == [(199, 1)]
+    project.load(frame.filter(month=1)).run()
+    assert project.sql("FROM x_excluded").rows() == excluded
+    project.load(frame).run()
+    assert project.sql("FROM x_excluded").rows() == []
+
+
+def test_blank_segments_and_other_invalid_rows_share_the_limit(project):
+    project.index(monthly(2, 200), by="zone", **ONE_PERCENT)
+    project.change("UPDATE t SET zone = NULL WHERE month = 1 AND id < 2").run()
+    project.change("UPDATE t SET zone = 0 WHERE month = 1 AND id = 9")
+    project.change("UPDATE t SET a = 'inf' WHERE month = 1 AND id = 4")
+    assert "3 of 200 rows (1.50%) in period 1 are invalid" in project.refused()

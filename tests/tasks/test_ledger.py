@@ -37,7 +37,7 @@ def corrected(frame, month):
 
 def started(project, **keys):
     project.index(months(1), period="month", accumulate=True, grades=3, **keys)
-    project.run(*["--refit"] * ("frozen" in keys))
+    project.run("--refit" if "frozen" in keys else "--start")
     return project
 
 
@@ -64,7 +64,7 @@ def test_windows_add_up_to_the_whole(project, tmp_path, model, large, monkeypatc
     keys = MODELS[model] | {"retention": {"runs": 1}, "rollup": {"by": "zone"}}
     keys |= {"pillars": {"p": ["a", "b"], "q": ["c"]}}
     whole = started(Project(tmp_path / "whole"), **keys)
-    whole.load(corrected(months(1, 2, 3, 4), 2)).define(accumulate=None).run("--accept")
+    whole.load(corrected(months(1, 2, 3, 4), 2)).define(accumulate=None).accept()
     started(project, **keys)
     for window in (months(2, 3), months(4), corrected(months(2), 2)):
         project.load(window).run()
@@ -223,3 +223,19 @@ def test_a_preview_misses_no_period_that_is_kept(project):
     )
     assert "would be held" not in summary.headline
     assert not any("now frozen" in text for _, text in summary.notices)
+
+
+@pytest.mark.parametrize("model", ["base", "per_period", "pinned"])
+def test_a_lost_ledger_is_not_begun_again_unasked(project, model):
+    started(project, **MODELS.get(model, {"frozen": True}))
+    if model == "pinned":
+        project.command("export", "--out", project.folder / "model.json")
+        project.define(frozen="model.json")
+    project.results.unlink()
+    project.load(months(1, 2))
+    for command in ("run", "check"):
+        assert "To begin one, run with --start" in project.command(command, code=2).err
+    assert not project.results.exists()
+    project.command("check", "--start")
+    assert "Published run 1" in project.run("--start").out
+    assert "Published run 2" in project.load(months(3)).run().out

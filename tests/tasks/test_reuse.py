@@ -96,7 +96,7 @@ def outcome(project, *command):
     """Past any hold, whose reasons are part of the outcome."""
     done = invoke(command[0], project.definition, *command[1:])
     if done.code == 3:
-        project.run("--accept")
+        project.accept()
     return done.code, done.err if done.code == 3 else ""
 
 

@@ -43,7 +43,7 @@ def test_periods_of_each_kind_follow_one_another(project, years):
 
 
 def test_periods_without_an_order_are_ranked_but_not_compared(project):
-    project.index(panel(("Jan 2020", "Feb 2020", "Mar 2020")), period="year")
+    project.index(panel(("before", "during", "after")), period="year")
     assert "cannot be told from their text" in project.run().out
     assert project.value("SELECT count(*) FROM x_changes") == 0
     assert "needs an order" in project.define(missing="carry_forward").refused()
@@ -151,7 +151,7 @@ def test_explain_tells_the_story(project):
         "a cost it 0.35. b gained it 0.71.\nIt went down 2 places through the others' data."
     ) in printed
     assert "no earlier period" in project.command("explain", "Ayr", "--to", 1).out
-    project.change("UPDATE t SET a = 9 WHERE id = 'Ayr' AND year = 2").run("--accept")
+    project.change("UPDATE t SET a = 9 WHERE id = 'Ayr' AND year = 2").accept()
     assert "rose from 3rd to 1st" in project.command("explain", "Ayr", "--from-run", 1).out
     assert "Did you mean 'Cork'?" in project.command("explain", "Corc", code=2).err
     assert "periods are '1' and '2'" in project.command("explain", "Ayr", "--from", 7, code=2).err

@@ -16,7 +16,7 @@ from eigenindex.analyses.gates.steps import FEW, MOST_REMEMBERED, Habit, Move, S
 from eigenindex.analyses.gates.tally import PROBED_PERIODS
 from eigenindex.messages import listed, msg
 from eigenindex.model.fitted import WHOLE
-from eigenindex.model.periods import skips_a_period
+from eigenindex.model.periods import is_written_unlike, skips_a_period
 from eigenindex.schemas.definition.operation import Gates
 
 _REMEMBERED_FIGURES = 200_000
@@ -173,10 +173,17 @@ class Inspection:
             for old in [one for one in self._line if one.label in self._old][-MOST_REMEMBERED:]:
                 if (share := np.fmin.reduce(Step(old, period).unchanged)) >= limit:
                     yield rows.repeats(period, place_of(old.label), share)
-        cut_short = len(self._old) > 2 and len(period.label) < 4 <= min(map(len, self._old))
-        if self.gates.skipped_period and cut_short:
+        if self.gates.skipped_period and self._is_misspelt(period.label):
             text = msg("gate.period_misspelt", period=period.label, others=listed(self._old, 3))
             yield Reason("skipped_period", "", period.label, 1.0, text)
+
+    def _is_misspelt(self, label: str) -> bool:
+        if not (self.memory and self._old):
+            return False
+        if len(self._old) > 2 and len(label) < 4 <= min(map(len, self._old)):
+            return True  # A year is cut short.
+        is_text = self.new.keys[-1].type == "VARCHAR"
+        return is_text and self.memory.snapshot.ordered and is_written_unlike(label, self._old)
 
     def doubts(self) -> list[Reason]:
         """On a first run, the faults of the latest period. With one neighbour it is not held."""

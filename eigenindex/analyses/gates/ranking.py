@@ -11,7 +11,7 @@ from eigenindex.analyses.gates.rows import PERSISTENT, persistence
 from eigenindex.analyses.gates.steps import FEWEST, Habit
 from eigenindex.messages import joined, listed, msg
 from eigenindex.model.fitted import FittedIndex, Model
-from eigenindex.model.periods import count_later, likely_order
+from eigenindex.model.periods import count_later, ordered_together
 from eigenindex.model.selection import in_period
 from eigenindex.results.store import StoredRun
 from eigenindex.schemas.definition.operation import Gates
@@ -53,7 +53,8 @@ def _scoring(fitted: FittedIndex) -> dict[str, object]:
 def _ranked(stored: StoredRun) -> dict[str, int]:
     periods = stored.folder.read("periods").rows() if stored.run.rows_ranked else []
     ranked = {label: rows for label, rows, *_ in periods if rows}
-    return {label: ranked[label] for label in likely_order(list(ranked)) or ranked}
+    order = ordered_together(ranked, stored.run.keys[-1].type)
+    return {label: ranked[label] for label in order or ranked}
 
 
 def _rows_gone(

@@ -48,17 +48,24 @@ class Hold(HeldError):
 
 
 def hold_unless_accepted(reasons: Sequence[Reason], accept: bool, last: Attempt | None) -> None:
-    """Raise for any reason, but with `accept` only for one that the last hold did not show."""
+    """Raise for any reason, but with `accept` only for one that the last attempt did not show."""
+    if not reasons:
+        return
     problems = texts(reasons)
-    if accept:
-        if not (last and last.status in ("held", "checked")):
+    if accept and last and last.status in ("held", "checked"):
+        shown = json.loads(last.seen)
+        unseen = [reason for reason in reasons if not _was_shown(reason, shown)]
+        if not unseen:
             return
-        seen = json.loads(last.seen)
-        news = [r for r in reasons if r.size > _SLACK * seen.get(r.identity, -1.0)]
-        if not news:
-            return
-        problems = texts(news + [reason for reason in reasons if reason not in news])
+        problems = texts(list(dict.fromkeys([*unseen, *reasons])))
         problems[0] = msg("gate.not_accepted", reason=problems[0])
-    if problems:
-        seen = {reason.identity: reason.size for reason in reasons}
-        raise Hold(*problems, seen=json.dumps(seen, ensure_ascii=False))
+    elif accept:
+        problems[0] = msg("gate.no_hold_to_accept", reason=problems[0])
+    sizes = {reason.identity: reason.size for reason in reasons}
+    raise Hold(*problems, seen=json.dumps(sizes, ensure_ascii=False))
+
+
+def _was_shown(reason: Reason, sizes_shown: dict[str, float]) -> bool:
+    if reason.identity not in sizes_shown:
+        return False
+    return not reason.size > _SLACK * sizes_shown[reason.identity]

@@ -1,6 +1,7 @@
 """Judging the segments of a panel side by side: one that lags, or whose rows have moved."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
 import polars as pl
 
@@ -8,31 +9,51 @@ from eigenindex.analyses.gates.reasons import Reason
 from eigenindex.analyses.ledger import rows_in
 from eigenindex.messages import listed, msg
 from eigenindex.model.batch import PERIOD
+from eigenindex.model.periods import ordered_together
 from eigenindex.results.run_folder import RunFolder
 
 _KEYS = pl.col(r"^k\d+$", PERIOD).cast(pl.String)
 
 
-def segment_reasons(
-    by: str, before: RunFolder, after: RunFolder, source: dict[str | None, Sequence[str]]
+def late_segments(
+    by: str, period_type: str, before: RunFolder, after: RunFolder
 ) -> Iterator[Reason]:
-    """Each reason, given the periods that the source has of each segment, and of all under None."""
-    if not (source[None] and before.has("segments")):
-        return
-    old, new = (_periods(folder) for folder in (before, after))
-    latest, known = source[None][-1], set().union(*old.values())
-    for label in filter(new.__contains__, old):
-        if latest not in known | new[label] and old[label] == known:
-            text = msg("segments.late", by=by, segment=label, period=latest)
-            yield Reason("group_gone", str(label), latest, 1.0, text)
-        kept = (
-            (old[label] & new[label]).intersection(source[None]).difference(source.get(label, ()))
-        )
-        if kept and (twice := _twice(after, label, kept) - _twice(before, label, kept)) > 0:
-            text = msg(
-                "segments.moved", by=by, segment=label, n=twice, periods=listed(sorted(kept))
-            )
-            yield Reason("group_gone", str(label), "", twice, text)
+    """A reason for each segment that lacks a new period, though it has the period before."""
+    known = set().union(*_periods(before).values())
+    periods = _periods(after)
+    every = known.union(*periods.values())
+    # Periods without an order are taken in the order of their arrival.
+    order = ordered_together(every, period_type) or [*sorted(known), *sorted(every - known)]
+    for segment, present in periods.items():
+        has_period = [period in present for period in order]
+        # A segment that has never had two periods in a row is simply loaded less often.
+        if sum(has_period) > 1 and not any(map(all, pairwise(has_period))):
+            continue
+        for previous, period in pairwise(order):
+            if previous in present and period not in present and period not in known:
+                text = msg("segments.late", by=by, segment=segment, period=period)
+                yield Reason("group_gone", str(segment), period, 1.0, text)
+
+
+def moved_rows(
+    by: str,
+    before: RunFolder,
+    after: RunFolder,
+    loaded_periods: Sequence[str],
+    loaded_by_segment: Mapping[str | None, Sequence[str]],
+) -> Iterator[Reason]:
+    """A reason for each segment whose rows a ledger keeps, while the load has them in another."""
+    old = _periods(before)
+    for segment, periods in _periods(after).items():
+        kept = periods.intersection(old.get(segment, ()), loaded_periods)
+        kept = kept.difference(loaded_by_segment.get(segment, ()))
+        if not kept:
+            continue
+        twice = _twice(after, segment, kept) - _twice(before, segment, kept)
+        if twice > 0:
+            which = listed(sorted(kept))
+            text = msg("segments.moved", by=by, segment=segment, n=twice, periods=which)
+            yield Reason("group_gone", str(segment), "", twice, text)
 
 
 def _periods(folder: RunFolder) -> dict[str | None, set[str]]:

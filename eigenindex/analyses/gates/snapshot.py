@@ -11,7 +11,7 @@ from eigenindex.analyses.totals import ColumnTotals
 from eigenindex.messages import Message, msg
 from eigenindex.model.batch import Key
 from eigenindex.model.fitted import WHOLE
-from eigenindex.model.periods import likely_order, ordered_together
+from eigenindex.model.periods import ordered_together
 from eigenindex.pca_ops.agreement import off_mode, unit_ranks
 from eigenindex.pca_ops.arrays import Mask, Matrix, Vector
 from eigenindex.schemas.definition import Definition
@@ -81,9 +81,9 @@ class Snapshot:
         return next(reversed(self.by_label.values()))
 
     def in_order(self) -> "Snapshot":
-        """With the periods in their likely order, where the results give them none."""
+        """With the periods in order, if an earlier version stored them without one."""
         periods = {period.label: period for period in self.periods}
-        if self.ordered or not (labels := likely_order(list(periods))):
+        if self.ordered or not (labels := ordered_together(periods, self.keys[-1].type)):
             return self
         return replace(self, periods=[periods[label] for label in labels], ordered=True)
 
@@ -91,7 +91,7 @@ class Snapshot:
         """With the periods that only an earlier run's data had, as a ledger keeps them."""
         periods = {one.label: replace(one, place=place_of(one.label)) for one in earlier.periods}
         periods |= {one.label: one for one in self.periods}
-        order = ordered_together(periods, self.keys[-1].type) or likely_order(list(periods))
+        order = ordered_together(periods, self.keys[-1].type)
         return replace(
             self, periods=[periods[label] for label in order or periods], ordered=bool(order)
         )
@@ -144,4 +144,4 @@ def take_snapshot(source: Source, definition: Definition, totals: ColumnTotals) 
             *figures,
         )
         periods.append(one)
-    return Snapshot(layout.indicators, layout.keys, periods, layout.ordered).in_order()
+    return Snapshot(layout.indicators, layout.keys, periods, layout.ordered)
