@@ -43,8 +43,10 @@ def run(
     With PREFECT_API_URL set, each is a flow run on that server.
     """
     as_flow = bool(os.environ.get("PREFECT_API_URL"))
-    switches = {"force": force, "refit": refit, "accept": accept, "start": start}
-    _each(definitions, partial(_run, as_flow=as_flow, timings=timings, **switches), as_json)
+    attempt = partial(
+        _run, as_flow=as_flow, timings=timings, force=force, refit=refit, accept=accept, start=start
+    )
+    _each(definitions, attempt, as_json)
 
 
 def check(
