@@ -15,7 +15,7 @@ from eigenindex.model.findings import Findings, skipping
 from eigenindex.model.fitted import FittedIndex, Model, by_model, rankable_rows
 from eigenindex.model.fitting import recipe_of
 from eigenindex.model.selection import Selection
-from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
+from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
 from eigenindex.pca_ops.bootstrap import REPLICATES, Sample, rank_interval, replicate_weights
 from eigenindex.pca_ops.composite import Recipe
 from eigenindex.pca_ops.ranks import ranks
@@ -72,6 +72,14 @@ class RankedRows:
     keys: pl.DataFrame
     entity: Integers
     period: Integers
+    periods: tuple[str, ...]  # the name of each place in `period`; none without periods
+    labels: list[str | None]
+
+    @cached_property
+    def has_rivals(self) -> Mask:
+        """The rows that share their period with another. One that is alone always ranks first."""
+        shared: Mask = np.bincount(self.period)[self.period] > 1
+        return shared
 
     @property
     def first(self) -> Block:
@@ -136,7 +144,21 @@ def ranked_rows(
         rows_of = raw.take(order, axis=1), groups, weights[order], entity[own], period[own]
         blocks[key] = Block(model, recipe, *rows_of, settings.matrix == "polychoric")
     order = np.concatenate(places)
-    return RankedRows(blocks, keys[order], entity[order], period[order])
+    labels = [label for key in models for rows in pieces[key] for label in _labels(rows)]
+    return RankedRows(
+        blocks=blocks,
+        keys=keys[order],
+        entity=entity[order],
+        period=period[order],
+        periods=layout.periods,
+        labels=[labels[row] for row in order],
+    )
+
+
+def _labels(rows: Batch) -> list[str | None]:
+    if "label" not in rows.texts:
+        return [None] * len(rows)
+    return list(rows.texts["label"].to_pylist())
 
 
 def with_replicates(fitted: FittedIndex, ranked: RankedRows) -> FittedIndex:
@@ -160,12 +182,14 @@ def add_intervals(fitted: FittedIndex, ranked: RankedRows, folder: RunFolder) ->
     bounds, nonlinear = [], ranked.first.model.solution.nonlinear and msg("skip.not_linear")
     if why := why_not_resampled(ranked.first) or nonlinear:
         return skipping("rank_intervals", why)
+    fewest_refits = REPLICATES
     for key, block in ranked.blocks.items():
         replicates = fitted.models[key].replicates
         if replicates is None or len(replicates) < REPLICATES / 2:
             absent = msg("intervals.frozen_without")
             few = msg("intervals.too_few_differ")
             return skipping("rank_intervals", absent if replicates is None else few)
+        fewest_refits = min(fewest_refits, len(replicates))
         rank = ranks(block.scores, block.period)
         bounds.append(rank_interval(replicates, block.centred, rank, block.period))
     low, high = np.concatenate(bounds, axis=1)
@@ -176,7 +200,9 @@ def add_intervals(fitted: FittedIndex, ranked: RankedRows, folder: RunFolder) ->
     scores = scores.join(intervals, ranked.keys.columns, "left", maintain_order="left")
     folder.remove("scores")
     folder.write("scores", scores[columns])
-    found, width = Findings(), float(np.median(high - low))
+    found = Findings()
+    width = float(np.median((high - low)[ranked.has_rivals]))
+    found.figure("rank_interval_refits", None, fewest_refits)
     found.figure("rank_interval_width", None, width, msg("intervals.width_note"))
     found.inform("rank_intervals", width=width)
     return found

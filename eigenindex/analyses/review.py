@@ -21,7 +21,7 @@ _MOST_FREE = 100
 _MOST_CATEGORIES = 20
 
 
-def of_model(key: str, model: Model) -> Findings:
+def of_model(key: str, model: Model, high_is_bad: bool = False) -> Findings:
     """What follows from a model alone, also a frozen one."""
     found, solution = Findings(period=key), model.solution
     if free := [j for j, direction in enumerate(model.directions) if direction == "free"]:
@@ -33,7 +33,7 @@ def of_model(key: str, model: Model) -> Findings:
     share = solution.eigenvalues[0] / solution.eigenvalues.sum()
     if np.flatnonzero(solution.component_weights).tolist() == [0] and share < LOW_SHARE:
         found.warn("low_share", share=share)
-    found += _scales(model) + _obstacle(model)
+    found += _scales(model) + _obstacle(model, high_is_bad)
     if solution.tree and solution.tree.aggregate == "geometric":
         found.inform("geometric")
     t2, residual = unusual_limits(solution, model.rows)
@@ -59,10 +59,11 @@ def _scales(model: Model) -> Findings:
     return found
 
 
-def _obstacle(model: Model) -> Findings:
+def _obstacle(model: Model, high_is_bad: bool) -> Findings:
     """The indicator that holds the average row back, if it does so twice as much as its fellows."""
     found = Findings()
-    if (ends := model.best_and_worst) is not None:
+    ends = model.best_and_worst_values(high_is_bad)
+    if ends is not None:
         with np.errstate(all="ignore"):
             gap = np.nan_to_num((ends[0] - model.solution.center) / (ends[0] - ends[1]))
             sizes = shares(model.solution.weight_shares * gap)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -29,17 +29,21 @@ INFLUENCE_CANDIDATES = 60
 PUBLISHED = "published"
 # The name under which a method that may be rotated is also tried so.
 _ROTATED = "varimax"
+# Standardized scores that differ by less than this are the same, but for rounding.
+_SAME_SCORE = 1e-8
 
 
 def write_sensitivity(table: RankedRows, folder: RunFolder) -> Findings:
     """Write the comparisons, and give the verdict."""
+    if ranks(table.each(lambda block: block.scores), table.period).max() == 1:
+        return skipping("sensitivity", msg("skip.all_tied"))
     try:
         scores = table.each(lambda block: _refitted(block.sample, block.recipe))
     except InputError as error:
         why = msg("skip.cannot_refit", why=error.problems[0])
         return skipping("sensitivity", why)
     baseline = ranks(scores, table.period)
-    found = _methods(table, folder) + _leave_one_out(table, baseline, folder)
+    found = _methods(table, scores, folder) + _leave_one_out(table, baseline, folder)
     return found + _influence(table, baseline, folder)
 
 
@@ -93,49 +97,122 @@ def _name_of(block: Block) -> str:
     return next((name for name, *how in _variants() if how == [own.method, rotated]), PUBLISHED)
 
 
-def _methods(table: RankedRows, folder: RunFolder) -> Findings:
-    period, own, published = table.period, table.first.recipe, _name_of(table.first)
-    scores, skipped = {published: table.each(lambda block: block.scores)}, {}
-    for name, method, rotate in (one for one in _variants() if one[0] != published):
+def _same_scores(table: RankedRows, first: Vector, second: Vector) -> bool:
+    """Whether two sets of scores differ only in origin and unit, under each model."""
+    ends = np.cumsum([len(block.weights) for block in table.blocks.values()])[:-1]
+    for left, right in zip(np.split(first, ends), np.split(second, ends), strict=True):
+        if not np.allclose(_standardized(left), _standardized(right), rtol=0, atol=_SAME_SCORE):
+            return False
+    return True
+
+
+def _standardized(scores: Vector) -> Vector:
+    standardized: Vector = (scores - scores.mean()) / (scores.std() or 1.0)
+    return standardized
+
+
+def _repeats(table: RankedRows, scores: dict[str, Vector], refitted: Vector) -> dict[str, str]:
+    """For each method that only repeats an earlier one, that one's name.
+
+    The first of `scores` are the published ones. `refitted` are those of the published method on
+    the current rows, which differ from them where the model is frozen.
+    """
+    published, *others = scores
+    distinct = [(published, scores[published]), (published, refitted)]
+    repeats = {}
+    for method in others:
+        alike = [name for name, earlier in distinct if _same_scores(table, earlier, scores[method])]
+        if alike:
+            repeats[method] = alike[0]
+        else:
+            distinct.append((method, scores[method]))
+    return repeats
+
+
+@dataclass(frozen=True)
+class _Top:
+    """The leading places of one period."""
+
+    period: int
+    places: int
+    rows: Mask  # those of the period
+
+    def is_same(self, first: Integers, second: Integers) -> bool:
+        """Whether two rankings put the same rows there, in any order."""
+        return np.array_equal(first[self.rows] <= self.places, second[self.rows] <= self.places)
+
+
+def _top(table: RankedRows, published: Integers) -> _Top:
+    """The top of the latest period whose rows do not all share one rank."""
+    period = int(table.period[published > 1].max())
+    rows = table.period == period
+    return _Top(period=period, places=min(TOP, int(rows.sum()) // 2), rows=rows)
+
+
+def _methods(table: RankedRows, refitted: Vector, folder: RunFolder) -> Findings:
+    published = _name_of(table.first)
+    scores = {published: table.each(lambda block: block.scores)}
+    skipped = {}
+    for name, method, rotate in _variants():
+        if name == published:
+            continue
         try:
             scores[name] = table.each(partial(_method_scores, method, rotate))
         except InputError as error:
             skipped[name] = error.problems[0]
-    ranked = {method: ranks(values, period) for method, values in scores.items()}
-    others, latest = list(ranked)[1:], period == period.max()
-    top = min(TOP, max(int(latest.sum()) // 2, 1))
-    leaders = {method: latest & (rank <= top) for method, rank in ranked.items()}
-    agrees = {method: bool((rows == leaders[published]).all()) for method, rows in leaders.items()}
-    plain = [name for name in others if name in WEIGHTINGS and not WEIGHTINGS[name].components]
-    borrowing = [] if own.direction.all() else plain
+    ranked = {method: ranks(values, table.period) for method, values in scores.items()}
+    others = list(ranked)[1:]
+    top = _top(table, ranked[published])
+    agrees = {method: top.is_same(ranked[published], rank) for method, rank in ranked.items()}
+    shifts = {m: _shifts(ranked[published], rank, table.period) for m, rank in ranked.items()}
+    repeats = _repeats(table, scores, refitted)
+    borrowing = []
+    if not table.first.recipe.direction.all():
+        borrowing = [m for m in others if m in WEIGHTINGS and not WEIGHTINGS[m].components]
 
-    shifts = {method: _shifts(ranked[published], rank, period) for method, rank in ranked.items()}
     rows = [(m, m == published, *shifts[m], agrees[m], None, m in borrowing) for m in ranked]
     unranked = [(m, False, None, None, None, None, why, False) for m, why in skipped.items()]
-    folder.write("methods", table_of("methods", [*rows, *unranked]))
+    same_as = pl.col("method").replace_strict(repeats, default=None, return_dtype=pl.String)
+    folder.write("methods", table_of("methods", [*rows, *unranked]).with_columns(same_as=same_as))
+    _write_ranks(table, scores, ranked, folder)
+
+    # A method under which all rows tie has no correlation, and confirms nothing.
+    correlations = {method: shifts[method][0] for method in others}
+    counted = [
+        method
+        for method in others
+        if method not in borrowing and method not in repeats and not np.isnan(correlations[method])
+    ]
+    facts: dict[str, Any] = {
+        "top": top.places,
+        "borrowing": borrowing,
+        "repeating": [method for method in repeats if method not in borrowing],
+        "agreeing": sum(agrees[method] for method in counted),
+        "methods": len(counted),
+        "lowest": min((correlations[method] for method in counted), default=None),
+        "panel": bool(table.periods),
+    }
+    if table.periods:
+        facts["of_period"] = table.periods[top.period]
+    found = Findings(texts=list(skipped.values()))
+    found.inform("verdict", **facts)
+    return found
+
+
+def _write_ranks(
+    table: RankedRows, scores: dict[str, Vector], ranked: dict[str, Integers], folder: RunFolder
+) -> None:
+    """Write each method's ranking, and the correlation between every two of them."""
     each = [
         table.keys.with_columns(method=pl.lit(method), score=scores[method], rank=rank)
         for method, rank in ranked.items()
     ]
     folder.write("method_ranks", pl.concat(each))
+    centred = [centred_ranks(rank, table.period) for rank in ranked.values()]
     with np.errstate(invalid="ignore"):
-        matrix = np.asarray(np.corrcoef([centred_ranks(rank, period) for rank in ranked.values()]))
+        matrix = np.atleast_2d(np.corrcoef(centred))
     pairs = [(a, b, matrix[i, j]) for i, a in enumerate(ranked) for j, b in enumerate(ranked)]
     folder.write("method_correlations", table_of("method_correlations", pairs))
-
-    correlations = dict(zip(others, np.nan_to_num(matrix[0, 1:], nan=1.0), strict=True))
-    independent = [method for method in others if method not in borrowing]
-    found = Findings(texts=list(skipped.values()))
-    found.inform(
-        "verdict",
-        top=top,
-        borrowing=borrowing,
-        agreeing=sum(agrees[method] for method in independent),
-        methods=len(independent),
-        lowest=min((correlations[method] for method in independent), default=1.0),
-        panel=PERIOD in table.keys.columns,
-    )
-    return found
 
 
 def _leave_one_out(table: RankedRows, baseline: Integers, folder: RunFolder) -> Findings:
@@ -179,6 +256,8 @@ def _influence(table: RankedRows, baseline: Integers, folder: RunFolder) -> Find
     for gone in _candidates(table).tolist():
         # Both rankings are of the others alone, so that merely closing the gap is no move.
         rest = table.entity != gone
+        if np.bincount(table.period[rest], minlength=1).max() < 2:
+            continue
         with suppress(InputError):
             scores, period = table.each(partial(without, gone))[rest], table.period[rest]
             before = ranks(-1.0 * baseline[rest], period)
@@ -190,5 +269,10 @@ def _influence(table: RankedRows, baseline: Integers, folder: RunFolder) -> Find
     folder.write("influence", keys.hstack(table_of("influence", map(moves.__getitem__, rows))))
     found, (_, mean, largest) = Findings(), moves[rows[0]]
     if largest:
-        found.inform("influence", entity=row_label(keys.row(0)), mean=mean, largest=largest)
+        entity = row_label(keys.row(0), table.labels[rows[0]])
+        facts = {"entity": entity, "mean": mean, "largest": largest}
+        fitted = table.each(lambda block: block.weights) > 0
+        if len(moves) < len(np.unique(table.entity[fitted])):
+            facts["tried"] = len(moves)
+        found.inform("influence", **facts)
     return found

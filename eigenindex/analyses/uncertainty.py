@@ -35,10 +35,10 @@ _WIDE = 1 / 3
 def write_uncertainty(table: RankedRows, settings: Settings, folder: RunFolder) -> Findings:
     """Draw equally often from every combination that a run would accept."""
     blocks, generator = list(table.blocks.values()), np.random.default_rng(0)
-    gaps = any(np.isnan(block.raw).any() for block in blocks)
-    fills = dict.fromkeys([settings.missing, *(FILLS if gaps else ())])
+    fills = _distinct_fills(blocks, settings)
     scales = dict.fromkeys([settings.normalization, *SCALES])
     drawn: list[Matrix] = []
+    tried: dict[str, set[object]] = {"fills": set(), "scales": set(), "methods": set()}
     each = -(-DRAWS // (len(fills) * len(scales) * len(list(_methods(settings)))))
     for fill, scale in product(fills, scales):
         prepared = [_prepared(block, settings, fill, scale) for block in blocks]
@@ -47,6 +47,9 @@ def write_uncertainty(table: RankedRows, settings: Settings, folder: RunFolder) 
                 pairs = zip(blocks, prepared, strict=True)
                 scores = np.hstack([_draws(b, *own, variant, each, generator) for b, own in pairs])
                 drawn += [ranks(one, table.period).astype(np.int32) for one in scores]
+                tried["fills"].add(fill)
+                tried["scales"].add(scale)
+                tried["methods"].add(variant.structure)
     if not drawn:
         return skipping("uncertainty", msg("skip.no_variant"))
     ordered, tail = np.sort(drawn, axis=0), int((len(drawn) - 1) * (1 - LEVEL) / 2)
@@ -54,14 +57,35 @@ def write_uncertainty(table: RankedRows, settings: Settings, folder: RunFolder) 
     folder.write(
         "uncertainty", table.keys.with_columns(rank_median=median, rank_low=low, rank_high=high)
     )
-    found, width = Findings(), int(np.median(high - low))
+    found = Findings()
+    width = int(np.median((high - low)[table.has_rivals]))
     found.figure("uncertainty_draws", None, len(drawn))
     found.figure("uncertainty_width", None, width)
+    found.each("uncertainty_choices", ((choice, len(ways)) for choice, ways in tried.items()))
+    # Every draw moves the weights.
+    varied = [*(choice for choice, ways in tried.items() if len(ways) > 1), "weights"]
     if width > max(_WIDE * np.bincount(table.period).max(), 2):
-        found.warn("uncertain", n=width)
+        found.warn("uncertain", n=width, varied=varied)
     else:
-        found.inform("uncertainty", n=width)
+        found.inform("uncertainty", n=width, varied=varied)
     return found
+
+
+def _distinct_fills(blocks: list[Block], settings: Settings) -> list[str]:
+    """The definition's fill, and each other one that gives some ranked row other values."""
+    if not any(np.isnan(block.raw).any() for block in blocks):
+        return [settings.missing]
+
+    def filled(fill: str) -> Matrix:
+        each = (_with_fill(b, settings, fill).filled(b.raw.copy(), b.groups) for b in blocks)
+        return np.concatenate([values.ravel() for values in each])
+
+    distinct: dict[str, Matrix] = {}
+    for fill in dict.fromkeys([settings.missing, *FILLS]):
+        values = filled(fill)
+        if not any(np.allclose(values, other, rtol=1e-9, atol=0) for other in distinct.values()):
+            distinct[fill] = values
+    return list(distinct)
 
 
 def _methods(settings: Settings) -> Iterator[Settings]:
@@ -75,6 +99,23 @@ def _methods(settings: Settings) -> Iterator[Settings]:
             yield other
 
 
+def _with_fill(block: Block, settings: Settings, fill: str) -> Preparation:
+    """A model's preparation with this way of filling gaps."""
+    preparation = block.model.preparation
+    if fill == settings.missing:
+        return preparation
+    fitted = block.weights > 0
+    x = preparation.shape(block.raw[:, fitted])
+    weights = block.weights[fitted]
+    fills = np.zeros(len(x))
+    for j, (_, category) in enumerate(preparation.columns):
+        known = ~np.isnan(x[j])
+        if known.any():
+            how = fill if category is None else "mean"
+            fills[j] = learn_filling(x[j, known], weights[known], None, None, how).fill
+    return replace(preparation, fills=fills, group_fills=None, completion=None)
+
+
 def _prepared(
     block: Block, settings: Settings, fill: str, scale: str
 ) -> tuple[Preparation, Matrix]:
@@ -82,17 +123,8 @@ def _prepared(
     own, fitted = block.model.preparation, block.weights > 0
     if (fill, scale) == (settings.missing, settings.normalization):
         return own, own.apply(block.raw.copy(), block.groups)
+    own = _with_fill(block, settings, fill)
     own = replace(own, treatments={}, normalization="zscore", scales=())
-    if fill != settings.missing:
-        x, weights, fills = own.shape(block.raw[:, fitted]), block.weights[fitted], []
-        for column, known, (_, level) in zip(x, ~np.isnan(x), own.columns, strict=True):
-            how = fill if level is None else "mean"
-            fills.append(
-                learn_filling(column[known], weights[known], None, None, how).fill
-                if known.any()
-                else 0.0
-            )
-        own = replace(own, fills=np.array(fills), group_fills=None, completion=None)
     x = own.filled(block.raw.copy(), block.groups)
     each = zip(x[:, fitted], own.columns, strict=True)
     learned = [learn_scaling(v, settings.indicators[s], scale, len(x)) for v, (s, _) in each]

@@ -91,15 +91,41 @@ def _clusters(method: str, count: int, noise: int) -> Message:
 
 
 def _verdict(
-    top: int, methods: int, borrowing: Any = (), panel: bool = False, **facts: Any
+    top: int,
+    methods: int,
+    borrowing: Any = (),
+    repeating: Any = (),
+    panel: bool = False,
+    of_period: str | None = None,
+    **facts: Any,
 ) -> Message:
-    found = msg("notice.unconfirmed")
+    when = ""
+    if of_period is not None:
+        when = msg("notice.of_period", period=of_period)
+    elif panel:
+        when = msg("notice.of_latest_period")
+    sentences = [msg("notice.unconfirmed")]
     if methods:
-        when = msg("notice.of_latest_period") if panel else ""
         others = msg("count.other_methods", n=methods)
-        found = msg("notice.verdict", n=top, when=when, methods=others, **facts)
-    borrowed = msg("notice.borrowed_signs", which=listed(map(term, borrowing)))
-    return joined(found, borrowed if borrowing else None)
+        sentences = [msg("notice.verdict", n=top, when=when, methods=others, **facts)]
+    if repeating:
+        sentences.append(msg("notice.repeated_scores", which=listed(map(term, repeating))))
+    if borrowing:
+        sentences.append(msg("notice.borrowed_signs", which=listed(map(term, borrowing))))
+    return joined(*sentences)
+
+
+def _choices(varied: Any) -> Message:
+    """What the uncertainty analysis varied. Early runs do not say."""
+    if not varied:
+        return msg("choice.unknown")
+    words = {
+        "fills": msg("choice.fills"),
+        "scales": msg("choice.scales"),
+        "methods": msg("choice.methods"),
+        "weights": msg("choice.weights"),
+    }
+    return listed(words[choice] for choice in varied)
 
 
 def _tiny_weights(indicators: list[str], total: int = 0) -> Message:
@@ -122,10 +148,13 @@ def _nearer(cases: list[Any], total: int) -> Message:
     return msg("notice.nearer_another_pillar", cases=listed(each, 6, total))
 
 
-def _influence(entity: str, mean: float, largest: int) -> Message:
+def _influence(entity: str, mean: float, largest: int, tried: int = 0) -> Message:
     rounded = round(mean) if mean >= 10 else float(f"{mean:.2g}")
     places = msg("count.places", n=int(rounded) if rounded % 1 == 0 else rounded)
-    return msg("notice.influence", entity=entity, places=places, largest=largest)
+    found = msg("notice.influence", entity=entity, places=places, largest=largest)
+    if not tried:
+        return found
+    return joined(found, msg("notice.entities_tried", count=tried))
 
 
 def _empty_grades(grades: list[str], always: bool) -> Message:
@@ -190,6 +219,8 @@ COMPOSED: dict[str, Callable[..., Message]] = {
     "skew": _skew,
     "suspect_cells": _suspect_cells,
     "tiny_weights": _tiny_weights,
+    "uncertain": lambda n, varied=(): msg("notice.uncertain", n=n, choices=_choices(varied)),
+    "uncertainty": lambda n, varied=(): msg("notice.uncertainty", n=n, choices=_choices(varied)),
     "verdict": _verdict,
     "weak_signs": _weak_signs,
 }

@@ -130,13 +130,19 @@ class Batch:
         return np.flatnonzero(self.key_hash <= np.uint64(min(int(share * 2**64), 2**64 - 1)))
 
     def label(self, row: int) -> str:
-        """A row as messages name it."""
-        return row_label([column[row].as_py() for column in self.keys.columns])
+        """A row as messages name it: by its keys, and by its `label` if it has one."""
+        keys = [column[row].as_py() for column in self.keys.columns]
+        if "label" not in self.texts:
+            return row_label(keys)
+        return row_label(keys, self.texts["label"][row].as_py())
 
 
-def row_label(keys: Sequence[object]) -> str:
-    """Key values as messages show them."""
-    return " / ".join("NULL" if key is None else str(key) for key in keys)
+def row_label(keys: Sequence[object], label: str | None = None) -> str:
+    """Key values as messages show them, after any label: ``Spain (ESP / 2020)``."""
+    texts = ["NULL" if key is None else str(key) for key in keys]
+    if not label or label in texts:
+        return " / ".join(texts)
+    return f"{label} ({' / '.join(texts)})"
 
 
 def as_lists(x: Matrix | Mask) -> pa.ListArray:

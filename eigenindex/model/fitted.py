@@ -49,7 +49,7 @@ class Model:
 
     @property
     def signs(self) -> Vector:
-        """1 where a higher prepared value is better, and otherwise -1."""
+        """1 where a higher prepared value raises the score, and otherwise -1."""
         lower = np.isin(self.directions, ("lower", "target")) & (not self.preparation.scales)
         free = np.equal(self.directions, "free")
         return np.where(lower | (free & (self.solution.weights < 0)), -1.0, 1.0)
@@ -59,6 +59,17 @@ class Model:
         """Those two prepared values of each indicator among the fitted rows."""
         ends = self.extremes
         return None if ends is None else np.where(self.signs > 0, ends[::-1], ends)
+
+    def best_and_worst_values(self, high_is_bad: bool) -> Matrix | None:
+        """The (2, p) best and worst prepared values of each indicator among the fitted rows.
+
+        The best value is the one that raises the score most or, if `high_is_bad`, lowers it most.
+        None where the model has no extremes, as under `keep_inputs: false`.
+        """
+        if self.extremes is None:
+            return None
+        more_is_better = (self.signs > 0) != high_is_bad
+        return np.where(more_is_better, self.extremes[::-1], self.extremes)
 
     def noting(self, found: Findings) -> "Model":
         """The model with more findings."""

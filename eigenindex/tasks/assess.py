@@ -17,6 +17,7 @@ from eigenindex.analyses.sensitivity import write_sensitivity
 from eigenindex.analyses.uncertainty import write_uncertainty
 from eigenindex.database import sql
 from eigenindex.errors import refusal
+from eigenindex.messages import msg
 from eigenindex.model.findings import Findings, skipping
 from eigenindex.model.fitted import WHOLE, FittedIndex
 from eigenindex.pca_ops.arrays import Matrix
@@ -70,7 +71,7 @@ def assess(
         loaded.folder.write("clusters", clusters.profiles(scored.fitted, spreads))
     for key, model in fitted.models.items():
         findings += [
-            review.of_model(key, model),
+            review.of_model(key, model, definition.high_is_bad),
             review.weak_signs(fitted, key, loaded.folder, rows),
         ]
     if not layout.ordered:
@@ -92,9 +93,12 @@ def _trust(
     if why or not any(asked.values()):
         return fitted, [skipping(what, why) for what in asked if why and asked[what]]
     rows = refitting.ranked_rows(validated.table, fitted, validated.selection, definition)
+    if definition.intervals and not loaded.frozen:
+        fitted = with_replicates(fitted, rows)
+    if not rows.has_rivals.any():
+        return fitted, [skipping(what, msg("skip.no_rivals")) for what in asked if asked[what]]
     findings = []
     if definition.intervals:
-        fitted = fitted if loaded.frozen else with_replicates(fitted, rows)
         findings.append(add_intervals(fitted, rows, loaded.folder))
     if definition.sensitivity:
         findings.append(write_sensitivity(rows, loaded.folder))

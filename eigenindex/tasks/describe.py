@@ -30,8 +30,10 @@ def describe(loaded: Loaded, assessed: Assessed, compared: Compared) -> Compared
     if folder.has("inputs"):
         coded = {k: m.preparation for k, m in fitted.models.items() if m.preparation.stores_codes}
         pieces += [(key, {"dummies": _dummies(one)}) for key, one in coded.items()]
-        ends = ((key, model.best_and_worst) for key, model in fitted.models.items())
-        pieces += [(key, {"ranges": _ranges(*own)}) for key, own in ends if own is not None]
+        for key, model in fitted.models.items():
+            ends = model.best_and_worst_values(loaded.settings.high_is_bad)
+            if ends is not None:
+                pieces.append((key, {"ranges": _ranges(*ends)}))
     pieces += [
         (one.period, {"diagnostics": figures_table(one.figures)}) for one in findings if one.figures
     ]

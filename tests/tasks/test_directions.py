@@ -40,7 +40,8 @@ def test_the_direction_error_offers_free_last_with_its_consequence(project):
 @pytest.mark.parametrize(("direction", "counted"), [("free", 2), ("higher", 7)])
 def test_methods_that_borrow_a_sign_are_not_counted(project, direction, counted):
     indicators = {"a": "higher", "b": "higher", "c": direction}
-    out = project.index(factor_data(20), indicators=indicators, sensitivity=True).run().out
+    project.index(factor_data(20), indicators=indicators, components=2, sensitivity=True)
+    out = project.run().out
     assert f"of {counted} other methods" in out
     assert project.value("SELECT count(*) FROM x_methods WHERE borrows_signs") == 4 * (counted == 2)
 

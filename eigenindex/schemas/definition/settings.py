@@ -45,6 +45,7 @@ Rule = Literal["kaiser", "parallel", "bartlett"]
 MOST_INDICATORS = 50_000
 _NOT_OF_THE_MODEL = {
     "entity", "max_excluded", "missing_codes", "on_invalid", "max_invalid", "winsorize",
+    "high_score",
 }  # fmt: skip
 
 # Picking the branch by the value's shape gives one error for a bad value, not one per branch.
@@ -68,6 +69,10 @@ class Settings(StrictModel):
     period: Name | None = Field(None, description="Ranks are within each period.")
     winsorize: Tail | None = Field(None, description="For each indicator that does not say.")
     indicators: dict[Name, Indicator] = Field(description="A plain list means `higher` for each.")
+
+    high_score: Literal["good", "bad"] = Field(
+        "good", description="Changes words, obstacles and advice, and no score or rank."
+    )
 
     matrix: Literal["correlation", "covariance", "polychoric"] = "correlation"
     components: int | float | Rule = Field(
@@ -237,6 +242,11 @@ class Settings(StrictModel):
         ]
         if unset:
             raise refusal("direction.unset", names=listed(unset, 60))
+
+    @property
+    def high_is_bad(self) -> bool:
+        """Whether a high score is the worse one, as in an index of deprivation or of risk."""
+        return self.high_score == "bad"
 
     @property
     def structure(self) -> Branch:

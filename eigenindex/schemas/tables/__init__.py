@@ -23,7 +23,7 @@ _per_period, _per_model = partial(TableSpec, "period"), partial(TableSpec, "mode
 _per_run = partial(TableSpec, "run")
 _of_model = partial(_per_model, sheet="model", of_model=True)
 
-_SCORE = NUMBER.meaning("The composite score. Higher is better.")
+_SCORE = NUMBER.meaning("The composite score. Higher is better, unless `high_score` is bad.")
 _RANK = ORDINAL.meaning("1 is the highest score; ties share the best rank.")
 _T2 = SIZE.meaning("Hotelling's T-squared over the kept components.")
 _RESIDUAL = SIZE.meaning("Squared distance from the kept components.")
@@ -33,6 +33,9 @@ _LABEL = replace(TEXT, nullable=True, option="label")
 _PLACE = {"level": ORDINAL.meaning("1 is just above the indicators."), "parent": _or_null(TEXT)}
 _TIME = ColumnSpec(pl.Datetime("us", "UTC"))
 _OF_RUN = {"run_id": _optional(ORDINAL)}  # in place of the period
+_SAME_AS = _optional(_or_null(TEXT)).meaning(
+    "The method whose scores this one repeats, but for their scale. The verdict leaves it out."
+)
 _SHIFTS = {
     "rank_correlation": _or_null(CORRELATION),
     "mean_shift": _or_null(SIZE),
@@ -96,7 +99,7 @@ TABLES = {
     ),
     "uncertainty": _per_row(
         dict.fromkeys(["rank_median", "rank_low", "rank_high"], ORDINAL),
-        "Each row's ranks over other fills, scales, methods and weights: the median and 90% range.",
+        "Each row's ranks over other ways of building the index: the median and 90% range.",
         sheet="rows",
         option="sensitivity",
     ),
@@ -247,7 +250,8 @@ TABLES = {
     ),
     "methods": _per_run(
         {"method": TEXT, "is_published": FLAG, **_SHIFTS}
-        | {"same_top": _or_null(FLAG), "skipped": _or_null(TEXT), "borrows_signs": FLAG},
+        | {"same_top": _or_null(FLAG), "skipped": _or_null(TEXT), "borrows_signs": FLAG}
+        | {"same_as": _SAME_AS},
         "One row per method, compared with the published ranking.",
         sheet="analysis",
     ),
