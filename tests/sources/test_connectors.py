@@ -11,6 +11,7 @@ from eigenindex.schemas.definition.loading import load_definition
 from eigenindex.schemas.definition.source import SOURCE_KINDS
 from eigenindex.sources.connectors import CONNECTORS, connector
 from eigenindex.sources.opening import open_source
+from tests.support import factor_data, posix_only
 
 # For each kind: its keys, and SQL that stores the rows of {rows} in the file {file}.
 KINDS = {
@@ -81,3 +82,33 @@ def test_a_file_in_a_partition_of_a_folder_is_protected(tmp_path):
     file.parent.mkdir(parents=True)
     (tmp_path / "moved").rename(file)
     assert connector(definition).role_of(file) == "the source"
+
+
+@pytest.mark.parametrize(
+    ("keys", "private"),
+    [
+        ({"table": "t"}, False),
+        ({"table": "plain"}, False),
+        ({"query": "FROM t, plain"}, False),
+        ({"table": "outside"}, True),
+        ({"query": "FROM t JOIN outside USING (id)"}, True),
+        ({"query": "FROM 'rows.parquet'"}, True),
+    ],
+)
+def test_sql_that_reads_files_by_itself_makes_a_source_private(project, keys, private):
+    file = project.folder / "rows.parquet"
+    factor_data().write_parquet(file)
+    project.index(factor_data(), source={"database": "source.duckdb", **keys})
+    project.change(f"CREATE VIEW plain AS FROM t; CREATE VIEW outside AS FROM '{file}'")
+    assert connector(load_definition(project.definition)).private == private
+
+
+@posix_only
+def test_a_view_does_not_open_a_private_file_to_others(project):
+    file = project.folder / "rows.parquet"
+    factor_data().write_parquet(file)
+    file.chmod(0o600)
+    project.index(factor_data(), source={"database": "source.duckdb", "table": "v"})
+    project.change(f"CREATE VIEW v AS FROM '{file}'").source.chmod(0o644)
+    project.run()
+    assert project.results.stat().st_mode & 0o077 == 0

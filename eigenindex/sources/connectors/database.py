@@ -7,15 +7,25 @@ answer differently twice, so it cannot be partitioned, and is run once into a sc
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir, closing, contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import duckdb
 
 from eigenindex.database import sql
 from eigenindex.database.columns import match_names
-from eigenindex.database.connections import BUILT_IN, Connection, Notify, attach, reason
-from eigenindex.errors import InputError, redacted, refusal
+from eigenindex.database.connections import (
+    BUILT_IN,
+    Connection,
+    Notify,
+    attach,
+    in_memory,
+    one,
+    reading,
+    reason,
+)
+from eigenindex.errors import EigenindexError, InputError, redacted, refusal
 from eigenindex.messages import Message, msg
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.settings import fold
@@ -66,7 +76,9 @@ class Database(Connector):
         return catalog
 
     def open(self, connection: Connection, notify: Notify | None, scratch: Path) -> Relation:
-        catalog = self._attach(connection, notify)
+        return self._relation(connection, self._attach(connection, notify))
+
+    def _relation(self, connection: Connection, catalog: str) -> Relation:
         # query() takes exactly one SELECT, and no data-modifying CTE inside it.
         relation = f"query({sql.text(self.query)})"
         if self.table:
@@ -121,6 +133,24 @@ class Database(Connector):
                 if not re.search("single SELECT|data-modifying", reason(error)):
                     raise
                 raise refusal("source.query_writes") from None
+
+    @cached_property
+    def private(self) -> bool:  # type: ignore[override]
+        """Whether a view or a query reads files by itself, whose permissions are then unknown."""
+        try:
+            if self.table:
+                with reading(self.file, self.wait) as connection:
+                    catalog = one(connection, "SELECT current_database()")
+                    _, _, is_table = self._find(connection, catalog, self.table)
+                if is_table:
+                    return False
+            with closing(in_memory()) as connection:
+                catalog = self._attach(connection, None)
+                connection.execute("SET enable_external_access = false")
+                self._relation(connection, catalog)
+        except EigenindexError:
+            return True
+        return False
 
     def files(self) -> list[Path]:
         return list(filter(Path.exists, [self.file, *self.attached.values()]))

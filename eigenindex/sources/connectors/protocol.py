@@ -34,7 +34,7 @@ class Connector(Protocol):
 
     # Whether writers are kept out while it is open. If not, a run watches its `version`.
     locks: ClassVar[bool] = False
-    # Whether reading it takes credentials. New results are then for their owner alone.
+    # Whether its `files` cannot tell who may read it. New results are then for their owner alone.
     private: bool = False
     # What errors say in place of some texts, such as the values of variables.
     stand_ins: Mapping[str, str] = {}
