@@ -53,8 +53,8 @@ def _running(command, log, ready, **options):
 
 
 @contextlib.contextmanager
-def postgres_server():
-    """Gives the port."""
+def postgres_server(language=None):
+    """Gives the port. `language` is a locale for its messages, such as zh_CN.UTF-8."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
     programs, port = Path(_program("initdb", *debian)).resolve().parent, free_port()
     # Postgres refuses to run as root, and pytest's folders are closed to other accounts.
@@ -67,7 +67,27 @@ def postgres_server():
         create = ["-U", USER, "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8"]
         create += ["--no-locale", "--no-sync", "data"]
         subprocess.run([programs / "initdb", *create], check=True, capture_output=True, **options)
-        command = [programs / "postgres", "-D", "data", "-F", "-h", HOST, "-p", str(port), "-k", ""]
+        command = [
+            programs / "postgres",
+            "-D",
+            "data",
+            "-F",
+            "-N",
+            "20",
+            "-h",
+            HOST,
+            "-p",
+            str(port),
+            "-k",
+            "",
+        ]
+        if language:
+            name, _, charset = language.partition(".")
+            make = [_program("localedef"), "-i", name, "-f", charset, folder / language]
+            if subprocess.run(make, capture_output=True).returncode:
+                _lacking(f"the locale {name}")
+            command += ["-c", f"lc_messages={language}"]
+            options["env"] = {"LOCPATH": str(folder), "LC_CTYPE": language}
         ask = [programs / "pg_isready", "-q", "-h", HOST, "-p", str(port)]
         with _running(command, folder / "log", lambda: not subprocess.call(ask), **options):
             yield port

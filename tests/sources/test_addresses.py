@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose
 
 from eigenindex.sources.connectors.addresses import Address
 from eigenindex.sources.connectors.buckets import Bucket
-from eigenindex.sources.connectors.s3 import _named
 from tests.support import Project, factor_data, stored_text
 
 JOIN = "FROM t JOIN crm.t USING (id)"
@@ -125,18 +124,6 @@ def test_duckdb_installs_no_extension(project):
     project.index(factor_data(), source={"database": "source.duckdb", "query": query}).run()
     with duckdb.connect(project.results, read_only=True) as connection:
         assert connection.sql("SELECT count(*) FROM x_scores").fetchall() == [(60,)]
-
-
-KEYS = ["a/1.parquet", "a/.2.parquet", "a/_SUCCESS", "a/y=1/3.parquet", "a/b/4.parquet"]
-
-
-@pytest.mark.parametrize(
-    ("pattern", "numbers"),
-    [("a", "13"), ("a/*.parquet", "1"), ("a/**/*.parquet", "134"), ("?/b", "4"), ("a/y=*", "3")],
-)
-def test_a_pattern_on_s3_names_what_it_does_on_disk(pattern, numbers):
-    named = [key for key in KEYS if _named(key.split("/"), pattern.split("/"))]
-    assert "".join(key[-9] for key in named) == numbers
 
 
 def test_an_s3_address_may_hold_keys_and_a_pattern():

@@ -8,7 +8,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import eigenindex
-from eigenindex.model.periods import in_time_order
 from eigenindex.sources import scan
 from tests.support import COMMAND, factor_data, plain_environment
 from tests.tasks.test_time import panel
@@ -109,27 +108,6 @@ def test_files_that_differ(project, change, expected):
     assert expected in project.refused() if expected else "60 rows ranked" in project.run().out
 
 
-@pytest.mark.parametrize(
-    ("periods", "kind", "ordered"),
-    [
-        ("112019 122019 012020", "VARCHAR", True),
-        ("112019 122019 12020", "INTEGER", True),
-        ("20209 202010 20211", "VARCHAR", True),
-        ("201912 202001", "BIGINT", True),
-        ("M9 M10 M11", "VARCHAR", True),
-        ("1912 2001", "VARCHAR", True),
-        ("31122019 31012020", "VARCHAR", False),
-        ("1219 0120", "VARCHAR", False),
-        ("Q419 Q120", "VARCHAR", False),
-        ("FY99 FY00", "VARCHAR", False),
-        ("12/2019 01/2020", "VARCHAR", False),
-    ],
-)
-def test_the_order_of_periods(periods, kind, ordered):
-    given = sorted(periods.split(), key=str if kind == "VARCHAR" else int)
-    assert in_time_order(given, kind) == (periods.split() if ordered else None)
-
-
 def test_months_before_years_are_compared_in_order(project):
     out = project.index(panel(["112019", "122019", "012020"]), period="year").run().out
     assert "Top of the ranking in 012020" in out
@@ -148,19 +126,6 @@ def test_python_scores_rows_with_any_key(kind):
     index = eigenindex.fit(frame, entity="id", indicators=list("abc"))
     assert index.score(frame).equals(expected)
     assert index.rank(frame)["id"].equals(frame["id"].gather(expected.arg_sort(descending=True)))
-
-
-@pytest.mark.parametrize(
-    ("name", "keys"),
-    [
-        ("rows", {"grades": {"quantiles": 2}}),
-        ("Min_Score", {"grades": {"quantiles": 2}}),
-        ("coverage", {"rollup": {"by": "zone"}}),
-    ],
-)
-def test_a_period_named_like_a_column_of_a_view(project, name, keys):
-    project.index(panel().rename({"year": name}).with_columns(zone=1), period=name, **keys)
-    assert f"The key column '{name}' is named like a column" in project.refused()
 
 
 @pytest.mark.long

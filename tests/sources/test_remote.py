@@ -1,26 +1,11 @@
 """Postgres, S3 and Delta, with real servers on loopback. Each is reached through a proxy."""
 
-import io
-import os
-import uuid
-from datetime import date
-from decimal import Decimal
-
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-from eigenindex.sources import opening, relations
-from tests.sources.servers import (
-    HOST,
-    PASSWORD,
-    USER,
-    Proxy,
-    library,
-    postgres_server,
-    s3_server,
-    s3_variables,
-)
+from tests.sources.places import MIDWAY, DeltaOnS3, InPostgres, OnS3
+from tests.sources.servers import HOST, PASSWORD, USER
 from tests.support import Project, factor_data, stored_text
 
 pytestmark = [pytest.mark.long, pytest.mark.xdist_group("servers")]
@@ -28,116 +13,6 @@ pytestmark = [pytest.mark.long, pytest.mark.xdist_group("servers")]
 ROWS = 13_000
 FIRST = factor_data(ROWS)
 SECOND = FIRST.with_columns(pl.col("a") + pl.col("b") / 10)
-# Past what the Postgres driver reads on connecting, and well within the rows.
-MIDWAY = 400_000
-
-
-@pytest.fixture(scope="module")
-def postgres_port():
-    library("adbc_driver_postgresql")
-    with postgres_server() as port:
-        yield port
-
-
-@pytest.fixture(scope="module")
-def s3_port(tmp_path_factory):
-    library("obstore")
-    with s3_server(tmp_path_factory.mktemp("s3")) as port:
-        yield port
-
-
-@pytest.fixture(autouse=True)
-def _settings(monkeypatch):
-    for name in [name for name in os.environ if name.startswith(("AWS_", "PG"))]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    monkeypatch.setattr(opening, "RETRY_DELAYS", (0.0, 0.0))
-    monkeypatch.setattr(relations, "_INSERTED_BYTES", 100_000)
-
-
-class Place:
-    """Somewhere to keep a table. `${WHERE}` is its address, and `secrets` what that reveals."""
-
-    def __init__(self, request, monkeypatch):
-        self.monkeypatch, self.secrets = monkeypatch, [USER, PASSWORD, HOST]
-        self.port = request.getfixturevalue(self.server)
-        self.proxy = Proxy(self.port, MIDWAY)
-        request.addfinalizer(self.proxy.close)
-        self.move()
-
-    def move(self):
-        """Go to a new and empty place."""
-        self.name = f"n{uuid.uuid4().hex}"
-        self.secrets.append(self.name)
-        self.prepare()
-        self.log_in(PASSWORD)
-
-
-class InPostgres(Place):
-    server, source = "postgres_port", (("postgres", "${WHERE}"), ("table", "marts.t"))
-
-    def url(self, port, database, password=PASSWORD):
-        return f"postgresql://{USER}:{password}@{HOST}:{port}/{database}"
-
-    def cursor(self, database=None):
-        url = self.url(self.port, database or self.name)
-        server = library("adbc_driver_postgresql.dbapi").connect(url, autocommit=True)
-        return server, server.cursor()
-
-    def execute(self, *statements, database=None):
-        server, cursor = self.cursor(database)
-        with server, cursor:
-            for statement in statements:
-                cursor.execute(statement)
-
-    def prepare(self):
-        self.execute(f"CREATE DATABASE {self.name}", database="postgres")
-        self.execute("CREATE SCHEMA marts")
-
-    def log_in(self, password):
-        self.monkeypatch.setenv("WHERE", self.url(self.proxy.port, self.name, password))
-
-    def write(self, frame):
-        server, cursor = self.cursor()
-        with server, cursor:
-            cursor.adbc_ingest("t", frame.to_arrow(), "replace", db_schema_name="marts")
-
-
-class OnS3(Place):
-    server, source = "s3_port", (("parquet", "${WHERE}/*.parquet"),)
-
-    def prepare(self):
-        self.direct = {"allow_http": "true"} | {
-            name.lower(): value
-            for name, value in s3_variables(self.port).items()
-            if name.startswith("AWS") and "EC2" not in name
-        }
-        self.monkeypatch.setenv("WHERE", f"s3://lake/{self.name}")
-
-    def log_in(self, password):
-        variables = s3_variables(self.proxy.port) | {"AWS_SECRET_ACCESS_KEY": password}
-        for name, value in variables.items():
-            self.monkeypatch.setenv(name, value)
-
-    def put(self, key, frame):
-        config = {name: value for name, value in self.direct.items() if name != "allow_http"}
-        store = library("obstore.store").S3Store(
-            "lake", config=config, client_options={"allow_http": True}
-        )
-        frame.write_parquet(file := io.BytesIO())
-        store.put(f"{self.name}/{key}", file.getvalue())
-
-    def write(self, frame):
-        self.put("0.parquet", frame[:100])
-        self.put("1.parquet", frame[100:])
-
-
-class DeltaOnS3(OnS3):
-    source = (("delta", "${WHERE}"),)
-
-    def write(self, frame):
-        options = {"mode": "overwrite", "schema_mode": "overwrite", "storage_options": self.direct}
-        library("deltalake").write_deltalake(f"s3://lake/{self.name}", frame.to_arrow(), **options)
 
 
 @pytest.fixture(params=[InPostgres, OnS3, DeltaOnS3])
@@ -277,7 +152,8 @@ def test_partitions_single_files_and_faulty_files_on_s3(place, project):
         ("a:b", 2021),
     ]
     one = f"s3://lake/{place.name}/区域=a:b/year=2020/p.parquet"
-    assert "50 rows ranked" in project.define(source={"parquet": one}, name="y").run().out
+    alone = {"name": "y", "entity": "id", "period": None}
+    assert "50 rows ranked" in project.define(source={"parquet": one}, **alone).run().out
 
     place.put("区域=a:b/year=2022/p.parquet", FIRST[:50].drop("a"))
     error = project.define(source={"parquet": f"s3://lake/{place.name}"}).refused()
@@ -291,6 +167,9 @@ def test_an_address_may_hold_the_keys(place, project, monkeypatch):
     ((kind, _),) = place.source
     address = f"s3://{USER}:{PASSWORD}@lake/{place.name}?endpoint=http://{HOST}:{place.port}"
     place.proxy.close()
+    monkeypatch.setenv("AWS_ENDPOINT_URL_S3", f"http://{HOST}:{place.proxy.port}")
+    monkeypatch.setenv("AWS_SESSION_TOKEN", "of-other-keys")
+    monkeypatch.setenv("AWS_SKIP_SIGNATURE", "true")
     outcome = project.define(source={kind: address}).run()
     assert PASSWORD not in outcome.out + stored_text(project)
 
@@ -301,69 +180,3 @@ def test_the_files_of_a_delta_table_on_s3_are_refused(place, project, ending):
     place.write(FIRST[:50])
     place.put("year=1/p.parquet", FIRST[:50])
     assert "`source.delta`" in project.define(source={"parquet": "${WHERE}" + ending}).refused()
-
-
-def test_a_delta_table_on_disk_leaves_out_its_deleted_rows(project, tmp_path):
-    deltalake, folder = library("deltalake"), project.folder / "lake 湖"
-    frame = FIRST[:200].with_columns(year=2020 + pl.col("id") % 2)
-    plain = Project(tmp_path / "plain").index(frame[50:], period="year")
-    plain.run()
-    project.define(source={"delta": folder.name}, indicators=list("abcde"), period="year")
-    assert "no Delta table" in project.refused()
-    deltalake.write_deltalake(folder, frame.to_arrow(), partition_by="year")
-    deltalake.DeltaTable(folder).delete("id < 50")
-    folder.chmod(0o700)
-    project.run()
-    assert_allclose(project.scores(), plain.scores(), atol=1e-10)
-    assert project.results.stat().st_mode & 0o077 == 0
-    assert "Delta table" in project.command("export", "--out", folder / "x.csv", code=2).err
-
-
-@only(InPostgres)
-def test_the_types_of_postgres(place, project):
-    place.execute(
-        "CREATE TYPE kind AS ENUM ('p', 'q')",
-        """CREATE TABLE "Odd ""t" AS SELECT (1e19 + i)::numeric(20) AS id, md5(i::text)::uuid AS u,
-        DATE '2020-01-31' AS month, sin(i)::numeric(6, 3) AS a, (i * i % 17)::money AS "B b",
-        CASE WHEN i = 1 THEN 'NaN' ELSE i / 7.0 END AS c, i % 3 = 0 AS d, point(i, i) AS unused,
-        (ARRAY['p', 'q'])[i % 2 + 1]::kind AS e FROM generate_series(1, 40) AS i""",
-    )
-    indicators = dict.fromkeys(["a", "b b", "c", "d"], "free") | {"e": "categorical"}
-    source = {"postgres": "${WHERE}", "table": 'odd "t'}
-    project.define(source=source, indicators=indicators, entity=["id", "u"], period="month").run()
-    first = project.sql("SELECT id, month, typeof(u) FROM x_scores ORDER BY id").row(0)
-    assert first == (Decimal(10**19 + 2), date(2020, 1, 31), "UUID")
-    assert project.value("SELECT reason FROM x_excluded") == "missing c"
-    center = project.value("SELECT center FROM x_weights WHERE lower(indicator) = 'b b'")
-    assert center == pytest.approx(sum(i * i % 17 for i in range(2, 41)) / 39)
-
-
-@only(InPostgres)
-def test_a_query_only_reads(place, project):
-    def query(text):
-        return project.define(source={"postgres": "${WHERE}", "query": text})
-
-    place.write(FIRST[:50])
-    place.execute("CREATE SEQUENCE s")
-    for text in [
-        "SELECT * FROM marts.t; DELETE FROM marts.t",
-        "WITH d AS (DELETE FROM marts.t RETURNING *) SELECT * FROM d",
-        "SELECT * FROM marts.t WHERE nextval('s') > 0",
-    ]:
-        assert "only reads" in query(text).refused()
-    assert 'relation "absent" does not exist' in query("SELECT * FROM absent").refused()
-    assert "division by zero" in query("SELECT * FROM marts.t WHERE 1 / (id - 40) < 9").refused()
-    assert "no rows" in query("SELECT * FROM marts.t WHERE false").refused()
-    assert "50 rows ranked" in query("SELECT * FROM marts.t -- all").run().out
-
-
-@only(InPostgres)
-def test_a_new_password_is_no_new_source_and_results_go_into_a_database(place, project):
-    place.write(FIRST[:50])
-    project.load(FIRST[:1]).define(output="source.duckdb").run()
-    place.execute(f"CREATE ROLE {place.name} SUPERUSER LOGIN PASSWORD 'a@b'")
-    place.write(SECOND[:50])
-    url = f"postgres://{place.name}:a%40b@{HOST}:{place.proxy.port}/{place.name}?sslmode=disable"
-    project.define(source={"postgres": url, "table": "marts.t"}).run()
-    assert project.value("SELECT count(*) FROM x_runs") == 2
-    assert "a%40b" not in stored_text(project)

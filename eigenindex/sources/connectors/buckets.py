@@ -1,10 +1,14 @@
 """An ``s3://`` address, and the errors of the S3 client that obstore and deltalake both use."""
 
 import html
+import os
 import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Self
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from eigenindex.errors import EigenindexError, refusal
 from eigenindex.messages import Message
@@ -19,6 +23,20 @@ _ADDRESS = re.compile(
 _OPTIONS = {"region": "aws_region", "endpoint": "aws_endpoint_url"}
 # The client resumes a download by itself. Its default of ten times would outlast our own retries.
 CLIENT_RETRIES = 2
+# For each thing that an address can say, the variables that the client would prefer to it or mix
+# with it. Their names are given without AWS_ in front.
+_RIVALS = {
+    "aws_access_key_id": (
+        "ACCESS_KEY_ID",
+        "SECRET_ACCESS_KEY",
+        "SESSION_TOKEN",
+        "TOKEN",
+        "SKIP_SIGNATURE",
+    ),
+    "aws_endpoint_url": ("ENDPOINT", "ENDPOINT_URL", "ENDPOINT_URL_S3"),
+    "aws_region": ("REGION", "DEFAULT_REGION"),
+}
+_changing_environment = threading.Lock()
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,6 +67,31 @@ class Bucket:
     def url(self) -> str:
         """The address without credentials and options."""
         return f"s3://{self.name}/{self.key}"
+
+    @contextmanager
+    def environment(self) -> Iterator[None]:
+        """Surrounds the making of a client, and hides the variables that it must not follow.
+
+        The clients always read the environment, and no option takes back a session token.
+        """
+        with _changing_environment:
+            hidden = {name: os.environ.pop(name) for name in list(os.environ) if self._hides(name)}
+            try:
+                yield
+            finally:
+                os.environ.update(hidden)
+
+    def _hides(self, variable: str) -> bool:
+        setting = variable.upper().removeprefix("AWS_")
+        for option, rivals in _RIVALS.items():
+            if setting in rivals:
+                # deltalake would also send S3 a plain TOKEN, which is some other program's secret.
+                return option in self.options or not variable.upper().startswith("AWS_")
+        endpoint = self.options.get("aws_endpoint_url")
+        if endpoint and setting == "VIRTUAL_HOSTED_STYLE_REQUEST":
+            # In that style only the host names the bucket. If it does not, another would be read.
+            return not urlsplit(endpoint).netloc.startswith(self.name)
+        return False
 
     def fault(self, error: Exception, place: Message) -> EigenindexError:
         """Our error for the client's. A server's answer is not quoted whole: it may echo keys."""

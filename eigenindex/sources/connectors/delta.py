@@ -1,8 +1,11 @@
 """A Delta table, on disk or on S3, in the version that is current when it is opened."""
 
+import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
 import pyarrow as pa
 
@@ -15,6 +18,13 @@ from eigenindex.sources.connectors.buckets import CLIENT_RETRIES, Bucket
 from eigenindex.sources.connectors.protocol import Connector, SourceOrigin
 from eigenindex.sources.connectors.remote import library
 from eigenindex.sources.relations import Relation, Stream, in_arrow
+
+# How deltalake says that a table needs what it cannot do. It then reads none of the rows.
+_UNSUPPORTED = re.compile(
+    r"Unsupported table features required: \[(?P<listed>.*?)\]|Feature '(?P<named>.*?)' is not|"
+    r"(?P<managed>catalog-managed)"
+)
+_OTHER_BUCKET = "No suitable object store"
 
 
 class Delta(Connector):
@@ -35,15 +45,8 @@ class Delta(Connector):
             raise refusal("source.no_delta_table", place=self.describe())
 
     def open(self, connection: Connection, notify: Notify | None, scratch: Path) -> Relation:
-        where, options = str(self.folder), None
-        if self.bucket:
-            where = self.bucket.url
-            options = self.bucket.options | {
-                "allow_http": "true",
-                "max_retries": f"{CLIENT_RETRIES}",
-            }
         with self._asking():
-            table = library("deltalake", "delta").DeltaTable(where, storage_options=options)
+            table = self._table()
             empty = pa.schema(table.schema().to_arrow()).empty_table()
 
         def batches(names: Sequence[str]) -> Generator[pa.RecordBatch, None, None]:
@@ -54,6 +57,16 @@ class Delta(Connector):
         with self.reading():
             return Stream("", in_arrow(connection, empty).columns, batches)
 
+    def _table(self) -> Any:
+        deltalake = library("deltalake", "delta")
+        if not self.bucket:
+            return deltalake.DeltaTable(str(self.folder))
+        options = self.bucket.options | {"allow_http": "true", "max_retries": f"{CLIENT_RETRIES}"}
+        # Left as they are, # and ? would end the path, and another table could be read.
+        url = quote(self.bucket.url, safe=":/%=")
+        with self.bucket.environment():
+            return deltalake.DeltaTable(url, storage_options=options)
+
     @contextmanager
     def _asking(self) -> Iterator[None]:
         faults, place = library("deltalake.exceptions", "delta"), self.describe()
@@ -62,6 +75,12 @@ class Delta(Connector):
         except faults.TableNotFoundError:
             raise refusal("source.no_delta_table", place=place) from None
         except (faults.DeltaError, OSError, ValueError) as error:
+            feature = _UNSUPPORTED.search(str(error))
+            if feature:
+                name = feature["listed"] or feature["named"] or feature["managed"]
+                raise refusal("source.delta_feature", place=place, feature=name) from None
+            if _OTHER_BUCKET in str(error):
+                raise refusal("source.delta_elsewhere", place=place) from None
             if self.bucket:
                 raise self.bucket.fault(error, place) from None
             raise refusal("source.cannot_read", place=place, reason=reason(error)) from None

@@ -1,0 +1,30 @@
+"""Dates that are in no calendar, such as ``infinity``, and so cannot name a row or a period."""
+
+from collections.abc import Iterable
+
+from eigenindex.database.columns import Column
+from eigenindex.database.connections import Connection, one
+from eigenindex.messages import Message, msg
+
+# The first and the last value of each type in the years that Python's dates can have.
+_CALENDAR = {
+    "DATE": "'0001-01-01' AND '9999-12-31'",
+    "TIMESTAMP": "'0001-01-01' AND '9999-12-31 23:59:59.999999'",
+    "TIMESTAMP WITH TIME ZONE": "'0001-01-01 00:00:00+00' AND '9999-12-31 23:59:59.999999+00'",
+}
+
+
+def date_problems(
+    connection: Connection, relation: str, columns: Iterable[Column], place: Message
+) -> list[Message]:
+    """A problem for each column of dates or timestamps with values outside the years 1 to 9999."""
+    problems = []
+    for column in columns:
+        if column.type not in _CALENDAR:
+            continue
+        outside = f"{column.ref} NOT BETWEEN {_CALENDAR[column.type]}"
+        count = one(connection, f"SELECT count(*) FROM {relation} WHERE {outside}")
+        if count:
+            rows = msg("count.rows", n=count)
+            problems.append(msg("column.not_dates", name=column.name, place=place, rows=rows))
+    return problems

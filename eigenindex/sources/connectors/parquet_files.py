@@ -1,0 +1,239 @@
+"""Parquet files as one table: the columns that their folders add, and whether the files agree.
+
+DuckDB's own reading of partitions is off. It takes them from the whole path, and lets them replace
+the columns that a file stores.
+"""
+
+import os
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+from urllib.parse import unquote
+
+import duckdb
+
+from eigenindex.database import sql
+from eigenindex.database.columns import Column
+from eigenindex.database.connections import Connection, allow_for_parquet, one
+from eigenindex.errors import InputError, refusal
+from eigenindex.messages import Message, msg
+from eigenindex.schemas.definition.settings import fold
+from eigenindex.sources.connectors.selection import MAGIC, Names
+from eigenindex.sources.relations import Relation, columns_of, typed_columns
+
+_EMPTY = msg("parquet.empty")
+_MOST_PROBLEMS = 20
+# How Hive, Spark and DuckDB name the partition of the rows without a value.
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+# Older writers use this name. Among texts, it may be a text itself.
+_NULL = "NULL"
+# A partition's column has the first of these types that all its folders are written as, or is text.
+# So the code 01 stays text.
+_PARTITION_TYPES = {
+    "BIGINT": re.compile(r"0|-?[1-9]\d*"),
+    "DATE": re.compile(r"\d{4}-\d\d?-\d\d?"),
+    "TIMESTAMP": re.compile(r"\d{4}-\d\d-\d\d[ T][\d:.]+"),
+}
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A folder like year=2020, which gives a column one value for all the files in it."""
+
+    column: str
+    written: str
+
+    def value(self, sql_type: str) -> str | None:
+        """Its value as text, for a column of some type."""
+        if self.written == _NO_VALUE or (self.written == _NULL and sql_type != "VARCHAR"):
+            return None
+        return unquote(self.written)
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """A file on this machine, and its partitions by the folded names of their columns."""
+
+    path: Path
+    partitions: dict[str, Folder]
+
+    @classmethod
+    def at(cls, path: Path, names: Names) -> Self:
+        """The file that has these names below the source's root."""
+        partitions: dict[str, Folder] = {}
+        for name in names[:-1]:
+            column, sign, written = name.partition("=")
+            if not (column and sign):
+                continue
+            folder = Folder(unquote(column), written)
+            outer = partitions.setdefault(fold(folder.column), folder)
+            if outer.written != written:
+                raise refusal("parquet.partition_twice", file="/".join(names), name=folder.column)
+        return cls(path, partitions)
+
+    def partition_value(self, column: Column) -> str:
+        """SQL for the text that its folders give a column, which is NULL if they give none."""
+        folder = self.partitions.get(fold(column.name))
+        if folder is None:
+            return "NULL"
+        return _literal(folder.value(column.type))
+
+    @property
+    def sql(self) -> str:
+        """SQL for the columns that it stores."""
+        return f"read_parquet({sql.path(self.path)}, hive_partitioning = false)"
+
+
+@dataclass(frozen=True)
+class ParquetFiles(Relation):
+    """Files as one table, each a piece of it."""
+
+    files: Sequence[DataFile]
+    # The folded names of the columns whose values come from folders.
+    from_folders: Collection[str]
+
+    row_number = "file_row_number"
+
+    def pieces(self, connection: Connection, wanted: Sequence[Column]) -> list[tuple[str, int]]:
+        pieces = []
+        for file in self.files:
+            select = ", ".join(f"{self._value(file, column)} AS {column.ref}" for column in wanted)
+            piece = f"(SELECT {select}, {self.row_number} FROM {file.sql})"
+            pieces.append((piece, one(connection, f"SELECT count(*) FROM {piece}")))
+        return pieces
+
+    def _value(self, file: DataFile, column: Column) -> str:
+        value = column.ref
+        if fold(column.name) in self.from_folders:
+            value = file.partition_value(column)
+        return f"CAST({value} AS {column.type})"
+
+    def require_columns(self, connection: Connection, wanted: Collection[str]) -> None:
+        if len(self.files) == 1 and not self.files[0].partitions:
+            return
+        kinds: dict[str, dict[str, list[Path]]] = {name: {} for name in wanted}
+        for file in self.files:
+            stored = {fold(name): found for name, found in columns_of(connection, file.sql).items()}
+            for name, seen in kinds.items():
+                column = stored.get(fold(name))
+                folder = file.partitions.get(fold(name))
+                if column and folder:
+                    _require_agreement(connection, file, column, folder)
+                if fold(name) in self.from_folders:
+                    column = None
+                    if folder:
+                        column = self.columns[name]
+                seen.setdefault(_kind(column), []).append(file.path)
+        mixed = [name for name, seen in kinds.items() if len(seen.keys() - {_EMPTY}) > 1]
+        if mixed:
+            raise InputError(*(_differing(name, kinds[name]) for name in mixed[:_MOST_PROBLEMS]))
+
+
+def read_files(connection: Connection, files: Sequence[DataFile]) -> ParquetFiles:
+    """Some files as one table, with a column for each level of partitions."""
+    paths = [file.path for file in files]
+    listed = ", ".join(map(sql.path, paths))
+    relation = f"read_parquet([{listed}], union_by_name = true, hive_partitioning = false)"
+    try:
+        stored = columns_of(connection, relation)
+    except duckdb.Error:
+        for path in paths:
+            _require_parquet(path)
+        raise
+    allow_for_parquet(connection, paths)
+    partitions = _partition_columns(connection, files, stored)
+    if not partitions:
+        return ParquetFiles(relation, stored, files, ())
+
+    # The stored columns are renamed, since one called file_index would hide DuckDB's own.
+    aliases = {name: f"c{place}" for place, name in enumerate(stored)}
+    kept = {name: column for name, column in stored.items() if fold(name) not in partitions}
+    select = [f"{aliases[name]} AS {column.ref}" for name, column in kept.items()]
+    for column in partitions.values():
+        values = ", ".join(file.partition_value(column) for file in files)
+        select.append(f"([{values}]::{column.type}[])[file_index::BIGINT + 1] AS {column.ref}")
+    whole = f"(SELECT {', '.join(select)} FROM {relation} AS stored({', '.join(aliases.values())}))"
+    columns = kept | {column.name: column for column in partitions.values()}
+    return ParquetFiles(whole, columns, files, set(partitions))
+
+
+def _partition_columns(
+    connection: Connection, files: Sequence[DataFile], stored: dict[str, Column]
+) -> dict[str, Column]:
+    """The columns that are read from the names of folders, by their folded names."""
+    folders: dict[str, list[Folder]] = {}
+    for file in files:
+        for folded, folder in file.partitions.items():
+            folders.setdefault(folded, []).append(folder)
+    stored_names = {fold(name): name for name in stored}
+    types = []
+    for folded, found in folders.items():
+        if len(found) == len(files) or folded not in stored_names:
+            name = stored_names.get(folded, found[0].column)
+            types.append((name, _partition_type(connection, found)))
+    return {fold(name): column for name, column in typed_columns(types).items()}
+
+
+def _partition_type(connection: Connection, folders: Sequence[Folder]) -> str:
+    texts = list({folder.written for folder in folders} - {_NO_VALUE, _NULL})
+    for sql_type, form in _PARTITION_TYPES.items():
+        if texts and all(map(form.fullmatch, texts)):
+            fit = f"SELECT bool_and(TRY_CAST(text AS {sql_type}) NOT NULL) FROM unnest(?) t(text)"
+            if one(connection, fit, texts):
+                return sql_type
+    return "VARCHAR"
+
+
+def _require_agreement(
+    connection: Connection, file: DataFile, column: Column, folder: Folder
+) -> None:
+    """Some writers store a partition's column in its files too. It must then say the same."""
+    value = folder.value(column.type)
+    agrees = f"{column.ref} = TRY_CAST({_literal(value)} AS {column.type})"
+    if value is None or folder.written == _NULL:
+        agrees += f" OR {column.ref} IS NULL"
+    if one(connection, f"SELECT true FROM {file.sql} WHERE ({agrees}) IS NOT TRUE LIMIT 1"):
+        shown = f"{folder.column}={folder.written}"
+        raise refusal("parquet.partition_conflict", file=file.path, name=column.name, folder=shown)
+
+
+def _require_parquet(path: Path) -> None:
+    if not path.exists():
+        raise refusal("parquet.gone", file=path)
+    with path.open("rb") as file:
+        start = file.read(len(MAGIC))
+        if not start:
+            raise refusal("parquet.empty_file", file=path)
+        file.seek(-len(start), os.SEEK_END)
+        if start != MAGIC or file.read() != MAGIC:
+            raise refusal("parquet.not_parquet", file=path)
+
+
+def _literal(text: str | None) -> str:
+    if text is None:
+        return "NULL"
+    return sql.text(text)
+
+
+def _kind(column: Column | None) -> str:
+    if column is None:
+        return msg("parquet.absent")
+    if "NULL" in column.type:
+        return _EMPTY
+    if column.is_text:
+        return msg("unfit.text")
+    if column.can_be_number:
+        return msg("parquet.numeric")
+    return column.type
+
+
+def _differing(name: str, seen: dict[str, list[Path]]) -> Message:
+    kinds = None
+    for kind, (file, *others) in seen.items():
+        part = msg("parquet.kind_in_file", kind=kind, file=file)
+        if others:
+            part = msg("phrase.and_others", first=part, others=msg("count.others", n=len(others)))
+        kinds = msg("phrase.but", first=kinds, second=part) if kinds else part
+    return msg("parquet.files_differ", name=name, kinds=kinds)
