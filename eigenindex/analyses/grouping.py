@@ -86,11 +86,11 @@ def write_rollup(source: Source, folder: RunFolder, rollup: Rollup) -> int:
     return int(one(source.connection, f"SELECT count(score) FROM {joined} WHERE NOT named"))
 
 
-def write_grades(source: Source, folder: RunFolder, grades: Grades) -> None:
-    """Write the rows, the weight and the range of scores in each grade that has rows."""
+def write_grades(source: Source, folder: RunFolder, grades: Grades, column: str | None) -> None:
+    """Write the rows, the sum of `column` and the range of scores in each grade that has rows."""
     rows, weight = folder.relation("scores"), "NULL::DOUBLE"
-    if grades.weight:
-        rows = joined_scores(source, folder, {"size": source.columns[grades.weight].as_number()})
+    if column:
+        rows = joined_scores(source, folder, {"size": source.columns[column].as_number()})
         weight = "sum(size)"
     period = f"{PERIOD}, " if source.layout.periods else ""
     position = f"list_position([{', '.join(map(sql.text, grades.names))}], grade)"
@@ -102,13 +102,16 @@ def write_grades(source: Source, folder: RunFolder, grades: Grades) -> None:
     _write(source, folder, "grades", query)
 
 
-def empty_grades(folder: RunFolder, grades: Grades) -> Findings:
-    """The grades that no row has, and those that some period lacks."""
+def empty_grades(folder: RunFolder, grades: Grades, every_period: bool) -> Findings:
+    """The grades that no row has, and those that some period lacks.
+
+    A ledger's folder does not have `every_period` yet, only those of the source.
+    """
     found, rows = Findings(), folder.read("grades")
     periods = rows[PERIOD].n_unique() if PERIOD in rows.columns else 1
     held = Counter(rows["grade"])
     if never := [name for name in grades.names if not held[name]]:
-        found.warn("empty_grades", grades=never, always=True)
+        found.warn("empty_grades", grades=never, always=every_period)
     if at_times := [name for name in grades.names if 0 < held[name] < periods]:
         found.inform("empty_grades", grades=at_times, always=False)
     return found

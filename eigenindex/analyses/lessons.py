@@ -20,7 +20,7 @@ from eigenindex.pca_ops.moments import Moments
 from eigenindex.pca_ops.ranks import members
 from eigenindex.pca_ops.regression import Fold, regress
 from eigenindex.pca_ops.scoring import snap, unrounded
-from eigenindex.schemas.definition.settings import Settings
+from eigenindex.schemas.definition.settings import GRADES_WEIGHTED, Settings
 from eigenindex.sources.passes import Totals
 
 REGRESSION_MOST_INDICATORS = 500
@@ -75,6 +75,7 @@ def grade_cuts(settings: Settings, models: Models) -> Lesson | None:
     """Add the cuts, on the scale that the scores have by then."""
     if not (grades := settings.grades):
         return None
+    column = settings.grade_weight
 
     def given(model: Model, totals: Totals) -> Model:
         by_sd = model.solution.mean + model.solution.score_sd * np.sort(grades.sd or ())
@@ -82,14 +83,19 @@ def grade_cuts(settings: Settings, models: Models) -> Lesson | None:
 
     def update(model: Model, rows: Rows) -> Iterator[tuple[str, list[Any]]]:
         solution = model.solution
-        if grades.weight:
-            yield "weights", [rows.batch.side[grades.weight].copy()]
+        if column:
+            yield "weights", [rows.batch.side[column].copy()]
         yield "standard", [(unrounded(solution, rows.x) - solution.constant) / solution.score_sd]
 
     def finish(model: Model, totals: Totals) -> Model:
-        weights = np.concatenate(totals["weights"]) if grades.weight else None
-        if weights is not None and not weights.any():
-            raise refusal("grades.zero_weights", name=grades.weight)
+        weights = None
+        if column:
+            weights = np.concatenate(totals["weights"])
+            if not weights.any():
+                raise refusal("grades.zero_weights", name=column)
+            found = Findings()
+            found.figure(GRADES_WEIGHTED, column, 1)
+            model = model.noting(found)
         sd = model.solution.score_sd
         scores = snap(np.concatenate(totals.pop("standard")) * sd + model.solution.constant, sd)
         return replace(model, cuts=quantile_cuts(scores, grades.quantiles or 1, weights))

@@ -13,6 +13,7 @@ from eigenindex.pca_ops.ranks import ranks
 from eigenindex.pca_ops.scoring import snap, unusual_limits
 from eigenindex.pca_ops.weightings import shares
 from eigenindex.results.run_folder import RunFolder
+from eigenindex.schemas.definition.settings import GRADES_WEIGHTED, WEIGHTS_ONCE, Settings
 
 LOW_SHARE = 0.5
 WEAK_SIGN_MOST_ROWS = 1_000_000
@@ -39,6 +40,19 @@ def of_model(key: str, model: Model, high_is_bad: bool = False) -> Findings:
     t2, residual = unusual_limits(solution, model.rows)
     found.figure("t2_limit", None, t2)
     found.figure("residual_limit", None, residual)
+    return found
+
+
+def earlier_defaults(key: str, model: Model, settings: Settings) -> Findings:
+    """Where a kept model differs from the one that these settings would give today."""
+    found = Findings(period=key)
+    lacking = settings.new_defaults().keys() - model.statistics
+    if WEIGHTS_ONCE in lacking:
+        found.inform(
+            "weighed_by_level", levels=", ".join([settings.method] * settings.structure.level)
+        )
+    if GRADES_WEIGHTED in lacking:
+        found.inform("grades_unweighted", name=settings.fit_weight)
     return found
 
 

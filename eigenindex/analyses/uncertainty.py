@@ -152,7 +152,8 @@ def _draws(
     sample = Sample(x, block.weights, entropy, correlation)
     tree = sample.fit(recipe)
     if tree.linear:
-        require_directions_kept(recipe, sample.standard(tree) * sample.seen.moments.sd(), tree)
+        weights = sample.standard(tree) * sample.seen.moments.sd()
+        require_directions_kept(recipe, block.model.directions, weights, tree)
     trees = [
         tree.shaken(lambda n: generator.uniform(1 - NOISE, 1 + NOISE, n)) for _ in range(count)
     ]

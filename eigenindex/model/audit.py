@@ -53,7 +53,9 @@ def audited(model: Model, tree: Node, covariance: Matrix) -> Model:
             if with_each[j, best] > with_each[j, n] + 1e-9:
                 other = float(with_each[j, best]), lowest[best].name
                 rows.append(Audited(pillar, "nearer_another_pillar", names[j], *other))
-            if (with_index := float(correlation[j, place[""]])) < -1e-9:
+            # A free indicator has no declared direction that the score could go against.
+            with_index = float(correlation[j, place[""]])
+            if with_index < -1e-9 and model.directions[j] != "free":
                 rows.append(Audited(pillar, "against_the_index", names[j], with_index))
     return replace(model, audit=tuple(rows)).noting(_verdicts(rows, bool(model.solution.tree)))
 

@@ -60,6 +60,11 @@ class Model:
         ends = self.extremes
         return None if ends is None else np.where(self.signs > 0, ends[::-1], ends)
 
+    @property
+    def statistics(self) -> set[str]:
+        """The names of the figures that its fit gave."""
+        return {figure.statistic for figure in self.findings.figures}
+
     def best_and_worst_values(self, high_is_bad: bool) -> Matrix | None:
         """The (2, p) best and worst prepared values of each indicator among the fitted rows.
 

@@ -10,6 +10,7 @@ from eigenindex.messages import Message, joined, listed, msg, quoted
 from eigenindex.messages.notices import effect
 from eigenindex.model.audit import audited
 from eigenindex.model.diagnostics import CORRELATION_MOST_INDICATORS, diagnosed
+from eigenindex.model.findings import Findings
 from eigenindex.model.fitted import Model
 from eigenindex.model.learning import SIGN
 from eigenindex.model.preparation import Preparation
@@ -20,7 +21,7 @@ from eigenindex.pca_ops.nodes import Node
 from eigenindex.pca_ops.tree import Fitting, Seen, fit_tree
 from eigenindex.schemas.definition.fields import repeated
 from eigenindex.schemas.definition.sections import MeanAndSd
-from eigenindex.schemas.definition.settings import Settings
+from eigenindex.schemas.definition.settings import WEIGHTS_ONCE, Settings
 from eigenindex.schemas.definition.structure import Branch
 
 
@@ -59,6 +60,7 @@ def recipe_of(settings: Settings, preparation: Preparation) -> Recipe:
         unit=settings.component_scores == "unit",
         orient=tuple((c - 1, names.index(name)) for c, name in settings.orient.items()),
         pillars=root.pillars,
+        weighs_once=settings.weighs_once,
     )
 
 
@@ -88,6 +90,7 @@ def fit_model(
 ) -> Fitting[Model]:
     """Fit, scale, diagnose and audit. A `percent` scale needs the rows, and is the caller's."""
     recipe, moments = recipe_of(settings, preparation), seen.moments
+    directions = tuple(settings.indicators[source].role for source, _ in preparation.columns)
     tree = None if recipe.by_components else (yield from fit_tree(seen, recipe))
     varying = moments.low < moments.high
     part, own = seen.select(at := np.flatnonzero(varying)), recipe.select(at)
@@ -106,14 +109,17 @@ def fit_model(
         raise refusal("fit.all_scores_equal")
     if tree:
         solution = _under(solution, replace(tree, mean=float(joint.mean[place])))
-    require_directions_kept(recipe, solution.weights, tree)
+    require_directions_kept(recipe, directions, solution.weights, tree)
     if (scale := settings.score_scale) not in ("raw", "percent"):
         mean, sd = (scale.mean, scale.sd) if isinstance(scale, MeanAndSd) else (0.0, 1.0)
         factor = sd / solution.score_sd
         solution = solution.rescaled(factor, mean - solution.mean * factor)
-    directions = tuple(settings.indicators[source].role for source, _ in preparation.columns)
     extremes = np.array([moments.low, moments.high]) if np.isfinite(moments.low).all() else None
     model = Model(preparation, solution, directions, moments.rows, extremes=extremes)
+    if recipe.weighs_once:
+        found = Findings()
+        found.figure(WEIGHTS_ONCE, None, 1)
+        model = model.noting(found)
     rows = moments.rows if rows_known else None
     model = diagnosed(model, own, replace(pca, tree=tree), spectrum, part.analysed, rows)
     return audited(model, whole, joint.covariance()) if few else model
@@ -139,15 +145,26 @@ def _under(solution: Solution, tree: Node) -> Solution:
     return replace(solution, tree=tree, weights=weights, constant=tree.mean)
 
 
-def require_directions_kept(recipe: Recipe, weights: Vector, tree: Node | None) -> None:
-    """Raise if a weight points against its indicator's direction by more than rounding."""
-    wrong = weights * recipe.direction < -1e-10 * np.abs(weights).max()
-    if not (against := [(recipe.names[j], weights[j]) for j in np.flatnonzero(wrong)]):
+def require_directions_kept(
+    recipe: Recipe, directions: tuple[str, ...], weights: Vector, tree: Node | None
+) -> None:
+    """Raise if a weight points against its indicator's direction by more than rounding.
+
+    `directions` are the declared ones. Those of the recipe are 1 where a scale has turned a column.
+    """
+    wrong = np.flatnonzero(weights * recipe.direction < -1e-10 * np.abs(weights).max())
+    if not len(wrong):
         return
-    which = (
-        msg("direction.declared", name=name, way="higher" if w < 0 else "lower", w=w)
-        for name, w in against
-    )
+    which = []
+    against = []
+    for j in wrong:
+        # The weight of the indicator as the source has it, before any scale turned it.
+        weight = -SIGN[directions[j]] * abs(weights[j])
+        name = recipe.names[j]
+        which.append(msg("direction.declared", name=name, way=directions[j], w=weight))
+        if directions[j] == "target":
+            name = msg("derived.distance", name=name)
+        against.append((name, weight))
     each = (zip(one.children, one.weights, strict=False) for one in (tree.walk() if tree else ()))
     opposed = [child.name for children in each for child, weight in children if weight < 0]
     fault = msg("direction.opposed", which=listed(which, 20))

@@ -67,6 +67,7 @@ class Recipe:
     unit: bool = False
     orient: tuple[tuple[int, int], ...] = ()
     pillars: tuple[Pillar, ...] = ()
+    weighs_once: bool = False  # all indicators are weighed together, and pillars only describe
     rough: bool = False  # rotate to 5 digits, not 12: enough for a refit that only gives ranks
 
     @property

@@ -14,13 +14,14 @@ from eigenindex.pca_ops.arrays import Matrix, Vector
 class Node:
     """A pillar, or the whole index: ``aggregate(weights, inputs) + constant``.
 
-    Its inputs are its children's scores or, if it has none, the prepared values in its `columns`.
+    Its inputs are its children's scores or, if it `weighs_indicators`, the prepared values in its
+    `columns`.
     """
 
     name: str
     columns: tuple[int, ...]  # of all the indicators under it, in the order of its children
     weights: Vector
-    shares: Vector  # how much each input counts, summing to 1
+    shares: Vector  # how much each child counts, or without any each column, summing to 1
     method: str
     aggregate: str = "mean"
     constant: float = 0.0
@@ -33,6 +34,15 @@ class Node:
     def level(self) -> int:
         """1 just above the indicators."""
         return 1 + max((child.level for child in self.children), default=0)
+
+    @property
+    def weighs_indicators(self) -> bool:
+        """Whether it has a weight for each of its columns, and not for each of its children.
+
+        That is so without children, and where TOPSIS has pillars that only describe the score:
+        closeness to the ideal cannot be had from the closeness of each pillar.
+        """
+        return len(self.weights) != len(self.children)
 
     def walk(self) -> Iterator["Node"]:
         """This node, and then those under it, each before its own children."""
@@ -70,8 +80,9 @@ class Node:
 
     def inputs(self, x: Matrix) -> Matrix:
         """What it aggregates, given all the (p, n) prepared values."""
-        own = [child.score(x) for child in self.children]
-        return np.array(own) if own else x[list(self.columns)]
+        if self.weighs_indicators:
+            return x[list(self.columns)]
+        return np.array([child.score(x) for child in self.children])
 
     def score(self, x: Matrix) -> Vector:
         """Its score for each row."""
@@ -79,8 +90,11 @@ class Node:
 
     def sql(self, values: Sequence[str], number: Callable[[float], str]) -> str:
         """`score` as SQL, given SQL for each value and a way to write a number."""
-        own = [child.sql(values, number) for child in self.children]
-        inputs, weights = own or [values[j] for j in self.columns], list(map(number, self.weights))
+        if self.weighs_indicators:
+            inputs = [values[j] for j in self.columns]
+        else:
+            inputs = [child.sql(values, number) for child in self.children]
+        weights = list(map(number, self.weights))
         return f"({AGGREGATIONS[self.aggregate].sql(weights, inputs)} + {number(self.constant)})"
 
     def slopes(self, before: Matrix, after: Matrix) -> Matrix:

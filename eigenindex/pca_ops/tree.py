@@ -90,6 +90,9 @@ def scores_seen(seen: Seen, nodes: Sequence[Node], entropy: bool = False) -> Fit
 
 def fit_tree(seen: Seen, recipe: Recipe, usable: Mask | None = None) -> Fitting[Node]:
     """Fit each pillar alone, and then those above. Only the `usable` columns get a weight."""
+    if recipe.weighs_once and recipe.pillars:
+        flat = yield from fit_tree(seen, replace(recipe, pillars=()), usable)
+        return _divided(flat, recipe.root, seen.moments.mean)
     varying = seen.moments.low < seen.moments.high
     usable = varying if usable is None else usable & varying
     if not usable.any():
@@ -112,6 +115,42 @@ def fit_tree(seen: Seen, recipe: Recipe, usable: Mask | None = None) -> Fitting[
                 raise _placed(pillar, error) from None
             fitted[pillar.name] = replace(node, children=children)
     return fitted[""]
+
+
+def _divided(flat: Node, pillar: Pillar, means: Vector) -> Node:
+    """A pillar of an index whose weights were fitted without any. The root scores as `flat` does.
+
+    Each pillar aggregates its own indicators with the same weights, rescaled to sum to 1.
+    """
+    columns = list(pillar.columns)
+    of_columns = _shares_or_even(flat.weights[columns])
+    node = Node(
+        name=pillar.name,
+        columns=pillar.columns,
+        weights=of_columns,
+        shares=of_columns,
+        method=flat.method,
+        aggregate=flat.aggregate,
+        mean=float(of_columns @ means[columns]),
+    )
+    if not pillar.pillars:
+        if flat.entropies is None:
+            return node
+        return replace(node, entropies=flat.entropies[columns])
+    children = tuple(_divided(flat, child, means) for child in pillar.pillars)
+    sums = [of_columns[np.isin(columns, child.columns)].sum() for child in children]
+    node = replace(node, children=children, shares=np.array(sums))
+    if flat.additive:
+        # A mean of such means, plain or geometric, is the mean of all the indicators.
+        return replace(node, weights=node.shares)
+    return node
+
+
+def _shares_or_even(weights: Vector) -> Vector:
+    """A pillar of constant indicators has no weight to share out."""
+    if not weights.any():
+        return np.full(len(weights), 1 / len(weights))
+    return shares(weights)
 
 
 def _branches(pillar: Pillar, bounded: bool) -> Iterator[tuple[Pillar, bool]]:

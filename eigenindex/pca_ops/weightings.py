@@ -45,6 +45,7 @@ class Weighting:
     estimated: bool = True  # its weights come from the data
     aggregate: str | None = None  # where it has its own
     compared: bool = True  # every ranking is compared with it
+    across_pillars: bool = False  # by default it weighs all indicators at once, despite pillars
 
 
 def shares(sizes: Vector) -> Vector:
@@ -109,14 +110,15 @@ WEIGHTINGS = {
     ),
     "equal_weights": Weighting(lambda seen: seen.direction / len(seen.direction), estimated=False),
     "given_weights": Weighting(_given, takes_weights=True, estimated=False, compared=False),
-    "entropy": Weighting(_entropy, needs_entropy=True, bounded=True),
-    "critic": Weighting(_critic, bounded=True),
+    "entropy": Weighting(_entropy, needs_entropy=True, bounded=True, across_pillars=True),
+    "critic": Weighting(_critic, bounded=True, across_pillars=True),
     "topsis": Weighting(
         lambda seen: _entropy(seen) if np.isnan(seen.given).all() else _given(seen),
         needs_entropy=True,
         bounded=True,
         takes_weights=True,
         aggregate="closeness",
+        across_pillars=True,
     ),
     "factor": Weighting(_factor, standardizes=True, needs_directions=False, compared=False),
 }

@@ -50,11 +50,15 @@ def assess(
     source, layout, scored = loaded.source, loaded.source.layout, ranked.scored
     if not scored.counts.any():
         raise refusal("data.all_have_gaps")
+    if loaded.frozen:
+        definition = definition.as_fitted(loaded.frozen.models[WHOLE].statistics)
     rows, own = int(scored.counts.sum()), Findings(texts=scored.reasons)
     if isinstance(definition.frozen, Path) and loaded.frozen:
         own.inform("pinned", file=definition.frozen.name)
-    elif loaded.frozen:
+    elif loaded.frozen and definition.frozen:
         own.inform("frozen", run_id=loaded.frozen.run_id)
+    elif loaded.frozen:
+        own.inform("base_model", run_id=loaded.frozen.run_id)
     elif definition.frozen and loaded.publishing:
         own.inform("freezing")
     periods = {"period": layout.periods or [WHOLE], "rows_ranked": scored.counts}
@@ -92,6 +96,9 @@ def _trust(
     why = refitting.hindrance(fitted, loaded.source.rows)
     if why or not any(asked.values()):
         return fitted, [skipping(what, why) for what in asked if why and asked[what]]
+    if definition.weighs_once:
+        # Pillars that only describe the score have no part in its variants either.
+        definition = definition.model_copy(update={"pillars": {}})
     rows = refitting.ranked_rows(validated.table, fitted, validated.selection, definition)
     if definition.intervals and not loaded.frozen:
         fitted = with_replicates(fitted, rows)
@@ -120,14 +127,14 @@ def _groups(definition: Definition, loaded: Loaded, scored: Scored) -> Findings:
             folder.within(set(source.layout.periods).difference(kept)),
         )
     if definition.grades:
-        grouping.write_grades(source, folder, definition.grades)
+        grouping.write_grades(source, folder, definition.grades, definition.grade_weight)
     if definition.rollup and (stray := grouping.write_rollup(source, folder, definition.rollup)):
         found.warn("rollup_without_unit", rows=stray, by=definition.rollup.by)
     for part in filter(folder.has, ("grades", "rollup")):
         if earlier:
             take_periods(loaded.folder, earlier, part, kept)
     if definition.grades:
-        found += grouping.empty_grades(folder, definition.grades)
+        found += grouping.empty_grades(folder, definition.grades, not definition.accumulate)
     return found
 
 

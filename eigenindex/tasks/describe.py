@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from eigenindex.analyses import review
 from eigenindex.database import sql
 from eigenindex.database.columns import category
 from eigenindex.messages import msg
@@ -25,6 +26,7 @@ def describe(loaded: Loaded, assessed: Assessed, compared: Compared) -> Compared
     folder, fitted = compared.stored.folder, assessed.fitted
     findings = [*assessed.findings, *compared.findings]
     findings += [_scorer(loaded, fitted)] if assessed.rows_ranked else []
+    findings += [review.earlier_defaults(k, m, loaded.settings) for k, m in fitted.models.items()]
     folder.save_model(fitted)
     pieces = [(key, model_tables(model)) for key, model in fitted.models.items()]
     if folder.has("inputs"):

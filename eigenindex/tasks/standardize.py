@@ -10,6 +10,7 @@ from eigenindex.model.findings import Findings
 from eigenindex.model.fitting import fit_problems
 from eigenindex.model.selection import in_period
 from eigenindex.pca_ops.tree import Seen
+from eigenindex.schemas.definition.idle_keys import idle_keys
 from eigenindex.sources.passes import Passes
 from eigenindex.tasks.load import Loaded
 from eigenindex.tasks.validate import Validated
@@ -29,6 +30,9 @@ class Standardized:
 def standardize(loaded: Loaded, validated: Validated) -> Standardized:
     """With no categories, caps, fills or scales to learn, the first pass has it all."""
     settings, selection = loaded.settings, validated.selection
+    problems = list(idle_keys(settings))
+    if problems:
+        raise InputError(*problems)
     passes = loaded.passes.within(selection.spans(validated.to_fit))
     preparer = Preparer(passes, settings, selection, loaded.folder.path.parent)
     preparations = (

@@ -97,6 +97,8 @@ def test_one_weight_makes_all_of_topsiss_given():
     named = indicators() | {"a": {"direction": "higher", "weight": 2}}
     keys = {"method": "topsis", "pillars": {"p": list("abc"), "q": list("def")}}
     index = eigenindex.fit(table(), entity="id", indicators=named, **keys)
+    assert_allclose(index.table("weights")["weight"], [2 / 7, *[1 / 7] * 5])
+    index = eigenindex.fit(table(), entity="id", indicators=named, levels=["topsis"] * 2, **keys)
     assert_allclose(index.table("weights")["weight"], [1 / 4, 1 / 8, 1 / 8, *[1 / 6] * 3])
 
 
@@ -358,7 +360,7 @@ def test_the_audit(project):
     for words in [
         "a value of 'b' (50%)",
         "α is under the usual 0.7 for 's'",
-        "lower score: 'f'",
+        "declared directions: 'f'",
         "Income",
     ]:
         assert words in out

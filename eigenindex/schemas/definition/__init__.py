@@ -14,6 +14,7 @@ from eigenindex.errors import redacted, refusal
 from eigenindex.messages import listed, msg
 from eigenindex.schemas.definition import operation
 from eigenindex.schemas.definition.fields import FilePath, Name
+from eigenindex.schemas.definition.idle_keys import idle_keys
 from eigenindex.schemas.definition.sections import Rollup
 from eigenindex.schemas.definition.settings import Settings, fold
 from eigenindex.schemas.definition.source import SOURCE_KINDS, SourceSettings
@@ -97,6 +98,9 @@ class Definition(Settings):
 
     def _conflicts(self) -> Iterator[str]:
         yield from super()._conflicts()
+        # A kept model may have been fitted with such keys, and their removal would need a refit.
+        if not self.keeps_model:
+            yield from idle_keys(self)
         if self.frozen and self.fit == "per_period":
             yield msg("setting.frozen_per_period")
         if self.accumulate and not self.period:
@@ -134,6 +138,8 @@ class Definition(Settings):
             for name, indicator in self.indicators.items()
             for key in sorted(indicator.model_fields_set - _WITHOUT_ROWS)
         ]
+        asked = self.model_fields_set & {"intervals", "sensitivity"}
+        need_rows += [f"`{key}`" for key in sorted(asked) if getattr(self, key)]
         if self.score_scale == "percent":
             need_rows.append("`score_scale: percent`")
         if self.normalization != "zscore":
@@ -167,6 +173,11 @@ class Definition(Settings):
     def stands_still(self) -> bool:
         """Whether new periods leave the one model as it is."""
         return bool(self.frozen) or not isinstance(self.fit, str)
+
+    @property
+    def keeps_model(self) -> bool:
+        """Whether runs score with a stored or exported model, and fit none unless told to."""
+        return bool(self.frozen) or (self.accumulate and self.stands_still)
 
     def pinned(self) -> bytes | None:
         """The file of the exported model that `frozen` names, if it names one."""
@@ -203,6 +214,9 @@ class Definition(Settings):
         plain = self.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
         if model := self.pinned():
             plain["frozen"] = hashlib.sha256(b"".join(model.split())).hexdigest()
+        # The same keys gave other figures before these defaults, so such a run is not current.
+        if self.new_defaults() and not self.frozen:
+            plain["defaults"] = sorted(self.new_defaults())
         return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
 
 

@@ -20,6 +20,8 @@ from eigenindex.schemas.definition.fields import (
 
 # The direction that a draft gives an indicator of which the user has said nothing.
 UNSET = "unset"
+# The `weight` of grades that have equal numbers of rows, even under a `fit_weight`.
+UNWEIGHTED = "none"
 
 _POINT = BeforeValidator(
     lambda value: (value, value) if isinstance(value, str | int | float) else value,
@@ -129,7 +131,10 @@ class Grades(StrictModel):
     """Classes of score. The first label is the highest grade."""
 
     quantiles: int | None = Field(None, ge=2, le=100, description="This many equal shares.")
-    weight: Name | None = Field(None, description="Equal shares of this column, not of the rows.")
+    weight: Name | None = Field(
+        None,
+        description="Equal shares of this column: by default `fit_weight`, and `none` for rows.",
+    )
     cuts: Numbers = Field((), description="Fixed scores between the grades.")
     sd: Numbers = Field((), description="Cuts in standard deviations from the mean score.")
     labels: Names = ()

@@ -1,6 +1,6 @@
 """The statistical settings of an index: everything that decides a row's score."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
@@ -18,9 +18,11 @@ from pydantic import (
 from eigenindex.errors import InputError, refusal, suggest
 from eigenindex.messages import listed, msg, quoted
 from eigenindex.pca_ops.normalizations import NORMALIZATIONS
+from eigenindex.pca_ops.weightings import WEIGHTINGS
 from eigenindex.schemas.definition.fields import Name, Names, Numbers, StrictModel, one_of, repeated
 from eigenindex.schemas.definition.sections import (
     UNSET,
+    UNWEIGHTED,
     Base,
     Clusters,
     Grades,
@@ -43,6 +45,9 @@ from eigenindex.schemas.definition.structure import (
 Rule = Literal["kaiser", "parallel", "bartlett"]
 
 MOST_INDICATORS = 50_000
+# A model has these figures among its diagnostics if it was fitted so. Early models never were.
+WEIGHTS_ONCE = "weights_once"
+GRADES_WEIGHTED = "grades_weighted"
 _NOT_OF_THE_MODEL = {
     "entity", "max_excluded", "missing_codes", "on_invalid", "max_invalid", "winsorize",
     "high_score",
@@ -254,6 +259,41 @@ class Settings(StrictModel):
         return branch_of(self, "", self.pillars or tuple(self.indicators))
 
     @property
+    def weighs_once(self) -> bool:
+        """Whether all indicators are weighed together, so that the pillars only describe."""
+        if not self.pillars or self.levels or self.pillar_weights:
+            return False
+        return WEIGHTINGS[self.method].across_pillars
+
+    @property
+    def grade_weight(self) -> str | None:
+        """The column of which quantile grades have equal shares, or None for the rows."""
+        if not (self.grades and self.grades.quantiles) or self.grades.weight == UNWEIGHTED:
+            return None
+        return self.grades.weight or self.fit_weight
+
+    def new_defaults(self) -> dict[str, dict[str, Any]]:
+        """The defaults in use here that early versions lacked, by the figure that marks each.
+
+        Each comes with the keys that give what those versions computed.
+        """
+        found: dict[str, dict[str, Any]] = {}
+        if self.weighs_once:
+            found[WEIGHTS_ONCE] = {"levels": (Level(method=self.method),) * self.structure.level}
+        if self.grades and self.grade_weight and not self.grades.weight:
+            unweighted = self.grades.model_copy(update={"weight": UNWEIGHTED})
+            found[GRADES_WEIGHTED] = {"grades": unweighted}
+        return found
+
+    def as_fitted(self, statistics: Collection[str]) -> Self:
+        """The settings that describe a stored model, given the names of its diagnostics."""
+        settings = self
+        for figure, keys in self.new_defaults().items():
+            if figure not in statistics:
+                settings = settings.model_copy(update=keys)
+        return settings
+
+    @property
     def normalization(self) -> str:
         """The name of the normalization: the methods' own, unless one is given."""
         bounded = any(one.weighting.bounded for one in self.structure.walk())
@@ -313,7 +353,7 @@ class Settings(StrictModel):
 
     def weight_columns(self) -> set[str]:
         """The side columns that must be complete and not negative."""
-        return set(filter(None, [self.fit_weight, self.grades.weight if self.grades else None]))
+        return set(filter(None, [self.fit_weight, self.grade_weight]))
 
     def label_columns(self) -> list[str]:
         """The columns that put rows into groups."""
