@@ -6,6 +6,8 @@ import duckdb
 import pytest
 from numpy.testing import assert_allclose
 
+from eigenindex.schemas.definition.loading import load_definition
+from eigenindex.sources.connectors import connector
 from eigenindex.sources.connectors.addresses import Address
 from eigenindex.sources.connectors.buckets import Bucket
 from tests.support import Project, factor_data, stored_text
@@ -130,3 +132,33 @@ def test_an_s3_address_may_hold_keys_and_a_pattern():
     bucket = Bucket.at(Address("s3://id:se/c%2Bret@lake/a?/*.parquet?region=r", ""), "parquet")
     assert bucket.url == "s3://lake/a?/*.parquet"
     assert list(bucket.options.values()) == ["r", "id", "se/c+ret"]
+
+
+@pytest.mark.parametrize(
+    ("key", "first", "second", "same"),
+    [
+        ("parquet", "s3://lake/t", "s3://lake/t?endpoint=http://127.0.0.1:1/", True),
+        ("parquet", "s3://lake/t", "s3://lake/t?endpoint=http://127.0.0.1:2", False),
+        ("delta", "s3://lake/t", "s3://a:b@lake/t?region=r", True),
+        ("delta", "s3://lake/t", "s3://lake/t?endpoint=http://127.0.0.1:2", False),
+        ("postgres", "postgresql://ann@127.0.0.1", "postgresql://bob@127.0.0.1", False),
+        ("postgres", "postgresql://ann@127.0.0.1", "postgresql://bob@127.0.0.1/ann", True),
+    ],
+)
+def test_another_server_or_database_is_another_origin(
+    project, monkeypatch, key, first, second, same
+):
+    monkeypatch.setenv("AWS_ENDPOINT_URL_S3", "http://127.0.0.1:1")
+    monkeypatch.delenv("PGDATABASE", raising=False)
+
+    def origin(address):
+        source = {key: address}
+        if key == "postgres":
+            source["table"] = "t"
+        project.define(source=source, indicators=["a", "b"])
+        return connector(load_definition(project.definition)).origin()
+
+    old = origin(first)
+    new = origin(second)
+    assert bool({*old.addresses} & {*new.addresses, *new.former}) == same
+    assert (old.text == new.text) == same

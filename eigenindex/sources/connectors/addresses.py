@@ -45,7 +45,7 @@ class Address:
         if not self.stand_ins:
             return ways, ways[0]
         ways = list(map(sealed, ways))
-        return ways, f"{self.shown} #{ways[0].removeprefix(_SEAL)[:6]}"
+        return ways, f"{self.shown} {mark(ways[0])}"
 
     def stored_path(self, results: Path) -> tuple[list[str], str]:
         """`stored` for a file, in each way that survives some move of it or of the results."""
@@ -79,6 +79,11 @@ def located(definition: Definition, location: Path | str | Block | None = None) 
 def sealed(way: str) -> str:
     """An address as a hash, by which it can be recognized but not read."""
     return way if way.startswith(_SEAL) else _SEAL + hashlib.sha256(way.encode()).hexdigest()
+
+
+def mark(sealed_way: str) -> str:
+    """Enough of a sealed address for a reader to see that it is not another."""
+    return f"#{sealed_way.removeprefix(_SEAL)[:6]}"
 
 
 def concealed(fact: Any, stand_ins: Mapping[str, str]) -> Any:

@@ -11,8 +11,9 @@ from typing import Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from eigenindex.errors import EigenindexError, refusal
-from eigenindex.messages import Message
-from eigenindex.sources.connectors.addresses import Address, concealed
+from eigenindex.messages import Message, msg
+from eigenindex.sources.connectors.addresses import Address, concealed, mark, sealed
+from eigenindex.sources.connectors.protocol import SourceOrigin
 from eigenindex.sources.connectors.remote import dropped
 
 # A question mark that starts no option is part of a pattern.
@@ -67,6 +68,22 @@ class Bucket:
     def url(self) -> str:
         """The address without credentials and options."""
         return f"s3://{self.name}/{self.key}"
+
+    def origin(self) -> SourceOrigin:
+        """Its path, bucket and server: a test server may have the same bucket as the real one."""
+        variables = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
+        given = [self.options.get("aws_endpoint_url"), *map(os.environ.get, variables)]
+        server = urlsplit(next(filter(None, given), "")).netloc.lower()
+        # On AWS itself no two buckets have one name.
+        if server.endswith(".amazonaws.com"):
+            server = ""
+        way = sealed(f"{self.url} on {server}")
+        name = self.url
+        if self.address.stand_ins:
+            name = self.address.shown
+        if self.address.stand_ins or server:
+            name = f"{name} {mark(way)}"
+        return SourceOrigin([way], "", msg("phrase.quoted", name=name), former=[self.url])
 
     @contextmanager
     def environment(self) -> Iterator[None]:

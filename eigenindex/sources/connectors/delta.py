@@ -99,7 +99,6 @@ class Delta(Connector):
 
     def origin(self) -> SourceOrigin:
         if self.bucket:
-            ways, name = self.address.stored([self.bucket.url])
-        else:
-            ways, name = self.address.stored_path(self.results)
+            return self.bucket.origin()
+        ways, name = self.address.stored_path(self.results)
         return SourceOrigin(ways, "", msg("phrase.quoted", name=name))

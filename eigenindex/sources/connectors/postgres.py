@@ -110,10 +110,12 @@ class Postgres(Connector):
     def origin(self) -> SourceOrigin:
         ways, name = self.address.stored([self.server.identity()])
         if self.table:
+            part = fold(self.table).removeprefix("public.")
             text = msg("source.table_of_file", name=self.table, file=name)
-            return SourceOrigin(ways, fold(self.table).removeprefix("public."), text)
-        query = " ".join(redacted(self.query or "").split())
-        return SourceOrigin(ways, query, msg("source.query_on_file", query=query[:300], file=name))
+        else:
+            part = " ".join(redacted(self.query or "").split())
+            text = msg("source.query_on_file", query=part[:300], file=name)
+        return SourceOrigin(ways, part, text, former=[self.server.identity(as_written=True)])
 
 
 def _statement(query: str) -> str:

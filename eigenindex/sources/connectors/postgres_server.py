@@ -64,9 +64,14 @@ class Server:
         options = re.findall(r"(\w+)=([^&]*)", parts.pop("options", ""))
         self._parts = parts | dict(options)
 
-    def identity(self) -> str:
-        """What tells the database from another, without any credential."""
+    def identity(self, as_written: bool = False) -> str:
+        """What tells the database from another, without any password.
+
+        A database that is not named is that of the user, and is left out `as_written`.
+        """
         where = {name: self._setting(name, variable) for name, variable in _WHERE.items()}
+        if not (where["dbname"] or as_written):
+            where["dbname"] = self._setting("user", "PGUSER")
         server = ":".join(filter(None, [where["service"], where["host"].lower(), where["port"]]))
         return f"postgresql://{server.removesuffix(':5432')}/{where['dbname']}"
 

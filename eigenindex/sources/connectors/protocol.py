@@ -24,6 +24,8 @@ class SourceOrigin:
     addresses: list[str]
     part: str
     text: Message
+    # Vaguer addresses under which an earlier version stored it. They are recognized, never stored.
+    former: Sequence[str] = ()
 
 
 class Connector(Protocol):

@@ -156,8 +156,7 @@ class ParquetOnS3(Connector):
         return f"s3://{self.bucket.name}/{key}"
 
     def origin(self) -> SourceOrigin:
-        ways, name = self.address.stored([self.bucket.url])
-        return SourceOrigin(ways, "", msg("phrase.quoted", name=name))
+        return self.bucket.origin()
 
 
 def _exists(store: Any, key: str) -> bool:
