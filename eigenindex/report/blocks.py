@@ -92,6 +92,7 @@ class Chart:
     limits: tuple[float, float] = (-1.0, 1.0)
     marked: Sequence[int] = ()  # places among the labels
     arrows: Sequence[tuple[str, float, float]] = ()
+    times: Sequence[float] = ()  # where the steps of a line lie. Without them, evenly.
 
 
 def scree_chart(

@@ -208,6 +208,15 @@ def _free_spot(
     return None
 
 
+def _spaced(times: list[float], room: float) -> list[int]:
+    """The steps whose labels fit, each with so much room. The last one is always among them."""
+    named = [len(times) - 1]
+    for step in reversed(range(len(times) - 1)):
+        if times[named[-1]] - times[step] >= room:
+            named.append(step)
+    return named
+
+
 def _lines(chart: Chart) -> Axes:
     """A line for each series over periods or runs, named at its right end."""
     names = [shortened(name, 26) for name, _ in chart.series]
@@ -215,12 +224,13 @@ def _lines(chart: Chart) -> Axes:
     steps = [shortened(step, 20) for step in chart.labels]
     right = max(text_points(names) + 22, text_points(steps) / 2)
     plot = axes_in((WIDE, 250), (64, 36, right, 12))
+    times = list(chart.times or range(len(steps)))
+    span = times[-1] - times[0]
     for values, colour in zip(series, cycle(_LINES)):
-        plot.plot(values, "o-", color=colour, markersize=3.5, linewidth=1.4, clip_on=False)
-    every = int(np.ceil(len(steps) * (text_points(steps) + 12) / (WIDE - 64 - right)))
-    ticks = range(len(steps) - 1, -1, -every)
-    plot.set_xticks(ticks, [steps[tick] for tick in ticks])
-    plot.set(xlabel=axes[0], ylabel=axes[1], xlim=(-0.02 * len(steps), len(steps) - 1))
+        plot.plot(times, values, "o-", color=colour, markersize=3.5, linewidth=1.4, clip_on=False)
+    named = _spaced(times, span * (text_points(steps) + 12) / (WIDE - 64 - right))
+    plot.set_xticks([times[step] for step in named], [steps[step] for step in named])
+    plot.set(xlabel=axes[0], ylabel=axes[1], xlim=(times[0] - 0.03 * span, times[-1]))
     if chart.style == "percent":
         plot.yaxis.set_major_formatter(lambda value, _: f"{100 * value:.3g}%")
     if chart.kind == "ranks":

@@ -97,7 +97,9 @@ def _earlier(
     if from_run is not None or period == WHOLE:
         return earlier, period
     periods = ranked_periods(earlier)
-    if period == periods[0] or not earlier.folder.read("periods")["ordered"][0]:
+    if not earlier.folder.read("periods")["ordered"][0]:
+        return msg("explain.unordered")
+    if period == periods[0]:
         return msg("explain.no_earlier_period")
     return earlier, periods[periods.index(period) - 1]
 
@@ -186,5 +188,5 @@ def _standing(run: StoredRun, keys: list[str], period: str, with_inputs: WithInp
     inputs = run if has_rows(run.folder, "inputs", period) else with_inputs(run, [period])
     row, settings = own.row(0, named=True), settings_of(run.run)
     return Standing(
-        run, inputs, run.folder.model(), settings, keys, period, row, row["rank"], row["score"]
+        run, inputs, inputs.folder.model(), settings, keys, period, row, row["rank"], row["score"]
     )

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,12 +21,16 @@ from eigenindex.errors import refusal, suggest
 from eigenindex.messages import listed, msg, quoted
 from eigenindex.messages.message import from_json
 from eigenindex.model.batch import PERIOD, SEGMENT, Key
-from eigenindex.model.periods import in_time_order
+from eigenindex.model.periods import in_time_order, ordered_together, positions
+from eigenindex.report.naming import IndicatorNames
+from eigenindex.report.timeline import Gap, UnrankedPeriod, gaps_between
+from eigenindex.report.verdicts import OF_COMPARISONS, compared_nothing
 from eigenindex.results.placement import beside, unpack
 from eigenindex.results.registry import Run, list_runs, read_format
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.store import Results
 from eigenindex.results.stored import to_json
+from eigenindex.results.views import stored_names
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.tables import VIEWS
@@ -41,6 +45,8 @@ _PARQUET_KEEPS = ("TIMESTAMP", "DECIMAL", "UUID")
 
 # The columns of those views that name indicators.
 _NAMING = ("indicator", "other", "term")
+# These views describe the observed values. The others describe the values that were analysed.
+_OF_OBSERVED = ("indicators", "clusters", "drift")
 
 
 def settings_of(run: Run) -> Settings:
@@ -66,19 +72,31 @@ def named(key: str, label: object) -> str:
 
 
 @dataclass(frozen=True)
+class LeftOut:
+    """How many rows were not ranked, by cause."""
+
+    gaps: int = 0
+    new_categories: int = 0  # that the model has not seen
+    invalid: int = 0
+
+
+@dataclass(frozen=True)
 class Published:
-    """A run, and those of its views that have no row per entity. Indicators go by their labels."""
+    """A run, and those of its views that have no row per entity. Indicators go by `names`."""
 
     name: str
     stored: Run
     definition: dict[str, Any]  # as it was when the run was made
-    new_categories: int  # rows left out for a category that the model has not seen
+    left_out: LeftOut  # in all periods
     periods: list[str]  # with ranked rows; earliest first if `ordered`
     ordered: bool
     period: str | None  # the one that is shown
     tables: dict[str, pl.DataFrame]
     wordings: dict[str, str]  # for a stored English text, its message as JSON
     settings: Settings
+    names: IndicatorNames
+    unranked_periods: list[UnrankedPeriod]
+    mixes_models: bool  # a ledger keeps scores that an earlier model gave
     segment: str | None = None
 
     @property
@@ -87,13 +105,16 @@ class Published:
         title = str(self.setting("title") or self.name)
         return title if self.segment is None else f"{title} · {self.segment}"
 
-    def labelled(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """A frame with labels in place of the indicators' names."""
-        if not any(one.label for one in self.settings.indicators.values()):
+    def labelled(self, frame: pl.DataFrame, view: str = "") -> pl.DataFrame:
+        """Some rows of a view, with the indicators under the names that readers know."""
+        name_of = self.names.analysed
+        if view in _OF_OBSERVED:
+            name_of = self.names.observed
+        if self.names.are_the_columns:
             return frame
         columns = [name for name in _NAMING if frame.schema.get(name) == pl.String]
-        names = {name for column in columns for name in frame[column].drop_nulls()}
-        return frame.with_columns(pl.col(columns).replace(self.settings.shown_names(names)))
+        names = {name for column in columns for name in frame[column].drop_nulls().unique()}
+        return frame.with_columns(pl.col(columns).replace({name: name_of(name) for name in names}))
 
     @property
     def entity(self) -> list[Key]:
@@ -104,6 +125,40 @@ class Published:
     def per_period(self) -> bool:
         """Whether each period has its own model."""
         return bool(self.setting("fit") == "per_period")
+
+    @property
+    def high_is_bad(self) -> bool:
+        """Whether rank 1 is the worst off, as in an index of deprivation."""
+        return self.settings.high_is_bad
+
+    @property
+    def one_model(self) -> bool:
+        """Whether one model scored every period, so that their scores are on one scale."""
+        return bool(self.periods) and not (self.per_period or self.mixes_models)
+
+    @property
+    def frozen(self) -> bool:
+        """Whether the model was fitted before this run, by an earlier one or elsewhere."""
+        return self.stored.model_run_id != self.stored.run_id or self.has_notice("pinned")
+
+    @property
+    def gaps(self) -> list[Gap]:
+        """Where the run has no period at all, ranked or not."""
+        if not (self.periods and self.ordered):
+            return []
+        labels = [*self.periods, *(period.label for period in self.unranked_periods)]
+        return gaps_between(ordered_together(labels, self.stored.keys[-1].type) or self.periods)
+
+    def places_in_time(self, steps: list[str]) -> list[float]:
+        """Where a chart puts some of the periods. Runs, and periods without an order, have none."""
+        if not (self.periods and self.ordered):
+            return []
+        place = dict(zip(self.periods, positions(self.periods), strict=True))
+        return [place[step] - place[steps[0]] for step in steps]
+
+    def has_notice(self, kind: str) -> bool:
+        """Whether the run has a notice of this kind."""
+        return kind in self.tables["notices"]["kind"]
 
     @property
     def rotated(self) -> bool:
@@ -133,7 +188,7 @@ class Published:
 
     def table(self, name: str) -> pl.DataFrame:
         """A view's rows about the shown period or the whole run. Empty if there is no such view."""
-        frame = self.labelled(self.tables.get(name, pl.DataFrame()))
+        frame = self.labelled(self.tables.get(name, pl.DataFrame()), name)
         if PERIOD not in frame.columns:
             return frame
         return frame.filter(pl.col(PERIOD).is_null() | (pl.col(PERIOD) == self.period)).drop(PERIOD)
@@ -161,6 +216,15 @@ class Published:
         """An entity's name. A bare number is given with its column, or it would read as a rank."""
         name = row.get("label") or " / ".join(str(row[key.field]) for key in self.entity)
         return f"{self.entity[0].name} {name}" if name.isdecimal() else name
+
+
+def _without_comparisons(tables: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+    of_ranks = ("methods", "method_correlations", "leave_one_out")
+    kept = {view: rows for view, rows in tables.items() if view not in of_ranks}
+    kept["notices"] = tables["notices"].filter(~pl.col("kind").is_in(OF_COMPARISONS))
+    figure = pl.col("statistic").str.contains("^(rank_interval|uncertainty)_")
+    kept["diagnostics"] = tables["diagnostics"].filter(~figure)
+    return kept
 
 
 def texts(values: Iterable[str]) -> str:
@@ -221,20 +285,25 @@ class Views:
     def _folder_of(self, segment: str) -> RunFolder:
         return self.folder().of(segment)
 
-    def rows(self, view: str, period: str | None, entities: bool = True) -> str:
-        """SQL for a view's rows of one period, or of all, with the keys under inner names.
+    def _inner_names(self, view: str) -> dict[str, str]:
+        """For each column of a view, the name that it has inside the program."""
+        columns = self.connection.sql(f"FROM {self.relation(view)}").columns
+        return stored_names(view, columns, self.run.keys, self._per_period)
 
-        The period becomes text. `entities` is off for views that are not about entities.
-        """
-        fields = {k.name: k.field for k in self.run.keys if entities or k.field == PERIOD}
+    @cached_property
+    def _per_period(self) -> bool:
+        return bool(json.loads(self.run.definition).get("fit") == "per_period")
+
+    def rows(self, view: str, period: str | None) -> str:
+        """SQL for a view's rows of one period, or of all, under inner names. The period is text."""
         select, where = [], ""
-        for column in self.connection.sql(f"FROM {self.relation(view)}").columns:
+        for column, name in self._inner_names(view).items():
             value = f"v.{sql.name(column)}"
-            if fields.get(column) == PERIOD:
+            if name == PERIOD:
                 value = f"CAST({value} AS VARCHAR)"
                 if period is not None:
                     where = f" WHERE {value} IS NULL OR {value} = {sql.text(period)}"
-            select.append(f"{value} AS {sql.name(fields.get(column, column))}")
+            select.append(f"{value} AS {sql.name(name)}")
         return f"(SELECT {', '.join(select)} FROM {self.relation(view)} AS v{where})"
 
     def frame(self, query: str) -> pl.DataFrame:
@@ -245,14 +314,50 @@ class Views:
         """The number of some rows."""
         return int(self.frame(f"SELECT count(*) FROM {rows}").item())
 
-    def new_categories(self, period: str | None) -> int:
-        """How many rows of a period, or of all, have a category that the model has not seen."""
+    def left_out(self, period: str | None) -> LeftOut:
+        """The unranked rows of a period, or of all."""
+        if not self.run.rows_excluded:
+            return LeftOut()
         indicators = json.loads(self.run.definition)["indicators"]
-        categorical = (name for name, one in indicators.items() if one.get("categorical"))
-        reasons = [msg("excluded.new_category", name=name) for name in categorical]
-        if not (reasons and self.run.rows_excluded):
-            return 0
-        return self.count(f"{self.rows('excluded', period)} WHERE reason IN ({texts(reasons)})")
+        categorical = (name for name, keys in indicators.items() if keys.get("categorical"))
+        new = texts(msg("excluded.new_category", name=name) for name in categorical)
+        # Reasons are stored in English, and each of an invalid row begins with that word.
+        total, new_categories, invalid = self.frame(
+            f"SELECT count(*), count(*) FILTER (reason IN ({new or 'NULL'})), "
+            f"count(*) FILTER (starts_with(reason, 'invalid')) FROM {self.rows('excluded', period)}"
+        ).row(0)
+        return LeftOut(total - new_categories - invalid, new_categories, invalid)
+
+    def _unranked_periods(self, ranked: list[str]) -> list[UnrankedPeriod]:
+        if not (ranked and self.run.rows_excluded):
+            return []
+        counts = (
+            f"SELECT {PERIOD}, reason, count(*) AS n FROM {self.rows('excluded', None)} "
+            f"WHERE trim({PERIOD}) <> '' AND {PERIOD} NOT IN ({texts(ranked)}) GROUP BY ALL"
+        )
+        commonest = f"SELECT {PERIOD}, first(reason ORDER BY n DESC, reason) FROM ({counts})"
+        reasons = dict(self.frame(f"{commonest} GROUP BY ALL ORDER BY ALL").rows())
+        in_order = ordered_together(reasons, self.run.keys[-1].type) or reasons
+        return [UnrankedPeriod(label, reasons[label]) for label in in_order]
+
+    @cached_property
+    def _mixes_models(self) -> bool:
+        """Whether a ledger has scores from before its model was fitted anew.
+
+        Only the run that refitted has a notice of that. Later it shows in scores that are older
+        than the model, and whose inputs were dropped because they belong to another.
+        """
+        if "ledger" not in self.present or self._per_period:
+            return False
+        if self.count(f"{self.rows('notices', None)} WHERE kind = 'ledger_refitted'"):
+            return True
+        older = f"valid_to IS NULL AND run_id < {self.run.model_run_id}"
+        if not self.count(f"{self.rows('ledger', None)} WHERE {older}"):
+            return False
+        folder = self.folder()
+        if not folder.has("inputs"):
+            return self.run.model_run_id != self.run.run_id
+        return folder.rows("inputs") < folder.rows("scores")
 
     def periods(self) -> tuple[list[str], bool]:
         """The periods with ranked rows, and whether they are in order of time."""
@@ -279,21 +384,26 @@ class Views:
         tables = {}
         for view in filter(self.present.__contains__, _SMALL):
             only = None if every_period or view in _OVER_TIME else period
-            tables[view] = self.frame(f"FROM {self.rows(view, only, False)}")
-        tables["notices"] = self.frame(f"FROM {self.relation('notices')}")
-        definition, new = json.loads(run.definition), self.new_categories(None)
+            tables[view] = self.frame(f"FROM {self.rows(view, only)}")
+        tables["notices"] = self.frame(f"FROM {self.rows('notices', None)}")
+        if compared_nothing(tables.get("methods", pl.DataFrame())):
+            tables = _without_comparisons(tables)
+        settings = settings_of(run)
         return Published(
-            self.name,
-            run,
-            definition,
-            new,
-            periods,
-            ordered,
-            period,
-            tables,
-            self.wordings,
-            settings_of(run),
-            self.segment[1] if self.segment else None,
+            name=self.name,
+            stored=run,
+            definition=json.loads(run.definition),
+            left_out=self.left_out(None),
+            periods=periods,
+            ordered=ordered,
+            period=period,
+            tables=tables,
+            wordings=self.wordings,
+            settings=settings,
+            names=IndicatorNames(settings),
+            unranked_periods=self._unranked_periods(periods),
+            mixes_models=self._mixes_models,
+            segment=self.segment[1] if self.segment else None,
         )
 
     def copy(self, view: str, typed: bool = False) -> Path:
@@ -305,22 +415,12 @@ class Views:
             names = sorted(self.present)
             facts = {"view": view, "hint": suggest(view, names), "known": listed(names, 40)}
             raise refusal("export.no_table", run_id=self.run.run_id, name=self.name, **facts)
-        keys = {key.name: key for key in self.run.keys}
         relation = self.connection.sql(f"FROM {self.relation(view)}")
         columns, select = relation.columns, []
         for column, kind in zip(columns, map(str, relation.types), strict=True):
             target = kind if typed and kind.startswith(_PARQUET_KEEPS) else travel_type(kind)
             select.append(f"CAST(v.{sql.name(column)} AS {target}) AS {sql.name(column)}")
-        order = []
-        if "rank" in columns or keys.keys() <= set(columns):
-            first = ["run_id"] if view == "history" else ["pillar", "method"]
-            order = [f"v.{name}" for name in first if name in columns and name not in keys]
-            if (last := self.run.keys[-1]).field == PERIOD and last.name in columns:
-                order.insert(view == "history", self._latest_first(f"v.{sql.name(last.name)}"))
-            if (by := self.run.keys[0]).field == SEGMENT:
-                order.insert(view == "history", f"v.{sql.name(by.name)}")
-            rest = ["rank", *keys, "indicator", columns[0]]
-            order += [f"v.{sql.name(name)}" for name in rest if name in columns]
+        order = self._reading_order(view)
         target_file = self.scratch / f"{view}.parquet"
         self.connection.execute(
             f"COPY (SELECT {', '.join(select)} FROM {self.relation(view)} AS v "
@@ -328,6 +428,28 @@ class Views:
             "(FORMAT parquet, KV_METADATA {generator: 'eigenindex'})"
         )
         return target_file
+
+    def _reading_order(self, view: str) -> list[str]:
+        """SQL that sorts a view `v` with ranks, or with all the keys. Others stay as they are."""
+        column = {name: f"v.{sql.name(shown)}" for shown, name in self._inner_names(view).items()}
+        fields = [key.field for key in self.run.keys]
+        if "rank" not in column and not column.keys() >= set(fields):
+            return []
+        order = [
+            SEGMENT,
+            PERIOD,
+            "pillar",
+            "method",
+            "rank",
+            *fields,
+            "indicator",
+            *list(column)[:1],
+        ]
+        if view == "history":
+            order.insert(0, "run_id")
+        if PERIOD in column:
+            column[PERIOD] = self._latest_first(column[PERIOD])
+        return [column[name] for name in dict.fromkeys(order) if name in column]
 
     def _latest_first(self, column: str) -> str:
         if self.run.keys[-1].type != "VARCHAR":

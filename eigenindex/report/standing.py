@@ -1,4 +1,4 @@
-"""Where one entity stands at one moment: its parts, its pillars, and what it would take to rise."""
+"""Where one entity stands at one moment: its parts, its pillars, and what would improve it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,9 +13,19 @@ from eigenindex.messages import msg, quoted
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.fitted import WHOLE, FittedIndex, Model
 from eigenindex.model.preparation import Preparation
-from eigenindex.model.reach import Row, needed_category, needed_values, source_signs
+from eigenindex.model.reach import (
+    Row,
+    needed_category,
+    needed_values,
+    reaches,
+    score_for_grade,
+    score_for_rank,
+    source_signs,
+)
 from eigenindex.pca_ops.arrays import Integers, Matrix
 from eigenindex.pca_ops.scoring import contributions_of, scores_of, steps_of
+from eigenindex.report.naming import IndicatorNames
+from eigenindex.report.treated_cells import capped_cells, fill_mark, filled_cells
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.store import StoredRun
 from eigenindex.schemas.definition.settings import Settings
@@ -39,6 +49,14 @@ def rows_of(folder: RunFolder, part: str, period: str) -> pl.LazyFrame:
 def has_rows(folder: RunFolder, part: str, period: str) -> bool:
     """Whether a run has a part for a period. A ledger may have it for only some."""
     return folder.has(part) and len(rows_of(folder, part, period).head(1).collect()) > 0
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A rank or a grade. It takes at least this score or, if a high score is bad, at most."""
+
+    name: str
+    score: float
 
 
 @dataclass(frozen=True)
@@ -76,10 +94,39 @@ class Standing:
         return ranked, median
 
     @cached_property
+    def names(self) -> IndicatorNames:
+        """What readers call the indicators."""
+        return IndicatorNames(self.settings)
+
+    @property
+    def high_is_bad(self) -> bool:
+        """Whether it does better by a lower score."""
+        return self.settings.high_is_bad
+
+    @cached_property
+    def _stored_inputs(self) -> pl.DataFrame:
+        rows = rows_of(self.inputs.folder, "inputs", self.period)
+        return rows.filter(is_entity(self.keys)).collect()
+
+    @cached_property
+    def marks(self) -> dict[str, list[str]]:
+        """For each indicator, whether its value was filled in or capped, in words."""
+        preparation = self.model.preparation
+        raw = self.row.raw[:, None]
+        filled = filled_cells(preparation, raw, self._stored_inputs)
+        capped = capped_cells(preparation, raw)
+        marks: dict[str, list[str]] = {name: [] for name in self.fitted.sources}
+        for place, name in enumerate(self.fitted.sources):
+            if filled[place, 0]:
+                marks[name].append(fill_mark(preparation.missing))
+            if capped[place, 0]:
+                marks[name].append(msg("naming.capped"))
+        return marks
+
+    @cached_property
     def row(self) -> Row:
         """Its stored values."""
-        own = rows_of(self.inputs.folder, "inputs", self.period).filter(is_entity(self.keys))
-        cells = own.collect().row(0, named=True)
+        cells = self._stored_inputs.row(0, named=True)
         denominators = zip(
             self.model.preparation.denominators, cells.get("denominators", ()), strict=True
         )
@@ -141,7 +188,7 @@ class Standing:
 
     @cached_property
     def _survey(self) -> Matrix:
-        """By indicator: the rows with a better value, those with any, and its extremes."""
+        """By indicator: the rows that rank before it, those with any value, and the extremes."""
         sources, signs = self.fitted.sources, source_signs(self.model)[:, None]
         shape = Preparation(sources, "exclude", targets=self.model.preparation.targets).shape
         own = shape(self.row.raw[:, None].copy()) * signs
@@ -160,21 +207,33 @@ class Standing:
         each = zip(self.values.items(), self._survey[:2].T.astype(int).tolist(), strict=True)
         return {n: (above + 1, of) for (n, x), (above, of) in each if isinstance(x, float)}
 
-    def score_for(self, goal: str) -> tuple[float, str]:
-        """The score that a rank or a grade takes, with the other rows as they are; and its name."""
-        grades, cuts = self.settings.grades.names if self.settings.grades else (), self.model.cuts
-        named = [n for n, name in enumerate(grades) if name.casefold() == goal.casefold()]
-        if cuts is not None and named and not goal.isdecimal():
-            place = grades.index(goal) if goal in grades else named[0]
-            return [*cuts[::-1], -np.inf][place], msg("explain.grade", grade=grades[place])
-        if not (goal.isdecimal() and int(goal) >= 1):
+    def goal(self, text: str) -> Goal:
+        """What a rank or a grade takes, with the other rows as they are.
+
+        A goal is also met by going past it: towards rank 1 or, if a high score is bad, away.
+        """
+        if text.isdecimal() and int(text) >= 1:
+            return Goal(msg("explain.rank", rank=int(text)), self._score_for_rank(int(text)))
+        grades = self.settings.grades.names if self.settings.grades else ()
+        named = [grade for grade in grades if grade.casefold() == text.casefold()]
+        if self.model.cuts is None or not named:
             known = msg("explain.or_grade", grades=quoted(grades)) if grades else ""
-            raise refusal("explain.bad_goal", goal=goal, grades=known)
+            raise refusal("explain.bad_goal", goal=text, grades=known)
+        grade = text if text in grades else named[0]
+        score = score_for_grade(grades.index(grade), self.model.cuts, self.high_is_bad)
+        return Goal(msg("explain.grade", grade=grade), score)
+
+    def _score_for_rank(self, rank: int) -> float:
+        ranked, _ = self.among
+        if self.high_is_bad and rank > ranked:
+            raise refusal("explain.no_such_rank", rank=rank, ranked=ranked)
         others = rows_of(self.stored.folder, "scores", self.period).filter(~is_entity(self.keys))
-        best = others.select(pl.col("score").top_k(int(goal))).collect().to_series().to_numpy()
-        return best.min() if len(best) == int(goal) else -np.inf, msg(
-            "explain.rank", rank=int(goal)
-        )
+        highest = others.select(pl.col("score").top_k(rank)).collect().to_series().to_numpy()
+        return score_for_rank(rank, highest, self.high_is_bad)
+
+    def has_reached(self, goal: Goal) -> bool:
+        """Whether its score meets a goal."""
+        return bool(reaches(self.score, goal.score, self.high_is_bad))
 
     def needs(self, wanted: float) -> dict[str, Need]:
         """What each indicator alone would have to be in the source for this score."""
@@ -184,7 +243,9 @@ class Standing:
         limits = np.array([(one.min, one.max) for one in declared], float).T
         limits = np.where(np.isnan(limits), [[-np.inf], [np.inf]], limits)
         measured = tried[[sources[j] not in levels for j in tried]]
-        values = needed_values(row, wanted, measured, seen, limits) if len(measured) else ()
+        values = np.empty(0)
+        if len(measured):
+            values = needed_values(row, wanted, measured, seen, limits, self.high_is_bad)
         found = {}
         for j, value in zip(measured, values, strict=True):
             # With its rounding, the value of the best row may come out just beyond that row's.
@@ -192,5 +253,6 @@ class Standing:
             within = seen[0, j] - slack <= shown <= seen[1, j] + slack
             found[sources[j]] = Need(None if np.isnan(value) else float(value), bool(within))
         for name in (sources[j] for j in tried if sources[j] in levels):
-            found[name] = Need(category := needed_category(row, wanted, name), category is not None)
+            category = needed_category(row, wanted, name, self.high_is_bad)
+            found[name] = Need(category, seen=category is not None)
         return {name: found[name] for name in sources if name in found}

@@ -68,6 +68,8 @@ class Standings:
     def _read_listed(self, most: int) -> None:
         views, keys, scores = self._views, self._keys, self._rows("scores")
         self.first = views.frame(f"FROM {scores} ORDER BY rank, {keys} LIMIT 1")
+        # A run that keeps no inputs withholds the components that would give them away.
+        self.components = [name for name in self.components if name in self.first.columns]
         named = f"{keys}, label" if "label" in self.first.columns else keys
         own: list[str] = [name for name in ("grade", "cluster") if name in self.first.columns]
         used = self.components if self._run.settings.components_in_score else []
@@ -113,7 +115,7 @@ class Standings:
         """The `points` of Ward's tree and a row for each, unless an earlier run built it."""
         run, fit = self._run, self._run.setting("fit")
         wanted = run.settings.clusters
-        if not (wanted and wanted.method == "ward") or run.stored.model_run_id != run.stored.run_id:
+        if not (wanted and wanted.method == "ward") or run.frozen:
             return
         rows = self._views.rows("scores", run.period if run.per_period else None)
         if isinstance(fit, dict):
@@ -121,8 +123,10 @@ class Standings:
         if 1 < self._views.count(rows) <= MOST_IN_TREE:
             found = self._views.folder().model().model_for(run.period or WHOLE).clustering
             assert found  # the settings asked for it
-            self.points = found.anchors
             published = self._as_text(f"{rows} ORDER BY rank, {self._keys}")
+            if f"pc{run.kept}" not in published.columns:
+                return
+            self.points = found.anchors
             self.clustered = published[_places(published.select(pl.col(r"^pc\d+$")), self.points)]
 
 

@@ -18,7 +18,10 @@ from eigenindex.messages.notices import worded_notice
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.selection import in_period
 from eigenindex.report.blocks import Chart, migration_chart, scree_chart, weights_chart
+from eigenindex.report.naming import IndicatorNames
+from eigenindex.report.verdicts import OF_COMPARISONS, compared_nothing
 from eigenindex.results.registry import Run
+from eigenindex.results.run_folder import NO_SEGMENT, RunFolder
 from eigenindex.results.store import StoredRun
 from eigenindex.schemas.definition import Definition
 
@@ -125,25 +128,49 @@ def summarise(definition: Definition, status: Status, stored: StoredRun) -> Summ
             when = msg("summary.in", period=period) if period else ""
             tables[view] = _MONITORED[view](definition, rows, when)
     if run.rows_excluded:
-        reasons = stored.folder.scan("excluded").group_by("reason").len("rows")
-        top = reasons.sort("rows", "reason", descending=[True, False]).head(TOP_ROWS).collect()
-        reasons_why = [(count, folder.message(reason)) for reason, count in top.rows()]
-        tables["excluded"] = SummaryTable(_left_out(run), headings("rows", "reason"), reasons_why)
-    notices = [
-        (level, in_period(period, worded_notice(kind, facts) or message))
-        for level, kind, period, message, facts in folder.read("notices").rows()
-        if period in (None, latest) or level == "warning"
-    ]
+        reasons = _reasons(stored.folder)
+        tables["excluded"] = SummaryTable(_left_out(run), headings("rows", "reason"), reasons)
+    notices = _notices(folder, status, latest)
     view = sql.bare(f"{name}_{'scores' if run.rows_ranked else 'loadings'}")
     order = "rank" if run.rows_ranked else "component"
     if latest is not None:
-        order = f"{sql.bare(run.keys[-1].name)} DESC, rank"
+        order = f"{_latest_first(run, folder, latest)}, rank"
     run_id = None if status in ("checked", "preview") else run.run_id
     headline, query = _headline(definition, status, run), f"SELECT * FROM {view} ORDER BY {order}"
     counts = run.rows_ranked, run.rows_excluded
     return Summary(
         name, status, run_id, definition.results, headline, tables, notices, query, *counts
     )
+
+
+def _reasons(folder: RunFolder) -> list[tuple[Any, ...]]:
+    """The commonest reasons for leaving out a row, each after its count."""
+    reasons = folder.scan("excluded").group_by("reason").len("rows")
+    top = reasons.sort("rows", "reason", descending=[True, False]).head(TOP_ROWS).collect()
+    return [(count, folder.message(reason)) for reason, count in top.rows()]
+
+
+def _notices(folder: RunFolder, status: Status, latest: str | None) -> list[tuple[str, str]]:
+    rows = folder.read("notices")
+    if status in ("unchanged", "rolled_back"):
+        # What was accepted is news only to the run that accepted it.
+        rows = rows.filter(pl.col("kind") != "accepted")
+    if folder.has("methods") and compared_nothing(folder.read("methods")):
+        rows = rows.filter(~pl.col("kind").is_in(OF_COMPARISONS))
+    return [
+        (level, in_period(period, worded_notice(kind, facts) or message))
+        for level, kind, period, message, facts in rows.rows()
+        if period in (None, latest) or level == "warning"
+    ]
+
+
+def _latest_first(run: Run, folder: RunFolder, latest: str) -> str:
+    """SQL that sorts by the period. Text like 'Jan 2020' does not sort by time."""
+    key = run.keys[-1]
+    column = sql.bare(key.name)
+    if key.type == "VARCHAR" and latest != folder.read("periods")["period"].max():
+        return f"{column} = {sql.text(latest)} DESC, {column}"
+    return f"{column} DESC"
 
 
 def _left_out(run: Run) -> str:
@@ -171,6 +198,13 @@ def _of_segments(definition: Definition, status: Status, stored: StoredRun) -> S
             if name == "excluded":
                 title = _left_out(stored.run)
             tables[name] = SummaryTable(title, [by, *heads.pop()], rows)
+    unplaced = stored.folder.of(NO_SEGMENT)
+    if unplaced.has("excluded"):
+        rows = [("", *row) for row in _reasons(unplaced)]
+        if "excluded" in tables:
+            rows = tables["excluded"].rows + rows
+        columns = [by, *headings("rows", "reason")]
+        tables["excluded"] = SummaryTable(_left_out(stored.run), columns, rows)
     said: dict[tuple[str, str], list[str | None]] = {}
     for label, own in each.items():
         for notice in own.notices:
@@ -200,7 +234,8 @@ def _drift(definition: Definition, rows: pl.DataFrame, when: str) -> SummaryTabl
     top = rows.sort(
         pl.col("indicator").is_null(), "psi", descending=True, maintain_order=True
     ).head(TOP_ROWS)
-    names = definition.shown_names(top["indicator"].drop_nulls())
+    shown = IndicatorNames(definition)
+    names = {name: shown.observed(name) for name in top["indicator"].drop_nulls()}
     body = [
         (names.get(n, msg("heading.the_score")), *own)
         for n, *own in top["indicator", "psi", "mean_shift"].rows()
@@ -221,6 +256,8 @@ def _validation(definition: Definition, rows: pl.DataFrame, when: str) -> Summar
         (grade or msg("heading.all"), n, rate) for grade, n, rate in monitoring.outcome_rates(rows)
     ]
     title = msg("summary.validation", name=definition.outcome, when=when)
+    if not definition.grades:
+        title = msg("summary.outcome", name=definition.outcome, when=when)
     return SummaryTable(title, headings("grade", "rows", "outcome_rate"), body)
 
 
@@ -232,9 +269,12 @@ def _headline(definition: Definition, status: Status, run: Run) -> str:
     if holds := definition.source.holds:
         matrix = msg("methods.covariances" if holds == "covariance" else "methods.correlations")
         rows = msg("summary.matrix", matrix=matrix)
-    return msg(
-        f"headline.{status}", run=run.run_id, name=definition.title or definition.name, rows=rows
-    )
+    name = definition.title or definition.name
+    if run.accepted and status == "published":
+        return msg("headline.accepted", run=run.run_id, name=name, rows=rows)
+    if run.accepted and status == "checked":
+        return msg("headline.checked_accepted", name=name, rows=rows)
+    return msg(f"headline.{status}", run=run.run_id, name=name, rows=rows)
 
 
 def _ranking(
@@ -245,6 +285,8 @@ def _ranking(
     names |= {"label": definition.label} if definition.label else {}
     rows = top.select("rank", pl.col(*names).cast(pl.String), "score").collect().rows()
     heads = [*headings("rank"), *names.values(), *headings("score")]
+    if definition.high_is_bad:
+        return SummaryTable(msg("summary.worst_off", when=when), heads, rows)
     return SummaryTable(msg("summary.top", when=when), heads, rows)
 
 
@@ -280,9 +322,9 @@ def _weights(definition: Definition, weights: pl.LazyFrame, when: str) -> Summar
     if len(every) > _MOST_ROWS:
         title = msg("summary.largest", title=title, most=_MOST_ROWS, total=len(every))
         every = every.sort("weight_share", descending=True, maintain_order=True).head(_MOST_ROWS)
-    names = definition.shown_names(every["indicator"])
+    names = IndicatorNames(definition)
     rows = [
-        (names[name], term(direction), weight, 100 * share)
+        (names.analysed(name), term(direction), weight, 100 * share)
         for name, direction, weight, share in every[
             "indicator", "direction", "weight", "weight_share"
         ].rows()

@@ -7,8 +7,9 @@ from eigenindex.messages import joined, listed, msg, written
 from eigenindex.messages.language import Number
 from eigenindex.report.blocks import significant
 from eigenindex.report.explanations import Explanation
-from eigenindex.report.standing import Standing, Value
+from eigenindex.report.standing import Goal, Standing, Value
 from eigenindex.report.summary import SummaryTable, headings
+from eigenindex.report.treated_cells import reshaped_note
 
 Told = Iterator[str | SummaryTable]
 _MOST_INDICATORS = 30
@@ -21,18 +22,41 @@ def account(found: Explanation) -> Told:
     if found.before and found.change and found.parts is not None:
         yield from _change(found, found.before, found.change, found.parts)
     yield _place(found)
-    names = after.settings.shown_names(after.fitted.sources)
-    costs = sorted((gain, name) for name, gain in after.against_the_average.items())
-    if worst := [(names[name], _amount(gain)) for gain, name in costs[:3] if gain < -_NOTHING]:
-        each = (msg("phrase.with_figure", name=name, figure=cost) for name, cost in worst)
-        yield msg("explain.costs", which=listed(each))
+    yield from _drawbacks(after)
     if pillars := [
         ("  " * depth + name, score, rank) for name, depth, score, rank in after.pillars
     ]:
         yield SummaryTable(msg("explain.pillars"), headings("pillar", "score", "rank"), pillars)
-    yield _parts(after, names)
+    yield _parts(after)
+    reshaped = reshaped_note(after.names, after.fitted.sources)
+    if reshaped:
+        yield reshaped
     if found.note:
         yield found.note
+
+
+def _drawbacks(standing: Standing) -> Told:
+    """The indicators that count against an entity most, beside the average fitted row."""
+    sign = 1 if standing.high_is_bad else -1
+    harms = [(sign * gain, name) for name, gain in standing.against_the_average.items()]
+    harms.sort(key=lambda harm: (-harm[0], harm[1]))
+    largest = [
+        msg("phrase.with_figure", name=standing.names.observed(name), figure=_amount(harm))
+        for harm, name in harms[:3]
+        if harm > _NOTHING
+    ]
+    if not largest:
+        return
+    average = msg("explain.the_average")
+    if (
+        standing.model.rows != standing.among[0]
+        or standing.fitted.run_id != standing.stored.run.run_id
+    ):
+        average = msg("explain.the_fitted_average")
+    if standing.high_is_bad:
+        yield msg("explain.raises", average=average, which=listed(largest))
+    else:
+        yield msg("explain.costs", average=average, which=listed(largest))
 
 
 def _place(found: Explanation) -> str:
@@ -47,16 +71,20 @@ def _place(found: Explanation) -> str:
         median=significant(median),
     )
     grade = after.own.get("grade")
-    return joined(place, msg("explain.has_grade", grade=grade) if grade else None)
+    return joined(
+        place,
+        msg("explain.has_grade", grade=grade) if grade else None,
+        msg("methods.high_is_bad") if after.high_is_bad else None,
+    )
 
 
-def _parts(after: Standing, names: dict[str, str]) -> SummaryTable:
+def _parts(after: Standing) -> SummaryTable:
     (parts, constant), values, ranks = after.contributions, after.values, after.ranks
     rows: list[tuple[Any, ...]] = []
     for name, part in _largest(parts or after.against_the_average):
         place = name in ranks and msg("explain.rank_of", rank=ranks[name][0], of=ranks[name][1])
         value = _value(after, name, values[name]) if name in values else ""
-        rows.append((names.get(name, name), value, part, place or ""))
+        rows.append((after.names.observed(name), value, part, place or ""))
     if constant:
         rows.append((msg("page.constant"), "", constant, ""))
     tree, title, last = after.model.solution.tree, msg("explain.parts"), "contribution"
@@ -70,45 +98,66 @@ def _parts(after: Standing, names: dict[str, str]) -> SummaryTable:
 def advice(found: Explanation, goal: str) -> Told:
     """What each indicator alone would have to be for a rank or a grade."""
     after = found.after
-    wanted, name = after.score_for(goal)
+    target = after.goal(goal)
     yield _place(found)
-    if after.score >= wanted:
-        yield msg("explain.there_already", goal=name)
+    if after.has_reached(target):
+        if after.high_is_bad:
+            yield msg("explain.no_worse_already", goal=target.name)
+        else:
+            yield msg("explain.there_already", goal=target.name)
         return
-    yield msg("explain.takes_score", goal=name, score=significant(wanted))
-    needs, sources, per = after.needs(wanted), after.fitted.sources, after.model.preparation.per
-    names, values = after.settings.shown_names(sources), after.values
-    divisors, rows = dict(zip(sources, after.row.divisors.tolist(), strict=True)), []
-    for indicator, need in sorted(
-        needs.items(), key=lambda one: (one[1].value is None, not one[1].seen)
-    ):
-        now, needed = values[indicator], need.value
-        now = now * divisors[indicator] if isinstance(now, float) else now
-        if isinstance(needed, float):
-            needed = Number(written(needed, ",.15g"))
-        seen = "" if needed is None else msg("trust.yes" if need.seen else "trust.no")
-        unit = "" if indicator in per else after.settings.indicators[indicator].unit or ""
-        shown = indicator if indicator in per else names[indicator]  # its label may say "per head"
-        rows.append((shown, _plain(now), needed or msg("explain.never"), unit, seen))
-    heads = headings("indicator", "now", "needed", "unit", "some_row_has_it")
-    if not any(row[3] for row in rows):
-        heads, rows = [*heads[:3], heads[4]], [(*row[:3], row[4]) for row in rows]  # type: ignore[misc]
-    yield SummaryTable(msg("explain.needs"), heads, rows)
-    if per:
+    if after.high_is_bad:
+        yield msg("explain.takes_less", goal=target.name, score=significant(target.score))
+    else:
+        yield msg("explain.takes_score", goal=target.name, score=significant(target.score))
+    yield _needs(after, target)
+    if after.model.preparation.per:
         yield msg("explain.before_division")
+
+
+def _needs(standing: Standing, goal: Goal) -> SummaryTable:
+    """The values are the source's, since those are what a reader can look up or change."""
+    needs = standing.needs(goal.score)
+    values = standing.values
+    divisors = dict(zip(standing.fitted.sources, standing.row.divisors.tolist(), strict=True))
+    units = {name: standing.names.source_unit(name) for name in needs}
+    has_units = any(units.values())
+    rows = []
+    for name in sorted(needs, key=lambda name: (needs[name].value is None, not needs[name].seen)):
+        now = values[name]
+        if isinstance(now, float):
+            now *= divisors[name]
+        needed = needs[name].value
+        seen: str = msg("trust.yes" if needs[name].seen else "trust.no")
+        if needed is None:
+            needed = msg("explain.never")
+            seen = ""
+        elif isinstance(needed, float):
+            needed = Number(written(needed, ",.15g"))
+        row = [standing.names.in_source(name), _marked(standing, name, _plain(now)), needed]
+        if has_units:
+            row.append(units[name])
+        rows.append((*row, seen))
+    columns = ["indicator", "now", "needed"]
+    if has_units:
+        columns.append("unit")
+    return SummaryTable(msg("explain.needs"), headings(*columns, "some_row_has_it"), rows)
 
 
 def _change(
     found: Explanation, before: Standing, change: dict[str, Any], parts: dict[str, float]
 ) -> Told:
-    after, names = found.after, found.after.settings.shown_names(parts)
+    after = found.after
+    names = {name: after.names.observed(name) for name in parts}
     way = "stayed" if after.rank == before.rank else "fell" if after.rank > before.rank else "rose"
+    if after.high_is_bad:
+        way = {"rose": "worsened", "fell": "improved"}.get(way, way)
     ranks = {"before": ordinal(before.rank), "after": ordinal(after.rank)}
     when = {"since": _when(before, after), "until": _when(after, before)}
     own, median = change["score_change"], after.among[1] - before.among[1]
     # "But" marks a rank that went against the entity's own score.
     against = (own * (before.rank - after.rank) < 0 and abs(median) > abs(own)) or own * median < 0
-    sentences = [
+    sentences: list[str] = [
         msg(f"moved.{way}", entity=found.entity, **ranks, **when),
         msg(
             "explain.but_median" if against else "explain.and_median",
@@ -123,28 +172,19 @@ def _change(
     ]
     for cause, gain in [*gains, (msg("explain.the_model"), model := change["score_from_model"])]:
         if abs(gain) > _NOTHING:
-            sentences.append(
-                msg(
-                    "explain.gained" if gain > 0 else "explain.cost",
-                    cause=cause,
-                    amount=_amount(gain),
-                )
-            )
+            sentences.append(_effect(cause, gain, after.high_is_bad))
     yield joined(*sentences)
     causes = {
         "own": msg("explain.own"),
         "others": msg("explain.others"),
         "model": msg("explain.model"),
     }
-    if steps := [
-        msg(
-            "explain.down" if places > 0 else "explain.up",
-            places=msg("count.places", n=abs(places)),
-            cause=cause,
-        )
+    steps = [
+        _places_moved(change[f"rank_from_{key}"], cause, after.high_is_bad)
         for key, cause in causes.items()
-        if (places := change[f"rank_from_{key}"])
-    ]:
+        if change[f"rank_from_{key}"]
+    ]
+    if steps:
         yield msg("explain.went", steps=listed(steps))
     sides = [(one, one.values) for one in (before, after)]
     rows = [
@@ -161,6 +201,22 @@ def _change(
     yield SummaryTable(
         msg("explain.changes"), headings("indicator", "before", "after", "change"), rows
     )
+
+
+def _effect(cause: str, gain: float, high_is_bad: bool) -> str:
+    """What a cause did to the score. More of a bad score is no gain."""
+    amount = _amount(gain)
+    if high_is_bad:
+        return msg("explain.added" if gain > 0 else "explain.took", cause=cause, amount=amount)
+    return msg("explain.gained" if gain > 0 else "explain.cost", cause=cause, amount=amount)
+
+
+def _places_moved(change: int, cause: str, high_is_bad: bool) -> str:
+    """A change of rank, which is positive away from rank 1."""
+    places = msg("count.places", n=abs(change))
+    if high_is_bad:
+        return msg("explain.away" if change > 0 else "explain.towards", places=places, cause=cause)
+    return msg("explain.down" if change > 0 else "explain.up", places=places, cause=cause)
 
 
 def ordinal(number: int) -> str:
@@ -200,12 +256,19 @@ def _plain(value: Value) -> str:
 
 
 def _value(standing: Standing, name: str, value: Value) -> str:
-    unit = standing.settings.indicators[name].unit
-    return (
-        msg("phrase.with_unit", value=_plain(value), unit=unit)
-        if unit and value is not None
-        else _plain(value)
-    )
+    """An observed value with its unit."""
+    text = _plain(value)
+    unit = standing.names.unit(name)
+    if unit and value is not None:
+        text = msg("phrase.with_unit", value=text, unit=unit)
+    return _marked(standing, name, text)
+
+
+def _marked(standing: Standing, name: str, value: str) -> str:
+    marks = standing.marks[name]
+    if not marks:
+        return value
+    return msg("naming.marked", value=value, mark=listed(marks))
 
 
 def _largest(parts: dict[str, float]) -> list[tuple[str, float]]:

@@ -178,3 +178,22 @@ def test_long_rows_are_written_as_short_ones_are(tmp_path, monkeypatch):
     wordy = pl.DataFrame({"text": ["a"] * 150 + ["b" * 32_768]})
     with pytest.raises(InputError, match="A cell holds 32,767 characters"):
         book.table(Table.grid("wordy", ["text"], 3, wordy[:100].rows()), wordy.lazy())
+
+
+def test_text_like_a_spreadsheets_escapes_survives_both_writers(tmp_path):
+    texts = [
+        "_x0041_x0042_",
+        "_x005F_x0041_",
+        "__x0041__",
+        "_x0041",
+        "_x0041\x01",
+        "<r>_x0041_x0042_",
+    ]
+    frame = pl.DataFrame({"text": texts})
+    book = sheets.Sheets(tmp_path, "")
+    book.table(Table("short", [("text", "text")], frame.rows()))
+    book.table(Table("long", [("text", "text")], frame.rows()), frame.lazy())
+    book.save(tmp_path / "out.xlsx")
+
+    for name in ("short", "long"):
+        assert [row[0] for row in read(tmp_path / "out.xlsx")[name][-len(texts) :]] == texts

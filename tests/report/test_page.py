@@ -34,7 +34,7 @@ def test_methods_come_from_the_stored_run_and_not_todays_definition(project):
     # R's prcomp gives standard deviations of 1.5748783 and 0.9948694.
     assert "2 components were kept (eigenvalues 2.480 and 0.990), explaining 86.8%" in paragraph
     assert "correlation matrix" in paragraph
-    assert "better for all indicators" in paragraph
+    assert "Higher values of all indicators lower the score" in paragraph
     assert f"χ²(6) = {project.figure('sphericity_chi2'):.2f}" in paragraph
 
 
@@ -119,7 +119,7 @@ def test_a_chinese_report_words_every_notice_and_reason(project):
     frame = frame.rename({"b": "b, and c"})
     more = {"regress": "y", "frozen": True, "intervals": True, "sensitivity": True}
     project.index(frame, indicators=["a", "b, and c", *"cdef"], **more).run("--refit")
-    project.change("DELETE FROM t WHERE id > 30").run("--accept")
+    project.change("DELETE FROM t WHERE id > 30").accept()
     stored = project.sql("FROM x_notices")
     kinds = {"singular", "near_duplicates", "skew", "regression", "frozen", "revisions", "accepted"}
     assert kinds | {"verdict", "rank_intervals"} <= set(stored["kind"])
@@ -139,7 +139,7 @@ def test_a_row_of_a_new_category_is_not_said_to_lack_data(project):
     frame = factor_data(60).with_columns(kind=pl.format("k{}", pl.col("id") % 2))
     indicators = dict.fromkeys("abc", "higher") | {"kind": "categorical"}
     project.index(frame, indicators=indicators, frozen=True).run("--refit")
-    project.change("UPDATE t SET kind = 'other' WHERE id < 2").run("--accept")
+    project.change("UPDATE t SET kind = 'other' WHERE id < 2").accept()
 
     def said(lang):
         out = report(project, "--lang", lang)
@@ -154,13 +154,13 @@ def test_a_row_of_a_new_category_is_not_said_to_lack_data(project):
     assert not re.search("缺失|category", chinese)
     assert workbook(project, "--lang", "zh")["未参与排名"][1][1] == "kind 出现了模型未见过的新类别"
 
-    project.change("UPDATE t SET a = NULL WHERE id = 5").run("--accept")
+    project.change("UPDATE t SET a = NULL WHERE id = 5").accept()
     assert "1 of 60 entities could not be ranked, for lack of data" in (english := said("en"))
     assert "a further 1 observation. New categories excluded a further 2" in english
 
 
 def test_a_setting_without_a_sentence_is_named(project, monkeypatch):
-    project.index(factor_data(30)).run()
+    project.index(factor_data(30).with_columns(a=pl.col("a").shift()), missing="mean").run()
     setting = Published.setting
     later = {"score_scale": "softmax", "missing": "nearest"}
     monkeypatch.setattr(Published, "setting", lambda run, key: later.get(key, setting(run, key)))

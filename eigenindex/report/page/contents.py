@@ -102,7 +102,7 @@ class Contents:
                     moves[key] = move
 
         pairs = _pairs(list(periods), place, run.ordered)
-        add_profiles(others[:1], spare if run.per_period or not profiles.linear else 0)
+        add_profiles(others[:1], spare if not run.one_model or not profiles.linear else 0)
         add_moves(pairs[:1] or [(step, shown) for step in earlier], 0)
         add_profiles(others[1:], min(_SHEET_BYTES, self.sheets.size * len(others)))
         self._add_sheets(periods)
@@ -113,7 +113,9 @@ class Contents:
             "shown": place[shown],
             "moves": moves,
             "ordered": run.ordered,
-            "oneModel": bool(run.periods) and not run.per_period,
+            "times": run.places_in_time(order),
+            "oneModel": run.one_model,
+            "highIsBad": run.high_is_bad,
             "inputs": rankings.folder.has("inputs"),
             "additive": profiles.additive,
             "ofLogarithm": profiles.of_logarithm,

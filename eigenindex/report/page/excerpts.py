@@ -7,7 +7,7 @@ import polars as pl
 
 from eigenindex.database import sql
 from eigenindex.model.batch import PERIOD
-from eigenindex.report.published import Published, Views, texts
+from eigenindex.report.published import LeftOut, Published, Views, texts
 
 # A longer ranking is listed by its two ends.
 MOST_LISTED = 10_000
@@ -31,10 +31,11 @@ class Entities:
         fields = [key.field for key in run.entity]
         self._keys = ", ".join(fields)
         self._as_text = f"* REPLACE ({', '.join(f'CAST({f} AS VARCHAR) AS {f}' for f in fields)})"
-        self.count = self.excluded_count = self.new_categories = self.filled = 0
+        self.count = self.excluded_count = self.filled = 0
+        self.left_out = LeftOut()
         self.steps: list[str] = []  # periods or runs, up to the shown one
         self.listed = self.method_ranks = self.uncertainty = self.obstacles = pl.DataFrame()
-        self.unusual = self.influence = pl.DataFrame()
+        self.unusual = self.influence = self.points = pl.DataFrame()
         if run.stored.rows_ranked:
             self._read()
 
@@ -61,13 +62,13 @@ class Entities:
         self.count, low, high = views.frame(totals).row(0)
         self.listed = self._listed()
         self.edges, self.heights = self._histogram(low, high)
-        components = ", ".join(f"pc{n}" for n in range(1, min(self._run.kept, 2) + 1))
-        # For the biplot. By a hash of the keys, the sample is the same in any order of the rows.
-        points = f"(SELECT {self._keys}, {components} FROM {scores})"
-        self.points = self._top(points, f"hash({self._keys})", MOST_POINTS)
+        if self._run.kept > 1 and "pc2" in self.listed.columns:
+            # For the biplot. A hash of the keys gives the same sample in any order of the rows.
+            points = f"(SELECT {self._keys}, pc1, pc2 FROM {scores})"
+            self.points = self._top(points, f"hash({self._keys})", MOST_POINTS)
         self.excluded = self._top(excluded, "reason", MOST_EXCLUDED)
         self.excluded_count = views.count(excluded)
-        self.new_categories = views.new_categories(self._run.period)
+        self.left_out = views.left_out(self._run.period)
         counts = f"SELECT reason, count(*) AS rows FROM {excluded} GROUP BY reason"
         self.reasons = views.frame(f"{counts} ORDER BY rows DESC, reason LIMIT {FEW}")
         if "unusual" in views.present:
@@ -112,7 +113,7 @@ class Entities:
         """The filled cells, the mean obstacles, and the leaders' ranks under other methods."""
         views = self._views
         if "contributions" in views.present and self._run.setting("missing") != "exclude":
-            self.filled = views.count(f"{self._rows('contributions')} WHERE filled")
+            self.filled = self._count_filled()
         if "obstacles" in views.present:
             means = f"SELECT indicator, avg(obstacle) AS obstacle FROM {self._rows('obstacles')}"
             means += " GROUP BY indicator HAVING count(obstacle) > 0"
@@ -125,6 +126,13 @@ class Entities:
         if "method_ranks" in views.present:
             rows = f"{self._of_listed(self._rows('method_ranks'))} WHERE row < {FEW}"
             self.method_ranks = views.frame(f"SELECT row, method, rank FROM {rows}")
+
+    def _count_filled(self) -> int:
+        """A missing category is one value, however many dummies it fills."""
+        rows = f"{self._rows('contributions')} WHERE filled"
+        counts = self._views.frame(f"SELECT indicator, count(*) FROM {rows} GROUP BY ALL")
+        by_source = {self._run.names.source_of(name): count for name, count in counts.rows()}
+        return sum(by_source.values())
 
     def _read_history(self) -> None:
         """Ranks over the periods up to the shown one or, without periods, over the runs."""

@@ -7,28 +7,23 @@ from eigenindex.messages.language import Language
 from eigenindex.report.blocks import Chart, Series, Table, fixed, headed, percent, shortened
 from eigenindex.report.page.excerpts import Entities
 from eigenindex.report.published import Published
-from eigenindex.report.sections import model, notices
+from eigenindex.report.sections import notices
+from eigenindex.report.sections.leading import largest_shares
 
 _ENDS = 5
 
 
 def answer(run: Published, entities: Entities, say: Language) -> list[str]:
     """The result in a sentence, and then what it rests on."""
-    top = model.heaviest(run, 3).sort("weight_share", descending=True)
-    weights = listed(
-        say("page.name_and_share", name=shortened(name, 60), share=percent(share))
-        for name, share in top.select("indicator", "weight_share").rows()
-    )
-    basis = say("page.largest_weights", weights=weights)
-    shares = run.table("weights")["weight_share"].to_list()
-    if max(shares) - min(shares) < 1e-9:
-        basis = say("page.equal_weights")
+    basis = _largest_weights(run, say)
     if not entities.count:
         return [basis, say("page.matrix_only")]
     first = entities.listed.head(4).rows(named=True)
     names = [shortened(run.label(row), 60) for row in first]
     tied = [name for name, row in zip(names, first, strict=True) if row["rank"] == 1]
-    if len(tied) > 1:
+    if entities.count == 1:
+        lead = say("page.alone", who=names[0])
+    elif len(tied) > 1:
         who = listed(tied if len(tied) < 4 else [*tied[:3], say("page.others")])
         lead = say("page.tied_first", who=who, total=entities.count)
     else:
@@ -39,7 +34,20 @@ def answer(run: Published, entities: Entities, say: Language) -> list[str]:
         lead = say("page.first", who=names[0], total=entities.count, then=then)
     if run.period:
         lead = say("page.in_period", period=say.period(run.period), lead=lead)
+    if run.high_is_bad:
+        lead = say.joined(lead, say("methods.high_is_bad"))
     return [lead, say.joined(basis, *notices.verdicts(run, say, reassuring=True))]
+
+
+def _largest_weights(run: Published, say: Language) -> str:
+    weights = run.table("weights")
+    shares = weights["weight_share"].to_list()
+    if max(shares) - min(shares) < 1e-9:
+        return say("page.equal_weights")
+    largest = largest_shares(weights["indicator", "weight_share"].rows())
+    if not largest:
+        return ""
+    return say("page.largest_weights", weights=largest)
 
 
 def figures(run: Published, entities: Entities, say: Language) -> list[tuple[str, str]]:
@@ -47,7 +55,8 @@ def figures(run: Published, entities: Entities, say: Language) -> list[tuple[str
     share = percent(run.table("components")["cumulative_share"][run.kept - 1])
     held = say("page.variance_in_kept", n=run.kept)
     used = run.settings.components_in_score
-    if pillars := run.setting("pillars"):
+    pillars = list(run.settings.structure.walk())[1:]
+    if pillars:
         share, held = fixed(len(pillars), 0), say("page.pillars", n=len(pillars))
     elif used == "first":
         share = percent(run.table("components")["share"][0])

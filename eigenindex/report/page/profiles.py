@@ -23,9 +23,11 @@ from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.nodes import Node
 from eigenindex.pca_ops.ranks import count_above
 from eigenindex.pca_ops.scoring import contributions_of
-from eigenindex.report.blocks import shortened
+from eigenindex.report.blocks import shortened, visible
+from eigenindex.report.page.levers import Levers
 from eigenindex.report.page.rankings import Data, Rankings
 from eigenindex.report.standing import has_rows
+from eigenindex.report.treated_cells import capped_cells, filled_cells, reshaped_note
 from eigenindex.results.store import StoredRun
 
 _MOST_STANDINGS = 80_000  # pillars times entities, in a period
@@ -67,26 +69,33 @@ class Profiles:
         keys = (rest.get(j, j) for j in range(len(sources)))
         self._line_of = np.array([lines.setdefault(key, len(lines)) for key in keys])
         self._lines = list(lines)
+        self._gave_covariance = False
         self._depths = dict(_depths(tree)) if tree and self._folder.has("pillar_lists") else {}
         upper_first = sorted(self._depths, key=self._depths.__getitem__)
         self._pillars = set(upper_first[: _MOST_STANDINGS // len(rankings.listed[shown])])
 
     def legend(self, say: Language) -> Data:
         """The names of the lines and of the pillars."""
-        settings, sources = self._run.settings, self._fitted.sources
-        names, lines = settings.shown_names(sources), []
+        names = self._run.names
+        sources = self._fitted.sources
+        lines = []
         for n, key in enumerate(self._lines):
+            unit = ""
+            count = int((self._line_of == n).sum())
             if isinstance(key, int):
-                name, unit = names[sources[key]], settings.indicators[sources[key]].unit
-            else:
-                count, unit = int((self._line_of == n).sum()), ""
+                name = names.observed(sources[key])
+                unit = say.word(names.unit(sources[key]))
+            elif key:
                 name = say("page.rest_of", count=count, pillar=key)
-                name = name if key else say("explain.other_indicators", count=count)
-            lines.append({"name": shortened(name, 80), "unit": shortened(unit or "", 40)})
+            else:
+                name = say("explain.other_indicators", count=count)
+            lines.append({"name": shortened(name, 80), "unit": shortened(unit, 60)})
+        reshaped = reshaped_note(names, [sources[j] for j in self._named])
         pillars = ((name, depth) for name, depth in self._depths.items() if name in self._pillars)
         return {
             "lines": lines,
             "pillars": [{"name": shortened(name, 80), "depth": depth} for name, depth in pillars],
+            "reshaped": visible(say.word(reshaped)),
             "linear": self.linear,
             "changePlaces": self._places,
             "partPlaces": self.part_places,
@@ -117,15 +126,13 @@ class Profiles:
         groups = _arrow(rows["fill_by"]) if "fill_by" in rows.columns else None
         self._inputs[period] = _Inputs(raw, groups)
         centred, lines = model.centred(raw.copy(), groups), [Data() for _ in self._lines]
-        filled = np.isnan(raw)
-        if "gaps" in rows.columns:
-            gaps = _matrix(rows["gaps"], len(rows["gaps"][0]))
-            if len(gaps) > len(raw):  # a gap for each dummy
-                gaps = gaps[np.searchsorted(model.preparation.origin, range(len(raw)))]
-            filled |= gaps > 0
+        filled = filled_cells(model.preparation, raw, rows)
+        capped = capped_cells(model.preparation, raw)
         ranks, among = self._ranks(period, model, raw)
         for line, j in zip(lines, self._named, strict=False):
-            line["value"], line["filled"] = _values(raw[j]), np.flatnonzero(filled[j]).tolist()
+            line["value"] = _values(raw[j])
+            line["filled"] = np.flatnonzero(filled[j]).tolist()
+            line["capped"] = np.flatnonzero(capped[j]).tolist()
             if levels := model.preparation.levels.get(sources[j]):
                 line["levels"] = [shortened(level, 40) for level in levels]
             else:
@@ -136,11 +143,11 @@ class Profiles:
             for line, own in zip(lines, self._summed(parts, line_of), strict=True):
                 line["part"] = _rounded(own, self.part_places + 3)
             data["constant"] = _rounded(constant[:1] if self.linear else constant, 12)
-        if (shares := _obstacles(model, centred)) is not None:
+        if (shares := _obstacles(model, centred, self._run.high_is_bad)) is not None:
             for line, own in zip(lines, self._summed(shares, line_of), strict=True):
                 line["obstacle"] = _rounded(1000 * own, 0)
         if self.linear and self._rankings.is_whole(period):
-            data["levers"] = self._levers(model, line_of)
+            data |= self._levers(period, model, line_of)
         return data
 
     def _ranks(self, period: str, model: Model, raw: Matrix) -> tuple[Integers, Integers]:
@@ -166,22 +173,16 @@ class Profiles:
         np.add.at(sums, line_of, values)
         return sums
 
-    def _levers(self, model: Model, line_of: Integers) -> list[Data]:
-        """The pillars and lines as a tree, each with its share of its parent's weight."""
-
-        def leaves(columns: Integers, shares: Vector) -> list[Data]:
-            sums = self._summed(shares, line_of[columns])
-            return [{"line": n, "share": sums[n]} for n in np.unique(line_of[columns]).tolist()]
-
-        def under(node: Node) -> list[Data]:
-            if not node.children:
-                return leaves(np.array(node.columns), node.shares)
-            each = zip(node.children, node.shares.tolist(), strict=True)
-            return [{"name": shortened(c.name, 80), "share": s, "under": under(c)} for c, s in each]
-
-        if (tree := model.solution.tree) and tree.children:
-            return under(tree)
-        return leaves(np.arange(len(line_of)), model.solution.weight_shares)
+    def _levers(self, period: str, model: Model, line_of: Integers) -> Data:
+        run = self._run
+        levers = Levers(model, run.settings, line_of)
+        lists_fitted_rows = not run.frozen and model.rows == self._rankings.counts[period]
+        lists_fitted_rows &= run.per_period or len(run.periods) < 2
+        data = Data(levers=levers.tree(), scaling=levers.scaling(lists_fitted_rows))
+        if self._fitted.per_period or not self._gave_covariance:
+            data["covariance"] = levers.covariance()
+            self._gave_covariance = True
+        return data
 
     def move(self, since: str, period: str, held: bool) -> Data | None:
         """Why the entities moved between two periods, or to this run from the one named `since`.
@@ -193,11 +194,11 @@ class Profiles:
         if not self._inputs:
             return None
         if period != WHOLE and rankings.is_whole(since) and rankings.is_whole(period):
-            if not self._fitted.per_period and ((self.linear and held) or not self.additive):
+            if self._run.one_model and ((self.linear and held) or not self.additive):
                 return None
             if {since, period} <= self._inputs.keys():
                 return self._computed(since, period)
-            if not self._fitted.per_period and self.linear:
+            if self._run.one_model and self.linear:
                 return None
         return self._stored(since, period) if self._folder.has("changes") else None
 
@@ -248,11 +249,12 @@ def _depths(node: Node, depth: int = 0) -> Iterator[tuple[str, int]]:
         yield from _depths(child, depth + 1)
 
 
-def _obstacles(model: Model, centred: Matrix) -> Matrix | None:
+def _obstacles(model: Model, centred: Matrix, high_is_bad: bool) -> Matrix | None:
     """As in the view: each weight share times the way left to the best, over the row's sum."""
-    if model.best_and_worst is None:
+    ends = model.best_and_worst_values(high_is_bad)
+    if ends is None:
         return None
-    best, worst = (model.best_and_worst - model.solution.center)[:, :, None]
+    best, worst = (ends - model.solution.center)[:, :, None]
     with np.errstate(all="ignore"):
         left = np.where(best == worst, 0, np.clip((best - centred) / (best - worst), 0, 1))
         sizes: Matrix = model.solution.weight_shares[:, None] * np.where(left > 1e-12, left, 0)

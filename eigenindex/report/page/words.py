@@ -3,8 +3,10 @@
 from eigenindex.messages.language import Language
 from eigenindex.report.blocks import visible
 from eigenindex.report.published import Published
+from eigenindex.report.sections.exceptions import best_values, places_heading
+from eigenindex.report.treated_cells import fill_mark
 
-_TERMS = ("rank", "score", "pillar", "indicator", "rank_change")
+_TERMS = ("rank", "score", "pillar", "indicator")
 _FACTS = ("name", "rank", "total", "score", "when", "why", "first", "last", "count", "period")
 _FACTS_OF_MOVES = ("before", "after", "since", "until")
 
@@ -14,6 +16,7 @@ def words(run: Published, say: Language) -> dict[str, str]:
     gaps = {name: f"{{{name}}}" for name in (*_FACTS, *_FACTS_OF_MOVES)}
     dated = bool(run.periods)
     return {name: say.term(name) for name in _TERMS} | {
+        "rank_change": places_heading(run, say),
         "step": visible(run.stored.keys[-1].name) if dated else say("page.run"),
         "thisRun": say("when.step", step=run.stored.run_id),
         "range": say("page.range", **gaps),
@@ -31,7 +34,9 @@ def words(run: Published, say: Language) -> dict[str, str]:
         "of": say("profile.rank_of", **gaps),
         "value": say("page.indicator_value"),
         "missing": say("explain.missing"),
-        "filled": say("page.filled"),
+        "filled": say("naming.marked", value="", mark=fill_mark(run.settings.missing)),
+        "capped": say("naming.marked", value="", mark=say("naming.capped")),
+        "values": say("profile.values"),
         "contribution": say("page.contribution"),
         "difference": say("profile.difference"),
         "obstacle": say("hindrance.share"),
@@ -42,14 +47,14 @@ def words(run: Published, say: Language) -> dict[str, str]:
         "sums": say("profile.sums"),
         "logs": say("profile.logs"),
         "noSum": say("profile.no_sum"),
-        "obstacles": say("profile.obstacles"),
+        "obstacles": say.joined(say("profile.obstacles"), best_values(run, say)),
         "differences": say("profile.differences"),
         "noProfile": say("profile.absent", **gaps),
-        "rose": say("profile.rose", **gaps),
-        "fell": say("profile.fell", **gaps),
+        "rose": say("profile.worsened" if run.high_is_bad else "profile.rose", **gaps),
+        "fell": say("profile.improved" if run.high_is_bad else "profile.fell", **gaps),
         "stayed": say("profile.stayed", **gaps),
         "scoreMoved": say("profile.score_moved", **gaps),
-        "causes": say("profile.causes"),
+        "causes": say("profile.causes_if_bad" if run.high_is_bad else "profile.causes"),
         "own": say("profile.own"),
         "others": say("profile.others"),
         "byModel": say("profile.model"),
@@ -59,5 +64,8 @@ def words(run: Published, say: Language) -> dict[str, str]:
         "whatIfRank": say("what_if.rank"),
         "whatIfScore": say("what_if.score"),
         "published": say("what_if.published"),
+        "pillarsUnscaled": say("what_if.pillars_unscaled"),
+        "scoreUnscaled": say("what_if.score_unscaled"),
+        "notEstimated": say("what_if.not_estimated"),
         "whatIfLine": say("what_if.line", **gaps),
     }

@@ -23,6 +23,7 @@ from eigenindex.report.sections import (
     system,
     trust,
 )
+from eigenindex.report.sections.leading import largest_shares
 from eigenindex.report.standings import MOST_COMPONENTS, MOST_IN_TREE, Standings
 
 _MOST_ENTITIES, _EACH_END, _MOST_PERIODS = 400, 30, 30
@@ -114,9 +115,7 @@ def _components(run: Published, drawn: dict[str, Chart], say: Language) -> Block
     elif len(run.table("correlations")):
         table, symbol = spss.correlation_matrix(run, say), system.symbols(run)
         rows = ((symbol[name], *values) for name, *values in table.rows)
-        yield Table.grid(
-            table.title, ["", *symbol.values()], 3, rows, say("model.correlations_note")
-        )
+        yield Table.grid(table.title, ["", *symbol.values()], 3, rows, table.note)
     *rest, (label, p) = (tests := spss.adequacy(run, say)).rows
     yield replace(
         tests, rows=[*rest, (label, Number("< 0.001") if (p or 0) < 0.001 and p is not None else p)]
@@ -140,7 +139,9 @@ def _meaning(run: Published, say: Language) -> str:
         strong = [(name, x) for name, x in top if abs(x) >= abs(top[0][1]) / 2]
         which = _with_figures((name, fixed(x)) for name, x in strong)
         sentences.append(say("paper.component", n=n, share=percent(share), which=which))
-    return say.joined(say("paper.after_rotation") if run.rotated else "", *sentences)
+    return say.joined(
+        say("paper.after_rotation") if run.rotated and run.kept > 1 else "", *sentences
+    )
 
 
 def _with_figures(pairs: Iterable[tuple[str, str]]) -> str:
@@ -159,11 +160,9 @@ def _weights(run: Published, standings: Standings, say: Language) -> Blocks:
         yield from (say("paper.equations"), written)
     else:
         yield say("paper.no_equations")
-    top = model.heaviest(run, 3).sort("weight_share", descending=True, maintain_order=True)
-    shares = run.table("weights")["weight_share"].round(9)
-    if shares.n_unique() > 1:
-        which = _with_figures((n, percent(x)) for n, x in top["indicator", "weight_share"].rows())
-        yield say("paper.largest_weights", which=which)
+    largest = largest_shares(run.table("weights")["indicator", "weight_share"].rows())
+    if largest:
+        yield say("paper.largest_weights", which=largest)
     yield model.weights_table(run, say, _MOST_ROWS)
     yield from _charts(model.weights(run, say))
     makers = {"supplementary": model.supplementary, "regression": model.regression}
@@ -195,7 +194,7 @@ def _lead(run: Published, standings: Standings, say: Language) -> str:
     rows = standings.ranked.rows(named=True)
     size = min(3, len(rows) // 2)
     ends = [(rows[:size], rows[size]), (rows[: -size - 1 : -1], rows[-size - 1])]
-    best, worst = (
+    highest, lowest = (
         _with_figures(
             (run.label(row), fixed(row["score"])) for row in end if row["rank"] != after["rank"]
         )
@@ -204,8 +203,9 @@ def _lead(run: Published, standings: Standings, say: Language) -> str:
     when = say("paper.in_period", period=say.period(run.period)) if run.period else ""
     return say.joined(
         say("paper.ranked", n=standings.count, when=when),
-        best and say("paper.highest", which=best),
-        worst and say("paper.lowest", which=worst),
+        highest and say("paper.highest", which=highest),
+        lowest and say("paper.lowest", which=lowest),
+        say("methods.high_is_bad") if run.high_is_bad else "",
     )
 
 
@@ -227,12 +227,12 @@ def _obstacles(run: Published, standings: Standings, say: Language) -> Blocks:
     if tables := list(results.of_obstacles(run, standings, say)):
         means, each = tables
         now = standings.mean_obstacles.filter(step=run.period or "").drop("step").rows()
-        top = sorted(now, key=lambda one: (-round(one[1] or 0, 12), one[0]))[:3]
-        which = _with_figures((name, percent(share)) for name, share in top)
-        when = say("paper.in_period", period=say.period(run.period)) if run.period else ""
-        yield say.joined(
-            say("paper.obstacle_model"), say("paper.largest_obstacles", when=when, which=which)
-        )
+        sentences = [say("paper.obstacle_model"), exceptions.best_values(run, say)]
+        largest = largest_shares(sorted(now))
+        if largest:
+            when = say("paper.in_period", period=say.period(run.period)) if run.period else ""
+            sentences.append(say("paper.largest_obstacles", when=when, which=largest))
+        yield say.joined(*sentences)
         yield from (_cut(means, say, len(means.columns)), each)
 
 

@@ -5,6 +5,7 @@ import polars as pl
 from eigenindex.messages.language import Language
 from eigenindex.report.blocks import Blocks, Table, headed
 from eigenindex.report.published import Published
+from eigenindex.report.sections.system import observed_note
 
 _MOST_ROWS = 100
 
@@ -12,25 +13,44 @@ _MOST_ROWS = 100
 def indicators(run: Published, say: Language, most: int | None = None) -> Table:
     """What each indicator is, and its descriptive statistics."""
     every = run.tables["indicators"]
-    rows = every[:most].with_columns(direction=pl.Series(map(say.term, every["direction"][:most])))
-    columns = headed(say, indicator="text", label="text", unit="text", per="text", pillar="text")
+    rows = every[:most]
+    names = rows["indicator"].to_list()
+    shown = [run.names.observed(name) for name in names]
+    units = [say.word(run.names.unit(name)) or None for name in names]
+    rows = rows.with_columns(
+        indicator=pl.Series(shown),
+        column=pl.Series(names),
+        unit=pl.Series(units, dtype=pl.String),
+        direction=pl.Series(map(say.term, rows["direction"])),
+    )
+    columns = headed(say, indicator="text")
+    if shown != names:
+        columns["column"] = (say("audit.column"), "text")
+    columns |= headed(say, unit="text", pillar="text")
     columns = {name: column for name, column in columns.items() if rows[name].count()}
     columns |= headed(say, direction="text", mean="any", sd="any", min="any", max="any", skewness=2)
     columns["coverage"] = (say("audit.coverage"), "percent")
-    note = say("audit.all_periods" if len(run.periods) > 1 else "audit.all_rows")
+    note = observed_note(run, say)
     cut = say("groups.part_only") if len(rows) < len(every) else ""
     return Table.of(say.term("indicators"), rows, columns, say.joined(note, cut))
+
+
+def _part_name(run: Published, pillar: str | None, part: str) -> str:
+    """What a part of a pillar, or of the index, is called. A pillar may be named like a column."""
+    for branch in run.settings.structure.walk():
+        if branch.name == (pillar or "") and part in (child.name for child in branch.children):
+            return part
+    return run.names.analysed(part)
 
 
 def coherence(run: Published, say: Language, most: int | None = None) -> Table:
     """For the index and each pillar, how well its parts go together."""
     rows, body = run.table("audit"), []
-    shown = run.settings.shown_names(rows["subject"].drop_nulls())
     for (pillar,), own in rows.group_by("pillar", maintain_order=True):
         figures = dict(own.filter(pl.col("subject").is_null())["statistic", "value"].rows())
         parts = own.filter(statistic="correlation").drop_nulls("value").sort("value")
         if len(parts) > 1:
-            weakest = shown[parts["subject"][0]], parts["value"][0]
+            weakest = _part_name(run, pillar, parts["subject"][0]), parts["value"][0]
             values = map(figures.get, ("alpha", "kmo", "first_share"))
             body.append((pillar or say("audit.the_index"), len(parts), *values, *weakest))
     columns = headed(say, pillar="text", parts=0, alpha=3)
@@ -44,10 +64,10 @@ def entropies(run: Published, say: Language, most: int | None = None) -> Table |
     rows, spread = run.table("audit").filter(statistic="entropy"), 1 - pl.col("value")
     if rows.is_empty():
         return None
-    shown = run.settings.shown_names(rows["subject"])
+    shown = [_part_name(run, pillar, part) for pillar, part in rows["pillar", "subject"].rows()]
     rows = rows.with_columns(
         pl.col("pillar").fill_null(say("audit.the_index")),
-        pl.col("subject").replace(shown),
+        subject=pl.Series(shown),
         divergence=spread,
         weight=spread / spread.sum().over("pillar"),
     )

@@ -35,7 +35,12 @@ def equations(run: Published, standings: Standings, say: Language) -> Equations 
     names = {one.name: f"P{n}" for n, one in enumerate(root.walk())} | {"": "F"}
     centred = bool(weights["center"].abs().sum()) or bool((weights["scale"] != 1).any())
     centred = centred or settings.normalization == "zscore"
-    notes = [say("equations.centred" if centred else "equations.normalized")]
+    if not centred:
+        notes = [say("equations.normalized")]
+    elif settings.normalization == "zscore":
+        notes = [say("equations.centred")]
+    else:
+        notes = [say("equations.centred_normalized")]
     if all(one.aggregate == "mean" for one in root.walk()):
         lines = [*_components(run), *_pillars(run, names), _score(run, standings, names, centred)]
         notes += [say("equations.constant") if lines[-1].endswith(" c") else ""]
@@ -105,7 +110,8 @@ def _score(run: Published, standings: Standings, names: dict[str, str], centred:
         sizes = np.linalg.lstsq(spss.by_component(run, "coefficient"), weights)[0]
         sizes[np.abs(sizes) < _NOTHING * np.abs(sizes).max()] = 0
         terms = [(size, f"F{n}") for n, size in enumerate(sizes.tolist(), 1)]
-        if len(first := standings.first):
+        first = standings.first
+        if len(first) and len(standings.components) == run.kept:
             constant = first["score"][0] - sizes @ first.select(standings.components).row(0)
     elif lowest := _lowest(run):
         of_pillar = dict(run.table("pillars")["pillar", "pillar_weight"].rows())

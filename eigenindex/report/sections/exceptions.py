@@ -1,11 +1,14 @@
 """The sections about entities: their moves and obstacles, and who is left out or stands out."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from eigenindex.messages.language import Language
 from eigenindex.report.blocks import Blocks, Chart, Columns, Table, fixed, headed
 from eigenindex.report.page.excerpts import Entities
 from eigenindex.report.published import Published
+from eigenindex.report.sections.periods import absent_periods
 
 _MOST_LINES = 8
 _MOST_OBSTACLES = 20
@@ -36,22 +39,46 @@ def movement(run: Published, entities: Entities, say: Language) -> Blocks:
     if not (steps := entities.steps):
         return
     since = step_name(run, entities.movers["since"][0] if len(entities.movers) else steps[-2], say)
-    yield _movers(run, entities.movers, since, say)
     axis = run.stored.keys[-1].name if run.periods else say("movers.run_axis")
+    measures = []
+    # An entity that is ranked alone is always first.
+    if entities.count > 1:
+        yield _movers(run, entities.movers, since, say)
+        measures.append("rank")
     # Scores of different runs, or of different periods' models, are not on one scale.
-    for measure in ["rank", "score"] if run.periods and not run.per_period else ["rank"]:
-        lines, ranks = [], measure == "rank"
+    if run.one_model:
+        measures.append("score")
+    for measure in measures:
+        lines = []
         for leader in entities.listed.head(_MOST_LINES).iter_rows(named=True):
             values = dict(entities.history.filter(row=leader["row"]).select("step", measure).rows())
             lines.append((run.label(leader), [values.get(step) for step in steps]))
-        title = say("movers.top_ranks" if ranks else "movers.top_scores", count=len(lines))
-        yield Chart("ranks" if ranks else "line", title, steps, lines, (axis, say.term(measure)))
+        chart = Chart(
+            "line",
+            say("movers.top_scores", n=len(lines)),
+            steps,
+            lines,
+            axes=(axis, say.term(measure)),
+            note=absent_periods(run, say),
+            times=run.places_in_time(steps),
+        )
+        if measure == "rank":
+            chart = replace(chart, kind="ranks", title=say("movers.top_ranks", count=len(lines)))
+        yield chart
+
+
+def places_heading(run: Published, say: Language) -> str:
+    """The heading of places moved towards rank 1, which are a gain only if a high score is good."""
+    if run.high_is_bad:
+        return say("movers.towards_first")
+    return say.term("rank_change")
 
 
 def _movers(run: Published, movers: pl.DataFrame, since: str, say: Language) -> Table | str:
     if movers.is_empty():
         return say("movers.none", since=since)
     gains = headed(say, rank_change=0, rank_from_own=0, rank_from_others=0, rank_from_model=0)
+    gains["rank_change"] = (places_heading(run, say), 0)
     rows = movers.with_columns(
         pl.Series(name, [("+" if n < 0 else "") + say.word(fixed(-n, 0)) for n in movers[name]])
         for name in gains.keys() & movers.columns
@@ -61,12 +88,21 @@ def _movers(run: Published, movers: pl.DataFrame, since: str, say: Language) -> 
     return entity_table(run, say("movers.largest", since=since), rows, columns, note)
 
 
+def best_values(run: Published, say: Language) -> str:
+    """Which end of each indicator an obstacle is measured from."""
+    if run.high_is_bad:
+        return say("hindrance.best_is_lowest")
+    return say("hindrance.best_is_highest")
+
+
 def obstacles(run: Published, entities: Entities, say: Language) -> Blocks:
     """The indicators that hold the entities back most."""
     if len(rows := entities.obstacles.head(_MOST_OBSTACLES)):
         axis, total = say("hindrance.mean"), len(entities.obstacles)
         cut = say("hindrance.largest", most=len(rows), total=total) if total > len(rows) else ""
-        note = in_its_period(run, say.joined(say("hindrance.note"), cut), say)
+        note = in_its_period(
+            run, say.joined(say("hindrance.note"), best_values(run, say), cut), say
+        )
         names, series = rows["indicator"].to_list(), [(axis, rows["obstacle"].to_list())]
         yield Chart("bar", say("hindrance.title"), names, series, (axis, ""), note, "percent")
 

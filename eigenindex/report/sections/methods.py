@@ -8,13 +8,17 @@ import polars as pl
 
 from eigenindex.messages import listed, msg, quoted, written
 from eigenindex.messages.language import Language, Number
-from eigenindex.model.periods import are_even
 from eigenindex.pca_ops.bootstrap import REPLICATES
 from eigenindex.report.blocks import fitting, fixed, percent, shown, width
 from eigenindex.report.published import Published
+from eigenindex.report.sections import treatments
+from eigenindex.report.sections.periods import absent_periods
+from eigenindex.report.sections.trust import varied_choices
+from eigenindex.report.verdicts import counted_correlations
 from eigenindex.schemas.definition.structure import Branch
 
 _MOST_NAMES, _MOST_LETTERS = 30, 400
+_MOST_PERIODS = 15
 _TREATMENTS = ("per", "target", "transform", "winsorize", "categorical", "direction", "importance")
 
 
@@ -45,45 +49,85 @@ def _matrix(kind: str) -> str:
 
 
 def _data(run: Published, say: Language) -> Iterator[str]:
-    count, source = len(names := run.setting("indicators")), run.setting("source")
-    names = run.settings.shown_names(names).values()
-    short = count <= _MOST_NAMES and sum(map(width, names)) <= _MOST_LETTERS
-    which = say("methods.names", names=listed(names, _MOST_NAMES)) if short else ""
-    if holds := source.get("holds"):
-        size = say("methods.matrix_size", rows=source["rows"]) if source.get("rows") else ""
-        yield say("methods.from_matrix", matrix=_matrix(holds), size=size, count=count, which=which)
+    names = [run.names.in_source(name) for name in run.settings.indicators]
+    count = len(names)
+    which = ""
+    if count <= _MOST_NAMES and sum(map(width, names)) <= _MOST_LETTERS:
+        which = say("methods.names", names=listed(names, _MOST_NAMES))
+    source = run.setting("source")
+    if source.get("holds"):
+        size = ""
+        if source.get("rows"):
+            size = say("methods.matrix_size", rows=source["rows"])
+        matrix = _matrix(source["holds"])
+        if run.settings.components_in_score:
+            yield say("methods.from_matrix", matrix=matrix, size=size, count=count, which=which)
+        else:
+            yield say("methods.with_matrix", matrix=matrix, size=size, count=count, which=which)
         return
-    whom = say("methods.entities", rows=run.stored.rows_ranked)
-    if periods := run.periods:
-        span = listed(periods, 15)
-        if run.ordered and len(periods) > 2 and (len(periods) > 15 or are_even(periods)):
-            span = msg("methods.span", first=periods[0], last=periods[-1])
-        whom = say("methods.observations", n=len(periods), rows=run.stored.rows_ranked, span=span)
-    yield say(
-        "methods.built" if run.settings.components_in_score else "methods.built_plainly",
-        whom=whom,
-        count=count,
-        which=which,
-    )
+    whom = say("methods.entities", n=run.stored.rows_ranked)
+    if run.periods:
+        span = _span(run)
+        whom = say(
+            "methods.observations", n=len(run.periods), rows=run.stored.rows_ranked, span=span
+        )
+    if run.settings.components_in_score:
+        yield say("methods.built", whom=whom, count=count, which=which)
+    else:
+        yield say("methods.built_plainly", whom=whom, count=count, which=which)
+    yield absent_periods(run, say)
+
+
+def _span(run: Published) -> str:
+    """The periods by their ends if none between is absent, or if they are too many to list."""
+    periods = run.periods
+    unbroken = not (run.gaps or run.unranked_periods)
+    if run.ordered and len(periods) > 2 and (unbroken or len(periods) > _MOST_PERIODS):
+        return msg("methods.span", first=periods[0], last=periods[-1])
+    return listed(periods, _MOST_PERIODS)
 
 
 def _preparation(run: Published, say: Language) -> Iterator[str]:
     """Each treatment once, with the indicators that get it, in the order of application."""
     indicators = run.setting("indicators")
-    shown = run.settings.shown_names(indicators)
     for key in _TREATMENTS:
         groups: dict[Any, list[str]] = defaultdict(list)
-        for name, one in indicators.items():
-            if (value := one.get(key)) and not (key == "direction" and one.get("categorical")):
-                groups[tuple(value) if key == "target" else value].append(shown[name])
-        for value in sorted(groups, key=lambda v: (v == "free", _treated(key, v, "", say))):
-            every = len(groups[value]) == len(indicators)
-            names = say("methods.all_indicators") if every else quoted(groups[value], 15)
-            all_free = every and (key, value) == ("direction", "free")
-            yield say("methods.all_free") if all_free else _treated(key, value, names, say)
+        for name, keys in indicators.items():
+            value = keys.get(key)
+            if key == "direction" and keys.get("categorical"):
+                continue
+            if key == "direction" and keys.get("target"):
+                continue
+            if key == "target" and value:
+                value = tuple(value)
+            if value:
+                groups[value].append(_name_before(run, key, name))
+        for value in sorted(groups, key=lambda v: (v == "free", _treated(run, key, v, "", say))):
+            if (key, value) == ("direction", "free") and len(groups[value]) == len(indicators):
+                yield say("methods.all_free")
+            else:
+                names = treatments.some_or_all(run, groups[value], say)
+                yield _treated(run, key, value, names, say)
+    yield _signs(run, say)
 
 
-def _treated(key: str, value: Any, names: str, say: Language) -> str:
+def _name_before(run: Published, key: str, name: str) -> str:
+    """What an indicator is called when it gets a treatment."""
+    if key == "per":
+        return run.names.in_source(name)
+    return run.names.observed(name)
+
+
+def _signs(run: Published, say: Language) -> str:
+    """How the indicators that lower the score come to do so. The tables' notes say the same."""
+    if treatments.are_turned(run):
+        return say("methods.turned")
+    if treatments.signs_note(run, say):
+        return say("methods.not_turned")
+    return ""
+
+
+def _treated(run: Published, key: str, value: Any, names: str, say: Language) -> str:
     """What a key of some indicators did to them."""
     match key, value:
         case "target", (low, high):
@@ -96,7 +140,7 @@ def _treated(key: str, value: Any, names: str, say: Language) -> str:
         case "transform", _:
             return say(f"transformed.{value}", name=say.term(value), names=names)
         case "per", _:
-            return say("methods.divided", names=names, by=value)
+            return say("methods.divided", names=names, by=run.names.in_source(value))
         case "winsorize", "auto":
             return say("methods.treated", names=names)
         case "winsorize", _:
@@ -104,29 +148,49 @@ def _treated(key: str, value: Any, names: str, say: Language) -> str:
         case "categorical", _:
             return say("methods.categories", names=names)
         case "direction", "lower" | "free":
-            return say("methods.free" if value == "free" else "methods.reversed", names=names)
+            return say("methods.free" if value == "free" else "methods.lower", names=names)
         case "importance", _ if value != 1:
             return say("methods.importance", names=names, factor=value)
     return ""
 
 
 def _gaps(run: Published, say: Language) -> Iterator[str]:
-    if (missing := run.setting("missing")) != "exclude":
-        yield say(f"filled.{missing}", n=run.setting("max_age"), name=say.term(missing))
-    if column := run.setting("fill_by"):
-        yield say("methods.fill_by", name=column)
-    if gaps := run.stored.rows_excluded - run.new_categories:
-        yield say("methods.excluded", n=gaps)
-    if run.new_categories:
-        yield say("methods.new_category", n=run.new_categories)
+    yield from _fills(run, say)
+    if run.left_out.gaps:
+        yield say("methods.excluded", n=run.left_out.gaps)
+    if run.left_out.new_categories:
+        yield say("methods.new_category", n=run.left_out.new_categories)
+    if run.left_out.invalid:
+        yield say("methods.invalid", n=run.left_out.invalid)
+
+
+def _fills(run: Published, say: Language) -> Iterator[str]:
+    settings = run.settings
+    missing = run.setting("missing")
+    if missing == "exclude":
+        return
+    # The count of fills leaves out the periods that a ledger keeps from earlier runs.
+    if not run.figures("filled_cells"):
+        if not run.has_notice("ledger"):
+            yield say("methods.nothing_filled")
+            return
+        yield say("methods.nothing_newly_filled")
+    yield say(f"filled.{missing}", n=settings.max_age, name=say.term(missing))
+    if settings.fill_by:
+        yield say("methods.fill_by", name=settings.fill_by)
 
 
 def _scaling(run: Published, say: Language) -> Iterator[str]:
     settings = run.settings
-    if settings.normalization != "zscore" or not (
-        settings.components_in_score or settings.matrix == "covariance"
-    ):
+    of_covariances = settings.matrix == "covariance" and any(
+        branch.indicators and branch.weighting.components for branch in settings.structure.walk()
+    )
+    # Where the score comes from the components of all indicators, `_analysis` says both.
+    said_later = bool(settings.components_in_score)
+    if settings.normalization != "zscore" or not (said_later or of_covariances):
         yield say(f"normalized.{settings.normalization}", name=settings.normalization)
+    if of_covariances and not said_later:
+        yield say("methods.of_covariances")
     if settings.matrix == "polychoric":
         yield say("methods.polychoric")
 
@@ -145,14 +209,21 @@ def _weighted(run: Published, say: Language) -> Iterator[str]:
 
 
 def _periods(run: Published, say: Language) -> Iterator[str]:
-    if run.per_period:
+    fit = run.setting("fit")
+    if run.per_period and len(run.periods) > 1:
         yield say("methods.per_period", period=say.period(str(run.period)))
-    elif isinstance(fit := run.setting("fit"), dict):
+    elif isinstance(fit, dict) and run.mixes_models:
+        yield say("methods.base_only", base=listed(fit["base"], _MOST_NAMES))
+    elif isinstance(fit, dict):
         yield say("methods.base", base=listed(fit["base"], _MOST_NAMES))
-    elif run.periods:
+    elif len(run.periods) > 1 and not (run.frozen or run.has_notice("ledger")):
         yield say("methods.pooled")
-    if run.stored.model_run_id != run.stored.run_id:
+    elif len(run.periods) > 1 and run.one_model:
+        yield say("methods.one_model")
+    if run.frozen:
         yield say("methods.frozen", rows=fixed(run.figure("fitted_rows"), 0))
+    if run.mixes_models:
+        yield say("caution.mixed_models")
 
 
 def _tests(run: Published, say: Language) -> Iterator[str]:
@@ -186,11 +257,13 @@ def _how(run: Published, branch: Branch, say: Language) -> str:
     """How a branch weighs and aggregates its parts."""
     method, rule, given = branch.method, run.setting("components"), run.setting("pillar_weights")
     how = say(f"pillar_by.{method}", name=say.term(method))
-    if method == "variance_weighted" and run.rotated:
+    if method == "variance_weighted" and run.settings.rotates:
         how = say("methods.by_rotated_components")
     if branch.weighting.components == "kept":
         if isinstance(rule, float):
             rule = say("methods.share_of_variance", percent=100 * rule)
+        elif isinstance(rule, str):
+            rule = say(f"rule.{rule}", name=rule)
         how = say("methods.with_rule", how=how, rule=rule)
     if method == "given_weights" and not branch.name and branch.children:
         sizes = [given.get(child.name, 1) for child in branch.children]
@@ -218,11 +291,19 @@ def _pillars(run: Published, say: Language) -> Iterator[str]:
 
 
 def _score(run: Published, say: Language) -> Iterator[str]:
-    method, is_unit = run.settings.structure.method, run.setting("component_scores") == "unit"
+    method = run.settings.structure.method
     first = percent(run.table("components")["share"][0])
-    unit = say("methods.unit_variance") if run.rotated or is_unit else ""
-    after = say("methods.after_rotation") if run.rotated else ""
-    yield say(f"scored.{method}", name=say.term(method), unit=unit, first=first, after=after)
+    unit = after = ""
+    if run.rotated or run.setting("component_scores") == "unit":
+        unit = say("methods.unit_variance")
+    if run.rotated:
+        after = say("methods.after_rotation")
+    if run.kept == 1 and method == "variance_weighted":
+        yield say("methods.one_weighted_component", unit=unit)
+    elif run.kept == 1 and method == "squared_loadings":
+        yield say("methods.one_squared_loading")
+    else:
+        yield say(f"scored.{method}", name=say.term(method), unit=unit, first=first, after=after)
     if run.settings.components_in_score == "first" and run.kept > 1:
         yield say("methods.others_describe")
     if run.setting("divide_by_kept_share"):
@@ -238,6 +319,8 @@ def _scale(run: Published, say: Language) -> Iterator[str]:
         yield say(f"rescaled.{scale}", name=say.term(scale))
     if run.stored.rows_ranked:
         yield say("methods.ranks", within=say("methods.within_period") if run.periods else "")
+    if run.high_is_bad:
+        yield say("methods.high_is_bad")
 
 
 def _grades(run: Published, say: Language) -> Iterator[str]:
@@ -261,11 +344,17 @@ def _clusters(run: Published, say: Language) -> Iterator[str]:
 
 def _robustness(run: Published, say: Language) -> Iterator[str]:
     if run.figure("rank_interval_width") is not None:
-        yield say("methods.intervals", count=REPLICATES)
-    if draws := run.figure("uncertainty_draws"):
-        yield say("methods.uncertainty", count=draws, width=run.figure("uncertainty_width"))
-    if len(compared := run.table("methods")):
-        others = compared.filter(~pl.col("is_published"))["rank_correlation"].drop_nulls().to_list()
-        if others:
-            low, high = fixed(min(others), 2), fixed(max(others), 2)
-            yield say("methods.other_methods", n=len(others), low=low, high=high)
+        yield say("methods.intervals", count=int(run.figure("rank_interval_refits") or REPLICATES))
+    draws = run.figure("uncertainty_draws")
+    if draws:
+        typical = run.figure("uncertainty_width")
+        yield say(
+            "methods.uncertainty", count=draws, choices=varied_choices(run, say), width=typical
+        )
+    correlations = counted_correlations(run.table("methods"))
+    if len(correlations) == 1:
+        yield say("methods.other_method", value=fixed(correlations[0], 2))
+    elif correlations:
+        low = fixed(min(correlations), 2)
+        high = fixed(max(correlations), 2)
+        yield say("methods.other_methods", n=len(correlations), low=low, high=high)

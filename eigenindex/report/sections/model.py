@@ -17,7 +17,7 @@ from eigenindex.report.blocks import (
 )
 from eigenindex.report.page.excerpts import Entities
 from eigenindex.report.published import Published
-from eigenindex.report.sections import spss
+from eigenindex.report.sections import spss, treatments
 
 MOST_DRAWN = 50  # indicators in a chart or a table
 _MOST_COMPONENTS = 12
@@ -52,17 +52,24 @@ def weights_table(run: Published, say: Language, most: int | None = None) -> Tab
         del columns["center"]  # a matrix says nothing about the means
     if (rows["importance"] != 1).any():
         columns |= headed(say, importance="any")
-    constant = "" if run.setting("score_scale") in ("raw", "unit") else say("model.plus_constant")
-    formula = say("model.formula", constant=constant)
-    if (
-        not run.setting("source").get("holds")
-        and not rows["center"].abs().sum()
-        and (rows["scale"] == 1).all()
-    ):
+    uncentred = not rows["center"].abs().sum() and (rows["scale"] == 1).all()
+    normalized = run.settings.normalization != "zscore"
+    constant = say("model.plus_constant")
+    # Scores of variance 1 have mean 0, which a sum of uncentred values has only with a constant.
+    if run.settings.score_scale == "raw" or (run.settings.score_scale == "unit" and not uncentred):
+        constant = ""
+    if normalized and uncentred:
         del columns["center"], columns["scale"]
-        linear = all(one.aggregate == "mean" for one in run.settings.structure.walk())
-        formula = say("model.mean", constant=constant) if linear else say("model.shares_only")
-    note = say.joined(formula, _cut(run, most, say))
+    if any(branch.aggregate != "mean" for branch in run.settings.structure.walk()):
+        formula = say("model.shares_only")
+    elif not normalized:
+        formula = say("model.formula", constant=constant)
+    elif uncentred:
+        formula = say("model.mean", constant=constant)
+    else:
+        formula = say("model.centred_mean", constant=constant)
+    turned = say("treatments.turned") if treatments.are_turned(run) else ""
+    note = say.joined(formula, turned, treatments.values_note(run, say), _cut(run, most, say))
     return Table.of(say("model.weights"), rows, columns, note)
 
 
@@ -70,6 +77,8 @@ def weights(run: Published, say: Language) -> Blocks:
     """What the score is made of."""
     rows = heaviest(run, MOST_DRAWN)
     note = say("model.negative_note") if (rows["weight"] < 0).any() else ""
+    if treatments.are_turned(run):
+        note = say.joined(say("treatments.turned"), note)
     chart = weights_chart(
         say("model.weights"), rows["indicator", "weight_share", "weight"].rows(), say
     )
@@ -92,7 +101,7 @@ def components(run: Published, entities: Entities, say: Language) -> Blocks:
     chance = Number("< 0.001") if p is not None and p < 0.001 else p
     yield replace(tests, rows=[*rest, (label, chance)])
     yield _loadings(run, say)
-    if run.kept > 1 and entities.count > 1:
+    if len(entities.points) > 1:
         yield _biplot(run, entities, say)
     makers = {"supplementary": supplementary, "regression": regression}
     yield from (make(run, say, MOST_DRAWN) for view, make in makers.items() if len(run.table(view)))
@@ -102,10 +111,11 @@ def _loadings(run: Published, say: Language) -> Chart:
     names, count = spss.indicators(run), min(run.kept, _MOST_COMPONENTS)
     drawn = set(heaviest(run, MOST_DRAWN)["indicator"])
     rows = [row for row, name in enumerate(names) if name in drawn]
-    title = say("model.rotated_loadings" if run.rotated else "model.loadings")
+    title = say("model.rotated_loadings" if run.rotated and run.kept > 1 else "model.loadings")
     columns = [say("model.pc", n=n) for n in range(1, count + 1)]
     values = spss.by_component(run, "loading")[rows, :count]
-    notes = [say("model.loadings_note"), _cut(run, MOST_DRAWN, say), _first(count, run.kept, say)]
+    notes = [say("model.loadings_note"), treatments.analysed_note(run, say)]
+    notes += [_cut(run, MOST_DRAWN, say), _first(count, run.kept, say)]
     series = list(zip((names[row] for row in rows), values.tolist(), strict=True))
     return Chart("heat_map", title, columns, series, note=say.joined(*notes), style=2)
 
@@ -123,7 +133,8 @@ def _biplot(run: Published, entities: Entities, say: Language) -> Chart:
     title, arrows = say("model.biplot"), [(names[j], *loadings[j].tolist()) for j in longest]
     sample = say("model.sample", count=len(points), total=entities.count) if sampled else ""
     cut = say("model.longest_arrows", count=len(arrows)) if len(arrows) < len(names) else ""
-    note = say.joined(say("model.biplot_note"), sample, cut)
+    turned = say("treatments.turned") if treatments.are_turned(run) else ""
+    note = say.joined(say("model.biplot_note"), turned, sample, cut)
     series = [(say("model.pc", n=n), scores) for n, scores in enumerate(points.T.tolist(), 1)]
     named = outermost[:most].tolist()
     return Chart("biplot", title, labels, series, (one, two), note, marked=named, arrows=arrows)
@@ -144,7 +155,11 @@ def regression(run: Published, say: Language, most: int | None = None) -> Table:
     """The coefficients of the regression on the components."""
     (_, intercept), *terms = run.table("regression").select("term", "coefficient").rows()
     cut = say("model.first_terms", most=most) if most and len(terms) > most else ""
-    note = say.joined(say("model.regression_note", target=run.setting("regress")), cut)
+    units = say("model.regression_note", target=run.settings.regress)
+    if run.settings.normalization != "zscore":
+        units = say("model.regression_normalized", target=run.settings.regress)
+        units = say.joined(units, treatments.signs_note(run, say))
+    note = say.joined(units, treatments.values_note(run, say), cut)
     heads = [say("model.term"), say("model.coefficient")]
     rows = [(say("model.intercept"), intercept), *terms[:most]]
     return Table.grid(say("model.regression"), heads, "any", rows, note)
@@ -155,5 +170,5 @@ def correlations(run: Published, say: Language) -> Blocks:
     if len(run.table("correlations")):
         names, title = heaviest(run, 40)["indicator"].to_list(), say("model.correlations")
         series = list(zip(names, spss.correlations(run, names).tolist(), strict=True))
-        note = say.joined(say("model.correlations_note"), _cut(run, 40, say))
+        note = say.joined(spss.correlations_note(run, say), _cut(run, 40, say))
         yield Chart("heat_map", title, names, series, note=note, style=2)

@@ -15,7 +15,7 @@ _MOST_ROWS, _MOST_LINES, _MOST_STEPS = 20, 5, 36
 
 def _steps(run: Published, view: str) -> dict[str, pl.DataFrame]:
     """A view's rows for each period up to the shown one, or for each run."""
-    rows = run.labelled(run.tables.get(view, pl.DataFrame()))
+    rows = run.labelled(run.tables.get(view, pl.DataFrame()), view)
     if rows.is_empty():
         return {}
     if PERIOD not in rows.columns:
@@ -30,6 +30,14 @@ def _steps(run: Published, view: str) -> dict[str, pl.DataFrame]:
 
 def _latest(run: Published, view: str) -> pl.DataFrame:
     return [*_steps(run, view).values()][-1]
+
+
+def _which_step(run: Published, view: str, say: Language) -> str:
+    """The period or run of `_latest`, which need not be the one that is shown."""
+    step = list(_steps(run, view))[-1]
+    if run.periods:
+        return say("results.of_period", period=say.period(step))
+    return say("results.of_period", period=say("when.step", step=step))
 
 
 def drift(run: Published, say: Language, most: int | None = None) -> Table:
@@ -68,7 +76,8 @@ def validation(run: Published, say: Language) -> Table:
         *headed(say, grade="text", rows=0).values(),
         (say("monitoring.mean_of", name=name), 4),
     ]
-    return Table(say.term("validation"), columns, body, note)
+    title = say.term("validation") if run.settings.grades else say("monitoring.outcomes")
+    return Table(title, columns, body, note)
 
 
 def monitoring(run: Published, say: Language, titled: bool = False) -> Blocks:
@@ -89,15 +98,18 @@ def _drift(run: Published, say: Language) -> tuple[Chart, Table] | None:
     names = sorted(values[-1], key=lambda name: (name is not None, -values[-1][name]))
     lines = [(n or say.term("score"), [own.get(n) for own in values]) for n in names[:_MOST_LINES]]
     axes = run.stored.keys[-1].name if run.periods else say("movers.run_axis"), say.term("psi")
-    chart = Chart("line", say.term("drift"), list(steps), lines, axes, style=3)
-    return chart, drift(run, say, _MOST_ROWS)
+    times = run.places_in_time(list(steps))
+    chart = Chart("line", say.term("drift"), list(steps), lines, axes, style=3, times=times)
+    table = drift(run, say, _MOST_ROWS)
+    return chart, replace(table, note=say.joined(_which_step(run, "drift", say), table.note))
 
 
 def _migration(run: Published, say: Language) -> tuple[Chart, Table] | None:
     if not _steps(run, "migration"):
         return None
     table, matrix = migration(run, say), migration_matrix(_latest(run, "migration"), run.settings)
-    return migration_chart(table.title, *matrix), table
+    note = say.joined(_which_step(run, "migration", say), table.note)
+    return migration_chart(table.title, *matrix), replace(table, note=note)
 
 
 def _validation(run: Published, say: Language) -> tuple[Chart, Table] | None:

@@ -9,6 +9,7 @@ from eigenindex.messages.notices import worded_notice
 from eigenindex.report.page.excerpts import Entities
 from eigenindex.report.published import Published
 from eigenindex.report.sections.exceptions import in_its_period
+from eigenindex.report.sections.periods import incomparable_scores
 
 Scoped = list[tuple[str, list[str]]]  # sentences, under the periods that they cover
 
@@ -16,8 +17,8 @@ _MOST_OF_OTHER_PERIODS = 30
 
 
 def worded(notice: dict[str, Any], say: Language, dated: bool = False) -> str:
-    """A row of the notices view. It stays as stored in English, or if it cannot be worded."""
-    message = None if say.code == "en" else worded_notice(notice["kind"], notice["facts"])
+    """A row of the notices view. It stays as it is stored only if it cannot be worded."""
+    message = worded_notice(notice["kind"], notice["facts"])
     text = say.word(message or notice["message"])
     if dated and notice["period"]:
         return say("caution.in_period", period=notice["period"], text=text)
@@ -41,11 +42,13 @@ def notices(run: Published, say: Language, *levels: str) -> list[str]:
 
 def verdicts(run: Published, say: Language, reassuring: bool) -> Iterator[str]:
     """The verdict of the other methods, if most agree with the ranking, or else if they do not."""
-    if run.period in (None, *run.periods[-1:]):  # it is about the latest period
-        for one in run.tables["notices"].filter(kind="verdict").iter_rows(named=True):
-            facts = json.loads(one["facts"])
-            if (2 * facts["agreeing"] >= facts["methods"] > 0) == reassuring:
-                yield worded(one, say)
+    for notice in run.tables["notices"].filter(kind="verdict").iter_rows(named=True):
+        facts = json.loads(notice["facts"])
+        # An early run does not name the period, which was then always the latest.
+        of_period = facts.get("of_period") or next(reversed(run.periods), None)
+        most_agree = 2 * facts["agreeing"] >= facts["methods"] > 0
+        if of_period == run.period and most_agree == reassuring:
+            yield worded(notice, say)
 
 
 def of_other_periods(run: Published, say: Language) -> list[str]:
@@ -69,7 +72,10 @@ def cautions(run: Published, entities: Entities, say: Language) -> Iterator[str]
 def scoped_cautions(run: Published, entities: Entities, say: Language) -> Scoped:
     """The cautions, under what they cover."""
     own, general = _about_period(run, entities, say), _about_run(run, entities, say)
-    return _scoped(run, _rows(run, "warning"), [*own], [*general], say)
+    found = _scoped(run, _rows(run, "warning"), [*own], [*general], say)
+    if not found and of_other_periods(run, say):
+        return [("", [say("caution.only_other_periods")])]
+    return found
 
 
 def scoped_notes(run: Published, say: Language) -> Scoped:
@@ -94,21 +100,25 @@ def _scoped(
 def _about_period(run: Published, entities: Entities, say: Language) -> Iterator[str]:
     yield from verdicts(run, say, reassuring=False)
     for top in entities.listed.head(1).iter_rows(named=True):
-        if (high := top.get("rank_high", 1)) > 1:
+        if (high := top.get("rank_high") or 1) > 1:
             yield say("caution.first_place", name=run.label(top), low=top["rank_low"], high=high)
-    total, new = entities.excluded_count + entities.count, entities.new_categories
-    if new:
-        yield say("caution.new_category", new=new, total=total)
-    if left_out := entities.excluded_count - new:
-        yield say("caution.lack_of_data", left_out=left_out, total=total)
+    total = entities.excluded_count + entities.count
+    left_out = entities.left_out
+    if left_out.new_categories:
+        yield say("caution.new_category", new=left_out.new_categories, total=total)
+    if left_out.gaps:
+        yield say("caution.lack_of_data", left_out=left_out.gaps, total=total)
+    if left_out.invalid:
+        yield say("caution.invalid", invalid=left_out.invalid, total=total)
     if entities.filled:
         yield say("caution.filled", n=entities.filled)
 
 
 def _about_run(run: Published, entities: Entities, say: Language) -> Iterator[str]:
-    if {"rank_intervals", "sensitivity"} <= set(run.figures("skipped")):
+    if entities.count > 1 and {"rank_intervals", "sensitivity"} <= set(run.figures("skipped")):
         yield say("caution.not_checked")
     if entities.count and set(run.table("weights")["direction"]) == {"free"}:
         yield say("caution.no_directions")
-    if run.per_period and len(run.periods) > 1:
-        yield say("caution.per_period")
+    incomparable = incomparable_scores(run, say)
+    if incomparable and not run.has_notice("ledger_refitted"):
+        yield incomparable

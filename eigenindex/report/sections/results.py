@@ -12,6 +12,7 @@ from eigenindex.model.batch import PERIOD
 from eigenindex.report.blocks import MOST_LEAVES, Chart, Style, Table
 from eigenindex.report.published import Published
 from eigenindex.report.sections.exceptions import key_columns
+from eigenindex.report.sections.periods import absent_periods, incomparable_scores
 from eigenindex.report.sections.spss import first_only
 from eigenindex.report.sections.system import symbols
 from eigenindex.report.standings import MOST_OBSTACLES, Standings
@@ -72,9 +73,13 @@ def scores_and_ranks(run: Published, standings: Standings, say: Language) -> Tab
     groups = [*((part, pair) for part in parts), (say("results.index") if parts else "", pair)]
     groups.append(("", [(say.term(name), "text") for name in classes]))
     title = say(
-        "results.by_component" if used else "results.by_pillar" if pillars else "results.plain"
+        "results.by_component"
+        if components
+        else "results.by_pillar"
+        if pillars
+        else "results.plain"
     )
-    part = len(pillars) < len(every) or (used and len(components) < run.kept)
+    part = len(pillars) < len(every) or 0 < len(components) < run.kept
     notes = _when(run, say), _components_note(run, say), say("results.some_parts") if part else ""
     return _of_entities(title, run, standings, rows, groups, cells, say, *notes)
 
@@ -93,7 +98,7 @@ def over_time(run: Published, standings: Standings, measure: str, say: Language)
     found = {(row, period): x for row, period, x in history["row", PERIOD, measure].iter_rows()}
     scores = measure == "score"
     # A mean of scores from different models, or over different periods, would mislead.
-    averaged = not (scores and run.per_period)
+    averaged = run.one_model or not scores
 
     def cells(row: Row) -> list[Any]:
         own: list[Any] = [found.get((row["row"], period)) for period in periods]
@@ -105,7 +110,7 @@ def over_time(run: Published, standings: Standings, measure: str, say: Language)
     rows = standings.listed
     notes = [say("results.in_order", period=say.period(str(run.period)))]
     notes += [say("results.gaps") if len(found) < len(rows) * len(periods) else ""]
-    notes += ["" if averaged else say("caution.per_period")]
+    notes += ["" if averaged else incomparable_scores(run, say), absent_periods(run, say)]
     if len(periods) < len(run.periods):
         notes.append(say("results.some_periods", count=len(periods), total=len(run.periods)))
     title = say("results.scores_by_period" if scores else "results.ranks_by_period")
@@ -142,7 +147,7 @@ def mean_obstacles(run: Published, standings: Standings, say: Language) -> Table
 
 
 def members(run: Published, standings: Standings, say: Language) -> Table:
-    """Who is in each cluster, best first."""
+    """Who is in each cluster, in the order of their ranks."""
     rows = []
     clusters = standings.ranked.sort("cluster", nulls_last=True, maintain_order=True)
     for (number,), own in clusters.group_by("cluster", maintain_order=True):

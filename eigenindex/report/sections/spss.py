@@ -10,6 +10,7 @@ from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.pca_ops.rotation import orientation
 from eigenindex.report.blocks import Table
 from eigenindex.report.published import Published
+from eigenindex.report.sections import treatments
 
 _SIGN = {"higher": 1.0, "lower": -1.0, "target": -1.0, "free": 0.0}
 
@@ -51,8 +52,7 @@ def adequacy(run: Published, say: Language) -> Table:
 def communalities(run: Published, say: Language) -> Table:
     """How much of each indicator the kept components hold, and its own KMO."""
     held, kmo = np.square(by_component(run, "loading")).sum(axis=1).tolist(), run.figures("kmo")
-    shown = run.settings.shown_names(filter(None, kmo))
-    kmo = {shown[name]: value for name, value in kmo.items() if name}
+    kmo = {run.names.analysed(name): value for name, value in kmo.items() if name}
     heads = [say.term("indicator"), say("spss.initial"), say("spss.extraction"), "KMO"]
     rows = ((name, 1.0, h, kmo.get(name)) for name, h in zip(indicators(run), held, strict=True))
     return Table.grid(say("spss.communalities"), heads, 3, rows, _extraction(run, say))
@@ -90,15 +90,17 @@ def component_matrix(run: Published, say: Language) -> Table:
 
 def rotated_matrix(run: Published, say: Language) -> Table | None:
     """The loadings after varimax, if they were rotated."""
-    if not run.rotated:
+    if not run.rotated or run.kept == 1:
         return None
-    note = say.joined(say("spss.rotation_method"), _signs(run, say))
+    note = say.joined(say("spss.rotation_method"), _signs(run, say), _unused(run, say))
     return _matrix(run, say, say("spss.rotated_matrix"), by_component(run, "loading"), note)
 
 
 def eigenvectors(run: Published, say: Language) -> Table:
     """The coefficients of the components, scaled to length 1."""
-    own = say("spss.rotated_vectors_note" if run.rotated else "spss.eigenvectors_note")
+    own = say(
+        "spss.rotated_vectors_note" if run.rotated and run.kept > 1 else "spss.eigenvectors_note"
+    )
     note = say.joined(own, _unused(run, say))
     return _matrix(run, say, say("spss.eigenvectors"), by_component(run, "eigenvector"), note)
 
@@ -114,6 +116,7 @@ def score_coefficients(run: Published, say: Language) -> Table:
         coefficients = np.divide(squares, loadings, np.zeros(squares.shape), where=loadings != 0)
     raw = not run.rotated and run.setting("component_scores") == "raw"
     note = say.joined(say("spss.coefficients_note"), say("spss.raw_scores_note") if raw else "")
+    note = say.joined(note, treatments.signs_note(run, say), _unused(run, say))
     return _matrix(run, say, say("spss.coefficients"), coefficients, note)
 
 
@@ -132,7 +135,16 @@ def correlation_matrix(run: Published, say: Language) -> Table:
     """The correlation of every pair of indicators."""
     names = indicators(run)
     rows = ((n, *row) for n, row in zip(names, correlations(run, names).tolist(), strict=True))
-    return Table.grid(say("spss.correlations"), [say.term("indicator"), *names], 3, rows)
+    heads = [say.term("indicator"), *names]
+    return Table.grid(say("spss.correlations"), heads, 3, rows, correlations_note(run, say))
+
+
+def correlations_note(run: Published, say: Language) -> str:
+    """Which kind of correlations they are, and of which values."""
+    kind = say("model.pearson")
+    if run.settings.matrix == "polychoric":
+        kind = say("methods.polychoric")
+    return say.joined(kind, treatments.analysed_note(run, say))
 
 
 def _matrix(run: Published, say: Language, title: str, values: Matrix, note: str) -> Table:
@@ -143,8 +155,7 @@ def _matrix(run: Published, say: Language, title: str, values: Matrix, note: str
 
 
 def _signs(run: Published, say: Language) -> str:
-    """A normalization other than z-scores has already turned each indicator."""
-    return say("spss.signs_note" if run.settings.normalization == "zscore" else "spss.turned_note")
+    return say.joined(treatments.analysed_note(run, say), say("spss.other_signs"))
 
 
 def _extraction(run: Published, say: Language) -> str:

@@ -4,11 +4,13 @@ import json
 
 import polars as pl
 
+from eigenindex.messages import listed
 from eigenindex.messages.language import Language
 from eigenindex.report.blocks import Blocks, Chart, Columns, Table, headed
 from eigenindex.report.page.excerpts import MOST_INTERVALS, Entities
 from eigenindex.report.published import Published
 from eigenindex.report.sections.exceptions import entity_table
+from eigenindex.report.verdicts import repeated_methods
 
 _MOST_LEFT_OUT = 15
 _COMPUTED = pl.col("skipped").is_null()
@@ -20,27 +22,56 @@ def _shifts(say: Language) -> Columns:
 
 def _not_computed(run: Published, names: list[str], whys: list[str | None], say: Language) -> str:
     """The note under a comparison: what it covers, and what it had to skip."""
-    pooled = say("trust.all_periods") if len(run.periods) > 1 else ""
+    pooled = ""
+    if run.has_notice("ledger"):
+        pooled = say("trust.read_periods")
+    elif len(run.periods) > 1:
+        pooled = say("trust.all_periods")
     skipped = ((name, run.message(why)) for name, why in zip(names, whys, strict=True) if why)
     return say.joined(pooled, *(say("trust.not_computed", name=n, why=why) for n, why in skipped))
 
 
+def varied_choices(run: Published, say: Language) -> str:
+    """What the uncertainty analysis varied. An early run does not say."""
+    tried = run.figures("uncertainty_choices")
+    if not tried:
+        return say("trust.any_choices")
+    words = {
+        "fills": say("trust.the_fill"),
+        "scales": say("trust.the_scale"),
+        "methods": say("trust.the_method"),
+    }
+    varied = [word for choice, word in words.items() if (tried.get(choice) or 0) > 1]
+    return listed([*varied, say("trust.the_weights")])
+
+
 def methods(run: Published, say: Language) -> Table:
     """Each other method against the published ranking."""
-    rows = run.table("methods").filter(~pl.col("is_published"))
+    every = run.table("methods")
+    rows = every.filter(~pl.col("is_published"))
     names = [say.term(method) for method in rows["method"]]
     verdict = json.loads(run.tables["notices"].filter(kind="verdict")["facts"][0])
+    remarks = dict.fromkeys(verdict.get("borrowing", ()), say("trust.borrows_signs"))
+    for method, other in repeated_methods(every).items():
+        is_published = every.filter(method=other)["is_published"].item()
+        remarks[method] = say(
+            "trust.repeats", other=say.term("published" if is_published else other)
+        )
     same = [
-        say("trust.yes" if agrees else "trust.no")
-        + (say("trust.borrows_signs") if method in verdict.get("borrowing", ()) else "")
+        say("trust.yes" if agrees else "trust.no") + remarks.get(method, "")
         for method, agrees in rows.select("method", "same_top").rows()
     ]
     shown = rows.with_columns(method=pl.Series(names), same_top=pl.Series(same))
     columns = headed(say, method="text") | _shifts(say)
-    when = say("trust.in_latest", latest=run.periods[-1]) if run.periods else ""
+    when = ""
+    if run.periods:
+        when = say("trust.in_latest", latest=verdict.get("of_period", run.periods[-1]))
     columns["same_top"] = (say("trust.same_top", top=verdict["top"]) + when, "text")
-    note = _not_computed(run, names, rows["skipped"].to_list(), say)
-    note = say.joined(say("trust.without_pillars") if run.setting("pillars") else "", note)
+    note = say.joined(
+        say("trust.without_pillars") if run.settings.pillars else "",
+        say("trust.not_counted") if remarks else "",
+        _not_computed(run, names, rows["skipped"].to_list(), say),
+    )
     return Table.of(say("trust.other_methods"), shown.filter(_COMPUTED), columns, note)
 
 
@@ -73,7 +104,8 @@ def _spans(
     cut = say("trust.top_only", count=len(top)) if len(top) < entities.count else ""
     title, note = say("trust.intervals"), say("trust.intervals_note")
     if dot == "rank_median":
-        title, note = say("trust.over_choices"), say("trust.over_choices_note")
+        title = say("trust.over_choices")
+        note = say("trust.over_choices_note", choices=varied_choices(run, say))
     return Chart("intervals", title, names, ranks, (say.term("rank"), ""), say.joined(note, cut))
 
 
@@ -88,15 +120,24 @@ def _leaders(run: Published, entities: Entities, say: Language) -> Table:
 
 def trust(run: Published, entities: Entities, say: Language) -> Blocks:
     """Rank intervals, uncertainty and sensitivity, where the run has them."""
-    if "rank_low" in entities.listed.columns:
+    # An entity that is ranked alone is first under any weights.
+    has_rivals = entities.count > 1
+    if has_rivals and "rank_low" in entities.listed.columns and entities.listed["rank_low"].count():
         yield _spans(run, entities, entities.listed, "rank", say)
-    if len(entities.uncertainty):
+    if has_rivals and len(entities.uncertainty):
         yield _spans(run, entities, entities.uncertainty, "rank_median", say)
     if len(run.table("methods")):
-        yield from (methods(run, say), _leaders(run, entities, say))
+        yield methods(run, say)
+        # A ledger compares only the periods that its run has read.
+        if has_rivals and len(entities.method_ranks):
+            yield _leaders(run, entities, say)
     if len(run.table("leave_one_out")):
         yield leave_one_out(run, say, _MOST_LEFT_OUT)
     influence = entities.influence.head(5)
     if len(influence) and len(influence := influence.filter(pl.col("largest_shift") > 0)):
         title, note = say("trust.without_entity"), say("trust.influence_note")
+        for facts in run.tables["notices"].filter(kind="influence")["facts"]:
+            tried = json.loads(facts).get("tried")
+            if tried:
+                note = say.joined(note, say("notice.entities_tried", count=tried))
         yield entity_table(run, title, influence, _shifts(say), note)

@@ -13,7 +13,7 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from eigenindex.errors import refusal
-from eigenindex.messages import quoted
+from eigenindex.messages import listed, quoted
 from eigenindex.messages.language import Language
 from eigenindex.model.batch import PERIOD
 from eigenindex.report.blocks import Style, Table
@@ -34,10 +34,12 @@ from eigenindex.report.sections.methods import methods
 from eigenindex.report.standings import Standings
 from eigenindex.report.workbook.sheets import SAMPLE_ROWS, Sheets
 from eigenindex.schemas.tables import VIEWS
+from eigenindex.schemas.tables.reserved import declared_name
 
 # The views with a row per entity that a workbook holds in full, where the run has them.
 LONG_VIEWS = [name for name, table in VIEWS.items() if table.sheet in ("ranking", "rows")]
 MOST_CELLS = 50_000_000
+_MOST_NOTES = 12  # over one sheet, which has one cell for them
 
 Make = Callable[[Published, Language], Table | None]
 
@@ -112,7 +114,7 @@ def write(
             if table:
                 titled[table.title].append((str(run.segment), table))
         for own in titled.values():
-            sheets.table(_stacked(by, own) if (by := first.setting("by")) else own[0][1])
+            sheets.table(_stacked(by, own, say) if (by := first.setting("by")) else own[0][1])
 
     layouts = _LAYOUTS + [(v, partial(_as_it_is, v)) for v in VIEWS if v not in dict(_LAYOUTS)]
     for place in ("ranking", "model", "analysis", "rows"):
@@ -151,14 +153,16 @@ def _long(view: str, file: Path, run: Published, say: Language) -> tuple[Table, 
     keys, names = [key.name for key in run.stored.keys], pq.read_schema(file).names
     order = sorted((n for n in names if n in keys or n != "run_id"), key=lambda n: n != "rank")
     columns: list[tuple[str, Style]] = [
-        (name, "text") if name in keys else _column(view, name, say) for name in order
+        (name, "text") if name in keys else _column(view, declared_name(view, name), say)
+        for name in order
     ]
     plain = {name: f"c{n}" for n, name in enumerate(names)}
     rows = pl.scan_parquet(file, glob=False, hive_partitioning=False).rename(plain)
-    if "reason" in names and "reason" not in keys:
-        reasons = rows.select(pl.col(plain["reason"]).unique()).collect().to_series()
-        worded = {text: say.word(run.message(text)) for text in reasons}
-        rows = rows.with_columns(pl.col(plain["reason"]).replace(worded))
+    for name in names:
+        if name not in keys and declared_name(view, name) == "reason":
+            reasons = rows.select(pl.col(plain[name]).unique()).collect().to_series()
+            worded = {text: say.word(run.message(text)) for text in reasons}
+            rows = rows.with_columns(pl.col(plain[name]).replace(worded))
     rows = rows.select(map(plain.get, order))
     return Table(say.term(view), columns, rows.head(SAMPLE_ROWS).collect().rows()), rows
 
@@ -175,10 +179,10 @@ def _each_period(run: Published, view: str, make: Make, say: Language) -> Table 
     seen = ((period, replace(run, period=period)) for period in reversed(run.periods))
     made = ((period, make(then, say)) for period, then in seen if len(then.table(view)))
     tables = [(period, table) for period, table in made if table]
-    return _stacked(run.stored.keys[-1].name, tables) if tables else None
+    return _stacked(run.stored.keys[-1].name, tables, say) if tables else None
 
 
-def _stacked(heading: str, tables: list[tuple[str, Table]]) -> Table:
+def _stacked(heading: str, tables: list[tuple[str, Table]], say: Language) -> Table:
     """Periods may keep different components or categories, so columns are matched by heading."""
 
     def identities(table: Table) -> list[tuple[str, Style, int]]:
@@ -196,8 +200,26 @@ def _stacked(heading: str, tables: list[tuple[str, Table]]) -> Table:
         widest,
         columns=[(heading, "text"), *((head, style) for head, style, _ in columns)],
         rows=rows,
+        note=_stacked_note(tables, say),
         groups=[("", 1), *widest.groups] if widest.groups else (),
     )
+
+
+def _stacked_note(tables: list[tuple[str, Table]], say: Language) -> str:
+    """The note that all the tables share, or else each note under the labels that it holds for."""
+    labels_of = defaultdict(list)
+    for label, table in tables:
+        labels_of[table.note].append(label)
+    if len(labels_of) == 1:
+        return next(iter(labels_of))
+    notes = [
+        say("caution.in_period", period=listed(labels, _MOST_NOTES), text=note)
+        for note, labels in labels_of.items()
+        if note
+    ]
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [say("sheet.more_notes")]
+    return say.joined(*notes)
 
 
 def _about(runs: list[Published], continued: list[str], say: Language) -> Iterator[tuple[str, str]]:

@@ -17,8 +17,12 @@ from xlsxwriter.utility import xl_col_to_name
 EXACT = 10**15  # a spreadsheet keeps 15 digits
 FORMULA_SIGNS = "=+-@"
 
-_UNWRITABLE = [*range(9), *range(11, 32), 0xFFFE, 0xFFFF]
-_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"} | {chr(n): f"_x{n:04X}_" for n in _UNWRITABLE}
+# A spreadsheet reads _x0041_ as "A". So the underscore that begins such a text is itself escaped,
+# whatever follows the digits: that may become an underscore, or begin the next such text.
+_LIKE_AN_ESCAPE = "_(x[0-9a-fA-F]{4})"
+_UNWRITABLE = {chr(n): f"_x{n:04X}_" for n in [*range(9), *range(11, 32), 0xFFFE, 0xFFFF]}
+_UNWRITABLE_BY_CODE = str.maketrans(_UNWRITABLE)
+_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"} | _UNWRITABLE
 
 
 class Formats(NamedTuple):
@@ -28,6 +32,11 @@ class Formats(NamedTuple):
     whole: int
     text: int
     quoted: int  # for text that would become a formula if its cell were edited
+
+
+def escaped(text: str) -> str:
+    """A text with a spreadsheet's own escapes, as `rows_xml` writes them for a whole column."""
+    return re.sub(_LIKE_AN_ESCAPE, r"_x005F_\1", text).translate(_UNWRITABLE_BY_CODE)
 
 
 def rows_xml(rows: pl.DataFrame, first: int, formats: list[Formats]) -> str:
@@ -58,8 +67,7 @@ def _cell(value: pl.Expr, kind: pl.DataType, start: pl.Expr, formats: Formats) -
         return pl.when(exact).then(number).otherwise(_string(text, start, style))
     if kind == pl.Boolean:
         text = text.str.to_titlecase()
-    # What looks like one of Excel's escapes is itself escaped.
-    text = text.str.replace_all("_x[0-9a-fA-F]{4}_", "_x005F${0}").str.replace_many(_ESCAPES)
+    text = text.str.replace_all(_LIKE_AN_ESCAPE, "_x005F_${1}").str.replace_many(_ESCAPES)
     return _string(text, start, style)
 
 

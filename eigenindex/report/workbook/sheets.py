@@ -8,16 +8,36 @@ from typing import Any
 
 import polars as pl
 import xlsxwriter
+from xlsxwriter.worksheet import Worksheet
 
 from eigenindex.errors import refusal
 from eigenindex.report.blocks import Style, Table, shown, width
-from eigenindex.report.workbook.long_rows import EXACT, FORMULA_SIGNS, Formats, rows_xml, splice
+from eigenindex.report.workbook.long_rows import (
+    EXACT,
+    FORMULA_SIGNS,
+    Formats,
+    escaped,
+    rows_xml,
+    splice,
+)
 
 SHEET_ROWS = 1_048_576
 _COLUMNS = 16_384
 _CELL_LETTERS = 32_767
 _BATCH_CELLS = 500_000
 SAMPLE_ROWS = 100  # these settle the widths and styles of columns
+
+
+class _Sheet(Worksheet):  # type: ignore[misc]
+    """XlsxWriter's own escaping misses the second of two escapes that share an underscore."""
+
+    @staticmethod
+    def _escape_control_characters(text: str) -> str:
+        text = escaped(text)
+        if text.startswith("<r>") and text.endswith("</r>"):
+            # Some versions of XlsxWriter would take it for their own markup.
+            return text.replace("<", "_x003C_", 1)
+        return text
 
 
 class Sheets:
@@ -44,15 +64,11 @@ class Sheets:
         _check_length(text)
         if text.startswith(tuple(FORMULA_SIGNS)):
             properties["quote_prefix"] = True
-        cell = self.format(**properties)
-        if text.startswith("<r>"):  # XlsxWriter would take it for its own markup
-            sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:], cell)
-        else:
-            sheet.write_string(row, column, text, cell)
+        sheet.write_string(row, column, text, self.format(**properties))
 
     def prose(self, name: str, lines: Iterable[tuple[str, str]]) -> None:
         """A sheet of labelled paragraphs."""
-        sheet = self.book.add_worksheet(name)
+        sheet = self.book.add_worksheet(name, _Sheet)
         sheet.hide_gridlines(2)
         sheet.set_column(0, 0, 22)
         sheet.set_column(1, 1, 110)
@@ -91,7 +107,7 @@ class Sheets:
 
     def _sheet(self, name: str, table: Table, widths: list[int], top: int) -> Any:
         """A sheet with all that is above the rows. `top` is the row of the column headings."""
-        sheet = self.book.add_worksheet(name)
+        sheet = self.book.add_worksheet(name, _Sheet)
         for column, room in enumerate(widths):
             sheet.set_column(column, column, min(room, 70))
         sheet.freeze_panes(top + 1, 1 if top else 0)

@@ -40,6 +40,23 @@ const stepAxis = (text) => ({
   ticks: { maxRotation: 0, autoSkipPadding: 12 },
 });
 
+// Steps at their places in time. Those labels are shown that have room, from the last one back.
+function timeAxis(text, labels, times) {
+  const span = times.at(-1) - times[0];
+  function afterBuildTicks(scale) {
+    scale.ctx.font = `12px ${Chart.defaults.font.family}`;
+    const widest = Math.max(...labels.map((label) => textWidth(scale.ctx, label)));
+    const room = (span * (widest + 12)) / Math.max(scale.chart.width - 100, 1);
+    const named = [times.at(-1)];
+    for (const time of [...times].reverse()) {
+      if (named[0] - time >= room) named.unshift(time);
+    }
+    scale.ticks = named.map((value) => ({ value }));
+  }
+  const ticks = { maxRotation: 0, autoSkip: false, callback: (time) => labels[times.indexOf(time)] };
+  return { ...stepAxis(text), type: "linear", min: times[0], max: times.at(-1), afterBuildTicks, ticks };
+}
+
 function nameAxis(labels) {
   function callback(n) {
     return clipped(this.ctx, labels[n], this.chart.width * 0.36);
@@ -63,12 +80,14 @@ const NEAREST = { mode: "nearest", intersect: false };
 const BY_ROW = { mode: "index", axis: "y", intersect: false };
 const BY_COLUMN = { mode: "index", axis: "x", intersect: false };
 
-function lines({ kind, labels, series, axes, style, height }) {
+function lines({ kind, labels, series, axes, style, height, times }) {
   const ranks = kind === "ranks";
+  const places = times?.length ? times : [...labels.keys()];
   const datasets = series.map(([label, values], n) => {
     const colour = LINES[n % LINES.length];
     const pointRadius = labels.length > 40 ? 1 : 2.5;
-    return { label, data: values, borderColor: colour, backgroundColor: colour, borderWidth: 1.8, pointRadius, clip: false };
+    const points = values.map((y, step) => ({ x: places[step], y }));
+    return { label, data: points, borderColor: colour, backgroundColor: colour, borderWidth: 1.8, pointRadius, clip: false };
   });
   const y = axis(axes[1], ranks ? 0 : style, { reverse: ranks });
   if (ranks) {
@@ -84,11 +103,14 @@ function lines({ kind, labels, series, axes, style, height }) {
   return {
     type: "line",
     height: height ?? 320,
-    data: { labels, datasets },
+    data: { datasets },
     interaction: NEAREST,
-    scales: { x: stepAxis(axes[0]), y },
+    scales: { x: timeAxis(axes[0], labels, places), y },
     legend: { display: series.length > 1, position: "bottom", labels: { boxWidth: 12, boxHeight: 2, generateLabels } },
-    tip: { label: (item) => `${item.dataset.label}: ${styled(item.raw, ranks ? 0 : style)}` },
+    tip: {
+      title: ([item]) => labels[item.dataIndex],
+      label: (item) => `${item.dataset.label}: ${styled(item.raw.y, ranks ? 0 : style)}`,
+    },
   };
 }
 

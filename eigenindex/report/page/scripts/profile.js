@@ -42,7 +42,8 @@ function valueText(line, row) {
   if (!line?.value || row === undefined) return "";
   const value = line.value[row];
   const text = value === null ? words.missing : (line.levels?.[value] ?? significant(value, 6));
-  return line.filled.includes(row) ? make("span", {}, text, make("small", {}, words.filled)) : text;
+  const marks = ["filled", "capped"].filter((mark) => line[mark].includes(row));
+  return make("span", {}, text, ...marks.map((mark) => make("small", {}, words[mark])));
 }
 
 const rankText = (line, row) =>
@@ -60,6 +61,7 @@ function showTrend() {
       kind: measure === "rank" ? "ranks" : "line",
       title: words[measure],
       labels: periods.map((period) => period.label),
+      times: data.times,
       series: subjects().map((id) => [nameOf(id), of(id, measure)]),
       axes: ["", words[measure]],
       style: data.places,
@@ -102,7 +104,7 @@ function showIndicators(rows) {
   const heads = [[words.indicator, "name"], ...rows.flatMap(() => [[words.value, "n"], [words.rank, "n"]])];
   const body = lines.map((line, n) => [lineName(data.lines[n]), ...rows.flatMap((one) => [valueText(line, one), rankText(line, one)])]);
   const foot = [];
-  const notes = [data.ofLogarithm ? words.logs : data.additive ? words.sums : words.noSum];
+  const notes = [words.values, data.ofLogarithm ? words.logs : data.additive ? words.sums : words.noSum, data.reshaped];
   const summed = data.additive && !rows.includes(undefined);
   const order = [...body.keys()];
   if (summed) {
@@ -165,6 +167,9 @@ function offerMoves(until, since) {
   showMove(periods[since], periods[until]);
 }
 
+// Whether so many places away from rank 1 are a change for the worse.
+const isWorse = (places) => (data.highIsBad ? places < 0 : places > 0);
+
 function showMove(since, until) {
   const [was, now] = [since, until].map((period) => period.rowOf.get(state.chosen));
   const lost = until.rank[now] - since.rank[was];
@@ -178,7 +183,7 @@ function showMove(since, until) {
 
   const causes = own === undefined ? [] : [[words.own, own], [words.others, others], [words.byModel, lost - own - others]];
   byId("causes").replaceChildren(
-    ...causes.map(([name, places]) => make("div", {}, make("dt", {}, name), make("dd", { className: places > 0 ? "down" : "" }, signed(-places)))),
+    ...causes.map(([name, places]) => make("div", {}, make("dt", {}, name), make("dd", { className: isWorse(places) ? "down" : "" }, signed(-places)))),
   );
   noteIn("moved", (own === undefined || (!parts && data.additive)) && data.inputs && words.unsplit);
   const sides = [[since, was], [until, now]].filter(([period]) => period.profile?.lines);

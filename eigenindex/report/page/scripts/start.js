@@ -11,6 +11,13 @@ function showSheet({ sheet, label }) {
   say(byId("sheetless"), !sheet && fill(words.sheetless, { period: label }));
 }
 
+// A browser prints the title, and the style prints the heading, at the top of every sheet.
+function showTitle({ label }) {
+  const heading = `${document.querySelector("h1").textContent} · ${label}`;
+  document.title = heading;
+  document.documentElement.style.setProperty("--heading", `"${CSS.escape(heading)}"`);
+}
+
 function enliven() {
   document.querySelectorAll("[data-part] table:not(.heat)").forEach(sortable);
   refreshCharts();
@@ -33,6 +40,7 @@ function showPeriod(period) {
   );
   if (byId("period")) {
     byId("ranking-period").textContent = period.label;
+    showTitle(period);
     showSheet(period);
   }
   showLevers(showWhatIf);

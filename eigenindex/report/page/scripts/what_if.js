@@ -4,26 +4,53 @@ const keyOf = (lever) => lever.name ?? lever.line;
 let whatIf = null; // scores and ranks in the order of the period's rows, while a slider is moved
 let sliders = [];
 
-// Each line's multiplier. Siblings keep their total weight, so raising one lowers the others.
-function multipliers(levers, above, found) {
+// One period's profile has the covariances for all that share its model.
+const covariances = () => state.period.profile.covariance ?? periods.find((period) => period.profile?.covariance).profile.covariance;
+
+// Some lines' multipliers, scaled so that their sum has the variance that it had when published.
+function withSameVariance(terms) {
+  const covariance = covariances();
+  const variance = (size) => sum(terms.map((a) => size(a) * sum(terms.map((b) => size(b) * covariance[a.line][b.line]))));
+  const now = variance((term) => term.times);
+  const scale = now > 0 ? Math.sqrt(variance(() => 1) / now) : 1;
+  return terms.map(({ line, times }) => ({ line, times: times * scale }));
+}
+
+// The multiplier of each line under some siblings. They keep their total weight, so raising one lowers the others.
+function multipliers(levers, scaling) {
   const factor = (lever) => factors.get(keyOf(lever)) ?? 1;
   const total = sum(levers.map((lever) => lever.share * factor(lever))) / sum(levers.map((lever) => lever.share));
-  for (const lever of levers) {
-    const own = total > 0 ? factor(lever) / total : 0;
-    lever.now = lever.share * own;
-    if (lever.under) multipliers(lever.under, above * own, found);
-    else found[lever.line] = above * own;
+  return levers.flatMap((lever) => {
+    const change = total > 0 ? factor(lever) / total : 0;
+    lever.now = lever.share * change;
+    if (!lever.under) return { line: lever.line, times: change };
+    let terms = multipliers(lever.under, scaling);
+    if (scaling.pillars) terms = withSameVariance(terms);
+    return terms.map(({ line, times }) => ({ line, times: times * change }));
+  });
+}
+
+// The scores under some multipliers, on the index's scale.
+function scoresUnder(terms, { id, profile }) {
+  const { scaling, lines } = profile;
+  let constant = profile.constant[0];
+  if (scaling.score === "sd") {
+    terms = withSameVariance(terms);
+    constant += sum(terms.map(({ line, times }) => (1 - times) * scaling.means[line]));
   }
-  return found;
+  const scores = id.map((_, row) => constant + sum(terms.map(({ line, times }) => times * lines[line].part[row])));
+  if (scaling.score !== "range") return scores;
+  const lowest = Math.min(...scores);
+  const range = Math.max(...scores) - lowest || 1;
+  return scores.map((score) => (100 * (score - lowest)) / range);
 }
 
 function reweigh() {
-  const { profile, id } = state.period;
+  const { profile } = state.period;
   whatIf = null;
-  const by = profile?.levers && multipliers(profile.levers, 1, []);
-  if (by && factors.size) {
-    const score = id.map(() => profile.constant[0]);
-    by.forEach((factor, n) => profile.lines[n].part.forEach((part, row) => (score[row] += factor * part)));
+  const terms = profile?.levers && multipliers(profile.levers, profile.scaling);
+  if (terms && factors.size) {
+    const score = scoresUnder(terms, state.period);
     const order = [...score.keys()].sort((a, b) => score[b] - score[a]);
     const rank = [];
     order.forEach((row, n) => (rank[row] = n && score[row] === score[order[n - 1]] ? rank[order[n - 1]] : n + 1));
@@ -62,5 +89,6 @@ function showLevers(onChange) {
   const levers = state.period.profile?.levers;
   sliders = [];
   byId("what-if").hidden = !levers;
+  say(byId("what-if-limits"), ...(state.period.profile?.scaling?.limits ?? []).map((name) => words[name]));
   byId("levers").replaceChildren(...build(levers ?? []));
 }

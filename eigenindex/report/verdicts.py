@@ -1,0 +1,32 @@
+"""Which of a run's comparisons with other methods count."""
+
+import polars as pl
+
+# The notices that rest on comparing ranks.
+OF_COMPARISONS = ("verdict", "rank_intervals", "uncertainty", "uncertain", "influence")
+
+
+def compared_nothing(methods: pl.DataFrame) -> bool:
+    """Whether the view `methods` is of a run in which every rank was 1.
+
+    Early versions compared such ranks all the same, and stored a verdict that all methods agree.
+    """
+    return len(methods) > 0 and methods["rank_correlation"].count() == 0
+
+
+def repeated_methods(methods: pl.DataFrame) -> dict[str, str]:
+    """For each method that gave the very scores of another, that other. Early runs do not say."""
+    if "same_as" not in methods.columns:
+        return {}
+    return dict(methods.drop_nulls("same_as")["method", "same_as"].rows())
+
+
+def counted_correlations(methods: pl.DataFrame) -> list[float]:
+    """The rank correlations of the methods that the verdict counts."""
+    if methods.is_empty():
+        return []
+    repeating = pl.col("method").is_in(list(repeated_methods(methods)))
+    counted = methods.filter(~pl.col("is_published"), ~repeating)
+    if "borrows_signs" in counted.columns:
+        counted = counted.filter(~pl.col("borrows_signs"))
+    return counted["rank_correlation"].drop_nulls().to_list()
