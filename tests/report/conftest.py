@@ -1,7 +1,11 @@
+import io
 import shutil
 
 import pytest
+from PIL import Image
 from playwright.sync_api import sync_playwright
+
+from eigenindex.report import charts
 
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 
@@ -33,3 +37,12 @@ def visit(browser):
     yield open_file
     context.close()
     assert not faults
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The charts that were asked for. Drawing them is most of a paper's time."""
+    Image.new("RGB", (4, 4)).save(file := io.BytesIO(), "png")
+    seen = []
+    monkeypatch.setattr(charts, "picture", lambda chart: seen.append(chart) or file.getvalue())
+    return seen

@@ -4,6 +4,8 @@ import html
 import json
 import re
 
+import docx
+from docx.table import Table
 from python_calamine import CalamineWorkbook
 
 AWKWARD = [
@@ -51,3 +53,29 @@ def workbook(project, *arguments):
     out = project.folder / "out.xlsx"
     project.command("export", "--out", out, *arguments)
     return sheets(out)
+
+
+class Read:
+    """A paper's paragraphs, equations and tables. A table's parts are put side by side again."""
+
+    def __init__(self, project, *arguments):
+        self.path = project.folder / "out.docx"
+        self.said = project.command("report", "--out", self.path, *arguments).out
+        self.captions, self.tables, self.equations, texts = [], {}, [], []
+        for block in docx.Document(self.path).iter_inner_content():
+            if isinstance(block, Table):
+                self._add([[cell.text for cell in row.cells] for row in block.rows])
+                continue
+            texts.append("".join(block._p.xpath(".//w:t/text()")))
+            if block.style.name == "Caption":
+                self.captions.append(texts[-1])
+            if block.style.name == "Equation":
+                runs = (f"**{r.text}" if r.font.superscript else r.text for r in block.runs)
+                self.equations.append("".join(runs).split("\t")[0].replace("\xa0", " "))
+        self.text = "\n".join(texts)
+
+    def _add(self, rows):
+        title = re.sub(r"^\w+ \d+\W+| \(continued\)$|（续）$", "", self.captions[-1])
+        if earlier := self.tables.get(title):
+            rows = [left + right[1:] for left, right in zip(earlier, rows, strict=True)]
+        self.tables[title] = rows

@@ -1,5 +1,6 @@
 """The report as a reader meets it, in headless Chromium."""
 
+import json
 import re
 
 import numpy as np
@@ -243,6 +244,75 @@ def test_a_pillars_slider_gives_the_ranking_of_a_run_with_that_weight(project, v
     assert column(page, "#list td:nth-child(3)") == rerun["id"].to_list()
     scores = list(map(number, column(page, "#list td:last-child")))
     assert scores == pytest.approx(rerun["score"].to_list(), abs=6e-5)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {},
+        {"fit": "per_period", "score_scale": "percent"},
+        {"fit": {"base": [2019]}, "fit_weight": "size", "score_scale": {"mean": 50, "sd": 10}},
+        {"normalize": "minmax", "score_scale": "unit"},
+    ],
+    ids=["pooled", "percent", "weighted", "minmax"],
+)
+def test_sliders_within_pillars_give_the_scores_of_a_run_with_those_weights(project, visit, keys):
+    frame = lands().with_columns(size=1 + pl.int_range(pl.len()) % 7)
+    keys = {"pillars": PILLARS, "method": "given_weights"} | keys
+    index(project, frame, **keys)
+    page = visit(report(project))
+    page.select_option("#period", label="2020")
+    page.click("#what-if summary")
+    for name, factor in {"q": "0.5", "p2": "3", "a": "0.2", "e": "2"}.items():
+        page.fill(f"#levers input[aria-label='{name}']", factor)
+    assert page.is_hidden("#what-if-limits")
+
+    weighted = {"a": {"weight": 0.2}, "e": {"direction": "lower", "weight": 2}}
+    index(project, frame, weighted, pillar_weights={"q": 0.5, "p2": 3}, **keys)
+    rerun = project.sql("FROM x_scores WHERE year = 2020 ORDER BY rank")
+    assert column(page, "#list td:nth-child(3)") == rerun["id"].to_list()
+    scores = list(map(number, column(page, "#list td:last-child")))
+    assert scores == pytest.approx(rerun["score"].to_list(), abs=2e-3 * rerun["score"].std())
+
+
+@pytest.mark.long
+def test_the_sliders_say_what_a_run_would_do_otherwise(project, visit):
+    index(project, lands(), pillars=PILLARS, score_scale="percent")
+    limits = visit(report(project)).text_content("#what-if-limits")
+    assert "would also rescale the scores" in limits
+    assert "A run that estimates them" in limits
+
+
+@pytest.mark.long
+def test_the_title_and_the_printed_heading_name_the_chosen_period(project, visit):
+    later = pl.col("year").replace({2021: 2023})
+    index(project, lands().with_columns(later), title='The "x" \\ index')
+    page = visit(report(project))
+    assert page.title() == 'The "x" \\ index · 2023'
+    for title in ("Rank", "Ranks of the top 8 over time"):
+        points = f"({CHART})('{title}').getDatasetMeta(0).data.map((point) => point.x)"
+        first, second = np.diff(page.evaluate(points))
+        assert second == pytest.approx(3 * first)
+
+    page.select_option("#period", label="2020")
+    assert page.title() == 'The "x" \\ index · 2020'
+    page.add_style_tag(content="footer::after { content: var(--heading) }")
+    heading = "getComputedStyle(document.querySelector('footer'), '::after').content"
+    assert json.loads(page.evaluate(heading)) == page.title()
+
+
+@pytest.mark.long
+def test_a_profile_marks_treated_values_and_follows_a_bad_high_score(project, visit):
+    capped = {"a": {"winsorize": 0.1, "transform": "log"}}
+    index(project, lands(), capped, missing="carry_forward", high_score="bad")
+    page = visit(report(project))
+    page.fill("#search", "L5")
+    assert table(page, "#parts")["b"][0].endswith(" (carried forward)")
+    highest = lands().filter(year=2021).sort("a")["id"][-1]
+    check_profile(project, page, highest, 2020, 2021)
+    assert table(page, "#parts")["a"][0].endswith(" (capped in the score)")
+    assert "The score takes ln(a)" in page.inner_text("#parts")
 
 
 @pytest.mark.long

@@ -1,6 +1,5 @@
 """The paper, read back from the Word file and held against the views."""
 
-import io
 import re
 import tarfile
 import zipfile
@@ -10,7 +9,6 @@ import docx
 import numpy as np
 import polars as pl
 import pytest
-from docx.table import Table
 from matplotlib import font_manager
 from PIL import Image
 from scipy.cluster.hierarchy import fcluster
@@ -18,45 +16,10 @@ from scipy.cluster.hierarchy import fcluster
 from eigenindex.report import charts, fonts
 from eigenindex.report.blocks import Chart
 from eigenindex.report.sections import results
-from tests.report.reading import AWKWARD, workbook
+from tests.report.reading import AWKWARD, Read, workbook
 from tests.support import ROOT, factor_data
 
 NESTED = {"x": {"p": ["a", "b"], "q": ["c", "d"]}, "y": ["e", "f"]}
-
-
-@pytest.fixture
-def drawn(monkeypatch):
-    """The charts that were asked for. Drawing them is most of a paper's time."""
-    Image.new("RGB", (4, 4)).save(file := io.BytesIO(), "png")
-    seen = []
-    monkeypatch.setattr(charts, "picture", lambda chart: seen.append(chart) or file.getvalue())
-    return seen
-
-
-class Read:
-    """A paper's paragraphs, equations and tables. A table's parts are put side by side again."""
-
-    def __init__(self, project, *arguments):
-        self.path = project.folder / "out.docx"
-        self.said = project.command("report", "--out", self.path, *arguments).out
-        self.captions, self.tables, self.equations, texts = [], {}, [], []
-        for block in docx.Document(self.path).iter_inner_content():
-            if isinstance(block, Table):
-                self._add([[cell.text for cell in row.cells] for row in block.rows])
-                continue
-            texts.append("".join(block._p.xpath(".//w:t/text()")))
-            if block.style.name == "Caption":
-                self.captions.append(texts[-1])
-            if block.style.name == "Equation":
-                runs = (f"**{r.text}" if r.font.superscript else r.text for r in block.runs)
-                self.equations.append("".join(runs).split("\t")[0].replace("\xa0", " "))
-        self.text = "\n".join(texts)
-
-    def _add(self, rows):
-        title = re.sub(r"^\w+ \d+\W+| \(continued\)$|（续）$", "", self.captions[-1])
-        if earlier := self.tables.get(title):
-            rows = [left + right[1:] for left, right in zip(earlier, rows, strict=True)]
-        self.tables[title] = rows
 
 
 def numbers(rows):

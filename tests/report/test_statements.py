@@ -1,0 +1,287 @@
+"""Summaries, explanations and documents say only what is true of their run."""
+
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+
+from eigenindex.messages.language import Language
+from eigenindex.report import charts
+from eigenindex.report.blocks import Chart
+from eigenindex.report.naming import IndicatorNames
+from eigenindex.report.sections.leading import largest_shares
+from eigenindex.schemas.definition.settings import Settings
+from tests.report import reading
+from tests.report.reading import Read, embedded, part, report, workbook
+from tests.support import factor_data
+
+pytestmark = pytest.mark.usefixtures("drawn")
+
+
+def panel(years, rows=20):
+    return pl.concat(factor_data(rows, seed=year).with_columns(year=year) for year in years)
+
+
+def where(condition, column, value):
+    return pl.when(condition).then(value).otherwise(column).alias(column)
+
+
+def said(project, *arguments):
+    """What `explain` prints, on one line."""
+    return " ".join(project.command("explain", *arguments).out.split())
+
+
+@pytest.mark.parametrize(
+    ("keys", "observed", "analysed", "unit"),
+    [
+        ({}, "GDP", "GDP", "bn"),
+        ({"per": "people"}, "GDP / Population", "GDP / Population", "bn / thousands"),
+        ({"per": "area"}, "GDP / area", "GDP / area", "bn per unit of area"),
+        ({"per": "area", "transform": "log"}, "GDP / area", "ln(GDP / area)", None),
+        ({"target": -2, "transform": "sqrt"}, "GDP", "√(|GDP + 2|)", "bn"),
+        ({"target": [6, 7.5]}, "GDP", "|GDP − [6, 7.5]|", "bn"),
+        ({"per": "area", "label": "地均GDP", "unit": "元/亩"}, "地均GDP (÷ area)", None, "元/亩"),
+    ],
+)
+def test_a_name_says_what_its_figures_measure(keys, observed, analysed, unit):
+    indicators = {
+        "gdp": {"label": "GDP", "unit": "bn"} | keys,
+        "people": {"label": "Population", "unit": "thousands"},
+    }
+    names = IndicatorNames(Settings(entity="id", indicators=indicators))
+    assert names.observed("gdp") == observed
+    assert names.analysed("gdp") == (analysed or observed)
+    assert names.unit("gdp") == (unit or "bn per unit of area")
+
+
+def test_a_derived_name_is_not_that_of_another_indicator():
+    indicators = {"a": {"per": "b"}, "a / b": {}, "x=y": {"categorical": True, "label": "Kind"}}
+    names = IndicatorNames(Settings(entity="id", indicators=indicators))
+    assert names.observed("a") != names.observed("a / b")
+    assert names.analysed("x=y=big") == "Kind=big"
+
+
+@pytest.mark.long
+def test_a_ratio_is_never_shown_under_its_undivided_name(project):
+    frame = panel([2020, 2021]).with_columns(people=100.0, a=pl.col("a") * 100)
+    gdp = {"label": "GDP", "unit": "亿元", "per": "people", "transform": "log"}
+    summary = project.index(frame, period="year", indicators={"a": gdp, "b": {}, "c": {}}).run()
+    assert "ln(GDP / people)" in summary.out
+
+    total = frame.filter(id=3, year=2021)["a"].item()
+    account = said(project, "3")
+    assert f"GDP / people {total / 100:.8g} 亿元 per unit of people" in account
+    assert "The score takes ln(GDP / people) in place" in account
+    assert "亿元/单位 people" in said(project, "3", "--lang", "zh")
+    last = project.value("SELECT id FROM x_scores WHERE year = 2021 AND rank = 20")
+    total = frame.filter(id=last, year=2021)["a"].item()
+    assert f"GDP {total:,.8g} " in said(project, last, "--reach", "19")
+
+    line = embedded(report(project))["lines"][0]
+    assert line == {"name": "GDP / people", "unit": "亿元 per unit of people"}
+    tables = Read(project).tables
+    assert tables["Descriptive statistics"][1][0] == "GDP / people"
+    assert tables["Weights"][1][0] == "ln(GDP / people)"
+    assert workbook(project)["Indicators"][4][:3] == [
+        "GDP / people",
+        "a",
+        "亿元 per unit of people",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("missing", "mark"),
+    [
+        ("carry_forward", r"[\d.]+ \(carried forward\)"),
+        pytest.param("interpolate", r"[\d.]+ \(interpolated\)", marks=pytest.mark.long),
+        pytest.param("median", r"missing \(filled in\)", marks=pytest.mark.long),
+    ],
+)
+def test_a_filled_or_capped_value_is_marked(project, missing, mark):
+    row = (pl.col("id") == 3) & (pl.col("year") == 2021)
+    frame = panel([2020, 2021, 2022]).with_columns(where(row, "a", None), where(row, "b", 16.0))
+    indicators = {"a": {}, "b": {"winsorize": 0.05}, "c": {}}
+    project.index(frame, period="year", missing=missing, indicators=indicators).run()
+    account = said(project, "3", "--to", "2021")
+    assert re.search(rf" a {mark}", account)
+    assert "b 16 (capped in the score)" in account
+    assert len(re.findall(mark, account)) == 2  # in the change, and in the score's parts
+
+
+@pytest.mark.long
+def test_no_word_praises_a_high_score_that_is_bad(project):
+    project.index(panel([2020, 2021]), period="year", high_score="bad", grades=4)
+    assert "where a high score is bad" in project.run().out
+    worsened = project.value("SELECT id FROM x_changes ORDER BY rank_change, id LIMIT 1")
+    account = said(project, worsened)
+    assert "which is a worse place" in account
+    assert not re.search("gained|cost|rose from|went up", account)
+    parts = project.sql(f"FROM x_contributions WHERE id = {worsened} AND year = 2021")
+    assert f"counts against it, is {parts.sort('contribution')['indicator'][-1]} (" in account
+
+    page = report(project)
+    assert "rank 1 is the worst off" in part(page, "answer")
+    assert "gained" not in part(page, "movement") + str(embedded(page)["words"])
+    assert "the one that gives the lowest score" in part(page, "obstacles")
+    paper = Read(project)
+    assert "better" not in paper.text + str(paper.tables) + str(workbook(project))
+    assert "第 1 名的状况最差" in Read(project, "--lang", "zh").text
+
+
+@pytest.mark.parametrize("goal", ["8", pytest.param("C", marks=pytest.mark.long)])
+def test_advice_lowers_a_score_that_is_bad(project, goal):
+    frame = factor_data(20)
+    project.index(frame, high_score="bad", grades=4, frozen=True).run("--refit")
+    entity = project.value("SELECT id FROM x_scores WHERE rank = 5")
+    advice = said(project, entity, "--reach", goal)
+    assert "takes a score under" in advice
+    now, needed = map(float, re.search(r" a ([\d.]+) ([\d.]+)", advice).groups())
+    assert needed < now
+    assert "no worse off than rank 2 already" in said(project, entity, "--reach", "2")
+    assert "the last is 20" in project.command("explain", entity, "--reach", "21", code=2).err
+
+    project.load(frame.with_columns(where(pl.col("id") == entity, "a", needed))).accept()
+    reached = project.sql(f"SELECT rank::VARCHAR, grade FROM x_scores WHERE id = {entity}").row(0)
+    assert goal in reached
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("normalize", "turned"), [("zscore", False), ("minmax", True)])
+def test_the_methods_and_the_tables_agree_on_what_is_reversed(project, normalize, turned):
+    frame = factor_data(30).with_columns(b=-pl.col("b"))
+    indicators = {"a": "higher", "b": "lower", "c": "higher"}
+    project.index(frame, indicators=indicators, normalize=normalize).run()
+    paper = Read(project)
+    assert paper.tables["Correlation Matrix"][1][2].startswith("−") != turned
+    assert ("reversed by the normalization" in paper.text) == turned
+    assert ("are not reversed" in paper.text) != turned
+    assert ("keeps its own sign" in paper.text) != turned
+    assert ("(normalized value − center)" in paper.text) == turned
+
+
+@pytest.mark.long
+def test_absent_years_are_explained_and_keep_their_room(project, drawn):
+    frame = panel([2008, 2009, 2010, 2011, 2014])
+    frame = frame.with_columns(where(pl.col("year") == 2010, "b", None))
+    project.index(frame, period="year", max_excluded=1).run()
+    text = Read(project).text
+    assert "The period 2010 is left out" in text
+    assert "The commonest reason was: missing b." in text
+    assert "The data have no period between 2011 and 2014." in text
+    printed = [chart for chart in drawn if chart.kind == "ranks"]
+    assert printed[0].times == [0, 1, 3, 6]
+    assert reading.charts(report(project))["Ranks of the top 8 over time"]["times"] == [0, 1, 3, 6]
+
+
+def test_a_printed_line_puts_each_step_at_its_time():
+    chart = Chart("line", "", ["2008", "2009", "2011"], [("x", [1, 2, 3])], times=[0, 1, 3])
+    plot = charts._lines(chart)
+    assert list(plot.lines[0].get_xdata()) == [0, 1, 3]
+    ticks = dict(zip(plot.get_xticks(), plot.get_xticklabels(), strict=True))
+    assert {place: label.get_text() for place, label in ticks.items()}[3] == "2011"
+
+
+def test_the_methods_claim_no_fill_and_no_gap_that_there_was_not(project):
+    frame = factor_data(30).with_columns(where(pl.col("id") == 0, "a", -1.0))
+    indicators = {"a": {"min": 0}, "b": {}, "c": {}}
+    keys = {"missing": "mean", "on_invalid": "exclude", "max_invalid": 0.1}
+    project.index(frame, indicators=indicators, **keys).run()
+    page = report(project)
+    assert "nothing was filled in. A further 1 observation was set aside" in part(page, "paragraph")
+    assert "replaced by the mean" not in part(page, "paragraph")
+    assert "lack of data" not in part(page, "cautions")
+
+
+@pytest.mark.long
+def test_a_missing_category_is_one_filled_value(project):
+    kind = pl.when(pl.col("id") > 0).then(pl.format("k{}", pl.col("id") % 3))
+    indicators = {"a": {}, "b": {}, "kind": "categorical"}
+    project.index(factor_data(30).with_columns(kind=kind), indicators=indicators, missing="mean")
+    project.run()
+    assert "1 missing value was filled in" in part(report(project), "cautions")
+
+
+@pytest.mark.long
+def test_only_methods_that_differ_are_counted(project):
+    project.index(factor_data(30), components=1, sensitivity=True).run()
+    counted = "NOT is_published AND same_as IS NULL"
+    distinct = project.value(f"SELECT count(*) FROM x_methods WHERE {counted}")
+    paper = Read(project)
+    assert f"rankings of {distinct} other methods" in paper.text
+    assert f"of {distinct} other methods; the lowest" in paper.text
+    assert "same scores as: This ranking" in paper.tables["Other methods"][1][-1]
+    assert "draws of the normalization, the method and weights" in paper.text
+
+
+@pytest.mark.long
+def test_one_entity_is_compared_with_nobody(project):
+    frame = factor_data(20).with_columns(year=pl.col("id") + 2000, id=pl.lit("China"))
+    summary = project.index(frame, period="year", sensitivity=True, intervals=True).run().out
+    page = report(project)
+    assert "China is the only ranked entity" in part(page, "answer")
+    assert "The score over time" in reading.charts(page)
+    for text in (summary, Read(project).text, part(page, "answer"), part(page, "paragraph")):
+        assert not re.search("other method|bootstrap|Monte Carlo|top 1", text)
+
+
+@pytest.mark.long
+def test_a_ledger_says_that_it_mixes_models_in_later_runs_too(project):
+    project.index(panel([2019, 2020]), period="year", accumulate=True, frozen=True, gates="off")
+    project.run("--refit")
+    project.load(panel([2021])).run()
+    assert "One model scored every period" in part(report(project), "paragraph")
+    project.load(panel([2022])).run("--refit")
+    project.load(panel([2023])).run()
+    page = report(project)
+    assert "keep the scores of an earlier model" in part(page, "paragraph")
+    assert "pooled" not in part(page, "paragraph")
+    assert "Scores of the top 8 over time" not in reading.charts(page)
+
+
+def test_no_weight_is_called_largest_beside_its_equal():
+    shares = [("a", 0.4), ("b", 0.15), ("c", 0.15), ("d", 0.15), ("e", 0.15)]
+    assert largest_shares(shares) == "a (40.0%)"
+    assert largest_shares(shares[1:]) == ""
+    assert Language("zh").word(largest_shares([("a", 0.7), ("b", 0.3)])) == "a（70.0%）"
+
+
+@pytest.mark.long
+def test_a_sheets_note_names_the_periods_that_it_holds_for(project):
+    frame = panel([2020, 2021]).with_columns(where(pl.col("year") == 2020, "c", pl.col("a") * 2))
+    project.index(frame, period="year", fit="per_period").run()
+    note = workbook(project)["KMO and Bartlett's Test"][1][0]
+    assert note == "In 2020: Not defined: the correlation matrix is singular."
+
+
+@pytest.mark.long
+def test_text_like_a_spreadsheets_escapes_survives_every_document(project):
+    name = "_x0041_x0042_"
+    frame = factor_data(10).with_columns(id=pl.format(f"{name}{{}}", "id")).rename({"a": name})
+    project.index(frame, indicators=[name, "b", "c"]).run()
+    sheets = workbook(project)
+    assert {row[1] for row in sheets["Ranking"][1:]} == set(frame["id"])
+    assert sheets["Weights"][4][0] == Read(project).tables["Weights"][1][0] == name
+
+
+@pytest.mark.parametrize("by", [None, pytest.param("zone", marks=pytest.mark.long)])
+def test_only_the_run_that_accepts_says_so(project, by):
+    project.index(factor_data(60).with_columns(zone=pl.col("id") % 2), by=by).run()
+    accepted = project.change("DELETE FROM t WHERE id >= 30").accept().out
+    assert accepted.startswith("Published run 2 of 'x' past a gate, by --accept")
+    assert "Accepted past a gate" in accepted
+    assert "past a gate" not in project.run().out
+
+
+def test_rows_without_a_segment_are_among_those_left_out(project):
+    zone = pl.when(pl.col("id") > 1).then(pl.format("z{}", pl.col("id") % 2))
+    project.index(factor_data(40).with_columns(zone=zone), by="zone")
+    summary = project.define(on_invalid="exclude", max_invalid=0.1).run().out
+    assert re.search(r"2 rows left out\n.*\n(.*\n)?\s+2\s+invalid: the key 'zone'", summary)
+
+
+def test_the_summarys_query_begins_with_the_latest_period(project):
+    month = pl.col("year").replace_strict({1: "Mar 2020", 2: "Apr 2020"})
+    summary = project.index(panel([1, 2]).with_columns(month=month), period="month").run().out
+    query = re.search(r'\.sql\("(.*)"\)', summary)[1]
+    assert np.all(project.sql(query)["month"][:20].to_numpy() == "Apr 2020")
