@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from typing import Any
 
 from eigenindex.messages import Message, msg
 
@@ -30,14 +31,28 @@ def redacted(text: str) -> str:
     return text
 
 
+def _without_credentials(fact: Any) -> Any:
+    """A problem or one of its facts, redacted. A message stays one if its facts can be redacted."""
+    if isinstance(fact, list):
+        return [_without_credentials(item) for item in fact]
+    safe = redacted(str(fact))
+    if safe == str(fact):
+        return fact
+    if isinstance(fact, Message):
+        facts = {name: _without_credentials(inner) for name, inner in fact.facts.items()}
+        rebuilt = Message(fact.code, facts)
+        if rebuilt == safe:
+            return rebuilt
+    return safe
+
+
 class EigenindexError(Exception):
     """A fault outside the definition and the data, such as a full disk."""
 
     exit_code = 1
 
     def __init__(self, *problems: str) -> None:
-        # A message that loses a credential also loses the facts that held it.
-        self.problems = tuple(p if (safe := redacted(p)) == p else safe for p in problems)
+        self.problems = tuple(map(_without_credentials, problems))
         super().__init__(*self.problems)
 
     def __str__(self) -> str:

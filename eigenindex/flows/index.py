@@ -1,5 +1,7 @@
 """The flow that runs one index."""
 
+import sys
+import traceback
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -14,12 +16,16 @@ from prefect.context import FlowRunContext
 from prefect.states import Completed, Failed
 from pydantic import BeforeValidator, Field
 
-from eigenindex.errors import EigenindexError, HeldError, InputError
+from eigenindex.discreet_errors import FAULTS, UnexpectedError, as_ours, discreet_error
+from eigenindex.errors import EigenindexError, HeldError, InputError, redacted
 from eigenindex.flows.artifacts import fault_artifact, leave, summary_artifacts
+from eigenindex.flows.discreet_summary import discreet_summary
 from eigenindex.flows.events import announce_end, announce_publication
-from eigenindex.flows.names import FLOW_NAME, deployment_name
+from eigenindex.flows.names import FLOW_NAME, HELD, deployment_name
 from eigenindex.flows.output import lost_server, quiet_console, require_server, trim_run_logs
-from eigenindex.flows.wording import wording
+from eigenindex.flows.retries import spent_switches
+from eigenindex.flows.temporary_folders import require_lasting_results
+from eigenindex.flows.wording import Wording, wording
 from eigenindex.messages import Message, joined, listed, msg
 from eigenindex.pca_ops.weightings import WEIGHTINGS
 from eigenindex.report.summary import Summary
@@ -32,7 +38,6 @@ from eigenindex.tasks.recall import RunOptions
 from eigenindex.tasks.runner import Runner
 from eigenindex.version import VERSION
 
-HELD = "Held"
 # The name of the state in which a run ends that published nothing, though nothing went wrong.
 _STATES = {"unchanged": "Unchanged", "rolled_back": "Unchanged", "preview": "Preview"}
 
@@ -50,10 +55,13 @@ _COMPONENTS = "A share of variance (0.85), a count (3), kaiser, parallel or bart
 
 @dataclass
 class _Caller:
-    """What `run_as_flow` and its flow share, without it showing as a parameter."""
+    """What `run_as_flow` and its flow share, without it showing as a parameter.
+
+    The outcome here is whole. What the flow itself returns or raises has no values of rows.
+    """
 
     watcher: Runner | None = None
-    outcome: Summary | EigenindexError | None = None
+    outcome: Summary | BaseException | None = None
 
 
 _caller: ContextVar[_Caller] = ContextVar("caller")
@@ -100,22 +108,32 @@ def _final_state(definition: str, overrides: dict[str, str], options: RunOptions
     # Apart from the flow, which `serve` pickles with its globals: a ContextVar cannot be pickled.
     caller = _caller.get(_Caller())
     trim_run_logs()
-    name, word, tried = Path(definition).stem, wording(), ""
+    name = Path(definition).stem
+    word = wording()
+    tried = ""
+    spent = None
     try:
         loaded = load_definition(definition)
-        name, word = loaded.name, wording(loaded)
+        name = loaded.name
+        word = wording(loaded)
         _tag_run(name)
         if overrides:
             settings = listed(f"{key}: {value}" for key, value in overrides.items())
             tried = msg("preview.tried", settings=settings)
             loaded = _overridden(definition, overrides)
+        if options.publishing:
+            require_lasting_results(loaded)
         runner = PrefectRunner(caller.watcher, word)
-        caller.outcome = summary = run_definition(loaded, options, runner)
+        spent = spent_switches(loaded, options, runner.notify)
+        if spent:
+            runner.notify(spent)
+            options = RunOptions()
+        summary = _run_discreetly(loaded, options, runner, caller)
     except (EigenindexError, OSError) as fault:
-        error = fault if isinstance(fault, EigenindexError) else EigenindexError(str(fault))
-        if tried:
-            error = type(error)(joined(tried, error.problems[0]), *error.problems[1:])
-        caller.outcome = error
+        error = fault if isinstance(fault, EigenindexError) else as_ours(fault)
+        caller.outcome = caller.outcome or error
+        if tried or spent:
+            error = type(error)(joined(tried, spent, error.problems[0]), *error.problems[1:])
         leave([fault_artifact(name, error, word, options.preview)])
         state = HELD if isinstance(error, HeldError) else "Failed"
         return Failed(name=state, message=word.fault(error), data=error)
@@ -126,7 +144,34 @@ def _final_state(definition: str, overrides: dict[str, str], options: RunOptions
             get_run_logger().warning("%s", word(message))
     leave(summary_artifacts(summary, word, tried))
     state = _STATES.get(summary.status, "Completed")
-    return Completed(name=state, message=word(joined(tried, summary.headline)), data=summary)
+    return Completed(name=state, message=word(joined(tried, spent, summary.headline)), data=summary)
+
+
+def _run_discreetly(
+    definition: Definition, options: RunOptions, runner: Runner, caller: _Caller
+) -> Summary:
+    """Run the index. Nothing that this returns or raises holds a row's value.
+
+    Prefect sends its server the text of an exception, also from a flow that has called this one.
+    """
+    try:
+        caller.outcome = run_definition(definition, options, runner)
+        return discreet_summary(caller.outcome)
+    except FAULTS as fault:
+        caller.outcome = as_ours(fault) if isinstance(fault, OSError) else fault
+        shown = discreet_error(fault)
+        if not caller.watcher and str(shown) != str(caller.outcome):
+            _tell_terminal(caller.outcome, wording(definition))
+    # Raised out here, so that Python does not chain it to the fault.
+    raise shown
+
+
+def _tell_terminal(fault: BaseException, word: Wording) -> None:
+    """Show a whole fault where `serve` or the worker runs. Prefect may log a `print`."""
+    if isinstance(fault, EigenindexError):
+        sys.stderr.write(word.fault(fault) + "\n")
+    else:
+        sys.stderr.write(redacted("".join(traceback.format_exception(fault))))
 
 
 def _overridden(path: str, overrides: dict[str, str]) -> Definition:
@@ -161,7 +206,7 @@ def run_as_flow(definition: str | Path, watcher: Runner | None = None, **switche
     try:
         with quiet_console():
             require_server(msg("server.run_without"))
-            return cast(Summary, named(str(path), **switches))
+            named(str(path), **switches)
     except httpx.HTTPError as error:
         lost = lost_server(error)
         if caller.outcome is None:
@@ -169,8 +214,11 @@ def run_as_flow(definition: str | Path, watcher: Runner | None = None, **switche
         # The exit code tells what became of the ranking, whatever became of the server.
         if watcher:
             watcher.notify(joined(msg("server.end_unrecorded"), *lost.problems))
-        if isinstance(caller.outcome, EigenindexError):
-            raise caller.outcome from None
-        return caller.outcome
+    except (EigenindexError, UnexpectedError):
+        if not isinstance(caller.outcome, BaseException):
+            raise
     finally:
         _caller.reset(token)
+    if isinstance(caller.outcome, BaseException):
+        raise caller.outcome
+    return cast(Summary, caller.outcome)

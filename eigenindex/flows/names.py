@@ -5,6 +5,8 @@ import re
 from eigenindex.results.registry import slug
 
 FLOW_NAME = "eigenindex"
+# The name of the state in which a gate ends a flow run.
+HELD = "Held"
 
 
 def deployment_name(index: str) -> str:

@@ -11,6 +11,7 @@ from prefect.client.orchestration import get_client
 from prefect.logging.handlers import PrefectConsoleHandler
 from prefect.settings import get_current_settings
 
+from eigenindex.discreet_errors import TaskError
 from eigenindex.errors import EigenindexError, redacted
 from eigenindex.flows.names import FLOW_NAME
 from eigenindex.messages import msg
@@ -45,7 +46,7 @@ def trim_run_logs() -> None:
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    if record.exc_info and isinstance(record.exc_info[1], EigenindexError):
+    if record.exc_info and isinstance(record.exc_info[1], EigenindexError | TaskError):
         record.exc_info = None
         return "unexpected exception" not in str(record.msg)
     our_step = record.name == "prefect.task_runs" and getattr(record, "flow_name", "") == FLOW_NAME

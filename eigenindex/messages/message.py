@@ -60,8 +60,10 @@ def how_many(facts: dict[str, Any]) -> Any:
 
 def written(value: Any, style: str = "") -> str:
     """Like `format`, but with an exponent only for a number too long to be read without one."""
+    if isinstance(value, str):  # also where it takes the place of a number that is left out
+        return str(value)
     text = format(value, style)
-    if isinstance(value, str) or "e" not in text or not isinstance(value, int | float):
+    if "e" not in text or not isinstance(value, int | float):
         return text
     if isinstance(value, bool) or not 1e-9 <= abs(value) < 1e18:
         return text

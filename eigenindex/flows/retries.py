@@ -1,0 +1,101 @@
+"""What Prefect's Retry does to a flow run's switches.
+
+Retry runs a flow run again with its old parameters, on today's data. But a switch such as `refit`
+is a decision about the index as it was then. It holds for a retry only while that merely finishes
+the same job: no attempt got as far as an outcome, the first was recent, and no other run or
+rollback has come in between.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime, timedelta
+
+from prefect import get_client
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.objects import FlowRun, State
+from prefect.context import FlowRunContext
+
+from eigenindex.database.connections import Notify, plain_errors
+from eigenindex.flows.names import HELD
+from eigenindex.messages import listed, msg
+from eigenindex.results.past import Past, read_past
+from eigenindex.schemas.definition import Definition
+from eigenindex.tasks.recall import RunOptions
+
+# Long enough to retry in the morning what failed at night. Later, the data are another day's.
+SWITCHES_LAST = timedelta(hours=24)
+
+
+@dataclass(frozen=True)
+class EarlierAttempts:
+    """What the server remembers of a flow run before it was retried."""
+
+    began: datetime
+    had_outcome: bool  # whether any attempt completed or was held
+
+
+def spent_switches(definition: Definition, options: RunOptions, notify: Notify) -> str | None:
+    """A message that names the switches, if the current flow run must not apply them."""
+    context = FlowRunContext.get()
+    switches = _switches(options)
+    if not (switches and options.publishing and context and context.flow_run):
+        return None
+    with get_client(sync_client=True) as client:
+        histories = [_earlier_attempts(client, run) for run in _lineage(client, context.flow_run)]
+    retried = [history for history in histories if history]
+    if not retried:
+        return None
+    began = min(history.began for history in retried)
+    is_recent = datetime.now(UTC) - began < SWITCHES_LAST
+    if is_recent and not any(history.had_outcome for history in retried):
+        with plain_errors():
+            past = read_past(definition, notify)
+        if not _has_moved_on(past, began, str(context.flow_run.id)):
+            return None
+    names = listed(f"`{switch}`" for switch in switches)
+    return msg(
+        "flow.switches_spent", names=names, since=f"{began.astimezone(UTC):%Y-%m-%d %H:%M %Z}"
+    )
+
+
+def _switches(options: RunOptions) -> list[str]:
+    """The names of the options that depart from a plain run."""
+    return [
+        field.name for field in fields(options) if getattr(options, field.name) != field.default
+    ]
+
+
+def _lineage(client: SyncPrefectClient, run: FlowRun) -> Iterator[FlowRun]:
+    """A flow run and those that called it. Retrying a caller makes a new subflow run."""
+    yield run
+    if run.parent_task_run_id:
+        caller = client.read_task_run(run.parent_task_run_id).flow_run_id
+        if caller:
+            yield from _lineage(client, client.read_flow_run(caller))
+
+
+def _earlier_attempts(client: SyncPrefectClient, run: FlowRun) -> EarlierAttempts | None:
+    """None for a first attempt. `run_count` would miss one that ended before it could start."""
+    states = sorted(client.read_flow_run_states(run.id), key=lambda state: state.timestamp)
+    # The last state is that of the attempt under way, or the end of a caller that did not wait.
+    earlier = states[:-1]
+    if not any(map(_ends_an_attempt, earlier)):
+        return None
+    began = next(state for state in earlier if state.is_running() or _ends_an_attempt(state))
+    had_outcome = any(state.is_completed() or state.name == HELD for state in earlier)
+    return EarlierAttempts(began=began.timestamp, had_outcome=had_outcome)
+
+
+def _ends_an_attempt(state: State[object]) -> bool:
+    return state.is_final() or state.name == "AwaitingRetry"
+
+
+def _has_moved_on(past: Past, since: datetime, flow_run_id: str) -> bool:
+    """Whether the index has had an outcome since then, such as that of an attempt that crashed."""
+    if past.last_attempt and past.last_attempt.microseconds >= since.timestamp() * 1e6:
+        return True
+    if not past.runs:
+        return False
+    # The newest run is never pruned. A rollback has no time, so any that still stands counts.
+    newest = past.runs[-1]
+    return newest.flow_run_id == flow_run_id or not newest.is_current
