@@ -71,6 +71,14 @@ app.command()(_with_language(init))
 app.command()(_with_language(schema))
 
 
+def _log_in_to_own_server() -> None:
+    """Give Prefect the password of this user's `serve`. It reads the environment on import."""
+    if os.environ.get("PREFECT_API_URL"):
+        from eigenindex.flows.serve.password import own_server_environment
+
+        os.environ.update(own_server_environment())
+
+
 def main() -> None:
     """Run a command, turning the faults that users can mend into messages and exit codes."""
     # A name that the output's encoding lacks must not fail a command that has done its work.
@@ -79,6 +87,7 @@ def main() -> None:
     speech.language = Language.usual()
     try:
         respect_caps()
+        _log_in_to_own_server()
         sys.exit(dispatch(app))
     except EigenindexError as error:
         print_error(error)

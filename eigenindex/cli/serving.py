@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from collections import defaultdict
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from eigenindex.cli.terminal import notify, print_error, print_table, say
-from eigenindex.errors import InputError, os_reason, refusal
+from eigenindex.errors import InputError, argument, os_reason, refusal
 from eigenindex.messages import listed, msg, quoted
 
 if TYPE_CHECKING:
@@ -111,8 +112,22 @@ def _print_served(served: "list[Definition]", given: int, server: "LocalServer |
     say(msg("serve.ui", address=server.address if server else ui_address()), style="bold")
     if server:
         say(msg("serve.api", address=api_address()))
+        _print_login(server)
         say(msg("serve.home", folder=server.home))
     say(msg("serve.to_stop"))
+
+
+def _print_login(server: "LocalServer") -> None:
+    """Say where the password is, but never the password: this output often goes into a log."""
+    if not server.password_file:
+        say(msg("serve.password_given"))
+        return
+    say(msg("serve.password", file=server.password_file))
+    file = argument(server.password_file)
+    if sys.platform == "win32":
+        say(f"  $env:PREFECT_API_AUTH_STRING = Get-Content {file}")
+    else:
+        say(f'  export PREFECT_API_AUTH_STRING="$(cat {file})"')
 
 
 def _when(definition: "Definition") -> str:

@@ -57,11 +57,12 @@ def flows(api):
     with mock.patch.dict(os.environ, api.variables):
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogWorker
-        from prefect.settings import PREFECT_API_URL, temporary_settings
+        from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 
         from eigenindex.flows import index
 
-        with temporary_settings({PREFECT_API_URL: api.url}):
+        server = {PREFECT_API_URL: api.url, PREFECT_API_AUTH_STRING: api.password}
+        with temporary_settings(server):
             yield index
             EventsWorker.drain_all()
             APILogWorker.drain_all()

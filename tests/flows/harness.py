@@ -4,6 +4,7 @@ import contextlib
 import socket
 import subprocess
 import time
+from base64 import b64encode
 
 import httpx
 import psutil
@@ -98,10 +99,29 @@ class Api:
     def __init__(self, port, home):
         self.port = port
         self.url = f"http://127.0.0.1:{port}/api"
-        self.variables = {"PREFECT_API_URL": self.url, "PREFECT_HOME": str(home)} | NO_TELEMETRY
-        self.environment = plain_environment() | self.variables
+        self.home = home
+        self.server_home = home / "eigenindex" / str(port)
         patient = _Patient(limits=httpx.Limits(max_keepalive_connections=0))
-        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False, transport=patient)
+        self.http = httpx.Client(
+            base_url=self.url, timeout=60, trust_env=False, transport=patient, auth=self._log_in
+        )
+
+    @property
+    def password(self):
+        return (self.server_home / "password").read_text()
+
+    def _log_in(self, request):
+        request.headers["Authorization"] = f"Basic {b64encode(self.password.encode()).decode()}"
+        return request
+
+    @property
+    def variables(self):
+        server = {"PREFECT_API_URL": self.url, "PREFECT_API_AUTH_STRING": self.password}
+        return server | {"PREFECT_HOME": str(self.home)} | NO_TELEMETRY
+
+    @property
+    def environment(self):
+        return plain_environment() | self.variables
 
     def get(self, path):
         return self.http.get(path).raise_for_status().json()

@@ -2,9 +2,11 @@
 
 import os
 import signal
+import socket
 import sys
 import threading
 import time
+from pathlib import Path
 
 import uvicorn
 from starlette.datastructures import Headers
@@ -12,6 +14,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from eigenindex.flows.serve.password import PID_FILE
 from eigenindex.flows.startup import lasting_objects
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
@@ -52,8 +55,19 @@ def _stop_with_parent(pipe: int) -> None:
     os._exit(1)
 
 
+class _Server(uvicorn.Server):
+    """Says when the port is its own. Until then, whoever answers there must get no password."""
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        if self.started:
+            pid_file = Path(os.environ["PREFECT_HOME"]) / PID_FILE
+            pid_file.write_text(str(os.getpid()), encoding="ascii")
+
+
 def main(host: str, port: int) -> None:
     """Serve until standard input closes."""
+    os.umask(0o077)  # for its database
     # On Windows, a library that looks at standard input as it loads would hang behind our read.
     pipe = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -62,7 +76,10 @@ def main(host: str, port: int) -> None:
         from prefect.server.api.server import create_app
 
         app = own_pages_only(create_app(final=True))
-    uvicorn.run(app, host=host, port=port, log_level="warning", timeout_graceful_shutdown=2)
+    config = uvicorn.Config(
+        app, host=host, port=port, log_level="warning", timeout_graceful_shutdown=2
+    )
+    _Server(config).run()
 
 
 if __name__ == "__main__":
