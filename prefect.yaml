@@ -5,8 +5,10 @@
 #   prefect deployment run eigenindex/credit
 name: eigenindex
 
-# The example's database is not in the repository. Your own index needs no such step.
 build:
+  # Refuses a cron expression for which Prefect would skip days.
+  - eigenindex.flows.steps.check_schedules: {}
+  # The example's database is not in the repository. Your own index needs no such step.
   - eigenindex.flows.examples.create_database:
       database: examples/credit/credit.duckdb
       table: ratings

@@ -7,9 +7,11 @@ import subprocess
 import uuid
 from contextlib import closing
 from datetime import UTC, datetime
+from itertools import islice
 
 import duckdb
 import pytest
+from cronsim import CronSim
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -213,3 +215,19 @@ def test_no_password_reaches_a_log_or_an_artifact(api, project, tmp_path):
     for run in runs:
         said += [run, api.log(run["id"]), api.artifacts(run["id"])["guarded-problems"]]
     assert "hunter2" not in str(said)
+
+
+@posix_only
+@pytest.mark.long
+def test_a_list_of_days_is_served_with_1_march(api, project, tmp_path):
+    project.index(factor_data(), name="march", schedule="0 6 */5 2,3 *")
+    with closing(Serve(tmp_path / "serve.log", [project.definition], api.environment)) as serve:
+        serve.start()
+        start = datetime(2099, 1, 1, tzinfo=UTC)
+        window = {"start_time": start.isoformat(), "end_time": "2099-04-01T00:00:00Z"}
+        path = f"/deployments/{api.deployment('march')['id']}/schedule"
+        api.http.post(path, json=window | {"min_runs": 20}).raise_for_status()
+        due = [datetime.fromisoformat(run["expected_start_time"]) for run in api.runs(project)]
+        wanted = list(islice(CronSim("0 6 */5 2,3 *", start), 13))
+        assert [date for date in due if date > start] == wanted
+        assert serve.stop(signal.SIGINT) == 0

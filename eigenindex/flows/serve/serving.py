@@ -34,6 +34,7 @@ from eigenindex.flows.serve.server import LocalServer
 from eigenindex.flows.wording import wording
 from eigenindex.messages import msg
 from eigenindex.schemas.definition import Definition
+from eigenindex.schemas.definition.cron import for_prefect
 from eigenindex.schemas.definition.operation import Schedule
 
 _POLL_SECONDS = 2
@@ -143,7 +144,7 @@ async def _deploy(runner: Runner, definition: Definition, notify: Callable[[str]
             description=as_text(wording(definition)(msg("ui.deployment", name=definition.name))),
             tags=[definition.name],
             parameters={"definition": str(definition.path)},
-            schedules=[_schedule(definition.schedule)] if definition.schedule else [],
+            schedules=_schedules(definition.schedule) if definition.schedule else [],
             triggers=triggers,
             concurrency_limit=1,
             entrypoint_type=EntrypointType.MODULE_PATH,
@@ -160,13 +161,13 @@ async def _deploy(runner: Runner, definition: Definition, notify: Callable[[str]
     return deployed
 
 
-def _schedule(schedule: Schedule) -> PrefectSchedule:
+def _schedules(schedule: Schedule) -> list[PrefectSchedule]:
     timezone = schedule.timezone or "UTC"
     if schedule.interval is None:
-        return Cron(str(schedule.cron), timezone=timezone)
+        return [Cron(cron, timezone=timezone) for cron in for_prefect(str(schedule.cron))]
     # Counted from a fixed Monday midnight. From now, each restart would put off the next run.
     anchor = datetime(2024, 1, 1, tzinfo=ZoneInfo(timezone))
-    return Interval(timedelta(seconds=schedule.interval), anchor_date=anchor, timezone=timezone)
+    return [Interval(timedelta(seconds=schedule.interval), anchor_date=anchor, timezone=timezone)]
 
 
 async def recover(served: Collection[UUID]) -> None:

@@ -4,6 +4,7 @@ Asking Prefect's own parser would add over a second to every command.
 """
 
 import re
+from calendar import monthrange
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
@@ -11,6 +12,8 @@ from cronsim import CronSim, CronSimError
 
 from eigenindex.messages import msg
 
+_FEBRUARY = 2
+_LEAP_YEAR = 2024
 _NICKNAMES = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -52,3 +55,58 @@ def _spelled_out(field: str, values: Iterable[object]) -> str:
         return field
     numbers = sorted(one for one in values if isinstance(one, int))
     return ",".join("L" if one == CronSim.LAST else str(one) for one in numbers)
+
+
+def for_prefect(cron: str) -> list[str]:
+    """Expressions on which Prefect together fires as cron does on one from `plain_cron`.
+
+    Prefect counts on to the next day of a list even in a month that lacks it. On its way to
+    "31 February" it passes 1 and 2 March, and on its way to "31 April" the last day of April. So
+    where that matters, each month is given only days that it has. No two expressions share a month.
+    """
+    minute, hour, day, month, weekday = cron.split()
+    read = CronSim(f"0 0 {day} * *", datetime.fromtimestamp(0, UTC))
+    days = {number for number in read.days if isinstance(number, int)}
+    months = sorted(CronSim(f"0 0 * {month} *", datetime.fromtimestamp(0, UTC)).months)
+    if all(min(days) > monthrange(_LEAP_YEAR, number)[1] for number in months):
+        # Only the weekday can ever match, and Prefect fails in its search for the day.
+        return [" ".join([minute, hour, "*", month, weekday])]
+    if day == "*" or not _is_miscounted(days):
+        return [cron]
+    months_by_days: dict[str, list[str]] = {}
+    for number in months:
+        months_by_days.setdefault(_days_in(number, days), []).append(str(number))
+    if list(months_by_days) == [_as_field(days)]:
+        return [cron]
+    expressions = []
+    for listed_days, its_months in months_by_days.items():
+        if listed_days or weekday != "*":
+            fields = [minute, hour, listed_days or "*", ",".join(its_months), weekday]
+            expressions.append(" ".join(fields))
+    return expressions
+
+
+def _is_miscounted(days: set[int]) -> bool:
+    """Whether a day that some month lacks would carry Prefect past another day of the list."""
+    if CronSim.LAST in days:
+        return bool(days & {29, 30, 31})
+    if 29 in days:  # Prefect stops there, which in a common year is 1 March
+        return False
+    return (30 in days and 1 in days) or (31 in days and bool(days & {1, 2}))
+
+
+def _days_in(month: int, days: set[int]) -> str:
+    """The field of days for one month. It is empty if the month has none of them."""
+    _, length = monthrange(_LEAP_YEAR, month)
+    if CronSim.LAST in days:  # L stands for the month's last number
+        return _as_field({day for day in days if day < length})
+    if month == _FEBRUARY:
+        return _as_field({day for day in days if day <= length})
+    return _as_field(days)
+
+
+def _as_field(days: set[int]) -> str:
+    numbers = [str(day) for day in sorted(days - {CronSim.LAST})]
+    if CronSim.LAST in days:
+        numbers.append("L")
+    return ",".join(numbers)
