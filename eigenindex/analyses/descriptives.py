@@ -9,6 +9,7 @@ from eigenindex.model.findings import Findings
 from eigenindex.pca_ops.outliers import skewness
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.schemas.definition.settings import Settings
+from eigenindex.schemas.tables import TABLES
 
 LOW_COVERAGE = 0.65
 _MOST_NAMED = 20
@@ -26,14 +27,18 @@ def write_indicators(
     measured = (count > 0) & ~np.isin(names, list(layout.levels))
     declared = [settings.indicators[name] for name in names]
     pillars = {n: one.name or None for one in settings.structure.walk() for n in one.indicators}
-    texts = {key: [getattr(one, key) for one in declared] for key in ("label", "unit", "per")}
+    keys = ("label", "unit", "per", "transform")
+    texts = {key: [getattr(one, key) for one in declared] for key in keys}
     texts |= {"pillar": list(map(pillars.get, names)), "direction": [one.role for one in declared]}
     coverage = count / totals.rows.sum()
     table = pl.DataFrame(
         {"indicator": names} | texts, dict.fromkeys(["indicator", *texts], pl.String)
     )
     figures = {key: np.where(measured, values, np.nan) for key, values in figures.items()}
-    folder.write("indicators", table.with_columns(coverage=coverage, **figures).fill_nan(None))
+    targets = np.array([indicator.target or (np.nan, np.nan) for indicator in declared])
+    figures |= {"target_low": targets[:, 0], "target_high": targets[:, 1]}
+    table = table.with_columns(coverage=coverage, **figures).fill_nan(None)
+    folder.write("indicators", table.select(list(TABLES["indicators"].columns)))
     found = Findings()
     if thin := [
         (names[j], coverage[j]) for j in np.argsort(coverage) if coverage[j] < LOW_COVERAGE

@@ -44,9 +44,10 @@ def baselines(preparer: Preparer) -> Accumulator:
     """The `Bins` of each indicator's observed values, in the first pass."""
     layout = preparer.selection.layout
     plain = {WHOLE: Preparation(layout.indicators, "exclude")}
+    private = isinstance(preparer.settings, Definition) and preparer.settings.keep_inputs is False
 
     def learn(name: str, x: Vector, *_: object) -> Bins:
-        return Bins.of(x, len(layout.levels.get(name, ())))
+        return Bins.of(x, len(layout.levels.get(name, ())), rounded=private)
 
     split = preparer.split(preparer.declared, lambda _, rows: rows.observed)
     return whole_columns(split, plain, layout.indicators, learn, None, preparer.scratch)

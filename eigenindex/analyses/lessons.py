@@ -11,6 +11,7 @@ from eigenindex.analyses import clusters
 from eigenindex.analyses.fitted_rows import Lesson, Models, Rows
 from eigenindex.errors import refusal
 from eigenindex.messages import msg
+from eigenindex.model.diagnostics import DOMINANT_SHARE
 from eigenindex.model.findings import Findings
 from eigenindex.model.fitted import Model
 from eigenindex.model.fitting import recipe_of
@@ -38,21 +39,42 @@ def dominant_rows(settings: Settings, models: Models) -> Lesson | None:
     def update(model: Model, rows: Rows) -> Iterator[tuple[str, Any]]:
         for name in dominated(model):
             j = model.names.index(name)
-            z, weights = rows.x[j] / model.solution.sd[j], rows.counts
-            row = int(np.abs(z).argmax())
-            powers = np.array([weights.sum(), weights @ z**2, weights @ z**3])
-            yield name, (abs(z[row]), rows.batch.label(row), powers)
+            z = rows.x[j] / model.solution.sd[j]
+            squares = rows.counts * z**2
+            row = int(squares.argmax())
+            powers = np.array([rows.counts.sum(), squares.sum(), squares @ z])
+            yield name, (squares[row], rows.batch.label(row), powers)
 
     def finish(model: Model, totals: Totals) -> Model:
-        found, shares = Findings(), dominated(model)
-        for name, (_, _, (weight, second, third)) in totals.items():
+        found = Findings()
+        cases = []
+        for name, (largest, label, (weight, second, third)) in totals.items():
             found.figure("skewness", name, third / weight / (second / weight) ** 1.5)
-        if cases := [(name, label, shares[name]) for name, (_, label, _) in totals.items()]:
-            found.warn("skew", cases=cases[:8], total=len(cases))
-        return model.noting(found)
+            # The moments cannot tell how little the furthest row may weigh.
+            if largest / second > DOMINANT_SHARE:
+                found.figure("dominance", name, largest / second, "one row's share of the variance")
+                cases.append((name, label, largest / second))
+        if cases:
+            takes_log = all(_takes_log(model, name) for name, _, _ in cases)
+            found.warn("skew", cases=cases[:8], total=len(cases), takes_log=takes_log)
+        others = [figure for figure in model.findings.figures if figure.statistic != "dominance"]
+        return replace(model, findings=replace(model.findings, figures=others) + found)
 
     lesson = Lesson(finish, update, lambda a, b: (*max(a[:2], b[:2]), a[2] + b[2]))
     return lesson if any(map(dominated, models.values())) else None
+
+
+def _takes_log(model: Model, name: str) -> bool:
+    """Whether `transform: log` can be added to an indicator: all its fitted values are above 0."""
+    preparation = model.preparation
+    if name in (*preparation.transforms, *preparation.targets, *preparation.treatments):
+        return False
+    if name in preparation.caps or name not in preparation.sources:
+        return False
+    j = model.names.index(name)
+    if preparation.normalization == "minmax":
+        return bool(preparation.scales[j].min() > 0)
+    return not preparation.scales and model.extremes is not None and bool(model.extremes[0, j] > 0)
 
 
 def percent_scale(settings: Settings, models: Models) -> Lesson | None:

@@ -94,6 +94,14 @@ class Preparer:
             preparations = self._completed(preparations)
         return self._scaled(preparations, first)
 
+    def rescaled(self, preparations: Preparations) -> Preparations:
+        """Preparations by rank, with their scales learned again from the fitted rows."""
+        bare = {
+            key: replace(preparation, treatments={}, normalization="zscore", scales=())
+            for key, preparation in preparations.items()
+        }
+        return self._scaled(bare, {})
+
     def split(self, preparations: Preparations, step: Callable[..., Matrix]) -> Split:
         """The fitted rows as `shaped` or `applied` gives them."""
         return fitted_rows(

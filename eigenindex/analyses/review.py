@@ -32,7 +32,7 @@ def of_model(key: str, model: Model, high_is_bad: bool = False) -> Findings:
         weights = [(model.names[j], float(solution.weights[j])) for j in said[:_MOST_FREE]]
         found.inform("free_directions", weights=weights, more=len(free) - len(weights))
     share = solution.eigenvalues[0] / solution.eigenvalues.sum()
-    if np.flatnonzero(solution.component_weights).tolist() == [0] and share < LOW_SHARE:
+    if model.score_is_first_component and share < LOW_SHARE:
         found.warn("low_share", share=share)
     found += _scales(model) + _obstacle(model, high_is_bad)
     if solution.tree and solution.tree.aggregate == "geometric":
@@ -108,6 +108,8 @@ def weak_signs(fitted: FittedIndex, key: str, folder: RunFolder, rows: int) -> F
     if rows > WEAK_SIGN_MOST_ROWS:
         why = msg("skip.too_many_rows", most=WEAK_SIGN_MOST_ROWS)
         found.skip("ranks_that_depend_on_a_sign", why)
+    elif f"pc{max(summed)}" not in folder.columns("scores"):
+        found.skip("ranks_that_depend_on_a_sign", msg("skip.components_withheld"))
     else:
         scores, period = folder.scan("scores"), None
         if fitted.per_period:

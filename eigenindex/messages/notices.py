@@ -9,11 +9,66 @@ from typing import Any
 
 from eigenindex.messages.message import Message, from_json, joined, listed, msg, quoted, term
 
+# For each kind, the facts that name indicators. Such a fact is a name, a list of names, or a list
+# of cases that have names at the given places. The fact `labels` pairs names with what to show.
+NAMING: dict[str, dict[str, tuple[int, ...]]] = {
+    "against_the_index": {"cases": (0,)},
+    "beyond_scale": {"indicators": ()},
+    "drift": {"cases": (0,)},
+    "filled": {"indicators": (0,)},
+    "free_directions": {"weights": (0,)},
+    "left_out_constant": {"indicators": ()},
+    "low_coverage": {"cases": (0,)},
+    "near_duplicates": {"pairs": (0, 1)},
+    "nearer_another_pillar": {"cases": (0,)},
+    "obstacle": {"name": ()},
+    "singular": {"indicators": ()},
+    "skew": {"cases": (0,)},
+    "suspect_cells": {"cells": (1,)},
+    "tiny_weights": {"indicators": ()},
+    "treated": {"capped": (), "logged": ()},
+    "uniqueness_at_bound": {"indicators": ()},
+    "zero_scores": {"indicators": ()},
+}
+
+
+def indicators_in(kind: str, facts: dict[str, Any]) -> list[str]:
+    """The indicators that a notice names."""
+    names = []
+    for fact, places in NAMING.get(kind, {}).items():
+        if isinstance(facts[fact], str):
+            names.append(facts[fact])
+        elif places:
+            names += [case[place] for case in facts[fact] for place in places]
+        else:
+            names += facts[fact]
+    return [name for name in names if name is not None]
+
+
+def _with_labels(kind: str, facts: dict[str, Any]) -> dict[str, Any]:
+    """The facts with labels in place of the names."""
+    shown = dict(facts)
+    labels = dict(shown.pop("labels"))
+
+    def labelled(item: Any, places: tuple[int, ...]) -> Any:
+        if not places:
+            return labels.get(item, item)
+        return [labels.get(part, part) if n in places else part for n, part in enumerate(item)]
+
+    for fact, places in NAMING[kind].items():
+        if isinstance(facts[fact], str):
+            shown[fact] = labelled(facts[fact], places)
+        else:
+            shown[fact] = [labelled(item, places) for item in facts[fact]]
+    return shown
+
 
 def notice(kind: str, facts: dict[str, Any]) -> Message:
     """A notice as a message. One with a `why` tells of something that was skipped."""
     if "why" in facts:
         return msg("notice.skipped", what=msg(f"skipped.{kind}", name=kind), why=facts["why"])
+    if "labels" in facts:
+        facts = _with_labels(kind, facts)
     return COMPOSED[kind](**facts) if kind in COMPOSED else Message(f"notice.{kind}", facts)
 
 
@@ -57,9 +112,20 @@ def _suspect_cells(count: int, cells: list[Any]) -> Message:
     return msg("notice.suspect_cells", cells=msg("count.suspect_cells", n=count), which=which)
 
 
-def _skew(cases: list[Any], total: int | None = None) -> Message:
+def _skew(cases: list[Any], total: int | None = None, takes_log: bool = False) -> Message:
     each = (msg("notice.skew_case", row=row, share=share, name=name) for name, row, share in cases)
-    return msg("notice.skew", cases=listed(each, 4, total))
+    advice = msg("notice.log_or_winsorize" if takes_log else "notice.winsorize")
+    return joined(msg("notice.skew", cases=listed(each, 4, total)), advice)
+
+
+def _zero_scores(n: int, rows: list[str], indicators: list[str], total: int) -> Message:
+    names = listed((quoted([name]) for name in indicators), total=total)
+    return msg("notice.zero_scores", n=n, rows=listed(rows, total=n), indicators=names)
+
+
+def _beyond_scale(n: int, rows: list[str], indicators: list[str], total: int) -> Message:
+    names = listed((quoted([name]) for name in indicators), total=total)
+    return msg("notice.beyond_scale", n=n, rows=listed(rows, total=n), indicators=names)
 
 
 def _filled(cells: int, rows: int, indicators: list[Any], total: int | None = None) -> Message:
@@ -197,6 +263,7 @@ COMPOSED: dict[str, Callable[..., Message]] = {
     "close_eigenvalues": lambda components: msg(
         "notice.close_eigenvalues", pairs=listed(f"{c}-{c + 1}" for c in components)
     ),
+    "beyond_scale": _beyond_scale,
     "clusters": _clusters,
     "empty_periods": lambda periods, total=None: msg(
         "notice.empty_periods", periods=listed(periods, total=total)
@@ -223,4 +290,5 @@ COMPOSED: dict[str, Callable[..., Message]] = {
     "uncertainty": lambda n, varied=(): msg("notice.uncertainty", n=n, choices=_choices(varied)),
     "verdict": _verdict,
     "weak_signs": _weak_signs,
+    "zero_scores": _zero_scores,
 }

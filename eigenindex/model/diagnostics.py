@@ -19,6 +19,7 @@ CORRELATION_MOST_INDICATORS = 500
 LOW_KMO = 0.5
 NEAR_DUPLICATE = 0.98
 TINY_WEIGHT = 0.05  # of the mean absolute weight
+DOMINANT_SHARE = 0.1  # of an indicator's variance, held by one row
 WEAK_SIGN = 0.05  # chance of a flip
 _MOST_PAIRS = 200
 # These are said only where the score comes from the components of all the indicators together.
@@ -152,7 +153,7 @@ def _dominance(found: Findings, recipe: Recipe, moments: Moments) -> None:
     # Dummies are left out: a rare category is not a skewed measurement.
     measured = np.isfinite(shares) & ~((moments.low == 0) & (moments.high == 1))
     # Under about 40 rows no value can lie far out, so there a larger share is asked for instead.
-    dominant = ((shares > 0.1) & (reach > 4)) | ((shares > 0.4) & (reach > 3))
+    dominant = ((shares > DOMINANT_SHARE) & (reach > 4)) | ((shares > 0.4) & (reach > 3))
     for j in np.flatnonzero(measured & dominant):
         found.figure("dominance", recipe.names[j], shares[j], "one row's share of the variance")
 

@@ -86,8 +86,13 @@ class Findings:
         self._note("skipped", what, {"why": why})
 
     def _note(self, level: Level, kind: str, facts: dict[str, object]) -> None:
-        as_json = json.dumps(to_data(facts), ensure_ascii=False)
-        self.notices.append(Notice(level, kind, notice(kind, facts), as_json))
+        self.notices.append(notice_of(level, kind, facts))
+
+
+def notice_of(level: Level, kind: str, facts: dict[str, object]) -> Notice:
+    """A notice, worded from its facts."""
+    as_json = json.dumps(to_data(facts), ensure_ascii=False)
+    return Notice(level, kind, notice(kind, facts), as_json)
 
 
 def skipping(what: str, why: str) -> Findings:

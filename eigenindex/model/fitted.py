@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow as pa
 
+from eigenindex.errors import refusal
 from eigenindex.model.batch import Batch, Layout
 from eigenindex.model.findings import Audited, Findings
 from eigenindex.model.preparation import Preparation
@@ -64,6 +65,22 @@ class Model:
     def statistics(self) -> set[str]:
         """The names of the figures that its fit gave."""
         return {figure.statistic for figure in self.findings.figures}
+
+    @property
+    def score_is_first_component(self) -> bool:
+        """Whether `pc1` is the score, but for its origin and unit."""
+        return np.flatnonzero(self.solution.component_weights).tolist() == [0]
+
+    @property
+    def is_withheld(self) -> bool:
+        """Whether `keep_inputs: false` has taken fitted rows out of it that scoring needs."""
+        lost_rows = self.clustering and self.clustering.count and not len(self.clustering.anchors)
+        return self.preparation.is_withheld or bool(lost_rows)
+
+    def require_whole(self) -> None:
+        """Raise if it cannot score rows any more."""
+        if self.is_withheld:
+            raise refusal("fit.withheld")
 
     def best_and_worst_values(self, high_is_bad: bool) -> Matrix | None:
         """The (2, p) best and worst prepared values of each indicator among the fitted rows.

@@ -1,6 +1,6 @@
 """From a source's values to the values that are analysed: targets, transforms, caps and fills."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from eigenindex.errors import refusal
 from eigenindex.model.batch import Levels
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
 from eigenindex.pca_ops.completion import Completion
@@ -96,7 +97,18 @@ class Preparation:
     def by_rank(self) -> bool:
         """Whether its scales are lines through knots."""
         normalization = NORMALIZATIONS[self.normalization]
-        return bool(normalization and not normalization.sql)
+        return bool(normalization and normalization.by_rank)
+
+    def without_rank_scales(self) -> Self:
+        """The preparation without its knots, which are the fitted values themselves."""
+        if not self.by_rank:
+            return self
+        return replace(self, scales=(np.empty(0),) * len(self.scales))
+
+    @property
+    def is_withheld(self) -> bool:
+        """Whether it has lost its knots, and so cannot prepare a row."""
+        return any(not len(scale) for scale in self.scales)
 
     @property
     def most_gaps(self) -> int:
@@ -189,6 +201,8 @@ class Preparation:
 
     def scaled(self, x: Matrix) -> Matrix:
         """The steps after the fills, in place."""
+        if self.is_withheld:
+            raise refusal("fit.withheld")
         for name, treatment in self.treatments.items():
             column = x[self.names.index(name)]
             column[:] = treated(column, treatment)

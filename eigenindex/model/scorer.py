@@ -8,15 +8,17 @@ from itertools import combinations, combinations_with_replacement
 import numpy as np
 
 from eigenindex.database import sql
-from eigenindex.database.columns import Column, category, without_codes
+from eigenindex.database.columns import category, without_codes
 from eigenindex.model.batch import Levels
 from eigenindex.model.fitted import FittedIndex, Model
 from eigenindex.model.preparation import Preparation
+from eigenindex.model.scorer_inputs import read_indicators
 from eigenindex.pca_ops.completion import Completion
 from eigenindex.pca_ops.normalizations import NORMALIZATIONS
 from eigenindex.pca_ops.outliers import treated_sql
 from eigenindex.pca_ops.scoring import score_sql
 from eigenindex.pca_ops.transforms import TRANSFORMS
+from eigenindex.schemas.definition.settings import Settings
 
 MOST_INDICATORS = 500
 MOST_KNOTS = 1_000_000
@@ -28,17 +30,18 @@ Number = Callable[[float], str]
 
 def scorer_query(
     fitted: FittedIndex,
+    settings: Settings,
     columns: Mapping[str, str],
     period: str | None,
-    grades: tuple[str, ...] = (),
-    fill_by: str | None = None,
     only: str = "true",
 ) -> str:
     """Every row of `new_rows` with its `score`, which is NULL where a run would exclude it.
 
-    `columns` gives each column as SQL, from `new_column`. The models of periods share one
-    query, and each row is joined to the numbers of its own. `only` picks the rows of a segment.
+    The query raises an error on a value that would stop a run. `columns` gives each column as SQL,
+    from `new_column`. The models of periods share one query, and each row is joined to the numbers
+    of its own. `only` picks the rows of a segment.
     """
+    grades = settings.grades.names if settings.grades else ()
     models = list(fitted.models.values())
     levels = {
         name: tuple(sorted({level for one in models for level in one.preparation.levels[name]}))
@@ -46,21 +49,24 @@ def scorer_query(
     }
     groups = tuple(sorted({group for one in models for group in one.preparation.groups}))
     models, first = list(_of_one_shape(models, groups)), models[0].preparation
-    read = [
-        f"{category(columns[name]) if name in levels else _read(name, columns, first.per)} AS r{n}"
-        for n, name in enumerate(fitted.sources)
-    ]
-    if fill_by and groups:
+    reading = read_indicators(settings, fitted.sources, columns)
+    read = list(reading.read)
+    if settings.fill_by and groups:
         known = f"[{', '.join(map(sql.text, groups))}]"
-        read.append(f"list_position({known}, {category(columns[fill_by])}) AS fill_group")
+        read.append(f"list_position({known}, {category(columns[settings.fill_by])}) AS fill_group")
     tables = [_knots(models)] if first.by_rank else []
-    own = f"new_rows AS new_row, {', '.join(read)} FROM new_rows WHERE {only}"
+
+    def checked_rows(place: str) -> str:
+        given = f"{place} AS place, new_rows AS new_row, {', '.join(read)}"
+        checked = ", ".join(reading.checked)
+        return f"(SELECT *, {checked} FROM (SELECT {given} FROM new_rows WHERE {only}))"
+
     if not fitted.per_period or period is None:
-        query = _query(models[0], levels, grades, f"(SELECT 1 AS place, {own})", sql.number)
+        query = _query(models[0], levels, grades, checked_rows("1"), sql.number)
         return f"WITH {tables[0]}\n{query}" if tables else query
     cases = " ".join(f"WHEN {sql.text(key)} THEN {n}" for n, key in enumerate(fitted.models, 1))
-    place = f"CASE new_rows.{sql.name(period)} {cases} ELSE 0 END AS place"
-    rows = f"(SELECT {place}, {own}) JOIN models USING (place)"
+    place = f"CASE new_rows.{sql.name(period)} {cases} ELSE 0 END"
+    rows = f"{checked_rows(place)} JOIN models USING (place)"
 
     def split(model: Model, rows: str) -> tuple[str, str]:
         numbers: list[float] = []
@@ -135,7 +141,7 @@ def _query(model: Model, levels: Levels, grades: tuple[str, ...], rows: str, num
     preparation, stages, shaped = model.preparation, [f"* FROM {rows}"], []
     gaps = ", ".join(f"(r{n} IS NULL)::INTEGER" for n in range(len(preparation.sources)))
     allowed = preparation.most_gaps if preparation.fills_gaps else 0
-    rankable = f"place > 0 AND list_sum([{gaps}]) <= {allowed}"
+    rankable = f"place > 0 AND valid AND list_sum([{gaps}]) <= {allowed}"
     for n, source in enumerate(preparation.sources):
         if source not in levels:
             shaped.append(_shaped(preparation, source, f"r{n}", number))
@@ -192,29 +198,12 @@ def _query(model: Model, levels: Levels, grades: tuple[str, ...], rows: str, num
     return f"SELECT {query}"
 
 
-def _read(source: str, columns: Mapping[str, str], per: Mapping[str, str]) -> str:
-    if source in per:
-        by = _read(per[source], columns, {})
-        fault = sql.text(f"A value of '{per[source]}' is 0 or less")
-        return (
-            f"CASE WHEN {by} <= 0 THEN error({fault}) ELSE {_read(source, columns, {})} / {by} END"
-        )
-    name = columns[source]
-    text = Column("", "", name).as_text()
-    value = f"CASE typeof({name}) WHEN 'VARCHAR' THEN {text}::DOUBLE ELSE {name}::DOUBLE END"
-    fault = sql.text(f"A value of '{source}' is infinite")
-    return f"CASE WHEN isinf({value}) THEN error({fault}) ELSE nullif({value}, 'nan'::DOUBLE) END"
-
-
 def _shaped(preparation: Preparation, source: str, read: str, number: Number) -> str:
     value = read
     if target := preparation.targets.get(source):
         value = f"greatest({number(target[0])} - {value}, {value} - {number(target[1])}, 0)"
     if transform := preparation.transforms.get(source):
-        fault = sql.text(f"A value of '{source}' is outside the domain of {transform}")
-        entry = TRANSFORMS[transform]
-        allowed = f"{value} {'>=' if entry.closed else '>'} {entry.bound}"
-        value = entry.sql.format(f"CASE WHEN {allowed} THEN {value} ELSE error({fault}) END")
+        value = TRANSFORMS[transform].sql.format(value)
     if cap := preparation.caps.get(source):
         value = f"least(greatest({value}, {number(cap[0])}), {number(cap[1])})"
     # least and greatest skip NULL, which would turn a gap into a value.

@@ -28,6 +28,11 @@ class Normalization:
     sql: Callable[[str, Sequence[str]], str] | None = None
     bounded: bool = True  # the fitted values come to lie from 0 to 1
 
+    @property
+    def by_rank(self) -> bool:
+        """Whether what it learns are knots."""
+        return self.sql is None
+
 
 def _ends(x: Vector, sign: float, most: int) -> Vector:
     """The worst value and the best. A constant column stays constant."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, Decimal
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,8 @@ from eigenindex.pca_ops.quantiles import quantiles
 
 # An empty bin counts as this share, or the index would be infinite.
 LEAST_SHARE = 1e-4
+# Rounding moves an edge by at most this share of a bin, which adds under 0.005 to the index.
+_MOST_ROUNDING = 0.05
 
 
 def binned(x: Vector, edges: Vector, starts: Sequence[int] = (0,)) -> Matrix:
@@ -27,6 +30,31 @@ def binned(x: Vector, edges: Vector, starts: Sequence[int] = (0,)) -> Matrix:
     return np.diff(through)
 
 
+def round_edges(edges: Vector) -> Vector:
+    """Ascending edges rounded up to round numbers, since a decile is often one row's very value.
+
+    Rounding them again changes nothing.
+    """
+    while True:
+        distinct, places = np.unique(edges, return_inverse=True)
+        if len(distinct) < 2:
+            return edges
+        gaps = np.diff(distinct, prepend=-np.inf, append=np.inf)
+        powers = np.floor(np.log10(_MOST_ROUNDING * np.minimum(gaps[:-1], gaps[1:])))
+        rounded = np.array(list(map(_rounded_up, distinct.tolist(), powers.tolist())))[places]
+        if np.array_equal(rounded, edges, equal_nan=True):
+            return edges
+        edges = rounded
+
+
+def _rounded_up(value: float, power: float) -> float:
+    """The next multiple of a power of ten."""
+    if not np.isfinite([value, power]).all():
+        return value
+    steps = Decimal(repr(value)).scaleb(-int(power)).to_integral_value(ROUND_CEILING)
+    return float(steps.scaleb(int(power)))
+
+
 @dataclass(frozen=True)
 class Bins:
     """The fitted rows of one column."""
@@ -37,11 +65,13 @@ class Bins:
     sd: float  # 0 where a mean means nothing
 
     @classmethod
-    def of(cls, x: Vector, categories: int = 0) -> Self:
+    def of(cls, x: Vector, categories: int = 0, rounded: bool = False) -> Self:
         """Deciles of some observed values, or a bin for each of so many codes."""
         if categories:
             return cls(edges := np.arange(categories - 1.0), binned(x, edges)[0], 0.0, 0.0)
         edges = quantiles(x, np.arange(1, 10) / 10)
+        if rounded:
+            edges = round_edges(edges)
         return cls(edges, binned(x, edges)[0], float(x.mean()), float(x.std(ddof=len(x) > 1)))
 
     def psi(self, counts: Vector) -> float:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from eigenindex.analyses import clusters, drift, grouping, refitting, review, suspects
+from eigenindex.analyses import clusters, drift, grouping, refitting, review, scale_ends, suspects
 from eigenindex.analyses.descriptives import write_indicators
 from eigenindex.analyses.drift import Tallied
 from eigenindex.analyses.ledger import take_periods
@@ -81,11 +81,12 @@ def assess(
     if not layout.ordered:
         findings.append(skipping("comparison_of_periods", unordered(layout.periods)))
     if suspects.has_neighbours(layout):
-        findings.append(suspects.suspect_cells(validated.table, layout, source.rows))
+        findings.append(suspects.suspect_cells(validated.table, definition, layout, source.rows))
     findings.append(review.fills(validated.totals, layout.indicators))
     if invalid := validated.totals.invalid:
         own.warn("invalid_rows", n=invalid, total=source.rows)
     same = layout.periods_of(scored.shared)
+    findings += scale_ends.warnings(scored.at_ends, layout, scored.earlier, same)
     return Assessed(fitted, findings, rows, scored.shared, same, scored.tallied)
 
 

@@ -13,9 +13,11 @@ from eigenindex.model import scorer
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.findings import Findings, skipping
 from eigenindex.model.fitted import FittedIndex
+from eigenindex.model.labelling import labelled
 from eigenindex.model.preparation import Preparation
 from eigenindex.model.tables import figures_table, model_tables, notices_table, wordings_table
 from eigenindex.pca_ops.arrays import Vector
+from eigenindex.schemas.definition.settings import WEIGHTS_ONCE, Settings
 from eigenindex.tasks.assess import Assessed
 from eigenindex.tasks.compare import Compared
 from eigenindex.tasks.load import Loaded
@@ -49,7 +51,7 @@ def describe(loaded: Loaded, assessed: Assessed, compared: Compared) -> Compared
             table = pl.Series(PERIOD, keys, pl.String).gather(places).to_frame().hstack(table)
         folder.write(part, table)
     findings += [replace(model.findings, period=key) for key, model in fitted.models.items()]
-    folder.write("notices", notices_table(findings))
+    folder.write("notices", notices_table(labelled(each, loaded.settings) for each in findings))
     texts = [text for one in findings for text in [*one.texts, *(f.note for f in one.figures)]]
     if len(worded := wordings_table(texts)):
         folder.write("wordings", worded)
@@ -58,6 +60,7 @@ def describe(loaded: Loaded, assessed: Assessed, compared: Compared) -> Compared
 
 def _scorer(loaded: Loaded, fitted: FittedIndex) -> Findings:
     """Write the SQL that scores new rows."""
+    fitted = _scorable(fitted, loaded.settings)
     if max(len(model.names) for model in fitted.models.values()) > (most := scorer.MOST_INDICATORS):
         return skipping("scorer", msg("skip.scorer_too_wide", most=most))
     knots = sum(len(own) for model in fitted.models.values() for own in model.preparation.scales)
@@ -70,16 +73,25 @@ def _scorer(loaded: Loaded, fitted: FittedIndex) -> Findings:
     }
     columns = {n: scorer.new_column(c.name, codes[n]) for n, c in source.columns.items()}
     period = source.layout.keys[-1].name if source.layout.periods else None
-    grades = settings.grades.names if settings.grades else ()
     by, segment = getattr(settings, "by", None), loaded.folder.segment
     only = f"{category(columns[by])} = {sql.text(segment)}" if by else "true"
     loaded.folder.write(
         "scorer",
-        pl.DataFrame(
-            {"sql": [scorer.scorer_query(fitted, columns, period, grades, settings.fill_by, only)]}
-        ),
+        pl.DataFrame({"sql": [scorer.scorer_query(fitted, settings, columns, period, only)]}),
     )
     return Findings()
+
+
+def _scorable(fitted: FittedIndex, settings: Settings) -> FittedIndex:
+    """Without the models of a ledger's earlier periods that cannot share a query with new ones."""
+    if not fitted.per_period:
+        return fitted
+    models = {}
+    for period, model in fitted.models.items():
+        by_level = settings.weighs_once and WEIGHTS_ONCE not in model.statistics
+        if not (model.preparation.is_withheld or (by_level and model.solution.nonlinear)):
+            models[period] = model
+    return replace(fitted, models=models)
 
 
 def _ranges(best: Vector, worst: Vector) -> pl.DataFrame:

@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from eigenindex.analyses import drift
+from eigenindex.analyses import drift, scale_ends
 from eigenindex.analyses.drift import Tallied
 from eigenindex.analyses.faults import of_exclusions
 from eigenindex.analyses.inputs import has_constant, with_inputs
+from eigenindex.analyses.scale_ends import AtEnds
 from eigenindex.errors import InputError
 from eigenindex.messages import listed, msg
 from eigenindex.messages.message import from_json
@@ -34,6 +35,8 @@ from eigenindex.pca_ops.spread import Spread
 from eigenindex.pca_ops.stability import Baseline
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.sorted_scores import PARTS, PERIOD_CODE, Piece, PieceWriter
+from eigenindex.results.withholding import components_in_private
+from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.tables import TABLES
 from eigenindex.tasks.load import Loaded
 from eigenindex.tasks.validate import Validated
@@ -53,6 +56,7 @@ class Scored:
     clusters: dict[tuple[int, str], Spread]  # by span and model: the score, then the source values
     reasons: list[str]  # why rows are excluded
     tallied: Tallied  # for drift
+    at_ends: AtEnds
     shared: dict[int, int] = field(
         default_factory=dict
     )  # with each one's number in the current run
@@ -64,6 +68,8 @@ def score(
 ) -> Scored:
     """Score the rows of every span whose data or model is new, and share the others' files."""
     settings, source, folder = loaded.settings, loaded.source, loaded.folder
+    for model in fitted.models.values():
+        model.require_whole()
     job = replace(_job(loaded, fitted), baseline=baseline)
     shared = _shared(loaded, validated, fitted)
     parts = loaded.passes.within(range(len(source.layout.spans)) - shared.keys()).over_partitions(
@@ -95,7 +101,8 @@ def score(
         list(reasons)[:_MOST_REASONS],
     )
     tallied = drift.summed([part.tallied for part in parts])
-    return Scored(fitted, pieces, counts, clusters, worded, tallied, shared, earlier)
+    at_ends = scale_ends.merged(part.at_ends for part in parts)
+    return Scored(fitted, pieces, counts, clusters, worded, tallied, at_ends, shared, earlier)
 
 
 def reasons_in(folder: RunFolder, earlier: RunFolder) -> set[str]:
@@ -107,19 +114,24 @@ def reasons_in(folder: RunFolder, earlier: RunFolder) -> set[str]:
 
 
 def _job(loaded: Loaded, fitted: FittedIndex) -> "Scorer":
-    settings, layout, components = loaded.settings, loaded.source.layout, fitted.kept
-    solutions = [model.solution for model in fitted.models.values()]
+    settings = loaded.settings
+    layout = loaded.source.layout
+    components = fitted.kept
     if layout.levels and "components" not in settings.model_fields_set:
         summed = settings.structure.weighting.components == "kept"
         components = components if summed else min(components, max(len(fitted.sources), _ENOUGH))
+    shows_components = not isinstance(settings, Definition) or settings.shows_components
+    if not shows_components:
+        components = components_in_private(fitted)
     return Scorer(
-        layout,
-        fitted,
-        loaded.folder.path.parent,
-        loaded.keep_inputs,
-        settings.grades.names if settings.grades else (),
-        components,
-        any(map(has_constant, solutions)),
+        layout=layout,
+        fitted=fitted,
+        scratch=loaded.folder.path.parent,
+        keep_inputs=loaded.keep_inputs,
+        grades=settings.grades.names if settings.grades else (),
+        components=components,
+        shows_distances=shows_components,
+        constant=any(has_constant(model.solution) for model in fitted.models.values()),
     )
 
 
@@ -129,6 +141,9 @@ def _shared(loaded: Loaded, validated: Validated, fitted: FittedIndex) -> dict[i
         return {}
     jobs = (_job(loaded, one) for one in (old.fitted, fitted))
     if len({(job.components, job.constant) for job in jobs}) > 1:
+        return {}
+    # A run of an early version stored these columns despite `keep_inputs: false`, or has lost them.
+    if ("t2" in old.folder.columns("scores")) != _job(loaded, fitted).shows_distances:
         return {}
     return old.spans if old.folder.has("cluster_totals") or not loaded.settings.clusters else {}
 
@@ -147,6 +162,7 @@ class Scorer:
     keep_inputs: bool
     grades: tuple[str, ...]
     components: int  # how many get a column
+    shows_distances: bool  # `t2`, `residual`, and the rows that are unusual by them
     constant: bool  # whether any model's score has one
     baseline: Baseline | None = None  # to measure drift from
     # Wording a reason costs as much as scoring 100 rows, so the partitions share them.
@@ -157,9 +173,10 @@ class Scorer:
         counts = np.zeros(max(len(self.layout.periods), 1), np.int64)
         clusters: dict[tuple[int, str], Spread] = {}
         tallies: list[Tallied] = []
+        at_ends: list[AtEnds] = []
         with PieceWriter(self.scratch, number) as writer:
             for batch in batches:
-                for part, rows in _by_part(self._batch(batch, clusters, tallies)):
+                for part, rows in _by_part(self._batch(batch, clusters, tallies, at_ends)):
                     writer.write(batch.span, part, rows)
                     if part == "scores" and self.layout.periods:
                         counts += np.bincount(rows[PERIOD_CODE].to_numpy(), minlength=len(counts))
@@ -167,13 +184,22 @@ class Scorer:
                         counts += rows.num_rows
                 del batch  # the next one can have its memory
         worded = list(self.reasons.copy().values())[:_MOST_REASONS]
-        return Scored(self.fitted, writer.pieces, counts, clusters, worded, drift.summed(tallies))
+        return Scored(
+            fitted=self.fitted,
+            pieces=writer.pieces,
+            counts=counts,
+            clusters=clusters,
+            reasons=worded,
+            tallied=drift.summed(tallies),
+            at_ends=scale_ends.merged(at_ends),
+        )
 
     def _batch(
         self,
         batch: Batch,
         clusters: dict[Any, Spread],
         tallies: list[Tallied],
+        at_ends: list[AtEnds],
     ) -> Iterator[tuple[str, pa.RecordBatch]]:
         if batch.invalid is not None and len(out := batch.set_aside):
             self.reasons.update({why: why for why in batch.invalid[out]})
@@ -202,7 +228,7 @@ class Scorer:
             if self.baseline:
                 tallies.append(drift.tally(self.baseline, rows))
             original = _original(model, rows) if model.clustering else None
-            for part, found in self._scores(model, rows):
+            for part, found in self._scores(model, rows, at_ends):
                 if part == "scores" and original is not None and model.clustering:
                     values = np.vstack([found["score"].to_numpy(), original])
                     labels = found["cluster"].fill_null(0).to_numpy()
@@ -210,12 +236,15 @@ class Scorer:
                     _add(clusters, (batch.span, key), spread)
                 yield part, found
 
-    def _scores(self, model: Model, rows: Batch) -> Iterator[tuple[str, pa.RecordBatch]]:
+    def _scores(
+        self, model: Model, rows: Batch, at_ends: list[AtEnds]
+    ) -> Iterator[tuple[str, pa.RecordBatch]]:
         solution = model.solution
         if self.keep_inputs:
             x, inputs = with_inputs(model, rows, self.constant)
         else:
             x = model.centred(rows.raw, rows.groups)
+        at_ends.append(scale_ends.find(model, rows, x, self.layout))
         columns: dict[str, Any] = {"score": scores_of(solution, x)}
         if self.keep_inputs:
             yield "inputs", _beside(rows.keys, columns | inputs)
@@ -239,9 +268,11 @@ class Scorer:
         components = list(solution.mix.T[: self.components] @ projection.raw)
         components += [pa.nulls(len(rows), pa.float64())] * (self.components - len(components))
         columns |= {f"pc{number}": values for number, values in enumerate(components, 1)}
-        columns |= {"t2": projection.t2, "residual": projection.residual}
+        if self.shows_distances:
+            columns |= {"t2": projection.t2, "residual": projection.residual}
         yield "scores", _beside(rows.keys, _label(rows) | columns | last)
-        yield from _unusual(model, rows, x, projection)
+        if self.shows_distances:
+            yield from _unusual(model, rows, x, projection)
 
 
 def _by_part(pairs: Iterator[tuple[str, pa.RecordBatch]]) -> Iterator[tuple[str, pa.RecordBatch]]:

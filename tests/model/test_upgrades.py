@@ -84,3 +84,17 @@ def test_a_frozen_model_keeps_its_weights_and_cuts_and_says_so(project, monkeypa
     assert "equal numbers of rows" in printed
     assert_array_equal(project.sql("FROM x_grades")["weight"].is_null(), True)
     assert "earlier version" not in project.run("--refit").out
+
+
+def test_a_ledger_may_have_periods_from_before_and_after(project, monkeypatch):
+    keys = {"period": "year", "accumulate": True, "fit": "per_period", "gates": False}
+    with monkeypatch.context() as patch:
+        as_before(patch)
+        project.index(survey().with_columns(year=2020), method="topsis", pillars=PILLARS, **keys)
+        project.run("--start")
+    before = project.scores()
+    project.load(survey().with_columns(year=2021)).run()
+    assert_array_equal(
+        project.column("SELECT score FROM x_scores WHERE year = 2020 ORDER BY id"), before
+    )
+    assert project.value("SELECT period FROM x_notices WHERE kind = 'weighed_by_level'") == "2020"

@@ -12,10 +12,11 @@ from pydantic import Discriminator, Field, PrivateAttr, Tag, field_validator, mo
 
 from eigenindex.errors import redacted, refusal
 from eigenindex.messages import listed, msg
+from eigenindex.pca_ops.normalizations import NORMALIZATIONS
 from eigenindex.schemas.definition import operation
 from eigenindex.schemas.definition.fields import FilePath, Name
 from eigenindex.schemas.definition.idle_keys import idle_keys
-from eigenindex.schemas.definition.sections import Rollup
+from eigenindex.schemas.definition.sections import KEEP_ROWS, Rollup
 from eigenindex.schemas.definition.settings import Settings, fold
 from eigenindex.schemas.definition.source import SOURCE_KINDS, SourceSettings
 
@@ -120,6 +121,8 @@ class Definition(Settings):
         keeps_rows = self.clusters and self.clusters.method == "sparse_subspace"
         if keeps_rows and self.keep_inputs is False:
             yield msg("setting.subspace_keeps_inputs")
+        if self.keep_inputs is False and self.keeps_model and not isinstance(self.frozen, Path):
+            yield from (msg("setting.model_keeps_inputs", key=k) for k in self._keys_keeping_rows())
         # Workers read the source in place, and these options need a copy of it.
         copied = ("query", "long", "holds", "delta", "postgres")
         copying = [f"`source.{k}`" for k in copied if getattr(self.source, k)]
@@ -129,6 +132,14 @@ class Definition(Settings):
             yield msg("dask.unspreadable_keys", keys=listed(copying))
         if self.source.holds:
             yield from self._matrix_conflicts()
+
+    def _keys_keeping_rows(self) -> Iterator[str]:
+        """The settings under which a model needs the fitted rows themselves to score new ones."""
+        normalization = NORMALIZATIONS[self.normalization]
+        if normalization and normalization.by_rank:
+            yield f"`normalize: {self.normalization}`"
+        if self.clusters and self.clusters.method in KEEP_ROWS and not self.shows_components:
+            yield f"`clusters: {self.clusters.method}`"
 
     def _matrix_conflicts(self) -> Iterator[str]:
         fields = type(self).model_fields
@@ -179,6 +190,11 @@ class Definition(Settings):
         """Whether runs score with a stored or exported model, and fit none unless told to."""
         return bool(self.frozen) or (self.accumulate and self.stands_still)
 
+    @property
+    def shows_components(self) -> bool:
+        """Whether each row's component scores are published, from which its values can be had."""
+        return self.keep_inputs is not False or "components" in self.model_fields_set
+
     def pinned(self) -> bytes | None:
         """The file of the exported model that `frozen` names, if it names one."""
         if not isinstance(self.frozen, Path):
@@ -214,6 +230,8 @@ class Definition(Settings):
         plain = self.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
         if model := self.pinned():
             plain["frozen"] = hashlib.sha256(b"".join(model.split())).hexdigest()
+        if self.keep_inputs is False and self.shows_components:
+            plain["components"] = self.components  # even the default publishes more, once written
         # The same keys gave other figures before these defaults, so such a run is not current.
         if self.new_defaults() and not self.frozen:
             plain["defaults"] = sorted(self.new_defaults())

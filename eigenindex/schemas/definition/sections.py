@@ -22,6 +22,8 @@ from eigenindex.schemas.definition.fields import (
 UNSET = "unset"
 # The `weight` of grades that have equal numbers of rows, even under a `fit_weight`.
 UNWEIGHTED = "none"
+# The methods of clustering whose model has the component scores of every fitted row.
+KEEP_ROWS = ("ward", "hdbscan")
 
 _POINT = BeforeValidator(
     lambda value: (value, value) if isinstance(value, str | int | float) else value,

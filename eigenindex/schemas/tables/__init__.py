@@ -33,6 +33,10 @@ _LABEL = replace(TEXT, nullable=True, option="label")
 _PLACE = {"level": ORDINAL.meaning("1 is just above the indicators."), "parent": _or_null(TEXT)}
 _TIME = ColumnSpec(pl.Datetime("us", "UTC"))
 _OF_RUN = {"run_id": _optional(ORDINAL)}  # in place of the period
+_ANALYSED = _or_null(NUMBER).meaning(
+    "As analysed: after any `per`, target, transform, cap and fill, and any scale but z-scores."
+)
+_FILLED = FLAG.meaning("The source has no value: it was filled, carried forward or interpolated.")
 _SAME_AS = _optional(_or_null(TEXT)).meaning(
     "The method whose scores this one repeats, but for their scale. The verdict leaves it out."
 )
@@ -86,7 +90,7 @@ TABLES = {
         "Rows with a large t2 or residual, and the indicator most responsible.",
     ),
     "contributions": _per_row(
-        {"indicator": TEXT, "value": _or_null(NUMBER), "filled": FLAG, "contribution": FIGURE}
+        {"indicator": TEXT, "value": _ANALYSED, "filled": _FILLED, "contribution": FIGURE}
         | {"of_logarithm": replace(FLAG, option="normalize")},
         "One row per ranked row and indicator. They sum to the score, or to a geometric mean's "
         "log.",
@@ -122,9 +126,13 @@ TABLES = {
         query=queries.change_parts,
     ),
     "indicators": _per_run(
-        {"indicator": TEXT, **dict.fromkeys(["label", "unit", "per", "pillar"], _or_null(TEXT))}
+        {"indicator": TEXT, "label": _or_null(TEXT)}
+        | {"unit": _or_null(TEXT).meaning("Of the source's column, before any `per`.")}
+        | dict.fromkeys(["per", "pillar"], _or_null(TEXT))
         | {"direction": TEXT, "coverage": SHARE.meaning("The share of rows that have a value.")}
-        | dict.fromkeys(["mean", "sd", "min", "max", "skewness"], _or_null(NUMBER)),
+        | dict.fromkeys(["mean", "sd", "min", "max", "skewness"], _or_null(NUMBER))
+        | {"transform": _optional(_or_null(TEXT))}
+        | dict.fromkeys(["target_low", "target_high"], _optional(_or_null(NUMBER))),
         "One row per indicator, with its observed values in all rows, after any `per`.",
         sheet="model",
     ),
@@ -186,7 +194,7 @@ TABLES = {
     "clusters": _per_model(
         {"cluster": _CLUSTER, "rows": ORDINAL, "mean_score": NUMBER, "dimension": _or_null(COUNT)}
         | {"indicator": TEXT, "mean": _or_null(NUMBER)},
-        "One row per cluster and indicator, with its mean in original units.",
+        "One row per cluster and indicator, with its mean in original units, after any `per`.",
         sheet="analysis",
         option="clusters",
     ),
@@ -256,7 +264,11 @@ TABLES = {
         sheet="analysis",
     ),
     "method_ranks": _per_row(
-        {"method": TEXT, "score": FIGURE.meaning(_SCORE.comment), "rank": _RANK},
+        {
+            "method": TEXT,
+            "score": FIGURE.meaning("NULL under `keep_inputs: false`."),
+            "rank": _RANK,
+        },
         "One row per ranked row and method.",
         option="sensitivity",
     ),

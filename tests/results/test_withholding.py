@@ -1,0 +1,115 @@
+"""`keep_inputs: false` publishes what the score needs, and cleans the runs before it."""
+
+import base64
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+
+from eigenindex.results import placement
+from tests.support import factor_data, stored_text
+
+# The deciles of 21 rows are the values of nine of them.
+FRAME = factor_data(21, 4, factors=2)
+VALUES = FRAME.drop("id").to_numpy().ravel()
+
+
+def stored_numbers(project):
+    """Every number in the arrays of the stored models."""
+    found = []
+
+    def note(entry):
+        if "float64" in entry:
+            found.append(np.frombuffer(base64.b64decode(entry["float64"])))
+        return entry
+
+    inside = project.sql("SELECT data FROM _eigenindex.files WHERE file LIKE 'model%'")["data"]
+    beside = [file.read_bytes() for file in project.folder.glob("*.runs/*/model*.json")]
+    for text in [*inside, *beside]:
+        json.loads(text, object_hook=note)
+    return np.concatenate(found)
+
+
+def views(project):
+    return set(project.column("SELECT view_name FROM duckdb_views()"))
+
+
+def components(project):
+    columns = project.sql("FROM x_scores").columns
+    return [name for name in columns if name.startswith("pc") or name in ("t2", "residual")]
+
+
+@pytest.mark.parametrize("inside", [True, False])
+def test_no_value_stays_in_a_scale_of_ranks_and_the_scores_are_exact(project, monkeypatch, inside):
+    if not inside:
+        monkeypatch.setattr(placement, "INSIDE_MOST_BYTES", 0)
+    project.index(FRAME, normalize="percent_rank").run()
+    scores = project.scores()
+    assert np.isin(VALUES, stored_numbers(project)).all()
+    assert "Skipped scorer" in project.define(keep_inputs=False).run().out
+    assert_array_equal(project.scores(), scores)
+    assert not np.isin(VALUES, stored_numbers(project)).any()
+    text = stored_text(project)
+    assert not any(repr(value) in text for value in VALUES.tolist())
+    project.command("rollback")
+    assert "x_scorer" not in views(project)
+    assert components(project) == ["pc1"]
+    assert project.sql("FROM x_unusual").is_empty()
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({}, ["pc1"]),
+        ({"method": "entropy"}, []),
+        ({"method": "variance_weighted", "indicators": dict.fromkeys("abcd", "free")}, []),
+        ({"components": 2}, ["pc1", "pc2", "t2", "residual"]),
+    ],
+)
+def test_components_are_published_only_on_request(project, keys, expected):
+    project.index(FRAME, keep_inputs=False, **keys).run()
+    assert components(project) == expected
+
+
+def test_writing_the_default_share_of_components_republishes(project):
+    project.index(FRAME, keep_inputs=False).run()
+    project.define(components=0.85).run()
+    assert "pc2" in components(project)
+
+
+def test_a_pillar_of_one_indicator_is_not_published(project):
+    project.index(FRAME, pillars={"p": ["a"], "q": ["b", "c", "d"]}, keep_inputs=False)
+    assert "Skipped pillar scores" in project.run().out
+    assert "x_pillar_scores" not in views(project)
+
+
+@pytest.mark.long
+def test_the_scores_of_other_methods_are_not_published(project):
+    project.index(FRAME, keep_inputs=False, sensitivity=True).run()
+    assert project.sql("SELECT count(score), max(rank) FROM x_method_ranks").row(0) == (0, 21)
+
+
+@pytest.mark.parametrize("keys", [{"normalize": "normal_score"}, {"clusters": "ward"}])
+def test_a_frozen_model_that_needs_its_rows_is_pinned_instead(project, keys):
+    project.index(FRAME, frozen=True, **keys).run("--refit")
+    scores = project.scores()
+    assert "frozen: model.json" in project.define(keep_inputs=False).refused()
+    project.define(keep_inputs=None).command("export", "--out", project.folder / "model.json")
+    project.define(frozen="model.json", keep_inputs=False).run()
+    assert_array_equal(project.scores(), scores)
+    assert not np.isin(VALUES, stored_numbers(project)).any()
+    assert "cannot score rows" in project.define(frozen=True, keep_inputs=None).refused()
+
+
+def test_a_ledger_keeps_its_periods_when_their_components_go(project):
+    def year(number):
+        return factor_data(21, 4, seed=number).with_columns(year=pl.lit(2020 + number))
+
+    keys = {"period": "year", "accumulate": True, "fit": "per_period", "gates": False}
+    project.index(year(0), normalize="percent_rank", **keys).run("--start")
+    project.load(year(1)).define(keep_inputs=False).run()
+    project.load(year(2)).run()
+    assert project.value("SELECT count(score) FROM x_scores") == 63
+    assert components(project) == ["pc1"]
