@@ -277,6 +277,7 @@ ENTRIES = OPTIONS | SHAPES | LATER_RUNS | INTERFACES
 
 # The keys and choices that have no entry, and why.
 EXEMPT = {
+    "high_score*": "it changes words, and no work",
     "source.holds=covariance": "the same work as a matrix of correlations",
     "indicators.direction=unset": "a run refuses it",
     "indicators.direction=*向": "other words for the same",

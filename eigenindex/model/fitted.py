@@ -56,12 +56,6 @@ class Model:
         return np.where(lower | (free & (self.solution.weights < 0)), -1.0, 1.0)
 
     @property
-    def best_and_worst(self) -> Matrix | None:
-        """Those two prepared values of each indicator among the fitted rows."""
-        ends = self.extremes
-        return None if ends is None else np.where(self.signs > 0, ends[::-1], ends)
-
-    @property
     def statistics(self) -> set[str]:
         """The names of the figures that its fit gave."""
         return {figure.statistic for figure in self.findings.figures}

@@ -3,14 +3,12 @@
 A model's own notices have only the columns' names, since labels can change while it is frozen.
 """
 
-import json
 from dataclasses import replace
 
-from eigenindex.messages import msg
 from eigenindex.messages.message import from_json
-from eigenindex.messages.notices import NAMING, indicators_in
+from eigenindex.messages.notices import NAMING, indicators_in, worded_notice
 from eigenindex.model.findings import Findings, Notice, notice_of
-from eigenindex.schemas.definition.sections import Indicator
+from eigenindex.model.naming import IndicatorNames
 from eigenindex.schemas.definition.settings import Settings
 
 # These notices are about the values as they are analysed. The others are about observed values.
@@ -32,8 +30,10 @@ def labelled(found: Findings, settings: Settings) -> Findings:
 
 
 def _labelled(notice: Notice, settings: Settings) -> Notice | None:
-    # An early run's notice may have no facts.
-    if notice.kind not in NAMING or not json.loads(notice.facts):
+    if notice.kind not in NAMING or notice.level == "skipped":
+        return notice
+    # The facts of an early model's notice may be too few to word it again.
+    if worded_notice(notice.kind, notice.facts) is None:
         return notice
     facts = from_json(notice.facts)
     if notice.kind == "against_the_index":
@@ -43,15 +43,10 @@ def _labelled(notice: Notice, settings: Settings) -> Notice | None:
             return None
         total = facts.get("total", len(facts["cases"])) - len(facts["cases"]) + len(cases)
         facts |= {"cases": cases, "total": total}
-    labels = []
-    for name, label in settings.shown_names(indicators_in(notice.kind, facts)).items():
-        indicator = settings.indicators.get(name)
-        if indicator and indicator.per:
-            label = f"{label} / {settings.shown_names([indicator.per])[indicator.per]}"
-        if indicator and notice.kind in _OF_ANALYSED_VALUES:
-            label = _as_analysed(label, indicator)
-        if label != name:
-            labels.append((name, label))
+    names = IndicatorNames(settings)
+    shown = names.analysed if notice.kind in _OF_ANALYSED_VALUES else names.observed
+    named = dict.fromkeys(indicators_in(notice.kind, facts))
+    labels = [(name, shown(name)) for name in named if shown(name) != name]
     facts.pop("labels", None)
     if labels:
         facts["labels"] = labels
@@ -60,11 +55,3 @@ def _labelled(notice: Notice, settings: Settings) -> Notice | None:
 
 def _is_directed(name: str, settings: Settings) -> bool:
     return name in settings.indicators and settings.indicators[name].role != "free"
-
-
-def _as_analysed(label: str, indicator: Indicator) -> str:
-    if indicator.target:
-        label = msg("derived.distance", name=label)
-    if indicator.transform:
-        label = msg("derived.transformed", transform=indicator.transform, name=label)
-    return label

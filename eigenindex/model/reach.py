@@ -154,9 +154,10 @@ def needed_category(row: Row, wanted: float, name: str, high_is_bad: bool = Fals
     enough = np.flatnonzero(reaches(scores, wanted, high_is_bad))
     if not len(enough):
         return None
-    if high_is_bad:
-        return levels[enough[scores[enough].argmax()]]
-    return levels[enough[scores[enough].argmin()]]
+    nearest = int(
+        enough[np.abs(scores[enough] - np.clip(wanted, scores.min(), scores.max())).argmin()]
+    )
+    return levels[nearest]
 
 
 def source_signs(model: Model) -> Vector:

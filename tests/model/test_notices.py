@@ -27,9 +27,9 @@ def test_a_frozen_models_warnings_follow_new_labels(project):
     indicators["a"]["label"] = "产值"
     project.define(indicators=indicators).run()
     found = notice(project, "near_duplicates")
-    assert "'log(产值 / people)' with 'd'" in found["message"]
+    assert "'ln(产值 / people)' with 'd'" in found["message"]
     assert json.loads(found["facts"])["pairs"][0][:2] == ["a", "d"]
-    assert "log(产值 / people)" in Language("zh").word(worded_notice(found["kind"], found["facts"]))
+    assert "ln(产值 / people)" in Language("zh").word(worded_notice(found["kind"], found["facts"]))
     described = project.sql("SELECT per, transform FROM x_indicators WHERE indicator = 'a'")
     assert described.row(0) == ("people", "log")
 

@@ -49,7 +49,8 @@ def test_numpy_and_sql_agree_on_new_rows(frame, kind, name):
 
     new_rows = factor_data(seed=1).with_columns(c=-pl.col("c"))
     stored = from_json(type(index.fitted), to_json(index.fitted))
-    query = scorer_query(stored, {name: new_column(name, None) for name in "abc"}, None)
+    columns = {name: new_column(name, None) for name in "abc"}
+    query = scorer_query(stored, index.settings, columns, None)
     with duckdb.connect() as connection:
         connection.register("new_rows", new_rows.to_arrow())
         in_sql = connection.sql(query).pl().sort("id")["score"]
