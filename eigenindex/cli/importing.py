@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
-from eigenindex.cli.terminal import command, print_table, say
+from eigenindex.cli.terminal import command, print_table, say, speech
 from eigenindex.flows.startup import lasting_objects
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.messages import joined, msg
@@ -18,6 +18,8 @@ from eigenindex.messages import joined, msg
 if TYPE_CHECKING:
     from eigenindex.importing.table import ImportedTable
 
+# Advice is tried before it is given, unless the files are so large that this would take minutes.
+MOST_BYTES_TRIED = 20 * 2**20
 _MOST_LISTED = 80
 _KINDS = {"string": "text", "datetime": "timestamp", "date": "date", "boolean": "boolean"}
 
@@ -67,13 +69,24 @@ def import_files(
     options: ReadingOptions,
 ) -> None:
     """Load a saved file into a DuckDB table. Several files are combined into one."""
-    from eigenindex.importing.databases import write_table
+    from eigenindex.importing.databases import column_names, write_table
+    from eigenindex.importing.doubts import DoubtError, tried
     from eigenindex.importing.files import read_files
+    from eigenindex.importing.period_names import PeriodNames
+    from eigenindex.importing.table import check_missing
 
     table = name_after(files[0].stem) if table is None else table
     into = (into or Path(f"{name_after(table)}.duckdb")).expanduser()
-    with lasting_objects():
-        read = read_files(files, options)
+    in_use = column_names(into, table, say) if replace else []
+    periods = PeriodNames.of(speech.language, [*in_use, *options.key])
+    try:
+        with lasting_objects():
+            read = read_files(files, options, periods)
+    except DoubtError as doubt:
+        if sum(file.stat().st_size for file in files) > MOST_BYTES_TRIED:
+            raise
+        raise tried(doubt, lambda chosen: read_files(files, chosen, periods), options) from None
+    check_missing(options, read.known_names)
     advice = None if replace else msg("import.add_replace")
     replaced = write_table(read, into, table, origins=files, if_exists=advice, notify=say)
     print_reading(read)

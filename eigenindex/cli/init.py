@@ -1,17 +1,14 @@
 """`eigenindex init` and `eigenindex schema`."""
 
 import json
-import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from eigenindex.cli.importing import name_after, print_reading, print_written, with_reading_options
+from eigenindex.cli.importing import name_after, print_written, with_reading_options
 from eigenindex.cli.terminal import command, say, speech
 from eigenindex.errors import refusal
-from eigenindex.flows.startup import lasting_objects
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.messages import msg, quoted
 
@@ -51,20 +48,28 @@ def init(
     per: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Divide every indicator by this column.")
     ] = None,
+    drop: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Leave this row out, as a total. May be repeated."),
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Rank this row, which is no total. May be repeated."),
+    ] = None,
     *,
     options: ReadingOptions,
 ) -> None:
     """Draft a definition and a prefect.yaml from your own table. Nothing is overwritten.
 
-    At a terminal it asks which way each column is better, unless options say so.
+    At a terminal it asks what is in doubt and which way each column is better, unless options say.
     """
-    from eigenindex.cli.questions import ask_directions
-    from eigenindex.importing.cells.missing_codes import numbers_among
-    from eigenindex.importing.databases import Profile, is_database, profile_table, write_table
+    from eigenindex.cli.drafting import DatabaseTable, SavedFiles, drafted
+    from eigenindex.cli.questions import ask_directions, at_terminal
+    from eigenindex.importing.databases import is_database, profile_table, write_table
     from eigenindex.importing.drafting import documents
-    from eigenindex.importing.drafting.proposing import Wishes, propose, settle
+    from eigenindex.importing.drafting.proposing import Wishes, settle
     from eigenindex.importing.drafting.sheet import read_sheet
-    from eigenindex.importing.files import read_files
+    from eigenindex.importing.drafting.totals.settling import Rulings
     from eigenindex.results.access import narrow
     from eigenindex.schemas.definition.sections import UNSET
 
@@ -73,48 +78,35 @@ def init(
     if folder.exists() and not folder.is_dir():
         raise refusal("init.no_folder", folder=folder)
     sheet = read_sheet(indicators) if indicators else None
-    read, codes = None, []
+    data: DatabaseTable | SavedFiles
     if len(files) == 1 and is_database(files[0]):
-        codes = numbers_among(options.missing)
-        if (
-            replace(options.unshaped(), missing=options.missing[len(codes) :], real=())
-            != ReadingOptions()
-        ):
-            raise refusal("init.reading_options")
+        DatabaseTable.check(options)
         database = files[0]
-        profile = profile_table(database, table, say)
-        name = _free_name(name, profile.table, folder)
+        data = DatabaseTable(profile_table(database, table, say))
+        name = _free_name(name, data.profile.table, folder)
     else:
         name = _free_name(name, files[0].stem, folder)
         database = folder / f"{name}.duckdb"
-        # One file keeps its shape and the draft's query reshapes it, so `import` can refresh it.
-        reshaped = options.years_to_rows or len(files) > 1
-        with lasting_objects():
-            read = read_files(files, options if reshaped else options.unshaped())
-        options = replace(options.unshaped(), entity=options.entity) if reshaped else options
-        print_reading(read)
-        table = name_after(table or name)
-        profile = Profile("main", table, read.frame.height, read.frame, read.labels, read.units)
+        data = SavedFiles(files, name_after(table or name), language)
     ways = {"higher": higher, "lower": lower, "free": free}
     named = [(column, way) for way, columns in ways.items() for column in columns or ()]
-    draft = propose(profile, Wishes(named, codes, options, per, sheet))
+    rulings = Rulings(drop=tuple(drop or ()), keep=tuple(keep or ()))
+    wishes = Wishes(
+        named=named, options=options, language=language, per=per, sheet=sheet, rulings=rulings
+    )
+    draft, read = drafted(data, wishes)
     undecided = [*draft.proposed, *(n for n, way in draft.indicators.items() if way == UNSET)]
     chosen = dict.fromkeys(undecided if rest or not named else (), rest or UNSET)
-    if (
-        undecided
-        and not (rest or named)
-        and sys.stdin
-        and sys.stdin.isatty()
-        and sys.stdout.isatty()
-    ):
+    if undecided and not (rest or named) and at_terminal():
         chosen = ask_directions(draft, undecided, language)
     settle(draft, chosen, options.real)
 
     folder.mkdir(parents=True, exist_ok=True)
     if read:
         advice = msg("init.draft_from_it", command=command("init", database))
-        write_table(read, database, profile.table, origins=files, if_exists=advice, notify=say)
-        print_written(read, profile.table, database)
+        table = draft.profile.table
+        write_table(read, database, table, origins=files, if_exists=advice, notify=say)
+        print_written(read, table, database)
     definition = folder / f"{name}.yaml"
     _create(
         definition, documents.definition_text(name, database, folder, draft, SCHEMA_FILE, language)

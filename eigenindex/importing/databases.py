@@ -111,6 +111,19 @@ def is_database(path: Path) -> bool:
         return path.suffix.lower() in (".duckdb", ".ddb", ".db")
 
 
+def column_names(database: Path, table: str, notify: Notify | None = None) -> list[str]:
+    """The columns of `table` or `schema.table`. There are none if it does not exist."""
+    if not is_database(database):
+        return []
+    with connect(database.absolute(), read_only=True, notify=notify) as connection:
+        columns = connection.sql(
+            "SELECT column_name FROM duckdb_columns() WHERE database_name = current_database() "
+            "AND lower(schema_name || '.' || table_name) IN (lower($1), lower('main.' || $1))",
+            params=[table],
+        ).fetchall()
+    return [name for (name,) in columns]
+
+
 def _tables(connection: Connection) -> list[tuple[str, ...]]:
     """The schema, name and kind of each table and view."""
     return connection.sql(

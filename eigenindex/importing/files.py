@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from eigenindex.errors import InputError, refusal
 from eigenindex.importing.cells.missing_codes import settle_codes
 from eigenindex.importing.databases import is_database
+from eigenindex.importing.doubts import DoubtError
 from eigenindex.importing.grid import Grid
 from eigenindex.importing.layout.cutting import table_in
 from eigenindex.importing.options import ReadingOptions
+from eigenindex.importing.period_names import PeriodNames
 from eigenindex.importing.readers.delimited import read_delimited
 from eigenindex.importing.readers.typed import read_parquet, read_statistical
 from eigenindex.importing.readers.workbooks import read_workbook
@@ -22,10 +25,18 @@ from eigenindex.messages import msg
 from eigenindex.schemas.definition.settings import fold
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_STATISTICAL = (".sav", ".zsav", ".dta")
+_FOR_TEXT = ("encoding", "separator", "pad_rows")
+_FOR_CELLS = ("header_row", "decimal", "percent", "dates", "mark", "trailing_minus")
 
 
-def read_files(paths: Sequence[Path], options: ReadingOptions) -> ImportedTable:
-    """Read one file, or combine several. Nothing is written."""
+def read_files(
+    paths: Sequence[Path], options: ReadingOptions, periods: PeriodNames | None = None
+) -> ImportedTable:
+    """Read one file, or combine several. Nothing is written.
+
+    Years that are turned into rows go into a column that `periods` names.
+    """
     if options.value_name and not options.years_to_rows:
         raise refusal("import.value_name_alone")
     if options.key and len(paths) == 1:
@@ -35,11 +46,15 @@ def read_files(paths: Sequence[Path], options: ReadingOptions) -> ImportedTable:
     same_names = len({path.name for path in paths}) < len(paths)
     files = {str(path) if same_names else path.name: path for path in paths}
     tables = {}
+    usable = set()
     for label, path in files.items():
         with naming(label):
             read = read_file(path, options)
             tables[label] = table_in(read) if isinstance(read, Grid) else read
-    check_named(options, [name for table in tables.values() for name in table.frame.columns])
+        usable |= _options_for(path, read)
+    _check_usable(options, usable)
+    known_names = [name for table in tables.values() for name in table.frame.columns]
+    check_named(options, known_names)
     dated = _to_turn(tables, options)
     if options.value_name and len(options.value_name) not in (len(dated), len(files)):
         raise refusal("import.value_name_each", files=msg("count.files", n=len(dated)))
@@ -49,12 +64,31 @@ def read_files(paths: Sequence[Path], options: ReadingOptions) -> ImportedTable:
     for label, table in tables.items():
         with naming(label):
             if label in dated:
-                table = years_to_rows(table, value_names.get(label), files[label].stem, options)
+                stem = files[label].stem
+                table = years_to_rows(
+                    table, value_names.get(label), stem, options, periods or PeriodNames()
+                )
             elif options.shapes or _may_be_long(table, columns):
                 table = series_to_columns(table, options)
             settle_codes(table, options)
         tables[label] = table
-    return combine(tables, options) if len(tables) > 1 else table
+        known_names += table.frame.columns
+    if len(tables) > 1:
+        table = combine(tables, options)
+    return replace(table, known_names=list(dict.fromkeys(known_names)))
+
+
+def _options_for(path: Path, read: Grid | ImportedTable) -> set[str]:
+    """The options that only some formats have a use for, and this file does."""
+    if not isinstance(read, Grid):
+        return {"encoding"} if path.suffix.lower() in _STATISTICAL else set()
+    return {*_FOR_CELLS, *_FOR_TEXT} if read.separator else set(_FOR_CELLS)
+
+
+def _check_usable(options: ReadingOptions, usable: set[str]) -> None:
+    for name in (*_FOR_TEXT, *_FOR_CELLS):
+        if name not in usable and getattr(options, name) != getattr(ReadingOptions(), name):
+            raise refusal("import.no_use", option="--" + name.replace("_", "-"))
 
 
 @contextmanager
@@ -62,6 +96,9 @@ def naming(file: str) -> Iterator[None]:
     """Say in which file each problem is."""
     try:
         yield
+    except DoubtError as doubt:
+        question = msg("phrase.in_file", file=file, problem=doubt.question)
+        raise DoubtError(question, doubt.choices) from None
     except InputError as error:
         problems = (msg("phrase.in_file", file=file, problem=one) for one in error.problems)
         raise InputError(*problems) from None
@@ -111,6 +148,6 @@ def read_file(path: Path, options: ReadingOptions) -> Grid | ImportedTable:
         raise refusal("file.no_sheets")
     if start.startswith(b"PAR1") or path.suffix.lower() == ".parquet":
         return read_parquet(path, options)
-    if path.suffix.lower() in (".sav", ".zsav", ".dta"):
+    if path.suffix.lower() in _STATISTICAL:
         return read_statistical(path, options)
     return read_delimited(path, options)

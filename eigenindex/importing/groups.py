@@ -1,6 +1,7 @@
 """Names that stand for many entities together, and several names for one place."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
@@ -44,11 +45,32 @@ _GROUP_CODES = (
     "LDC LIC LMC LMY LTE MEA MIC MNA NAC OED OSS PRE PSS PST SAS SSA SSF SST TEA TEC TLA TMN TSA "
     "TSS UMC WLD"
 )
-_OWN_LANGUAGES = (
-    "pl_PL cs_CZ sk_SK hu_HU ro_RO bg_BG hr_HR sl_SI el_GR tr_TR ru_RU uk_UA sv_SE da_DK nb_NO "
-    "fi_FI et_EE lv_LV lt_LT ko_KR vi_VN"
+_LANGUAGES = (
+    "en", "zh", "es", "fr", "de", "pt", "it", "nl", "pl", "cs", "sk", "hu", "ro", "bg", "hr", "sl",
+    "el", "tr", "ru", "uk", "sv", "da", "nb", "fi", "et", "lv", "lt", "ko", "vi", "ja", "id",
+)  # fmt: skip
+# These are also listed as cities, or among the states or provinces of another country.
+_ALSO_PARTS = (
+    "AS", "AX", "GE", "GF", "GP", "GU", "HK", "LU", "MC", "MO", "MP", "MQ", "PR", "RE", "SG", "TW",
+    "VI", "YT",
+)  # fmt: skip
+# Unicode names countries, but not their parts.
+_PROVINCE = re.compile(
+    "(?:北京|天津|河北|山西|内蒙古|辽宁|吉林|黑龙江|上海|江苏|浙江|安徽|福建|江西|山东|河南|湖北|湖南|广东|"
+    "广西|海南|重庆|四川|贵州|云南|西藏|陕西|甘肃|青海|宁夏|新疆)(?:省|市|.{0,3}自治区)?"
 )
-_ALSO_CITIES = ("HK", "LU", "MC", "MO", "SG")
+_MUNICIPALITIES = ("北京", "天津", "上海", "重庆", "吉林市")
+_QUARTER = re.compile(
+    r"(?:(?:north|south|east|west|mid|cent(?:ral|re|er|ro)|nord|norte?|s[uü]d|sur|sul|o?u?este?|"
+    r"ovest|ost|isole)(?:ern)?[ -]?)+(?:region)?|.?[东南西北中]部?(?:地区|片区?)?",
+    re.I,
+)
+_TOTAL_WORD = re.compile(
+    r"\b(?:totals?|totale|totaal|subtotal|sum|all|overall|average|mean|median|combined|national|"
+    r"nationwide|statewide|whole|todos|todas|tous|toutes|ensemble|\w*gesamt|итого|всего)\b|^00+ |"
+    r"^全(?:[国省市区县州镇乡校体部]|行业)|[合小总總]计|汇总|平均|总[体和数]",
+    re.I,
+)
 # `Ward (1)` may be no `Ward (2)`, so these are dropped only to match names between lists.
 _NOTES = re.compile(r"(?<=\D\D)(?: ?(?:[(\[](?:\d\d?|[a-z¹²³⁴-⁹])[)\]]|[*†‡¹²³⁴-⁹ᵃᵇᶜᵈ])| \d[)/])+$")
 _SUFFIX = re.compile(r"(?<=..)(?:(?:壮族|回族|维吾尔)?自治区|特别行政区|地区|省|市|盟|县|区)$")
@@ -66,7 +88,8 @@ def is_bloc(name: str) -> bool:
 def is_region(name: str) -> bool:
     """Whether a name is that of a continent or a large part of one."""
     bare = unfootnoted(code_and_label(name.partition(" (")[0])[1]).casefold()
-    return bool(_REGION.fullmatch(bare)) or _territories(("en", "zh")).get(bare, "").isdigit()
+    code = _territories("en").get(bare) or _territories("zh").get(bare, "")
+    return bool(_REGION.fullmatch(bare)) or code.isdigit()
 
 
 def is_aggregate(name: str) -> bool:
@@ -74,23 +97,72 @@ def is_aggregate(name: str) -> bool:
     return is_bloc(name) or is_region(name)
 
 
-def is_country(name: str) -> bool:
-    """Whether a name is a country's, in its own language or in one that many offices use."""
-    languages = ("en", "zh", "es", "fr", "de", "pt", "it", "nl")
-    bare = re.sub("-[A-Z]{2}$", "", unfootnoted(code_and_label(name)[1])).casefold()
-    code = _territories(languages).get(bare, "")
-    return (code.isalpha() and code not in _ALSO_CITIES) or bare in _own_names()
+def hints_at_total(name: str) -> bool:
+    """Whether a name has a word for a total in it, as `All causes` and `All Saints` both do."""
+    return bool(_TOTAL_WORD.search(name))
 
 
-def countries_over_regions(codes: set[str]) -> set[str]:
-    """AU or AUS beside AU1 and AU2, if most codes are those of regions."""
+def begins_or_ends_as_total(name: str) -> bool:
+    """Whether that word stands as it does in `Ohio total`, and not in `First National Bank`."""
+    bare = name.strip(" .:()（）")
+    return any(word.start() == 0 or word.end() == len(bare) for word in _TOTAL_WORD.finditer(bare))
+
+
+def is_quarter(name: str) -> bool:
+    """Whether a name is only points of the compass, like `Northeast` and 苏南."""
+    return bool(_QUARTER.fullmatch(name))
+
+
+def is_province(name: str) -> bool:
+    """Whether a name is that of a province of China, and not also of a city."""
+    return bool(_PROVINCE.fullmatch(name)) and not name.startswith(_MUNICIPALITIES)
+
+
+def is_whole_country(name: str) -> bool:
+    """Whether a name is one that a country's own office would give its row, and no part's.
+
+    So `Island` is none: it is Iceland only in German.
+    """
+    from babel.languages import get_official_languages
+
+    for language, code in _countries_called(name).items():
+        spoken = language in ("en", "zh", *get_official_languages(code, de_facto=True))
+        if spoken and code not in _ALSO_PARTS:
+            return True
+    return False
+
+
+def is_place(name: str) -> bool:
+    """Whether a name is that of a country, or of a Chinese province, city or county."""
+    chinese = _PROVINCE.fullmatch(name) or re.fullmatch("[一-鿿]{2,4}[省市县区]", name)
+    return bool(chinese or _countries_called(name))
+
+
+def initials(name: str) -> str:
+    """The letters by which a name is sorted. Publishers agree on little after the first."""
+    return unicodedata.normalize("NFD", name.lstrip(". ")).casefold()[:1]
+
+
+def _countries_called(name: str) -> dict[str, str]:
+    """For each language in which this is a country's name, that country's code."""
+    bare = re.sub("-[A-Z]{2}$", "", short_name(unfootnoted(code_and_label(name)[1]))).casefold()
+    codes = {language: _territories(language).get(bare, "") for language in _LANGUAGES}
+    return {language: code for language, code in codes.items() if code.isalpha()}
+
+
+def countries_over_regions(codes: set[str]) -> dict[str, list[str]]:
+    """AU or AUS with its regions AU1 and AU2, if most codes are those of regions."""
     from babel.core import get_global
 
-    regions = [code[:2] for code in codes if re.fullmatch(r"[A-Z]{2}[A-Z-]?\d\w*", code)]
-    if 2 * len(regions) <= len(codes):
-        return set()
+    regions = defaultdict(list)
+    for code in codes:
+        if re.fullmatch(r"[A-Z]{2}[A-Z-]?\d\w*", code):
+            regions[code[:2]].append(code)
+    if 2 * sum(map(len, regions.values())) <= len(codes):
+        return {}
     two_letters = get_global("territory_aliases")
-    return {c for c in codes if c.isalpha() and two_letters.get(c, [c])[0] in regions}
+    countries = {code: two_letters.get(code, [code])[0] for code in codes if code.isalpha()}
+    return {code: regions[country] for code, country in countries.items() if country in regions}
 
 
 def group_codes(codes: list[str]) -> list[str]:
@@ -108,21 +180,13 @@ def heads_aggregates(heading: str) -> bool:
 
 
 @cache
-def _territories(languages: tuple[str, ...]) -> dict[str, str]:
+def _territories(language: str) -> dict[str, str]:
     """Unicode's names of places, with letters as a country's code and digits as a region's."""
     from babel import Locale
 
-    named = (pair for language in languages for pair in Locale(language).territories.items())
     # Micronesia is also a country, which Unicode's English tells from the region by a word.
-    return {name.casefold(): code for code, name in named if code != "057"}
-
-
-@cache
-def _own_names() -> set[str]:
-    from babel import Locale
-
-    own = (Locale.parse(one) for one in _OWN_LANGUAGES.split())
-    return {one.territories[one.territory].casefold() for one in own}
+    places = Locale(language).territories.items()
+    return {name.casefold(): code for code, name in places if code != "057"}
 
 
 def short_name(name: str) -> str:

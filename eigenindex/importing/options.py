@@ -1,5 +1,6 @@
 """What a user can say about a file. Each field is an option of both `import` and `init`."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -23,7 +24,9 @@ class ReadingOptions:
     percent: Literal["points", "fraction"] | None = _option("Whether 12% is 12 or 0.12.")
     dates: Literal["dmy", "mdy", "ymd"] | None = _option("The order in dates like 03/04/2020.")
     missing: tuple[str, ...] = _option(
-        "A mark or number (-999) that is a gap. May be repeated.", "MARK", ()
+        "A mark or number that is a gap: -999, or COLUMN=9 for one column. May be repeated.",
+        "MARK",
+        (),
     )
     mark: tuple[str, ...] = _option(
         "A mark beside a number, which keeps its value. May be repeated.", "MARK", ()
@@ -55,6 +58,25 @@ class ReadingOptions:
     def shapes(self) -> bool:
         """Whether any option says which column is which dimension."""
         return bool(self.entity or self.series or self.value or self.where)
+
+    @property
+    def missing_by_column(self) -> dict[str, list[str]]:
+        """The marks that `--missing COLUMN=VALUE` gives each column. The others are under ''."""
+        marks: dict[str, list[str]] = {}
+        for given in self.missing:
+            column, _, mark = given.rpartition("=")
+            # `<=5` and `=` are marks themselves.
+            if not (mark and re.search(r"\w", column)):
+                column = ""
+                mark = given
+            marks.setdefault(column, []).append(mark)
+        return marks
+
+    def missing_in(self, name: str) -> list[str]:
+        """The marks that are gaps in a column, whatever the letter case of its name."""
+        columns = self.missing_by_column.items()
+        wanted = ("", name.casefold())
+        return [mark for column, marks in columns if column.casefold() in wanted for mark in marks]
 
     def unshaped(self) -> "ReadingOptions":
         """The other options."""

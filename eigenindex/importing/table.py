@@ -26,7 +26,8 @@ class ImportedTable:
     """A table that was read, with an account of how.
 
     `readings` says, by column, what was done to its cells. `titles` are the lines that stood
-    above the header. `labels` and `units` are what the file says of its columns.
+    above the header. `labels` and `units` are what the file says of its columns. `known_names` are
+    all that its files had for columns, before and after they were reshaped.
     """
 
     frame: pl.DataFrame
@@ -35,6 +36,7 @@ class ImportedTable:
     titles: list[str] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
+    known_names: list[str] = field(default_factory=list)
 
 
 def check_bytes(size: int, most: int, kind: Message) -> None:
@@ -77,6 +79,11 @@ def check_named(options: ReadingOptions, names: list[str]) -> None:
     named([options.value] if options.value else [], names, "--value")
     for option in ("text", "entity", "series"):
         named(getattr(options, option), names, f"--{option}")
+
+
+def check_missing(options: ReadingOptions, names: list[str]) -> None:
+    """Refuse `--missing COLUMN=VALUE` for a column that is not among `names`."""
+    named(list(filter(None, options.missing_by_column)), names, "--missing")
 
 
 def distinct_names(cells: list[str], notes: list[Message]) -> list[str]:

@@ -31,7 +31,9 @@ _CODE_WORDS = {
     "id", "code", "codes", "codigo", "código", "cve", "clave", "fips", "geoid", "iso",
     "zip", "zipcode", "postcode", "adcode", "stkcd", "uuid",
 }  # fmt: skip
-_CODE = re.compile(r"代码|编码|编号|序号|行号|学号|工号|证号|邮编|^(No\.?|Nr\.?|NO\.|#|№)$|^cod_")
+_CODE = re.compile(
+    r"码$|代码|编码|编号|序号|行号|学号|工号|证号|邮编|^(No\.?|Nr\.?|NO\.|#|№)$|^cod_"
+)
 _PERIODS = {
     "year", "yr", "period", "time", "date", "month", "quarter", "wave", "time period",
     "fiscal year", "año", "ano", "anio", "année", "annee", "anno", "jahr", "год", "fecha",
@@ -141,6 +143,14 @@ def is_unit(text: str) -> bool:
 def is_rate(text: str) -> bool:
     """Whether a name or a unit is that of a share, an average or an amount per something."""
     return bool(_RATE.search(text)) or not _RATE_WORDS.isdisjoint(words(text))
+
+
+def names_a_measure(text: str) -> bool:
+    """Whether a text is a unit or a rate, or ends in a unit, as `Output (tonnes)` does."""
+    bracketed = re.search(r"[(（]([^()（）]+)[)）]$", text)
+    unit = bracketed[1] if bracketed else text
+    # Alone, M and T are more often a sex and a total.
+    return is_rate(text) or (is_unit(unit) and not re.fullmatch("[A-Za-z]", unit))
 
 
 def period_in(name: str) -> bool:

@@ -9,6 +9,7 @@ import pytest
 
 from eigenindex.cli.importing import import_files
 from eigenindex.errors import EigenindexError, InputError
+from tests.support import invoke
 
 FILE, DATABASE = Path("regions.csv"), Path("regions.duckdb")
 
@@ -84,3 +85,16 @@ def test_names_stay_text(capsys):
     import_files([FILE], into=DATABASE, table='t"; --')
     assert rows('SELECT "[red]a""b", "*", "^x$_" FROM "t""; --"') == [("=1+1", 1, 2)]
     assert '[red]a"b' in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("first", "later", "period"), [("zh", "en", "年份"), ("en", "zh", "year")])
+def test_the_period_is_named_in_the_users_language_and_keeps_its_name(
+    tmp_path, first, later, period
+):
+    file = tmp_path / "gdp.csv"
+    file.write_text("地区,2019年,2020年\n北京,1,2\n天津,3,4\n", encoding="utf-8")
+    command = ["import", file, "--years-to-rows", "--into", tmp_path / "d.duckdb"]
+    for options in (["--lang", first], ["--lang", later, "--replace"]):
+        assert invoke(*command, *options).code == 0
+        with duckdb.connect(tmp_path / "d.duckdb", read_only=True) as connection:
+            assert connection.sql("FROM gdp").columns == ["地区", period, "gdp"]

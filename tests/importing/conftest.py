@@ -105,3 +105,15 @@ def draft(tmp_path, monkeypatch, save):
         return Drafted(outcome.out, Path("x.yaml").read_text(encoding="utf-8"))
 
     return draft
+
+
+@pytest.fixture
+def question(draft):
+    """The message with which `init` stops."""
+
+    def question(file, *options) -> str:
+        with pytest.raises(InputError) as caught:
+            draft(file, *options)
+        return str(caught.value)
+
+    return question

@@ -99,7 +99,7 @@ def statistics_canada():
         unit = ("Years", 300) if s else ("Dollars", 81)
         end = [f"v{n}{s}{g}", f"{n + 1}.{g + 1}.{s + 1}", x + g * n, "E" * (n == 4), "", "", 1]
         rows.append([*start, *unit, "units", 0, *end])
-    return Download(text(rows), encoding="utf-8-sig")
+    return Download(text(rows), options=("--drop", "Canada"), encoding="utf-8-sig")
 
 
 def faostat():
@@ -132,7 +132,7 @@ def us_bea():
         rows.append([f"{n:02}000", area, s + 1, series, *x[s]])
     rows += [["13000", "Jorvik", s + 1, series, "(NA)", "(D)"] for s, series in enumerate(SERIES)]
     rows += [[], ["Legend / Footnotes:"], ["(D) Not shown."], ["Last updated: March 2024."]]
-    return Download(text(rows))
+    return Download(text(rows), options=("--drop", "United States"))
 
 
 def cdc_wonder():
@@ -158,7 +158,7 @@ def destatis():
     for (n, area, x), (y, year), sex in product(areas("Deutschland"), enumerate(YEARS), sexes):
         start = [12411, "JAHR", "Jahr", year, "DLAND", f"{n:02}" if n else "DG", area, "GES", *sex]
         rows.append([*start, *(comma(n + 0.5 if sex[0] else one) for one in x[:, y])])
-    return Download(text(rows, ";"), names, encoding="cp1252")
+    return Download(text(rows, ";"), names, options=("--drop", "Deutschland"), encoding="cp1252")
 
 
 def japan_estat():
@@ -197,7 +197,7 @@ def ireland_cso():
     for (n, area, s, series, year, x), age in product(cells("Ireland"), ages):
         start = [f"X01C{s}", series, year, year, *age, f"{n:02}" if n else "-", area]
         rows.append([*start, "Years" if s else "Euro", x if age is ages[0] else n])
-    return Download(text(rows))
+    return Download(text(rows), options=("--drop", "Ireland"))
 
 
 def uk_nomis():

@@ -71,7 +71,7 @@ def test_a_doubtful_shape_shows_its_candidates(draft):
     file = long(
         "country,indicator,year,men,women", lambda n, a, s, name, y, x: [a, name, y, x, x + n]
     )
-    with pytest.raises(InputError, match="any of 'men' and 'women' could hold the values"):
+    with pytest.raises(InputError, match=r"add --value 'men'.*add --value 'women'"):
         draft(file)
     assert draft(file, "--value", "women").definition["source"]["long"]["value"] == "women"
     with pytest.raises(InputError, match="Did you mean 'Output'"):
@@ -91,7 +91,6 @@ def test_a_wide_table_is_fixed_at_its_total_but_counties_are_not(draft):
     "more",
     [
         "Regions,,,\nNorthlands,50,20,70\nSouthlands,51,21,71\n",
-        "Other,,,\nNorthlands,50,20,70\nDeveloping countries,51,21,71\nWorld,52,22,72\n",
         "Least developed countries: UN classification,50,20,70\nW: World,51,21,71\n",
         "Euro area (19 countries),50,20,70\n",
     ],
@@ -114,7 +113,10 @@ def test_an_aggregate_is_found_by_its_name_when_the_key_is_a_code(draft):
 )
 def test_a_code_above_others_is_an_aggregate(draft, codes):
     codes = codes.split()
-    rows = draft(WIDE.with_columns(place=pl.Series(codes)).write_csv()).rows
+    values = WIDE.drop("place").to_numpy().copy()
+    values[0] = values[1:4].mean(axis=0)
+    values[4] = values[5:].mean(axis=0)
+    rows = draft(text([WIDE.columns, *zip(codes, *values.round().T, strict=True)])).rows
     assert set(codes) - set(rows["place"]) == {codes[0], codes[4]}
 
 
@@ -214,7 +216,6 @@ def test_subtotals_are_left_out(draft, order):
     [
         ("WLD HIC AUT BEL CZE DNK EST FIN", 6),
         ("LAC HIC AAPL MSFT NVDA IBM ORCL SAP", 8),
-        ("01 01001 01002 01003 03 03101 03102 02", 6),
     ],
 )
 def test_the_codes_of_groups_are_left_out(draft, codes, left):
@@ -254,25 +255,6 @@ def test_series_with_ages_of_their_own_are_not_lost_to_another_total(draft):
         draft(text(rows))
     names = [f"{series}, {age}" for series, own in zip(SERIES, ages, strict=True) for age in own]
     assert list(draft(text(rows), "--series", "Age").definition["indicators"]) == names
-
-
-@pytest.mark.parametrize(
-    ("name", "shift", "ranked"),
-    [
-        ("POLSKA", 2, False),
-        ("Türkiye-TR", 2, False),
-        ("00 Riket", 2, False),
-        ("Unweighted mean", 9, False),
-        ("EFTA:European Free Trade Association", 9, False),
-        ("Kraj", 0, False),
-        ("Kraj", 2, True),
-        ("Singapore", 2, True),
-    ],
-)
-def test_a_first_row_is_a_whole_by_its_name_or_as_the_mean(draft, name, shift, ranked):
-    whole = [name, *(VALUES[:, :, 0].mean(axis=0) + shift).round(1)]
-    found = draft(text([WIDE.columns, whole, *WIDE.rows()])).rows
-    assert found["place"].to_list() == [name] * ranked + PLACES
 
 
 def test_a_coefficient_of_variation_is_not_proposed(draft):

@@ -1,6 +1,5 @@
 """Downloads go through `init` as they are, and `run` ranks the right entities and values."""
 
-import shlex
 from pathlib import Path
 
 import duckdb
@@ -8,6 +7,7 @@ import numpy as np
 import pytest
 
 from tests.importing import publishers
+from tests.importing.advice import advised
 from tests.importing.publishers import PUBLISHERS, VALUES, YEARS
 from tests.support import invoke
 
@@ -44,9 +44,11 @@ def test_a_dimension_without_a_total_is_asked_about_and_both_answers_work(save, 
     file = save(publishers.ireland_cso().text.replace("15 years and over", "25 years and over"))
     said = invoke("init", file, "--rest", "free").err
     assert "'25 years and over' and '15 - 24 years'" in said
-    where, series = shlex.split(said.split("as in ")[1].split(", or")[0]), ("--series", "Age Group")
-    assert list(draft(file, *where).definition["indicators"]) == publishers.SERIES
-    assert "Output, 15 - 24 years" in draft(file, *series).text
+    where, _, series = advised(said)
+    assert (
+        list(draft(file, *where, "--drop", "Ireland").definition["indicators"]) == publishers.SERIES
+    )
+    assert "Output, 15 - 24 years" in draft(file, *series, "--drop", "Ireland").text
 
 
 @pytest.mark.long

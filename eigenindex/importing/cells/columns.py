@@ -55,7 +55,7 @@ def typed_table(columns: list[GridColumn]) -> tuple[pl.DataFrame, dict[str, list
         typed[column.name], readings[column.name] = values, remarks
     if problems or strays:
         others = list(problems.values())[:_MOST_PROBLEMS]
-        raise InputError(*others, *(stray_problems(strays) if strays else ()))
+        raise InputError(*others, *(stray_problems(strays, columns) if strays else ()))
     return pl.DataFrame(typed), readings
 
 
@@ -84,7 +84,7 @@ def _finished(one: Typed | numbers.Numerals, shown: set[numbers.Mark]) -> Typed 
 
 
 def _without(column: GridColumn, signs: Sequence[str], withheld: bool = False) -> GridColumn:
-    gaps = column.plain.is_in([*signs, *column.body.options.missing])
+    gaps = column.plain.is_in([*signs, *column.body.options.missing_in(column.name)])
     gaps = (gaps | column.plain.str.contains(marks.WITHHELD) if withheld else gaps).fill_null(False)
     return replace(column, cells=column.cells.set(gaps, None)) if gaps.any() else column
 

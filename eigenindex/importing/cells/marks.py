@@ -91,7 +91,8 @@ def as_explained(whole: GridColumn, one: Numerals) -> Numerals:
     column, legend = one.column, whole.body.legend
     cells, remarks = column.cells, list(column.remarks)
     zeros = [mark for mark in legend if _ZERO.fullmatch(legend[mark]) and mark in whole.plain]
-    if zeros := [mark for mark in zeros if mark not in whole.body.options.missing]:
+    zeros = [mark for mark in zeros if mark not in whole.body.options.missing_in(whole.name)]
+    if zeros:
         cells = cells.set(whole.plain.is_in(zeros).fill_null(False), "0")
         remarks.append(msg("mark.zero", marks=quoted(zeros)))
     if _PARENTHESES in (*legend, *whole.body.options.mark):

@@ -1,17 +1,22 @@
 """Numbers that stand for "missing": those that --missing names go, and any other stops."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
-from eigenindex.errors import InputError
+from eigenindex.errors import InputError, argument
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.table import ImportedTable
 from eigenindex.importing.vocabulary import is_code_name, is_period_name
 from eigenindex.messages import joined, msg, quoted
 from eigenindex.pca_ops.codes import EXAMPLES, MOST_DETAILED, Suspect, Tails, described, written
 
+# A code that is in more columns than this is advised for the whole table, if that does no harm.
+_MOST_COLUMNS_NAMED = 8
 
-def numbers_among(marks: tuple[str, ...]) -> list[float]:
+
+def numbers_among(marks: Sequence[str]) -> list[float]:
     """The marks that are finite numbers."""
     numbers = pl.Series(marks, dtype=pl.String).cast(pl.Float64, strict=False)
     return numbers.filter(numbers.is_finite()).to_list()
@@ -36,9 +41,9 @@ def suspects_in(column: pl.Series) -> list[Suspect]:
 
 def settle_codes(table: ImportedTable, options: ReadingOptions) -> None:
     """Blank the numbers that --missing names, and raise for a code that no option explains."""
-    codes, columns = numbers_among(options.missing), []
+    columns = []
     for column in table.frame:
-        columns.append(blanked(column, codes))
+        columns.append(blanked(column, numbers_among(options.missing_in(column.name))))
         if gone := columns[-1].null_count() - column.null_count():
             table.readings.setdefault(column.name, []).append(msg("remark.by_option", n=gone))
     table.frame = pl.DataFrame(columns)
@@ -63,6 +68,17 @@ def settle_codes(table: ImportedTable, options: ReadingOptions) -> None:
     if rest := found[MOST_DETAILED:]:
         problems.append(msg("codes.also_in", names=quoted((column.name for column, _ in rest))))
     values = dict.fromkeys(written(suspect.code) for _, suspect in found)
-    as_gaps, as_values = (" ".join(f"--{o} {v}" for v in values) for o in ("missing", "real"))
+    as_gaps = " ".join(option for value in values for option in _as_gap(value, found, columns))
+    as_values = " ".join(f"--real {value}" for value in values)
     advice = msg("codes.import_advice", as_gaps=as_gaps, as_values=as_values)
     raise InputError(*problems[:-1], joined(problems[-1], advice))
+
+
+def _as_gap(code: str, found: list[tuple[pl.Series, Suspect]], table: list[pl.Series]) -> list[str]:
+    """The options that make a code a gap where it was found, and leave it a number elsewhere."""
+    names = [column.name for column, suspect in found if written(suspect.code) == code]
+    if len(names) > _MOST_COLUMNS_NAMED:
+        others = (column for column in table if column.name not in names)
+        if all(blanked(column, [float(code)]).count() == column.count() for column in others):
+            return [f"--missing {code}"]
+    return [f"--missing {argument(f'{name}={code}')}" for name in names]

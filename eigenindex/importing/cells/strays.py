@@ -24,7 +24,7 @@ class Strays:
     mask: pl.Series
 
 
-def stray_problems(found: list[Strays]) -> list[Message]:
+def stray_problems(found: list[Strays], columns: list[GridColumn]) -> list[Message]:
     """The first such cell of each column. The last problem ends with the advice for them all."""
     if header := _second_header(found):
         return [header]
@@ -37,7 +37,7 @@ def stray_problems(found: list[Strays]) -> list[Message]:
     options, unsettled = dict[str, None](), []
     for cell in cells.unique(maintain_order=True):
         if not re.search(r"\d", cell):
-            options[f"--missing {argument(cell)}"] = None
+            options |= dict.fromkeys(_as_gap(cell, found, columns))
         elif mark := _mark_on(cell):
             options[f"--mark {argument(mark)}"] = None
         else:
@@ -49,6 +49,14 @@ def stray_problems(found: list[Strays]) -> list[Message]:
         msg("mark.as_text", n=len(found), options=as_text),
     )
     return [*problems[:-1], joined(problems[-1], advice)]
+
+
+def _as_gap(word: str, found: list[Strays], columns: list[GridColumn]) -> list[str]:
+    """The options that make a word a gap among numbers, and spare it where it is a name."""
+    numeric = [strays.column.name for strays in found if word in strays.column.plain]
+    if not any(word in column.plain for column in columns if column.name not in numeric):
+        return [f"--missing {argument(word)}"]
+    return [f"--missing {argument(f'{name}={word}')}" for name in numeric]
 
 
 def _mark_on(cell: str) -> str | None:

@@ -70,14 +70,14 @@ def _combination(others: Matrix, column: Vector) -> tuple[list[int] | None, floa
     weights = np.linalg.lstsq(x / scales, y)[0]
     left = y - x / scales @ weights
     share = float(left.std() / y.std())
-    rounding = _last_digit(column) + np.abs(weights / scales) @ [_last_digit(c) for c in others.T]
+    rounding = last_digit(column) + np.abs(weights / scales) @ [last_digit(c) for c in others.T]
     if share > 0.01 or np.abs(left).max() > rounding / 2 + 1e-9 * y.std():
         return None, share
     matters = np.abs(weights) > max(3 * left.std(), 1e-9 * y.std())
     return (np.sign(weights) * matters).astype(int).tolist(), share
 
 
-def _last_digit(column: Vector) -> float:
+def last_digit(column: Vector) -> float:
     """The place to which a column is rounded."""
     for decimals in range(7):
         if np.abs(column - column.round(decimals)).max() < 1e-9:

@@ -162,7 +162,10 @@ def _source(draft: Draft) -> list[str]:
 def _indicator(draft: Draft, name: str) -> str:
     """A bound that equals a code vouches for it, where the list of codes cannot be emptied."""
     keys: dict[str, Any] = dict(draft.details.get(name, {}))
-    if name in draft.real and draft.missing_codes:
+    codes = [*draft.missing_codes, *draft.column_codes.get(name, [])]
+    if name in draft.column_codes:
+        keys["missing_codes"] = [int(code) if code.is_integer() else code for code in codes]
+    if name in draft.real and codes:
         keys |= {
             "min" if one.code < one.low else "max": float(written(one.code))
             for one in draft.real[name]

@@ -10,8 +10,14 @@ from eigenindex.database import sql
 from eigenindex.importing.databases import Profile
 from eigenindex.importing.drafting.sheet import Outline
 from eigenindex.messages import Message, listed, msg
+from eigenindex.messages.language import Language
 from eigenindex.pca_ops.codes import Suspect
 from eigenindex.schemas.definition.settings import fold
+
+
+def _in_brackets(values: Sequence[object]) -> str:
+    texts = [str(value) if isinstance(value, int) else sql.text(value) for value in values]
+    return f"({', '.join(texts)})"
 
 
 @dataclass
@@ -26,10 +32,14 @@ class Query:
 
     def leave_out(self, column: str, values: Sequence[object]) -> None:
         """Drop the rows with any of these values."""
-        texts = [str(value) if isinstance(value, int) else sql.text(value) for value in values]
-        self.conditions.append(f"{sql.name(column)} NOT IN ({', '.join(texts)})")
+        self.conditions.append(f"{sql.name(column)} NOT IN {_in_brackets(values)}")
 
-    def unpivot(self, table: str, columns: list[str], period: str, value: str) -> None:
+    def leave_out_rows(self, columns: list[str], rows: Sequence[Sequence[object]]) -> None:
+        """Drop the rows with any of these combinations of values."""
+        names = ", ".join(map(sql.name, columns))
+        self.conditions.append(f"({names}) NOT IN ({', '.join(map(_in_brackets, rows))})")
+
+    def unpivot(self, table: str, columns: list[str], period: str, value: str, years: bool) -> None:
         """Turn these columns of periods into rows, and any later one that is named like them."""
         like = dict.fromkeys(re.sub(r"[0-9]", r"\\d", re.escape(name)) for name in columns)
         pattern, when = sql.text(f"^({'|'.join(like)})$"), sql.name(period)
@@ -37,7 +47,7 @@ class Query:
             f"{table} UNPIVOT INCLUDE NULLS ({sql.name(value)} FOR {when} IN (COLUMNS({pattern})))"
         )
         year = rf"regexp_extract({when}, '\d{{4}}')::INTEGER AS {when}"
-        self.unpivoted = f"(SELECT * REPLACE ({year}) FROM {rows})" if "year" in period else rows
+        self.unpivoted = f"(SELECT * REPLACE ({year}) FROM {rows})" if years else rows
 
     def transpose(self, table: str, columns: list[str], entity: str, value: str) -> None:
         """Turn these columns of entities into rows."""
@@ -62,12 +72,17 @@ class Draft:
 
     `frame` is the table as that reads it. `indicators` maps each one to its direction, `proposed`
     could join them, and `left_out` maps each other column to the reason. `details` has the further
-    keys of a column that becomes an indicator, such as `label` and `per`.
+    keys of a column that becomes an indicator, such as `label` and `per`. `column_codes` are
+    the numbers that are gaps in one column only. The columns that the query adds are named in
+    `language`.
     """
 
     profile: Profile
     frame: pl.DataFrame
     missing_codes: list[float]
+    language: Language
+    column_codes: dict[str, list[float]] = field(default_factory=dict)
+    repeats: bool = False  # whether several rows share a key, which stops a run
     query: Query = field(default_factory=Query)
     long: tuple[str, str] | None = None
     entity: list[str] = field(default_factory=list)
@@ -103,8 +118,9 @@ class Draft:
         """A column's label and unit."""
         return f"{self.detail(name, 'label')} {self.detail(name, 'unit')}"
 
-    def free_name(self, name: str) -> str:
+    def free_name(self, wanted: str) -> str:
         """A name for a column that the query adds."""
+        name = str(self.language.word(wanted))
         while name in map(fold, [*self.profile.frame.columns, *self.frame.columns]):
             name += "_"
         return name

@@ -20,7 +20,7 @@ _RANKS = re.compile(
     r"(.* )?(ranks?|ranking|lugar|lug|rang)( .*)?|quartile|quintile|decile|.*(排名|名次|位次|排序)"
 )
 _OWN_CURRENCY = re.compile(r"(national|local|domestic) currenc|\b(LCU|XDC)\b|_NAC\b", re.I)
-_PLACES = {"latitude", "longitude", "lat", "lon", "lng", "经度", "纬度"}
+_PLACES = {"latitude", "longitude", "lat", "lon", "lng", "coord", "经度", "纬度"}
 
 
 def named_directions(frame: pl.DataFrame, named: list[tuple[str, str]]) -> dict[str, str]:
@@ -73,7 +73,7 @@ def unfit(column: pl.Series, described: str, periods: pl.Series) -> Message | No
         return msg("unfit.rank")
     if is_uncertainty(name) or is_uncertainty(described):
         return msg("unfit.uncertainty")
-    if named and named <= _PLACES:
+    if named & _PLACES or (named and named <= {"long", "position", "centroid"}):
         return msg("unfit.coordinate")
     if _OWN_CURRENCY.search(f"{name} {described}"):
         return msg("unfit.own_currency")

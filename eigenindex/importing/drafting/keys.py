@@ -1,5 +1,7 @@
 """Which columns identify a row."""
 
+import math
+from collections.abc import Iterator
 from itertools import combinations, product
 
 import polars as pl
@@ -15,6 +17,9 @@ from eigenindex.importing.shaping.roles import (
 from eigenindex.importing.vocabulary import is_period_name
 
 _MOST_CANDIDATES = 8
+_LEADING = 6
+# Where chance would give this many ties, it gives none once in 400 tables.
+_FEWEST_TIES = 6
 
 
 def propose_keys(frame: pl.DataFrame) -> tuple[list[str], str | None]:
@@ -42,20 +47,61 @@ def propose_keys(frame: pl.DataFrame) -> tuple[list[str], str | None]:
         *([name, code] for name in names for code in codes),
         *map(list, combinations(codes, 2)),
         *map(list, combinations(shared, 3)),
-        *([name, one.name] for name in shared for one in filled if counts_within_groups(one)),
+        *(
+            [name, one.name]
+            for name in (*shared, *codes)
+            for one in filled
+            if counts_within_groups(one)
+        ),
     ]
     steady = [name for name in periods if is_period_name(name) and frame[name].n_unique() == 1]
+    dated = [name for name in periods if frame[name].is_unique().all()]
     tried = []
     for entity, period in product(choices, [None, *periods]):
+        # Where each date comes once, a few names beside it describe a time series.
+        if period in dated and 2 * distinct(frame, entity) <= frame.height:
+            continue
         repeats = repeated_keys(frame, [*entity, period] if period else entity).height
         if not repeats:
             return _readable(frame, entity, names), period or next(iter(steady), None)
         if 2 * repeats <= frame.height:
             tried.append((repeats, entity, period))
+    numbered = _numbered_choices(frame, [*shared, *codes], periods)
+    for entity, period in product(numbered, [None, *periods]):
+        if _is_key_by_design(frame, [*entity, period] if period else entity):
+            return entity, period
     if tried:
         return min(tried, key=lambda one: one[0])[1:]
     # A time series ranks its periods.
-    return [name for name in periods if frame[name].is_unique().all()][:1], None
+    if not dated and _numbers_rows(first) and first.is_unique().all():
+        return [first.name], None
+    return dated[:1], None
+
+
+def _numbered_choices(
+    frame: pl.DataFrame, names: list[str], periods: list[str]
+) -> Iterator[list[str]]:
+    """The leading columns of whole numbers, alone, together and beside repeating `names`."""
+    leading = [column for column in frame[:, :_LEADING] if column.name not in periods]
+    numbers = [n.name for n in leading if n.dtype.is_integer() and not n.has_nulls()]
+    usable = [column.name for column in leading if column.name in (*numbers, *names)]
+    for count in (1, 2, 3):
+        # Keys come first in a table, with at most one other column among them.
+        for choice in combinations(usable[: count + 1], count):
+            if not set(choice).isdisjoint(numbers):
+                yield list(choice)
+
+
+def _is_key_by_design(frame: pl.DataFrame, keys: list[str]) -> bool:
+    """Whether no two rows share these columns, where many would if they held measurements."""
+    if len(keys) < 2 or min(frame[name].n_unique() for name in keys) < 2:
+        return False
+    expected = frame.height * (frame.height - 1) / 2
+    for name in keys:
+        counts = frame[name].unique_counts().to_numpy().astype(float)
+        expected *= (counts * (counts - 1)).sum() / (frame.height * (frame.height - 1))
+    grid = math.prod(frame[name].n_unique() for name in keys) == frame.height > _FEWEST_TIES
+    return (grid or expected >= _FEWEST_TIES) and distinct(frame, keys) == frame.height
 
 
 def periods_among(columns: list[pl.Series]) -> list[str]:

@@ -1,17 +1,18 @@
 """From a table to a proposed definition."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from eigenindex.database import sql
 from eigenindex.database.columns import match_names
 from eigenindex.errors import InputError, refusal
-from eigenindex.importing.cells.missing_codes import blanked, suspects_in
+from eigenindex.importing.cells.missing_codes import blanked, numbers_among, suspects_in
 from eigenindex.importing.databases import Profile
 from eigenindex.importing.drafting import source
-from eigenindex.importing.drafting.aggregates import aggregates
+from eigenindex.importing.drafting.bookkeeping import Layout, bookkeeping
 from eigenindex.importing.drafting.combinations import redundant
 from eigenindex.importing.drafting.draft import Draft
 from eigenindex.importing.drafting.indicators import (
@@ -21,53 +22,65 @@ from eigenindex.importing.drafting.indicators import (
     margins,
     named_directions,
     unfit,
+    varies,
 )
 from eigenindex.importing.drafting.keys import periods_among, propose_keys, repeated_keys, twin
+from eigenindex.importing.drafting.mixtures import require_like_rows
 from eigenindex.importing.drafting.sheet import Entry, outline_of
+from eigenindex.importing.drafting.totals.settling import Rulings, leave_out_totals
 from eigenindex.importing.layout.annotations import HEADING
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.shaping.dimensions import is_measure
 from eigenindex.importing.shaping.roles import distinct, is_code, is_period
-from eigenindex.importing.table import among, check_named
+from eigenindex.importing.table import among, check_missing, check_named
 from eigenindex.importing.vocabulary import is_period_name, is_rate, is_year
 from eigenindex.messages import Message, joined, listed, msg, quoted
+from eigenindex.messages.language import Language
 from eigenindex.pca_ops.codes import written
 from eigenindex.schemas.definition.sections import UNSET
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.tables.reserved import clashing_keys
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Wishes:
     """What the user has said.
 
-    `named` are columns with a direction, `codes` are numbers that are gaps, and `per` divides
-    every indicator. Of the `options`, those that say which column is which dimension matter.
+    `named` are columns with a direction, and `per` divides every indicator. Of the `options`,
+    those matter that say which column is which dimension, and which numbers are still to be gaps.
     """
 
     named: list[tuple[str, str]]
-    codes: list[float]
     options: ReadingOptions
+    language: Language
     per: str | None = None
     sheet: list[Entry] | None = None
+    rulings: Rulings = field(default_factory=Rulings)
 
 
 def propose(profile: Profile, wishes: Wishes) -> Draft:
-    """Find the keys and the possible indicators, or say why the table cannot be ranked."""
-    frame = pl.DataFrame([_with_nulls(blanked(column, wishes.codes)) for column in profile.frame])
+    """Find the keys and the possible indicators, or say why the table cannot be ranked.
+
+    Raises `DoubtError` where the table's shape is in doubt.
+    """
+    codes = numbers_among(wishes.options.missing_in(""))
+    frame = pl.DataFrame([_with_nulls(blanked(column, codes)) for column in profile.frame])
     check_named(wishes.options, frame.columns)
-    draft = Draft(profile, frame, wishes.codes)
+    draft = Draft(profile, frame, codes, wishes.language)
     if frame.height < profile.rows:
         draft.source_notes.append(msg("draft.sampled", n=frame.height, rows=profile.rows))
     draft.describe("label", profile.labels)
     draft.describe("unit", profile.units)
     spellings = source.unify_spellings(draft)
     shape = source.widen(draft, wishes.options, spellings)
+    _blank_column_codes(draft, wishes.options)
     draft.indicators = named_directions(draft.frame, wishes.named)
     if wishes.sheet is not None:
         _follow_sheet(draft, wishes.sheet)
     if wishes.per:
         _divide(draft, wishes.per)
+    for name in sorted(_denominators(draft) & draft.column_codes.keys()):
+        _blank_in_query(draft, name)
     if not draft.long:
         _find_keys(draft, among(wishes.options.entity, draft.frame.columns))
         source.unify_places(draft, draft.entity, draft.keys[len(draft.entity) :], spellings)
@@ -75,7 +88,7 @@ def propose(profile: Profile, wishes: Wishes) -> Draft:
     for name in dict.fromkeys([*draft.keys, *shape.series, *shape.fixed]):
         if name in spellings:
             source.respell(draft, name, spellings[name])
-    _drop_aggregates(draft)
+    _drop_totals(draft, wishes.rulings)
     _drop_leaps(draft)
     if draft.frame.height < 3:
         raise refusal("init.too_few_rows", n=draft.frame.height)
@@ -97,11 +110,7 @@ def settle(draft: Draft, chosen: dict[str, str], real: Sequence[float]) -> None:
     _check_enough(draft, list(draft.indicators))
     _note_gaps(draft)
     for name in draft.indicators:
-        for suspect in suspects_in(draft.frame[name]):
-            if (code := written(suspect.code)) in map(written, real):
-                draft.real.setdefault(name, []).append(suspect)
-            else:
-                draft.gap_notes.append(msg("draft.suspect_code", code=code, name=name))
+        _note_codes(draft, name, real)
     if sum(map(is_year, draft.indicators)) > 1:
         draft.key_notes.append(msg("draft.years_of_one_series"))
     if rates := [name for name in draft.indicators if name in draft.undivided]:
@@ -109,11 +118,59 @@ def settle(draft: Draft, chosen: dict[str, str], real: Sequence[float]) -> None:
     # The results hold the keys beside columns such as `score`, so their names must differ.
     keys = Settings.model_construct(entity=tuple(draft.entity), period=draft.period, indicators={})
     for old in clashing_keys(keys):
-        new = f"{old}_name"
-        draft.query.renames.append(f"{sql.name(old)} AS {sql.name(new)}")
-        draft.source_notes.append(msg("draft.renamed", old=old, new=new))
-        draft.entity = [new if name == old else name for name in draft.entity]
-        draft.period = new if draft.period == old else draft.period
+        _rename_key(draft, old, f"{old}_name")
+        draft.source_notes.append(msg("draft.renamed", old=old, new=f"{old}_name"))
+    # A report would show the stand-in for a blank heading as the period's name.
+    if draft.period and re.fullmatch(r"column_\d+", draft.period):
+        years = all(is_year(str(when)) for when in draft.frame[draft.period].unique())
+        name = draft.free_name(msg("made.year") if years else msg("made.period"))
+        _rename_key(draft, draft.period, name)
+
+
+def _rename_key(draft: Draft, old: str, new: str) -> None:
+    draft.query.renames.append(f"{sql.name(old)} AS {sql.name(new)}")
+    draft.entity = [new if name == old else name for name in draft.entity]
+    if draft.period == old:
+        draft.period = new
+
+
+def _blank_column_codes(draft: Draft, options: ReadingOptions) -> None:
+    """Follow `--missing COLUMN=VALUE` for a database's columns and a long table's series."""
+    values = [draft.long[1]] if draft.long else []
+    check_missing(options, [*draft.frame.columns, *values])
+    for wanted, marks in options.missing_by_column.items():
+        if not wanted:
+            continue
+        (name,) = among([wanted], [*draft.frame.columns, *values])
+        columns = [column for column in draft.frame if name in (column.name, *values)]
+        codes = numbers_among(marks)
+        if len(codes) < len(marks) or not any(column.dtype.is_numeric() for column in columns):
+            raise refusal("init.missing_numbers", name=name)
+        for column in columns:
+            draft.frame = draft.frame.with_columns(blanked(column, codes))
+            draft.column_codes.setdefault(column.name, []).extend(codes)
+
+
+def _blank_in_query(draft: Draft, name: str) -> None:
+    """A denominator has no `missing_codes` of its own, so the query makes its gaps."""
+    if draft.long:
+        raise refusal("init.missing_per", name=name)
+    column = sql.name(name)
+    codes = ", ".join(map(written, draft.column_codes[name]))
+    draft.query.replaced.append(f"if({column} IN ({codes}), NULL, {column}) AS {column}")
+
+
+def _note_codes(draft: Draft, name: str, real: Sequence[float]) -> None:
+    """Vouch for the `real` numbers of an indicator that look like codes, and warn of the others."""
+    codes = [*draft.missing_codes, *draft.column_codes.get(name, [])]
+    for suspect in suspects_in(draft.frame[name]):
+        code = written(suspect.code)
+        if code in map(written, real):
+            draft.real.setdefault(name, []).append(suspect)
+        else:
+            codes.append(suspect.code)
+            every = ", ".join(map(written, codes))
+            draft.gap_notes.append(msg("draft.suspect_code", code=code, name=name, codes=every))
 
 
 def _with_nulls(column: pl.Series) -> pl.Series:
@@ -184,8 +241,10 @@ def _find_keys(draft: Draft, entity: list[str]) -> None:
         # Where a sheet gives the indicators a code and a name, so do the entities.
         if draft.outline and len(draft.entity) == 1 and not is_code(frame[draft.entity[0]]):
             draft.entity = [twin(frame, draft.entity[0], code=True) or draft.entity[0]]
+    if not entity:
+        require_like_rows(frame, draft.entity, draft.period)
     if not draft.entity:
-        row = draft.free_name("row")
+        row = draft.free_name(msg("made.row"))
         draft.entity, draft.frame = [row], frame.with_row_index(row, 1)
         draft.query.added.append(f"row_number() OVER () AS {sql.name(row)}")
         draft.key_notes.append(msg("draft.numbered"))
@@ -205,25 +264,18 @@ def _check_keys(draft: Draft) -> None:
         draft.label = twin(draft.frame, draft.entity[0], code=False)
 
 
-def _drop_aggregates(draft: Draft) -> None:
+def _drop_totals(draft: Draft, rulings: Rulings) -> None:
     # The query's own row numbers would shift if rows were left out by them.
     if not draft.long and draft.entity[0] not in draft.profile.frame.columns:
+        if rulings.drop or rulings.keep:
+            raise refusal("totals.no_names")
         return
-    errors = set(margins(draft.frame.columns))
-    telling = (
-        one
-        for one in draft.frame
-        if one.name in draft.keys or one.dtype == pl.String or is_measure(one)
-    )
-    frame = pl.DataFrame([one for one in telling if one.name not in errors])
-    for name, found in aggregates(frame, draft.entity, draft.period).items():
-        rows = draft.frame[name].is_in(found)
-        shown = (
-            draft.frame[draft.label or name].filter(rows).drop_nulls().unique(maintain_order=True)
-        )
-        draft.query.leave_out(name, found)
-        draft.source_notes.append(msg("draft.aggregates", names=quoted(shown, 20)))
-        draft.frame = draft.frame.filter(~rows)
+    unfit_names = {*draft.keys, *margins(draft.frame.columns)}
+    candidates = [column for column in draft.frame if column.name not in unfit_names]
+    # With fewer columns there is no index, and so nothing worth a question.
+    if sum(map(varies, candidates)) > 1:
+        measures = [column.name for column in candidates if is_measure(column)]
+        leave_out_totals(draft, measures, rulings)
 
 
 def _drop_leaps(draft: Draft) -> None:
@@ -260,6 +312,9 @@ def _propose_indicators(draft: Draft, taken: list[str]) -> None:
             reasons[name] = reasons[name] or msg("unfit.not_in_sheet")
     reasons |= dict.fromkeys(margins(frame.columns), msg("unfit.uncertainty"))
     reasons |= dict.fromkeys(_denominators(draft), msg("unfit.denominator"))
+    labels = {name: draft.detail(name, "label") for name in others}
+    layout = Layout(frame=frame, entity=draft.entity, period=draft.period, labels=labels)
+    reasons |= bookkeeping(layout, [name for name in others if not reasons[name]])
     names = [*named, *(name for name in others if not reasons[name])]
     if len(names) > max(1, len(named)):
         kept = _coverage(draft, names, fewest=2)

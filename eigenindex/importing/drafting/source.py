@@ -12,10 +12,11 @@ from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.shaping import reshaping, units
 from eigenindex.importing.shaping.dimensions import is_measure
 from eigenindex.importing.shaping.finding import shape_of
-from eigenindex.importing.shaping.roles import by_place, distinct, is_code, is_period, role_of
+from eigenindex.importing.shaping.orientation import sideways
+from eigenindex.importing.shaping.roles import by_place, distinct, is_code, role_of
 from eigenindex.importing.shaping.shape import Shape, series_names
-from eigenindex.importing.vocabulary import period_in, respellings
-from eigenindex.messages import listed, msg, quoted
+from eigenindex.importing.vocabulary import period_in, respellings, year_in
+from eigenindex.messages import joined, listed, msg, quoted
 
 Spellings = dict[str, dict[str, str]]
 
@@ -82,7 +83,9 @@ def widen(draft: Draft, options: ReadingOptions, spellings: Spellings) -> Shape:
 
 def note_repeats(draft: Draft, repeats: pl.DataFrame) -> None:
     """Name the keys that several rows share."""
-    if (twice := repeats.unique(maintain_order=True)).height:
+    twice = repeats.unique(maintain_order=True)
+    if twice.height:
+        draft.repeats = True
         shown = (quoted([", ".join(map(str, key))]) for key in twice.head(8).rows())
         draft.key_notes.append(msg("draft.repeats", keys=listed(shown, total=twice.height)))
 
@@ -90,43 +93,59 @@ def note_repeats(draft: Draft, repeats: pl.DataFrame) -> None:
 def _unpivoted(draft: Draft, options: ReadingOptions) -> Shape | None:
     """Turn a column for each period into rows, if the rows are of several series."""
     frame = draft.frame
-    dated = [one.name for one in frame if period_in(one.name)]
-    if options.value or not dated or not all(frame[name].dtype.is_numeric() for name in dated):
+    if options.value or not _has_one_dated_series(frame):
         return None
     texts = [one for one in frame if one.dtype == pl.String and one.n_unique() > 1]
     if not any(role_of(one.name) == "series" or one.n_unique() < len(one) for one in texts):
         return None
     found = reshaping.dated_columns(frame)
-    period, value = draft.free_name(reshaping.period_name(found)), draft.free_name("value")
-    rows = reshaping.melted(frame, {value: found[""]}, period)
+    (columns,) = found.values()
+    years = reshaping.are_years(found)
+    period = draft.free_name(msg("made.year") if years else msg("made.period"))
+    value = draft.free_name("value")
+    rows = reshaping.melted(frame, {value: columns}, period)
     shape = shape_of(rows, options, value)
     if distinct(shape.within(rows), shape.series) < 2:
         return None
     draft.frame = rows
-    draft.query.unpivot(draft.profile.sql, list(found[""].values()), period, value)
+    draft.query.unpivot(draft.profile.sql, list(columns.values()), period, value, years)
     draft.source_notes.append(msg("draft.unpivoted", name=period))
     return shape
 
 
+def _has_one_dated_series(frame: pl.DataFrame) -> bool:
+    """Whether there are columns of numbers for plain periods, or none but `V_2019` and its like."""
+    plain = [column for column in frame if period_in(column.name)]
+    if plain:
+        return all(column.dtype.is_numeric() for column in plain)
+    stems = {column.name: year_in(column.name) for column in frame}
+    dated = [name for name in stems if stems[name]]
+    if len(dated) < 2 or len({found[0] for found in stems.values() if found}) > 1:
+        return False
+    others = (column for column in frame if column.name not in dated)
+    return all(frame[name].dtype.is_numeric() for name in dated) and not any(
+        map(is_measure, others)
+    )
+
+
 def _transposed(draft: Draft, options: ReadingOptions) -> Shape | None:
     """Turn a column for each entity into rows, if the rows are nothing but series and periods."""
-    frame = draft.frame
-    series = [one.name for one in frame if role_of(one.name) == "series" and one.dtype == pl.String]
-    if options.shapes or not series or frame[series[0]].n_unique() < 2:
+    turned = sideways(draft.frame, options)
+    if not turned:
         return None
-    periods = [one.name for one in frame if is_period(one)]
-    columns = [one.name for one in frame if is_measure(one)]
-    if len(columns) < 3 or distinct(frame, [*series, *periods]) < frame.height:
-        return None
-    entity, value = draft.free_name("entity"), draft.free_name("value")
-    draft.frame = reshaping.melted(frame, {value: {name: name for name in columns}}, entity)
-    draft.query.transpose(draft.profile.sql, columns, entity, value)
-    draft.source_notes.append(
-        msg(
-            "draft.transposed", name=series[0], names=quoted(columns, 3), option=argument(series[0])
-        )
+    entity = draft.free_name(msg("made.entity"))
+    value = draft.free_name("value")
+    columns: reshaping.Dated = {name: name for name in turned.places}
+    draft.frame = reshaping.melted(draft.frame, {value: columns}, entity)
+    draft.query.transpose(draft.profile.sql, turned.places, entity, value)
+    series = turned.series[0]
+    note = msg("draft.transposed", name=series, names=quoted(turned.places, 3))
+    if not options.series:
+        note = joined(note, msg("draft.rank_the_rows", option=argument(series)))
+    draft.source_notes.append(note)
+    return shape_of(
+        draft.frame, replace(options, entity=(entity,), series=(*turned.series,)), value
     )
-    return shape_of(draft.frame, replace(options, entity=(entity,)), value)
 
 
 def _series_column(draft: Draft, shape: Shape) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import polars as pl
 
@@ -71,7 +72,8 @@ def rows_of(grid: Grid) -> list[Row]:
     """The rows of a short part of a grid, to be judged one by one."""
     texts = [[shown(cell or "") for cell in row] for row in grid.cells.rows()]
     flat = pl.DataFrame({"cell": list(set().union(*texts))}, {"cell": pl.String})
-    kind = dict.fromkeys(["", *GAPS, *GAP_WORDS, *grid.options.missing], "gap")
+    given = chain.from_iterable(grid.options.missing_by_column.values())
+    kind = dict.fromkeys(["", *GAPS, *GAP_WORDS, *given], "gap")
     cell = pl.col("cell")
     kind |= dict.fromkeys(
         flat.filter(cell.str.contains(marks.WITHHELD + r"|^\*{2,}$"))["cell"], "gap"

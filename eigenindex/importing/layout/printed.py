@@ -97,6 +97,8 @@ def _is_key(values: pl.Series) -> bool:
 def _heads_groups(cells: pl.Series) -> bool:
     """Whether blanks follow most of a column's names, and none is written twice running."""
     followed = int((cells.is_not_null() & cells.shift(-1, fill_value="").is_null()).sum())
+    if cells.drop_nulls().n_unique() < 2:
+        return False  # one word on some rows marks those rows
     return followed > 1 and 2 * followed >= cells.count() and not (cells == cells.shift()).any()
 
 

@@ -12,7 +12,7 @@ from itertools import chain, islice, tee
 from pathlib import Path
 
 import polars as pl
-from chardetng_py import detect
+from chardetng_py import detect  # type: ignore[import-untyped]
 
 from eigenindex.errors import refusal
 from eigenindex.importing.grid import STORED, Grid, grid_of, shown

@@ -93,6 +93,8 @@ def _tidied(
         wanted = name in as_text and not column.dtype.is_nested()
         if wanted or column.dtype in (pl.String, pl.Categorical, pl.Enum):
             column = column.cast(pl.String).str.strip_chars()
-            column = column.set(column.is_in(["", *options.missing]).fill_null(False), None)
+            column = column.set(
+                column.is_in(["", *options.missing_in(name)]).fill_null(False), None
+            )
         columns[name] = column
     return table.ImportedTable(pl.DataFrame(columns), notes)

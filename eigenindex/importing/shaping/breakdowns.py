@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from eigenindex.errors import InputError, argument, refusal, suggest
+from eigenindex.errors import refusal, suggest
+from eigenindex.importing import doubts
 from eigenindex.importing.shaping import roles
 from eigenindex.importing.shaping.dimensions import (
     Dimension,
@@ -84,25 +85,24 @@ def fix_totals(shape: Shape, frame: pl.DataFrame, further: list[Dimension]) -> N
 
 
 def settle(shape: Shape, frame: pl.DataFrame, further: list[Dimension]) -> None:
-    """Fix each further dimension at its total, or ask about all that have none."""
+    """Fix each further dimension at its total, or ask about the first that has none."""
     fix_totals(shape, frame, further)
     frame = shape.within(frame)
     if frame.is_empty():
-        names = [one.name for one in further]
-        raise refusal("shape.which_series", names=quoted(names), option=argument(names[0]))
-    problems = [
-        msg(
-            "shape.which_level",
-            name=one.name,
-            levels=quoted(levels, 12),
-            where=argument(f"{one.name}={levels[0]}"),
-            series=argument(one.name),
-        )
-        for one in further
-        if one.name not in shape.fixed and len(levels := levels_of(frame[one.name])) > 1
-    ]
-    if problems:
-        raise InputError(*problems)
+        raise which_series([dimension.name for dimension in further])
+    for dimension in further:
+        name = dimension.name
+        levels = levels_of(frame[name])
+        if name not in shape.fixed and len(levels) > 1:
+            question = msg("shape.which_level", name=name, levels=quoted(levels, 12))
+            choices = [*doubts.at_levels(name, levels), doubts.as_series(name)]
+            raise doubts.DoubtError(question, choices)
+
+
+def which_series(names: list[str]) -> doubts.DoubtError:
+    """The question which of some columns name the indicators."""
+    choices = [*map(doubts.as_series, names), doubts.as_series(*names)]
+    return doubts.DoubtError(msg("shape.which_series", names=quoted(names)), dict.fromkeys(choices))
 
 
 def note_lost_series(shape: Shape, table: pl.DataFrame, chosen: Collection[str]) -> None:
@@ -116,7 +116,9 @@ def note_lost_series(shape: Shape, table: pl.DataFrame, chosen: Collection[str])
 
     for name in (name for name in shape.fixed if name not in chosen):
         if 2 * len(lost := lost_by([name])) >= len(every):
-            raise refusal("shape.no_total", names=quoted(lost), name=name, series=argument(name))
+            question = msg("shape.no_total", names=quoted(lost), name=name)
+            choices = [doubts.as_series(name), *doubts.at_levels(name, levels_of(table[name]))]
+            raise doubts.DoubtError(question, choices)
     lost = lost_by(shape.fixed)
     # With one series left, another dimension has come to name the indicators.
     if (own := _series_beside(table, ())) is not None:

@@ -16,6 +16,7 @@ from eigenindex.importing.vocabulary import (
     is_code_name,
     is_period_name,
     is_total,
+    is_unit,
 )
 
 _MOST_DIMENSIONS = 60
@@ -111,7 +112,18 @@ def _dimension(frame: pl.DataFrame, names: list[str], size: int, chosen: list[st
     role = next((one for one in order if one in found.values()), found[names[0]])
     if role is None and "unit" in found.values() and holds_units(frame, names):
         role = "item"
+    # Whatever their own heading, names that each go with a unit are those of series.
+    if role is None and any(_may_be_units(frame[name]) for name in names[1:]):
+        role = "item"
     return Dimension(names, role, size)
+
+
+def _may_be_units(column: pl.Series) -> bool:
+    """Single letters, such as the M for men, do not count. Under `unit…`, one known unit does."""
+    units = [level for level in levels_of(column)[:200] if is_unit(level)]
+    if all(re.fullmatch("[A-Za-z]", unit) for unit in units):
+        return False
+    return "unit" in column.name.casefold() or are_units(levels_of(column))
 
 
 def holds_units(frame: pl.DataFrame, names: list[str]) -> bool:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from eigenindex.errors import argument, refusal
+from eigenindex.errors import refusal
+from eigenindex.importing import doubts
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.shaping import breakdowns, roles, units
 from eigenindex.importing.shaping.dimensions import (
@@ -39,14 +40,27 @@ def shape_of(table: pl.DataFrame, options: ReadingOptions, value: str | None = N
             _as_long(shape, frame, found, guess=not options.series)
             if shape.series and not any(role_of(name) in SERIES for name in chosen):
                 breakdowns.note_lost_series(shape, table, chosen)
+            _check_honoured(shape, options)
             return shape
+        if options.series and len(measures) > 1:
+            question = msg("shape.which_value", names=quoted(measures))
+            raise doubts.DoubtError(question, doubts.as_values(measures))
         if found.entities:
             if not options.entity:
                 _require_one_series(frame, found, measures)
-            breakdowns.fix_totals(shape, frame, found.further)
+            breakdowns.fix_totals(shape, frame, _spare_entities(frame, found))
+    _check_honoured(shape, options)
     if not options.entity:
         units.require_one_unit(shape.within(frame))
     return shape
+
+
+def _check_honoured(shape: Shape, options: ReadingOptions) -> None:
+    """An option that says how a table is long is never passed over."""
+    if options.series and not shape.series:
+        raise refusal("shape.no_series", names=quoted(options.series))
+    if options.value and not shape.series:
+        raise refusal("shape.not_long", name=options.value)
 
 
 @dataclass(frozen=True)
@@ -85,6 +99,17 @@ def _sorted_out(
             if one.role != "item" or one.name in series or not totals_of(frame, one)
         ]
     return _Found(value, every, entities, period, named, [one for one in rest if one not in named])
+
+
+def _spare_entities(frame: pl.DataFrame, found: _Found) -> list[Dimension]:
+    """The further dimensions at whose total most entities have a row."""
+    names = [entity.name for entity in found.entities]
+    spared = []
+    for dimension in found.further:
+        at_total = frame[dimension.name].cast(pl.String).is_in(totals_of(frame, dimension))
+        if 2 * distinct(frame.filter(at_total), names) > distinct(frame, names):
+            spared.append(dimension)
+    return spared
 
 
 def _as_long(shape: Shape, frame: pl.DataFrame, found: _Found, guess: bool) -> None:
@@ -148,7 +173,10 @@ def _entities(
         untotalled = [one for one in others if not totals_of(frame, one)]
         if long and (untotalled or (others and not named and largest.size < 2 * others[0].size)):
             names = [one.name for one in (largest, *others)]
-            raise refusal("shape.which_entity", names=quoted(names), option=argument(names[0]))
+            question = msg("shape.which_entity", names=quoted(names))
+            # Men, women and their total are too few to rank.
+            enough = [d.name for d in others if d.size - len(totals_of(frame, d)) > 2]
+            raise doubts.DoubtError(question, map(doubts.to_rank, [largest.name, *enough]))
         found = [largest]
     nested = [one for one in unnamed if any(lies_within(frame, one, other) for other in found)]
     return [one for one in key if one in found or one in nested]
@@ -161,7 +189,7 @@ def _unnamed_series(frame: pl.DataFrame, rest: list[Dimension], units: bool) -> 
     candidates = untotalled if units else untotalled or [d for d in rest if not d.role] or rest
     if len(candidates) > 1:
         names = [one.name for one in candidates]
-        raise refusal("shape.which_series", names=quoted(names), option=argument(names[0]))
+        raise breakdowns.which_series(names)
     return candidates
 
 
@@ -171,13 +199,11 @@ def _require_one_series(frame: pl.DataFrame, found: _Found, measures: list[str])
     mixed += [one for one in found.every if one.role == "unit" and holds_units(frame, one.columns)]
     if mixed and measures:
         name = mixed[0].name
-        raise refusal(
-            "shape.which_value",
-            name=name,
-            names=quoted(measures),
-            value=argument(measures[0]),
-            where=argument(f"{name}={levels_of(frame[name])[0]}"),
-        )
+        levels = levels_of(frame[name])
+        choices = [*doubts.as_values(measures), *doubts.at_levels(name, levels)]
+        choices.append(doubts.to_rank(*(entity.name for entity in found.entities), name))
+        question = msg("shape.unlike_rows", name=name, levels=quoted(levels))
+        raise doubts.DoubtError(question, choices)
 
 
 def _name_series(

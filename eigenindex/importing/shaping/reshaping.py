@@ -8,11 +8,13 @@ import polars as pl
 
 from eigenindex.errors import refusal
 from eigenindex.importing.options import ReadingOptions
+from eigenindex.importing.period_names import PeriodNames
 from eigenindex.importing.shaping.finding import shape_of
+from eigenindex.importing.shaping.orientation import sideways
 from eigenindex.importing.shaping.roles import ATTRIBUTES, SERIES, by_place, distinct, role_of
 from eigenindex.importing.shaping.shape import Shape, series_names
 from eigenindex.importing.shaping.units import scaled, units_of
-from eigenindex.importing.table import ImportedTable, check_shape
+from eigenindex.importing.table import ImportedTable, check_shape, distinct_names
 from eigenindex.importing.vocabulary import period_in, respellings, year_in
 from eigenindex.messages import listed, msg, quoted
 from eigenindex.schemas.definition.settings import fold
@@ -37,9 +39,9 @@ def dated_columns(frame: pl.DataFrame) -> dict[str, Dated]:
     return {"": shorter} if shorter else found
 
 
-def period_name(found: dict[str, Dated]) -> str:
-    """What to call the column that such periods go into."""
-    return "year" if isinstance(next(iter(next(iter(found.values())))), int) else "period"
+def are_years(found: dict[str, Dated]) -> bool:
+    """Whether such columns are of years, and not of shorter periods."""
+    return all(isinstance(when, int) for columns in found.values() for when in columns)
 
 
 def melted(frame: pl.DataFrame, found: dict[str, Dated], period: str) -> pl.DataFrame:
@@ -58,7 +60,11 @@ def melted(frame: pl.DataFrame, found: dict[str, Dated], period: str) -> pl.Data
 
 
 def years_to_rows(
-    table: ImportedTable, value_name: str | None, file_name: str, options: ReadingOptions
+    table: ImportedTable,
+    value_name: str | None,
+    file_name: str,
+    options: ReadingOptions,
+    periods: PeriodNames,
 ) -> ImportedTable:
     """A panel. A file's one indicator is named by `value_name`, by the file, or after it."""
     frame = table.frame
@@ -69,7 +75,8 @@ def years_to_rows(
     if not labels:
         raise refusal("years.no_entity")
     titled = next((match[1] for title in table.titles if (match := _TITLE.fullmatch(title))), None)
-    value, period = value_name or titled or file_name, period_name(found)
+    value = value_name or titled or file_name
+    period = periods.year if are_years(found) else periods.shorter
     by_name = {stem or value: columns for stem, columns in found.items()}
     _check_free([period, *by_name], labels)
     readings = {name: table.readings.get(name, []) for name in labels}
@@ -93,8 +100,10 @@ def years_to_rows(
         role_of(name) in ("unit", "scale") and frame[name].n_unique() > 1 for name in labels
     )
     long = units or options.shapes or any(role_of(name) in SERIES for name in labels)
-    if long and list(found) == [""]:
-        return series_to_columns(table, options, value, value_name)
+    if long and len(found) == 1:
+        return series_to_columns(table, options, next(iter(by_name)), value_name)
+    if options.series or options.value or options.where:
+        return series_to_columns(table, options)
     return table
 
 
@@ -111,6 +120,11 @@ def series_to_columns(
             spellings = respellings(column)
             frame = frame.with_columns(column.replace(spellings))
             notes += [msg("read.respelled", old=old, new=new) for old, new in spellings.items()]
+    turned = sideways(frame, options) if options.series and not value else None
+    if turned:
+        entity, value = distinct_names([*frame.columns, "entity", "value"], [])[-2:]
+        frame = melted(frame, {value: {name: name for name in turned.places}}, entity)
+        options = replace(options, entity=(entity,))
     shape = shape_of(frame, options, value)
     frame, notes = shape.within(frame), notes + shape.notes
     if not shape.series:

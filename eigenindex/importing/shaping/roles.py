@@ -81,11 +81,19 @@ def is_period(column: pl.Series) -> bool:
         return False
     if is_period_name(column.name):
         return True
+    if column.dtype.is_integer() and len(values) > 5 and _are_months(values):
+        return True
     if column.dtype.is_nested() or not 0 < len(values) <= min(len(column) / 3, 400):
         return False
     if column.dtype == pl.String:
         return bool(values.str.contains(r"^(?:19|20)\d\d(?:[-/ ]?[QMHSW]?\d\d?|年度?)?$").all())
     return all(year_in(str(value)) for value in values)
+
+
+def _are_months(values: pl.Series) -> bool:
+    """Whether integers are written like 202403."""
+    years = values.is_between(190001, 209912).all()
+    return bool(years and (values % 100).is_between(1, 12).all())
 
 
 def counts_rows(column: pl.Series) -> bool:

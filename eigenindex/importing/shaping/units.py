@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from eigenindex.errors import argument, refusal
+from eigenindex.importing import doubts
 from eigenindex.importing.shaping import roles
 from eigenindex.importing.shaping.dimensions import (
     Dimension,
@@ -13,25 +13,40 @@ from eigenindex.importing.shaping.dimensions import (
 )
 from eigenindex.importing.shaping.roles import by_place, distinct, role_of
 from eigenindex.importing.shaping.shape import Shape, series_names
-from eigenindex.importing.vocabulary import are_units, code_and_label
+from eigenindex.importing.vocabulary import are_units, code_and_label, is_unit
 from eigenindex.messages import msg, quoted
 
 _OF_UNITS = re.compile("uni[td]|uom|einheit|currency|[单単]位|币种", re.I)
+_MOST_UNITS = 50
 _SCALES = {"unit": 0, "ten": 1, "hundred": 2, "thousand": 3, "million": 6, "billion": 9}
 _SCALES |= {"trillion": 12}
 
 
 def require_one_unit(frame: pl.DataFrame) -> None:
     """Stop a wide table whose rows differ in unit. Nothing shows which columns are in it."""
-    for one in frame:
-        scale = role_of(one.name) == "scale"
-        if not (scale or _OF_UNITS.search(one.name)) or len(levels := levels_of(one)) < 2:
+    for column in frame:
+        if not _has_several_units(column):
             continue
-        # A column of numbers called `scale` may be an indicator.
-        multiplies = scale and (one.dtype == pl.String or "mult" in one.name.casefold())
-        if (multiplies and _powers(one)) or are_units(levels):
-            where = argument(f"{one.name}={levels[0]}")
-            raise refusal("shape.mixed_units", name=one.name, levels=quoted(levels), where=where)
+        levels = levels_of(column)
+        choices = doubts.at_levels(column.name, levels)
+        names = (text for text in frame if text.dtype == pl.String and text.is_unique().all())
+        choices += [doubts.to_rank(text.name) for text in names][:1]
+        question = msg("shape.mixed_units", name=column.name, levels=quoted(levels))
+        raise doubts.DoubtError(question, choices)
+
+
+def _has_several_units(column: pl.Series) -> bool:
+    scale = role_of(column.name) == "scale"
+    if not (scale or _OF_UNITS.search(column.name)):
+        # Under any other name, every level has to be a unit, and no mere letter.
+        if column.dtype != pl.String or not 1 < column.head(10_000).n_unique() <= _MOST_UNITS:
+            return False
+        levels = levels_of(column)
+        return all(map(is_unit, levels)) and sum(not re.fullmatch("[A-Z]", n) for n in levels) > 1
+    levels = levels_of(column)
+    # A column of numbers called `scale` may be an indicator.
+    multiplies = scale and (column.dtype == pl.String or "mult" in column.name.casefold())
+    return len(levels) > 1 and bool((multiplies and _powers(column)) or are_units(levels))
 
 
 def part_by_unit(shape: Shape, frame: pl.DataFrame, every: list[Dimension]) -> None:
