@@ -110,6 +110,8 @@ def why_not_resampled(block: Block) -> Message | None:
         return msg("skip.polychoric")
     if block.recipe.normalized and not any(method.estimated for method in block.recipe.methods):
         return msg("skip.not_estimated")
+    if len(np.unique(block.entity[block.weights > 0])) == 1:
+        return msg("skip.one_entity")
     return None
 
 

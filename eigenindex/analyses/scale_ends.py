@@ -51,7 +51,11 @@ def find(model: Model, rows: Batch, centred: Matrix, layout: Layout) -> AtEnds:
     tree = model.solution.nonlinear
     if not tree:
         return {}
-    x = centred + model.solution.center[:, None]
+    center = model.solution.center[:, None]
+    extremes = np.column_stack([centred.min(axis=1), centred.max(axis=1)]) + center
+    if (extremes > 0).all() and not _is_beyond(extremes).any():
+        return {}
+    x = centred + center
     found = {}
     for kind, cells in ((ZERO_SCORES, _zeroing(tree, x)), (BEYOND_SCALE, _capped(tree, x))):
         places = np.flatnonzero(cells.any(axis=0))

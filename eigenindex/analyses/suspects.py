@@ -62,7 +62,7 @@ def suspect_cells(
     by = [pl.lit(-period[places]), pl.lit(columns), *keys.columns]
     first = keys.select(pl.arg_sort_by(by).head(_MOST_LISTED)).to_series()
     found = Findings()
-    cells = []
+    cells: list[tuple[str, str, list[float]]] = []
     for n in first:
         name = layout.indicators[columns[n]]
         around = every[n, 2:].tolist()
@@ -133,4 +133,5 @@ def _usual_step(steps: Vector) -> float:
 def _in_proportion(x: Vector) -> Vector:
     """A logarithm that also takes 0 and negative amounts."""
     size = np.abs(x)
-    return np.arcsinh(x / np.quantile(size[size > 0], _SMALL_AMOUNTS))
+    compressed: Vector = np.arcsinh(x / np.quantile(size[size > 0], _SMALL_AMOUNTS))
+    return compressed

@@ -23,13 +23,19 @@ _OF_ANALYSED_VALUES = (
 )
 
 
-def labelled(found: Findings, settings: Settings) -> Findings:
-    """The findings with indicators called by their labels, and derived values called so."""
-    notices = (_labelled(notice, settings) for notice in found.notices)
+def labelled(found: Findings, settings: Settings, names: IndicatorNames | None = None) -> Findings:
+    """The findings with indicators called by their labels, and derived values called so.
+
+    A caller with the findings of many periods gives the `names`, to work them out only once.
+    """
+    names = names or IndicatorNames(settings)
+    notices = (_labelled(notice, settings, names) for notice in found.notices)
     return replace(found, notices=[notice for notice in notices if notice])
 
 
-def _labelled(notice: Notice, settings: Settings) -> Notice | None:
+def _labelled(notice: Notice, settings: Settings, names: IndicatorNames) -> Notice | None:
+    if names.are_the_columns and notice.kind != "against_the_index":
+        return notice
     if notice.kind not in NAMING or notice.level == "skipped":
         return notice
     # The facts of an early model's notice may be too few to word it again.
@@ -43,7 +49,6 @@ def _labelled(notice: Notice, settings: Settings) -> Notice | None:
             return None
         total = facts.get("total", len(facts["cases"])) - len(facts["cases"]) + len(cases)
         facts |= {"cases": cases, "total": total}
-    names = IndicatorNames(settings)
     shown = names.analysed if notice.kind in _OF_ANALYSED_VALUES else names.observed
     named = dict.fromkeys(indicators_in(notice.kind, facts))
     labels = [(name, shown(name)) for name in named if shown(name) != name]

@@ -14,6 +14,7 @@ from eigenindex.model.batch import PERIOD
 from eigenindex.model.findings import Findings, skipping
 from eigenindex.model.fitted import FittedIndex
 from eigenindex.model.labelling import labelled
+from eigenindex.model.naming import IndicatorNames
 from eigenindex.model.preparation import Preparation
 from eigenindex.model.tables import figures_table, model_tables, notices_table, wordings_table
 from eigenindex.pca_ops.arrays import Vector
@@ -51,7 +52,9 @@ def describe(loaded: Loaded, assessed: Assessed, compared: Compared) -> Compared
             table = pl.Series(PERIOD, keys, pl.String).gather(places).to_frame().hstack(table)
         folder.write(part, table)
     findings += [replace(model.findings, period=key) for key, model in fitted.models.items()]
-    folder.write("notices", notices_table(labelled(each, loaded.settings) for each in findings))
+    names = IndicatorNames(loaded.settings)
+    worded_findings = (labelled(each, loaded.settings, names) for each in findings)
+    folder.write("notices", notices_table(worded_findings))
     texts = [text for one in findings for text in [*one.texts, *(f.note for f in one.figures)]]
     if len(worded := wordings_table(texts)):
         folder.write("wordings", worded)

@@ -30,9 +30,9 @@ class Standardized:
 def standardize(loaded: Loaded, validated: Validated) -> Standardized:
     """With no categories, caps, fills or scales to learn, the first pass has it all."""
     settings, selection = loaded.settings, validated.selection
-    problems = list(idle_keys(settings))
-    if problems:
-        raise InputError(*problems)
+    idle = list(idle_keys(settings))
+    if idle:
+        raise InputError(*idle)
     passes = loaded.passes.within(selection.spans(validated.to_fit))
     preparer = Preparer(passes, settings, selection, loaded.folder.path.parent)
     preparations = (
