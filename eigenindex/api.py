@@ -20,6 +20,7 @@ from eigenindex.messages.notices import worded_notice
 from eigenindex.model.batch import Batch
 from eigenindex.model.findings import Findings
 from eigenindex.model.fitted import FittedIndex, by_model, rankable_rows
+from eigenindex.model.labelling import labelled
 from eigenindex.model.periods import ordered_together
 from eigenindex.model.selection import in_period
 from eigenindex.model.tables import model_tables, notices_table
@@ -106,8 +107,9 @@ class Index:
     def notices(self) -> pl.DataFrame:
         """What there is to say about the fit, with the columns of the notices view."""
         models = self.fitted.models.items()
-        each = (review.of_model(key, model) + model.findings for key, model in models)
-        return notices_table([self._found, *each])
+        high_is_bad = self.settings.high_is_bad
+        each = (review.of_model(key, model, high_is_bad) + model.findings for key, model in models)
+        return notices_table([labelled(found, self.settings) for found in [self._found, *each]])
 
     def rank(self, frame: Any) -> pl.DataFrame:
         """The rows that can be ranked, best first, with the columns of the scores view."""

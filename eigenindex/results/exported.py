@@ -41,6 +41,8 @@ def exported_text(model: Exported) -> str:
     )
     segments = []
     for label, fitted in model.fitted.items():
+        for fitted_model in fitted.models.values():
+            fitted_model.require_whole()
         models = {
             key: replace(one, findings=without_rows(one.findings))
             for key, one in fitted.models.items()

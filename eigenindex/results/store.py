@@ -123,13 +123,16 @@ class Results:
         """Under `keep_inputs: false`, take the inputs out of earlier runs. Gives the past anew."""
         if self.definition.keep_inputs is not False or not (runs := past.runs):
             return past
+        components = self.definition.shows_components
         with self._reading() as connection:
-            revealing = [run for run in runs if reveals_inputs(connection, self.path, run)]
+            revealing = [
+                run for run in runs if reveals_inputs(connection, self.path, run, components)
+            ]
         if not revealing:
             return past
         with self._editing() as edit:
             for run in revealing:
-                withhold_stored(edit, run, self.scratch)
+                withhold_stored(edit, run, self.scratch, components)
             forget_errors(edit.connection, self.index)
             save_rejections(
                 edit.connection, self.index, [one.without_rows() for one in past.rejections]

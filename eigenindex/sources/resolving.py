@@ -17,6 +17,7 @@ from eigenindex.schemas.definition.fields import repeated
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.inputs import rules
 from eigenindex.sources.carrying import Lenders, fill_in_time
+from eigenindex.sources.connectors.dates import date_problems
 from eigenindex.sources.connectors.protocol import Connector
 from eigenindex.sources.passes import is_small
 from eigenindex.sources.relations import Relation
@@ -67,6 +68,9 @@ def resolve(
         relation.require_columns(connection, found.values())
         if misspelt := spelling_problems(connection, relation.sql, keys, groups, place):
             raise InputError(*problems, *misspelt)
+        odd_dates = date_problems(connection, relation.sql, dict.fromkeys([*keys, *groups]), place)
+        if odd_dates:
+            raise InputError(*problems, *odd_dates)
     partitions = partitioned(connection, relation, list(dict.fromkeys(columns.values())))
     for name in {*indicators, *side}:
         ref = without_codes(columns[name].ref, settings.codes_of(name) or ())

@@ -111,7 +111,12 @@ def _pinned(recalled: Recalled, path: Path) -> FittedIndex:
 
 def scoring_of(fitted: FittedIndex) -> str:
     """All that decides a row's score and grade."""
-    return to_json([(one.preparation, one.solution, one.cuts) for one in fitted.models.values()])
+    return to_json(
+        [
+            (one.preparation.without_rank_scales(), one.solution, one.cuts)
+            for one in fitted.models.values()
+        ]
+    )
 
 
 def _differing(old: dict[str, Any], new: dict[str, Any]) -> str:

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from eigenindex.analyses.changes import TURN_ON
 from eigenindex.analyses.inputs import with_inputs
+from eigenindex.analyses.relearning import with_rank_scales
 from eigenindex.errors import InputError, refusal
 from eigenindex.model.batch import Batch
 from eigenindex.model.fitted import by_model, rankable_rows
@@ -75,6 +76,8 @@ def restore_inputs(results: Results, stored: StoredRun, periods: Sequence[str]) 
         if layout.periods and not places:
             raise refusal("explain.period_left", run_id=stored.run.run_id, period=periods[0])
         passes = Passes(source).within(layout.spans_of(periods) or [0])
+        fitted = with_rank_scales(fitted, definition, Passes(source), scratch, segment)
+        folder.save_model(fitted)
         passes.over_partitions(lambda rows, n: folder.write_tables("inputs", tables(rows), None, n))
     columns = [key.field for key in layout.keys] + ["score"]
     for period in periods:

@@ -57,6 +57,11 @@ def reuse(recalled: Recalled, loaded: Loaded) -> Reusable | None:
     each = (tuple(layout.periods_of([span])) for span in range(len(layout.spans)))
     spans = {n: intact[own] for n, own in enumerate(each) if own in intact and periods >= set(own)}
     assert recalled.previous
+    # A model that was stored without its scale of ranks cannot score anything.
+    if not loaded.frozen and any(
+        model.is_withheld for model in recalled.previous[1].models.values()
+    ):
+        return None
     return Reusable(current.folder, recalled.previous[1], periods, spans)
 
 

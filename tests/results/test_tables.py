@@ -60,7 +60,7 @@ def everything(tmp_path_factory):
         patch.setattr(placement, "INSIDE_MOST_BYTES", 0)
         patch.setattr(spans, "FEWEST_ROWS", 0)
         patch.setattr(spans, "SHORTEST", 1)
-        project.run()
+        project.run("--start")
     return project
 
 
@@ -102,7 +102,7 @@ def test_each_table_is_produced_and_refused_once_corrupted(stored, project, tmp_
         by = "zone" if part == "segments" else None
         ledger = {"accumulate": True, "fit": "per_period", "missing": "carry_forward"}
         keys = ledger if part == "observed" else {}
-        project.index(pl.concat(years), period="year", by=by, **keys).run()
+        project.index(pl.concat(years), period="year", by=by, **keys).run("--start")
         stored = RunFolder(next(project.folder.glob("*.runs/*")))
     assert stored.has(part), "declared, but no run writes it"
     table, rows, folder = TABLES[part], stored.read(part), RunFolder(tmp_path)

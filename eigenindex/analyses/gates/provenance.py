@@ -42,13 +42,15 @@ def source_change(
     was, now = (
         {(sealed(file), part) for file, part in one["file", "part"].rows()} for one in (old, new)
     )
+    found = connector(definition).origin()
+    now |= {(sealed(address), found.part) for address in found.former}
     if not was & now:
         text = msg(
             "gate.source_change",
             run=run.run_id,
             name=definition.name,
             old=old["text"][0],
-            new=connector(definition).origin().text,
+            new=found.text,
         )
         yield Reason("source_change", new["text"][0], "", 1.0, text)
 
