@@ -120,12 +120,12 @@ def _skew(cases: list[Any], total: int | None = None, takes_log: bool = False) -
 
 def _zero_scores(n: int, rows: list[str], indicators: list[str], total: int) -> Message:
     names = listed((quoted([name]) for name in indicators), total=total)
-    return msg("notice.zero_scores", n=n, rows=listed(rows, total=n), indicators=names)
+    return msg("notice.zero_scores", n=n, examples=listed(rows, total=n), indicators=names)
 
 
 def _beyond_scale(n: int, rows: list[str], indicators: list[str], total: int) -> Message:
     names = listed((quoted([name]) for name in indicators), total=total)
-    return msg("notice.beyond_scale", n=n, rows=listed(rows, total=n), indicators=names)
+    return msg("notice.beyond_scale", n=n, examples=listed(rows, total=n), indicators=names)
 
 
 def _filled(cells: int, rows: int, indicators: list[Any], total: int | None = None) -> Message:
