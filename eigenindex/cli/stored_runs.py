@@ -1,5 +1,6 @@
 """The commands for stored runs: history, rollback and prune."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -7,7 +8,7 @@ import typer
 from eigenindex.cli.running import DefinitionFile
 from eigenindex.cli.terminal import command, notify, plain, print_table, say
 from eigenindex.errors import refusal
-from eigenindex.flows.startup import lasting_objects
+from eigenindex.flows.startup import NO_TELEMETRY, lasting_objects
 from eigenindex.messages import listed, msg
 
 
@@ -60,6 +61,11 @@ def rollback(
         say(msg("history.stays_out", run=was.run_id, command=undo))
     done = deliver(loaded, notify)
     print_delivery(done.files, done.warnings)
+    if os.environ.get("PREFECT_API_URL"):
+        os.environ.update(NO_TELEMETRY)
+        from eigenindex.flows.events import announce_rollback
+
+        announce_rollback(loaded.name, was.run_id, now.run_id, notify)
 
 
 def prune(

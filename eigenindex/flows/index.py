@@ -138,7 +138,7 @@ def _final_state(definition: str, overrides: dict[str, str], options: RunOptions
         state = HELD if isinstance(error, HeldError) else "Failed"
         return Failed(name=state, message=word.fault(error), data=error)
     if summary.status == "published":
-        announce_publication(summary)
+        announce_publication(summary.name, summary.run_id)
     for level, message in summary.notices:
         if level == "warning":
             get_run_logger().warning("%s", word(message))
@@ -209,12 +209,14 @@ def run_as_flow(definition: str | Path, watcher: Runner | None = None, **switche
             named(str(path), **switches)
     except httpx.HTTPError as error:
         lost = lost_server(error)
-        if caller.outcome is None:
+        if caller.outcome is None or isinstance(caller.outcome, httpx.HTTPError):
             raise lost from None
         # The exit code tells what became of the ranking, whatever became of the server.
         if watcher:
             watcher.notify(joined(msg("server.end_unrecorded"), *lost.problems))
     except (EigenindexError, UnexpectedError):
+        if isinstance(caller.outcome, httpx.HTTPError):
+            raise lost_server(caller.outcome) from None
         if not isinstance(caller.outcome, BaseException):
             raise
     finally:

@@ -25,3 +25,15 @@ def test_partitions_are_tasks_of_the_flow_run(project, flows, api, tmp_path, mon
 
         eventually(partitions)
     assert_allclose(project.scores(), alone, atol=1e-9, rtol=0)
+
+
+def test_a_cluster_elsewhere_is_not_given_a_local_servers_password(
+    project, flows, api, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(relations, "PARTITION_ROWS", 50)
+    # The test's cluster stands for one on other machines.
+    monkeypatch.setattr("eigenindex.tasks.as_prefect._is_loopback", api.url.__eq__)
+    monkeypatch.setattr("prefect_dask.task_runners.DaskTaskRunner", None)
+    with dask_cluster(tmp_path) as cluster:
+        project.index(factor_data(400), dask=cluster.address)
+        assert flows.run_index(str(project.definition)).rows_ranked == 400

@@ -13,7 +13,7 @@ from scipy.stats import spearmanr
 
 from eigenindex import InputError
 from eigenindex.messages import msg
-from tests.flows.harness import Serve, eventually
+from tests.flows.harness import Serve, eventually, free_port
 from tests.support import ROOT, Project, factor_data, posix_only, stored_text
 
 pytestmark = pytest.mark.xdist_group("prefect")
@@ -143,6 +143,26 @@ def test_the_manuals_downstream_flow_runs_only_on_a_publication(flows, api, proj
         len(events("prefect.flow-run.Completed", [f"prefect.flow-run.{r['id']}" for r in runs]))
         == 4
     )
+
+
+@pytest.mark.long
+def test_a_rollback_tells_downstream_flows_once_the_server_answers(api, project):
+    project.index(factor_data(), name="undone").run()
+    project.change("UPDATE t SET a = a + b / 20").run()
+    absent = api.environment | {"PREFECT_API_URL": f"http://127.0.0.1:{free_port()}/api"}
+    unheard = project.start("rollback", env=absent)
+    assert "roll back again with --to 1" in unheard.communicate()[1]
+    assert unheard.returncode == 0
+    assert project.start("rollback", "--to", "1", env=api.environment).communicate()[1] == ""
+
+    def events():
+        only = {"resource": {"id": ["eigenindex.undone"]}, "order": "ASC"}
+        found = api.post("/events/filter", filter=only)["events"]
+        return [(event["event"], event["payload"]["run_id"]) for event in found]
+
+    eventually(lambda: len(events()) == 2)
+    assert events() == [("eigenindex.rolled-back", 1), ("eigenindex.published", 1)]
+    assert "rolled back" in project.run().out
 
 
 @pytest.mark.long

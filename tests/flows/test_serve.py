@@ -203,7 +203,7 @@ def test_recovery_reaches_past_the_first_page(flows, api):
 def test_no_password_reaches_a_log_or_an_artifact(api, project, tmp_path):
     source = {"database": f"postgresql://ann:hunter2@127.0.0.1:{free_port()}/x", "table": "t"}
     project.index(factor_data(), name="guarded", source=source)
-    environment = api.environment | {"PREFECT_API_URL": api.url.replace("//", "//ann:hunter2@")}
+    environment = api.environment | {"PREFECT_API_URL": api.url.replace("//", f"//{api.password}@")}
     serve = Serve(tmp_path / "serve.log", [project.definition], environment)
     with closing(serve):
         serve.start()
@@ -215,6 +215,7 @@ def test_no_password_reaches_a_log_or_an_artifact(api, project, tmp_path):
     for run in runs:
         said += [run, api.log(run["id"]), api.artifacts(run["id"])["guarded-problems"]]
     assert "hunter2" not in str(said)
+    assert api.password.partition(":")[2] not in str(said)
 
 
 @posix_only
