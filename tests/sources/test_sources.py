@@ -36,7 +36,7 @@ def test_a_table_in_a_schema_with_deleted_rows(project, expected, monkeypatch):
         "CREATE SCHEMA s; CREATE TABLE s.u AS SELECT * REPLACE (-1 AS id) FROM t;"
         "INSERT INTO s.u FROM t; DELETE FROM s.u WHERE id < 0"
     )
-    project.define(source={"database": "source.duckdb", "table": "S.u"}).run("--accept")
+    project.define(source={"database": "source.duckdb", "table": "S.u"}).accept()
     assert_allclose(project.scores(), expected)
 
 
