@@ -141,3 +141,11 @@ def test_output_that_cannot_show_a_name(project):
         assert (done.returncode, done.stderr) == (0, b"")
         assert b"\\u5317" in done.stdout
         assert b"\x1b" not in done.stdout
+
+
+@pytest.mark.parametrize("kind", ["DATE", "TIMESTAMP", "TIMESTAMPTZ"])
+def test_an_infinite_date_is_no_period(project, kind):
+    dates = f"(CASE year WHEN 2019 THEN '2019-01-01' ELSE 'infinity' END)::{kind}"
+    project.index(panel([2019, 2020]), period="year")
+    project.change(f"ALTER TABLE t ALTER year TYPE {kind} USING {dates}")
+    assert "is infinite, or outside the years 1 to 9999, in 30 rows" in project.refused()

@@ -8,12 +8,12 @@ import pyarrow as pa
 from eigenindex.database import sql
 from eigenindex.database.columns import Column
 from eigenindex.database.connections import Connection
-from eigenindex.errors import InputError, refusal
+from eigenindex.errors import refusal
 from eigenindex.messages import Message, msg
-from eigenindex.sources.connectors.dates import date_problems
 from eigenindex.sources.relations import StoredTable, Stream
 
-# The types that travel as they are, with DuckDB's names.
+# The types that travel as they are, with DuckDB's names. The driver turns `infinity` into a date
+# long before the year 1, which is refused as in any source.
 _PLAIN_TYPES = {
     "bool": "BOOLEAN",
     "int2": "SMALLINT",
@@ -64,7 +64,7 @@ def fetched(field: pa.Field, is_measure: bool) -> Fetched:
 
 @dataclass(frozen=True)
 class Rows(Stream):
-    """A stream from Postgres, whose keys are looked over once they have all arrived."""
+    """A stream from Postgres, whose `numeric` keys get their types once they have all arrived."""
 
     unsized: Collection[str]
     place: Message
@@ -73,10 +73,6 @@ class Rows(Stream):
         self, connection: Connection, name: str, old: Sequence[Column], new: dict[str, Column]
     ) -> StoredTable:
         table = super().store(connection, name, old, new)
-        # The driver turns `infinity` into a date long before the year 1.
-        problems = date_problems(connection, table.sql, new.values(), self.place)
-        if problems:
-            raise InputError(*problems)
         sized = {
             column.name: self._sized(connection, table.sql, column)
             for column in new.values()
