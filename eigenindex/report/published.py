@@ -388,7 +388,8 @@ class Views:
         tables["notices"] = self.frame(f"FROM {self.rows('notices', None)}")
         if compared_nothing(tables.get("methods", pl.DataFrame())):
             tables = _without_comparisons(tables)
-        settings = settings_of(run)
+        # A model of an early version was fitted with other defaults than its keys have today.
+        settings = settings_of(run).as_fitted(set(tables["diagnostics"]["statistic"]))
         return Published(
             name=self.name,
             stored=run,

@@ -47,7 +47,7 @@ def _largest_weights(run: Published, say: Language) -> str:
     largest = largest_shares(weights["indicator", "weight_share"].rows())
     if not largest:
         return ""
-    return say("page.largest_weights", weights=largest)
+    return say("page.largest_weights", names=largest)
 
 
 def figures(run: Published, entities: Entities, say: Language) -> list[tuple[str, str]]:

@@ -124,9 +124,9 @@ def _components(run: Published, drawn: dict[str, Chart], say: Language) -> Block
     yield from (_cut(spss.total_variance(run, say), say), drawn["scree"])
     yield _meaning(run, say)
     makers = [spss.component_matrix, spss.rotated_matrix]
-    makers += (
-        [spss.score_coefficients] if run.rotated else [spss.eigenvectors, spss.score_coefficients]
-    )
+    if not run.rotated or run.kept == 1:
+        makers.append(spss.eigenvectors)
+    makers.append(spss.score_coefficients)
     yield from (_cut(made, say) for make in makers if (made := make(run, say)))
 
 
@@ -162,7 +162,7 @@ def _weights(run: Published, standings: Standings, say: Language) -> Blocks:
         yield say("paper.no_equations")
     largest = largest_shares(run.table("weights")["indicator", "weight_share"].rows())
     if largest:
-        yield say("paper.largest_weights", which=largest)
+        yield say("paper.largest_weights", names=largest)
     yield model.weights_table(run, say, _MOST_ROWS)
     yield from _charts(model.weights(run, say))
     makers = {"supplementary": model.supplementary, "regression": model.regression}
@@ -203,8 +203,8 @@ def _lead(run: Published, standings: Standings, say: Language) -> str:
     when = say("paper.in_period", period=say.period(run.period)) if run.period else ""
     return say.joined(
         say("paper.ranked", n=standings.count, when=when),
-        highest and say("paper.highest", which=highest),
-        lowest and say("paper.lowest", which=lowest),
+        highest and say("paper.highest", names=highest),
+        lowest and say("paper.lowest", names=lowest),
         say("methods.high_is_bad") if run.high_is_bad else "",
     )
 
@@ -231,7 +231,7 @@ def _obstacles(run: Published, standings: Standings, say: Language) -> Blocks:
         largest = largest_shares(sorted(now))
         if largest:
             when = say("paper.in_period", period=say.period(run.period)) if run.period else ""
-            sentences.append(say("paper.largest_obstacles", when=when, which=largest))
+            sentences.append(say("paper.largest_obstacles", when=when, names=largest))
         yield say.joined(*sentences)
         yield from (_cut(means, say, len(means.columns)), each)
 

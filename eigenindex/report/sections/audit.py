@@ -2,12 +2,14 @@
 
 import polars as pl
 
+from eigenindex.messages import listed
 from eigenindex.messages.language import Language
 from eigenindex.report.blocks import Blocks, Table, headed
 from eigenindex.report.published import Published
 from eigenindex.report.sections.system import observed_note
 
 _MOST_ROWS = 100
+_SAME_CORRELATION = 1e-9  # a smaller difference is rounding
 
 
 def indicators(run: Published, say: Language, most: int | None = None) -> Table:
@@ -50,7 +52,9 @@ def coherence(run: Published, say: Language, most: int | None = None) -> Table:
         figures = dict(own.filter(pl.col("subject").is_null())["statistic", "value"].rows())
         parts = own.filter(statistic="correlation").drop_nulls("value").sort("value")
         if len(parts) > 1:
-            weakest = _part_name(run, pillar, parts["subject"][0]), parts["value"][0]
+            lowest = parts["value"][0]
+            tied = parts.filter(pl.col("value") < lowest + _SAME_CORRELATION)["subject"]
+            weakest = say.word(listed((_part_name(run, pillar, part) for part in tied), 3)), lowest
             values = map(figures.get, ("alpha", "kmo", "first_share"))
             body.append((pillar or say("audit.the_index"), len(parts), *values, *weakest))
     columns = headed(say, pillar="text", parts=0, alpha=3)
@@ -61,24 +65,32 @@ def coherence(run: Published, say: Language, most: int | None = None) -> Table:
 
 def entropies(run: Published, say: Language, most: int | None = None) -> Table | None:
     """The steps from each part's entropy to its weight, as papers print them."""
-    rows, spread = run.table("audit").filter(statistic="entropy"), 1 - pl.col("value")
+    rows = run.table("audit").filter(statistic="entropy")
     if rows.is_empty():
         return None
     shown = [_part_name(run, pillar, part) for pillar, part in rows["pillar", "subject"].rows()]
+    divergence = 1 - pl.col("value")
+    total = divergence.sum().over("pillar")
+    note = say("audit.entropy_note")
+    if run.settings.weighs_once or not run.settings.pillars:
+        total = divergence.sum()
+        note = say("audit.entropy_once_note")
     rows = rows.with_columns(
         pl.col("pillar").fill_null(say("audit.the_index")),
         subject=pl.Series(shown),
-        divergence=spread,
-        weight=spread / spread.sum().over("pillar"),
+        divergence=divergence,
+        weight=divergence / total,
     )
     columns = headed(say, pillar="text") if rows["pillar"].n_unique() > 1 else {}
     columns["subject"] = (say.term("indicator"), "text")
+    if any(branch.name in shown for branch in run.settings.structure.walk()):
+        columns["subject"] = (say("audit.part"), "text")
     columns["value"], columns["divergence"] = (
         (say("audit.entropy"), 4),
         (say("audit.divergence"), 4),
     )
     columns["weight"] = (say("audit.entropy_weight"), 4)
-    return Table.of(say("audit.entropies"), rows[:most], columns, say("audit.entropy_note"))
+    return Table.of(say("audit.entropies"), rows[:most], columns, note)
 
 
 def audit(run: Published, say: Language) -> Blocks:

@@ -93,6 +93,15 @@ def _members(run: Published, branch: Branch, column: str) -> Terms:
     return [(size, f"Z{place[name]}") for name, size in own["indicator", column].rows()]
 
 
+def _under(run: Published, branch: Branch) -> Terms:
+    """Each indicator's share among all those under a branch, at any depth."""
+    names = {run.names.analysed(name) for under in branch.walk() for name in under.indicators}
+    weights = enumerate(run.table("weights")["indicator", "weight_share"].rows(), 1)
+    terms = [(share, f"Z{n}") for n, (name, share) in weights if name in names]
+    total = sum(share for share, _ in terms) or 1.0
+    return [(share / total, symbol) for share, symbol in terms]
+
+
 def _lowest(run: Published) -> list[Branch]:
     return [one for one in run.settings.structure.walk() if one.name and one.indicators]
 
@@ -133,9 +142,11 @@ def _steps(run: Published, branch: Branch, names: dict[str, str], bounded: bool)
         yield from _steps(run, child, names, bounded or branch.weighting.bounded)
     if branch.weighting.standardizes and not bounded:
         return
-    if branch.children:
+    if branch.children and branch.aggregate == "closeness" and run.settings.weighs_once:
+        terms: Terms = _under(run, branch)
+    elif branch.children:
         shares = dict(run.table("pillar_weights")["pillar", "share"].rows())
-        terms: Terms = [(shares[child.name], names[child.name]) for child in branch.children]
+        terms = [(shares[child.name], names[child.name]) for child in branch.children]
     elif branch.name:
         terms = _members(run, branch, "share_in_pillar")
     else:

@@ -17,11 +17,14 @@ def grades(run: Published, say: Language) -> Table:
         (pl.col(name) / pl.col(name).sum()).alias(f"{name}_share") for name in ("rows", "weight")
     )
     columns = headed(say, grade="text", min_score=3, max_score=3, rows=0, rows_share="percent")
-    if weight := run.setting("grades").get("weight"):
+    weight = run.settings.grade_weight
+    if weight and rows["weight"].count():
         columns["weight"] = (weight, "any")
         columns["weight_share"] = (say("groups.share_of", weight=weight), "percent")
-    unequal = run.pooled and run.setting("grades").get("quantiles")
-    return Table.of(say("groups.grades"), rows, columns, say("groups.same_cuts") if unequal else "")
+    note = ""
+    if run.setting("grades").get("quantiles") and (run.pooled or run.frozen):
+        note = say("groups.same_cuts")
+    return Table.of(say("groups.grades"), rows, columns, note)
 
 
 def clusters(run: Published, say: Language, whole: bool = True) -> Table:
@@ -37,7 +40,14 @@ def clusters(run: Published, say: Language, whole: bool = True) -> Table:
     body = [(say.term(name), *(one[name][0] for one in each)) for name in figures]
     body += [(name, *(one["mean"][n] for one in each)) for n, name in enumerate(shown)]
     cut = say("groups.part_only") if len(each) < len(every) or len(shown) < len(names) else ""
-    note = say.joined(say("groups.clusters_note"), say("groups.pooled") if run.pooled else "", cut)
+    notes = [say("groups.clusters_note")]
+    if run.settings.fills_in_time and run.figures("filled_cells"):
+        notes.append(say("groups.with_filled"))
+    if run.pooled and run.has_notice("ledger"):
+        notes.append(say("trust.read_periods"))
+    elif run.pooled:
+        notes.append(say("groups.pooled"))
+    note = say.joined(*notes, cut)
     return Table.grid(say("groups.clusters"), ["", *heads], "any", body, note)
 
 
@@ -51,9 +61,9 @@ def pillar_weights(run: Published, say: Language, whole: bool = True) -> Table:
     if not rows["parent"].count():
         columns = headed(say, pillar="text", method="text")
     cut = say("groups.part_only") if len(rows) < len(every) else ""
-    return Table.of(
-        say.term("pillar_weights"), rows, columns | headed(say, index_share="percent"), cut
-    )
+    note = say.joined(say("groups.summed_shares") if run.settings.weighs_once else "", cut)
+    columns |= headed(say, index_share="percent")
+    return Table.of(say.term("pillar_weights"), rows, columns, note)
 
 
 def how_combined(method: str, aggregate: str, say: Language) -> str:

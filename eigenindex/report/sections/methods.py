@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from eigenindex.messages import listed, msg, quoted, written
+from eigenindex.messages import listed, msg, written
 from eigenindex.messages.language import Language, Number
 from eigenindex.pca_ops.bootstrap import REPLICATES
 from eigenindex.report.blocks import fitting, fixed, percent, shown, width
@@ -33,7 +33,7 @@ def paragraphs(run: Published, say: Language) -> list[str]:
     if run.settings.components_in_score:
         model = [_analysis, _periods, _tests, _kept, _score]
     parts = [
-        [_data, _preparation, _gaps, _scaling],
+        [_data, _preparation, _gaps, _scaling, _signs],
         [*model, _weighted],
         [_scale, _grades, _clusters, _robustness, _software],
     ]
@@ -108,7 +108,6 @@ def _preparation(run: Published, say: Language) -> Iterator[str]:
             else:
                 names = treatments.some_or_all(run, groups[value], say)
                 yield _treated(run, key, value, names, say)
-    yield _signs(run, say)
 
 
 def _name_before(run: Published, key: str, name: str) -> str:
@@ -118,13 +117,12 @@ def _name_before(run: Published, key: str, name: str) -> str:
     return run.names.observed(name)
 
 
-def _signs(run: Published, say: Language) -> str:
+def _signs(run: Published, say: Language) -> Iterator[str]:
     """How the indicators that lower the score come to do so. The tables' notes say the same."""
     if treatments.are_turned(run):
-        return say("methods.turned")
-    if treatments.signs_note(run, say):
-        return say("methods.not_turned")
-    return ""
+        yield say("treatments.turned")
+    elif treatments.signs_note(run, say):
+        yield say("methods.not_turned")
 
 
 def _treated(run: Published, key: str, value: Any, names: str, say: Language) -> str:
@@ -265,6 +263,8 @@ def _how(run: Published, branch: Branch, say: Language) -> str:
         elif isinstance(rule, str):
             rule = say(f"rule.{rule}", name=rule)
         how = say("methods.with_rule", how=how, rule=rule)
+    if method == "topsis":
+        how = _topsis(run, branch, say)
     if method == "given_weights" and not branch.name and branch.children:
         sizes = [given.get(child.name, 1) for child in branch.children]
         shares = listed((percent(size / sum(sizes)) for size in sizes), _MOST_NAMES)
@@ -272,11 +272,31 @@ def _how(run: Published, branch: Branch, say: Language) -> str:
     return say("methods.geometric", how=how) if branch.aggregate == "geometric" else how
 
 
+def _topsis(run: Published, branch: Branch, say: Language) -> str:
+    """TOPSIS takes its weights from entropy, unless some are given."""
+    settings = run.settings
+    given = any(indicator.weight for indicator in settings.indicators.values())
+    if given or any(child.name in settings.pillar_weights for child in branch.children):
+        return say("methods.topsis_given")
+    return say("methods.topsis_entropy")
+
+
 def _pillars(run: Published, say: Language) -> Iterator[str]:
     root = run.settings.structure
+    if run.settings.weighs_once:
+        yield say("methods.weighed_once", how=_how(run, root, say))
+        names = [branch.name for branch in root.walk()][1:]
+        yield say("methods.describing_pillars", names=listed(names, _MOST_NAMES))
+        return
     groups: dict[tuple[int, str], list[str]] = defaultdict(list)
+    alone = []
     for branch in list(root.walk())[1:]:
-        groups[branch.level, _how(run, branch, say)].append(branch.name)
+        if _has_one_column(run, branch):
+            alone.append(branch.name)
+        else:
+            groups[branch.level, _how(run, branch, say)].append(branch.name)
+    if alone:
+        yield say("methods.lone_indicators", names=listed(alone, _MOST_NAMES))
     for (level, how), names in sorted(groups.items()):
         which = listed(names, _MOST_NAMES)
         yield say(
@@ -285,9 +305,19 @@ def _pillars(run: Published, say: Language) -> Iterator[str]:
             names=which,
             how=how,
         )
-    if groups and run.settings.normalization == "zscore":
+    if not root.children:
+        yield say("methods.combined", how=_how(run, root, say))
+        return
+    if run.settings.normalization == "zscore":
         yield say("methods.unit_pillars")
-    yield say("methods.across" if groups else "methods.combined", how=_how(run, root, say))
+    yield say("methods.across", how=_how(run, root, say))
+
+
+def _has_one_column(run: Published, branch: Branch) -> bool:
+    """Whether a pillar has nothing to combine. A category has a column for each of its values."""
+    if len(branch.indicators) != 1:
+        return False
+    return not run.settings.indicators[branch.indicators[0]].categorical
 
 
 def _score(run: Published, say: Language) -> Iterator[str]:
@@ -324,13 +354,20 @@ def _scale(run: Published, say: Language) -> Iterator[str]:
 
 
 def _grades(run: Published, say: Language) -> Iterator[str]:
-    grades = run.setting("grades") or {}
-    if count := grades.get("quantiles"):
-        of = quoted([grades["weight"]]) if grades.get("weight") else say("methods.the_observations")
-        yield say("methods.grades_by_share", count=count, of=of)
-    elif given := grades.get("cuts") or grades.get("sd"):
-        cuts = listed((Number(written(cut, "g")) for cut in sorted(given)), 100)
-        yield say("methods.grades_at" if grades.get("cuts") else "methods.grades_by_sd", cuts=cuts)
+    grades = run.settings.grades
+    if not grades:
+        return
+    if grades.quantiles:
+        weight = run.settings.grade_weight
+        of = say("methods.the_observations")
+        if weight:
+            of = say("methods.their_total", weight=weight)
+        yield say("methods.grades_by_share", count=grades.quantiles, of=of)
+        if run.settings.fit_weight and not weight:
+            yield say("methods.grades_unweighted")
+        return
+    cuts = listed((Number(written(cut, "g")) for cut in sorted(grades.cuts or grades.sd)), 100)
+    yield say("methods.grades_at" if grades.cuts else "methods.grades_by_sd", cuts=cuts)
 
 
 def _clusters(run: Published, say: Language) -> Iterator[str]:
@@ -357,4 +394,7 @@ def _robustness(run: Published, say: Language) -> Iterator[str]:
     elif correlations:
         low = fixed(min(correlations), 2)
         high = fixed(max(correlations), 2)
-        yield say("methods.other_methods", n=len(correlations), low=low, high=high)
+        if low == high:
+            yield say("methods.other_methods_alike", n=len(correlations), value=low)
+        else:
+            yield say("methods.other_methods", n=len(correlations), low=low, high=high)

@@ -46,7 +46,8 @@ def weights_table(run: Published, say: Language, most: int | None = None) -> Tab
     rows = rows.with_columns(direction=pl.Series(map(say.term, rows["direction"])))
     columns = headed(say, indicator="text", direction="text", center="any", scale="any")
     columns |= headed(say, weight=4, weight_share="percent")
-    if run.setting("score_scale") != "raw":  # the scale stretches them
+    linear = all(branch.aggregate == "mean" for branch in run.settings.structure.walk())
+    if linear and run.setting("score_scale") != "raw":  # the scale stretches them
         columns["weight"] = (say("model.coefficient"), 4)
     if run.setting("source").get("holds"):
         del columns["center"]  # a matrix says nothing about the means
@@ -60,7 +61,7 @@ def weights_table(run: Published, say: Language, most: int | None = None) -> Tab
         constant = ""
     if normalized and uncentred:
         del columns["center"], columns["scale"]
-    if any(branch.aggregate != "mean" for branch in run.settings.structure.walk()):
+    if not linear:
         formula = say("model.shares_only")
     elif not normalized:
         formula = say("model.formula", constant=constant)

@@ -141,9 +141,8 @@ def mean_obstacles(run: Published, standings: Standings, say: Language) -> Table
     names = dict.fromkeys([*symbols(run), *sorted(name for name, _ in found)])
     heads = [say.term("indicator"), *(standings.periods or [say("results.degree")])]
     rows = ((name, *(found.get((name, step)) for step in steps)) for name in names)
-    return Table.grid(
-        say("results.mean_obstacles"), heads, "percent", rows, say("results.all_rows")
-    )
+    note = say.joined(say("results.all_rows"), say("hindrance.none_for_the_best"))
+    return Table.grid(say("results.mean_obstacles"), heads, "percent", rows, note)
 
 
 def members(run: Published, standings: Standings, say: Language) -> Table:

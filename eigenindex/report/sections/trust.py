@@ -68,7 +68,9 @@ def methods(run: Published, say: Language) -> Table:
         when = say("trust.in_latest", latest=verdict.get("of_period", run.periods[-1]))
     columns["same_top"] = (say("trust.same_top", top=verdict["top"]) + when, "text")
     note = say.joined(
-        say("trust.without_pillars") if run.settings.pillars else "",
+        say("trust.without_pillars")
+        if run.settings.pillars and not run.settings.weighs_once
+        else "",
         say("trust.not_counted") if remarks else "",
         _not_computed(run, names, rows["skipped"].to_list(), say),
     )
