@@ -139,7 +139,9 @@ class Published:
     @property
     def frozen(self) -> bool:
         """Whether the model was fitted before this run, by an earlier one or elsewhere."""
-        return self.stored.model_run_id != self.stored.run_id or self.has_notice("pinned")
+        # Under `by`, the run names only the newest of its segments' models.
+        noticed = self.has_notice("frozen") or self.has_notice("pinned")
+        return noticed or self.stored.model_run_id != self.stored.run_id
 
     @property
     def gaps(self) -> list[Gap]:

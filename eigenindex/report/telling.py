@@ -186,15 +186,16 @@ def _change(
     ]
     if steps:
         yield msg("explain.went", steps=listed(steps))
-    sides = [(one, one.values) for one in (before, after)]
-    rows = [
-        (
-            names.get(name, name),
-            *(_value(one, name, x[name]) if name in x else "" for one, x in sides),
-            part,
-        )
-        for name, part in _largest(parts)
-    ]
+    earlier = before.values
+    later = after.values
+    rows: list[tuple[Any, ...]] = []
+    for name, part in _largest(parts):
+        was = now = ""
+        if name in earlier:
+            was = _earlier_value(before, after, name, earlier[name])
+        if name in later:
+            now = _value(after, name, later[name])
+        rows.append((names.get(name, name), was, now, part))
     if not parts:
         rows.append((msg("explain.all_indicators"), "", "", change["score_from_indicators"]))
     rows += [(msg("explain.model_row"), "", "", model), (msg("explain.total"), "", "", own)]
@@ -262,6 +263,14 @@ def _value(standing: Standing, name: str, value: Value) -> str:
     if unit and value is not None:
         text = msg("phrase.with_unit", value=text, unit=unit)
     return _marked(standing, name, text)
+
+
+def _earlier_value(before: Standing, after: Standing, name: str, value: Value) -> str:
+    """A value that stands under the later run's name, which may divide it by something else."""
+    text = _value(before, name, value)
+    if before.model.preparation.per.get(name) == after.model.preparation.per.get(name):
+        return text
+    return msg("naming.marked", value=text, mark=before.names.observed(name))
 
 
 def _marked(standing: Standing, name: str, value: str) -> str:

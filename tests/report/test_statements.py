@@ -239,6 +239,42 @@ def test_a_ledger_says_that_it_mixes_models_in_later_runs_too(project):
     assert "Scores of the top 8 over time" not in reading.charts(page)
 
 
+@pytest.mark.long
+def test_a_value_from_before_a_division_was_added_keeps_its_name(project):
+    project.index(factor_data(20).with_columns(people=2.0), gates="off").run()
+    project.define(indicators={"a": {"per": "people"}} | {name: {} for name in "bcde"}).run()
+    assert re.search(r"a / people [\d.]+ \(a\) [\d.]+ ", said(project, "3"))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("method", ["entropy", "topsis"])
+def test_the_paper_weighs_once_unless_the_model_was_fitted_twice(project, method):
+    pillars = {"p": ["a", "b"], "q": ["c", "d", "e"]}
+    project.index(factor_data(30), method=method, pillars=pillars).run()
+    paper = Read(project)
+    assert "combines all the indicators at once" in paper.text
+    printed = [float(row[-1]) for row in paper.tables["Entropy weights"][1:]]
+    assert printed == pytest.approx(project.column("SELECT weight_share FROM x_weights"), abs=6e-5)
+
+    project.define(levels=[method, method]).accept()
+    text = Read(project).text
+    assert "The index combines the pillars by" in text
+    assert "at once" not in text
+
+
+@pytest.mark.long
+def test_the_methods_say_what_the_grades_have_equal_shares_of(project):
+    frame = factor_data(40).with_columns(people=1 + pl.col("id") % 5)
+    project.index(frame, fit_weight="people", grades=4).run()
+    paper = Read(project)
+    assert "equal shares of the total 'people'" in paper.text
+    assert paper.tables["Grades"][0][-1] == "Share of people"
+    project.define(grades={"quantiles": 4, "weight": "none"}).accept()
+    paper = Read(project)
+    assert "the observations were not weighted" in paper.text
+    assert paper.tables["Grades"][0][-1] == "Share of rows"
+
+
 def test_no_weight_is_called_largest_beside_its_equal():
     shares = [("a", 0.4), ("b", 0.15), ("c", 0.15), ("d", 0.15), ("e", 0.15)]
     assert largest_shares(shares) == "a (40.0%)"
