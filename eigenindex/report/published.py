@@ -21,8 +21,8 @@ from eigenindex.errors import refusal, suggest
 from eigenindex.messages import listed, msg, quoted
 from eigenindex.messages.message import from_json
 from eigenindex.model.batch import PERIOD, SEGMENT, Key
+from eigenindex.model.naming import IndicatorNames
 from eigenindex.model.periods import in_time_order, ordered_together, positions
-from eigenindex.report.naming import IndicatorNames
 from eigenindex.report.timeline import Gap, UnrankedPeriod, gaps_between
 from eigenindex.report.verdicts import OF_COMPARISONS, compared_nothing
 from eigenindex.results.placement import beside, unpack

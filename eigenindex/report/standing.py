@@ -12,6 +12,7 @@ from eigenindex.errors import refusal
 from eigenindex.messages import msg, quoted
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.fitted import WHOLE, FittedIndex, Model
+from eigenindex.model.naming import IndicatorNames
 from eigenindex.model.preparation import Preparation
 from eigenindex.model.reach import (
     Row,
@@ -24,7 +25,6 @@ from eigenindex.model.reach import (
 )
 from eigenindex.pca_ops.arrays import Integers, Matrix
 from eigenindex.pca_ops.scoring import contributions_of, scores_of, steps_of
-from eigenindex.report.naming import IndicatorNames
 from eigenindex.report.treated_cells import capped_cells, fill_mark, filled_cells
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.store import StoredRun

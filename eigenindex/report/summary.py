@@ -14,11 +14,10 @@ from eigenindex.database import sql
 from eigenindex.messages import listed, msg
 from eigenindex.messages.language import Language
 from eigenindex.messages.message import term
-from eigenindex.messages.notices import worded_notice
 from eigenindex.model.batch import PERIOD
-from eigenindex.model.selection import in_period
+from eigenindex.model.naming import IndicatorNames
+from eigenindex.model.repeats import said_once
 from eigenindex.report.blocks import Chart, migration_chart, scree_chart, weights_chart
-from eigenindex.report.naming import IndicatorNames
 from eigenindex.report.verdicts import OF_COMPARISONS, compared_nothing
 from eigenindex.results.registry import Run
 from eigenindex.results.run_folder import NO_SEGMENT, RunFolder
@@ -157,11 +156,7 @@ def _notices(folder: RunFolder, status: Status, latest: str | None) -> list[tupl
         rows = rows.filter(pl.col("kind") != "accepted")
     if folder.has("methods") and compared_nothing(folder.read("methods")):
         rows = rows.filter(~pl.col("kind").is_in(OF_COMPARISONS))
-    return [
-        (level, in_period(period, worded_notice(kind, facts) or message))
-        for level, kind, period, message, facts in rows.rows()
-        if period in (None, latest) or level == "warning"
-    ]
+    return said_once(rows, latest)
 
 
 def _latest_first(run: Run, folder: RunFolder, latest: str) -> str:

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from eigenindex.messages import listed, msg
+from eigenindex.model.naming import IndicatorNames
 from eigenindex.model.preparation import Preparation
 from eigenindex.pca_ops.arrays import Mask, Matrix
-from eigenindex.report.naming import IndicatorNames
 
 
 def reshaped_note(names: IndicatorNames, indicators: Iterable[str]) -> str:

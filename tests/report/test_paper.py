@@ -64,6 +64,8 @@ def _long(*values):
         _long({"method": "topsis"}),
         _long({"method": "critic", "aggregate": "geometric"}),
         _long({"pillars": NESTED}),
+        _long({"pillars": NESTED, "method": "topsis"}),
+        _long({"pillars": NESTED, "method": "entropy", "aggregate": "geometric"}),
         _long({"pillars": NESTED, "method": "entropy", "keep_inputs": False}),
         _long(
             {"pillars": NESTED, "normalize": "minmax", "levels": ["critic", "entropy", "factor"]}

@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 from eigenindex.messages.language import Language
+from eigenindex.model.naming import IndicatorNames
 from eigenindex.report import charts
 from eigenindex.report.blocks import Chart
-from eigenindex.report.naming import IndicatorNames
 from eigenindex.report.sections.leading import largest_shares
 from eigenindex.schemas.definition.settings import Settings
 from tests.report import reading
@@ -273,6 +273,25 @@ def test_the_methods_say_what_the_grades_have_equal_shares_of(project):
     paper = Read(project)
     assert "the observations were not weighted" in paper.text
     assert paper.tables["Grades"][0][-1] == "Share of rows"
+
+
+@pytest.mark.long
+def test_a_warning_of_every_period_is_given_once(project):
+    frame = panel([2019, 2020, 2021]).with_columns(c=pl.col("a") * 2 + pl.col("id") / 1e4)
+    summary = project.index(frame, period="year", fit="per_period").run().out
+    assert summary.count("Near-duplicates count") == 1
+    assert part(report(project), "notes").count("Near-duplicates count") == 1
+    assert str(workbook(project)["About"]).count("Near-duplicates count") == 1
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("keys", [{}, {"method": "variance_weighted", "clusters": "ward"}])
+def test_documents_do_without_withheld_component_scores(project, keys):
+    project.index(factor_data(30, factors=3), keep_inputs=False, **keys).run()
+    assert "pc2" not in project.sql("FROM x_scores").columns
+    assert "Biplot" not in reading.charts(report(project))
+    assert "Biplot" not in Read(project).text
+    assert len(workbook(project)["Ranking"]) == 31
 
 
 def test_no_weight_is_called_largest_beside_its_equal():

@@ -11,7 +11,6 @@ from eigenindex.model.fitted import Model
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.nodes import Node
 from eigenindex.pca_ops.scoring import contributions_of
-from eigenindex.pca_ops.weightings import WEIGHTINGS
 from eigenindex.report.blocks import shortened
 from eigenindex.report.page.rankings import Data
 from eigenindex.schemas.definition.settings import Settings
@@ -81,10 +80,8 @@ class Levers:
 
     def _estimates_between_pillars(self) -> bool:
         """Whether a change within a pillar would make a run find other weights above it."""
-        tree = self._model.solution.tree
-        if not tree:
-            return False
-        return any(node.children and WEIGHTINGS[node.method].estimated for node in tree.walk())
+        structure = self._settings.structure
+        return any(branch.children and branch.weighting.estimated for branch in structure.walk())
 
     def _by_line(self, values: Matrix) -> Matrix:
         sums = np.zeros((self._line_of.max() + 1, *values.shape[1:]))

@@ -4,8 +4,11 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+import polars as pl
+
 from eigenindex.messages.language import Language
 from eigenindex.messages.notices import worded_notice
+from eigenindex.model.repeats import said_once
 from eigenindex.report.page.excerpts import Entities
 from eigenindex.report.published import Published
 from eigenindex.report.sections.exceptions import in_its_period
@@ -53,11 +56,8 @@ def verdicts(run: Published, say: Language, reassuring: bool) -> Iterator[str]:
 
 def of_other_periods(run: Published, say: Language) -> list[str]:
     """The warnings about periods that are not shown."""
-    found = [
-        worded(one, say, dated=True)
-        for one in run.tables["notices"].iter_rows(named=True)
-        if one["level"] == "warning" and one["period"] not in (None, run.period)
-    ]
+    rows = run.tables["notices"].filter(pl.col("period") != (run.period or ""))
+    found = [say.word(message) for _, message in said_once(rows, None)]
     more = len(found) - _MOST_OF_OTHER_PERIODS
     return found[:_MOST_OF_OTHER_PERIODS] + ([say("caution.more", more=more)] if more > 0 else [])
 

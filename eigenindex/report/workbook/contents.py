@@ -16,6 +16,7 @@ from eigenindex.errors import refusal
 from eigenindex.messages import listed, quoted
 from eigenindex.messages.language import Language
 from eigenindex.model.batch import PERIOD
+from eigenindex.model.repeats import said_once
 from eigenindex.report.blocks import Style, Table
 from eigenindex.report.published import Published, Views
 from eigenindex.report.sections import (
@@ -225,10 +226,13 @@ def _stacked_note(tables: list[tuple[str, Table]], say: Language) -> str:
 def _about(runs: list[Published], continued: list[str], say: Language) -> Iterator[tuple[str, str]]:
     if continued:
         yield say("sheet.too_long"), say("sheet.continued", names=quoted(continued, 100))
-    levels = {"warning": say("page.cautions"), "skipped": say("sheet.skipped")}
     for run in runs:
         yield say("sheet.index"), run.title
         yield say("page.run"), f"{run.stored.run_id} · {run.finished} · {run.stored.fingerprint}"
         yield say("page.methods"), methods(run, say)
-        for one in run.tables["notices"].iter_rows(named=True):
-            yield levels.get(one["level"], say("sheet.note")), notices.worded(one, say, dated=True)
+        is_warning = pl.col("level") == "warning"
+        for _, warning in said_once(run.tables["notices"].filter(is_warning), run.period):
+            yield say("page.cautions"), say.word(warning)
+        for notice in run.tables["notices"].filter(~is_warning).iter_rows(named=True):
+            label = say("sheet.skipped" if notice["level"] == "skipped" else "sheet.note")
+            yield label, notices.worded(notice, say, dated=True)
