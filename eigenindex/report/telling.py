@@ -1,5 +1,6 @@
 """An explanation in sentences and small tables."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -107,7 +108,9 @@ def advice(found: Explanation, goal: str) -> Told:
             yield msg("explain.there_already", goal=target.name)
         return
     if after.high_is_bad:
-        yield msg("explain.takes_less", goal=target.name, score=significant(target.score))
+        # The goal is the float just under the score that has to be passed.
+        to_pass = math.nextafter(target.score, math.inf)
+        yield msg("explain.takes_less", goal=target.name, score=significant(to_pass))
     else:
         yield msg("explain.takes_score", goal=target.name, score=significant(target.score))
     yield _needs(after, target)

@@ -134,6 +134,6 @@ def test_the_chinese_readme_leads_from_a_yearbook_to_a_paper(tmp_path, monkeypat
     paper = docx.Document("论文.docx")
     assert english_in(" ".join(paper.element.xpath("//w:t/text()"))) == []
     system, descriptives = ([c.text for c in table.rows[-1].cells] for table in paper.tables[:2])
-    assert {"地区生产总值(亿元)", "人口数(人口抽样调查)(人)"} <= set(system)
+    assert system[0] == descriptives[0] == "地区生产总值(亿元) / 人口数(人口抽样调查)(人)"
     assert float(descriptives[4]) < 10  # the largest, per head: in all it is over 100,000
     assert (tmp_path / "插图" / "聚类谱系图.svg").exists()

@@ -210,6 +210,7 @@ def test_only_methods_that_differ_are_counted(project):
     paper = Read(project)
     assert f"rankings of {distinct} other methods" in paper.text
     assert f"of {distinct} other methods; the lowest" in paper.text
+    assert "another method: Variance-weighted" in paper.text
     assert "same scores as: This ranking" in paper.tables["Other methods"][1][-1]
     assert "draws of the normalization, the method and weights" in paper.text
 
@@ -279,9 +280,9 @@ def test_the_methods_say_what_the_grades_have_equal_shares_of(project):
 def test_a_warning_of_every_period_is_given_once(project):
     frame = panel([2019, 2020, 2021]).with_columns(c=pl.col("a") * 2 + pl.col("id") / 1e4)
     summary = project.index(frame, period="year", fit="per_period").run().out
-    assert summary.count("Near-duplicates count") == 1
-    assert part(report(project), "notes").count("Near-duplicates count") == 1
-    assert str(workbook(project)["About"]).count("Near-duplicates count") == 1
+    assert summary.count("Near-duplicates") == 1
+    assert part(report(project), "notes").count("Near-duplicates") == 1
+    assert str(workbook(project)["About"]).count("Near-duplicates") == 1
 
 
 @pytest.mark.long

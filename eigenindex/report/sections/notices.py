@@ -21,11 +21,22 @@ _MOST_OF_OTHER_PERIODS = 30
 
 def worded(notice: dict[str, Any], say: Language, dated: bool = False) -> str:
     """A row of the notices view. It stays as it is stored only if it cannot be worded."""
-    message = worded_notice(notice["kind"], notice["facts"])
+    facts = notice["facts"]
+    if notice["kind"] == "verdict":
+        facts = _with_method_labels(facts, say)
+    message = worded_notice(notice["kind"], facts)
     text = say.word(message or notice["message"])
     if dated and notice["period"]:
         return say("caution.in_period", period=notice["period"], text=text)
     return text
+
+
+def _with_method_labels(verdict: str, say: Language) -> str:
+    """A terminal names methods as a definition does, and a document as its tables do."""
+    facts = json.loads(verdict)
+    for methods in ("borrowing", "repeating"):
+        facts[methods] = [say.term(method) for method in facts.get(methods, ())]
+    return json.dumps(facts)
 
 
 def _rows(run: Published, *levels: str) -> list[dict[str, Any]]:
