@@ -62,7 +62,8 @@ _PROVINCE = re.compile(
 _MUNICIPALITIES = ("北京", "天津", "上海", "重庆", "吉林市")
 _QUARTER = re.compile(
     r"(?:(?:north|south|east|west|mid|cent(?:ral|re|er|ro)|nord|norte?|s[uü]d|sur|sul|o?u?este?|"
-    r"ovest|ost|isole)(?:ern)?[ -]?)+(?:region)?|.?[东南西北中]部?(?:地区|片区?)?",
+    r"ovest|ost|isole)(?:ern)?[ -]?)+(?:region)?|"
+    r"urban[oa]?|rural|城镇|农村|乡村|.?[东南西北中][部翼]?(?:地区|片区?)?",
     re.I,
 )
 _TOTAL_WORD = re.compile(
@@ -109,7 +110,7 @@ def begins_or_ends_as_total(name: str) -> bool:
 
 
 def is_quarter(name: str) -> bool:
-    """Whether a name is only points of the compass, like `Northeast` and 苏南."""
+    """Whether a name says only which part of a whole it is, like `Northeast`, `Rural` and 苏南."""
     return bool(_QUARTER.fullmatch(name))
 
 

@@ -125,6 +125,11 @@ def is_code_name(name: str) -> bool:
     return bool(_CODE.search(name)) or not _CODE_WORDS.isdisjoint(ends)
 
 
+def ends_like_code(name: str) -> bool:
+    """Whether a name ends as `distid` and `provcd18` do. So does `paid`, so this is only a sign."""
+    return bool(re.search(r"(?:id|cd|no|nr|num|number|key|号)[\d_]*$", name, re.I))
+
+
 def is_period_name(name: str) -> bool:
     """Whether a column's name is a word for a period."""
     return uncaptioned(name) in _PERIODS

@@ -141,7 +141,7 @@ def test_a_terminal_is_asked_about_the_shape_and_about_suspected_rows():
     values = regions().drop("region").to_numpy().T * [[1000], [1], [30]]
     rows = pl.DataFrame(values.round(1), NAMES, orient="row")
     rows = rows.with_columns(Italia=pl.mean_horizontal(pl.all()).round(1))
-    rows.select(pl.Series("what", list("abc")), pl.all()).write_csv("data.csv")
+    rows.select(pl.Series("item", list("abc")), pl.all()).write_csv("data.csv")
     shown = at_terminal(b"3\n1\n\nd\n", "data.csv", "--rest", "free")
     assert b"Type a number from 1 to 2" in shown
     assert b"Type d or k" in shown

@@ -77,6 +77,47 @@ def test_rows_that_are_set_apart_above_their_parts_are_asked_about(question, hea
     assert advised(question(text([HEADER, *rows])))[0][1::2] == list(heads)
 
 
+def regions_of_rates(names):
+    """Four regions of six districts, and each region's mean weighted by population."""
+    generator = np.random.default_rng(0)
+    levels = generator.normal(50, 6, (4, 1, 1))
+    districts = (levels + generator.normal(0, 4, (4, 6, 5))).round(1)
+    people = generator.lognormal(0, 0.5, (4, 6, 1))
+    means = ((districts * people).sum(axis=1) / people.sum(axis=1)).round(1)
+    parts = [
+        [[f"{PLACES[d]} {'xyzw'[r]}{d}", *districts[r, d]] for d in range(6)] for r in range(4)
+    ]
+    return parts, [[name, *mean] for name, mean in zip(names, means, strict=True)]
+
+
+def test_averages_of_runs_are_asked_about_whatever_their_names(question):
+    groups = ["Highlands", "Fens", "Weald", "Dales"]
+    parts, means = regions_of_rates(groups)
+    file = text([["place", *"abcde"], *(row for region in parts for row in region), *means])
+    assert advised(question(file))[0][1::2] == groups
+
+
+def test_groups_with_a_word_in_common_are_asked_about(question):
+    groups = ["Volta Region", "Oti Region", "Ahafo Region", "Bono Region"]
+    parts, means = regions_of_rates(groups)
+    rows = [row for region, mean in zip(parts, means, strict=True) for row in (*region, mean)]
+    assert advised(question(text([["place", *"abcde"], *rows])))[0][1::2] == groups
+
+
+def test_statistics_under_a_table_are_asked_about(question):
+    below = [["Top", *RATES.max(axis=0)], ["Spread", *RATES.std(axis=0, ddof=1).round(1)]]
+    assert advised(question(text([HEADER, *ROWS, *below])))[0][1::2] == ["Top", "Spread"]
+
+
+def test_a_pivot_tables_subtotals_do_not_hide_its_names(draft):
+    rows = []
+    for number, region in enumerate(["East", "North", "West"]):
+        parts = slice(3 * number, 3 * number + 3)
+        rows += [[region, *row] for row in ROWS[parts]]
+        rows += [[f"{region} Total", "", *RATES[parts].sum(axis=0).round(1)]]
+    assert draft(text([["region", *HEADER], *rows])).rows["place"].to_list() == PLACES
+
+
 def test_a_row_that_is_classed_with_totals_is_asked_about(question):
     more = "Other,,,\nNorthlands,50,20,70\nDeveloping countries,51,21,71\nWorld,52,22,72\n"
     assert advised(question(text([HEADER, *ROWS]) + more))[0] == ["--drop", "Northlands"]

@@ -64,7 +64,7 @@ def unfit(column: pl.Series, described: str, periods: pl.Series) -> Message | No
     if counts_rows(column):
         return msg("unfit.counter")
     dated = any(map(is_period_name, named)) and values.is_between(1900, 2100).all()
-    if whole and (dated or is_period_name(name)):
+    if whole and (dated or is_period_name(name) or _are_dates(values)):
         return msg("unfit.period")
     if role_of(name) in ATTRIBUTES and whole and values.n_unique() <= min(10, len(values) / 3):
         return msg("unfit.attribute")
@@ -78,6 +78,14 @@ def unfit(column: pl.Series, described: str, periods: pl.Series) -> Message | No
     if _OWN_CURRENCY.search(f"{name} {described}"):
         return msg("unfit.own_currency")
     return msg("unfit.total") if name in ("总分", "综合得分") else None
+
+
+def _are_dates(values: pl.Series) -> bool:
+    """Whether whole numbers are written like 20240131."""
+    if not values.head(100).cast(pl.Float64).is_between(19000101, 20991231).all():
+        return False
+    days = values.cast(pl.Int64, strict=False).cast(pl.String).str.to_date("%Y%m%d", strict=False)
+    return len(values) > 5 and not days.has_nulls()
 
 
 def _ranks_rows(column: pl.Series, periods: pl.Series) -> bool:

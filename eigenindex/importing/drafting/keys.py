@@ -6,6 +6,7 @@ from itertools import combinations, product
 
 import polars as pl
 
+from eigenindex.importing.groups import MOST_PLACES, hints_at_total
 from eigenindex.importing.shaping.roles import (
     by_place,
     counts_within_groups,
@@ -14,7 +15,7 @@ from eigenindex.importing.shaping.roles import (
     is_period,
     role_of,
 )
-from eigenindex.importing.vocabulary import is_period_name
+from eigenindex.importing.vocabulary import ends_like_code, is_period_name
 
 _MOST_CANDIDATES = 8
 _LEADING = 6
@@ -27,7 +28,7 @@ def propose_keys(frame: pl.DataFrame) -> tuple[list[str], str | None]:
 
     Where nothing tells all rows apart, they are the columns that come nearest.
     """
-    filled = [one for one in frame if one.null_count() <= max(1, len(one) // 10) and one.count()]
+    filled = [column for column in frame if _is_filled(column, frame)]
     periods = periods_among(filled)
     textual = (c for c in filled if c.dtype == pl.String or (c.dtype.is_numeric() and is_code(c)))
     labels = [one for one in textual if one.name not in periods and one.n_unique() > 1]
@@ -68,14 +69,30 @@ def propose_keys(frame: pl.DataFrame) -> tuple[list[str], str | None]:
             tried.append((repeats, entity, period))
     numbered = _numbered_choices(frame, [*shared, *codes], periods)
     for entity, period in product(numbered, [None, *periods]):
-        if _is_key_by_design(frame, [*entity, period] if period else entity):
+        if is_key_by_design(frame, [*entity, period] if period else entity):
             return entity, period
     if tried:
         return min(tried, key=lambda one: one[0])[1:]
     # A time series ranks its periods.
-    if not dated and _numbers_rows(first) and first.is_unique().all():
+    numbers = _numbers_rows(first) or _are_serial_numbers(first)
+    if not dated and numbers and first.is_unique().all():
         return [first.name], None
     return dated[:1], None
+
+
+def _is_filled(column: pl.Series, frame: pl.DataFrame) -> bool:
+    """Whether nearly all rows have a value, apart from subtotals such as `East Total`."""
+    allowed = max(1, len(column) // 10)
+    if column.null_count() <= allowed:
+        return column.count() > 0
+    if column.dtype != pl.String or column.null_count() > min(len(column) / 2, MOST_PLACES):
+        return False
+    gaps = column.is_null()
+    before = frame[:, : frame.columns.index(column.name)]
+    for names in (other.filter(gaps) for other in before if other.dtype == pl.String):
+        if sum(not hints_at_total(name or "") for name in names) <= allowed:
+            return True
+    return False
 
 
 def _numbered_choices(
@@ -92,7 +109,7 @@ def _numbered_choices(
                 yield list(choice)
 
 
-def _is_key_by_design(frame: pl.DataFrame, keys: list[str]) -> bool:
+def is_key_by_design(frame: pl.DataFrame, keys: list[str]) -> bool:
     """Whether no two rows share these columns, where many would if they held measurements."""
     if len(keys) < 2 or min(frame[name].n_unique() for name in keys) < 2:
         return False
@@ -140,6 +157,14 @@ def repeated_keys(frame: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     """The keys of the rows that repeat an earlier row's."""
     known = by_place(frame[name] for name in keys).drop_nulls()
     return known.filter(~pl.struct(pl.all()).is_first_distinct())
+
+
+def _are_serial_numbers(column: pl.Series) -> bool:
+    """Whether whole numbers have one length, and are too long or too plainly named for amounts."""
+    if not column.dtype.is_integer() or column.has_nulls():
+        return False
+    digits = len(str(column.max()))
+    return digits == len(str(column.min())) and (digits > 8 or ends_like_code(column.name))
 
 
 def _numbers_rows(column: pl.Series) -> bool:

@@ -24,10 +24,12 @@ def require_like_rows(frame: pl.DataFrame, entity: list[str], period: str | None
     Without `entity`, no columns were found that tell the rows apart.
     """
     keys = [*entity, period] if period else entity
+    texts = [column for column in frame if column.dtype == pl.String][:_MOST_COLUMNS]
+    if len(texts) < 2:
+        return
     unsettled = not entity or not repeated_keys(frame, keys).is_empty()
     if len(entity) == 1 and not unsettled:
         return
-    texts = [column for column in frame if column.dtype == pl.String][:_MOST_COLUMNS]
     periods = periods_among(frame.get_columns())[:1]
     measures = [column for column in frame if column.name not in keys and is_measure(column)]
     names = [frame[name] for name in entity] if not unsettled else texts

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 import polars as pl
 
@@ -27,6 +28,7 @@ from eigenindex.importing.drafting.indicators import (
 from eigenindex.importing.drafting.keys import periods_among, propose_keys, repeated_keys, twin
 from eigenindex.importing.drafting.mixtures import require_like_rows
 from eigenindex.importing.drafting.sheet import Entry, outline_of
+from eigenindex.importing.drafting.totals.entities import MOST_MEASURES
 from eigenindex.importing.drafting.totals.settling import Rulings, leave_out_totals
 from eigenindex.importing.layout.annotations import HEADING
 from eigenindex.importing.options import ReadingOptions
@@ -273,8 +275,8 @@ def _drop_totals(draft: Draft, rulings: Rulings) -> None:
     unfit_names = {*draft.keys, *margins(draft.frame.columns)}
     candidates = [column for column in draft.frame if column.name not in unfit_names]
     # With fewer columns there is no index, and so nothing worth a question.
-    if sum(map(varies, candidates)) > 1:
-        measures = [column.name for column in candidates if is_measure(column)]
+    if len(list(islice(filter(varies, candidates), 2))) == 2:
+        measures = [column.name for column in islice(filter(is_measure, candidates), MOST_MEASURES)]
         leave_out_totals(draft, measures, rulings)
 
 

@@ -20,6 +20,7 @@ from eigenindex.messages import msg, quoted
 
 # No table has more series than this as its rows.
 _MOST_SERIES = 500
+_MOST_UNNAMED_SERIES = 60
 _FEWEST_PLACES = 3
 
 
@@ -83,9 +84,11 @@ def _lacks_entities(frame: pl.DataFrame, series: list[str], places: int) -> bool
 class _Signs:
     """What tells series from entities.
 
-    The spreads are the powers of ten between the largest and the smallest row, or column.
+    The spreads are the powers of ten between the largest and the smallest row, or column. The
+    `heading` of the rows' names is "blank", or has a role such as "item".
     """
 
+    heading: str | None
     rows: int
     columns: int
     row_spread: float
@@ -102,14 +105,20 @@ class _Signs:
     @property
     def suggest(self) -> bool:
         """Whether either does. Places differ in size too, but less than units do."""
+        if self.columns_are_places:
+            return True
         by_row = self.row_spread > self.column_spread
-        few_rows = self.rows < self.columns and self.row_spread > 0.7
-        very_few_rows = few_rows and 3 * self.rows <= self.columns and self.column_spread < 2
-        return (
-            self.columns_are_places
-            or very_few_rows
-            or (by_row and (few_rows or self.rows_have_units or self.rounded_by_row))
-        )
+        if by_row and (self.rows_have_units or self.rounded_by_row):
+            return True
+        alike_columns = self.column_spread < 1
+        if self.rows >= self.columns:
+            far_apart = self.row_spread > (2 if self.heading == "item" else 4)
+            return alike_columns and far_apart and self.rows <= _MOST_UNNAMED_SERIES
+        if self.heading == "item" and alike_columns:
+            return True
+        # Five times is much for a heading that is blank, and a hundred for one that is not.
+        apart = self.row_spread > (0.7 if self.heading == "blank" else 2)
+        return apart and (by_row or (3 * self.rows <= self.columns and self.column_spread < 2))
 
 
 def _signs(frame: pl.DataFrame, series: str, places: list[str]) -> _Signs:
@@ -136,6 +145,7 @@ def _signs(frame: pl.DataFrame, series: str, places: list[str]) -> _Signs:
     worded = _share(names, names_a_measure) >= 0.25 > _share(places, names_a_measure)
     capitalized = not any(re.match("[a-z]", name) for name in places)
     return _Signs(
+        heading="blank" if re.fullmatch(r"column_\d+", series) else role_of(series),
         rows=len(names),
         columns=len(places),
         row_spread=_spread(of_series),

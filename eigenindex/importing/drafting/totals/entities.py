@@ -1,5 +1,6 @@
 """The table with one row for each entity, in which totals are looked for."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -9,11 +10,15 @@ import polars as pl
 
 from eigenindex.importing.groups import MOST_PLACES
 from eigenindex.importing.shaping.roles import by_place, distinct, is_code
-from eigenindex.pca_ops.arrays import Mask, Matrix
+from eigenindex.messages import Message
+from eigenindex.pca_ops.arrays import Integers, Mask, Matrix
+
+# Sets of entities that may be totals, each with the reason.
+Suspects = Iterator[tuple[Mask, Message]]
 
 # The figures of this many of the fullest periods are enough to tell a total.
 _PERIODS = 3
-_MOST_MEASURES = 200
+MOST_MEASURES = 60
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +54,7 @@ class Entities:
         return cls(
             keys=[frame[name].filter(is_first) for name in entity],
             texts=texts,
-            values=_figures(frame, period, measures[:_MOST_MEASURES], of_row, count),
+            values=_figures(frame, period, measures, of_row, count),
             of_row=of_row,
         )
 
@@ -80,6 +85,10 @@ class Entities:
         """All the keys of each entity, as in `Ohio, Adams`."""
         keys = by_place(self.naming[: len(self.keys)])
         return keys.select(pl.concat_str(pl.all(), separator=", ")).to_series()
+
+    def marked(self, rows: Integers | list[int]) -> Mask:
+        """A mask of the entities at these positions."""
+        return np.isin(np.arange(len(self)), rows)
 
     def called(self, name: str) -> Mask:
         """The entities that `name` stands for. A key goes before the text that describes it."""

@@ -1,5 +1,6 @@
 """Which entities are totals on evidence, and which are only suspected."""
 
+import math
 import re
 from dataclasses import dataclass, field
 
@@ -7,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from eigenindex.importing import groups
-from eigenindex.importing.drafting.totals import suspicion
+from eigenindex.importing.drafting.totals import figures, suspicion
 from eigenindex.importing.drafting.totals.amounts import Amounts
 from eigenindex.importing.drafting.totals.codes import code_tree
 from eigenindex.importing.drafting.totals.entities import Entities
@@ -15,10 +16,12 @@ from eigenindex.importing.drafting.totals.sums import CERTAIN, SUSPICIOUS, sums_
 from eigenindex.importing.shaping.roles import is_code, is_period
 from eigenindex.importing.vocabulary import TOTALS, code_and_label, is_total
 from eigenindex.messages import Message, msg
-from eigenindex.pca_ops.arrays import Integers, Mask, Matrix
+from eigenindex.pca_ops.arrays import Integers, Mask
 
 _OF_WHICH = re.compile(r"其中|[#＃] ?[一-鿿]|of which\b", re.I)
 _MOST_GROUPINGS = 4
+# Weighted means have under this share of their parts' variance, and unrelated rows twice as much.
+_SCATTER_UNDER_DIGITS = 0.25
 
 
 @dataclass
@@ -69,10 +72,14 @@ def find_totals(entities: Entities) -> Findings:
         findings.prove(coincidences < CERTAIN, msg("totals.by_sum"))
         findings.suspect(coincidences < SUSPICIOUS, msg("totals.may_be_sum"))
     for column in entities.naming:
-        _weigh_codes(column, entities.values, findings)
+        _weigh_codes(column, entities, findings)
     findings.prove(suspicion.named_and_largest(entities, findings.left_out), msg("totals.by_name"))
     for search in suspicion.SEARCHES:
-        for rows, reason in search(entities, findings.noted):
+        noted = findings.noted
+        too_few = (~noted).sum() <= figures.FEWEST_OTHERS or not entities.values.size
+        if too_few or figures.are_all_parts(entities.values, noted):
+            break
+        for rows, reason in search(entities, noted):
             findings.suspect(rows, reason)
     return findings
 
@@ -134,7 +141,7 @@ def _groupings(entities: Entities) -> list[Integers]:
     return [numbers.to_numpy().astype(np.int64) for numbers in numbered][:_MOST_GROUPINGS]
 
 
-def _weigh_codes(column: pl.Series, values: Matrix, findings: Findings) -> None:
+def _weigh_codes(column: pl.Series, entities: Entities, findings: Findings) -> None:
     """A code above others is evidence where the figures bear the scheme out."""
     codes = pl.Series([code_and_label(cell or "")[0] or None for cell in column], dtype=pl.String)
     if not is_code(codes.alias(column.name)):
@@ -149,8 +156,8 @@ def _weigh_codes(column: pl.Series, values: Matrix, findings: Findings) -> None:
     families = {row_of[code]: [row_of[part] for part in parts] for code, parts in tree.items()}
     parents = np.isin(np.arange(len(codes)), list(families))
     # Rooms and accounts are numbered 100, 101, 102 too, so digits alone need closer figures.
-    closely = all(map(str.isdecimal, tree))
-    if suspicion.stand_for_their_parts(values, families, closely):
+    scatter = _SCATTER_UNDER_DIGITS if all(map(str.isdecimal, tree)) else math.inf
+    if figures.stand_for_their_parts(entities.values, families, scatter):
         findings.prove(parents, msg("totals.by_code"))
-    else:
+    elif entities.texts:
         findings.suspect(parents, msg("totals.code_above"))

@@ -6,49 +6,36 @@ entities that are `noted` already, looks among the others, and yields suspects w
 """
 
 import math
-import re
-from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 
 from eigenindex.importing import groups
-from eigenindex.importing.drafting.totals.entities import Entities
-from eigenindex.importing.shaping.roles import is_code, role_of
-from eigenindex.messages import Message, msg
+from eigenindex.importing.drafting.totals.entities import Entities, Suspects
+from eigenindex.importing.drafting.totals.figures import (
+    FEWEST_OTHERS,
+    could_be_whole,
+    outweighs,
+    standardized,
+)
+from eigenindex.importing.drafting.totals.forms import set_apart
+from eigenindex.importing.drafting.totals.means import likeliest_division
+from eigenindex.messages import msg
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
-
-Suspects = Iterator[tuple[Mask, Message]]
 
 # How often a search may take an ordinary table's rows for averages.
 _FALSE_ALARMS = 5e-4
 # The same, for the rows beside a known total, which is where averages of groups are put.
 _FALSE_ALARMS_BESIDE_TOTAL = 5e-3
-# Averages of groups have well under this share of the variance of their members.
-_VARIANCE_OF_GROUPS = 0.6
-_FEWEST_OTHERS = 5
+# The logarithms of the odds from which runs are taken to have their averages. Among 220 published
+# tables without groups, one reached 2.4 and no other 1.
+_ODDS = 5.0
+_ODDS_BESIDE_TOTAL = 1.5
+# This is a ratio of squared distances from the mean.
+_MUCH_NEARER = 4
 _LONGEST_BLOCK = 12
-
-
-def stand_for_their_parts(values: Matrix, families: dict[int, list[int]], closely: bool) -> bool:
-    """Whether rows could be the sums or the averages of the rows listed under them.
-
-    Neither lies below all its parts. With `closely`, most figures must also reach the parts' sum
-    or lie within half a standard deviation of their mean, which unrelated figures do not.
-    """
-    possible = []
-    close = []
-    for row, parts in families.items():
-        known = ~np.isnan(values[row]) & ~np.isnan(values[parts]).all(axis=0)
-        whole = values[row, known]
-        below = values[parts][:, known]
-        possible += (whole >= np.nanmin(below, axis=0) - 0.01 * np.abs(whole)).tolist()
-        summed = (np.nanmin(below, axis=0) >= 0) & (whole >= 0.9 * np.nansum(below, axis=0))
-        averaged = np.abs(whole - np.nanmean(below, axis=0)) <= 0.5 * np.nanstd(below, axis=0)
-        close += (summed | averaged).tolist()
-    if sum(possible) < 0.9 * len(possible):
-        return False
-    return not closely or sum(close) >= 0.6 * len(close)
+_LONG_LIST = 100
+_MOST_STATISTICS = 7
+_STATISTICS_COLUMNS = 8
 
 
 def sum_of_the_rest(entities: Entities, noted: Mask) -> Mask:
@@ -58,7 +45,7 @@ def sum_of_the_rest(entities: Entities, noted: Mask) -> Mask:
     halves = (np.abs(values.sum(axis=0) - 2 * largest) < 1e-3 * largest) & (values >= 0).all(axis=0)
     halves &= np.count_nonzero(values, axis=0) > 100
     rows, counts = np.unique(values[:, halves].argmax(axis=0), return_counts=True)
-    return _marked(entities, np.flatnonzero(~noted)[rows[counts > 1]])
+    return entities.marked(np.flatnonzero(~noted)[rows[counts > 1]])
 
 
 def named_and_largest(entities: Entities, noted: Mask) -> Mask:
@@ -66,58 +53,58 @@ def named_and_largest(entities: Entities, noted: Mask) -> Mask:
     rows = np.flatnonzero(~noted)
     named = [row for row in rows.tolist() if groups.hints_at_total(entities.names[row])]
     others = np.setdiff1d(rows, named)
-    if len(others) < _FEWEST_OTHERS:
-        return _marked(entities, [])
-    return _marked(entities, [row for row in named if _outweighs(entities.values, row, others)])
+    if len(others) < FEWEST_OTHERS:
+        return entities.marked([])
+    return entities.marked([row for row in named if outweighs(entities.values, row, others)])
 
 
 def _wholes(entities: Entities, noted: Mask) -> Suspects:
     """Single rows that are named like the whole, or that dwarf the others."""
     rows = np.flatnonzero(~noted)
-    if len(rows) <= _FEWEST_OTHERS or not entities.values.size or _are_all_parts(entities, noted):
-        return
-    names = entities.names.gather(rows).to_list()
-    ends = (rows[0], rows[-1])
-    # Where a known total shows that a column is of amounts, no whole is typical in it.
-    amounts = np.zeros(entities.values.shape[1], bool)
-    for total in np.flatnonzero(noted):
-        amounts |= entities.values[total] > 0.5 * np.nansum(np.abs(entities.values[rows]), axis=0)
-    for test, reason in (
-        (groups.hints_at_total, msg("totals.named_like")),
-        (groups.is_whole_country, msg("totals.country")),
-        (groups.is_province, msg("totals.province")),
+    names = dict(zip(rows.tolist(), entities.names.gather(rows), strict=True))
+    ends = np.union1d(rows[: _LONG_LIST // 2], rows[-_LONG_LIST // 2 :])
+    for test, candidates, reason in (
+        (groups.hints_at_total, rows, msg("totals.named_like")),
+        (groups.is_whole_country, ends, msg("totals.country")),
+        (groups.is_province, ends, msg("totals.province")),
     ):
-        named = [row for row, name in zip(rows.tolist(), names, strict=True) if test(name)]
-        if len(named) > max(2, len(rows) / 10):
-            continue
-        others = np.setdiff1d(rows, named)
-        # Far down a long list, Lebanon is a county and Jordan a pupil.
-        for row in named:
-            inside = len(rows) <= 100 or groups.begins_or_ends_as_total(entities.names[row])
-            at_an_end = row < others[0] or row > others[-1]
-            reach = 1.0 if at_an_end else 0.5
-            if (entities.values[row] < np.nan_to_num(entities.values[others]).max(axis=0))[
-                amounts
-            ].any():
-                continue
-            if (at_an_end or inside) and _could_be_whole(entities.values, row, others, reach):
-                yield _marked(entities, [row]), reason
-    for row in ends:
+        named = [row for row in candidates.tolist() if test(names[row])]
+        if len(named) <= max(2, len(candidates) / 10):
+            others = np.setdiff1d(rows, named)
+            wholes = [row for row in named if _may_be_whole(entities, row, others, noted)]
+            yield entities.marked(wholes), reason
+    for row in (rows[0], rows[-1]):
         others = rows[rows != row]
-        if len(others) > _FEWEST_OTHERS and _outweighs(entities.values, row, others):
-            yield _marked(entities, [row]), msg("totals.largest")
+        if len(others) > FEWEST_OTHERS and outweighs(entities.values, row, others):
+            yield entities.marked([row]), msg("totals.largest")
+
+
+def _may_be_whole(entities: Entities, row: int, others: Integers, noted: Mask) -> bool:
+    """Whether the place and the figures of a row bear out a name that suggests the whole."""
+    values = entities.values
+    rest = np.abs(np.nan_to_num(values[others]))
+    # Where a known total shows that a column is of amounts, no whole is typical in it.
+    amounts = (values[noted] > 0.5 * rest.sum(axis=0)).any(axis=0)
+    if (values[row] < rest.max(axis=0))[amounts].any():
+        return False
+    if row < others[0] or row > others[-1]:
+        return could_be_whole(values, row, others, reach=1.0, share=0.65)
+    # Far down a long list, Lebanon is a county and Jordan a pupil.
+    if len(others) > _LONG_LIST and not groups.begins_or_ends_as_total(entities.names[row]):
+        return False
+    return could_be_whole(values, row, others, reach=0.5, share=0.95)
 
 
 def _averages(entities: Entities, noted: Mask) -> Suspects:
     """The first or last rows, if they lie nearer to the mean than chance would put them."""
     rows = np.flatnonzero(~noted)
-    scores = _standardized(entities.values[rows])
-    if len(rows) <= _FEWEST_OTHERS or scores.shape[1] < 2 or _are_all_parts(entities, noted):
+    scores = standardized(entities.values[rows])
+    if scores.shape[1] < 2:
         return
     distances = np.square(scores).sum(axis=1)
     for order in (np.arange(len(rows)), np.arange(len(rows))[::-1]):
         if _is_the_mean(scores, order[0]):
-            yield _marked(entities, rows[order[:1]]), msg("totals.average")
+            yield entities.marked(rows[order[:1]]), msg("totals.average")
         allowed = _FALSE_ALARMS
         if noted[0 if order[0] == 0 else -1]:
             allowed = _FALSE_ALARMS_BESIDE_TOTAL
@@ -126,132 +113,45 @@ def _averages(entities: Entities, noted: Mask) -> Suspects:
             # Rows that are all alike, as the last of a sorted table are, are no averages.
             varied = len(np.unique(distances[order[:size]])) == size
             if nearest and varied and 1 / math.comb(len(rows), size) < allowed:
-                yield _marked(entities, rows[order[:size]]), msg("totals.average")
+                yield entities.marked(rows[order[:size]]), msg("totals.average")
 
 
-def _groups(entities: Entities, noted: Mask) -> Suspects:
-    """A few rows that differ in form from the others, and stand where groups would."""
-    rows = np.flatnonzero(~noted)
-    if len(rows) <= _FEWEST_OTHERS or not entities.values.size or _are_all_parts(entities, noted):
-        return
-    for marks, reason in _forms(entities, noted):
-        marked = np.flatnonzero(marks[rows])
-        if not 1 < len(marked) <= len(rows) / 3:
+def _statistics(entities: Entities, noted: Mask) -> Suspects:
+    """The last rows, if each is a statistic of those above: the mean, the highest, the lowest."""
+    values = entities.values[:, :_STATISTICS_COLUMNS]
+    for length in range(min(_MOST_STATISTICS, len(entities) - FEWEST_OTHERS), 1, -1):
+        body = values[:-length]
+        usable = np.array([len(np.unique(column[~np.isnan(column)])) > 4 for column in body.T])
+        if usable.sum() < 2:
             continue
-        if any(
-            stand_for_their_parts(entities.values, families, closely)
-            for families, closely in _arrangements(rows, marked)
-        ):
-            yield _marked(entities, rows[marked]), reason
+        body = body[:, usable]
+        spread = np.nanstd(body, axis=0, ddof=1)
+        middle = np.nanmedian(body, axis=0)
+        # The first three are those that no last row of a sorted table is near.
+        known = [np.nanmax(body, axis=0), np.nansum(body, axis=0), spread, middle]
+        known += [np.nanmean(body, axis=0), np.nanmin(body, axis=0), (~np.isnan(body)).sum(axis=0)]
+        last = values[-length:, usable]
+        # A statistic may be rounded more coarsely than the figures are.
+        slack = 0.05 * np.nanmedian(np.abs(body - middle), axis=0)
+        alike = (np.abs(last[:, None] - np.array(known)) <= slack).mean(axis=2) >= 0.8
+        different = len(set(alike.argmax(axis=1))) == length
+        if alike.any(axis=1).all() and different and alike[:, :3].any():
+            yield entities.marked(np.arange(len(entities))[-length:]), msg("totals.statistic")
+            return
 
 
-SEARCHES = (_wholes, _groups, _averages)
-
-
-def _forms(entities: Entities, noted: Mask) -> Suspects:
-    """The ways in which a table sets its groups apart."""
-    names = entities.names.to_list()
-    capitals = [name.isupper() and bool(re.search(r"[^\W\d]{4}", name)) for name in names]
-    yield np.array(capitals), msg("totals.capitals")
-    yield np.array(list(map(groups.begins_or_ends_as_total, names))), msg("totals.named_like")
-    yield np.array(list(map(groups.is_quarter, names))), msg("totals.compass")
-    yield np.array(list(map(groups.is_province, names))), msg("totals.province")
-    for column in entities.texts:
-        if is_code(column) or role_of(column.name) == "entity":
-            yield column.is_null().to_numpy(), msg("totals.blank", name=column.name)
-    for column in entities.naming:
-        # Official codes say their level in their first letters: E12 for a region of England.
-        if column.str.contains(r"^[A-Z]+\d{4,}$").all():
-            for level in column.str.head(3).unique(maintain_order=True).drop_nulls().head(12):
-                marks = (column.str.head(3) == level).fill_null(False).to_numpy()
-                if not np.all(np.diff(np.flatnonzero(marks)) == 1):
-                    yield marks, msg("totals.other_code", name=column.name)
-    # Members that joined later are added out of order too, but vary as much as the others.
-    apart = _outside_the_alphabet(names, noted)
-    scores = _standardized(entities.values[~noted])[apart[~noted]]
-    # Without a total in the table, groups are less likely, so they have to show more clearly.
-    most = _VARIANCE_OF_GROUPS if noted.any() else _VARIANCE_OF_GROUPS / 2
-    if scores.size and (noted.any() or len(scores) > 2) and np.square(scores).mean() < most:
-        yield apart, msg("totals.out_of_order")
-
-
-def _outside_the_alphabet(names: list[str], noted: Mask) -> Mask:
-    """The rows before and after a long list in alphabetical order."""
+def _averages_of_runs(entities: Entities, noted: Mask) -> Suspects:
     rows = np.flatnonzero(~noted)
-    initials = [groups.initials(names[row]) for row in rows]
-    breaks = [place + 1 for place, pair in enumerate(pairwise(initials)) if pair[0] > pair[1]]
-    start, end = max(pairwise([0, *breaks, len(rows)]), key=lambda run: run[1] - run[0])
-    marks = np.zeros(len(names), bool)
-    if len(set(initials[start:end])) >= 8:
-        # A single row, such as a territory after the states, is no block of groups.
-        marks[rows[:start]] = start > 1
-        marks[rows[end:]] = len(rows) - end > 1
-    return marks
+    division = likeliest_division(entities.values[rows])
+    # Groups are likely where the table has an average of everything, and none has been found.
+    totals = np.flatnonzero(noted).tolist()
+    averaged = any(not outweighs(entities.values, total, rows) for total in totals)
+    if division.odds > (_ODDS_BESIDE_TOTAL if averaged and len(totals) < 3 else _ODDS):
+        yield entities.marked(rows[division.rows]), msg("totals.average_of_run")
 
 
-def _arrangements(rows: Integers, marked: Integers) -> Iterator[tuple[dict[int, list[int]], bool]]:
-    """The parts of each marked row, if those rows form a block, head the rest or close it.
-
-    With each comes whether the figures must fit closely. `marked` are positions in `rows`.
-    """
-    others = np.delete(rows, marked).tolist()
-    at_the_top = marked[0] == 0
-    at_the_bottom = marked[-1] == len(rows) - 1
-    if marked[-1] - marked[0] + 1 == len(marked):
-        if at_the_top or at_the_bottom:
-            yield dict.fromkeys(rows[marked].tolist(), others), False
-        return
-    if at_the_top:
-        spans = pairwise([*marked, len(rows)])
-        headed = {rows[head]: rows[head + 1 : end].tolist() for head, end in spans}
-        yield {row: parts for row, parts in headed.items() if parts}, True
-    if at_the_bottom:
-        spans = pairwise([-1, *marked])
-        closed = {rows[foot]: rows[before + 1 : foot].tolist() for before, foot in spans}
-        yield {row: parts for row, parts in closed.items() if parts}, True
-
-
-def _are_all_parts(entities: Entities, noted: Mask) -> bool:
-    """Whether the remaining rows add up to a known total, so that none of them is counted twice."""
-    values = np.nan_to_num(entities.values)
-    sums = values[~noted].sum(axis=0)
-    amounts = (values >= 0).all(axis=0) & (sums > 0)
-    return bool((np.abs(values[noted] - sums) < 0.005 * sums)[:, amounts].any())
-
-
-def _outweighs(values: Matrix, row: int, others: Integers) -> bool:
-    """Whether a row is as large as the others together in most columns, and typical in the rest."""
-    known = ~np.isnan(values[row])
-    large = _is_large(values, row, others)[known]
-    return 2 * large.sum() > len(large) and _could_be_whole(values, row, others, reach=1.0)
-
-
-def _is_large(values: Matrix, row: int, others: Integers) -> Mask:
-    rest = np.nan_to_num(values[others])
-    amounts = (rest >= 0).all(axis=0) & (np.count_nonzero(rest, axis=0) >= _FEWEST_OTHERS)
-    return np.asarray(amounts & (values[row] >= 0.95 * rest.sum(axis=0)))
-
-
-def _could_be_whole(values: Matrix, row: int, others: Integers, reach: float) -> bool:
-    """A whole's rates lie within `reach` standard deviations of the mean. Its counts are large."""
-    known = ~np.isnan(values[row]) & ~np.isnan(values[others]).all(axis=0)
-    rest = values[others][:, known]
-    typical = np.abs(values[row, known] - np.nanmean(rest, axis=0)) <= reach * np.nanstd(
-        rest, axis=0
-    )
-    # The table may list only some of the parts, or the total only some of the amount.
-    ahead = values[row, known] > 2 * np.nanmax(np.abs(rest), axis=0)
-    fitting = typical | ahead | _is_large(values, row, others)[known]
-    return bool(known.any() and fitting.mean() >= 0.65 + 0.3 * (reach < 1))
-
-
-def _standardized(values: Matrix) -> Matrix:
-    """The full columns that vary, as z-scores."""
-    full = values[:, ~np.isnan(values).any(axis=0)]
-    if not full.size:
-        return full
-    full = full[:, np.ptp(full, axis=0) > 0]
-    return np.asarray((full - full.mean(axis=0)) / full.std(axis=0))
+# These are in the order in which they run.
+SEARCHES = (_statistics, _wholes, set_apart, _averages, _averages_of_runs)
 
 
 def _is_the_mean(scores: Matrix, row: int) -> bool:
@@ -263,9 +163,5 @@ def _is_the_mean(scores: Matrix, row: int) -> bool:
     # This bounds the chi-squared distribution function from above.
     half = dimensions / 2
     log_chance = half * math.log(max(distances[row], 1e-12) / 2) - math.lgamma(half + 1)
-    alone = 4 * distances[row] < np.delete(distances, row).min()
+    alone = _MUCH_NEARER * distances[row] < np.delete(distances, row).min()
     return bool(dimensions > 1 and alone and log_chance < math.log(_FALSE_ALARMS))
-
-
-def _marked(entities: Entities, rows: Integers | list[int]) -> Mask:
-    return np.isin(np.arange(len(entities)), rows)
