@@ -52,6 +52,7 @@ def test_a_row_that_is_set_aside_has_no_score(project, missing):
     assert_allclose(scores[len(FAULTS) :], project.scores(), atol=1e-12)
 
 
+@pytest.mark.long
 def test_a_value_that_would_stop_a_run_stops_the_query(project):
     project.index(table(), indicators=INDICATORS).run()
     for column, value in FAULTS:

@@ -61,6 +61,7 @@ KEYS = {"method": "entropy", "pillars": PILLARS, "fit_weight": "people", "grades
 RESULTS = "SELECT score, grade FROM x_scores ORDER BY id"
 
 
+@pytest.mark.long
 def test_an_unchanged_source_is_published_anew_and_there_is_a_way_back(project, monkeypatch):
     with monkeypatch.context() as patch:
         as_before(patch)
@@ -72,6 +73,7 @@ def test_an_unchanged_source_is_published_anew_and_there_is_a_way_back(project, 
     assert project.sql(RESULTS).equals(before)
 
 
+@pytest.mark.long
 def test_a_frozen_model_keeps_its_weights_and_cuts_and_says_so(project, monkeypatch):
     with monkeypatch.context() as patch:
         as_before(patch)
@@ -86,6 +88,7 @@ def test_a_frozen_model_keeps_its_weights_and_cuts_and_says_so(project, monkeypa
     assert "earlier version" not in project.run("--refit").out
 
 
+@pytest.mark.long
 def test_a_ledger_may_have_periods_from_before_and_after(project, monkeypatch):
     keys = {"period": "year", "accumulate": True, "fit": "per_period", "gates": False}
     with monkeypatch.context() as patch:

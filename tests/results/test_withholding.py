@@ -41,7 +41,7 @@ def components(project):
     return [name for name in columns if name.startswith("pc") or name in ("t2", "residual")]
 
 
-@pytest.mark.parametrize("inside", [True, False])
+@pytest.mark.parametrize("inside", [True, pytest.param(False, marks=pytest.mark.long)])
 def test_no_value_stays_in_a_scale_of_ranks_and_the_scores_are_exact(project, monkeypatch, inside):
     if not inside:
         monkeypatch.setattr(placement, "INSIDE_MOST_BYTES", 0)
@@ -91,6 +91,7 @@ def test_the_scores_of_other_methods_are_not_published(project):
     assert project.sql("SELECT count(score), max(rank) FROM x_method_ranks").row(0) == (0, 21)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("keys", [{"normalize": "normal_score"}, {"clusters": "ward"}])
 def test_a_frozen_model_that_needs_its_rows_is_pinned_instead(project, keys):
     project.index(FRAME, frozen=True, **keys).run("--refit")
@@ -103,6 +104,7 @@ def test_a_frozen_model_that_needs_its_rows_is_pinned_instead(project, keys):
     assert "cannot score rows" in project.define(frozen=True, keep_inputs=None).refused()
 
 
+@pytest.mark.long
 def test_a_ledger_keeps_its_periods_when_their_components_go(project):
     def year(number):
         return factor_data(21, 4, seed=number).with_columns(year=pl.lit(2020 + number))
@@ -113,3 +115,45 @@ def test_a_ledger_keeps_its_periods_when_their_components_go(project):
     project.load(year(2)).run()
     assert project.value("SELECT count(score) FROM x_scores") == 63
     assert components(project) == ["pc1"]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("pinned", [False, True])
+def test_explain_has_a_withheld_scale_again(project, pinned):
+    project.index(FRAME, normalize="percent_rank", winsorize="auto").run()
+    expected = project.command("explain", 3, "--reach", 1).out
+    if pinned:
+        project.command("export", "--out", project.folder / "model.json")
+        project.define(frozen="model.json")
+    project.define(keep_inputs=False).run()
+    explained = project.command("explain", 3, "--reach", 1).out
+    assert explained == expected.replace("run 1", "run 2")
+
+
+def test_a_model_without_its_scale_is_not_exported(project):
+    project.index(FRAME, normalize="percent_rank", keep_inputs=False).run()
+    refused = project.command("export", "--out", project.folder / "model.json", code=2)
+    assert "cannot score rows" in refused.err
+
+
+@pytest.mark.long
+def test_earlier_runs_keep_the_components_that_the_definition_asks_for(project):
+    project.index(FRAME, components=2).run()
+    project.define(keep_inputs=False).run()
+    project.command("rollback")
+    assert "pc2" in components(project)
+    project.define(components=None).run("--force")
+    project.command("rollback", "--to", 2)
+    assert components(project) == ["pc1"]
+
+
+@pytest.mark.long
+def test_a_base_model_without_its_scale_is_fitted_again_for_a_new_period(project):
+    frame = factor_data(36_000, 3).with_columns(year=pl.col("id") % 3, id=pl.col("id") // 3)
+    keys = {"period": "year", "fit": {"base": [0]}, "normalize": "percent_rank", "gates": False}
+    project.index(frame.filter(pl.col("year") < 2), keep_inputs=False, **keys).run()
+    project.load(frame).run()
+    query = "SELECT score FROM x_scores ORDER BY id, year"
+    scores = project.column(query)
+    project.define(keep_inputs=True).run()
+    assert_array_equal(project.column(query), scores)
