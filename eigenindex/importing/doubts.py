@@ -98,5 +98,6 @@ def _obstacle(
                 break
         return fault
     except InputError as error:
-        return error.problems[0]
+        problem: str = error.problems[0]
+        return problem
     return None

@@ -69,7 +69,7 @@ _QUARTER = re.compile(
 _TOTAL_WORD = re.compile(
     r"\b(?:totals?|totale|totaal|subtotal|sum|all|overall|average|mean|median|combined|national|"
     r"nationwide|statewide|whole|todos|todas|tous|toutes|ensemble|\w*gesamt|итого|всего)\b|^00+ |"
-    r"^全(?:[国省市区县州镇乡校体部]|行业)|[合小总總]计|汇总|平均|总[体和数]",
+    r"^全(?:[国省市区县州镇乡校体部]|行业)(?!县)|[合小总總]计|汇总|平均|总[体和数]",
     re.I,
 )
 # `Ward (1)` may be no `Ward (2)`, so these are dropped only to match names between lists.
@@ -126,7 +126,12 @@ def is_whole_country(name: str) -> bool:
     """
     from babel.languages import get_official_languages
 
-    for language, code in _countries_called(name).items():
+    # `France métropolitaine` and `Mainland China` are a country's name and one more word.
+    words = name.split()
+    countries = _countries_called(name)
+    if not countries and len(words) == 2:
+        countries = _countries_called(words[0]) or _countries_called(words[1])
+    for language, code in countries.items():
         spoken = language in ("en", "zh", *get_official_languages(code, de_facto=True))
         if spoken and code not in _ALSO_PARTS:
             return True

@@ -103,6 +103,10 @@ def test_latin_letters_between_zero_bytes_are_read_as_the_imf_saves_them(read):
     assert read(text.encode("utf-16-le")).frame.equals(read(text).frame)
 
 
+def test_a_stray_zero_byte_is_dropped(read):
+    assert read("地区,a\n南\0京,1\n无锡,2\n").frame["地区"].to_list() == ["南京", "无锡"]
+
+
 def test_encoding_option(read, refusal):
     data = "name,a\nŁódź,1\n".encode("cp1250")
     assert read(data, encoding="cp1250").frame["name"][0] == "Łódź"

@@ -55,6 +55,13 @@ class Layout:
         return self.frame.head(_MOST_ROWS)
 
     @cached_property
+    def before_text(self) -> list[str]:
+        """The leading columns that stand before one of text, as descriptions do."""
+        names = self.frame.columns[:_LEADING]
+        texts = [place for place, name in enumerate(names) if self.frame[name].dtype == pl.String]
+        return names[: max(texts, default=0)]
+
+    @cached_property
     def places(self) -> list[str]:
         """The columns of text, other than keys, that are headed like a region."""
         texts = (name for name, kind in self.frame.schema.items() if kind == pl.String)
@@ -164,7 +171,12 @@ def _classifies(layout: Layout, column: pl.Series, label: str) -> bool:
     opening = layout.opening
     if column.name.casefold().endswith("code"):
         return True
-    if ends_like_code(column.name) and len(opening[column.name].rle()) == size <= len(opening) / 2:
+    values = opening[column.name]
+    long = size <= len(opening) / 2 and bool(values.ge(100).all())
+    if ends_like_code(column.name) and long and bool(values.ge(1e6).all()):
+        return True
+    suggestive = ends_like_code(column.name) or (long and column.name in layout.before_text)
+    if suggestive and len(values.rle()) == size <= len(opening) / 2:
         return True
     if size > opening.height / 3:
         return False

@@ -118,6 +118,10 @@ def prefect_text(name: str, definition: Path, language: Language) -> str:
 #   prefect worker start --pool local
 name: {_scalar(name)}
 
+# {language.word(msg("comment.schedules"))}
+build:
+  - eigenindex.flows.steps.check_schedules: {{}}
+
 # {language.word(msg("comment.folder"))}
 pull:
   - prefect.deployments.steps.set_working_directory:

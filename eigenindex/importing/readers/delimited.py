@@ -27,6 +27,8 @@ _CODECS = {"big5": "big5hkscs", "shift_jis": "cp932", "euc-kr": "cp949"}
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
 _MARKUP = re.compile(r"\s*(<[!?a-zA-Z]+[\s>].*[<>]|<html|[\[{]\s*[\[{\"\n])", re.S)
+# In UTF-16, the line breaks and separators of three lines have more zero bytes than this.
+_STRAY_ZEROS = 2
 _SAMPLE_LINES = 200
 _MOST_CELL_CHARACTERS = 2**20
 
@@ -45,7 +47,8 @@ def read_delimited(path: Path, options: ReadingOptions) -> Grid:
         opening = list(islice(stream, 3))
         # Zero bytes are dropped. That leaves plain letters whole, as in the IMF's downloads,
         # but would garble anything else.
-        if "\0" in "".join(opening) and not "".join(opening).isascii() and not options.encoding:
+        garbled = "".join(opening).count("\0") > _STRAY_ZEROS and not "".join(opening).isascii()
+        if garbled and not options.encoding:
             raise refusal("file.binary")
         lines = (line.replace(STORED, "") for line in chain(opening, stream))
         sample = list(islice(lines, _SAMPLE_LINES)) or [""]
