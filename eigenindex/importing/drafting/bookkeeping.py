@@ -116,7 +116,11 @@ def _is_weight(layout: Layout, column: pl.Series, wording: str, names: list[str]
         return bool(scaled) and _is_unrelated(layout, column, names)
     if _OF_A_SAMPLE.search(wording):
         return True
-    return layout.is_survey and (off_one < 0.25 or _is_unrelated(layout, column, names))
+    # People's own weights lie within a quarter of their mean, and sampling weights spread further.
+    spread = values.std() > 0.3 * values.mean()
+    return layout.is_survey and (
+        off_one < 0.25 or (spread and _is_unrelated(layout, column, names))
+    )
 
 
 def _identifies(layout: Layout, column: pl.Series) -> bool:

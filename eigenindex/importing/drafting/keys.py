@@ -9,6 +9,7 @@ import polars as pl
 from eigenindex.importing.groups import MOST_PLACES, hints_at_total
 from eigenindex.importing.shaping.roles import (
     by_place,
+    counts_rows,
     counts_within_groups,
     distinct,
     is_code,
@@ -36,7 +37,9 @@ def propose_keys(frame: pl.DataFrame) -> tuple[list[str], str | None]:
     names = [one.name for one in labels if not is_code(one)][:_MOST_CANDIDATES]
     codes = [one.name for one in labels if is_code(one)][:_MOST_CANDIDATES]
     first = frame.to_series(0)
-    if not labels and first.name not in periods and _numbers_rows(first):
+    # R saves its row numbers without a heading. They serve only where nothing else does.
+    unheaded = first.name in ("column_1", "rownames") and counts_rows(first)
+    if not labels and not unheaded and first.name not in periods and _numbers_rows(first):
         codes = [first.name]
     # Where the first names nearly tell the rows apart, later ones (a capital) only describe them.
     leading = names[:1] if names and 2 * frame[names[0]].n_unique() > frame.height else names
@@ -100,6 +103,7 @@ def _numbered_choices(
 ) -> Iterator[list[str]]:
     """The leading columns of whole numbers, alone, together and beside repeating `names`."""
     leading = [column for column in frame[:, :_LEADING] if column.name not in periods]
+    leading = [column for column in leading if not counts_rows(column)]
     numbers = [n.name for n in leading if n.dtype.is_integer() and not n.has_nulls()]
     usable = [column.name for column in leading if column.name in (*numbers, *names)]
     for count in (1, 2, 3):

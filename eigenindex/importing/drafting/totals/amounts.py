@@ -92,8 +92,9 @@ class Amounts:
         chances = np.sort(widths / np.maximum(_SPREADS * spreads, widths))
         shares = values[:, matched] / whole[matched]
         if np.ptp(shares, axis=1).max() < 1e-3:
-            # The rows are multiples of each other, as orders of one product are.
-            chances = chances[:1]
+            # The rows are multiples of each other, as orders of one product are. Then one
+            # match brings all the others, so only the likeliest counts.
+            chances = chances[-1:]
         # Any of the columns might have been the ones to match.
         choices = [math.comb(len(self.units), count + 1) for count in range(len(chances))]
         return min(1.0, float((np.cumprod(chances) * choices).min()))

@@ -1,5 +1,7 @@
 """Whether a row's figures could be those of a whole. Tables have NaN for a gap."""
 
+import math
+
 import numpy as np
 
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix
@@ -27,6 +29,27 @@ def stand_for_their_parts(values: Matrix, families: dict[int, list[int]], scatte
         scores = ((whole - np.nanmean(below, axis=0)) / spread).clip(-2, 2)
         squares += np.where(summed, 0, np.square(scores)).tolist()
     return sum(possible) >= 0.9 * len(possible) and sum(squares) <= scatter * max(len(squares), 1)
+
+
+def are_central(values: Matrix, families: dict[int, list[int]]) -> bool:
+    """Whether rows lie nearer to the mean of their parts than the parts do, beyond chance.
+
+    This goes by ranks, so it holds in skewed columns too, where most rows have a small z-score.
+    """
+    log_chance = 0.0
+    for row, parts in families.items():
+        scores = standardized(values[[row, *parts]])
+        distances = np.square(scores).sum(axis=1)
+        log_chance += math.log((distances <= distances[0]).mean())
+    # An unrelated row's place averages 0.4 of its family, so this is rarely met by chance.
+    return log_chance < math.log(0.2) + len(families) * math.log(0.33)
+
+
+def is_middling(values: Matrix, row: int, others: Integers) -> bool:
+    """Whether a row ranks where a mean does: in the middle, or above it in a skewed column."""
+    known = ~np.isnan(values[row])
+    places = (values[others] < values[row]).mean(axis=0)[known]
+    return bool((places > 0.3).all())
 
 
 def are_all_parts(table: Matrix, noted: Mask) -> bool:

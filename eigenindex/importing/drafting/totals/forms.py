@@ -10,7 +10,11 @@ import polars as pl
 
 from eigenindex.importing import groups
 from eigenindex.importing.drafting.totals.entities import Entities, Suspects
-from eigenindex.importing.drafting.totals.figures import stand_for_their_parts, standardized
+from eigenindex.importing.drafting.totals.figures import (
+    are_central,
+    stand_for_their_parts,
+    standardized,
+)
 from eigenindex.importing.shaping.roles import is_code, role_of
 from eigenindex.messages import msg
 from eigenindex.pca_ops.arrays import Integers, Mask
@@ -40,14 +44,16 @@ def set_apart(entities: Entities, noted: Mask) -> Suspects:
     """A few rows that differ in form from the others, and stand where groups would."""
     rows = np.flatnonzero(~noted)
     forms = [(marks, reason, True) for marks, reason in _forms(entities, noted)]
-    # Rows of one class lie together in any sorted table, so a block of them is no sign.
+    # Any table has classes, and a sorted one has them in blocks, so their figures must say more.
     forms += [(marks, reason, False) for marks, reason in _classes(entities)]
-    for marks, reason, may_be_block in forms:
+    for marks, reason, telling in forms:
         if not 1 < marks[rows].sum() <= len(rows) / 3:
             continue
         for order in (rows, rows[::-1]):
             found = _arrangement(order, np.flatnonzero(marks[order]))
-            if not found or (found.block and not may_be_block):
+            if not found:
+                continue
+            if not telling and (found.block or not are_central(entities.values, found.parts)):
                 continue
             scatter = math.inf if found.block else _SCATTER_OF_HEADINGS
             if stand_for_their_parts(entities.values, found.parts, scatter):
@@ -62,6 +68,11 @@ def _forms(entities: Entities, noted: Mask) -> Suspects:
     yield np.array(list(map(groups.begins_or_ends_as_total, names))), msg("totals.named_like")
     yield np.array(list(map(groups.is_quarter, names))), msg("totals.compass")
     yield np.array(list(map(groups.is_province, names))), msg("totals.province")
+    # In a yearbook, each prefecture heads its counties.
+    prefectures = entities.names.str.contains("(?:市|州|盟|地区)$").to_numpy()
+    counties = entities.names.str.contains("[县区旗]$").to_numpy() & ~prefectures
+    if counties.mean() > 0.5 and prefectures.sum() > 2 and prefectures[noted.argmin()]:
+        yield prefectures, msg("totals.other_name")
     for column in entities.texts:
         if is_code(column) or role_of(column.name) == "entity":
             yield column.is_null().to_numpy(), msg("totals.blank", name=column.name)
@@ -82,14 +93,14 @@ def _forms(entities: Entities, noted: Mask) -> Suspects:
 def _classes(entities: Entities) -> Suspects:
     """The rows of each level of a column, of each kind of code, and of each kind of name.
 
-    England's regions have codes that start with E12, and a prefecture's name ends in 市.
+    England's regions have codes that start with E12, and Ghana's have names that end in `Region`.
     """
     kinds = []
     for column in entities.texts:
         reason = msg("totals.other_kind", name=column.name)
         if column.str.contains(r"^[A-Z]+\d{4,}$").all():
             kinds.append((column.str.head(3), reason))
-        elif _levels(column):
+        elif _levels(column) and column.name not in (key.name for key in entities.keys):
             kinds.append((column, reason))
     for word in (r"(\p{Han}|\w+)$", r"^(\w+) "):
         spaced = entities.names.str.replace(r"(\p{Han})$", " $1")

@@ -14,6 +14,7 @@ from eigenindex.importing.drafting.totals.entities import Entities, Suspects
 from eigenindex.importing.drafting.totals.figures import (
     FEWEST_OTHERS,
     could_be_whole,
+    is_middling,
     outweighs,
     standardized,
 )
@@ -92,7 +93,8 @@ def _may_be_whole(entities: Entities, row: int, others: Integers, noted: Mask) -
     # Far down a long list, Lebanon is a county and Jordan a pupil.
     if len(others) > _LONG_LIST and not groups.begins_or_ends_as_total(entities.names[row]):
         return False
-    return could_be_whole(values, row, others, reach=0.5, share=0.95)
+    typical = could_be_whole(values, row, others, reach=0.5, share=0.95)
+    return typical and is_middling(values, row, others)
 
 
 def _averages(entities: Entities, noted: Mask) -> Suspects:
