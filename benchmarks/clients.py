@@ -46,10 +46,10 @@ def api(method):
 
 def many_runs(count):
     """Publish again and again, without a start-up for each."""
+    from eigenindex.pipeline.history import RunOptions
+    from eigenindex.pipeline.order import run_definition
+    from eigenindex.pipeline.runner import Runner
     from eigenindex.schemas.definition.loading import load_definition
-    from eigenindex.tasks.order import run_definition
-    from eigenindex.tasks.recall import RunOptions
-    from eigenindex.tasks.runner import Runner
 
     for _ in range(int(count)):
         run_definition(load_definition("index.yaml"), RunOptions(force=True), Runner())

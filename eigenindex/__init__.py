@@ -6,7 +6,7 @@ from eigenindex.errors import EigenindexError, HeldError, InputError, LockedErro
 from eigenindex.version import VERSION
 
 if TYPE_CHECKING:
-    from eigenindex.api import Index, fit, load, run
+    from eigenindex.api.index import Index, fit, load, run
 
 __version__ = VERSION
 __all__ = [
@@ -24,7 +24,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that the command line starts without the numerical libraries.
     if name in ("Index", "fit", "load", "run"):
-        from eigenindex import api
+        from eigenindex.api import index
 
-        return getattr(api, name)
+        return getattr(index, name)
     raise AttributeError(f"module 'eigenindex' has no attribute '{name}'")

@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 
-from eigenindex.analyses.totals import ColumnTotals
 from eigenindex.model.batch import Layout
-from eigenindex.model.findings import Findings
-from eigenindex.pca_ops.outliers import skewness
+from eigenindex.model.description.findings import Findings
+from eigenindex.pca_ops.statistics.outliers import skewness
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.tables import TABLES
+from eigenindex.validation.totals import ColumnTotals
 
 LOW_COVERAGE = 0.65
 _MOST_NAMED = 20

@@ -3,17 +3,17 @@
 import numpy as np
 import polars as pl
 
-from eigenindex.analyses.totals import ColumnTotals
 from eigenindex.messages import msg
 from eigenindex.model.batch import PERIOD
-from eigenindex.model.findings import Findings
-from eigenindex.model.fitted import FittedIndex, Model
-from eigenindex.pca_ops.normalizations import knots_each
-from eigenindex.pca_ops.ranks import ranks
-from eigenindex.pca_ops.scoring import snap, unusual_limits
-from eigenindex.pca_ops.weightings import shares
+from eigenindex.model.description.findings import Findings
+from eigenindex.model.index import FittedIndex, Model
+from eigenindex.pca_ops.composite.normalizations import knots_each
+from eigenindex.pca_ops.composite.scoring import snap, unusual_limits
+from eigenindex.pca_ops.composite.weightings import shares
+from eigenindex.pca_ops.statistics.ranks import ranks
 from eigenindex.results.run_folder import RunFolder
 from eigenindex.schemas.definition.settings import GRADES_WEIGHTED, WEIGHTS_ONCE, Settings
+from eigenindex.validation.totals import ColumnTotals
 
 LOW_SHARE = 0.5
 WEAK_SIGN_MOST_ROWS = 1_000_000

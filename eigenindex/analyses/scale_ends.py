@@ -11,11 +11,11 @@ import numpy as np
 import polars as pl
 
 from eigenindex.model.batch import Batch, Layout
-from eigenindex.model.findings import Findings, Notice
-from eigenindex.model.fitted import WHOLE, Model
+from eigenindex.model.description.findings import Findings, Notice
+from eigenindex.model.index import WHOLE, Model
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix
-from eigenindex.pca_ops.nodes import Node
-from eigenindex.pca_ops.ranks import members
+from eigenindex.pca_ops.composite.nodes import Node
+from eigenindex.pca_ops.statistics.ranks import members
 from eigenindex.results.run_folder import RunFolder
 
 ZERO_SCORES = "zero_scores"

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from eigenindex.messages import msg, written
 from eigenindex.model.batch import Batch, Layout, row_label
-from eigenindex.model.findings import Findings, skipping
+from eigenindex.model.description.findings import Findings, skipping
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
-from eigenindex.pca_ops.ranks import in_groups
-from eigenindex.pca_ops.transforms import TRANSFORMS
+from eigenindex.pca_ops.composite.transforms import TRANSFORMS
+from eigenindex.pca_ops.statistics.ranks import in_groups
 from eigenindex.schemas.definition.sections import Indicator
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.threads import in_threads

@@ -32,17 +32,19 @@ def explain(
     """Say why an entity has its score, why it moved, and how it could rise."""
     with lasting_objects():
         defer_numpy_tools()
-        from eigenindex.report import explanations, telling
+        from eigenindex.pipeline.stored_runs import stored_results
+        from eigenindex.report.explain import explanation, explanation_text
+        from eigenindex.report.explain.restored_inputs import restore_inputs
         from eigenindex.schemas.definition.loading import load_definition
-        from eigenindex.tasks.history import stored_results
-        from eigenindex.tasks.restore import restore_inputs
 
     since, until = (from_run, from_period), (to_run, to_period)
     with stored_results(load_definition(definition), notify) as results:
-        found = explanations.explain(
+        found = explanation.explain(
             results, entity, since, until, partial(restore_inputs, results), segment
         )
-        told = list(telling.advice(found, reach) if reach else telling.account(found))
+        told = list(
+            explanation_text.advice(found, reach) if reach else explanation_text.account(found)
+        )
     for number, one in enumerate(told):
         if isinstance(one, str):
             if number and not isinstance(told[number - 1], str):

@@ -70,7 +70,7 @@ def init(
     from eigenindex.importing.drafting.proposing import Wishes, settle
     from eigenindex.importing.drafting.sheet import read_sheet
     from eigenindex.importing.drafting.totals.settling import Rulings
-    from eigenindex.results.access import narrow
+    from eigenindex.results.store.access import narrow
     from eigenindex.schemas.definition.sections import UNSET
 
     language = speech.language

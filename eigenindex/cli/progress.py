@@ -8,7 +8,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from eigenindex.cli.terminal import err, notify, plain
 from eigenindex.messages import msg
-from eigenindex.tasks.runner import Runner
+from eigenindex.pipeline.runner import Runner
 
 _QUIET_SECONDS = 2.0
 

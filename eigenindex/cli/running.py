@@ -127,9 +127,9 @@ def _run(path: Path, as_flow: bool = False, timings: bool = False, **options: bo
     with lasting_objects():
         defer_numpy_tools()
         from eigenindex.cli.progress import TerminalRunner
+        from eigenindex.pipeline.history import RunOptions
+        from eigenindex.pipeline.order import run_definition
         from eigenindex.schemas.definition.loading import load_definition
-        from eigenindex.tasks.order import run_definition
-        from eigenindex.tasks.recall import RunOptions
 
         if as_flow:
             os.environ.update(NO_TELEMETRY)

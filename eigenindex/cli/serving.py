@@ -76,7 +76,7 @@ def _stop_signals() -> list[signal.Signals]:
 
 def _servable(files: list[Path]) -> "list[Definition]":
     """The definitions that are sound. The faults of the others are printed."""
-    from eigenindex.results.registry import index_key
+    from eigenindex.results.store.registry import index_key
     from eigenindex.schemas.definition.loading import load_definition
 
     by_name: dict[str, list[Definition]] = defaultdict(list)

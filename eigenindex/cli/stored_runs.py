@@ -18,7 +18,7 @@ def history(
 ) -> None:
     """List the stored runs."""
     with lasting_objects():
-        from eigenindex.results import past as stored
+        from eigenindex.results.store import past as stored
         from eigenindex.schemas.definition.loading import load_definition
 
     past = stored.history(load_definition(definition), notify)
@@ -49,9 +49,9 @@ def rollback(
     """Make an earlier run the current one."""
     with lasting_objects():
         from eigenindex.cli.reporting import print_delivery
+        from eigenindex.pipeline.stored_runs import roll_back
         from eigenindex.report.delivery.files import deliver
         from eigenindex.schemas.definition.loading import load_definition
-        from eigenindex.tasks.history import roll_back
 
     loaded = load_definition(definition)
     was, now = roll_back(loaded, to, notify)
@@ -77,9 +77,9 @@ def prune(
 ) -> None:
     """Delete old runs for good, by these options or else by the definition's `retention`."""
     with lasting_objects():
+        from eigenindex.pipeline import stored_runs as stored
         from eigenindex.schemas.definition.loading import load_definition
         from eigenindex.schemas.definition.operation import Retention
-        from eigenindex.tasks import history as stored
 
     loaded = load_definition(definition)
     usual = None if run else loaded.retention

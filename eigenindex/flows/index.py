@@ -27,15 +27,15 @@ from eigenindex.flows.retries import spent_switches
 from eigenindex.flows.temporary_folders import require_lasting_results
 from eigenindex.flows.wording import Wording, wording
 from eigenindex.messages import Message, joined, listed, msg
-from eigenindex.pca_ops.weightings import WEIGHTINGS
+from eigenindex.pca_ops.composite.weightings import WEIGHTINGS
+from eigenindex.pipeline.history import RunOptions
+from eigenindex.pipeline.order import run_definition
+from eigenindex.pipeline.runner import Runner
 from eigenindex.report.summary import Summary
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.fields import one_of
 from eigenindex.schemas.definition.loading import load_definition
-from eigenindex.tasks.as_prefect import PrefectRunner
-from eigenindex.tasks.order import run_definition
-from eigenindex.tasks.recall import RunOptions
-from eigenindex.tasks.runner import Runner
+from eigenindex.tasks.stages import PrefectRunner
 from eigenindex.version import VERSION
 
 # The name of the state in which a run ends that published nothing, though nothing went wrong.

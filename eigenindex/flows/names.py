@@ -2,7 +2,7 @@
 
 import re
 
-from eigenindex.results.registry import slug
+from eigenindex.results.store.registry import slug
 
 FLOW_NAME = "eigenindex"
 # The name of the state in which a gate ends a flow run.

@@ -18,9 +18,9 @@ from prefect.context import FlowRunContext
 from eigenindex.database.connections import Notify, plain_errors
 from eigenindex.flows.names import HELD
 from eigenindex.messages import listed, msg
-from eigenindex.results.past import Past, read_past
+from eigenindex.pipeline.history import RunOptions
+from eigenindex.results.store.past import Past, read_past
 from eigenindex.schemas.definition import Definition
-from eigenindex.tasks.recall import RunOptions
 
 # Long enough to retry in the morning what failed at night. Later, the data are another day's.
 SWITCHES_LAST = timedelta(hours=24)

@@ -12,7 +12,7 @@ from eigenindex.database.connections import Connection, Notify, connect, one, re
 from eigenindex.errors import EigenindexError, refusal, suggest
 from eigenindex.importing.table import ImportedTable
 from eigenindex.messages import Message, msg, quoted
-from eigenindex.results.access import narrow, private_log
+from eigenindex.results.store.access import narrow, private_log
 from eigenindex.schemas.definition.settings import fold
 
 MOST_CELLS = 40_000_000

@@ -6,11 +6,11 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 import numpy as np
 import pyarrow as pa
 
-from eigenindex.model.fitted import Model
-from eigenindex.model.learning import SIGN
+from eigenindex.model.index import Model
+from eigenindex.model.preparation.learning import SIGN
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
-from eigenindex.pca_ops.scoring import scores_of
-from eigenindex.pca_ops.transforms import TRANSFORMS
+from eigenindex.pca_ops.composite.scoring import scores_of
+from eigenindex.pca_ops.composite.transforms import TRANSFORMS
 
 # A value is looked for up to this many ranges beyond those that rows have.
 _FURTHEST = 1000

@@ -21,15 +21,15 @@ from eigenindex.errors import refusal, suggest
 from eigenindex.messages import listed, msg, quoted
 from eigenindex.messages.message import from_json
 from eigenindex.model.batch import PERIOD, SEGMENT, Key
-from eigenindex.model.naming import IndicatorNames
+from eigenindex.model.description.naming import IndicatorNames
 from eigenindex.model.periods import in_time_order, ordered_together, positions
 from eigenindex.report.timeline import Gap, UnrankedPeriod, gaps_between
 from eigenindex.report.verdicts import OF_COMPARISONS, compared_nothing
-from eigenindex.results.placement import beside, unpack
-from eigenindex.results.registry import Run, list_runs, read_format
+from eigenindex.results.model_json import to_json
 from eigenindex.results.run_folder import RunFolder
-from eigenindex.results.store import Results
-from eigenindex.results.stored import to_json
+from eigenindex.results.store.placement import beside, unpack
+from eigenindex.results.store.registry import Run, list_runs, read_format
+from eigenindex.results.store.results import Results
 from eigenindex.results.views import stored_names
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.settings import Settings

@@ -9,19 +9,19 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from eigenindex.analyses import monitoring
+from eigenindex.analyses.monitoring import outcomes
 from eigenindex.database import sql
 from eigenindex.messages import listed, msg
 from eigenindex.messages.language import Language
 from eigenindex.messages.message import term
 from eigenindex.model.batch import PERIOD
-from eigenindex.model.naming import IndicatorNames
-from eigenindex.model.repeats import said_once
+from eigenindex.model.description.naming import IndicatorNames
+from eigenindex.model.description.repeats import said_once
 from eigenindex.report.blocks import Chart, migration_chart, scree_chart, weights_chart
 from eigenindex.report.verdicts import OF_COMPARISONS, compared_nothing
-from eigenindex.results.registry import Run
 from eigenindex.results.run_folder import NO_SEGMENT, RunFolder
-from eigenindex.results.store import StoredRun
+from eigenindex.results.store.registry import Run
+from eigenindex.results.store.results import StoredRun
 from eigenindex.schemas.definition import Definition
 
 Status = Literal["published", "unchanged", "rolled_back", "checked", "preview"]
@@ -62,7 +62,7 @@ class Summary:
 
     def charts_in(self, say: Language) -> dict[str, str]:
         """`charts` in a language."""
-        from eigenindex.report.charts import draw
+        from eigenindex.report.drawing.charts import draw
 
         return {chart.title: draw(chart) for chart in self._charts(say)}
 
@@ -122,7 +122,7 @@ def summarise(definition: Definition, status: Status, stored: StoredRun) -> Summ
     tables["weights"] = _weights(definition, *part("weights"))
     watched = ("drift",) if definition.stands_still else ()
     for view in filter(folder.has, (*watched, "migration", "validation")):
-        period, rows = monitoring.latest(folder, view, folder.read("periods")["period"].to_list())
+        period, rows = outcomes.latest(folder, view, folder.read("periods")["period"].to_list())
         if len(rows):
             when = msg("summary.in", period=period) if period else ""
             tables[view] = _MONITORED[view](definition, rows, when)
@@ -241,14 +241,14 @@ def _drift(definition: Definition, rows: pl.DataFrame, when: str) -> SummaryTabl
 
 
 def _migration(definition: Definition, rows: pl.DataFrame, when: str) -> SummaryTable:
-    grades, counts = monitoring.migration_matrix(rows, definition)
+    grades, counts = outcomes.migration_matrix(rows, definition)
     body = [(grade, *own) for grade, own in zip(grades, counts, strict=True)]
     return SummaryTable(msg("summary.migration", when=when), [*headings("from_to"), *grades], body)
 
 
 def _validation(definition: Definition, rows: pl.DataFrame, when: str) -> SummaryTable:
     body = [
-        (grade or msg("heading.all"), n, rate) for grade, n, rate in monitoring.outcome_rates(rows)
+        (grade or msg("heading.all"), n, rate) for grade, n, rate in outcomes.outcome_rates(rows)
     ]
     title = msg("summary.validation", name=definition.outcome, when=when)
     if not definition.grades:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from eigenindex.errors import InputError, refusal
-from eigenindex.model.fitted import FittedIndex
-from eigenindex.results.stored import from_plain, to_plain
+from eigenindex.model.index import FittedIndex
+from eigenindex.results.model_json import from_plain, to_plain
 from eigenindex.results.withholding import without_rows
 from eigenindex.schemas.definition.loading import validated
 from eigenindex.schemas.definition.settings import Settings

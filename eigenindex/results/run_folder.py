@@ -18,10 +18,10 @@ from eigenindex.database import sql
 from eigenindex.database.connections import Connection
 from eigenindex.messages.message import from_json as message_of
 from eigenindex.model.batch import SEGMENT
-from eigenindex.model.fitted import FittedIndex
+from eigenindex.model.index import FittedIndex
 from eigenindex.pca_ops.arrays import Matrix
-from eigenindex.results.registry import slug
-from eigenindex.results.stored import from_json, to_json
+from eigenindex.results.model_json import from_json, to_json
+from eigenindex.results.store.registry import slug
 from eigenindex.schemas.tables import TABLES
 from eigenindex.schemas.tables.checks import check_file, check_table
 

@@ -12,9 +12,9 @@ from eigenindex.database.disk import identity
 from eigenindex.errors import InputError
 from eigenindex.messages import msg
 from eigenindex.model.batch import PERIOD, SEGMENT, Key
-from eigenindex.results.editing import Edit
-from eigenindex.results.registry import Run, history_table, index_key
 from eigenindex.results.run_folder import RunFolder, read_files
+from eigenindex.results.store.editing import Edit
+from eigenindex.results.store.registry import Run, history_table, index_key
 from eigenindex.schemas.tables import VIEWS
 from eigenindex.schemas.tables.reserved import beside_keys, declared_name
 

@@ -15,14 +15,14 @@ import pyarrow.parquet as pq
 
 from eigenindex.database.connections import Connection
 from eigenindex.messages.message import from_json, msg
-from eigenindex.model.findings import Findings
-from eigenindex.model.fitted import FittedIndex, Model
-from eigenindex.model.tables import notices_table, wordings_table
-from eigenindex.pca_ops.stability import round_edges
-from eigenindex.results.editing import Edit
-from eigenindex.results.placement import beside, has_file, replace_files, unpack
-from eigenindex.results.registry import Run
+from eigenindex.model.description.findings import Findings
+from eigenindex.model.description.tables import notices_table, wordings_table
+from eigenindex.model.index import FittedIndex, Model
+from eigenindex.pca_ops.statistics.stability import round_edges
 from eigenindex.results.run_folder import RunFolder, share
+from eigenindex.results.store.editing import Edit
+from eigenindex.results.store.placement import beside, has_file, replace_files, unpack
+from eigenindex.results.store.registry import Run
 from eigenindex.schemas.definition.sections import KEEP_ROWS
 from eigenindex.schemas.tables import TABLES
 

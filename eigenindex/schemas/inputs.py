@@ -11,7 +11,7 @@ import polars as pl
 
 from eigenindex.messages import Message, msg
 from eigenindex.pca_ops.arrays import Integers, Mask, Vector
-from eigenindex.pca_ops.transforms import TRANSFORMS
+from eigenindex.pca_ops.composite.transforms import TRANSFORMS
 from eigenindex.schemas.definition.settings import Settings
 
 if TYPE_CHECKING:

@@ -18,17 +18,23 @@ from eigenindex.model.batch import Key
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.tables.reserved import clashing_keys
-from eigenindex.sources.carrying import Lenders
 from eigenindex.sources.connectors import connector
 from eigenindex.sources.connectors.addresses import concealed
 from eigenindex.sources.connectors.frame import Frame
 from eigenindex.sources.connectors.protocol import Connector
 from eigenindex.sources.connectors.remote import DroppedError
 from eigenindex.sources.relations import SCRATCH, Relation, copied, required_columns, wanted_columns
+from eigenindex.sources.reshape.segments import (
+    are_mixed,
+    divided,
+    in_order,
+    rows_in_segments,
+    segment_of,
+)
+from eigenindex.sources.reshape.time_fill import ArchivedValues
+from eigenindex.sources.reshape.widening import widen
 from eigenindex.sources.resolving import resolve
-from eigenindex.sources.segments import are_mixed, divided, in_order, rows_in_segments, segment_of
 from eigenindex.sources.source import Opening, Source, changed_meanwhile
-from eigenindex.sources.widening import widen
 
 # Seconds before each new attempt at a source whose connection failed.
 RETRY_DELAYS = (1.0, 5.0, 15.0)
@@ -46,7 +52,7 @@ def open_source(
     scratch: Path,
     notify: Notify,
     order: Sequence[str] | None = None,
-    lenders: Lenders | None = None,
+    lenders: ArchivedValues | None = None,
 ) -> Source:
     """Open the source read-only. `order` is that of the indicators, if not the definition's."""
     found = connector(definition)
@@ -114,7 +120,7 @@ def _open(
     order: Sequence[str] | None,
     notify: Notify | None = None,
     definition: Definition | None = None,
-    lenders: Lenders | None = None,
+    lenders: ArchivedValues | None = None,
 ) -> Source:
     long = definition and definition.source.long
     on_workers = bool(definition and definition.dask)
@@ -154,7 +160,9 @@ def _open(
     watched = on_workers or (in_place and not connector.locks)
     watch = unchanged if watched else None
 
-    def segment(own: Relation, order: Sequence[str] | None, lenders: Lenders | None) -> Source:
+    def segment(
+        own: Relation, order: Sequence[str] | None, lenders: ArchivedValues | None
+    ) -> Source:
         return replace(
             resolve(connection, connector, own, found, settings, order, [], lenders, whole=False),
             unchanged=watch,

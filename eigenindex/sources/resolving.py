@@ -16,16 +16,16 @@ from eigenindex.model.periods import in_time_order, period_meant
 from eigenindex.schemas.definition.fields import repeated
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.inputs import rules
-from eigenindex.sources.carrying import Lenders, fill_in_time
 from eigenindex.sources.connectors.dates import date_problems
 from eigenindex.sources.connectors.protocol import Connector
-from eigenindex.sources.passes import is_small
 from eigenindex.sources.relations import Relation
-from eigenindex.sources.scan import WIDE, Fields, Scan, partitioned, row_hash
+from eigenindex.sources.reshape.time_fill import ArchivedValues, fill_in_time
+from eigenindex.sources.scan.passes import is_small
+from eigenindex.sources.scan.reader import WIDE, Fields, Scan, partitioned, row_hash
+from eigenindex.sources.scan.row_filter import RowFilter, faults_in_sql
+from eigenindex.sources.scan.spans import spans
 from eigenindex.sources.source import Source
-from eigenindex.sources.spans import spans
 from eigenindex.sources.spellings import respelled, spelling_problems, two_spellings
-from eigenindex.sources.vetting import Vetting, faults_in_sql
 
 MOST_CATEGORIES = 200
 MOST_PERIODS = 10_000
@@ -39,7 +39,7 @@ def resolve(
     settings: Settings,
     order: Sequence[str] | None,
     problems: list[str],
-    lenders: Lenders | None,
+    lenders: ArchivedValues | None,
     whole: bool = True,
 ) -> Source:
     """A source over a relation that can be split, in which the settings' columns were `found`.
@@ -137,7 +137,7 @@ def resolve(
             connection, relation.sql, keys, row_hash(read.keys), as_text, most, shows
         )
         no_period = rows - sum(periods.values())
-        vetting = Vetting(
+        vetting = RowFilter(
             numeric, tuple(rules(settings, indicators, side)), known, shows, no_period
         )
         periods[next(iter(periods))] += no_period

@@ -10,12 +10,12 @@ from eigenindex.database.connections import Connection
 from eigenindex.errors import EigenindexError
 from eigenindex.messages import Message, msg
 from eigenindex.model.batch import Layout, row_label
-from eigenindex.pca_ops.checksum import Hashes
-from eigenindex.sources.carrying import Lenders
-from eigenindex.sources.scan import Partition, Scan, row_hash
+from eigenindex.pca_ops.statistics.checksum import Hashes
+from eigenindex.sources.reshape.time_fill import ArchivedValues
+from eigenindex.sources.scan.reader import Partition, Scan, row_hash
 
 # Gives the source of a segment, from the order of the indicators and what a ledger has kept.
-Opening = Callable[[Sequence[str] | None, Lenders | None], "Source"]
+Opening = Callable[[Sequence[str] | None, ArchivedValues | None], "Source"]
 
 _EXAMPLES = 5
 

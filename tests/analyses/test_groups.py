@@ -9,8 +9,8 @@ from sklearn.linear_model import ElasticNet
 from sklearn.metrics import adjusted_rand_score
 
 import eigenindex
-from eigenindex.analyses import clusters
-from eigenindex.pca_ops import subspaces
+from eigenindex.learning import clusters
+from eigenindex.pca_ops.clustering import subspaces
 from tests.support import factor_data
 
 

@@ -9,7 +9,8 @@ import pytest
 from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
-from eigenindex.sources import passes, relations
+from eigenindex.sources import relations
+from eigenindex.sources.scan import passes
 from tests.support import factor_data
 
 ROWS = 400

@@ -7,13 +7,13 @@ from numpy.testing import assert_array_equal
 from scipy.stats import spearmanr
 
 import eigenindex
-from eigenindex.analyses import refitting
-from eigenindex.pca_ops.bootstrap import Sample, rank_interval, replicate_weights
-from eigenindex.pca_ops.composite import Recipe, solve
-from eigenindex.pca_ops.moments import Moments
-from eigenindex.pca_ops.ranks import ranks
+from eigenindex.analyses.trust import refitting
+from eigenindex.pca_ops.composite.solution import Recipe, solve
+from eigenindex.pca_ops.decomposition.moments import Moments
+from eigenindex.pca_ops.statistics.bootstrap import Sample, rank_interval, replicate_weights
+from eigenindex.pca_ops.statistics.ranks import ranks
+from tests.pipeline.test_time import panel
 from tests.support import factor_data
-from tests.tasks.test_time import panel
 
 BOTH = {"intervals": True, "sensitivity": True}
 

@@ -5,8 +5,8 @@ import json
 import polars as pl
 import pytest
 
-from eigenindex.analyses import refitting, sensitivity, uncertainty
-from eigenindex.pca_ops import bootstrap
+from eigenindex.analyses.trust import refitting, sensitivity, uncertainty
+from eigenindex.pca_ops.statistics import bootstrap
 from tests.support import factor_data
 
 

@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from eigenindex.sources import dask as spreading
+from eigenindex.pipeline import order
 from eigenindex.sources import relations
-from eigenindex.tasks import order
+from eigenindex.sources.scan import dask as spreading
 from tests.end_to_end.cluster import dask_cluster
 from tests.flows.harness import free_port
 from tests.support import factor_data

@@ -157,7 +157,7 @@ def test_a_hold_and_its_acceptance(flows, api, project):
 
 
 @pytest.mark.parametrize(
-    "place", ["eigenindex.tasks.load.open_source", "eigenindex.tasks.order.write_spans"]
+    "place", ["eigenindex.pipeline.loading.open_source", "eigenindex.pipeline.order.write_spans"]
 )
 @pytest.mark.parametrize("kind", [ValueError, pl.exceptions.PanicException])
 def test_an_unexpected_exception_in_a_task_or_between(
@@ -203,7 +203,7 @@ def test_a_fault_on_a_dask_worker(flows, api, project, tmp_path):
     from prefect import flow
 
     from eigenindex.schemas.definition.operation import Dask
-    from eigenindex.tasks.as_prefect import PrefectRunner
+    from eigenindex.tasks.stages import PrefectRunner
 
     def spread(runner, address):
         return runner.on_cluster(Dask(scheduler=address), [partial(float, TEXT)])

@@ -118,7 +118,7 @@ def test_a_locked_database_is_tried_again(flows, api, project, monkeypatch):
             holder.communicate()
         return open_source(*arguments)
 
-    monkeypatch.setattr("eigenindex.tasks.load.open_source", release_on_retry)
+    monkeypatch.setattr("eigenindex.pipeline.loading.open_source", release_on_retry)
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()
         summary = flows.run_as_flow(project.definition)

@@ -32,7 +32,7 @@ def test_a_cluster_elsewhere_is_not_given_a_local_servers_password(
 ):
     monkeypatch.setattr(relations, "PARTITION_ROWS", 50)
     # The test's cluster stands for one on other machines.
-    monkeypatch.setattr("eigenindex.tasks.as_prefect._is_loopback", api.url.__eq__)
+    monkeypatch.setattr("eigenindex.tasks.stages._is_loopback", api.url.__eq__)
     monkeypatch.setattr("prefect_dask.task_runners.DaskTaskRunner", None)
     with dask_cluster(tmp_path) as cluster:
         project.index(factor_data(400), dask=cluster.address)

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import eigenindex
 from eigenindex.model import reach
-from eigenindex.pca_ops.grades import grade_of
-from eigenindex.pca_ops.ranks import ranks
+from eigenindex.pca_ops.composite.grades import grade_of
+from eigenindex.pca_ops.statistics.ranks import ranks
 from tests.support import factor_data
 
 

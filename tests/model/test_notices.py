@@ -10,9 +10,9 @@ import eigenindex
 from eigenindex.errors import InputError
 from eigenindex.messages.language import Language
 from eigenindex.messages.notices import worded_notice
-from eigenindex.model.findings import Findings
-from eigenindex.model.repeats import said_once
-from eigenindex.model.tables import notices_table
+from eigenindex.model.description.findings import Findings
+from eigenindex.model.description.repeats import said_once
+from eigenindex.model.description.tables import notices_table
 from tests.support import factor_data
 
 

@@ -7,12 +7,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 import eigenindex
-from eigenindex.model.scorer import new_column, scorer_query
-from eigenindex.pca_ops.aggregations import AGGREGATIONS
-from eigenindex.pca_ops.normalizations import NORMALIZATIONS
-from eigenindex.pca_ops.transforms import TRANSFORMS
-from eigenindex.pca_ops.weightings import WEIGHTINGS
-from eigenindex.results.stored import from_json, to_json
+from eigenindex.model.sql_form.query import new_column, scorer_query
+from eigenindex.pca_ops.composite.aggregations import AGGREGATIONS
+from eigenindex.pca_ops.composite.normalizations import NORMALIZATIONS
+from eigenindex.pca_ops.composite.transforms import TRANSFORMS
+from eigenindex.pca_ops.composite.weightings import WEIGHTINGS
+from eigenindex.results.model_json import from_json, to_json
 from tests.support import factor_data
 
 OPERATIONS = [

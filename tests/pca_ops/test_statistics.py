@@ -6,13 +6,13 @@ from numpy.testing import assert_allclose
 from scipy.cluster import hierarchy
 from scipy.stats import spearmanr
 
-from eigenindex.pca_ops.moments import Moments
-from eigenindex.pca_ops.quantiles import quantiles
-from eigenindex.pca_ops.ranks import place, rank_correlation, ranks
-from eigenindex.pca_ops.rotation import varimax
-from eigenindex.pca_ops.significance import trailing_test
-from eigenindex.pca_ops.spread import Spread
-from eigenindex.pca_ops.ward import ward_tree
+from eigenindex.pca_ops.clustering.ward import ward_tree
+from eigenindex.pca_ops.decomposition.moments import Moments
+from eigenindex.pca_ops.decomposition.rotation import varimax
+from eigenindex.pca_ops.decomposition.significance import trailing_test
+from eigenindex.pca_ops.statistics.quantiles import quantiles
+from eigenindex.pca_ops.statistics.ranks import place, rank_correlation, ranks
+from eigenindex.pca_ops.statistics.spread import Spread
 
 
 @pytest.mark.parametrize("p", [3, 40])

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from eigenindex.report import charts
+from eigenindex.report.drawing import charts
 
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 

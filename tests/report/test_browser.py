@@ -8,11 +8,11 @@ import polars as pl
 import pytest
 
 from eigenindex.messages.language import Language
-from eigenindex.report.explanations import explain
+from eigenindex.report.explain.explanation import explain
 from eigenindex.report.page import contents, excerpts
 from eigenindex.report.page.document import render
 from eigenindex.report.published import current_views
-from eigenindex.results.store import Results
+from eigenindex.results.store.results import Results
 from eigenindex.schemas.definition.loading import load_definition
 from tests.report.reading import AWKWARD, report
 from tests.support import factor_data, invoke, shared

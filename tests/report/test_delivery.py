@@ -8,12 +8,13 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
+from eigenindex.pipeline.history import RunOptions
+from eigenindex.pipeline.order import run_definition
+from eigenindex.pipeline.runner import Runner
 from eigenindex.report.page import document
-from eigenindex.results import placement, views
+from eigenindex.results import views
+from eigenindex.results.store import placement
 from eigenindex.schemas.definition.loading import load_definition
-from eigenindex.tasks.order import run_definition
-from eigenindex.tasks.recall import RunOptions
-from eigenindex.tasks.runner import Runner
 from tests.report.reading import part, report, sheets
 from tests.support import Project, factor_data
 

@@ -13,8 +13,8 @@ from matplotlib import font_manager
 from PIL import Image
 from scipy.cluster.hierarchy import fcluster
 
-from eigenindex.report import charts, fonts
 from eigenindex.report.blocks import Chart
+from eigenindex.report.drawing import charts, fonts
 from eigenindex.report.sections import results
 from tests.report.reading import AWKWARD, Read, workbook
 from tests.support import ROOT, factor_data

@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 from eigenindex.messages.language import Language
-from eigenindex.model.naming import IndicatorNames
-from eigenindex.report import charts
+from eigenindex.model.description.naming import IndicatorNames
 from eigenindex.report.blocks import Chart
+from eigenindex.report.drawing import charts
 from eigenindex.report.sections.leading import largest_shares
 from eigenindex.schemas.definition.settings import Settings
 from tests.report import reading

@@ -14,7 +14,7 @@ import pytest
 import yaml
 from numpy.testing import assert_allclose
 
-from eigenindex.sources import passes
+from eigenindex.sources.scan import passes
 from tests.support import invoke
 
 

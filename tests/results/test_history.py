@@ -8,10 +8,10 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.analyses.test_broken_loads import months
+from tests.gates.test_broken_loads import months
+from tests.pipeline.test_time import panel
 from tests.results.test_results import nudge, run_ids
 from tests.support import Project, factor_data, invoke
-from tests.tasks.test_time import panel
 
 
 @pytest.mark.parametrize("by_hand", [False, True])

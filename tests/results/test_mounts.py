@@ -7,7 +7,7 @@ import stat
 import polars as pl
 import pytest
 
-from eigenindex.results import placement, side_files
+from eigenindex.results.store import placement, side_files
 from tests.support import factor_data, posix_only
 
 pytestmark = posix_only

@@ -7,7 +7,8 @@ import duckdb
 import pytest
 
 from eigenindex.errors import redacted
-from eigenindex.results import placement, store, views
+from eigenindex.results import views
+from eigenindex.results.store import placement, results
 from tests.flows.harness import free_port
 from tests.support import factor_data, invoke, posix_only
 
@@ -71,7 +72,7 @@ def test_an_import_is_as_private_as_its_files(tmp_path):
 @pytest.mark.parametrize("output", [None, "source.duckdb"])
 def test_nothing_is_exposed_while_a_run_is_written(project, monkeypatch, output):
     project.index(factor_data(12, 3), output=output).source.chmod(0o600)
-    write, seen = store.write_views, {}
+    write, seen = results.write_views, {}
 
     def write_and_look(edit, *arguments):
         write(edit, *arguments)
@@ -79,7 +80,7 @@ def test_nothing_is_exposed_while_a_run_is_written(project, monkeypatch, output)
         assert edit.file.with_name(f"{edit.file.name}.wal").stat().st_size
         seen.update({file.name: mode(file) & 0o077 for file in project.folder.iterdir()})
 
-    monkeypatch.setattr(store, "write_views", write_and_look)
+    monkeypatch.setattr(results, "write_views", write_and_look)
     project.run()
     assert all(name.endswith((".yaml", ".lock", ".pid")) for name, bits in seen.items() if bits)
     assert not list(project.folder.glob("*.wal"))

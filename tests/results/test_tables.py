@@ -11,12 +11,12 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from eigenindex.errors import EigenindexError
-from eigenindex.results import placement
 from eigenindex.results.run_folder import RunFolder
+from eigenindex.results.store import placement
 from eigenindex.results.withholding import withhold
 from eigenindex.schemas.tables import TABLES, VIEWS
 from eigenindex.schemas.tables.checks import pandera_schema
-from eigenindex.sources import spans
+from eigenindex.sources.scan import spans
 from tests.support import OLD_DUCKDB, Project, factor_data, plain_environment
 
 PARTS = [name for name, table in TABLES.items() if not table.query]

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
-from eigenindex.results import placement
+from eigenindex.results.store import placement
 from tests.support import factor_data, stored_text
 
 # The deciles of 21 rows are the values of nine of them.

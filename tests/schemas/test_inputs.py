@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from eigenindex.pca_ops.spread import extremes
+from eigenindex.pca_ops.statistics.spread import extremes
 from eigenindex.schemas.inputs import ValueRule, failures, suspects
 
 

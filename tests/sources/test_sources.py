@@ -7,8 +7,9 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose
 
-from eigenindex.sources import passes, relations
-from eigenindex.tasks import order
+from eigenindex.pipeline import order
+from eigenindex.sources import relations
+from eigenindex.sources.scan import passes
 from tests.support import factor_data
 
 

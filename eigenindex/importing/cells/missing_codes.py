@@ -10,7 +10,14 @@ from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.table import ImportedTable
 from eigenindex.importing.vocabulary import is_code_name, is_period_name
 from eigenindex.messages import joined, msg, quoted
-from eigenindex.pca_ops.codes import EXAMPLES, MOST_DETAILED, Suspect, Tails, described, written
+from eigenindex.pca_ops.statistics.missing_codes import (
+    EXAMPLES,
+    MOST_DETAILED,
+    Suspect,
+    Tails,
+    described,
+    written,
+)
 
 # A code that is in more columns than this is advised for the whole table, if that does no harm.
 _MOST_COLUMNS_NAMED = 8

@@ -12,7 +12,7 @@ import yaml
 from eigenindex.importing.drafting.draft import Draft
 from eigenindex.messages import Message, msg
 from eigenindex.messages.language import Language
-from eigenindex.pca_ops.codes import written
+from eigenindex.pca_ops.statistics.missing_codes import written
 
 _WIDTH = 96
 _QUOTED_OR_COMMA = re.compile(r"""('[^']*'|"[^"]*")|,(?= ')""")

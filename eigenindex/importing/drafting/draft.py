@@ -11,7 +11,7 @@ from eigenindex.importing.databases import Profile
 from eigenindex.importing.drafting.sheet import Outline
 from eigenindex.messages import Message, listed, msg
 from eigenindex.messages.language import Language
-from eigenindex.pca_ops.codes import Suspect
+from eigenindex.pca_ops.statistics.missing_codes import Suspect
 from eigenindex.schemas.definition.settings import fold
 
 

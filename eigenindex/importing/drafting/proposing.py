@@ -38,7 +38,7 @@ from eigenindex.importing.table import among, check_missing, check_named
 from eigenindex.importing.vocabulary import is_period_name, is_rate, is_year
 from eigenindex.messages import Message, joined, listed, msg, quoted
 from eigenindex.messages.language import Language
-from eigenindex.pca_ops.codes import written
+from eigenindex.pca_ops.statistics.missing_codes import written
 from eigenindex.schemas.definition.sections import UNSET
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.tables.reserved import clashing_keys

@@ -28,12 +28,12 @@ from eigenindex.messages import joined, msg, quoted
 from eigenindex.messages.language import Lang, Language
 from eigenindex.report.delivery import delimited, marks
 from eigenindex.report.published import Published, Views, current_views, segments_named, settings_of
-from eigenindex.results.access import copy_access, narrow
 from eigenindex.results.exported import Exported, exported_text
-from eigenindex.results.locks import private_scratch
-from eigenindex.results.registry import Run
-from eigenindex.results.side_files import side_root
-from eigenindex.results.store import Results
+from eigenindex.results.store.access import copy_access, narrow
+from eigenindex.results.store.locks import private_scratch
+from eigenindex.results.store.registry import Run
+from eigenindex.results.store.results import Results
+from eigenindex.results.store.side_files import side_root
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.connectors import connector
 from eigenindex.sources.connectors.protocol import same_file

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from eigenindex.results.exported import is_exported
-from eigenindex.results.locks import hidden
+from eigenindex.results.store.locks import hidden
 
 _SEAL = b"<!-- sha256 %s -->\n"
 _SEALED = re.compile(rb"(.*)<!-- sha256 \w{64} -->", re.S)

@@ -13,7 +13,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from eigenindex.messages.language import Language
-from eigenindex.model.fitted import WHOLE
+from eigenindex.model.index import WHOLE
 from eigenindex.report.blocks import Table
 from eigenindex.report.page.excerpts import Entities
 from eigenindex.report.page.profiles import Profiles

@@ -7,10 +7,10 @@ covariances of the profile's lines over the fitted rows.
 
 import numpy as np
 
-from eigenindex.model.fitted import Model
+from eigenindex.model.index import Model
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
-from eigenindex.pca_ops.nodes import Node
-from eigenindex.pca_ops.scoring import contributions_of
+from eigenindex.pca_ops.composite.nodes import Node
+from eigenindex.pca_ops.composite.scoring import contributions_of
 from eigenindex.report.blocks import shortened
 from eigenindex.report.page.rankings import Data
 from eigenindex.schemas.definition.settings import Settings

@@ -13,22 +13,22 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from eigenindex.analyses.changes import from_lists, stored_inputs
+from eigenindex.analyses.changes.row_changes import from_lists, stored_inputs
 from eigenindex.messages.language import Language
-from eigenindex.model.changes import split_ranks, under_old_model
-from eigenindex.model.fitted import WHOLE, Model
-from eigenindex.model.preparation import Preparation
+from eigenindex.model.change_split import split_ranks, under_old_model
+from eigenindex.model.index import WHOLE, Model
+from eigenindex.model.preparation.steps import Preparation
 from eigenindex.model.reach import source_signs
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
-from eigenindex.pca_ops.nodes import Node
-from eigenindex.pca_ops.ranks import count_above
-from eigenindex.pca_ops.scoring import contributions_of
+from eigenindex.pca_ops.composite.nodes import Node
+from eigenindex.pca_ops.composite.scoring import contributions_of
+from eigenindex.pca_ops.statistics.ranks import count_above
 from eigenindex.report.blocks import shortened, visible
+from eigenindex.report.explain.entity_profile import has_rows
+from eigenindex.report.explain.treated_cells import capped_cells, filled_cells, reshaped_note
 from eigenindex.report.page.levers import Levers
 from eigenindex.report.page.rankings import Data, Rankings
-from eigenindex.report.standing import has_rows
-from eigenindex.report.treated_cells import capped_cells, filled_cells, reshaped_note
-from eigenindex.results.store import StoredRun
+from eigenindex.results.store.results import StoredRun
 
 _MOST_STANDINGS = 80_000  # pillars times entities, in a period
 _LOG_PLACES = 3

@@ -7,12 +7,12 @@ import polars as pl
 
 from eigenindex.messages.language import Language, Number
 from eigenindex.model.batch import PERIOD
-from eigenindex.model.fitted import WHOLE
+from eigenindex.model.index import WHOLE
 from eigenindex.report.blocks import Columns, Table, headed, shortened, visible
+from eigenindex.report.explain.entity_profile import rows_of
 from eigenindex.report.page import excerpts
 from eigenindex.report.published import Published
 from eigenindex.report.sections.exceptions import key_columns, step_name
-from eigenindex.report.standing import rows_of
 from eigenindex.results.run_folder import RunFolder
 
 Data = dict[str, Any]  # becomes JSON

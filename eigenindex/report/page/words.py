@@ -2,9 +2,9 @@
 
 from eigenindex.messages.language import Language
 from eigenindex.report.blocks import visible
+from eigenindex.report.explain.treated_cells import fill_mark
 from eigenindex.report.published import Published
 from eigenindex.report.sections.exceptions import best_values, places_heading
-from eigenindex.report.treated_cells import fill_mark
 
 _TERMS = ("rank", "score", "pillar", "indicator")
 _FACTS = ("name", "rank", "total", "score", "when", "why", "first", "last", "count", "period")

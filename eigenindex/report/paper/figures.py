@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from eigenindex.messages import joined, msg
-from eigenindex.report import charts
 from eigenindex.report.blocks import Chart
 from eigenindex.report.delivery import marks
-from eigenindex.report.fonts import NoFontError
+from eigenindex.report.drawing import charts
+from eigenindex.report.drawing.fonts import NoFontError
 
 
 def pictures(wanted: Sequence[Chart]) -> tuple[list[bytes | None], list[str]]:

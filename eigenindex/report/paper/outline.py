@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from eigenindex.messages import listed, msg
 from eigenindex.messages.language import Language, Number
 from eigenindex.report.blocks import Blocks, Chart, Table, fixed, percent, shortened
+from eigenindex.report.listed_entities import MOST_COMPONENTS, MOST_IN_TREE, Standings
 from eigenindex.report.page.excerpts import Entities
 from eigenindex.report.page.opening import spread
 from eigenindex.report.published import Published, Views
@@ -24,7 +25,6 @@ from eigenindex.report.sections import (
     trust,
 )
 from eigenindex.report.sections.leading import largest_shares
-from eigenindex.report.standings import MOST_COMPONENTS, MOST_IN_TREE, Standings
 
 _MOST_ENTITIES, _EACH_END, _MOST_PERIODS = 400, 30, 30
 _MOST_ROWS = 100  # of a table that is not about entities

@@ -11,9 +11,9 @@ import numpy as np
 from eigenindex.messages import listed
 from eigenindex.messages.language import Language
 from eigenindex.report.blocks import Table, fixed, significant
+from eigenindex.report.listed_entities import MOST_COMPONENTS, Standings
 from eigenindex.report.published import Published
 from eigenindex.report.sections import spss
-from eigenindex.report.standings import MOST_COMPONENTS, Standings
 from eigenindex.schemas.definition.structure import Branch
 
 MOST_TERMS = 60

@@ -8,7 +8,7 @@ import polars as pl
 
 from eigenindex.messages import listed, msg, written
 from eigenindex.messages.language import Language, Number
-from eigenindex.pca_ops.bootstrap import REPLICATES
+from eigenindex.pca_ops.statistics.bootstrap import REPLICATES
 from eigenindex.report.blocks import fitting, fixed, percent, shown, width
 from eigenindex.report.published import Published
 from eigenindex.report.sections import treatments

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from eigenindex.analyses.monitoring import FEWEST_FOR_PSI, migration_matrix, outcome_rates
+from eigenindex.analyses.monitoring.outcomes import FEWEST_FOR_PSI, migration_matrix, outcome_rates
 from eigenindex.messages.language import Language
 from eigenindex.model.batch import PERIOD
 from eigenindex.report.blocks import Blocks, Chart, Table, headed, migration_chart

@@ -8,7 +8,7 @@ import polars as pl
 
 from eigenindex.messages.language import Language
 from eigenindex.messages.notices import worded_notice
-from eigenindex.model.repeats import said_once
+from eigenindex.model.description.repeats import said_once
 from eigenindex.report.page.excerpts import Entities
 from eigenindex.report.published import Published
 from eigenindex.report.sections.exceptions import in_its_period

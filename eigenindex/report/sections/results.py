@@ -10,12 +10,12 @@ from eigenindex.messages import listed
 from eigenindex.messages.language import Language
 from eigenindex.model.batch import PERIOD
 from eigenindex.report.blocks import MOST_LEAVES, Chart, Style, Table
+from eigenindex.report.listed_entities import MOST_OBSTACLES, Standings
 from eigenindex.report.published import Published
 from eigenindex.report.sections.exceptions import key_columns
 from eigenindex.report.sections.periods import absent_periods, incomparable_scores
 from eigenindex.report.sections.spss import first_only
 from eigenindex.report.sections.system import symbols
-from eigenindex.report.standings import MOST_OBSTACLES, Standings
 
 _MOST_PILLARS = 24
 _MOST_MEMBERS = 60
@@ -160,7 +160,7 @@ def members(run: Published, standings: Standings, say: Language) -> Table:
 
 def dendrogram(run: Published, standings: Standings, say: Language) -> Chart:
     """Ward's tree, built again from the very points of the fit, since rounding decides ties."""
-    from eigenindex.pca_ops.ward import ward_tree
+    from eigenindex.pca_ops.clustering.ward import ward_tree
 
     rows = standings.clustered
     merges = ward_tree(standings.points)

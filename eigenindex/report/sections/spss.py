@@ -7,7 +7,7 @@ import polars as pl
 
 from eigenindex.messages.language import Language
 from eigenindex.pca_ops.arrays import Matrix
-from eigenindex.pca_ops.rotation import orientation
+from eigenindex.pca_ops.decomposition.rotation import orientation
 from eigenindex.report.blocks import Table
 from eigenindex.report.published import Published
 from eigenindex.report.sections import treatments

@@ -16,8 +16,9 @@ from eigenindex.errors import refusal
 from eigenindex.messages import listed, quoted
 from eigenindex.messages.language import Language
 from eigenindex.model.batch import PERIOD
-from eigenindex.model.repeats import said_once
+from eigenindex.model.description.repeats import said_once
 from eigenindex.report.blocks import Style, Table
+from eigenindex.report.listed_entities import Standings
 from eigenindex.report.published import Published, Views
 from eigenindex.report.sections import (
     audit,
@@ -32,7 +33,6 @@ from eigenindex.report.sections import (
     trust,
 )
 from eigenindex.report.sections.methods import methods
-from eigenindex.report.standings import Standings
 from eigenindex.report.workbook.sheets import SAMPLE_ROWS, Sheets
 from eigenindex.schemas.tables import VIEWS
 from eigenindex.schemas.tables.reserved import declared_name

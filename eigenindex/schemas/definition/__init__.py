@@ -12,7 +12,7 @@ from pydantic import Discriminator, Field, PrivateAttr, Tag, field_validator, mo
 
 from eigenindex.errors import redacted, refusal
 from eigenindex.messages import listed, msg
-from eigenindex.pca_ops.normalizations import NORMALIZATIONS
+from eigenindex.pca_ops.composite.normalizations import NORMALIZATIONS
 from eigenindex.schemas.definition import operation
 from eigenindex.schemas.definition.fields import FilePath, Name
 from eigenindex.schemas.definition.idle_keys import idle_keys

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from eigenindex.messages import msg
-from eigenindex.pca_ops.transforms import TRANSFORMS
+from eigenindex.pca_ops.composite.transforms import TRANSFORMS
 from eigenindex.schemas.definition.fields import (
     Name,
     Names,

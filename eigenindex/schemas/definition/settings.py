@@ -17,8 +17,8 @@ from pydantic import (
 
 from eigenindex.errors import InputError, refusal, suggest
 from eigenindex.messages import listed, msg, quoted
-from eigenindex.pca_ops.normalizations import NORMALIZATIONS
-from eigenindex.pca_ops.weightings import WEIGHTINGS
+from eigenindex.pca_ops.composite.normalizations import NORMALIZATIONS
+from eigenindex.pca_ops.composite.weightings import WEIGHTINGS
 from eigenindex.schemas.definition.fields import Name, Names, Numbers, StrictModel, one_of, repeated
 from eigenindex.schemas.definition.sections import (
     UNSET,

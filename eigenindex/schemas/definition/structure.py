@@ -10,9 +10,9 @@ from typing_extensions import TypeAliasType
 
 from eigenindex.errors import suggest
 from eigenindex.messages import msg, quoted
-from eigenindex.pca_ops.aggregations import AGGREGATIONS
-from eigenindex.pca_ops.normalizations import NORMALIZATIONS
-from eigenindex.pca_ops.weightings import WEIGHTINGS, Weighting
+from eigenindex.pca_ops.composite.aggregations import AGGREGATIONS
+from eigenindex.pca_ops.composite.normalizations import NORMALIZATIONS
+from eigenindex.pca_ops.composite.weightings import WEIGHTINGS, Weighting
 from eigenindex.schemas.definition.fields import (
     Name,
     Names,

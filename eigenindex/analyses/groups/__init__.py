@@ -1,0 +1,1 @@
+"""Results by group: peers, roll-ups, grades and clusters."""

@@ -1,0 +1,1 @@
+"""The Python API: `fit`, `load`, `run` and `Index`."""

@@ -1,0 +1,1 @@
+"""What is said about a fitted model: its tables, diagnostics and notices."""

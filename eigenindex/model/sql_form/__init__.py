@@ -1,0 +1,1 @@
+"""A fitted model as SQL, which scores new rows without eigenindex."""

@@ -1,0 +1,1 @@
+"""Ways to find clusters of rows, and to assign any row to one."""

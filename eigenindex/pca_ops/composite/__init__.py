@@ -1,0 +1,1 @@
+"""From components and indicators to one score: scales, weights, aggregation and grades."""

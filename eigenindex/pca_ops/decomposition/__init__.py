@@ -1,0 +1,1 @@
+"""From moments to principal components and factors, with their tests of significance."""

@@ -1,0 +1,1 @@
+"""General statistics that the rest builds on: ranks, quantiles, spreads and checksums."""

@@ -1,0 +1,61 @@
+"""What a ledger asks of a load: that it goes on from what is stored, and names things alike."""
+
+import json
+from collections.abc import Callable, Collection, Hashable, Iterable
+
+from eigenindex.errors import refusal
+from eigenindex.model.batch import PERIOD
+from eigenindex.model.periods import period_meant
+from eigenindex.pipeline.history import History
+from eigenindex.pipeline.loading import Loaded
+from eigenindex.schemas.definition.settings import fold
+from eigenindex.sources.spellings import name_meant, respelled, side_by_side
+
+
+def require_ledger(recalled: History) -> None:
+    """Raise unless there is a ledger to go on with, or the user has asked to begin one."""
+    definition = recalled.definition
+    options = recalled.options
+    if not definition.accumulate or options.preview:
+        return
+    if recalled.current:
+        stored = json.loads(recalled.current.run.definition)
+        if stored.get("period") and fold(stored.get("by") or "") != fold(definition.by or ""):
+            raise refusal("ledger.other_keys", run=recalled.current.run.run_id)
+    # Under `frozen: true` the missing model is the better thing to report: it needs --refit.
+    elif not (options.start or options.refit or definition.frozen is True):
+        raise refusal("ledger.not_started", name=definition.name, path=definition.results)
+
+
+def require_same_periods(recalled: History, loaded: Loaded) -> None:
+    """Raise if a stored period comes in another type or spelling, since it would be kept twice."""
+    if not (recalled.definition.accumulate and recalled.current):
+        return
+    run = recalled.current.run
+    old_key = run.keys[-1]
+    new_key = loaded.source.layout.keys[-1]
+    if old_key.field != PERIOD:
+        return
+    whole_numbers = "INT" in old_key.type and "INT" in new_key.type
+    if old_key.type != new_key.type and not whole_numbers:
+        types = {"old": old_key.type, "new": new_key.type}
+        raise refusal("ledger.other_type", name=new_key.name, run=run.run_id, **types)
+    if new_key.type == "VARCHAR" or whole_numbers:
+        stored = recalled.current.periods
+        _require_stored_spelling(new_key.name, loaded.source.layout.periods, stored, period_meant)
+
+
+def require_same_segments(recalled: History, segments: Iterable[str]) -> None:
+    """Raise if a stored segment comes in another spelling, since it would be kept twice."""
+    definition = recalled.definition
+    if definition.accumulate and recalled.current:
+        stored = set(filter(None, recalled.current.segments))
+        _require_stored_spelling(str(definition.by), segments, stored, name_meant)
+
+
+def _require_stored_spelling(
+    column: str, labels: Iterable[str], stored: Collection[str], meant: Callable[[str], Hashable]
+) -> None:
+    pairs = respelled(labels, meant, stored)
+    if pairs:
+        raise refusal("ledger.other_spelling", name=column, shown=side_by_side(pairs, len(pairs)))

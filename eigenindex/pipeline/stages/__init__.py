@@ -1,0 +1,1 @@
+"""The stages that rank one segment's rows, one to a file."""

@@ -1,0 +1,1 @@
+"""Charts, and the canvas and fonts that they are drawn with."""

@@ -1,0 +1,1 @@
+"""Why one entity has its score, why it moved, and how it could rise."""

@@ -1,0 +1,1 @@
+"""Where runs are kept: the results database, the files beside it, its locks and its history."""

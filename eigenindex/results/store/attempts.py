@@ -1,0 +1,123 @@
+"""The record of every attempt to publish. Keeping it never fails a run, and hardly delays one.
+
+An attempt goes into a private journal beside the database, and from there into the database as
+soon as that can be written.
+"""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import astuple, dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import duckdb
+
+from eigenindex.database import sql
+from eigenindex.database.connections import Connection
+from eigenindex.errors import EigenindexError
+from eigenindex.messages import msg
+from eigenindex.results.store.locks import hidden
+from eigenindex.results.store.registry import has_table, index_key, slug
+from eigenindex.schemas.definition import Definition
+
+MOST_KEPT = 10_000
+_WAIT = 0.2
+# In place of an error under `keep_inputs: false`, since errors quote values.
+REFUSED = msg("history.refused")
+
+_TABLE = """CREATE TABLE IF NOT EXISTS _eigenindex.attempts (index_name VARCHAR, status VARCHAR,
+run_id BIGINT, reasons VARCHAR, seen VARCHAR, finished_at TIMESTAMPTZ)"""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """How an attempt ended. `run_id` is the run that it published, or found to be up to date.
+
+    `checked` is a hold that `check` showed. It stays in the journal, for a later `--accept`.
+    """
+
+    status: Literal["published", "unchanged", "held", "failed", "checked"]
+    run_id: int | None = None
+    reasons: str | None = None
+    seen: str = "{}"  # JSON: the size of each fault that a hold showed
+    microseconds: int = field(default_factory=lambda: time.time_ns() // 1000)
+
+
+def _journal(definition: Definition) -> Path:
+    return hidden(definition.results, f"{slug(index_key(definition.name))}.attempts")
+
+
+def _waiting(definition: Definition) -> Iterator[Attempt]:
+    with suppress(OSError):
+        for line in _journal(definition).read_bytes().splitlines():
+            with suppress(ValueError):  # cut short by a full disk
+                yield Attempt(*json.loads(line))
+
+
+def record(definition: Definition, attempt: Attempt) -> None:
+    """Record an attempt that published nothing."""
+    from eigenindex.results.store.editing import editing
+
+    if attempt.status != "checked":
+        with suppress(EigenindexError, OSError, duckdb.Error):
+            with editing(definition, _WAIT, lambda _: None) as edit:
+                add_attempt(edit.connection, definition, attempt)
+            clear_journal(definition)
+            return
+    with suppress(OSError):
+        handle = os.open(_journal(definition), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        with os.fdopen(handle, "w", encoding="ascii") as journal:
+            journal.write("\n" + json.dumps(astuple(attempt)))
+
+
+def add_attempt(connection: Connection, definition: Definition, attempt: Attempt) -> None:
+    """Write an attempt, and those in the journal, inside an edit."""
+    from eigenindex.results.views import write_attempts
+
+    own = f"_eigenindex.attempts WHERE index_name = {sql.text(index_key(definition.name))}"
+    attempts = [a for a in (*_waiting(definition), attempt) if a.status != "checked"][-MOST_KEPT:]
+    connection.execute(_TABLE)
+    connection.execute(
+        "INSERT INTO _eigenindex.attempts SELECT * FROM (SELECT $1, unnest($2), unnest($3), "
+        "unnest($4), unnest($5), make_timestamptz(unnest($6)) AS finished) "
+        f"WHERE finished NOT IN (SELECT finished_at FROM {own})",
+        [index_key(definition.name), *map(list, zip(*map(astuple, attempts), strict=True))],
+    )
+    connection.execute(
+        f"DELETE FROM {own} AND rowid IN (SELECT rowid FROM {own} "
+        f"ORDER BY finished_at DESC OFFSET {MOST_KEPT})"
+    )
+    query = f"SELECT finished_at, status, run_id, reasons FROM {own} ORDER BY finished_at"
+    write_attempts(connection, definition.name, query)
+
+
+def forget_errors(connection: Connection, index: str) -> None:
+    """Replace the reasons of failed attempts."""
+    if has_table(connection, "attempts"):
+        failed = "index_name = ? AND status = 'failed'"
+        connection.execute(
+            f"UPDATE _eigenindex.attempts SET reasons = ? WHERE {failed}", [REFUSED, index]
+        )
+
+
+def clear_journal(definition: Definition) -> None:
+    """Delete the journal, once an edit with `add_attempt` is committed."""
+    with suppress(OSError):
+        _journal(definition).unlink()
+
+
+def last_attempt(connection: Connection | None, definition: Definition) -> Attempt | None:
+    """The latest attempt that got as far as an outcome."""
+    attempts = []
+    if connection and has_table(connection, "attempts"):
+        rows = connection.sql(
+            "SELECT status, run_id, reasons, seen, epoch_us(finished_at) FROM _eigenindex.attempts "
+            "WHERE index_name = ? AND status <> 'failed' ORDER BY finished_at DESC LIMIT 1",
+            params=[index_key(definition.name)],
+        )
+        attempts = [Attempt(*row) for row in rows.fetchall()]
+    attempts += [one for one in _waiting(definition) if one.status != "failed"]
+    return max(attempts, key=lambda one: one.microseconds, default=None)

@@ -1,0 +1,1 @@
+"""Reading an open source in batches, on threads or on a Dask cluster."""

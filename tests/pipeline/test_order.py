@@ -1,0 +1,58 @@
+"""What a run costs in passes, and what the Python API shares with it."""
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+
+import eigenindex
+from eigenindex.learning import clusters
+from eigenindex.sources.scan.passes import Passes
+from eigenindex.validation import limits
+from tests.pipeline.test_time import panel
+from tests.support import factor_data
+
+
+@pytest.mark.parametrize(("sampled", "most"), [(False, 4), (True, 5)])
+def test_seven_options_share_their_passes(project, monkeypatch, sampled, most):
+    passes, scan = [], Passes._results
+    monkeypatch.setattr(Passes, "_results", lambda *a, **k: passes.append(1) or scan(*a, **k))
+    if sampled:
+        monkeypatch.setattr(clusters, "SAMPLE_ROWS", 40)
+    project.index(
+        panel().with_columns(b=pl.when(pl.col("id") > 1).then("b"), c=pl.col("c").mul(2).exp()),
+        indicators={"a": {"winsorize": 0.05}, "b": "higher", "c": "higher"},
+        period="year",
+        missing="median",
+        score_scale="percent",
+        grades={"quantiles": 4},
+        supplementary=["d"],
+        regress="e",
+        clusters={"method": "kmeans", "count": 3},
+        intervals=True,
+        sensitivity=True,
+    ).run()
+    assert len(passes) == most
+
+
+def test_uncorrelated_pillars_of_equal_strength_take_their_given_weights(project):
+    z = np.linalg.qr(np.c_[np.ones(40), np.random.default_rng(0).normal(size=(40, 4))])[0][:, 1:]
+    x = z @ np.kron(np.eye(2), [[1, 1], [0.4, -0.4]])
+    frame = pl.DataFrame(x, list("abcd")).with_row_index("id")
+    project.index(
+        frame, pillars={"p": ["a", "b"], "q": ["c", "d"]}, pillar_weights={"p": 3, "q": 1}
+    )
+    project.run()
+    assert_allclose(project.scores(), (0.75 * z[:, 0] + 0.25 * z[:, 2]) * np.sqrt(39), atol=1e-9)
+
+
+def test_python_has_the_notices_and_the_limits_of_a_run(project, monkeypatch):
+    frame = factor_data().with_columns(b=pl.when(pl.col("id") > 9).then("b"), c=pl.col("a") + 1)
+    keys = {"indicators": dict.fromkeys("abcd", "free"), "missing": "mean"}
+    notices = eigenindex.fit(frame, entity="id", **keys).notices
+    assert {"filled", "free_directions", "near_duplicates"} <= set(notices["kind"])
+    project.index(frame, **keys).run()
+    assert sorted(notices["message"]) == sorted(project.column("SELECT message FROM x_notices"))
+    monkeypatch.setattr(limits, "MOST_SIDE", 3)
+    with pytest.raises(eigenindex.InputError, match="one of the two must be at most 3"):
+        eigenindex.fit(frame, entity="id", **keys)
