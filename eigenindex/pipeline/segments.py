@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from eigenindex.analyses.changes.ledger import archived_values
 from eigenindex.errors import InputError, refusal
 from eigenindex.gates.provenance import returning
 from eigenindex.gates.reasons import Reason
