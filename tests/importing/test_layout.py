@@ -91,11 +91,18 @@ def test_the_users_country_settles_a_lone_word(read, monkeypatch, locale, encodi
 
 
 @pytest.mark.parametrize("locale", ["C", "zh_CN.UTF-8"])
-def test_unicode_text_is_read_with_the_option_that_is_advised(read, refusal, monkeypatch, locale):
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_settles_the_encoding(read, monkeypatch, locale, encoding):
     monkeypatch.setenv("LC_ALL", locale)
-    data = CLEAN.replace(",", "\t").encode("utf-16")
+    table = read("\ufeff地区\tgdp\r\n南京\t1\r\nŁódź\t2\r\n".encode(encoding))
+    assert table.frame.to_dict(as_series=False) == {"地区": ["南京", "Łódź"], "gdp": [1, 2]}
+
+
+def test_utf_16_without_a_mark_is_read_with_the_option_that_is_advised(read, refusal):
+    text = CLEAN.replace("North", "Łódź")
+    data = text.encode("utf-16-le")
     assert "add --encoding utf-16-le" in refusal(data)
-    assert read(data, encoding="utf-16-le").frame.equals(read(CLEAN).frame)
+    assert read(data, encoding="utf-16-le").frame.equals(read(text).frame)
 
 
 def test_latin_letters_between_zero_bytes_are_read_as_the_imf_saves_them(read):

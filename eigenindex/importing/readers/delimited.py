@@ -1,5 +1,6 @@
 """CSV and TSV files to a grid."""
 
+import codecs
 import csv
 import io
 import locale
@@ -38,6 +39,8 @@ def read_delimited(path: Path, options: ReadingOptions) -> Grid:
     check_bytes(path.stat().st_size, MOST_TEXT_BYTES, msg("file.a_text_file"))
     data = path.read_bytes()
     encoding = options.encoding
+    if not encoding and data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
     if not encoding:
         detected = detect(data.replace(b"\0", b""), allow_utf8=True, tld=_own_country()).lower()
         encoding = _CODECS.get(detected, detected)
