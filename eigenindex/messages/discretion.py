@@ -17,6 +17,7 @@ LEFT_OUT = "[…]"
 # Messages that would read badly with gaps, and the entry of `discreet` that stands in for each.
 # The gates are here because a mean or a spread gives away a value that dwarfs the others.
 STAND_INS = {
+    "check.broken": "broken_check",
     "codes.advice": "code_advice",
     "codes.found": "code_found",
     "gate.negated": "negated",

@@ -25,6 +25,7 @@ PUBLIC_EVERYWHERE = frozenset(_NAMES.split() + _FIGURES.split())
 PUBLIC_IN = {
     "address.block_unread": {"why"},
     "address.unusable": {"why"},
+    "check.syntax": {"why"},
     "dask.unreachable": {"error"},
     "database.cannot_open": {"why"},
     "database.cannot_spill": {"why"},

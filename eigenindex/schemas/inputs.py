@@ -29,6 +29,7 @@ class ValueRule:
     transform: str | None = None
     required: bool = False
     positive: bool = False
+    check: str | None = None  # for the flag of one of the `checks`, its name
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -65,7 +66,11 @@ def rules(settings: Settings, indicators: Sequence[str], side: Sequence[str]) ->
     weights, declared = settings.weight_columns(), settings.indicators
     denominators = {one.per for one in declared.values()}
 
+    checks = {check.flag: check.name for check in settings.row_checks()}
+
     def rule(name: str, as_indicator: bool) -> ValueRule:
+        if name in checks:
+            return ValueRule(max=0, check=checks[name])
         one = declared.get(name)
         # A distance from a target is never negative, so any value can be transformed.
         transform = one.transform if one and as_indicator and not one.target else None

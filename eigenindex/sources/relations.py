@@ -143,6 +143,7 @@ def wanted_columns(settings: Settings) -> list[str]:
     others = (
         settings.side_columns() + settings.label_columns() + [*settings.text_columns().values()]
     )
+    others += settings.check_only_columns()
     return list(dict.fromkeys([*settings.row_keys, *settings.indicators, *others]))
 
 

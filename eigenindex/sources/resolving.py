@@ -16,6 +16,7 @@ from eigenindex.model.periods import in_time_order, period_meant
 from eigenindex.schemas.definition.fields import repeated
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.inputs import rules
+from eigenindex.sources.checks import bind_checks
 from eigenindex.sources.connectors.dates import date_problems
 from eigenindex.sources.connectors.protocol import Connector
 from eigenindex.sources.relations import Relation
@@ -72,6 +73,8 @@ def resolve(
         if odd_dates:
             raise InputError(*problems, *odd_dates)
     partitions = partitioned(connection, relation, list(dict.fromkeys(columns.values())))
+    checks = bind_checks(connection, relation.sql, settings, columns)
+    problems += checks.problems
     for name in {*indicators, *side}:
         ref = without_codes(columns[name].ref, settings.codes_of(name) or ())
         columns[name] = replace(columns[name], ref=ref)
@@ -103,6 +106,8 @@ def resolve(
         if name in per:  # validation reports a denominator of 0 or less
             by = columns[per[name]].as_number()
             values[j] = f"CASE WHEN {by} > 0 THEN {values[j]} / {by} END"
+    values += checks.flags.values()
+    side += tuple(checks.flags)
     texts = {key: columns[n] for key, n in settings.text_columns().items() if n in columns}
     fields = [f"k{n}" for n in range(len(settings.entity))]
     fields += [PERIOD] if settings.period else []
@@ -121,7 +126,7 @@ def resolve(
     read = Fields(
         tuple(key.as_key() for key in keys),
         tuple(values),
-        tuple(columns[name].ref for name in labels if name in columns),
+        (*(columns[name].ref for name in labels if name in columns), *checks.hashes),
         # A model's groups must match those of any later table, whatever its types.
         tuple(
             category(one.ref) if key == "fill_by" else f"CAST({one.as_group()} AS VARCHAR)"
@@ -131,7 +136,8 @@ def resolve(
     vetting = None
     if settings.on_invalid == "exclude":
         numeric, shows = (*indicators, *side), getattr(settings, "keep_inputs", None) is not False
-        as_text = {n: columns[n] for n in numeric if columns[n].is_text and n not in levels}
+        measured = [name for name in numeric if name not in levels and name not in checks.flags]
+        as_text = {name: columns[name] for name in measured if columns[name].is_text}
         most = int(settings.max_invalid * rows) + 1
         known = faults_in_sql(
             connection, relation.sql, keys, row_hash(read.keys), as_text, most, shows

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from eigenindex.messages import Message, joined, listed, msg, quoted
-from eigenindex.model.batch import Batch
+from eigenindex.model.batch import Batch, row_label
+from eigenindex.model.sql_form.checks import breaks_check, checked_values
 from eigenindex.pca_ops.arrays import Integers, Vector
 from eigenindex.pca_ops.statistics.checksum import Hashes
 from eigenindex.pca_ops.statistics.missing_codes import (
@@ -20,10 +21,10 @@ from eigenindex.pca_ops.statistics.missing_codes import (
     written,
 )
 from eigenindex.results.spill_files import room_to_sort
-from eigenindex.schemas.definition.settings import Settings
+from eigenindex.schemas.definition.settings import RowCheck, Settings
 from eigenindex.schemas.inputs import failures, rules, suspects, wording
 from eigenindex.sources.scan.passes import Passes
-from eigenindex.sources.source import Source
+from eigenindex.sources.source import Source, changed_meanwhile
 from eigenindex.validation.totals import ColumnTotals
 
 _DETAILED_COLUMNS = 60
@@ -117,8 +118,14 @@ def of_values(passes: Passes, settings: Settings, totals: ColumnTotals) -> list[
     own = rules(settings, source.layout.indicators, source.layout.side)
     doubtful = suspects(own, totals.low, totals.high, totals.gaps > 0)
     failing = list({names[j]: j for j in reversed(doubtful)}.values())[::-1]
+    broken = [
+        _broken_check(source, settings, check)
+        for check in settings.row_checks()
+        if check.flag in (names[j] for j in failing)
+    ]
+    failing = [j for j in failing if not own[j].check]
     if not failing:
-        return []
+        return broken
     found, stopped = _rows_at_fault(
         passes, failing[:_DETAILED_COLUMNS], lambda j, x: failures(x, own[j]), _MOST_COUNTED
     )
@@ -146,7 +153,38 @@ def of_values(passes: Passes, settings: Settings, totals: ColumnTotals) -> list[
         problems.append(joined(problem, way_out))
     if rest := [names[j] for j in failing[_DETAILED_COLUMNS:]]:
         problems.append(msg("values.also_bad", names=quoted(rest, 20)))
-    return problems
+    return problems + broken
+
+
+def _broken_check(source: Source, settings: Settings, check: RowCheck) -> Message:
+    """Count the rows that break a check, and show the first with the values that it read."""
+    references = {name: column.ref for name, column in source.columns.items()}
+    values = checked_values(check, settings, references)
+    cells = ", ".join(f"left(CAST({value} AS VARCHAR), 40)" for value in values.values())
+    texts = dict(zip(source.layout.texts, source.scan.fields.texts, strict=True))
+    rows = source.connection.sql(
+        f"SELECT {', '.join(source.keys)}, {texts.get('label', 'NULL')}, [{cells}], "
+        f"count(*) OVER () FROM {source.relation} "
+        f"WHERE {breaks_check(check, settings, references)} ORDER BY ALL LIMIT {EXAMPLES}"
+    ).fetchall()
+    if not rows:
+        raise changed_meanwhile(source.place)
+    examples = []
+    for *keys, label, row_cells, _ in rows:
+        shown = [
+            msg("check.cell", name=name, cell="NULL" if cell is None else cell)
+            for name, cell in zip(values, row_cells, strict=True)
+        ]
+        examples.append(msg("check.example", row=row_label(keys, label), cells=listed(shown)))
+    count = rows[0][-1]
+    problem = msg(
+        "check.broken",
+        name=check.name,
+        query=check.text,
+        rows=msg("count.rows", n=count),
+        examples=listed(examples, total=count),
+    )
+    return joined(problem, msg("check.way_out"))
 
 
 def code_problems(passes: Passes, settings: Settings, tails: Tails) -> list[str]:

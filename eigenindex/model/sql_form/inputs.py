@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from eigenindex.database import sql
-from eigenindex.database.columns import Column, category
+from eigenindex.database.columns import category
+from eigenindex.model.sql_form.checks import as_double, breaks_check
 from eigenindex.pca_ops.composite.transforms import TRANSFORMS
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.inputs import ValueRule, rules
@@ -40,10 +41,10 @@ def read_indicators(
             read.append(f"{category(columns[name])} AS r{n}")
             continue
         value = f"given{n}"
-        read.append(f"{_number(columns[name])} AS {value}")
+        read.append(f"{as_double(columns[name])} AS {value}")
         faults: list[_Fault] = []
         if indicator.per:
-            read.append(f"{_number(columns[indicator.per])} AS per{n}")
+            read.append(f"{as_double(columns[indicator.per])} AS per{n}")
             above, below = rules(settings, (), [name, indicator.per])
             faults += _faults(name, value, above)
             faults += _faults(indicator.per, f"per{n}", below)
@@ -57,16 +58,16 @@ def read_indicators(
             else:
                 cases.append(f"WHEN {fault.condition} THEN error({sql.text(fault.message)})")
         checked.append(f"CASE {' '.join(cases)} ELSE {value} END AS r{n}")
+    for n, check in enumerate(settings.row_checks()):
+        read.append(f"{breaks_check(check, settings, columns)} AS broken{n}")
+        if settings.on_invalid == "exclude":
+            conditions.append(f"broken{n}")
+        else:
+            message = sql.text(f"A row fails the check '{check.name}'")
+            conditions.append(f"CASE WHEN broken{n} THEN error({message}) ELSE false END")
     # A list, since a chain of OR over hundreds of indicators would nest too deep.
     checked.append(f"NOT list_contains([{', '.join(['false', *conditions])}], true) AS valid")
     return Reading(read, checked)
-
-
-def _number(column: str) -> str:
-    """SQL for a column of any type as a DOUBLE. Text that is no number becomes infinity."""
-    is_text = f"regexp_matches(typeof({column}), '^(VARCHAR|ENUM)')"
-    parsed = Column("", "VARCHAR", column).as_number()
-    return f"nullif(CASE WHEN {is_text} THEN {parsed} ELSE {column}::DOUBLE END, 'nan'::DOUBLE)"
 
 
 def _faults(name: str, value: str, rule: ValueRule) -> Iterator[_Fault]:

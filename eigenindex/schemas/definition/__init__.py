@@ -29,7 +29,7 @@ _WITHOUT_ROWS = {"direction", "importance", "weight", "label", "unit"}
 _NEED_ROWS = (
     "period", "fit", "missing", "max_excluded", "fit_weight", "supplementary", "regress",
     "frozen", "keep_inputs", "grades", "clusters", "peer_group", "rollup", "missing_codes",
-    "label", "by", "accumulate", "outcome", "on_invalid",
+    "label", "by", "accumulate", "outcome", "on_invalid", "checks",
 )  # fmt: skip
 
 

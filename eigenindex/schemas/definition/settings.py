@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import (
+    AfterValidator,
     Discriminator,
     Field,
     PositiveFloat,
@@ -19,6 +21,7 @@ from eigenindex.errors import InputError, refusal, suggest
 from eigenindex.messages import listed, msg, quoted
 from eigenindex.pca_ops.composite.normalizations import NORMALIZATIONS
 from eigenindex.pca_ops.composite.weightings import WEIGHTINGS
+from eigenindex.schemas.definition.conditions import Condition, parse_condition
 from eigenindex.schemas.definition.fields import Name, Names, Numbers, StrictModel, one_of, repeated
 from eigenindex.schemas.definition.sections import (
     UNSET,
@@ -50,7 +53,7 @@ WEIGHTS_ONCE = "weights_once"
 GRADES_WEIGHTED = "grades_weighted"
 _NOT_OF_THE_MODEL = {
     "entity", "max_excluded", "missing_codes", "on_invalid", "max_invalid", "winsorize",
-    "high_score",
+    "high_score", "checks",
 }  # fmt: skip
 
 # Picking the branch by the value's shape gives one error for a bad value, not one per branch.
@@ -65,6 +68,38 @@ _WordOr = Annotated[
 def fold(name: str) -> str:
     """A name as it is matched: without letter case or outer spaces."""
     return name.strip().casefold()
+
+
+def _parsed(text: str) -> str:
+    parse_condition(text)
+    return text
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowCheck:
+    """One entry of `checks`.
+
+    Attributes:
+        name: What messages call it.
+        text: The condition as it was written.
+        condition: The parsed condition.
+        columns: For each of the condition's columns, its name elsewhere in the settings.
+        numbers: Those of `columns` that a run reads as numbers.
+    """
+
+    name: str
+    text: str
+    condition: Condition
+    columns: tuple[str, ...]
+    numbers: frozenset[str]
+
+    @property
+    def flag(self) -> str:
+        """The name of the side column that marks the rows that break it.
+
+        It begins with a NUL, which no name in a definition can have.
+        """
+        return f"\0{self.name}"
 
 
 class Settings(StrictModel):
@@ -107,6 +142,9 @@ class Settings(StrictModel):
         None, description="Numbers that are gaps, such as -999. [] says that none is."
     )
     max_age: PositiveInt = Field(3, description="How many periods in a row are filled.")
+    checks: dict[Name, Annotated[Name, AfterValidator(_parsed)]] = Field(
+        {}, description="Named SQL conditions that every row must meet, such as urban <= total."
+    )
     max_excluded: float = Field(
         0.2, ge=0, le=1, description="Stop when a larger share of a period would go unranked."
     )
@@ -363,6 +401,48 @@ class Settings(StrictModel):
         """The columns that are read as text with each row, by the key that names them."""
         keys = ("peer_group", "fill_by", "label")
         return {key: name for key in keys if (name := getattr(self, key, None))}
+
+    def _columns_with_a_role(self) -> list[str]:
+        """The columns that some key other than `checks` names."""
+        groups = [*self.label_columns(), *self.text_columns().values()]
+        return [*self.row_keys, *self.indicators, *self.side_columns(), *groups]
+
+    def row_checks(self) -> list[RowCheck]:
+        """The parsed `checks`. As in SQL, a name may differ in case from the column's."""
+        if not self.checks:
+            return []
+        known = set(self._columns_with_a_role())
+        spellings = {fold(name): name for name in self._columns_with_a_role()}
+        numbers = {name for name, indicator in self.indicators.items() if not indicator.categorical}
+        numbers.update(self.side_columns())
+
+        def as_spelled_elsewhere(name: str) -> str:
+            if name in known:
+                return name
+            return spellings.get(fold(name), name)
+
+        checks = []
+        for name, text in self.checks.items():
+            condition = parse_condition(text)
+            columns = tuple(map(as_spelled_elsewhere, condition.columns))
+            checks.append(
+                RowCheck(
+                    name=name,
+                    text=text,
+                    condition=condition,
+                    columns=columns,
+                    numbers=frozenset(numbers.intersection(columns)),
+                )
+            )
+        return checks
+
+    def check_only_columns(self) -> list[str]:
+        """The columns that are read for nothing but the `checks`."""
+        if not self.checks:
+            return []
+        known = set(self._columns_with_a_role())
+        names = [name for check in self.row_checks() for name in check.columns]
+        return [name for name in dict.fromkeys(names) if name not in known]
 
     def for_scoring(self) -> Self:
         """The settings under which a fitted model reads new rows: no side columns needed."""

@@ -48,6 +48,7 @@ class Postgres(Connector):
         self.query = source.query
         self.stand_ins = self.address.stand_ins
         measures = [*definition.indicators, *definition.side_columns()]
+        measures += definition.check_only_columns()
         if source.long:
             measures.append(source.long.value)
         self._measures = set(map(fold, measures)) - set(map(fold, definition.keys))

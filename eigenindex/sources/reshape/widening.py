@@ -42,6 +42,7 @@ def widen(
     columns = {fold(name) for name in relation.columns}
     others = [name for name in wanted_columns(settings) if name not in settings.indicators]
     numeric = set(settings.side_columns()).difference(settings.row_keys, settings.label_columns())
+    numeric.update(settings.check_only_columns())
     by = [name for name in others if name not in numeric or fold(name) in columns]
     needed = [*by, long.indicator, long.value]
     found = required_columns(relation, needed, needed, place, problems)

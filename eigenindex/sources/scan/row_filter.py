@@ -45,6 +45,9 @@ class RowFilter:
         some = values[:, rows]
         # The last comes first, so that the first fault of a row is the one that stays.
         for j in reversed(self._failing(some)):
+            if self.rules[j].check:
+                reasons[rows[some[j] > 0]] = msg("invalid.check", name=self.rules[j].check)
+                continue
             for check, places in failures(some[j], self.rules[j]):
                 facts = {"name": self.names[j], "fault": wording(check, self.rules[j])[0]}
                 for row, value in zip(rows[places], some[j, places].tolist(), strict=True):
