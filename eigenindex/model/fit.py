@@ -16,9 +16,8 @@ from eigenindex.model.preparation.learning import SIGN
 from eigenindex.model.preparation.steps import Preparation
 from eigenindex.pca_ops.arrays import Vector
 from eigenindex.pca_ops.composite.nodes import Node
+from eigenindex.pca_ops.composite.recipe import Pillar, Recipe
 from eigenindex.pca_ops.composite.solution import (
-    Pillar,
-    Recipe,
     Solution,
     describe,
     solve,
@@ -49,7 +48,14 @@ def recipe_of(settings: Settings, preparation: Preparation) -> Recipe:
         own = tuple(j for j, (source, _) in enumerate(preparation.columns) if source in members)
         columns = tuple(j for child in children for j in child.columns) or own
         weight = settings.pillar_weights.get(branch.name, usual)
-        return Pillar(branch.name, columns, branch.method, branch.aggregate, children, weight)
+        return Pillar(
+            name=branch.name,
+            columns=columns,
+            method=branch.method,
+            aggregate=branch.aggregate,
+            pillars=children,
+            weight=weight,
+        )
 
     root = pillar(settings.structure)
     return Recipe(
@@ -85,9 +91,7 @@ def fit_problems(
     constant = moments.low == moments.high
     if (which := list(compress(names, constant))) and (constant.all() or not one_of_many):
         problems.append(msg("fit.constant", n=len(which), total=len(names), names=quoted(which)))
-    sd = moments.sd()
-    finite = np.isfinite(moments.low) & np.isfinite(moments.high)
-    if (extreme := finite & ~constant & ~((sd > 1e-70) & (sd < 1e70))).any():
+    if (extreme := moments.of_extreme_scale()).any():
         problems.append(msg("fit.extreme_scale", names=quoted(np.array(names)[extreme])))
     return problems
 

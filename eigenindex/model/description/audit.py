@@ -9,8 +9,8 @@ from eigenindex.model.description.findings import Audited, Findings
 from eigenindex.model.index import Model
 from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.pca_ops.composite.nodes import Node
-from eigenindex.pca_ops.decomposition.factor import LEAST_UNIQUENESS, one_factor
-from eigenindex.pca_ops.decomposition.significance import adequacy
+from eigenindex.pca_ops.decomposition.factor import LEAST_UNIQUENESS, fit_one_factor
+from eigenindex.pca_ops.decomposition.significance import sampling_adequacy
 
 LOW_ALPHA = 0.7
 _MOST_NAMED = 50
@@ -73,12 +73,14 @@ def _coherence(
     values = np.linalg.eigvalsh(correlation)[::-1].clip(0)
     with np.errstate(divide="ignore"):
         yield "alpha", None, count / (count - 1) * (1 - count / correlation.sum())
-    yield "kmo", None, adequacy(correlation)[0]
+    yield "kmo", None, sampling_adequacy(correlation).kmo
     yield "first_share", None, values[0] / count
     yield from (("eigenvalue", str(n), value) for n, value in enumerate(values, 1))
     if node.method == "factor":
-        loadings, uniqueness = one_factor(correlation)
-        for name, loading, own in zip(names, np.abs(loadings), uniqueness, strict=True):
+        factor = fit_one_factor(correlation)
+        for name, loading, own in zip(
+            names, np.abs(factor.loadings), factor.uniqueness, strict=True
+        ):
             yield from (("factor_loading", name, loading), ("uniqueness", name, own))
 
 

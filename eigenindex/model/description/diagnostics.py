@@ -9,16 +9,17 @@ from eigenindex.messages import listed, msg
 from eigenindex.model.description.findings import Findings
 from eigenindex.model.index import Model
 from eigenindex.pca_ops.arrays import Matrix, Vector
-from eigenindex.pca_ops.composite.solution import Recipe, Solution
-from eigenindex.pca_ops.decomposition.components import Spectrum
+from eigenindex.pca_ops.composite.recipe import Recipe
+from eigenindex.pca_ops.composite.solution import Solution
 from eigenindex.pca_ops.decomposition.moments import Moments
-from eigenindex.pca_ops.decomposition.rotation import ZERO, voters
+from eigenindex.pca_ops.decomposition.rotation import NEGLIGIBLE_ENTRY, sign_votes
 from eigenindex.pca_ops.decomposition.significance import (
-    adequacy,
     flip_chance,
+    sampling_adequacy,
     sphericity_test,
     trailing_test,
 )
+from eigenindex.pca_ops.decomposition.spectrum import Spectrum
 
 CORRELATION_MOST_INDICATORS = 500
 LOW_KMO = 0.5
@@ -78,7 +79,8 @@ def diagnosed(
 
 
 def _adequacy(found: Findings, recipe: Recipe, correlation: Matrix, rows: int | None) -> None:
-    kmo, kmo_each, log_determinant, tied = adequacy(correlation)
+    a = sampling_adequacy(correlation)
+    kmo, kmo_each, log_determinant, tied = a.kmo, a.kmo_by_indicator, a.log_determinant, a.dependent
     dependent, note = list(compress(recipe.names, tied)), None
     if dependent and rows is not None and rows <= len(correlation):
         dependent, note = [], msg("figure.few_rows")
@@ -93,7 +95,8 @@ def _adequacy(found: Findings, recipe: Recipe, correlation: Matrix, rows: int | 
     found.each("kmo", zip(recipe.names, kmo_each, strict=True))
     found.each("dependent", ((name, 1) for name in dependent))
     if rows is not None:
-        statistic, df, p = sphericity_test(log_determinant, rows, len(correlation))
+        test = sphericity_test(log_determinant, rows, len(correlation))
+        statistic, df, p = test.statistic, test.df, test.p
         found.figure("sphericity_chi2", None, statistic, note)
         found.figure("sphericity_df", None, df)
         found.figure("sphericity_p", None, p, note)
@@ -129,7 +132,7 @@ def _trailing(found: Findings, recipe: Recipe, spectrum: Spectrum, rows: int) ->
         found.skip("trailing_eigenvalue_test", msg("skip.needs_more_rows"))
         return
     tests = trailing_test(spectrum.values[: spectrum.rank], rows)
-    for q, test in enumerate(zip(*tests, strict=True)):
+    for q, test in enumerate(zip(tests.statistic, tests.df, tests.p, strict=True)):
         for name, value in zip(("chi2", "df", "p"), test, strict=True):
             found.figure(f"trailing_{name}", q, value)
     if recipe.components == "bartlett" and (tests.p < 0.05).all():
@@ -166,7 +169,7 @@ def _dominance(found: Findings, recipe: Recipe, moments: Moments) -> None:
 def _weak_signs(
     found: Findings, recipe: Recipe, solution: Solution, spectrum: Spectrum, rows: int
 ) -> tuple[int, ...]:
-    vote, oriented = voters(recipe.direction), dict(recipe.orient)
+    vote, oriented = sign_votes(recipe.direction), dict(recipe.orient)
     everything = spectrum.vectors(spectrum.rank)
     weak = []
     for component in np.flatnonzero(solution.component_weights).tolist():
@@ -175,9 +178,9 @@ def _weak_signs(
             firm = component in oriented or vote @ loadings > 0.2 * np.abs(loadings).sum()
         else:
             by = np.eye(1, len(vote), oriented[component])[0] if component in oriented else vote
-            chance = flip_chance(spectrum.values, everything, by, component, rows)
+            chance = flip_chance(spectrum.values, everything, by, component=component, rows=rows)
             found.figure("flip_chance", component + 1, chance)
-            firm = chance < WEAK_SIGN and abs(by @ everything[:, component]) >= ZERO
+            firm = chance < WEAK_SIGN and abs(by @ everything[:, component]) >= NEGLIGIBLE_ENTRY
         if not firm:
             weak.append(component + 1)
     return tuple(weak)

@@ -1,147 +1,100 @@
-"""From moments to components and index weights."""
+"""A fitted index as numbers, and how it is found from the moments of the fitted rows.
 
-from collections.abc import Iterator
+`solve` fits an index whose score comes from the principal components of all its indicators. Any
+other index is fitted by `tree`, and `describe` then gives the components that are reported with
+it. Either way the result is a `Solution`, which is stored with the model and used by `scoring`.
+"""
+
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from eigenindex.errors import refusal
-from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
+from eigenindex.pca_ops.arrays import Mask, Matrix, Vector
 from eigenindex.pca_ops.composite.nodes import Node
-from eigenindex.pca_ops.composite.weightings import WEIGHTINGS, Evidence, Weighting, shares
-from eigenindex.pca_ops.decomposition.components import (
-    SAME,
-    Spectrum,
-    components_to_keep,
-    decompose,
-)
+from eigenindex.pca_ops.composite.recipe import Recipe
+from eigenindex.pca_ops.composite.weightings import Evidence, shares
+from eigenindex.pca_ops.decomposition.components import Components
 from eigenindex.pca_ops.decomposition.moments import Moments
-from eigenindex.pca_ops.decomposition.rotation import ZERO, orientation, varimax
+from eigenindex.pca_ops.decomposition.retention import components_to_keep
+from eigenindex.pca_ops.decomposition.rotation import PRECISE_ANGLE, ROUGH_ANGLE
+from eigenindex.pca_ops.decomposition.spectrum import (
+    EIGENVALUE_TOLERANCE,
+    Spectrum,
+    eigendecompose,
+)
 
-VARIMAX_MOST_COMPONENTS = 100
-
-
-@dataclass(frozen=True)
-class Pillar:
-    """Some of the indicators and how they are combined, maybe with a given weight.
-
-    Its `pillars` divide its columns further. The whole index is a pillar without a name.
-    """
-
-    name: str
-    columns: tuple[int, ...]
-    method: str
-    aggregate: str = "mean"
-    pillars: tuple["Pillar", ...] = ()
-    weight: float | None = None
-    kept: int | None = None  # a fixed number of components
-
-    @cached_property
-    def level(self) -> int:
-        """1 just above the indicators."""
-        return 1 + max((child.level for child in self.pillars), default=0)
-
-    def walk(self) -> Iterator["Pillar"]:
-        """This pillar, and all under it."""
-        yield self
-        for child in self.pillars:
-            yield from child.walk()
+# A constant under this fraction of the score's standard deviation is rounding, and is shown as 0.
+_NEGLIGIBLE_CONSTANT = 1e-12
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """How p indicators become an index.
+class Terms(NamedTuple):
+    """A score as readers are shown it: ``weights @ ((x - center) / scale) + constant``."""
 
-    `direction` is 1 for higher, -1 for lower and 0 for free. `orient` pairs a component with
-    the indicator that it rises with, both counted from 0. With `pillars`, `method` and `aggregate`
-    are those of the top level.
-    """
-
-    names: tuple[str, ...]
-    direction: Vector
-    importance: Vector
-    given: Vector  # weights; NaN where there is none
-    standardize: bool = True
-    components: int | float | str = 0.85
-    method: str = "first_component"
-    aggregate: str = "mean"
-    over_kept: bool = False  # the weights of summed components are divided by their sum
-    normalized: bool = False  # the columns are on a scale of their own, and more is better
-    rotate: bool = False
-    unit: bool = False
-    orient: tuple[tuple[int, int], ...] = ()
-    pillars: tuple[Pillar, ...] = ()
-    weighs_once: bool = False  # all indicators are weighed together, and pillars only describe
-    rough: bool = False  # rotate to 5 digits, not 12: enough for a refit that only gives ranks
-
-    @property
-    def weighting(self) -> Weighting:
-        """The method's entry."""
-        return WEIGHTINGS[self.method]
-
-    @cached_property
-    def root(self) -> Pillar:
-        """The whole index as a pillar."""
-        columns = tuple(j for pillar in self.pillars for j in pillar.columns)
-        every = columns or tuple(range(len(self.names)))
-        return Pillar("", every, self.method, self.aggregate, self.pillars)
-
-    @property
-    def methods(self) -> list[Weighting]:
-        """The method of the index, and that of each pillar."""
-        return [WEIGHTINGS[pillar.method] for pillar in self.root.walk()]
-
-    @property
-    def by_components(self) -> bool:
-        """Whether the score comes from the components of all the indicators together."""
-        return bool(self.weighting.components) and not self.pillars and self.aggregate == "mean"
-
-    def select(self, columns: Integers) -> "Recipe":
-        """The recipe for some of the indicators, without pillars."""
-        place = {old: new for new, old in enumerate(columns.tolist())}
-        return replace(
-            self,
-            names=tuple(self.names[j] for j in place),
-            direction=self.direction[columns],
-            importance=self.importance[columns],
-            given=self.given[columns],
-            orient=tuple((c, place[j]) for c, j in self.orient if j in place),
-            pillars=(),
-        )
+    weights: Vector
+    center: Vector
+    scale: Vector
+    constant: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Solution:
-    """A fitted PCA index. Everything refers to the indicators as stored, not reversed.
+    """A fitted index of p indicators, with its k kept components.
 
-    With ``z = (x - center) / scale``: ``score = weights · z + constant``, the raw component
-    scores are ``vectors' (importance · z)``, and the reported ones are ``mix'`` times those.
+    With ``z = (x - center) / scale`` for a row's prepared values x:
+
+    - its score is ``weights @ z + constant``, unless the index is `nonlinear`;
+    - its raw component scores are ``vectors.T @ (importance * z)``;
+    - its reported component scores are ``mix.T`` times the raw ones.
+
+    Everything refers to the values as prepared. Under z-scores an indicator of which less is
+    better is not reversed, and has a negative weight.
+
+    Attributes:
+        center: The (p,) means of the fitted rows.
+        scale: The (p,) standard deviations, or ones if the covariances were analysed.
+        sd: The (p,) standard deviations in either case.
+        importance: The (p,) multipliers of z before the PCA.
+        eigenvalues: The variances of all the components, largest first.
+        vectors: The (p, k) eigenvectors, oriented but not rotated.
+        mix: The (k, k) rotation, signs and scaling that give the reported components.
+        loadings: The (p, k) correlations of the indicators with the reported components.
+        variances: The (k,) variances that the reported components explain.
+        component_weights: The (k,) weights of the reported components in the score. They are 0
+            for a component that is not summed.
+        weights: The (p,) multipliers of z. In a `nonlinear` index they are only the indicators'
+            shares, and the score is ``stretch * tree.score(x) + constant``.
+        constant: What is added to the score.
+        score_sd: The standard deviation of the fitted rows' scores.
+        rotated: Whether the reported components are rotated.
+        tree: The pillars and their weights. None if the score comes from these components.
+        stretch: What `score_scale` has multiplied the score by.
     """
 
-    center: Vector  # (p,)
-    scale: Vector  # (p,)
-    sd: Vector  # (p,)
-    importance: Vector  # (p,)
-    eigenvalues: Vector  # (p,)
-    vectors: Matrix  # (p, k)
-    mix: Matrix  # (k, k)
-    loadings: Matrix  # (p, k)
-    variances: Vector  # (k,) explained by each reported component, after any rotation
-    component_weights: Vector  # (k,) of the reported components; 0 where one is not summed
-    weights: Vector  # (p,)
+    center: Vector
+    scale: Vector
+    sd: Vector
+    importance: Vector
+    eigenvalues: Vector
+    vectors: Matrix
+    mix: Matrix
+    loadings: Matrix
+    variances: Vector
+    component_weights: Vector
+    weights: Vector
     constant: float
     score_sd: float
     rotated: bool
-    # Unless the score comes from these components. If it is `nonlinear`, the score is
-    # ``stretch · tree.score(x) + constant``, and `weights` are only the indicators' shares.
     tree: Node | None = None
     stretch: float = 1.0
 
     @property
     def nonlinear(self) -> Node | None:
-        """The tree, if the score is no weighted sum."""
-        return self.tree if self.tree and not self.tree.linear else None
+        """The tree if the score is no weighted sum of the indicators, and otherwise None."""
+        if self.tree and not self.tree.linear:
+            return self.tree
+        return None
 
     @property
     def additive(self) -> bool:
@@ -151,32 +104,54 @@ class Solution:
     @property
     def mean(self) -> float:
         """The mean score of the fitted rows."""
-        return self.constant + (self.stretch * self.nonlinear.mean if self.nonlinear else 0.0)
+        if self.nonlinear:
+            return self.constant + self.stretch * self.nonlinear.mean
+        return self.constant
 
     @property
-    def terms(self) -> tuple[Vector, Vector, Vector, float]:
-        """Weights, centers, scales and the constant as they are shown.
+    def shown_centred(self) -> bool:
+        """Whether `terms` subtracts each indicator's center.
 
-        A mean of normalized values is shown as that, with nothing subtracted.
+        A plain mean of normalized values is shown as that, with nothing subtracted, and so is a
+        nonlinear index.
         """
-        zeros, ones = np.zeros(len(self.weights)), np.ones(len(self.weights))
+        if not self.tree:
+            return True
         if self.nonlinear:
-            return self.weights, zeros, ones, self.constant
-        if not (self.tree and self.tree.mean) or any(one.constant for one in self.tree.walk()):
-            return self.weights, self.center, self.scale, self.constant
-        weights = self.weights / self.scale
-        constant = float(self.constant - weights @ self.center)
-        return weights, zeros, ones, constant if abs(constant) > 1e-12 * self.score_sd else 0.0
+            return False
+        return not self.tree.mean or any(node.constant for node in self.tree.walk())
+
+    @property
+    def terms(self) -> Terms:
+        """The weights, centers, scales and constant as the views and reports show them."""
+        if self.shown_centred:
+            return Terms(
+                weights=self.weights, center=self.center, scale=self.scale, constant=self.constant
+            )
+        weights = self.weights
+        constant = self.constant
+        if not self.nonlinear:
+            weights = self.weights / self.scale
+            constant = float(self.constant - weights @ self.center)
+            if abs(constant) <= _NEGLIGIBLE_CONSTANT * self.score_sd:
+                constant = 0.0
+        count = len(weights)
+        return Terms(
+            weights=weights, center=np.zeros(count), scale=np.ones(count), constant=constant
+        )
 
     @property
     def weight_shares(self) -> Vector:
-        """How much each indicator counts, summing to 1."""
-        weights, center, scale, _ = self.terms
-        return shares(np.abs(weights * (self.sd / scale if center is self.center else 1.0)))
+        """How much each indicator counts, as (p,) shares that sum to 1."""
+        weights = self.terms.weights
+        if self.shown_centred:
+            # Where the covariances were analysed, an indicator that varies more counts for more.
+            weights = weights * (self.sd / self.scale)
+        return shares(np.abs(weights))
 
     @property
     def kept(self) -> int:
-        """The number of kept components."""
+        """The number of kept components, k."""
         return int(self.vectors.shape[1])
 
     @property
@@ -186,20 +161,23 @@ class Solution:
 
     @property
     def basis(self) -> Matrix:
-        """The (p, k) multipliers of centred values that give the same."""
+        """The (p, k) multipliers of ``x - center`` that give the reported component scores."""
         return self.coefficients / self.scale[:, None]
 
     @property
     def eigenvectors(self) -> Matrix:
-        """The (p, k) unit-length coefficients of the reported components."""
+        """The (p, k) coefficients of the reported components, scaled to length 1."""
         unit: Matrix = self.vectors @ (self.mix / np.linalg.norm(self.mix, axis=0))
         return unit
 
     def rescaled(self, factor: float, shift: float) -> "Solution":
-        """The same index with ``score · factor + shift`` as its score."""
+        """Give the same index with ``score * factor + shift`` as its score."""
+        weights = self.weights
+        if not self.nonlinear:
+            weights = weights * factor
         return replace(
             self,
-            weights=self.weights if self.nonlinear else self.weights * factor,
+            weights=weights,
             stretch=self.stretch * factor,
             component_weights=self.component_weights * factor,
             constant=self.constant * factor + shift,
@@ -207,112 +185,176 @@ class Solution:
         )
 
     def widened(self, varying: Mask, center: Vector) -> "Solution":
-        """The solution among more columns, of which those that are not `varying` count nothing."""
+        """Put back the constant columns that the fit left out, so that they count for nothing.
 
-        def spread(values: Matrix, rest: float) -> Matrix:
-            every = np.full((len(varying), *values.shape[1:]), rest)
-            every[varying] = values
-            return every
+        Args:
+            varying: Among all the columns, those that this solution was fitted on.
+            center: The means of all the columns.
+        """
 
-        ones = {name: spread(getattr(self, name), 1.0) for name in ("scale", "sd", "importance")}
-        zeros = {n: spread(getattr(self, n), 0.0) for n in ("vectors", "loadings", "weights")}
-        return replace(self, center=center, **ones, **zeros)  # type: ignore[arg-type]
+        def padded(values: Matrix, filler: float) -> Matrix:
+            of_all = np.full((len(varying), *values.shape[1:]), filler)
+            of_all[varying] = values
+            return of_all
 
-    def reweighted(self, weights: Vector, moments: Moments) -> "Solution":
-        """The same components under a score with other weights."""
-        variance = moments.covariance_of((weights / self.scale)[:, None]).item()
-        return replace(self, weights=weights, score_sd=float(np.sqrt(max(variance, 0.0))))
+        return replace(
+            self,
+            center=center,
+            scale=padded(self.scale, 1.0),
+            sd=padded(self.sd, 1.0),
+            importance=padded(self.importance, 1.0),
+            vectors=padded(self.vectors, 0.0),
+            loadings=padded(self.loadings, 0.0),
+            weights=padded(self.weights, 0.0),
+        )
+
+
+def analysis_multiplier(moments: Moments, recipe: Recipe) -> Vector:
+    """Give what each centred column is multiplied by before the PCA."""
+    return recipe.importance / _scale(moments, recipe)
 
 
 def spectrum_of(moments: Moments, recipe: Recipe) -> Spectrum:
-    """The eigendecomposition that a recipe starts from."""
-    return decompose(moments, recipe.importance / (moments.sd() if recipe.standardize else 1.0))
+    """Decompose the columns as a recipe analyses them. No column may be constant."""
+    return eigendecompose(moments, analysis_multiplier(moments, recipe))
 
 
 def solve(moments: Moments, recipe: Recipe, spectrum: Spectrum | None = None) -> Solution:
-    """Fit a method of components, without pillars. No column may be constant.
+    """Fit an index without pillars, by a method that takes its weights from the components.
 
-    The direction promise is left to the caller.
+    It is left to the caller to check that the weights agree with the declared directions.
+
+    Args:
+        moments: Those of the fitted rows. No column may be constant.
+        recipe: How to fit.
+        spectrum: The result of `spectrum_of`, if the caller already has it.
+
+    Raises:
+        InputError: If the data does not have, or does not settle, the components that it needs.
+
+    Example:
+        >>> income_and_crime = np.array([[1.0, 2.0, 3.0], [30.0, 10.0, 20.0]])
+        >>> recipe = Recipe(
+        ...     names=("income", "crime"),
+        ...     direction=np.array([1.0, -1.0]),
+        ...     importance=np.ones(2),
+        ...     given=np.full(2, np.nan),
+        ... )
+        >>> solve(Moments.of(income_and_crime), recipe).weights.round(3)
+        array([ 0.707, -0.707])
     """
-    method = recipe.weighting
-    pca = describe(moments, recipe, spectrum or spectrum_of(moments, recipe), method.components)
-    weights = method.weigh(Evidence(recipe.names, recipe.direction, recipe.given, moments, pca))
-    if not method.sums_components:
-        return pca.reweighted(weights, moments)
-    weights = shares(weights) if recipe.over_kept else weights
-    summed = recipe.importance * (pca.vectors @ (pca.mix @ weights))
-    return replace(pca.reweighted(summed, moments), component_weights=weights)
+    components = _kept_components(moments, recipe, spectrum or spectrum_of(moments, recipe))
+    require_distinct_eigenvalues(components, recipe)
+    return weigh_components(_turned(components, recipe), recipe)
 
 
-def describe(
-    moments: Moments, recipe: Recipe, spectrum: Spectrum, in_score: str | None = None
-) -> Solution:
-    """The components, with no weights yet. `in_score` says which of them the data must settle."""
-    sd = moments.sd()
-    scale = sd if recipe.standardize else np.ones(len(sd))
-    analysed_sd = recipe.importance * sd / scale
-    k = components_to_keep(
-        recipe.components, spectrum, moments.rows, analysed_sd**2, recipe.standardize
+def describe(moments: Moments, recipe: Recipe, spectrum: Spectrum) -> Solution:
+    """Give the components of an index whose score does not come from them. All weights are 0."""
+    components = _kept_components(moments, recipe, spectrum)
+    return unweighted_solution(_turned(components, recipe), recipe)
+
+
+def weigh_components(components: Components, recipe: Recipe) -> Solution:
+    """Give the index that a recipe's method makes of some oriented, maybe rotated, components."""
+    solution = unweighted_solution(components, recipe)
+    evidence = Evidence(
+        names=recipe.names,
+        direction=recipe.direction,
+        given=recipe.given,
+        moments=components.moments,
+        components=components,
     )
-    if in_score:
-        _refuse_ties(spectrum.values, k if in_score == "kept" else 0, recipe)
-    vectors, root = spectrum.vectors(k), np.sqrt(spectrum.values[:k])
-    vectors = vectors * orientation(vectors, recipe.direction, recipe.names)
+    weights = recipe.weighting.weigh(evidence)
+    component_weights = solution.component_weights
+    if recipe.weighting.sums_components:
+        component_weights = weights
+        if recipe.over_kept:
+            component_weights = shares(component_weights)
+        weights = recipe.importance * (solution.vectors @ (solution.mix @ component_weights))
+    return replace(
+        solution,
+        weights=weights,
+        component_weights=component_weights,
+        score_sd=components.moments.sd_of(weights / solution.scale),
+    )
 
-    scaled = vectors * root
-    turn = _sorted_varimax(scaled / analysed_sd[:, None], recipe) if recipe.rotate else np.eye(k)
-    turn = turn * _requested_flips(scaled @ turn, recipe)
-    covariances = scaled @ turn
+
+def unweighted_solution(components: Components, recipe: Recipe) -> Solution:
+    """Give a solution that can score the components, but has no weights for an index yet."""
+    moments = components.moments
+    mix = components.rotation
+    if recipe.unit or components.rotated:
+        mix = mix / components.component_sd[:, None]
     return Solution(
         center=moments.mean,
-        scale=scale,
-        sd=sd,
+        scale=_scale(moments, recipe),
+        sd=moments.sd(),
         importance=recipe.importance,
-        eigenvalues=spectrum.values,
-        vectors=vectors,
-        mix=turn / root[:, None] if recipe.unit or recipe.rotate else turn,
-        loadings=covariances / analysed_sd[:, None],
-        variances=np.square(covariances).sum(axis=0),
-        component_weights=np.zeros(k),
-        weights=np.zeros(len(sd)),
+        eigenvalues=components.eigenvalues,
+        vectors=components.vectors,
+        mix=mix,
+        loadings=components.loadings,
+        variances=components.variances,
+        component_weights=np.zeros(components.kept),
+        weights=np.zeros(len(moments.mean)),
         constant=0.0,
-        rotated=recipe.rotate,
+        rotated=components.rotated,
         score_sd=0.0,
     )
 
 
-def _sorted_varimax(loadings: Matrix, recipe: Recipe) -> Matrix:
-    if loadings.shape[1] > VARIMAX_MOST_COMPONENTS:
-        raise refusal("fit.varimax_too_many", most=VARIMAX_MOST_COMPONENTS, kept=loadings.shape[1])
-    turn = varimax(loadings, 1e-5 if recipe.rough else 1e-12)
-    squares = np.square(loadings @ turn)
-    # Equal variances, as two indicators give, are ordered by the leading indicator's name.
-    leader = [recipe.names[j] for j in squares.argmax(axis=0)]
-    turn = turn[:, np.lexsort((leader, -squares.sum(axis=0).round(9)))]
-    return turn * orientation(loadings @ turn, recipe.direction, recipe.names)
+def require_distinct_eigenvalues(components: Components, recipe: Recipe) -> None:
+    """Raise if the score would depend on components that have equal eigenvalues.
 
-
-def _requested_flips(loadings: Matrix, recipe: Recipe) -> Vector:
-    flips = np.ones(loadings.shape[1])
-    for component, indicator in recipe.orient:
-        if component >= len(flips):
-            raise refusal("fit.orient_not_kept", component=component + 1, kept=len(flips))
-        entry = loadings[indicator, component] / np.linalg.norm(loadings[:, component])
-        if abs(entry) < ZERO:
-            raise refusal(
-                "fit.orient_uncorrelated", component=component + 1, name=recipe.names[indicator]
-            )
-        flips[component] = np.sign(entry)
-    return flips
-
-
-def _refuse_ties(values: Vector, kept: int, recipe: Recipe) -> None:
-    """Equal eigenvalues leave their eigenvectors to rounding, which must not reach the score."""
-    tied = values[:-1] - values[1:] <= SAME * values[:-1]
-    if len(tied) and tied[0]:
+    Any rotation of such components fits as well, so rounding would choose them, and with them the
+    ranking.
+    """
+    needed = recipe.weighting.components
+    if not needed:
+        return
+    values = components.eigenvalues
+    equals_next = values[:-1] - values[1:] <= EIGENVALUE_TOLERANCE * values[:-1]
+    if len(equals_next) and equals_next[0]:
         raise refusal("fit.no_first_component", value=values[0])
-    for place in np.flatnonzero(tied[:kept]):
-        if not recipe.rotate or place == kept - 1:
+    if needed == "first":
+        return
+    last_kept = components.kept - 1
+    for component in np.flatnonzero(equals_next[: components.kept]):
+        # Varimax settles a tie among the kept components, but not which of two to keep.
+        if not recipe.rotate or component == last_kept:
             raise refusal(
-                "fit.equal_eigenvalues", first=place + 1, second=place + 2, value=values[place]
+                "fit.equal_eigenvalues",
+                first=component + 1,
+                second=component + 2,
+                value=values[component],
             )
+
+
+def _scale(moments: Moments, recipe: Recipe) -> Vector:
+    """Give what each centred column is divided by."""
+    if recipe.standardize:
+        return moments.sd()
+    return np.ones(len(moments.mean))
+
+
+def _kept_components(moments: Moments, recipe: Recipe, spectrum: Spectrum) -> Components:
+    """Take as many components as the recipe's rule keeps."""
+    analysed_sd = recipe.importance * moments.sd() / _scale(moments, recipe)
+    count = components_to_keep(
+        recipe.components,
+        spectrum,
+        rows=moments.rows,
+        variances=analysed_sd**2,
+        standardized=recipe.standardize,
+    )
+    return Components.leading(
+        spectrum, count, moments=moments, analysed_sd=analysed_sd, names=recipe.names
+    )
+
+
+def _turned(components: Components, recipe: Recipe) -> Components:
+    """Apply the sign rule, any rotation, and last the signs that the recipe asks for."""
+    components = components.oriented(recipe.direction)
+    if recipe.rotate:
+        components = components.varimax_rotated(ROUGH_ANGLE if recipe.rough else PRECISE_ANGLE)
+    return components.rising_with(recipe.orient)

@@ -15,7 +15,8 @@ from eigenindex.messages import msg, quoted
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
 from eigenindex.pca_ops.composite.aggregations import AGGREGATIONS
 from eigenindex.pca_ops.composite.nodes import Node
-from eigenindex.pca_ops.composite.solution import Pillar, Recipe, solve, spectrum_of
+from eigenindex.pca_ops.composite.recipe import Pillar, Recipe
+from eigenindex.pca_ops.composite.solution import solve, spectrum_of
 from eigenindex.pca_ops.composite.weightings import WEIGHTINGS, Evidence, divergence, shares
 from eigenindex.pca_ops.decomposition.moments import Moments
 
@@ -243,8 +244,10 @@ def _multipliers(seen: SufficientStatistics, recipe: Recipe) -> tuple[Vector, in
         return solution.weights / solution.scale, solution.kept
     weights = np.where(recipe.direction, recipe.direction, 1.0)
     if len(weights) > 1:
-        evidence = Evidence(recipe.names, recipe.direction, recipe.given, moments)
-        weights = method.weigh(replace(evidence, x_log_x=seen.x_log_x))  # type: ignore[arg-type]
+        evidence = Evidence(
+            names=recipe.names, direction=recipe.direction, given=recipe.given, moments=moments
+        )
+        weights = method.weigh(replace(evidence, x_log_x=seen.x_log_x))
     standardized = method.standardizes or not recipe.normalized
     return weights / (moments.sd() if standardized else 1.0), 1
 

@@ -1,4 +1,9 @@
-"""The methods of an index, by name: how each weighs, and what it needs."""
+"""The methods that give the indicators their weights, under the names that definitions use.
+
+`WEIGHTINGS` is the one table of them. An entry has the function that computes the weights, and
+declares what that needs. The checks of a definition, the fit and the comparison of methods all
+read those declarations, so a new method is one function and one entry.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,117 +13,187 @@ import numpy as np
 
 from eigenindex.errors import refusal
 from eigenindex.pca_ops.arrays import Vector
-from eigenindex.pca_ops.decomposition.factor import one_factor
+from eigenindex.pca_ops.decomposition.factor import fit_one_factor
 from eigenindex.pca_ops.decomposition.moments import Moments
 from eigenindex.pca_ops.decomposition.rotation import orientation
 
-if TYPE_CHECKING:  # reading a definition must not load SciPy
-    from eigenindex.pca_ops.composite.solution import Solution
+if TYPE_CHECKING:  # every command reads a definition, and that should load as little as it can
+    from eigenindex.pca_ops.decomposition.components import Components
+
+# Less information than this, over all columns, is the rounding of correlations that are all 1.
+_LEAST_CRITIC_INFORMATION = 1e-9
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Evidence:
-    """What a method may weigh p columns by. It gets `pca` and `x_log_x` if it asks."""
+    """What a method may weigh p columns by.
+
+    Attributes:
+        names: The columns' names.
+        direction: For each column, 1 if more is better, -1 if less is, and 0 if it is free.
+        given: The weight that the definition gives each column, or NaN where it gives none.
+        moments: Those of the fitted rows.
+        components: The principal components, for a method that declares `components`.
+        x_log_x: Each column's weighted sum of x·ln(x), for a method that `needs_entropy`.
+    """
 
     names: Sequence[str]
     direction: Vector
-    given: Vector  # NaN where the definition gives no weight
+    given: Vector
     moments: Moments
-    pca: "Solution" = None  # type: ignore[assignment]
-    x_log_x: Vector = None  # type: ignore[assignment]
+    components: "Components | None" = None
+    x_log_x: Vector | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Weighting:
-    """A method. Unless it `standardizes`, its weights are shares of the normalized values."""
+    """A method of weighing, and what it needs.
+
+    Attributes:
+        weigh: Computes a weight for each column, or for each component if it `sums_components`.
+        components: The principal components that the weights depend on, if any.
+        sums_components: Whether the score is a weighted sum of the kept components.
+        rotation: Whether those components are rotated. The definition decides if it is optional.
+        standardizes: Whether the weights apply to z-scores. Otherwise they are shares of the
+            normalized values.
+        needs_directions: Whether every indicator must have a declared direction.
+        needs_entropy: Whether it needs `Evidence.x_log_x`, which costs a pass over the rows.
+        bounded: Whether it takes only values from 0 to 1.
+        takes_weights: Whether the definition may give weights.
+        estimated: Whether the weights come from the data, and so have a sampling error.
+        aggregate: The key in `AGGREGATIONS` that the method brings with it, if any.
+        compared: Whether the sensitivity analysis compares every ranking with this method's.
+        across_pillars: Whether by default it weighs all indicators at once, despite any pillars.
+    """
 
     weigh: Callable[[Evidence], Vector]
-    components: Literal["first", "kept"] | None = None  # those that it depends on
-    # Whether `weigh` gives weights of the kept components, to be summed, and not of the columns.
+    components: Literal["first", "kept"] | None = None
     sums_components: bool = False
     rotation: Literal["never", "optional", "always"] = "never"
     standardizes: bool = False
     needs_directions: bool = True
     needs_entropy: bool = False
-    bounded: bool = False  # it takes values from 0 to 1
+    bounded: bool = False
     takes_weights: bool = False
-    estimated: bool = True  # its weights come from the data
-    aggregate: str | None = None  # where it has its own
-    compared: bool = True  # every ranking is compared with it
-    across_pillars: bool = False  # by default it weighs all indicators at once, despite pillars
+    estimated: bool = True
+    aggregate: str | None = None
+    compared: bool = True
+    across_pillars: bool = False
 
 
 def shares(sizes: Vector) -> Vector:
-    """Sizes over their sum."""
+    """Divide some sizes by their sum.
+
+    Example:
+        >>> shares(np.array([1.0, 3.0]))
+        array([0.25, 0.75])
+    """
     parts: Vector = sizes / sizes.sum()
     return parts
 
 
-def _given(seen: Evidence) -> Vector:
-    return seen.direction * shares(np.nan_to_num(seen.given, nan=1.0))
-
-
 def divergence(moments: Moments, x_log_x: Vector) -> Vector:
-    """One minus each column's normalised Shannon entropy."""
+    """Give one minus each column's Shannon entropy, which is scaled to lie from 0 to 1.
+
+    The entropy is that of the rows' shares of the column's sum. A column whose rows are all alike
+    has a divergence of 0, and one whose sum is held by a single row has 1.
+    """
     nats: Vector = x_log_x / moments.weight / moments.mean - np.log(moments.mean)
     return nats / float(np.log(moments.rows))
 
 
-def _entropy(seen: Evidence) -> Vector:
-    return shares(divergence(seen.moments, seen.x_log_x))
+def _first_component(evidence: Evidence) -> Vector:
+    """Give the first component all the weight."""
+    assert evidence.components is not None
+    weights = np.zeros(evidence.components.kept)
+    weights[0] = 1.0
+    return weights
 
 
-def _critic(seen: Evidence) -> Vector:
-    """In proportion to each column's sd times its conflict with the others."""
-    information = seen.moments.sd() * (1 - seen.moments.correlation()).sum(axis=1)
-    if not information.sum() > 1e-9:
+def _variance_weighted(evidence: Evidence) -> Vector:
+    """Weigh each kept component by its share of the total variance."""
+    assert evidence.components is not None
+    weights: Vector = evidence.components.variances / evidence.components.eigenvalues.sum()
+    return weights
+
+
+def _squared_loadings(evidence: Evidence) -> Vector:
+    """Weigh each column by its largest squared loading, as the OECD/JRC Handbook does."""
+    assert evidence.components is not None
+    largest = np.square(evidence.components.loadings).max(axis=1)
+    return evidence.direction * shares(largest)
+
+
+def _equal(evidence: Evidence) -> Vector:
+    return evidence.direction / len(evidence.direction)
+
+
+def _given(evidence: Evidence) -> Vector:
+    """Take the definition's weights, and 1 for a column that it gives none."""
+    return evidence.direction * shares(np.nan_to_num(evidence.given, nan=1.0))
+
+
+def _entropy(evidence: Evidence) -> Vector:
+    """Weigh each column by how unevenly it is spread over the rows."""
+    assert evidence.x_log_x is not None
+    return shares(divergence(evidence.moments, evidence.x_log_x))
+
+
+def _given_or_entropy(evidence: Evidence) -> Vector:
+    if np.isnan(evidence.given).all():
+        return _entropy(evidence)
+    return _given(evidence)
+
+
+def _critic(evidence: Evidence) -> Vector:
+    """Weigh each column by its standard deviation times its conflict with the others."""
+    conflict = (1 - evidence.moments.correlation()).sum(axis=1)
+    information = evidence.moments.sd() * conflict
+    if not information.sum() > _LEAST_CRITIC_INFORMATION:
         raise refusal("fit.perfectly_correlated")
     return shares(information)
 
 
-def _factor(seen: Evidence) -> Vector:
-    """Thomson's regression scores."""
-    correlation = seen.moments.correlation()
-    loadings = one_factor(correlation)[0]
+def _factor(evidence: Evidence) -> Vector:
+    """Give the weights of Thomson's regression scores for one common factor."""
+    correlation = evidence.moments.correlation()
+    loadings = fit_one_factor(correlation).loadings
     if not loadings.any():
         raise refusal("fit.no_common_factor")
-    sign = orientation(loadings[:, None], seen.direction, seen.names)
+    sign = orientation(loadings[:, None], evidence.direction, evidence.names)
     return np.linalg.solve(correlation, loadings * sign).astype(float)
 
 
 WEIGHTINGS = {
     "first_component": Weighting(
-        lambda seen: np.eye(seen.pca.kept)[0],
-        "first",
+        weigh=_first_component,
+        components="first",
         sums_components=True,
         standardizes=True,
         needs_directions=False,
     ),
     "variance_weighted": Weighting(
-        lambda seen: seen.pca.variances / seen.pca.eigenvalues.sum(),
-        "kept",
+        weigh=_variance_weighted,
+        components="kept",
         sums_components=True,
         rotation="optional",
         standardizes=True,
         needs_directions=False,
     ),
     "squared_loadings": Weighting(
-        lambda seen: seen.direction * shares(np.square(seen.pca.loadings).max(axis=1)),
-        "kept",
-        rotation="always",
-        standardizes=True,
+        weigh=_squared_loadings, components="kept", rotation="always", standardizes=True
     ),
-    "equal_weights": Weighting(lambda seen: seen.direction / len(seen.direction), estimated=False),
-    "given_weights": Weighting(_given, takes_weights=True, estimated=False, compared=False),
-    "entropy": Weighting(_entropy, needs_entropy=True, bounded=True, across_pillars=True),
-    "critic": Weighting(_critic, bounded=True, across_pillars=True),
+    "equal_weights": Weighting(weigh=_equal, estimated=False),
+    "given_weights": Weighting(weigh=_given, takes_weights=True, estimated=False, compared=False),
+    "entropy": Weighting(weigh=_entropy, needs_entropy=True, bounded=True, across_pillars=True),
+    "critic": Weighting(weigh=_critic, bounded=True, across_pillars=True),
     "topsis": Weighting(
-        lambda seen: _entropy(seen) if np.isnan(seen.given).all() else _given(seen),
+        weigh=_given_or_entropy,
         needs_entropy=True,
         bounded=True,
         takes_weights=True,
         aggregate="closeness",
         across_pillars=True,
     ),
-    "factor": Weighting(_factor, standardizes=True, needs_directions=False, compared=False),
+    "factor": Weighting(weigh=_factor, standardizes=True, needs_directions=False, compared=False),
 }

@@ -1,112 +1,152 @@
-"""Eigenvalues and eigenvectors, and how many of them to keep."""
+"""The principal components that an index keeps, with their signs and any rotation.
 
-from dataclasses import dataclass
+A fit takes them from a spectrum, orients them, and rotates them if the definition asks for that.
+Each step gives a new `Components`. The public functions of `eigenindex.pca_ops` take the same
+steps one at a time.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
-from eigenindex.errors import InputError, refusal
-from eigenindex.messages import joined, msg
+from eigenindex.errors import refusal
 from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.decomposition.moments import Moments
-from eigenindex.pca_ops.decomposition.significance import trailing_test
+from eigenindex.pca_ops.decomposition.rotation import (
+    NEGLIGIBLE_ENTRY,
+    PRECISE_ANGLE,
+    orientation,
+    varimax,
+)
+from eigenindex.pca_ops.decomposition.spectrum import Spectrum
 
-PARALLEL_MOST_INDICATORS = 500
+# A sweep of varimax turns every pair of components, so its cost grows with their square.
+VARIMAX_MOST_COMPONENTS = 100
+# Rotated variances that agree to this many decimals count as equal when they are sorted.
+_VARIANCE_DECIMALS = 9
 
-# Eigenvalues this near, relative to their size, are the same up to rounding.
-SAME = 1e-9
 
+@dataclass(frozen=True, kw_only=True)
+class Components:
+    """The k kept principal components of p indicators.
 
-@dataclass(frozen=True)
-class Spectrum:
-    """All p eigenvalues, largest first, and the means to get the leading eigenvectors."""
+    Attributes:
+        eigenvalues: The (p,) variances of all the components before any rotation, largest first.
+        vectors: The (p, k) eigenvectors of the kept components, of length 1 and never rotated.
+        rotation: The (k, k) orthogonal matrix that turns those into the reported components.
+        rotated: Whether that is a varimax rotation. Otherwise it at most changes signs.
+        names: The indicators' names, which settle ties of sign and order.
+        direction: For each indicator, 1 if more is better, -1 if less is, and 0 if it is free.
+        analysed_sd: The (p,) standard deviations of the indicators as they were decomposed.
+        moments: The moments of the fitted rows, before any standardizing by the fit.
+    """
 
-    values: Vector
-    _vectors: Matrix
-    _root: Matrix | None = None
+    eigenvalues: Vector
+    vectors: Matrix
+    rotation: Matrix
+    rotated: bool
+    names: tuple[str, ...] = field(repr=False)
+    direction: Vector = field(repr=False)
+    analysed_sd: Vector = field(repr=False)
+    moments: Moments = field(repr=False)
+
+    @classmethod
+    def leading(
+        cls,
+        spectrum: Spectrum,
+        count: int,
+        *,
+        moments: Moments,
+        analysed_sd: Vector,
+        names: tuple[str, ...],
+    ) -> Self:
+        """Take the first components of a spectrum. Their signs are arbitrary until `oriented`."""
+        return cls(
+            eigenvalues=spectrum.values,
+            vectors=spectrum.vectors(count),
+            rotation=np.eye(count),
+            rotated=False,
+            names=names,
+            direction=np.zeros(len(names)),
+            analysed_sd=analysed_sd,
+            moments=moments,
+        )
 
     @property
-    def rank(self) -> int:
-        """How many components are not null."""
-        return int(np.count_nonzero(self.values))
+    def kept(self) -> int:
+        """The number of kept components, k."""
+        return int(self.vectors.shape[1])
 
-    def vectors(self, count: int) -> Matrix:
-        """The (p, count) leading eigenvectors. Their signs are left to `orientation`."""
-        leading = self._vectors[:, :count]
-        if self._root is not None:
-            leading = self._root @ leading
-        unit: Matrix = leading / np.linalg.norm(leading, axis=0)
-        return unit
+    @property
+    def component_sd(self) -> Vector:
+        """The (k,) standard deviations of the kept components before any rotation."""
+        return np.sqrt(self.eigenvalues[: self.kept])
 
+    @property
+    def loadings(self) -> Matrix:
+        """The (p, k) correlations of the indicators with the reported components."""
+        return self._covariances / self.analysed_sd[:, None]
 
-def decompose(moments: Moments, multiplier: Vector) -> Spectrum:
-    """Principal components of the columns after each is multiplied by its `multiplier`.
+    @property
+    def variances(self) -> Vector:
+        """The (k,) variances that the reported components explain, after any rotation."""
+        variances: Vector = np.square(self._covariances).sum(axis=0)
+        return variances
 
-    Eigenvalues equal ``prcomp(x)$sdev^2`` in R.
-    """
-    root = None
-    if moments.is_root:
-        root = moments.scatter * (multiplier / np.sqrt(moments.divisor))[:, None]
-        matrix = root.T @ root
-    else:
-        matrix = moments.scatter * (multiplier / moments.divisor)
-        matrix *= multiplier[:, None]
-    ascending, vectors = np.linalg.eigh(matrix)
-    values = np.zeros(len(multiplier))
-    values[: len(ascending)] = ascending[::-1]
-    # Collinear indicators give eigenvalues like ±1e-16, which are rounding and not variance.
-    values[values < values[0] * max(len(ascending), 400) * np.finfo(float).eps] = 0.0
-    return Spectrum(values, vectors[:, ::-1], root)
+    @property
+    def _covariances(self) -> Matrix:
+        """The (p, k) covariances of the indicators with the reported components at variance 1."""
+        return (self.vectors * self.component_sd) @ self.rotation
 
+    def oriented(self, direction: Vector) -> Self:
+        """Give the components the signs that `orientation` chooses, and undo any rotation."""
+        return replace(
+            self,
+            vectors=self.vectors * orientation(self.vectors, direction, self.names),
+            rotation=np.eye(self.kept),
+            rotated=False,
+            direction=direction,
+        )
 
-def components_to_keep(
-    rule: int | float | str, spectrum: Spectrum, rows: int, variances: Vector, standardized: bool
-) -> int:
-    """Apply a count, a share or a named rule. `variances` are those of the analysed columns."""
-    values = spectrum.values
-    if isinstance(rule, int):
-        if rule > spectrum.rank:
-            problem = msg(
-                "fit.too_many_components",
-                count=rule,
-                components=msg("count.components", n=spectrum.rank),
-            )
-            hint = msg("fit.write_a_share", share=rule / 100)
-            raise InputError(joined(problem, hint if 50 <= rule < 100 else None))
-        return rule
-    if isinstance(rule, float):
-        count = int(np.searchsorted(np.cumsum(values) / values.sum(), rule - 1e-12)) + 1
-    elif rule == "kaiser":
-        count = int((values > values.mean() * (1 + SAME)).sum())
-    elif rule == "parallel":
-        above = values > _chance_eigenvalues(rows, variances, standardized)
-        count = len(values) if above.all() else int(above.argmin())
-    elif rows > len(values):
-        # Bartlett's rule: the smallest q whose trailing eigenvalues may be equal at 5%, or all.
-        accepted = trailing_test(values[: spectrum.rank], rows).p >= 0.05
-        count = int(accepted.argmax()) if accepted.any() else spectrum.rank
-    else:
-        raise refusal("fit.bartlett_needs_rows", rows=rows, indicators=len(values))
-    return min(max(count, 1), spectrum.rank)
+    def varimax_rotated(self, tolerance: float = PRECISE_ANGLE) -> Self:
+        """Rotate the components by varimax, sort them by variance, and orient them again.
 
+        Raises:
+            InputError: If there are more than `VARIMAX_MOST_COMPONENTS`.
+        """
+        if self.kept > VARIMAX_MOST_COMPONENTS:
+            raise refusal("fit.varimax_too_many", most=VARIMAX_MOST_COMPONENTS, kept=self.kept)
+        unrotated_loadings = self.vectors * self.component_sd / self.analysed_sd[:, None]
+        rotation = varimax(unrotated_loadings, tolerance)
+        squares = np.square(unrotated_loadings @ rotation)
+        variances = squares.sum(axis=0).round(_VARIANCE_DECIMALS)
+        # Equal variances, as two indicators give, are ordered by the leading indicator's name.
+        leading_names = [self.names[indicator] for indicator in squares.argmax(axis=0)]
+        rotation = rotation[:, np.lexsort((leading_names, -variances))]
+        signs = orientation(unrotated_loadings @ rotation, self.direction, self.names)
+        return replace(self, rotation=rotation * signs, rotated=True)
 
-def _chance_eigenvalues(rows: int, variances: Vector, standardized: bool) -> Vector:
-    """Horn's 95th percentiles, from independent normal columns with the same variances.
+    def rising_with(self, requests: Sequence[tuple[int, int]]) -> Self:
+        """Override the sign rule, so that some components rise with a chosen indicator.
 
-    Each covariance matrix is drawn through Bartlett's triangular factor of the Wishart
-    distribution, so the cost does not grow with the number of rows.
-    """
-    p = len(variances)
-    if p > PARALLEL_MOST_INDICATORS:
-        raise refusal("fit.parallel_too_wide", most=PARALLEL_MOST_INDICATORS, count=p)
-    generator = np.random.default_rng(0)
-    width = min(p, rows - 1)
-    sd = np.sqrt(np.sort(variances))[:, None]
-    draws = np.zeros((1000 if p <= 60 else 200, p))
-    for draw in draws:
-        root = np.tril(generator.standard_normal((p, width)), -1)
-        np.fill_diagonal(root, np.sqrt(generator.chisquare(rows - 1 - np.arange(width))))
-        size = np.linalg.norm(root, axis=1, keepdims=True) if standardized else np.sqrt(rows - 1)
-        root *= sd / size
-        draw[:width] = np.linalg.eigvalsh(root.T @ root)[::-1]
-    percentiles: Vector = np.quantile(draws, 0.95, axis=0)
-    return percentiles
+        Args:
+            requests: Pairs of a component and an indicator, both counted from 0.
+
+        Raises:
+            InputError: If a component is not kept, or is uncorrelated with its indicator.
+        """
+        if not requests:
+            return self
+        covariances = self._covariances
+        signs = np.ones(self.kept)
+        for component, indicator in requests:
+            if component >= self.kept:
+                raise refusal("fit.orient_not_kept", component=component + 1, kept=self.kept)
+            entry = covariances[indicator, component] / np.linalg.norm(covariances[:, component])
+            if abs(entry) < NEGLIGIBLE_ENTRY:
+                name = self.names[indicator]
+                raise refusal("fit.orient_uncorrelated", component=component + 1, name=name)
+            signs[component] = np.sign(entry)
+        return replace(self, rotation=self.rotation * signs)

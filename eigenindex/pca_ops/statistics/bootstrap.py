@@ -10,8 +10,8 @@ from eigenindex.errors import InputError, refusal
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
 from eigenindex.pca_ops.composite.aggregations import weighted_sum
 from eigenindex.pca_ops.composite.nodes import Node
+from eigenindex.pca_ops.composite.recipe import Recipe
 from eigenindex.pca_ops.composite.scoring import snap
-from eigenindex.pca_ops.composite.solution import Recipe
 from eigenindex.pca_ops.composite.tree import SufficientStatistics, fit_tree, on_rows
 from eigenindex.pca_ops.statistics.ranks import ranks
 
