@@ -1,227 +1,277 @@
-"""Periods as points in time: their order, and the steps between them."""
+"""Periods as points in time: their order, and the steps between them.
+
+A period travels through a run as the text of its key, its label. Changes, fills, gates and reports
+all take the order of those labels from `in_time_order`, so that they cannot disagree. Where the
+order would take a guess there is none, and a run then warns and compares no periods.
+"""
 
 import re
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import pairwise
 from unicodedata import normalize
 
-_RECENT = 27
-_YEAR = r"(?:1[6-9]|2[01])\d\d"
+from eigenindex.model.period_labels import (
+    YEAR,
+    all_with_year_first,
+    months_in,
+    numbers_in,
+    on_one_day_of_the_month,
+    pattern_of,
+    with_century,
+    with_year_first,
+)
+
 _MONTH = r"(?:0[1-9]|1[0-2])"
 _DAY = r"(?:0[1-9]|[12]\d|3[01])"
-_MONTH_NAMES = (
-    "january", "february", "march", "april", "may", "june",
-    "july", "august", "september", "october", "november", "december",
-)  # fmt: skip
-_MONTH_NUMBERS = {
-    name[:length]: number
-    for number, name in enumerate(_MONTH_NAMES, 1)
-    for length in (3, 4, len(name))
-}
+# The usual step is judged from this many periods: enough for a yearly gap in a monthly series to
+# have come twice.
+_RECENT_PERIODS = 27
+# Halfway between one step and two. Months of unequal length stay well below it.
+_SKIPPING_STEP = 1.5
+# Halves, quarters, months, weeks, and any other two-digit part.
+_PARTS_IN_A_YEAR = (2, 4, 12, 52, 53, 100)
 
 
 def in_time_order(periods: Sequence[str], sql_type: str) -> list[str] | None:
-    """Periods, earliest first, or None if their order cannot be told.
+    """Sort periods, earliest first, or give None if their order cannot be told.
 
-    This is the one ordering: changes, fills, gates and reports all go by it.
+    Text and whole numbers are read as dates or counters. Labels must differ only in their numbers
+    or in the name of their month, and those alone must set every period apart from the others.
 
-    The periods come in the order of their type, which for text and whole numbers may not be that
-    of time. Text must differ only in its numbers or its month's name, and show which is the year:
-    2019年, 2020Q1, 2020-9, 122019, Q3 2019 and Jan 2020 all do.
+    Args:
+        periods: Distinct labels, in the order that their SQL type gives them.
+        sql_type: The type of the period's column. Dates and decimals are in order already.
+
+    >>> in_time_order(["Dec-19", "Feb-20", "Jan-20"], "VARCHAR")
+    ['Dec-19', 'Jan-20', 'Feb-20']
+    >>> in_time_order(["12020", "122019"], "INTEGER")
+    ['122019', '12020']
+    >>> in_time_order(["after", "before"], "VARCHAR") is None
+    True
     """
     is_text = sql_type == "VARCHAR"
     is_whole_number = "INT" in sql_type[-7:]
     if len(periods) < 2 or not (is_text or is_whole_number):
         return list(periods)
-    places = _places_in_time(periods, is_text)
-    if places is None:
+    sort_keys = _sort_keys(periods, is_text=is_text)
+    # Periods with equal keys would be left in the order of the alphabet.
+    if sort_keys is None or len(set(sort_keys)) < len(periods):
         return None
-    return [period for _, period in sorted(zip(places, periods, strict=True))]
+    return [period for _, period in sorted(zip(sort_keys, periods, strict=True))]
 
 
-def _places_in_time(periods: Sequence[str], is_text: bool) -> list[list[int]] | None:
-    """For each period, numbers that sort it among the others."""
-    labels = [_year_first(period) for period in periods]
-    if is_text and len({_pattern(label).casefold() for label in labels}) > 1:
+def ordered_together(periods: Iterable[str], sql_type: str) -> list[str] | None:
+    """Do as `in_time_order` for periods that come in no order, such as those of two runs."""
+    labels = sorted(set(periods))
+    if sql_type != "VARCHAR":
+        with suppress(ValueError):  # Dates are in order already.
+            labels = sorted(labels, key=float)
+    return in_time_order(labels, sql_type)
+
+
+def count_later(old: Sequence[str], new: Sequence[str], sql_type: str) -> int:
+    """Count the new periods after the last of the old. Without an order, all new ones count."""
+    labels = {*old, *new}
+    ordered = ordered_together(labels, sql_type)
+    if ordered:
+        return len(ordered) - 1 - max(map(ordered.index, old))
+    return len(labels) - len(old)
+
+
+def _sort_keys(periods: Sequence[str], *, is_text: bool) -> list[tuple[int, ...]] | None:
+    """Give each period the numbers that sort it among the others, most significant first."""
+    has_negative = any(period.startswith("-") for period in periods)
+    if has_negative and _all_match(r"-?\d+", periods):
+        return [(int(period),) for period in periods]
+    labels = all_with_year_first(periods)
+    # What follows looks only at numbers, so the labels must be the same in everything else.
+    if len({(pattern_of(label).casefold(), months_in(label)) for label in labels}) > 1:
         return None
-    found = [re.findall(r"\d+", label) for label in labels]
-    if not found[0]:
+    numbers = [numbers_in(label) for label in labels]
+    if not numbers[0]:
         return None
-    if len(found[0]) > 1:
-        if any(len(numbers[0]) != 4 for numbers in found):
-            return None
-        return [[int(number) for number in numbers] for numbers in found]
-    if _all(rf"\d{{3,4}}{_YEAR}", found):
+    first_numbers = [label_numbers[0] for label_numbers in numbers]
+    if len(numbers[0]) == 1:
+        return _keys_of_lone_numbers(first_numbers, is_text=is_text)
+    if not _all_match(r"\d{4}", first_numbers):
+        return None
+    return [tuple(map(int, label_numbers)) for label_numbers in numbers]
+
+
+def _keys_of_lone_numbers(numbers: Sequence[str], *, is_text: bool) -> list[tuple[int, ...]] | None:
+    """Sort labels with one number each, which is a year, a year with its part, or a counter."""
+    if _all_match(rf"\d{{3,4}}{YEAR}", numbers):
         return None  # 01022020 may be in January or in February.
-    if not is_text and periods[0].startswith("-"):
-        return [[int(period)] for period in periods]
-    if _all(rf"{_YEAR}\d*", found):
+    if _all_match(rf"{YEAR}\d*", numbers):
         # 202010 comes after 20209, and before 20211.
-        return [[int(number[:4]), int(number[4:] or 0)] for (number,) in found]
-    if _all(rf"(?:0?[1-9]|1[0-2]){_YEAR}", found):
-        return [[int(number[-4:]), int(number[:-4])] for (number,) in found]
-    if is_text and _hides_a_year(found, periods[0]):
+        return [(int(number[:4]), int(number[4:] or 0)) for number in numbers]
+    if _all_match(rf"(?:0?[1-9]|1[0-2]){YEAR}", numbers):
+        return [(int(number[-4:]), int(number[:-4])) for number in numbers]
+    if is_text and _all_match(r"\d\d", numbers):
+        return _keys_of_two_digits([int(number) for number in numbers])
+    if is_text and _may_end_in_a_short_year(numbers):
         return None
-    return [[int(number)] for (number,) in found]
+    return [(int(number),) for number in numbers]
 
 
-def _year_first(period: str) -> str:
-    """A label like Q3 2019 or Jan 2020 as 2019-Q3 or 2020-01. Any other stays as it is."""
-    numbers = re.findall(r"\d+", period)
-    years = [number for number in numbers if re.fullmatch(_YEAR, number)]
-    small_numbers = [number for number in numbers if len(number) <= 2]
-    if len(years) != 1 or len(small_numbers) > 1 or len(numbers) != 1 + len(small_numbers):
-        return period
-    year = years[0]
-    words = "".join(re.findall(r"[^\W\d_]+", period)).lower()
-    if words in _MONTH_NUMBERS:
-        month_and_day = [_MONTH_NUMBERS[words], *map(int, small_numbers)]
-        return "-".join([year, *(f"{number:02}" for number in month_and_day)])
-    if small_numbers and period.endswith(year):
-        part_of_year = period.removesuffix(year).rstrip(" /.-")
-        return f"{year}-{part_of_year}"
-    return period
+def _keys_of_two_digits(numbers: Sequence[int]) -> list[tuple[int, ...]] | None:
+    """Sort counters or short years. They differ only if the years would pass from 99 to 00."""
+    years = with_century(numbers)
+    passes_a_century = min(years) < 2000
+    if passes_a_century and not {1999, 2000} <= set(years):
+        return None
+    return [(year,) for year in years]
+
+
+def _may_end_in_a_short_year(numbers: Sequence[str]) -> bool:
+    """Whether numbers look like 1219 or 311219, and cannot be read with the year first."""
+    if _all_match(rf"\d\d{_MONTH}{_DAY}?", numbers):
+        return False
+    return _all_match(rf"{_MONTH}\d\d|{_DAY}{_DAY}\d\d", numbers)
+
+
+def _all_match(pattern: str, texts: Iterable[str]) -> bool:
+    return all(re.fullmatch(pattern, text) for text in texts)
 
 
 def is_written_unlike(period: str, others: Collection[str]) -> bool:
-    """Whether a period in text breaks the pattern of some numbered ones, as 2021q2 after 2021Q1."""
-    patterns = set(map(_pattern, others))
-    numbered = all("0" in pattern for pattern in patterns)
-    if not numbered:
+    """Whether a period in text breaks the pattern of some numbered ones, or their order.
+
+    >>> is_written_unlike("2021q2", ["2020Q4", "2021Q1"])
+    True
+    """
+    patterns = set(map(pattern_of, others))
+    are_numbered = all("0" in pattern for pattern in patterns)
+    if not are_numbered:
         return False
-    return _pattern(period) not in patterns or not ordered_together([*others, period], "VARCHAR")
-
-
-def _pattern(period: str) -> str:
-    """How a label is written, whichever period it names: 2020Q1 and 2021Q4 both give 0Q0."""
-
-    def without_month(word: re.Match[str]) -> str:
-        if word[0].lower() in _MONTH_NUMBERS:
-            return "month"
-        return word[0]
-
-    return re.sub(r"[A-Za-z]+", without_month, re.sub(r"\d+", "0", period))
+    return pattern_of(period) not in patterns or not ordered_together([*others, period], "VARCHAR")
 
 
 def period_meant(period: str) -> Hashable:
-    """A value that is the same for all the spellings of a period.
+    """Give a value that is the same for all the spellings of a period.
 
-    2020-5, 2020/05 and May 2020 are one period, and so are 2019q1 and Q1 2019.
+    >>> period_meant("2020-5") == period_meant("2020/05") == period_meant("May 2020")
+    True
     """
-    label = _year_first(normalize("NFKC", period).strip()).casefold()
-    year_and_part = re.fullmatch(rf"({_YEAR})(\d\d?)", label)
+    label = with_year_first(normalize("NFKC", period).strip()).casefold()
+    year_and_part = re.fullmatch(rf"({YEAR})(\d\d?)", label)
     if year_and_part:
         label = "-".join(year_and_part.groups())
-    if not re.search(rf"(?<!\d){_YEAR}(?!\d)", label):
+    if not re.search(rf"(?<!\d){YEAR}(?!\d)", label):
         # Without a year, a dash may be a sign, as in t-1 beside t1.
         return re.sub(r"(?<!\d)0+(?=\d)", "", label)
     parts = re.findall(r"\d+|[^\d\s/._-]+", label)
     return tuple(part.lstrip("0") for part in parts)
 
 
-def ordered_together(periods: Iterable[str], sql_type: str) -> list[str] | None:
-    """`in_time_order` for periods that come in no order, such as those of two runs."""
-    labels = sorted(set(periods))
-    if sql_type != "VARCHAR":
-        with suppress(ValueError):  # dates are in order already
-            labels = sorted(labels, key=float)
-    return in_time_order(labels, sql_type)
-
-
-def count_later(old: Sequence[str], new: Sequence[str], sql_type: str) -> int:
-    """How many new periods follow the last of the old. Without an order, all that are not old."""
-    labels = sorted({*old, *new})
-    if ordered := ordered_together(labels, sql_type):
-        return len(ordered) - 1 - max(map(ordered.index, old))
-    return len(labels) - len(old)
-
-
-def _all(pattern: str, found: list[list[str]]) -> bool:
-    return all(re.fullmatch(pattern, numbers[0]) for numbers in found)
-
-
-def _hides_a_year(found: list[list[str]], example: str) -> bool:
-    """Whether lone numbers may end in a short year (311219, 1219, Q419), or pass from 99 to 00."""
-    numbers = sorted(int(one[0]) for one in found)
-    if _all(r"\d\d", found):
-        return any(later - earlier > 50 for earlier, later in pairwise(numbers))
-    if _all(r"[1-4]\d\d", found):
-        return "Q" in example.upper()
-    year_first = _all(rf"\d\d{_MONTH}{_DAY}?", found)
-    return not year_first and _all(rf"{_MONTH}\d\d|{_DAY}{_DAY}\d\d", found)
-
-
 def skips_a_period(periods: Sequence[str]) -> bool:
-    """Whether the last of some ordered periods comes later than the even steps before it would."""
-    recent = periods[-_RECENT:]
-    times = _times(recent)
-    if len(recent) < 4:
+    """Whether the last of some ordered periods comes later than the even steps before it would.
+
+    >>> skips_a_period(["2019Q2", "2019Q3", "2019Q4", "2020Q2"])
+    True
+    """
+    if len(periods) < 4:
         return False
-    if times and (times[-1] - times[-2]).days < 7 and all(time.weekday() < 5 for time in times):
-        return False  # working days, with their weekends and holidays
-    skips = []
-    for places in _readings(recent):
-        *steps, last = (later - earlier for earlier, later in pairwise(places))
-        if len(steps) > 1 and steps[-1] > 0 and 3 * steps.count(steps[-1]) >= 2 * len(steps):
+    labels = all_with_year_first(periods[-_RECENT_PERIODS:])
+    if _are_working_days(_as_times(labels)):
+        return False  # Weekends and holidays are no skips.
+    verdicts = []
+    for places in _time_lines(labels):
+        *steps, last_step = _steps(places)
+        usual_step = steps[-1]
+        is_regular = usual_step > 0 and 3 * steps.count(usual_step) >= 2 * len(steps)
+        if is_regular:
             # A gap that has come twice, such as a month without a survey, is part of the series.
-            skips.append(last > 1.5 * steps[-1] and steps.count(last) < 2)
-    return bool(skips) and all(skips)
+            is_familiar = steps.count(last_step) >= 2
+            verdicts.append(last_step > _SKIPPING_STEP * usual_step and not is_familiar)
+    return bool(verdicts) and all(verdicts)
+
+
+def _are_working_days(times: Sequence[datetime]) -> bool:
+    if not times or (times[-1] - times[-2]).days >= 7:
+        return False
+    return all(time.weekday() < 5 for time in times)
 
 
 def positions(periods: Sequence[str]) -> list[float]:
-    """Some ordered periods as places in time, evenly spaced where their labels say no more."""
-    readings = list(_readings(periods))
-    if (times := _times(periods)) and len({min(time.day, 28) for time in times}) > 1:
-        readings = readings[1:]  # not whole months
-    with suppress(ValueError):
-        if any("." in period for period in periods):
-            readings.insert(0, list(map(float, periods)))
-    even = [float(place) for place in range(len(periods))]
-    rising = (one for one in readings if all(a < b for a, b in pairwise(one)))
-    return min(rising, key=_unevenness, default=even)
+    """Place some ordered periods on a line, for interpolating and for the axes of charts.
+
+    Only the ratios of the distances mean anything. Of the ways to read the labels, the one with
+    the most even steps is taken. Labels that say nothing of time are evenly spaced.
+
+    >>> first, second, third = positions(["Q3 2019", "Q4 2019", "Q2 2020"])
+    >>> (third - second) / (second - first)
+    2.0
+    """
+    labels = all_with_year_first(periods)
+    time_lines = _time_lines(labels)
+    times = _as_times(labels)
+    if times and not on_one_day_of_the_month(times):
+        time_lines = time_lines[1:]  # The first counts whole months.
+    if any("." in period for period in periods):
+        with suppress(ValueError):
+            time_lines.insert(0, [float(period) for period in periods])
+    rising = [places for places in time_lines if all(step > 0 for step in _steps(places))]
+    evenly_spaced = [float(place) for place in range(len(periods))]
+    return min(rising, key=_unevenness, default=evenly_spaced)
 
 
-def are_even(periods: Sequence[str]) -> bool:
-    """Whether some ordered periods skip none."""
-    return _unevenness(positions(periods)) < 1.5
+def _steps(places: Sequence[float]) -> list[float]:
+    return [later - earlier for earlier, later in pairwise(places)]
 
 
 def _unevenness(places: Sequence[float]) -> float:
-    steps = [later - earlier for earlier, later in pairwise(places)]
+    steps = _steps(places)
     return max(steps, default=1) / min(steps, default=1)
 
 
-def _times(periods: Sequence[str]) -> list[datetime]:
+def _as_times(labels: Sequence[str]) -> list[datetime]:
+    """Read labels as ISO dates or timestamps. The list is empty unless they all are."""
     try:
-        return [
-            datetime.fromisoformat(_year_first(period)).replace(tzinfo=None) for period in periods
-        ]
+        return [datetime.fromisoformat(label).replace(tzinfo=None) for label in labels]
     except ValueError:
         return []
 
 
-def _readings(periods: Sequence[str]) -> Iterator[list[float]]:
-    """The periods as places on a line, in each way that they can be read."""
-    if times := _times(periods):
-        yield [12 * time.year + time.month for time in times]
-        yield [(time - times[0]).total_seconds() for time in times]
-        return
-    found = [re.findall(r"\d+", _year_first(period)) for period in periods]
-    if any(len(numbers) != len(found[0]) or len(numbers) not in (1, 2) for numbers in found):
-        return
-    if len(found[0]) == 1:
-        if _all(rf"{_YEAR}\d\d?", found):
-            found = [[number[:4], number[4:]] for (number,) in found]
-        elif _all(rf"\d\d?{_YEAR}", found):
-            found = [[number[-4:], number[:-4]] for (number,) in found]
-        else:
-            yield [int(number) for (number,) in found]
-            if _all(rf"\d\d{_MONTH}", found):
-                yield [12 * int(number[:2]) + int(number[2:]) for (number,) in found]
-            return
-    highest = max(int(part) for _, part in found)
-    # Months that have not yet passed April may be quarters, and only the next year tells.
-    for parts in (parts for parts in (2, 4, 12, 52, 53, 100) if parts >= highest):
-        yield [parts * int(year) + int(part) for year, part in found]
+def _time_lines(labels: Sequence[str]) -> list[list[float]]:
+    """Place labels, which have their year first, on a line in each way that they can be read."""
+    times = _as_times(labels)
+    if times:
+        in_months: list[float] = [12 * time.year + time.month for time in times]
+        in_seconds = [(time - times[0]).total_seconds() for time in times]
+        return [in_months, in_seconds]
+    numbers = [numbers_in(label) for label in labels]
+    counts = set(map(len, numbers))
+    if counts == {2}:
+        return _lines_of_year_parts([(int(year), int(part)) for year, part in numbers])
+    if counts == {1}:
+        return _lines_of_lone_numbers([number for (number,) in numbers])
+    return []
+
+
+def _lines_of_lone_numbers(numbers: Sequence[str]) -> list[list[float]]:
+    if _all_match(rf"{YEAR}\d\d?", numbers):
+        return _lines_of_year_parts([(int(number[:4]), int(number[4:])) for number in numbers])
+    if _all_match(rf"\d\d?{YEAR}", numbers):
+        return _lines_of_year_parts([(int(number[-4:]), int(number[:-4])) for number in numbers])
+    lines: list[list[float]] = [[int(number) for number in numbers]]
+    if _all_match(rf"\d\d{_MONTH}", numbers):
+        lines.append([12 * int(number[:2]) + int(number[2:]) for number in numbers])
+    if _all_match(r"\d\d", numbers):
+        lines.append([*with_century([int(number) for number in numbers])])
+    return lines
+
+
+def _lines_of_year_parts(years_and_parts: Sequence[tuple[int, int]]) -> list[list[float]]:
+    """Give a line for each division of a year that has room for all the parts.
+
+    Months that have not yet passed April may be quarters, and only the next year tells.
+    """
+    highest_part = max(part for _, part in years_and_parts)
+    lines: list[list[float]] = []
+    for parts_in_a_year in _PARTS_IN_A_YEAR:
+        if parts_in_a_year >= highest_part:
+            lines.append([parts_in_a_year * year + part for year, part in years_and_parts])
+    return lines

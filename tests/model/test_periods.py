@@ -1,5 +1,7 @@
 """The one ordering of periods, and the spellings that name one period."""
 
+from datetime import date, timedelta
+
 import pytest
 
 from eigenindex.model.periods import (
@@ -29,6 +31,24 @@ from eigenindex.model.periods import (
         ("Q3 2019;Q4 2019;Q1 2020", "VARCHAR"),
         ("4Q2019;1Q2020", "VARCHAR"),
         ("2021Q1;2021q2;2021Q3", "VARCHAR"),
+        ("Jan-20;Feb-20;Mar-20;Apr-20", "VARCHAR"),
+        ("Dec 19;Jan 20", "VARCHAR"),
+        ("19-Nov;19-Dec;20-Jan", "VARCHAR"),
+        ("Nov-99;Dec-99;Jan-00", "VARCHAR"),
+        ("Jun-16;Jun-18;Jun-20", "VARCHAR"),
+        ("Q3 19;Q4 19;Q1 20", "VARCHAR"),
+        ("Q419;Q120", "VARCHAR"),
+        ("FY19 Q4;FY20 Q1", "VARCHAR"),
+        ("W52 19;W01 20", "VARCHAR"),
+        ("11/19;12/19;01/20", "VARCHAR"),
+        ("FY98;FY99;FY00", "VARCHAR"),
+        ("30/11/2019;31/12/2019;31/01/2020", "VARCHAR"),
+        ("11/30/2019 00:00;12/31/2019 00:00;1/31/2020 00:00", "VARCHAR"),
+        ("01.11.2019;01.12.2019;01.01.2020", "VARCHAR"),
+        ("30-Nov-19;31-Dec-19;31-Jan-20", "VARCHAR"),
+        ("31122019;31012020", "VARCHAR"),
+        ("31122019;1022020", "INTEGER"),
+        ("-2;-1;0", "VARCHAR"),
     ],
 )
 def test_periods_with_an_order(periods, kind):
@@ -39,10 +59,17 @@ def test_periods_with_an_order(periods, kind):
 @pytest.mark.parametrize(
     "periods",
     [
-        "31122019;31012020",
+        "01022020;02012020",
         "1219;0120",
-        "Q419;Q120",
-        "FY99;FY00",
+        "FY95;FY05",
+        "Jan 22;Jan 29;Feb 05",
+        "Jan 31;Feb 28;Mar 31",
+        "Jan;Feb",
+        "FY2019 Jul;FY2019 Jan",
+        "FY19 Jul;FY19 Jan",
+        "Wave 1 Day 10;Wave 1 Day 11;Wave 2 Day 10",
+        "2020-5;2020-05",
+        "05/01/2020;06/03/2020;04/09/2020",
         "01/02/2020;02/01/2020",
         "H1 2020;Q3 2020",
         "Marketing 2020;Junior 2020",
@@ -92,4 +119,32 @@ def test_steps_between_periods_that_end_in_their_year():
     assert not skips_a_period([*months, "Feb 2020"])
     assert skips_a_period([*months, "Mar 2020"])
     first, second, third = positions(["Q3 2019", "Q4 2019", "Q2 2020"])
+    assert third - second == 2 * (second - first)
+
+
+@pytest.mark.parametrize(
+    "style", ["%b-%y", "%y %B", "%m/%y", "%d/%m/%Y", "%m/%d/%Y", "%d-%b-%y", "%d.%m.%y", "%y-%m-%d"]
+)
+def test_months_are_in_order_however_many_there_are(style):
+    months = [date(1998 + count // 12, count % 12 + 1, 1) for count in range(12 * 29)]
+    for first in (0, 23, 155, 263):
+        for count in (2, 3, 14, 80):
+            labels = [month.strftime(style) for month in months[first : first + count]]
+            assert in_time_order(sorted(labels), "VARCHAR") == labels
+            assert not skips_a_period(labels)
+
+
+@pytest.mark.parametrize("style", ["%b %d", "%d-%b", "%m/%d", "%d/%m/%y", "%m/%d/%Y"])
+@pytest.mark.parametrize("step", [1, 7, 14])
+def test_days_are_never_put_in_a_wrong_order(style, step):
+    for first in range(0, 365, 11):
+        for count in (2, 3, 6, 25):
+            days = [date(2019, 1, 1) + timedelta(first + step * n) for n in range(count)]
+            labels = [day.strftime(style) for day in days]
+            assert in_time_order(sorted(labels), "VARCHAR") in (labels, None)
+
+
+def test_steps_between_periods_with_a_short_year():
+    assert skips_a_period(["Oct-19", "Nov-19", "Dec-19", "Jan-20", "Mar-20"])
+    first, second, third = positions(["31/12/2019", "02/01/2020", "06/01/2020"])
     assert third - second == 2 * (second - first)

@@ -72,7 +72,12 @@ def test_any_group_in_two_spellings_is_refused(project, keys):
 
 
 @pytest.mark.parametrize(
-    "periods", [("Nov 2019", "Dec 2019", "Jan 2020"), ("Q3 2019", "Q4 2019", "Q1 2020")]
+    "periods",
+    [
+        ("Nov 2019", "Dec 2019", "Jan 2020"),
+        ("Q3 2019", "Q4 2019", "Q1 2020"),
+        ("Jan-20", "Feb-20", "Mar-20"),
+    ],
 )
 def test_periods_that_end_in_their_year_have_one_order_everywhere(project, periods):
     first, second, last = periods
@@ -84,3 +89,14 @@ def test_periods_that_end_in_their_year_have_one_order_everywhere(project, perio
     assert second in project.command("explain", "3").out
     index = eigenindex.fit(load(*periods), entity="id", period="when", indicators=list("abc"))
     assert tuple(index.rank(load(*periods))["when"].unique(maintain_order=True)) == periods
+
+
+def test_a_period_that_takes_the_order_from_a_ledger_is_held_and_then_warned_of(project):
+    ledger(project, "2020-3", "2020-4").load(load("2020-5-1"))
+    assert "become empty for all of them" in project.run(code=3).err
+    assert "no known order" in project.run("--accept").out
+
+
+def test_periods_without_an_order_are_warned_of(project):
+    project.index(load("Spring 2020", "Fall 2020"), period="when").run()
+    assert "unordered_periods" in project.column("SELECT kind FROM x_notices WHERE level='warning'")

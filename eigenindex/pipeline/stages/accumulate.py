@@ -19,6 +19,7 @@ from eigenindex.pipeline.stages.score import reasons_in
 from eigenindex.results.model_json import to_json
 from eigenindex.results.store.results import StoredRun
 from eigenindex.sources.reshape.time_fill import observed
+from eigenindex.sources.resolving import unordered
 
 
 def accumulate(recalled: History, loaded: Loaded, assessed: Assessed) -> Assessed:
@@ -91,6 +92,9 @@ def _with_periods(
     every = pl.concat([old[own.columns], own])
     order = ordered_together(every["period"].to_list(), layout.keys[-1].type)
     every = every.with_columns(ordered=bool(order) and layout.ordered)
+    if layout.ordered and not order:
+        found.warn("unordered_periods")
+        found.skip("comparison_of_periods", unordered(every["period"].to_list()[::-1]))
     place = {period: n for n, period in enumerate(order or every["period"])}
     folder.write("periods", every.sort(pl.col("period").replace_strict(place)))
     found.inform("ledger", n=len(kept), total=len(every))

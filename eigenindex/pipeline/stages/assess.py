@@ -84,6 +84,7 @@ def assess(
         ]
     if not layout.ordered:
         findings.append(skipping("comparison_of_periods", unordered(layout.periods)))
+        own.warn("unordered_periods")
     if suspects.has_neighbours(layout):
         findings.append(suspects.suspect_cells(validated.table, definition, layout, source.rows))
     findings.append(review.fills(validated.totals, layout.indicators))
