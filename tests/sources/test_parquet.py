@@ -66,6 +66,18 @@ def test_the_files_of_athena_have_no_extension(lake):
     assert periods(lake(files, period="year")) == [(2020, 30), (2021, 30)]
 
 
+@pytest.mark.parametrize("name", ["b.parquet.gzip", "2024.01.31", "later/b.parquet", "later/b"])
+def test_a_parquet_file_that_a_folder_would_leave_out_is_refused(lake, name):
+    files = {"a.parquet": ROWS, name: OTHER_ROWS, "_old/a.parquet": ROWS}
+    assert f"{name}' is a Parquet file in the source's folder" in lake(files).refused()
+    assert "60 rows ranked" in lake({}, "/**/*").run().out
+
+
+def test_a_pattern_for_files_leaves_others_out_on_purpose(lake):
+    files = {"a.parquet": ROWS, "archive/a.parquet": ROWS, "a.parquet.old": ROWS}
+    assert "30 rows ranked" in lake(files, "/*.parquet").run().out
+
+
 def test_a_note_without_an_extension_is_no_data(lake):
     assert "30 rows ranked" in lake({"a.parquet": ROWS, "README": b"Notes", "DONE": b""}).run().out
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 
 from eigenindex.database.connections import Connection, Notify, allow_for_parquet
@@ -17,6 +18,8 @@ from eigenindex.sources.relations import Relation
 
 # What marks a folder whose files include rows that a log has since deleted.
 TABLE_FORMATS = {"Delta": "_delta_log", "Iceberg": "metadata/*.metadata.json", "Hudi": ".hoodie"}
+
+OnError = Callable[[OSError], None]
 
 
 class Parquet(Connector):
@@ -36,6 +39,7 @@ class Parquet(Connector):
         if not files:
             raise refusal("parquet.no_match", pattern=self.pattern)
         _refuse_table_formats(list(files))
+        self._refuse_left_out(set(files.values()))
         with self.reading():
             return read_files(connection, [DataFile.at(*file) for file in files.items()])
 
@@ -43,7 +47,7 @@ class Parquet(Connector):
         allow_for_parquet(connection, self.files())
 
     def files(self) -> list[Path]:
-        return list(filter(Path.exists, self._found(lambda error: None)))
+        return list(filter(Path.exists, self._found(_ignore)))
 
     def _divided(self) -> tuple[Path, Selection]:
         """The root and the pattern. What exists is no pattern, even with a [ in its name."""
@@ -51,31 +55,40 @@ class Parquet(Connector):
         # Whether case matters in a pattern depends on the operating system.
         return root, Selection(self.pattern.relative_to(root).parts, fnmatch)
 
-    def _found(self, on_error: Callable[[OSError], None]) -> dict[Path, Names]:
+    def _found(self, on_error: OnError) -> dict[Path, Names]:
         """The source's files, each with its names below the root."""
         root, selection = self._divided()
-        present: list[Names] = []
-        if root.is_dir():
-            for folder, subfolders, files in os.walk(root, onerror=on_error, followlinks=True):
-                if Path(folder).name.startswith(f"{self.results.name}."):
-                    subfolders.clear()  # The runs of a large index are Parquet files too.
-                    continue
-                above = Path(folder).relative_to(root).parts
-                subfolders[:] = [name for name in subfolders if selection.enters((*above, name))]
-                present += [(*above, name) for name in files]
-        else:
-            present.append(())
-
-        def begins_as_parquet(names: Names) -> bool:
-            try:
-                with root.joinpath(*names).open("rb") as file:
-                    return file.read(len(MAGIC)) == MAGIC
-            except OSError as error:
-                on_error(error)
-                return False
-
-        chosen = selection.among(present, begins_as_parquet)
+        present = self._walk(root, selection.enters, on_error, follow_links=True)
+        chosen = selection.among(present, partial(_begins_as_parquet, root, on_error))
         return {root.joinpath(*names): names for names in chosen}
+
+    def _refuse_left_out(self, chosen: set[Names]) -> None:
+        """Raise if a folder of the source has Parquet files that its rules do not take."""
+        root, selection = self._divided()
+
+        def enters(folder: Names) -> bool:
+            return selection.enters(folder) or selection.encloses(folder)
+
+        unread = set(self._walk(root, enters, _ignore, follow_links=False)) - chosen
+        left_out = selection.left_out(unread, partial(_begins_as_parquet, root, _ignore))
+        if left_out:
+            raise refusal("parquet.left_out", file=root.joinpath(*left_out))
+
+    def _walk(
+        self, root: Path, enters: Callable[[Names], bool], on_error: OnError, *, follow_links: bool
+    ) -> list[Names]:
+        """List the files in the root, and in those folders below it that `enters` accepts."""
+        if not root.is_dir():
+            return [()]
+        present: list[Names] = []
+        for folder, subfolders, files in os.walk(root, onerror=on_error, followlinks=follow_links):
+            if Path(folder).name.startswith(f"{self.results.name}."):
+                subfolders.clear()  # The runs of a large index are Parquet files too.
+                continue
+            above = Path(folder).relative_to(root).parts
+            subfolders[:] = [name for name in subfolders if enters((*above, name))]
+            present += [(*above, name) for name in files]
+        return present
 
     def role_of(self, path: Path) -> Message | None:
         if same_file(path, self.pattern):
@@ -85,7 +98,7 @@ class Parquet(Connector):
             return role
         # A new file is refused too, since the next run would read it as data.
         root, selection = self._divided()
-        if path.is_relative_to(root) and selection.takes(path.relative_to(root).parts):
+        if path.is_relative_to(root) and selection.would_disturb(path.relative_to(root).parts):
             return msg("parquet.read_folder")
         return None
 
@@ -99,6 +112,22 @@ def table_format(folder: Path | str, kind: str) -> InputError:
     if kind == "Delta":
         return refusal("parquet.delta_table", folder=folder)
     return refusal("parquet.table_format", folder=folder, format=kind)
+
+
+def _begins_as_parquet(root: Path, on_error: OnError, names: Names) -> bool:
+    path = root.joinpath(*names)
+    try:
+        if path.exists() and not path.is_file():
+            return False  # Opening a pipe would wait for its writer.
+        with path.open("rb") as file:
+            return file.read(len(MAGIC)) == MAGIC
+    except OSError as error:
+        on_error(error)
+        return False
+
+
+def _ignore(error: OSError) -> None:
+    """Pass over a file or folder that cannot be read."""
 
 
 def _refuse_unreadable(error: OSError) -> None:

@@ -105,11 +105,15 @@ class ParquetOnS3(Connector):
             return bytes(start) == MAGIC
 
         files = {}
-        for names in self._selection.among(objects, begins_as_parquet):
+        chosen = self._selection.among(objects, begins_as_parquet)
+        for names in chosen:
             found = objects[names]
             if found["size"] or _exists(store, found["path"]):
                 files[found["path"]] = found["e_tag"]
         self._refuse_tables_among([found["path"] for found in objects.values()], files)
+        left_out = self._selection.left_out(objects.keys() - chosen, begins_as_parquet)
+        if files and left_out:
+            raise refusal("parquet.left_out", file=self._name(objects[left_out]["path"]))
         return files
 
     def _objects(self, store: Any) -> dict[Names, Any]:

@@ -5,9 +5,11 @@ names that starts below the root, so the folders above it never hide a file or b
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 
 Names = tuple[str, ...]
 
@@ -22,6 +24,10 @@ _FOLDER_MARK = "_$folder$"
 _PARQUET_NAME = re.compile(r".*\.(parquet|parq|pq)", re.IGNORECASE)
 # Athena and Hive give their files no extension. In Hive's tables, Spark ends them with a counter.
 _BARE_NAME = re.compile(r"[^.]*(\.c\d{3})?")
+# What the folders beside a results file have in their names. They hold Parquet files too.
+_RESULTS_FOLDER = ".duckdb."
+# Of the unread files with one folder and extension, only a few are opened: S3 may have thousands.
+_OPENED_OF_A_KIND = 3
 
 
 @dataclass(frozen=True)
@@ -67,6 +73,34 @@ class Selection:
         if any(map(begins_as_parquet, bare)):
             return sorted(taken + bare)
         return taken
+
+    def encloses(self, names: Names) -> bool:
+        """Whether a file or folder lies, unhidden, anywhere below a folder that is matched."""
+        for depth in reversed(range(len(names))):
+            if _is_hidden(names[depth]) or _RESULTS_FOLDER in names[depth]:
+                return False
+            if len(self.pattern) in self._positions(names[:depth]):
+                return True
+        return False
+
+    def left_out(
+        self, unread: Iterable[Names], begins_as_parquet: Callable[[Names], bool]
+    ) -> Names | None:
+        """Find a Parquet file that is not read, though it lies below a folder that is matched.
+
+        Whoever names a folder may well mean such a file too, so it must not be dropped in silence.
+        """
+        opened: Counter[tuple[Names, str]] = Counter()
+        for file in sorted(filter(self.encloses, unread)):
+            kind = (file[:-1], PurePosixPath(file[-1]).suffix)
+            opened[kind] += 1
+            if opened[kind] <= _OPENED_OF_A_KIND and begins_as_parquet(file):
+                return file
+        return None
+
+    def would_disturb(self, file: Names) -> bool:
+        """Whether the next run would read, or stop at, a new file of this name."""
+        return self.takes(file) or (self.encloses(file) and bool(_PARQUET_NAME.fullmatch(file[-1])))
 
     def _is_in_matched_folder(self, file: Names) -> bool:
         if not file or _is_hidden(file[-1]):
