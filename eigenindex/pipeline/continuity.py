@@ -3,13 +3,17 @@
 import json
 from collections.abc import Callable, Collection, Hashable, Iterable
 
+from eigenindex.database.columns import Column
 from eigenindex.errors import refusal
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.periods import period_meant
 from eigenindex.pipeline.history import History
 from eigenindex.pipeline.loading import Loaded
+from eigenindex.results.run_folder import RunFolder
 from eigenindex.schemas.definition.settings import fold
-from eigenindex.sources.spellings import name_meant, respelled, side_by_side
+from eigenindex.sources.ledger_keys import StoredScores, require_stored_entities
+from eigenindex.sources.spelling_advice import other_spelling
+from eigenindex.sources.spellings import name_meant, respelled
 
 
 def require_ledger(recalled: History) -> None:
@@ -42,7 +46,16 @@ def require_same_periods(recalled: History, loaded: Loaded) -> None:
         raise refusal("ledger.other_type", name=new_key.name, run=run.run_id, **types)
     if new_key.type == "VARCHAR" or whole_numbers:
         stored = recalled.current.periods
-        _require_stored_spelling(new_key.name, loaded.source.layout.periods, stored, period_meant)
+        column = loaded.source.key_columns[-1]
+        _require_stored_spelling(column, loaded.source.layout.periods, stored, period_meant)
+    ledger = [_stored_scores(folder) for folder in recalled.current.folder.each().values()]
+    require_stored_entities(loaded.source, run.keys, ledger)
+
+
+def _stored_scores(folder: RunFolder) -> StoredScores:
+    rows = folder.read("periods")["period", "rows_ranked"].rows()
+    ranked = [period for period, count in rows if count]
+    return StoredScores(ranked, lambda periods: folder.within(periods).relation("scores"))
 
 
 def require_same_segments(recalled: History, segments: Iterable[str]) -> None:
@@ -50,12 +63,13 @@ def require_same_segments(recalled: History, segments: Iterable[str]) -> None:
     definition = recalled.definition
     if definition.accumulate and recalled.current:
         stored = set(filter(None, recalled.current.segments))
-        _require_stored_spelling(str(definition.by), segments, stored, name_meant)
+        column = Column(str(definition.by), "VARCHAR", "")
+        _require_stored_spelling(column, segments, stored, name_meant)
 
 
 def _require_stored_spelling(
-    column: str, labels: Iterable[str], stored: Collection[str], meant: Callable[[str], Hashable]
+    column: Column, labels: Iterable[str], stored: Collection[str], meant: Callable[[str], Hashable]
 ) -> None:
     pairs = respelled(labels, meant, stored)
     if pairs:
-        raise refusal("ledger.other_spelling", name=column, shown=side_by_side(pairs, len(pairs)))
+        raise other_spelling(column, pairs)

@@ -26,7 +26,8 @@ from eigenindex.sources.scan.reader import WIDE, Fields, Scan, partitioned, row_
 from eigenindex.sources.scan.row_filter import RowFilter, faults_in_sql
 from eigenindex.sources.scan.spans import spans
 from eigenindex.sources.source import Source
-from eigenindex.sources.spellings import respelled, spelling_problems, two_spellings
+from eigenindex.sources.spelling_advice import two_spellings
+from eigenindex.sources.spellings import respelled, spelling_problems
 
 MOST_CATEGORIES = 200
 MOST_PERIODS = 10_000

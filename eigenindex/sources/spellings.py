@@ -1,4 +1,9 @@
-"""One value written in two ways, which would split a period, a group or an entity in two."""
+"""Finding one value that is written in two ways, such as ``'north'`` beside ``'North '``.
+
+Two spellings would split a period, a group or an entity in two, and nothing later in a run could
+notice. So a source is checked when it is opened, and a ledger also checks each load against what
+it has stored.
+"""
 
 from collections.abc import Callable, Collection, Hashable, Iterable
 from unicodedata import normalize
@@ -6,35 +11,43 @@ from unicodedata import normalize
 from eigenindex.database import sql
 from eigenindex.database.columns import Column
 from eigenindex.database.connections import Connection, one
-from eigenindex.messages import Message, listed, msg
+from eigenindex.messages import Message
+from eigenindex.sources.spelling_advice import (
+    INVISIBLE,
+    MENDED_PAIRS,
+    Spellings,
+    two_spellings,
+    without_invisible,
+)
 
 # A collation that makes any two texts equal makes two of these equal.
-_PROBES = ", ".join(map(sql.text, ["a", "A", "\u00e1", "a\u0301"]))
-_EXAMPLES = 5
-
-# Two spellings of one value.
-Pair = tuple[str, str]
+_COLLATION_PROBES = ", ".join(map(sql.text, ["a", "A", "\u00e1", "a\u0301"]))
 
 
 def name_meant(name: str) -> str:
-    """A group's name without what typists vary: letter case, spaces and full-width letters."""
+    """Give a group's name without what typists vary: case, spaces and full-width letters."""
     return " ".join(normalize("NFKC", name).casefold().split())
 
 
 def respelled(
     labels: Iterable[str], meant: Callable[[str], Hashable], stored: Collection[str] = ()
-) -> list[Pair]:
-    """Each label that spells an earlier or a stored one in another way, after that other one.
+) -> list[Spellings]:
+    """Find each label that spells an earlier or a stored one in another way.
+
+    Args:
+        labels: The labels to check.
+        meant: Gives the same value for all spellings. It never sees an invisible character.
+        stored: The labels of a ledger. They are taken as they are, even if two of them clash.
 
     >>> respelled(["n", "s", "N"], name_meant)
-    [('n', 'N')]
+    [Spellings(first='n', other='N')]
     """
-    first_spellings = {meant(label): label for label in stored}
+    first_spellings = {meant(without_invisible(label)): label for label in stored}
     pairs = []
     for label in labels:
-        first = first_spellings.setdefault(meant(label), label)
+        first = first_spellings.setdefault(meant(without_invisible(label)), label)
         if first != label and label not in stored:
-            pairs.append((first, label))
+            pairs.append(Spellings(first, label))
     return pairs
 
 
@@ -45,48 +58,44 @@ def spelling_problems(
     groups: Iterable[Column],
     place: Message,
 ) -> list[Message]:
-    """A problem for each column of text that writes one value in two ways.
+    """Give a problem for each column of text that writes one value in two ways.
 
-    Keys may differ by letter case, as codes often do, but not only by outer spaces or in ways that
-    their collation ignores. Groups are read without outer spaces, and may not differ only by case.
+    Keys may differ by letter case, as codes often do. They may not differ only by outer spaces, by
+    invisible characters, or in ways that their collation ignores. Groups are read without outer
+    spaces, and may not differ only by case either.
     """
     problems = []
     for column in dict.fromkeys([*groups, *keys]):
         if not column.is_text:
             continue
-        is_key = column in keys
-        padded = is_key and _is_padded(connection, relation, column)
-        problem = None
-        if padded or _is_collated(connection, relation, column):
-            problem = _equal_in_sql(connection, relation, column, is_key, place)
-        if not (problem or is_key):
-            problem = _respelled_groups(connection, relation, column, place)
+        if column in keys:
+            problem = _key_problem(connection, relation, column, place)
+        else:
+            problem = _group_problem(connection, relation, column, place)
         if problem:
             problems.append(problem)
     return problems
 
 
-def _equal_in_sql(
-    connection: Connection, relation: str, column: Column, is_key: bool, place: Message
-) -> Message | None:
-    """Values that differ in their bytes, but are equal once trimmed and collated."""
-    written = column.as_text()
-    if is_key:
-        written = f"CAST({column.ref} AS VARCHAR)"
-    rows = connection.sql(
-        f"SELECT min(bytes), max(bytes), count(*) OVER () FROM (SELECT encode({written}) AS "
-        f"bytes, {column.as_text()} AS meant FROM {relation}) WHERE meant IS NOT NULL "
-        f"GROUP BY meant HAVING min(bytes) <> max(bytes) ORDER BY 1 LIMIT {_EXAMPLES}"
-    ).fetchall()
-    if not rows:
-        return None
-    pairs = [(first.decode(), second.decode()) for first, second, _ in rows]
-    return two_spellings(column, place, pairs, total=rows[0][-1])
-
-
-def _respelled_groups(
+def _key_problem(
     connection: Connection, relation: str, column: Column, place: Message
 ) -> Message | None:
+    # Grouping all the keys is costly, so it is done only if a cheap look finds a reason to.
+    text = f"CAST({column.ref} AS VARCHAR)"
+    has_strays = one(connection, f"SELECT bool_or({_has_stray_characters(text)}) FROM {relation}")
+    if not (has_strays or _is_collated(connection, relation, column)):
+        return None
+    return _equal_in_sql(connection, relation, column, text, place)
+
+
+def _group_problem(
+    connection: Connection, relation: str, column: Column, place: Message
+) -> Message | None:
+    # Under a collation, DISTINCT would show only one of the spellings that it takes as equal.
+    if _is_collated(connection, relation, column):
+        problem = _equal_in_sql(connection, relation, column, column.as_text(), place)
+        if problem:
+            return problem
     query = f"SELECT DISTINCT {column.ref} FROM {relation} WHERE {column.ref} IS NOT NULL"
     names = {name.strip(sql.SPACES) for (name,) in connection.sql(query).fetchall()}
     pairs = respelled(sorted(names - {""}), name_meant)
@@ -95,32 +104,43 @@ def _respelled_groups(
     return two_spellings(column, place, pairs, len(pairs))
 
 
-def two_spellings(column: Column, place: Message, pairs: list[Pair], total: int) -> Message:
-    """The problem of a column with these pairs of spellings."""
-    return msg("keys.spellings", name=column.name, place=place, shown=side_by_side(pairs, total))
+def _equal_in_sql(
+    connection: Connection, relation: str, column: Column, text: str, place: Message
+) -> Message | None:
+    """Report the values of `text` that differ in their bytes, but not once cleaned and collated."""
+    rows = connection.sql(
+        f"SELECT decode(min(bytes)), decode(max(bytes)), count(*) OVER () "
+        f"FROM (SELECT encode({text}) AS bytes, {cleaned_text(text)} AS meant FROM {relation}) "
+        f"WHERE meant <> '' GROUP BY meant HAVING min(bytes) <> max(bytes) "
+        f"ORDER BY min(bytes) LIMIT {MENDED_PAIRS}"
+    ).fetchall()
+    if not rows:
+        return None
+    pairs = [Spellings(first, other) for first, other, _ in rows]
+    return two_spellings(column, place, pairs, total=rows[0][-1])
 
 
-def side_by_side(pairs: list[Pair], total: int) -> Message:
-    """The first few pairs of spellings, as a list in prose."""
-    shown = (
-        msg("keys.beside", one=first.replace("\t", "\\t"), other=second.replace("\t", "\\t"))
-        for first, second in pairs
-    )
-    return listed(shown, _EXAMPLES, total)
+def _has_stray_characters(text: str) -> str:
+    """Give SQL that is true for text with outer spaces or invisible characters."""
+    # This takes a third of the time that comparing with trim() does.
+    conditions = []
+    for space in map(sql.text, sql.SPACES):
+        conditions += [f"prefix({text}, {space})", f"suffix({text}, {space})"]
+    # Plain ASCII has as many bytes as characters, and is spared the regular expression.
+    has_invisible = rf"regexp_matches({text}, '\p{{{INVISIBLE}}}')"
+    conditions.append(f"CASE WHEN strlen({text}) > length({text}) THEN {has_invisible} END")
+    return " OR ".join(conditions)
 
 
-def _is_padded(connection: Connection, relation: str, column: Column) -> bool:
-    text = f"CAST({column.ref} AS VARCHAR)"
-    # A third of the time that comparing with trim() takes.
-    ends = [f"{end}({text}, {sql.text(c)})" for c in sql.SPACES for end in ("prefix", "suffix")]
-    return bool(one(connection, f"SELECT bool_or({' OR '.join(ends)}) FROM {relation}"))
+def cleaned_text(text: str) -> str:
+    """Give SQL for text without outer spaces and invisible characters."""
+    return rf"trim(regexp_replace({text}, '\p{{{INVISIBLE}}}', '', 'g'), {sql.text(sql.SPACES)})"
 
 
 def _is_collated(connection: Connection, relation: str, column: Column) -> bool:
-    """DuckDB does not list a column's collation, but a union takes it on."""
+    """DuckDB does not list a column's collation, but a union with the column takes it on."""
     if column.type != "VARCHAR":
         return False
-    probes = (
-        f"SELECT {column.ref} AS v FROM {relation} WHERE false UNION ALL SELECT unnest([{_PROBES}])"
-    )
-    return bool(one(connection, f"SELECT count(DISTINCT v) < count(*) FROM ({probes})"))
+    no_rows = f"SELECT {column.ref} AS probe FROM {relation} WHERE false"
+    probes = f"{no_rows} UNION ALL SELECT unnest([{_COLLATION_PROBES}])"
+    return bool(one(connection, f"SELECT count(DISTINCT probe) < count(*) FROM ({probes})"))

@@ -100,3 +100,68 @@ def test_a_period_that_takes_the_order_from_a_ledger_is_held_and_then_warned_of(
 def test_periods_without_an_order_are_warned_of(project):
     project.index(load("Spring 2020", "Fall 2020"), period="when").run()
     assert "unordered_periods" in project.column("SELECT kind FROM x_notices WHERE level='warning'")
+
+
+def with_text_keys(frame, change=None):
+    """Name the entities e0, e1 and so on, and write the first ten in another way."""
+    key = pl.format("e{}", "id")
+    if change is None:
+        return frame.with_columns(id=key)
+    return frame.with_columns(id=pl.when(pl.col("id") < 10).then(change(key)).otherwise(key))
+
+
+def paste(project, error, column, **keys):
+    """Put the SQL with which an error ends into the source's query."""
+    mended = error.rpartition("in place of the column: ")[2].strip()
+    query = f"SELECT * EXCLUDE ({column}), {mended} FROM t"
+    return project.define(source={"database": "source.duckdb", "query": query}, **keys)
+
+
+LEDGER = {"period": "when", "accumulate": True, "frozen": True, "indicators": list("abc")}
+
+
+@pytest.mark.parametrize(
+    ("change", "shown", "by"),
+    [
+        (lambda key: key + " ", "'e0' beside 'e0 '", {"by": "zone"}),
+        (lambda key: "\ufeff" + key, "'e0' beside '\\ufeffe0'", {}),
+        (lambda key: key.str.to_uppercase(), "'e0' beside 'E0'", {}),
+    ],
+)
+def test_an_entity_in_another_spelling_than_the_ledgers_is_refused(project, change, shown, by):
+    keys = LEDGER | by | {"gates": {"source_change": False}}
+    project.index(with_text_keys(load("2020Q4")), **keys).run("--refit")
+    error = project.load(with_text_keys(load("2021Q1"), change)).refused()
+    assert shown in error
+    paste(project, error, "id", **keys).run()
+    assert project.value("SELECT count(*) FROM x_changes") == 40
+
+
+def test_an_entity_that_returns_with_a_space_is_refused(project):
+    frame = with_text_keys(load("2020Q3", "2020Q4"))
+    project.index(frame.remove(id="e1", when="2020Q4"), **LEDGER).run("--refit")
+    project.load(with_text_keys(load("2021Q1")).with_columns(pl.col("id").replace("e1", "e1 ")))
+    assert "'e1' beside 'e1 '" in project.refused()
+
+
+def test_keys_that_case_tells_apart_may_come_and_go(project):
+    def named(period, names):
+        return with_text_keys(load(period)).with_columns(pl.col("id").replace(names))
+
+    project.index(named("2020Q4", {"e1": "E0"}), **LEDGER).run("--refit")
+    project.load(named("2021Q1", {"e1": "E0", "e2": "E2"})).run()
+
+
+@pytest.mark.parametrize("other", ["n\u200b", "\uff4e", "N"])
+def test_the_way_out_of_a_group_in_two_spellings_works_when_pasted(project, other):
+    frame = in_capitals(load("2020")).with_columns(pl.col("zone").replace("N", other))
+    keys = {"by": "zone", "indicators": list("abc")}
+    error = project.index(frame, **keys).refused()
+    paste(project, error, "zone", **keys).run()
+    assert set(project.column("SELECT zone FROM x_scores")) == {"n", "s"}
+
+
+def test_a_key_with_an_invisible_character_is_refused(project):
+    frames = [with_text_keys(load("2020")), with_text_keys(load("2021"), lambda k: k + "\u200b")]
+    error = project.index(pl.concat(frames), period="when").refused()
+    assert "'e0' beside 'e0\\u200b'" in error
