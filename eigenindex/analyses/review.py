@@ -35,6 +35,9 @@ def of_model(key: str, model: Model, high_is_bad: bool = False) -> Findings:
     if model.score_is_first_component and share < LOW_SHARE:
         found.warn("low_share", share=share)
     found += _scales(model) + _obstacle(model, high_is_bad)
+    targets = [name for j, name in enumerate(model.names) if model.directions[j] == "target"]
+    if high_is_bad and targets:
+        found.warn("target_is_worst", indicators=targets)
     if solution.tree and solution.tree.aggregate == "geometric":
         found.inform("geometric")
     t2, residual = unusual_limits(solution, model.rows)

@@ -1,12 +1,14 @@
 """Why a run is held, and which reasons `--accept` covers."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from eigenindex.errors import HeldError
 from eigenindex.messages import msg
+from eigenindex.model.description.naming import IndicatorNames
 from eigenindex.results.store.attempts import Attempt
+from eigenindex.schemas.definition.settings import Settings
 
 _MOST_SHOWN = 12
 # A fault that has grown by more than this since it was shown is another fault.
@@ -28,6 +30,12 @@ class Reason:
     def identity(self) -> str:
         """What stays the same when the same fault is found again."""
         return json.dumps([self.gate, self.subject, self.period, self.rising], ensure_ascii=False)
+
+
+def with_labels(reasons: Iterable[Reason], settings: Settings) -> list[Reason]:
+    """The reasons, with their texts calling indicators what the tables of results call them."""
+    names = IndicatorNames(settings)
+    return [replace(reason, text=names.in_message(reason.text)) for reason in reasons]
 
 
 def texts(reasons: Sequence[Reason]) -> list[str]:

@@ -6,6 +6,7 @@ fact `n` chooses between them, and the entry `"*"` words any name that its subje
 """
 
 import json
+import re
 import tomllib
 from collections.abc import Iterable
 from functools import cache, reduce
@@ -146,6 +147,15 @@ def either(choices: Iterable[str]) -> str:
 def term(name: str) -> Message:
     """The name of a method, which other languages give by its label."""
     return Message(TERM, {"items": [name]})
+
+
+def period_name(label: str) -> str:
+    """A period in running text, where some languages put a word after a bare number."""
+    if re.fullmatch(r"(19|20)\d\d", label):
+        return msg("typography.year", label=label)
+    if label.isdecimal():
+        return msg("typography.period", label=label)
+    return label
 
 
 def to_data(value: Any) -> Any:

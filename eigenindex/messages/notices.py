@@ -7,7 +7,16 @@ with a default is one that early runs lack.
 from collections.abc import Callable
 from typing import Any
 
-from eigenindex.messages.message import Message, from_json, joined, listed, msg, quoted, term
+from eigenindex.messages.message import (
+    Message,
+    from_json,
+    joined,
+    listed,
+    msg,
+    period_name,
+    quoted,
+    term,
+)
 
 # For each kind, the facts that name indicators. Such a fact is a name, a list of names, or a list
 # of cases that have names at the given places. The fact `labels` pairs names with what to show.
@@ -25,6 +34,7 @@ NAMING: dict[str, dict[str, tuple[int, ...]]] = {
     "singular": {"indicators": ()},
     "skew": {"cases": (0,)},
     "suspect_cells": {"cells": (1,)},
+    "target_is_worst": {"indicators": ()},
     "tiny_weights": {"indicators": ()},
     "treated": {"capped": (), "logged": ()},
     "uniqueness_at_bound": {"indicators": ()},
@@ -167,7 +177,7 @@ def _verdict(
 ) -> Message:
     when = ""
     if of_period is not None:
-        when = msg("notice.of_period", period=of_period)
+        when = msg("notice.of_period", period=period_name(of_period))
     elif panel:
         when = msg("notice.of_latest_period")
     sentences = [msg("notice.unconfirmed")]
@@ -285,6 +295,7 @@ COMPOSED: dict[str, Callable[..., Message]] = {
     "singular": lambda indicators: msg("notice.singular", names=quoted(indicators)),
     "skew": _skew,
     "suspect_cells": _suspect_cells,
+    "target_is_worst": lambda indicators: msg("notice.target_is_worst", names=quoted(indicators)),
     "tiny_weights": _tiny_weights,
     "uncertain": lambda n, varied=(): msg("notice.uncertain", n=n, choices=_choices(varied)),
     "uncertainty": lambda n, varied=(): msg("notice.uncertainty", n=n, choices=_choices(varied)),

@@ -179,9 +179,9 @@ class Published:
         return f"{self.stored.finished_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
     def message(self, text: str) -> str:
-        """A stored text as a message. An early run has only the English."""
+        """A stored text as a message, with labels. An early run has only the English."""
         known = self.wordings.get(text)
-        return (known and from_json(known)) or text
+        return self.names.in_message((known and from_json(known)) or text)
 
     def setting(self, key: str) -> Any:
         """A key of the run's definition, or its default."""

@@ -127,7 +127,7 @@ def summarise(definition: Definition, status: Status, stored: StoredRun) -> Summ
             when = msg("summary.in", period=period) if period else ""
             tables[view] = _MONITORED[view](definition, rows, when)
     if run.rows_excluded:
-        reasons = _reasons(stored.folder)
+        reasons = _reasons(definition, stored.folder)
         tables["excluded"] = SummaryTable(_left_out(run), headings("rows", "reason"), reasons)
     notices = _notices(folder, status, latest)
     view = sql.bare(f"{name}_{'scores' if run.rows_ranked else 'loadings'}")
@@ -142,11 +142,12 @@ def summarise(definition: Definition, status: Status, stored: StoredRun) -> Summ
     )
 
 
-def _reasons(folder: RunFolder) -> list[tuple[Any, ...]]:
+def _reasons(definition: Definition, folder: RunFolder) -> list[tuple[Any, ...]]:
     """The commonest reasons for leaving out a row, each after its count."""
     reasons = folder.scan("excluded").group_by("reason").len("rows")
     top = reasons.sort("rows", "reason", descending=[True, False]).head(TOP_ROWS).collect()
-    return [(count, folder.message(reason)) for reason, count in top.rows()]
+    names = IndicatorNames(definition)
+    return [(count, names.in_message(folder.message(reason))) for reason, count in top.rows()]
 
 
 def _notices(folder: RunFolder, status: Status, latest: str | None) -> list[tuple[str, str]]:
@@ -195,7 +196,7 @@ def _of_segments(definition: Definition, status: Status, stored: StoredRun) -> S
             tables[name] = SummaryTable(title, [by, *heads.pop()], rows)
     unplaced = stored.folder.of(NO_SEGMENT)
     if unplaced.has("excluded"):
-        rows = [("", *row) for row in _reasons(unplaced)]
+        rows = [("", *row) for row in _reasons(definition, unplaced)]
         if "excluded" in tables:
             rows = tables["excluded"].rows + rows
         columns = [by, *headings("rows", "reason")]

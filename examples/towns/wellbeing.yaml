@@ -6,10 +6,10 @@ entity: town
 period: year
 indicators:
   income: {label: Household income, unit: euros a year, weight: 2}
-  firms: {label: Firms, unit: per head, per: population, winsorize: auto}
+  firms: {label: Firms, per: population, winsorize: auto}
   unemployment: {direction: lower, label: Unemployment, unit: "%"}
   life_expectancy: {label: Life expectancy, unit: years, weight: 2}
-  doctors: {label: Doctors, unit: per head, per: population}
+  doctors: {label: Doctors, per: population}
   graduates: {label: Graduates, unit: "% of adults"}
 missing: mean
 fill_by: region

@@ -1,13 +1,12 @@
 """`high_score: bad` turns obstacles and advice round, and leaves scores and models alone."""
 
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import eigenindex
-from eigenindex.model import reach
-from eigenindex.pca_ops.composite.grades import grade_of
-from eigenindex.pca_ops.statistics.ranks import ranks
+from tests.report.reading import report
 from tests.support import factor_data
 
 
@@ -32,36 +31,27 @@ def test_a_pinned_model_needs_no_refit(project):
     assert_allclose(project.scores(), index.score(frame))
 
 
-@pytest.mark.parametrize("high_is_bad", [False, True])
-def test_the_score_for_a_rank_or_a_grade_is_the_nearest_that_gives_it(high_is_bad):
-    others = np.array([1.0, 5.0, 3.0, 3.0, 4.0])
-    cuts = np.array([2.0, 4.0])
-    for score in np.arange(0, 6.5, 0.5):
-        rank = ranks(np.append(score, others))[0]
-        for goal in range(1, 8):
-            wanted = reach.score_for_rank(goal, others, high_is_bad)
-            expected = rank >= goal if high_is_bad else rank <= goal
-            assert reach.reaches(score, wanted, high_is_bad) == expected
-        grade = grade_of(score, cuts)
-        for place in range(3):
-            wanted = reach.score_for_grade(place, cuts, high_is_bad)
-            expected = grade >= place if high_is_bad else grade <= place
-            assert reach.reaches(score, wanted, high_is_bad) == expected
+def test_distance_from_a_target_can_raise_a_bad_score(project):
+    frame = factor_data(20, 3)
+    age = {"label": "Age", "target": 10}
+    indicators = {"a": {}, "b": {}, "c": age}
+    project.index(frame, indicators=indicators, high_score="bad", method="equal_weights")
+    assert "near the target of 'Age' raises the score" in project.run().out
+
+    age["distance"] = "higher"
+    assert "near the target" not in project.define(indicators=indicators).accept().out
+    x = frame.with_columns(c=(pl.col("c") - 10).abs()).drop("id").to_numpy()
+    assert_allclose(project.scores(), ((x - x.mean(axis=0)) / x.std(axis=0, ddof=1)).mean(axis=1))
+    assert "a greater distance raises the score" in report(project).read_text(encoding="utf-8")
 
 
-def test_advice_lowers_a_bad_score():
-    frame = factor_data(30, 3)
-    indicators = {"a": "higher", "b": "lower", "c": {"target": 10}}
-    index = eigenindex.fit(frame, entity="id", indicators=indicators, method="equal_weights")
-    x = frame.drop("id").to_numpy().T
-    row = reach.Row(index.fitted.models[""], x[:, 0], {}, None)
-    wanted = index.score(frame)[0] - 0.2
-    seen = np.array([x.min(axis=1), x.max(axis=1)])
-    limits = np.array([[-np.inf] * 3, [np.inf] * 3])
-    values = reach.needed_values(row, wanted, np.arange(3), seen, limits, high_is_bad=True)
-    assert values[0] < x[0, 0]
-    assert values[1] > x[1, 0]
-    assert abs(values[2] - 10) > abs(x[2, 0] - 10)
-    scores = row.scores_with(np.arange(3), values)
-    assert (scores <= wanted).all()
-    assert_allclose(scores, wanted, atol=1e-3)
+@pytest.mark.parametrize(
+    ("keys", "advice"),
+    [
+        ({"target": 10, "direction": "higher"}, "write `distance: higher`"),
+        ({"distance": "higher"}, "add one, or use `direction`"),
+    ],
+)
+def test_a_direction_of_the_wrong_kind_names_the_right_one(project, keys, advice):
+    project.index(factor_data(20, 2), indicators={"a": {}, "b": keys})
+    assert advice in project.refused()

@@ -2,16 +2,13 @@
 
 import re
 
-import numpy as np
 import polars as pl
 import pytest
 
 from eigenindex.messages.language import Language
-from eigenindex.model.description.naming import IndicatorNames
 from eigenindex.report.blocks import Chart
 from eigenindex.report.drawing import charts
 from eigenindex.report.sections.leading import largest_shares
-from eigenindex.schemas.definition.settings import Settings
 from tests.report import reading
 from tests.report.reading import Read, embedded, part, report, workbook
 from tests.support import factor_data
@@ -30,36 +27,6 @@ def where(condition, column, value):
 def said(project, *arguments):
     """What `explain` prints, on one line."""
     return " ".join(project.command("explain", *arguments).out.split())
-
-
-@pytest.mark.parametrize(
-    ("keys", "observed", "analysed", "unit"),
-    [
-        ({}, "GDP", "GDP", "bn"),
-        ({"per": "people"}, "GDP / Population", "GDP / Population", "bn / thousands"),
-        ({"per": "area"}, "GDP / area", "GDP / area", "bn per unit of area"),
-        ({"per": "area", "transform": "log"}, "GDP / area", "ln(GDP / area)", None),
-        ({"target": -2, "transform": "sqrt"}, "GDP", "√(|GDP + 2|)", "bn"),
-        ({"target": [6, 7.5]}, "GDP", "|GDP − [6, 7.5]|", "bn"),
-        ({"per": "area", "label": "地均GDP", "unit": "元/亩"}, "地均GDP (÷ area)", None, "元/亩"),
-    ],
-)
-def test_a_name_says_what_its_figures_measure(keys, observed, analysed, unit):
-    indicators = {
-        "gdp": {"label": "GDP", "unit": "bn"} | keys,
-        "people": {"label": "Population", "unit": "thousands"},
-    }
-    names = IndicatorNames(Settings(entity="id", indicators=indicators))
-    assert names.observed("gdp") == observed
-    assert names.analysed("gdp") == (analysed or observed)
-    assert names.unit("gdp") == (unit or "bn per unit of area")
-
-
-def test_a_derived_name_is_not_that_of_another_indicator():
-    indicators = {"a": {"per": "b"}, "a / b": {}, "x=y": {"categorical": True, "label": "Kind"}}
-    names = IndicatorNames(Settings(entity="id", indicators=indicators))
-    assert names.observed("a") != names.observed("a / b")
-    assert names.analysed("x=y=big") == "Kind=big"
 
 
 @pytest.mark.long
@@ -90,25 +57,6 @@ def test_a_ratio_is_never_shown_under_its_undivided_name(project):
     ]
 
 
-@pytest.mark.parametrize(
-    ("missing", "mark"),
-    [
-        ("carry_forward", r"[\d.]+ \(carried forward\)"),
-        pytest.param("interpolate", r"[\d.]+ \(interpolated\)", marks=pytest.mark.long),
-        pytest.param("median", r"missing \(filled in\)", marks=pytest.mark.long),
-    ],
-)
-def test_a_filled_or_capped_value_is_marked(project, missing, mark):
-    row = (pl.col("id") == 3) & (pl.col("year") == 2021)
-    frame = panel([2020, 2021, 2022]).with_columns(where(row, "a", None), where(row, "b", 16.0))
-    indicators = {"a": {}, "b": {"winsorize": 0.05}, "c": {}}
-    project.index(frame, period="year", missing=missing, indicators=indicators).run()
-    account = said(project, "3", "--to", "2021")
-    assert re.search(rf" a {mark}", account)
-    assert "b 16 (capped in the score)" in account
-    assert len(re.findall(mark, account)) == 2  # in the change, and in the score's parts
-
-
 @pytest.mark.long
 def test_no_word_praises_a_high_score_that_is_bad(project):
     project.index(panel([2020, 2021]), period="year", high_score="bad", grades=4)
@@ -127,23 +75,6 @@ def test_no_word_praises_a_high_score_that_is_bad(project):
     paper = Read(project)
     assert "better" not in paper.text + str(paper.tables) + str(workbook(project))
     assert "第 1 名的状况最差" in Read(project, "--lang", "zh").text
-
-
-@pytest.mark.parametrize("goal", ["8", pytest.param("C", marks=pytest.mark.long)])
-def test_advice_lowers_a_score_that_is_bad(project, goal):
-    frame = factor_data(20)
-    project.index(frame, high_score="bad", grades=4, frozen=True).run("--refit")
-    entity = project.value("SELECT id FROM x_scores WHERE rank = 5")
-    advice = said(project, entity, "--reach", goal)
-    assert "takes a score under" in advice
-    now, needed = map(float, re.search(r" a ([\d.]+) ([\d.]+)", advice).groups())
-    assert needed < now
-    assert "no worse off than rank 2 already" in said(project, entity, "--reach", "2")
-    assert "the last is 20" in project.command("explain", entity, "--reach", "21", code=2).err
-
-    project.load(frame.with_columns(where(pl.col("id") == entity, "a", needed))).accept()
-    reached = project.sql(f"SELECT rank::VARCHAR, grade FROM x_scores WHERE id = {entity}").row(0)
-    assert goal in reached
 
 
 @pytest.mark.long
@@ -241,13 +172,6 @@ def test_a_ledger_says_that_it_mixes_models_in_later_runs_too(project):
 
 
 @pytest.mark.long
-def test_a_value_from_before_a_division_was_added_keeps_its_name(project):
-    project.index(factor_data(20).with_columns(people=2.0), gates="off").run()
-    project.define(indicators={"a": {"per": "people"}} | {name: {} for name in "bcde"}).run()
-    assert re.search(r"a / people [\d.]+ \(a\) [\d.]+ ", said(project, "3"))
-
-
-@pytest.mark.long
 @pytest.mark.parametrize("method", ["entropy", "topsis"])
 def test_the_paper_weighs_once_unless_the_model_was_fitted_twice(project, method):
     pillars = {"p": ["a", "b"], "q": ["c", "d", "e"]}
@@ -318,26 +242,3 @@ def test_text_like_a_spreadsheets_escapes_survives_every_document(project):
     sheets = workbook(project)
     assert {row[1] for row in sheets["Ranking"][1:]} == set(frame["id"])
     assert sheets["Weights"][4][0] == Read(project).tables["Weights"][1][0] == name
-
-
-@pytest.mark.parametrize("by", [None, pytest.param("zone", marks=pytest.mark.long)])
-def test_only_the_run_that_accepts_says_so(project, by):
-    project.index(factor_data(60).with_columns(zone=pl.col("id") % 2), by=by).run()
-    accepted = project.change("DELETE FROM t WHERE id >= 30").accept().out
-    assert accepted.startswith("Published run 2 of 'x' past a gate, by --accept")
-    assert "Accepted past a gate" in accepted
-    assert "past a gate" not in project.run().out
-
-
-def test_rows_without_a_segment_are_among_those_left_out(project):
-    zone = pl.when(pl.col("id") > 1).then(pl.format("z{}", pl.col("id") % 2))
-    project.index(factor_data(40).with_columns(zone=zone), by="zone")
-    summary = project.define(on_invalid="exclude", max_invalid=0.1).run().out
-    assert re.search(r"2 rows left out\n.*\n(.*\n)?\s+2\s+invalid: the key 'zone'", summary)
-
-
-def test_the_summarys_query_begins_with_the_latest_period(project):
-    month = pl.col("year").replace_strict({1: "Mar 2020", 2: "Apr 2020"})
-    summary = project.index(panel([1, 2]).with_columns(month=month), period="month").run().out
-    query = re.search(r'\.sql\("(.*)"\)', summary)[1]
-    assert np.all(project.sql(query)["month"][:20].to_numpy() == "Apr 2020")

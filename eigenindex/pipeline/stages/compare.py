@@ -9,7 +9,7 @@ from eigenindex.analyses.changes.row_changes import revisions, write_changes
 from eigenindex.gates.memory import write_memory
 from eigenindex.gates.provenance import ledger_dropped, novelties, origin, returning, staleness
 from eigenindex.gates.ranking import ranking_reasons
-from eigenindex.gates.reasons import Reason, hold_unless_accepted, texts
+from eigenindex.gates.reasons import Reason, hold_unless_accepted, texts, with_labels
 from eigenindex.gates.steps import UsualChanges
 from eigenindex.model.description.findings import Findings
 from eigenindex.pipeline.history import History
@@ -71,6 +71,7 @@ def compare(recalled: History, loaded: Loaded, screened: Screened, assessed: Ass
         changes = write_changes(previous, (stored, fitted), layout, assessed.shared, scratch)
     rejections, snapshot = rejections_of(recalled), inspection.new if inspection else None
     returned = list(returning(rejections, screened.fingerprints, snapshot, stored.folder))
+    returned = with_labels(returned, definition)
     reasons = reasons if recalled.options.force else [*returned, *reasons]
     if recalled.segment is None:
         reasons = [*of_the_index(recalled, screened.fingerprints, stored.folder), *reasons]

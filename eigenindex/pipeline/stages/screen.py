@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from eigenindex.gates.inspection import Inspection
 from eigenindex.gates.memory import read_memory
 from eigenindex.gates.provenance import source_change
-from eigenindex.gates.reasons import Reason, texts
+from eigenindex.gates.reasons import Reason, texts, with_labels
 from eigenindex.gates.snapshot import take_snapshot
 from eigenindex.model.description.findings import Findings
 from eigenindex.pipeline.fingerprint import fingerprints
@@ -41,8 +41,8 @@ def screen(recalled: History, loaded: Loaded, validated: Validated | None) -> Sc
             snapshot = snapshot.after(memory.snapshot)
         carries = definition.missing == "carry_forward"
         inspection = Inspection(snapshot, memory, definition.gates, carries)
-        reasons += inspection.reasons()
-        for doubt in texts(inspection.doubts()):
+        reasons += with_labels(inspection.reasons(), definition)
+        for doubt in texts(with_labels(inspection.doubts(), definition)):
             found.warn("latest_period", reason=doubt)
     invalid_rows = {}
     if validated:

@@ -70,7 +70,7 @@ class Destination:
         done, stem = Delivery(), self.path.stem
         self._claim()
         with self._results() as results:
-            with current_views(results, lang != "en") as views:
+            with current_views(results, translated=True) as views:
                 each = segments_named(views.each(), self.segment)
                 paths = [self.path.with_stem(f"{stem}_{end}") for end in file_names(each)]
                 places = dict(zip(each, [self.path, *paths[1:]], strict=True))
@@ -98,7 +98,7 @@ class Destination:
 
         files, warnings = dict[Path, bytes](), list[str]()
         with self._results() as results:
-            with current_views(results, lang != "en") as views:
+            with current_views(results, translated=True) as views:
                 each = segments_named(views.each(), self.segment)
                 papers = [
                     outline.paper(v, v.published(period), Language(lang)) for v in each.values()
@@ -120,7 +120,7 @@ class Destination:
         from eigenindex.report.workbook import contents
 
         with self._results() as results:
-            with current_views(results, lang != "en") as views:
+            with current_views(results, translated=True) as views:
                 files = {v: views.copy(v) for v in contents.LONG_VIEWS if v in views.present}
                 parts = [contents.Part.of(own) for own in views.each().values()]
             if (size := contents.cells(files)) > _SLOW_CELLS:

@@ -99,7 +99,7 @@ def _preparation(run: Published, say: Language) -> Iterator[str]:
             if key == "direction" and keys.get("target"):
                 continue
             if key == "target" and value:
-                value = tuple(value)
+                value = (*value, keys.get("distance", "lower"))
             if value:
                 groups[value].append(_name_before(run, key, name))
         for value in sorted(groups, key=lambda v: (v == "free", _treated(run, key, v, "", say))):
@@ -128,12 +128,14 @@ def _signs(run: Published, say: Language) -> Iterator[str]:
 def _treated(run: Published, key: str, value: Any, names: str, say: Language) -> str:
     """What a key of some indicators did to them."""
     match key, value:
-        case "target", (low, high):
+        case "target", (low, high, distance):
             best = (
                 Number(written(low, "g"))
                 if low == high
                 else say("methods.range", low=low, high=high)
             )
+            if distance == "higher":
+                return say("methods.target_raises", names=names, best=best)
             return say("methods.target", names=names, best=best)
         case "transform", _:
             return say(f"transformed.{value}", name=say.term(value), names=names)

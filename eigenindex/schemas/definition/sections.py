@@ -58,7 +58,10 @@ class Indicator(StrictModel):
     transform: Annotated[str, one_of(TRANSFORMS)] | None = None
     winsorize: Tail | None = Field(None, description="The share capped per tail, or auto.")
     target: Annotated[tuple[float, float] | None, _POINT] = Field(
-        None, description="The best value or interval; distance from it lowers the score."
+        None, description="A value or interval. The indicator becomes its distance from there."
+    )
+    distance: Literal["higher", "lower"] = Field(
+        "lower", description="With `target`: whether more distance raises or lowers the score."
     )
     categorical: bool = Field(False, description="Each category becomes a 0/1 indicator.")
     missing_codes: Numbers | None = Field(None, description="Replaces the definition's list.")
@@ -97,6 +100,8 @@ class Indicator(StrictModel):
                 yield msg("setting.goalposts_domain", low=low, name=self.transform)
             if self.winsorize == "auto":
                 yield msg("setting.goalposts_auto")
+        if self.distance != "lower" and not self.target:
+            yield msg("setting.distance_without_target")
         if self.target:
             if "direction" in given:
                 yield msg("setting.target_direction")
@@ -112,8 +117,14 @@ class Indicator(StrictModel):
 
     @property
     def role(self) -> str:
-        """The direction as results show it."""
-        return "free" if self.categorical else "target" if self.target else self.direction
+        """The direction as results show it. A distance that lowers the score is "target"."""
+        if self.categorical:
+            return "free"
+        if not self.target:
+            return self.direction
+        if self.distance == "higher":
+            return "higher"
+        return "target"
 
 
 class MeanAndSd(StrictModel):
