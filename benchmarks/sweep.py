@@ -159,6 +159,7 @@ OPTIONS = {
     "fill_by": Entry({"missing": "mean", "fill_by": "region", "min_observed": 0.9}),
     "fill_by-median": Entry({"missing": "median", "fill_by": "region"}),
     "on_invalid": Entry({"on_invalid": "exclude", "max_invalid": 0.1}, each={"min": 0}),
+    "checks": Entry({"checks": {"bounded": "x1 + x2 < 1e9 * size"}}),
     "fit_weight": Entry({"fit_weight": "size"}),
     "fit_weight-median": Entry({"fit_weight": "size", "missing": "median"}),
     **choices("matrix", "covariance polychoric"),

@@ -19,6 +19,7 @@ LEFT_OUT = "[…]"
 STAND_INS = {
     "check.broken": "broken_check",
     "codes.advice": "code_advice",
+    "codes.advice_for_others": "code_advice",
     "codes.found": "code_found",
     "gate.negated": "negated",
     "gate.sd_ratio": "sd_ratio",

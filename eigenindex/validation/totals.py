@@ -1,43 +1,64 @@
-"""The totals of the first pass, which need no model: extremes, gaps, spreads and moments."""
+"""The totals of the first pass, which need no model: extremes, gaps, spreads and moments.
+
+`Totaller` computes them for one batch, and `ColumnTotals` adds them up. They are kept for each
+span, which is a group of periods, so that a later run need not read the spans that are unchanged.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from eigenindex.model.batch import Batch
 from eigenindex.model.preparation.selection import Selection
 from eigenindex.model.preparation.steps import Preparation
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.decomposition.moments import Moments
+from eigenindex.pca_ops.statistics.checksum import Hashes
 from eigenindex.pca_ops.statistics.missing_codes import Tails
 from eigenindex.pca_ops.statistics.spread import Spread, cubes_of, extremes
-from eigenindex.validation.tally import Tally, tally
+from eigenindex.validation.sample import RowSample, merge_samples, sample_batch
+from eigenindex.validation.tally import Probe, Tally, tally_batch
 
-_SPREAD = ("count", "mean", "squares", "cubes")
+# Among the stored arrays, the name of a model's moments is this and then the model's key.
+_MODEL = "model "
 
 
-@dataclass
+@dataclass(kw_only=True)
 class ColumnTotals:
-    """Totals over one span, or all. Columns are the indicators, then the side columns."""
+    """Totals over the rows of one span, or of all. Columns are the indicators, then side columns.
 
-    low: Vector  # ignoring gaps; NaN for a column without any value
+    Attributes:
+        low: Each column's lowest value, or NaN if it has none.
+        high: Each column's highest value.
+        gaps: Each column's missing values, not counting rows that were set aside.
+        tails: The numbers at each column's ends that may be codes for "missing".
+        rows: For each period, the rows that were read.
+        rankable: For each period, the rows that have enough values to be ranked.
+        invalid_rows: For each period, the rows that were set aside.
+        spread: For each indicator and period, the spread of the rankable rows' source values.
+        others: The spread of all other rows together.
+        tally: What the gates need, if there are any.
+        moments: Those of each model's prepared rows, by its key, if they could be had already.
+        key_hashes: The hashes of the rows' keys, in pieces, if they are few enough to keep.
+        sample: Rows for pandera to validate. Totals that an earlier run stored have none.
+    """
+
+    low: Vector
     high: Vector
-    gaps: Integers  # per column
+    gaps: Integers
     tails: Tails
-    rows: Integers  # per period
+    rows: Integers
     rankable: Integers
-    invalid_rows: Integers  # per period, those that were set aside
-    spread: Spread  # of the source values of the rankable rows, per period
-    others: Spread  # of the other rows, all together
+    invalid_rows: Integers
+    spread: Spread
+    others: Spread
     tally: Tally | None
     moments: dict[str, Moments] = field(default_factory=dict)
-    key_hashes: list[NDArray[np.uint64]] = field(default_factory=list)
+    key_hashes: list[Hashes] = field(default_factory=list)
+    sample: RowSample | None = None
 
     @property
     def invalid(self) -> int:
@@ -45,156 +66,273 @@ class ColumnTotals:
         return int(self.invalid_rows.sum())
 
     def add(self, other: "ColumnTotals") -> "ColumnTotals":
-        """Take in the totals of other rows of the same periods."""
-        self.rows, self.rankable = self.rows + other.rows, self.rankable + other.rankable
+        """Take in the totals of other rows of the same periods, in place, and give these."""
+        self.rows = self.rows + other.rows
+        self.rankable = self.rankable + other.rankable
         self.invalid_rows = self.invalid_rows + other.invalid_rows
         self.spread = self.spread.merge(other.spread)
-        self.tally = self.tally and other.tally and self.tally.add(other.tally)
-        return self._add_columns(other)
+        if self.tally and other.tally:
+            self.tally.add(other.tally)
+        self._add_across_periods(other)
+        return self
 
-    def _add_columns(self, other: "ColumnTotals") -> "ColumnTotals":
-        self.low, self.high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
-        self.gaps, self.tails = self.gaps + other.gaps, self.tails.merge(other.tails)
+    def _add_across_periods(self, other: "ColumnTotals") -> None:
+        """Take in those of the other totals that are not kept by period."""
+        self.low = np.fmin(self.low, other.low)
+        self.high = np.fmax(self.high, other.high)
+        self.gaps = self.gaps + other.gaps
+        self.tails = self.tails.merge(other.tails)
         self.others = self.others.merge(other.others)
         for key, moments in other.moments.items():
-            self.moments[key] = self.moments[key].merge(moments) if key in self.moments else moments
+            if key in self.moments:
+                self.moments[key] = self.moments[key].merge(moments)
+            else:
+                self.moments[key] = moments
         self.key_hashes += other.key_hashes
-        return self
+        self.sample = merge_samples(self.sample, other.sample)
 
     @staticmethod
     def joined(spans: Sequence["ColumnTotals"], shares: Vector | None) -> "ColumnTotals":
-        """The totals of all spans, with a sample of these shares. The first are overwritten."""
+        """Join the totals of consecutive spans into those of the whole table.
 
-        def along(path: str) -> Any:
-            return np.concatenate(list(map(attrgetter(path), spans)), axis=-1)
-
-        spread, tallied, start = Spread(*(along(f"spread.{name}") for name in _SPREAD)), None, 0
-        if shares is not None:
-            tallied = Tally(along("tally.signature"), along("tally.zero_rows"), [])
-            for one in spans:
-                for draw, period, values in one.tally.probes if one.tally else ():
-                    kept = draw < shares[start + period]
-                    tallied.probes.append((draw[kept], start + period[kept], values[:, kept]))
-                start += len(one.rows)
-        whole = reduce(ColumnTotals._add_columns, spans)
+        Args:
+            spans: Their totals, in order. The first are overwritten, since a wide table's moments
+                are too large to copy.
+            shares: The share of each period to keep in the tally's sample, or None for no tally.
+        """
+        whole = spans[0]
+        for span in spans[1:]:
+            whole._add_across_periods(span)
+        spread = Spread(
+            _side_by_side([span.spread.count for span in spans]),
+            _side_by_side([span.spread.mean for span in spans]),
+            _side_by_side([span.spread.squares for span in spans]),
+            _side_by_side([span.spread.cubes for span in spans]),
+        )
         return replace(
             whole,
-            rows=along("rows"),
-            rankable=along("rankable"),
-            invalid_rows=along("invalid_rows"),
+            rows=_side_by_side([span.rows for span in spans]),
+            rankable=_side_by_side([span.rankable for span in spans]),
+            invalid_rows=_side_by_side([span.invalid_rows for span in spans]),
             spread=spread,
-            tally=tallied,
+            tally=_joined_tally(spans, shares),
         )
 
     def as_arrays(self) -> dict[str, Any]:
-        """What `of_arrays` takes. The keys were checked, so their hashes are left out."""
-        assert self.tally
-        probes = (np.concatenate(one, axis=-1) for one in zip(*self.tally.probes, strict=True))
-        codes = [(*cell, rows) for cell, rows in self.tails.codes.items()]
-        return {
+        """Give the totals as named arrays, for a run to store. `of_arrays` reads them.
+
+        The keys and values were validated, so their hashes and the sample are left out.
+        """
+        tally = self.tally
+        assert tally  # only a definition's run stores totals, and it has gates
+        spread = self.spread
+        codes = [(column, code, rows) for (column, code), rows in self.tails.codes.items()]
+        probes = [
+            _side_by_side([probe.draws for probe in tally.probes]),
+            _side_by_side([probe.periods for probe in tally.probes]),
+            _side_by_side([probe.values for probe in tally.probes]),
+        ]
+        arrays = {
             "columns": np.array([self.low, self.high, self.gaps, self.tails.low, self.tails.high]),
-            "periods": np.array([self.rows, self.rankable, self.tally.zero_rows]),
-            "figures": np.array([*attrgetter(*_SPREAD)(self.spread), self.tally.signature]),
+            "periods": np.array([self.rows, self.rankable, tally.zero_rows]),
+            "figures": np.array(
+                [spread.count, spread.mean, spread.squares, spread.cubes, tally.signature]
+            ),
             "invalid_rows": self.invalid_rows,
             "others": self.others.as_array(),
             "codes": np.array(codes).reshape(-1, 3),
-            "probes": np.vstack(list(probes)),
-        } | {f"model {key}": _as_array(moments) for key, moments in self.moments.items()}
+            "probes": np.vstack(probes),
+        }
+        for key, moments in self.moments.items():
+            arrays[_MODEL + key] = _moments_as_array(moments)
+        return arrays
 
     @staticmethod
     def of_arrays(arrays: dict[str, Matrix]) -> "ColumnTotals":
-        """The totals that gave these arrays."""
-        (low, high, gaps, *inner), (*spread, signature) = arrays["columns"], arrays["figures"]
+        """Read the totals that `as_arrays` stored. The arrays come back as floats."""
+        low, high, gaps, inner_low, inner_high = arrays["columns"]
         rows, rankable, zero_rows = arrays["periods"].astype(np.int64)
-        codes = Counter({(int(j), code): int(n) for j, code, n in arrays["codes"].tolist()})
+        count, mean, squares, cubes, signature = arrays["figures"]
+        codes = {(int(column), code): int(n) for column, code, n in arrays["codes"].tolist()}
         probes = arrays["probes"]
+        probe = Probe(draws=probes[0], periods=probes[1].astype(np.int64), values=probes[2:])
+        moments = {
+            name.removeprefix(_MODEL): _moments_from_array(array)
+            for name, array in arrays.items()
+            if name.startswith(_MODEL)
+        }
         return ColumnTotals(
-            low,
-            high,
-            gaps.astype(np.int64),
-            Tails(inner[0], inner[1], codes),
-            rows,
-            rankable,
-            arrays["invalid_rows"].astype(np.int64),
-            Spread(*spread),
-            Spread(*arrays["others"]),
-            Tally(signature, zero_rows, [(probes[0], probes[1].astype(np.int64), probes[2:])]),
-            {key[6:]: _of_array(one) for key, one in arrays.items() if key.startswith("model ")},
+            low=low,
+            high=high,
+            gaps=gaps.astype(np.int64),
+            tails=Tails(inner_low, inner_high, Counter(codes)),
+            rows=rows,
+            rankable=rankable,
+            invalid_rows=arrays["invalid_rows"].astype(np.int64),
+            spread=Spread(count, mean, squares, cubes),
+            others=Spread(*arrays["others"]),
+            tally=Tally(signature, zero_rows, [probe]),
+            moments=moments,
         )
 
 
-def _as_array(one: Moments) -> Matrix:
-    sizes = np.broadcast_to([one.rows, one.weight], (len(one.mean), 2))
-    return np.column_stack([sizes, one.mean, one.low, one.high, one.scatter])
+def _side_by_side(arrays: Sequence[Any]) -> Any:
+    """Join arrays along their last axis, which is that of the periods or the rows."""
+    return np.concatenate(arrays, axis=-1)
 
 
-def _of_array(x: Matrix) -> Moments:
-    return Moments(int(x[0, 0]), x[0, 1], x[:, 2], x[:, 5:], x[:, 3], x[:, 4])
+def _joined_tally(spans: Sequence[ColumnTotals], shares: Vector | None) -> Tally | None:
+    """Join the spans' tallies. A stored span may have a larger sample than is now wanted."""
+    if shares is None:
+        return None
+    tallies = []
+    probes = []
+    first_period = 0
+    for span in spans:
+        assert span.tally  # there are shares just when there are gates
+        tallies.append(span.tally)
+        for probe in span.tally.probes:
+            periods = first_period + probe.periods
+            kept = probe.draws < shares[periods]
+            probes.append(Probe(probe.draws[kept], periods[kept], probe.values[:, kept]))
+        first_period += len(span.rows)
+    return Tally(
+        signature=_side_by_side([tally.signature for tally in tallies]),
+        zero_rows=_side_by_side([tally.zero_rows for tally in tallies]),
+        probes=probes,
+    )
+
+
+def _moments_as_array(moments: Moments) -> Matrix:
+    """Give a row for each column: the rows, the weight, its mean, extremes and scatter."""
+    sizes = np.broadcast_to([moments.rows, moments.weight], (len(moments.mean), 2))
+    return np.column_stack([sizes, moments.mean, moments.low, moments.high, moments.scatter])
+
+
+def _moments_from_array(array: Matrix) -> Moments:
+    return Moments(
+        rows=int(array[0, 0]),
+        weight=array[0, 1],
+        mean=array[:, 2],
+        low=array[:, 3],
+        high=array[:, 4],
+        scatter=array[:, 5:],
+    )
 
 
 @dataclass(frozen=True)
 class Totaller:
-    """The `update` that totals a batch, and overwrites it."""
+    """The function that totals one batch in the first pass. It overwrites the batch.
+
+    Attributes:
+        preparation: The steps that the definition declares, before anything is learned.
+        selection: The rows on which each model is fitted.
+        with_moments: Whether to compute the models' moments too. That saves a pass, and can be
+            done when no caps or fills have to be learned first.
+        with_key_hashes: Whether to keep the hashes of the keys, which saves reading them again.
+        shares: The share of each period to sample for the gates, or None if there are none.
+    """
 
     preparation: Preparation
     selection: Selection
-    with_moments: bool  # when nothing has to be learned first, which saves a pass
+    with_moments: bool
     with_key_hashes: bool
-    shares: Vector | None  # of each period to sample for the gates, if there are any
+    shares: Vector | None
 
     def __call__(self, batch: Batch) -> list[tuple[int, ColumnTotals]]:
-        """The totals of one batch, under its span."""
-        layout, columns = self.selection.layout, [*batch.raw, *batch.side.values()]
-        span = layout.spans[batch.span]
-        side = np.array(columns[len(batch.raw) :]).reshape(-1, len(batch))
-        doubtful, holes, carried = batch.incomplete()
-        gaps = np.append(np.count_nonzero(holes, axis=1), np.isnan(side).sum(axis=1))
-        read, hashes = _per_period(batch, span), [batch.key_hash] if self.with_key_hashes else []
-        usable = self.preparation.rankable(holes, carried)
-        invalid = _per_period(batch.take(batch.set_aside), span)
-        gaps[: len(holes)] -= invalid.sum()
-        rest, batch = batch.take(doubtful[~usable]), batch.without(doubtful[~usable])
-        ends = extremes(batch.raw)
-        of_all = extremes(np.column_stack([*ends, *extremes(rest.raw)]))
-        low, high = np.hstack([of_all, extremes(side)])
-        tails, others = Tails.of(columns, low, high), Spread.of(rest.observed, None, 1)
-        local = replace(batch, period=None if len(span) == 1 else _places(batch, span))
-        own, counts, tallied = batch.observed, _per_period(batch, span), None
-        if self.shares is not None:
-            tallied = tally(
-                local, own, not usable.any(), layout, self.shares[span.start : span.stop]
-            )
-        fitted = list(self.selection.split(batch)) if self.with_moments else []
+        """Give the totals of a batch, under the number of its span."""
+        span = self.selection.layout.spans[batch.span]
+        side = np.array(list(batch.side.values())).reshape(-1, len(batch))
+        invalid_rows = _rows_per_period(batch.take(batch.set_aside), span)
+
+        incomplete, is_gap, is_carried = batch.incomplete()
+        # A row that was set aside has no values, but those are no gaps of the source.
+        indicator_gaps = np.count_nonzero(is_gap, axis=1) - invalid_rows.sum()
+        can_be_ranked = self.preparation.rankable(is_gap, is_carried)
+        unrankable = batch.take(incomplete[~can_be_ranked])
+        rankable = batch.without(incomplete[~can_be_ranked])
+
+        # The rankable rows' extremes are computed apart, so that the moments can use them too.
+        rankable_extremes = extremes(rankable.raw)
+        candidates = np.column_stack([*rankable_extremes, *extremes(unrankable.raw)])
+        low, high = np.hstack([extremes(candidates), extremes(side)])
+        tails = Tails.of([*batch.raw, *batch.side.values()], low, high)
+        sample = sample_batch(batch)
+        others = Spread.of(unrankable.observed, None, 1)
+
+        observed = rankable.observed
+        in_span = _with_periods_of_span(rankable, span)
+        tally = self._tally(in_span, observed, span, has_gaps=bool(can_be_ranked.any()))
+        # Last, because it overwrites the values.
+        spread, moments = self._spread_and_moments(rankable, observed, span, rankable_extremes)
+        totals = ColumnTotals(
+            low=low,
+            high=high,
+            gaps=np.append(indicator_gaps, np.isnan(side).sum(axis=1)),
+            tails=tails,
+            rows=_rows_per_period(batch, span),
+            rankable=_rows_per_period(rankable, span),
+            invalid_rows=invalid_rows,
+            spread=spread,
+            others=others,
+            tally=tally,
+            moments=moments,
+            sample=sample,
+        )
+        if self.with_key_hashes:
+            totals.key_hashes.append(batch.key_hash)
+        return [(batch.span, totals)]
+
+    def _tally(self, rows: Batch, observed: Matrix, span: range, *, has_gaps: bool) -> Tally | None:
+        if self.shares is None:
+            return None
+        shares = self.shares[span.start : span.stop]
+        return tally_batch(rows, observed, self.selection.layout, shares, has_gaps=has_gaps)
+
+    def _spread_and_moments(
+        self, rankable: Batch, observed: Matrix, span: range, known_extremes: tuple[Vector, Vector]
+    ) -> tuple[Spread, dict[str, Moments]]:
+        """Give the spread of the source values and the moments of the prepared ones."""
+        fitted = []
+        if self.with_moments:
+            fitted = list(self.selection.split(rankable))
+
         # In the plainest case the moments are of these very values, and give their spread.
-        plain = (
+        is_plain = (
             self.preparation.keeps_values
             and len(span) == len(fitted) == 1
             and not (self.selection.weight or self.selection.observed_only)
         )
-        spread = None if plain else Spread.of(own, local.period, len(span))
-        known, moments = ends if plain else None, {}
-        for key, rows in fitted:
-            x = self.preparation.apply(rows.raw)
-            moments[key] = Moments.of(x, self.selection.weights(rows), known)
-        if spread is None:
-            (only,) = moments.values()
-            count = np.full((len(only.mean), 1), float(only.rows))  # and `x` is centred by now
-            spread = Spread(
-                count, only.mean[:, None], only.squares()[:, None], cubes_of(x)[:, None]
-            )
-        totals = ColumnTotals(
-            low, high, gaps, tails, read, counts, invalid, spread, others, tallied, moments, hashes
-        )
-        return [(batch.span, totals)]
+        if is_plain:
+            key, rows = fitted[0]
+            values = self.preparation.apply(rows.raw)
+            moments = Moments.of(values, self.selection.weights(rows), known_extremes)
+            return _spread_from_moments(moments, centred=values), {key: moments}
+
+        spread = Spread.of(observed, _with_periods_of_span(rankable, span).period, len(span))
+        by_model = {
+            key: Moments.of(self.preparation.apply(rows.raw), self.selection.weights(rows), None)
+            for key, rows in fitted
+        }
+        return spread, by_model
 
 
-def _places(batch: Batch, span: range) -> Integers:
-    """Each row's period, counted from the first of its span."""
-    assert batch.period is not None
-    return batch.period - span.start
+def _spread_from_moments(moments: Moments, centred: Matrix) -> Spread:
+    """Give the spread of one period's values, which `Moments.of` has centred in place."""
+    count = np.full((len(moments.mean), 1), float(moments.rows))
+    return Spread(
+        count, moments.mean[:, None], moments.squares()[:, None], cubes_of(centred)[:, None]
+    )
 
 
-def _per_period(batch: Batch, span: range) -> Integers:
-    if len(span) == 1:
+def _with_periods_of_span(batch: Batch, span: range) -> Batch:
+    """Count each row's period from the first of its span. A span of one period needs none."""
+    if batch.period is None or len(span) == 1:
+        return replace(batch, period=None)
+    return replace(batch, period=batch.period - span.start)
+
+
+def _rows_per_period(batch: Batch, span: range) -> Integers:
+    if batch.period is None or len(span) == 1:
         return np.array([len(batch)])
-    return np.bincount(_places(batch, span), minlength=len(span))
+    return np.bincount(batch.period - span.start, minlength=len(span))

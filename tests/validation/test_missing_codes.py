@@ -1,9 +1,12 @@
 """Numbers that stand for "missing", in `run`, `import` and `init`."""
 
+import re
+
 import duckdb
 import numpy as np
 import polars as pl
 import pytest
+import yaml
 from numpy.testing import assert_allclose
 
 from eigenindex.importing.cells.missing_codes import suspects_in
@@ -55,7 +58,7 @@ def test_a_code_stops_a_run_until_it_is_declared(project):
     project.index(coded(factor_data(), None), missing="median", name="gaps").run()
     expected = project.column("SELECT score FROM gaps_scores ORDER BY id")
     message = project.index(coded(factor_data()), name="x").refused()
-    for part in ("'b' is -999 in 2 rows ('3' and '7')", "`missing_codes: [-999]`", "--missing"):
+    for part in ("'b' is -999 in 2 rows ('3' and '7')", "missing_codes: [-999]}`"):
         assert part in message
     project.define(missing_codes=[-999]).run()
     assert_allclose(project.scores(), expected, atol=1e-12)
@@ -63,6 +66,28 @@ def test_a_code_stops_a_run_until_it_is_declared(project):
         connection.execute("CREATE TEMP VIEW new_rows AS FROM t")
         scored = connection.sql(project.value("FROM x_scorer")).pl().sort("id")
     assert_allclose(scored["score"], expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["b", "pay: 'net', 净"])
+def test_the_advice_is_for_one_column_and_works_when_pasted(project, name):
+    frame = coded(factor_data(), 9999).with_columns(c=pl.col("c").rank() + 9970)
+    frame[9, "b"] = -999
+    frame[10, "b"] = -77
+    own = {"target": [1, 2], "winsorize": None, "label": "B"}
+    indicators = {"a": "free", name: own, "c": "free"}
+    project.index(frame.rename({"b": name}), indicators=indicators, missing_codes=[-77])
+    advised = set(re.findall("write the indicator as `(.*?)`", project.refused()))
+    assert len(advised) == 1
+    project.define(indicators=indicators | yaml.safe_load(advised.pop())).run()
+    # The row in which c is really 9999 is ranked.
+    assert sorted(project.column("SELECT id FROM x_excluded")) == [3, 7, 9, 10]
+    assert project.value("SELECT count(target_high) FROM x_indicators WHERE label = 'B'") == 1
+
+
+def test_the_advice_for_a_column_that_is_no_indicator_works_when_pasted(project):
+    project.index(coded(factor_data()), indicators=["a", "c"], supplementary="b")
+    (query,) = re.findall("`(SELECT .*?)…`", project.refused())
+    project.define(source={"database": "source.duckdb", "query": f"{query} t"}).run()
 
 
 def test_another_code_still_stops_and_a_real_value_can_be_vouched_for(project):

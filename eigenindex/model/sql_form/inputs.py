@@ -1,21 +1,30 @@
-"""The first steps of the scoring SQL: reading each indicator, and checking it as a run does."""
+"""The first steps of the scoring SQL: reading each indicator, and validating it as a run does.
 
-from collections.abc import Iterator, Mapping, Sequence
+The conditions are derived from the pandera checks in `schemas.inputs`. Their error messages are in
+English only, since DuckDB raises them long after the run, wherever the query is used.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from eigenindex.database import sql
 from eigenindex.database.columns import category
 from eigenindex.model.sql_form.checks import as_double, breaks_check
-from eigenindex.pca_ops.composite.transforms import TRANSFORMS
 from eigenindex.schemas.definition.settings import Settings
-from eigenindex.schemas.inputs import ValueRule, rules
+from eigenindex.schemas.inputs import Bound, Fault, ValueRule, rules
+
+# If a value is beyond several bounds, the error names the first of these.
+_ORDER_OF_BOUNDS: tuple[Fault, ...] = ("positive", "min", "max", "domain")
 
 
 @dataclass(frozen=True)
 class Reading:
-    """Two select lists. `read` is over `new_rows`, and `checked` is over the result of that.
+    """Two select lists, which together give the indicators r0, r1, … and the flag `valid`.
 
-    Together they give the indicators as r0, r1, …, after any division, and the flag `valid`.
+    Attributes:
+        read: Selects from `new_rows` what is needed of each row.
+        checked: Selects from the result of that. An indicator is then validated, and divided by
+            any `per`.
     """
 
     read: list[str]
@@ -23,68 +32,98 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class _Fault:
+class _Refusal:
+    """SQL that is true for a bad row, and what the error says."""
+
     condition: str
     message: str
+
+    @property
+    def error(self) -> str:
+        return f"error({sql.text(self.message)})"
 
 
 def read_indicators(
     settings: Settings, sources: Sequence[str], columns: Mapping[str, str]
 ) -> Reading:
-    """A bad value raises an error or, under `on_invalid: exclude`, makes its row not `valid`."""
+    """Write the SQL that reads and validates the indicators of `new_rows`.
+
+    A bad value or a failed check raises an error. Under `on_invalid: exclude` it makes its row not
+    `valid` instead.
+
+    Args:
+        settings: They give the rules.
+        sources: The indicators, in the model's order.
+        columns: SQL for each column that the settings name.
+    """
+    excludes = settings.on_invalid == "exclude"
     read = []
     checked = []
-    conditions = []
-    for n, (name, rule) in enumerate(zip(sources, rules(settings, sources, ()), strict=True)):
+    invalid_if = []
+    for place, (name, rule) in enumerate(zip(sources, rules(settings, sources, ()), strict=True)):
         indicator = settings.indicators[name]
         if indicator.categorical:
-            read.append(f"{category(columns[name])} AS r{n}")
+            read.append(f"{category(columns[name])} AS r{place}")
             continue
-        value = f"given{n}"
+        value = f"given{place}"
         read.append(f"{as_double(columns[name])} AS {value}")
-        faults: list[_Fault] = []
+        faults = []
         if indicator.per:
-            read.append(f"{as_double(columns[indicator.per])} AS per{n}")
-            above, below = rules(settings, (), [name, indicator.per])
-            faults += _faults(name, value, above)
-            faults += _faults(indicator.per, f"per{n}", below)
-            value = f"({value} / per{n})"
+            denominator = f"per{place}"
+            read.append(f"{as_double(columns[indicator.per])} AS {denominator}")
+            numerator_rule, denominator_rule = rules(settings, (), [name, indicator.per])
+            faults += _faults(name, value, numerator_rule)
+            faults += _faults(indicator.per, denominator, denominator_rule)
+            value = f"({value} / {denominator})"
         faults += _faults(name, value, rule)
-        cases = []
-        for fault in faults:
-            if settings.on_invalid == "exclude":
-                cases.append(f"WHEN {fault.condition} THEN NULL")
-                conditions.append(fault.condition)
-            else:
-                cases.append(f"WHEN {fault.condition} THEN error({sql.text(fault.message)})")
-        checked.append(f"CASE {' '.join(cases)} ELSE {value} END AS r{n}")
-    for n, check in enumerate(settings.row_checks()):
-        read.append(f"{breaks_check(check, settings, columns)} AS broken{n}")
-        if settings.on_invalid == "exclude":
-            conditions.append(f"broken{n}")
+        if excludes:
+            cases = [f"WHEN {fault.condition} THEN NULL" for fault in faults]
+            invalid_if += [fault.condition for fault in faults]
         else:
-            message = sql.text(f"A row fails the check '{check.name}'")
-            conditions.append(f"CASE WHEN broken{n} THEN error({message}) ELSE false END")
+            cases = [f"WHEN {fault.condition} THEN {fault.error}" for fault in faults]
+        checked.append(f"CASE {' '.join(cases)} ELSE {value} END AS r{place}")
+
+    for place, check in enumerate(settings.row_checks()):
+        fault = _Refusal(f"broken{place}", f"A row fails the check '{check.name}'")
+        read.append(f"{breaks_check(check, settings, columns)} AS {fault.condition}")
+        if excludes:
+            invalid_if.append(fault.condition)
+        else:
+            invalid_if.append(f"CASE WHEN {fault.condition} THEN {fault.error} ELSE false END")
+
     # A list, since a chain of OR over hundreds of indicators would nest too deep.
-    checked.append(f"NOT list_contains([{', '.join(['false', *conditions])}], true) AS valid")
+    checked.append(f"NOT list_contains([{', '.join(['false', *invalid_if])}], true) AS valid")
     return Reading(read, checked)
 
 
-def _faults(name: str, value: str, rule: ValueRule) -> Iterator[_Fault]:
-    def fault(condition: str, what: str) -> _Fault:
-        return _Fault(condition, f"A value of '{name}' is {what}")
-
-    yield fault(f"isinf({value})", "infinite, or not a number")
+def _faults(name: str, value: str, rule: ValueRule) -> list[_Refusal]:
+    """Give each way in which a value, given as SQL, can break its rule."""
+    subject = f"A value of '{name}' is"
+    faults = [_Refusal(f"isinf({value})", f"{subject} infinite, or not a number")]
     if rule.required:
-        yield fault(f"{value} IS NULL", "missing")
-    if rule.positive:
-        yield fault(f"{value} <= 0", "0 or less")
-    if rule.min is not None:
-        yield fault(f"{value} < {sql.number(rule.min)}", f"below its min of {rule.min:g}")
-    if rule.max is not None:
-        yield fault(f"{value} > {sql.number(rule.max)}", f"above its max of {rule.max:g}")
-    if rule.transform:
-        transform = TRANSFORMS[rule.transform]
-        outside = "<" if transform.closed else "<="
-        condition = f"{value} {outside} {transform.bound}"
-        yield fault(condition, f"outside the domain of {rule.transform}")
+        faults.append(_Refusal(f"{value} IS NULL", f"{subject} missing"))
+    bounds = {bound.fault: bound for bound in rule.bounds}
+    for fault in _ORDER_OF_BOUNDS:
+        if fault in bounds:
+            bound = bounds[fault]
+            faults.append(_Refusal(_is_beyond(value, bound), f"{subject} {_words(bound, rule)}"))
+    return faults
+
+
+def _is_beyond(value: str, bound: Bound) -> str:
+    comparison = "<" if bound.is_lower else ">"
+    if not bound.is_closed:
+        comparison += "="
+    # A user's limit must keep every bit. Ours are small whole numbers.
+    if bound.fault in ("min", "max"):
+        return f"{value} {comparison} {sql.number(bound.limit)}"
+    return f"{value} {comparison} {bound.limit}"
+
+
+def _words(bound: Bound, rule: ValueRule) -> str:
+    return {
+        "positive": "0 or less",
+        "min": f"below its min of {bound.limit:g}",
+        "max": f"above its max of {bound.limit:g}",
+        "domain": f"outside the domain of {rule.transform}",
+    }[bound.fault]

@@ -15,9 +15,8 @@ from eigenindex.learning.caps_and_fills import Preparer, learns_first
 from eigenindex.learning.clusters import require_few_enough
 from eigenindex.learning.post_fit_steps import lessons
 from eigenindex.model.batch import Batch
-from eigenindex.model.fit import fit_problems
 from eigenindex.model.index import WHOLE, Model
-from eigenindex.model.preparation.selection import Selection, in_period
+from eigenindex.model.preparation.selection import Selection
 from eigenindex.model.preparation.steps import Preparation
 from eigenindex.pca_ops.arrays import Vector
 from eigenindex.pipeline.loading import Loaded
@@ -25,10 +24,8 @@ from eigenindex.pipeline.reuse import Reusable
 from eigenindex.results import spill_files
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.scan.passes import Accumulator
-from eigenindex.validation import faults
-from eigenindex.validation.faults import code_problems
-from eigenindex.validation.invalid_rows import of_invalid_rows
 from eigenindex.validation.limits import check_limits
+from eigenindex.validation.problems import table_problems
 from eigenindex.validation.tally import probe_shares
 from eigenindex.validation.totals import ColumnTotals, Totaller
 
@@ -90,9 +87,8 @@ def validate(loaded: Loaded, reusable: Reusable | None = None) -> Validated:
     stored = _stored_totals(loaded, reusable, shares)
     wanted, spans = _wanted(loaded, selection, models)
     # Last, because it overwrites the batch.
-    wanted["totals"] = Accumulator(
-        Totaller(preparation, selection, with_moments, few, shares), ColumnTotals.add
-    )
+    totaller = Totaller(preparation, selection, with_moments, few, shares)
+    wanted["totals"] = Accumulator(totaller, ColumnTotals.add)
     every = range(len(source.layout.spans))
     found = loaded.passes.within(spans | (every - stored.keys())).gather(wanted)
     fresh = found.pop("totals")
@@ -102,21 +98,15 @@ def validate(loaded: Loaded, reusable: Reusable | None = None) -> Validated:
             loaded.folder.write_arrays("totals", span, fresh[span].as_arrays() | sampled)
     totals = ColumnTotals.joined([fresh.get(span) or stored[span] for span in every], shares)
     validated = Validated(selection, totals, found, found.pop("table", []), reusable, models)
-    with np.errstate(all="ignore"):
-        problems += faults.of_keys(source, totals, loaded.folder.path.parent)
-        problems += of_invalid_rows(loaded.passes, settings, totals)
-        problems += faults.of_values(loaded.passes, settings, totals)
-        problems += code_problems(loaded.passes, settings, totals.tails)
-        too_few = faults.of_exclusions(source, settings, totals.rankable, totals)
-        problems += too_few
-        if with_moments and not too_few:
-            for key in validated.model_keys:
-                own = fit_problems(
-                    preparation.names, totals.moments.get(key), settings.several_models
-                )
-                problems += [in_period(key, problem) for problem in own]
-        if fitting and (too_few or selection.per_period or not with_moments):
-            problems += faults.of_constants(source, totals)
+    problems += table_problems(
+        loaded.passes,
+        settings,
+        totals,
+        totaller=totaller,
+        model_keys=validated.model_keys,
+        fitting=fitting,
+        scratch=loaded.folder.path.parent,
+    )
     if problems:
         raise InputError(*problems)
     return validated

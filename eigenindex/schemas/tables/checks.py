@@ -1,8 +1,17 @@
-"""Checking a table against its pandera schema before it is stored."""
+"""Validating each table of a run with pandera before it is stored.
 
+pandera takes about a millisecond for a column, however short. A run writes dozens of tables, and
+one with segments writes thousands. But every check of a stored column is on its type, its NULLs,
+its distinct labels or an interval. So pandera is given a sketch of each column, which has only
+those, and it is not asked again about a sketch that lies within one that it has passed. A table
+with a column that fails goes to pandera whole, which says where the fault is.
+"""
+
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,104 +21,194 @@ from eigenindex.errors import EigenindexError
 from eigenindex.messages import msg
 from eigenindex.schemas.tables import TABLES
 from eigenindex.schemas.tables.spec import ColumnSpec, TableSpec
+from eigenindex.schemas.verdicts import errors_of
 
 if TYPE_CHECKING:
     import pandera.polars as pandera
 
+# How far a value may lie beyond its bounds. It is meant to let a correlation of 1 + 1e-15 pass, or
+# a share that was summed in single precision, and no real mistake.
 _ROUNDING = 1e-6
 
 
-def check_table(part: str, rows: pa.Table) -> None:
-    """Raise unless a part of this name is declared, and these rows pass its schema.
+@dataclass(frozen=True, kw_only=True)
+class _Sketch:
+    """All that decides whether a column passes.
 
-    pandera takes 2 ms a column, and a run writes over a hundred. But a column passes exactly when
-    its type, its count of NULLs and its extremes do, so only a table that fails on those goes on
-    to pandera, which decides and says where.
+    Attributes:
+        dtype: Its type, at the greatest width.
+        has_nulls: Whether any value is NULL.
+        labels: Its distinct values, if only some are allowed.
+        extremes: Its lowest and highest value, if it has bounds and any value. They are NaN if any
+            value is.
+    """
+
+    dtype: pl.DataType
+    has_nulls: bool
+    labels: frozenset[Any] = frozenset()
+    extremes: tuple[float, ...] = ()
+
+    def as_column(self) -> pl.Series:
+        """Give a few values that pass just when the whole column does."""
+        values = [*self.labels, *self.extremes]
+        if self.has_nulls:
+            values.append(None)
+        return pl.Series("value", values, self.dtype)
+
+
+# By a column's rule and the rest of its sketch, the widest extremes that pandera has passed.
+# Threads may overwrite each other's entries, which only costs asking again.
+_PASSED: dict[tuple[Any, ...], tuple[float, ...]] = {}
+
+
+def check_table(part: str, rows: pa.Table) -> None:
+    """Raise unless a part of this name is declared, and these rows pass its pandera schema.
+
+    Raises:
+        EigenindexError: With pandera's account of the fault. Nothing is then published.
     """
     table = TABLES.get(part)
     if table is None or table.query:
         raise _refusal(part, msg("results.undeclared"))
     if table.grain in ("row", "entity") and "k0" not in rows.column_names:
         raise _refusal(part, msg("results.no_keys"))
-    own = rows.select(table.without_keys(rows.column_names))
-    types = {name: _widest(dtype) for name, dtype in pl.Schema(own.schema).items()}
-    if types.keys() >= set(table.required) and all(
-        (column := table.column(name)) and column.dtype == dtype and _admits(column, own[name])
-        for name, dtype in types.items()
-    ):
+    rows = rows.select(table.without_keys(rows.column_names))
+    types = _widest_types(rows.schema)
+    if _sketches_pass(table, rows, types):
         return
-    from pandera.errors import SchemaError
-
-    try:
-        pandera_schema(table).validate(pl.DataFrame(own).cast(pl.Schema(types)))
-    except SchemaError as error:
-        raise _refusal(part, str(error)) from None
+    errors = errors_of(pandera_schema(table), pl.DataFrame(rows).cast(types))
+    if errors:
+        raise _refusal(part, str(errors.schema_errors[0]))
 
 
 def check_file(part: str, file: Path) -> None:
-    """`check_table` for a Parquet file. Only rows that its statistics leave in doubt are read."""
+    """Do `check_table` for a Parquet file, and read only rows that its statistics leave in doubt."""
     with pq.ParquetFile(file) as written:
         check_table(part, written.schema_arrow.empty_table())
+        types = _widest_types(written.schema_arrow)
         for number in range(written.num_row_groups):
-            group = written.metadata.row_group(number)
-            if any(_in_doubt(TABLES[part], group.column(n)) for n in range(group.num_columns)):
+            if not _statistics_pass(TABLES[part], written.metadata.row_group(number), types):
                 check_table(part, written.read_row_group(number))
 
 
 def pandera_schema(table: TableSpec) -> "pandera.DataFrameSchema":
-    """The schema of a table's columns beside its keys. It allows no others."""
+    """Give the schema of a table's columns beside its keys. It allows no others."""
     import pandera.polars as pandera
 
     columns = {}
     for name, column in table.columns.items():
-        checks = [pandera.Check.isin(column.values)] if column.values else []
-        if column.bounds:
-            checks.append(pandera.Check.in_range(*_open(column.bounds), False, False))
-        if column.bounds and column.nullable:  # where pandera would take NaN for NULL
-            checks.append(pandera.Check(_has_no_nan, name="not_nan"))
-        numbered = name.endswith("#")
-        columns[rf"^{name[:-1]}\d+$" if numbered else name] = pandera.Column(
-            column.dtype, checks, column.nullable, required=column.required, regex=numbered
-        )
+        if name.endswith("#"):
+            columns[rf"^{name[:-1]}\d+$"] = _pandera_column(column, regex=True)
+        else:
+            columns[name] = _pandera_column(column)
     return pandera.DataFrameSchema(columns, strict=True)
+
+
+def widest_type(dtype: pl.DataType) -> pl.DataType:
+    """Give the declared type that stands for this one: Int64 for any integer, and so on."""
+    if isinstance(dtype, pl.List | pl.Array):
+        return pl.List(widest_type(dtype.inner))  # type: ignore[arg-type]
+    if dtype.is_integer():
+        return pl.Int64()
+    if dtype.is_float():
+        return pl.Float64()
+    return dtype
+
+
+def _widest_types(schema: pa.Schema) -> pl.Schema:
+    return pl.Schema({name: widest_type(dtype) for name, dtype in pl.Schema(schema).items()})
+
+
+def _pandera_column(column: ColumnSpec, *, regex: bool = False) -> "pandera.Column":
+    """State a column's rule. A check of another kind would need a field in `_Sketch`."""
+    import pandera.polars as pandera
+
+    checks = []
+    if column.values:
+        checks.append(pandera.Check.isin(column.values))
+    if column.bounds:
+        low, high = column.bounds
+        checks.append(
+            pandera.Check.in_range(
+                low - _ROUNDING, high + _ROUNDING, include_min=False, include_max=False
+            )
+        )
+    if column.bounds and column.nullable:  # where pandera would take NaN for NULL
+        checks.append(pandera.Check(_has_no_nan, name="not_nan"))
+    return pandera.Column(
+        column.dtype, checks, nullable=column.nullable, required=column.required, regex=regex
+    )
 
 
 def _has_no_nan(data: "pandera.PolarsData") -> pl.LazyFrame:
     return data.lazyframe.select(pl.col(data.key).cast(pl.Float64).is_not_nan().all())
 
 
-def _open(bounds: tuple[float, float]) -> tuple[float, float]:
-    return bounds[0] - _ROUNDING, bounds[1] + _ROUNDING
-
-
-def _widest(dtype: pl.DataType) -> pl.DataType:
-    if isinstance(dtype, pl.List | pl.Array):
-        return pl.List(_widest(dtype.inner))  # type: ignore[arg-type]
-    return pl.Int64() if dtype.is_integer() else pl.Float64() if dtype.is_float() else dtype
-
-
-def _admits(column: ColumnSpec, values: pa.ChunkedArray) -> bool:
-    if values.null_count and not column.nullable:
+def _sketches_pass(table: TableSpec, rows: pa.Table, types: pl.Schema) -> bool:
+    """Tell whether a table has the declared columns, and pandera passes the sketch of each."""
+    if not types.keys() >= table.required.keys():
         return False
+    for name, dtype in types.items():
+        column = table.column(name)
+        if column is None or not _passes(column, _sketch_of_values(column, rows[name], dtype)):
+            return False
+    return True
+
+
+def _sketch_of_values(column: ColumnSpec, values: pa.ChunkedArray, dtype: pl.DataType) -> _Sketch:
+    sketch = _Sketch(dtype=dtype, has_nulls=values.null_count > 0)
     if column.values:
-        return set(pc.unique(values).to_pylist()) <= set(column.values)
-    if not column.bounds:
-        return True
+        return replace(sketch, labels=frozenset(pc.unique(values).drop_null().to_pylist()))
+    if not (column.bounds and dtype == column.dtype and values.null_count < len(values)):
+        return sketch
     # NumPy's extremes, unlike Arrow's, are NaN if any value is.
-    chunks = [chunk.drop_null().to_numpy() for chunk in values.chunks]
-    low, high = _open(column.bounds)
-    return all(low < chunk.min() and chunk.max() < high for chunk in chunks if len(chunk))
+    chunks = [chunk.to_numpy() for chunk in values.drop_null().chunks if len(chunk)]
+    lowest = np.min([chunk.min() for chunk in chunks])
+    highest = np.max([chunk.max() for chunk in chunks])
+    return replace(sketch, extremes=(lowest.item(), highest.item()))
 
 
-def _in_doubt(table: TableSpec, chunk: pq.ColumnChunkMetaData) -> bool:
-    column, known = table.column(chunk.path_in_schema.partition(".")[0]), chunk.statistics
-    if column is None:
-        return False
-    # DuckDB gives no extremes where there is a NaN.
-    if column.values or not (known and known.has_min_max):
+def _statistics_pass(table: TableSpec, group: pq.RowGroupMetaData, types: pl.Schema) -> bool:
+    """Tell whether a row group's statistics give a sketch of each column that pandera passes."""
+    for number in range(group.num_columns):
+        chunk = group.column(number)
+        name = chunk.path_in_schema.partition(".")[0]
+        column = table.column(name)
+        if column is None:  # a key
+            continue
+        statistics = chunk.statistics
+        # DuckDB gives no extremes where there is a NaN.
+        if column.values or not (statistics and statistics.has_min_max):
+            return False
+        sketch = _Sketch(dtype=types[name], has_nulls=bool(statistics.null_count))
+        if column.bounds:
+            sketch = replace(sketch, extremes=(statistics.min, statistics.max))
+        if not _passes(column, sketch):
+            return False
+    return True
+
+
+def _passes(column: ColumnSpec, sketch: _Sketch) -> bool:
+    """Give pandera's verdict on a sketch."""
+    import pandera.polars as pandera
+
+    rule = (column.dtype, column.bounds, column.values, column.nullable)
+    key = (rule, sketch.dtype, sketch.has_nulls, sketch.labels)
+    passed = _PASSED.get(key)
+    if passed is not None and _lies_within(sketch.extremes, passed):
         return True
-    extremes = [known.min, known.max, None] if known.null_count else [known.min, known.max]
-    return not _admits(column, pa.chunked_array([extremes]))
+    schema = pandera.DataFrameSchema({"value": _pandera_column(column)})
+    if errors_of(schema, sketch.as_column().to_frame()):
+        return False
+    both = [*(passed or ()), *sketch.extremes]
+    _PASSED[key] = (min(both), max(both)) if both else ()
+    return True
+
+
+def _lies_within(extremes: tuple[float, ...], passed: tuple[float, ...]) -> bool:
+    if not extremes:
+        return True
+    return bool(passed) and passed[0] <= extremes[0] and extremes[1] <= passed[1]
 
 
 def _refusal(part: str, why: str) -> EigenindexError:

@@ -1,11 +1,12 @@
 """The benchmarks' sweep keeps up with the definition."""
 
 import importlib
-from pathlib import Path
+
+from tests.support import ROOT
 
 
 def test_each_key_and_choice_has_an_entry_or_an_exemption(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
     sweep = importlib.import_module("sweep")
     assert sweep.uncovered() == []
     for name in ("missing=pca", "long", "min-max"):
