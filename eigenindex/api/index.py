@@ -1,331 +1,281 @@
-"""Fitting, scoring and ranking a table in memory, and running a definition, with no server."""
+"""`Index`: a fitted index, which scores, ranks and describes tables in memory.
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
-from html import escape
+`eigenindex.fit` makes one from a table, and `load` from a model's file. It behaves as the model of
+a frozen definition does: nothing that it is given changes it.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
-import pyarrow as pa
 
-from eigenindex.analyses import review
+from eigenindex.api import descriptions, stages
+from eigenindex.api.frames import find_column, input_frame, stacked
+from eigenindex.api.segments import (
+    Segment,
+    divide,
+    in_whole_frame,
+    labels_of,
+    naming_segment,
+    whole_frame,
+    with_label,
+)
+from eigenindex.api.settings import Settings, with_segments
+from eigenindex.api.stages import FittedSegment, PlacedRows
 from eigenindex.errors import refusal
 from eigenindex.messages import msg, quoted
-from eigenindex.messages.language import Language
-from eigenindex.messages.message import term
-from eigenindex.messages.notices import worded_notice
-from eigenindex.model.batch import Batch
 from eigenindex.model.description.findings import Findings
-from eigenindex.model.description.labelling import labelled
-from eigenindex.model.description.tables import model_tables, notices_table
-from eigenindex.model.index import FittedIndex, by_model, rankable_rows
+from eigenindex.model.index import FittedIndex
 from eigenindex.model.periods import ordered_together
-from eigenindex.model.preparation.selection import in_period
+from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.pca_ops.composite.scoring import reconstruct
-from eigenindex.pipeline.history import RunOptions
-from eigenindex.pipeline.loading import Loaded
-from eigenindex.pipeline.order import fit_rows, rank_rows, run_definition
-from eigenindex.pipeline.runner import Runner
-from eigenindex.pipeline.stages.validate import Validated, validate
-from eigenindex.report.summary import Summary
 from eigenindex.results.exported import Exported, exported_text, read_exported
-from eigenindex.results.run_folder import RunFolder
-from eigenindex.results.store.locks import private_scratch
-from eigenindex.schemas.definition.loading import load_definition, validated
-from eigenindex.schemas.definition.settings import Settings, fold
-from eigenindex.schemas.tables import VIEWS
-from eigenindex.schemas.tables.reserved import beside_keys
-from eigenindex.sources.opening import open_table, segment_labels, travelling_keys
-from eigenindex.sources.relations import wanted_columns
-from eigenindex.sources.scan.passes import Passes
 
-_TIMES = pl.Datetime | pl.Time | pl.Duration
-
-
-def fit(
-    frame: Any,
-    *,
-    entity: str | Sequence[str],
-    indicators: Sequence[str] | Mapping[str, Any],
-    **settings: Any,
-) -> "Index":
-    """Fit an index. The keywords are the statistical keys of a definition.
-
-    Raises `InputError`, which lists every problem of the settings or the data.
-    """
-    checked = validated(Settings, {"entity": entity, "indicators": indicators, **settings})
-    checked.require_directions({})
-    frame = _as_polars(frame, checked)
-    with _loaded(frame, checked) as loaded:
-        valid = validate(loaded)
-        fitted = fit_rows(loaded, valid, Runner())
-        return Index(checked, fitted, review.fills(valid.totals, loaded.source.layout.indicators))
+# Gives a table about one segment's rows, from those rows and that segment's models.
+_TableOfRows = Callable[[pl.DataFrame, FittedIndex], PlacedRows]
 
 
 def load(path: str | Path, segment: str | None = None) -> "Index":
-    """The index in a file from `Index.save` or `export`. One with `by` needs a segment."""
-    if not (path := Path(path).expanduser()).is_file():
+    """Read the index in a file from `Index.save` or `eigenindex export`.
+
+    Args:
+        path: The model's JSON file.
+        segment: Of an index with `by`, load only this segment's model. By default all are loaded.
+
+    Raises:
+        InputError: If the file is no model, has been edited, or has no such segment.
+    """
+    path = Path(path).expanduser()
+    if not path.is_file():
         raise refusal("exported.no_file", path=path)
     file = read_exported(path.read_bytes(), path)
-    if file.by and segment not in file.fitted:
-        raise refusal("api.segment", segments=quoted(file.fitted))
-    if segment not in file.fitted:
+    settings = with_segments(file.settings, file.by)
+    segments = {label: FittedSegment(fitted, Findings()) for label, fitted in file.fitted.items()}
+    if segment is None:
+        return Index(settings, segments)
+    if not file.by:
         raise refusal("segments.none")
-    return Index(file.settings, file.fitted[segment], by=file.by, segment=segment)
-
-
-def run(
-    definition: str | Path,
-    *,
-    force: bool = False,
-    refit: bool = False,
-    accept: bool = False,
-    start: bool = False,
-) -> Summary:
-    """Do what `eigenindex run` does, without Prefect. A hold raises `HeldError`."""
-    options = RunOptions(force=force, refit=refit, accept=accept, start=start)
-    return run_definition(load_definition(definition), options, Runner())
+    label = str(segment)
+    if label not in segments:
+        raise refusal("segments.unknown", name=label, segments=quoted(segments))
+    return Index(settings, {label: segments[label]}, segment=label)
 
 
 @dataclass(frozen=True, repr=False)
 class Index:
-    """A fitted index. It scores any frame with the same columns, as a frozen model does.
+    """A fitted index. It scores any table that has its key and indicator columns.
 
-    The index of one `segment` scores only that segment's rows of a frame that has the column `by`.
+    Each method takes a polars, pandas or Arrow table, and gives polars data. It raises `InputError`
+    for rows that a run would refuse.
+
+    With `by`, each row is scored by its segment's model, and each table begins with that column.
+    An index that was loaded for one `segment` is that segment's alone: it leaves the other rows
+    out, scores all the rows of a table without the column `by`, and adds no such column.
     """
 
     settings: Settings
-    fitted: FittedIndex
-    _found: Findings = field(default_factory=Findings, repr=False)
-    by: str | None = None
+    _segments: Mapping[str | None, FittedSegment]  # by label, which is None without `by`
     segment: str | None = None
 
     @property
+    def by(self) -> str | None:
+        """The column that divides the rows into segments, if there is one."""
+        return self.settings.by
+
+    @property
+    def segments(self) -> list[str]:
+        """The segments that have a model, as text. There are none without `by`."""
+        return [label for label in self._segments if label is not None]
+
+    @property
+    def fitted(self) -> FittedIndex:
+        """The fitted models of an index that has no segments, or only one."""
+        if len(self._segments) > 1:
+            raise refusal("api.segment", segments=quoted(self.segments))
+        (segment,) = self._segments.values()
+        return segment.fitted
+
+    @property
     def notices(self) -> pl.DataFrame:
-        """What there is to say about the fit, with the columns of the notices view."""
-        models = self.fitted.models.items()
-        high_is_bad = self.settings.high_is_bad
-        each = (review.of_model(key, model, high_is_bad) + model.findings for key, model in models)
-        return notices_table([labelled(found, self.settings) for found in [self._found, *each]])
+        """What there is to say about the fit, with the columns of the view `notices`."""
+        by_segment = {
+            label: descriptions.notices(segment, self.settings)
+            for label, segment in self._segments.items()
+        }
+        return self._joined("notices", by_segment)
 
     def rank(self, frame: Any) -> pl.DataFrame:
-        """The rows that can be ranked, best first, with the columns of the scores view."""
-        ranked = self._scored(frame, "scores")[1].drop("run_id")
-        keys = ranked.columns[: len(self.settings.keys)]
-        order = [ranked[name] for name in ["rank", *keys]]
-        if self.settings.period:
-            order.insert(0, _in_time(ranked[keys[-1]]))
-        return ranked.sort([pl.lit(column) for column in order])
+        """The rows that can be ranked, with the columns of the view `scores`.
+
+        They are in the order of their segments and periods, and within those best first.
+        """
+
+        def ranked(rows: pl.DataFrame, fitted: FittedIndex) -> PlacedRows:
+            scores = stages.rank_rows(rows, self.settings, fitted, "scores")
+            order = _reading_order(scores.table, self.settings)
+            return PlacedRows(scores.table.drop("run_id")[order], scores.places.gather(order))
+
+        return self._in_segments("scores", self._divide(self._input(frame)), ranked).table
 
     def score(self, frame: Any) -> pl.Series:
-        """Each row's score, in the frame's order; null where a row cannot be ranked."""
-        frame = self._frame(frame)
-        rows, ranked = self._scored(frame, "scores")
-        return (
-            pl.repeat(None, frame.height, dtype=pl.Float64, eager=True)
-            .scatter(rows, ranked["score"])
-            .alias("score")
-        )
+        """Each row's score, in the table's order. It is null where a row cannot be ranked."""
+        frame = self._input(frame)
+        scores = self._in_segments("scores", self._divide(frame), partial(self._view, "scores"))
+        nulls = pl.repeat(None, frame.height, dtype=pl.Float64, eager=True)
+        return nulls.scatter(scores.places, scores.table["score"]).alias("score")
 
     def excluded(self, frame: Any) -> pl.DataFrame:
         """The rows that cannot be ranked, each with its reason."""
-        frame = self._frame(frame)
-        excluded = self._scored(frame, "excluded")[1]
-        others = frame.filter(~self._in_segment(frame))
-        if others.is_empty():
+        frame = self._input(frame)
+        segments = self._divide(frame)
+        excluded = self._in_segments("excluded", segments, partial(self._view, "excluded")).table
+        in_no_segment = pl.repeat(True, frame.height, eager=True)
+        for segment in segments:
+            in_no_segment.scatter(segment.places, False)
+        if not in_no_segment.any():
             return excluded
-        *keys, reason = excluded.columns
-        why = str(msg("api.other_segment", by=self.by, segment=self.segment))
-        others = pl.DataFrame([others[key] for key in keys]).with_columns(pl.lit(why).alias(reason))
-        return pl.concat([excluded, others])
+
+        *keys, reason_column = excluded.columns
+        if self.segment is None:
+            reason = msg("invalid.blank", name=keys[0])
+        else:
+            reason = msg("api.other_segment", by=self.by, segment=self.segment)
+        others = pl.DataFrame([frame[key].filter(in_no_segment) for key in keys])
+        return pl.concat([excluded, others.with_columns(pl.lit(str(reason)).alias(reason_column))])
 
     def reconstruct(self, frame: Any, components: int | None = None) -> pl.DataFrame:
         """The indicators as the first few kept components describe them, by default all kept.
 
-        Values are in each indicator's units after any transform.
+        The values are in each indicator's units after any transform.
         """
-        fitted = self.fitted
-        frame = self._frame(frame)
-        frame = frame.filter(self._in_segment(frame))
-        fewest = min(model.solution.kept for model in fitted.models.values())
-        if components is not None and components not in range(1, fewest + 1):
-            raise refusal("api.components", count=fewest)
-        with self._checked(frame) as (loaded, _):
-            source = loaded.source
+        frame = self._input(frame)
+        fewest_kept = min(
+            model.solution.kept
+            for segment in self._segments.values()
+            for model in segment.fitted.models.values()
+        )
+        if components is not None and components not in range(1, fewest_kept + 1):
+            raise refusal("api.components", count=fewest_kept)
 
-            def job(batches: Iterator[Batch], number: int) -> list[tuple[pl.DataFrame, ...]]:
-                pieces: list[tuple[pl.DataFrame, ...]] = []
-                for key, rows in (
-                    p for b in batches for p in by_model(b, source.layout, fitted.per_period)
-                ):
-                    model = fitted.models[key]
-                    rows = rankable_rows(rows, model.preparation, source.layout)
-                    x = model.preparation.apply(rows.raw, rows.groups)
-                    x = reconstruct(model.solution, x, components or model.solution.kept)
-                    values = pl.DataFrame(list(map(pl.Series, model.names, np.array(x))))
-                    pieces.append((pl.DataFrame(rows.keys), values))
-                return pieces
+        def reconstructed(rows: pl.DataFrame, fitted: FittedIndex) -> PlacedRows:
+            def from_components(model_key: str, prepared: Matrix) -> Matrix:
+                solution = fitted.models[model_key].solution
+                return reconstruct(solution, prepared, components or solution.kept)
 
-            keys, values = zip(
-                *(piece for part in loaded.passes.over_partitions(job) for piece in part),
-                strict=True,
-            )
-            _, named = _named("scores", pl.concat(keys), frame, loaded)
-            return named.hstack(pl.concat(values, how="diagonal"))
+            preparations = {key: model.preparation for key, model in fitted.models.items()}
+            return stages.prepared_rows(rows, self.settings, preparations, from_components, fitted)
+
+        return self._in_segments("scores", self._divide(frame), reconstructed).table
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """Every table about the model, by the name of its view. Segments and periods are text."""
+        by_view: dict[str, dict[str | None, pl.DataFrame]] = {}
+        for label, segment in self._segments.items():
+            for view, table in descriptions.tables(segment.fitted, self.settings).items():
+                by_view.setdefault(view, {})[label] = table
+        return {view: self._joined(view, by_segment) for view, by_segment in by_view.items()}
 
     def table(self, name: str) -> pl.DataFrame:
-        """A table about the model, by the name of its view: weights, loadings, components, …"""
-        frames = []
-        for key, model in self.fitted.models.items():
-            tables = model_tables(model)
-            known = [one for one, spec in VIEWS.items() if spec.of_model and one in tables]
-            if name not in known:
-                raise refusal("api.no_table", name=name, names=", ".join(known))
-            table = tables[name].select(VIEWS[name].shown(tables[name].columns))
-            if self.fitted.per_period:
-                period = str(self.settings.period)
-                table = table.rename(beside_keys(name, table.columns, [period]))
-                table = table.select(pl.lit(key).alias(period), pl.all())
-            frames.append(table)
-        return pl.concat(frames)
+        """One of the `tables`, such as ``weights``, ``loadings`` or ``components``."""
+        tables = self.tables()
+        if name not in tables:
+            raise refusal("api.no_table", name=name, names=", ".join(tables))
+        return tables[name]
 
     def save(self, path: str | Path) -> None:
         """Write the model as JSON, for `load` or for `frozen` in a definition."""
-        text = exported_text(Exported(self.settings, None, {None: self.fitted}))
+        models = {label: segment.fitted for label, segment in self._segments.items()}
+        text = exported_text(Exported(self.settings, self.by, models))
         Path(path).expanduser().write_bytes(text.encode())
 
-    def _overview(self) -> tuple[list[str], pl.DataFrame]:
-        key, model = [*self.fitted.models.items()][-1]
-        facts = {"indicators": len(self.fitted.sources), "rows": model.rows}
-        lead = msg("api.overview", method=term(self.settings.structure.method), **facts)
-        warnings = self.notices.filter(level="warning").select("kind", "facts", "message").rows()
-        lines = [in_period(key, lead), *(worded_notice(*one[:2]) or one[2] for one in warnings)]
-        weights = model_tables(model)["weights"]["indicator", "direction", "weight", "weight_share"]
-        return list(map(Language.usual().word, lines)), weights
-
     def __repr__(self) -> str:
-        lines, weights = self._overview()
-        with pl.Config(tbl_hide_dataframe_shape=True, tbl_hide_column_data_types=True, tbl_rows=30):
-            return "\n".join([lines[0], str(weights), *lines[1:]])
+        return descriptions.overview(self._segments, self.settings, self._shown_by).as_text()
 
     def _repr_html_(self) -> str:
-        (lead, *warnings), weights = self._overview()
-        items = "".join(f"<li>{escape(one)}</li>" for one in warnings)
-        with pl.Config(tbl_hide_dataframe_shape=True, tbl_hide_column_data_types=True, tbl_rows=30):
-            return f"<p><b>{escape(lead)}</b></p>{weights._repr_html_()}<ul>{items}</ul>"
+        return descriptions.overview(self._segments, self.settings, self._shown_by).as_html()
 
-    @contextmanager
-    def _checked(self, frame: pl.DataFrame) -> Iterator[tuple[Loaded, Validated]]:
-        # New rows need no weights or outcomes, and any share of them may have gaps.
-        with _loaded(frame, self.settings.for_scoring(), self.fitted) as loaded:
-            valid, new = (
-                validate(loaded),
-                set(loaded.source.layout.periods) - set(self.fitted.models),
+    @property
+    def _shown_by(self) -> str | None:
+        """The segments' column, unless this index is one segment's alone."""
+        if self.segment is not None:
+            return None
+        return self.by
+
+    def _input(self, frame: Any) -> pl.DataFrame:
+        return input_frame(frame, self.settings.for_scoring())
+
+    def _view(self, view: str, rows: pl.DataFrame, fitted: FittedIndex) -> PlacedRows:
+        return stages.rank_rows(rows, self.settings, fitted, view)
+
+    def _joined(self, view: str, by_segment: Mapping[str | None, pl.DataFrame]) -> pl.DataFrame:
+        """The segments' tables as one, with their labels in front."""
+        by = self._shown_by
+        if by is None:
+            (table,) = by_segment.values()
+            return table
+        return stacked([with_label(view, table, by, label) for label, table in by_segment.items()])
+
+    def _divide(self, frame: pl.DataFrame) -> list[Segment]:
+        """The segments of a frame that this index is to score."""
+        if self.segment is not None:
+            return [self._own_segment(frame)]
+        segments = divide(frame, self.settings.for_scoring())
+        unknown = [segment.label for segment in segments if segment.label not in self._segments]
+        if unknown:
+            raise refusal(
+                "api.no_segment_model",
+                by=self.by,
+                unknown=quoted(unknown),
+                segments=quoted(self.segments),
             )
-            if self.fitted.per_period and new:
-                raise refusal("api.no_model", period=min(new))
-            yield loaded, valid
+        return segments
 
-    def _scored(self, frame: Any, part: str) -> tuple[pl.Series, pl.DataFrame]:
-        """A table about the frame's rows, and the place in the frame of each of its rows."""
-        frame = self._frame(frame)
-        in_segment = self._in_segment(frame)
-        frame = frame.filter(in_segment)
-        with self._checked(frame) as (loaded, valid):
-            rank_rows(loaded, valid, self.fitted, Runner())
-            places, table = _named(part, loaded.folder.read(part), frame, loaded)
-        return in_segment.arg_true().gather(places), table
-
-    def _frame(self, frame: Any) -> pl.DataFrame:
-        return _as_polars(frame, self.settings, self.by)
-
-    def _in_segment(self, frame: pl.DataFrame) -> pl.Series:
-        """Which rows are this index's to score. Without the column `by`, all are."""
-        named = [name for name in frame.columns if self.by and fold(name) == fold(self.by)]
-        if not named:
-            return pl.repeat(True, frame.height, eager=True)
-        column = frame[self.by if self.by in named else named[0]].to_frame()
-        with private_scratch() as scratch:
-            labels = pl.Series(segment_labels(_as_arrow(column, self.settings), scratch))
-        in_segment = labels.eq_missing(self.segment)
-        if not in_segment.any():
+    def _own_segment(self, frame: pl.DataFrame) -> Segment:
+        """The rows in this index's one segment. Without the column `by`, all are."""
+        by = find_column(frame, str(self.by))
+        if by is None:
+            return whole_frame(frame, self.segment)
+        places = labels_of(by, self.settings).eq_missing(self.segment).arg_true()
+        if places.is_empty():
             raise refusal("api.no_row_of_segment", by=self.by, segment=self.segment)
-        return in_segment
+        return Segment(self.segment, frame[places], places)
+
+    def _in_segments(
+        self, view: str, segments: list[Segment], table_of: _TableOfRows
+    ) -> PlacedRows:
+        """Make a table about each segment's rows with that segment's models, and join them."""
+        pieces = []
+        for segment in segments:
+            with naming_segment(self._shown_by, segment.label):
+                rows = table_of(segment.rows, self._segments[segment.label].fitted)
+            pieces.append(in_whole_frame(view, rows, segment, self._shown_by))
+        table = stacked([piece.table for piece in pieces])
+        return PlacedRows(table, pl.concat(piece.places for piece in pieces))
 
 
-def _in_time(periods: pl.Series) -> pl.Series:
-    """Values that sort some periods as time does, where their order can be told."""
-    if periods.dtype != pl.String and not periods.dtype.is_integer():
+def _reading_order(scores: pl.DataFrame, settings: Settings) -> pl.Series:
+    """The row numbers that sort one segment's scores by period, then by rank, then by key."""
+    keys = scores.get_columns()[: len(settings.keys)]
+    sort_keys = [scores["rank"], *keys]
+    if settings.period:
+        sort_keys.insert(0, _in_time_order(keys[-1]))
+    numbered = pl.DataFrame([key.alias(f"key{place}") for place, key in enumerate(sort_keys)])
+    return numbered.select(pl.arg_sort_by(numbered.columns)).to_series()
+
+
+def _in_time_order(periods: pl.Series) -> pl.Series:
+    """Values that sort as the periods do in time, such as for ``Jan 2020``, where that is known."""
+    if periods.dtype == pl.String:
+        sql_type = "VARCHAR"
+    elif periods.dtype.is_integer():
+        sql_type = "BIGINT"
+    else:
         return periods
     labels = periods.cast(pl.String)
-    order = ordered_together(labels.unique(), "BIGINT" if periods.dtype.is_integer() else "VARCHAR")
+    order = ordered_together(labels.unique(), sql_type)
     if not order:
         return periods
     return labels.cast(pl.Enum(order))
-
-
-@contextmanager
-def _loaded(
-    frame: pl.DataFrame, settings: Settings, frozen: FittedIndex | None = None
-) -> Iterator[Loaded]:
-    table, order = _as_arrow(frame, settings), frozen.sources if frozen else None
-    with (
-        private_scratch() as scratch,
-        closing(open_table(table, settings, scratch, order)) as source,
-    ):
-        (folder := scratch / "run").mkdir()
-        yield Loaded(settings, Passes(source), RunFolder(folder), frozen)
-
-
-def _as_polars(frame: Any, settings: Settings, by: str | None = None) -> pl.DataFrame:
-    """Only the columns that are needed are converted. A pandas index counts among the columns."""
-    library = type(frame).__module__.partition(".")[0]
-    if library == "pandas" and hasattr(frame, "columns"):
-        named = [name for name in frame.index.names if name and name not in frame.columns]
-        frame = (frame.reset_index(named) if named else frame).rename(columns=str)
-        wanted = set(map(fold, wanted_columns(settings)))
-        if wanted <= set(map(fold, frame.columns)):  # or the error lists all that there are
-            wanted.add(fold(by or ""))
-            frame = frame[[name for name in frame.columns if fold(name) in wanted]]
-        try:
-            frame = pa.Table.from_pandas(frame, preserve_index=False)
-        except (pa.ArrowException, ValueError) as error:
-            raise refusal("api.mixed_column", why=error.args[-1]) from None
-    elif isinstance(frame, pl.LazyFrame):
-        frame = frame.collect()
-    elif (
-        isinstance(frame, pl.Series)
-        or library == "pandas"
-        or not hasattr(frame, "__arrow_c_stream__")
-    ):
-        raise refusal(
-            "api.not_a_frame", kind=f"{library}.{type(frame).__name__}".removeprefix("builtins.")
-        )
-    return frame if isinstance(frame, pl.DataFrame) else pl.DataFrame(pa.table(frame))
-
-
-def _as_arrow(frame: pl.DataFrame, settings: Settings) -> pa.Table:
-    """Arrow has no 128-bit integers, and DuckDB would round some times to microseconds."""
-    entity = set(map(fold, settings.entity))
-    columns = [
-        one.dt.to_string() if isinstance(one.dtype, _TIMES) and fold(one.name) in entity else one
-        for one in frame.cast({pl.Int128: pl.Decimal(38, 0)})
-    ]
-    return pl.DataFrame(columns).to_arrow()
-
-
-def _named(
-    view: str, table: pl.DataFrame, frame: pl.DataFrame, loaded: Loaded
-) -> tuple[pl.Series, pl.DataFrame]:
-    """The place in the user's frame of each row of a table, and the table with the user's keys."""
-    keys, settings, scratch = loaded.source.layout.keys, loaded.settings, loaded.folder.path
-    own = pl.DataFrame([frame[key.name] for key in keys])
-    places = pl.DataFrame(travelling_keys(_as_arrow(own, settings), keys, scratch))
-    fields = places.columns
-    found = table[fields].join(places.with_row_index("row"), fields, maintain_order="left")
-    rest = table.drop(fields)
-    rest = rest.rename(beside_keys(view, rest.columns, own.columns))
-    return found["row"], own[found["row"]].hstack(rest)

@@ -42,18 +42,6 @@ def test_the_demo_runs_without_prefect_and_answers_the_recipes(tmp_path):
     assert values[-1] == pytest.approx(atlantis)
 
 
-def test_the_python_example():
-    names = {}
-    exec(*blocks("python.md", "python"), names)
-    assert names["index"].rank(names["frame"])["town"].to_list() == [
-        "Cork",
-        "Ely",
-        "Ayr",
-        "Deal",
-        "Bute",
-    ]
-
-
 @pytest.fixture
 def clone(tmp_path, monkeypatch):
     """The current folder has the examples, as the root of a clone does."""

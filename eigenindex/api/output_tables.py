@@ -1,0 +1,107 @@
+"""The tables that `write_results` writes: in the shape of a run's views, and validated."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from eigenindex.api.frames import find_column
+from eigenindex.api.index import Index
+from eigenindex.api.schema_faults import apply_schema
+from eigenindex.errors import refusal
+from eigenindex.messages import msg, quoted
+from eigenindex.schemas.definition.settings import fold
+from eigenindex.schemas.tables import VIEWS
+from eigenindex.schemas.tables.checks import pandera_schema
+from eigenindex.schemas.tables.reserved import declared_name
+
+# The view of scores says which run each row is from. These tables only ever hold one run.
+_RUN_ID = 1
+
+
+@dataclass(frozen=True)
+class OutputTable:
+    """One table to write.
+
+    Attributes:
+        view: The name of the view that it is shaped like, such as ``weights``.
+        rows: Its rows, under the column names of that view.
+        keys: Those of its columns that are the user's keys, as the scores name them.
+    """
+
+    view: str
+    rows: pl.DataFrame
+    keys: list[str]
+
+    @property
+    def declared_names(self) -> dict[str, str]:
+        """For each column but the keys, its name in the view's declaration."""
+        own_columns = self.rows.columns[len(self.keys) :]
+        return {column: declared_name(self.view, column) for column in own_columns}
+
+    @property
+    def comments(self) -> dict[str, str]:
+        """What some of its columns mean."""
+        names = self.declared_names
+        declared = VIEWS[self.view].comments(list(names.values()))
+        return {column: declared[name] for column, name in names.items() if name in declared}
+
+
+def output_tables(index: Index, scores: pl.DataFrame) -> list[OutputTable]:
+    """The scores, then the model's tables and its notices, once each has passed its schema.
+
+    Raises:
+        InputError: If the scores lack a key, repeat one, or fail their schema.
+    """
+    settings = index.settings
+    segment_keys = []
+    if index.by and index.segment is None:
+        segment_keys = _key_names(scores, [index.by])
+    row_keys = segment_keys + _key_names(scores, list(settings.keys))
+    model_keys = segment_keys
+    if settings.fit == "per_period":
+        model_keys = segment_keys + row_keys[-1:]
+
+    tables = [_scores_table(scores, row_keys)]
+    tables += [_labelled_table(view, rows, model_keys) for view, rows in index.tables().items()]
+    tables.append(_labelled_table("notices", index.notices, segment_keys))
+    for table in tables:
+        _validate(table)
+    return tables
+
+
+def _key_names(scores: pl.DataFrame, keys: list[str]) -> list[str]:
+    """Some keys of the settings as the scores spell them."""
+    names = []
+    for key in keys:
+        column = find_column(scores, key)
+        if column is None:
+            raise refusal("api.scores_lack_key", name=key)
+        names.append(column.name)
+    return names
+
+
+def _scores_table(scores: pl.DataFrame, keys: list[str]) -> OutputTable:
+    key_columns = [scores[key] for key in keys]
+    numbered_keys = pl.DataFrame([key.alias(f"key{n}") for n, key in enumerate(key_columns)])
+    repeated_rows = scores.height - numbered_keys.n_unique()
+    if repeated_rows:
+        rows = msg("count.rows", n=repeated_rows)
+        raise refusal("api.scores_repeat_keys", names=quoted(keys), rows=rows)
+
+    figures = [column for column in scores if column.name not in (*keys, "run_id")]
+    run_id = pl.repeat(_RUN_ID, scores.height, dtype=pl.Int64, eager=True).alias("run_id")
+    return OutputTable("scores", pl.DataFrame([*key_columns, *figures, run_id]), keys)
+
+
+def _labelled_table(view: str, rows: pl.DataFrame, keys: list[str]) -> OutputTable:
+    """A table that begins with segments' and periods' labels, named as the scores name those."""
+    spellings = {fold(key): key for key in keys}
+    renamed = {column: spellings[fold(column)] for column in rows.columns[: len(keys)]}
+    return OutputTable(view, rows.rename(renamed), keys)
+
+
+def _validate(table: OutputTable) -> None:
+    figures = [table.rows[column].alias(name) for column, name in table.declared_names.items()]
+    spec = VIEWS[table.view]
+    hidden = [name for name, column in spec.columns.items() if column.hidden]
+    apply_schema(pl.DataFrame(figures), pandera_schema(spec).remove_columns(hidden))

@@ -1,0 +1,118 @@
+"""`by` in the Python API: dividing a frame among its segments, and joining their tables.
+
+Each segment is an index of its own. The stages see one segment's rows at a time, and an index
+without `by` is one segment, whose label is None.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import polars as pl
+
+from eigenindex.api import stages
+from eigenindex.api.frames import as_arrow, find_column
+from eigenindex.api.settings import Settings
+from eigenindex.errors import InputError, refusal
+from eigenindex.messages import msg
+from eigenindex.results.store.locks import private_scratch
+from eigenindex.schemas.tables.reserved import beside_keys
+from eigenindex.sources.opening import segment_labels
+from eigenindex.sources.reshape.segments import MOST_SEGMENTS
+
+
+@dataclass(frozen=True)
+class Segment:
+    """The rows of a frame that are in one segment."""
+
+    label: str | None  # the value of `by` as text, or None without `by`
+    rows: pl.DataFrame
+    places: pl.Series  # the number of each of these rows in the whole frame
+
+
+def whole_frame(frame: pl.DataFrame, label: str | None = None) -> Segment:
+    """All of a frame's rows as one segment."""
+    return Segment(label, frame, pl.int_range(frame.height, dtype=pl.UInt32, eager=True))
+
+
+def labels_of(by: pl.Series, settings: Settings) -> pl.Series:
+    """The label of each row's segment, as a run reads it from the column `by`; null if blank."""
+    with private_scratch() as scratch:
+        return pl.Series("label", segment_labels(as_arrow(by.to_frame(), settings), scratch))
+
+
+def divide(frame: pl.DataFrame, settings: Settings) -> list[Segment]:
+    """The segments of a frame, in the order of their labels. Rows with a blank `by` are in none.
+
+    Raises:
+        InputError: If the segments cannot be told apart or are too many, or if `by` is blank in a
+            row and `on_invalid` does not allow that.
+    """
+    if not settings.by:
+        return [whole_frame(frame)]
+    stages.validate_whole(frame, settings)
+    by = find_column(frame, settings.by)
+    assert by is not None  # `validate_whole` has refused a frame without it
+    labels = labels_of(by, settings)
+
+    groups = labels.to_frame().with_row_index("place").drop_nulls().group_by("label").agg("place")
+    if groups.height > MOST_SEGMENTS:
+        raise refusal("segments.too_many", name=by.name, most=MOST_SEGMENTS)
+    blank_rows = labels.null_count()
+    if blank_rows and (groups.is_empty() or settings.on_invalid != "exclude"):
+        raise refusal("segments.blank", name=by.name, rows=msg("count.rows", n=blank_rows))
+
+    groups = groups.sort("label")
+    return [
+        Segment(label, frame[places], places)
+        for label, places in zip(groups["label"], groups["place"], strict=True)
+    ]
+
+
+def divide_for_fitting(frame: pl.DataFrame, settings: Settings) -> list[Segment]:
+    """Like `divide`, but the rows without a segment also count towards `max_invalid`."""
+    segments = divide(frame, settings)
+    if sum(segment.rows.height for segment in segments) < frame.height:
+        stages.limit_blank_segments(frame, settings, (segment.rows for segment in segments))
+    return segments
+
+
+def in_segment(by: str | None, label: str | None, message: str) -> str:
+    """A message that says which segment it is about, if there are segments."""
+    if by is None:
+        return message
+    return msg("segments.says", by=by, segment=label, message=message)
+
+
+@contextmanager
+def naming_segment(by: str | None, label: str | None) -> Iterator[None]:
+    """Make each problem of an `InputError` say which segment it is in."""
+    try:
+        yield
+    except InputError as error:
+        if by is None:
+            raise
+        raise InputError(*(in_segment(by, label, problem) for problem in error.problems)) from None
+
+
+def with_key(view: str, table: pl.DataFrame, key: pl.Series) -> pl.DataFrame:
+    """A view's table with a key column in front. A column of the same name gives way to it."""
+    renamed = table.rename(beside_keys(view, table.columns, [key.name]))
+    return key.to_frame().hstack(renamed)
+
+
+def with_label(view: str, table: pl.DataFrame, name: str, label: str | None) -> pl.DataFrame:
+    """A view's table with a segment's or a period's label in front of each row, as text."""
+    labels = pl.repeat(label, table.height, dtype=pl.String, eager=True)
+    return with_key(view, table, labels.alias(name))
+
+
+def in_whole_frame(
+    view: str, rows: stages.PlacedRows, segment: Segment, by: str | None
+) -> stages.PlacedRows:
+    """A table about a segment's rows as one about the whole frame's, with `by` in front."""
+    table = rows.table
+    column = find_column(segment.rows, by) if by else None
+    if column is not None:
+        table = with_key(view, table, column.gather(rows.places))
+    return stages.PlacedRows(table, segment.places.gather(rows.places))

@@ -1,0 +1,86 @@
+"""`eigenindex.Settings`: the keys of a definition that decide the scores, as a Python value."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from eigenindex.errors import refusal
+from eigenindex.schemas.definition.fields import Name
+from eigenindex.schemas.definition.loading import validated
+from eigenindex.schemas.definition.settings import Settings as StatisticalSettings
+from eigenindex.schemas.definition.settings import fold
+
+
+class _SettingsWithSegments(StatisticalSettings):
+    """The statistical settings and `by`, with pydantic's own constructor and errors."""
+
+    by: Name | None = Field(None, description="A separate model and ranking for each value.")
+
+    @model_validator(mode="after")
+    def _segments_have_their_own_column(self) -> Self:
+        taken = {fold(name) for name in [*self.keys, *self.indicators]}
+        if self.by and fold(self.by) in taken:
+            raise refusal("segments.column_taken", name=self.by)
+        return self
+
+    @property
+    def several_models(self) -> bool:
+        """Whether the rows are divided among models, by period or by segment."""
+        return super().several_models or bool(self.by)
+
+
+class _KeyColumns(tuple[str, ...]):
+    """The names of the key columns, which can also be called like the method `keys` of a mapping.
+
+    Prefect applies `dict` to each pydantic model among a task's inputs, and `dict` takes anything
+    with an attribute named `keys` for a mapping.
+    """
+
+    def __call__(self) -> list[str]:
+        return list(Settings.model_fields)
+
+
+class Settings(_SettingsWithSegments):
+    """What is ranked, and by which recipe. It is checked when it is made, and cannot be changed.
+
+    The keywords are the statistical keys of a definition, and `by`.
+
+    >>> settings = Settings(entity="region", indicators={"income": "higher", "murder": "lower"})
+    >>> settings.indicators["murder"].direction
+    'lower'
+
+    Raises:
+        InputError: With every problem of the settings, worded as for a definition's file.
+    """
+
+    def __init__(self, /, **keys: Any) -> None:
+        # pydantic calls this constructor whenever it validates this class, so the check that words
+        # the errors has to be made on the parent class.
+        validated(_SettingsWithSegments, keys).require_directions({})
+        super().__init__(**keys)
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The columns that identify a row."""
+        return _KeyColumns(super().keys)
+
+    def __getitem__(self, key: str) -> Any:
+        return getattr(self, key)
+
+
+def as_settings(settings: Settings | Mapping[str, Any]) -> Settings:
+    """Check what a user has passed as settings. A mapping of the keys will do as well."""
+    if isinstance(settings, Settings):
+        return settings
+    if isinstance(settings, Mapping):
+        return Settings(**settings)
+    raise refusal("api.not_settings", kind=type(settings).__name__)
+
+
+def with_segments(settings: StatisticalSettings, by: str | None) -> Settings:
+    """Join the settings in a model's file with its `by`. Both have been checked already."""
+    given = set(settings.model_fields_set)
+    if by:
+        given.add("by")
+    return Settings.model_construct(given, **vars(settings), by=by)
