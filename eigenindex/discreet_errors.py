@@ -1,4 +1,9 @@
-"""The exceptions that Prefect may see. It sends their text to its server, in logs and states."""
+"""Keeping the values of rows out of the exceptions that Prefect sees.
+
+Prefect sends an exception's text, and that of any exception chained to it, to its server in logs
+and states. So a task raises a stand-in whose text is safe (`hiding_faults`). The flow that called
+it takes the real fault out again (`revealing_faults`), to show it in full where it runs.
+"""
 
 import traceback
 from collections.abc import Callable
@@ -14,7 +19,7 @@ from eigenindex.messages.discretion import without_values
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# A panic is no `Exception`, and its text can quote a value as well.
+# All that may go wrong in a task. A panic is no `Exception`, and its text can quote a value too.
 FAULTS = (Exception, PanicException)
 
 
@@ -36,7 +41,10 @@ def as_ours(error: OSError) -> EigenindexError:
 
 
 def discreet_error(fault: BaseException) -> EigenindexError | UnexpectedError:
-    """A new exception that tells of a fault without any row's value, and has no link to it."""
+    """A new exception that tells of a fault without any row's value, and has no link to it.
+
+    One of our own errors keeps its type, and so its exit code.
+    """
     if isinstance(fault, OSError):
         fault = as_ours(fault)
     if not isinstance(fault, EigenindexError):
@@ -49,29 +57,35 @@ def discreet_error(fault: BaseException) -> EigenindexError | UnexpectedError:
 
 
 def hiding_faults(task: Callable[P, T], word: Callable[[str], str] = str) -> Callable[P, T]:
-    """The same function, but it raises only `TaskError`. `word` gives a message's text."""
+    """The same function, but it raises only `TaskError`. `word` puts a message into a language."""
 
     @wraps(task)
-    def guarded(*inputs: P.args, **named: P.kwargs) -> T:
+    def guarded(*args: P.args, **kwargs: P.kwargs) -> T:
         try:
-            return task(*inputs, **named)
+            return task(*args, **kwargs)
         except FAULTS as fault:
-            shown = discreet_error(fault)
-            if isinstance(shown, EigenindexError):
-                hidden = TaskError(shown.worded(word))
-            else:
-                hidden = TaskError(word(shown.args[0]))
-            hidden.fault = fault
+            stand_in = _stand_in(fault, word)
         # Raised out here, so that Python does not chain it to the fault.
-        raise hidden
+        raise stand_in
 
     return guarded
 
 
+def _stand_in(fault: BaseException, word: Callable[[str], str]) -> TaskError:
+    safe = discreet_error(fault)
+    if isinstance(safe, EigenindexError):
+        stand_in = TaskError(safe.worded(word))
+    else:
+        stand_in = TaskError(word(safe.args[0]))
+    stand_in.fault = fault
+    return stand_in
+
+
 def revealing_faults(call: Callable[[], T]) -> T:
-    """Call a Prefect task made with `hiding_faults`, and raise its real exception."""
+    """Call a Prefect task that was made with `hiding_faults`, and raise its real exception."""
     try:
         return call()
-    except TaskError as hidden:
-        fault = hidden.fault
+    except TaskError as stand_in:
+        fault = stand_in.fault
+    # Raised out here, so that the stand-in does not replace the fault's own context.
     raise fault

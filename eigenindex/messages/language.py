@@ -1,22 +1,15 @@
-"""Wording messages in a language, from its folder of gettext files in locales/.
-
-Whatever differs by language is in that folder. The `Language` header gives Babel the plural rule,
-the list patterns and the number symbols, and the entries `typography.*` give the rest.
-"""
+"""Putting messages into the reader's language, which is the last step before any output."""
 
 import os
 import re
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from string import Formatter
 from typing import TYPE_CHECKING, Any, Literal
 from unicodedata import east_asian_width
 
 from eigenindex.messages.message import (
     LIST,
-    LOCALES,
     SENTENCES,
     TERM,
     Message,
@@ -25,14 +18,22 @@ from eigenindex.messages.message import (
     how_many,
     joined,
     part_of,
+    period_name,
     written,
 )
+from eigenindex.messages.translations import LANGUAGES, translation
 
-LANGUAGES = ("en", *sorted(file.parent.name for file in LOCALES.glob("*/common.po")))
+__all__ = ["LANGUAGES", "Lang", "Language", "Number"]
+
+# A language's code. The command line and definitions take only those that have a catalogue, which
+# a type checker cannot know.
 if TYPE_CHECKING:
     Lang = str
 else:
     Lang = Literal[LANGUAGES]
+
+# The first of these that is set names the user's language.
+_VARIABLES = ("EIGENINDEX_LANG", "LC_ALL", "LC_MESSAGES", "LANG")
 
 
 class Number(str):
@@ -42,79 +43,41 @@ class Number(str):
 
 
 @dataclass(frozen=True)
-class _Catalogue:
-    tag: str
-    forms: dict[str, list[str]]  # by code
-    plural_form: Callable[[int], int]
-    symbols: dict[int, str]
-    lists: Any  # Babel's patterns, by style
-
-
-@cache
-def _catalogue(code: str, part: str = "common") -> _Catalogue:
-    """One part of a language's catalogue. Reading all of them would slow every start."""
-    if code == "en":
-        return _Catalogue("en", {}, int, {}, {})
-    from gettext import c2py
-
-    from babel import numbers
-    from babel.messages.pofile import read_po
-
-    with (LOCALES / code / f"{part}.po").open("rb") as file:
-        read: Any = read_po(file)
-    forms = {
-        one.context: texts
-        for one in read
-        if all(texts := list(one.string) if one.pluralizable else [one.string]) and not one.fuzzy
-    }
-    group, point = numbers.get_group_symbol(read.locale), numbers.get_decimal_symbol(read.locale)
-    tag, symbols = read.locale_identifier.replace("_", "-"), {ord(","): group, ord("."): point}
-    return _Catalogue(tag, forms, c2py(read.plural_expr), symbols, read.locale.list_patterns)
-
-
-@dataclass(frozen=True)
 class Language:
-    """Words messages. What its catalogue lacks stays in English."""
+    """Words messages in one language. What its catalogue lacks stays in English.
+
+    In the reports an instance goes by the name `say`, and is called like `msg`:
+
+    >>> say = Language("zh")
+    >>> say("count.rows", n=3)
+    '3 条记录'
+    """
 
     code: Lang
 
     @classmethod
     def usual(cls) -> "Language":
-        """That of EIGENINDEX_LANG, or else of the locale, if there is a catalogue for it."""
-        names = ("EIGENINDEX_LANG", "LC_ALL", "LC_MESSAGES", "LANG")
-        given = next(filter(None, map(os.environ.get, names)), "")
-        if not given and sys.platform == "win32":
-            import ctypes
-            from locale import windows_locale
-
-            given = windows_locale.get(ctypes.windll.kernel32.GetUserDefaultUILanguage(), "")
-        code = re.split("[_.@-]", given.lower())[0]
-        return cls(code if code in LANGUAGES else "en")
+        """That of EIGENINDEX_LANG, or else of the locale. English if it has no catalogue."""
+        code = re.split("[_.@-]", _users_locale().lower())[0]
+        if code in LANGUAGES:
+            return cls(code)
+        return cls("en")
 
     @property
     def tag(self) -> str:
         """The language as HTML names it."""
-        return _catalogue(self.code).tag
+        return translation(self.code).tag
 
     def __call__(self, code: str, /, **facts: Any) -> str:
         """`msg` and `word` in one."""
         return self._worded(code, facts)
-
-    def _worded(self, code: str, facts: dict[str, Any]) -> str:
-        code, pattern = english(code, facts)
-        subject = code.partition(".")[0]
-        catalogue = _catalogue(self.code, part_of(subject))
-        if forms := catalogue.forms.get(code):
-            whole = len(forms) > 1 and how_many(facts) % 1 == 0
-            pattern = forms[catalogue.plural_form(int(how_many(facts))) if whole else -1]
-        return self._filled(pattern, facts)
 
     def word(self, text: str) -> str:
         """A `Message` or a `Number` in this language. Any other text stays as it is."""
         if self.code == "en":
             return text
         if isinstance(text, Number):
-            return text.translate(_catalogue(self.code).symbols)
+            return text.translate(translation(self.code).symbols)
         if not isinstance(text, Message):
             return text
         if text.code == TERM:
@@ -136,42 +99,89 @@ class Language:
 
     def period(self, label: str) -> str:
         """A period in running text, where some languages put a word after a bare number."""
-        if re.fullmatch(r"(19|20)\d\d", label):
-            return self("typography.year", label=label)
-        return self("typography.period", label=label) if label.isdecimal() else label
+        return str(self.word(period_name(label)))
+
+    def _worded(self, code: str, facts: dict[str, Any]) -> str:
+        """An entry of the catalogue, in the plural form that the facts need, and filled."""
+        entry = english(code, facts)
+        subject = entry.code.partition(".")[0]
+        part = translation(self.code, part_of(subject))
+        forms = part.forms.get(entry.code, [entry.pattern])
+        # Gettext's rules are for whole numbers. The last form is the most general one.
+        pattern = forms[-1]
+        if len(forms) > 1 and how_many(facts) % 1 == 0:
+            pattern = forms[part.plural_form(int(how_many(facts)))]
+        return self._filled(pattern, facts)
 
     def _list(self, items: list[str], more: int) -> str:
-        styles = _catalogue(self.code).lists
-        style = self("typography.list_style")
-        # A style may hold only the patterns in which it differs.
-        patterns = {**styles["standard"], **styles.get(style, {})}
-        text = items[-1] if items else ""
-        for n in reversed(range(len(items) - 1)):
-            last = n == len(items) - 2
-            place = ("end" if n else "2") if last else "middle" if n else "start"
-            text = self._filled(patterns[place], {"0": items[n], "1": text})
-        return self("phrase.in_all", items=text, total=len(items) + more) if more else text
+        """Worded items as one list, by Unicode's patterns, which join them from the end."""
+        styles = translation(self.code).list_patterns
+        # A style may hold only the patterns in which it differs from the standard one.
+        patterns = {**styles["standard"], **styles.get(self("typography.list_style"), {})}
+        text = "".join(items[-1:])
+        for position in reversed(range(len(items) - 1)):
+            pattern = patterns[_list_pattern_name(position, len(items))]
+            text = self._filled(pattern, {"0": items[position], "1": text})
+        if more:
+            return self("phrase.in_all", items=text, total=len(items) + more)
+        return text
 
     def _filled(self, pattern: str, facts: dict[str, Any]) -> str:
+        """A pattern with its facts put in, each of them in this language too."""
         if self.code == "en":
             return filled(pattern, facts)
-        catalogue, text, after_name = _catalogue(self.code), "", False
-        for literal, name, style, conversion in Formatter().parse(pattern):
-            text = self._beside(text, literal) if after_name else text + literal
-            if name is None:
+        symbols = translation(self.code).symbols
+        formatter = Formatter()
+        text = ""
+        # A translator knows how a number looks, and spaces it in the pattern. Nobody knows in
+        # advance which script a name is in, so the spaces around one are decided here.
+        follows_a_name = False
+        for literal, field, style, conversion in formatter.parse(pattern):
+            if follows_a_name:
+                text = self._beside(text, literal)
+            else:
+                text += literal
+            if field is None:
                 continue
-            fact = self.word(facts[name]) if isinstance(facts[name], str) else facts[name]
-            piece = written(Formatter().convert_field(fact, conversion), style or "")
-            # A translator knows how a number looks, but not in which script a name is.
-            if after_name := not isinstance(fact, int | float):
+            fact = facts[field]
+            if isinstance(fact, str):
+                fact = self.word(fact)
+            piece = written(formatter.convert_field(fact, conversion), style or "")
+            follows_a_name = not isinstance(fact, int | float)
+            if follows_a_name:
                 text = self._beside(text, piece)
             else:
-                text += piece.translate(catalogue.symbols)
+                text += piece.translate(symbols)
         return text
 
     def _beside(self, left: str, right: str) -> str:
         """Two pieces of a sentence, with any space that parts wide letters from narrow ones."""
         seam = left[-1:] + right[:1]
-        if seam.isalnum() and sorted(east_asian_width(c) == "W" for c in seam) == [False, True]:
+        widths = {east_asian_width(letter) == "W" for letter in seam}
+        if seam.isalnum() and len(widths) == 2:
             left += self("typography.between_scripts", one="", other="")
         return left + right
+
+
+def _list_pattern_name(position: int, length: int) -> str:
+    """Unicode's name for the pattern that joins a list's item to all those after it."""
+    if length == 2:
+        return "2"
+    if position == length - 2:
+        return "end"
+    if position == 0:
+        return "start"
+    return "middle"
+
+
+def _users_locale() -> str:
+    """The user's locale, such as ``zh_CN.UTF-8``. Empty if nothing names one."""
+    for variable in _VARIABLES:
+        if os.environ.get(variable):
+            return os.environ[variable]
+    if sys.platform == "win32":
+        import ctypes
+        from locale import windows_locale
+
+        return windows_locale.get(ctypes.windll.kernel32.GetUserDefaultUILanguage(), "")
+    return ""

@@ -1,8 +1,9 @@
-"""A message, the ways to make one, and its English from locales/en/.
+"""A message, the ways to make one, and its English text from locales/en/.
 
-A message's code is `subject.name`. Each file there is one part of the catalogue, with a table for
-each of its subjects. A text is a `str.format` pattern. Where an entry has `one` and `other`, the
-fact `n` chooses between them, and the entry `"*"` words any name that its subject lacks.
+A message's code is ``subject.name``. Each TOML file in locales/en/ is one part of the catalogue,
+with a table for each of its subjects. An entry is a `str.format` pattern that the facts fill. Where
+an entry has `one` and `other`, `how_many` chooses between them. The entry ``"*"`` words any name
+that its subject lacks.
 """
 
 import json
@@ -12,140 +13,106 @@ from collections.abc import Iterable
 from functools import cache, reduce
 from pathlib import Path
 from string import Formatter
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 LOCALES = Path(__file__).with_name("locales")
-# The codes that no catalogue has: a language words these by its own rules.
-LIST, SENTENCES, TERM = "<list>", "<sentences>", "<term>"
 
+# The codes that no catalogue has, because each language words them by its own rules.
+LIST = "<list>"
+SENTENCES = "<sentences>"
+TERM = "<term>"
 
-@cache
-def _english_parts() -> dict[str, str]:
-    return {file.stem: file.read_text(encoding="utf-8") for file in LOCALES.glob("en/*.toml")}
-
-
-@cache
-def part_of(subject: str) -> str:
-    """The part of the catalogue that has a subject. It is a file's name in every language."""
-    for part, text in _english_parts().items():
-        if f"\n[{subject}]\n" in text:
-            return part
-    raise KeyError(subject)
-
-
-@cache
-def _subject(subject: str) -> dict[str, Any]:
-    """One table of the catalogue. Parsing all of them would slow every start."""
-    text = _english_parts()[part_of(subject)]
-    return tomllib.loads(text.partition(f"\n[{subject}]\n")[2].partition("\n[")[0])
-
-
-def english(code: str, facts: dict[str, Any]) -> tuple[str, str]:
-    """The code of the entry that words a message, and that entry's pattern for these facts."""
-    subject, _, name = code.partition(".")
-    entries = _subject(subject)
-    if name not in entries and "*" in entries:
-        name = "*"
-    if isinstance(pattern := entries[name], dict):
-        pattern = pattern["one" if how_many(facts) == 1 else "other"]
-    return f"{subject}.{name}", pattern
-
-
-def how_many(facts: dict[str, Any]) -> Any:
-    """What chooses between singular and plural: the fact `n`, or else the list `names`."""
-    if "n" in facts:
-        return facts["n"]
-    names = getattr(facts["names"], "facts", {})
-    return len(names["items"]) + names["more"] if "more" in names else 1
-
-
-def written(value: Any, style: str = "") -> str:
-    """Like `format`, but with an exponent only for a number too long to be read without one."""
-    if isinstance(value, str):  # also where it takes the place of a number that is left out
-        return str(value)
-    text = format(value, style)
-    if "e" not in text or not isinstance(value, int | float):
-        return text
-    if isinstance(value, bool) or not 1e-9 <= abs(value) < 1e18:
-        return text
-    sign = "+" if "+" in style else ""
-    if abs(value) >= 1:
-        return f"{value:{sign},.0f}"
-    digits, _, exponent = text.lstrip("+-").partition("e")
-    return f"{value:{sign}.{len(digits.replace('.', '')) - 1 - int(exponent)}f}"
-
-
-class _Writer(Formatter):
-    def format_field(self, value: Any, format_spec: str) -> str:
-        return written(value, format_spec)
-
-
-def filled(pattern: str, facts: dict[str, Any]) -> str:
-    """An English pattern with its facts put in."""
-    return _Writer().vformat(pattern, (), facts)
+# Between these sizes a number is written out, with at most about 18 digits.
+_SMALLEST_WRITTEN_OUT = 1e-9
+_LARGEST_WRITTEN_OUT = 1e18
 
 
 class Message(str):
-    """English text that remembers its code and its facts: names, numbers and other messages."""
+    """English text that remembers what it was made from, and so can be worded in any language.
+
+    Attributes:
+        code: Its entry in the catalogue, or one of `LIST`, `SENTENCES` and `TERM`.
+        facts: What fills the entry: names, numbers and other messages.
+    """
 
     code: str
     facts: dict[str, Any]
 
     def __new__(cls, code: str, facts: dict[str, Any]) -> Self:
-        """Word the English text."""
+        """Word the English text. Raises `KeyError` if the code is unknown or a fact is lacking."""
         if code == LIST:
-            more = [f"{facts['more']:,} more"] if facts["more"] else []
-            *most, last = [*facts["items"], *more] or [""]
-            text = f"{', '.join(most)} and {last}" if most else last
+            text = _english_list(facts["items"], facts["more"])
         elif code in (SENTENCES, TERM):
             text = " ".join(facts["items"])
         else:
-            text = filled(english(code, facts)[1], facts)
-        self = super().__new__(cls, text)
-        self.code, self.facts = code, facts
-        return self
+            text = filled(english(code, facts).pattern, facts)
+        message = super().__new__(cls, text)
+        message.code = code
+        message.facts = facts
+        return message
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle it by its code and facts, which a plain string would lose."""
         return Message, (self.code, self.facts)
 
 
+def _english_list(items: list[str], more: int) -> str:
+    if more:
+        items = [*items, f"{more:,} more"]
+    if len(items) < 2:
+        return "".join(items)
+    return f"{', '.join(items[:-1])} and {items[-1]}"
+
+
 def msg(code: str, /, **facts: Any) -> Message:
-    """A message. The fact `n` chooses between singular and plural: ``msg("count.rows", n=3)``."""
+    """Make a message. The fact `n` chooses between singular and plural.
+
+    >>> msg("count.rows", n=1), msg("count.rows", n=3000)
+    ('1 row', '3,000 rows')
+    """
     return Message(code, facts)
 
 
-def recognized(subject: str, text: str) -> str:
-    """The message of a subject that has this English, or else the text, in one line."""
-    line = " ".join(text.split())
-    names = (name for name, own in _subject(subject).items() if own == line)
-    return next((Message(f"{subject}.{name}", {}) for name in names), line)
-
-
 def joined(*sentences: str | None) -> Message:
-    """Sentences one after another, without any that are empty."""
-    return Message(SENTENCES, {"items": [one for one in sentences if one]})
+    """Sentences one after another, without any that are empty or None."""
+    return Message(SENTENCES, {"items": [sentence for sentence in sentences if sentence]})
 
 
 def listed(items: Iterable[object], most: int = 8, total: int | None = None) -> Message:
-    """Items as prose: ``a, b and c``, or ``a, b and 40 more`` when there are too many."""
-    texts = [item if isinstance(item, str) else str(item) for item in items]
-    more = max((len(texts) if total is None else total) - len(texts[:most]), 0)
-    return Message(LIST, {"items": texts[:most], "more": more})
+    """Items as prose, with a count in place of those beyond the first `most`.
+
+    `total` is how many there are in all, where `items` has only some of them.
+
+    >>> listed("abc"), listed("abc", most=2), listed("ab", total=40)
+    ('a, b and c', 'a, b and 1 more', 'a, b and 38 more')
+    """
+    texts = [_as_text(item) for item in items]
+    if total is None:
+        total = len(texts)
+    shown = texts[:most]
+    return Message(LIST, {"items": shown, "more": max(total - len(shown), 0)})
+
+
+def _as_text(item: object) -> str:
+    # `str` would turn a message into plain text.
+    if isinstance(item, str):
+        return item
+    return str(item)
 
 
 def quoted(names: Iterable[object], most: int = 8) -> Message:
-    """Like `listed`, with each name in quotes."""
+    """Like `listed`, with each name in the quotation marks of the reader's language."""
     names = list(names)
     return listed((msg("phrase.quoted", name=name) for name in names[:most]), most, len(names))
 
 
 def either(choices: Iterable[str]) -> str:
-    """Choices as prose: ``a or b``."""
-    return reduce(lambda one, other: msg("phrase.either", one=one, other=other), choices)
+    """One or more choices as prose: ``a or b``."""
+    return reduce(lambda first, second: msg("phrase.either", one=first, other=second), choices)
 
 
 def term(name: str) -> Message:
-    """The name of a method, which other languages give by its label."""
+    """The name of a method, which English gives as it is and other languages by its label."""
     return Message(TERM, {"items": [name]})
 
 
@@ -158,6 +125,106 @@ def period_name(label: str) -> str:
     return label
 
 
+def recognized(subject: str, text: str) -> str:
+    """The message of a subject that has this English or, if none has, the text on one line.
+
+    This lets text that a library gives back as a plain string be translated, such as a command's
+    help.
+    """
+    line = " ".join(text.split())
+    for name, pattern in _entries_of(subject).items():
+        if pattern == line:
+            return Message(f"{subject}.{name}", {})
+    return line
+
+
+class Entry(NamedTuple):
+    """The entry that words a message. Its code is the message's own, or else ``subject.*``."""
+
+    code: str
+    pattern: str
+
+
+def english(code: str, facts: dict[str, Any]) -> Entry:
+    """The English entry for a message, in the singular or the plural as its facts need."""
+    subject, _, name = code.partition(".")
+    entries = _entries_of(subject)
+    if name not in entries and "*" in entries:
+        name = "*"
+    pattern = entries[name]
+    if isinstance(pattern, dict):
+        is_singular = how_many(facts) == 1
+        pattern = pattern["one" if is_singular else "other"]
+    return Entry(f"{subject}.{name}", pattern)
+
+
+def how_many(facts: dict[str, Any]) -> Any:
+    """What chooses between singular and plural: the fact `n`, or else the length of `names`."""
+    if "n" in facts:
+        return facts["n"]
+    names = facts["names"]
+    if isinstance(names, Message) and names.code == LIST:
+        return len(names.facts["items"]) + names.facts["more"]
+    return 1
+
+
+@cache
+def part_of(subject: str) -> str:
+    """The part of the catalogue that has a subject. It is a file's stem in every language."""
+    for part, text in _english_parts().items():
+        if f"\n[{subject}]\n" in text:
+            return part
+    raise KeyError(subject)
+
+
+@cache
+def _english_parts() -> dict[str, str]:
+    return {file.stem: file.read_text(encoding="utf-8") for file in LOCALES.glob("en/*.toml")}
+
+
+@cache
+def _entries_of(subject: str) -> dict[str, Any]:
+    """One table of the catalogue, cut out as text. Parsing all of them would slow every start."""
+    text = _english_parts()[part_of(subject)]
+    after_heading = text.partition(f"\n[{subject}]\n")[2]
+    return tomllib.loads(after_heading.partition("\n[")[0])
+
+
+def filled(pattern: str, facts: dict[str, Any]) -> str:
+    """An English pattern with its facts put in, each as `written` gives it."""
+    return _Writer().vformat(pattern, (), facts)
+
+
+class _Writer(Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        return written(value, format_spec)
+
+
+def written(value: Any, style: str = "") -> str:
+    """Like `format`, but with an exponent only for a number too long to be read without one.
+
+    Text is given back whatever the style, since it may stand for a number that was left out.
+
+    >>> written(1234567.0, ".4g"), written(0.00001234, ".2g"), written(1e30, "g")
+    ('1,234,567', '0.000012', '1e+30')
+    """
+    if isinstance(value, str):
+        return str(value)
+    text = format(value, style)
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    if "e" not in text or not is_number:
+        return text
+    if not _SMALLEST_WRITTEN_OUT <= abs(value) < _LARGEST_WRITTEN_OUT:
+        return text
+    sign = "+" if "+" in style else ""
+    if abs(value) >= 1:
+        return f"{value:{sign},.0f}"
+    mantissa, _, exponent = text.lstrip("+-").partition("e")
+    significant_digits = len(mantissa.replace(".", ""))
+    decimals = significant_digits - 1 - int(exponent)
+    return f"{value:{sign}.{decimals}f}"
+
+
 def to_data(value: Any) -> Any:
     """A message, or facts with messages among them, as what JSON can hold."""
     if isinstance(value, Message):
@@ -168,16 +235,20 @@ def to_data(value: Any) -> Any:
         return [to_data(item) for item in value]
     if hasattr(value, "item"):  # a NumPy number
         return value.item()
-    return value if isinstance(value, str | int | float | None) else str(value)
+    if isinstance(value, str | int | float | None):
+        return value
+    return str(value)
 
 
 def from_json(text: str) -> Any:
     """What `to_data` was given, from its JSON. None if this version cannot word a message in it."""
-
-    def revived(data: dict[str, Any]) -> Any:
-        return Message(**data) if data.keys() == {"code", "facts"} else data
-
     try:
-        return json.loads(text, object_hook=revived)
+        return json.loads(text, object_hook=_revived)
     except (KeyError, TypeError, ValueError):
         return None
+
+
+def _revived(data: dict[str, Any]) -> Any:
+    if data.keys() == {"code", "facts"}:
+        return Message(data["code"], data["facts"])
+    return data

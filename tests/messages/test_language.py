@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from eigenindex.messages import joined, language, listed, msg, quoted
+from eigenindex.messages import joined, listed, msg, quoted, translations
 from eigenindex.messages.language import Language, Number
 from eigenindex.messages.message import from_json, term, to_data
 from eigenindex.messages.notices import worded_notice
@@ -22,8 +22,8 @@ def polish(tmp_path, monkeypatch):
     forms = ("{n:,} wiersz", "{n:,} wiersze", "{n:,} wierszy")
     catalog.add(tuple(entries["count.rows"]), forms, context="count.rows")
     catalogues.write(path, catalog, entries)
-    shutil.copytree(language.LOCALES / "zh", tmp_path / "zh")
-    monkeypatch.setattr(language, "LOCALES", tmp_path)
+    shutil.copytree(translations.LOCALES / "zh", tmp_path / "zh")
+    monkeypatch.setattr(translations, "LOCALES", tmp_path)
     return Language("pl")
 
 

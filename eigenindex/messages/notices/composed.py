@@ -1,0 +1,354 @@
+"""The notices that need more than one entry of the catalogue: lists, or optional sentences.
+
+Each function takes a notice's stored facts as keyword arguments, so its parameters cannot be
+renamed. One with a default is a fact that early runs lack. A long list is stored cut short, and
+`total` is then the length of the whole.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from eigenindex.messages.message import Message, joined, listed, msg, period_name, quoted, term
+
+Composer = Callable[..., Message]
+# A list of cases, each a short list whose items the function that takes it names.
+Cases = Sequence[Sequence[Any]]
+
+# The function that words each kind of notice. The facts of any other kind just fill its entry.
+COMPOSED: dict[str, Composer] = {}
+
+
+def _words(kind: str) -> Callable[[Composer], Composer]:
+    """Enter a function in `COMPOSED`."""
+
+    def enter(composer: Composer) -> Composer:
+        COMPOSED[kind] = composer
+        return composer
+
+    return enter
+
+
+def effect(name: str, weight: float) -> Message:
+    """Which way an indicator counts, given its weight."""
+    if weight == 0:
+        return msg("direction.no_effect", name=name)
+    if weight > 0:
+        return msg("direction.raises", name=name)
+    return msg("direction.lowers", name=name)
+
+
+def _quoted_names(names: Sequence[str], total: int | None) -> Message:
+    """Like `quoted`, for the first names of a longer list."""
+    return listed((quoted([name]) for name in names), total=total)
+
+
+def _names_with_figures(cases: Cases, total: int | None = None, style: str = ".2f") -> Message:
+    """A list of names, each with a figure. The name None stands for the whole index."""
+    items = []
+    for name, value in cases:
+        shown = quoted([name])
+        if name is None:
+            shown = msg("notice.the_index")
+        items.append(msg("phrase.with_figure", name=shown, figure=format(value, style)))
+    return listed(items, total=total)
+
+
+# Of the data
+
+
+@_words("low_coverage")
+def _low_coverage(cases: Cases, total: int | None = None) -> Message:
+    return msg("notice.low_coverage", cases=_names_with_figures(cases, total, ".0%"))
+
+
+@_words("filled")
+def _filled(cells: int, rows: int, indicators: Cases, total: int | None = None) -> Message:
+    counts = (msg("phrase.name_and_count", name=name, count=count) for name, count in indicators)
+    which = listed(counts, most=5, total=total)
+    return msg("notice.filled", cells=msg("count.cells", n=cells), rows=rows, which=which)
+
+
+@_words("suspect_cells")
+def _suspect_cells(count: int, cells: Cases) -> Message:
+    """Each cell comes with its entity's values in three periods, its own in the middle."""
+    examples = [
+        msg("notice.suspect_cell", name=name, row=row, a=before, b=value, c=after)
+        for row, name, (before, value, after) in cells
+    ]
+    which = listed(examples, most=5, total=count)
+    return msg("notice.suspect_cells", cells=msg("count.suspect_cells", n=count), which=which)
+
+
+@_words("skew")
+def _skew(cases: Cases, total: int | None = None, takes_log: bool = False) -> Message:
+    items = (msg("notice.skew_case", row=row, share=share, name=name) for name, row, share in cases)
+    advice = msg("notice.winsorize")
+    if takes_log:
+        advice = msg("notice.log_or_winsorize")
+    return joined(msg("notice.skew", cases=listed(items, most=4, total=total)), advice)
+
+
+@_words("treated")
+def _treated(capped: list[str], logged: list[str]) -> Message:
+    sentences = []
+    if capped:
+        sentences.append(msg("notice.auto_capped", names=quoted(capped, most=20)))
+    if logged:
+        sentences.append(msg("notice.auto_logged", names=quoted(logged, most=20)))
+    return joined(*sentences)
+
+
+@_words("left_out_constant")
+def _left_out_constant(indicators: list[str], total: int) -> Message:
+    return msg("notice.left_out_constant", n=total, names=quoted(indicators))
+
+
+@_words("empty_periods")
+def _empty_periods(periods: list[str], total: int | None = None) -> Message:
+    return msg("notice.empty_periods", periods=listed(periods, total=total))
+
+
+# Of the model
+
+
+@_words("free_directions")
+def _free_directions(weights: Cases, more: int) -> Message:
+    *others, last = (effect(name, weight) for name, weight in weights)
+    effects = joined(*(msg("phrase.clause", clause=clause) for clause in others), last)
+    sentences = [msg("notice.free_directions", effects=effects)]
+    if more:
+        sentences.append(msg("notice.other_weights", more=more))
+    return joined(*sentences)
+
+
+@_words("against_the_index")
+def _against_the_index(cases: Cases, total: int | None = None) -> Message:
+    return msg("notice.against_the_index", cases=_names_with_figures(cases, total))
+
+
+@_words("target_is_worst")
+def _target_is_worst(indicators: list[str]) -> Message:
+    return msg("notice.target_is_worst", names=quoted(indicators))
+
+
+@_words("near_duplicates")
+def _near_duplicates(pairs: Cases, total: int | None = None) -> Message:
+    items = (msg("notice.pair", a=first, b=second, r=r) for first, second, r in pairs)
+    return msg("notice.near_duplicates", pairs=listed(items, most=4, total=total))
+
+
+@_words("singular")
+def _singular(indicators: list[str]) -> Message:
+    return msg("notice.singular", names=quoted(indicators))
+
+
+@_words("low_kmo")
+def _low_kmo(kmo: float, duplicates: bool = False) -> Message:
+    if duplicates:
+        return msg("notice.low_kmo_of_duplicates", kmo=kmo)
+    return msg("notice.low_kmo", kmo=kmo)
+
+
+@_words("low_alpha")
+def _low_alpha(cases: Cases) -> Message:
+    return msg("notice.low_alpha", cases=_names_with_figures(cases))
+
+
+@_words("nearer_another_pillar")
+def _nearer_another_pillar(cases: Cases, total: int) -> Message:
+    items = (msg("notice.nearer", name=name, pillar=pillar) for name, pillar in cases)
+    return msg("notice.nearer_another_pillar", cases=listed(items, most=6, total=total))
+
+
+@_words("tiny_weights")
+def _tiny_weights(indicators: list[str], total: int = 0) -> Message:
+    names = _quoted_names(indicators, total or None)
+    return msg("notice.tiny_weights", n=len(indicators), names=names)
+
+
+@_words("uniqueness_at_bound")
+def _uniqueness_at_bound(indicators: list[str]) -> Message:
+    return msg("notice.uniqueness_at_bound", names=quoted(indicators))
+
+
+@_words("close_eigenvalues")
+def _close_eigenvalues(components: list[int]) -> Message:
+    """Each of the components is close to the next one."""
+    pairs = listed(f"{component}-{component + 1}" for component in components)
+    return msg("notice.close_eigenvalues", pairs=pairs)
+
+
+@_words("weak_signs")
+def _weak_signs(components: Cases, rows: int) -> Message:
+    """Each component comes with the number of ranks that its other sign would move, if known."""
+    items = []
+    for component, moved in components:
+        if moved is None:
+            items.append(component)
+        else:
+            items.append(msg("notice.ranks_moved", c=component, n=moved, rows=rows))
+    return msg("notice.weak_signs", which=listed(items))
+
+
+@_words("regression")
+def _regression(kept: int = 0, **figures: Any) -> Message:
+    components = msg("notice.kept_components")
+    if kept:
+        components = msg("count.components", n=kept)
+    return msg("notice.regression", components=components, **figures)
+
+
+# Of the scores, and the groups made from them
+
+
+@_words("zero_scores")
+def _zero_scores(n: int, rows: list[str], indicators: list[str], total: int) -> Message:
+    """`n` counts the rows, and `total` the indicators."""
+    names = _quoted_names(indicators, total)
+    return msg("notice.zero_scores", n=n, examples=listed(rows, total=n), indicators=names)
+
+
+@_words("beyond_scale")
+def _beyond_scale(n: int, rows: list[str], indicators: list[str], total: int) -> Message:
+    """`n` counts the rows, and `total` the indicators."""
+    names = _quoted_names(indicators, total)
+    return msg("notice.beyond_scale", n=n, examples=listed(rows, total=n), indicators=names)
+
+
+@_words("clusters")
+def _clusters(method: str, count: int, noise: int) -> Message:
+    outside = ""
+    if noise:
+        outside = msg("notice.noise", rows=msg("count.rows", n=noise))
+    clusters = msg("count.clusters", n=count)
+    return msg("notice.clusters", method=term(method), clusters=clusters, noise=outside)
+
+
+@_words("empty_grades")
+def _empty_grades(grades: list[str], always: bool) -> Message:
+    if always:
+        return msg("notice.empty_grades", names=quoted(grades))
+    return msg("notice.grades_empty_at_times", names=quoted(grades))
+
+
+@_words("grades_out_of_order")
+def _grades_out_of_order(name: str, pairs: Cases) -> Message:
+    items = listed(f"{first}–{second}" for first, second in pairs)
+    return msg("notice.grades_out_of_order", name=name, pairs=items)
+
+
+@_words("rollup_without_unit")
+def _rollup_without_unit(rows: int, by: Sequence[str] = ("rollup.by",)) -> Message:
+    return msg("notice.rollup_without_unit", rows=msg("count.ranked_rows", n=rows), by=quoted(by))
+
+
+# Of how far the ranking can be trusted
+
+
+@_words("verdict")
+def _verdict(
+    top: int,
+    methods: int,
+    borrowing: Sequence[str] = (),
+    repeating: Sequence[str] = (),
+    panel: bool = False,
+    of_period: str | None = None,
+    **figures: Any,
+) -> Message:
+    """How many other `methods` agree on the `top` entities, and which methods are not counted."""
+    when = ""
+    if of_period is not None:
+        when = msg("notice.of_period", period=period_name(of_period))
+    elif panel:
+        when = msg("notice.of_latest_period")
+    sentences = [msg("notice.unconfirmed")]
+    if methods:
+        others = msg("count.other_methods", n=methods)
+        sentences = [msg("notice.verdict", n=top, when=when, methods=others, **figures)]
+    if repeating:
+        sentences.append(msg("notice.repeated_scores", which=listed(map(term, repeating))))
+    if borrowing:
+        sentences.append(msg("notice.borrowed_signs", which=listed(map(term, borrowing))))
+    return joined(*sentences)
+
+
+@_words("rank_intervals")
+def _rank_intervals(width: float) -> Message:
+    return msg("notice.rank_intervals", n=width)
+
+
+@_words("uncertainty")
+def _uncertainty(n: float, varied: Sequence[str] = ()) -> Message:
+    return msg("notice.uncertainty", n=n, choices=_choices(varied))
+
+
+@_words("uncertain")
+def _uncertain(n: float, varied: Sequence[str] = ()) -> Message:
+    return msg("notice.uncertain", n=n, choices=_choices(varied))
+
+
+def _choices(varied: Sequence[str]) -> Message:
+    """What the uncertainty analysis varied. Early runs do not say."""
+    if not varied:
+        return msg("choice.unknown")
+    words = {
+        "fills": msg("choice.fills"),
+        "scales": msg("choice.scales"),
+        "methods": msg("choice.methods"),
+        "weights": msg("choice.weights"),
+    }
+    return listed(words[choice] for choice in varied)
+
+
+@_words("influence")
+def _influence(entity: str, mean: float, largest: int, tried: int = 0) -> Message:
+    """How far the others' ranks move without one entity: on average, and at most."""
+    shown_mean = float(f"{mean:.2g}")
+    if mean >= 10:
+        shown_mean = round(mean)
+    if shown_mean % 1 == 0:
+        shown_mean = int(shown_mean)
+    places = msg("count.places", n=shown_mean)
+    sentence = msg("notice.influence", entity=entity, places=places, largest=largest)
+    if not tried:
+        return sentence
+    return joined(sentence, msg("notice.entities_tried", count=tried))
+
+
+# Of the run beside earlier ones
+
+
+@_words("accepted")
+def _accepted(reason: str, worded: str | None = None) -> Message:
+    """A gate's reason is stored twice: in plain English, for SQL, and as a message."""
+    return msg("notice.accepted", reason=worded or reason)
+
+
+@_words("drift")
+def _drift(cases: Cases, total: int | None = None) -> Message:
+    return msg("notice.drift", cases=_names_with_figures(cases, total))
+
+
+@_words("revisions")
+def _revisions(run_id: int, rows: int, scores: int, ranks: int, largest: float) -> Message:
+    by = ""
+    if scores:
+        by = msg("notice.revised_by", largest=largest)
+    return msg(
+        "notice.revisions",
+        rows=msg("count.rows", n=rows),
+        run_id=run_id,
+        scores=msg("count.scores", n=scores),
+        ranks=msg("count.ranks", n=ranks),
+        by=by,
+    )
+
+
+@_words("last_copy")
+def _last_copy(periods: list[str], total: int, run: int) -> Message:
+    return msg("notice.last_copy", n=total, periods=listed(periods, total=total), run=run)
+
+
+@_words("ledger_refitted")
+def _ledger_refitted(periods: list[str], total: int) -> Message:
+    return msg("notice.ledger_refitted", periods=listed(periods, total=total))
