@@ -92,9 +92,15 @@ def _advice(settings: Settings, name: str, suspect: Suspect, found: Sequence[flo
 
     vouching = "`missing_codes: []`"
     if declared:  # which an empty list would undo
-        side = "min" if suspect.code < suspect.low else "max"
-        vouching = f"`{side}: {written(suspect.code)}`"
+        vouching = _as_bound(suspect)
     return msg("codes.advice", text=_entry_with_codes(name, indicator, codes), keys=vouching)
+
+
+def _as_bound(suspect: Suspect) -> str:
+    """Write the key that makes a code the lowest or the highest real value."""
+    if suspect.code < suspect.low:
+        return f"`min: {written(suspect.code)}`"
+    return f"`max: {written(suspect.code)}`"
 
 
 def _entry_with_codes(name: str, indicator: Indicator, codes: str) -> str:

@@ -1,4 +1,4 @@
-"""The rows that the first pass keeps for pandera: all of a small table, and a few of a large one."""
+"""The rows that the first pass keeps for pandera: all of a small table, a few of a large one."""
 
 from dataclasses import dataclass
 

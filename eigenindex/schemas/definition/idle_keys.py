@@ -11,24 +11,28 @@ from eigenindex.schemas.definition.settings import Settings
 
 
 def idle_keys(settings: Settings) -> Iterator[Message]:
-    """A problem for each such key."""
+    """Give a problem for each key that the other settings leave without its effect."""
     yield from _beside_factor(settings)
     yield from _overridden_by_levels(settings)
     indicators = settings.indicators.values()
-    if settings.winsorize and all(each.winsorize != settings.winsorize for each in indicators):
+    tails = {indicator.winsorize for indicator in indicators}
+    if settings.winsorize and settings.winsorize not in tails:
         yield msg("setting.winsorize_unused")
-    if settings.fill_by and all(each.categorical for each in indicators):
+    if settings.fill_by and all(indicator.categorical for indicator in indicators):
         yield msg("setting.fill_by_categories")
     if settings.divide_by_kept_share and _kept_share_cancels(settings):
         yield msg("setting.kept_share_cancels")
 
 
 def _beside_factor(settings: Settings) -> Iterator[Message]:
-    """In SPSS these keys shape a factor analysis, so users would expect that here too."""
-    steps = list(settings.structure.walk())
-    if all(step.method != "factor" for step in steps):
+    """Find the keys that seem to shape `method: factor`, which always extracts one factor.
+
+    In SPSS they do shape a factor analysis, so users would expect that here too.
+    """
+    branches = list(settings.structure.walk())
+    if all(branch.method != "factor" for branch in branches):
         return
-    if any(step.weighting.components == "kept" for step in steps):
+    if any(branch.weighting.components == "kept" for branch in branches):
         return
     if settings.rotation != "none":
         yield msg("setting.one_factor", key="rotation")
@@ -42,22 +46,23 @@ def _beside_factor(settings: Settings) -> Iterator[Message]:
 
 
 def _overridden_by_levels(settings: Settings) -> Iterator[Message]:
+    """Find a top-level `method` or `aggregate` that every one of the `levels` replaces."""
     if not settings.levels:
         return
-    steps = list(settings.structure.walk())
+    branches = list(settings.structure.walk())
     for key in ("method", "aggregate"):
         given = getattr(settings, key)
         if given == Settings.model_fields[key].default:
             continue
         overridden = all(getattr(level, key) for level in settings.levels)
-        if overridden and all(getattr(step, key) != given for step in steps):
+        if overridden and all(getattr(branch, key) != given for branch in branches):
             yield msg("setting.overridden_by_levels", key=key, value=given)
 
 
 def _kept_share_cancels(settings: Settings) -> bool:
-    """Whether every score that it divides is then rescaled, which undoes the division."""
+    """Tell whether every score that `divide_by_kept_share` divides is rescaled afterwards."""
     root = settings.structure
-    if all(step.method != "variance_weighted" for step in root.walk()):
+    if all(branch.method != "variance_weighted" for branch in root.walk()):
         return False  # `Settings` refuses that itself
     if root.aggregate == "geometric":
         return True

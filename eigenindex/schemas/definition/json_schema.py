@@ -1,4 +1,8 @@
-"""A JSON Schema of the definition, with which editors complete keys and mark mistakes."""
+"""A JSON Schema of the definition, with which editors complete keys and mark mistakes.
+
+pydantic derives a schema from the fields' types. The validators accept more than those types say,
+such as shorthands and one name for a list, so this module widens the schema to match.
+"""
 
 from typing import Any
 
@@ -13,35 +17,64 @@ _OFF: JsonSchemaValue = {"enum": ["off", "no", False]}
 _SWITCH: JsonSchemaValue = {"enum": [True, False, "on", "off", "yes", "no"]}
 
 
+def json_schema() -> dict[str, Any]:
+    """Give the schema of this version's definitions. It checks each key, but no conflicts."""
+    schema = Definition.model_json_schema(schema_generator=_AsWritten)
+
+    # The indicators may also be a list, of names or of mappings.
+    indicators = schema["properties"]["indicators"]
+    as_mapping = {"type": "object", "additionalProperties": indicators["additionalProperties"]}
+    as_list = {"type": "array", "items": {"anyOf": [_SCALAR, as_mapping]}}
+    schema["properties"]["indicators"] = {
+        "description": indicators["description"],
+        "anyOf": [as_mapping, as_list],
+    }
+    return {"$schema": GenerateJsonSchema.schema_dialect, **schema}
+
+
 class _AsWritten(GenerateJsonSchema):
-    """Describes what the validators accept, which is more than the fields' types say."""
+    """pydantic calls one of these methods for each kind of type that it describes."""
 
     def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
+        """Let a name be any scalar."""
         described = super().str_schema(schema)
         described.pop("pattern", None)
         return described | {"type": _SCALAR["type"]}
 
     def bool_schema(self, schema: core_schema.BoolSchema) -> JsonSchemaValue:
+        """Let a switch be a word such as `on`."""
         return dict(_SWITCH)
 
     def tagged_union_schema(self, schema: core_schema.TaggedUnionSchema) -> JsonSchemaValue:
-        described = super().tagged_union_schema(schema)  # a switch is text too
-        return {"anyOf" if key == "oneOf" else key: one for key, one in described.items()}
+        """Let a value fit several branches, as `yes` is both a switch and text."""
+        described = super().tagged_union_schema(schema)
+        if "oneOf" in described:
+            described["anyOf"] = described.pop("oneOf")
+        return described
 
     def field_title_should_be_set(self, schema: Any) -> bool:
+        """Give no titles, which would only repeat the keys."""
         return False
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        """Add a section's shorthands."""
         described = super().model_schema(schema)
-        short: fields.Shorthand = schema["cls"].shorthand
-        others = [described["properties"][short.key]] if short.key else []
-        others += [{"enum": list(short.words)}] if short.words else []
-        others += [_OFF] if short.can_be_off else []
-        return {"anyOf": [described, *others]} if others else described
+        shorthand: fields.Shorthand = schema["cls"].shorthand
+        short_forms = []
+        if shorthand.key:
+            short_forms.append(described["properties"][shorthand.key])
+        if shorthand.words:
+            short_forms.append({"enum": list(shorthand.words)})
+        if shorthand.can_be_off:
+            short_forms.append(_OFF)
+        if not short_forms:
+            return described
+        return {"anyOf": [described, *short_forms]}
 
     def function_before_schema(
         self, schema: core_schema.BeforeValidatorFunctionSchema
     ) -> JsonSchemaValue:
+        """Add one item in place of a list, and `off` in place of a limit."""
         described = super().function_before_schema(schema)
         function = schema["function"]["function"]
         if function is fields.as_list:
@@ -49,15 +82,3 @@ class _AsWritten(GenerateJsonSchema):
         if function is fields.OrOff.func:
             return {"anyOf": [described, _OFF]}
         return described
-
-
-def json_schema() -> dict[str, Any]:
-    """The schema of this version's definitions. It checks keys one by one, not their conflicts."""
-    schema = Definition.model_json_schema(schema_generator=_AsWritten)
-    indicators = schema["properties"]["indicators"]
-    mapping = {"type": "object", "additionalProperties": indicators["additionalProperties"]}
-    schema["properties"]["indicators"] = {
-        "description": indicators["description"],
-        "anyOf": [mapping, {"type": "array", "items": {"anyOf": [_SCALAR, mapping]}}],
-    }
-    return {"$schema": GenerateJsonSchema.schema_dialect, **schema}

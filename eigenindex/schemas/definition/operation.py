@@ -1,4 +1,8 @@
-"""The sections on when and where a run happens, what holds it, and what is kept and delivered."""
+"""The sections of a definition on how the index is operated.
+
+They say when and where a run happens, what holds it, and what is kept and delivered. None of them
+changes a score, so none is part of the definition's digest.
+"""
 
 import re
 from collections.abc import Iterator
@@ -21,6 +25,8 @@ from eigenindex.schemas.definition.fields import (
     StrictModel,
 )
 
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
 
 def _known_timezone(timezone: str) -> str:
     try:
@@ -29,24 +35,31 @@ def _known_timezone(timezone: str) -> str:
         raise ValueError(msg("schedule.bad_timezone", timezone=timezone)) from None
 
 
-_Timezone = Annotated[str, AfterValidator(_known_timezone)]
-_Limit = Annotated[float | None, OrOff]
-
-
 def in_seconds(duration: str) -> float:
-    """A duration like 90m, 36h, 35d or 6w."""
-    found = re.fullmatch(r"(\d+\.?\d*) ?([smhdw])", duration.strip().lower())
-    if not found:
+    """Read a duration such as 90m, 36h, 35d or 6w.
+
+    >>> in_seconds("1.5h")
+    5400.0
+
+    Raises:
+        ValueError: If it is no number with one of those units, or `s`.
+    """
+    match = re.fullmatch(r"(?P<number>\d+\.?\d*) ?(?P<unit>[smhdw])", duration.strip().lower())
+    if not match:
         raise ValueError(msg("setting.duration", word=duration))
-    return float(found[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}[found[2]]
+    return float(match["number"]) * _SECONDS_IN[match["unit"]]
 
 
-def _with_unit(duration: str) -> str:
+def _require_duration(duration: str) -> str:
     in_seconds(duration)
     return duration
 
 
-Duration = Annotated[str, AfterValidator(_with_unit)]
+# A duration stays as it was written, for messages to quote.
+Duration = Annotated[str, AfterValidator(_require_duration)]
+_Timezone = Annotated[str, AfterValidator(_known_timezone)]
+# A gate's threshold, or None if the gate is off.
+_Limit = Annotated[float | None, OrOff]
 
 
 class Schedule(StrictModel):
@@ -82,6 +95,7 @@ class Dask(StrictModel):
 
 
 def _gate(default: float, when: str, **bounds: Any) -> Any:
+    """Declare a gate's field, whose description completes the sentence "Hold when …"."""
     return Field(default, description=f"Hold when {when}.", **bounds)
 
 
@@ -127,6 +141,7 @@ class Retention(StrictModel):
 class Deliverable(StrictModel):
     """A file that is kept up to date with the published run."""
 
+    # The suffixes that the file may have. Each subclass gives its own.
     endings: ClassVar[tuple[str, ...]]
 
     out: FilePath = Field(description="The file to write.")
@@ -138,8 +153,8 @@ class Deliverable(StrictModel):
     @classmethod
     def _fitting_ending(cls, out: Path) -> Path:
         if out.suffix.lower() not in cls.endings:
-            ending = either(one for one in cls.endings if one != ".htm")
-            raise ValueError(msg("setting.file_ending", name=out.name, ending=ending))
+            usual = either(ending for ending in cls.endings if ending != ".htm")
+            raise ValueError(msg("setting.file_ending", name=out.name, ending=usual))
         return out
 
 

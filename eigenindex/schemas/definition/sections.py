@@ -1,21 +1,28 @@
-"""The sections on what is ranked and how: the indicators, and groups of rows."""
+"""The sections of a definition on what is ranked and how: indicators, and groups of rows.
+
+Each class validates its own keys, and refuses combinations of them that make no sense. Conflicts
+between sections are in `conflicts`.
+"""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from string import ascii_uppercase
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag
+from pydantic import BeforeValidator, Field, Tag
 
 from eigenindex.messages import msg
 from eigenindex.pca_ops.composite.transforms import TRANSFORMS
 from eigenindex.schemas.definition.fields import (
+    LONG_FORM,
+    SHORT_FORM,
     Name,
     Names,
     Numbers,
     Shorthand,
     StrictModel,
+    by_shape,
     one_of,
+    repeated,
 )
 
 # The direction that a draft gives an indicator of which the user has said nothing.
@@ -25,29 +32,53 @@ UNWEIGHTED = "none"
 # The methods of clustering whose model has the component scores of every fitted row.
 KEEP_ROWS = ("ward", "hdbscan")
 
-_POINT = BeforeValidator(
-    lambda value: (value, value) if isinstance(value, str | int | float) else value,
-    json_schema_input_type=tuple[float, float] | float | None,
+# The most grades or clusters. It is meant to allow percentiles, and to catch a slip of the keys.
+_MOST_GROUPS = 100
+# The keys of an indicator that treat its values as numbers.
+_NUMERIC_KEYS = {"min", "max", "transform", "winsorize", "target", "per", "goalposts"}
+_CHINESE_DIRECTIONS = {"正向": "higher", "逆向": "lower", "负向": "lower"}
+
+
+def _point_as_interval(value: Any) -> Any:
+    if isinstance(value, str | int | float):
+        return (value, value)
+    return value
+
+
+def _direction_in_english(value: Any) -> Any:
+    if isinstance(value, str):
+        return _CHINESE_DIRECTIONS.get(value, value)
+    return value
+
+
+def _none_if_auto(value: Any) -> Any:
+    if value == "auto":
+        return None
+    return value
+
+
+# Each of these lets a field take a further form, and tells editors so.
+_OR_POINT = BeforeValidator(
+    _point_as_interval, json_schema_input_type=tuple[float, float] | float | None
 )
-_DIRECTIONS = {"正向": "higher", "逆向": "lower", "负向": "lower"}
-_IN_CHINESE = BeforeValidator(
-    lambda value: _DIRECTIONS.get(value, value) if isinstance(value, str) else value,
-    json_schema_input_type=Literal["higher", "lower", "free", "unset", *_DIRECTIONS],
+_OR_IN_CHINESE = BeforeValidator(
+    _direction_in_english,
+    json_schema_input_type=Literal["higher", "lower", "free", "unset", *_CHINESE_DIRECTIONS],
 )
+_OR_AUTO = BeforeValidator(_none_if_auto, json_schema_input_type=int | Literal["auto"])
+
+# The value of `winsorize`: the share of rows that is capped at each end, or "auto".
 Tail = Annotated[
-    Annotated[Literal["auto"], Tag("<word>")]
-    | Annotated[float, Field(gt=0, lt=0.5), Tag("<mapping>")],
-    Discriminator(lambda value: "<word>" if str(value).isalpha() else "<mapping>"),
+    Annotated[Literal["auto"], Tag(SHORT_FORM)]
+    | Annotated[float, Field(gt=0, lt=0.5), Tag(LONG_FORM)],
+    by_shape(lambda value: str(value).isalpha()),
 ]
-_AUTO = BeforeValidator(
-    lambda value: None if value == "auto" else value, json_schema_input_type=int | Literal["auto"]
-)
 
 
 class Indicator(StrictModel):
     """How one column enters the index."""
 
-    direction: Annotated[Literal["higher", "lower", "free", "unset"], _IN_CHINESE] = Field(
+    direction: Annotated[Literal["higher", "lower", "free", "unset"], _OR_IN_CHINESE] = Field(
         "higher",
         description="Whether more of it raises or lowers the score, or the data decide. "
         "A run refuses `unset`.",
@@ -57,7 +88,7 @@ class Indicator(StrictModel):
     max: float | None = Field(None, description="A larger value is an error.")
     transform: Annotated[str, one_of(TRANSFORMS)] | None = None
     winsorize: Tail | None = Field(None, description="The share capped per tail, or auto.")
-    target: Annotated[tuple[float, float] | None, _POINT] = Field(
+    target: Annotated[tuple[float, float] | None, _OR_POINT] = Field(
         None, description="A value or interval. The indicator becomes its distance from there."
     )
     distance: Literal["higher", "lower"] = Field(
@@ -76,44 +107,48 @@ class Indicator(StrictModel):
     shorthand = Shorthand("direction", words={"categorical": {"categorical": True}})
 
     def _conflicts(self) -> Iterator[str]:
-        given = {key for key in self.model_fields_set if getattr(self, key) is not None}
         if self.min is not None and self.max is not None and self.min > self.max:
             yield msg("setting.min_above_max", min=self.min, max=self.max)
         if self.categorical:
-            if numeric := given & {
-                "min",
-                "max",
-                "transform",
-                "winsorize",
-                "target",
-                "per",
-                "goalposts",
-            }:
-                yield msg("setting.not_for_categories", key=min(numeric))
-            if "direction" in given and self.direction != "free":
-                yield msg("setting.category_direction")
+            yield from self._category_conflicts()
         if self.goalposts:
-            entry = TRANSFORMS.get(self.transform or "")
-            if (low := self.goalposts[0]) >= self.goalposts[1]:
-                yield msg("setting.goalposts_order")
-            if entry and (low < entry.bound or (low == entry.bound and not entry.closed)):
-                yield msg("setting.goalposts_domain", low=low, name=self.transform)
-            if self.winsorize == "auto":
-                yield msg("setting.goalposts_auto")
+            yield from self._goalpost_conflicts(*self.goalposts)
         if self.distance != "lower" and not self.target:
             yield msg("setting.distance_without_target")
         if self.target:
-            if "direction" in given:
-                yield msg("setting.target_direction")
-            if self.target[0] > self.target[1]:
-                yield msg("setting.target_interval")
-            if self.transform == "log":
-                yield msg("setting.target_log")
+            yield from self._target_conflicts(*self.target)
+
+    def _category_conflicts(self) -> Iterator[str]:
+        numeric = [key for key in sorted(_NUMERIC_KEYS) if getattr(self, key) is not None]
+        if numeric:
+            yield msg("setting.not_for_categories", key=numeric[0])
+        if "direction" in self.model_fields_set and self.direction != "free":
+            yield msg("setting.category_direction")
+
+    def _goalpost_conflicts(self, low: float, high: float) -> Iterator[str]:
+        if low >= high:
+            yield msg("setting.goalposts_order")
+        if self.transform:
+            transform = TRANSFORMS[self.transform]
+            if low < transform.bound or (low == transform.bound and not transform.closed):
+                yield msg("setting.goalposts_domain", low=low, name=self.transform)
+        if self.winsorize == "auto":
+            yield msg("setting.goalposts_auto")
+
+    def _target_conflicts(self, low: float, high: float) -> Iterator[str]:
+        if "direction" in self.model_fields_set:
+            yield msg("setting.target_direction")
+        if low > high:
+            yield msg("setting.target_interval")
+        if self.transform == "log":  # a row on the target has a distance of 0
+            yield msg("setting.target_log")
 
     @property
     def tail(self) -> float | None:
-        """The fixed share that is capped in each tail."""
-        return None if self.winsorize == "auto" else self.winsorize
+        """The fixed share that is capped in each tail, or None if there is no fixed one."""
+        if self.winsorize == "auto":
+            return None
+        return self.winsorize
 
     @property
     def role(self) -> str:
@@ -143,7 +178,9 @@ class Base(StrictModel):
 class Grades(StrictModel):
     """Classes of score. The first label is the highest grade."""
 
-    quantiles: int | None = Field(None, ge=2, le=100, description="This many equal shares.")
+    quantiles: int | None = Field(
+        None, ge=2, le=_MOST_GROUPS, description="This many equal shares."
+    )
     weight: Name | None = Field(
         None,
         description="Equal shares of this column: by default `fit_weight`, and `none` for rows.",
@@ -155,13 +192,15 @@ class Grades(StrictModel):
     shorthand = Shorthand("quantiles", str | int)
 
     def _conflicts(self) -> Iterator[str]:
-        if sum(map(bool, (self.quantiles, self.cuts, self.sd))) != 1:
+        rules = [rule for rule in (self.quantiles, self.cuts, self.sd) if rule]
+        if len(rules) != 1:
             yield msg("grades.one_rule")
         if self.weight and not self.quantiles:
             yield msg("grades.weight_needs_quantiles")
-        if any(a == b for a, b in pairwise(sorted(self.cuts or self.sd))):
+        cuts = self.cuts or self.sd
+        if len(set(cuts)) < len(cuts):
             yield msg("grades.cut_twice")
-        if self.labels and not len(self.labels) == len(set(self.labels)) == self.count:
+        if self.labels and (len(self.labels) != self.count or repeated(self.labels)):
             yield msg("grades.labels", n=self.count)
 
     @property
@@ -172,8 +211,11 @@ class Grades(StrictModel):
     @property
     def names(self) -> tuple[str, ...]:
         """The labels, highest first: by default letters, or numbers if those run out."""
-        default = ascii_uppercase if self.count <= 26 else map(str, range(1, self.count + 1))
-        return self.labels or tuple(default)[: self.count]
+        if self.labels:
+            return self.labels
+        if self.count <= len(ascii_uppercase):
+            return tuple(ascii_uppercase[: self.count])
+        return tuple(str(number) for number in range(1, self.count + 1))
 
 
 class Clusters(StrictModel):
@@ -182,7 +224,7 @@ class Clusters(StrictModel):
     method: Literal["kmeans", "ward", "hdbscan", "gaussian_mixture", "sparse_subspace", "grid"] = (
         "kmeans"
     )
-    count: Annotated[int | None, _AUTO] = Field(
+    count: Annotated[int | None, _OR_AUTO] = Field(
         None, description="The number of clusters, or auto."
     )
     min_size: int | None = Field(None, ge=2, description="The smallest cluster of hdbscan or grid.")
@@ -191,8 +233,9 @@ class Clusters(StrictModel):
     shorthand = Shorthand("method")
 
     def _conflicts(self) -> Iterator[str]:
-        if self.count is not None and not 2 <= self.count <= 100:
+        if self.count is not None and not 2 <= self.count <= _MOST_GROUPS:
             yield msg("setting.cluster_count")
+        # These find the number of clusters themselves.
         by_density = self.method in ("hdbscan", "grid")
         if by_density and self.count:
             yield msg("setting.hdbscan_count", method=self.method)

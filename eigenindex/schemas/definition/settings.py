@@ -1,13 +1,16 @@
-"""The statistical settings of an index: everything that decides a row's score."""
+"""The statistical settings of an index: everything that decides a row's score.
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+`Settings` is what the Python API takes and what an exported model carries. A `Definition` adds to
+it where the data is, and how the index is operated. docs/definition.md describes each key.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import (
     AfterValidator,
-    Discriminator,
     Field,
     PositiveFloat,
     PositiveInt,
@@ -17,12 +20,23 @@ from pydantic import (
     model_validator,
 )
 
-from eigenindex.errors import InputError, refusal, suggest
+from eigenindex.errors import InputError, refusal
 from eigenindex.messages import listed, msg, quoted
 from eigenindex.pca_ops.composite.normalizations import NORMALIZATIONS
 from eigenindex.pca_ops.composite.weightings import WEIGHTINGS
 from eigenindex.schemas.definition.conditions import Condition, parse_condition
-from eigenindex.schemas.definition.fields import Name, Names, Numbers, StrictModel, one_of, repeated
+from eigenindex.schemas.definition.conflicts import settings_conflicts
+from eigenindex.schemas.definition.fields import (
+    LONG_FORM,
+    SHORT_FORM,
+    Name,
+    Names,
+    Numbers,
+    StrictModel,
+    by_shape,
+    one_of,
+    repeated,
+)
 from eigenindex.schemas.definition.sections import (
     UNSET,
     UNWEIGHTED,
@@ -39,40 +53,78 @@ from eigenindex.schemas.definition.structure import (
     Level,
     Members,
     Method,
-    branch_of,
-    pillar_conflicts,
-    unmet_needs,
-    unused_keys,
+    build_branch,
 )
 
+# The rules by which the data decide how many components are kept.
 Rule = Literal["kaiser", "parallel", "bartlett"]
 
+# Meant to admit a table of gene expressions, and to refuse one that is the wrong way round.
 MOST_INDICATORS = 50_000
-# A model has these figures among its diagnostics if it was fitted so. Early models never were.
+# How many indicators without a direction a message lists: about a screenful.
+_MOST_LISTED_INDICATORS = 60
+
+# Two defaults have changed since the first versions. A model that was fitted under the present one
+# has the figure of this name among its diagnostics. See `Settings.new_defaults`.
 WEIGHTS_ONCE = "weights_once"
 GRADES_WEIGHTED = "grades_weighted"
+
+# The keys that may change under a frozen model. `winsorize` is among them only because it has been
+# copied into each indicator.
 _NOT_OF_THE_MODEL = {
     "entity", "max_excluded", "missing_codes", "on_invalid", "max_invalid", "winsorize",
     "high_score", "checks",
 }  # fmt: skip
+_NOT_OF_THE_MODEL_IN_AN_INDICATOR = {"min", "max", "missing_codes", "label", "unit"}
 
-# Picking the branch by the value's shape gives one error for a bad value, not one per branch.
-_BY_SHAPE = Discriminator(lambda value: "<word>" if isinstance(value, str) else "<mapping>")
+# A field that is either one of some words or a section, as in `fit: pooled` and `fit: {base: …}`.
 _Word = TypeVar("_Word")
 _Section = TypeVar("_Section")
 _WordOr = Annotated[
-    Annotated[_Word, Tag("<word>")] | Annotated[_Section, Tag("<mapping>")], _BY_SHAPE
+    Annotated[_Word, Tag(SHORT_FORM)] | Annotated[_Section, Tag(LONG_FORM)],
+    by_shape(lambda value: isinstance(value, str)),
 ]
 
 
 def fold(name: str) -> str:
-    """A name as it is matched: without letter case or outer spaces."""
+    """Give a name as it is matched: without letter case or outer spaces.
+
+    >>> fold(" GDP ")
+    'gdp'
+    """
     return name.strip().casefold()
 
 
-def _parsed(text: str) -> str:
+def _require_condition(text: str) -> str:
     parse_condition(text)
     return text
+
+
+def _indicators_of_list(items: Sequence[Any]) -> dict[Any, Any]:
+    """Turn a list of names, or of mappings from names, into one mapping."""
+    pairs: list[tuple[Any, Any]] = []
+    for item in items:
+        if isinstance(item, dict):
+            pairs += item.items()
+        else:
+            pairs.append((str(item), "higher"))
+    listed_twice = repeated(name for name, _ in pairs)
+    if listed_twice:
+        raise ValueError(msg("setting.listed_twice", names=quoted(listed_twice)))
+    return dict(pairs)
+
+
+def _with_shared_directions(indicators: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Give all indicators that say only `higher`, say, one object, which is validated once.
+
+    That matters when there are thousands.
+    """
+    shared = {word: Indicator.model_validate(word) for word in ("higher", "lower", "free")}
+    entries = dict(indicators)
+    for name, entry in indicators.items():
+        if isinstance(entry, str) and entry in shared:
+            entries[name] = shared[entry]
+    return entries
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,6 +159,7 @@ class Settings(StrictModel):
 
     entity: Names = Field(min_length=1, description="The column or columns that name a row.")
     period: Name | None = Field(None, description="Ranks are within each period.")
+    # Before `indicators`, whose validator reads it.
     winsorize: Tail | None = Field(None, description="For each indicator that does not say.")
     indicators: dict[Name, Indicator] = Field(description="A plain list means `higher` for each.")
 
@@ -114,6 +167,7 @@ class Settings(StrictModel):
         "good", description="Changes words, obstacles and advice, and no score or rank."
     )
 
+    # How the indicators are weighed and combined.
     matrix: Literal["correlation", "covariance", "polychoric"] = "correlation"
     components: int | float | Rule = Field(
         0.85, description="A share of variance (0.85), a count (3), or a rule."
@@ -133,6 +187,7 @@ class Settings(StrictModel):
     )
     score_scale: _WordOr[Literal["raw", "unit", "percent"], MeanAndSd] = "raw"
 
+    # Which rows count, and what becomes of gaps and bad values.
     missing: Literal["exclude", "mean", "median", "carry_forward", "interpolate", "pca"] = "exclude"
     fill_by: Name | None = Field(None, description="Take the mean or median within these groups.")
     min_observed: float = Field(
@@ -142,7 +197,7 @@ class Settings(StrictModel):
         None, description="Numbers that are gaps, such as -999. [] says that none is."
     )
     max_age: PositiveInt = Field(3, description="How many periods in a row are filled.")
-    checks: dict[Name, Annotated[Name, AfterValidator(_parsed)]] = Field(
+    checks: dict[Name, Annotated[Name, AfterValidator(_require_condition)]] = Field(
         {}, description="Named SQL conditions that every row must meet, such as urban <= total."
     )
     max_excluded: float = Field(
@@ -155,9 +210,11 @@ class Settings(StrictModel):
     fit_weight: Name | None = Field(None, description="A column of survey weights.")
     fit: _WordOr[Literal["pooled", "per_period"], Base] = "pooled"
 
+    # Columns that are compared with the components, and do not shape them.
     supplementary: Names = Field((), description="Columns correlated with the components.")
     regress: Name | None = Field(None, description="A column to regress on the components.")
 
+    # Groups of rows, and groups of indicators.
     grades: Grades | None = None
     clusters: Clusters | None = None
     pillars: dict[Name, Members] = Field(
@@ -170,41 +227,40 @@ class Settings(StrictModel):
 
     @field_validator("indicators", mode="before")
     @classmethod
-    def _indicator_list(cls, value: Any) -> Any:
+    def _indicators_as_mapping(cls, value: Any) -> Any:
+        """Accept a list too, and refuse too few or too many before any is validated."""
+        if isinstance(value, str):
+            raise ValueError(msg("setting.too_few_indicators"))
         if isinstance(value, list | tuple):
-            pairs = [
-                pair
-                for item in value
-                for pair in (item.items() if isinstance(item, dict) else [(str(item), "higher")])
-            ]
-            if twice := repeated(name for name, _ in pairs):
-                raise ValueError(msg("setting.listed_twice", names=quoted(twice)))
-            value = dict(pairs)
-        if isinstance(value, dict) and len(value) > MOST_INDICATORS:
+            value = _indicators_of_list(value)
+        if not isinstance(value, dict):
+            return value
+        if len(value) < 2:
+            raise ValueError(msg("setting.too_few_indicators"))
+        if len(value) > MOST_INDICATORS:
             raise ValueError(
                 msg("setting.too_many_indicators", count=len(value), most=MOST_INDICATORS)
             )
-        if isinstance(value, str) or (isinstance(value, dict) and len(value) < 2):
-            raise ValueError(msg("setting.too_few_indicators"))
-        if isinstance(value, dict):  # thousands that say only `higher` are checked once
-            plain = {word: Indicator.model_validate(word) for word in ("higher", "lower", "free")}
-            return {k: plain.get(v, v) if isinstance(v, str) else v for k, v in value.items()}
-        return value
+        return _with_shared_directions(value)
 
     @field_validator("indicators")
     @classmethod
-    def _all_winsorized(cls, given: dict[str, Indicator], info: ValidationInfo) -> Any:
+    def _pass_winsorize_down(cls, indicators: dict[str, Indicator], info: ValidationInfo) -> Any:
+        """Copy the top-level `winsorize` into each indicator that can take it and does not say."""
         tail = info.data.get("winsorize")
-
-        def open_to_it(one: Indicator) -> bool:
-            return not (one.categorical or one.goalposts or "winsorize" in one.model_fields_set)
-
-        chosen = filter(lambda name: open_to_it(given[name]), given) if tail else ()
-        return given | {name: given[name].model_copy(update={"winsorize": tail}) for name in chosen}
+        if not tail:
+            return indicators
+        updated = dict(indicators)
+        for name, indicator in indicators.items():
+            has_its_own = "winsorize" in indicator.model_fields_set
+            if not (has_its_own or indicator.categorical or indicator.goalposts):
+                updated[name] = indicator.model_copy(update={"winsorize": tail})
+        return updated
 
     @field_validator("components", mode="plain", json_schema_input_type=float | Rule)
     @classmethod
     def _share_count_or_rule(cls, value: Any) -> Any:
+        """Go by how the value is written, since 1 is a count and 1.0 is all of the variance."""
         word = str(value).strip()
         if word in get_args(Rule):
             return word
@@ -217,74 +273,33 @@ class Settings(StrictModel):
 
     @model_validator(mode="after")
     def _no_conflicts(self) -> Self:
-        """Unlike a section, which stops at its first, this reports them all."""
-        if problems := list(self._conflicts()):
+        """Raise all conflicts together. A section, by contrast, stops at its first."""
+        problems = list(self._conflicts())
+        if problems:
             raise InputError(*problems)
         return self
 
     def _conflicts(self) -> Iterator[str]:
-        yield from unmet_needs(self)
-        yield from unused_keys(self)
-        yield from self._rotation_conflicts()
-        yield from pillar_conflicts(self)
-        given = self.model_fields_set
-        if self.period is None and self.fit != "pooled":
-            yield msg("setting.fit_needs_period")
-        if self.period is None and self.fills_in_time:
-            yield msg("setting.carry_needs_period", missing=self.missing)
-        if "max_age" in given and not self.fills_in_time:
-            yield msg("setting.max_age")
-        if self.fill_by and self.missing not in ("mean", "median"):
-            yield msg("setting.fill_by")
-        if "min_observed" in given and self.missing == "exclude":
-            yield msg("setting.min_observed")
-        if "max_invalid" in given and self.on_invalid == "stop":
-            yield msg("setting.max_invalid")
-        if own := [name for name, one in self.indicators.items() if one.per == name]:
-            yield msg("setting.per_itself", names=quoted(own))
-        outcomes = [self.regress] if self.regress else []
-        for names, role in [
-            ([*self.keys, *self.indicators], msg("setting.key_or_indicator")),
-            ([*self.indicators, *outcomes], msg("setting.indicator_and_regress")),
-            ([*self.indicators, *self.supplementary], msg("setting.indicator_or_supplementary")),
-        ]:
-            if twice := repeated(names):
-                yield msg("setting.used_twice", names=quoted(twice), role=role)
-                break
-        for component, name in self.orient.items():
-            parent = self.indicators.get(name.split("=")[0])
-            if name not in self.indicators and not (parent and parent.categorical):
-                hint = suggest(name, self.indicators)
-                yield msg("setting.orient_unknown", component=component, name=name, hint=hint)
-
-    def _rotation_conflicts(self) -> Iterator[str]:
-        given, steps = self.model_fields_set, list(self.structure.walk())
-        always = [one.method for one in steps if one.weighting.rotation == "always"]
-        if always and "rotation" in given and self.rotation == "none":
-            yield msg("setting.method_rotates", method=always[0])
-        if not self.rotates:
-            return
-        rotated = f"`{always[0]}`" if self.rotation == "none" else "`rotation: varimax`"
-        if {one.weighting.components for one in steps} - {None} == {"first"}:
-            yield msg("setting.rotated_first")
-        if "component_scores" in given and self.component_scores == "raw":
-            yield msg("setting.unit_scores", keys=rotated)
-        if self.matrix == "covariance":
-            yield msg("setting.needs_correlations", keys=rotated)
-        if len({one.importance for one in self.indicators.values()}) > 1:
-            yield msg("setting.needs_equal_importance", keys=rotated)
+        return settings_conflicts(self)
 
     def require_directions(self, lines: Mapping[str, int]) -> None:
-        """Raise if a direction is unset. `lines` says where the indicators stand in a file."""
-        unset = [
-            msg("direction.name_and_line", name=name, line=lines[name])
-            if name in lines
-            else quoted([name])
-            for name, one in self.indicators.items()
-            if one.direction == UNSET
-        ]
+        """Raise an `InputError` if any direction is still `unset`, as a draft leaves them.
+
+        Args:
+            lines: The line of each indicator in the definition's file, where that is known.
+        """
+        unset = []
+        for name, indicator in self.indicators.items():
+            if indicator.direction != UNSET:
+                continue
+            if name in lines:
+                unset.append(msg("direction.name_and_line", name=name, line=lines[name]))
+            else:
+                unset.append(quoted([name]))
         if unset:
-            raise refusal("direction.unset", names=listed(unset, 60))
+            raise refusal("direction.unset", names=listed(unset, _MOST_LISTED_INDICATORS))
+
+    # What follows from the keys for the method.
 
     @property
     def high_is_bad(self) -> bool:
@@ -293,8 +308,8 @@ class Settings(StrictModel):
 
     @property
     def structure(self) -> Branch:
-        """The whole index, with its pillars under it."""
-        return branch_of(self, "", self.pillars or tuple(self.indicators))
+        """The whole index as a tree, with its pillars under it."""
+        return build_branch(self, "", self.pillars or tuple(self.indicators))
 
     @property
     def weighs_once(self) -> bool:
@@ -310,38 +325,31 @@ class Settings(StrictModel):
             return None
         return self.grades.weight or self.fit_weight
 
-    def new_defaults(self) -> dict[str, dict[str, Any]]:
-        """The defaults in use here that early versions lacked, by the figure that marks each.
-
-        Each comes with the keys that give what those versions computed.
-        """
-        found: dict[str, dict[str, Any]] = {}
-        if self.weighs_once:
-            found[WEIGHTS_ONCE] = {"levels": (Level(method=self.method),) * self.structure.level}
-        if self.grades and self.grade_weight and not self.grades.weight:
-            unweighted = self.grades.model_copy(update={"weight": UNWEIGHTED})
-            found[GRADES_WEIGHTED] = {"grades": unweighted}
-        return found
-
-    def as_fitted(self, statistics: Collection[str]) -> Self:
-        """The settings that describe a stored model, given the names of its diagnostics."""
-        settings = self
-        for figure, keys in self.new_defaults().items():
-            if figure not in statistics:
-                settings = settings.model_copy(update=keys)
-        return settings
-
     @property
     def normalization(self) -> str:
-        """The name of the normalization: the methods' own, unless one is given."""
-        bounded = any(one.weighting.bounded for one in self.structure.walk())
-        return self.normalize or ("minmax" if bounded else "zscore")
+        """The name of the normalization: the one that is given, or else what the methods need."""
+        if self.normalize:
+            return self.normalize
+        if any(branch.weighting.bounded for branch in self.structure.walk()):
+            return "minmax"
+        return "zscore"
 
     @property
     def rotates(self) -> bool:
         """Whether the kept components are rotated by varimax."""
-        always = any(one.weighting.rotation == "always" for one in self.structure.walk())
-        return self.rotation == "varimax" or always
+        by_method = any(branch.weighting.rotation == "always" for branch in self.structure.walk())
+        return self.rotation == "varimax" or by_method
+
+    @property
+    def components_in_score(self) -> str | None:
+        """Which components of all the indicators together the score uses: "first" or "kept".
+
+        It is None for a score that is made of pillars, or is no weighted sum of components.
+        """
+        root = self.structure
+        if root.children or root.aggregate != "mean":
+            return None
+        return root.weighting.components
 
     @property
     def fills_in_time(self) -> bool:
@@ -353,78 +361,75 @@ class Settings(StrictModel):
         """Whether the rows are divided among models."""
         return self.fit == "per_period"
 
+    # The columns of the source that a run reads.
+
     @property
     def keys(self) -> tuple[str, ...]:
-        """The columns that identify a row."""
-        return (*self.entity, self.period) if self.period else self.entity
-
-    def shown_names(self, names: Iterable[str]) -> dict[str, str]:
-        """What readers call some indicators or dummies. A label that two share gets the name."""
-        labels = {name: one.label or name for name, one in self.indicators.items()}
-        twice = set(repeated(labels.values()))
-        labels = {n: f"{v} ({n})" if v in twice and v != n else v for n, v in labels.items()}
-        parts = {name: (name, "", "") if name in labels else name.partition("=") for name in names}
-        return {name: labels.get(own, own) + "".join(rest) for name, (own, *rest) in parts.items()}
-
-    @property
-    def components_in_score(self) -> str | None:
-        """Which components of all the indicators together the score uses, if any."""
-        root = self.structure
-        return None if root.children or root.aggregate != "mean" else root.weighting.components
-
-    def codes_of(self, name: str) -> tuple[float, ...] | None:
-        """The numbers that are gaps in a column, or None if nothing is said about them."""
-        own = self.indicators[name].missing_codes if name in self.indicators else None
-        return self.missing_codes if own is None else own
+        """The columns that identify a row within one ranking: the entity, and any period."""
+        if self.period:
+            return (*self.entity, self.period)
+        return self.entity
 
     @property
     def row_keys(self) -> tuple[str, ...]:
-        """The columns that tell one row of the source from all others."""
-        return (*self.keys, *filter(None, [getattr(self, "by", None)]))
+        """The columns that tell one row of the source from all others: `keys`, and any `by`."""
+        by = getattr(self, "by", None)  # which only subclasses have
+        if by:
+            return (*self.keys, by)
+        return (*self.keys,)
 
     def side_columns(self) -> list[str]:
-        """The numeric columns that are read beside the indicators."""
+        """Name the numeric columns that are read beside the indicators."""
         names = [*self.supplementary, self.regress, *sorted(self.weight_columns())]
-        # Both sides of a division are checked as they stand in the source.
-        names += [n for name, one in self.indicators.items() if one.per for n in (name, one.per)]
+        # Both sides of a division are validated as they stand in the source.
+        for name, indicator in self.indicators.items():
+            if indicator.per:
+                names += [name, indicator.per]
         return list(dict.fromkeys(filter(None, names)))
 
     def weight_columns(self) -> set[str]:
-        """The side columns that must be complete and not negative."""
+        """Name the side columns that must be complete and not negative."""
         return set(filter(None, [self.fit_weight, self.grade_weight]))
 
     def label_columns(self) -> list[str]:
-        """The columns that put rows into groups."""
-        return [self.fill_by] if self.fill_by else []
+        """Name the columns that put rows into groups."""
+        return list(filter(None, [self.fill_by]))
 
     def text_columns(self) -> dict[str, str]:
-        """The columns that are read as text with each row, by the key that names them."""
-        keys = ("peer_group", "fill_by", "label")
-        return {key: name for key in keys if (name := getattr(self, key, None))}
+        """Name the columns that are read as text with each row, by the key that names them."""
+        # Only a definition has the first and the last of these keys.
+        names = {key: getattr(self, key, None) for key in ("peer_group", "fill_by", "label")}
+        return {key: name for key, name in names.items() if name}
+
+    def check_only_columns(self) -> list[str]:
+        """Name the columns that are read for nothing but the `checks`."""
+        if not self.checks:
+            return []
+        with_a_role = set(self._columns_with_a_role())
+        names = [name for check in self.row_checks() for name in check.columns]
+        return [name for name in dict.fromkeys(names) if name not in with_a_role]
 
     def _columns_with_a_role(self) -> list[str]:
-        """The columns that some key other than `checks` names."""
+        """Name the columns that some key other than `checks` names."""
         groups = [*self.label_columns(), *self.text_columns().values()]
         return [*self.row_keys, *self.indicators, *self.side_columns(), *groups]
 
     def row_checks(self) -> list[RowCheck]:
-        """The parsed `checks`. As in SQL, a name may differ in case from the column's."""
+        """Give the parsed `checks`. As in SQL, a name may differ in case from the column's."""
         if not self.checks:
             return []
-        known = set(self._columns_with_a_role())
-        spellings = {fold(name): name for name in self._columns_with_a_role()}
+        exact = {name: name for name in self._columns_with_a_role()}
+        folded = {fold(name): name for name in exact}
         numbers = {name for name, indicator in self.indicators.items() if not indicator.categorical}
         numbers.update(self.side_columns())
-
-        def as_spelled_elsewhere(name: str) -> str:
-            if name in known:
-                return name
-            return spellings.get(fold(name), name)
 
         checks = []
         for name, text in self.checks.items():
             condition = parse_condition(text)
-            columns = tuple(map(as_spelled_elsewhere, condition.columns))
+            columns = tuple(
+                exact.get(column) or folded.get(fold(column), column)
+                for column in condition.columns
+            )
             checks.append(
                 RowCheck(
                     name=name,
@@ -436,33 +441,87 @@ class Settings(StrictModel):
             )
         return checks
 
-    def check_only_columns(self) -> list[str]:
-        """The columns that are read for nothing but the `checks`."""
-        if not self.checks:
-            return []
-        known = set(self._columns_with_a_role())
-        names = [name for check in self.row_checks() for name in check.columns]
-        return [name for name in dict.fromkeys(names) if name not in known]
+    def codes_of(self, name: str) -> tuple[float, ...] | None:
+        """Give the numbers that are gaps in a column, or None if nothing is said about them."""
+        indicator = self.indicators.get(name)
+        if indicator is None or indicator.missing_codes is None:
+            return self.missing_codes
+        return indicator.missing_codes
+
+    def shown_names(self, names: Iterable[str]) -> dict[str, str]:
+        """Give what readers call some indicators, or categories of one such as ``kind=urban``.
+
+        That is the `label`, if there is one. A label that two indicators share gets the name too.
+
+        >>> settings = Settings(entity="id", indicators={"gdp": {"label": "Output"}, "b": "lower"})
+        >>> settings.shown_names(["gdp", "b"])
+        {'gdp': 'Output', 'b': 'b'}
+        """
+        labels = {name: indicator.label or name for name, indicator in self.indicators.items()}
+        ambiguous = set(repeated(labels.values()))
+        for name, label in labels.items():
+            if label in ambiguous and label != name:
+                labels[name] = f"{label} ({name})"
+
+        shown = {}
+        for name in names:
+            if name in labels:
+                shown[name] = labels[name]
+            else:
+                indicator, sign, category = name.partition("=")
+                shown[name] = labels.get(indicator, indicator) + sign + category
+        return shown
+
+    # The settings of a model that has been fitted.
 
     def for_scoring(self) -> Self:
-        """The settings under which a fitted model reads new rows: no side columns needed."""
-        grades = self.grades and self.grades.model_copy(update={"weight": None})
+        """Give the settings under which a fitted model reads new rows.
+
+        Those need no weights or outcomes, and any share of them may have gaps.
+        """
+        grades = self.grades
+        if grades:
+            grades = grades.model_copy(update={"weight": None})
         unused = {"fit_weight": None, "regress": None, "supplementary": (), "max_excluded": 1.0}
         return self.model_copy(update=unused | {"grades": grades})
 
     def recipe(self) -> dict[str, Any]:
-        """The settings that a fitted model depends on, as plain data.
+        """Give the settings that a fitted model depends on, as plain data.
 
-        Defaults are left out, so a key added in a later version does not make this differ.
+        A frozen model is refused when its recipe differs from the definition's. Defaults are left
+        out, so that a key which a later version adds does not make it differ.
         """
         recipe = self.model_dump(
             mode="json",
             include=set(Settings.model_fields) - _NOT_OF_THE_MODEL,
             exclude={
-                "indicators": {"__all__": {"min", "max", "missing_codes", "label", "unit"}},
+                "indicators": {"__all__": _NOT_OF_THE_MODEL_IN_AN_INDICATOR},
                 "grades": {"labels"},
             },
             exclude_defaults=True,
         )
         # As text, because a count of 1 and a share of 1.0 compare equal as numbers.
         return recipe | {"components": str(self.components)}
+
+    def new_defaults(self) -> dict[str, dict[str, Any]]:
+        """Give the defaults that these settings rely on, and that early versions lacked.
+
+        Returns:
+            By the figure that marks each default in a model's diagnostics, the keys that give what
+            those versions computed.
+        """
+        earlier: dict[str, dict[str, Any]] = {}
+        if self.weighs_once:
+            earlier[WEIGHTS_ONCE] = {"levels": (Level(method=self.method),) * self.structure.level}
+        if self.grades and self.grade_weight and not self.grades.weight:
+            unweighted = self.grades.model_copy(update={"weight": UNWEIGHTED})
+            earlier[GRADES_WEIGHTED] = {"grades": unweighted}
+        return earlier
+
+    def as_fitted(self, statistics: Collection[str]) -> Self:
+        """Give the settings that describe a stored model, from the names of its diagnostics."""
+        settings = self
+        for figure, keys in self.new_defaults().items():
+            if figure not in statistics:
+                settings = settings.model_copy(update=keys)
+        return settings

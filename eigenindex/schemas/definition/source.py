@@ -1,4 +1,7 @@
-"""The section on where the indicators are."""
+"""The `source` section of a definition, which says where the indicators are.
+
+Nothing is opened here, and no address is resolved. The connectors in `sources` do that in a run.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +23,7 @@ from eigenindex.schemas.definition.variables import URL, VARIABLE
 
 # The keys of `source` that say where the data is. Each has a connector.
 SOURCE_KINDS = ("database", "parquet", "delta", "postgres")
+# The kinds that hold several tables, and so need a `table` or a `query`.
 _WITH_TABLES = ("database", "postgres")
 
 
@@ -40,26 +44,34 @@ class Block(StrictModel):
         self._secret = secret
 
 
-def _location(value: Any, info: ValidationInfo) -> Path | str | Block:
-    """A plain path is resolved. Any other address stays as written until the source is opened."""
+def _read_location(value: Any, info: ValidationInfo) -> Path | str | Block:
+    """Resolve a plain path. Any other address stays as written until the source is opened.
+
+    A URL or a variable may hold a password, which is then never part of the definition.
+    """
     if isinstance(value, dict | Block):
         return Block.model_validate(value)
     if not (value and isinstance(value, str | Path)):
         raise ValueError(msg("address.wanted"))
-    path = beside_definition(Path(value), info)
-    return str(value) if VARIABLE.search(str(value)) or URL.match(str(value)) else path
+    path = beside_definition(Path(value), info)  # which also refuses control characters
+    if VARIABLE.search(str(value)) or URL.match(str(value)):
+        return str(value)
+    return path
 
 
-def _written(location: Path | str | Block, info: SerializationInfo) -> Any:
+def _write_location(location: Path | str | Block, info: SerializationInfo) -> Any:
     if isinstance(location, Block):
         return location.model_dump()
-    return relative(location, info) if isinstance(location, Path) else location
+    if isinstance(location, Path):
+        return relative(location, info)
+    return location
 
 
+# Where data is: a local path, an address as it was written, or a block that holds the address.
 Location = Annotated[
     Path | str | Block,
-    PlainValidator(_location, json_schema_input_type=str | Block),
-    PlainSerializer(_written),
+    PlainValidator(_read_location, json_schema_input_type=str | Block),
+    PlainSerializer(_write_location),
 ]
 
 
@@ -89,16 +101,7 @@ class SourceSettings(StrictModel):
     rows: int | None = Field(None, ge=3, description="How many rows the matrix came from.")
 
     def _conflicts(self) -> Iterator[str]:
-        given = [key for key in SOURCE_KINDS if getattr(self, key)]
-        if not given:
-            yield msg("source.give_one")
-        elif given[1:]:
-            yield msg("source.two_kinds", one=given[0], other=given[1])
-        elif self.kind not in _WITH_TABLES:
-            if self.table or self.query:
-                yield msg("source.replaces_database", key=self.kind)
-        elif bool(self.table) == bool(self.query):
-            yield msg("source.table_or_query")
+        yield from self._kind_conflicts()
         if self.attach and not self.database:
             yield msg("source.attach_needs_database")
         if self.rows and not self.holds:
@@ -106,18 +109,32 @@ class SourceSettings(StrictModel):
         if self.holds and self.long:
             yield msg("source.long_matrix")
 
+    def _kind_conflicts(self) -> Iterator[str]:
+        """Require one kind of source, with a `table` or a `query` just if that kind needs one."""
+        kinds = [key for key in SOURCE_KINDS if getattr(self, key)]
+        if not kinds:
+            yield msg("source.give_one")
+        elif len(kinds) > 1:
+            yield msg("source.two_kinds", one=kinds[0], other=kinds[1])
+        elif self.kind in _WITH_TABLES:
+            if bool(self.table) == bool(self.query):
+                yield msg("source.table_or_query")
+        elif self.table or self.query:
+            yield msg("source.replaces_database", key=self.kind)
+
     @property
     def kind(self) -> str:
-        """The key that says where the data is."""
+        """The one of `SOURCE_KINDS` that is given."""
         return next(key for key in SOURCE_KINDS if getattr(self, key))
 
     @property
     def location(self) -> Path | str | Block:
-        """Where that is."""
+        """The value of that key, which says where the data is."""
         location: Path | str | Block = getattr(self, self.kind)
         return location
 
     @property
     def blocks(self) -> list[Block]:
         """The Secret blocks that it names."""
-        return [one for one in (self.location, *self.attach.values()) if isinstance(one, Block)]
+        locations = [self.location, *self.attach.values()]
+        return [location for location in locations if isinstance(location, Block)]

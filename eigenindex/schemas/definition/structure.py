@@ -1,27 +1,37 @@
-"""The shape of an index: its pillars, and the method at each level."""
+"""The shape of an index: its pillars, and the method at each level.
 
-from collections.abc import Callable, Iterator, Mapping
+`pillars`, `pillar_weights`, `levels`, `method` and `aggregate` are resolved here into one tree of
+`Branch`, which fitting and the reports both follow. The rest of the module finds the settings that
+do not fit that tree.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-from pydantic import Discriminator, Tag
+from pydantic import Tag
 from typing_extensions import TypeAliasType
 
 from eigenindex.errors import suggest
-from eigenindex.messages import msg, quoted
+from eigenindex.messages import Message, msg, quoted
 from eigenindex.pca_ops.composite.aggregations import AGGREGATIONS
 from eigenindex.pca_ops.composite.normalizations import NORMALIZATIONS
 from eigenindex.pca_ops.composite.weightings import WEIGHTINGS, Weighting
 from eigenindex.schemas.definition.fields import (
+    LONG_FORM,
+    SHORT_FORM,
     Name,
     Names,
     Shorthand,
     StrictModel,
+    by_shape,
     one_of,
     repeated,
 )
+from eigenindex.schemas.definition.sections import Indicator
 
+# What a pillar has under it: a list of indicators, or a mapping of further pillars. mypy and
+# pydantic each need this recursive type written in their own way.
 if TYPE_CHECKING:
     from eigenindex.schemas.definition.settings import Settings
 
@@ -30,8 +40,8 @@ else:
     Members = TypeAliasType(
         "Members",
         Annotated[
-            Annotated[Names, Tag("<word>")] | Annotated[dict[Name, "Members"], Tag("<mapping>")],
-            Discriminator(lambda value: "<mapping>" if isinstance(value, dict) else "<word>"),
+            Annotated[Names, Tag(SHORT_FORM)] | Annotated[dict[Name, "Members"], Tag(LONG_FORM)],
+            by_shape(lambda value: not isinstance(value, dict)),
         ],
     )
 
@@ -48,140 +58,221 @@ class Level(StrictModel):
     shorthand = Shorthand("method")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Branch:
-    """A pillar, or without a name the whole index. It has either indicators or children."""
+    """A pillar, or the whole index. It has either indicators or children.
+
+    Attributes:
+        name: The pillar's name. The whole index has an empty one.
+        indicators: The indicators directly under it.
+        children: The pillars directly under it.
+        level: 1 just above the indicators, and otherwise one more than its highest child.
+        method: How its parts are weighed, as a name in `WEIGHTINGS`.
+        aggregate: How they are combined, as a name in `AGGREGATIONS`.
+    """
 
     name: str
     indicators: tuple[str, ...]
     children: tuple["Branch", ...]
-    level: int  # 1 is just above the indicators
+    level: int
     method: str
     aggregate: str
 
     def walk(self) -> Iterator["Branch"]:
-        """This branch, and all under it."""
+        """Give this branch, and then all that are under it."""
         yield self
         for child in self.children:
             yield from child.walk()
 
     @property
     def weighting(self) -> Weighting:
-        """The method's entry."""
+        """What its method does and needs."""
         return WEIGHTINGS[self.method]
 
     @property
     def key(self) -> str:
-        """The key of the definition that makes it what it is."""
-        geometric = self.aggregate == "geometric"
-        return "`aggregate: geometric`" if geometric else f"`method: {self.method}`"
+        """The line of the definition that a message should blame for what this branch needs."""
+        if self.aggregate == "geometric":
+            return "`aggregate: geometric`"
+        return f"`method: {self.method}`"
 
     @property
     def bounded(self) -> bool:
-        """Whether it takes values from 0 to 1."""
+        """Whether it needs values from 0 to 1."""
         return self.weighting.bounded or AGGREGATIONS[self.aggregate].bounded
 
 
-def branch_of(settings: "Settings", name: str, members: "Members") -> Branch:
-    """Pillars with given weights are weighed by those, unless their level names a method."""
-    under = members if isinstance(members, dict) else {}
-    children = tuple(branch_of(settings, *pair) for pair in under.items())
+def build_branch(settings: "Settings", name: str, members: "Members") -> Branch:
+    """Resolve a pillar, and all under it, with the method and the aggregate of its level."""
+    indicators: tuple[str, ...] = ()
+    children: tuple[Branch, ...] = ()
+    if isinstance(members, dict):
+        children = tuple(build_branch(settings, child, under) for child, under in members.items())
+    else:
+        indicators = tuple(members)
     level = 1 + max((child.level for child in children), default=0)
-    step = settings.levels[level - 1] if level <= len(settings.levels) else Level()
+
+    step = Level()
+    if level <= len(settings.levels):
+        step = settings.levels[level - 1]
     method = step.method or settings.method
-    if under.keys() & settings.pillar_weights and not (
-        step.method or WEIGHTINGS[method].takes_weights
-    ):
+    # Pillars with given weights are weighed by those, unless their level names a method.
+    has_weights = any(child.name in settings.pillar_weights for child in children)
+    if has_weights and not step.method and not WEIGHTINGS[method].takes_weights:
         method = "given_weights"
-    aggregate = WEIGHTINGS[method].aggregate or step.aggregate or settings.aggregate
-    return Branch(name, () if under else tuple(members), children, level, method, aggregate)
+    return Branch(
+        name=name,
+        indicators=indicators,
+        children=children,
+        level=level,
+        method=method,
+        aggregate=WEIGHTINGS[method].aggregate or step.aggregate or settings.aggregate,
+    )
 
 
-def pillar_conflicts(settings: "Settings") -> Iterator[str]:
-    """Faults of `pillars`, `pillar_weights` and `levels`."""
-    root, weights = settings.structure, settings.pillar_weights
+def pillar_conflicts(settings: "Settings") -> Iterator[Message]:
+    """Give the faults of `pillars`, `pillar_weights` and `levels`."""
+    root = settings.structure
     if settings.levels and len(settings.levels) != root.level:
         yield msg("pillars.levels", n=root.level, count=len(settings.levels))
     if not settings.pillars:
-        yield from [msg("pillars.weights_alone")] if weights else ()
+        if settings.pillar_weights:
+            yield msg("pillars.weights_alone")
         return
-    _, *pillars = every = list(root.walk())
-    names, members = [p.name for p in pillars], [n for p in pillars for n in p.indicators]
-    for name in members:
-        if name not in settings.indicators:
-            hint = suggest(name, settings.indicators)
-            yield msg("pillars.unknown_indicator", name=name, hint=hint)
-    placed = set(members)
-    weighed = [one for one in every if any(child.name in weights for child in one.children)]
-    # Where no method says that weights are given, one left out is likelier a slip than a 1.
-    strict = () if settings.levels or WEIGHTINGS[settings.method].takes_weights else weighed
-    if which := repeated(members):
-        yield msg("pillars.in_several", names=quoted(which))
-    if which := [n for n in settings.indicators if n not in placed]:
-        yield msg("pillars.in_none", names=quoted(which))
-    if which := [p.name for p in pillars if not (p.indicators or p.children)]:
-        yield msg("pillars.empty", names=quoted(which))
-    if which := repeated(names):
-        yield msg("pillars.named_twice", names=quoted(which))
-    if which := [n for n in weights if n not in names]:
-        yield msg("pillars.weight_without_pillar", names=quoted(which))
-    if which := [c.name for one in strict for c in one.children if c.name not in weights]:
-        yield msg("pillars.pillar_without_weight", names=quoted(which))
-    deaf = [one for one in weighed if not one.weighting.takes_weights]
-    if which := [c.name for one in deaf for c in one.children if c.name in weights]:
-        yield msg("pillars.weight_unused", names=quoted(which))
+    yield from _membership_conflicts(settings, root)
+    yield from _pillar_weight_conflicts(settings, root)
     if len(settings.pillars) < 2:
         yield msg("pillars.too_few")
     if settings.orient:
         yield msg("pillars.no_orient")
 
 
-def _under(
-    settings: "Settings", branches: list[Branch], test: Callable[[Any], object]
-) -> list[str]:
-    """The indicators under some branches that pass a test."""
-    names = dict.fromkeys(n for one in branches for under in one.walk() for n in under.indicators)
-    return [n for n in names if n in settings.indicators and test(settings.indicators[n])]
+def _membership_conflicts(settings: "Settings", root: Branch) -> Iterator[Message]:
+    """Require each indicator to be in one pillar, and each pillar to have a name and members."""
+    _, *pillars = root.walk()
+    members = [name for pillar in pillars for name in pillar.indicators]
+    for name in members:
+        if name not in settings.indicators:
+            hint = suggest(name, settings.indicators)
+            yield msg("pillars.unknown_indicator", name=name, hint=hint)
+
+    in_several = repeated(members)
+    if in_several:
+        yield msg("pillars.in_several", names=quoted(in_several))
+    placed = set(members)
+    in_none = [name for name in settings.indicators if name not in placed]
+    if in_none:
+        yield msg("pillars.in_none", names=quoted(in_none))
+    empty = [pillar.name for pillar in pillars if not (pillar.indicators or pillar.children)]
+    if empty:
+        yield msg("pillars.empty", names=quoted(empty))
+    named_twice = repeated(pillar.name for pillar in pillars)
+    if named_twice:
+        yield msg("pillars.named_twice", names=quoted(named_twice))
 
 
-def unmet_needs(settings: "Settings") -> Iterator[str]:
-    """What the methods need of the indicators and of their scale, and do not get."""
-    every, scale = list(settings.structure.walk()), NORMALIZATIONS[settings.normalization]
-    bounded = [one for one in every if one.bounded]
-    directed = [one for one in every if one.indicators and one.weighting.needs_directions] + bounded
-    if free := _under(settings, directed, lambda one: one.role == "free"):
+def _pillar_weight_conflicts(settings: "Settings", root: Branch) -> Iterator[Message]:
+    """Require each of the `pillar_weights` to be used, and none to be forgotten."""
+    weights = settings.pillar_weights
+    _, *pillars = root.walk()
+    names = {pillar.name for pillar in pillars}
+    without_pillar = [name for name in weights if name not in names]
+    if without_pillar:
+        yield msg("pillars.weight_without_pillar", names=quoted(without_pillar))
+
+    without_weight = []
+    unused = []
+    for parent in root.walk():
+        weighed = [child.name for child in parent.children if child.name in weights]
+        if weighed:
+            without_weight += [child.name for child in parent.children if child.name not in weights]
+        if not parent.weighting.takes_weights:
+            unused += weighed
+    # Where no method says that weights are given, one left out is likelier a slip than a 1.
+    weights_are_implied = not (settings.levels or WEIGHTINGS[settings.method].takes_weights)
+    if without_weight and weights_are_implied:
+        yield msg("pillars.pillar_without_weight", names=quoted(without_weight))
+    if unused:
+        yield msg("pillars.weight_unused", names=quoted(unused))
+
+
+def unmet_needs(settings: "Settings") -> Iterator[Message]:
+    """Give what the methods need of the indicators and of their scale, and do not get."""
+    branches = list(settings.structure.walk())
+    bounded = [branch for branch in branches if branch.bounded]
+    directed = [
+        branch for branch in branches if branch.indicators and branch.weighting.needs_directions
+    ]
+    directed += bounded
+    free = _indicators_under(settings, directed, lambda indicator: indicator.role == "free")
+    if free:
         yield msg("setting.method_needs_directions", key=directed[0].key, names=quoted(free))
+    scale = NORMALIZATIONS[settings.normalization]
     if bounded and not (scale and scale.bounded):
         yield msg("setting.needs_bounded", key=bounded[0].key, normalize=settings.normalization)
 
 
-def unused_keys(settings: "Settings") -> Iterator[str]:
-    """Keys that the methods would ignore, or that contradict them."""
-    every, indicators = list(settings.structure.walk()), settings.indicators
-    lowest, where = [one for one in every if one.indicators], partial(_under, settings)
+def unused_keys(settings: "Settings") -> Iterator[Message]:
+    """Give the keys that the methods would ignore, or that contradict them."""
     for step in settings.levels or [Level()]:
-        method, aggregate = step.method or settings.method, step.aggregate or settings.aggregate
+        method = step.method or settings.method
+        aggregate = step.aggregate or settings.aggregate
         if WEIGHTINGS[method].aggregate and aggregate != "mean":
             yield msg("setting.own_aggregate", method=method)
-    deaf = [one for one in lowest if not one.weighting.takes_weights]
-    if names := where(deaf, lambda one: one.weight):
-        yield msg("setting.weight_unused", names=quoted(names), method=deaf[0].method)
-    plain = [one for one in lowest if not one.weighting.components]
-    if names := where(plain, lambda one: one.importance != 1):
-        yield msg("setting.importance_unused", names=quoted(names), method=plain[0].method)
-    if settings.divide_by_kept_share and all(one.method != "variance_weighted" for one in every):
+
+    branches = list(settings.structure.walk())
+    lowest = [branch for branch in branches if branch.indicators]
+    yield from _unused_weights(settings, lowest)
+    methods = {branch.method for branch in branches}
+    if settings.divide_by_kept_share and "variance_weighted" not in methods:
         yield msg("setting.kept_share")
     if settings.matrix == "polychoric":
-        yield from _polychoric_conflicts(lowest, indicators)
-    posted = [n for n, one in indicators.items() if one.goalposts]
-    if settings.normalization != "goalposts":
-        yield from [msg("setting.goalposts_unused", names=quoted(posted))] if posted else ()
-    elif names := where(lowest, lambda one: not (one.goalposts or one.categorical)):
-        yield msg("setting.goalposts_needed", names=quoted(names))
+        yield from _polychoric_conflicts(settings, lowest)
+    yield from _goalpost_conflicts(settings, lowest)
 
 
-def _polychoric_conflicts(lowest: list[Branch], indicators: Mapping[str, Any]) -> Iterator[str]:
-    if not any(one.weighting.standardizes for one in lowest):
+def _unused_weights(settings: "Settings", lowest: Sequence[Branch]) -> Iterator[Message]:
+    """Find each `weight` and `importance` of an indicator whose method has no use for it."""
+    own_weights = [branch for branch in lowest if not branch.weighting.takes_weights]
+    names = _indicators_under(settings, own_weights, lambda indicator: bool(indicator.weight))
+    if names:
+        yield msg("setting.weight_unused", names=quoted(names), method=own_weights[0].method)
+    no_components = [branch for branch in lowest if not branch.weighting.components]
+    names = _indicators_under(settings, no_components, lambda indicator: indicator.importance != 1)
+    if names:
+        yield msg("setting.importance_unused", names=quoted(names), method=no_components[0].method)
+
+
+def _polychoric_conflicts(settings: "Settings", lowest: Sequence[Branch]) -> Iterator[Message]:
+    if not any(branch.weighting.standardizes for branch in lowest):
         yield msg("setting.polychoric_unused", method=lowest[0].method)
-    if names := [name for name, one in indicators.items() if one.categorical]:
+    names = [name for name, indicator in settings.indicators.items() if indicator.categorical]
+    if names:
         yield msg("setting.polychoric_categories", names=quoted(names))
+
+
+def _goalpost_conflicts(settings: "Settings", lowest: Sequence[Branch]) -> Iterator[Message]:
+    """Require `goalposts` of every measured indicator under that normalization, else of none."""
+    if settings.normalization == "goalposts":
+        names = _indicators_under(
+            settings, lowest, lambda indicator: not (indicator.goalposts or indicator.categorical)
+        )
+        if names:
+            yield msg("setting.goalposts_needed", names=quoted(names))
+        return
+    names = [name for name, indicator in settings.indicators.items() if indicator.goalposts]
+    if names:
+        yield msg("setting.goalposts_unused", names=quoted(names))
+
+
+def _indicators_under(
+    settings: "Settings", branches: Sequence[Branch], test: Callable[[Indicator], bool]
+) -> list[str]:
+    """Name the indicators, at any depth under some branches, that pass a test."""
+    names: list[str] = []
+    for branch in branches:
+        for descendant in branch.walk():
+            names += descendant.indicators
+    # A pillar may name an unknown indicator, which is reported elsewhere.
+    declared = [name for name in dict.fromkeys(names) if name in settings.indicators]
+    return [name for name in declared if test(settings.indicators[name])]

@@ -1,4 +1,7 @@
-"""``${NAME}`` in a path or an address, which is read from the environment."""
+"""Reading ``${NAME}`` in a path or an address from the environment.
+
+A definition can so be kept in git without its passwords, and be used on several machines.
+"""
 
 import os
 import re
@@ -6,20 +9,26 @@ import re
 from eigenindex.messages import msg
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}", re.ASCII)
-# One letter is a drive.
+# The start of an address such as s3://. A scheme has two letters or more, since one is a drive.
 URL = re.compile(r"[A-Za-z][\w+]+://")
 
 
 def variables(text: str) -> dict[str, str]:
-    """The value of each ``${NAME}`` in a text. Raises `ValueError` for one that has none."""
-    for name in VARIABLE.findall(text):
-        # An empty one would turn ${DATA}/x into /x.
+    """Give the value of each variable in a text, under ``${NAME}`` as it is written there.
+
+    Raises:
+        ValueError: If one is unset or empty. An empty one would turn ``${DATA}/x`` into ``/x``.
+    """
+    values = {}
+    for match in VARIABLE.finditer(text):
+        name = match[1]
         if not os.environ.get(name):
             raise ValueError(msg("address.unset", name=name))
-    return {found[0]: os.environ[found[1]] for found in VARIABLE.finditer(text)}
+        values[match[0]] = os.environ[name]
+    return values
 
 
 def expanded(text: str) -> str:
-    """A text with the value of each ``${NAME}`` in its place."""
+    """Put the value of each variable in its place. See `variables`."""
     values = variables(text)
-    return VARIABLE.sub(lambda found: values[found[0]], text)
+    return VARIABLE.sub(lambda match: values[match[0]], text)

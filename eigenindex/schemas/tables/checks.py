@@ -82,7 +82,7 @@ def check_table(part: str, rows: pa.Table) -> None:
 
 
 def check_file(part: str, file: Path) -> None:
-    """Do `check_table` for a Parquet file, and read only rows that its statistics leave in doubt."""
+    """Do `check_table` for a Parquet file, reading only rows that its statistics leave in doubt."""
     with pq.ParquetFile(file) as written:
         check_table(part, written.schema_arrow.empty_table())
         types = _widest_types(written.schema_arrow)
