@@ -142,6 +142,7 @@ OPTIONS = {
     "importance": Entry(indicators(x1={"importance": 2})),
     "min-max": Entry(each={"min": -1e9, "max": 1e9}),
     "target": Entry(indicators(x1={"target": 1e6})),
+    "distance": Entry(indicators(x1={"target": -1e6, "distance": "higher"})),
     **{
         f"transform={name}": Entry(indicators(**{x: {"transform": name} for x in SKEWED}))
         for name in ("log", "log1p", "sqrt")

@@ -117,7 +117,9 @@ def _meets_check(check: RowCheck, settings: Settings, data: pa.PolarsData) -> pl
         result_type = str(cursor.sql(f"SELECT {check.condition.sql(names)} FROM given").types[0])
         if result_type != "BOOLEAN":
             raise TypeError(msg("check.not_boolean", name=check.name, type=result_type))
-        return cursor.sql(f"SELECT NOT {check.condition.is_broken(names)} FROM given").pl().lazy()
+        query = f"SELECT NOT {check.condition.is_broken(names)} FROM given"
+        passes: pl.DataFrame = cursor.sql(query).pl()
+    return passes.lazy()
 
 
 def _with_gaps_as_null(column: pl.Series, codes: Sequence[float]) -> pl.Series:

@@ -237,7 +237,7 @@ def _failing_when_stacked(column_rules: Sequence[ValueRule], cells: Matrix) -> l
     cases = _failure_cases(column, stacked)
     if cases is None:
         return []
-    return (cases["index"] // length).unique().to_list()
+    return sorted(set(cases["index"] // length))
 
 
 def failures(values: Vector, rule: ValueRule) -> Iterator[tuple[Fault, Integers]]:

@@ -1,3 +1,5 @@
+"""Reading a definition's file: what it means, and how its mistakes and conflicts are worded."""
+
 import pytest
 
 from eigenindex.errors import InputError
@@ -29,7 +31,7 @@ def test_unknown_repeated_and_bad_keys_are_listed_together(tmp_path):
         (HEAD + "indicators: [a, a]", "more than once"),
         (HEAD + "indicators:\n  a:\n  b:\n", "`indicators.a` has no value"),
         (HEAD + "indicators: [id, b]", "used twice"),
-        (HEAD + "indicators: {a: {target: 1, direction: lower}, b: free}", "nearer is better"),
+        (HEAD + "indicators: {a: {target: 1, direction: lower}, b: free}", "remove `direction`"),
         (HEAD + "indicators: {a: {categorical: true, min: 1}, b: free}", "no `min`"),
         (HEAD + "indicators: {a: {importance: 0}, b: free}", "greater than 0"),
         (HEAD + "indicators: {a: free, b: higher}\nmethod: squared_loadings", "every direction"),
@@ -76,3 +78,16 @@ def test_a_count_of_one_is_not_a_share_of_one(tmp_path):
     count, share = (load(tmp_path, PLAIN + f"components: {value}") for value in ("1", "1.0"))
     assert count.recipe() != share.recipe()
     assert count.digest() != share.digest()
+
+
+@pytest.mark.parametrize(
+    "path", [r"D:\temp\regions.duckdb", r"C:\Users\ann\regions.duckdb", r"D:\data\regions.duckdb"]
+)
+def test_backslashes_in_double_quotes_are_refused_with_the_way_out(tmp_path, path):
+    file = tmp_path / "x.yaml"
+    text = "name: x\nsource: {{database: {0}{1}{0}, table: t}}\nentity: id\nindicators: [a, b]\n"
+    file.write_text(text.format('"', path))
+    with pytest.raises(InputError, match="write a Windows path in single quotes"):
+        load_definition(file)
+    file.write_text(text.format("'", path))
+    assert str(load_definition(file).source.database).endswith(path)
