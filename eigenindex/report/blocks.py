@@ -1,10 +1,15 @@
-"""The pieces that a page or a workbook is laid out from, and how they show text and numbers."""
+"""The tables and charts that documents are made of, and how they show text and numbers.
+
+A section of a report describes what it has to say as blocks: a `Table`, a `Chart`, or a string
+for a paragraph. Blocks hold plain values and no layout. The page, the paper and the workbook each
+lay them out in their own way.
+"""
 
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal, NamedTuple, Self
 from unicodedata import east_asian_width
 
 import polars as pl
@@ -12,71 +17,115 @@ import polars as pl
 from eigenindex.messages import written
 from eigenindex.messages.language import Language, Number
 
-# How a column shows its numbers; an integer is a count of decimals.
+# How a column shows its values. An integer is a number of decimals, and "any" is for figures of
+# unknown size, which get four significant digits.
 Style = Literal["text", "percent", "any"] | int
-# The heading and the style of each of some columns, by name.
-Columns = dict[str, tuple[str, Style]]
 Rows = Iterable[Sequence[Any]]
-MOST_LEAVES = 60  # that a dendrogram names
-# XML forbids most of these, and the rest reorder the text around them.
+# A name, and a value or None for each of a chart's labels.
+Series = tuple[str, Sequence[float | None]]
+
+# A dendrogram with more leaves than this has no room for their names.
+MOST_LEAVES = 60
+# A column whose largest value is under this keeps at most two digits at three decimals.
+_TOO_SMALL_FOR_DECIMALS = 0.05
+# From this size on, most digits of a float are noise, so it is written with an exponent.
+_HUGE = 1e18
+# XML forbids most of these characters, and the rest reorder the text around them.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+
+
+class Column(NamedTuple):
+    """A column's heading, and the style of its values."""
+
+    heading: str
+    style: Style
+
+
+class ColumnGroup(NamedTuple):
+    """A heading over the headings of `span` neighbouring columns. It may be empty."""
+
+    heading: str
+    span: int
+
+
+# The columns of a frame that a table shows, by their names in the frame.
+Columns = dict[str, Column]
 
 
 @dataclass(frozen=True)
 class Table:
-    """Plain values under headings. A workbook keeps the numbers whole; a page rounds them."""
+    """Plain values under headings. A workbook keeps every digit, and the other documents round.
+
+    Attributes:
+        title: The caption, which is also the name of the table's sheet in a workbook.
+        columns: The heading and style of each column.
+        rows: A value for each column. None is an empty cell.
+        note: Sentences that are printed with the table.
+        groups: An upper row of headings, whose spans add up to the number of columns.
+    """
 
     title: str
-    columns: Sequence[tuple[str, Style]]
+    columns: Sequence[Column]
     rows: Rows
+    _: KW_ONLY
     note: str = ""
-    groups: Sequence[tuple[str, int]] = ()  # headings over the headings, each so many columns wide
+    groups: Sequence[ColumnGroup] = ()
 
     @classmethod
-    def of(cls, title: str, rows: pl.DataFrame, columns: Columns, note: str = "") -> Self:
-        """These columns of a frame."""
-        cells = zip(*(rows[name].to_list() for name in columns), strict=True)
-        return cls(title, list(columns.values()), list(cells), note)
+    def from_frame(cls, title: str, frame: pl.DataFrame, columns: Columns, note: str = "") -> Self:
+        """Make a table of some columns of a frame, in the order of `columns`."""
+        values = [frame[name].to_list() for name in columns]
+        return cls(title, list(columns.values()), list(zip(*values, strict=True)), note=note)
 
     @classmethod
     def grid(
-        cls, title: str, heads: Sequence[str], style: Style, rows: Rows, note: str = ""
+        cls, title: str, headings: Sequence[str], style: Style, rows: Rows, note: str = ""
     ) -> Self:
-        """A column of labels, and then numbers in one style."""
-        return cls(title, [(heads[0], "text"), *((one, style) for one in heads[1:])], [*rows], note)
+        """Make a table with a column of labels, followed by numbers that share one style."""
+        columns = [Column(headings[0], "text")]
+        columns += [Column(heading, style) for heading in headings[1:]]
+        return cls(title, columns, list(rows), note=note)
 
     def texts(self, say: Language) -> list[list[str]]:
-        """The rows as a page shows them."""
+        """Give the text of every cell, with numbers rounded and in the language's symbols."""
         rows = list(self.rows)
         styles = self.styles(rows)
-        return [[say.word(shown(*cell)) for cell in zip(row, styles, strict=True)] for row in rows]
+        return [[say.word(text) for text in map(shown, row, styles)] for row in rows]
 
     def styles(self, rows: Sequence[Sequence[Any]]) -> list[Style]:
-        """Each column's style, as some of the rows need it."""
-        return [
-            fitting(style, (row[n] for row in rows)) for n, (_, style) in enumerate(self.columns)
-        ]
-
-
-# A name, and a value or None for each of a chart's labels.
-Series = tuple[str, Sequence[float | None]]
+        """Give each column's style, changed where it would round away the values in `rows`."""
+        styles = []
+        for position, column in enumerate(self.columns):
+            styles.append(readable_style(column.style, (row[position] for row in rows)))
+        return styles
 
 
 @dataclass(frozen=True)
 class Chart:
     """What a chart shows. Matplotlib draws it for print, and the page's script for the screen.
 
-    kind       labels      series
-    line       steps       one for each line
-    ranks      steps       the same, with 1 at the top
-    bar        bars        one, drawn across in the labels' order
-    weights    bars        the shares, and the weights, whose signs colour them
-    heat_map   columns     one for each row, coloured between the `limits`
-    histogram  none        the edges of the bins, and their counts
-    scree      components  the eigenvalues and the cumulative shares; the kept are `marked`
-    intervals  entities    the ranks, their low ends and their high ends
-    biplot     entities    two components' scores, with `arrows`; the `marked` are named
-    dendrogram entities    the four columns of SciPy's linkage; one of each cluster is `marked`
+    The meaning of `labels` and `series` depends on the kind:
+
+        kind       labels      series
+        line       steps       one for each line
+        ranks      steps       the same, drawn with 1 at the top
+        bar        bars        one, drawn across in the order of the labels
+        weights    bars        the shares, and the weights, whose signs colour the bars
+        heat_map   columns     one for each row, coloured between the `limits`
+        histogram  none        the edges of the bins, and their counts
+        scree      components  the eigenvalues and the cumulative shares; the kept are `marked`
+        intervals  entities    the ranks, their low ends and their high ends
+        biplot     entities    two components' scores, with `arrows`; the `marked` are named
+        dendrogram entities    the four columns of SciPy's linkage; one of each cluster is `marked`
+
+    Attributes:
+        axes: The titles of the horizontal and the vertical axis.
+        note: Sentences that are printed with the chart.
+        style: How lines, bars and heat maps write their values.
+        limits: The values at which a heat map's colours are deepest.
+        marked: Positions among the labels.
+        arrows: The name and the two coordinates of each arrow of a biplot.
+        times: Where the steps of a line lie in time. Without them they are evenly spaced.
     """
 
     kind: Literal[
@@ -86,111 +135,162 @@ class Chart:
     title: str
     labels: Sequence[str]
     series: Sequence[Series]
-    axes: tuple[str, str] = ("", "")  # the titles across and up
+    axes: tuple[str, str] = ("", "")
+    _: KW_ONLY
     note: str = ""
-    style: Style = "any"  # of the values in lines, bars and heat maps
+    style: Style = "any"
     limits: tuple[float, float] = (-1.0, 1.0)
-    marked: Sequence[int] = ()  # places among the labels
+    marked: Sequence[int] = ()
     arrows: Sequence[tuple[str, float, float]] = ()
-    times: Sequence[float] = ()  # where the steps of a line lie. Without them, evenly.
+    times: Sequence[float] = ()
+
+
+Block = Table | Chart | str  # a string is a paragraph
+Blocks = Iterator[Block]
 
 
 def scree_chart(
     eigenvalues: Sequence[float], cumulative: Sequence[float], kept: int, say: Language
 ) -> Chart:
-    """The first eigenvalues, with their cumulative shares."""
-    axes = say.term("component"), say("model.eigenvalue")
-    series = [(axes[1], eigenvalues), (say.term("cumulative_share"), cumulative)]
-    numbers = [str(n + 1) for n in range(len(eigenvalues))]
+    """Chart the first eigenvalues with their cumulative shares, marking the `kept` components."""
+    eigenvalue = say("model.eigenvalue")
+    numbers = [str(number) for number in range(1, len(eigenvalues) + 1)]
     return Chart(
-        "scree", say("model.scree"), numbers, series, axes, marked=range(len(numbers))[:kept]
+        "scree",
+        say("model.scree"),
+        numbers,
+        [(eigenvalue, eigenvalues), (say.term("cumulative_share"), cumulative)],
+        axes=(say.term("component"), eigenvalue),
+        marked=range(min(kept, len(numbers))),
     )
 
 
 def weights_chart(title: str, rows: Iterable[tuple[str, float, float]], say: Language) -> Chart:
-    """Indicators with their shares and weights, the largest share first."""
-    names, shares, weights = zip(*sorted(rows, key=lambda row: -row[1]), strict=True)
+    """Chart indicators, each given as its name, share and weight, with the largest share first."""
+    largest_first = sorted(rows, key=lambda row: -row[1])
+    names, shares, weights = zip(*largest_first, strict=True)
     series = [(say.term("weight_share"), shares), (say.term("weight"), weights)]
-    axes = say("model.share_of_weights"), ""
-    return Chart("weights", title, names, series, axes, style="percent")
+    axes = (say("model.share_of_weights"), "")
+    return Chart("weights", title, names, series, axes=axes, style="percent")
 
 
 def migration_chart(title: str, grades: Sequence[str], counts: Sequence[Sequence[int]]) -> Chart:
-    """For each earlier grade, the shares of its entities that are now in each grade."""
-    rows = [
-        (grade, [n / sum(own) if any(own) else None for n in own])
-        for grade, own in zip(grades, counts, strict=True)
-    ]
-    return Chart("heat_map", title, grades, rows, style="percent", limits=(0.0, 1.0))
+    """Chart, for each earlier grade, the shares of its entities that are now in each grade.
+
+    `counts` has a row for each earlier grade. A grade that nobody had gets empty cells.
+    """
+    series: list[Series] = []
+    for grade, moved_to in zip(grades, counts, strict=True):
+        total = sum(moved_to)
+        if total:
+            series.append((grade, [count / total for count in moved_to]))
+        else:
+            series.append((grade, [None] * len(moved_to)))
+    return Chart("heat_map", title, grades, series, style="percent", limits=(0.0, 1.0))
 
 
-Blocks = Iterator[Table | Chart | str]  # a part of the page; a string is a paragraph
+def term_columns(say: Language, **styles: Style) -> Columns:
+    """Declare columns in the given styles, each headed by the catalogue's term for its name.
+
+    >>> term_columns(Language("en"), rank=0)
+    {'rank': Column(heading='Rank', style=0)}
+    """
+    return {name: Column(say.term(name), style) for name, style in styles.items()}
 
 
-def headed(say: Language, **styles: Style) -> Columns:
-    """Columns in these styles, each under the label of its name."""
-    return {name: (say.term(name), style) for name, style in styles.items()}
+def readable_style(style: Style, values: Iterable[Any]) -> Style:
+    """Give `style`, or "any" if it would round a whole column away, as with tiny variances.
 
-
-def fitting(style: Style, values: Iterable[Any]) -> Style:
-    """A style, unless it would round a whole column away, as it would the variances of returns."""
+    >>> readable_style(3, [0.00021, 0.00004])
+    'any'
+    """
+    if not isinstance(style, int) or style < 3:
+        return style
     largest = max((abs(value) for value in values if isinstance(value, float)), default=0.0)
-    return "any" if isinstance(style, int) and style >= 3 and 0 < largest < 0.05 else style
+    if 0 < largest < _TOO_SMALL_FOR_DECIMALS:
+        return "any"
+    return style
 
 
 def shown(value: Any, style: Style) -> str:
-    """A cell's text."""
+    """Give the text of a cell. Text stays as it is in any style, and None is empty."""
     if value is None:
         return ""
-    if isinstance(value, str) or style == "text":
-        return value if isinstance(value, str) else str(value)
+    if isinstance(value, str):
+        return value
+    if style == "text":
+        return str(value)
     if style == "percent":
         return percent(value)
     if isinstance(value, int):
         return fixed(value, 0)
-    return significant(value) if style == "any" else fixed(value, style)
+    if style == "any":
+        return significant(value)
+    return fixed(value, style)
 
 
 def visible(value: object) -> str:
-    """The text of a value, with control characters spelled out."""
+    r"""Give the text of a value with its control characters spelled out, as in `\x01`."""
     return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], str(value))
 
 
 def width(text: str) -> int:
-    """The room that a text takes, in Latin letters. A Chinese character takes two."""
-    return sum(2 if east_asian_width(letter) in "WF" else 1 for letter in text)
+    """Measure a text in Latin letters. A Chinese character takes the room of two."""
+    wide_letters = sum(east_asian_width(letter) in "WF" for letter in text)
+    return len(text) + wide_letters
 
 
 def shortened(value: object, most: int) -> str:
-    """A one-line label no wider than `most`. Names often differ only at the end, so that stays."""
+    """Give a one-line label whose `width` is at most `most`.
+
+    The middle is cut out, because names often differ only at their end.
+
+    >>> shortened("Household income in 2020", 18)
+    'Household in… 2020'
+    """
     text = " ".join(visible(value).split())
     if width(text) <= most:
         return text
-    head, tail = text[: most * 2 // 3], text[-(most // 3 - 1) :]
-    while width(head) > most * 2 // 3:
+    head_width = most * 2 // 3
+    tail_width = most // 3 - 1
+    head = text[:head_width]
+    while width(head) > head_width:
         head = head[:-1]
-    while width(tail) > most // 3 - 1:
+    tail = text[-tail_width:]
+    while width(tail) > tail_width:
         tail = tail[1:]
     return f"{head}…{tail}"
 
 
 def fixed(value: float | None, places: int = 3) -> str:
-    """A number with so many decimals and a true minus sign, or a dash for none."""
+    """Write a number with so many decimals and a true minus sign, or a dash if it has no value.
+
+    >>> fixed(-1234.567, 1)
+    '−1,234.6'
+    """
     if value is None or not math.isfinite(value):
         return "–"
-    style = ".3e" if abs(value) >= 1e18 else f"z,.{places}f"
-    return Number(format(value, style).replace("-", "−"))
+    pattern = f"z,.{places}f"
+    if abs(value) >= _HUGE:
+        pattern = ".3e"
+    return Number(format(value, pattern).replace("-", "−"))
 
 
 def significant(value: float | None) -> str:
-    """A number of unknown size."""
+    """Write a number of unknown size with four significant digits, or all before the point.
+
+    >>> significant(0.0123456), significant(123456.7)
+    ('0.01235', '123,457')
+    """
     if value is None or not math.isfinite(value):
         return "–"
-    if 1000 <= abs(value) < 1e18:
+    if 1000 <= abs(value) < _HUGE:
         return fixed(value, 0)
     return Number(written(value, "z.4g").replace("-", "−"))
 
 
 def percent(share: float | None) -> str:
-    """A fraction as a percentage."""
-    return "–" if share is None else Number(f"{fixed(100 * share, 1)}%")
+    """Write a fraction as a percentage with one decimal, or a dash for None."""
+    if share is None:
+        return "–"
+    return Number(f"{fixed(100 * share, 1)}%")

@@ -1,1 +1,1 @@
-"""The report as one HTML page."""
+"""The report as one HTML page. `document.render` writes it, and `scripts` make it interactive."""

@@ -1,37 +1,58 @@
-"""The words that the page's script says. It fills in what stands in braces."""
+"""The words that the page's script says, in the reader's language.
+
+The script has no text of its own. It gets each sentence as a pattern, and fills in the facts that
+stand in braces.
+"""
+
+from typing import NamedTuple
 
 from eigenindex.messages.language import Language
 from eigenindex.report.blocks import visible
 from eigenindex.report.explain.treated_cells import fill_mark
 from eigenindex.report.published import Published
-from eigenindex.report.sections.exceptions import best_values, places_heading
+from eigenindex.report.sections.obstacles import best_values_note
+from eigenindex.report.sections.ranking import places_heading
 
-_TERMS = ("rank", "score", "pillar", "indicator")
 _FACTS = ("name", "rank", "total", "score", "when", "why", "first", "last", "count", "period")
 _FACTS_OF_MOVES = ("before", "after", "since", "until")
+# Worded with these, a sentence keeps its placeholders for the script.
+_PLACEHOLDERS = {fact: f"{{{fact}}}" for fact in (*_FACTS, *_FACTS_OF_MOVES)}
 
 
-def words(run: Published, say: Language) -> dict[str, str]:
-    """Each sentence and heading, by name."""
-    gaps = {name: f"{{{name}}}" for name in (*_FACTS, *_FACTS_OF_MOVES)}
-    dated = bool(run.periods)
-    return {name: say.term(name) for name in _TERMS} | {
+class _TimeWords(NamedTuple):
+    step: str
+    heading: str
+    unranked: str
+
+
+class _MoveWords(NamedTuple):
+    rose: str
+    fell: str
+    causes: str
+
+
+def script_words(run: Published, say: Language) -> dict[str, str]:
+    """Give each sentence and heading, under the name that the script knows it by."""
+    terms = {name: say.term(name) for name in ("rank", "score", "pillar", "indicator")}
+    time = _time_words(run, say)
+    moves = _move_words(run, say)
+    return terms | {
         "rank_change": places_heading(run, say),
-        "step": visible(run.stored.keys[-1].name) if dated else say("page.run"),
+        "step": time.step,
         "thisRun": say("when.step", step=run.stored.run_id),
-        "range": say("page.range", **gaps),
+        "range": say("page.range", **_PLACEHOLDERS),
         "none": say("page.no_match"),
         "noneHere": say("page.no_match_here"),
-        "ends": say("page.ends_only", **gaps),
-        "someUnranked": say("page.some_unranked", **gaps),
-        "sheetless": say("page.ranking_only", **gaps),
-        "heading": say("profile.ranked_in" if dated else "profile.ranked", **gaps),
-        "unranked": say("profile.unranked_in" if dated else "profile.unranked", **gaps),
+        "ends": say("page.ends_only", **_PLACEHOLDERS),
+        "someUnranked": say("page.some_unranked", **_PLACEHOLDERS),
+        "sheetless": say("page.ranking_only", **_PLACEHOLDERS),
+        "heading": time.heading,
+        "unranked": time.unranked,
         "noRow": say("profile.no_row"),
-        "unlisted": say("profile.unlisted", **gaps),
-        "named": say("profile.named", **gaps),
-        "median": say("profile.with_median", **gaps),
-        "of": say("profile.rank_of", **gaps),
+        "unlisted": say("profile.unlisted", **_PLACEHOLDERS),
+        "named": say("profile.named", **_PLACEHOLDERS),
+        "median": say("profile.with_median", **_PLACEHOLDERS),
+        "of": say("profile.rank_of", **_PLACEHOLDERS),
         "value": say("page.indicator_value"),
         "missing": say("explain.missing"),
         "filled": say("naming.marked", value="", mark=fill_mark(run.settings.missing)),
@@ -47,14 +68,14 @@ def words(run: Published, say: Language) -> dict[str, str]:
         "sums": say("profile.sums"),
         "logs": say("profile.logs"),
         "noSum": say("profile.no_sum"),
-        "obstacles": say.joined(say("profile.obstacles"), best_values(run, say)),
+        "obstacles": say.joined(say("profile.obstacles"), best_values_note(run, say)),
         "differences": say("profile.differences"),
-        "noProfile": say("profile.absent", **gaps),
-        "rose": say("profile.worsened" if run.high_is_bad else "profile.rose", **gaps),
-        "fell": say("profile.improved" if run.high_is_bad else "profile.fell", **gaps),
-        "stayed": say("profile.stayed", **gaps),
-        "scoreMoved": say("profile.score_moved", **gaps),
-        "causes": say("profile.causes_if_bad" if run.high_is_bad else "profile.causes"),
+        "noProfile": say("profile.absent", **_PLACEHOLDERS),
+        "rose": moves.rose,
+        "fell": moves.fell,
+        "stayed": say("profile.stayed", **_PLACEHOLDERS),
+        "scoreMoved": say("profile.score_moved", **_PLACEHOLDERS),
+        "causes": moves.causes,
         "own": say("profile.own"),
         "others": say("profile.others"),
         "byModel": say("profile.model"),
@@ -67,5 +88,35 @@ def words(run: Published, say: Language) -> dict[str, str]:
         "pillarsUnscaled": say("what_if.pillars_unscaled"),
         "scoreUnscaled": say("what_if.score_unscaled"),
         "notEstimated": say("what_if.not_estimated"),
-        "whatIfLine": say("what_if.line", **gaps),
+        "whatIfLine": say("what_if.line", **_PLACEHOLDERS),
     }
+
+
+def _time_words(run: Published, say: Language) -> _TimeWords:
+    """An index with periods moves from period to period, and any other from run to run."""
+    if run.periods:
+        return _TimeWords(
+            step=visible(run.period_column),
+            heading=say("profile.ranked_in", **_PLACEHOLDERS),
+            unranked=say("profile.unranked_in", **_PLACEHOLDERS),
+        )
+    return _TimeWords(
+        step=say("page.run"),
+        heading=say("profile.ranked", **_PLACEHOLDERS),
+        unranked=say("profile.unranked", **_PLACEHOLDERS),
+    )
+
+
+def _move_words(run: Published, say: Language) -> _MoveWords:
+    """A rise towards rank 1 is a change for the worse where a high score is bad."""
+    if run.high_is_bad:
+        return _MoveWords(
+            rose=say("profile.worsened", **_PLACEHOLDERS),
+            fell=say("profile.improved", **_PLACEHOLDERS),
+            causes=say("profile.causes_if_bad"),
+        )
+    return _MoveWords(
+        rose=say("profile.rose", **_PLACEHOLDERS),
+        fell=say("profile.fell", **_PLACEHOLDERS),
+        causes=say("profile.causes"),
+    )

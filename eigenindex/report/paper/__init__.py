@@ -1,1 +1,1 @@
-"""The run as a paper for Word, and its figures as files."""
+"""The report as a paper: `outline` says what it holds, and `word` and `figures` write it."""

@@ -1,4 +1,8 @@
-"""A paper as a Word file. Captions and equations are numbered by fields, which Word renumbers."""
+"""Writing a paper's outline as a Word file.
+
+Captions and equations are numbered by fields, so Word renumbers them when the author adds or moves
+one. python-docx has no interface for fields or for ready XML, hence the uses of its `_p`.
+"""
 
 import io
 import re
@@ -11,128 +15,174 @@ from docx.shared import Pt
 
 from eigenindex.messages.language import Language
 from eigenindex.report.blocks import Chart, Table, visible, width
-from eigenindex.report.paper import figures, tables
+from eigenindex.report.paper import figures
+from eigenindex.report.paper.column_widths import TEXT_WIDTH
 from eigenindex.report.paper.outline import Paper
-from eigenindex.report.paper.styles import blank, element
-from eigenindex.report.sections.equations import Equations
+from eigenindex.report.paper.styles import blank_document, word_element
+from eigenindex.report.paper.tables import table_parts_xml
+from eigenindex.report.sections.tables.equations import Equations
 
-_TALLEST = 600.0  # points, which leaves room for a caption and a note
+_TALLEST_FIGURE = 600.0  # points, which leaves room on the page for a caption and a note
 _LARGEST_SCALE = 0.85  # so that a narrow chart's letters are no larger than a table's
-_SYMBOL = re.compile(r"([A-Zc])(\d*)|\^([\d.]+)|([^A-Zc^]+)")
-_SYMBOL_IN_TEXT = re.compile(r"\b([XZx]j|Fk?|P\d+|D)\b", re.A)
+# A text that is this much wider than its length has more than a fifth of wide characters.
+_WIDTH_OF_CHINESE_TEXT = 1.2
+# The pieces of an equation: a letter with any index, a power, or anything else.
+_EQUATION_PIECE = re.compile(r"([A-Zc])(\d*)|\^([\d.]+)|([^A-Zc^]+)")
+_SYMBOL_IN_NOTE = re.compile(r"\b([XZx]j|Fk?|P\d+|D)\b", re.ASCII)
 
 
 def render(paper: Paper, say: Language) -> tuple[bytes, list[str]]:
-    """The file, and a warning if figures had to be left out."""
-    printed = [one for _, blocks in paper.sections for one in blocks if isinstance(one, Chart)]
-    drawn, warnings = figures.pictures(printed)
-    writer, pictures = _Writer(paper.title, say), iter(drawn)
-    for number, (heading, blocks) in enumerate(paper.sections, 1):
-        writer.paragraph(f"{number}  {heading}", "Heading 1")
-        for block in blocks:
+    """Give the content of the Word file, and a warning if figures had to be left out."""
+    drawn, warnings = figures.pictures(paper.printed_charts)
+    pictures = iter(drawn)
+    writer = _Writer(paper.title, say)
+    for number, chapter in enumerate(paper.chapters, 1):
+        writer.add_paragraph(f"{number}  {chapter.heading}", "Heading 1")
+        for block in chapter.blocks:
             if isinstance(block, Equations):
-                writer.equations(block)
+                writer.add_equations(block)
             elif isinstance(block, Table):
-                writer.table(block)
+                writer.add_table(block)
             elif isinstance(block, Chart):
-                writer.figure(block, next(pictures))
+                writer.add_figure(block, next(pictures))
             else:
-                writer.paragraph(block, "Body Text")
-    if cautions := [*map(say.word, warnings), *paper.cautions]:
-        heading = writer.paragraph(say("paper.for_author"), "Heading 1")
-        heading.paragraph_format.page_break_before = True
-        for caution in cautions:
-            writer.paragraph(caution.replace("`", ""), "List Bullet")
-    writer.document.save(file := io.BytesIO())
-    return file.getvalue(), warnings
-
-
-def _field(paragraph: Any, code: str, shown: object) -> None:
-    field = element("fldSimple", instr=code)
-    field.append(paragraph.add_run(str(shown)).element)
-    paragraph._p.append(field)
-
-
-def _write(paragraph: Any, text: str) -> None:
-    """Among Chinese characters, quotation marks come from the Chinese font too."""
-    run = paragraph.add_run(text := visible(text))
-    if width(text) > 1.2 * len(text):
-        run.element.get_or_add_rPr().get_or_add_rFonts().set(qn("w:hint"), "eastAsia")
-
-
-def _symbol(paragraph: Any, letter: str, index: str) -> None:
-    paragraph.add_run(letter).italic = True
-    if index:
-        paragraph.add_run(index).font.subscript = True
+                writer.add_paragraph(block, "Body Text")
+    cautions = [*map(say.word, warnings), *paper.cautions]
+    if cautions:
+        writer.add_page_for_author(cautions)
+    return writer.content(), warnings
 
 
 class _Writer:
     """A document that grows at its end."""
 
     def __init__(self, title: str, say: Language) -> None:
-        self.document, self.say = blank(visible(title), say), say
-        self._counts: Counter[str] = Counter()
-        self.paragraph(title, "Title")
-        _field(self.document.sections[0].footer.paragraphs[0], "PAGE", 1)
+        self._document = blank_document(visible(title), say)
+        self.say = say
+        self._last_number: Counter[str] = Counter()  # of tables, figures and equations
+        self.add_paragraph(title, "Title")
+        _add_field(self._document.sections[0].footer.paragraphs[0], "PAGE", 1)
 
-    def paragraph(self, text: str, style: str) -> Any:
-        paragraph = self.document.add_paragraph(style=style)
+    def content(self) -> bytes:
+        """Give the file as it stands."""
+        file = io.BytesIO()
+        self._document.save(file)
+        return file.getvalue()
+
+    def add_paragraph(self, text: str, style: str) -> Any:
+        """Add a paragraph in one of the styles of `styles.py`, and give it."""
+        paragraph = self._document.add_paragraph(style=style)
         if text:
-            _write(paragraph, text)
+            _add_text(paragraph, text)
         return paragraph
 
-    def _numbered(self, paragraph: Any, kind: str, again: bool = False) -> None:
-        self._counts[kind] += not again
-        _field(paragraph, f"SEQ {kind} \\{'c' if again else '* ARABIC'}", self._counts[kind])
+    def add_page_for_author(self, cautions: list[str]) -> None:
+        """Add a list on a page of its own, which is easy to delete before handing in."""
+        heading = self.add_paragraph(self.say("paper.for_author"), "Heading 1")
+        heading.paragraph_format.page_break_before = True
+        for caution in cautions:
+            self.add_paragraph(caution.replace("`", ""), "List Bullet")
 
-    def _caption(self, kind: str, title: str, again: bool = False) -> Any:
-        caption = self.paragraph(f"{kind} ", "Caption")
-        self._numbered(caption, kind, again)
-        title = self.say("paper.continued", title=title) if again else title
+    def add_table(self, table: Table) -> None:
+        """Add a table under its caption. Each further part of a wide one is marked as continued."""
+        kind = self.say("paper.table")
+        for part, xml in enumerate(table_parts_xml(table, self.say)):
+            if part:
+                self._add_note("")  # for the space between the parts
+            caption = self._add_caption(kind, table.title, continued=part > 0)
+            caption._p.addnext(parse_xml(xml))
+        self._add_note(table.note)
+
+    def add_figure(self, chart: Chart, picture: bytes | None) -> None:
+        """Add a chart's picture over its caption or, without one, a line that says why."""
+        if picture:
+            _add_picture(self.add_paragraph("", "Figure"), picture, chart.title)
+        else:
+            self.add_paragraph(self.say("fonts.placeholder"), "Figure")
+        caption = self._add_caption(self.say("paper.figure"), chart.title)
+        caption.paragraph_format.space_before = Pt(4)
+        caption.paragraph_format.keep_with_next = bool(chart.note)
+        if chart.note:
+            self._add_note(chart.note)
+
+    def add_equations(self, equations: Equations) -> None:
+        """Add each equation as a numbered line, and then the note that explains the symbols."""
+        for (equation,) in equations.rows:
+            paragraph = self.add_paragraph("", "Equation")
+            _add_equation(paragraph, equation)
+            paragraph.add_run("\t(")
+            self._add_number(paragraph, self.say("paper.equation"))
+            paragraph.add_run(")")
+        paragraph = self.add_paragraph("", "Body Text")
+        # Splitting on a group gives text and symbols in turn.
+        for position, piece in enumerate(_SYMBOL_IN_NOTE.split(equations.note)):
+            if position % 2:
+                _add_symbol(paragraph, piece[0], piece[1:])
+            else:
+                _add_text(paragraph, piece)
+
+    def _add_number(self, paragraph: Any, kind: str) -> None:
+        self._last_number[kind] += 1
+        _add_field(paragraph, rf"SEQ {kind} \* ARABIC", self._last_number[kind])
+
+    def _add_caption(self, kind: str, title: str, *, continued: bool = False) -> Any:
+        caption = self.add_paragraph(f"{kind} ", "Caption")
+        if continued:
+            # The switch \c repeats the last number.
+            _add_field(caption, rf"SEQ {kind} \c", self._last_number[kind])
+            title = self.say("paper.continued", title=title)
+        else:
+            self._add_number(caption, kind)
         caption.add_run(visible(self.say("paper.after_number", title=title)))
         return caption
 
-    def _note(self, note: str) -> Any:
-        return self.paragraph(note and self.say("paper.note", note=note), "Note")
+    def _add_note(self, note: str) -> None:
+        if note:
+            note = self.say("paper.note", note=note)
+        self.add_paragraph(note, "Note")
 
-    def table(self, table: Table) -> None:
-        for part, xml in enumerate(tables.parts(table, self.say)):
-            if part:
-                self._note("")
-            self._caption(self.say("paper.table"), table.title, again=part > 0)._p.addnext(
-                parse_xml(xml)
-            )
-        self._note(table.note)
 
-    def figure(self, chart: Chart, picture: bytes | None) -> None:
-        holder = self.paragraph("" if picture else self.say("fonts.placeholder"), "Figure")
-        if picture:
-            shape = holder.add_run().add_picture(io.BytesIO(picture))
-            across, up = shape.width.pt, shape.height.pt
-            scale = min(tables.TEXT_WIDTH / across, _TALLEST / up, _LARGEST_SCALE)
-            shape.width, shape.height = Pt(across * scale), Pt(up * scale)
-            shape._inline.attrib.update(dict.fromkeys(("distL", "distR", "distT", "distB"), "0"))
-            shape._inline.docPr.set("descr", visible(chart.title))
-        layout = self._caption(self.say("paper.figure"), chart.title).paragraph_format
-        layout.space_before, layout.keep_with_next = Pt(4), bool(chart.note)
-        if chart.note:
-            self._note(chart.note)
+def _add_field(paragraph: Any, code: str, current_value: int) -> None:
+    """Add a field, which shows `current_value` until Word updates it."""
+    field = word_element("fldSimple", instr=code)
+    field.append(paragraph.add_run(str(current_value)).element)
+    paragraph._p.append(field)
 
-    def equations(self, equations: Equations) -> None:
-        for (line,) in equations.rows:
-            paragraph = self.paragraph("", "Equation")
-            # A line may break before a sign, and not after it.
-            for letter, index, power, rest in _SYMBOL.findall(re.sub("([+−×=]) ", "\\1\xa0", line)):
-                if letter:
-                    _symbol(paragraph, letter, index)
-                else:
-                    paragraph.add_run(power or rest).font.superscript = bool(power) or None
-            paragraph.add_run("\t(")
-            self._numbered(paragraph, self.say("paper.equation"))
-            paragraph.add_run(")")
-        paragraph = self.paragraph("", "Body Text")
-        for place, piece in enumerate(_SYMBOL_IN_TEXT.split(equations.note)):
-            if place % 2:
-                _symbol(paragraph, piece[0], piece[1:])
-            else:
-                _write(paragraph, piece)
+
+def _add_text(paragraph: Any, text: str) -> None:
+    """Add plain text. Among Chinese characters, quotation marks come from the Chinese font too."""
+    text = visible(text)
+    run = paragraph.add_run(text)
+    if width(text) > _WIDTH_OF_CHINESE_TEXT * len(text):
+        run.element.get_or_add_rPr().get_or_add_rFonts().set(qn("w:hint"), "eastAsia")
+
+
+def _add_symbol(paragraph: Any, letter: str, index: str) -> None:
+    paragraph.add_run(letter).italic = True
+    if index:
+        paragraph.add_run(index).font.subscript = True
+
+
+def _add_equation(paragraph: Any, equation: str) -> None:
+    # A line may break before a sign, and not after it.
+    equation = re.sub("([+−×=]) ", "\\1\xa0", equation)
+    for letter, index, power, other in _EQUATION_PIECE.findall(equation):
+        if letter:
+            _add_symbol(paragraph, letter, index)
+        elif power:
+            paragraph.add_run(power).font.superscript = True
+        else:
+            paragraph.add_run(other).font.superscript = None  # as in the paragraph's style
+
+
+def _add_picture(paragraph: Any, picture: bytes, description: str) -> None:
+    """Add a picture at a size that fits the page, with a description for screen readers."""
+    shape = paragraph.add_run().add_picture(io.BytesIO(picture))
+    full_width = shape.width.pt
+    full_height = shape.height.pt
+    scale = min(TEXT_WIDTH / full_width, _TALLEST_FIGURE / full_height, _LARGEST_SCALE)
+    shape.width = Pt(full_width * scale)
+    shape.height = Pt(full_height * scale)
+    no_margins = dict.fromkeys(("distL", "distR", "distT", "distB"), "0")
+    shape._inline.attrib.update(no_margins)
+    shape._inline.docPr.set("descr", visible(description))

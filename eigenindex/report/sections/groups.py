@@ -1,45 +1,101 @@
-"""The section on groups: grades, clusters, pillars and roll-ups."""
+"""The section on groups: grades, clusters, pillars, and the roll-up to larger units.
+
+A table that takes `whole` is cut to a readable length without it. The workbook has it whole.
+"""
+
+from collections.abc import Iterator
 
 import polars as pl
 
+from eigenindex.messages import listed, msg
 from eigenindex.messages.language import Language
-from eigenindex.report.blocks import Blocks, Table, headed
+from eigenindex.model.batch import PERIOD
+from eigenindex.report.blocks import MOST_LEAVES, Blocks, Chart, Column, Table, term_columns
+from eigenindex.report.listed_entities import MOST_IN_TREE, Standings
 from eigenindex.report.published import Published
+from eigenindex.report.sections.prose.periods import shown_period_note
+from eigenindex.report.sections.section import Material, Section, Sheet
 
+# These keep the tables of a page or a paper readable.
 _MOST_ROWS = 50
+_MOST_PILLAR_ROWS = 100
 _MOST_CLUSTERS = 10
+_MOST_MEMBERS = 60
 
 
-def grades(run: Published, say: Language) -> Table:
-    """What each grade holds."""
+def _page(material: Material, say: Language) -> Blocks:
+    run = material.run
+    if run.has_rows("grades"):
+        yield _grades(run, say)
+    if run.has_rows("clusters"):
+        yield _clusters(run, say, whole=False)
+    if run.has_rows("pillar_weights"):
+        yield pillar_weights(run, say, whole=False)
+    if run.has_rows("pillars"):
+        yield _weights_by_pillar(run, say, whole=False)
+    if run.has_rows("rollup"):
+        yield _rollup(run, say, whole=False)
+
+
+def _paper(material: Material, say: Language) -> Blocks:
+    """A paper has the pillars with the weights, and so not here."""
+    run = material.run
+    standings = material.standings
+    if run.has_rows("grades"):
+        yield _grades(run, say)
+    if run.has_rows("clusters"):
+        yield from _cluster_members(run, standings, say)
+        yield _clusters(run, say, whole=False)
+    if len(standings.clustered):
+        yield _dendrogram(run, standings, say)
+    elif run.settings.clusters and run.settings.clusters.method == "ward":
+        yield say("paper.no_dendrogram", most=MOST_IN_TREE)
+    if run.has_rows("rollup"):
+        yield _rollup(run, say, whole=False)
+
+
+def _grades(run: Published, say: Language) -> Table:
+    """Each grade's range of scores, and its share of the rows and of any weight."""
     rows = run.table("grades").sort("position")
     rows = rows.with_columns(
-        (pl.col(name) / pl.col(name).sum()).alias(f"{name}_share") for name in ("rows", "weight")
+        rows_share=pl.col("rows") / pl.col("rows").sum(),
+        weight_share=pl.col("weight") / pl.col("weight").sum(),
     )
-    columns = headed(say, grade="text", min_score=3, max_score=3, rows=0, rows_share="percent")
+    columns = term_columns(say, grade="text", min_score=3, max_score=3)
+    columns |= term_columns(say, rows=0, rows_share="percent")
     weight = run.settings.grade_weight
     if weight and rows["weight"].count():
-        columns["weight"] = (weight, "any")
-        columns["weight_share"] = (say("groups.share_of", weight=weight), "percent")
+        columns["weight"] = Column(weight, "any")
+        columns["weight_share"] = Column(say("groups.share_of", weight=weight), "percent")
     note = ""
     if run.setting("grades").get("quantiles") and (run.pooled or run.frozen):
         note = say("groups.same_cuts")
-    return Table.of(say("groups.grades"), rows, columns, note)
+    return Table.from_frame(say("groups.grades"), rows, columns, note)
 
 
-def clusters(run: Published, say: Language, whole: bool = True) -> Table:
-    """Each cluster's size, mean score and mean of each indicator."""
+def _clusters(run: Published, say: Language, *, whole: bool = True) -> Table:
+    """A column for each cluster, with its size, its mean score and its mean of each indicator."""
     rows = run.table("clusters").sort("cluster", nulls_last=True, maintain_order=True)
-    every = rows.partition_by("cluster")
-    each = every if whole else every[:_MOST_CLUSTERS]
-    names = each[0]["indicator"].to_list()
-    shown = names if whole else names[:_MOST_ROWS]
-    numbers = (one["cluster"][0] for one in each)
-    heads = [say("groups.in_none" if n is None else "groups.cluster", number=n) for n in numbers]
-    figures = ["rows", "mean_score", *(["dimension"] if rows["dimension"].count() else [])]
-    body = [(say.term(name), *(one[name][0] for one in each)) for name in figures]
-    body += [(name, *(one["mean"][n] for one in each)) for n, name in enumerate(shown)]
-    cut = say("groups.part_only") if len(each) < len(every) or len(shown) < len(names) else ""
+    clusters = rows.partition_by("cluster")
+    indicators = clusters[0]["indicator"].to_list()
+    notes = _clusters_notes(run, say)
+    if not whole and (len(clusters) > _MOST_CLUSTERS or len(indicators) > _MOST_ROWS):
+        clusters = clusters[:_MOST_CLUSTERS]
+        indicators = indicators[:_MOST_ROWS]
+        notes.append(say("groups.part_only"))
+    figures = ["rows", "mean_score"]
+    if rows["dimension"].count():
+        figures.append("dimension")
+    body = []
+    for figure in figures:
+        body.append([say.term(figure), *(cluster[figure][0] for cluster in clusters)])
+    for position, indicator in enumerate(indicators):
+        body.append([indicator, *(cluster["mean"][position] for cluster in clusters)])
+    headings = ["", *(_cluster_name(cluster["cluster"][0], say) for cluster in clusters)]
+    return Table.grid(say("groups.clusters"), headings, "any", body, say.joined(*notes))
+
+
+def _clusters_notes(run: Published, say: Language) -> list[str]:
     notes = [say("groups.clusters_note")]
     if run.settings.fills_in_time and run.figures("filled_cells"):
         notes.append(say("groups.with_filled"))
@@ -47,64 +103,137 @@ def clusters(run: Published, say: Language, whole: bool = True) -> Table:
         notes.append(say("trust.read_periods"))
     elif run.pooled:
         notes.append(say("groups.pooled"))
-    note = say.joined(*notes, cut)
-    return Table.grid(say("groups.clusters"), ["", *heads], "any", body, note)
+    return notes
 
 
-def pillar_weights(run: Published, say: Language, whole: bool = True) -> Table:
-    """How each pillar is made, and how much it counts."""
-    every = run.table("pillar_weights")
-    rows = every if whole else every.head(2 * _MOST_ROWS)
-    how = zip(rows["method"], rows["aggregate"], strict=True)
-    rows = rows.with_columns(method=pl.Series([how_combined(*own, say) for own in how]))
-    columns = headed(say, pillar="text", parent="text", method="text", share="percent")
-    if not rows["parent"].count():
-        columns = headed(say, pillar="text", method="text")
-    cut = say("groups.part_only") if len(rows) < len(every) else ""
-    note = say.joined(say("groups.summed_shares") if run.settings.weighs_once else "", cut)
-    columns |= headed(say, index_share="percent")
-    return Table.of(say.term("pillar_weights"), rows, columns, note)
+def _cluster_name(number: int | None, say: Language) -> str:
+    if number is None:
+        return say("groups.in_none")
+    return say("groups.cluster", number=number)
 
 
-def how_combined(method: str, aggregate: str, say: Language) -> str:
-    """A method, with its aggregation if that is not the usual."""
-    name = say.term(method)
-    return say("groups.geometric", method=name) if aggregate == "geometric" else name
+def _cluster_members(run: Published, standings: Standings, say: Language) -> Iterator[Table]:
+    """Who is in each cluster, in the order of their ranks, if the whole ranking is listed."""
+    if "cluster" not in standings.listed.columns or standings.each_end:
+        return
+    rows = []
+    by_cluster = standings.ranked.sort("cluster", nulls_last=True, maintain_order=True)
+    for (number,), members in by_cluster.group_by("cluster", maintain_order=True):
+        names = listed(map(run.label, members.iter_rows(named=True)), _MOST_MEMBERS)
+        rows.append((_cluster_name(number, say), len(members), say.word(names)))
+    columns = list(term_columns(say, cluster="text", rows=0).values())
+    columns.append(Column(say("results.members"), "text"))
+    yield Table(say("results.cluster_members"), columns, rows, note=shown_period_note(run, say))
 
 
-def pillars(run: Published, say: Language, whole: bool = True) -> Table:
-    """How the weights come about, pillar by pillar."""
-    order = {one.name: n for n, one in enumerate(run.settings.structure.walk())}
-    every = run.table("pillars").sort(pl.col("pillar").replace_strict(order), maintain_order=True)
-    rows = every if whole else every.head(2 * _MOST_ROWS)
-    columns = headed(say, pillar="text", indicator="text", share_in_pillar="percent")
-    columns |= headed(say, pillar_share="percent", weight_in_pillar=4, pillar_weight=4)
-    cut = say("groups.part_only") if len(rows) < len(every) else ""
-    note = say.joined(say("groups.pillars_note"), cut)
-    # Early runs have no shares.
-    columns = {name: column for name, column in columns.items() if name in rows.columns}
-    return Table.of(say("groups.pillars"), rows, columns, note)
+def _dendrogram(run: Published, standings: Standings, say: Language) -> Chart:
+    """Ward's tree, built again from the very points of the fit, since rounding decides ties."""
+    # Most papers have no tree, and need not wait for SciPy to load.
+    from eigenindex.pca_ops.clustering.ward import ward_tree
+
+    rows = standings.clustered
+    labels = [run.label(row) for row in rows.iter_rows(named=True)]
+    if PERIOD in rows.columns and rows[PERIOD].n_unique() > 1:
+        labels = [f"{name} {period}" for name, period in zip(labels, rows[PERIOD], strict=True)]
+    notes = [say("results.tree_note")]
+    fit = run.setting("fit")
+    if isinstance(fit, dict):
+        notes.append(say("methods.base", base=listed(fit["base"])))
+    elif run.per_period:
+        notes.append(shown_period_note(run, say))
+    if len(labels) > MOST_LEAVES:
+        notes.append(say("results.tree_cut"))
+    linkage = ward_tree(standings.points)
+    return Chart(
+        "dendrogram",
+        say("results.dendrogram"),
+        labels,
+        [("", column) for column in linkage.T.tolist()],
+        axes=(say("results.distance"), ""),
+        note=say.joined(*notes),
+        marked=rows["cluster"].arg_unique().to_list(),
+    )
 
 
-def rollup(run: Published, say: Language, whole: bool = True) -> Table:
-    """The larger units' mean scores."""
-    every = run.table("rollup")
-    units = every.columns[: every.columns.index("score")]
-    rows = every.sort("rank", pl.nth(range(len(units)))).head(len(every) if whole else _MOST_ROWS)
-    columns = headed(say, rank=0)
-    columns |= {unit: (unit, "text") for unit in units}
-    columns |= {"score": (say.term("mean_score"), 3), **headed(say, rows=0)}
-    note = say("groups.part_only") if len(rows) < len(every) else ""
-    if weight := run.setting("rollup").get("weight"):
-        columns["weight"] = (weight, "any")
-        note = say.joined(say("groups.weighted_means", weight=weight), note)
-    return Table.of(say("groups.rollup"), rows, columns | headed(say, coverage="percent"), note)
+def pillar_weights(run: Published, say: Language, *, whole: bool = True) -> Table:
+    """List how each pillar is made, and how much it counts in its parent and in the index."""
+    rows = run.table("pillar_weights")
+    notes = []
+    if run.settings.weighs_once:
+        notes.append(say("groups.summed_shares"))
+    if not whole and len(rows) > _MOST_PILLAR_ROWS:
+        rows = rows.head(_MOST_PILLAR_ROWS)
+        notes.append(say("groups.part_only"))
+    methods = [
+        _method_name(method, aggregate, say)
+        for method, aggregate in rows["method", "aggregate"].rows()
+    ]
+    rows = rows.with_columns(method=pl.Series(methods))
+    if rows["parent"].count():
+        columns = term_columns(say, pillar="text", parent="text", method="text", share="percent")
+    else:
+        columns = term_columns(say, pillar="text", method="text")
+    columns |= term_columns(say, index_share="percent")
+    return Table.from_frame(say.term("pillar_weights"), rows, columns, say.joined(*notes))
 
 
-def groups(run: Published, say: Language) -> Blocks:
-    """Whichever of these the run has."""
-    if len(run.table("grades")):
-        yield grades(run, say)
-    makers = {"clusters": clusters, "pillar_weights": pillar_weights, "pillars": pillars}
-    makers["rollup"] = rollup
-    yield from (make(run, say, False) for view, make in makers.items() if len(run.table(view)))
+def _method_name(method: str, aggregate: str, say: Language) -> str:
+    if aggregate == "geometric":
+        return say("groups.geometric", method=say.term(method))
+    return say.term(method)
+
+
+def _weights_by_pillar(run: Published, say: Language, *, whole: bool = True) -> Table:
+    """How each indicator's weight comes about, from its own in its pillar and the pillar's."""
+    branches = run.settings.structure.walk()
+    position_of = {branch.name: position for position, branch in enumerate(branches)}
+    position = pl.col("pillar").replace_strict(position_of)
+    rows = run.table("pillars").sort(position, maintain_order=True)
+    notes = [say("groups.pillars_note")]
+    if not whole and len(rows) > _MOST_PILLAR_ROWS:
+        rows = rows.head(_MOST_PILLAR_ROWS)
+        notes.append(say("groups.part_only"))
+    columns = term_columns(say, pillar="text", indicator="text", share_in_pillar="percent")
+    columns |= term_columns(say, pillar_share="percent", weight_in_pillar=4, pillar_weight=4)
+    with_values = {name: column for name, column in columns.items() if rows[name].count()}
+    return Table.from_frame(say("groups.pillars"), rows, with_values, say.joined(*notes))
+
+
+def _rollup(run: Published, say: Language, *, whole: bool = True) -> Table:
+    """The larger units in the order of their mean scores."""
+    rows = run.table("rollup")
+    # The view begins with the user's columns that name the units.
+    unit_columns = rows.columns[: rows.columns.index("score")]
+    # By position, since polars would read some names as patterns.
+    rows = rows.sort("rank", pl.nth(range(len(unit_columns))))
+    columns = term_columns(say, rank=0)
+    columns |= {name: Column(name, "text") for name in unit_columns}
+    columns["score"] = Column(say.term("mean_score"), 3)
+    columns |= term_columns(say, rows=0)
+    notes = []
+    weight = run.setting("rollup").get("weight")
+    if weight:
+        columns["weight"] = Column(weight, "any")
+        notes.append(say("groups.weighted_means", weight=weight))
+    columns |= term_columns(say, coverage="percent")
+    if not whole and len(rows) > _MOST_ROWS:
+        rows = rows.head(_MOST_ROWS)
+        notes.append(say("groups.part_only"))
+    return Table.from_frame(say("groups.rollup"), rows, columns, say.joined(*notes))
+
+
+SECTION = Section(
+    name="groups",
+    title=msg("groups.title"),
+    views=["grades", "clusters", "pillar_weights", "pillars", "rollup"],
+    page=_page,
+    paper=_paper,
+    sheets=[
+        Sheet("grades", _grades),
+        Sheet("clusters", _clusters),
+        Sheet("pillar_weights", pillar_weights),
+        Sheet("pillars", _weights_by_pillar),
+        Sheet("rollup", _rollup),
+    ],
+    summary_sheets=_cluster_members,
+)

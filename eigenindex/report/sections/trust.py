@@ -1,145 +1,218 @@
-"""The section on how far the ranks can be trusted."""
+"""The section on how far the ranks can be trusted.
 
-import json
+It shows how the ranks move with the estimated weights, under other ways of building the index,
+and without each indicator or entity.
+"""
+
+from collections.abc import Iterator
 
 import polars as pl
 
-from eigenindex.messages import listed
+from eigenindex.messages import msg
 from eigenindex.messages.language import Language
-from eigenindex.report.blocks import Blocks, Chart, Columns, Table, headed
-from eigenindex.report.page.excerpts import MOST_INTERVALS, Entities
+from eigenindex.report.blocks import Blocks, Chart, Column, Columns, Table, term_columns
 from eigenindex.report.published import Published
-from eigenindex.report.sections.exceptions import entity_table
+from eigenindex.report.published.excerpts import MOST_INTERVALS, Entities
+from eigenindex.report.sections.prose import notices
+from eigenindex.report.sections.prose.methods_scores import varied_choices
+from eigenindex.report.sections.section import Material, Section, Sheet, Stage
+from eigenindex.report.sections.tables.entities import entity_table
 from eigenindex.report.verdicts import repeated_methods
 
-_MOST_LEFT_OUT = 15
-_COMPUTED = pl.col("skipped").is_null()
+# These keep the tables and charts of a page or a paper readable.
+_MOST_INDICATORS = 15
+_MOST_INFLUENTIAL = 5
+_LEADERS_OF_A_LONG_RANKING = 20
+
+_WAS_COMPUTED = pl.col("skipped").is_null()
 
 
-def _shifts(say: Language) -> Columns:
-    return headed(say, rank_correlation=3, mean_shift=1, largest_shift=0)
+def _page(material: Material, say: Language) -> Blocks:
+    yield from _charts(material.run, material.entities, say)
+    yield from _tables(material.run, material.entities, say)
 
 
-def _not_computed(run: Published, names: list[str], whys: list[str | None], say: Language) -> str:
-    """The note under a comparison: what it covers, and what it had to skip."""
-    pooled = ""
-    if run.has_notice("ledger"):
-        pooled = say("trust.read_periods")
-    elif len(run.periods) > 1:
-        pooled = say("trust.all_periods")
-    skipped = ((name, run.message(why)) for name, why in zip(names, whys, strict=True) if why)
-    return say.joined(pooled, *(say("trust.not_computed", name=n, why=why) for n, why in skipped))
+def _paper(material: Material, say: Language) -> Blocks:
+    yield from notices.verdicts(material.run, say, reassuring=True)
+    yield from notices.verdicts(material.run, say, reassuring=False)
+    yield from _tables(material.run, material.entities, say)
+    yield from _charts(material.run, material.entities, say)
 
 
-def varied_choices(run: Published, say: Language) -> str:
-    """What the uncertainty analysis varied. An early run does not say."""
-    tried = run.figures("uncertainty_choices")
-    if not tried:
-        return say("trust.any_choices")
-    words = {
-        "fills": say("trust.the_fill"),
-        "scales": say("trust.the_scale"),
-        "methods": say("trust.the_method"),
-    }
-    varied = [word for choice, word in words.items() if (tried.get(choice) or 0) > 1]
-    return listed([*varied, say("trust.the_weights")])
-
-
-def methods(run: Published, say: Language) -> Table:
-    """Each other method against the published ranking."""
-    every = run.table("methods")
-    rows = every.filter(~pl.col("is_published"))
-    names = [say.term(method) for method in rows["method"]]
-    verdict = json.loads(run.tables["notices"].filter(kind="verdict")["facts"][0])
-    remarks = dict.fromkeys(verdict.get("borrowing", ()), say("trust.borrows_signs"))
-    for method, other in repeated_methods(every).items():
-        is_published = every.filter(method=other)["is_published"].item()
-        remarks[method] = say(
-            "trust.repeats", other=say.term("published" if is_published else other)
-        )
-    same = [
-        say("trust.yes" if agrees else "trust.no") + remarks.get(method, "")
-        for method, agrees in rows.select("method", "same_top").rows()
-    ]
-    shown = rows.with_columns(method=pl.Series(names), same_top=pl.Series(same))
-    columns = headed(say, method="text") | _shifts(say)
-    when = ""
-    if run.periods:
-        when = say("trust.in_latest", latest=verdict.get("of_period", run.periods[-1]))
-    columns["same_top"] = (say("trust.same_top", top=verdict["top"]) + when, "text")
-    note = say.joined(
-        say("trust.without_pillars")
-        if run.settings.pillars and not run.settings.weighs_once
-        else "",
-        say("trust.not_counted") if remarks else "",
-        _not_computed(run, names, rows["skipped"].to_list(), say),
-    )
-    return Table.of(say("trust.other_methods"), shown.filter(_COMPUTED), columns, note)
-
-
-def method_correlations(run: Published, say: Language) -> Table:
-    """Spearman's correlation between every two methods."""
-    rows = run.table("method_correlations").select("method", "other", "rank_correlation").rows()
-    found = {(one, other): value for one, other, value in rows}
-    names = list(dict.fromkeys(one for one, _ in found))
-    body = ((say.term(one), *(found[one, other] for other in names)) for one in names)
-    return Table.grid(say("trust.between_methods"), [*map(say.term, ["method", *names])], 3, body)
-
-
-def leave_one_out(run: Published, say: Language, most: int | None = None) -> Table:
-    """How the ranks move without each indicator, the largest effect first."""
-    every = run.table("leave_one_out")
-    rows = every.filter(_COMPUTED).sort("mean_shift", descending=True, maintain_order=True)
-    cut = say("trust.most_only", most=most) if len(rows) > (most or len(rows)) else ""
-    note = _not_computed(run, every["indicator"].to_list(), every["skipped"].to_list(), say)
-    columns: Columns = {"indicator": (say("trust.without"), "text"), **_shifts(say)}
-    return Table.of(say("trust.without_indicator"), rows[:most], columns, say.joined(cut, note))
-
-
-def _spans(
-    run: Published, entities: Entities, rows: pl.DataFrame, dot: str, say: Language
-) -> Chart:
-    """The leaders' ranks in the column `dot`, between their low and high ends."""
-    top = rows.head(MOST_INTERVALS if entities.count <= MOST_INTERVALS else 20)
-    names = [run.label(entities.listed.row(row, named=True)) for row in top["row"]]
-    ranks = [(say.term(name), top[name].to_list()) for name in (dot, "rank_low", "rank_high")]
-    cut = say("trust.top_only", count=len(top)) if len(top) < entities.count else ""
-    title, note = say("trust.intervals"), say("trust.intervals_note")
-    if dot == "rank_median":
-        title = say("trust.over_choices")
-        note = say("trust.over_choices_note", choices=varied_choices(run, say))
-    return Chart("intervals", title, names, ranks, (say.term("rank"), ""), say.joined(note, cut))
-
-
-def _leaders(run: Published, entities: Entities, say: Language) -> Table:
-    found = {(row, method): rank for row, method, rank in entities.method_ranks.rows()}
-    names = run.table("methods").filter(_COMPUTED)["method"].to_list()
-    top = entities.listed.head(len({row for row, _ in found})).rows(named=True)
-    heads = ["", *map(say.term, ["published", *names[1:]])]
-    rows = ((run.label(one), *(found[one["row"], name] for name in names)) for one in top)
-    return Table.grid(say("trust.top_by_method", count=len(top)), heads, 0, rows)
-
-
-def trust(run: Published, entities: Entities, say: Language) -> Blocks:
-    """Rank intervals, uncertainty and sensitivity, where the run has them."""
+def _charts(run: Published, entities: Entities, say: Language) -> Iterator[Chart]:
     # An entity that is ranked alone is first under any weights.
-    has_rivals = entities.count > 1
-    if has_rivals and "rank_low" in entities.listed.columns and entities.listed["rank_low"].count():
-        yield _spans(run, entities, entities.listed, "rank", say)
-    if has_rivals and len(entities.uncertainty):
-        yield _spans(run, entities, entities.uncertainty, "rank_median", say)
-    if len(run.table("methods")):
-        yield methods(run, say)
+    if entities.count < 2:
+        return
+    if "rank_low" in entities.listed.columns and entities.listed["rank_low"].count():
+        yield _intervals_chart(
+            run,
+            entities,
+            say,
+            title=say("trust.intervals"),
+            note=say("trust.intervals_note"),
+            ranks=entities.listed.select("row", "rank", "rank_low", "rank_high"),
+        )
+    if len(entities.uncertainty):
+        yield _intervals_chart(
+            run,
+            entities,
+            say,
+            title=say("trust.over_choices"),
+            note=say("trust.over_choices_note", choices=varied_choices(run, say)),
+            ranks=entities.uncertainty.select("row", "rank_median", "rank_low", "rank_high"),
+        )
+
+
+def _intervals_chart(
+    run: Published, entities: Entities, say: Language, *, title: str, note: str, ranks: pl.DataFrame
+) -> Chart:
+    """The leaders' ranks between their ends. `ranks` has the `row`, the dot, and the two ends."""
+    if entities.count > MOST_INTERVALS:
+        ranks = ranks.head(_LEADERS_OF_A_LONG_RANKING)
+    if len(ranks) < entities.count:
+        note = say.joined(note, say("trust.top_only", count=len(ranks)))
+    names = [run.label(entities.listed.row(row, named=True)) for row in ranks["row"]]
+    series = [(say.term(column.name), column.to_list()) for column in ranks.drop("row")]
+    return Chart("intervals", title, names, series, axes=(say.term("rank"), ""), note=note)
+
+
+def _tables(run: Published, entities: Entities, say: Language) -> Iterator[Table]:
+    if run.has_rows("methods"):
+        yield _other_methods(run, say)
         # A ledger compares only the periods that its run has read.
-        if has_rivals and len(entities.method_ranks):
-            yield _leaders(run, entities, say)
-    if len(run.table("leave_one_out")):
-        yield leave_one_out(run, say, _MOST_LEFT_OUT)
-    influence = entities.influence.head(5)
-    if len(influence) and len(influence := influence.filter(pl.col("largest_shift") > 0)):
-        title, note = say("trust.without_entity"), say("trust.influence_note")
-        for facts in run.tables["notices"].filter(kind="influence")["facts"]:
-            tried = json.loads(facts).get("tried")
-            if tried:
-                note = say.joined(note, say("notice.entities_tried", count=tried))
-        yield entity_table(run, title, influence, _shifts(say), note)
+        if entities.count > 1 and len(entities.method_ranks):
+            yield _leaders_by_method(run, entities, say)
+    if run.has_rows("leave_one_out"):
+        yield _without_each_indicator(run, say, _MOST_INDICATORS)
+    if len(entities.influence):
+        influential = entities.influence.head(_MOST_INFLUENTIAL).filter(pl.col("largest_shift") > 0)
+        if len(influential):
+            yield _without_each_entity(run, influential, say)
+
+
+def _shift_columns(say: Language) -> Columns:
+    return term_columns(say, rank_correlation=3, mean_shift=1, largest_shift=0)
+
+
+def _coverage_note(run: Published, names: pl.Series, skipped: pl.Series, say: Language) -> str:
+    """Which periods a comparison covers, and what it had to skip for which reason."""
+    notes = []
+    if run.has_notice("ledger"):
+        notes.append(say("trust.read_periods"))
+    elif len(run.periods) > 1:
+        notes.append(say("trust.all_periods"))
+    for name, why in zip(names, skipped, strict=True):
+        if why:
+            notes.append(say("trust.not_computed", name=name, why=run.message(why)))
+    return say.joined(*notes)
+
+
+def _other_methods(run: Published, say: Language) -> Table:
+    """Each other method against the published ranking."""
+    verdict = run.notice_facts("verdict")[0]
+    remarks = _why_not_counted(run, verdict.get("borrowing", []), say)
+    rows = run.table("methods").filter(~pl.col("is_published"))
+    answers = []
+    for method, same_top in rows["method", "same_top"].rows():
+        answer = say("trust.yes") if same_top else say("trust.no")
+        answers.append(answer + remarks.get(method, ""))
+    rows = rows.with_columns(
+        method=pl.Series([say.term(method) for method in rows["method"]]),
+        same_top=pl.Series(answers),
+    )
+    question = say("trust.same_top", top=verdict["top"])
+    if run.periods:
+        question += say("trust.in_latest", latest=verdict["of_period"])
+    columns = term_columns(say, method="text") | _shift_columns(say)
+    columns["same_top"] = Column(question, "text")
+    notes = []
+    if run.settings.pillars and not run.settings.weighs_once:
+        notes.append(say("trust.without_pillars"))
+    if remarks:
+        notes.append(say("trust.not_counted"))
+    notes.append(_coverage_note(run, rows["method"], rows["skipped"], say))
+    computed = rows.filter(_WAS_COMPUTED)
+    return Table.from_frame(say("trust.other_methods"), computed, columns, say.joined(*notes))
+
+
+def _why_not_counted(run: Published, borrowing: list[str], say: Language) -> dict[str, str]:
+    """A remark for each method that is no independent check, and that the verdict leaves out."""
+    methods = run.table("methods")
+    remarks = dict.fromkeys(borrowing, say("trust.borrows_signs"))
+    for method, repeated in repeated_methods(methods).items():
+        other = say.term(repeated)
+        if methods.filter(method=repeated)["is_published"].item():
+            other = say.term("published")
+        remarks[method] = say("trust.repeats", other=other)
+    return remarks
+
+
+def _leaders_by_method(run: Published, entities: Entities, say: Language) -> Table:
+    """The leaders' ranks under each method. The published one is first in the view."""
+    rank_under = {(row, method): rank for row, method, rank in entities.method_ranks.rows()}
+    methods = run.table("methods").filter(_WAS_COMPUTED)["method"].to_list()
+    leaders = entities.listed.head(entities.method_ranks["row"].n_unique())
+    rows = []
+    for leader in leaders.iter_rows(named=True):
+        rows.append([run.label(leader), *(rank_under[leader["row"], name] for name in methods)])
+    headings = ["", say.term("published"), *map(say.term, methods[1:])]
+    return Table.grid(say("trust.top_by_method", count=len(leaders)), headings, 0, rows)
+
+
+def _between_methods(run: Published, say: Language) -> Table:
+    """Spearman's correlation between every two methods."""
+    pairs = run.table("method_correlations")["method", "other", "rank_correlation"].rows()
+    correlation_of = {(method, other): value for method, other, value in pairs}
+    methods = list(dict.fromkeys(method for method, _ in correlation_of))
+    rows = []
+    for method in methods:
+        rows.append([say.term(method), *(correlation_of[method, other] for other in methods)])
+    headings = [say.term("method"), *map(say.term, methods)]
+    return Table.grid(say("trust.between_methods"), headings, 3, rows)
+
+
+def _without_each_indicator(run: Published, say: Language, most: int | None = None) -> Table:
+    """How the ranks move without each indicator, the largest effect first."""
+    all_rows = run.table("leave_one_out")
+    rows = all_rows.filter(_WAS_COMPUTED).sort("mean_shift", descending=True, maintain_order=True)
+    notes = []
+    if most and len(rows) > most:
+        notes.append(say("trust.most_only", most=most))
+    notes.append(_coverage_note(run, all_rows["indicator"], all_rows["skipped"], say))
+    columns = {"indicator": Column(say("trust.without"), "text")} | _shift_columns(say)
+    title = say("trust.without_indicator")
+    return Table.from_frame(title, rows[:most], columns, say.joined(*notes))
+
+
+def _without_each_entity(run: Published, influential: pl.DataFrame, say: Language) -> Table:
+    """How the others' ranks move when an entity is left out of the fit."""
+    notes = [say("trust.influence_note")]
+    for facts in run.notice_facts("influence"):
+        if facts.get("tried"):
+            notes.append(say("notice.entities_tried", count=facts["tried"]))
+    title = say("trust.without_entity")
+    return entity_table(run, title, influential, _shift_columns(say), say.joined(*notes))
+
+
+SECTION = Section(
+    name="trust",
+    title=msg("trust.title"),
+    paper_title=msg("paper.robustness"),
+    stage=Stage.CHECKS,
+    views=[
+        "scores",  # which has the rank intervals
+        "uncertainty",
+        "methods",
+        "method_ranks",
+        "method_correlations",
+        "leave_one_out",
+        "influence",
+    ],
+    page=_page,
+    paper=_paper,
+    sheets=[
+        Sheet("methods", _other_methods),
+        Sheet("method_correlations", _between_methods),
+        Sheet("leave_one_out", _without_each_indicator),
+    ],
+)

@@ -1,1 +1,1 @@
-"""The report as an xlsx workbook."""
+"""The report as an xlsx workbook: `contents` chooses the sheets, and `sheets` writes them."""

@@ -1,11 +1,14 @@
-"""The workbook: the whole ranking, and the tables that a reader of SPSS output expects."""
+"""Choosing and ordering the sheets of a workbook, which holds every period and segment.
 
-import re
+Each view declares its place: the ranking comes first, then the model, the analyses, and the other
+views with a row per entity. Within a place, the sheets that sections lay out come first, and then
+any other view as it is. The last sheet has the methods and the notices.
+"""
+
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import Self
 
@@ -13,89 +16,64 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from eigenindex.errors import refusal
-from eigenindex.messages import listed, quoted
+from eigenindex.messages import quoted
 from eigenindex.messages.language import Language
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.description.repeats import said_once
-from eigenindex.report.blocks import Style, Table
+from eigenindex.report.blocks import Table
 from eigenindex.report.listed_entities import Standings
 from eigenindex.report.published import Published, Views
-from eigenindex.report.sections import (
-    audit,
-    equations,
-    groups,
-    model,
-    monitoring,
-    notices,
-    results,
-    spss,
-    system,
-    trust,
-)
-from eigenindex.report.sections.methods import methods
-from eigenindex.report.workbook.sheets import SAMPLE_ROWS, Sheets
+from eigenindex.report.sections import SECTIONS
+from eigenindex.report.sections.methods import methods_text
+from eigenindex.report.sections.prose.notices import worded
+from eigenindex.report.sections.section import Section, Sheet, Stage
+from eigenindex.report.workbook.plain_views import long_view, small_view
+from eigenindex.report.workbook.sheets import Workbook
+from eigenindex.report.workbook.stacking import Labelled, stacked
 from eigenindex.schemas.tables import VIEWS
-from eigenindex.schemas.tables.reserved import declared_name
 
 # The views with a row per entity that a workbook holds in full, where the run has them.
-LONG_VIEWS = [name for name, table in VIEWS.items() if table.sheet in ("ranking", "rows")]
-MOST_CELLS = 50_000_000
-_MOST_NOTES = 12  # over one sheet, which has one cell for them
-
-Make = Callable[[Published, Language], Table | None]
-
-# The sheets that are laid out for a reader, each after its view. Other views are shown as they are.
-_LAYOUTS: list[tuple[str, Make]] = [
-    ("weights", system.indicator_system),
-    ("indicators", audit.indicators),
-    ("weights", model.weights_table),
-    ("diagnostics", spss.adequacy),
-    ("loadings", spss.communalities),
-    ("components", spss.total_variance),
-    ("loadings", spss.component_matrix),
-    ("loadings", spss.rotated_matrix),
-    ("loadings", spss.eigenvectors),
-    ("loadings", spss.score_coefficients),
-    ("correlations", spss.correlation_matrix),
-    ("audit", audit.coherence),
-    ("audit", audit.entropies),
-    ("supplementary", model.supplementary),
-    ("regression", model.regression),
-    ("grades", groups.grades),
-    ("clusters", groups.clusters),
-    ("pillar_weights", groups.pillar_weights),
-    ("pillars", groups.pillars),
-    ("rollup", groups.rollup),
-    ("drift", monitoring.drift),
-    ("migration", monitoring.migration),
-    ("validation", monitoring.validation),
-    ("methods", trust.methods),
-    ("method_correlations", trust.method_correlations),
-    ("leave_one_out", trust.leave_one_out),
+LONG_VIEWS = [
+    name for name, spec in VIEWS.items() if spec.sheet and spec.grain in ("row", "entity")
 ]
-_STYLES: dict[str, Style] = {"percentile": 1, "predicted": "any"}
-
-
-def cells(files: Mapping[str, Path]) -> int:
-    """How many cells these Parquet files fill, unless they are too many for a workbook."""
-    size = sum(m.num_rows * m.num_columns for m in map(pq.read_metadata, files.values()))
-    if size > MOST_CELLS:
-        raise refusal("export.too_many_cells", size=size, most=MOST_CELLS)
-    return int(size)
+# Beyond this, a workbook is too large for a spreadsheet to open, and CSV or Parquet is the way.
+MOST_CELLS = 50_000_000
+# The summary sheets list as many entities as a page does, and the periods that fit beside them.
+_MOST_LISTED = 10_000
+_EACH_END = 1_000
+_MOST_PERIODS = 100
+_MOST_SHEETS_NAMED = 100
 
 
 @dataclass(frozen=True)
 class Part:
-    """A run or one segment of it, with the entities that the paper's tables list."""
+    """All that a workbook needs of one segment, or of a run without segments."""
 
     run: Published
-    listed: Standings
+    standings: Standings
+    sections: list[Section]  # those that apply
 
     @classmethod
     def of(cls, views: Views) -> Self:
-        """Read all that is needed of some views."""
+        """Read it from the views, which may be closed afterwards."""
         run = views.published(every_period=True)
-        return cls(run, Standings(views, run, most=10_000, each_end=1_000, most_periods=100))
+        standings = Standings(
+            views, run, most=_MOST_LISTED, each_end=_EACH_END, most_periods=_MOST_PERIODS
+        )
+        return cls(run, standings, [section for section in SECTIONS if section.applies_to(views)])
+
+
+def cells(files: Mapping[str, Path]) -> int:
+    """Count the cells in the Parquet copies of the long views.
+
+    Raises:
+        EigenindexError: If they are too many for a workbook.
+    """
+    shapes = map(pq.read_metadata, files.values())
+    size = sum(shape.num_rows * shape.num_columns for shape in shapes)
+    if size > MOST_CELLS:
+        raise refusal("export.too_many_cells", size=size, most=MOST_CELLS)
+    return int(size)
 
 
 def write(
@@ -106,133 +84,119 @@ def write(
     say: Language,
     stamp: str,
 ) -> list[str]:
-    """Write a run, whose long views are in `files`. Gives the sheets that continue a table."""
-    sheets, first = Sheets(scratch, stamp), parts[0].run
+    """Write a run as a workbook.
 
-    def add(tables: Iterable[tuple[Published, Table | None]]) -> None:
-        titled = defaultdict(list)
-        for run, table in tables:
-            if table:
-                titled[table.title].append((str(run.segment), table))
-        for own in titled.values():
-            sheets.table(_stacked(by, own, say) if (by := first.setting("by")) else own[0][1])
+    Args:
+        path: The file to write.
+        scratch: A folder for the sheets while they are being written.
+        parts: Each segment, or the whole run.
+        files: A Parquet copy of each of the `LONG_VIEWS` that the run has, with all segments.
+        say: The language.
+        stamp: What marks the file as ours, and as this run's.
 
-    layouts = _LAYOUTS + [(v, partial(_as_it_is, v)) for v in VIEWS if v not in dict(_LAYOUTS)]
+    Returns:
+        The names of the sheets that continue a table which was too long for one.
+    """
+    book = Workbook(scratch, stamp)
     for place in ("ranking", "model", "analysis", "rows"):
-        for view, make in (layout for layout in layouts if VIEWS[layout[0]].sheet == place):
-            if view in files and pq.read_metadata(files[view]).num_rows:
-                sheets.table(*_long(view, files[view], first, say))
-            elif view in first.tables:
-                add((part.run, _each_period(part.run, view, make, say)) for part in parts)
-        add((part.run, table) for part in parts for table in _of_the_paper(place, part, say))
-    sheets.prose(say("sheet.about"), _about([part.run for part in parts], sheets.continued, say))
-    if sheets.continued:  # so that the workbook opens on the sheet that says so
-        sheets.book.worksheets()[-1].activate()
-    sheets.save(path)
-    return sheets.continued
+        for sheet in _sheets_at(place, parts[0]):
+            if sheet.view in files:
+                _add_long_view(book, sheet.view, files[sheet.view], parts[0].run, say)
+            elif sheet.view in parts[0].run.tables:
+                tables = [_of_every_period(part.run, sheet, say) for part in parts]
+                _add_tables(book, zip(parts, tables, strict=True), say)
+        _add_tables(book, _summaries_at(place, parts, say), say)
+    book.add_prose(say("sheet.about"), _about(parts, book.continued, say))
+    if book.continued:
+        book.open_on_last_sheet()  # which says so
+    book.save(path)
+    return book.continued
 
 
-def _of_the_paper(place: str, part: Part, say: Language) -> Iterator[Table]:
-    """The paper's tables about the latest period, and those with a column for each period."""
-    if place == "model":
-        yield from filter(None, [equations.equations(part.run, part.listed, say)])
-    if place == "analysis":
-        yield from results.tables(part.run, part.listed, say)
+def _sheets_at(place: str, part: Part) -> list[Sheet]:
+    sheets: list[Sheet] = []
+    for section in part.sections:
+        sheets += section.sheets
+    laid_out = {sheet.view for sheet in sheets}
+    for view, spec in VIEWS.items():
+        if spec.sheet and view not in laid_out:
+            sheets.append(Sheet(view, partial(small_view, view)))
+    return [sheet for sheet in sheets if (VIEWS[sheet.view].sheet or "analysis") == place]
 
 
-def _column(view: str, name: str, say: Language) -> tuple[str, Style]:
-    """The heading and the style of a view's column. One that is not declared is the user's."""
-    if (declared := VIEWS[view].column(name)) is None:
-        return name, "text"
-    if number := re.fullmatch(r"pc(\d+)", name):
-        return say("sheet.component_scores", n=number[1]), 4
-    return say.term(name), "text" if declared.dtype == pl.String else _STYLES.get(name, 4)
+def _summaries_at(place: str, parts: Sequence[Part], say: Language) -> Iterator[tuple[Part, Table]]:
+    """The summary sheets that end a place: the model's end the model, and others the analyses."""
+    for part in parts:
+        for section in part.sections:
+            section_place = "model" if section.stage == Stage.MODEL else "analysis"
+            if section_place == place:
+                for table in section.summary_sheets(part.run, part.standings, say):
+                    yield part, table
 
 
-def _long(view: str, file: Path, run: Published, say: Language) -> tuple[Table, pl.LazyFrame]:
-    """A view's headings with its first rows, and all its rows under plain names."""
-    keys, names = [key.name for key in run.stored.keys], pq.read_schema(file).names
-    order = sorted((n for n in names if n in keys or n != "run_id"), key=lambda n: n != "rank")
-    columns: list[tuple[str, Style]] = [
-        (name, "text") if name in keys else _column(view, declared_name(view, name), say)
-        for name in order
-    ]
-    plain = {name: f"c{n}" for n, name in enumerate(names)}
-    rows = pl.scan_parquet(file, glob=False, hive_partitioning=False).rename(plain)
-    for name in names:
-        if name not in keys and declared_name(view, name) == "reason":
-            reasons = rows.select(pl.col(plain[name]).unique()).collect().to_series()
-            worded = {text: say.word(run.message(text)) for text in reasons}
-            rows = rows.with_columns(pl.col(plain[name]).replace(worded))
-    rows = rows.select(map(plain.get, order))
-    return Table(say.term(view), columns, rows.head(SAMPLE_ROWS).collect().rows()), rows
+def _add_long_view(book: Workbook, view: str, file: Path, run: Published, say: Language) -> None:
+    if pq.read_metadata(file).num_rows:
+        sample, rows = long_view(view, file, run, say)
+        book.add_long_table(sample, rows)
 
 
-def _as_it_is(view: str, run: Published, say: Language) -> Table:
-    rows = run.table(view)
-    return Table(say.term(view), [_column(view, name, say) for name in rows.columns], rows.rows())
+def _add_tables(book: Workbook, tables: Iterable[tuple[Part, Table | None]], say: Language) -> None:
+    """Add a sheet for each title. The segments' tables of that title go under one another."""
+    by_title: dict[str, list[Labelled]] = defaultdict(list)
+    by = None
+    for part, table in tables:
+        by = part.run.setting("by")
+        if table:
+            by_title[table.title].append(Labelled(str(part.run.segment), table))
+    for of_segments in by_title.values():
+        if by:
+            book.add_table(stacked(by, of_segments, say))
+        else:
+            book.add_table(of_segments[0].table)
 
 
-def _each_period(run: Published, view: str, make: Make, say: Language) -> Table | None:
-    """A view's table or, if it has periods, every period's under one another, the latest first."""
-    if PERIOD not in run.tables[view].columns:
-        return make(run, say) if len(run.table(view)) else None
-    seen = ((period, replace(run, period=period)) for period in reversed(run.periods))
-    made = ((period, make(then, say)) for period, then in seen if len(then.table(view)))
-    tables = [(period, table) for period, table in made if table]
-    return _stacked(run.stored.keys[-1].name, tables, say) if tables else None
+def _of_every_period(run: Published, sheet: Sheet, say: Language) -> Table | None:
+    """A sheet's table or, if its view has periods, every period's, with the latest on top."""
+    if PERIOD not in run.tables[sheet.view].columns:
+        return _of_shown_period(run, sheet, say)
+    tables = []
+    for period in reversed(run.periods):
+        table = _of_shown_period(replace(run, period=period), sheet, say)
+        if table:
+            tables.append(Labelled(period, table))
+    if not tables:
+        return None
+    return stacked(run.period_column, tables, say)
 
 
-def _stacked(heading: str, tables: list[tuple[str, Table]], say: Language) -> Table:
-    """Periods may keep different components or categories, so columns are matched by heading."""
-
-    def identities(table: Table) -> list[tuple[str, Style, int]]:
-        counts: dict[str, Iterator[int]] = defaultdict(count)
-        return [(head, style, next(counts[head])) for head, style in table.columns]
-
-    widest = max((table for _, table in tables), key=lambda table: len(table.columns))
-    columns = dict.fromkeys(identities(widest) + [c for _, t in tables for c in identities(t)])
-    rows = []
-    for period, table in tables:
-        own = identities(table)
-        cells = (dict(zip(own, row, strict=True)) for row in table.rows)
-        rows += [(period, *map(row.get, columns)) for row in cells]
-    return replace(
-        widest,
-        columns=[(heading, "text"), *((head, style) for head, style, _ in columns)],
-        rows=rows,
-        note=_stacked_note(tables, say),
-        groups=[("", 1), *widest.groups] if widest.groups else (),
-    )
+def _of_shown_period(run: Published, sheet: Sheet, say: Language) -> Table | None:
+    if not run.has_rows(sheet.view):
+        return None
+    return sheet.table(run, say)
 
 
-def _stacked_note(tables: list[tuple[str, Table]], say: Language) -> str:
-    """The note that all the tables share, or else each note under the labels that it holds for."""
-    labels_of = defaultdict(list)
-    for label, table in tables:
-        labels_of[table.note].append(label)
-    if len(labels_of) == 1:
-        return next(iter(labels_of))
-    notes = [
-        say("caution.in_period", period=listed(labels, _MOST_NOTES), text=note)
-        for note, labels in labels_of.items()
-        if note
-    ]
-    if len(notes) > _MOST_NOTES:
-        notes[_MOST_NOTES:] = [say("sheet.more_notes")]
-    return say.joined(*notes)
-
-
-def _about(runs: list[Published], continued: list[str], say: Language) -> Iterator[tuple[str, str]]:
+def _about(parts: Sequence[Part], continued: list[str], say: Language) -> Iterator[tuple[str, str]]:
+    """The paragraphs of the last sheet, each after its label."""
     if continued:
-        yield say("sheet.too_long"), say("sheet.continued", names=quoted(continued, 100))
-    for run in runs:
+        names = quoted(continued, _MOST_SHEETS_NAMED)
+        yield say("sheet.too_long"), say("sheet.continued", names=names)
+    for part in parts:
+        run = part.run
         yield say("sheet.index"), run.title
         yield say("page.run"), f"{run.stored.run_id} · {run.finished} · {run.stored.fingerprint}"
-        yield say("page.methods"), methods(run, say)
-        is_warning = pl.col("level") == "warning"
-        for _, warning in said_once(run.tables["notices"].filter(is_warning), run.period):
-            yield say("page.cautions"), say.word(warning)
-        for notice in run.tables["notices"].filter(~is_warning).iter_rows(named=True):
-            label = say("sheet.skipped" if notice["level"] == "skipped" else "sheet.note")
-            yield label, notices.worded(notice, say, dated=True)
+        yield say("page.methods"), methods_text(run, say)
+        yield from _notices(run, say)
+
+
+def _notices(run: Published, say: Language) -> Iterator[tuple[str, str]]:
+    is_warning = pl.col("level") == "warning"
+    for _, warning in said_once(run.tables["notices"].filter(is_warning), run.period):
+        yield say("page.cautions"), say.word(warning)
+    for notice in run.tables["notices"].filter(~is_warning).iter_rows(named=True):
+        text = worded(notice, say)
+        if notice["period"]:
+            text = say("caution.in_period", period=notice["period"], text=text)
+        if notice["level"] == "skipped":
+            yield say("sheet.skipped"), text
+        else:
+            yield say("sheet.note"), text

@@ -1,7 +1,11 @@
-"""Writing tables into an xlsx file: text stays text, and nothing is cut."""
+"""Writing tables as the sheets of an xlsx file, in which text stays text and nothing is cut.
+
+A table that is longer than a sheet continues on further sheets. What a spreadsheet cannot hold at
+all, such as a text that is too long for a cell, is refused.
+"""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,21 +15,36 @@ import xlsxwriter
 from xlsxwriter.worksheet import Worksheet
 
 from eigenindex.errors import refusal
-from eigenindex.report.blocks import Style, Table, shown, width
+from eigenindex.report.blocks import Column, Style, Table, shown, width
 from eigenindex.report.workbook.long_rows import (
-    EXACT,
+    FIRST_INEXACT,
     FORMULA_SIGNS,
-    Formats,
+    Body,
+    FormatIds,
     escaped,
     rows_xml,
-    splice,
+    splice_bodies,
 )
 
+# Excel's limits.
 SHEET_ROWS = 1_048_576
-_COLUMNS = 16_384
+_SHEET_COLUMNS = 16_384
 _CELL_LETTERS = 32_767
-_BATCH_CELLS = 500_000
-SAMPLE_ROWS = 100  # these settle the widths and styles of columns
+_NAME_LETTERS = 31
+_TALLEST_ROW = 409  # points
+
+SAMPLE_ROWS = 100  # these settle the widths and styles of the columns
+_BATCH_CELLS = 500_000  # of a long table, in memory at a time
+
+# Widths are in letters.
+_NARROWEST_COLUMN = 9
+_WIDEST_COLUMN = 70
+_COLUMN_MARGIN = 3
+_FILTER_BUTTON = 3
+_WIDEST_PORTRAIT = 100
+_MOST_COLUMNS_ON_ONE_PAGE = 16  # more would be printed too small to read
+
+_HEADING: dict[str, Any] = {"bold": True, "bg_color": "#E8EEF4", "bottom": 1}
 
 
 class _Sheet(Worksheet):  # type: ignore[misc]
@@ -40,156 +59,234 @@ class _Sheet(Worksheet):  # type: ignore[misc]
         return text
 
 
-class Sheets:
-    """A workbook being written, row by row, in little memory."""
+class Workbook:
+    """A workbook that is being written. It takes little memory, since rows go to disk in order.
+
+    Attributes:
+        continued: The names of the sheets that carry on a table from the sheet before.
+    """
 
     def __init__(self, scratch: Path, stamp: str) -> None:
         self._draft = scratch / "draft.xlsx"
         options = {"constant_memory": True, "tmpdir": str(scratch), "use_zip64": True}
-        self.book = xlsxwriter.Workbook(str(self._draft), options)
-        self.book.set_properties({"author": "eigenindex", "comments": stamp})
-        self.continued: list[str] = []  # the sheets that carry on a table from the one before
+        self._book = xlsxwriter.Workbook(str(self._draft), options)
+        self._book.set_properties({"author": "eigenindex", "comments": stamp})
         self._formats: dict[str, Any] = {}
-        self._bodies: dict[int, tuple[Path, int]] = {}
+        self._bodies: dict[int, Body] = {}  # of long tables, by the position of their sheet
+        self.continued: list[str] = []
 
-    def format(self, **properties: Any) -> Any:
-        """A cell format, made once."""
-        key = repr(properties)
-        if key not in self._formats:
-            self._formats[key] = self.book.add_format(properties)
-        return self._formats[key]
+    def add_table(self, table: Table) -> None:
+        """Add a table under its title and note, on a sheet that is named by the title.
 
-    def text(self, sheet: Any, row: int, column: int, text: str, **properties: Any) -> None:
-        """Write a string that stays one, even when somebody edits its cell."""
-        _check_length(text)
-        if text.startswith(tuple(FORMULA_SIGNS)):
-            properties["quote_prefix"] = True
-        sheet.write_string(row, column, text, self.format(**properties))
+        Raises:
+            EigenindexError: If it has too many columns, or a text that is too long for a cell.
+        """
+        rows = list(table.rows)
+        table = _with_settled_styles(table, rows[:SAMPLE_ROWS])
+        widths = _column_widths(table, beside_heading=0)
+        # Above the headings are the title, the note, an empty row, and any headings of groups.
+        heading_row = 4 if table.groups else 3
+        for name, positions in self._sheets_for(table, len(rows), heading_row):
+            sheet = self._new_sheet(name, widths, heading_row, frozen_columns=1)
+            sheet.hide_gridlines(2)
+            self._write_text(sheet, 0, 0, table.title, bold=True, font_size=13)
+            self._write_text(sheet, 1, 0, table.note, font_color="#5B6773")
+            self._write_groups(sheet, table, heading_row - 1)
+            self._write_headings(sheet, table, heading_row, right_indent=0)
+            self._write_rows(sheet, table, rows[positions.start : positions.stop], heading_row + 1)
 
-    def prose(self, name: str, lines: Iterable[tuple[str, str]]) -> None:
-        """A sheet of labelled paragraphs."""
-        sheet = self.book.add_worksheet(name, _Sheet)
+    def add_long_table(self, sample: Table, rows: pl.LazyFrame) -> None:
+        """Add many rows under headings in the first row, with a filter, as for sorting and pivots.
+
+        `sample` has the title, the columns and the first rows. Raises as `add_table` does.
+        """
+        table = _with_settled_styles(sample, list(sample.rows)[:SAMPLE_ROWS])
+        widths = _column_widths(table, beside_heading=_FILTER_BUTTON)
+        count = rows.select(pl.len()).collect().item()
+        for name, positions in self._sheets_for(table, count, heading_row=0):
+            sheet = self._new_sheet(name, widths, heading_row=0, frozen_columns=0)
+            self._write_headings(sheet, table, 0, right_indent=2)  # clear of the filter's button
+            self._write_body(sheet, table, rows, positions)
+            sheet.autofilter(0, 0, len(positions), len(table.columns) - 1)
+
+    def add_prose(self, name: str, paragraphs: Iterable[tuple[str, str]]) -> None:
+        """Add a sheet of paragraphs, each given as a label and a text."""
+        sheet = self._book.add_worksheet(name, _Sheet)
         sheet.hide_gridlines(2)
         sheet.set_column(0, 0, 22)
         sheet.set_column(1, 1, 110)
         sheet.fit_to_pages(1, 0)
-        for row, (label, text) in enumerate(lines):
-            sheet.set_row(row, min(16 * math.ceil(width(text) / 105 or 1) + 4, 409))
-            self.text(sheet, row, 0, label, bold=True, valign="top")
-            self.text(sheet, row, 1, text, text_wrap=True, valign="top")
+        for row, (label, text) in enumerate(paragraphs):
+            # Not every spreadsheet fits a row to its text. A line holds about 105 letters.
+            lines = max(math.ceil(width(text) / 105), 1)
+            sheet.set_row(row, min(16 * lines + 4, _TALLEST_ROW))
+            self._write_text(sheet, row, 0, label, bold=True, valign="top")
+            self._write_text(sheet, row, 1, text, text_wrap=True, valign="top")
 
-    def table(self, table: Table, long: pl.LazyFrame | None = None) -> None:
-        """A table on a sheet of its title, and on further sheets if it is too long for one.
-
-        With `long`, the table has only a sample of those rows. Its headings are then in the
-        first row, with a filter.
-        """
-        if (n := len(table.columns)) > _COLUMNS:
-            raise refusal("export.too_many_columns", title=table.title, count=n, most=_COLUMNS)
-        rows, plain = list(table.rows), long is not None
-        first, heads = rows[:SAMPLE_ROWS], (head for head, _ in table.columns)
-        table = replace(table, columns=list(zip(heads, table.styles(first), strict=True)))
-        widths = [
-            max(width(head) + 3 * plain, 9, *(_room(row[n], style) for row in first)) + 3
-            for n, (head, style) in enumerate(table.columns)
-        ]
-        name = table.title.replace("Component Score Coefficient Matrix", "Score Coefficients")[:31]
-        count = len(rows) if long is None else long.select(pl.len()).collect().item()
-        top = 0 if plain else 3 + bool(table.groups)
-        for number, start in enumerate(range(0, count or 1, room := SHEET_ROWS - top - 1), 1):
-            if start:
-                self.continued.append(f"{name[:26]} ({number})")
-            sheet = self._sheet(self.continued[-1] if start else name, table, widths, top)
-            if long is None:
-                self._rows(sheet, table, rows[start : start + room], top)
-            else:
-                self._long_rows(sheet, table, long, range(start, min(start + room, count)))
-
-    def _sheet(self, name: str, table: Table, widths: list[int], top: int) -> Any:
-        """A sheet with all that is above the rows. `top` is the row of the column headings."""
-        sheet = self.book.add_worksheet(name, _Sheet)
-        for column, room in enumerate(widths):
-            sheet.set_column(column, column, min(room, 70))
-        sheet.freeze_panes(top + 1, 1 if top else 0)
-        sheet.repeat_rows(top)
-        if len(widths) <= 16:
-            sheet.fit_to_pages(1, 0)
-        if sum(widths) > 100:
-            sheet.set_landscape()
-        shaded: dict[str, Any] = {"bold": True, "bg_color": "#E8EEF4", "bottom": 1}
-        if top:
-            sheet.hide_gridlines(2)
-            self.text(sheet, 0, 0, table.title, bold=True, font_size=13)
-            self.text(sheet, 1, 0, table.note, font_color="#5B6773")
-        column = 0
-        for title, span in table.groups:
-            for place in range(span):
-                text = "" if place else title
-                self.text(sheet, top - 1, column + place, text, align="center_across", **shaded)
-            column += span
-        for column, (head, style) in enumerate(table.columns):
-            # On the right of a plain table's heading is the filter's button.
-            side, indent = (
-                ("left", int(column > 0)) if style == "text" else ("right", 0 if top else 2)
-            )
-            self.text(sheet, top, column, head, align=side, indent=indent, **shaded)
-        return sheet
-
-    def _number_formats(self, style: Style) -> tuple[Any, Any]:
-        """A column's formats for fractions and for whole numbers."""
-        whole = self.format(num_format="0", align="left" if style == "text" else "right")
-        return self.format(num_format=_pattern(style)), whole
-
-    def _rows(self, sheet: Any, table: Table, rows: Sequence[Sequence[Any]], top: int) -> None:
-        formats = [self._number_formats(style) for _, style in table.columns]
-        for line, row in enumerate(rows, top + 1):
-            for column, value in enumerate(row):
-                if isinstance(value, float):
-                    if math.isfinite(value):
-                        sheet.write_number(line, column, value, formats[column][0])
-                elif type(value) is int and abs(value) < EXACT:
-                    sheet.write_number(line, column, value, formats[column][1])
-                elif value is not None:
-                    self.text(sheet, line, column, str(value), indent=int(column > 0))
-
-    def _long_rows(self, sheet: Any, table: Table, long: pl.LazyFrame, places: range) -> None:
-        formats = []
-        for column, (_, style) in enumerate(table.columns):
-            texts = (self.format(indent=int(column > 0), quote_prefix=q) for q in (False, True))
-            own = (*self._number_formats(style), *texts)
-            formats.append(Formats(*(one._get_xf_index() for one in own)))
-        body, step = self._draft.with_name(f"{sheet.index}.xml"), _BATCH_CELLS // len(formats)
-        with body.open("wb") as file:
-            for start in places[::step]:
-                rows = long.slice(start, min(step, places.stop - start)).collect()
-                for cells in rows.select(pl.col(pl.String)):
-                    _check_length(cells[cells.str.len_chars().arg_max() or 0] or "")
-                file.write(rows_xml(rows, start - places.start + 2, formats).encode())
-        self._bodies[sheet.index] = body, len(places) + 1
-        sheet.autofilter(0, 0, len(places), len(formats) - 1)
+    def open_on_last_sheet(self) -> None:
+        """Make the sheet that was added last the one that a reader sees first."""
+        self._book.worksheets()[-1].activate()
 
     def save(self, path: Path) -> None:
-        """Write the file."""
+        """Write the file. Raises OSError if that fails."""
         try:
-            self.book.close()
+            self._book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
             raise OSError(str(error)) from None
-        splice(self._draft, self._bodies, path)
+        splice_bodies(self._draft, self._bodies, path)
+
+    def _sheets_for(
+        self, table: Table, count: int, heading_row: int
+    ) -> Iterator[tuple[str, range]]:
+        """The name of each sheet that so many rows need, with the positions of its rows."""
+        # This title of SPSS's would otherwise be cut in the middle of a word.
+        name = table.title.replace("Component Score Coefficient Matrix", "Score Coefficients")
+        name = name[:_NAME_LETTERS]
+        room = SHEET_ROWS - heading_row - 1
+        yield name, range(min(room, count))
+        for number, start in enumerate(range(room, count, room), 2):
+            continued_name = f"{name[: _NAME_LETTERS - len(' (99)')]} ({number})"
+            self.continued.append(continued_name)
+            yield continued_name, range(start, min(start + room, count))
+
+    def _new_sheet(
+        self, name: str, widths: list[int], heading_row: int, frozen_columns: int
+    ) -> Any:
+        """An empty sheet whose headings stay in view, and are printed on every page."""
+        sheet = self._book.add_worksheet(name, _Sheet)
+        for column, column_width in enumerate(widths):
+            sheet.set_column(column, column, min(column_width, _WIDEST_COLUMN))
+        sheet.freeze_panes(heading_row + 1, frozen_columns)
+        sheet.repeat_rows(heading_row)
+        if len(widths) <= _MOST_COLUMNS_ON_ONE_PAGE:
+            sheet.fit_to_pages(1, 0)
+        if sum(widths) > _WIDEST_PORTRAIT:
+            sheet.set_landscape()
+        return sheet
+
+    def _format(self, **properties: Any) -> Any:
+        """A cell format, made only once."""
+        key = repr(properties)
+        if key not in self._formats:
+            self._formats[key] = self._book.add_format(properties)
+        return self._formats[key]
+
+    def _fraction_format(self, style: Style) -> Any:
+        return self._format(num_format=_number_pattern(style))
+
+    def _whole_number_format(self, style: Style) -> Any:
+        """A whole number in a column of text is a code, and lines up with the other names."""
+        return self._format(num_format="0", align="left" if style == "text" else "right")
+
+    def _write_text(self, sheet: Any, row: int, column: int, text: str, **properties: Any) -> None:
+        """Write a string that stays one, even when somebody edits its cell."""
+        _check_length(text)
+        if text.startswith(tuple(FORMULA_SIGNS)):
+            properties["quote_prefix"] = True
+        sheet.write_string(row, column, text, self._format(**properties))
+
+    def _write_groups(self, sheet: Any, table: Table, row: int) -> None:
+        """Centre each group's heading over its columns. Merged cells would hinder sorting."""
+        texts = []
+        for group in table.groups:
+            texts += [group.heading, *[""] * (group.span - 1)]
+        for column, text in enumerate(texts):
+            self._write_text(sheet, row, column, text, align="center_across", **_HEADING)
+
+    def _write_headings(self, sheet: Any, table: Table, row: int, right_indent: int) -> None:
+        for column, (heading, style) in enumerate(table.columns):
+            if style == "text":
+                placing = {"align": "left", "indent": _text_indent(column)}
+            else:
+                placing = {"align": "right", "indent": right_indent}
+            self._write_text(sheet, row, column, heading, **placing, **_HEADING)
+
+    def _write_rows(
+        self, sheet: Any, table: Table, rows: Sequence[Sequence[Any]], first_row: int
+    ) -> None:
+        fraction_formats = [self._fraction_format(column.style) for column in table.columns]
+        whole_formats = [self._whole_number_format(column.style) for column in table.columns]
+        for row, values in enumerate(rows, first_row):
+            for column, value in enumerate(values):
+                if isinstance(value, float):
+                    if math.isfinite(value):
+                        sheet.write_number(row, column, value, fraction_formats[column])
+                elif type(value) is int and abs(value) < FIRST_INEXACT:  # a bool is text
+                    sheet.write_number(row, column, value, whole_formats[column])
+                elif value is not None:
+                    self._write_text(sheet, row, column, str(value), indent=_text_indent(column))
+
+    def _write_body(self, sheet: Any, table: Table, rows: pl.LazyFrame, positions: range) -> None:
+        """Write some rows of a long table to a file, which `save` puts into their sheet."""
+        formats = [
+            self._format_ids(position, column.style)
+            for position, column in enumerate(table.columns)
+        ]
+        batch_rows = _BATCH_CELLS // len(formats)
+        path = self._draft.with_name(f"{sheet.index}.xml")
+        with path.open("wb") as file:
+            for start in positions[::batch_rows]:
+                batch = rows.slice(start, min(batch_rows, positions.stop - start)).collect()
+                for texts in batch.select(pl.col(pl.String)):
+                    _check_length(texts[texts.str.len_chars().arg_max() or 0] or "")
+                # A sheet counts its rows from 1, and the first has the headings.
+                first_number = start - positions.start + 2
+                file.write(rows_xml(batch, first_number, formats).encode())
+        self._bodies[sheet.index] = Body(path, last_row=len(positions) + 1)
+
+    def _format_ids(self, column: int, style: Style) -> FormatIds:
+        """XlsxWriter stores a format, and gives it a number, when that is first asked for."""
+        indent = _text_indent(column)
+        return FormatIds(
+            fraction=self._fraction_format(style)._get_xf_index(),
+            whole=self._whole_number_format(style)._get_xf_index(),
+            text=self._format(indent=indent, quote_prefix=False)._get_xf_index(),
+            quoted=self._format(indent=indent, quote_prefix=True)._get_xf_index(),
+        )
 
 
-def _check_length(text: str) -> None:
-    if len(text) > _CELL_LETTERS:
-        raise refusal("export.long_cell", most=_CELL_LETTERS, start=text[:40], count=len(text))
+def _with_settled_styles(table: Table, sample: Sequence[Sequence[Any]]) -> Table:
+    """A table with only a sample of its rows, and with the styles that those need."""
+    count = len(table.columns)
+    if count > _SHEET_COLUMNS:
+        raise refusal(
+            "export.too_many_columns", title=table.title, count=count, most=_SHEET_COLUMNS
+        )
+    styles = zip(table.columns, table.styles(sample), strict=True)
+    columns = [Column(column.heading, style) for column, style in styles]
+    return replace(table, columns=columns, rows=sample)
 
 
-def _room(value: Any, style: Style) -> int:
-    """Too narrow a column shows a number as ####."""
+def _column_widths(sample: Table, beside_heading: int) -> list[int]:
+    widths = []
+    for position, (heading, style) in enumerate(sample.columns):
+        cells = (_cell_width(row[position], style) for row in sample.rows)
+        widest = max(width(heading) + beside_heading, _NARROWEST_COLUMN, *cells)
+        widths.append(widest + _COLUMN_MARGIN)
+    return widths
+
+
+def _cell_width(value: Any, style: Style) -> int:
+    """The room for a value as the sheet formats it. Too little shows a number as ####."""
     if style == "any" and isinstance(value, float):
         return len(f"{value:,.3f}")
     return width(shown(value, style))
 
 
-def _pattern(style: Style) -> str:
+def _text_indent(column: int) -> int:
+    """Text is indented from any numbers that end just before it."""
+    return min(column, 1)
+
+
+def _number_pattern(style: Style) -> str:
+    """A style as a spreadsheet's number format."""
     if isinstance(style, int):
         return f"0.{'0' * style}".rstrip(".")
-    return "0.0%" if style == "percent" else "[>=0.01]#,##0.000;[<=-0.01]-#,##0.000;General"
+    if style == "percent":
+        return "0.0%"
+    return "[>=0.01]#,##0.000;[<=-0.01]-#,##0.000;General"
+
+
+def _check_length(text: str) -> None:
+    if len(text) > _CELL_LETTERS:
+        raise refusal("export.long_cell", most=_CELL_LETTERS, start=text[:40], count=len(text))

@@ -1,0 +1,1 @@
+"""The layouts of tables that several sections share."""

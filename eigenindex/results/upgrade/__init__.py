@@ -1,0 +1,1 @@
+"""Reading what earlier versions stored. No other package knows an earlier format."""
