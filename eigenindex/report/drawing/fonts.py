@@ -1,4 +1,8 @@
-"""Finding fonts that have the characters of a figure."""
+"""Finding installed fonts that have the characters of a chart, before it is drawn as PNG.
+
+Matplotlib draws a box for a character that its fonts lack, and only warns. A paper with boxes for
+its Chinese labels is worse than one that leaves the figure out and says which font to install.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,41 +19,68 @@ _PREFERRED = (
     "Microsoft YaHei", "SimHei", "PingFang SC", "Hiragino Sans GB", "Noto Sans CJK SC",
     "Noto Sans SC", "Source Han Sans SC", "WenQuanYi Micro Hei", "Noto Sans CJK JP",
 )  # fmt: skip
+# What Matplotlib raises for a font that is gone, or that it cannot read.
+_UNUSABLE_FONT = (OSError, RuntimeError, ValueError)
+_MOST_CHARACTERS_NAMED = 8
 
 
 class NoFontError(EigenindexError):
-    """No installed font has some characters."""
+    """No installed font has some characters, which are in the attribute `characters`."""
 
     def __init__(self, characters: set[str]) -> None:
         self.characters = characters
-        chinese = any(category(c) == "Lo" and east_asian_width(c) == "W" for c in characters)
-        some = "".join(sorted(characters)[:8])
-        super().__init__(msg("fonts.chinese" if chinese else "fonts.other", characters=some))
+        examples = "".join(sorted(characters)[:_MOST_CHARACTERS_NAMED])
+        if any(map(_is_chinese, characters)):
+            super().__init__(msg("fonts.chinese", characters=examples))
+        else:
+            super().__init__(msg("fonts.other", characters=examples))
+
+
+def _is_chinese(character: str) -> bool:
+    """Whether it is a wide letter without case, for which a CJK font is the cure."""
+    return category(character) == "Lo" and east_asian_width(character) == "W"
 
 
 def families_for(text: str) -> list[str]:
-    """Fonts that together have every character of a text."""
-    lacking, found = {c for c in text if category(c) != "Cf"}, list[str]()
-    for family in _families():
-        with suppress(OSError, RuntimeError, ValueError):  # a font that is gone, or unreadable
-            wanted = font_manager.FontProperties(family=[family])
-            font = font_manager.get_font(font_manager.findfont(wanted, fallback_to_default=False))
-            has = {c for c in lacking if font.get_char_index(ord(c))}
-            if has or not found:
-                found.append(family)
-            if not (lacking := lacking - has):
-                return found
+    """Fonts that together have every character of a text, in the order in which to try them.
+
+    Raises:
+        NoFontError: If some character is in no installed font.
+    """
+    # Formatting characters, such as a joiner, are not drawn.
+    lacking = {character for character in text if category(character) != "Cf"}
+    families: list[str] = []
+    for family in _installed_families():
+        try:
+            supplied = _characters_in(family, lacking)
+        except _UNUSABLE_FONT:
+            continue
+        # The first font draws the numbers, even if it has nothing of the text.
+        if supplied or not families:
+            families.append(family)
+        lacking -= supplied
+        if not lacking:
+            return families
     raise NoFontError(lacking)
 
 
-def _families() -> Iterator[str]:
+def _characters_in(family: str, characters: set[str]) -> set[str]:
+    """Those of some characters that a font has."""
+    properties = font_manager.FontProperties(family=[family])
+    font = font_manager.get_font(font_manager.findfont(properties, fallback_to_default=False))
+    return {character for character in characters if font.get_char_index(ord(character))}
+
+
+def _installed_families() -> Iterator[str]:
+    """The fonts, best first. The system is searched only if the first one is not enough."""
     yield _ALWAYS_THERE
     manager = font_manager.fontManager
     # Matplotlib's list is cached, and would lack a font that was installed on our advice.
-    for file in set(font_manager.findSystemFonts()) - {one.fname for one in manager.ttflist}:
-        with suppress(OSError, RuntimeError, ValueError):
+    listed_files = {font.fname for font in manager.ttflist}
+    for file in set(font_manager.findSystemFonts()) - listed_files:
+        with suppress(*_UNUSABLE_FONT):
             manager.addfont(file)
-    names = {one.name for one in manager.ttflist}
+    names = {font.name for font in manager.ttflist}
     yield from (name for name in _PREFERRED if name in names)
     # A font of last resort has a box for every character.
-    yield from sorted(n for n in names if "lastresort" not in n.lower().replace(" ", ""))
+    yield from sorted(name for name in names if "lastresort" not in name.lower().replace(" ", ""))
