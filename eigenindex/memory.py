@@ -1,7 +1,8 @@
 """The caps on this process's memory, from `ulimit` or a container. They are read on Linux only.
 
 The numerical libraries abort or hang when an allocation fails, and a container kills without a
-word, so a cap has to be met in advance. None of those libraries is imported here.
+word, so a cap has to be met in advance. The command calls `respect_caps` before it loads those
+libraries, and none of them is imported here. A run later compares its size with `caps`.
 """
 
 import ctypes
@@ -16,23 +17,41 @@ from pathlib import Path
 from eigenindex.errors import EigenindexError, sized
 from eigenindex.messages import msg
 
+# Where Linux lists this process's control groups, and where it has their settings.
 MEMBERSHIP = Path("/proc/self/cgroup")
 GROUPS = Path("/sys/fs/cgroup")
 
 _MB = 10**6
+# What a small run takes on one core, with a margin, as each kind of cap counts it. `ulimit` counts
+# memory that is only reserved, and `-v` the libraries' code too.
+_LEAST_DATA = 800 * _MB
+_LEAST_ADDRESS_SPACE = 1300 * _MB
+_LEAST_IN_A_CONTAINER = 200 * _MB
+# What is allowed for each core: the libraries' buffers and stacks, and a batch of rows.
 _PER_CORE = 400 * _MB
 _MOST_CORES = 8
+
+# The option of glibc's `mallopt` for the number of its arenas, from malloc.h.
 _M_ARENA_MAX = -8
+# Version 1 of control groups writes "no limit" as a number near 2**63.
+_NO_LIMIT_FROM = 2**60
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Cap:
-    """One limit, in bytes. Each counts memory in its own way."""
+    """One limit on memory. Each kind counts memory in its own way, and all figures are in bytes.
+
+    Attributes:
+        name: What the user knows it as.
+        size: The limit.
+        used: What counts against it now.
+        least: What a small run needs of it.
+    """
 
     name: str
     size: int
     used: int
-    least: int  # what a small run takes on one core, and a margin
+    least: int
 
     @property
     def room(self) -> int:
@@ -40,6 +59,7 @@ class Cap:
         return max(self.size - max(self.used, self.least), 0)
 
     def __str__(self) -> str:
+        """A clause that names the cap and its size."""
         return msg("limit.cap", limit=self.name, size=sized(self.size))
 
 
@@ -47,28 +67,46 @@ def caps() -> list[Cap]:
     """The caps in force, the one with the least room first."""
     if sys.platform != "linux":
         return []
-    return sorted([*_ulimits(), *_containers()], key=lambda cap: cap.room)
+    return sorted([*_ulimits(), *_container_limits()], key=lambda cap: cap.room)
 
 
 def cores() -> int:
-    """How many cores a run uses. Each takes buffers and stacks, so a cap can allow fewer."""
-    own = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    afforded = [max((cap.size - cap.least) // _PER_CORE, 1) for cap in caps()]
-    return min(own or 1, _MOST_CORES, *afforded)
+    """How many cores a run uses. Each takes memory, so a cap can allow fewer than there are."""
+    available = os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        available = len(os.sched_getaffinity(0))
+    affordable = [max((cap.size - cap.least) // _PER_CORE, 1) for cap in caps()]
+    return min(available, _MOST_CORES, *affordable)
 
 
 def respect_caps() -> None:
-    """Refuse a cap that no run fits, and fit the libraries to any other. Call before they load."""
+    """Fit the libraries to any cap. This must be called before they are imported.
+
+    Raises:
+        EigenindexError: If a cap is too low for any run.
+    """
     for cap in caps():
         if cap.size < cap.least:
             raise EigenindexError(msg("limit.cap_too_low", cap=str(cap), least=sized(cap.least)))
-    if sys.platform == "linux" and _ulimits():
-        # These count what is only reserved: 1 GB by Arrow's allocator, 64 MB a thread by glibc's.
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-        with suppress(AttributeError):
-            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, cores())
-        for pool in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "POLARS_MAX_THREADS"):
-            os.environ.setdefault(pool, str(cores()))
+    if _ulimits():
+        _reserve_less()
+
+
+def _reserve_less() -> None:
+    """Keep the libraries from reserving memory that they may never use, which `ulimit` counts.
+
+    The figures are of `ulimit -v`, for 400,000 rows of 16 indicators on a machine with two cores.
+    """
+    # Arrow's own allocator reserves 1.1 GB if it can. Under caps of 1.8 to 2.2 GB that leaves too
+    # little, and the process aborts in a run that would fit in 1.6 GB.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # glibc reserves 64 MB for each thread that allocates, which came to 0.9 GB.
+    with suppress(AttributeError):  # other C libraries may lack the function
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, cores())
+    # These pools would start a thread for each of the machine's cores, however few the cap
+    # affords. One core too many took 110 MB.
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "POLARS_MAX_THREADS"):
+        os.environ.setdefault(variable, str(cores()))
 
 
 def _ulimits() -> list[Cap]:
@@ -76,32 +114,47 @@ def _ulimits() -> list[Cap]:
         return []
     import resource
 
-    data, space = (resource.getrlimit(one)[0] for one in (resource.RLIMIT_DATA, resource.RLIMIT_AS))
-    if data == space == resource.RLIM_INFINITY:
+    data, _ = resource.getrlimit(resource.RLIMIT_DATA)
+    address_space, _ = resource.getrlimit(resource.RLIMIT_AS)
+    if data == address_space == resource.RLIM_INFINITY:
         return []
-    import psutil
+    import psutil  # only now, so that a start without limits does not wait for it
 
-    used = psutil.Process().memory_info()
+    usage = psutil.Process().memory_info()
     limits = [
-        Cap("`ulimit -d`", data, used.data, 800 * _MB),
-        Cap("`ulimit -v`", space, used.vms, 1300 * _MB),
+        Cap(name="`ulimit -d`", size=data, used=usage.data, least=_LEAST_DATA),
+        Cap(name="`ulimit -v`", size=address_space, used=usage.vms, least=_LEAST_ADDRESS_SPACE),
     ]
     return [cap for cap in limits if cap.size != resource.RLIM_INFINITY]
 
 
-def _containers() -> Iterator[Cap]:
-    """The limits of this process's control group and of those above it, in versions 1 and 2."""
-    lines = MEMBERSHIP.read_text().splitlines() if MEMBERSHIP.exists() else []
-    for _, controllers, group in (line.split(":", 2) for line in lines):
-        if controllers not in ("", "memory"):
+def _container_limits() -> Iterator[Cap]:
+    """The limits of this process's control group and of those above it."""
+    for limit_file in _limit_files():
+        try:
+            size = int(limit_file.read_text())
+            statistics = limit_file.with_name("memory.stat").read_text()
+        except (OSError, ValueError):
+            continue  # the group is not visible from here, or its limit is "max"
+        if size >= _NO_LIMIT_FROM:
             continue
-        limit = "memory.limit_in_bytes" if controllers else "memory.max"
-        inner = Path(group.lstrip("/"))
-        for folder in (GROUPS / controllers / level for level in (inner, *inner.parents)):
-            with suppress(OSError, ValueError):  # not visible from here, or "max"
-                size = int((folder / limit).read_text())
-                # Not the group's whole usage, most of which is cached files that can be dropped.
-                stat = (folder / "memory.stat").read_text()
-                used = sum(map(int, re.findall(r"^(?:anon|total_rss) (\d+)", stat, re.M)))
-                if size < 2**60:  # version 1 writes "no limit" as a number
-                    yield Cap(msg("limit.container"), size, used, 200 * _MB)
+        # Not the group's whole usage, most of which is cached files that can be dropped.
+        used = sum(map(int, re.findall(r"^(?:anon|total_rss) (\d+)", statistics, re.M)))
+        yield Cap(name=msg("limit.container"), size=size, used=used, least=_LEAST_IN_A_CONTAINER)
+
+
+def _limit_files() -> Iterator[Path]:
+    """The files that may hold a limit on this process's memory, in either version of cgroups."""
+    if not MEMBERSHIP.exists():
+        return
+    for line in MEMBERSHIP.read_text().splitlines():
+        _, controllers, group = line.split(":", 2)
+        if controllers == "memory":
+            name = "memory.limit_in_bytes"
+        elif controllers == "":  # version 2 has one tree for all controllers
+            name = "memory.max"
+        else:
+            continue
+        innermost = Path(group.lstrip("/"))
+        for level in (innermost, *innermost.parents):
+            yield GROUPS / controllers / level / name

@@ -1,13 +1,18 @@
-"""Which of a run's comparisons with other methods count."""
+"""Which of a run's comparisons with other methods count.
+
+A run ranks its rows by other methods too, and stores how far each agrees in the view `_methods`.
+Agreement is evidence only if the other method could have disagreed. The functions here take that
+view's rows, so that the summary and every document count alike.
+"""
 
 import polars as pl
 
-# The notices that rest on comparing ranks.
+# The kinds of notice that rest on comparing ranks.
 OF_COMPARISONS = ("verdict", "rank_intervals", "uncertainty", "uncertain", "influence")
 
 
 def compared_nothing(methods: pl.DataFrame) -> bool:
-    """Whether the view `methods` is of a run in which every rank was 1.
+    """Whether the methods were compared on a ranking in which every rank was 1.
 
     Early versions compared such ranks all the same, and stored a verdict that all methods agree.
     """
@@ -22,11 +27,15 @@ def repeated_methods(methods: pl.DataFrame) -> dict[str, str]:
 
 
 def counted_correlations(methods: pl.DataFrame) -> list[float]:
-    """The rank correlations of the methods that the verdict counts."""
+    """The rank correlations of the methods that the verdict counts.
+
+    It leaves out the published method, any that repeats another's scores, and any that borrows the
+    published signs of free indicators.
+    """
     if methods.is_empty():
         return []
-    repeating = pl.col("method").is_in(list(repeated_methods(methods)))
-    counted = methods.filter(~pl.col("is_published"), ~repeating)
+    is_repeat = pl.col("method").is_in(list(repeated_methods(methods)))
+    counted = methods.filter(~pl.col("is_published"), ~is_repeat)
     if "borrows_signs" in counted.columns:
         counted = counted.filter(~pl.col("borrows_signs"))
     return counted["rank_correlation"].drop_nulls().to_list()

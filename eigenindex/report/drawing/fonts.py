@@ -50,7 +50,7 @@ def families_for(text: str) -> list[str]:
     # Formatting characters, such as a joiner, are not drawn.
     lacking = {character for character in text if category(character) != "Cf"}
     families: list[str] = []
-    for family in _installed_families():
+    for family in _families():
         try:
             supplied = _characters_in(family, lacking)
         except _UNUSABLE_FONT:
@@ -71,7 +71,7 @@ def _characters_in(family: str, characters: set[str]) -> set[str]:
     return {character for character in characters if font.get_char_index(ord(character))}
 
 
-def _installed_families() -> Iterator[str]:
+def _families() -> Iterator[str]:
     """The fonts, best first. The system is searched only if the first one is not enough."""
     yield _ALWAYS_THERE
     manager = font_manager.fontManager
