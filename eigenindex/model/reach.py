@@ -278,7 +278,8 @@ def _paths(row: Row, domains: dict[str, Domain], *, high_is_bad: bool) -> Iterat
             else:
                 is_rising = True
                 high = min(high, np.fmax(now, target_low))
-        worst, best = (low, high) if is_rising else (high, low)
+        worst = low if is_rising else high
+        best = high if is_rising else low
         start = np.nan_to_num(now, nan=worst)
         yield _Path(start=start, end=best, is_rising=is_rising, domain=domain)
 
@@ -331,10 +332,10 @@ def _simplest(exact: Vector, paths: list[_Path], suffice: Callable[[Vector], Mas
     return simplest + 0.0  # which turns -0.0 into 0.0
 
 
-def _roundings(path: _Path, exact: float) -> list[float]:
+def _roundings(path: _Path, exact: float) -> Vector:
     """Ever simpler values at or just past an exact one. NaN stands in for any that is no option.
 
-    The list has the same length for every path.
+    Every path gets the same number of them.
     """
     domain = path.domain
     by_digits = [path.rounded(exact, n) for n in range(_MOST_DIGITS, _FEWEST_DIGITS - 1, -1)]
@@ -342,15 +343,14 @@ def _roundings(path: _Path, exact: float) -> list[float]:
         # Bisection ends within rounding of a whole number that just suffices, on either side.
         wholes = [path.next_whole(exact), float(np.round(exact))]
         # These may overshoot a target and still be near enough to it.
-        allowed = [_if(domain.floor <= whole <= domain.ceiling, whole) for whole in wholes]
-        return [math.nan] * len(by_digits) + allowed
+        is_allowed = [domain.floor <= whole <= domain.ceiling for whole in wholes]
+        return np.concatenate(
+            [np.full(len(by_digits), np.nan), np.where(is_allowed, wholes, np.nan)]
+        )
     near_zero = [math.nan, math.nan]
     if abs(exact) < _NOISE * domain.magnitude:
         # Zero has no significant digits, so the least step past it is sized by the rows' values.
         step = 10.0 ** (math.floor(math.log10(domain.magnitude)) + 1 - _FEWEST_DIGITS)
         near_zero = [step if path.is_rising else -step, 0.0]
-    return [_if(path.has(value), value) for value in [*by_digits, *near_zero]]
-
-
-def _if(is_option: bool, value: float) -> float:
-    return value if is_option else math.nan
+    values = [*by_digits, *near_zero]
+    return np.where([path.has(value) for value in values], values, np.nan)

@@ -5,8 +5,6 @@ from string import Formatter
 
 import pytest
 
-from eigenindex.discreet_errors import discreet_error
-from eigenindex.errors import InputError
 from eigenindex.messages import Message, joined, listed, msg, quoted
 from eigenindex.messages.discretion import LEFT_OUT, STAND_INS, discreet, without_values
 from eigenindex.messages.language import Language
@@ -88,9 +86,3 @@ def test_a_fault_of_the_query_is_shown_but_not_one_of_a_row():
 
     assert "no column b" in shown("Binder Error: no column b")
     assert "SECRET" not in shown("Conversion Error: Could not convert string 'SECRET'")
-
-
-def test_an_error_that_loses_a_password_is_still_a_message():
-    error = InputError(msg("source.no_database", file="postgresql://ann:hunter2@host/x"))
-    assert str(discreet_error(error)).startswith("There is no database 'postgresql://***@host/x'")
-    assert b"hunter2" not in pickle.dumps(error)

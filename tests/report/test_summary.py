@@ -1,11 +1,16 @@
 """What a run shows when it ends."""
 
 import re
+from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
 import pytest
 
+from eigenindex.pipeline.history import RunOptions
+from eigenindex.pipeline.order import run_definition
+from eigenindex.pipeline.runner import Runner
+from eigenindex.schemas.definition.loading import load_definition
 from tests.report.explain.asking import panel, where
 from tests.report.reading import Read, report, workbook
 from tests.support import factor_data
@@ -60,3 +65,11 @@ def test_a_hold_and_its_acceptance_call_an_indicator_by_its_label(project):
 def test_a_year_is_called_a_year_in_chinese(project):
     project.index(panel([2020, 2021]), period="year", sensitivity=True)
     assert "2021 年的前 5 名" in project.run("--lang", "zh").out
+
+
+def test_a_summary_draws_its_charts(project):
+    project.index(factor_data(12, indicators=3), components=1)
+    summary = run_definition(load_definition(project.definition), RunOptions(), Runner())
+    texts = {k: set(ElementTree.fromstring(svg).itertext()) for k, svg in summary.charts.items()}
+    assert f"{project.value('SELECT max(share) FROM x_components'):.1%}" in texts["Scree plot"]
+    assert f"{project.value('SELECT max(weight_share) FROM x_weights'):.1%}" in texts["Weights"]

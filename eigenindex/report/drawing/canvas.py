@@ -81,7 +81,7 @@ def text_points(labels: Iterable[str]) -> float:
     return max(widths, default=0) * FONT_SIZE * _CHARACTER_WIDTH
 
 
-def as_percent(share: float, _position: int) -> str:
+def as_percent(share: float, _position: float) -> str:
     """The label of a tick on an axis of shares."""
     return f"{100 * share:.3g}%"
 

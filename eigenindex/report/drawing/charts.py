@@ -50,5 +50,6 @@ def _drawn_text(chart: Chart) -> str:
     labels = chart.labels
     if chart.kind == "biplot":
         labels = [chart.labels[position] for position in chart.marked]
-    names = [name for name, *_ in (*chart.series, *chart.arrows)]
+    names = [name for name, _ in chart.series]
+    names += [name for name, _, _ in chart.arrows]
     return "".join([*chart.axes, *short_labels([*labels, *names])])

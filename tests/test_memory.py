@@ -38,6 +38,13 @@ def test_the_figure_that_a_refusal_gives_is_enough(project, option, least):
     assert "Wrote" in done.stdout
 
 
+@pytest.mark.long
+def test_a_wider_cap_is_not_used_up_by_what_the_libraries_reserve(project):
+    # Under this cap there is room for the gigabyte of Arrow's allocator, and then none for the run.
+    done = capped(project.index(factor_data(400_000, 16), report="r.html"), "-v", 2000)
+    assert done.returncode == 0, done.stderr
+
+
 @pytest.fixture(params=[1, 2])
 def container(request, tmp_path, monkeypatch):
     """Sets the limit and the use of the control group above ours, in either version."""
