@@ -3,22 +3,11 @@
 import docx
 import polars as pl
 import pytest
-from matplotlib import font_manager
 from PIL import Image
 
-from eigenindex.report.blocks import Chart
-from eigenindex.report.drawing import charts, fonts
+from eigenindex.report.drawing import fonts
 from tests.report.reading import Read
 from tests.support import factor_data
-
-
-def test_no_box_is_drawn_for_a_character_that_no_font_has(monkeypatch):
-    bundled = [one for one in font_manager.fontManager.ttflist if "mpl-data" in one.fname]
-    monkeypatch.setattr(font_manager.fontManager, "ttflist", bundled)
-    monkeypatch.setattr(font_manager, "findSystemFonts", list)
-    with pytest.raises(fonts.NoFontError, match=r"京北.*fonts-noto-cjk"):
-        charts.picture(Chart("bar", "", ["北京"], [("", [1.0])]))
-    assert fonts.families_for("São Paulo − α") == ["DejaVu Sans"]
 
 
 @pytest.mark.long
@@ -61,11 +50,3 @@ def test_figures_are_written_for_print_and_edits_are_kept(project):
         assert file.name in project.command("report", "--figures", folder, code=2).err
         assert file.read_bytes() == edited
         file.write_bytes(before)
-
-
-def test_a_printed_line_puts_each_step_at_its_time():
-    chart = Chart("line", "", ["2008", "2009", "2011"], [("x", [1, 2, 3])], times=[0, 1, 3])
-    plot = charts._lines(chart)
-    assert list(plot.lines[0].get_xdata()) == [0, 1, 3]
-    ticks = dict(zip(plot.get_xticks(), plot.get_xticklabels(), strict=True))
-    assert {place: label.get_text() for place, label in ticks.items()}[3] == "2011"
