@@ -100,7 +100,7 @@ def drafted(data: DatabaseTable | SavedFiles, wishes: Wishes) -> tuple[Draft, Im
         loaded = data.load(options)
         rulings = Rulings(judge=lambda suspects: [])
         trial = replace(wishes, options=loaded.options, rulings=rulings)
-        if propose(loaded.profile, trial).repeats:
+        if propose(loaded.profile, trial).has_repeats:
             raise refusal("init.rows_repeat")
 
     if at_terminal():

@@ -82,7 +82,8 @@ class Draft:
     missing_codes: list[float]
     language: Language
     column_codes: dict[str, list[float]] = field(default_factory=dict)
-    repeats: bool = False  # whether several rows share a key, which stops a run
+    repeated_rows: pl.DataFrame = field(default_factory=pl.DataFrame)
+    repeated_cells: pl.DataFrame = field(default_factory=pl.DataFrame)
     query: Query = field(default_factory=Query)
     long: tuple[str, str] | None = None
     entity: list[str] = field(default_factory=list)
@@ -104,6 +105,16 @@ class Draft:
     def keys(self) -> list[str]:
         """The columns that identify a row."""
         return [*self.entity, self.period] if self.period else self.entity
+
+    @property
+    def has_repeats(self) -> bool:
+        """Whether several rows share a key, which can stop a run."""
+        return bool(self.repeated_rows.height or self.repeated_cells.height)
+
+    @property
+    def denominators(self) -> set[str]:
+        """The columns by which indicators are divided."""
+        return {self.detail(name, "per") for name in self.details} - {""}
 
     def describe(self, key: str, values: dict[str, str]) -> None:
         """Give some columns a further key."""

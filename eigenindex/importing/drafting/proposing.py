@@ -13,19 +13,21 @@ from eigenindex.errors import InputError, refusal
 from eigenindex.importing.cells.missing_codes import blanked, numbers_among, suspects_in
 from eigenindex.importing.databases import Profile
 from eigenindex.importing.drafting import source
-from eigenindex.importing.drafting.bookkeeping import Layout, bookkeeping
-from eigenindex.importing.drafting.combinations import redundant
-from eigenindex.importing.drafting.draft import Draft
-from eigenindex.importing.drafting.indicators import (
-    Coverage,
-    coverage,
-    leaps,
-    margins,
-    named_directions,
-    unfit,
-    varies,
+from eigenindex.importing.drafting.columns.fitness import margins_of_error, varies
+from eigenindex.importing.drafting.columns.selection import propose_indicators, settle_gaps
+from eigenindex.importing.drafting.denominators import (
+    blank_codes_of_denominators,
+    divide_by,
+    leave_out_leaps,
 )
-from eigenindex.importing.drafting.keys import periods_among, propose_keys, repeated_keys, twin
+from eigenindex.importing.drafting.draft import Draft
+from eigenindex.importing.drafting.keys import (
+    codes_for,
+    names_for,
+    periods_among,
+    propose_keys,
+    repeated_keys,
+)
 from eigenindex.importing.drafting.mixtures import require_like_rows
 from eigenindex.importing.drafting.sheet import Entry, outline_of
 from eigenindex.importing.drafting.totals.entities import MOST_MEASURES
@@ -35,8 +37,8 @@ from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.shaping.dimensions import is_measure
 from eigenindex.importing.shaping.roles import distinct, is_code, is_period
 from eigenindex.importing.table import among, check_missing, check_named
-from eigenindex.importing.vocabulary import is_period_name, is_rate, is_year
-from eigenindex.messages import Message, joined, listed, msg, quoted
+from eigenindex.importing.vocabulary import is_period_name, is_year
+from eigenindex.messages import joined, listed, msg, quoted
 from eigenindex.messages.language import Language
 from eigenindex.pca_ops.statistics.missing_codes import written
 from eigenindex.schemas.definition.sections import UNSET
@@ -80,9 +82,8 @@ def propose(profile: Profile, wishes: Wishes) -> Draft:
     if wishes.sheet is not None:
         _follow_sheet(draft, wishes.sheet)
     if wishes.per:
-        _divide(draft, wishes.per)
-    for name in sorted(_denominators(draft) & draft.column_codes.keys()):
-        _blank_in_query(draft, name)
+        divide_by(draft, wishes.per)
+    blank_codes_of_denominators(draft)
     if not draft.long:
         _find_keys(draft, among(wishes.options.entity, draft.frame.columns))
         source.unify_places(draft, draft.entity, draft.keys[len(draft.entity) :], spellings)
@@ -91,12 +92,13 @@ def propose(profile: Profile, wishes: Wishes) -> Draft:
         if name in spellings:
             source.respell(draft, name, spellings[name])
     _drop_totals(draft, wishes.rulings)
-    _drop_leaps(draft)
+    leave_out_leaps(draft)
     if draft.frame.height < 3:
         raise refusal("init.too_few_rows", n=draft.frame.height)
     # The columns that describe the entities of a long table are not among its series.
     beside = [name for name in frame.columns if draft.long and name not in draft.indicators]
-    _propose_indicators(draft, [*draft.keys, draft.label or "", HEADING, *beside])
+    propose_indicators(draft, [*draft.keys, draft.label or "", HEADING, *beside])
+    _check_enough(draft, [*draft.indicators, *draft.proposed])
     return draft
 
 
@@ -110,7 +112,8 @@ def settle(draft: Draft, chosen: dict[str, str], real: Sequence[float]) -> None:
     unchosen = [name for name in draft.proposed if name not in chosen]
     draft.left_out |= dict.fromkeys(unchosen, msg("unfit.not_chosen"))
     _check_enough(draft, list(draft.indicators))
-    _note_gaps(draft)
+    source.note_repeats(draft)
+    settle_gaps(draft)
     for name in draft.indicators:
         _note_codes(draft, name, real)
     if sum(map(is_year, draft.indicators)) > 1:
@@ -122,7 +125,9 @@ def settle(draft: Draft, chosen: dict[str, str], real: Sequence[float]) -> None:
     for old in clashing_keys(keys):
         _rename_key(draft, old, f"{old}_name")
         draft.source_notes.append(msg("draft.renamed", old=old, new=f"{old}_name"))
-    # A report would show the stand-in for a blank heading as the period's name.
+    # A report would show the stand-in for a blank heading as the key's name.
+    if re.fullmatch(r"column_\d+", draft.entity[0]):
+        _rename_key(draft, draft.entity[0], draft.free_name(msg("made.name")))
     if draft.period and re.fullmatch(r"column_\d+", draft.period):
         years = all(is_year(str(when)) for when in draft.frame[draft.period].unique())
         name = draft.free_name(msg("made.year") if years else msg("made.period"))
@@ -151,15 +156,6 @@ def _blank_column_codes(draft: Draft, options: ReadingOptions) -> None:
         for column in columns:
             draft.frame = draft.frame.with_columns(blanked(column, codes))
             draft.column_codes.setdefault(column.name, []).extend(codes)
-
-
-def _blank_in_query(draft: Draft, name: str) -> None:
-    """A denominator has no `missing_codes` of its own, so the query makes its gaps."""
-    if draft.long:
-        raise refusal("init.missing_per", name=name)
-    column = sql.name(name)
-    codes = ", ".join(map(written, draft.column_codes[name]))
-    draft.query.replaced.append(f"if({column} IN ({codes}), NULL, {column}) AS {column}")
 
 
 def _note_codes(draft: Draft, name: str, real: Sequence[float]) -> None:
@@ -212,37 +208,20 @@ def _follow_sheet(draft: Draft, entries: list[Entry]) -> None:
         draft.details.setdefault(one.code, {}).update({k: v for k, v in keys.items() if v})
 
 
-def _divide(draft: Draft, wanted: str) -> None:
-    columns = draft.frame.columns
-    found, problems = match_names([wanted], columns, msg("noun.column"), msg("noun.the_table"))
-    if problems:
-        raise InputError(*problems)
-    per = found[wanted]
-    if not draft.frame[per].dtype.is_numeric():
-        raise refusal("init.per_text", name=per)
-    if per in draft.indicators:
-        raise refusal("init.per_indicator", name=per)
-    others = [name for name in columns if name != per and not draft.detail(name, "per")]
-    draft.undivided = {name for name in others if is_rate(f"{name} {draft.described(name)}")}
-    draft.describe("per", {name: per for name in others if name not in draft.undivided})
-
-
-def _denominators(draft: Draft) -> set[str]:
-    return {draft.detail(name, "per") for name in draft.details} - {""}
-
-
 def _find_keys(draft: Draft, entity: list[str]) -> None:
-    frame, used = draft.frame, {*draft.indicators, *_denominators(draft)}
+    frame, used = draft.frame, {*draft.indicators, *draft.denominators}
     others = [one for one in frame if one.name not in used and one.name not in entity]
     if entity:
         repeats = distinct(frame, entity) < frame.height
         periods = (name for name in periods_among(others) if repeats or is_period_name(name))
         draft.entity, draft.period = entity, next(periods, None)
     elif others:
-        draft.entity, draft.period = propose_keys(pl.DataFrame(others))
+        keys = propose_keys(pl.DataFrame(others))
+        draft.entity = keys.entity
+        draft.period = keys.period
         # Where a sheet gives the indicators a code and a name, so do the entities.
         if draft.outline and len(draft.entity) == 1 and not is_code(frame[draft.entity[0]]):
-            draft.entity = [twin(frame, draft.entity[0], code=True) or draft.entity[0]]
+            draft.entity = [codes_for(frame, draft.entity[0]) or draft.entity[0]]
     if not entity:
         require_like_rows(frame, draft.entity, draft.period)
     if not draft.entity:
@@ -260,10 +239,10 @@ def _check_keys(draft: Draft) -> None:
             unnamed = msg("count.rows", n=key.null_count())
             draft.source_notes.append(msg("draft.unnamed", rows=unnamed, name=name))
             draft.frame = draft.frame.filter(key.is_not_null())
-    source.note_repeats(draft, repeated_keys(draft.frame, draft.keys))
+    draft.repeated_rows = repeated_keys(draft.frame, draft.keys)
     key = draft.frame[draft.entity[0]]
     if len(draft.entity) == 1 and (is_code(key) or key.dtype.is_integer()) and not is_period(key):
-        draft.label = twin(draft.frame, draft.entity[0], code=False)
+        draft.label = names_for(draft.frame, draft.entity[0])
 
 
 def _drop_totals(draft: Draft, rulings: Rulings) -> None:
@@ -272,7 +251,7 @@ def _drop_totals(draft: Draft, rulings: Rulings) -> None:
         if rulings.drop or rulings.keep:
             raise refusal("totals.no_names")
         return
-    unfit_names = {*draft.keys, *margins(draft.frame.columns)}
+    unfit_names = {*draft.keys, *margins_of_error(draft.frame.columns)}
     candidates = [column for column in draft.frame if column.name not in unfit_names]
     # With fewer columns there is no index, and so nothing worth a question.
     if len(list(islice(filter(varies, candidates), 2))) == 2:
@@ -280,74 +259,17 @@ def _drop_totals(draft: Draft, rulings: Rulings) -> None:
         leave_out_totals(draft, measures, rulings)
 
 
-def _drop_leaps(draft: Draft) -> None:
-    """A sample's head count leaps in a census year, and would shrink all that is divided by it."""
-    for per in sorted(_denominators(draft)):
-        if draft.period and (odd := leaps(draft.frame[per], draft.frame[draft.period])):
-            draft.query.leave_out(draft.period, odd)
-            draft.source_notes.append(
-                msg("draft.leaps", name=draft.period, periods=listed(odd), per=per)
-            )
-            draft.frame = draft.frame.filter(~draft.frame[draft.period].is_in(odd))
-
-
-def _coverage(draft: Draft, names: list[str], fewest: int) -> Coverage:
-    """A gap in a denominator is a gap in the indicator."""
-    frame = draft.frame
-    divided = {name: per for name in names if (per := draft.detail(name, "per"))}
-    frame = frame.with_columns(
-        frame[name].cast(pl.Float64) + 0 * frame[per] for name, per in divided.items()
-    )
-    return coverage(frame, names, draft.period, fewest)
-
-
-def _propose_indicators(draft: Draft, taken: list[str]) -> None:
-    """Find the columns, other than those named, that are fit to be used and complete enough."""
-    frame, named = draft.frame, list(draft.indicators)
-    used = {*taken, *named}
-    others = [name for name in frame.columns if name not in used]
-    periods = frame[draft.period] if draft.period else pl.zeros(frame.height, eager=True)
-    reasons: dict[str, Message | None] = {}
-    for name in others:
-        reasons[name] = unfit(frame[name], draft.described(name), periods)
-        if draft.outline:
-            reasons[name] = reasons[name] or msg("unfit.not_in_sheet")
-    reasons |= dict.fromkeys(margins(frame.columns), msg("unfit.uncertainty"))
-    reasons |= dict.fromkeys(_denominators(draft), msg("unfit.denominator"))
-    labels = {name: draft.detail(name, "label") for name in others}
-    layout = Layout(frame=frame, entity=draft.entity, period=draft.period, labels=labels)
-    reasons |= bookkeeping(layout, [name for name in others if not reasons[name]])
-    names = [*named, *(name for name in others if not reasons[name])]
-    if len(names) > max(1, len(named)):
-        kept = _coverage(draft, names, fewest=2)
-        for name in names:
-            if name not in kept.columns:
-                rows = msg("count.rows", n=frame.height)
-                reasons[name] = msg("unfit.gaps", n=frame[name].null_count(), rows=rows)
-            elif frame[name].filter(kept.complete).n_unique() == 1:
-                reasons[name] = msg("unfit.constant_when_complete")
-        if len(kept.columns) < len(names):
-            draft.gap_notes.append(msg("draft.fill"))
-        fit = [name for name in others if not reasons[name]]
-        reasons |= redundant(frame, draft.period, fit, [name for name in names if name not in fit])
-    draft.left_out = {name: why for name in others if (why := reasons[name])}
-    draft.proposed = [name for name in others if not reasons[name]]
-    _check_enough(draft, [*named, *draft.proposed])
-
-
-def _note_gaps(draft: Draft) -> None:
-    """Leave out periods, or allow more unranked rows, until the indicators can be ranked."""
-    notes, names = draft.gap_notes, list(draft.indicators)
-    kept = _coverage(draft, names, fewest=len(names))
-    draft.max_excluded = kept.max_excluded
-    if draft.max_excluded:
-        notes.append(msg("draft.max_excluded", share=draft.max_excluded))
-    if draft.period and not kept.within.all():
-        dropped = draft.frame[draft.period].filter(~kept.within).unique().sort().to_list()
-        draft.query.leave_out(draft.period, dropped)
-        draft.source_notes.append(msg("draft.periods", name=draft.period, periods=listed(dropped)))
-    rows = int(kept.within.sum())
-    if unranked := rows - int(kept.complete.sum()):
-        notes.append(msg("draft.unranked", n=unranked, rows=msg("count.rows", n=rows)))
-    if not kept.complete.all() and (fill := msg("draft.fill")) not in notes:
-        notes.append(fill)
+def named_directions(frame: pl.DataFrame, named: list[tuple[str, str]]) -> dict[str, str]:
+    """The columns that options name, each with its direction."""
+    wanted = [name for name, _ in named]
+    found, problems = match_names(wanted, frame.columns, msg("noun.column"), msg("noun.the_table"))
+    directions: dict[str, str] = {}
+    for name, direction in named:
+        if name in found and directions.setdefault(found[name], direction) != direction:
+            first = directions[found[name]]
+            problems.append(msg("init.two_directions", name=name, first=first, direction=direction))
+    if unusable := [name for name in directions if not varies(frame[name])]:
+        problems.append(msg("init.unusable", names=quoted(unusable)))
+    if problems:
+        raise InputError(*problems)
+    return directions

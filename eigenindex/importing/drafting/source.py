@@ -74,20 +74,23 @@ def widen(draft: Draft, options: ReadingOptions, spellings: Spellings) -> Shape:
     draft.long = _series_column(draft, shape), _value_column(draft, shape)
     draft.source_notes.append(msg("draft.long", names=quoted(shape.series)))
     draft.describe("unit", units.units_of(draft.frame, shape))
-    note_repeats(draft, reshaping.repeated_cells(draft.frame, shape))
+    draft.repeated_cells = reshaping.repeated_cells(draft.frame, shape)
     draft.frame = reshaping.spread(draft.frame, shape)
     # A time series ranks its periods.
     draft.entity, draft.period = shape.entity or shape.keys, shape.period if shape.entity else None
     return shape
 
 
-def note_repeats(draft: Draft, repeats: pl.DataFrame) -> None:
-    """Name the keys that several rows share."""
-    twice = repeats.unique(maintain_order=True)
-    if twice.height:
-        draft.repeats = True
-        shown = (quoted([", ".join(map(str, key))]) for key in twice.head(8).rows())
-        draft.key_notes.append(msg("draft.repeats", keys=listed(shown, total=twice.height)))
+def note_repeats(draft: Draft) -> None:
+    """Name the keys that several rows share. A series that the index does not use may repeat."""
+    cells = draft.repeated_cells
+    if cells.height:
+        cells = cells.filter(cells[:, -1].is_in([*draft.indicators, *draft.denominators]))
+    for repeats in (cells, draft.repeated_rows):
+        if repeats.height:
+            keys = repeats.unique(maintain_order=True)
+            shown = (quoted([", ".join(map(str, key))]) for key in keys.head(8).rows())
+            draft.key_notes.append(msg("draft.repeats", keys=listed(shown, total=keys.height)))
 
 
 def _unpivoted(draft: Draft, options: ReadingOptions) -> Shape | None:

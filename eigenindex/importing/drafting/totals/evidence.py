@@ -1,24 +1,50 @@
-"""Which entities are totals on evidence, and which are only suspected."""
+"""The search for totals: which entities are totals on evidence, and which are only suspected.
+
+`find_totals` tries the strongest signs first: names, headings, sums and codes. The weaker searches
+in `suspects` then look only at the rows that are left. The result depends on the table alone, so
+that answering its questions raises no new ones.
+"""
 
 import math
-import re
 from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
 from eigenindex.importing import groups
-from eigenindex.importing.drafting.totals import figures, suspicion
-from eigenindex.importing.drafting.totals.amounts import Amounts
+from eigenindex.importing.drafting.totals import figures
 from eigenindex.importing.drafting.totals.codes import code_tree
 from eigenindex.importing.drafting.totals.entities import Entities
-from eigenindex.importing.drafting.totals.sums import CERTAIN, SUSPICIOUS, sums_among
-from eigenindex.importing.shaping.roles import is_code, is_period
-from eigenindex.importing.vocabulary import TOTALS, code_and_label, is_total
+from eigenindex.importing.drafting.totals.names import named_totals
+from eigenindex.importing.drafting.totals.sums.amounts import CERTAIN, SUSPICIOUS, Amounts
+from eigenindex.importing.drafting.totals.sums.search import sums_among
+from eigenindex.importing.drafting.totals.suspects import (
+    averages,
+    blends,
+    forms,
+    outsiders,
+    runs,
+    wholes,
+)
+from eigenindex.importing.shaping.roles import is_code
+from eigenindex.importing.vocabulary import code_and_label
 from eigenindex.messages import Message, msg
 from eigenindex.pca_ops.arrays import Integers, Mask
 
-_OF_WHICH = re.compile(r"其中|[#＃] ?[一-鿿]|of which\b", re.I)
+# Each search leaves aside what the earlier ones found, so the surer ones come first.
+_SEARCHES = (
+    averages.closing_statistics,
+    wholes.counted_again,
+    wholes.named_like_the_whole,
+    wholes.provinces_among_cities,
+    forms.set_apart,
+    averages.central_ends,
+    runs.averages_of_runs,
+    blends.weighted_means,
+    outsiders.beside_the_whole,
+    outsiders.outside_the_list,
+)
+# Subtotals are looked for by this many columns such as the region, to save time.
 _MOST_GROUPINGS = 4
 # Weighted means have under this share of their parts' variance, and unrelated rows twice as much.
 _SCATTER_UNDER_DIGITS = 0.25
@@ -26,20 +52,26 @@ _SCATTER_UNDER_DIGITS = 0.25
 
 @dataclass
 class Findings:
-    """The reason for each entity that is a total for `certain`, and for each `suspected` one."""
+    """What the search has found so far.
+
+    Attributes:
+        count: The number of entities.
+        certain: The reason for each entity, by position, that is a total on evidence.
+        suspected: The reason for each that may be one.
+    """
 
     count: int
     certain: dict[int, Message] = field(default_factory=dict)
     suspected: dict[int, Message] = field(default_factory=dict)
 
     @property
-    def left_out(self) -> Mask:
-        """Marks the certain totals."""
+    def proved(self) -> Mask:
+        """Marks the totals for which there is evidence."""
         return np.isin(np.arange(self.count), list(self.certain))
 
     @property
     def noted(self) -> Mask:
-        """Marks the entities of either kind."""
+        """Marks the entities that are proved or suspected."""
         return np.isin(np.arange(self.count), [*self.certain, *self.suspected])
 
     def prove(self, rows: Mask, reason: Message) -> None:
@@ -49,7 +81,7 @@ class Findings:
             self.suspected.pop(row, None)
 
     def suspect(self, rows: Mask, reason: Message) -> None:
-        """Record a suspicion against those that are not yet known."""
+        """Record a suspicion against those that are not yet noted."""
         for row in np.flatnonzero(rows & ~self.noted).tolist():
             self.suspected[row] = reason
 
@@ -57,107 +89,98 @@ class Findings:
 def find_totals(entities: Entities) -> Findings:
     """Weigh the names, the codes and the figures of all entities."""
     findings = Findings(len(entities))
-    for column in entities.naming:
-        findings.prove(_named_totals(column, entities), msg("totals.by_name"))
-    if findings.left_out.all():
-        return Findings(len(entities))
-    if not entities.are_places:
-        findings.prove(suspicion.sum_of_the_rest(entities, findings.left_out), msg("totals.by_sum"))
+    named = named_totals(entities)
+    if named.certain.all():
         return findings
-    _weigh_levels(entities, findings)
-    # The changes in a time series add up to each other, but its periods are no totals.
-    if entities.values.size and not is_period(entities.keys[0]):
-        amounts = Amounts.of(entities.values)
-        coincidences = sums_among(amounts, findings.left_out, _groupings(entities))
-        findings.prove(coincidences < CERTAIN, msg("totals.by_sum"))
-        findings.suspect(coincidences < SUSPICIOUS, msg("totals.may_be_sum"))
-    for column in entities.naming:
-        _weigh_codes(column, entities, findings)
-    findings.prove(suspicion.named_and_largest(entities, findings.left_out), msg("totals.by_name"))
-    for search in suspicion.SEARCHES:
-        noted = findings.noted
-        too_few = (~noted).sum() <= figures.FEWEST_OTHERS or not entities.values.size
-        if too_few or figures.are_all_parts(entities.values, noted):
-            break
-        for rows, reason in search(entities, noted):
-            findings.suspect(rows, reason)
+    findings.prove(named.certain, msg("totals.by_name"))
+    findings.suspect(named.doubtful, msg("totals.name_alone"))
+    if not entities.may_have_subtotals:
+        findings.prove(wholes.sum_of_the_rest(entities, findings.proved), msg("totals.by_sum"))
+        return findings
+    _weigh_headings(entities, findings)
+    # The changes in a time series add up to each other, and 1900 is no code above 1901.
+    if not entities.are_periods:
+        _weigh_sums(entities, findings)
+        for column in entities.name_columns:
+            _weigh_codes(column, entities, findings)
+    findings.prove(wholes.named_and_largest(entities, findings.proved), msg("totals.by_name"))
+    _weigh_suspicions(entities, findings)
     return findings
 
 
-def _named_totals(column: pl.Series, entities: Entities) -> Mask:
-    """The entities whose name or code in this column can only be a total's."""
-    names = column.drop_nulls().unique(maintain_order=True)
-    if len(names) > groups.MOST_PLACES:
-        plain = names.str.to_lowercase().str.replace_all(r"[\s:：*]", "")
-        totals = names.filter(plain.is_in(["".join(word.split()) for word in TOTALS])).to_list()
-    else:
-        totals = _totals_among(names.to_list())
-    if is_code(column):
-        # As a code, ALL is also a currency and a company.
-        totals = [
-            name for name in totals if not (is_total(name) and re.fullmatch("[A-Z]{3}", name))
-        ]
-        if column.name not in (key.name for key in entities.keys):
-            totals = []
-        totals += groups.group_codes(names.head(groups.MOST_PLACES).to_list())
-    if len(totals) == len(names):
-        totals = []
-    return column.is_in(totals).fill_null(False).to_numpy()
-
-
-def _totals_among(names: list[str]) -> list[str]:
-    blocs = set(filter(groups.is_bloc, names))
-    regions = [name for name in names if name not in blocs and groups.is_region(name)]
-    others = len(names) - len(blocs) - len(regions)
-    totals = [name for name in blocs if len(blocs) < others or is_total(name)]
-    # In a table of regions or of income groups, those are the entities.
-    if 3 * len(regions) < others or (len(names) > 15 and len(regions) < others):
-        totals += regions
-    totals += [name.removesuffix(", mainland") for name in names if name.endswith(", mainland")]
-    return [*totals, *filter(_OF_WHICH.match, names)]
-
-
-def _weigh_levels(entities: Entities, findings: Findings) -> None:
+def _weigh_headings(entities: Entities, findings: Findings) -> None:
     """A heading such as `Regions` is evidence. To be classed with known totals is suspicious."""
     for column in entities.texts:
-        rows = pl.DataFrame({"level": column, "known": findings.left_out})
+        rows = pl.DataFrame({"level": column, "proved": findings.proved})
         levels = rows.group_by("level", maintain_order=True).agg(
-            size=pl.len(), known=pl.col("known").sum()
+            size=pl.len(), proved=pl.col("proved").sum()
         )
-        for level, size, known in levels.filter(pl.col("size").is_between(2, len(rows) / 2)).rows():
+        minorities = levels.filter(pl.col("size").is_between(2, len(rows) / 2))
+        for level, size, proved in minorities.rows():
             if groups.heads_aggregates(level or ""):
                 reason = msg("totals.by_heading", level=level)
                 findings.prove(column.eq_missing(level).to_numpy(), reason)
-            elif 2 * known >= max(size, 3):
+            elif proved > 1 and 2 * proved >= size:
                 reason = msg("totals.classed_alike", name=column.name)
                 findings.suspect(column.eq_missing(level).to_numpy(), reason)
 
 
+def _weigh_sums(entities: Entities, findings: Findings) -> None:
+    """A sum of other rows is evidence or a suspicion, by how easily chance would give it."""
+    if not entities.values.size:
+        return
+    amounts = Amounts.from_figures(entities.values)
+    coincidences = sums_among(amounts, findings.proved, _groupings(entities))
+    findings.prove(coincidences < CERTAIN, msg("totals.by_sum"))
+    findings.suspect(coincidences < SUSPICIOUS, msg("totals.may_be_sum"))
+
+
 def _groupings(entities: Entities) -> list[Integers]:
     """The columns that could say which subtotal an entity belongs to, as numbers."""
-    columns = [*entities.keys, *entities.texts]
-    coarse = {text.name: text for text in columns if 1 < text.n_unique() <= len(entities) / 2}
-    numbered = (text.rank("dense").fill_null(0) for text in coarse.values())
-    return [numbers.to_numpy().astype(np.int64) for numbers in numbered][:_MOST_GROUPINGS]
+    coarse = {
+        column.name: column
+        for column in (*entities.keys, *entities.texts)
+        if 1 < column.n_unique() <= len(entities) / 2
+    }
+    numbered = [column.rank("dense").fill_null(0) for column in coarse.values()]
+    return [numbers.to_numpy().astype(np.int64) for numbers in numbered[:_MOST_GROUPINGS]]
 
 
 def _weigh_codes(column: pl.Series, entities: Entities, findings: Findings) -> None:
     """A code above others is evidence where the figures bear the scheme out."""
-    codes = pl.Series([code_and_label(cell or "")[0] or None for cell in column], dtype=pl.String)
-    if not is_code(codes.alias(column.name)):
+    cells = [code_and_label(cell or "")[0] or None for cell in column]
+    codes = pl.Series(column.name, cells, dtype=pl.String)
+    if not is_code(codes):
         return
-    named = msg("totals.by_name")
+    # Codes such as EU27 are outside the scheme of the others.
+    by_name = msg("totals.by_name")
     row_of = {
-        code: row for row, code in enumerate(codes) if code and findings.certain.get(row) != named
+        code: row for row, code in enumerate(codes) if code and findings.certain.get(row) != by_name
     }
     tree = code_tree(set(row_of))
     if not tree:
         return
-    families = {row_of[code]: [row_of[part] for part in parts] for code, parts in tree.items()}
-    parents = np.isin(np.arange(len(codes)), list(families))
+    families = {}
+    for code, children in tree.items():
+        families[row_of[code]] = [row_of[child] for child in children]
+    parents = entities.mask(list(families))
+    most_scatter = math.inf
     # Rooms and accounts are numbered 100, 101, 102 too, so digits alone need closer figures.
-    scatter = _SCATTER_UNDER_DIGITS if all(map(str.isdecimal, tree)) else math.inf
-    if figures.stand_for_their_parts(entities.values, families, scatter):
+    if all(map(str.isdecimal, tree)):
+        most_scatter = _SCATTER_UNDER_DIGITS
+    if figures.stand_for_their_parts(entities.values, families, most_scatter):
         findings.prove(parents, msg("totals.by_code"))
     elif entities.texts:
         findings.suspect(parents, msg("totals.code_above"))
+
+
+def _weigh_suspicions(entities: Entities, findings: Findings) -> None:
+    """Run the searches for suspects, until the remaining rows add up to a total or are too few."""
+    if not entities.values.size:
+        return
+    for search in _SEARCHES:
+        noted = findings.noted
+        if (~noted).sum() <= figures.FEWEST_OTHERS or figures.are_all_parts(entities.values, noted):
+            return
+        for suspicion in search(entities, noted):
+            findings.suspect(suspicion.rows, suspicion.reason)

@@ -9,7 +9,7 @@ import pytest
 from tests.importing.advice import advised
 from tests.support import invoke
 
-CASES = Path(__file__).parent / "cases"
+CASES = Path(__file__).parents[2] / "cases"
 
 
 def survey():

@@ -8,7 +8,7 @@ import pytest
 from tests.importing.advice import advised
 from tests.importing.publishers import PLACES, VALUES, text
 
-CASES = Path(__file__).parent / "cases"
+CASES = Path(__file__).parents[2] / "cases"
 HEADER = ["place", "a", "b", "c"]
 RATES = VALUES[:, :, 0]
 ROWS = [[place, *rates] for place, rates in zip(PLACES, RATES, strict=True)]

@@ -13,7 +13,7 @@ def findings(values):
     measures = [f"x{j}" for j in range(values.shape[1])]
     frame = pl.DataFrame(values, measures, orient="row")
     frame = frame.with_columns(name=pl.format("place {}", pl.int_range(len(values))))
-    return find_totals(Entities.of(frame, ["name"], None, measures))
+    return find_totals(Entities.from_table(frame, ["name"], None, measures))
 
 
 def amounts(generator, rows, columns, typical=20_000):

@@ -1,0 +1,241 @@
+"""Columns of whole numbers that name things instead of measuring them.
+
+There are two kinds. An *identifier* gives each entity a number of its own, as a district's code
+does. A *classification* gives many entities the same number, as an industry's code does. A heading
+is a weak sign of either, since `paid` ends like `distid` and `V3` says nothing. So they are told
+mostly by their values, and by how those relate to the rest of the table.
+"""
+
+import math
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from eigenindex.importing.drafting.columns.layout import MOST_ROWS, Layout, as_floats
+from eigenindex.importing.drafting.keys import avoids_ties
+from eigenindex.importing.shaping.roles import distinct, is_code, role_of
+from eigenindex.importing.vocabulary import ends_like_code, words
+from eigenindex.pca_ops.arrays import Integers, Vector
+
+# Fewer numbers show no pattern. And two classes are a yes or a no, which can be an indicator.
+_FEWEST_IDENTIFIERS = 6
+_FEWEST_CLASSES = 3
+# Area codes lie in bunches: their median step is under this share of their mean step.
+_BUNCHED = 0.03
+# Stock codes share their first digits, and so span under this share of the lowest.
+_NARROW = 0.02
+# No amount has the length of a telephone number in each of this many rows.
+_FEWEST_LONG_NUMBERS = 29
+# Classes that are numbered from 1 use at least this share of the numbers up to the highest.
+_SHARE_USED = 0.75
+# Classes differ beyond chance from this z-score on, even if dozens of columns are tried.
+_SIGNIFICANT = 4.0
+# A measure can have an uneven effect too, so the disorder must explain this many times as much as
+# the best trend does.
+_DISORDER_OVER_ORDER = 1.5
+# Such a heading says that a column classifies, but not that it is a code: `industry` may also be
+# a share of output. So the values must agree.
+_CLASS_WORD = re.compile(
+    r"(?:\b(?:sector|industry|branch|type|kind|category|group|class|zone|ward|village|commune|"
+    r"cluster|strat(?:um|a)|psu|site|plot|block|batch|race|ethnicity|religion|occupation|origin|"
+    r"marital|party|brand|subject|method)|类[型别]|分[类组]|行业|民族|性质|区域)$"
+)
+
+
+def identifies_entities(layout: Layout, column: pl.Series) -> bool:
+    """Whether each entity has a number of its own, in a way that measurements would not."""
+    # The opening of a long table shows a tie as well as all of it, and far sooner.
+    if not layout.period and column.head(MOST_ROWS).drop_nulls().is_duplicated().any():
+        return False
+    codes = column.drop_nulls().unique().sort().to_numpy().astype(float)
+    if len(codes) < _FEWEST_IDENTIFIERS or codes[0] < 0 or column.null_count() > len(column) / 10:
+        return False
+    filled = layout.frame.filter(column.is_not_null())
+    entities = distinct(filled, layout.entity)
+    if not len(codes) == entities == distinct(filled, [*layout.entity, column.name]):
+        return False
+    return avoids_ties(codes) or _look_issued(codes) or _stands_as_code(layout, column, codes)
+
+
+def _have_one_length(codes: Vector) -> bool:
+    """Whether sorted numbers all have the same number of digits, and four or more."""
+    return len(f"{codes[0]:.0f}") == len(f"{codes[-1]:.0f}") > 3
+
+
+def _look_issued(codes: Vector) -> bool:
+    """Whether sorted numbers look like area codes, stock codes or telephone numbers."""
+    if not _have_one_length(codes):
+        return False
+    steps = np.diff(codes)
+    are_bunched = np.median(steps) < _BUNCHED * steps.mean()
+    share_first_digits = codes[0] >= 1e4 and np.ptp(codes) < _NARROW * codes[0]
+    are_long = codes[0] >= 1e9 and len(codes) >= _FEWEST_LONG_NUMBERS
+    return bool(are_bunched or share_first_digits or are_long)
+
+
+def _stands_as_code(layout: Layout, column: pl.Series, codes: Vector) -> bool:
+    """Whether a column's place and order are those of a code."""
+    place = layout.frame.columns.index(column.name)
+    key_places = [layout.frame.columns.index(name) for name in layout.entity]
+    # A table gives an entity's number before its name, and its figures after.
+    if place == min(key_places) - 1 < 2:
+        return True
+    if not column.drop_nulls().unique(maintain_order=True).is_sorted():
+        return False
+    # A table is sorted by one thing. Numbers that rise with the alphabet were given out by it.
+    names = layout.frame[layout.entity[-1]].unique(maintain_order=True)
+    if names.dtype == pl.String and not is_code(names) and len(codes) > 7:
+        initials = names.str.head(1)
+        if initials.is_sorted() and initials.n_unique() > 4:
+            return True
+    # Round and rising numbers of one length, right after the name, are codes like 110000.
+    steps = np.diff(codes)
+    are_round = not (codes % 100).any() and (steps == steps.min()).sum() > 3
+    return bool(_have_one_length(codes) and are_round and place <= max(key_places) + 1)
+
+
+def classifies_entities(layout: Layout, column: pl.Series) -> bool:
+    """Whether the numbers of a column stand for groups of entities."""
+    values = layout.opening[column.name]
+    classes = values.n_unique()
+    if classes < _FEWEST_CLASSES:
+        return False
+    if _is_named_as_code(layout, values):
+        return True
+    if classes > len(values) / 3:
+        return False
+    headings = (column.name, layout.labels.get(column.name, ""))
+    if any(role_of(heading) == "entity" for heading in headings):
+        return True
+    if _lies_within_places(layout, column.name):
+        return True
+    present = values.drop_nulls()
+    if present.n_unique() < _FEWEST_CLASSES or present.lt(0).any():
+        return False
+    if any(_CLASS_WORD.search(" ".join(words(heading))) for heading in headings):
+        is_numbered = _is_numbered_from(present, 0) or _is_numbered_from(present, 1)
+        return is_numbered or layout.is_steady(column.name) or layout.is_unrelated(column.name)
+    if not _is_numbered_from(present, 1):
+        return False
+    return _sorts_the_rows(layout, present) or _has_no_order(layout, column.name)
+
+
+def _is_named_as_code(layout: Layout, values: pl.Series) -> bool:
+    """Whether a heading or a place hints at a code, and the values bear that out."""
+    if values.name.casefold().endswith("code"):
+        return True
+    classes = values.n_unique()
+    repeats = classes <= len(values) / 2
+    is_hinted = ends_like_code(values.name)
+    if is_hinted and repeats and values.ge(1e6).all():
+        return True
+    could_be_stray_code = is_hinted and layout.is_survey and classes > 4 and values.ge(1).all()
+    if could_be_stray_code and layout.is_unrelated(values.name):
+        return True
+    is_hinted |= values.name in layout.before_text and bool(values.ge(100).all())
+    # `distid` is a code and `paid` is none, but only a code keeps its equal values together.
+    return is_hinted and repeats and len(values.rle()) == classes
+
+
+def _lies_within_places(layout: Layout, name: str) -> bool:
+    """Whether each number belongs to one region, as the region's code and its districts' do.
+
+    Other columns of text are no such sign, since a rating scale has its labels too.
+    """
+    for place in layout.places:
+        classes = layout.opening[name].n_unique()
+        if layout.opening[place].n_unique() == classes == distinct(layout.opening, [place, name]):
+            return True
+        rows = layout.cross_section
+        classes = rows[name].n_unique()
+        is_nested = distinct(rows, [place, name]) == classes <= rows.height / 3
+        if is_nested and rows[place].drop_nulls().n_unique() >= _FEWEST_CLASSES:
+            return True
+    return False
+
+
+def _is_numbered_from(values: pl.Series, start: int) -> bool:
+    """Whether numbers run up from `start` and skip few."""
+    numbers = values.unique().sort()
+    return bool(numbers[0] == start and len(numbers) >= _SHARE_USED * (numbers[-1] - start + 1))
+
+
+def _sorts_the_rows(layout: Layout, values: pl.Series) -> bool:
+    """Whether the rows come class by class from 1 on, though the numbers tell nothing of them."""
+    by_entity = layout.cross_section[values.name].drop_nulls()
+    classes = by_entity.n_unique()
+    if len(by_entity.rle()) != classes or not _FEWEST_CLASSES <= classes <= len(by_entity) / 3:
+        return False
+    return by_entity[0] == 1 and layout.is_unrelated(values.name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Shares:
+    """How much of one column's variance the numbers of another explain.
+
+    Attributes:
+        by_order: The share that a smooth trend along the numbers explains.
+        beyond_order: The further share that the classes explain, less what chance would.
+        z_score: How far beyond chance that further share is.
+    """
+
+    by_order: float
+    beyond_order: float
+    z_score: float
+
+
+def _has_no_order(layout: Layout, name: str) -> bool:
+    """Whether the rows of each number differ in other columns, but not in the numbers' order.
+
+    Households of 2, 3 and 4 people spend more and more. Industries 2, 3 and 4 differ as much, but
+    in any order. This is the lack-of-fit test of an analysis of variance, on ranks.
+    """
+    rows = layout.cross_section
+    numbers = as_floats(rows[name])
+    explained = []
+    for other in layout.others_than(name):
+        ranks = as_floats(rows[other].rank())
+        present = ~np.isnan(numbers) & ~np.isnan(ranks)
+        classes = np.unique(numbers[present], return_inverse=True)[1]
+        shares = _shares_explained(classes, ranks[present])
+        if shares:
+            explained.append(shares)
+    unordered = [shares.beyond_order for shares in explained if shares.z_score > _SIGNIFICANT]
+    if not unordered:
+        return False
+    return max(unordered) > _DISORDER_OVER_ORDER * max(shares.by_order for shares in explained)
+
+
+def _shares_explained(classes: Integers, values: Vector) -> _Shares | None:
+    """Split the variance of `values` by `classes` numbered from 0. None if the rows are too few."""
+    sizes = np.bincount(classes)
+    if not _FEWEST_CLASSES <= len(sizes) <= len(values) / 3 or np.ptp(values) == 0:
+        return None
+    deviations = (values - values.mean()) / (values.std() * math.sqrt(len(values)))
+    class_means = np.bincount(classes, deviations) / sizes
+    between = float(sizes @ np.square(class_means))
+    # A trend may bend, as income does with age, if there are classes enough to tell.
+    degree = min(2, (len(sizes) - 1) // 2)
+    midranks = (sizes.cumsum() - sizes / 2) / len(values)
+    powers = np.vander(midranks, degree + 1) * np.sqrt(sizes)[:, None]
+    trend = powers @ np.linalg.lstsq(powers, class_means * np.sqrt(sizes))[0]
+    by_order = float(trend @ trend)
+    freedom = len(sizes) - 1 - degree
+    freedom_within = len(values) - len(sizes)
+    noise = max(1 - between, 1e-12) / freedom_within
+    ratio = max(between - by_order, 0.0) / freedom / noise
+    return _Shares(
+        by_order=by_order,
+        beyond_order=between - by_order - freedom * noise,
+        z_score=_z_score_of_f(ratio, freedom, freedom_within),
+    )
+
+
+def _z_score_of_f(ratio: float, freedom: int, freedom_within: int) -> float:
+    """Paulson's normal approximation to the F distribution, which spares the import of SciPy."""
+    above = 2 / (9 * freedom)
+    below = 2 / (9 * freedom_within)
+    root = math.cbrt(ratio)
+    return ((1 - below) * root - (1 - above)) / math.sqrt(above + below * root**2)

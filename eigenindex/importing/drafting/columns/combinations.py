@@ -1,0 +1,139 @@
+"""Columns that add nothing, because the other columns give them.
+
+A total beside its parts, or a published score beside its indicators, would count those twice and
+make the correlation matrix singular. Each column is regressed on those before it, and is redundant
+if nothing but rounding is left over.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from eigenindex.importing.vocabulary import is_total
+from eigenindex.messages import Message, msg, quoted
+from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
+
+# These two limits save time. An exact relation shows in any rows.
+_MOST_ROWS = 2000
+_MOST_COLUMNS = 200
+# A fit means something only with this many more rows than it has weights.
+_SPARE_ROWS = 5
+# An exact combination leaves at most this share of a column's standard deviation.
+_LEFT_BY_EXACT = 0.01
+# A rate for all is a mean of the groups' rates with weights that differ by row. So a column that
+# is called a total may leave this much.
+_LEFT_BY_TOTAL = 0.2
+# Values that differ by less than this share of their size differ only by floating-point error.
+_NOISE = 1e-12
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """A column regressed on others.
+
+    Attributes:
+        share_left: The share of its standard deviation that they do not explain.
+        signs: If they give it but for rounding, the sign with which each enters, or 0.
+    """
+
+    share_left: float
+    signs: Integers | None = None
+
+
+def redundant_columns(
+    frame: pl.DataFrame, period: str | None, candidates: list[str], others: list[str]
+) -> dict[str, Message]:
+    """Find the `candidates` that are sums or averages of the rest and of `others`, with reasons.
+
+    A published score has new weights in each period. So the last two periods are looked at apart,
+    if they have rows enough, and a column must be redundant in both.
+    """
+    parts = [frame]
+    if period:
+        last_labels = frame[period].unique().sort().tail(2)
+        last_periods = [frame.filter(frame[period] == label) for label in last_labels]
+        if min(map(len, last_periods)) > len(candidates) + len(others) + _SPARE_ROWS:
+            parts = last_periods
+    complete = [name for name in others if not any(part[name].has_nulls() for part in parts)]
+    first, *later = (_redundant_in(part, candidates, complete) for part in parts)
+    return {name: reason for name, reason in first.items() if all(name in more for more in later)}
+
+
+def _redundant_in(
+    frame: pl.DataFrame, candidates: list[str], others: list[str]
+) -> dict[str, Message]:
+    """The redundant `candidates` in one part of the table. Two columns always remain."""
+    order = [*others, *sorted(candidates, key=is_total)]
+    if not 2 < len(order) <= _MOST_COLUMNS:
+        return {}
+    rows = pl.DataFrame([frame[name].cast(pl.Float64) for name in order]).drop_nulls()
+    values = rows.gather_every(rows.height // _MOST_ROWS + 1).to_numpy()
+    reasons: dict[str, Message] = {}
+    # These are the columns so far of which none follows from the others.
+    basis: list[str] = []
+    for position, name in enumerate(order):
+        if len(order) - len(reasons) == 2:
+            break
+        fit = _fit(values[:, [order.index(earlier) for earlier in basis]], values[:, position])
+        basis.append(name)
+        is_called_total = is_total(name) and name in candidates
+        if fit.signs is not None:
+            terms = {term: sign for term, sign in zip(basis, [*fit.signs, -1], strict=True) if sign}
+            whole = _total_among(terms, candidates) or name
+            if whole in candidates:
+                parts = quoted((term for term in terms if term != whole), 3)
+                reasons[whole] = msg("unfit.combination", names=parts)
+            basis.remove(whole)
+        elif is_called_total and len(basis) > 2 and fit.share_left < _LEFT_BY_TOTAL:
+            reasons[name] = msg("unfit.total")
+            basis.remove(name)
+    return reasons
+
+
+def _total_among(terms: dict[str, int], candidates: list[str]) -> str | None:
+    """The candidate that is alone on its side of an equation: c, if a + b - c = 0."""
+    signs = list(terms.values())
+    alone = [name for name, sign in terms.items() if signs.count(sign) == 1]
+    if alone and alone[-1] in candidates:
+        return alone[-1]
+    return None
+
+
+def _fit(others: Matrix, column: Vector) -> _Fit:
+    """Regress a column on the (rows, columns) `others`, any of which may be constant here."""
+    rows, width = others.shape
+    if not width or rows <= width + _SPARE_ROWS:
+        # With nothing to test it by, a column that is called a total is taken at its word.
+        return _Fit(share_left=0.0)
+    if not _varies(column):
+        return _Fit(share_left=1.0)
+    varying = np.array([_varies(other) for other in others.T])
+    spreads = np.where(varying, others.std(axis=0), 1.0)
+    predictors = np.where(varying, (others - others.mean(axis=0)) / spreads, 0.0)
+    target = column - column.mean()
+    weights = np.linalg.lstsq(predictors, target)[0]
+    residuals = target - predictors @ weights
+    share_left = float(residuals.std() / target.std())
+    if share_left > _LEFT_BY_EXACT:
+        return _Fit(share_left)
+    last_digits = [_last_digit(other) for other in others.T]
+    rounding = _last_digit(column) + np.abs(weights / spreads) @ last_digits
+    noise = 1e-9 * target.std()
+    if np.abs(residuals).max() > rounding / 2 + noise:
+        return _Fit(share_left)
+    matters = np.abs(weights) > max(3 * residuals.std(), noise)
+    return _Fit(share_left, signs=np.where(matters, np.sign(weights), 0).astype(np.int64))
+
+
+def _varies(column: Vector) -> bool:
+    """Whether a column has a standard deviation that can be divided by."""
+    return bool(np.ptp(column) > _NOISE * np.abs(column).max() and column.std() > 0)
+
+
+def _last_digit(column: Vector) -> float:
+    """The place to which a column is rounded, or seven digits if it is not."""
+    for decimals in range(7):
+        if np.abs(column - column.round(decimals)).max() < 1e-9:
+            return 10.0**-decimals
+    return 1e-7 * float(np.abs(column).max())

@@ -1,0 +1,198 @@
+"""Rows that do not belong to the list that the other rows make.
+
+Authors add their groups after the list is finished, so those break its pattern. They are out of the
+alphabet or the ranking, have no code, are no provinces among provinces, or have the decimals of a
+computed figure. That alone also fits a late addition, so the rows must lie near the mean as well.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from eigenindex.importing import groups
+from eigenindex.importing.drafting.totals import figures
+from eigenindex.importing.drafting.totals.entities import Entities, Suspicion
+from eigenindex.importing.shaping.roles import is_code
+from eigenindex.importing.vocabulary import is_total
+from eigenindex.messages import Message, msg
+from eigenindex.pca_ops.arrays import Integers, Mask
+
+# How often a table without groups may be asked about a break in one of its patterns.
+_FALSE_ALARMS = 0.01
+# How often an ordinary list breaks each pattern at an end. These are judgements: rows are often
+# added late, but seldom without the code or the precision of all the others.
+_CHANCE_OUT_OF_ORDER = 0.1
+_CHANCE_OF_OTHER_FORM = 0.02
+# A list shorter than this shows no pattern, and a block longer than this is a list of its own.
+_SHORTEST_LIST = 10
+_LONGEST_BLOCK = 12
+# Groups are no more than this share of the rows.
+_LARGEST_SHARE = 0.25
+# A list with this many initials in order is in the order of the alphabet.
+_FEWEST_INITIALS = 8
+# A list is one of places if this share of its names are known as places. Publishers spell about a
+# fifth of the countries in their own way. Only so many names are looked up, to save time.
+_SHARE_OF_PLACES = 0.7
+_MOST_PLACES = 300
+# A list with this many of China's provinces is of provinces alone.
+_FEWEST_PROVINCES = 15
+
+
+@dataclass(frozen=True)
+class _Break:
+    """The `rows` that break a pattern, the `chance` that ordinary rows would, and the `reason`."""
+
+    rows: Integers
+    chance: float
+    reason: Message
+
+
+def grand_total(entities: Entities, noted: Mask) -> int | None:
+    """The position of the one noted row that is named as the whole table, if there is just one."""
+    totals = np.flatnonzero(noted).tolist()
+    if len(totals) > _LONGEST_BLOCK:
+        return None
+    names = {row: entities.names[row] for row in totals}
+    wholes = [row for row, name in names.items() if is_total(name) or groups.is_whole_country(name)]
+    if len(wholes) != 1:
+        return None
+    return int(wholes[0])
+
+
+def beside_the_whole(entities: Entities, noted: Mask) -> Iterator[Suspicion]:
+    """Suspect the few rows that keep the whole company at an end of the table.
+
+    They are the rows that the whole cuts off from the list, as in `Total`, `Urban`, `Rural`, and
+    neighbours that are named after it, as `Westdeutschland` and `Ostdeutschland` are.
+    """
+    whole = grand_total(entities, noted)
+    if whole is None:
+        return
+    rows = np.flatnonzero(~noted)
+    sides = [rows[rows < whole][::-1], rows[rows > whole]]
+    whole_name = entities.names[whole].casefold()
+    for side in sides:
+        is_namesake = (whole_name in entities.names[row].casefold() for row in side.tolist())
+        namesakes = side[: _leading(list(is_namesake))]
+        # One alone is more often a part, such as Western Australia.
+        if 1 < len(namesakes) <= _LARGEST_SHARE * len(rows):
+            yield Suspicion(entities.mask(namesakes), msg("totals.beside_whole"))
+    cut_off = min(sides, key=len)
+    if not 0 < len(cut_off) <= min(_LONGEST_BLOCK, _LARGEST_SHARE * len(rows)):
+        return
+    in_table = np.union1d(rows, [whole])
+    if not any(len(block) == 0 for block in _outside_orders(entities, in_table)):
+        plausible = _plausible_groups(entities, cut_off, np.setdiff1d(rows, cut_off))
+        yield Suspicion(entities.mask(plausible), msg("totals.beside_whole"))
+
+
+def outside_the_list(entities: Entities, noted: Mask) -> Iterator[Suspicion]:
+    """Suspect rows that break a pattern and lie near the mean, if chance would rarely do both."""
+    rows = np.flatnonzero(~noted)
+    if entities.are_periods or len(rows) < _SHORTEST_LIST or entities.values.shape[1] < 2:
+        return
+    for pattern_break in _breaks(entities, rows):
+        if not 0 < len(pattern_break.rows) <= min(_LONGEST_BLOCK, _LARGEST_SHARE * len(rows)):
+            continue
+        others = np.setdiff1d(rows, pattern_break.rows)
+        plausible = _plausible_groups(entities, pattern_break.rows, others)
+        if 2 * len(plausible) <= len(pattern_break.rows):
+            continue
+        centrality = figures.chance_of_centrality(entities.values, pattern_break.rows, others)
+        if pattern_break.chance * centrality <= _FALSE_ALARMS:
+            yield Suspicion(entities.mask(pattern_break.rows), pattern_break.reason)
+
+
+def _plausible_groups(entities: Entities, rows: Integers, others: Integers) -> Integers:
+    """Those of `rows` that could be averages. Known places have been judged by `wholes`."""
+    inside = [row for row in rows.tolist() if figures.lies_among(entities.values, row, others)]
+    return np.array([row for row in inside if not groups.is_place(entities.names[row])], np.int64)
+
+
+def _breaks(entities: Entities, rows: Integers) -> Iterator[_Break]:
+    """The rows that break each pattern that the list has."""
+    for block in _outside_orders(entities, rows):
+        yield _Break(block, _CHANCE_OUT_OF_ORDER, msg("totals.out_of_list"))
+    for column in (*entities.numberings, *filter(is_code, entities.texts)):
+        uncoded = _at_ends(rows, column.is_null().to_numpy()[rows])
+        if len(uncoded) == column.gather(rows).null_count():
+            yield _Break(uncoded, _CHANCE_OF_OTHER_FORM, msg("totals.blank", name=column.name))
+    yield _Break(_with_more_decimals(entities, rows), _CHANCE_OF_OTHER_FORM, msg("totals.decimals"))
+    if len(rows) <= _MOST_PLACES:
+        yield from _no_places(entities, rows)
+
+
+def outside_the_alphabet(entities: Entities, rows: Integers) -> Integers | None:
+    """The `rows` before and after a long list in alphabetical order, or None if there is none."""
+    initials = [groups.initials(name) for name in entities.names.gather(rows)]
+    run = _longest_rise(initials)
+    if len({initial for initial in initials[run] if initial.isalpha()}) < _FEWEST_INITIALS:
+        return None
+    return np.setdiff1d(rows, rows[run])
+
+
+def _outside_orders(entities: Entities, rows: Integers) -> Iterator[Integers]:
+    """For each order that most of `rows` are in, by name or by a figure, the rows outside it."""
+    unsorted = outside_the_alphabet(entities, rows)
+    if unsorted is not None:
+        yield unsorted
+    for column in figures.finely_graded(entities.values[rows]).T:
+        for signed in (column, -column):
+            run = _longest_rise(signed.tolist())
+            if len(rows[run]) >= max(_SHORTEST_LIST, (1 - _LARGEST_SHARE) * len(rows)):
+                yield np.setdiff1d(rows, rows[run])
+
+
+def _longest_rise(values: Sequence[Any]) -> slice:
+    """The longest stretch in which no value is less than the one before."""
+    falls = [place for place in range(1, len(values)) if values[place] < values[place - 1]]
+    stretches = pairwise([0, *falls, len(values)])
+    return slice(*max(stretches, key=lambda stretch: stretch[1] - stretch[0]))
+
+
+def _with_more_decimals(entities: Entities, rows: Integers) -> Integers:
+    """The end rows that have fractions in two columns where all the others have whole numbers."""
+    has_fraction = np.nan_to_num(entities.values[rows]) % 1 != 0
+    counts = np.zeros(len(entities), np.int64)
+    for marks in has_fraction.T[has_fraction.mean(axis=0) <= _LARGEST_SHARE]:
+        if len(_at_ends(rows, marks)) == marks.sum():
+            counts[rows[marks]] += 1
+    return np.flatnonzero(counts > 1)
+
+
+def _no_places(entities: Entities, rows: Integers) -> Iterator[_Break]:
+    """The rows at the ends of a list of places that are no known place, such as `Benelux`.
+
+    China's provinces are all known, so among them such a row is odd wherever it stands.
+    """
+    is_place = _are_places(entities, rows)
+    if is_place.mean() < _SHARE_OF_PLACES:
+        return
+    unknown = _at_ends(rows, ~is_place)
+    if sum(map(groups.is_province, entities.names.gather(rows))) >= _FEWEST_PROVINCES:
+        unknown = rows[~is_place]
+    # A country that is spelt in another way keeps its place in the order.
+    for outside in _outside_orders(entities, rows):
+        unknown = np.intersect1d(unknown, outside)
+    # Half a row is added, so that a list in which all others are known leaves some chance.
+    share_unknown = ((~is_place).sum() - len(unknown) + 0.5) / len(rows)
+    yield _Break(unknown, share_unknown ** len(unknown), msg("totals.no_place"))
+
+
+def _are_places(entities: Entities, rows: Integers) -> Mask:
+    return np.array([groups.is_place(name) for name in entities.names.gather(rows)], bool)
+
+
+def _at_ends(rows: Integers, marks: Mask) -> Integers:
+    """The marked `rows` that stand together at the top or at the bottom."""
+    top = rows[: _leading(marks.tolist())]
+    bottom = rows[len(rows) - _leading(marks[::-1].tolist()) :]
+    return np.union1d(top, bottom)
+
+
+def _leading(marks: list[bool]) -> int:
+    """How many marks come before the first that is false."""
+    return next((place for place, mark in enumerate(marks) if not mark), len(marks))
