@@ -10,7 +10,7 @@ without it.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple, cast
@@ -184,11 +184,18 @@ def rules(settings: Settings, indicators: Sequence[str], side: Sequence[str]) ->
     return [*map(as_indicator, indicators), *map(as_in_source, side)]
 
 
-def key_schema(names: Sequence[str]) -> "pa.DataFrameSchema":
-    """State the rule for the columns that identify a row: none is blank, and no two rows agree."""
+def key_schema(names: Sequence[str], not_text: Collection[str] = ()) -> "pa.DataFrameSchema":
+    """State the rule for the columns that identify a row: none is blank, and no two rows agree.
+
+    Args:
+        names: The columns, which may be of any type.
+        not_text: Those that are known to hold no text, which spares them a check.
+    """
     import pandera.polars as pa
 
-    columns = {name: pa.Column(checks=pa.Check(_is_not_blank, error="blank")) for name in names}
+    columns = {name: pa.Column() for name in names}
+    for name in set(names).difference(not_text):
+        columns[name].checks.append(pa.Check(_is_not_blank, error="blank"))
     return pa.DataFrameSchema(columns, unique=list(names))
 
 

@@ -45,7 +45,8 @@ def _sample_passes(totals: ColumnTotals) -> bool:
     if totals.sample is None:
         return True
     keys = pl.DataFrame(totals.sample.keys)
-    return errors_of(key_schema(keys.columns), keys) is None
+    not_text = [name for name, dtype in keys.schema.items() if dtype != pl.String]
+    return errors_of(key_schema(keys.columns, not_text), keys) is None
 
 
 def _blank_problems(source: Source) -> list[Message]:

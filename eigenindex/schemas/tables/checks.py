@@ -7,11 +7,9 @@ those, and it is not asked again about a sketch that lies within one that it has
 with a column that fails goes to pandera whole, which says where the fault is.
 """
 
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -31,8 +29,7 @@ if TYPE_CHECKING:
 _ROUNDING = 1e-6
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Sketch:
+class _Sketch(NamedTuple):
     """All that decides whether a column passes.
 
     Attributes:
@@ -156,16 +153,17 @@ def _sketches_pass(table: TableSpec, rows: pa.Table, types: pl.Schema) -> bool:
 
 
 def _sketch_of_values(column: ColumnSpec, values: pa.ChunkedArray, dtype: pl.DataType) -> _Sketch:
-    sketch = _Sketch(dtype=dtype, has_nulls=values.null_count > 0)
+    nulls = values.null_count
     if column.values:
-        return replace(sketch, labels=frozenset(pc.unique(values).drop_null().to_pylist()))
-    if not (column.bounds and dtype == column.dtype and values.null_count < len(values)):
-        return sketch
+        labels = frozenset(pc.unique(values).drop_null().to_pylist())
+        return _Sketch(dtype, has_nulls=nulls > 0, labels=labels)
+    if not (column.bounds and dtype == column.dtype and nulls < len(values)):
+        return _Sketch(dtype, has_nulls=nulls > 0)
+    if nulls:
+        values = values.drop_null()
     # NumPy's extremes, unlike Arrow's, are NaN if any value is.
-    chunks = [chunk.to_numpy() for chunk in values.drop_null().chunks if len(chunk)]
-    lowest = np.min([chunk.min() for chunk in chunks])
-    highest = np.max([chunk.max() for chunk in chunks])
-    return replace(sketch, extremes=(lowest.item(), highest.item()))
+    numbers = values.to_numpy()
+    return _Sketch(dtype, has_nulls=nulls > 0, extremes=(numbers.min().item(), numbers.max().item()))
 
 
 def _statistics_pass(table: TableSpec, group: pq.RowGroupMetaData, types: pl.Schema) -> bool:
@@ -182,7 +180,7 @@ def _statistics_pass(table: TableSpec, group: pq.RowGroupMetaData, types: pl.Sch
             return False
         sketch = _Sketch(dtype=types[name], has_nulls=bool(statistics.null_count))
         if column.bounds:
-            sketch = replace(sketch, extremes=(statistics.min, statistics.max))
+            sketch = sketch._replace(extremes=(statistics.min, statistics.max))
         if not _passes(column, sketch):
             return False
     return True
@@ -190,18 +188,19 @@ def _statistics_pass(table: TableSpec, group: pq.RowGroupMetaData, types: pl.Sch
 
 def _passes(column: ColumnSpec, sketch: _Sketch) -> bool:
     """Give pandera's verdict on a sketch."""
-    import pandera.polars as pandera
-
     rule = (column.dtype, column.bounds, column.values, column.nullable)
     key = (rule, sketch.dtype, sketch.has_nulls, sketch.labels)
     passed = _PASSED.get(key)
     if passed is not None and _lies_within(sketch.extremes, passed):
         return True
+
+    import pandera.polars as pandera
+
     schema = pandera.DataFrameSchema({"value": _pandera_column(column)})
     if errors_of(schema, sketch.as_column().to_frame()):
         return False
-    both = [*(passed or ()), *sketch.extremes]
-    _PASSED[key] = (min(both), max(both)) if both else ()
+    ends = sorted([*(passed or ()), *sketch.extremes])
+    _PASSED[key] = (*ends[:1], *ends[-1:])
     return True
 
 
