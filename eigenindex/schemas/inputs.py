@@ -256,7 +256,9 @@ def failures(values: Vector, rule: ValueRule) -> Iterator[tuple[Fault, Integers]
     if cases is None:
         return
     for (error,), cases_of_check in cases.group_by("check", maintain_order=True):
-        fault = cast(Fault, "present" if error == "not_nullable" else error)
+        fault = cast(Fault, error)
+        if error == "not_nullable":
+            fault = "present"
         positions = cases_of_check["index"].to_numpy().astype(np.int64)
         if fault != "finite":
             positions = positions[~np.isinf(values[positions])]

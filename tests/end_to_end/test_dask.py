@@ -62,6 +62,16 @@ def test_workers_validate(project, alone, cluster):
     assert "'0 / 0' (2 rows)" in message
 
 
+def test_workers_apply_checks(project, alone, cluster):
+    project.change("UPDATE t SET goal = -1 WHERE id = 4321")
+    project.define(dask=cluster.address, checks={"square": "goal >= 0 * b"}, gates="off")
+    assert "fails in 1 row: '4321 / 1' (goal = -1.0" in project.refused()
+    project.define(on_invalid="exclude").run()
+    assert project.sql("SELECT id, reason FROM x_excluded").rows() == [
+        (4321, "invalid: fails the check 'square'")
+    ]
+
+
 def test_a_database_swapped_between_the_passes_is_detected(project, alone, cluster, monkeypatch):
     original, fit = project.source.read_bytes(), order.fit
     project.change("UPDATE t SET b = b + 1 WHERE id = 17")

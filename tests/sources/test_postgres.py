@@ -254,3 +254,10 @@ def test_a_new_password_is_no_new_source_and_results_go_into_a_database(place, p
     project.define(source={"postgres": url, "table": "marts.t"}).run()
     assert project.value("SELECT count(*) FROM x_runs") == 2
     assert "a%40b" not in stored_text(project)
+
+
+def test_a_check_reads_a_numeric_of_any_length(place, project):
+    place.write(FIRST)
+    total = "CASE WHEN id = 7 THEN 1 ELSE 1000 END / 3::numeric AS total"
+    asking(project, f"SELECT *, {total} FROM marts.t", checks={"within": "a <= total"})
+    assert "fails in 1 row: '7'" in project.refused()

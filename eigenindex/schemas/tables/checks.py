@@ -163,7 +163,9 @@ def _sketch_of_values(column: ColumnSpec, values: pa.ChunkedArray, dtype: pl.Dat
         values = values.drop_null()
     # NumPy's extremes, unlike Arrow's, are NaN if any value is.
     numbers = values.to_numpy()
-    return _Sketch(dtype, has_nulls=nulls > 0, extremes=(numbers.min().item(), numbers.max().item()))
+    return _Sketch(
+        dtype, has_nulls=nulls > 0, extremes=(numbers.min().item(), numbers.max().item())
+    )
 
 
 def _statistics_pass(table: TableSpec, group: pq.RowGroupMetaData, types: pl.Schema) -> bool:
