@@ -1,7 +1,10 @@
-"""The command as a process: ``eigenindex``, or ``python -m eigenindex``."""
+"""The command as a process: ``eigenindex``, or ``python -m eigenindex``.
+
+The commands themselves are in `cli`. This module holds what is right only for a process that ends
+with its command. Each measure here says how much CPU time a small run takes without it.
+"""
 
 import atexit
-import gc
 import os
 import sys
 from contextlib import suppress
@@ -9,30 +12,37 @@ from contextlib import suppress
 from eigenindex.flows.startup import lasting_objects
 
 
-def main() -> None:
-    """Run the command line, and end the process without unloading the libraries one by one."""
-    codes: list[int] = []
+class _QuickExit:
+    """An exit handler that ends the process without unloading its libraries one by one.
 
-    @atexit.register  # first, so that it runs after every thread has ended and every other handler
-    def leave() -> None:
+    A small run takes 5% longer without it. It does nothing unless the command has given a `code`.
+    """
+
+    code: int | None = None
+
+    def __call__(self) -> None:
         with suppress(AttributeError, OSError, ValueError):  # a broken stream is Python's to report
             sys.stdout.flush()
             sys.stderr.flush()
-            if codes:
-                os._exit(codes[0])
+            if self.code is not None:
+                os._exit(self.code)
 
-    # pydantic would look for plug-ins in the metadata of every installed package.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
-    # OpenBLAS's idle threads would spin for 2²⁸ cycles, on loading and after each product.
+
+def main() -> None:
+    """Run the command line, and end the process with its exit code."""
+    quick_exit = _QuickExit()
+    # It is registered first, so it runs after every thread has ended and after every other handler.
+    atexit.register(quick_exit)
+    # OpenBLAS's idle threads would spin for 2²⁸ cycles, on loading and after each product. With
+    # that, a small run on two cores takes 23% more CPU time.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
-    gc.set_threshold(30_000)  # most objects of a run live to its end
     with lasting_objects():
         from eigenindex import cli
     try:
         cli.main()
     except SystemExit as end:
         if isinstance(end.code, int):
-            codes.append(end.code)
+            quick_exit.code = end.code
         raise
 
 

@@ -211,7 +211,7 @@ class CompositeIndex(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         parameters["fit"] = parameters.pop("fit_on")
         settings = {key: value for key, value in parameters.items() if value is not None}
         if self.indicators is None:
-            taken = set()
+            taken: set[str] = set()
             for key in _NAMING_COLUMNS:
                 taken.update(fold(str(name)) for name in as_list(settings.get(key, [])))
             free_columns = [name for name in self._feature_names() if fold(name) not in taken]

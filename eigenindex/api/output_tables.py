@@ -8,10 +8,9 @@ from eigenindex.api.frames import find_column
 from eigenindex.api.index import Index
 from eigenindex.api.schema_faults import apply_schema
 from eigenindex.errors import refusal
-from eigenindex.messages import msg, quoted
+from eigenindex.schemas import output_schema
 from eigenindex.schemas.definition.settings import fold
 from eigenindex.schemas.tables import VIEWS
-from eigenindex.schemas.tables.checks import pandera_schema
 from eigenindex.schemas.tables.reserved import declared_name
 
 # The view of scores says which run each row is from. These tables only ever hold one run.
@@ -33,15 +32,10 @@ class OutputTable:
     keys: list[str]
 
     @property
-    def declared_names(self) -> dict[str, str]:
-        """For each column but the keys, its name in the view's declaration."""
-        own_columns = self.rows.columns[len(self.keys) :]
-        return {column: declared_name(self.view, column) for column in own_columns}
-
-    @property
     def comments(self) -> dict[str, str]:
         """What some of its columns mean."""
-        names = self.declared_names
+        figures = self.rows.columns[len(self.keys) :]
+        names = {column: declared_name(self.view, column) for column in figures}
         declared = VIEWS[self.view].comments(list(names.values()))
         return {column: declared[name] for column, name in names.items() if name in declared}
 
@@ -50,7 +44,7 @@ def output_tables(index: Index, scores: pl.DataFrame) -> list[OutputTable]:
     """The scores, then the model's tables and its notices, once each has passed its schema.
 
     Raises:
-        InputError: If the scores lack a key, repeat one, or fail their schema.
+        InputError: If the scores lack a key, or fail their schema.
     """
     settings = index.settings
     segment_keys = []
@@ -65,7 +59,7 @@ def output_tables(index: Index, scores: pl.DataFrame) -> list[OutputTable]:
     tables += [_labelled_table(view, rows, model_keys) for view, rows in index.tables().items()]
     tables.append(_labelled_table("notices", index.notices, segment_keys))
     for table in tables:
-        _validate(table)
+        apply_schema(table.rows, output_schema(table.view, settings))
     return tables
 
 
@@ -81,13 +75,8 @@ def _key_names(scores: pl.DataFrame, keys: list[str]) -> list[str]:
 
 
 def _scores_table(scores: pl.DataFrame, keys: list[str]) -> OutputTable:
+    """The scores with their keys in front, and `run_id` at the end."""
     key_columns = [scores[key] for key in keys]
-    numbered_keys = pl.DataFrame([key.alias(f"key{n}") for n, key in enumerate(key_columns)])
-    repeated_rows = scores.height - numbered_keys.n_unique()
-    if repeated_rows:
-        rows = msg("count.rows", n=repeated_rows)
-        raise refusal("api.scores_repeat_keys", names=quoted(keys), rows=rows)
-
     figures = [column for column in scores if column.name not in (*keys, "run_id")]
     run_id = pl.repeat(_RUN_ID, scores.height, dtype=pl.Int64, eager=True).alias("run_id")
     return OutputTable("scores", pl.DataFrame([*key_columns, *figures, run_id]), keys)
@@ -98,10 +87,3 @@ def _labelled_table(view: str, rows: pl.DataFrame, keys: list[str]) -> OutputTab
     spellings = {fold(key): key for key in keys}
     renamed = {column: spellings[fold(column)] for column in rows.columns[: len(keys)]}
     return OutputTable(view, rows.rename(renamed), keys)
-
-
-def _validate(table: OutputTable) -> None:
-    figures = [table.rows[column].alias(name) for column, name in table.declared_names.items()]
-    spec = VIEWS[table.view]
-    hidden = [name for name, column in spec.columns.items() if column.hidden]
-    apply_schema(pl.DataFrame(figures), pandera_schema(spec).remove_columns(hidden))

@@ -1,7 +1,10 @@
-"""The command line: arguments, printing and exit codes.
+"""The command line: its commands, what they print, and their exit codes.
 
-Command modules import the numerical libraries and Prefect inside their functions, so that
-each command pays only for what it uses.
+This module lists the commands, and turns their errors into messages. The docstring of a command's
+function is its help text, which the catalogue of messages repeats so that it can be translated.
+
+The commands import the numerical libraries and Prefect inside their functions, so that each command
+waits only for what it uses.
 """
 
 import io
@@ -29,6 +32,23 @@ from eigenindex.memory import respect_caps
 from eigenindex.messages import msg
 from eigenindex.messages.language import Lang, Language
 
+# By their names, in the order of the help page.
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "demo": demo,
+    "run": run,
+    "check": check,
+    "serve": serve,
+    "explain": explain,
+    "report": report,
+    "export": export,
+    "history": history,
+    "rollback": rollback,
+    "prune": prune,
+    "import": import_files,
+    "init": init,
+    "schema": schema,
+}
+
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
@@ -38,7 +58,9 @@ app = typer.Typer(
 
 
 @app.callback(invoke_without_command=True)
-def _root(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+def _root(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
     """Turn a table of indicators into a ranking that you can defend."""
     if version:
         typer.echo(f"eigenindex {__version__}")
@@ -46,41 +68,39 @@ def _root(version: bool = typer.Option(False, "--version", help="Print the versi
 
 
 def _with_language(action: Callable[..., None]) -> Callable[..., None]:
-    """Give a command `--lang`. One that has a parameter of that name is passed it too."""
-    own = dict(signature(action).parameters)
-    passed = own.pop("lang", None)
+    """Give a command the option `--lang`. If it has a parameter of that name, it gets the value."""
+    parameters = dict(signature(action).parameters)
+    takes_lang = parameters.pop("lang", None) is not None
 
     @wraps(action)
-    def speaking(lang: str | None, **named: Any) -> None:
-        speech.language = Language(lang) if lang else speech.language
-        if lang:  # for the artifacts of flow runs, also in the processes that `serve` starts
+    def in_language(lang: str | None, **named: Any) -> None:
+        if lang:
+            speech.language = Language(lang)
+            # For the artifacts of flow runs, also in the processes that `serve` starts.
             os.environ["EIGENINDEX_LANG"] = lang
-        action(**named, **({"lang": lang} if passed else {}))
+        if takes_lang:
+            named["lang"] = lang
+        action(**named)
 
+    # Typer reads a command's options from its function's signature.
     option = typer.Option(help="The language. [default: EIGENINDEX_LANG, or the locale's]")
-    kind = Annotated[Lang | None, option]
-    own["lang"] = Parameter("lang", Parameter.KEYWORD_ONLY, default=None, annotation=kind)
-    speaking.__signature__ = signature(action).replace(parameters=list(own.values()))  # type: ignore[attr-defined]
-    return speaking
+    lang_parameter = Parameter(
+        "lang", Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[Lang | None, option]
+    )
+    with_lang = signature(action).replace(parameters=[*parameters.values(), lang_parameter])
+    in_language.__signature__ = with_lang  # type: ignore[attr-defined]
+    return in_language
 
 
-for _command in (demo, run, check, serve, explain, report, export, history, rollback, prune):
-    app.command()(_with_language(_command))
-app.command("import")(_with_language(import_files))
-app.command()(_with_language(init))
-app.command()(_with_language(schema))
-
-
-def _log_in_to_own_server() -> None:
-    """Give Prefect the password of this user's `serve`. It reads the environment on import."""
-    if os.environ.get("PREFECT_API_URL"):
-        from eigenindex.flows.serve.password import own_server_environment
-
-        os.environ.update(own_server_environment())
+for _name, _action in _COMMANDS.items():
+    app.command(_name)(_with_language(_action))
 
 
 def main() -> None:
-    """Run a command, turning the faults that users can mend into messages and exit codes."""
+    """Run the command in `sys.argv`, and exit with its code.
+
+    A fault that the user can mend is printed as a message. Only a fault of ours has a traceback.
+    """
     # A name that the output's encoding lacks must not fail a command that has done its work.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -93,6 +113,16 @@ def main() -> None:
         print_error(error)
         sys.exit(error.exit_code)
     except OSError as error:
-        why, path = os_reason(error), error.filename
-        print_error(EigenindexError(msg("error.of_file", path=path, why=why) if path else why))
-        sys.exit(1)
+        problem = os_reason(error)
+        if error.filename:
+            problem = msg("error.of_file", path=error.filename, why=problem)
+        print_error(EigenindexError(problem))
+        sys.exit(EigenindexError.exit_code)
+
+
+def _log_in_to_own_server() -> None:
+    """Give Prefect the password of this user's `serve`. It reads the environment on import."""
+    if os.environ.get("PREFECT_API_URL"):
+        from eigenindex.flows.serve.password import own_server_environment
+
+        os.environ.update(own_server_environment())

@@ -1,13 +1,17 @@
-"""The explain command."""
+"""The command `explain`. It prints what `eigenindex.report.explain` has to say of one entity."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from eigenindex.cli.running import DefinitionFile, Segment
+from eigenindex.cli.options import DefinitionFile, Segment
 from eigenindex.cli.terminal import notify, print_table, say
 from eigenindex.flows.startup import defer_numpy_tools, lasting_objects
+
+if TYPE_CHECKING:
+    from eigenindex.report.summary import SummaryTable
 
 
 def explain(
@@ -37,18 +41,28 @@ def explain(
         from eigenindex.report.explain.restored_inputs import restore_inputs
         from eigenindex.schemas.definition.loading import load_definition
 
-    since, until = (from_run, from_period), (to_run, to_period)
+    earlier = (from_run, from_period)
+    later = (to_run, to_period)
     with stored_results(load_definition(definition), notify) as results:
-        found = explanation.explain(
-            results, entity, since, until, partial(restore_inputs, results), segment
-        )
-        told = list(
-            explanation_text.advice(found, reach) if reach else explanation_text.account(found)
-        )
-    for number, one in enumerate(told):
-        if isinstance(one, str):
-            if number and not isinstance(told[number - 1], str):
-                say()
-            say(one, style=None if number else "bold")
+        restore = partial(restore_inputs, results)
+        explained = explanation.explain(results, entity, earlier, later, restore, segment)
+        if reach:
+            parts = list(explanation_text.advice(explained, reach))
         else:
-            print_table(one.title, one.headers, one.rows)
+            parts = list(explanation_text.account(explained))
+    _print_parts(parts)
+
+
+def _print_parts(parts: "Sequence[str | SummaryTable]") -> None:
+    """Print sentences and tables, with a blank line after a table. The first sentence is bold."""
+    follows_table = False
+    for number, part in enumerate(parts):
+        if not isinstance(part, str):
+            print_table(part.title, part.headers, part.rows)
+        elif number == 0:
+            say(part, style="bold")
+        else:
+            if follows_table:
+                say()
+            say(part)
+        follows_table = not isinstance(part, str)

@@ -1,4 +1,7 @@
-"""The commands that write a published run as files: report and export."""
+"""The commands that write a published run as files: `report` and `export`.
+
+They choose the file and the language. `eigenindex.report.delivery` does the writing.
+"""
 
 import re
 from pathlib import Path
@@ -6,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from eigenindex.cli.running import DefinitionFile, Segment
+from eigenindex.cli.options import DefinitionFile, Replace, Segment
 from eigenindex.cli.terminal import notify, say, speech
 from eigenindex.errors import refusal
 from eigenindex.messages import msg
@@ -14,13 +17,10 @@ from eigenindex.messages.language import Lang
 from eigenindex.messages.message import either
 
 if TYPE_CHECKING:
+    from eigenindex.schemas.definition import Definition
     from eigenindex.schemas.definition.operation import Deliverable
 
-_NOT_IN_A_NAME = re.compile(r"[^\w.-]+")
-
-Replace = Annotated[
-    bool, Option("--replace", help="Overwrite a file that is yours, or has your edits.")
-]
+_NOT_IN_A_FILE_NAME = re.compile(r"[^\w.-]+")
 
 
 def report(
@@ -39,21 +39,20 @@ def report(
     """Write the current run as one HTML page that works offline, or as a paper for Word."""
     from eigenindex.schemas.definition.loading import load_definition
 
-    loaded = load_definition(definition)
-    asked = loaded.report
-    usual = asked.out if asked else loaded.path.with_name(f"{loaded.name}_report.html")
-    for part in filter(None, [segment, period]):
-        usual = usual.with_stem(f"{usual.stem}_{_NOT_IN_A_NAME.sub('_', part)}")
-    path = _ending(out or usual, ".html", ".htm", ".docx")
+    index = load_definition(definition)
+    file = out or _default_report_file(index, segment, period)
+    file = _with_known_ending(file, ".html", ".htm", ".docx")
+    language = _language(lang, index.report)
+    # Only now, so that a mistake in the command is told without waiting for the libraries.
     from eigenindex.report.delivery.files import Destination
 
-    to = Destination(loaded, path, notify, replace, segment)
-    done = to.report(_language(lang, asked), period)
-    print_delivery(done.files, done.warnings)
+    document = Destination(index, file, notify, replace, segment).report(language, period)
+    print_delivery(document.files, document.warnings)
     if figures:
-        to = Destination(loaded, figures.expanduser().resolve(), notify, replace, segment)
-        drawn = to.figures(_language(lang, asked), period)
-        print_delivery(drawn.files, [one for one in drawn.warnings if one not in done.warnings])
+        folder = figures.expanduser().resolve()
+        charts = Destination(index, folder, notify, replace, segment).figures(language, period)
+        new_warnings = [warning for warning in charts.warnings if warning not in document.warnings]
+        print_delivery(charts.files, new_warnings)
 
 
 def export(
@@ -70,36 +69,60 @@ def export(
     """Write the current run as a workbook, a table as CSV or Parquet, or its model as JSON."""
     from eigenindex.schemas.definition.loading import load_definition
 
-    loaded = load_definition(definition)
-    asked = loaded.workbook
-    usual = asked.out if asked else loaded.path.with_name(f"{loaded.name}_results.xlsx")
-    path = _ending(out or usual, ".xlsx", ".csv", ".parquet", ".json")
+    index = load_definition(definition)
+    file = out or _default_workbook_file(index)
+    file = _with_known_ending(file, ".xlsx", ".csv", ".parquet", ".json")
     from eigenindex.report.delivery.files import Destination
 
-    to = Destination(loaded, path, notify, replace)
-    if (kind := path.suffix.lower()) in (".csv", ".parquet"):
-        done = to.table(table or "scores")
+    destination = Destination(index, file, notify, replace)
+    ending = file.suffix.lower()
+    if ending in (".csv", ".parquet"):
+        delivery = destination.table(table or "scores")
     elif table:
         raise refusal("export.table_needs_csv")
+    elif ending == ".json":
+        delivery = destination.model()
     else:
-        done = to.model() if kind == ".json" else to.workbook(_language(lang, asked))
-    print_delivery(done.files, done.warnings)
+        delivery = destination.workbook(_language(lang, index.workbook))
+    print_delivery(delivery.files, delivery.warnings)
 
 
 def print_delivery(files: list[Path], warnings: list[str]) -> None:
-    """Say what was written, and what was not."""
+    """Say which files were written, and warn of what was not."""
     for file in files:
         say(msg("summary.wrote", file=file))
     for warning in warnings:
         say(warning, style="bold yellow")
 
 
-def _language(given: Lang | None, asked: "Deliverable | None") -> Lang:
-    named = asked and "lang" in asked.model_fields_set
-    return given or (asked.lang if asked and named else speech.language.code)
+def _default_report_file(index: "Definition", segment: str | None, period: str | None) -> Path:
+    """The definition's file for its report. One of a segment or a period is named after it."""
+    file = index.path.with_name(f"{index.name}_report.html")
+    if index.report:
+        file = index.report.out
+    for part in (segment, period):
+        if part:
+            file = file.with_stem(f"{file.stem}_{_NOT_IN_A_FILE_NAME.sub('_', part)}")
+    return file
 
 
-def _ending(path: Path, *endings: str) -> Path:
+def _default_workbook_file(index: "Definition") -> Path:
+    if index.workbook:
+        return index.workbook.out
+    return index.path.with_name(f"{index.name}_results.xlsx")
+
+
+def _language(option: Lang | None, section: "Deliverable | None") -> Lang:
+    """The language of `--lang`, or else that of the definition's section, or else the command's."""
+    if option:
+        return option
+    if section and "lang" in section.model_fields_set:
+        return section.lang
+    return speech.language.code
+
+
+def _with_known_ending(path: Path, *endings: str) -> Path:
+    """The whole path of a file to write. Raises unless its ending names a format that we have."""
     path = path.expanduser().resolve()
     if path.suffix.lower() not in endings:
         raise refusal("export.bad_ending", path=path, end=either(endings))

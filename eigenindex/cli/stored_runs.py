@@ -1,15 +1,21 @@
-"""The commands for stored runs: history, rollback and prune."""
+"""The commands that look after an index's stored runs: `history`, `rollback` and `prune`."""
 
 import os
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from eigenindex.cli.running import DefinitionFile
+from eigenindex.cli.options import DefinitionFile
+from eigenindex.cli.reporting import print_delivery
 from eigenindex.cli.terminal import command, notify, plain, print_table, say
 from eigenindex.errors import refusal
 from eigenindex.flows.startup import NO_TELEMETRY, lasting_objects
 from eigenindex.messages import listed, msg
+
+if TYPE_CHECKING:
+    from eigenindex.results.store.registry import Run
+
+_HISTORY_COLUMNS = ("run", "finished", "ranked", "left_out", "ranks_revised")
 
 
 def history(
@@ -18,28 +24,35 @@ def history(
 ) -> None:
     """List the stored runs."""
     with lasting_objects():
-        from eigenindex.results.store import past as stored
+        from eigenindex.results.store.past import history as read_history
         from eigenindex.schemas.definition.loading import load_definition
 
-    past = stored.history(load_definition(definition), notify)
-    runs, rejected = past.runs, {one.run_id for one in past.rejections}
-    rows = []
-    for run in reversed(runs[-last:]):
-        notes = {
-            msg("history.current"): run.is_current,
-            msg("history.rolled_back"): run.run_id in rejected,
-            msg("history.accepted"): run.accepted,
-            msg("history.model_of", run=run.model_run_id): run.model_run_id != run.run_id,
-        }
-        finished = run.finished_at and f"{run.finished_at.astimezone():%Y-%m-%d %H:%M %Z}"
-        state = ", ".join(plain(note) for note, applies in notes.items() if applies)
-        rows.append(
-            (run.run_id, finished, run.rows_ranked, run.rows_excluded, run.ranks_revised, state)
-        )
-    title = msg("count.stored_runs", n=len(runs))
-    title = msg("history.latest", runs=title, last=last) if len(runs) > last else title
-    names = "run", "finished", "ranked", "left_out", "ranks_revised"
-    print_table(title, [*(msg(f"heading.{name}", name=name) for name in names), ""], rows)
+    past = read_history(load_definition(definition), notify)
+    rolled_back = {rejection.run_id for rejection in past.rejections}
+    rows = [_history_row(run, rolled_back) for run in reversed(past.runs[-last:])]
+    title = msg("count.stored_runs", n=len(past.runs))
+    if len(past.runs) > last:
+        title = msg("history.latest", runs=title, last=last)
+    headers = [msg(f"heading.{name}", name=name) for name in _HISTORY_COLUMNS]
+    print_table(title, [*headers, ""], rows)
+
+
+def _history_row(run: "Run", rolled_back: set[int]) -> tuple[object, ...]:
+    """A run's cells under `_HISTORY_COLUMNS`, and then its remarks."""
+    remarks = []
+    if run.is_current:
+        remarks.append(msg("history.current"))
+    if run.run_id in rolled_back:
+        remarks.append(msg("history.rolled_back"))
+    if run.accepted:
+        remarks.append(msg("history.accepted"))
+    if run.model_run_id != run.run_id:
+        remarks.append(msg("history.model_of", run=run.model_run_id))
+    finished = None
+    if run.finished_at:
+        finished = f"{run.finished_at.astimezone():%Y-%m-%d %H:%M %Z}"
+    state = ", ".join(plain(remark) for remark in remarks)
+    return run.run_id, finished, run.rows_ranked, run.rows_excluded, run.ranks_revised, state
 
 
 def rollback(
@@ -48,24 +61,25 @@ def rollback(
 ) -> None:
     """Make an earlier run the current one."""
     with lasting_objects():
-        from eigenindex.cli.reporting import print_delivery
         from eigenindex.pipeline.stored_runs import roll_back
         from eigenindex.report.delivery.files import deliver
         from eigenindex.schemas.definition.loading import load_definition
 
-    loaded = load_definition(definition)
-    was, now = roll_back(loaded, to, notify)
-    say(msg("history.is_current", run=now.run_id))
-    if was.run_id > now.run_id:
-        undo = command("rollback", definition, "--to", was.run_id)
-        say(msg("history.stays_out", run=was.run_id, command=undo))
-    done = deliver(loaded, notify)
-    print_delivery(done.files, done.warnings)
+    index = load_definition(definition)
+    undone, current = roll_back(index, to, notify)
+    say(msg("history.is_current", run=current.run_id))
+    if undone.run_id > current.run_id:
+        way_back = command("rollback", definition, "--to", undone.run_id)
+        say(msg("history.stays_out", run=undone.run_id, command=way_back))
+
+    # The report and the workbook, and the flows downstream, must follow the run that is current.
+    delivery = deliver(index, notify)
+    print_delivery(delivery.files, delivery.warnings)
     if os.environ.get("PREFECT_API_URL"):
         os.environ.update(NO_TELEMETRY)
         from eigenindex.flows.events import announce_rollback
 
-        announce_rollback(loaded.name, was.run_id, now.run_id, notify)
+        announce_rollback(index.name, undone=undone.run_id, current=current.run_id, notify=notify)
 
 
 def prune(
@@ -77,19 +91,24 @@ def prune(
 ) -> None:
     """Delete old runs for good, by these options or else by the definition's `retention`."""
     with lasting_objects():
-        from eigenindex.pipeline import stored_runs as stored
+        from eigenindex.pipeline import stored_runs
         from eigenindex.schemas.definition.loading import load_definition
         from eigenindex.schemas.definition.operation import Retention
 
-    loaded = load_definition(definition)
-    usual = None if run else loaded.retention
-    retention = Retention(runs=keep, days=days) if keep or days else usual
-    if retention is None and not run:
-        raise refusal("history.say_what_to_keep")
-    gone, freed = stored.prune(loaded, retention, run or [], notify, force)
-    if gone:
-        which = listed(one.run_id for one in gone)
-        runs = msg("count.runs", n=len(gone))
-        say(msg("history.deleted", runs=runs, which=which, size=freed / 1e6))
+    index = load_definition(definition)
+    if keep or days:
+        retention = Retention(runs=keep, days=days)
+    elif run:
+        retention = None
+    elif index.retention:
+        retention = index.retention
     else:
+        raise refusal("history.say_what_to_keep")
+
+    deleted, bytes_freed = stored_runs.prune(index, retention, run or [], notify, force)
+    if not deleted:
         say(msg("history.none_old"))
+        return
+    count = msg("count.runs", n=len(deleted))
+    numbers = listed(deleted_run.run_id for deleted_run in deleted)
+    say(msg("history.deleted", runs=count, which=numbers, size=bytes_freed / 1e6))

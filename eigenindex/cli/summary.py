@@ -1,4 +1,4 @@
-"""Printing the summary of a run."""
+"""The outcome of a run on standard output: as text for people, or as JSON for programs."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,58 +10,74 @@ from eigenindex.messages import msg
 if TYPE_CHECKING:
     from eigenindex.report.summary import Summary
 
+# More notices of one level would push the ranking off the screen. The view `_notices` has them all.
 _MOST_NOTICES = 12
 
 
 def print_summary(summary: "Summary") -> None:
-    """Print the outcome, its tables and notices, and how to see more."""
+    """Print the headline, the tables and the notices, and how to see the whole ranking."""
     say(summary.headline, style="bold")
     for table in summary.tables.values():
         print_table(table.title, table.headers, table.rows)
-    headings = {"warning": msg("summary.warnings"), "info": msg("summary.notes")}
-    for level, heading in (headings | {"skipped": msg("summary.skipped")}).items():
-        if messages := [message for kind, message in summary.notices if kind == level]:
-            say()
-            say(heading, style="bold yellow" if level == "warning" else "bold")
-            if more := len(messages[_MOST_NOTICES:]):
-                messages[_MOST_NOTICES:] = [msg("summary.more", more=more, name=summary.name)]
-            for message in messages:
-                say(f"- {plain(message)}")
+    _print_notices(summary, "warning", msg("summary.warnings"), style="bold yellow")
+    _print_notices(summary, "info", msg("summary.notes"), style="bold")
+    _print_notices(summary, "skipped", msg("summary.skipped"), style="bold")
     if summary.files:
         say()
         for file in summary.files:
             say(msg("summary.wrote", file=file))
     if summary.run_id is not None:
-        path = str(summary.results)
+        results = str(summary.results)
         say()
         say(msg("summary.see_more"), style="bold")
-        say(f"  {command('-readonly', path, summary.query, program='duckdb')}")
-        say(f"  Python: duckdb.connect({path!r}, read_only=True).sql({summary.query!r})")
+        say(f"  {command('-readonly', results, summary.query, program='duckdb')}")
+        say(f"  Python: duckdb.connect({results!r}, read_only=True).sql({summary.query!r})")
 
 
-def as_record(path: Path, outcome: "Summary | EigenindexError") -> dict[str, object]:
-    """What became of one definition, for a program to read."""
-    if not isinstance(outcome, EigenindexError):
-        status: str = "unchanged" if outcome.status == "rolled_back" else outcome.status
-        warnings = [
-            speech.language.word(text) for level, text in outcome.notices if level == "warning"
-        ]
-        counts = outcome.run_id, outcome.rows_ranked, outcome.rows_excluded
-        own: tuple[object, ...] = outcome.name, status, *counts, [], warnings, 0
-    else:
-        from eigenindex.schemas.definition.loading import name_in
+def _print_notices(summary: "Summary", level: str, heading: str, *, style: str) -> None:
+    """Print the first notices of one level under a heading, if there are any."""
+    messages = [message for kind, message in summary.notices if kind == level]
+    if not messages:
+        return
+    shown = messages[:_MOST_NOTICES]
+    if len(messages) > len(shown):
+        shown.append(msg("summary.more", more=len(messages) - len(shown), name=summary.name))
+    say()
+    say(heading, style=style)
+    for message in shown:
+        say(f"- {plain(message)}")
 
-        status, problems = "held" if isinstance(outcome, HeldError) else "failed", outcome.problems
-        worded = list(map(speech.language.word, problems))
-        own = name_in(path), status, None, None, None, worded, [], outcome.exit_code
-    keys = [
-        "name",
-        "status",
-        "run_id",
-        "rows_ranked",
-        "rows_excluded",
-        "problems",
-        "warnings",
-        "exit_code",
-    ]
-    return dict(zip(keys, own, strict=True)) | {"definition": str(path)}
+
+def summary_record(definition: Path, summary: "Summary") -> dict[str, object]:
+    """What `--json` prints for a run that went well."""
+    # To a program, input that was rolled back is one more way for nothing to be published.
+    status = "unchanged" if summary.status == "rolled_back" else summary.status
+    warnings = [message for level, message in summary.notices if level == "warning"]
+    return {
+        "name": summary.name,
+        "status": status,
+        "run_id": summary.run_id,
+        "rows_ranked": summary.rows_ranked,
+        "rows_excluded": summary.rows_excluded,
+        "problems": [],
+        "warnings": [speech.language.word(warning) for warning in warnings],
+        "exit_code": 0,
+        "definition": str(definition),
+    }
+
+
+def fault_record(definition: Path, error: EigenindexError) -> dict[str, object]:
+    """What `--json` prints for a run that failed or was held. It has the same keys."""
+    from eigenindex.schemas.definition.loading import name_in
+
+    return {
+        "name": name_in(definition),
+        "status": "held" if isinstance(error, HeldError) else "failed",
+        "run_id": None,
+        "rows_ranked": None,
+        "rows_excluded": None,
+        "problems": [speech.language.word(problem) for problem in error.problems],
+        "warnings": [],
+        "exit_code": error.exit_code,
+        "definition": str(definition),
+    }

@@ -1,4 +1,8 @@
-"""Help and mistakes on the command line, in the user's language. Typer has only English."""
+"""Handing the command line to Typer, with help and mistakes in the user's language.
+
+Typer speaks only English. In English its own help pages and errors are shown. In any other language
+this module prints them instead, from Typer's description of the commands and our catalogue.
+"""
 
 import re
 import sys
@@ -12,18 +16,22 @@ from eigenindex.messages import msg
 from eigenindex.messages.language import LANGUAGES, Language
 from eigenindex.messages.message import recognized
 
-# Typer does not export it, and its home differs between versions.
+# The base class of all mistakes on the command line. Typer does not export it, and its home differs
+# between versions.
 _UsageError: Any = typer.BadParameter.__base__
 
 
 def dispatch(app: typer.Typer) -> int:
-    """Run the command, and give its exit code."""
-    # Help, and a line that cannot be parsed, come before any command sets the language.
-    asked = re.search(r" --lang[ =](\w+)", " ".join(sys.argv))
-    if asked and asked[1] in LANGUAGES:
-        speech.language = Language(asked[1])
-    if speech.language.code != "en" and ("--help" in sys.argv or not sys.argv[1:]):
-        _print_help(typer.main.get_command(app), sys.argv[1:])
+    """Run the command in `sys.argv`, and give its exit code.
+
+    Raises:
+        InputError: For a mistake on the command line, unless the language is English.
+    """
+    _take_language_from_arguments()
+    arguments = sys.argv[1:]
+    wants_help = "--help" in arguments or not arguments
+    if wants_help and speech.language.code != "en":
+        _print_help(typer.main.get_command(app), arguments)
         return 0
     try:
         return int(app(prog_name="eigenindex", standalone_mode=False) or 0)
@@ -35,33 +43,57 @@ def dispatch(app: typer.Typer) -> int:
             error.show()
             return int(error.exit_code)
         command = error.ctx.command_path if error.ctx else "eigenindex"
-        raise refusal("usage.see_help", fault=_fault(error), command=command) from None
+        raise refusal("usage.see_help", fault=_mistake(error), command=command) from None
 
 
-def _print_help(root: Any, words: list[str]) -> None:
-    name = next((word for word in words if word in root.commands), "")
-    shown = root.commands.get(name, root)
-    arguments = [_name(one) for one in shown.params if one.param_type_name == "argument"]
-    say(msg("usage.line", line=" ".join(["eigenindex", name or "COMMAND", *arguments])))
-    say(_help(shown))
+def _take_language_from_arguments() -> None:
+    """Heed `--lang` now. Help, and a line that cannot be parsed, come before any command does."""
+    option = re.search(r" --lang[ =](?P<code>\w+)", " ".join(sys.argv))
+    if option and option["code"] in LANGUAGES:
+        speech.language = Language(option["code"])
+
+
+def _print_help(root: Any, arguments: list[str]) -> None:
+    """Print the help page of the first command among the arguments, or else the main one."""
+    name = next((argument for argument in arguments if argument in root.commands), "")
+    command = root.commands.get(name, root)
+    positional = [_name(parameter) for parameter in command.params if _is_argument(parameter)]
+    say(msg("usage.line", line=" ".join(["eigenindex", name or "COMMAND", *positional])))
+    say(_help_text(command))
     if not name:
-        rows = [(own, _help(command)) for own, command in root.commands.items()]
+        rows = [(other, _help_text(root.commands[other])) for other in root.commands]
         print_table(msg("usage.commands"), [], rows)
-    print_table(msg("usage.options"), [], [(_typed(one), _help(one)) for one in shown.params])
+    rows = [(_as_typed(parameter), _help_text(parameter)) for parameter in command.params]
+    print_table(msg("usage.options"), [], rows)
 
 
-def _help(of: Any) -> str:
-    return recognized("help", getattr(of, "help", None) or "")
+def _help_text(command_or_parameter: Any) -> str:
+    """Its English help as the message that has the same text, which can then be translated."""
+    return recognized("help", getattr(command_or_parameter, "help", None) or "")
 
 
-def _typed(parameter: Any) -> str:
-    """An option with its choices or the name of its value, or an argument."""
-    if parameter.param_type_name == "argument":
+def _is_argument(parameter: Any) -> bool:
+    return bool(parameter.param_type_name == "argument")
+
+
+def _name(parameter: Any) -> str:
+    """An option's flag, or the placeholder of an argument."""
+    if _is_argument(parameter):
+        return str(parameter.metavar or parameter.name.upper())
+    return str(parameter.opts[0])
+
+
+def _as_typed(parameter: Any) -> str:
+    """An argument's placeholder, or an option with its choices or the name of its value."""
+    if _is_argument(parameter):
         return _name(parameter)
-    return str(parameter.get_help_record(typer.Context(typer.core.TyperCommand("")))[0])
+    any_context = typer.Context(typer.core.TyperCommand(""))
+    usage, _ = parameter.get_help_record(any_context)
+    return str(usage)
 
 
-def _fault(error: Any) -> str:
+def _mistake(error: Any) -> str:
+    """One of Typer's errors as our own message. Typer does not export their classes either."""
     match type(error).__name__:
         case "NoSuchOption":
             hint = suggest(error.option_name, error.possibilities or ())
@@ -72,11 +104,8 @@ def _fault(error: Any) -> str:
             return msg("usage.missing", name=_name(error.param))
     if getattr(error, "param", None):
         return msg("usage.bad_value", name=_name(error.param))
-    if commands := getattr(error.ctx and error.ctx.command, "commands", None):
-        return msg("usage.no_command", name=sys.argv[1], hint=suggest(sys.argv[1], commands))
+    # Only the root has commands, so a mistake there is in the command's name.
+    if error.ctx and getattr(error.ctx.command, "commands", None):
+        hint = suggest(sys.argv[1], error.ctx.command.commands)
+        return msg("usage.no_command", name=sys.argv[1], hint=hint)
     return msg("usage.unexpected")
-
-
-def _name(parameter: Any) -> str:
-    option = parameter.param_type_name == "option"
-    return str(parameter.opts[0] if option else parameter.metavar or parameter.name.upper())

@@ -1,4 +1,8 @@
-"""A run's summary without the values of rows, which is the only one that Prefect is given."""
+"""A run's summary without the values of rows, which is the only one that Prefect is given.
+
+A flow returns its summary to Prefect, and the log lines and artifacts are made from it. Keys, names
+and results stay in it. The messages, which may quote a cell of the source, are screened.
+"""
 
 from collections import Counter
 from dataclasses import replace
@@ -9,10 +13,10 @@ from eigenindex.report.summary import Summary, SummaryTable
 
 
 def discreet_summary(summary: Summary) -> Summary:
-    """The same summary, with every message in it screened."""
+    """The same summary, with no row's value in any of its messages."""
     tables = {name: _screened(table) for name, table in summary.tables.items()}
     if "excluded" in tables:
-        tables["excluded"] = _exclusions(summary.tables["excluded"], summary.rows_excluded)
+        tables["excluded"] = _screened_exclusions(summary.tables["excluded"], summary.rows_excluded)
     return replace(
         summary,
         headline=discreet(summary.headline),
@@ -22,21 +26,22 @@ def discreet_summary(summary: Summary) -> Summary:
 
 
 def _screened(table: SummaryTable) -> SummaryTable:
-    """The cells that are no messages hold keys, names and results."""
     rows = [tuple(map(_screened_cell, row)) for row in table.rows]
     return replace(table, rows=rows)
 
 
 def _screened_cell(cell: object) -> object:
+    """A cell that is no message holds a key, a name or a result, and may be shown."""
     if isinstance(cell, Message):
         return without_values(cell)
     return cell
 
 
-def _exclusions(table: SummaryTable, rows_excluded: int) -> SummaryTable:
-    """Add up the reasons that differed only in a value. Under `by`, a row starts with its segment.
+def _screened_exclusions(table: SummaryTable, rows_excluded: int) -> SummaryTable:
+    """The counts of excluded rows by reason, with reasons that differed only in a value added up.
 
-    The summary has only the commonest reasons, so a last row counts the rest.
+    A row of the table is a count and a reason, after a segment if the index has `by`. The summary
+    has only the commonest reasons, so a last row counts the rest.
     """
     counts: Counter[tuple[tuple[str, ...], str]] = Counter()
     for *segment, count, reason in table.rows:
@@ -46,6 +51,7 @@ def _exclusions(table: SummaryTable, rows_excluded: int) -> SummaryTable:
     ]
     unlisted = rows_excluded - counts.total()
     if unlisted > 0:
-        no_segment = [None] * (len(table.headers) - 2)
+        segment_headers = table.headers[:-2]
+        no_segment = [None for _ in segment_headers]
         rows.append((*no_segment, unlisted, msg("discreet.unlisted")))
     return replace(table, rows=rows)

@@ -28,34 +28,41 @@ SWITCHES_LAST = timedelta(hours=24)
 
 @dataclass(frozen=True)
 class EarlierAttempts:
-    """What the server remembers of a flow run before it was retried."""
+    """What the server remembers of a flow run from before it was retried.
+
+    Attributes:
+        began: When its first attempt began.
+        had_outcome: Whether any attempt completed or was held.
+    """
 
     began: datetime
-    had_outcome: bool  # whether any attempt completed or was held
+    had_outcome: bool
 
 
 def spent_switches(definition: Definition, options: RunOptions, notify: Notify) -> str | None:
-    """A message that names the switches, if the current flow run must not apply them."""
+    """Decide whether the current flow run is a retry that must go without its switches.
+
+    Returns:
+        A message that names the switches if it must, and otherwise None.
+    """
     context = FlowRunContext.get()
     switches = _switches(options)
     if not (switches and options.publishing and context and context.flow_run):
         return None
-    with get_client(sync_client=True) as client:
-        histories = [_earlier_attempts(client, run) for run in _lineage(client, context.flow_run)]
-    retried = [history for history in histories if history]
+    retried = _retried_runs(context.flow_run)
     if not retried:
         return None
-    began = min(history.began for history in retried)
+
+    began = min(attempts.began for attempts in retried)
     is_recent = datetime.now(UTC) - began < SWITCHES_LAST
-    if is_recent and not any(history.had_outcome for history in retried):
+    if is_recent and not any(attempts.had_outcome for attempts in retried):
         with plain_errors():
             past = read_past(definition, notify)
         if not _has_moved_on(past, began, str(context.flow_run.id)):
             return None
     names = listed(f"`{switch}`" for switch in switches)
-    return msg(
-        "flow.switches_spent", names=names, since=f"{began.astimezone(UTC):%Y-%m-%d %H:%M %Z}"
-    )
+    since = f"{began.astimezone(UTC):%Y-%m-%d %H:%M %Z}"
+    return msg("flow.switches_spent", names=names, since=since)
 
 
 def _switches(options: RunOptions) -> list[str]:
@@ -65,25 +72,35 @@ def _switches(options: RunOptions) -> list[str]:
     ]
 
 
+def _retried_runs(run: FlowRun) -> list[EarlierAttempts]:
+    """The earlier attempts of a flow run and of those that called it, where there were any."""
+    with get_client(sync_client=True) as client:
+        histories = [_earlier_attempts(client, caller) for caller in _lineage(client, run)]
+    return [attempts for attempts in histories if attempts]
+
+
 def _lineage(client: SyncPrefectClient, run: FlowRun) -> Iterator[FlowRun]:
     """A flow run and those that called it. Retrying a caller makes a new subflow run."""
     yield run
     if run.parent_task_run_id:
-        caller = client.read_task_run(run.parent_task_run_id).flow_run_id
-        if caller:
-            yield from _lineage(client, client.read_flow_run(caller))
+        caller_id = client.read_task_run(run.parent_task_run_id).flow_run_id
+        if caller_id:
+            yield from _lineage(client, client.read_flow_run(caller_id))
 
 
 def _earlier_attempts(client: SyncPrefectClient, run: FlowRun) -> EarlierAttempts | None:
-    """None for a first attempt. `run_count` would miss one that ended before it could start."""
+    """What a flow run's states tell of its earlier attempts, or None if this is its first.
+
+    Prefect's `run_count` would miss an attempt that ended before it could start.
+    """
     states = sorted(client.read_flow_run_states(run.id), key=lambda state: state.timestamp)
     # The last state is that of the attempt under way, or the end of a caller that did not wait.
     earlier = states[:-1]
     if not any(map(_ends_an_attempt, earlier)):
         return None
-    began = next(state for state in earlier if state.is_running() or _ends_an_attempt(state))
+    first = next(state for state in earlier if state.is_running() or _ends_an_attempt(state))
     had_outcome = any(state.is_completed() or state.name == HELD for state in earlier)
-    return EarlierAttempts(began=began.timestamp, had_outcome=had_outcome)
+    return EarlierAttempts(began=first.timestamp, had_outcome=had_outcome)
 
 
 def _ends_an_attempt(state: State[object]) -> bool:

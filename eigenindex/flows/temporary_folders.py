@@ -1,14 +1,17 @@
-"""Keeping results out of the folders that Prefect deletes when a flow run ends."""
+"""Keeping results out of the folders that Prefect deletes when a flow run ends.
+
+A worker that clones a repository does so in a temporary folder. Results beside the definition would
+be published there, reported as a success, and lost a moment later.
+"""
 
 import re
-from pathlib import Path
 
 from eigenindex.errors import refusal
 from eigenindex.schemas.definition import Definition
 
 # Prefect does not tell a flow run where these are, so they are known by their names. Python's
 # `tempfile` puts eight random characters into each that it makes.
-_TEMPORARY = re.compile(
+_TEMPORARY_FOLDER = re.compile(
     r""".*/(
         tmp[a-z0-9_]{8}prefect          # a process worker's, unless its pool has a `working_dir`
       | prefect-flow-run-[a-z0-9_]{8}   # that of `prefect flow-run execute`, which containers run
@@ -19,12 +22,8 @@ _TEMPORARY = re.compile(
 
 
 def require_lasting_results(definition: Definition) -> None:
-    """Raise `InputError` if the results would vanish with Prefect's temporary folder."""
+    """Raise an `InputError` if the results would vanish with one of Prefect's temporary folders."""
     results = definition.results.resolve()
     for folder in results.parents:
-        if _is_temporary(folder):
+        if _TEMPORARY_FOLDER.fullmatch(folder.as_posix()):
             raise refusal("flow.temporary_folder", path=results, folder=folder)
-
-
-def _is_temporary(folder: Path) -> bool:
-    return _TEMPORARY.fullmatch(folder.as_posix()) is not None

@@ -1,11 +1,9 @@
 """The public Prefect tasks. Each is a function of the Python API, which has its documentation.
 
-They differ from those functions in one way. Prefect sends the text of every exception to its
-server, which more people can usually read than the data, so a task's errors hold no row's value.
+They differ from those functions in one way: their errors, which Prefect sends to its server, hold
+no row's value.
 """
 
-import sys
-import traceback
 from collections.abc import Callable
 from functools import wraps
 from typing import ParamSpec, TypeVar
@@ -14,11 +12,9 @@ from prefect import Task
 from prefect.cache_policies import NO_CACHE
 
 from eigenindex.api import databases, fitting
-from eigenindex.discreet_errors import FAULTS, UnexpectedError, discreet_error
-from eigenindex.errors import EigenindexError, redacted
-from eigenindex.messages import joined, msg
-from eigenindex.messages.discretion import without_values
+from eigenindex.discreet_errors import FAULTS
 from eigenindex.messages.language import Language
+from eigenindex.tasks.errors import error_for_server, print_whole_fault
 from eigenindex.version import VERSION
 
 P = ParamSpec("P")
@@ -37,31 +33,13 @@ def _as_task(function: Callable[P, T]) -> Task[P, T]:
         try:
             return function(*inputs, **named)
         except FAULTS as fault:
-            error = _without_values(fault)
+            error = error_for_server(fault)
             if str(error) != str(fault):
-                _tell_terminal(fault)
+                print_whole_fault(fault, Language.usual().word)
         # Raised out here, so that Python does not chain it to the fault.
         raise error
 
     return Task(discreetly, version=VERSION, cache_policy=NO_CACHE)
-
-
-def _without_values(fault: BaseException) -> EigenindexError | UnexpectedError:
-    """An error of the same kind with no row's value. If it lost any, it says where they are."""
-    if not isinstance(fault, EigenindexError):
-        return discreet_error(fault)
-    problems = [without_values(problem) for problem in fault.problems]
-    if tuple(problems) != fault.problems:
-        problems[-1] = joined(problems[-1], msg("discreet.in_the_output"))
-    return type(fault)(*problems)
-
-
-def _tell_terminal(fault: BaseException) -> None:
-    """Show a whole fault where the flow's process runs. Prefect may log a `print`, but not this."""
-    if isinstance(fault, EigenindexError):
-        sys.stderr.write(fault.worded(Language.usual().word) + "\n")
-    else:
-        sys.stderr.write(redacted("".join(traceback.format_exception(fault))))
 
 
 load_table = _as_task(databases.load_table)

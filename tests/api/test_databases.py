@@ -130,7 +130,7 @@ def test_a_scheduled_index_and_written_results_leave_each_other_alone(project, r
         (lambda scores: scores.with_columns(score=float("nan")), "'score'"),
         (lambda scores: scores.drop("percentile"), "percentile"),
         (lambda scores: scores.drop("id"), "no column 'id'"),
-        (lambda scores: pl.concat([scores, scores.head(2)]), "another row in 2 rows"),
+        (lambda scores: pl.concat([scores, scores.head(2)]), "uniqueness"),
     ],
 )
 def test_scores_that_are_no_ranking_are_not_written(tmp_path, ranked, spoil, said):

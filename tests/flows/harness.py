@@ -159,10 +159,15 @@ class Api:
         found = self.every("/artifacts/filter", artifacts={"flow_run_id": {"any_": [run]}})
         return {artifact["key"]: artifact["data"] for artifact in found}
 
+    def descriptions(self, run):
+        found = self.every("/artifacts/filter", artifacts={"flow_run_id": {"any_": [run]}})
+        return {artifact["key"]: artifact["description"] for artifact in found}
+
     def tasks(self, run):
         found = self.every("/task_runs/filter", flow_runs={"id": {"any_": [run]}})
         return {task["name"]: task for task in found if task["state_type"] in FINAL}
 
-    def log(self, run):
-        found = self.every("/logs/filter", logs={"flow_run_id": {"any_": [run]}})
+    def log(self, run, least_level=0):
+        only = {"flow_run_id": {"any_": [run]}, "level": {"ge_": least_level}}
+        found = self.every("/logs/filter", logs=only)
         return "\n".join(line["message"] for line in found)

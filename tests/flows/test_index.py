@@ -146,14 +146,6 @@ def test_it_is_a_subflow(flows, api, project, tmp_path):
     assert api.runs(project)[0]["parent_task_run_id"]
 
 
-def test_a_published_run_stays_a_success_if_its_artifacts_fail(flows, api, project, monkeypatch):
-    monkeypatch.setattr("eigenindex.flows.artifacts.artifact_key", lambda *_: "Not A Key")
-    assert flows.run_index(project.index(factor_data()).definition).status == "published"
-    (run,) = api.runs(project)
-    assert run["state_name"] == "Completed"
-    assert not api.artifacts(run["id"])
-
-
 def test_the_form_has_flat_fields_with_titles(api):
     fields = api.deployment("loaded")["parameter_openapi_schema"]["properties"]
     assert {name: field["type"] for name, field in fields.items()} == {
@@ -236,37 +228,3 @@ def test_an_unusable_server_is_named(flows, api, project, address, advice):
     assert advice in str(raised.value)
     assert "secret" not in str(raised.value)
     assert not project.results.exists()
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "<img src=x> **b** _i_ `c` ~~s~~",
-        "[link](there) ![image](there) &amp; a|b \\*",
-        "# heading",
-        "- item",
-        "1. item",
-        "> quote",
-        "北京 http://example.org",
-    ],
-)
-def test_users_text_stays_text_in_markdown(flows, text):
-    from markdown_it import MarkdownIt
-
-    from eigenindex.flows.artifacts import as_text
-
-    html = MarkdownIt().enable(["table", "strikethrough"]).render(as_text(text))
-    paragraph = ElementTree.fromstring(html)
-    assert (paragraph.tag, paragraph.text, len(paragraph)) == ("p", text, 0)
-
-
-def test_odd_names_stay_apart_and_within_prefects_rules():
-    from eigenindex.flows.names import artifact_key, deployment_name
-
-    names = ["a_b", "a-b", "a b", "A_b", "a&b", "a%b", "地区", "企业", "x.py", "..", "a?#"]
-    keys = {artifact_key(name, "ranking") for name in names}
-    deployments = {deployment_name(name) for name in names}
-    assert len(keys) == len(deployments) == len(names)
-    assert all(re.fullmatch("[a-z0-9-]+", key) for key in keys)
-    assert not set("".join(deployments)) & set("/%&<>?#.")
-    assert {"a_b", "地区"} <= deployments

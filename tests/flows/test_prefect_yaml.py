@@ -117,6 +117,7 @@ def test_deploying_refuses_a_cron_whose_days_prefect_skips(api, tmp_path):
     refused = deploy("0 6 1,31 * *")
     output = " ".join(refused.communicate(timeout=240)[0].split())
     assert refused.returncode != 0
+    assert "Traceback" not in output
     advised = re.findall(r"'(0 6 [^']*)'", output.rpartition("a schedule for each of")[2])
     assert advised == ["0 6 1,31 1,3,4,5,6,7,8,9,10,11,12 *", "0 6 1 2 *"], output
     finish(deploy(*advised))

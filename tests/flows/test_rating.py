@@ -57,69 +57,21 @@ class Books:
         return frame.with_columns(grade=np.array(list("ABCDE"))[below])
 
 
-def test_24_months(flows, api, tmp_path):
-    folder = shutil.copytree(
-        ROOT / "examples" / "rating",
-        tmp_path / "rating",
-        ignore=shutil.ignore_patterns("*.duckdb*"),
-    )
-    load, definition = SimpleNamespace(**runpy.run_path(folder / "load.py")), folder / "rating.yaml"
-    books, published = Books(load.window(1)), []
+def changed(load, rows, number, **columns):
+    some = (pl.col("month") == load.month(number, 0)["month"][0]) & (pl.col("customer") % 50 == 7)
+    return rows.with_columns(**{n: pl.when(some).then(x).otherwise(n) for n, x in columns.items()})
 
+
+def downstream(api):
+    runs = api.every("/flow_runs/filter", flows={"name": {"any_": ["watch-list"]}})
+    return sorted(one["parameters"]["run_id"] for one in runs if one["state_name"] == "Completed")
+
+
+def assert_the_ledger_is_the_books(folder, books):
     def sql(query):
         with duckdb.connect(folder / "rating_results.duckdb", read_only=True) as connection:
             return connection.sql(query).pl()
 
-    def run(rows, state="Completed", stands=True, **switches):
-        load.store(rows, folder)
-        ended = flows.run_index(definition, return_state=True, **switches)
-        assert ended.name == state, ended.message
-        if state == "Completed":
-            published.append(ended.result().run_id)
-            if stands:
-                books.publish(rows, published[-1])
-
-    def changed(rows, number, **columns):
-        some = (pl.col("month") == load.month(number, 0)["month"][0]) & (
-            pl.col("customer") % 50 == 7
-        )
-        return rows.with_columns(
-            **{n: pl.when(some).then(x).otherwise(n) for n, x in columns.items()}
-        )
-
-    def downstream():
-        runs = api.every("/flow_runs/filter", flows={"name": {"any_": ["watch-list"]}})
-        return sorted(
-            one["parameters"]["run_id"] for one in runs if one["state_name"] == "Completed"
-        )
-
-    environment = api.environment | {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
-    with subprocess.Popen([sys.executable, folder / "downstream.py"], env=environment) as served:
-        try:
-            eventually(lambda: "watch-list" in str(api.post("/automations/filter")))
-            for today in range(1, 25):
-                rows = load.window(today)
-                if today == 6:  # a late correction, which the next load takes back
-                    rows = changed(rows, 5, savings=pl.col("savings") + 1)
-                if today == 9:
-                    rows = pl.concat([rows, rows.tail(2)])
-                if today == 12:  # income in cents, from one market
-                    cents = (pl.col("month") == rows["month"].max()) & (pl.col("market") == "south")
-                    run(rows.with_columns(income=pl.col("income") * (1 + 99 * cents)), "Held")
-                if today == 15:  # wrong in a way that no gate can see, and rolled back
-                    run(wrong := changed(rows, 15, days_late=40), stands=False)
-                    assert invoke("rollback", definition).code == 0
-                    run(wrong, "Unchanged")
-                run(rows, refit=today == 1)
-                if today == 20:  # a backfill of one old month
-                    run(changed(load.month(4, today), 4, utilisation=0.99))
-            run(rows, "Unchanged")
-            eventually(lambda: len(downstream()) >= len(published), 600)
-        finally:
-            served.send_signal(signal.SIGINT)
-
-    assert downstream() == published
-    assert len(published) == 26
     assert sql("FROM rating_runs").height <= 4  # three, and the one that fitted the model
     ledger, wanted = (
         sql("SELECT *, valid_to IS NOT NULL AS ended FROM rating_ledger"),
@@ -140,6 +92,54 @@ def test_24_months(flows, api, tmp_path):
     assert sql("FROM rating_validation WHERE statistic = 'auc' AND value > 0.7").height == 2 * 22
     watched = now.filter(pl.col("month") == pl.col("month").max(), grade="E")["customer"]
     assert sorted(pl.read_csv(folder / "watch_list.csv")["customer"]) == sorted(watched)
+
+
+def test_24_months(flows, api, tmp_path):
+    folder = shutil.copytree(
+        ROOT / "examples" / "rating",
+        tmp_path / "rating",
+        ignore=shutil.ignore_patterns("*.duckdb*"),
+    )
+    load, definition = SimpleNamespace(**runpy.run_path(folder / "load.py")), folder / "rating.yaml"
+    books, published = Books(load.window(1)), []
+
+    def run(rows, state="Completed", stands=True, **switches):
+        load.store(rows, folder)
+        ended = flows.run_index(definition, return_state=True, **switches)
+        assert ended.name == state, ended.message
+        if state == "Completed":
+            published.append(ended.result().run_id)
+            if stands:
+                books.publish(rows, published[-1])
+
+    environment = api.environment | {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+    with subprocess.Popen([sys.executable, folder / "downstream.py"], env=environment) as served:
+        try:
+            eventually(lambda: "watch-list" in str(api.post("/automations/filter")))
+            for today in range(1, 25):
+                rows = load.window(today)
+                if today == 6:  # a late correction, which the next load takes back
+                    rows = changed(load, rows, 5, savings=pl.col("savings") + 1)
+                if today == 9:
+                    rows = pl.concat([rows, rows.tail(2)])
+                if today == 12:  # income in cents, from one market
+                    cents = (pl.col("month") == rows["month"].max()) & (pl.col("market") == "south")
+                    run(rows.with_columns(income=pl.col("income") * (1 + 99 * cents)), "Held")
+                if today == 15:  # wrong in a way that no gate can see, and rolled back
+                    run(wrong := changed(load, rows, 15, days_late=40), stands=False)
+                    assert invoke("rollback", definition).code == 0
+                    run(wrong, "Unchanged")
+                run(rows, refit=today == 1)
+                if today == 20:  # a backfill of one old month
+                    run(changed(load, load.month(4, today), 4, utilisation=0.99))
+            run(rows, "Unchanged")
+            eventually(lambda: len(downstream(api)) >= len(published), 600)
+        finally:
+            served.send_signal(signal.SIGINT)
+
+    assert downstream(api) == published
+    assert len(published) == 26
+    assert_the_ledger_is_the_books(folder, books)
     artifacts = api.artifacts(api.runs(SimpleNamespace(definition=definition))[-1]["id"])
     assert {"rating-drift", "rating-migration", "rating-validation"} <= artifacts.keys()
     assert sum("chart" in key for key in artifacts) == 3

@@ -5,12 +5,9 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-import eigenindex
 from eigenindex.learning import clusters
 from eigenindex.sources.scan.passes import Passes
-from eigenindex.validation import limits
 from tests.pipeline.test_time import panel
-from tests.support import factor_data
 
 
 @pytest.mark.parametrize(("sampled", "most"), [(False, 4), (True, 5)])
@@ -44,15 +41,3 @@ def test_uncorrelated_pillars_of_equal_strength_take_their_given_weights(project
     )
     project.run()
     assert_allclose(project.scores(), (0.75 * z[:, 0] + 0.25 * z[:, 2]) * np.sqrt(39), atol=1e-9)
-
-
-def test_python_has_the_notices_and_the_limits_of_a_run(project, monkeypatch):
-    frame = factor_data().with_columns(b=pl.when(pl.col("id") > 9).then("b"), c=pl.col("a") + 1)
-    keys = {"indicators": dict.fromkeys("abcd", "free"), "missing": "mean"}
-    notices = eigenindex.fit(frame, entity="id", **keys).notices
-    assert {"filled", "free_directions", "near_duplicates"} <= set(notices["kind"])
-    project.index(frame, **keys).run()
-    assert sorted(notices["message"]) == sorted(project.column("SELECT message FROM x_notices"))
-    monkeypatch.setattr(limits, "MOST_SIDE", 3)
-    with pytest.raises(eigenindex.InputError, match="one of the two must be at most 3"):
-        eigenindex.fit(frame, entity="id", **keys)

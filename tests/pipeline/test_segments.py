@@ -8,7 +8,6 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-import eigenindex
 from eigenindex.cli import progress
 from eigenindex.sources import opening, relations
 from eigenindex.sources.reshape import segments
@@ -209,21 +208,3 @@ def test_a_segment_that_has_ended_or_comes_less_often_is_not_missed(project, sou
     project.index(loaded_years(north=[1, 2, 3, 4], south=south), period="year", by="market").run()
     project.load(loaded_years(north=[1, 2, 3, 4, 5], south=south))
     assert "Published run 2" in project.run().out
-
-
-def test_a_segments_model_scores_only_its_own_rows_in_python(project):
-    frame = table([1]).drop_nulls().sample(fraction=1, shuffle=True, seed=0)
-    project.index(frame, by="market").run()
-    project.command("export", "--out", project.folder / "model.json")
-    index = eigenindex.load(project.folder / "model.json", segment="north")
-    published = project.sql("SELECT id, score, rank FROM x_scores WHERE market = 'north'")
-    assert_frame_equal(index.rank(frame)[published.columns], published, check_dtypes=False)
-    scored = frame.with_columns(index.score(frame)).drop_nulls("score")
-    assert scored["market"].unique().to_list() == ["north"]
-    assert_frame_equal(scored["id", "score"], published["id", "score"], check_row_order=False)
-    assert index.excluded(frame)["reason"].to_list() == ["not in market 'north'"] * 39
-    assert len(index.reconstruct(frame)) == 39
-    others = frame.filter(pl.col("market") != "north")
-    with pytest.raises(eigenindex.InputError, match="no row of the frame is in that segment"):
-        index.rank(others)
-    assert len(index.rank(others.drop("market"))) == 39

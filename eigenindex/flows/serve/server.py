@@ -22,15 +22,18 @@ from eigenindex.flows.serve.password import (
     PID_FILE,
     client_environment,
     generated_password,
-    make_private,
+    make_private_home,
     server_home,
 )
 from eigenindex.flows.startup import NO_TELEMETRY
 from eigenindex.messages import msg
 
-# Only the front page leads on to it. A link without this opens the UI that Prefect is retiring.
+# The path of Prefect's current UI. Only the front page leads on to it, and any other link without
+# this path opens the UI that Prefect is retiring.
 _CURRENT_UI = "/v2"
+# A first start creates the server's database, which can take minutes on a slow or busy machine.
 _START_SECONDS = 300
+# A little longer than the server's process gives itself before it ends by force.
 _STOP_SECONDS = 15
 _PRINT_PASSWORD = """
 import sys
@@ -42,21 +45,30 @@ if secret:
 """
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class LocalServer:
-    """A server process, which may still be starting."""
+    """A server's process, which may still be starting.
+
+    Attributes:
+        process: The process. It stops when its standard input closes.
+        port: The port on which it listens.
+        home: The private folder with its database.
+        log: The file with what it has printed since it started.
+        password: What it asks for, as ``user:password``.
+        password_file: Where that is kept, or None if the user has set the password.
+    """
 
     process: "subprocess.Popen[bytes]"
     port: int
     home: Path
-    log: Path  # what it has printed since it started
-    password: str = field(repr=False)  # as `user:password`
-    password_file: Path | None  # None if the user has set the password
+    log: Path
+    password: str = field(repr=False)
+    password_file: Path | None
 
     @property
     def address(self) -> str:
-        """That of its UI. The API is under /api."""
-        return f"http://{HOST}:{self.port}"
+        """The address of its UI. The API is under /api."""
+        return _address(self.port)
 
     def client_environment(self) -> dict[str, str]:
         """The variables that point Prefect at this server, and log in."""
@@ -64,7 +76,11 @@ class LocalServer:
         return client_environment(self.port, self.password) | links
 
     def wait_until_ready(self) -> None:
-        """Return once this process, and no other, answers on the port."""
+        """Return once this process, and no other, answers on the port.
+
+        Raises:
+            EigenindexError: If the process ends first, or takes too long.
+        """
         deadline = time.monotonic() + _START_SECONDS
         with httpx.Client(trust_env=False) as client:
             while self.process.poll() is None and time.monotonic() < deadline:
@@ -76,43 +92,75 @@ class LocalServer:
         raise EigenindexError(msg("serve.not_started", log=self.log))
 
 
-def _chosen_password() -> str:
-    """The server's password as the user has set it: in the environment, a file or a profile."""
-    variable = os.environ.get("PREFECT_SERVER_API_AUTH_STRING")
-    if variable:
-        return variable
-    # Prefect fixes its settings on import, so asking it here would keep out those of the server.
-    asked = subprocess.run(
-        [sys.executable, "-P", "-c", _PRINT_PASSWORD],
-        env=dict(os.environ) | NO_TELEMETRY,
-        capture_output=True,
-        check=False,
-    )
-    if asked.returncode:
-        why = asked.stderr.decode(errors="replace").strip()
-        raise EigenindexError(msg("serve.bad_settings", why=why))
-    return asked.stdout.decode()
-
-
 @contextmanager
 def local_server(port: int) -> Iterator[LocalServer]:
-    """Start a server with its UI on the loopback address, and stop it afterwards."""
-    address = f"http://{HOST}:{port}"
-    try:
-        socket.create_server((HOST, port)).close()
-    except OSError as error:
-        cause = os_reason(error)
-        problem = msg("serve.cannot_listen", port=port, cause=cause, api=f"{address}/api")
-        raise EigenindexError(problem) from None
+    """Start a server with its UI on the loopback address, and stop it afterwards.
+
+    This does not wait for the server: see `LocalServer.wait_until_ready`.
+
+    Raises:
+        EigenindexError: If the port is taken, or the server's folder cannot be made private.
+    """
+    _require_free_port(port)
     home = server_home(port)
-    make_private(home)
+    make_private_home(home)
     (home / PID_FILE).unlink(missing_ok=True)
     password = _chosen_password()
     password_file = None
     if not password:
         password = generated_password(home)
         password_file = home / PASSWORD_FILE
-    preferred = {
+
+    log = home / "server.log"
+    process = _start_process(port, _server_environment(port, home, password), log)
+    try:
+        yield LocalServer(
+            process=process,
+            port=port,
+            home=home,
+            log=log,
+            password=password,
+            password_file=password_file,
+        )
+    finally:
+        _stop_process(process)
+
+
+def _address(port: int) -> str:
+    return f"http://{HOST}:{port}"
+
+
+def _require_free_port(port: int) -> None:
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError as error:
+        api = f"{_address(port)}/api"
+        problem = msg("serve.cannot_listen", port=port, cause=os_reason(error), api=api)
+        raise EigenindexError(problem) from None
+
+
+def _chosen_password() -> str:
+    """The password that the user has set in the environment, a file or a profile; empty if none."""
+    from_environment = os.environ.get("PREFECT_SERVER_API_AUTH_STRING")
+    if from_environment:
+        return from_environment
+    # Prefect fixes its settings on import, so asking it here would keep out those of the server.
+    answer = subprocess.run(
+        [sys.executable, "-P", "-c", _PRINT_PASSWORD],
+        env=dict(os.environ) | NO_TELEMETRY,
+        capture_output=True,
+        check=False,
+    )
+    if answer.returncode:
+        why = answer.stderr.decode(errors="replace").strip()
+        raise EigenindexError(msg("serve.bad_settings", why=why))
+    return answer.stdout.decode()
+
+
+def _server_environment(port: int, home: Path, password: str) -> dict[str, str]:
+    """The environment of the server's process. The user's own variables override only some."""
+    defaults = {
+        # So that a run which waits for its deployment's only slot starts soon after that is free.
         "PREFECT_SERVER_DEPLOYMENTS_CONCURRENCY_SLOT_WAIT_SECONDS": "3",
         # By default the UI is unpacked into Prefect's own folder, which may be read-only.
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui"),
@@ -120,30 +168,34 @@ def local_server(port: int) -> Iterator[LocalServer]:
     fixed = {
         **client_environment(port, password),
         "PREFECT_HOME": str(home),
-        "PREFECT_UI_URL": address + _CURRENT_UI,
+        "PREFECT_UI_URL": _address(port) + _CURRENT_UI,
         "PREFECT_SERVER_API_AUTH_STRING": password,
         "PREFECT_SERVER_UI_API_URL": "/api",
-        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": address,
+        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": _address(port),
     }
-    log_file = home / "server.log"
-    log_file.touch(mode=0o600)
-    with log_file.open("wb") as log:
-        process = subprocess.Popen(
+    return defaults | dict(os.environ) | fixed | NO_TELEMETRY
+
+
+def _start_process(port: int, environment: dict[str, str], log: Path) -> "subprocess.Popen[bytes]":
+    log.touch(mode=0o600)
+    with log.open("wb") as output:
+        return subprocess.Popen(
             [sys.executable, "-P", "-m", "eigenindex.flows.serve.server_process", HOST, str(port)],
-            env=preferred | dict(os.environ) | fixed | NO_TELEMETRY,
+            env=environment,
             stdin=subprocess.PIPE,
-            stdout=log,
-            stderr=log,
+            stdout=output,
+            stderr=output,
             # Ctrl-C must not reach it: it has to record the end of the runs first.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
+
+
+def _stop_process(process: "subprocess.Popen[bytes]") -> None:
+    """Close the server's input, which stops it, and kill it if that takes too long."""
     try:
-        yield LocalServer(process, port, home, log_file, password, password_file)
+        with suppress(subprocess.TimeoutExpired):
+            process.communicate(timeout=_STOP_SECONDS)
     finally:
-        try:
-            with suppress(subprocess.TimeoutExpired):
-                process.communicate(timeout=_STOP_SECONDS)  # it stops when its input closes
-        finally:
-            process.kill()
-            process.wait()
+        process.kill()
+        process.wait()

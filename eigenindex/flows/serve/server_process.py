@@ -1,4 +1,8 @@
-"""The process of the local server: Prefect's own application, closed to other web sites."""
+"""The process of the server that `serve` starts: Prefect's application, closed to other web sites.
+
+`server` runs this module with a host and a port as its arguments, and Prefect's settings in its
+environment. It serves until its standard input closes.
+"""
 
 import os
 import signal
@@ -18,17 +22,22 @@ from eigenindex.flows.serve.password import PID_FILE
 from eigenindex.flows.startup import lasting_objects
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
+# What a browser says that it wants a page for, when another page embeds it.
+_EMBEDDINGS = ("iframe", "frame", "embed", "object")
+# Once told to stop, the server waits this long for requests, and then this long in all.
+_REQUESTS_SECONDS = 2
+_STOP_SECONDS = 10
 
 
 def own_pages_only(app: ASGIApp) -> ASGIApp:
-    """Refuse what a browser sends on behalf of another site.
+    """Wrap a web application so that it refuses what a browser sends for another site.
 
     Prefect's CORS and CSRF settings are not enough. Neither covers the WebSocket that takes
     events, which can trigger runs, nor a site whose name has been pointed at 127.0.0.1.
     """
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or _is_own(Headers(scope=scope)):
+        if scope["type"] == "lifespan" or _is_from_own_page(Headers(scope=scope)):
             await app(scope, receive, send)
         elif scope["type"] == "websocket":
             await WebSocketClose()(scope, receive, send)
@@ -39,24 +48,39 @@ def own_pages_only(app: ASGIApp) -> ASGIApp:
     return guarded
 
 
-def _is_own(headers: Headers) -> bool:
+def _is_from_own_page(headers: Headers) -> bool:
+    """Whether a request is addressed to this machine, and no other site has caused it."""
     host = headers.get("host", "")
-    # Any port, so that an SSH tunnel works.
-    local = host in _LOOPBACK_NAMES or host.rpartition(":")[0] in _LOOPBACK_NAMES
-    framed = headers.get("sec-fetch-dest") in ("iframe", "frame", "embed", "object")
-    return local and not framed and headers.get("origin") in (None, f"http://{host}")
+    # Any port will do, so that an SSH tunnel works.
+    is_local = host in _LOOPBACK_NAMES or host.rpartition(":")[0] in _LOOPBACK_NAMES
+    is_embedded = headers.get("sec-fetch-dest") in _EMBEDDINGS
+    has_own_origin = headers.get("origin") in (None, f"http://{host}")
+    return is_local and has_own_origin and not is_embedded
 
 
-def _stop_with_parent(pipe: int) -> None:
-    """The parent holds our input open, so this notices its end even after kill -9."""
-    os.read(pipe, 1)
-    signal.raise_signal(signal.SIGTERM)
-    time.sleep(10)
-    os._exit(1)
+def _stop_with_parent() -> None:
+    """Have this process stop when its standard input closes.
+
+    The parent holds that open, so this notices the parent's end even after kill -9.
+    """
+    # On Windows, a library that looks at standard input as it loads would hang behind our read.
+    pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+    def wait_and_stop() -> None:
+        os.read(pipe, 1)
+        signal.raise_signal(signal.SIGTERM)
+        time.sleep(_STOP_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=wait_and_stop, daemon=True).start()
 
 
 class _Server(uvicorn.Server):
-    """Says when the port is its own. Until then, whoever answers there must get no password."""
+    """A server that writes its process id into its folder once the port is its own.
+
+    Until then, whoever answers on that port must get no password.
+    """
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
@@ -67,17 +91,14 @@ class _Server(uvicorn.Server):
 
 def main(host: str, port: int) -> None:
     """Serve until standard input closes."""
-    os.umask(0o077)  # for its database
-    # On Windows, a library that looks at standard input as it loads would hang behind our read.
-    pipe = os.dup(0)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    threading.Thread(target=_stop_with_parent, args=[pipe], daemon=True).start()
+    os.umask(0o077)  # so that no other account can read its database
+    _stop_with_parent()
     with lasting_objects():
         from prefect.server.api.server import create_app
 
         app = own_pages_only(create_app(final=True))
     config = uvicorn.Config(
-        app, host=host, port=port, log_level="warning", timeout_graceful_shutdown=2
+        app, host=host, port=port, log_level="warning", timeout_graceful_shutdown=_REQUESTS_SECONDS
     )
     _Server(config).run()
 

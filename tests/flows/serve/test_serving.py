@@ -182,7 +182,7 @@ def test_serve_recovers_from_a_kill_and_stops_all_it_started(served, api):
 
 @pytest.mark.long
 def test_recovery_reaches_past_the_first_page(flows, api):
-    from eigenindex.flows.serve.serving import recover
+    from eigenindex.flows.serve.recovery import recover
 
     flow = api.deployment("loaded")["flow_id"]
     served = [uuid.UUID(one["id"]) for one in api.every("/deployments/filter")]
