@@ -130,7 +130,12 @@ def _of_one_shape(models: Sequence[Model], groups: tuple[str, ...]) -> Iterator[
             spare = 0, rank - len(fit.shrinkage)
             vectors = np.pad(fit.vectors[at] * counted[:, None], [(0, 0), spare])
             shrinkage = np.pad(fit.shrinkage, spare, constant_values=1)
-            new = replace(new, completion=Completion(fit.mean[at], fit.sd[at], vectors, shrinkage))
+            new = replace(
+                new,
+                completion=Completion(
+                    mean=fit.mean[at], sd=fit.sd[at], vectors=vectors, shrinkage=shrinkage
+                ),
+            )
         weights, center = solution.weights[at] * counted, solution.center[at]
         solution = replace(solution, weights=weights, center=center, scale=solution.scale[at])
         yield replace(model, preparation=new, solution=solution)

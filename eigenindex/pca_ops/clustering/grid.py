@@ -1,5 +1,10 @@
-"""Clusters as connected regions of dense cells, after Agrawal and others' CLIQUE."""
+"""Clusters as connected regions of dense cells in a grid, after Agrawal and others' CLIQUE.
 
+This is `clusters.method: grid`. It finds clusters of any shape, and only counts rows into cells,
+so it suits large tables. Rows outside every dense region are noise.
+"""
+
+from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
@@ -11,55 +16,117 @@ from eigenindex.pca_ops.arrays import Integers, Matrix
 
 # With more components than this, nearly every row would have a cell to itself.
 MOST_DIMENSIONS = 4
-# A cell is dense with this share of the rows that the typical row shares its cell with.
-_DENSE = 0.2
-_MOST_NOISE = 0.15
+# The grid's extent is measured between these quantiles, so that a stray row cannot coarsen it.
+_EXTENT_QUANTILES = (0.001, 0.999)
+# A cell is dense if it has this share of the rows that the typical row shares its cell with. It
+# was chosen by judgement, to keep the thin parts of a cluster but not the gaps between clusters.
+_DENSE_SHARE = 0.2
+# A cell's own points are within half a side of its centre, and its neighbours' within this many.
+_REACH_OF_A_CELL = 1.5
+
+# Without a given number of cells, these numbers along the longest axis are tried on a sample.
+_CELLS_TRIED = np.geomspace(4, 120, 40)
 _TRIAL_ROWS = 20_000
+# A grid that leaves a larger share of the rows as noise is too fine, and ends the trials.
+_MOST_NOISE = 0.15
+# Several clusters are believed if this many grids in a row agree on their number.
+_FEWEST_AGREEING = 3
 
 
-def grid_clusters(
-    points: Matrix, cells: int | None, min_size: int
-) -> tuple[float, Matrix, Integers]:
-    """The side of a cell, the centres of the clusters' cells in sides, and their labels from 1.
+@dataclass(frozen=True, kw_only=True)
+class Grid:
+    """The clusters in a grid of one size.
 
-    `cells` is their number along the longest axis. Without it, ever finer grids are tried, and one
-    is taken from the longest run of them that agree on the number of clusters.
+    Attributes:
+        side: The length of a cell's side.
+        centres: The (m, d) centres of the cells that belong to clusters, in units of `side`.
+        labels: The cluster of each of those cells, counted from 1.
+        noise_share: The share of the rows that are neither in such a cell nor beside one.
+    """
+
+    side: float
+    centres: Matrix
+    labels: Integers
+    noise_share: float
+
+    @property
+    def count(self) -> int:
+        """The number of clusters."""
+        return int(self.labels.max(initial=0))
+
+
+def grid_clusters(points: Matrix, cells: int | None, min_size: int) -> Grid:
+    """Find the dense regions of some points, in their first `MOST_DIMENSIONS` dimensions.
+
+    Args:
+        points: The (n, d) points, in a shuffled order.
+        cells: The number of cells along the longest axis, or None to choose it.
+        min_size: The fewest rows that make a region a cluster.
     """
     points = points[:, :MOST_DIMENSIONS]
-    reach = float(np.ptp(np.quantile(points, [0.001, 0.999], axis=0), axis=0).max()) or 1.0
+    extents = np.ptp(np.quantile(points, _EXTENT_QUANTILES, axis=0), axis=0)
+    extent = float(extents.max()) or 1.0
     if cells:
-        return reach / cells, *_regions(points * cells / reach, min_size)[:2]
-    some, tried = points[:_TRIAL_ROWS], list[tuple[int, float]]()
-    for side in reach / np.geomspace(4, 120, 40):
-        _, labels, noise = _regions(some / side, min_size * len(some) // len(points))
-        if tried and noise > _MOST_NOISE:
-            break
-        tried.append((int(labels.max(initial=0)), side))
-    runs = [list(run) for _, run in groupby(tried, lambda one: one[0])]
-    # Coarse grids always give one cluster, so a run of them is no evidence against more.
-    best = max(runs, key=lambda run: (run[0][0] > 1 and len(run) > 2, len(run)))
-    side = float(best[len(best) // 2][1])
-    return side, *_regions(points / side, min_size)[:2]
-
-
-def _regions(points: Matrix, min_size: int) -> tuple[Matrix, Integers, float]:
-    """The cells of the large enough regions, their labels, and the share of rows in none."""
-    places = np.ascontiguousarray(np.floor(points) + 0.5)
-    _, first, counts = np.unique(
-        places.view(f"V{8 * places.shape[1]}").ravel(), return_index=True, return_counts=True
-    )
-    dense = counts >= np.clip(_DENSE * (counts @ counts) / len(points), 2, counts.max())
-    centres = places[first[dense]]
-    pairs = KDTree(centres).query_pairs(1, p=np.inf, output_type="ndarray")
-    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(centres),) * 2)
-    region = connected_components(links, directed=False)[1]
-    large = (np.bincount(region, counts[dense]) >= min_size)[region]
-    centres, labels = centres[large], np.unique(region[large], return_inverse=True)[1] + 1
-    outside = nearest_cell(places[first], centres) == len(centres)
-    return centres, labels, float(counts[outside].sum() / len(points))
+        return _dense_regions(points * cells / extent, side=extent / cells, min_size=min_size)
+    side = _steadiest_side(points, extent, min_size)
+    return _dense_regions(points / side, side=side, min_size=min_size)
 
 
 def nearest_cell(points: Matrix, centres: Matrix) -> Integers:
-    """The place of the cell that each point is in or beside, or one past the last for neither."""
-    found: Integers = KDTree(centres).query(points, p=np.inf, distance_upper_bound=1.5)[1]
-    return found
+    """Give the position of the cell that each point is in or beside, or one past the last for none.
+
+    Both arguments are in units of a cell's side.
+    """
+    nearest: Integers
+    _, nearest = KDTree(centres).query(points, p=np.inf, distance_upper_bound=_REACH_OF_A_CELL)
+    return nearest
+
+
+def _steadiest_side(points: Matrix, extent: float, min_size: int) -> float:
+    """Try ever finer grids, and take the middle of the longest run that agree on the count."""
+    sample = points[:_TRIAL_ROWS]
+    sample_min_size = min_size * len(sample) // len(points)
+    grids: list[Grid] = []
+    for side in (extent / _CELLS_TRIED).tolist():
+        grid = _dense_regions(sample / side, side=side, min_size=sample_min_size)
+        if grids and grid.noise_share > _MOST_NOISE:
+            break
+        grids.append(grid)
+    runs = [list(run) for _, run in groupby(grids, key=lambda grid: grid.count)]
+    # Coarse grids always give one cluster, so a run of them is no evidence against more.
+    runs_of_several = [run for run in runs if run[0].count > 1 and len(run) >= _FEWEST_AGREEING]
+    longest = max(runs_of_several or runs, key=len)
+    return longest[len(longest) // 2].side
+
+
+def _dense_regions(points: Matrix, *, side: float, min_size: int) -> Grid:
+    """Join the dense cells that touch into regions. The points are in units of the `side`."""
+    centres, counts = _occupied_cells(points)
+    least_dense_count = _DENSE_SHARE * (counts @ counts) / len(points)
+    is_dense = counts >= np.clip(least_dense_count, 2, counts.max())
+    dense_centres = centres[is_dense]
+
+    first, second = KDTree(dense_centres).query_pairs(1, p=np.inf, output_type="ndarray").T
+    size = len(dense_centres)
+    touching = coo_array((np.ones(len(first)), (first, second)), shape=(size, size))
+    _, region = connected_components(touching, directed=False)
+
+    in_cluster = np.bincount(region, counts[is_dense])[region] >= min_size
+    cluster_centres = dense_centres[in_cluster]
+    _, labels = np.unique(region[in_cluster], return_inverse=True)
+    is_noise = nearest_cell(centres, cluster_centres) == len(cluster_centres)
+    return Grid(
+        side=side,
+        centres=cluster_centres,
+        labels=labels + 1,
+        noise_share=float(counts[is_noise].sum() / len(points)),
+    )
+
+
+def _occupied_cells(points: Matrix) -> tuple[Matrix, Integers]:
+    """Give the centres of the unit cells that have points, and how many each has."""
+    centres = np.ascontiguousarray(np.floor(points) + 0.5)
+    # Comparing rows as bytes is much faster than `np.unique` along an axis.
+    as_bytes = centres.view(f"V{centres.itemsize * centres.shape[1]}").ravel()
+    _, first_points, counts = np.unique(as_bytes, return_index=True, return_counts=True)
+    return centres[first_points], counts

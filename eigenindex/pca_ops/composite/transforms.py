@@ -1,4 +1,8 @@
-"""The fixed functions that an indicator can pass through, by name."""
+"""The fixed functions that an indicator can pass through, under the names that definitions use.
+
+A transform learns nothing from the data. It is applied before any capping, filling or scaling,
+and validation refuses a value outside its domain.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,9 +11,16 @@ from typing import Any
 import numpy as np
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Transform:
-    """A function in NumPy and in SQL, which takes values above `bound`, or from it if `closed`."""
+    """An increasing function of one value.
+
+    Attributes:
+        apply: The NumPy function. It must take `out`, since a run transforms values in place.
+        sql: The same as SQL, with ``{}`` for the value.
+        bound: The lower end of its domain.
+        closed: Whether the bound itself is in the domain.
+    """
 
     apply: Callable[..., Any]
     sql: str
@@ -18,7 +29,7 @@ class Transform:
 
 
 TRANSFORMS = {
-    "log": Transform(np.log, "ln({})", 0),
-    "log1p": Transform(np.log1p, "ln(1 + {})", -1),
-    "sqrt": Transform(np.sqrt, "sqrt({})", 0, closed=True),
+    "log": Transform(apply=np.log, sql="ln({})", bound=0),
+    "log1p": Transform(apply=np.log1p, sql="ln(1 + {})", bound=-1),
+    "sqrt": Transform(apply=np.sqrt, sql="sqrt({})", bound=0, closed=True),
 }

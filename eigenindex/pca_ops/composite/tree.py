@@ -1,7 +1,13 @@
-"""Fitting an index level by level, from the indicators up.
+"""Fitting an index level by level, from the indicators up to the whole.
 
-Moments are enough while every score is a weighted sum. Where one is not, the fit yields a function
-of the prepared rows, and is sent what the caller has `SufficientStatistics` of that function's values.
+This fits every index whose score does not come straight from the components of all its indicators.
+`pillars` weighs a single pillar, and this module supplies what each level needs to know.
+
+While every score is a weighted sum, the moments of the indicators are enough for all levels. Above
+a geometric mean they are not, and the rows must be read again. This package cannot read them, so a
+fit is a generator, a `Fitting`. It yields a function of the prepared values, and is sent the
+`SufficientStatistics` of that function's results. A run can thus answer the fits of many periods
+in one pass over its source, and `on_rows` drives a single fit.
 """
 
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -11,252 +17,232 @@ from typing import Self, TypeVar
 import numpy as np
 
 from eigenindex.errors import InputError, refusal
-from eigenindex.messages import msg, quoted
+from eigenindex.messages import msg
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
-from eigenindex.pca_ops.composite.aggregations import AGGREGATIONS
+from eigenindex.pca_ops.composite.aggregations import AGGREGATIONS, ALMOST_ZERO
 from eigenindex.pca_ops.composite.nodes import Node
-from eigenindex.pca_ops.composite.recipe import Pillar, Recipe
-from eigenindex.pca_ops.composite.solution import solve, spectrum_of
-from eigenindex.pca_ops.composite.weightings import WEIGHTINGS, Evidence, divergence, shares
+from eigenindex.pca_ops.composite.pillars import divide_among_pillars, weigh_pillar
+from eigenindex.pca_ops.composite.recipe import ROOT_NAME, Pillar, Recipe
+from eigenindex.pca_ops.composite.weightings import WEIGHTINGS
 from eigenindex.pca_ops.decomposition.moments import Moments
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class SufficientStatistics:
-    """What a fit needs to know of some columns' fitted rows."""
+    """All that a fit needs to know about the fitted rows of some columns.
+
+    Attributes:
+        moments: Their means, cross-products and extremes.
+        x_log_x: Each column's weighted sum of x·ln(x), if a method needs the entropy.
+        correlation: A matrix to analyse in place of Pearson's, such as the polychoric one.
+    """
 
     moments: Moments
-    x_log_x: Vector | None = None  # weighted sums
-    correlation: Matrix | None = None  # to be analysed in place of the moments' own
+    x_log_x: Vector | None = None
+    correlation: Matrix | None = None
 
     @classmethod
     def of(cls, x: Matrix, weights: Vector | None, entropy: bool) -> Self:
-        """Of (p, n) data with positive weights. Overwrites `x`."""
-        sums = None
+        """Summarise (p, n) data with positive weights, with `x_log_x` if `entropy` is set.
+
+        Like `Moments.of`, this overwrites `x`.
+        """
+        x_log_x = None
         if entropy:
-            terms = x * np.log(np.maximum(x, 1e-300))
-            sums = terms.sum(axis=1) if weights is None else terms @ weights
-        return cls(Moments.of(x, weights), sums)
+            terms = x * np.log(np.maximum(x, ALMOST_ZERO))
+            x_log_x = terms.sum(axis=1) if weights is None else terms @ weights
+        return cls(Moments.of(x, weights), x_log_x)
 
     def merge(self, other: "SufficientStatistics") -> "SufficientStatistics":
-        """Of both sets of rows."""
-        sums = None if self.x_log_x is None else self.x_log_x + other.x_log_x  # type: ignore[operator]
-        return SufficientStatistics(self.moments.merge(other.moments), sums)
+        """Give the statistics of both sets of rows. Any `correlation` is set after merging."""
+        x_log_x = None
+        if self.x_log_x is not None and other.x_log_x is not None:
+            x_log_x = self.x_log_x + other.x_log_x
+        return SufficientStatistics(self.moments.merge(other.moments), x_log_x)
 
     def select(self, columns: Integers) -> "SufficientStatistics":
-        """Of some of the columns."""
+        """Give the statistics of the columns at some positions."""
         if np.array_equal(columns, np.arange(len(self.moments.mean))):
-            return self
-        return SufficientStatistics(
-            self.moments.select(columns),
-            None if self.x_log_x is None else self.x_log_x[columns],
-            None if self.correlation is None else self.correlation[np.ix_(columns, columns)],
-        )
+            return self  # spares a copy of a p × p matrix
+        selected = SufficientStatistics(self.moments.select(columns))
+        if self.x_log_x is not None:
+            selected = replace(selected, x_log_x=self.x_log_x[columns])
+        if self.correlation is not None:
+            selected = replace(selected, correlation=self.correlation[np.ix_(columns, columns)])
+        return selected
 
     @property
     def analysed(self) -> Moments:
-        """The moments, with the correlations that are to be analysed."""
+        """The moments, with any `correlation` in place of their own correlations."""
         if self.correlation is None:
             return self.moments
         root = np.sqrt(self.moments.squares())
         return replace(self.moments, scatter=self.correlation * np.outer(root, root))
 
 
-Fitting = Generator[Callable[[Matrix], Matrix], SufficientStatistics, T]
+Result = TypeVar("Result")
+# Turns the (p, n) prepared values of some rows into (m, n) other values, such as pillar scores.
+Derivation = Callable[[Matrix], Matrix]
+Fitting = Generator[Derivation, SufficientStatistics, Result]
 
 
 def on_rows(
-    fitting: Fitting[T], see: Callable[[Callable[[Matrix], Matrix]], SufficientStatistics] | None
-) -> T:
-    """Carry a fit to its end, answering each of its questions at once. A linear one has none."""
+    fitting: Fitting[Result], summarise: Callable[[Derivation], SufficientStatistics] | None
+) -> Result:
+    """Carry a fit to its end, and give its result.
+
+    Args:
+        fitting: A fit that has not begun.
+        summarise: Gives the statistics of what a function makes of the fitted rows. It may be None
+            for a linear index, whose fit never asks.
+    """
     try:
-        wanted = next(fitting)
+        derivation = next(fitting)
         while True:
-            assert see
-            wanted = fitting.send(see(wanted))
+            assert summarise, "only a linear index is fitted without rows"
+            derivation = fitting.send(summarise(derivation))
     except StopIteration as end:
-        result: T = end.value
+        result: Result = end.value
         return result
 
 
-def scores_seen(
-    seen: SufficientStatistics, nodes: Sequence[Node], entropy: bool = False
+def fit_tree(
+    statistics: SufficientStatistics, recipe: Recipe, usable: Mask | None = None
+) -> Fitting[Node]:
+    """Fit each lowest pillar on its indicators, and each higher one on its children's scores.
+
+    Args:
+        statistics: Those of the prepared indicators.
+        recipe: The pillars and their methods.
+        usable: The indicators that may get a weight. A constant one never does.
+
+    Returns:
+        The root of the fitted tree, once the generator is done.
+
+    Raises:
+        InputError: If a pillar cannot be weighed. The message names it.
+
+    Example:
+        >>> x = np.array([[0.0, 0.5, 1.0], [0.0, 1.0, 1.0], [1.0, 0.0, 0.5]])
+        >>> recipe = Recipe(
+        ...     names=("income", "jobs", "health"),
+        ...     direction=np.ones(3),
+        ...     importance=np.ones(3),
+        ...     given=np.full(3, np.nan),
+        ...     method="equal_weights",
+        ...     normalized=True,
+        ...     pillars=(
+        ...         Pillar(name="economy", columns=(0, 1), method="equal_weights"),
+        ...         Pillar(name="people", columns=(2,), method="equal_weights"),
+        ...     ),
+        ... )
+        >>> root = on_rows(fit_tree(SufficientStatistics(Moments.of(x)), recipe), None)
+        >>> root.coefficients(3)
+        array([0.25, 0.25, 0.5 ])
+    """
+    if recipe.weighs_once and recipe.pillars:
+        undivided = yield from fit_tree(statistics, replace(recipe, pillars=()), usable)
+        return divide_among_pillars(undivided, recipe.root, statistics.moments.mean)
+    varying = statistics.moments.varying
+    usable = varying if usable is None else usable & varying
+    if not usable.any():
+        raise refusal("fit.too_few_differ")
+
+    bounded_names = set(_bounded_pillars(recipe.root))
+    nodes: dict[str, Node] = {}
+    for level in range(1, recipe.root.level + 1):
+        pillars = [pillar for pillar in recipe.root.walk() if pillar.level == level]
+        # All pillars of a level are served together, so a level costs at most one pass.
+        children = [nodes[child.name] for pillar in pillars for child in pillar.pillars]
+        inputs = statistics
+        if children:
+            entropy = any(WEIGHTINGS[pillar.method].needs_entropy for pillar in pillars)
+            inputs = yield from _statistics_of_scores(statistics, children, entropy=entropy)
+        for pillar in pillars:
+            positions, used = _locate_inputs(pillar, children, usable)
+            bounded = pillar.name in bounded_names
+            try:
+                node = weigh_pillar(
+                    pillar, recipe, inputs.select(positions[used]), used=used, bounded=bounded
+                )
+            except InputError as error:
+                raise _naming_pillar(error, pillar) from None
+            own_children = tuple(nodes[child.name] for child in pillar.pillars)
+            nodes[pillar.name] = replace(node, children=own_children)
+    return nodes[ROOT_NAME]
+
+
+def with_counts(recipe: Recipe, kept: int, tree: Node | None) -> Recipe:
+    """Fix a recipe's numbers of components at those of a fit, so that refits keep as many.
+
+    Args:
+        recipe: The recipe that was fitted.
+        kept: The number that the fit kept, which counts only if it has no tree.
+        tree: The fit's tree, if any.
+    """
+    counts = {ROOT_NAME: kept}
+    if tree:
+        counts = {node.name: node.kept for node in tree.walk()}
+
+    def with_count(pillar: Pillar) -> Pillar:
+        children = tuple(map(with_count, pillar.pillars))
+        return replace(pillar, kept=counts[pillar.name], pillars=children)
+
+    pillars = tuple(map(with_count, recipe.pillars))
+    return replace(recipe, components=counts[ROOT_NAME], pillars=pillars)
+
+
+def _statistics_of_scores(
+    statistics: SufficientStatistics, nodes: Sequence[Node], *, entropy: bool
 ) -> Fitting[SufficientStatistics]:
-    """What is seen of some nodes' scores, given what is of the indicators."""
+    """Get the statistics of some nodes' scores, from those of the indicators if that can be."""
     if entropy or not all(node.linear for node in nodes):
         return (yield lambda x: np.array([node.score(x) for node in nodes]))
-    moments = seen.moments
+    moments = statistics.moments
     coefficients = np.column_stack([node.coefficients(len(moments.mean)) for node in nodes])
     of_scores = Moments.of_covariance(moments.covariance_of(coefficients), moments.rows)
     return SufficientStatistics(replace(of_scores, mean=np.array([node.mean for node in nodes])))
 
 
-def fit_tree(
-    seen: SufficientStatistics, recipe: Recipe, usable: Mask | None = None
-) -> Fitting[Node]:
-    """Fit each pillar alone, and then those above. Only the `usable` columns get a weight."""
-    if recipe.weighs_once and recipe.pillars:
-        flat = yield from fit_tree(seen, replace(recipe, pillars=()), usable)
-        return _divided(flat, recipe.root, seen.moments.mean)
-    varying = seen.moments.low < seen.moments.high
-    usable = varying if usable is None else usable & varying
-    if not usable.any():
-        raise refusal("fit.too_few_differ")
-    branches, fitted = list(_branches(recipe.root, False)), dict[str, Node]()
-    for level in range(1, recipe.root.level + 1):
-        due = [(pillar, bounded) for pillar, bounded in branches if pillar.level == level]
-        below = [fitted[child.name] for pillar, _ in due for child in pillar.pillars]
-        entropy = any(WEIGHTINGS[pillar.method].needs_entropy for pillar, _ in due)
-        inputs = (yield from scores_seen(seen, below, entropy)) if below else seen
-        place = {node.name: n for n, node in enumerate(below)}
-        for pillar, bounded in due:
-            children = tuple(fitted[child.name] for child in pillar.pillars)
-            at = np.array([place[child.name] for child in children] or pillar.columns)
-            used = np.array([usable[list(c.columns)].any() for c in children] or usable[at])
-            own = _recipe_for(pillar, recipe).select(np.flatnonzero(used))
-            try:
-                node = _weighed(pillar, inputs.select(at[used]), own, used, bounded)
-            except InputError as error:
-                raise _placed(pillar, error) from None
-            fitted[pillar.name] = replace(node, children=children)
-    return fitted[""]
+def _locate_inputs(
+    pillar: Pillar, children_of_level: Sequence[Node], usable: Mask
+) -> tuple[Integers, Mask]:
+    """Give the positions of a pillar's inputs among its level's, and those that get a weight.
 
-
-def _divided(flat: Node, pillar: Pillar, means: Vector) -> Node:
-    """A pillar of an index whose weights were fitted without any. The root scores as `flat` does.
-
-    Each pillar aggregates its own indicators with the same weights, rescaled to sum to 1.
+    A child gets a weight if any indicator under it is usable.
     """
-    columns = list(pillar.columns)
-    of_columns = _shares_or_even(flat.weights[columns])
-    node = Node(
-        name=pillar.name,
-        columns=pillar.columns,
-        weights=of_columns,
-        shares=of_columns,
-        method=flat.method,
-        aggregate=flat.aggregate,
-        mean=float(of_columns @ means[columns]),
-    )
     if not pillar.pillars:
-        if flat.entropies is None:
-            return node
-        return replace(node, entropies=flat.entropies[columns])
-    children = tuple(_divided(flat, child, means) for child in pillar.pillars)
-    sums = [of_columns[np.isin(columns, child.columns)].sum() for child in children]
-    node = replace(node, children=children, shares=np.array(sums))
-    if flat.additive:
-        # A mean of such means, plain or geometric, is the mean of all the indicators.
-        return replace(node, weights=node.shares)
-    return node
+        columns = np.array(pillar.columns)
+        return columns, usable[columns]
+    names = [child.name for child in children_of_level]
+    positions = [names.index(child.name) for child in pillar.pillars]
+    used = [usable[list(child.columns)].any() for child in pillar.pillars]
+    return np.array(positions), np.array(used)
 
 
-def _shares_or_even(weights: Vector) -> Vector:
-    """A pillar of constant indicators has no weight to share out."""
-    if not weights.any():
-        return np.full(len(weights), 1 / len(weights))
-    return shares(weights)
+def _bounded_pillars(pillar: Pillar) -> Iterator[str]:
+    """Name the pillars, from this one down, whose scores must lie from 0 to 1.
 
-
-def _branches(pillar: Pillar, bounded: bool) -> Iterator[tuple[Pillar, bool]]:
-    """Every pillar, and whether its score must lie from 0 to 1."""
-    bounded = bounded or AGGREGATIONS[pillar.aggregate].bounded
-    yield pillar, bounded
+    Those are a pillar with an aggregation that needs such values, and all that lie under a pillar
+    whose aggregation or method needs them.
+    """
+    if AGGREGATIONS[pillar.aggregate].bounded:
+        yield from (node.name for node in pillar.walk())
+        return
     for child in pillar.pillars:
-        yield from _branches(child, bounded or WEIGHTINGS[pillar.method].bounded)
+        if WEIGHTINGS[pillar.method].bounded:
+            yield from (node.name for node in child.walk())
+        else:
+            yield from _bounded_pillars(child)
 
 
-def _placed(pillar: Pillar, error: InputError) -> InputError:
-    if not (pillar.name or pillar.pillars):
+def _naming_pillar(error: InputError, pillar: Pillar) -> InputError:
+    """Say in each problem where in the tree it arose, unless the index has no pillars."""
+    if pillar.name:
+        where = msg("fit.in_pillar", name=pillar.name)
+    elif pillar.pillars:
+        where = msg("fit.across_pillars")
+    else:
         return error
-    where = msg("fit.in_pillar", name=pillar.name) if pillar.name else msg("fit.across_pillars")
-    return InputError(*(msg("phrase.at_place", where=where, problem=p) for p in error.problems))
-
-
-def _recipe_for(pillar: Pillar, recipe: Recipe) -> Recipe:
-    """The recipe for a pillar's own inputs."""
-    method, children = WEIGHTINGS[pillar.method], pillar.pillars
-    rotate = method.rotation == "always" or (method.rotation == "optional" and recipe.rotate)
-    own = replace(recipe, method=pillar.method, rotate=rotate, pillars=())
-    own = replace(own, components=pillar.kept or recipe.components)
-    if not children:
-        return own.select(np.array(pillar.columns))
-    directed = (recipe.direction[list(child.columns)].any() for child in children)
-    return replace(
-        own,
-        names=tuple(child.name for child in children),
-        direction=np.array([float(one or method.needs_directions) for one in directed]),
-        importance=np.ones(len(children)),
-        given=np.array([child.weight or np.nan for child in children]),
-        standardize=recipe.standardize or not recipe.normalized,
-        orient=(),
-    )
-
-
-def _weighed(
-    pillar: Pillar, seen: SufficientStatistics, recipe: Recipe, used: Mask, bounded: bool
-) -> Node:
-    """A node without its children. `seen` and `recipe` are of its `used` inputs."""
-    method, moments = recipe.weighting, seen.moments
-    weights, sizes = np.zeros(len(used)), np.ones(len(used))
-    if not used.any():
-        weights = shares(sizes) * bounded
-        return Node(pillar.name, pillar.columns, weights, shares(sizes), pillar.method)
-    own, kept = _multipliers(seen, recipe)
-    centred = not bounded and (method.standardizes or not recipe.normalized)
-    if bounded and (own < -1e-10 * np.abs(own).max()).any():
-        raise refusal("fit.negative_share", names=quoted(np.array(recipe.names)[own < 0]))
-    own = shares(np.maximum(own, 0)) if bounded else own
-    sd = np.sqrt(max(moments.covariance_of(own[:, None]).item(), 0.0))
-    if pillar.aggregate == "mean" and sd <= 1e-7 * (np.abs(own) @ moments.sd()):
-        raise refusal("fit.cancelling", names=quoted(recipe.names))
-    if pillar.name and not recipe.normalized:
-        own = own / sd
-    weights[used], mean = own, float(own @ moments.mean)
-    sizes[used], entropies = moments.sd() if centred else 1.0, None
-    if method.needs_entropy and seen.x_log_x is not None:
-        entropies = np.ones(len(used))
-        entropies[used] -= divergence(moments, seen.x_log_x)
-    return Node(
-        pillar.name,
-        pillar.columns,
-        weights,
-        shares(np.abs(weights) * sizes),
-        pillar.method,
-        pillar.aggregate,
-        constant=-mean if centred else 0.0,
-        mean=0.0 if centred else mean,
-        kept=kept,
-        entropies=None if method.takes_weights and np.isfinite(recipe.given).any() else entropies,
-    )
-
-
-def _multipliers(seen: SufficientStatistics, recipe: Recipe) -> tuple[Vector, int]:
-    """What the method multiplies each input by, and the components that it kept."""
-    method, moments = recipe.weighting, seen.analysed
-    if method.components:
-        spectrum = spectrum_of(moments, recipe)
-        if isinstance(recipe.components, int):  # a count is capped at what there is
-            recipe = replace(recipe, components=min(recipe.components, spectrum.rank))
-        solution = solve(moments, recipe, spectrum)
-        return solution.weights / solution.scale, solution.kept
-    weights = np.where(recipe.direction, recipe.direction, 1.0)
-    if len(weights) > 1:
-        evidence = Evidence(
-            names=recipe.names, direction=recipe.direction, given=recipe.given, moments=moments
-        )
-        weights = method.weigh(replace(evidence, x_log_x=seen.x_log_x))
-    standardized = method.standardizes or not recipe.normalized
-    return weights / (moments.sd() if standardized else 1.0), 1
-
-
-def with_counts(recipe: Recipe, kept: int, tree: Node | None) -> Recipe:
-    """The recipe with the numbers of components fixed at those of a fit."""
-    counts = {node.name: node.kept for node in tree.walk()} if tree else {"": kept}
-
-    def fixed(pillars: tuple[Pillar, ...]) -> tuple[Pillar, ...]:
-        return tuple(replace(p, kept=counts[p.name], pillars=fixed(p.pillars)) for p in pillars)
-
-    return replace(recipe, components=counts[""], pillars=fixed(recipe.pillars))
+    problems = [msg("phrase.at_place", where=where, problem=problem) for problem in error.problems]
+    return InputError(*problems)

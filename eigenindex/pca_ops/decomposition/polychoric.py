@@ -1,115 +1,289 @@
-"""Correlations of the normal variables behind ratings and yes-or-no answers."""
+"""Correlations of the normal variables that are taken to lie behind ratings and yes-or-no answers.
+
+Pearson's correlation understates how closely two coarse ratings are related. Under
+`matrix: polychoric`, a run sums `tabulate` over its batches, gives the total to
+`mixed_correlation`, and analyses the `nearest_correlation` to that in place of Pearson's matrix.
+
+A column with a few distinct values, its levels, is ordinal. The points on the unseen normal
+variable at which one level gives way to the next are its thresholds.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
-from eigenindex.pca_ops.arrays import Matrix, Vector
+from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 
-# A column with more distinct values than this is continuous.
+# A column with more distinct values than this is continuous, as in psych's `mixedCor`.
 MOST_LEVELS = 8
+# Every pair of ordinal columns has its own search, and this limit keeps them to about 20,000.
 MOST_INDICATORS = 200
+
+# psych's correction for continuity: a cell without rows counts as half a row.
 _EMPTY_CELL = 0.5
+# The terms of a continuous column: whether it is known, its value, and the square of that.
+_CONTINUOUS_TERMS = 3
+
+# Owen's formula divides by each threshold, so one of 0 is moved aside by this much.
+_NEAR_ZERO = 1e-12
+# A normal variable has no weight beyond this many standard deviations that a float64 could show.
+_FURTHEST_THRESHOLD = 9
+# A cell's probability is a difference of numbers up to 1, so a smaller one is only rounding.
+_LEAST_PROBABILITY = 1e-15
+# So many halvings find a correlation to within 2e-9.
+_BISECTIONS = 29
+
+# An eigenvalue above this is not negative but for rounding.
+_LEAST_EIGENVALUE = -1e-12
+# Higham's method ends when the diagonal is this near to 1.
+_DIAGONAL_TOLERANCE = 1e-10
+_MOST_PROJECTIONS = 500
 
 
 def tabulate(x: Matrix, weights: Vector, levels: Sequence[Vector], center: Vector) -> Matrix:
-    """Weighted cross-products that add up over batches of (p, n) data with gaps.
+    """Give weighted cross-products of (p, n) data with gaps, which add up over batches.
 
-    Each column gives a 0/1 row for each of its `levels` or, if it has none, rows for whether it is
-    known, its value less its `center`, and the square of that.
+    Each column is expanded into terms. An ordinal one has a 0/1 term for each level, so that the
+    cross-products of two are their contingency table. A continuous one has three terms: whether it
+    is known, its value, and the square of that.
+
+    Args:
+        x: The data, with NaN for a gap.
+        weights: The rows' weights.
+        levels: Each column's ascending levels, which are empty for a continuous one.
+        center: A typical value of each column. It is subtracted so that squares stay precise.
     """
-    rows: list[Matrix] = []
-    for column, own, middle in zip(x, levels, center, strict=True):
-        if len(own):
-            rows.append(column == own[:, None])
+    terms: list[Matrix] = []
+    for values, column_levels, column_center in zip(x, levels, center, strict=True):
+        if len(column_levels):
+            terms.append(values == column_levels[:, None])
         else:
-            value = np.nan_to_num(column - middle)
-            rows.append(np.array([~np.isnan(column), value, value * value]))
-    design = np.vstack(rows) * np.sqrt(weights)
+            centred = np.nan_to_num(values - column_center)
+            terms.append(np.array([~np.isnan(values), centred, centred * centred]))
+    design = np.vstack(terms) * np.sqrt(weights)
     return design @ design.T
 
 
 def mixed_correlation(table: Matrix, levels: Sequence[Vector]) -> Matrix:
-    """Polychoric, polyserial or Pearson's correlation of each pair, as psych's ``mixedCor``.
+    """Give the (p, p) correlations of ordinal and continuous columns, as psych's ``mixedCor`` does.
 
-    `table` is from `tabulate`, with weights of mean 1. Each pair uses the rows that have both.
+    Two ordinal columns get the polychoric correlation, two continuous ones Pearson's, and one of
+    each the polyserial. Each pair uses the rows that have both.
+
+    Args:
+        table: The sum of `tabulate` over all rows, with weights that have a mean of 1.
+        levels: As they were given to `tabulate`.
+
+    Example:
+        >>> answers = np.repeat([[0.0, 0.0, 1.0, 1.0], [0.0, 1.0, 0.0, 1.0]], [40, 20, 20, 40], 1)
+        >>> levels = [np.array([0.0, 1.0])] * 2
+        >>> table = tabulate(answers, np.ones(120), levels, center=np.zeros(2))
+        >>> float(mixed_correlation(table, levels)[0, 1].round(3))  # Pearson's is 0.333
+        0.5
     """
-    from scipy.special import ndtri
-
-    sizes = np.array([len(own) for own in levels])
-    ends = np.cumsum(np.where(sizes, sizes, 3))
-    rows = np.split(np.arange(ends[-1]), ends[:-1])
-    # What turns a column's rows into its count, its sum and its sum of squares.
-    powers = np.zeros((3, len(sizes), ends[-1]))
-    cuts = np.full((len(sizes), sizes.max() + 1), np.inf)
-    stretch = np.ones(len(sizes))
-    for j, (own, size) in enumerate(zip(rows, sizes, strict=True)):
-        powers[:, j, own] = np.arange(size) ** np.arange(3)[:, None] if size else np.eye(3)
-        if size:
-            counts = table[own, own]
-            cuts[j, :size] = ndtri((np.cumsum(counts) - counts) / counts.sum())
-            spread = np.sqrt(np.cov(np.arange(size), aweights=counts, ddof=0))
-            stretch[j] = spread * np.sqrt(2 * np.pi) / np.exp(-(cuts[j] ** 2) / 2).sum()
-            stretch[j] *= np.sqrt(1 - 1 / counts.sum()) if size == 2 else 1  # a biserial's sd
-    count, sums, squares = (one @ table @ powers[0].T for one in powers)
-    with np.errstate(all="ignore"):
-        spread = squares - sums**2 / count
-        pearson = (powers[1] @ table @ powers[1].T - sums * sums.T / count) / np.sqrt(
-            spread * spread.T
-        )
-    correlation: Matrix = np.clip(np.nan_to_num(pearson) * np.outer(stretch, stretch), -1, 1)
-    first, second = np.nonzero(np.triu(np.outer(sizes, sizes), 1))
-    cells = np.zeros((len(first), *[max(sizes.max(), 1)] * 2))
-    both, alike = np.array([cuts[first], cuts[second]]), len(set(sizes[sizes > 2])) == 1
-    for n, (j, k) in enumerate(zip(first.tolist(), second.tolist(), strict=True)):
-        counts = table[np.ix_(rows[j], rows[k])]
-        padded = np.where(counts > 0, counts, _EMPTY_CELL)
-        # psych's three conventions, which agree where no cell is empty and no value missing.
-        if sizes[j] == sizes[k] == 2:
-            counts = padded
-        elif not (alike and sizes[j] == sizes[k]) and (total := counts.sum()):
-            counts = padded * np.outer(counts.any(axis=1), counts.any(axis=0))
-            for own, margin in zip(
-                both[:, n], (counts.sum(axis=1), counts.sum(axis=0)), strict=True
-            ):
-                own[1 : len(margin)] = ndtri(np.minimum(np.cumsum(margin)[:-1] / total, 1))
-        cells[n, : sizes[j], : sizes[k]] = counts
-    if len(cells):
-        correlation[first, second] = correlation[second, first] = _likeliest(cells, *both)
+    columns = _read_columns(table, levels)
+    # Pearson's correlations of the level numbers, corrected for the coarseness of each column.
+    corrections = np.array([_polyserial_correction(column) for column in columns])
+    correlation: Matrix = np.clip(
+        _pairwise_pearson(table, columns) * np.outer(corrections, corrections), -1, 1
+    )
+    ordinal = [position for position, column in enumerate(columns) if column.level_count]
+    pairs = list(combinations(ordinal, 2))
+    if pairs:
+        first, second = np.array(pairs).T
+        polychoric = _polychoric(table, columns, pairs)
+        correlation[first, second] = polychoric
+        correlation[second, first] = polychoric
     np.fill_diagonal(correlation, 1.0)
     return correlation
 
 
-def _likeliest(cells: Matrix, row_cuts: Matrix, column_cuts: Matrix) -> Vector:
-    """The correlation under which each table is likeliest, by bisection on the slope."""
+def nearest_correlation(matrix: Matrix) -> Matrix:
+    """Give the nearest correlation matrix that has no negative eigenvalue, by Higham's method.
+
+    Correlations that were estimated pair by pair need not fit together. The method alternates
+    between removing negative eigenvalues and restoring the diagonal. A valid matrix is given back.
+    """
+    if np.linalg.eigvalsh(matrix)[0] > _LEAST_EIGENVALUE:
+        return matrix
+    unit_diagonal = matrix
+    correction = np.zeros(matrix.shape)  # Dykstra's, without which the limit is not the nearest
+    for _ in range(_MOST_PROJECTIONS):
+        start = unit_diagonal - correction
+        values, vectors = np.linalg.eigh(start)
+        semidefinite = (vectors * np.maximum(values, 0)) @ vectors.T
+        correction = semidefinite - start
+        unit_diagonal = semidefinite.copy()
+        np.fill_diagonal(unit_diagonal, 1.0)
+        if np.abs(np.diag(semidefinite) - 1).max() < _DIAGONAL_TOLERANCE:
+            break
+    root = np.sqrt(np.diag(semidefinite))
+    scaled: Matrix = semidefinite / np.outer(root, root)
+    return scaled
+
+
+@dataclass(frozen=True)
+class _Column:
+    """What the table of cross-products says about one column.
+
+    Attributes:
+        terms: The positions of its terms in the table.
+        counts: The weight of the rows at each level. It is empty for a continuous column.
+        thresholds: The lower threshold of each level, starting with minus infinity. Infinities
+            follow, up to one length for all columns.
+    """
+
+    terms: Integers
+    counts: Vector
+    thresholds: Vector
+
+    @property
+    def level_count(self) -> int:
+        """The number of levels, which is 0 for a continuous column."""
+        return len(self.counts)
+
+
+def _read_columns(table: Matrix, levels: Sequence[Vector]) -> list[_Column]:
+    """Find each column's terms, and place its thresholds by the shares of rows below them."""
+    from scipy.special import ndtri
+
+    most_levels = max(len(column_levels) for column_levels in levels)
+    columns = []
+    start = 0
+    for column_levels in levels:
+        level_count = len(column_levels)
+        terms = start + np.arange(level_count or _CONTINUOUS_TERMS)
+        start += len(terms)
+        counts = np.empty(0)
+        thresholds = np.full(most_levels + 1, np.inf)
+        if level_count:
+            counts = table[terms, terms]
+            thresholds[:level_count] = ndtri((np.cumsum(counts) - counts) / counts.sum())
+        columns.append(_Column(terms, counts, thresholds))
+    return columns
+
+
+def _polyserial_correction(column: _Column) -> float:
+    """Give the factor from a correlation with a column's levels to one with its normal variable."""
+    if not column.level_count:
+        return 1.0
+    sd = np.sqrt(np.cov(np.arange(column.level_count), aweights=column.counts, ddof=0))
+    # The standard deviation, over the sum of the normal densities at the thresholds.
+    correction = sd * np.sqrt(2 * np.pi) / np.exp(-(column.thresholds**2) / 2).sum()
+    if column.level_count == 2:
+        # psych's biserial correlation takes the other column's standard deviation with n - 1.
+        correction *= np.sqrt(1 - 1 / column.counts.sum())
+    return float(correction)
+
+
+def _pairwise_pearson(table: Matrix, columns: Sequence[_Column]) -> Matrix:
+    """Give Pearson's correlations over the rows that have both columns, or 0 where undefined.
+
+    The values of an ordinal column are taken to be 0, 1, 2 and so on.
+    """
+    # These three (p, terms) matrices turn a column's terms into 1, its value and its square.
+    powers = np.zeros((3, len(columns), len(table)))
+    for position, column in enumerate(columns):
+        if column.level_count:
+            level_numbers = np.arange(column.level_count)
+            powers[:, position, column.terms] = level_numbers ** np.arange(3)[:, None]
+        else:
+            powers[:, position, column.terms] = np.eye(_CONTINUOUS_TERMS)
+    known, value, square = powers
+    # Entry (j, k) of each is a sum for column j, over the rows in which column k is known too.
+    counts = known @ table @ known.T
+    sums = value @ table @ known.T
+    squares = square @ table @ known.T
+    with np.errstate(all="ignore"):
+        centred_squares = squares - sums**2 / counts
+        centred_products = value @ table @ value.T - sums * sums.T / counts
+        pearson: Matrix = centred_products / np.sqrt(centred_squares * centred_squares.T)
+    return np.nan_to_num(pearson)
+
+
+def _polychoric(
+    table: Matrix, columns: Sequence[_Column], pairs: Sequence[tuple[int, int]]
+) -> Vector:
+    """Give the polychoric correlation of each pair of ordinal columns.
+
+    psych has three conventions for empty cells and for thresholds, which are followed here. They
+    agree where no cell is empty and no value is missing.
+    """
+    most_levels = max(column.level_count for column in columns)
+    rating_lengths = {column.level_count for column in columns if column.level_count > 2}
+    cells = np.zeros((len(pairs), most_levels, most_levels))
+    row_thresholds = np.array([columns[first].thresholds for first, _ in pairs])
+    column_thresholds = np.array([columns[second].thresholds for _, second in pairs])
+    for pair, (first, second) in enumerate(pairs):
+        counts = table[np.ix_(columns[first].terms, columns[second].terms)]
+        height, width = counts.shape
+        corrected = np.where(counts > 0, counts, _EMPTY_CELL)
+        total = counts.sum()
+        if height == width == 2:
+            # Two yes-or-no answers: empty cells are corrected.
+            counts = corrected
+        elif total and (height != width or len(rating_lengths) > 1):
+            # Scales of mixed lengths: empty cells are corrected at the levels that occur, and the
+            # pair gets thresholds of its own.
+            counts = corrected * np.outer(counts.any(axis=1), counts.any(axis=0))
+            row_thresholds[pair, 1:height] = _inner_thresholds(counts.sum(axis=1), total)
+            column_thresholds[pair, 1:width] = _inner_thresholds(counts.sum(axis=0), total)
+        # Otherwise all ratings have one length, and the counts stay as they are.
+        cells[pair, :height, :width] = counts
+    return _likeliest_correlations(cells, row_thresholds, column_thresholds)
+
+
+def _inner_thresholds(counts: Vector, total: float) -> Vector:
+    """Give the thresholds between levels. Corrected counts can exceed the total that was seen."""
+    from scipy.special import ndtri
+
+    thresholds: Vector = ndtri(np.minimum(np.cumsum(counts)[:-1] / total, 1))
+    return thresholds
+
+
+def _likeliest_correlations(
+    cells: Matrix, row_thresholds: Matrix, column_thresholds: Matrix
+) -> Vector:
+    """Find the correlation under which each contingency table is likeliest, for all at once.
+
+    It bisects on the slope of the log likelihood. As in Owen's formula for the bivariate normal
+    distribution, h and k are the corners of the cells and r is the correlation.
+
+    Args:
+        cells: The (pairs, levels, levels) counts.
+        row_thresholds: The (pairs, levels + 1) edges of the tables' rows.
+        column_thresholds: The same for their columns.
+    """
     from scipy.special import ndtr, owens_t
 
-    # Owen's formula divides by each cut, and nothing lies beyond 9 standard deviations.
-    h, k = (np.clip(np.where(cuts == 0, 1e-12, cuts), -9, 9) for cuts in (row_cuts, column_cuts))
-    h, k = h[:, :, None], k[:, None, :]
-    base = (ndtr(h) + ndtr(k) - (h * k < 0)) / 2
-    r, step = np.zeros((len(cells), 1, 1)), 1.0
-    while (step := step / 2) > 1e-9:
+    h = _finite_and_nonzero(row_thresholds)[:, :, None]
+    k = _finite_and_nonzero(column_thresholds)[:, None, :]
+    part_without_r = (ndtr(h) + ndtr(k) - (h * k < 0)) / 2
+    r = np.zeros((len(cells), 1, 1))
+    step = 1.0
+    for _ in range(_BISECTIONS):
         root = np.sqrt(1 - r * r)
-        below = base - owens_t(h, (k - r * h) / (h * root)) - owens_t(k, (h - r * k) / (k * root))
+        cumulative = (
+            part_without_r
+            - owens_t(h, (k - r * h) / (h * root))
+            - owens_t(k, (h - r * k) / (k * root))
+        )
+        # The derivative of that by r is the density. Its positive factor cannot change a sign.
         density = np.exp((2 * r * h * k - h * h - k * k) / (2 * root**2))
-        chance, slope = (np.diff(np.diff(corners, axis=1), axis=2) for corners in (below, density))
-        r += step * np.sign((cells * slope / np.maximum(chance, 1e-15)).sum((1, 2), keepdims=True))
+        probability = np.maximum(_within_cells(cumulative), _LEAST_PROBABILITY)
+        slope = (cells * _within_cells(density) / probability).sum((1, 2), keepdims=True)
+        step /= 2
+        r += step * np.sign(slope)
     return r.ravel()
 
 
-def nearest_correlation(matrix: Matrix) -> Matrix:
-    """The nearest correlation matrix with no negative eigenvalue, by Higham's projections."""
-    nearest, correction = matrix, np.zeros(matrix.shape)
-    if np.linalg.eigvalsh(matrix)[0] > -1e-12:
-        return matrix
-    for _ in range(500):
-        values, vectors = np.linalg.eigh(start := nearest - correction)
-        definite = (vectors * np.maximum(values, 0)) @ vectors.T
-        nearest, correction = definite.copy(), definite - start
-        np.fill_diagonal(nearest, 1.0)
-        if np.abs(np.diag(definite) - 1).max() < 1e-10:
-            break
-    root = np.sqrt(np.diag(definite))
-    scaled: Matrix = definite / np.outer(root, root)
-    return scaled
+def _finite_and_nonzero(thresholds: Matrix) -> Matrix:
+    nonzero = np.where(thresholds == 0, _NEAR_ZERO, thresholds)
+    return np.clip(nonzero, -_FURTHEST_THRESHOLD, _FURTHEST_THRESHOLD)
+
+
+def _within_cells(at_corners: Matrix) -> Matrix:
+    """Turn a cumulative function at the corners of each table's cells into its amount in each."""
+    return np.diff(np.diff(at_corners, axis=1), axis=2)

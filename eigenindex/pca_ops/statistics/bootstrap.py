@@ -1,4 +1,9 @@
-"""Refitting rows in memory, and rank intervals from bootstrap samples of entities."""
+"""Refitting an index on rows in memory, and the rank intervals that come from such refits.
+
+After a small or medium table is ranked, a run asks how sure the ranks are. It draws entities with
+replacement, refits the weights on each draw, and ranks all rows under each set of weights. The
+analyses of sensitivity and uncertainty refit a `Sample` too, under other methods.
+"""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,76 +17,122 @@ from eigenindex.pca_ops.composite.aggregations import weighted_sum
 from eigenindex.pca_ops.composite.nodes import Node
 from eigenindex.pca_ops.composite.recipe import Recipe
 from eigenindex.pca_ops.composite.scoring import snap
-from eigenindex.pca_ops.composite.tree import SufficientStatistics, fit_tree, on_rows
+from eigenindex.pca_ops.composite.tree import Derivation, SufficientStatistics, fit_tree, on_rows
+from eigenindex.pca_ops.decomposition.moments import FEWEST_ROWS
 from eigenindex.pca_ops.statistics.ranks import ranks
 
-REPLICATES = 200
+# An interval covers this share of the replicates. With 200 of them, about ten lie beyond each end,
+# so that no single draw decides it.
 LEVEL = 0.9
+REPLICATES = 200
 
 
 @dataclass(frozen=True)
 class Sample:
-    """(p, n) prepared values in memory. Those with a weight above zero are fitted."""
+    """Prepared values in memory, on which an index can be refitted.
+
+    Attributes:
+        x: The (p, n) prepared values of all the rows that are to be scored.
+        weights: What each row counts for in a fit. Those with 0 are only scored.
+        entropy: Whether a method will need the entropy of the columns.
+        correlation: A matrix to analyse in place of Pearson's, such as the polychoric one.
+    """
 
     x: Matrix
     weights: Vector
-    entropy: bool = False  # whether a method needs theirs
-    correlation: Matrix | None = None  # to be analysed in place of their own
-
-    def _see(self, x: Matrix, entropy: bool) -> SufficientStatistics:
-        if len(rows := np.flatnonzero(self.weights)) < 3:
-            raise refusal("intervals.too_few_rows")
-        return SufficientStatistics.of(x.take(rows, axis=1), self.weights[rows], entropy)
+    entropy: bool = False
+    correlation: Matrix | None = None
 
     @cached_property
     def seen(self) -> SufficientStatistics:
-        """Of the fitted rows."""
-        return replace(self._see(self.x, self.entropy), correlation=self.correlation)
+        """The statistics of the fitted rows."""
+        statistics = self._summarise(self.x, entropy=self.entropy)
+        return replace(statistics, correlation=self.correlation)
 
     def fit(self, recipe: Recipe, usable: Mask | None = None) -> Node:
-        """The tree that a run would fit."""
-        return on_rows(fit_tree(self.seen, recipe, usable), lambda f: self._see(f(self.x), True))
+        """Fit the tree that a run would fit, maybe with only the `usable` indicators.
+
+        Raises:
+            InputError: If a run would refuse these rows.
+        """
+
+        def summarise(derive: Derivation) -> SufficientStatistics:
+            return self._summarise(derive(self.x), entropy=True)
+
+        return on_rows(fit_tree(self.seen, recipe, usable), summarise)
 
     def standard(self, tree: Node) -> Vector:
-        """The multipliers that give a linear tree's score with variance 1."""
-        own = tree.coefficients(len(self.x))
-        return own / float(np.sqrt(self.seen.moments.covariance_of(own[:, None]).item()))
+        """Give the (p,) multipliers that make a linear tree's score have a variance of 1."""
+        coefficients = tree.coefficients(len(self.x))
+        return coefficients / self.seen.moments.sd_of(coefficients)
 
     def scores(self, tree: Node) -> Vector:
-        """Every row's score. One that is centred gets a variance of 1."""
-        centred = tree.linear and not tree.mean
-        return snap(
-            weighted_sum(self.standard(tree), self.x) if centred else tree.score(self.x), 1.0
-        )
+        """Give every row a score that ranks it as the tree does.
+
+        A linear score that is centred has an arbitrary unit. It gets a variance of 1, so that it
+        can be rounded like the others.
+        """
+        if tree.linear and not tree.mean:
+            return snap(weighted_sum(self.standard(tree), self.x), sd=1.0)
+        return snap(tree.score(self.x), sd=1.0)
+
+    def _summarise(self, values: Matrix, *, entropy: bool) -> SufficientStatistics:
+        """Summarise the fitted rows of (m, n) values."""
+        rows = np.flatnonzero(self.weights)
+        if len(rows) < FEWEST_ROWS:
+            raise refusal("intervals.too_few_rows")
+        fitted_values = values.take(rows, axis=1)
+        return SufficientStatistics.of(fitted_values, self.weights[rows], entropy=entropy)
 
 
 def replicate_weights(sample: Sample, entity: Integers, recipe: Recipe) -> Matrix:
-    """The (replicates, p) multipliers of a linear index, on entities drawn with replacement.
+    """Refit a linear index on entities drawn with replacement, with a fixed seed.
 
-    `entity` numbers the entities from 0 in an order that does not depend on the source's. Signs
-    are chosen afresh in each replicate, and one that breaks a direction is kept. One with no
-    defined score, such as a draw of two distinct rows, is left out.
+    All the periods of an entity are drawn together. Signs are chosen afresh in each replicate, and
+    one whose weights oppose a direction is kept. One without a defined score, such as a draw of
+    only two distinct rows, is left out.
+
+    Args:
+        sample: The rows.
+        entity: A number for each row's entity, in an order that does not depend on the source's.
+        recipe: How to fit.
+
+    Returns:
+        The (replicates, p) multipliers of the prepared values, each for a score of variance 1.
     """
     generator = np.random.default_rng(0)
-    _, entity = np.unique(entity, return_inverse=True)
-    count, recipe, found = int(entity.max()) + 1, replace(recipe, rough=True), []
+    distinct, entity_of_row = np.unique(entity, return_inverse=True)
+    entities = len(distinct)
+    recipe = replace(recipe, rough=True)
+    multipliers = []
     for _ in range(REPLICATES):
-        draws = np.bincount(generator.integers(0, count, count), minlength=count)
-        drawn = replace(sample, weights=sample.weights * draws[entity])
+        times_drawn = np.bincount(generator.integers(0, entities, entities), minlength=entities)
+        drawn = replace(sample, weights=sample.weights * times_drawn[entity_of_row])
         with suppress(InputError):
-            found.append(drawn.standard(drawn.fit(recipe)))
-    return np.array(found).reshape(-1, len(sample.x))
+            multipliers.append(drawn.standard(drawn.fit(recipe)))
+    return np.array(multipliers).reshape(-1, len(sample.x))
 
 
 def rank_interval(
     replicates: Matrix, centred: Matrix, rank: Integers, period: Integers | None
 ) -> tuple[Integers, Integers]:
-    """Each row's best and worst rank over the central 90% of replicates, its own included."""
-    # Each distinct row is scored once, so that equal rows get exactly equal scores.
+    """Give each row's best and worst rank over the central `LEVEL` of the replicates.
+
+    Args:
+        replicates: The result of `replicate_weights`, with at least one replicate.
+        centred: The rows' (p, n) centred values.
+        rank: Their published ranks. An interval is widened to include its row's.
+        period: The period within which each row is ranked, if there are periods.
+    """
+    # Each distinct row is scored once, so that equal rows get exactly equal scores. Comparing rows
+    # as bytes is much faster than `np.unique` along an axis.
     rows = np.ascontiguousarray(centred.T)
-    as_bytes = rows.view(f"V{rows.shape[1] * 8}").ravel()
-    _, firsts, copies = np.unique(as_bytes, return_index=True, return_inverse=True)
-    scores = snap(replicates @ rows[firsts].T, 1.0)[:, copies]
-    drawn = np.sort([ranks(one, period) for one in scores], axis=0)
-    tail = int((len(drawn) - 1) * (1 - LEVEL) / 2)
-    return np.minimum(drawn[tail], rank), np.maximum(drawn[-1 - tail], rank)
+    row_bytes = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
+    _, distinct_rows, distinct_of_row = np.unique(row_bytes, return_index=True, return_inverse=True)
+    scores = snap(replicates @ rows[distinct_rows].T, sd=1.0)[:, distinct_of_row]
+
+    sorted_ranks = np.sort([ranks(replicate, period) for replicate in scores], axis=0)
+    left_out = int((len(sorted_ranks) - 1) * (1 - LEVEL) / 2)
+    best = np.minimum(sorted_ranks[left_out], rank)
+    worst = np.maximum(sorted_ranks[-1 - left_out], rank)
+    return best, worst

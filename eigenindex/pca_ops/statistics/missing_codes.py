@@ -1,4 +1,9 @@
-"""Numbers such as -999 that stand for "missing": finding them, and what is said of them."""
+"""Finding numbers such as -999 that stand for "missing", and wording what is found.
+
+Left in a column, such a code would put its rows first or last. Validation and importing both look
+for them. A value is suspect if it is a customary code, lies at an end of its column, and is far
+from the column's other values.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,30 +15,60 @@ import numpy as np
 from eigenindex.messages import listed, msg
 from eigenindex.pca_ops.arrays import Vector
 
+# To keep a message readable, it names this many rows of a code, and details this many codes.
 EXAMPLES = 5
 MOST_DETAILED = 12
 
+# The codes of surveys for "refused", "does not know" and the like.
+_SHORT_CODES = (-1, -7, -8, -9, -66, -77, -88, -97, -98, -99, 9, 77, 88, 97, 98, 99)
+# The ends of 16-bit and 32-bit integers and of 32-bit floats, which instruments and rasters write.
+_INTEGER_LIMITS = (-(2**15), 2**15 - 1, -(2**31), 2**31 - 1)
+_FLOAT32_LIMITS = (-3.4028235e38, 3.4028235e38)
+_SHORT_DECIMAL_CODES = (-9.9, -9.99, -99.9, -99.99, 99.9, 99.99, -999.25)
+# A float64 holds every whole number of up to 15 digits.
+_MOST_DIGITS = 15
+_MOST_DIGITS_BEFORE_DECIMALS = 6
 
-def _known() -> frozenset[float]:
-    whole = {-1, 9, 99, 98, 97, 88, 77, -9, -8, -7, -99, -98, -97, -88, -77, -66}
-    whole |= {-(2**15), 2**15 - 1, -(2**31), 2**31 - 1}
-    fractions = {-9.9, -9.99, -99.9, -99.99, 99.9, 99.99, -999.25, -3.4028235e38, 3.4028235e38}
-    for length in range(3, 16):
-        ones, nines = int("1" * length), int("9" * length)
-        digits = range(1, 10) if length > 3 else (6, 7, 8, 9)
-        sizes = {digit * ones for digit in digits} | {nines - less for less in (1, 2, 3)}
+# These limits were chosen by judgement, to tell codes from real values that look like them. A code
+# of one or two digits is often a real value, so it has to lie further out than a long one.
+_SHORT_BELOW = 100
+_ONE_DIGIT_BELOW = 10
+# A negative code stands out if it is this many times as negative as any other value.
+_TIMES_MORE_NEGATIVE = 5
+
+
+def _customary_codes() -> frozenset[float]:
+    """List the short codes, the limits of types, and long codes like 999, -8888 and 9999.99."""
+    whole = {*_SHORT_CODES, *_INTEGER_LIMITS}
+    decimal = {*_SHORT_DECIMAL_CODES, *_FLOAT32_LIMITS}
+    for length in range(3, _MOST_DIGITS + 1):
+        ones = int("1" * length)
+        nines = 9 * ones
+        sizes = {6 * ones, 7 * ones, 8 * ones, nines, nines - 1, nines - 2, nines - 3}
+        if length > 3:  # 111 to 555 are too often real
+            sizes |= {digit * ones for digit in range(1, 6)}
         whole |= sizes | {-size for size in sizes}
-        if length < 7:
-            fractions |= {sign * (nines + part) for sign in (1, -1) for part in (0.9, 0.99)}
-    return frozenset([*map(float, whole), *fractions, *(float(np.float32(f)) for f in fractions)])
+        if length <= _MOST_DIGITS_BEFORE_DECIMALS:
+            decimal |= {nines + 0.9, nines + 0.99, -(nines + 0.9), -(nines + 0.99)}
+    # A column of 32-bit floats holds a slightly different number for each decimal code.
+    as_float32 = {float(np.float32(code)) for code in decimal}
+    return frozenset({float(code) for code in whole} | decimal | as_float32)
 
 
-CODES = _known()
+CODES = _customary_codes()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Suspect:
-    """A code in a column, and the range of that column's other values."""
+    """A customary code at an end of a column.
+
+    Attributes:
+        column: The column's position.
+        code: The value.
+        rows: How many rows have it.
+        low: The lowest of the column's values that is no code. NaN if there is none.
+        high: The highest such value.
+    """
 
     column: int
     code: float
@@ -43,25 +78,46 @@ class Suspect:
 
     @property
     def is_far(self) -> bool:
-        """Whether it lies too far out to be a value. A short code has to lie further."""
-        gap, span = max(self.low - self.code, self.code - self.high), self.high - self.low
-        if not 0 < gap < np.inf:
+        """Whether it lies too far from the other values to be one of them."""
+        distance = max(self.low - self.code, self.code - self.high)
+        span = self.high - self.low
+        if not 0 < distance < np.inf:
             return False
         if self.code == -1:
-            return self.low >= 10
-        if 0 < self.code < 100:
-            return self.code > self.high and gap > 3 * span
-        # However wide a column is, a lone minus sign in it stands out.
-        if self.code < 5 * min(self.low, 0):
-            if self.code < -100 or (self.low >= 0 and (self.code < -10 or self.rows > 1)):
-                return True
-            return gap > span / 2
-        return gap > span / (4 if self.rows > 2 and abs(self.code) > 100 else 1)
+            # It is a common real value, unless all the others are well above zero.
+            return self.low >= _ONE_DIGIT_BELOW
+        if 0 < self.code < _SHORT_BELOW:
+            return self.code > self.high and distance > 3 * span
+        if self.code < _TIMES_MORE_NEGATIVE * min(self.low, 0):
+            return self._stands_out_by_sign or distance > span / 2
+        if self.rows > 2 and abs(self.code) > _SHORT_BELOW:
+            # Several rows would hardly share this very value by chance.
+            return distance > span / 4
+        return distance > span
+
+    @property
+    def _stands_out_by_sign(self) -> bool:
+        """Whether a code far below zero is suspect however wide its column is."""
+        if self.code < -_SHORT_BELOW:
+            return True
+        is_only_negative = self.low >= 0
+        return is_only_negative and (self.code < -_ONE_DIGIT_BELOW or self.rows > 1)
 
 
 @dataclass(frozen=True)
 class Tails:
-    """The codes at either end of each column, and the extremes of what lies between."""
+    """The codes at either end of each of p columns, and the extremes of what lies between them.
+
+    Attributes:
+        low: The (p,) lowest values once the codes are set aside, or NaN if none is left.
+        high: The (p,) highest such values.
+        codes: The number of rows, by the column's position and the code.
+
+    Example:
+        >>> ages = np.array([34.0, 51.0, -999.0, 27.0])
+        >>> Tails.of([ages], low=np.array([-999.0]), high=np.array([51.0])).suspects()
+        [Suspect(column=0, code=-999.0, rows=1, low=27.0, high=51.0)]
+    """
 
     low: Vector
     high: Vector
@@ -69,40 +125,64 @@ class Tails:
 
     @classmethod
     def of(cls, x: Sequence[Vector], low: Vector, high: Vector) -> Self:
-        """The tails of some columns. Only a column with a code for an extreme is read."""
-        tails = cls(low.copy(), high.copy(), Counter())
-        ends = enumerate(zip(low.tolist(), high.tolist(), strict=True))
-        for j in [j for j, both in ends if not CODES.isdisjoint(both)]:
-            values = x[j]
-            for end, pick in ((tails.low, np.fmin), (tails.high, np.fmax)):
-                while (code := float(end[j])) in CODES:
+        """Find the tails of some columns, given their extremes.
+
+        Only a column that has a code for an extreme is read, so this usually costs nothing.
+        """
+        inner_low = low.copy()
+        inner_high = high.copy()
+        codes = Counter[tuple[int, float]]()
+        for column, extremes in enumerate(zip(low.tolist(), high.tolist(), strict=True)):
+            if CODES.isdisjoint(extremes):
+                continue
+            values = x[column]
+            for inner_end, outermost in ((inner_low, np.fmin), (inner_high, np.fmax)):
+                # One code can hide another behind it, as 999 does 998.
+                while float(inner_end[column]) in CODES:
+                    code = float(inner_end[column])
                     others = values[values != code]
-                    tails.codes[j, code] += len(values) - len(others)
-                    values, end[j] = others, pick.reduce(others, initial=np.nan)
-        return tails
+                    codes[column, code] += len(values) - len(others)
+                    values = others
+                    inner_end[column] = outermost.reduce(values, initial=np.nan)
+        return cls(inner_low, inner_high, codes)
 
     def merge(self, other: "Tails") -> "Tails":
-        """The tails of both sets of rows."""
-        low, high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
-        return Tails(low, high, self.codes + other.codes)
+        """Give the tails of both sets of rows."""
+        return Tails(
+            low=np.fmin(self.low, other.low),
+            high=np.fmax(self.high, other.high),
+            codes=self.codes + other.codes,
+        )
 
     def suspects(self) -> list[Suspect]:
-        """The codes that lie far outside the rest of their column."""
-        found = (
-            Suspect(j, code, rows, float(self.low[j]), float(self.high[j]))
-            for (j, code), rows in sorted(self.codes.items())
-        )
-        return [one for one in found if one.is_far]
+        """List the codes that lie far outside the rest of their column."""
+        suspects = []
+        for (column, code), rows in sorted(self.codes.items()):
+            low = float(self.low[column])
+            high = float(self.high[column])
+            suspect = Suspect(column=column, code=code, rows=rows, low=low, high=high)
+            if suspect.is_far:
+                suspects.append(suspect)
+        return suspects
 
 
 def written(code: float) -> str:
-    """A code as it is typed."""
-    digits = 7 if abs(code) < 1e4 else 8
-    return f"{code:.0f}" if code % 1 == 0 and abs(code) < 1e16 else f"{code:.{digits}g}"
+    """Write a code as a user would type it, without the stray digits of a 32-bit float.
+
+    Example:
+        >>> written(-999.0), written(float(np.float32(99.99)))
+        ('-999', '99.99')
+    """
+    if code % 1 == 0 and abs(code) < 10 ** (_MOST_DIGITS + 1):
+        return f"{code:.0f}"
+    # A 32-bit float has seven sure digits, but a long code like 999999.99 needs eight.
+    if abs(code) < 10_000:
+        return f"{code:.7g}"
+    return f"{code:.8g}"
 
 
 def described(name: str, suspect: Suspect, rows: Sequence[str]) -> str:
-    """The column, the value and the first rows that have it."""
+    """Word a suspect code, given its column's name and the names of the first rows that have it."""
     return msg(
         "codes.found",
         name=name,

@@ -1,4 +1,9 @@
-"""Each column's standard deviation within groups of rows, batch by batch, ignoring gaps."""
+"""Each column's count, mean and spread within groups of rows, batch by batch and despite gaps.
+
+Validation keeps these for each period, to find constant columns, to describe the indicators and to
+give the gates something to compare. Scoring keeps them for each cluster. Unlike `Moments`, they
+treat every column by itself, and so need no complete rows.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,10 +13,26 @@ import numpy as np
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.statistics.ranks import in_groups
 
+# A standard deviation under this fraction of the mean is the rounding of a constant column.
+_LEAST_RELATIVE_SD = 1e-13
+
 
 @dataclass(frozen=True)
 class Spread:
-    """Counts, means and centred sums of squares and cubes, each of shape (p, groups)."""
+    """Summaries of p columns in some groups. Every field has the shape (p, groups).
+
+    Attributes:
+        count: The number of values that are not gaps.
+        mean: Their mean, or 0 if there are none.
+        squares: The sum of their squared differences from that mean.
+        cubes: The sum of the cubed differences, from which the skewness follows.
+
+    Example:
+        >>> x = np.array([[1.0, 3.0, np.nan, 10.0, 10.0]])
+        >>> spread = Spread.of(x, group=np.array([0, 0, 0, 1, 1]), groups=2)
+        >>> spread.mean, spread.sd().round(2)
+        (array([[ 2., 10.]]), array([[1.41, 0.  ]]))
+    """
 
     count: Matrix
     mean: Matrix
@@ -20,76 +41,110 @@ class Spread:
 
     @classmethod
     def of(cls, x: Matrix, group: Integers | None, groups: int) -> Self:
-        """The spread of (p, n) data in which NaN is a gap."""
-        spread = cls(*np.zeros((4, len(x), groups)))
-        if x.shape[1] == 0:
-            return spread
-        if group is None:
-            return cls(*_of_all(x)[:, :, None])
-        order = in_groups(group)
-        x, group = x.take(order, axis=1), group[order]
-        present, starts, sizes = np.unique(group, return_index=True, return_counts=True)
-        gaps = np.isnan(x)
-        x[gaps] = 0.0
-        count = sizes - np.add.reduceat(gaps, starts, axis=1, dtype=np.int64)
-        mean = np.add.reduceat(x, starts, axis=1) / np.maximum(count, 1)
-        x -= np.repeat(mean, sizes, axis=1)
-        x[gaps] = 0.0
-        spread.count[:, present] = count
-        spread.mean[:, present] = mean
-        spread.squares[:, present] = np.add.reduceat(squared := x * x, starts, axis=1)
-        spread.cubes[:, present] = np.add.reduceat(np.multiply(squared, x, out=x), starts, axis=1)
-        return spread
+        """Summarise (p, n) data in which NaN is a gap.
 
-    def merge(self, other: "Spread") -> "Spread":
-        """The spread of both sets of rows."""
-        count = self.count + other.count
-        share = other.count / np.maximum(count, 1)
-        delta = other.mean - self.mean
-        squares = self.squares + other.squares + delta**2 * self.count * share
-        cubes = self.cubes + other.cubes + delta**3 * self.count * share * (1 - 2 * share)
-        cubes += 3 * delta * ((1 - share) * other.squares - share * self.squares)
-        return Spread(count, self.mean + delta * share, squares, cubes)
+        Args:
+            x: The data, which is left as it is.
+            group: Each row's group, counted from 0. None puts all rows in one.
+            groups: The number of groups, including any that have no row here.
+        """
+        if x.shape[1] and group is None:
+            return cls.from_array(_summarise_all(x)[:, :, None])
+        figures = np.zeros((4, len(x), groups))
+        if x.shape[1] and group is not None:
+            present, of_present = _summarise_groups(x, group)
+            figures[:, :, present] = of_present
+        return cls.from_array(figures)
 
-    def pooled(self) -> "Spread":
-        """The spread of all the groups as one."""
-        count = self.count.sum(axis=1, keepdims=True)
-        mean = (self.count * self.mean).sum(axis=1, keepdims=True) / np.maximum(count, 1)
-        delta = self.mean - mean
-        squares = self.squares + self.count * delta**2
-        cubes = self.cubes + 3 * delta * self.squares + self.count * delta**3
-        return Spread(count, mean, *(one.sum(axis=1, keepdims=True) for one in (squares, cubes)))
+    @classmethod
+    def from_array(cls, figures: Matrix) -> Self:
+        """Undo `as_array`."""
+        count, mean, squares, cubes = figures
+        return cls(count=count, mean=mean, squares=squares, cubes=cubes)
 
     def as_array(self) -> Matrix:
-        """The four figures, one after another."""
+        """Give the four fields as one (4, p, groups) array, for storing."""
         return np.array([self.count, self.mean, self.squares, self.cubes])
 
+    def merge(self, other: "Spread") -> "Spread":
+        """Give the spread of both sets of rows, by the pairwise update of central moments."""
+        count = self.count + other.count
+        other_share = other.count / np.maximum(count, 1)
+        difference = other.mean - self.mean
+        squares = self.squares + other.squares + difference**2 * self.count * other_share
+        cubes_between = difference**3 * self.count * other_share * (1 - 2 * other_share)
+        cubes = self.cubes + other.cubes + cubes_between
+        cubes += 3 * difference * ((1 - other_share) * other.squares - other_share * self.squares)
+        mean = self.mean + difference * other_share
+        return Spread(count=count, mean=mean, squares=squares, cubes=cubes)
+
+    def pooled(self) -> "Spread":
+        """Give the spread of all the groups as one."""
+        count = self.count.sum(axis=1, keepdims=True)
+        mean = (self.count * self.mean).sum(axis=1, keepdims=True) / np.maximum(count, 1)
+        difference = self.mean - mean
+        squares = self.squares + self.count * difference**2
+        cubes = self.cubes + 3 * difference * self.squares + self.count * difference**3
+        return Spread(
+            count=count,
+            mean=mean,
+            squares=squares.sum(axis=1, keepdims=True),
+            cubes=cubes.sum(axis=1, keepdims=True),
+        )
+
     def sd(self) -> Matrix:
-        """Sample standard deviations: NaN under two values, exactly 0 for a constant."""
+        """Give the sample standard deviations: NaN under two values, and exactly 0 if constant."""
         sd = np.sqrt(self.squares / np.where(self.count > 1, self.count - 1, np.nan))
-        return np.where(sd <= 1e-13 * np.abs(self.mean), 0.0, sd)
-
-
-def _of_all(x: Matrix) -> Matrix:
-    ones, count = np.ones(x.shape[1]), np.full(len(x), float(x.shape[1]))
-    sums, gaps = x.dot(ones), np.empty(0, np.int64)
-    x = x.copy()
-    if np.isnan(sums).any():
-        gaps = np.flatnonzero(np.isnan(x))
-        x.ravel()[gaps] = 0.0
-        sums, count = x.dot(ones), count - np.bincount(gaps // len(ones), minlength=len(x))
-    mean = sums / np.maximum(count, 1)
-    x -= mean[:, None]
-    x.ravel()[gaps] = 0.0
-    return np.array([count, mean, np.einsum("ij,ij->i", x, x), cubes_of(x)])
+        return np.where(sd <= _LEAST_RELATIVE_SD * np.abs(self.mean), 0.0, sd)
 
 
 def cubes_of(x: Matrix) -> Vector:
-    """Each column's sum of cubes."""
+    """Give each column's sum of cubes, without an array of the cubes themselves."""
     sums: Vector = np.einsum("ij,ij,ij->i", x, x, x)
     return sums
 
 
 def extremes(x: Matrix) -> tuple[Vector, Vector]:
-    """The lowest and the highest value of each column, NaN for one that has only gaps."""
+    """Give the lowest and the highest value of each column, or NaN for one that has only gaps."""
     return np.fmin.reduce(x, axis=1, initial=np.nan), np.fmax.reduce(x, axis=1, initial=np.nan)
+
+
+def _summarise_all(x: Matrix) -> Matrix:
+    """Give the (4, p) figures of all rows together. Every batch of a run comes through here."""
+    columns, rows = x.shape
+    ones = np.ones(rows)
+    count = np.full(columns, float(rows))
+    sums = x.dot(ones)
+    centred = x.copy()
+    # A sum is NaN if any term is, so data without gaps is never searched for them.
+    gap_cells = np.empty(0, np.int64)
+    if np.isnan(sums).any():
+        gap_cells = np.flatnonzero(np.isnan(centred))
+        centred.ravel()[gap_cells] = 0.0
+        sums = centred.dot(ones)
+        count -= np.bincount(gap_cells // rows, minlength=columns)
+    mean = sums / np.maximum(count, 1)
+    centred -= mean[:, None]
+    centred.ravel()[gap_cells] = 0.0
+    return np.array([count, mean, np.einsum("ij,ij->i", centred, centred), cubes_of(centred)])
+
+
+def _summarise_groups(x: Matrix, group: Integers) -> tuple[Integers, Matrix]:
+    """Give the m groups that occur, and their (4, p, m) figures.
+
+    The rows are copied in the order of their groups, so that each sum is over one stretch.
+    """
+    order = in_groups(group)
+    present, starts, sizes = np.unique(group[order], return_index=True, return_counts=True)
+    centred = x.take(order, axis=1)
+    gaps = np.isnan(centred)
+    centred[gaps] = 0.0
+    count = sizes - np.add.reduceat(gaps, starts, axis=1, dtype=np.int64)
+    mean = np.add.reduceat(centred, starts, axis=1) / np.maximum(count, 1)
+    centred -= np.repeat(mean, sizes, axis=1)
+    centred[gaps] = 0.0
+    powers = centred * centred
+    squares = np.add.reduceat(powers, starts, axis=1)
+    powers *= centred
+    cubes = np.add.reduceat(powers, starts, axis=1)
+    return present, np.array([count, mean, squares, cubes])
