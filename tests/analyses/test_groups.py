@@ -172,5 +172,5 @@ def test_the_subspaces_combinations_are_the_elastic_nets():
     )
     sizes = np.abs(net.fit(rows[1:].T, rows[0]).coef_)
     np.testing.assert_allclose(
-        subspaces._combinations(rows)[0], [0, *sizes / sizes.sum()], atol=1e-6
+        subspaces._sparse_combinations(rows)[0], [0, *sizes / sizes.sum()], atol=1e-6
     )
