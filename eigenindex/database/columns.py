@@ -1,8 +1,12 @@
-"""Finding a definition's columns in a table, and reading them as keys and numbers."""
+"""Finding a definition's columns in a table, and reading them as keys, groups and numbers.
+
+A source's columns may be of any SQL type. A `Column` gives the SQL that brings one into the few
+forms that a run works with, so that every query reads it in the same way.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from eigenindex.database import sql
@@ -13,16 +17,25 @@ from eigenindex.schemas.definition.settings import fold
 _NUMERIC = re.compile(
     r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|BOOLEAN|BIGNUM|.?NULL.?|DECIMAL\(.*\)"
 )
-# These come back from Arrow and Parquet unchanged. Other keys travel as text.
+# The types that come back from Arrow and Parquet unchanged.
 _PORTABLE = re.compile(r"U?(TINY|SMALL|BIG)INT|U?INTEGER|VARCHAR|DATE|BOOLEAN|DOUBLE|FLOAT")
 # Stricter than a cast, which also reads 1_000, 0x10 and nan.
 _PLAIN_NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
+# Beyond this many absent names the table is probably the wrong one, and the rest are only listed.
 _MOST_SUGGESTIONS = 20
+_MOST_NAMES_SHOWN = 25
 
 
 @dataclass(frozen=True)
 class Column:
-    """A column of the source: its own name, its SQL type, and how a query refers to it."""
+    """A column of the source.
+
+    Attributes:
+        name: Its name as the source spells it.
+        type: Its type in DuckDB, such as ``VARCHAR``.
+        ref: The SQL that reads it. That is its quoted name, its alias in a scratch copy, or an
+            expression.
+    """
 
     name: str
     type: str
@@ -39,13 +52,19 @@ class Column:
         return self.is_text or bool(_NUMERIC.fullmatch(self.type))
 
     def as_text(self) -> str:
-        """SQL for its trimmed text; blank is NULL."""
+        """Give SQL for its text without outer spaces, which is NULL where it is blank."""
         return f"nullif(trim(CAST({self.ref} AS VARCHAR), {sql.text(sql.SPACES)}), '')"
 
     def as_number(self) -> str:
-        """SQL for a DOUBLE. Text that is not a number becomes infinity, which fails validation."""
+        """Give SQL for its value as a DOUBLE.
+
+        Text that is not a number becomes infinity. Validation then refuses it, where a NULL would
+        have passed for a gap.
+        """
+        if self.type == "DOUBLE":
+            return self.ref
         if not self.is_text:
-            return self.ref if self.type == "DOUBLE" else f"CAST({self.ref} AS DOUBLE)"
+            return f"CAST({self.ref} AS DOUBLE)"
         text = self.as_text()
         number = f"coalesce(TRY_CAST({text} AS DOUBLE), 'inf'::DOUBLE)"
         return (
@@ -54,19 +73,20 @@ class Column:
         )
 
     def as_key(self) -> str:
-        """SQL for its value as a key travels."""
-        if self.type == "TIMESTAMP WITH TIME ZONE":  # its text would follow the machine's zone
+        """Give SQL for its value as a key, in the type that `travel_type` gives."""
+        if self.type == "TIMESTAMP WITH TIME ZONE":
+            # A plain cast would write the time in the machine's zone.
             return f"(CAST({self.ref} AT TIME ZONE 'UTC' AS VARCHAR) || '+00')"
         return f"CAST({self.ref} AS {travel_type(self.type)})"
 
     def as_group(self) -> str:
-        """SQL for the group that it puts a row in, or NULL. Text loses its outer spaces."""
+        """Give SQL for the group that it puts a row in, or NULL. Text loses its outer spaces."""
         if self.is_text:
             return self.as_text()
         return f"CASE WHEN NOT {self.is_blank()} THEN {self.as_key()} END"
 
     def is_blank(self) -> str:
-        """SQL that is true where it cannot name a row."""
+        """Give SQL that is true where it cannot name a row: NULL, NaN or empty text."""
         if self.type in ("DOUBLE", "FLOAT"):
             return f"({self.ref} IS NULL OR isnan({self.ref}))"
         if self.type == "VARCHAR":
@@ -75,7 +95,10 @@ class Column:
 
 
 def without_codes(ref: str, codes: Sequence[float]) -> str:
-    """SQL for a value of any type, or NULL where it is one of these numbers."""
+    """Give SQL for a value of any type, which is NULL where it is one of the `missing_codes`.
+
+    A FLOAT column is also compared with each code as a FLOAT, since it cannot hold -99.9 exactly.
+    """
     if not codes:
         return ref
     doubles = ", ".join(map(sql.number, codes))
@@ -88,7 +111,10 @@ def without_codes(ref: str, codes: Sequence[float]) -> str:
 
 
 def category(ref: str) -> str:
-    """SQL for a value of any type as a category. Equal numbers are one: 1, 1.0 and 1.00."""
+    """Give SQL for a value of any type as the text of a category, which is NULL where it is blank.
+
+    Equal numbers are one category, so 1, 1.0 and 1.00 all become '1'. Text keeps its zeros.
+    """
     text = Column("", "", ref).as_text()
     number = rf"regexp_replace(nullif({text}, 'nan'), '^(-?\d+)(\.0+|(\.\d*[1-9])0+)$', '\1\3')"
     return (
@@ -97,40 +123,74 @@ def category(ref: str) -> str:
 
 
 def travel_type(key_type: str) -> str:
-    """The type under which a key of this type is held between the source and the views."""
-    return key_type if _PORTABLE.fullmatch(key_type) else "VARCHAR"
+    """Give the type in which a key is held on its way from the source to the views.
+
+    Keys pass through Arrow and Parquet. One whose type would not survive that is held as text, and
+    the views cast it back.
+
+    >>> travel_type("BIGINT"), travel_type("UUID")
+    ('BIGINT', 'VARCHAR')
+    """
+    if _PORTABLE.fullmatch(key_type):
+        return key_type
+    return "VARCHAR"
 
 
 def match_names(
     wanted: Iterable[str], present: Iterable[str], noun: str, place: str
 ) -> tuple[dict[str, str], list[str]]:
-    """Match names exactly, or else regardless of case and outer spaces when only one fits.
+    """Match names exactly or, when only one fits, regardless of case and outer spaces.
 
-    Returns the matches, and a problem for each name without one.
+    Args:
+        wanted: The names as the definition writes them.
+        present: The names that the source has.
+        noun: What the problems call such a name, such as "column".
+        place: What they call the source.
+
+    Returns:
+        The source's spelling of each name that has a match, and the problems of the others.
+
+    >>> match_names(["income"], ["Income ", "age"], "column", "the table")
+    ({'income': 'Income '}, [])
     """
-    exact = dict.fromkeys(present)
-    alike = defaultdict(list)
-    for name in exact:
-        alike[fold(name)].append(name)
+    present_names = dict.fromkeys(present)
+    by_folded_name = defaultdict(list)
+    for name in present_names:
+        by_folded_name[fold(name)].append(name)
+    matches = {}
+    absent = []
     problems: list[str] = []
-    found, absent = {}, []
     for name in wanted:
-        fits = [name] if name in exact else alike.get(fold(name), [])
-        if len(fits) == 1:
-            found[name] = fits[0]
-        elif fits:
-            problems.append(msg("column.ambiguous", name=name, names=quoted(fits), place=place))
+        candidates = by_folded_name.get(fold(name), [])
+        if name in present_names:
+            matches[name] = name
+        elif len(candidates) == 1:
+            matches[name] = candidates[0]
+        elif candidates:
+            names = quoted(candidates)
+            problems.append(msg("column.ambiguous", name=name, names=names, place=place))
         else:
             absent.append(name)
+    return matches, problems + _absence_problems(absent, present_names, noun, place)
+
+
+def _absence_problems(
+    absent: Sequence[str], present: Collection[str], noun: str, place: str
+) -> list[str]:
+    """Word each absent name, with the likeliest one that was meant or else those that there are."""
+    problems: list[str] = []
     for name in absent[:_MOST_SUGGESTIONS]:
-        has = msg("phrase.it_has", names=quoted(exact, 25) or msg("phrase.none"))
-        hint = suggest(name, exact) or has
+        hint = suggest(name, present)
+        if not hint:
+            names = quoted(present, _MOST_NAMES_SHOWN) or msg("phrase.none")
+            hint = msg("phrase.it_has", names=names)
         problems.append(msg("column.absent", noun=noun, name=name, place=place, hint=hint))
-    if rest := absent[_MOST_SUGGESTIONS:]:
-        problems.append(msg("column.also_absent", place=place, names=listed(rest)))
-    return found, problems
+    others = absent[_MOST_SUGGESTIONS:]
+    if others:
+        problems.append(msg("column.also_absent", place=place, names=listed(others)))
+    return problems
 
 
-def clash(key: str) -> str:
-    """The problem of a key whose name the results need for a column of their own."""
+def reserved_key_problem(key: str) -> str:
+    """Word the problem of a key whose name the results need for a column of their own."""
     return msg("keys.reserved", key=key, old=sql.name(key), new=sql.name(f"{key}_id"))

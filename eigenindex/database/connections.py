@@ -1,4 +1,9 @@
-"""Opening DuckDB databases, and waiting for the ones that are locked."""
+"""Opening DuckDB databases, waiting for those that are locked, and limiting their memory.
+
+Every connection of a run comes from here, so they all share the same safe settings. A file that one
+process writes cannot be opened by another, and one that it reads cannot be written. Opening a file
+therefore waits for a while, and says who is in the way.
+"""
 
 import errno
 import re
@@ -21,8 +26,10 @@ from eigenindex.threads import threads
 
 Connection = duckdb.DuckDBPyConnection
 
+# Seconds to wait for a locked file, where no definition gives a `lock_timeout`.
 DEFAULT_WAIT = 60.0
-BUILT_IN = ("main", "memory", "system", "temp")  # names that no attached database can have
+# The names that DuckDB has taken, and that no attached database can have.
+BUILT_IN = ("main", "memory", "system", "temp")
 
 _SETTINGS: dict[str, Any] = {
     # Otherwise a table name in a user's query can resolve to one of our Python variables.
@@ -30,10 +37,18 @@ _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "threads": threads(),
 }
-_PAGES = "eigenindex_page_megabytes"
-_PORTABLE = {"storage_compatibility_version": "v1.0.0"}
+# Without this, a new file could not be opened by DuckDB 1.x.
+_NEW_FILE_SETTINGS = {"storage_compatibility_version": "v1.0.0"}
+# The SQL variable that holds the megabytes which one thread needs to decode the source's Parquet.
+_PAGE_MEGABYTES = "eigenindex_page_megabytes"
 # Empty databases for `reading` to use again, since each takes 15 ms to start.
-_IDLE: list[Connection] = []
+_idle_databases: list[Connection] = []
+
+# How DuckDB names the holder of a lock, on POSIX and on Windows.
+_LOCK_HOLDER = re.compile(r"(?:lock is held in|File is already open in) (.*?\(PID \d+\))")
+_LOCKED = re.compile("Could not set lock|Sharing violation|used by another process")
+_OPEN_IN_THIS_PROCESS = re.compile("different configuration|file handle conflict")
+_NO_MEMORY = re.compile("Cannot allocate memory|bad_alloc|start new thread")
 
 
 def connect(
@@ -44,20 +59,32 @@ def connect(
     notify: Notify | None = None,
     **settings: Any,
 ) -> Connection:
-    """Open a database file, waiting up to `wait` seconds for another process to let go of it.
+    """Open a database file. One that this creates can be read by DuckDB 1.4 and later.
 
-    A file that this creates opens in DuckDB 1.4 and later.
+    Args:
+        path: The file.
+        read_only: Whether to open it for reading only, beside other readers.
+        wait: How many seconds to wait for another process to let go of it.
+        notify: Is told once who holds the file, if there is a wait.
+        **settings: Further settings for DuckDB.
+
+    Raises:
+        LockedError: If the file is still in use after `wait` seconds.
     """
-    settings |= _SETTINGS if read_only or path.exists() else _SETTINGS | _PORTABLE
-    return _patiently(lambda: _open(str(path), read_only, settings), path, wait, notify)
+    settings |= _SETTINGS
+    if not (read_only or path.exists()):
+        settings |= _NEW_FILE_SETTINGS
+    return _when_unlocked(
+        lambda: _open(str(path), settings, read_only=read_only), path, wait, notify
+    )
 
 
 def in_memory(**settings: Any) -> Connection:
-    """A private database with no file."""
-    return _open(":memory:", False, _SETTINGS | settings)
+    """Start a private database that has no file."""
+    return _open(":memory:", _SETTINGS | settings, read_only=False)
 
 
-def _open(database: str, read_only: bool, settings: dict[str, Any]) -> Connection:
+def _open(database: str, settings: dict[str, Any], *, read_only: bool) -> Connection:
     connection = duckdb.connect(database, read_only, settings)
     # DuckDB turns this on in a notebook or a console, and does not take it among the settings.
     connection.execute("SET enable_progress_bar = false")
@@ -65,103 +92,143 @@ def _open(database: str, read_only: bool, settings: dict[str, Any]) -> Connectio
 
 
 def scratch_database(scratch: Path) -> Connection:
-    """A private database for bulk work, which spills into a scratch folder."""
-    spill = scratch / f"spill-{secrets.token_hex(4)}"
-    connection = in_memory(temp_directory=str(spill), preserve_insertion_order=False)
+    """Start a private database for bulk work, which spills into a scratch folder.
+
+    Its queries give their rows in any order, unless they have an ORDER BY.
+    """
+    spill_folder = scratch / f"spill-{secrets.token_hex(4)}"
+    connection = in_memory(temp_directory=str(spill_folder), preserve_insertion_order=False)
     budget(connection)
     return connection
 
 
 def budget(connection: Connection, columns: int = 0, scanners: int = 0) -> None:
-    """Give DuckDB what it needs to sort and join. It would otherwise cache the whole table.
+    """Limit DuckDB's memory to what the coming work needs. It would otherwise cache whole tables.
 
-    With `scanners`, give it only what that many threads of our own need to drive a scan each.
+    Args:
+        connection: The database to limit.
+        columns: How many columns the work reads.
+        scanners: How many threads of our own will each drive a plain scan. With none, DuckDB gets
+            its own threads, and the room to sort and join.
     """
-    each = 30 + 0.6 * columns if scanners else 150 + 2 * columns
-    megabytes = 20 + each * scanners if scanners else 300 + each * threads()
-    if not scanners and (found := caps()):  # what does not fit is spilled
-        megabytes = min(megabytes, 100 + 2 * columns + found[0].room / 3e6)
-    pages = f"{scanners or threads()} * coalesce(getvariable('{_PAGES}'), 0)"
+    if scanners:
+        readers = scanners
+        duckdb_threads = 1
+        megabytes = _megabytes_to_scan(columns, scanners)
+    else:
+        readers = threads()
+        duckdb_threads = threads()
+        megabytes = _megabytes_to_sort(columns)
+    for_pages = f"{readers} * coalesce(getvariable('{_PAGE_MEGABYTES}'), 0)"
     connection.execute(
-        f"SET threads = {1 if scanners else threads()}; "
+        f"SET threads = {duckdb_threads}; "
         # It would load whole row groups, several ahead, and then keep them.
         "SET GLOBAL disable_parquet_prefetching = true; SET enable_external_file_cache = false; "
-        f"SET memory_limit = ({megabytes:.0f} + {pages}) || 'MB'"
+        f"SET memory_limit = ({megabytes:.0f} + {for_pages}) || 'MB'"
     )
+
+
+# The figures in the next two functions are allowances, not exact needs. They are meant to be enough
+# for the work, and far too little to cache a large table.
+
+
+def _megabytes_to_scan(columns: int, scanners: int) -> float:
+    per_scanner = 30 + 0.6 * columns
+    return 20 + per_scanner * scanners
+
+
+def _megabytes_to_sort(columns: int) -> float:
+    per_thread = 150 + 2 * columns
+    megabytes = 300 + per_thread * threads()
+    memory_caps = caps()
+    if not memory_caps:
+        return megabytes
+    # Under a cap, DuckDB gets about a third of what is left, and spills what does not fit.
+    return min(megabytes, 100 + 2 * columns + memory_caps[0].room / 3e6)
 
 
 def allow_for_parquet(connection: Connection, files: Iterable[Path]) -> None:
     """Add to every later budget what a thread needs to decode these files.
 
-    A writer may make one page of each column of a row group, and a page cannot be spilled.
+    A writer may make one page of each column of a row group, and a page cannot be spilled. So the
+    allowance is twice the largest row group.
     """
-    groups = f"parquet_metadata([{', '.join(map(sql.path, files))}])"
-    connection.execute(
-        f"SET VARIABLE {_PAGES} = (SELECT 2 * max(row_group_bytes) // 1000000 FROM {groups})"
-    )
+    row_groups = f"parquet_metadata([{', '.join(map(sql.path, files))}])"
+    megabytes = f"SELECT 2 * max(row_group_bytes) // 1000000 FROM {row_groups}"
+    connection.execute(f"SET VARIABLE {_PAGE_MEGABYTES} = ({megabytes})")
     budget(connection)
 
 
 def attach(
     connection: Connection, path: Path, wait: float, notify: Notify | None = None, name: str = ""
 ) -> str:
-    """Make a file the connection's default database, read-only, and give its catalog name.
+    """Attach a file read-only, and give its catalog name.
 
-    Unlike `connect`, this works beside other read-only connections in the same process, and
-    always sees the file as it is now. With a `name`, it is attached beside the default one.
+    Without a `name` it becomes the connection's default database. Unlike `connect`, this works
+    beside other read-only connections in the same process, and always sees the file as it is now.
     """
-    # The name that DuckDB itself would give it, by which a user's SQL may refer to it.
-    stem = next(filter(None, path.name.split(".")), "db")
-    catalog = name or (f"{stem}_db" if stem.lower() in BUILT_IN else stem)
+    catalog = name or _default_catalog(path)
     statement = f"ATTACH {sql.text(path)} AS {sql.name(catalog)} (READ_ONLY, TYPE duckdb)"
-    _patiently(lambda: connection.execute(statement), path, wait, notify)
+    _when_unlocked(lambda: connection.execute(statement), path, wait, notify)
     if not name:
         connection.execute(f"USE {sql.name(catalog)}.main")
     return catalog
 
 
+def _default_catalog(path: Path) -> str:
+    """Give the name that DuckDB itself would give a file, by which a user's SQL may refer to it."""
+    stem = next(filter(None, path.name.split(".")), "db")
+    if stem.lower() in BUILT_IN:
+        return f"{stem}_db"
+    return stem
+
+
 @contextmanager
 def reading(path: Path, wait: float, notify: Notify | None = None) -> Iterator[Connection]:
-    """A read-only connection. While it is open, no other process can write the file."""
+    """Open a file for a short read. While it is open, no other process can write the file."""
     try:
-        host = _IDLE.pop()
+        host = _idle_databases.pop()
     except IndexError:
         host = in_memory()
     with ExitStack() as on_failure:
+        # After an error the file may still be attached, so the host is not used again.
         on_failure.callback(host.close)
         with closing(host.cursor()) as connection:
             catalog = attach(connection, path, wait, notify)
             yield connection
         host.execute(f"DETACH {sql.name(catalog)}")
         on_failure.pop_all()
-    _IDLE.append(host)
+    _idle_databases.append(host)
 
 
-def _patiently(
-    opening: Callable[[], Connection], path: Path, wait: float, notify: Notify | None
+def _when_unlocked(
+    open_file: Callable[[], Connection], path: Path, wait: float, notify: Notify | None
 ) -> Connection:
+    """Try to open a file again and again, until no other process has it locked."""
+
     def attempt() -> Connection:
         try:
             # In another thread, because DuckDB would swallow what a signal raises in this one,
             # and a run that waits for a lock is the likeliest to be cancelled.
-            with ThreadPoolExecutor(1) as aside:
-                return aside.submit(opening).result()
+            with ThreadPoolExecutor(1) as other_thread:
+                return other_thread.submit(open_file).result()
         except duckdb.OutOfMemoryException:
             raise
         except duckdb.Error as error:
-            raise _why_not(path, error) from None
+            raise _opening_fault(path, error) from None
 
     return patiently(attempt, path, wait, notify)
 
 
-def _why_not(path: Path, error: duckdb.Error) -> BusyError | EigenindexError:
+def _opening_fault(path: Path, error: duckdb.Error) -> BusyError | EigenindexError:
+    """Tell a lock, which is worth waiting for, from a fault that will stay."""
     message = reason(error)
-    # As DuckDB words it on POSIX, and on Windows.
-    if found := re.search(r"(?:lock is held in|File is already open in) (.*?\(PID \d+\))", message):
-        return BusyError(found.group(1))
-    if re.search("Could not set lock|Sharing violation|used by another process", message):
+    holder = _LOCK_HOLDER.search(message)
+    if holder:
+        return BusyError(holder[1])
+    if _LOCKED.search(message):
         return BusyError()
-    if "different configuration" in message or "file handle conflict" in message:
+    if _OPEN_IN_THIS_PROCESS.search(message):
         return BusyError(msg("lock.this_process"))
     if "not a valid DuckDB database" in message:
         return refusal("database.not_duckdb", path=path)
@@ -169,13 +236,16 @@ def _why_not(path: Path, error: duckdb.Error) -> BusyError | EigenindexError:
 
 
 def reason(error: Exception) -> str:
-    """DuckDB's message without the excerpt of SQL that follows it."""
+    """Give DuckDB's message on one line, without the excerpt of SQL that follows it."""
     return " ".join(str(error).split("\n\nLINE ")[0].split())
 
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """Turn a full disk or a lack of memory into a message."""
+    """Turn a full disk or a lack of memory into an `EigenindexError` that says so.
+
+    Any other error passes unchanged, since it is a fault of ours and needs its traceback.
+    """
     try:
         yield
     except (duckdb.Error, MemoryError, OSError, RuntimeError) as error:
@@ -183,23 +253,32 @@ def plain_errors() -> Iterator[None]:
         # DuckDB turns a signal during a query, Ctrl-C included, into a RuntimeError.
         if isinstance(error, RuntimeError) and why == "Query interrupted":
             raise KeyboardInterrupt from None
-        if (
-            isinstance(error, duckdb.OutOfMemoryException | MemoryError)
-            or getattr(error, "errno", None) == errno.ENOMEM
-            or re.search("Cannot allocate memory|bad_alloc|start new thread", str(error))
-        ):
-            if found := caps():
-                why = msg("database.out_of_memory", why=why, cap=str(found[0]))
-                raise EigenindexError(why) from None
-            raise EigenindexError(msg("database.cannot_spill", why=why)) from None
-        if not isinstance(error, duckdb.OperationalError | duckdb.FatalException | OSError):
-            raise
-        raise EigenindexError(msg("database.file_failed", why=why)) from None
+        if _is_lack_of_memory(error):
+            raise _out_of_memory(why) from None
+        if isinstance(error, duckdb.OperationalError | duckdb.FatalException | OSError):
+            raise EigenindexError(msg("database.file_failed", why=why)) from None
+        raise
+
+
+def _is_lack_of_memory(error: Exception) -> bool:
+    return (
+        isinstance(error, duckdb.OutOfMemoryException | MemoryError)
+        or getattr(error, "errno", None) == errno.ENOMEM
+        or bool(_NO_MEMORY.search(str(error)))
+    )
+
+
+def _out_of_memory(why: str) -> EigenindexError:
+    """Blame the tightest cap on memory or, without one, a lack of room to spill."""
+    memory_caps = caps()
+    if memory_caps:
+        return EigenindexError(msg("database.out_of_memory", why=why, cap=str(memory_caps[0])))
+    return EigenindexError(msg("database.cannot_spill", why=why))
 
 
 @contextmanager
 def transaction(connection: Connection) -> Iterator[None]:
-    """Commit everything or nothing."""
+    """Commit all the statements of a block, or none of them if it raises."""
     connection.execute("BEGIN")
     try:
         yield
@@ -210,6 +289,8 @@ def transaction(connection: Connection) -> Iterator[None]:
 
 
 def one(connection: Connection, query: str, *params: object) -> Any:
-    """The first value of a query's first row, or None."""
+    """Run a query and give the first value of its first row, or None if it has no rows."""
     rows = connection.sql(query, params=list(params) or None).fetchall()
-    return rows[0][0] if rows else None
+    if not rows:
+        return None
+    return rows[0][0]

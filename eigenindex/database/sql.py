@@ -1,4 +1,8 @@
-"""Names and values as SQL text."""
+"""Writing names and values into SQL text.
+
+Whatever a user has chosen, such as a column's name or a file's path, enters a query only through
+these functions. That keeps it text, whichever quotes or wildcards it holds.
+"""
 
 import glob
 import math
@@ -6,41 +10,65 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-# What is trimmed from text cells, the no-break and the full-width space included.
+# What is trimmed from text cells. The last two are the no-break and the full-width space.
 SPACES = " \t\r\n\u00a0\u3000"
+
+# Names that are safe without quotes: those with an inner underscore, and the usual periods.
+_PLAIN_NAME = re.compile(r"[^\W\d]\w*_\w+|year|period|month|date")
 
 
 def name(identifier: str) -> str:
-    """A quoted identifier."""
+    """Quote the name of a column, table or schema.
+
+    >>> print(name('size "L" only'))
+    "size ""L"" only"
+    """
     return '"' + identifier.replace('"', '""') + '"'
 
 
 def bare(identifier: str) -> str:
-    """An identifier to show to a user: quoted unless it is plainly safe."""
-    plain = re.fullmatch(r"[^\W\d]\w*_\w+|year|period|month|date", identifier)
-    return identifier if plain else name(identifier)
+    """Write a name for SQL that a user will read, with quotes only if it might need them."""
+    if _PLAIN_NAME.fullmatch(identifier):
+        return identifier
+    return name(identifier)
 
 
 def text(value: object) -> str:
-    """A string literal."""
+    """Write any value as a string literal.
+
+    >>> print(text("Côte d'Ivoire"))
+    'Côte d''Ivoire'
+    """
     return "'" + str(value).replace("'", "''") + "'"
 
 
 def among(value: str, texts: Iterable[str]) -> str:
-    """A condition: that the text of a value is one of these."""
-    return f"CAST({value} AS VARCHAR) IN ({', '.join(map(text, texts)) or 'NULL'})"
+    """Write the condition that an SQL value, read as text, is one of some texts.
+
+    >>> among("year", ["2019", "2020"])
+    "CAST(year AS VARCHAR) IN ('2019', '2020')"
+    """
+    literals = ", ".join(map(text, texts))
+    if not literals:
+        literals = "NULL"  # SQL has no empty list, and nothing equals NULL.
+    return f"CAST({value} AS VARCHAR) IN ({literals})"
 
 
 def number(value: float) -> str:
-    """A DOUBLE literal that reads back as the same bits. A bare ``0.1`` would be a DECIMAL."""
-    return f"{value:.17e}" if math.isfinite(value) else f"'{value}'::DOUBLE"
+    """Write a DOUBLE literal that reads back as the same bits.
+
+    It has an exponent, because DuckDB would take a bare ``0.1`` for a DECIMAL.
+    """
+    if math.isfinite(value):
+        return f"{value:.17e}"
+    return f"'{value}'::DOUBLE"
 
 
 def literally(file: Path | str) -> str:
-    """A path as a pattern that matches only itself. DuckDB reads every path as a pattern."""
+    """Turn a path into a pattern that matches only itself. DuckDB reads every path as a pattern."""
     return glob.escape(str(file))
 
 
 def path(file: Path) -> str:
-    """A literal for a file to read."""
+    """Write the literal with which DuckDB reads exactly this file."""
     return text(literally(file))

@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from eigenindex.database import sql
-from eigenindex.database.columns import clash
+from eigenindex.database.columns import reserved_key_problem
 from eigenindex.database.connections import Connection, Notify, budget, scratch_database
 from eigenindex.errors import EigenindexError, InputError, refusal
 from eigenindex.messages import joined, msg
@@ -125,7 +125,7 @@ def _open(
     long = definition and definition.source.long
     on_workers = bool(definition and definition.dask)
     is_matrix = definition and definition.source.holds
-    problems = [] if is_matrix else list(map(clash, clashing_keys(settings)))
+    problems = [] if is_matrix else list(map(reserved_key_problem, clashing_keys(settings)))
     place, version = connector.describe(), connector.version()
 
     def unchanged() -> bool:

@@ -87,7 +87,7 @@ def test_a_folder_of_partitions(project):
         f"year={year}/zone={zone}/0.PARQUET": rows.drop("year", "zone")
         for (year, zone), rows in frame.group_by("year", "zone")
     }
-    parquet(project, pieces | {"archive/old.parquet": frame}).define(name="y").run()
+    parquet(project, pieces | {"_archive/old.parquet": frame}).define(name="y").run()
     found = project.sql("FROM y_scores ORDER BY year, id")
     assert found["zone"].equals(expected["zone"])
     assert_allclose(found["score"], expected["score"], atol=1e-12)

@@ -1,4 +1,9 @@
-"""Where a source is, and how that is said without what a variable or a block stands for."""
+"""Finding out where a source is, and naming that place without giving away a secret.
+
+An address may come from the environment, as ``${NAME}``, or from a Prefect Secret block. Its value
+may then hold a password. So messages show the name in its place, its *stand-in*, and a stored run
+keeps only a hash of it, which is called *sealed*.
+"""
 
 import hashlib
 import os
@@ -6,7 +11,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from eigenindex.errors import redacted, refusal
 from eigenindex.messages import Message
@@ -15,15 +20,36 @@ from eigenindex.schemas.definition.source import Block
 from eigenindex.schemas.definition.variables import URL, expanded, variables
 
 _SEAL = "sha256:"
+# Enough of a hash for a reader to see that two addresses differ.
+_MARK_DIGITS = 6
+# A text of up to this length is likely to be part of other words, and is hidden only as a word.
+_SHORT_TEXT = 3
+
+
+class StoredAddress(NamedTuple):
+    """An address as a run stores it.
+
+    Attributes:
+        forms: The ways to write it by which a later run can recognize it.
+        name: How a message names it.
+    """
+
+    forms: list[str]
+    name: str
 
 
 @dataclass(frozen=True)
 class Address:
-    """A path or a URL. Only `shown` may reach a message or a stored run."""
+    """A path or a URL.
+
+    Attributes:
+        value: The real address. It must not reach a message or a stored run.
+        shown: The address as the definition writes it, without any password.
+        stand_ins: What to write in place of each text that came from a variable or a block.
+    """
 
     value: str = field(repr=False)
     shown: str
-    # What to write in place of each text that came from a variable or a block.
     stand_ins: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @property
@@ -32,70 +58,110 @@ class Address:
         return bool(URL.match(self.value))
 
     def path(self, key: str) -> Path:
-        """The file or folder that `source.<key>` names."""
+        """Give the file or folder that `source.<key>` names, and refuse a URL."""
         if self.is_url:
             raise refusal("address.unsupported", key=key, address=self.shown)
         return Path(self.value)
 
-    def stored(self, ways: list[str]) -> tuple[list[str], str]:
-        """Some ways to say it, which hold no credential, as a run stores them; and its name there.
+    def stored(self, forms: list[str]) -> StoredAddress:
+        """Prepare some forms of the address, none of which holds a credential, for storing.
 
         A variable may point elsewhere in the next run, so its name gets a mark of where it did.
         """
         if not self.stand_ins:
-            return ways, ways[0]
-        ways = list(map(sealed, ways))
-        return ways, f"{self.shown} {mark(ways[0])}"
+            return StoredAddress(forms, forms[0])
+        sealed_forms = list(map(sealed, forms))
+        return StoredAddress(sealed_forms, f"{self.shown} {mark(sealed_forms[0])}")
 
-    def stored_path(self, results: Path) -> tuple[list[str], str]:
-        """`stored` for a file, in each way that survives some move of it or of the results."""
-        file, ways = Path(self.value), [self.value]
-        if file.anchor == results.anchor:
-            ways.append("" if file == results else Path(os.path.relpath(file, results)).as_posix())
-        return self.stored(list(map(redacted, ways)))
+    def stored_path(self, results: Path) -> StoredAddress:
+        """Prepare a file's path for storing, both in full and as seen from the results.
+
+        The first form survives a move of the results, and the second a move of both together.
+        """
+        file = Path(self.value)
+        forms = [self.value]
+        if file == results:
+            forms.append("")
+        elif file.anchor == results.anchor:  # No relative path leads to another drive.
+            forms.append(Path(os.path.relpath(file, results)).as_posix())
+        return self.stored(list(map(redacted, forms)))
 
 
 def located(definition: Definition, location: Path | str | Block | None = None) -> Address:
-    """What a location of the source stands for now, by default its main one."""
+    """Look up what a location of the source stands for now, by default its main one.
+
+    A relative path starts at the definition's folder.
+
+    Raises:
+        InputError: If a variable is unset, or a block has not been read.
+    """
     location = location or definition.source.location
     if isinstance(location, Path):
         return Address(str(location), str(location))
     if isinstance(location, Block):
-        if location.secret is None:
-            raise refusal("address.block_needs_server", name=location.block)
-        value, shown = location.secret, f"{{block: {location.block}}}"
-        stand_ins = {value: shown}
-    else:
-        try:
-            value, shown = expanded(location), redacted(location)
-        except ValueError as error:
-            raise refusal("address.unusable", address=location, why=error.args[0]) from None
-        stand_ins = {text: name for name, text in variables(location).items()}
-    if not URL.match(value):
-        value = str((definition.path.parent / Path(value).expanduser()).resolve())
-    return Address(value, shown, stand_ins and {**stand_ins, value: shown})
+        return _resolved(_from_block(location), definition.path.parent)
+    return _resolved(_from_text(location), definition.path.parent)
 
 
-def sealed(way: str) -> str:
-    """An address as a hash, by which it can be recognized but not read."""
-    return way if way.startswith(_SEAL) else _SEAL + hashlib.sha256(way.encode()).hexdigest()
+def _resolved(address: Address, folder: Path) -> Address:
+    """Make a path absolute. If it has a secret part, the whole of it gets a stand-in too."""
+    value = address.value
+    if not address.is_url:
+        value = str((folder / Path(value).expanduser()).resolve())
+    stand_ins = dict(address.stand_ins)
+    if stand_ins:
+        stand_ins[value] = address.shown
+    return Address(value, address.shown, stand_ins)
 
 
-def mark(sealed_way: str) -> str:
-    """Enough of a sealed address for a reader to see that it is not another."""
-    return f"#{sealed_way.removeprefix(_SEAL)[:6]}"
+def _from_block(block: Block) -> Address:
+    if block.secret is None:
+        raise refusal("address.block_needs_server", name=block.block)
+    shown = f"{{block: {block.block}}}"
+    return Address(block.secret, shown, {block.secret: shown})
+
+
+def _from_text(written: str) -> Address:
+    try:
+        value = expanded(written)
+    except ValueError as error:
+        raise refusal("address.unusable", address=written, why=error.args[0]) from None
+    stand_ins = {text: name for name, text in variables(written).items()}
+    return Address(value, redacted(written), stand_ins)
+
+
+def sealed(address: str) -> str:
+    """Hash an address, so that it can be recognized but not read. A sealed one stays as it is."""
+    if address.startswith(_SEAL):
+        return address
+    return _SEAL + hashlib.sha256(address.encode()).hexdigest()
+
+
+def mark(sealed_address: str) -> str:
+    """Shorten a sealed address to a tag like ``#3fa9c1``."""
+    return f"#{sealed_address.removeprefix(_SEAL)[:_MARK_DIGITS]}"
 
 
 def concealed(fact: Any, stand_ins: Mapping[str, str]) -> Any:
-    """A message, or a fact of one, with a stand-in for each of some texts."""
+    """Put stand-ins in place of secret texts, throughout a message, a list, a text or a path.
+
+    >>> concealed("Cannot reach db7.internal", {"db7.internal": "${HOST}"})
+    'Cannot reach ${HOST}'
+    """
     if isinstance(fact, Message):
-        facts = {name: concealed(one, stand_ins) for name, one in fact.facts.items()}
+        facts = {name: concealed(inner, stand_ins) for name, inner in fact.facts.items()}
         return Message(fact.code, facts)
     if isinstance(fact, list):
-        return [concealed(one, stand_ins) for one in fact]
-    texts = sorted(filter(None, stand_ins), key=len, reverse=True)
-    if not (texts and isinstance(fact, str | Path)):
+        return [concealed(item, stand_ins) for item in fact]
+    # The longest comes first, since one secret may be a part of another.
+    secrets = sorted(filter(None, stand_ins), key=len, reverse=True)
+    if not (secrets and isinstance(fact, str | Path)):
         return fact
-    # A short one only as a word, so that the value `a` leaves other words whole.
-    each = (re.escape(one) if len(one) > 3 else rf"(?<!\w){re.escape(one)}(?!\w)" for one in texts)
-    return re.sub("|".join(each), lambda found: stand_ins[found[0]], str(fact))
+    any_secret = "|".join(map(_pattern_for, secrets))
+    return re.sub(any_secret, lambda match: stand_ins[match[0]], str(fact))
+
+
+def _pattern_for(secret: str) -> str:
+    if len(secret) > _SHORT_TEXT:
+        return re.escape(secret)
+    return rf"(?<!\w){re.escape(secret)}(?!\w)"

@@ -1,4 +1,8 @@
-"""Reading the Prefect Secret blocks that a source names. Without one, Prefect is not imported."""
+"""Reading the Prefect Secret blocks in which a source's address may be kept.
+
+A run does this once, just before it opens the source. Prefect is slow to import, so that happens
+only if the definition names a block.
+"""
 
 import os
 
@@ -8,13 +12,17 @@ from eigenindex.schemas.definition import Definition
 
 
 def read_blocks(definition: Definition) -> None:
-    """Fill each block of the source with what it holds now."""
+    """Fill each block of the definition's source with what the server holds for it now.
+
+    The blocks are changed in place, so that the secret stays out of every dump of the definition.
+    """
     for block in definition.source.blocks:
-        block.fill(_secret(block.block))
+        block.fill(_read_secret(block.block))
 
 
-def _secret(name: str) -> str:
-    os.environ.setdefault("DO_NOT_TRACK", "1")  # Prefect reads it on import
+def _read_secret(name: str) -> str:
+    """Fetch the text of a Secret block from the server at `PREFECT_API_URL`."""
+    os.environ.setdefault("DO_NOT_TRACK", "1")  # Prefect reads it on import.
     import httpx
     from prefect.client.orchestration import get_client
     from prefect.exceptions import ObjectNotFound

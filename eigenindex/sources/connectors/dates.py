@@ -1,4 +1,7 @@
-"""Dates that are in no calendar, such as ``infinity``, and so cannot name a row or a period."""
+"""Finding dates that are in no calendar, such as ``infinity``, among a source's keys and groups.
+
+DuckDB and Postgres can hold them, but Python cannot, so they could name no row or period.
+"""
 
 from collections.abc import Iterable
 
@@ -17,7 +20,7 @@ _CALENDAR = {
 def date_problems(
     connection: Connection, relation: str, columns: Iterable[Column], place: Message
 ) -> list[Message]:
-    """A problem for each column of dates or timestamps with values outside the years 1 to 9999."""
+    """Give a problem for each column of dates or times with values outside the years 1 to 9999."""
     problems = []
     for column in columns:
         if column.type not in _CALENDAR:

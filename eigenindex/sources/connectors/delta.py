@@ -1,4 +1,8 @@
-"""A Delta table, on disk or on S3, in the version that is current when it is opened."""
+"""A Delta table, on disk or on S3, in the version that is current when it is opened.
+
+Its Parquet files also hold deleted rows, so they are never read directly. The deltalake library
+streams the current rows of the columns in use, and they are copied into a scratch table.
+"""
 
 import re
 from collections.abc import Generator, Iterator, Sequence
@@ -24,6 +28,7 @@ _UNSUPPORTED = re.compile(
     r"Unsupported table features required: \[(?P<listed>.*?)\]|Feature '(?P<named>.*?)' is not|"
     r"(?P<managed>catalog-managed)"
 )
+# How it says that a shallow clone has its files in another bucket.
 _OTHER_BUCKET = "No suitable object store"
 
 
@@ -31,33 +36,43 @@ class Delta(Connector):
     """The source that `delta` names."""
 
     def __init__(self, definition: Definition) -> None:
-        self.address, self.results = located(definition), definition.results
-        self.bucket = Bucket.at(self.address, "delta") if self.address.is_url else None
-        self.folder = None if self.bucket else self.address.path("delta")
-        self.private, self.stand_ins = self.address.is_url, self.address.stand_ins
+        self.address = located(definition)
+        self.results = definition.results
+        self.private = self.address.is_url
+        self.stand_ins = self.address.stand_ins
+        # Exactly one of these two is set.
+        self.bucket: Bucket | None = None
+        self.folder: Path | None = None
+        if self.address.is_url:
+            self.bucket = Bucket.at(self.address, "delta")
+        else:
+            self.folder = self.address.path("delta")
 
     def describe(self) -> Message:
+        """Quote the address as the definition writes it."""
         return msg("phrase.quoted", name=self.address.shown)
 
     def require(self) -> None:
+        """Raise if deltalake is not installed, or a folder on disk has no Delta log."""
         library("deltalake", "delta")
         if self.folder and not (self.folder / "_delta_log").is_dir():
             raise refusal("source.no_delta_table", place=self.describe())
 
     def open(self, connection: Connection, notify: Notify | None, scratch: Path) -> Relation:
-        with self._asking():
-            table = self._table()
-            empty = pa.schema(table.schema().to_arrow()).empty_table()
+        """Read the log, which fixes the version. The rows are fetched when they are stored."""
+        with self._translating_errors():
+            table = self._load_table()
+            no_rows = pa.schema(table.schema().to_arrow()).empty_table()
 
         def batches(names: Sequence[str]) -> Generator[pa.RecordBatch, None, None]:
             # Of the library's readers, only `scan` follows deletion vectors and renamed columns.
-            with self._asking():
+            with self._translating_errors():
                 yield from pa.RecordBatchReader.from_stream(table.scan(list(names)))
 
         with self.reading():
-            return Stream("", in_arrow(connection, empty).columns, batches)
+            return Stream("", in_arrow(connection, no_rows).columns, batches)
 
-    def _table(self) -> Any:
+    def _load_table(self) -> Any:
         deltalake = library("deltalake", "delta")
         if not self.bucket:
             return deltalake.DeltaTable(str(self.folder))
@@ -68,8 +83,10 @@ class Delta(Connector):
             return deltalake.DeltaTable(url, storage_options=options)
 
     @contextmanager
-    def _asking(self) -> Iterator[None]:
-        faults, place = library("deltalake.exceptions", "delta"), self.describe()
+    def _translating_errors(self) -> Iterator[None]:
+        """Turn deltalake's errors into ours, which name the cause and hold no keys."""
+        faults = library("deltalake.exceptions", "delta")
+        place = self.describe()
         try:
             yield
         except faults.TableNotFoundError:
@@ -86,19 +103,23 @@ class Delta(Connector):
             raise refusal("source.cannot_read", place=place, reason=reason(error)) from None
 
     def files(self) -> list[Path]:
+        """List the folder and the data files of a table on disk."""
         if not (self.folder and self.folder.is_dir()):
             return []
         return [self.folder, *self.folder.rglob("*.parquet")]
 
     def role_of(self, path: Path) -> Message | None:
-        inside = self.folder and path.is_relative_to(self.folder)
-        return msg("source.delta_folder") if inside else None
+        """Protect everything in the table's folder."""
+        if self.folder and path.is_relative_to(self.folder):
+            return msg("source.delta_folder")
+        return None
 
     def version(self) -> None:
-        """A later commit leaves the version that is being read as it is."""
+        """Give nothing to watch, since a later commit leaves the version being read as it is."""
 
     def origin(self) -> SourceOrigin:
+        """Identify the table by its bucket or its folder."""
         if self.bucket:
             return self.bucket.origin()
-        ways, name = self.address.stored_path(self.results)
-        return SourceOrigin(ways, "", msg("phrase.quoted", name=name))
+        forms, name = self.address.stored_path(self.results)
+        return SourceOrigin(forms, "", msg("phrase.quoted", name=name))

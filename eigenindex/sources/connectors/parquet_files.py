@@ -1,7 +1,8 @@
-"""Parquet files as one table: the columns that their folders add, and whether the files agree.
+"""Joining Parquet files into one table, and checking that they agree.
 
-DuckDB's own reading of partitions is off. It takes them from the whole path, and lets them replace
-the columns that a file stores.
+A folder like ``year=2020``, a Hive partition, gives a column to the files in it. We add those
+columns ourselves. DuckDB would take them from the whole path, also above the source, and would let
+them replace the columns that a file stores.
 """
 
 import os
@@ -24,6 +25,7 @@ from eigenindex.sources.connectors.selection import MAGIC, Names
 from eigenindex.sources.relations import Relation, columns_of, typed_columns
 
 _EMPTY = msg("parquet.empty")
+# More differing columns than this would only repeat that the files do not belong together.
 _MOST_PROBLEMS = 20
 # How Hive, Spark and DuckDB name the partition of the rows without a value.
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -37,16 +39,24 @@ _PARTITION_TYPES = {
     "TIMESTAMP": re.compile(r"\d{4}-\d\d-\d\d[ T][\d:.]+"),
 }
 
+# For one column, the files that have each kind of value in it.
+_FilesByKind = dict[str, list[Path]]
+
 
 @dataclass(frozen=True)
 class Folder:
-    """A folder like year=2020, which gives a column one value for all the files in it."""
+    """A folder like ``year=2020``, which gives a column one value for all the files in it.
+
+    Attributes:
+        column: The name before the = sign.
+        written: The text after it, with any escapes such as ``%2F`` still in it.
+    """
 
     column: str
     written: str
 
     def value(self, sql_type: str) -> str | None:
-        """Its value as text, for a column of some type."""
+        """Give its value as text for a column of some type, or None if it stands for NULL."""
         if self.written == _NO_VALUE or (self.written == _NULL and sql_type != "VARCHAR"):
             return None
         return unquote(self.written)
@@ -54,14 +64,19 @@ class Folder:
 
 @dataclass(frozen=True)
 class DataFile:
-    """A file on this machine, and its partitions by the folded names of their columns."""
+    """One Parquet file of the source.
+
+    Attributes:
+        path: Where it is on this machine. For a file on S3, that is its download.
+        partitions: The partitions that it lies in, by the folded names of their columns.
+    """
 
     path: Path
     partitions: dict[str, Folder]
 
     @classmethod
     def at(cls, path: Path, names: Names) -> Self:
-        """The file that has these names below the source's root."""
+        """Describe the file at a path, which has these names below the source's root."""
         partitions: dict[str, Folder] = {}
         for name in names[:-1]:
             column, sign, written = name.partition("=")
@@ -74,7 +89,7 @@ class DataFile:
         return cls(path, partitions)
 
     def partition_value(self, column: Column) -> str:
-        """SQL for the text that its folders give a column, which is NULL if they give none."""
+        """Give SQL for the text that its folders give a column, which is NULL if they give none."""
         folder = self.partitions.get(fold(column.name))
         if folder is None:
             return "NULL"
@@ -88,15 +103,20 @@ class DataFile:
 
 @dataclass(frozen=True)
 class ParquetFiles(Relation):
-    """Files as one table, each a piece of it."""
+    """Files as one table, of which each file is a piece.
+
+    Attributes:
+        files: The files, in order.
+        from_folders: The folded names of the columns whose values come from folders.
+    """
 
     files: Sequence[DataFile]
-    # The folded names of the columns whose values come from folders.
     from_folders: Collection[str]
 
     row_number = "file_row_number"
 
     def pieces(self, connection: Connection, wanted: Sequence[Column]) -> list[tuple[str, int]]:
+        """Give one piece for each file, with its columns cast to the types of the whole."""
         pieces = []
         for file in self.files:
             select = ", ".join(f"{self._value(file, column)} AS {column.ref}" for column in wanted)
@@ -111,41 +131,61 @@ class ParquetFiles(Relation):
         return f"CAST({value} AS {column.type})"
 
     def require_columns(self, connection: Connection, wanted: Collection[str]) -> None:
+        """Raise if a column is absent from some file, or has another kind of value there.
+
+        DuckDB would fill the one with NULL, and turn the other into text, without a word.
+        """
         if len(self.files) == 1 and not self.files[0].partitions:
             return
-        kinds: dict[str, dict[str, list[Path]]] = {name: {} for name in wanted}
+        files_by_kind: dict[str, _FilesByKind] = {name: {} for name in wanted}
         for file in self.files:
-            stored = {fold(name): found for name, found in columns_of(connection, file.sql).items()}
-            for name, seen in kinds.items():
-                column = stored.get(fold(name))
-                folder = file.partitions.get(fold(name))
-                if column and folder:
-                    _require_agreement(connection, file, column, folder)
-                if fold(name) in self.from_folders:
-                    column = None
-                    if folder:
-                        column = self.columns[name]
-                seen.setdefault(_kind(column), []).append(file.path)
-        mixed = [name for name, seen in kinds.items() if len(seen.keys() - {_EMPTY}) > 1]
-        if mixed:
-            raise InputError(*(_differing(name, kinds[name]) for name in mixed[:_MOST_PROBLEMS]))
+            stored = columns_of(connection, file.sql)
+            by_folded_name = {fold(name): column for name, column in stored.items()}
+            for name, kinds in files_by_kind.items():
+                kind = self._kind_in(connection, file, name, by_folded_name.get(fold(name)))
+                kinds.setdefault(kind, []).append(file.path)
+        problems = [
+            _differing_kinds(name, kinds)
+            for name, kinds in files_by_kind.items()
+            if len(kinds.keys() - {_EMPTY}) > 1
+        ]
+        if problems:
+            raise InputError(*problems[:_MOST_PROBLEMS])
+
+    def _kind_in(
+        self, connection: Connection, file: DataFile, name: str, stored: Column | None
+    ) -> str:
+        """Say what kind of value one file has in a column, given what it stores by that name."""
+        folder = file.partitions.get(fold(name))
+        if stored and folder:
+            _require_agreement(connection, file, stored, folder)
+        if fold(name) not in self.from_folders:
+            return _kind(stored)
+        if folder:
+            return _kind(self.columns[name])
+        return _kind(None)
 
 
 def read_files(connection: Connection, files: Sequence[DataFile]) -> ParquetFiles:
-    """Some files as one table, with a column for each level of partitions."""
+    """Join some files into one table, with a column for each level of partitions.
+
+    Raises:
+        InputError: If a file is gone, empty or cut short.
+    """
     paths = [file.path for file in files]
     listed = ", ".join(map(sql.path, paths))
     relation = f"read_parquet([{listed}], union_by_name = true, hive_partitioning = false)"
     try:
         stored = columns_of(connection, relation)
     except duckdb.Error:
+        # DuckDB's message is of little help, so look for the file at fault.
         for path in paths:
             _require_parquet(path)
         raise
     allow_for_parquet(connection, paths)
     partitions = _partition_columns(connection, files, stored)
     if not partitions:
-        return ParquetFiles(relation, stored, files, ())
+        return ParquetFiles(relation, stored, files=files, from_folders=())
 
     # The stored columns are renamed, since one called file_index would hide DuckDB's own.
     aliases = {name: f"c{place}" for place, name in enumerate(stored)}
@@ -156,27 +196,31 @@ def read_files(connection: Connection, files: Sequence[DataFile]) -> ParquetFile
         select.append(f"([{values}]::{column.type}[])[file_index::BIGINT + 1] AS {column.ref}")
     whole = f"(SELECT {', '.join(select)} FROM {relation} AS stored({', '.join(aliases.values())}))"
     columns = kept | {column.name: column for column in partitions.values()}
-    return ParquetFiles(whole, columns, files, set(partitions))
+    return ParquetFiles(whole, columns, files=files, from_folders=set(partitions))
 
 
 def _partition_columns(
     connection: Connection, files: Sequence[DataFile], stored: dict[str, Column]
 ) -> dict[str, Column]:
-    """The columns that are read from the names of folders, by their folded names."""
+    """Find the columns that are read from the names of folders, by their folded names.
+
+    A column that the files store is read from them instead, unless every file has a folder for it.
+    """
     folders: dict[str, list[Folder]] = {}
     for file in files:
         for folded, folder in file.partitions.items():
             folders.setdefault(folded, []).append(folder)
     stored_names = {fold(name): name for name in stored}
     types = []
-    for folded, found in folders.items():
-        if len(found) == len(files) or folded not in stored_names:
-            name = stored_names.get(folded, found[0].column)
-            types.append((name, _partition_type(connection, found)))
+    for folded, column_folders in folders.items():
+        if len(column_folders) == len(files) or folded not in stored_names:
+            name = stored_names.get(folded, column_folders[0].column)
+            types.append((name, _partition_type(connection, column_folders)))
     return {fold(name): column for name, column in typed_columns(types).items()}
 
 
 def _partition_type(connection: Connection, folders: Sequence[Folder]) -> str:
+    """Give the first type whose form every folder has, and whose range holds them all."""
     texts = list({folder.written for folder in folders} - {_NO_VALUE, _NULL})
     for sql_type, form in _PARTITION_TYPES.items():
         if texts and all(map(form.fullmatch, texts)):
@@ -189,7 +233,7 @@ def _partition_type(connection: Connection, folders: Sequence[Folder]) -> str:
 def _require_agreement(
     connection: Connection, file: DataFile, column: Column, folder: Folder
 ) -> None:
-    """Some writers store a partition's column in its files too. It must then say the same."""
+    """Raise if a file stores its partition's column, as some do, with another value."""
     value = folder.value(column.type)
     agrees = f"{column.ref} = TRY_CAST({_literal(value)} AS {column.type})"
     if value is None or folder.written == _NULL:
@@ -200,6 +244,7 @@ def _require_agreement(
 
 
 def _require_parquet(path: Path) -> None:
+    """Raise if a file does not begin and end as Parquet does."""
     if not path.exists():
         raise refusal("parquet.gone", file=path)
     with path.open("rb") as file:
@@ -218,6 +263,7 @@ def _literal(text: str | None) -> str:
 
 
 def _kind(column: Column | None) -> str:
+    """Describe a column as coarsely as files must agree: an integer may meet a double."""
     if column is None:
         return msg("parquet.absent")
     if "NULL" in column.type:
@@ -229,11 +275,16 @@ def _kind(column: Column | None) -> str:
     return column.type
 
 
-def _differing(name: str, seen: dict[str, list[Path]]) -> Message:
-    kinds = None
-    for kind, (file, *others) in seen.items():
-        part = msg("parquet.kind_in_file", kind=kind, file=file)
+def _differing_kinds(name: str, files_by_kind: _FilesByKind) -> Message:
+    """Word the problem of a column, as "numeric in a.parquet, but text in b.parquet"."""
+    phrases = []
+    for kind, (file, *others) in files_by_kind.items():
+        phrase = msg("parquet.kind_in_file", kind=kind, file=file)
         if others:
-            part = msg("phrase.and_others", first=part, others=msg("count.others", n=len(others)))
-        kinds = msg("phrase.but", first=kinds, second=part) if kinds else part
+            count = msg("count.others", n=len(others))
+            phrase = msg("phrase.and_others", first=phrase, others=count)
+        phrases.append(phrase)
+    kinds = phrases[0]
+    for phrase in phrases[1:]:
+        kinds = msg("phrase.but", first=kinds, second=phrase)
     return msg("parquet.files_differ", name=name, kinds=kinds)

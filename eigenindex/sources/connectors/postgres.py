@@ -1,4 +1,9 @@
-"""A table, a view or a query in Postgres, read by one statement in a read-only transaction."""
+"""A table, a view or a query in Postgres.
+
+Opening it fetches only the names and types of its columns. The rows of the columns in use are then
+streamed into a scratch table by one statement, so they are all of one moment. `postgres_server`
+logs in and judges errors, and `postgres_types` says how each type is fetched.
+"""
 
 import re
 from collections.abc import Generator, Sequence
@@ -19,8 +24,8 @@ from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.settings import fold
 from eigenindex.sources.connectors.addresses import located
 from eigenindex.sources.connectors.postgres_server import Server
-from eigenindex.sources.connectors.postgres_types import Fetched, Rows, fetched
-from eigenindex.sources.connectors.protocol import Connector, SourceOrigin
+from eigenindex.sources.connectors.postgres_types import Fetched, PostgresRows, how_to_fetch
+from eigenindex.sources.connectors.protocol import QUOTED_QUERY_LENGTH, Connector, SourceOrigin
 from eigenindex.sources.connectors.remote import library
 from eigenindex.sources.relations import Relation, typed_columns
 
@@ -47,6 +52,7 @@ class Postgres(Connector):
         self.table = source.table
         self.query = source.query
         self.stand_ins = self.address.stand_ins
+        # The columns that are read as doubles. Keys and groups must keep all their digits.
         measures = [*definition.indicators, *definition.side_columns()]
         measures += definition.check_only_columns()
         if source.long:
@@ -54,25 +60,29 @@ class Postgres(Connector):
         self._measures = set(map(fold, measures)) - set(map(fold, definition.keys))
 
     def describe(self) -> Message:
+        """Name the table or the query, with the address as the definition writes it."""
         if self.table:
             return msg("source.table_of_file", name=self.table, file=self.address.shown)
         return msg("source.the_query_on", address=self.address.shown)
 
     def require(self) -> None:
+        """Raise if the driver is not installed."""
         library("adbc_driver_postgresql", "postgres")
 
     def open(self, connection: Connection, notify: Notify | None, scratch: Path) -> Relation:
+        """Ask the server for the columns. The rows are fetched when they are stored."""
         with self._cursor() as cursor:
             if self.table:
                 relation = self._find(cursor, self.table)
             else:
                 # As a subquery it cannot be several statements, or have a data-modifying CTE.
-                relation = f"({_statement(self.query or '')}\n) AS query"
+                relation = f"({_without_semicolon(self.query or '')}\n) AS query"
             fields = cursor.adbc_execute_schema(f"SELECT * FROM {relation}")
         select = {
-            field.name: fetched(field, fold(field.name) in self._measures) for field in fields
+            field.name: how_to_fetch(field, is_measure=fold(field.name) in self._measures)
+            for field in fields
         }
-        return Rows(
+        return PostgresRows(
             sql="",
             columns=typed_columns((name, column.type) for name, column in select.items()),
             batches=partial(self._batches, relation, select),
@@ -83,44 +93,48 @@ class Postgres(Connector):
     def _batches(
         self, relation: str, select: dict[str, Fetched], names: Sequence[str]
     ) -> Generator[pa.RecordBatch, None, None]:
+        """Stream some columns of the relation, on a connection of their own."""
         columns = ", ".join(select[name].sql for name in names)
         with self._cursor() as cursor:
             cursor.execute(f"SELECT {columns} FROM {relation}")
             # The public `fetch_record_batch` unwraps this reader, and loses an error's SQLSTATE.
             yield from cursor._results.reader
 
-    def _find(self, cursor: Any, wanted: str) -> str:
-        spellings = {}
+    def _find(self, cursor: Any, table_name: str) -> str:
+        """Look up a table or view, and give its quoted name with its schema."""
+        relations = {}
         for schema, table, is_visible in cursor.execute(_TABLES).fetchall():
             relation = f"{sql.name(schema)}.{sql.name(table)}"
             if is_visible:
-                spellings[table] = relation
-            if not is_visible or "." in wanted:
-                spellings.setdefault(f"{schema}.{table}", relation)
+                relations[table] = relation
+            if not is_visible or "." in table_name:
+                relations.setdefault(f"{schema}.{table}", relation)
         place = msg("phrase.quoted", name=self.address.shown)
-        matches, problems = match_names([wanted], spellings, msg("noun.table_or_view"), place)
+        matches, problems = match_names([table_name], relations, msg("noun.table_or_view"), place)
         if problems:
             raise InputError(*problems)
-        return spellings[matches[wanted]]
+        return relations[matches[table_name]]
 
     def _cursor(self) -> AbstractContextManager[Any]:
+        """Log in. "Not supported" is blamed on writing only if the query has such a word."""
         if _WRITING_WORD.search(self.query or ""):
             return self.server.cursor(self.describe(), writing=(_READ_ONLY, _NOT_SUPPORTED))
         return self.server.cursor(self.describe(), writing=(_READ_ONLY,))
 
     def origin(self) -> SourceOrigin:
-        ways, name = self.address.stored([self.server.identity()])
+        """Identify the source by its database, and by its table or the text of its query."""
+        forms, name = self.address.stored([self.server.identity()])
         if self.table:
             part = fold(self.table).removeprefix("public.")
             text = msg("source.table_of_file", name=self.table, file=name)
         else:
             part = " ".join(redacted(self.query or "").split())
-            text = msg("source.query_on_file", query=part[:300], file=name)
-        return SourceOrigin(ways, part, text, former=[self.server.identity(as_written=True)])
+            text = msg("source.query_on_file", query=part[:QUOTED_QUERY_LENGTH], file=name)
+        return SourceOrigin(forms, part, text, former=[self.server.identity(as_written=True)])
 
 
-def _statement(query: str) -> str:
-    """A query up to its semicolon, after which only comments may follow.
+def _without_semicolon(query: str) -> str:
+    """Cut a query at its semicolon, after which only comments may follow.
 
     DuckDB has the same strings, names and comments as Postgres, so its tokens serve here.
     """

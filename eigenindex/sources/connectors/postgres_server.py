@@ -29,8 +29,13 @@ _ADDRESS = re.compile(
     r"(?:\?(?P<options>(?:\w+=[^\s&]*(?:&|$))*))?"
 )
 # What says which database it is, each with the variable that libpq falls back on.
-_WHERE = {"host": "PGHOST", "port": "PGPORT", "dbname": "PGDATABASE", "service": "PGSERVICE"}
-# Without these, a server that falls silent is waited for during hours.
+_IDENTIFYING_SETTINGS = {
+    "host": "PGHOST",
+    "port": "PGPORT",
+    "dbname": "PGDATABASE",
+    "service": "PGSERVICE",
+}
+# In seconds. Without these, the wait for a server that has fallen silent would last hours.
 _TIMEOUTS = {"connect_timeout": 15, "keepalives_idle": 30, "keepalives_interval": 10}
 
 _LOGGED_IN = "00000"
@@ -39,17 +44,25 @@ _BUSY_STATES = ("53300", "57P01", "57P02", "57P03")
 # A query may also lose its connection, or conflict with a standby's recovery or with a writer.
 _PASSING_STATES = (*_BUSY_STATES, "08", "40001", "40P01")
 # How libpq says that a server was not reached, was lost, or is not yet the primary.
-_LOST = re.compile(
+_CONNECTION_LOST = re.compile(
     "closed the connection|Is the server running|timeout expired|no connection to|"
     "could not (translate host|receive data|send data)|SSL SYSCALL|SSL error: unexp|"
     "has been closed unexp|session is read-only|server is in hot standby"
 )
+# What the driver puts before a server's message, and libpq before each address that it tried.
 _DRIVER_PREFIX = re.compile(r"^.*(?:Failed to \w+ query|begin COPY|\[PGRES_\w+\]|\[libpq\]):? ")
 _ATTEMPT = re.compile(r"connection to server (?:at|on socket) .*? failed: ")
 # In every language, a server's message follows its severity, a colon and two spaces.
 _SERVER_SAYS = re.compile(r"^[^:\n]+:  (.*)")
 # Options that decide whom the password is given to. asyncpg would log in without heeding them.
-_GUARDS = ("channel_binding", "gssencmode", "hostaddr", "require_auth", "requirepeer", "service")
+_SECURITY_OPTIONS = (
+    "channel_binding",
+    "gssencmode",
+    "hostaddr",
+    "require_auth",
+    "requirepeer",
+    "service",
+)
 
 
 class Server:
@@ -57,32 +70,42 @@ class Server:
 
     def __init__(self, address: Address) -> None:
         self.address = address
-        found = _ADDRESS.fullmatch(address.value)
-        if not found:
+        match = _ADDRESS.fullmatch(address.value)
+        if not match:
             raise refusal("postgres.bad_address")
-        parts = {name: text for name, text in found.groupdict().items() if text}
+        parts = {name: text for name, text in match.groupdict().items() if text}
         options = re.findall(r"(\w+)=([^&]*)", parts.pop("options", ""))
         self._parts = parts | dict(options)
 
-    def identity(self, as_written: bool = False) -> str:
-        """What tells the database from another, without any password.
+    def identity(self, *, as_written: bool = False) -> str:
+        """Write the address that tells this database from another, without any password.
 
-        A database that is not named is that of the user, and is left out `as_written`.
+        If no database is named, Postgres takes the user's own. With `as_written` it is left out,
+        as an earlier version stored it.
         """
-        where = {name: self._setting(name, variable) for name, variable in _WHERE.items()}
+        where = {
+            name: self._setting(name, variable) for name, variable in _IDENTIFYING_SETTINGS.items()
+        }
         if not (where["dbname"] or as_written):
             where["dbname"] = self._setting("user", "PGUSER")
         server = ":".join(filter(None, [where["service"], where["host"].lower(), where["port"]]))
         return f"postgresql://{server.removesuffix(':5432')}/{where['dbname']}"
 
     def _setting(self, name: str, variable: str) -> str:
+        """Give a setting from the address, or else from libpq's variable for it."""
         return self._parts.get(name) or os.environ.get(variable, "")
 
     @contextmanager
     def cursor(self, place: Message, writing: tuple[str, ...] = ()) -> Iterator[Any]:
-        """A cursor in a read-only transaction. A fault that may pass is a `DroppedError`.
+        """Log in, and give a cursor in a read-only transaction that sees one snapshot.
 
-        The codes in `writing` are taken to mean that the query tried to write.
+        Args:
+            place: The source as messages name it.
+            writing: The SQLSTATE codes that are taken to mean that the query tried to write.
+
+        Raises:
+            DroppedError: For a fault that may pass.
+            InputError: For a refused login, or a query that cannot be run.
         """
         driver = library("adbc_driver_postgresql.dbapi", "postgres")
         try:
@@ -97,7 +120,7 @@ class Server:
             raise self._query_fault(error, place, writing) from None
 
     def _url(self) -> str:
-        """The address with our own options. Of two with one name, libpq takes the last."""
+        """Add our own options to the address. Of two with one name, libpq takes the last."""
         options = [
             f"{name}={seconds}"
             for name, seconds in _TIMEOUTS.items()
@@ -113,6 +136,7 @@ class Server:
         return f"{url}?{'&'.join(options)}"
 
     def _login_fault(self, text: str, place: Message) -> EigenindexError:
+        """Make our error from libpq's text about a login that failed."""
         # libpq tries one address after another until a server answers, so the last one counts.
         attempt = _ATTEMPT.split(text.partition("Failed to connect: ")[2] or text)[-1]
         answer = _SERVER_SAYS.match(attempt)
@@ -121,11 +145,11 @@ class Server:
             may_pass = self._is_busy(reason)
         else:
             reason = attempt.partition("\n")[0]
-            may_pass = bool(_LOST.search(attempt))
+            may_pass = bool(_CONNECTION_LOST.search(attempt))
         secrets = ["password", "sslpassword"]
         if self.address.stand_ins:
             secrets = list(self._parts)
-        reason = self._without(secrets, reason)
+        reason = self._with_stars_for(secrets, reason)
         if may_pass:
             return dropped(place, reason)
         return refusal("postgres.refused", address=self.address.shown, reason=reason)
@@ -141,27 +165,30 @@ class Server:
         return not any(re.search(rf"\b{re.escape(name)}\b", reason) for name in (user, database))
 
     def _login_state(self) -> str | None:
-        """The SQLSTATE of another login, by asyncpg, if it can be had. libpq does not give it."""
-        if any(self._setting(name, f"PG{name.upper().replace('_', '')}") for name in _GUARDS):
+        """Log in once more with asyncpg, to learn the SQLSTATE that libpq does not give."""
+        if any(
+            self._setting(name, f"PG{name.upper().replace('_', '')}") for name in _SECURITY_OPTIONS
+        ):
             return None
         # In a thread, because this one may have an event loop already.
-        with ThreadPoolExecutor(1) as aside:
-            return aside.submit(asyncio.run, _try_login(self.address.value)).result()
+        with ThreadPoolExecutor(1) as other_thread:
+            return other_thread.submit(asyncio.run, _try_login(self.address.value)).result()
 
     def _query_fault(
         self, error: Exception, place: Message, writing: tuple[str, ...]
     ) -> EigenindexError:
+        """Make our error from the driver's, for a fault after the login."""
         state = getattr(error, "sqlstate", None) or ""
         line = _DRIVER_PREFIX.sub("", str(error).partition("\n")[0])
-        reason = self._without(["password", "sslpassword"], _SERVER_SAYS.sub(r"\1", line))
-        if state.startswith(_PASSING_STATES) or (not state and _LOST.search(line)):
+        reason = self._with_stars_for(["password", "sslpassword"], _SERVER_SAYS.sub(r"\1", line))
+        if state.startswith(_PASSING_STATES) or (not state and _CONNECTION_LOST.search(line)):
             return dropped(place, reason)
         if state in writing:
             return refusal("source.query_writes")
         return refusal("source.cannot_read", place=place, reason=reason)
 
-    def _without(self, secrets: list[str], reason: str) -> str:
-        """A reason with stars in place of some parts of the address."""
+    def _with_stars_for(self, secrets: list[str], reason: str) -> str:
+        """Hide some parts of the address, such as "password", wherever a reason has them."""
         values = [self._parts[name] for name in secrets if name in self._parts]
         if "host" in secrets:
             values += re.split(r"[,:]", self._parts.get("host", ""))
@@ -170,6 +197,7 @@ class Server:
 
 
 async def _try_login(url: str) -> str | None:
+    """Give the SQLSTATE with which a login ends, or None if the server's answer is not known."""
     asyncpg = library("asyncpg", "postgres")
     try:
         connection = await asyncpg.connect(url, timeout=_TIMEOUTS["connect_timeout"])

@@ -1,4 +1,8 @@
-"""How each type of Postgres is fetched, and the type that it gets in DuckDB."""
+"""How each type of Postgres is fetched, and the type that it gets in DuckDB.
+
+Most types come as they are, or as text. The hard one is `numeric`, whose digits have no limit:
+as an indicator it becomes a double, and as a key it gets a type that loses nothing.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -33,16 +37,22 @@ _DOUBLE_DIGITS = 15
 
 @dataclass(frozen=True)
 class Fetched:
-    """What Postgres is asked for in place of a column, and its type in DuckDB."""
+    """How one column is fetched.
+
+    Attributes:
+        sql: What Postgres is asked for in place of the column.
+        type: The type that this gets in DuckDB.
+        is_unsized: Whether it is a `numeric` that comes as text, because only its values can tell
+            which type fits.
+    """
 
     sql: str
     type: str
-    # Whether it is a `numeric` that comes as text, because only its values tell which type fits.
     is_unsized: bool = False
 
 
-def fetched(field: pa.Field, is_measure: bool) -> Fetched:
-    """How a column is read. A measure may be rounded to a double; a key keeps all its digits."""
+def how_to_fetch(field: pa.Field, *, is_measure: bool) -> Fetched:
+    """Decide how a column is read. A measure may be rounded to a double, and a key may not."""
     name = sql.name(field.name)
     kind = field.metadata[b"POSTGRESQL:type"].decode()
     if kind in _PLAIN_TYPES:
@@ -63,8 +73,13 @@ def fetched(field: pa.Field, is_measure: bool) -> Fetched:
 
 
 @dataclass(frozen=True)
-class Rows(Stream):
-    """A stream from Postgres, whose `numeric` keys get their types once they have all arrived."""
+class PostgresRows(Stream):
+    """A stream from Postgres, whose `numeric` keys get their types once they have all arrived.
+
+    Attributes:
+        unsized: The names of those columns.
+        place: The source as messages name it.
+    """
 
     unsized: Collection[str]
     place: Message
@@ -72,6 +87,7 @@ class Rows(Stream):
     def store(
         self, connection: Connection, name: str, old: Sequence[Column], new: dict[str, Column]
     ) -> StoredTable:
+        """Copy the rows into a scratch table, and then give the unsized columns their types."""
         table = super().store(connection, name, old, new)
         sized = {
             column.name: self._sized(connection, table.sql, column)
@@ -93,12 +109,13 @@ class Rows(Stream):
         if infinite:
             rows = msg("count.rows", n=infinite)
             raise refusal("column.infinite", name=column.name, place=self.place, rows=rows)
-        sql_type = _exact_type(has_fractions, digits)
+        sql_type = _exact_type(digits, has_fractions=has_fractions)
         connection.execute(f"ALTER TABLE {table} ALTER {column.ref} TYPE {sql_type} USING {plain}")
         return replace(column, type=sql_type)
 
 
-def _exact_type(has_fractions: bool, digits: int) -> str:
+def _exact_type(digits: int, *, has_fractions: bool) -> str:
+    """Choose the plainest type for numbers of this many digits, or text if none holds them."""
     if has_fractions:
         if digits <= _DOUBLE_DIGITS:
             return "DOUBLE"

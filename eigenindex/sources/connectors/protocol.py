@@ -1,4 +1,8 @@
-"""What every kind of source offers."""
+"""What every kind of source offers to the rest of a run.
+
+A run asks its connector to `require` the source before it creates anything, and later to `open` it.
+The gates ask for its `origin`, and whatever writes a file asks for its `files` and their `role_of`.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,18 +17,27 @@ from eigenindex.errors import InputError
 from eigenindex.messages import Message, msg
 from eigenindex.sources.relations import Relation
 
+# How much of a query the name of an origin quotes: enough to recognize it in a message.
+QUOTED_QUERY_LENGTH = 300
+
 
 @dataclass(frozen=True)
 class SourceOrigin:
     """Where data came from, as a run stores it: without credentials.
 
-    Two origins are the same if they share one of their `addresses` and the `part` within it.
+    Two origins are the same if they share one of their `addresses` and have the same `part`.
+
+    Attributes:
+        addresses: The ways to name the file or the server, such as an absolute and a relative path.
+        part: The table or the query within it, or nothing if it is read whole.
+        text: How a message names it.
+        former: Vaguer addresses under which an earlier version stored it. They are recognized, but
+            never stored.
     """
 
     addresses: list[str]
     part: str
     text: Message
-    # Vaguer addresses under which an earlier version stored it. They are recognized, never stored.
     former: Sequence[str] = ()
 
 
@@ -42,13 +55,17 @@ class Connector(Protocol):
     stand_ins: Mapping[str, str] = {}
 
     def describe(self) -> Message:
-        """The source as messages name it."""
+        """Name the source as messages do."""
 
     def open(self, connection: Connection, notify: Notify | None, scratch: Path) -> Relation:
-        """Make the rows readable on a connection. The relation knows how it is partitioned."""
+        """Make the rows readable on a connection.
+
+        `notify` is told of any wait for a lock, and `scratch` is a folder for downloads. The
+        relation that is returned knows whether it can be read in place.
+        """
 
     def origin(self) -> SourceOrigin:
-        """What tells this source from another in a later run."""
+        """Say what tells this source from another in a later run."""
 
     def require(self) -> None:
         """Raise for a fault that should stop a run before it creates anything."""
@@ -59,29 +76,38 @@ class Connector(Protocol):
         return
 
     def files(self) -> Sequence[Path]:
-        """Its files that are there now. What a run writes is no more readable than they are."""
+        """List its files that are there now. What a run writes is no more readable than they."""
         return ()
 
     def role_of(self, path: Path) -> Message | None:
-        """What a path is to this source, if nothing may be written there."""
-        return msg("source.itself") if any(same_file(path, file) for file in self.files()) else None
+        """Say what a path is to this source if nothing may be written there, or else give None."""
+        if any(same_file(path, file) for file in self.files()):
+            return msg("source.itself")
+        return None
 
     def version(self) -> object:
-        """A value that changes when the data does."""
+        """Give a value that changes when the data does: by default, its files' sizes and times."""
+        stamps = []
         try:
-            return [(one, (stat := one.stat()).st_size, stat.st_mtime_ns) for one in self.files()]
+            for file in self.files():
+                status = file.stat()
+                stamps.append((file, status.st_size, status.st_mtime_ns))
         except OSError:
             return None
+        return stamps
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Surrounds SQL that reads the relation, to blame the source for its own faults."""
+        """Surround SQL that reads the relation, so that the source is blamed for its own faults.
+
+        A lack of memory or of room in the scratch folder is not the source's fault, and passes.
+        """
         try:
             yield
         except duckdb.Error as error:
             why = reason(error)
-            ours = isinstance(error, duckdb.OutOfMemoryException | duckdb.FatalException)
-            if ours or "Could not write" in why:
+            is_ours = isinstance(error, duckdb.OutOfMemoryException | duckdb.FatalException)
+            if is_ours or "Could not write" in why:
                 raise
             problem = msg("source.cannot_read", place=self.describe(), reason=why)
             raise InputError(problem) from None
@@ -89,4 +115,6 @@ class Connector(Protocol):
 
 def same_file(path: Path, other: Path) -> bool:
     """Whether a resolved path is another, also by a link. Neither has to exist."""
-    return path.samefile(other) if path.exists() and other.exists() else path == other.resolve()
+    if path.exists() and other.exists():
+        return path.samefile(other)
+    return path == other.resolve()

@@ -1,4 +1,7 @@
-"""What the connectors to other systems share: their optional libraries, and lost connections."""
+"""What the connectors to other systems share: their optional libraries, and lost connections.
+
+A connector raises `DroppedError` for a fault that may pass, and `opening` then tries again.
+"""
 
 from importlib import import_module
 from typing import Any
@@ -12,12 +15,12 @@ class DroppedError(EigenindexError):
 
 
 def dropped(place: Message, reason: str) -> DroppedError:
-    """The error for a connection that was lost, or never made."""
+    """Make the error for a connection that was lost, or never made."""
     return DroppedError(msg("source.dropped", place=place, reason=reason))
 
 
 def library(module: str, extra: str) -> Any:
-    """A module that an extra installs."""
+    """Import a module that one of our extras installs, or say which extra is missing."""
     try:
         return import_module(module)
     except ModuleNotFoundError:

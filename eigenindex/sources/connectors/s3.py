@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import Path, PurePosixPath
 from threading import Event
 from typing import Any
@@ -20,7 +20,7 @@ from eigenindex.messages import Message, msg
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.connectors.addresses import located
 from eigenindex.sources.connectors.buckets import CLIENT_RETRIES, Bucket
-from eigenindex.sources.connectors.parquet import TABLE_FORMATS, table_format
+from eigenindex.sources.connectors.parquet import TABLE_FORMATS, table_format_error
 from eigenindex.sources.connectors.parquet_files import DataFile, read_files
 from eigenindex.sources.connectors.protocol import Connector, SourceOrigin
 from eigenindex.sources.connectors.remote import library
@@ -28,7 +28,8 @@ from eigenindex.sources.connectors.selection import MAGIC, Names, Selection
 from eigenindex.sources.relations import Relation
 from eigenindex.sources.source import changed_meanwhile
 
-_DOWNLOADS = 8  # at once
+_DOWNLOADS_AT_ONCE = 8
+# What each download holds in memory at a time.
 _CHUNK_BYTES = 2**21
 
 
@@ -41,40 +42,45 @@ class ParquetOnS3(Connector):
         self.address = located(definition)
         self.bucket = Bucket.at(self.address, "parquet")
         self.stand_ins = dict(self.address.stand_ins)
+        # The root ends before the first name with a wildcard.
         parts = PurePosixPath(self.bucket.key).parts
         self._root = tuple(takewhile(lambda part: not re.search(r"[*?[]", part), parts))
         self._selection = Selection(parts[len(self._root) :])
 
     def describe(self) -> Message:
+        """Quote the address as the definition writes it."""
         return msg("phrase.quoted", name=self.address.shown)
 
     def require(self) -> None:
+        """Raise if obstore is not installed."""
         library("obstore", "s3")
 
     def open(self, connection: Connection, notify: Notify | None, scratch: Path) -> Relation:
+        """Download the files into the scratch folder, and join them there."""
         folder = scratch / "s3"
         remove_folder(folder)
-        with self._asking():
-            store = self._store()
-            listed = self._listing(store)
-            if not listed:
+        with self._translating_errors():
+            store = self._client()
+            etags = self._list_data_files(store)
+            if not etags:
                 raise refusal("parquet.no_match", pattern=self.address.shown)
             self._refuse_tables_above(store)
             folder.mkdir(parents=True)
-            copies = {key: folder / f"{number}.parquet" for number, key in enumerate(listed)}
+            copies = {key: folder / f"{number}.parquet" for number, key in enumerate(etags)}
             try:
-                _download(store, listed, copies)
+                _download(store, etags, copies)
             except (FileNotFoundError, library("obstore.exceptions", "s3").PreconditionError):
                 raise changed_meanwhile(self.describe()) from None
-            if self._listing(store) != listed:
+            if self._list_data_files(store) != etags:
                 raise changed_meanwhile(self.describe())
-        shown = {str(copy): self._name(key) for key, copy in copies.items()}
+        # An error in a download should name the object that it came from.
+        shown = {str(copy): self._shown_name(key) for key, copy in copies.items()}
         self.stand_ins = {**self.stand_ins, **shown}
         files = [DataFile.at(copy, self._below_root(key)) for key, copy in copies.items()]
         with self.reading():
             return read_files(connection, files)
 
-    def _store(self) -> Any:
+    def _client(self) -> Any:
         with self.bucket.environment():
             return library("obstore.store", "s3").S3Store(
                 self.bucket.name,
@@ -85,15 +91,15 @@ class ParquetOnS3(Connector):
             )
 
     @contextmanager
-    def _asking(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except (library("obstore.exceptions", "s3").BaseError, ValueError) as error:
             raise self.bucket.fault(error, self.describe()) from None
 
-    def _listing(self, store: Any) -> dict[str, str]:
-        """The ETag of each of the source's files, by its key."""
-        objects = self._objects(store)
+    def _list_data_files(self, store: Any) -> dict[str, str]:
+        """Give the ETag of each of the source's files, by its key. It changes with the content."""
+        objects = self._list_objects(store)
 
         def begins_as_parquet(names: Names) -> bool:
             if objects[names]["size"] < len(MAGIC):
@@ -107,24 +113,27 @@ class ParquetOnS3(Connector):
         files = {}
         chosen = self._selection.among(objects, begins_as_parquet)
         for names in chosen:
-            found = objects[names]
-            if found["size"] or _exists(store, found["path"]):
-                files[found["path"]] = found["e_tag"]
-        self._refuse_tables_among([found["path"] for found in objects.values()], files)
+            entry = objects[names]
+            if entry["size"] or _exists(store, entry["path"]):
+                files[entry["path"]] = entry["e_tag"]
+        self._refuse_tables_among([entry["path"] for entry in objects.values()], files)
         left_out = self._selection.left_out(objects.keys() - chosen, begins_as_parquet)
         if files and left_out:
-            raise refusal("parquet.left_out", file=self._name(objects[left_out]["path"]))
+            raise refusal("parquet.left_out", file=self._shown_name(objects[left_out]["path"]))
         return files
 
-    def _objects(self, store: Any) -> dict[Names, Any]:
-        """What S3 says of each object at or below the root, by its names there."""
-        found = [entry for page in store.list("/".join(self._root)) for entry in page]
-        if not found and self._root and not self._selection.pattern:
+    def _list_objects(self, store: Any) -> dict[Names, Any]:
+        """Give what S3 says of each object at or below the root, by its names there."""
+        entries = list(chain.from_iterable(store.list("/".join(self._root))))
+        if not entries and self._root and not self._selection.pattern:
+            # The address is no folder, but it may be a single file.
             with suppress(FileNotFoundError):
-                found = [store.head(self.bucket.key)]
-        objects = {self._below_root(entry["path"]): entry for entry in found}
+                entries = [store.head(self.bucket.key)]
+        objects = {self._below_root(entry["path"]): entry for entry in entries}
+        folders: set[Names] = set()
+        for names in objects:
+            folders.update(names[:depth] for depth in range(len(names)))
         # Some tools mark a folder by an empty object of the same name.
-        folders = {names[:depth] for names in objects for depth in range(len(names))}
         return {
             names: entry
             for names, entry in objects.items()
@@ -135,36 +144,41 @@ class ParquetOnS3(Connector):
         return PurePosixPath(key).parts[len(self._root) :]
 
     def _refuse_tables_among(self, keys: Collection[str], files: Collection[str]) -> None:
-        folders = {parent for key in files for parent in PurePosixPath(key).parents}
+        """Raise if some key is the log of a table, in a folder that has one of the files."""
+        folders = set(chain.from_iterable(PurePosixPath(key).parents for key in files))
         for key in map(PurePosixPath, keys):
             for kind, mark in TABLE_FORMATS.items():
                 for path in (key, *key.parents):
                     if path.match(mark) and path.parents[mark.count("/")] in folders:
-                        raise table_format(self.address.shown, kind)
+                        raise table_format_error(self.address.shown, kind)
 
     def _refuse_tables_above(self, store: Any) -> None:
-        """The listing does not show the log of a table of which one partition is named."""
+        """Raise if the root is a partition of a table, whose log the listing does not show."""
         for depth in range(len(self._root)):
             for kind, mark in TABLE_FORMATS.items():
-                log, _, names = mark.partition("/")
-                found: list[Any] = []
-                # Keys may be good for one prefix only.
-                with suppress(InputError), self._asking():
-                    found = next(iter(store.list("/".join([*self._root[:depth], log]))), [])
-                if any(PurePosixPath(one["path"]).match(names or "*") for one in found):
-                    raise table_format(self.address.shown, kind)
+                log_folder, _, log_pattern = mark.partition("/")
+                prefix = "/".join([*self._root[:depth], log_folder])
+                first_page: list[Any] = []
+                # The keys may be good for the source's own prefix only.
+                with suppress(InputError), self._translating_errors():
+                    first_page = next(iter(store.list(prefix)), [])
+                paths = [PurePosixPath(entry["path"]) for entry in first_page]
+                if any(path.match(log_pattern or "*") for path in paths):
+                    raise table_format_error(self.address.shown, kind)
 
-    def _name(self, key: str) -> str:
+    def _shown_name(self, key: str) -> str:
+        """Name an object in a message, without the part that a variable stands for."""
         if self.address.stand_ins:
             return "/".join(["…", *self._below_root(key)])
         return f"s3://{self.bucket.name}/{key}"
 
     def origin(self) -> SourceOrigin:
+        """Identify the source by its server, bucket and path."""
         return self.bucket.origin()
 
 
 def _exists(store: Any, key: str) -> bool:
-    """A listing drops the slash from the mark of an empty folder, so that it looks like a file."""
+    """Whether an empty object is real. A listing makes the mark of a folder look like one."""
     try:
         store.head(key)
     except FileNotFoundError:
@@ -173,6 +187,7 @@ def _exists(store: Any, key: str) -> bool:
 
 
 def _download(store: Any, etags: dict[str, str], copies: dict[str, Path]) -> None:
+    """Copy each object to its file. S3 refuses one whose ETag is no longer the listed one."""
     ended = Event()
 
     def fetch(key: str) -> None:
@@ -182,8 +197,9 @@ def _download(store: Any, etags: dict[str, str], copies: dict[str, Path]) -> Non
                     return
                 file.write(chunk)
 
-    with ThreadPoolExecutor(_DOWNLOADS) as pool:
+    with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool:
         try:
             list(pool.map(fetch, etags))
-        finally:  # after a fault or Ctrl-C, the others stop too
+        finally:
+            # After a fault or Ctrl-C, the other downloads stop too.
             ended.set()

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
+# A path below the root, as the names of its folders and of itself.
 Names = tuple[str, ...]
 
 # The bytes with which every Parquet file begins and ends.
@@ -37,6 +38,14 @@ class Selection:
     A file that the pattern matches is read, whatever its extension. Of a folder that it matches,
     the Parquet files and the partitions are read. A hidden name is matched only by a part of the
     pattern that starts with the same sign.
+
+    Attributes:
+        pattern: The pattern's parts, one for each level of folders.
+        matches: Tells whether a name matches one part.
+
+    >>> folder = Selection(pattern=())
+    >>> folder.takes(("year=2020", "a.parquet")), folder.takes(("_temporary", "a.parquet"))
+    (True, False)
     """
 
     pattern: Names
@@ -58,7 +67,7 @@ class Selection:
     def among(
         self, files: Iterable[Names], begins_as_parquet: Callable[[Names], bool]
     ) -> list[Names]:
-        """Those files that belong to the source, in order.
+        """Choose the files that belong to the source, and sort them.
 
         Files without an extension may be notes, such as README. But once any of them is Parquet
         they all count, so that an empty or damaged one is refused and not passed over.
@@ -103,12 +112,18 @@ class Selection:
         return self.takes(file) or (self.encloses(file) and bool(_PARQUET_NAME.fullmatch(file[-1])))
 
     def _is_in_matched_folder(self, file: Names) -> bool:
+        """Whether a file is visible, and lies in a matched folder or in one of its partitions."""
         if not file or _is_hidden(file[-1]):
             return False
         return len(self.pattern) in self._positions(file[:-1])
 
     def _positions(self, folder: Names) -> set[int]:
-        """Each number of the pattern's parts that the names of a folder can use up."""
+        """Follow a folder's names through the pattern, and give each position that they can reach.
+
+        A position counts the parts that are used up, so ``len(pattern)`` means a full match. There
+        can be several because `**` takes any number of folders. After a full match, only
+        partitions such as ``year=2020`` may follow.
+        """
         positions = self._past_any_folders({0})
         for name in folder:
             following = set()
@@ -134,6 +149,7 @@ class Selection:
         return reached
 
     def _fits(self, name: str, part: str) -> bool:
+        """Whether a name matches a part of the pattern, and is not hidden from it."""
         is_asked_for = part.startswith(_HIDING_SIGNS) and part[0] == name[0]
         return self.matches(name, part) and (is_asked_for or not _is_hidden(name))
 
