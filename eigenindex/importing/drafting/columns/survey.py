@@ -21,7 +21,7 @@ from eigenindex.importing.vocabulary import words
 from eigenindex.messages import Message, msg
 
 _WEIGHT = re.compile(
-    r"(?:weights?|wgh?ts?|wt|pond\w*|pesos?|poids|gewicht|fexp|expansi[oó]n)$|^wg?t|^pw$|权[重数]"
+    r"(?:weights?|wgh?ts?|wt|pond\w*|pesos?|poids|gewicht|fexp|expansi[oó]n)$|^pw$|权[重数]"
 )
 _OF_A_SAMPLE = re.compile(
     r"\b(?:sampl|survey|design|final|household|hh|person|[apw]w(?:eight|gt)|muestr)|"
@@ -95,7 +95,9 @@ def _in_same_order(layout: Layout, name: str) -> list[str]:
 
 
 def _is_named_as_weight(layout: Layout, name: str) -> bool:
-    return any(map(_WEIGHT.search, _wording(layout, name).split()))
+    # Survey files abbreviate at the start too, as in WTINT2YR. In a panel that is as often a wage.
+    is_abbreviated = not layout.period and name.casefold().startswith(("wt", "wgt"))
+    return is_abbreviated or any(map(_WEIGHT.search, _wording(layout, name).split()))
 
 
 def _is_weight(layout: Layout, name: str, named: list[str]) -> bool:

@@ -79,7 +79,7 @@ def chance_of_centrality(values: Matrix, rows: Integers, others: Integers) -> fl
     """The probability that ordinary rows would lie as near to the mean of `others` as `rows` do.
 
     Each row has the share of `others` that are at least as near. Those shares are uniform for
-    ordinary rows, whatever the shape of the data, and are combined by Fisher's method.
+    ordinary rows, whatever the shape of the data.
     """
     present = ~np.isnan(values[others]).all(axis=0)
     figures = values[:, present]
@@ -87,9 +87,18 @@ def chance_of_centrality(values: Matrix, rows: Integers, others: Integers) -> fl
     deviations = (figures - np.nanmean(figures[others], axis=0))[:, spread > 0]
     distances = _mean_of_present(np.square(deviations / spread[spread > 0]))
     nearer = (distances[others] <= distances[rows, None]).sum(axis=1)
-    surprise = float(-np.log((nearer + 1) / (len(others) + 1)).sum())
+    return combined_chance((nearer + 1) / (len(others) + 1))
+
+
+def combined_chance(chances: Vector) -> float:
+    """The probability of a product as small as that of independent `chances`: Fisher's method.
+
+    >>> round(combined_chance(np.array([0.1, 0.1])), 3)
+    0.056
+    """
+    surprise = float(-np.log(chances).sum())
     # The tail of a gamma distribution with a whole-number shape is a sum of Poisson terms.
-    terms = np.cumprod([math.exp(-surprise), *(surprise / k for k in range(1, len(rows)))])
+    terms = np.cumprod([math.exp(-surprise), *(surprise / k for k in range(1, len(chances)))])
     return float(terms.sum())
 
 

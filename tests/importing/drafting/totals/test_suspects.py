@@ -127,3 +127,15 @@ def test_a_total_whose_figures_contradict_its_name_is_only_suspected():
     names, values = firms(60)
     values[0] = 1.1 * values[1:].max(axis=0)
     assert search(["Total", *names[1:]], values) == ([], ["Total"])
+
+
+def test_averages_at_the_joints_of_alphabetical_runs_are_suspected():
+    values = rates(24, columns=3).reshape(4, 6, 3)
+    heads = ["Uplands", "Moors", "Seaboard", "Weald"]
+    names = []
+    table = []
+    for number, (head, run) in enumerate(zip(heads, values, strict=True)):
+        names += [head, *TOWNS[number:24:4]]
+        table += [run.mean(axis=0) + 0.7, *run]
+    assert search(names, table) == ([], heads)
+    assert search([name for name in names if name not in heads], values.reshape(24, 3)) == ([], [])

@@ -9,7 +9,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from eigenindex.importing.drafting.totals.entities import Entities, Suspicion
-from eigenindex.importing.drafting.totals.figures import FEWEST_OTHERS, standardized
+from eigenindex.importing.drafting.totals.figures import (
+    FEWEST_OTHERS,
+    chance_of_centrality,
+    standardized,
+)
 from eigenindex.messages import msg
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
 
@@ -89,11 +93,24 @@ def central_ends(entities: Entities, noted: Mask) -> Iterator[Suspicion]:
     for order, is_beside_total in ((forward, noted[0]), (forward[::-1], noted[-1])):
         if _is_the_mean(z_scores, order[0]):
             yield Suspicion(entities.mask(rows[order[:1]]), msg("totals.average"))
-        allowed = _FALSE_ALARMS
+        blocks = list(_nearest_blocks(distances, order, _FALSE_ALARMS))
         if is_beside_total:
-            allowed = _FALSE_ALARMS_BESIDE_TOTAL
-        for block in _nearest_blocks(distances, order, allowed):
+            blocks = list(_nearest_blocks(distances, order, _FALSE_ALARMS_BESIDE_TOTAL))
+            blocks = blocks or _most_central_block(entities.values[rows], order)
+        for block in blocks:
             yield Suspicion(entities.mask(rows[block]), msg("totals.average"))
+
+
+def _most_central_block(values: Matrix, order: Integers) -> list[Integers]:
+    """The block at the start of `order` that is most central as a whole, if that is beyond chance.
+
+    Unlike in `_nearest_blocks`, some ordinary rows may be nearer to the mean than the block's.
+    """
+    sizes = range(2, min(_LONGEST_BLOCK, len(order) // 4) + 1)
+    chances = {size: chance_of_centrality(values, order[:size], order[size:]) for size in sizes}
+    if min(chances.values(), default=1) >= _FALSE_ALARMS_BESIDE_TOTAL:
+        return []
+    return [order[: min(chances, key=lambda size: chances[size])]]
 
 
 def _nearest_blocks(distances: Vector, order: Integers, allowed: float) -> Iterator[Integers]:

@@ -148,13 +148,24 @@ def _outside_orders(entities: Entities, rows: Integers) -> Iterator[Integers]:
 
 def _longest_rise(values: Sequence[Any]) -> slice:
     """The longest stretch in which no value is less than the one before."""
+    return max(rising_stretches(values), key=lambda stretch: stretch.stop - stretch.start)
+
+
+def rising_stretches(values: Sequence[Any]) -> list[slice]:
+    """Cut a sequence wherever a value is less than the one before.
+
+    >>> rising_stretches("abcab")
+    [slice(0, 3, None), slice(3, 5, None)]
+    """
     falls = [place for place in range(1, len(values)) if values[place] < values[place - 1]]
-    stretches = pairwise([0, *falls, len(values)])
-    return slice(*max(stretches, key=lambda stretch: stretch[1] - stretch[0]))
+    return [slice(start, stop) for start, stop in pairwise([0, *falls, len(values)])]
 
 
 def _with_more_decimals(entities: Entities, rows: Integers) -> Integers:
-    """The end rows that have fractions in two columns where all the others have whole numbers."""
+    """The end rows that have fractions in two columns where all the others have whole numbers.
+
+    In the midst of a table, such rows are more often estimates.
+    """
     has_fraction = np.nan_to_num(entities.values[rows]) % 1 != 0
     counts = np.zeros(len(entities), np.int64)
     for marks in has_fraction.T[has_fraction.mean(axis=0) <= _LARGEST_SHARE]:
