@@ -1,14 +1,52 @@
-"""Splitting a change of score into indicators and model, and a change of rank into its causes."""
+"""Splitting a change of score, and a change of rank, into their causes.
+
+Between two periods or two runs, both the data and the model may have changed. Scoring the new data
+under the old model tells the two apart: the step to that score is due to the indicators, and the
+rest to the model. The views of changes and the explanations are built on this.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from eigenindex.model.index import Model
+from eigenindex.model.preparation.steps import Preparation
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.composite.scoring import scores_of, steps_of
 from eigenindex.pca_ops.statistics.ranks import count_above
+
+_DROPPED = -1  # in place of the new position of an indicator that has none
+
+
+class UnderOldModel(NamedTuple):
+    """New data as the old model sees it.
+
+    Attributes:
+        scores: The (n,) scores that it gives the new data.
+        parts: Each new source indicator's part of the step from the old scores to those, in the
+            shape of the new data. They are zeros if the old score has no additive parts.
+    """
+
+    scores: Vector
+    parts: Matrix
+
+
+class RankSteps(NamedTuple):
+    """The ranks of some rows, as one cause of change after another is let in.
+
+    Attributes:
+        before: Their old ranks.
+        after_own_data: The rank that each would have if only its own data had changed.
+        after_all_data: Their ranks with everyone's new data, still under the old model.
+        after_model: Their new ranks.
+    """
+
+    before: Integers
+    after_own_data: Integers
+    after_all_data: Integers
+    after_model: Integers
 
 
 def under_old_model(
@@ -17,50 +55,83 @@ def under_old_model(
     before: Matrix,
     after: Matrix,
     groups: Sequence[pa.Array | None] = (None, None),
-) -> tuple[Vector, Matrix]:
-    """New data's scores under the old model, and each new indicator's part of the change.
+) -> UnderOldModel:
+    """Score new data under the old model, and share the change out among the indicators.
 
-    `before` and `after` are source values in each model's own columns; `before` is NaN for a
-    row that is new. A value that the old model needs but cannot have (the indicator was
-    dropped, say) stays as it was, so its effect counts as a change of model. `groups` are each
-    side's `fill_by`. A score without additive parts has zeros for them.
+    A value that the old model needs but cannot have, say because the indicator was dropped, stays
+    as it was. Its effect therefore counts as a change of model.
+
+    Args:
+        old: The earlier model.
+        new: The later model.
+        before: The rows' earlier source values, in the old model's columns. NaN for a new row.
+        after: The same rows' later source values, in the new model's columns.
+        groups: The rows' earlier and later values of `fill_by`, where a model has that.
     """
-    place = {source: j for j, source in enumerate(new.preparation.sources)}
-    theirs = np.array([place.get(source, -1) for source in old.preparation.sources])
-    was_categorical, is_categorical = old.preparation.levels, new.preparation.levels
-    for j, source in enumerate(old.preparation.sources):
-        if (source in was_categorical) != (source in is_categorical):
-            theirs[j] = -1
-    shared = theirs >= 0
+    groups_before, groups_after = groups
+    new_position = _new_positions(old.preparation, new.preparation)
+    still_there = new_position != _DROPPED
     raw = before.copy()
-    raw[shared] = after[theirs[shared]]
-    old.preparation.recode(raw, was_categorical | is_categorical)
+    raw[still_there] = after[new_position[still_there]]
+    old.preparation.recode(raw, old.preparation.levels | new.preparation.levels)
+
     with np.errstate(all="ignore"):
-        start = np.nan_to_num(old.centred(before.copy(), groups[0]), posinf=0.0, neginf=0.0)
-        end = old.centred(raw, groups[1] or groups[0])
+        # A row without an earlier value starts from the center.
+        start = np.nan_to_num(old.centred(before.copy(), groups_before), posinf=0.0, neginf=0.0)
+        end = old.centred(raw, groups_after or groups_before)
     end = np.where(np.isfinite(end), end, start)
-    # A filled cell of a dropped indicator can move with the others; that, too, is the model's.
-    counted = shared[old.preparation.origin]
+    # A filled cell of a dropped indicator can move with the others. That, too, is the model's.
+    source_of_column = old.preparation.origin
+    counted = still_there[source_of_column]
     end[~counted] = start[~counted]
+
     parts = np.zeros(after.shape)
     if old.solution.additive:
         steps = steps_of(old.solution, start, end)
-        np.add.at(parts, theirs[old.preparation.origin][counted], steps[counted])
-    return scores_of(old.solution, end), parts
+        # The dummies of a categorical indicator all add to its one part.
+        np.add.at(parts, new_position[source_of_column][counted], steps[counted])
+    return UnderOldModel(scores_of(old.solution, end), parts)
 
 
-def split_ranks(before: Vector, as_before: Vector, after: Vector) -> list[Integers]:
-    """The ranks of the rows in both: before, then after own data, others' data and the model.
+def split_ranks(before: Vector, as_before: Vector, after: Vector) -> RankSteps:
+    """Trace the rank of each row that is in both rankings from the old to the new.
 
-    The scores are over all rows of either ranking, NaN where a row is absent. `as_before` is
-    the new data under the old model.
+    The three arguments cover all the rows of either ranking, with NaN where a row is absent.
+
+    Args:
+        before: The old scores.
+        as_before: The scores of the new data under the old model.
+        after: The new scores.
+
+    Example:
+        The last row improves enough to pass the second, but the second improves as well.
+
+        >>> scores = np.array([3.0, 2.8, 2.5])
+        >>> steps = split_ranks(np.array([3.0, 2.0, 1.0]), as_before=scores, after=scores)
+        >>> [int(ranks[-1]) for ranks in steps]
+        [3, 2, 3, 3]
     """
-    was, now = ~np.isnan(before), ~np.isnan(after)
-    both = was & now
-    own_old_score_above = before[both] > as_before[both]
-    return [
-        1 + count_above(before[both], before[was]),
-        1 + count_above(as_before[both], before[was]) - own_old_score_above,
-        1 + count_above(as_before[both], as_before[now]),
-        1 + count_above(after[both], after[now]),
-    ]
+    in_old = ~np.isnan(before)
+    in_new = ~np.isnan(after)
+    in_both = in_old & in_new
+    # A row's new score is placed among the old scores of the others, so its own must not count.
+    own_old_score_above = before[in_both] > as_before[in_both]
+    return RankSteps(
+        before=1 + count_above(before[in_both], before[in_old]),
+        after_own_data=1 + count_above(as_before[in_both], before[in_old]) - own_old_score_above,
+        after_all_data=1 + count_above(as_before[in_both], as_before[in_new]),
+        after_model=1 + count_above(after[in_both], after[in_new]),
+    )
+
+
+def _new_positions(old: Preparation, new: Preparation) -> Integers:
+    """Find each old source indicator among the new ones.
+
+    One that has become categorical, or has ceased to be, counts as dropped.
+    """
+    position_of = {
+        source: position
+        for position, source in enumerate(new.sources)
+        if (source in old.levels) == (source in new.levels)
+    }
+    return np.array([position_of.get(source, _DROPPED) for source in old.sources])

@@ -1,12 +1,16 @@
-"""The figures that reviewers ask for, and plain words where one needs attention."""
+"""The figures that reviewers of a PCA ask for, with a notice where one needs attention.
 
-from dataclasses import replace
+`fit_model` calls `diagnosed` once the weights are known. Diagnostics inform, and never stop a run.
+docs/methods.md lists them all. Each private function here gives the findings of one topic.
+"""
+
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
 
 from eigenindex.messages import listed, msg
-from eigenindex.model.description.findings import Findings
+from eigenindex.model.description.findings import Findings, skipping
 from eigenindex.model.index import Model
 from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.composite.recipe import Recipe
@@ -14,6 +18,7 @@ from eigenindex.pca_ops.composite.solution import Solution
 from eigenindex.pca_ops.decomposition.moments import Moments
 from eigenindex.pca_ops.decomposition.rotation import NEGLIGIBLE_ENTRY, sign_votes
 from eigenindex.pca_ops.decomposition.significance import (
+    SIGNIFICANCE_LEVEL,
     flip_chance,
     sampling_adequacy,
     sphericity_test,
@@ -21,166 +26,282 @@ from eigenindex.pca_ops.decomposition.significance import (
 )
 from eigenindex.pca_ops.decomposition.spectrum import Spectrum
 
+# A model stores its correlation matrix, which at this size has 250,000 cells.
 CORRELATION_MOST_INDICATORS = 500
+# Kaiser called a lower KMO unacceptable. Two indicators always give exactly this, but for rounding.
 LOW_KMO = 0.5
+_KMO_ROUNDING = 1e-9
+
+# The limits below were chosen by judgement, to speak only of what would change a reader's mind.
+# Two indicators that correlate so strongly are one measure that counts twice.
 NEAR_DUPLICATE = 0.98
-TINY_WEIGHT = 0.05  # of the mean absolute weight
-DOMINANT_SHARE = 0.1  # of an indicator's variance, held by one row
-WEAK_SIGN = 0.05  # chance of a flip
-_MOST_PAIRS = 200
-# These are said only where the score comes from the components of all the indicators together.
-_OF_THE_PCA = (
-    "low_kmo", "spherical", "singular", "few_rows", "mixed_correlations", "close_eigenvalues",
+# An indicator with less than this fraction of the mean weight hardly moves a rank.
+TINY_WEIGHT = 0.05
+# One row dominates an indicator if it holds this share of the variance, and lies so many standard
+# deviations out. Under about 40 rows few values can lie that far out, so there the second pair,
+# with a larger share, applies.
+DOMINANT_SHARE = 0.1
+_DOMINANT_DISTANCE = 4
+_DOMINANT_SHARE_OF_FEW = 0.4
+_DOMINANT_DISTANCE_OF_FEW = 3
+# However many rows there are, eigenvalues within this fraction of each other count as close.
+_LEAST_CLEAR_GAP = 0.01
+# A sign is weak if another sample would reverse it with this chance. No such chance is known for a
+# rotated component. Its sign is weak if its loadings sum to under this share of their sizes.
+WEAK_SIGN = 0.05
+_FIRM_SHARE_OF_LOADINGS = 0.2
+
+# These keep a wide table's notices readable, and its figures few.
+_MOST_INDICATORS_NAMED = 50
+_MOST_PAIRS_NAMED = 8
+_MOST_PAIRS_LISTED = 200
+
+# These notices matter only where the score comes from the components of all the indicators.
+_NOTICES_ABOUT_THE_PCA = (
+    "low_kmo",
+    "spherical",
+    "singular",
+    "few_rows",
+    "mixed_correlations",
+    "close_eigenvalues",
     "bartlett_keeps_all",
-)  # fmt: skip
+)
 
 
-def diagnosed(
-    model: Model,
-    recipe: Recipe,
-    solution: Solution,
-    spectrum: Spectrum,
-    moments: Moments,
-    rows: int | None,
-) -> Model:
-    """The model with its findings, correlations, and the summed components whose sign is weak.
+@dataclass(frozen=True, kw_only=True)
+class AnalysedColumns:
+    """The PCA of a fit, which covers only the columns that vary among the fitted rows.
 
-    The other arguments are of the indicators that vary. `rows` is None for a published matrix that
-    does not say how many rows it came from.
+    Attributes:
+        recipe: The recipe for those columns.
+        moments: Their moments as they were analysed.
+        spectrum: All their eigenvalues and eigenvectors.
+        solution: The kept components, and their weights if they give the score.
     """
-    found, varying = Findings(), np.isin(model.names, recipe.names)
-    if constant := list(compress(model.names, ~varying)):
-        found.warn("left_out_constant", indicators=constant[:50], total=len(constant))
-    if len(varying) <= CORRELATION_MOST_INDICATORS:
-        every = np.eye(len(varying))
-        every[np.ix_(varying, varying)] = correlation = moments.correlation()
-        model = replace(model, correlation=every)
-        _adequacy(found, recipe, correlation, rows)
-        _pairs(found, recipe, correlation)
-    found.each("communality", zip(recipe.names, np.square(solution.loadings).sum(1), strict=True))
-    _tiny_weights(found, recipe, model.solution.weight_shares[varying])
-    if rows is None:
-        found.skip("significance_tests", msg("skip.needs_rows"))
+
+    recipe: Recipe
+    moments: Moments
+    spectrum: Spectrum
+    solution: Solution
+
+
+def diagnosed(model: Model, analysed: AnalysedColumns, *, rows_known: bool) -> Model:
+    """Add to a model its diagnostics, its correlations, and which of its signs are weak.
+
+    Args:
+        model: The model that has just been fitted.
+        analysed: The PCA that was found for it.
+        rows_known: False for a published matrix that does not say how many rows it came from.
+    """
+    recipe = analysed.recipe
+    varying = np.isin(model.names, recipe.names)
+    findings = _constant_columns(list(compress(model.names, ~varying)))
+    if len(model.names) <= CORRELATION_MOST_INDICATORS:
+        correlation = analysed.moments.correlation()
+        findings += _adequacy(recipe, correlation, model.rows if rows_known else None)
+        findings += _signs_of_correlations(recipe, correlation)
+        findings += _near_duplicates(recipe, correlation)
+        with_constant_columns = np.eye(len(model.names))
+        with_constant_columns[np.ix_(varying, varying)] = correlation
+        model = replace(model, correlation=with_constant_columns)
+    communalities = np.square(analysed.solution.loadings).sum(axis=1)
+    findings.each("communality", zip(recipe.names, communalities, strict=True))
+    findings += _tiny_weights(recipe, model.solution.weight_shares[varying])
+
+    if rows_known:
+        findings.figure("fitted_rows", None, model.rows)
+        findings += _trailing_eigenvalues(analysed)
+        findings += _close_eigenvalues(analysed)
+        if not model.preparation.by_rank:  # on a scale by rank, no row lies far out
+            findings += _dominant_rows(analysed)
+        weak_signs, sign_findings = _weak_signs(analysed)
+        findings += sign_findings
+        model = replace(model, weak_signs=weak_signs)
     else:
-        found.figure("fitted_rows", None, rows)
-        _trailing(found, recipe, spectrum, rows)
-        _close_eigenvalues(found, recipe, solution, rows)
-        if not model.preparation.by_rank:
-            _dominance(found, recipe, moments)
-        model = replace(model, weak_signs=_weak_signs(found, recipe, solution, spectrum, rows))
+        findings.skip("significance_tests", msg("skip.needs_rows"))
     if model.correlation is None:
         why = msg("skip.too_many_indicators", most=CORRELATION_MOST_INDICATORS)
-        found.skip("correlation_diagnostics", why)
-    if solution.tree:
-        found = replace(
-            found, notices=[one for one in found.notices if one.kind not in _OF_THE_PCA]
-        )
-    return model.noting(found)
+        findings.skip("correlation_diagnostics", why)
+
+    if model.solution.tree:
+        notices = [
+            notice for notice in findings.notices if notice.kind not in _NOTICES_ABOUT_THE_PCA
+        ]
+        findings = replace(findings, notices=notices)
+    return model.noting(findings)
 
 
-def _adequacy(found: Findings, recipe: Recipe, correlation: Matrix, rows: int | None) -> None:
-    a = sampling_adequacy(correlation)
-    kmo, kmo_each, log_determinant, tied = a.kmo, a.kmo_by_indicator, a.log_determinant, a.dependent
-    dependent, note = list(compress(recipe.names, tied)), None
+def _constant_columns(names: list[str]) -> Findings:
+    """Warn of the columns that one of several models leaves out."""
+    findings = Findings()
+    if names:
+        named = names[:_MOST_INDICATORS_NAMED]
+        findings.warn("left_out_constant", indicators=named, total=len(names))
+    return findings
+
+
+def _adequacy(recipe: Recipe, correlation: Matrix, rows: int | None) -> Findings:
+    """Say whether the indicators have enough in common for a PCA, by KMO and Bartlett's test."""
+    findings = Findings()
+    adequacy = sampling_adequacy(correlation)
+    dependent = list(compress(recipe.names, adequacy.dependent))
+    why_undefined = None
     if dependent and rows is not None and rows <= len(correlation):
-        dependent, note = [], msg("figure.few_rows")
-        found.inform("few_rows", rows=rows, count=len(correlation))
+        # So few rows make any matrix singular, and no indicator is to blame.
+        dependent = []
+        why_undefined = msg("figure.few_rows")
+        findings.inform("few_rows", rows=rows, count=len(correlation))
     elif dependent:
-        note = msg("figure.singular", names=listed(dependent, 50))
-        found.inform("singular", indicators=dependent)
-    elif kmo < LOW_KMO - 1e-9:
-        duplicates = (np.abs(np.triu(correlation, 1)) >= NEAR_DUPLICATE).any()
-        found.warn("low_kmo", kmo=kmo, duplicates=duplicates)
-    found.figure("kmo", None, kmo, note)
-    found.each("kmo", zip(recipe.names, kmo_each, strict=True))
-    found.each("dependent", ((name, 1) for name in dependent))
-    if rows is not None:
-        test = sphericity_test(log_determinant, rows, len(correlation))
-        statistic, df, p = test.statistic, test.df, test.p
-        found.figure("sphericity_chi2", None, statistic, note)
-        found.figure("sphericity_df", None, df)
-        found.figure("sphericity_p", None, p, note)
-        if p >= 0.05:
-            found.warn("spherical", p=p)
+        why_undefined = msg("figure.singular", names=listed(dependent, _MOST_INDICATORS_NAMED))
+        findings.inform("singular", indicators=dependent)
+    elif adequacy.kmo < LOW_KMO - _KMO_ROUNDING:
+        has_duplicates = (np.abs(np.triu(correlation, 1)) >= NEAR_DUPLICATE).any()
+        findings.warn("low_kmo", kmo=adequacy.kmo, duplicates=has_duplicates)
+    findings.figure("kmo", None, adequacy.kmo, why_undefined)
+    findings.each("kmo", zip(recipe.names, adequacy.kmo_by_indicator, strict=True))
+    findings.each("dependent", ((name, 1) for name in dependent))
+    if rows is None:
+        return findings
+
+    test = sphericity_test(adequacy.log_determinant, rows, indicators=len(correlation))
+    findings.figure("sphericity_chi2", None, test.statistic, why_undefined)
+    findings.figure("sphericity_df", None, test.df)
+    findings.figure("sphericity_p", None, test.p, why_undefined)
+    if test.p >= SIGNIFICANCE_LEVEL:
+        findings.warn("spherical", p=test.p)
+    return findings
 
 
-def _pairs(found: Findings, recipe: Recipe, correlation: Matrix) -> None:
+def _signs_of_correlations(recipe: Recipe, correlation: Matrix) -> Findings:
+    """Say whether all indicators agree. If so, the first component must keep their directions."""
+    findings = Findings()
     sign = np.where(recipe.direction < 0, -1.0, 1.0)
     first, second = np.triu_indices(len(sign), 1)
-    values = correlation[first, second]
-    others = int((values * sign[first] * sign[second] <= 0).sum())
-    found.figure("all_correlations_positive", None, others == 0, "after reversing `lower` ones")
-    if others and recipe.direction.all() and recipe.weighting.components == "first":
-        found.inform("mixed_correlations", pairs=others, of=len(values))
-    close = np.flatnonzero(np.abs(values) >= NEAR_DUPLICATE)
-    names = recipe.names
-    pairs = [(names[first[i]], names[second[i]], values[i]) for i in close[:_MOST_PAIRS]]
-    found.each("near_duplicate", ((f"{one} ~ {other}", value) for one, other, value in pairs))
+    disagreeing = int((correlation[first, second] * sign[first] * sign[second] <= 0).sum())
+    note = "after reversing `lower` ones"
+    findings.figure("all_correlations_positive", None, disagreeing == 0, note)
+    if disagreeing and recipe.direction.all() and recipe.weighting.components == "first":
+        findings.inform("mixed_correlations", pairs=disagreeing, of=len(first))
+    return findings
+
+
+def _near_duplicates(recipe: Recipe, correlation: Matrix) -> Findings:
+    """Warn of pairs of indicators that measure the same thing."""
+    findings = Findings()
+    duplicates = np.argwhere(np.abs(np.triu(correlation, 1)) >= NEAR_DUPLICATE)
+    pairs = []
+    for first, second in duplicates[:_MOST_PAIRS_LISTED]:
+        value = correlation[first, second]
+        findings.figure("near_duplicate", f"{recipe.names[first]} ~ {recipe.names[second]}", value)
+        pairs.append((recipe.names[first], recipe.names[second], value))
     if pairs:
-        found.warn("near_duplicates", pairs=pairs[:8], total=len(close))
+        findings.warn("near_duplicates", pairs=pairs[:_MOST_PAIRS_NAMED], total=len(duplicates))
+    return findings
 
 
-def _tiny_weights(found: Findings, recipe: Recipe, size: Vector) -> None:
-    tiny = size < TINY_WEIGHT * size.mean()
-    if names := list(compress(recipe.names, tiny)):
-        found.each("tiny_weight", zip(names, size[tiny] / size.sum(), strict=True))
-        found.warn("tiny_weights", indicators=names[:50], total=len(names))
+def _tiny_weights(recipe: Recipe, weight_shares: Vector) -> Findings:
+    """Warn of indicators that hardly count."""
+    findings = Findings()
+    is_tiny = weight_shares < TINY_WEIGHT * weight_shares.mean()
+    names = list(compress(recipe.names, is_tiny))
+    if names:
+        tiny_shares = weight_shares[is_tiny] / weight_shares.sum()
+        findings.each("tiny_weight", zip(names, tiny_shares, strict=True))
+        findings.warn("tiny_weights", indicators=names[:_MOST_INDICATORS_NAMED], total=len(names))
+    return findings
 
 
-def _trailing(found: Findings, recipe: Recipe, spectrum: Spectrum, rows: int) -> None:
-    if rows <= len(recipe.names):
-        found.skip("trailing_eigenvalue_test", msg("skip.needs_more_rows"))
-        return
-    tests = trailing_test(spectrum.values[: spectrum.rank], rows)
-    for q, test in enumerate(zip(tests.statistic, tests.df, tests.p, strict=True)):
-        for name, value in zip(("chi2", "df", "p"), test, strict=True):
-            found.figure(f"trailing_{name}", q, value)
-    if recipe.components == "bartlett" and (tests.p < 0.05).all():
-        found.inform("bartlett_keeps_all")
+def _trailing_eigenvalues(analysed: AnalysedColumns) -> Findings:
+    """Give Bartlett's tests that the eigenvalues after the first q are equal."""
+    rows = analysed.moments.rows
+    if rows <= len(analysed.recipe.names):
+        return skipping("trailing_eigenvalue_test", msg("skip.needs_more_rows"))
+    findings = Findings()
+    tests = trailing_test(analysed.spectrum.values[: analysed.spectrum.rank], rows)
+    for q, (statistic, df, p) in enumerate(zip(tests.statistic, tests.df, tests.p, strict=True)):
+        findings.figure("trailing_chi2", q, statistic)
+        findings.figure("trailing_df", q, df)
+        findings.figure("trailing_p", q, p)
+    if analysed.recipe.components == "bartlett" and (tests.p < SIGNIFICANCE_LEVEL).all():
+        findings.inform("bartlett_keeps_all")
+    return findings
 
 
-def _close_eigenvalues(found: Findings, recipe: Recipe, solution: Solution, rows: int) -> None:
-    """North's rule of thumb: a gap under the eigenvalue's standard error is not a real gap."""
-    values = solution.eigenvalues
-    used = recipe.weighting.components
-    in_score = {"first": 1, "kept": solution.kept, None: 0}[used]
-    close = []
-    for place in range(min(solution.kept, len(values) - 1)):
-        gap = 1 - values[place + 1] / values[place]
-        if gap < max(np.sqrt(2 / rows), 0.01):
-            found.figure("close_eigenvalues", place + 1, gap, "relative gap to the next one")
-            if place < in_score and (not recipe.rotate or place in (0, in_score - 1)):
-                close.append(place + 1)
-    if close:
-        found.warn("close_eigenvalues", components=close)
+def _close_eigenvalues(analysed: AnalysedColumns) -> Findings:
+    """Find kept components that another sample could mix with the next, by North's rule of thumb.
+
+    A gap under the eigenvalue's standard error, √(2/n) of its size, is not a real gap.
+    """
+    findings = Findings()
+    values = analysed.solution.eigenvalues
+    kept = analysed.solution.kept
+    least_gap = max(np.sqrt(2 / analysed.moments.rows), _LEAST_CLEAR_GAP)
+    affecting_score = []
+    for component in range(1, min(kept, len(values) - 1) + 1):
+        gap = 1 - values[component] / values[component - 1]
+        if gap < least_gap:
+            findings.figure("close_eigenvalues", component, gap, "relative gap to the next one")
+            if _mixing_affects_score(component, analysed.recipe, kept):
+                affecting_score.append(component)
+    if affecting_score:
+        findings.warn("close_eigenvalues", components=affecting_score)
+    return findings
 
 
-def _dominance(found: Findings, recipe: Recipe, moments: Moments) -> None:
-    reach = np.maximum(moments.high - moments.mean, moments.mean - moments.low) / moments.sd()
-    shares = reach**2 / (moments.rows - 1)
-    # Dummies are left out: a rare category is not a skewed measurement.
-    measured = np.isfinite(shares) & ~((moments.low == 0) & (moments.high == 1))
-    # Under about 40 rows no value can lie far out, so there a larger share is asked for instead.
-    dominant = ((shares > DOMINANT_SHARE) & (reach > 4)) | ((shares > 0.4) & (reach > 3))
-    for j in np.flatnonzero(measured & dominant):
-        found.figure("dominance", recipe.names[j], shares[j], "one row's share of the variance")
+def _mixing_affects_score(component: int, recipe: Recipe, kept: int) -> bool:
+    """Whether the score depends on telling a kept component, counted from 1, from the next."""
+    if recipe.weighting.components is None:
+        return False
+    if recipe.weighting.components == "first":
+        return component == 1
+    # Rotation mixes the kept components anyway, so only the gaps at their two ends are told.
+    return not recipe.rotate or component in (1, kept)
 
 
-def _weak_signs(
-    found: Findings, recipe: Recipe, solution: Solution, spectrum: Spectrum, rows: int
-) -> tuple[int, ...]:
-    vote, oriented = sign_votes(recipe.direction), dict(recipe.orient)
-    everything = spectrum.vectors(spectrum.rank)
+def _dominant_rows(analysed: AnalysedColumns) -> Findings:
+    """Find the indicators in which one row holds much of the variance.
+
+    A later step, which has the rows, words the notice.
+    """
+    findings = Findings()
+    moments = analysed.moments
+    furthest = np.maximum(moments.high - moments.mean, moments.mean - moments.low)
+    distance = furthest / moments.sd()
+    share = distance**2 / (moments.rows - 1)
+    dominant = (share > DOMINANT_SHARE) & (distance > _DOMINANT_DISTANCE)
+    dominant |= (share > _DOMINANT_SHARE_OF_FEW) & (distance > _DOMINANT_DISTANCE_OF_FEW)
+    # A rare category is not a skewed measurement, and a published matrix has no extremes.
+    may_be_dummy = (moments.low == 0) & (moments.high == 1)
+    for column in np.flatnonzero(dominant & np.isfinite(share) & ~may_be_dummy):
+        name = analysed.recipe.names[column]
+        findings.figure("dominance", name, share[column], "one row's share of the variance")
+    return findings
+
+
+def _weak_signs(analysed: AnalysedColumns) -> tuple[tuple[int, ...], Findings]:
+    """Give the summed components whose sign is uncertain, counted from 1, and their figures."""
+    findings = Findings()
+    recipe = analysed.recipe
+    spectrum = analysed.spectrum
+    chosen_indicators = dict(recipe.orient)
+    all_vectors = spectrum.vectors(spectrum.rank)
     weak = []
-    for component in np.flatnonzero(solution.component_weights).tolist():
+    for component in np.flatnonzero(analysed.solution.component_weights).tolist():
+        votes = sign_votes(recipe.direction)
+        if component in chosen_indicators:
+            votes = np.zeros(len(votes))
+            votes[chosen_indicators[component]] = 1.0
         if recipe.rotate:
-            loadings = solution.loadings[:, component]
-            firm = component in oriented or vote @ loadings > 0.2 * np.abs(loadings).sum()
+            loadings = analysed.solution.loadings[:, component]
+            is_clear = votes @ loadings > _FIRM_SHARE_OF_LOADINGS * np.abs(loadings).sum()
+            is_firm = component in chosen_indicators or is_clear
         else:
-            by = np.eye(1, len(vote), oriented[component])[0] if component in oriented else vote
-            chance = flip_chance(spectrum.values, everything, by, component=component, rows=rows)
-            found.figure("flip_chance", component + 1, chance)
-            firm = chance < WEAK_SIGN and abs(by @ everything[:, component]) >= NEGLIGIBLE_ENTRY
-        if not firm:
+            chance = flip_chance(
+                spectrum.values, all_vectors, votes, component=component, rows=analysed.moments.rows
+            )
+            findings.figure("flip_chance", component + 1, chance)
+            was_tied = abs(votes @ all_vectors[:, component]) < NEGLIGIBLE_ENTRY
+            is_firm = chance < WEAK_SIGN and not was_tied
+        if not is_firm:
             weak.append(component + 1)
-    return tuple(weak)
+    return tuple(weak), findings

@@ -1,9 +1,11 @@
 """Giving notices the names that readers know, when a run stores them.
 
-A model's own notices have only the columns' names, since labels can change while it is frozen.
+A model's own notices have only the columns' names, since a definition's labels can change while
+its model is frozen. Each run therefore words them again, with the labels of the day.
 """
 
 from dataclasses import replace
+from typing import Any
 
 from eigenindex.messages.message import from_json
 from eigenindex.messages.notices import NAMING, indicators_in, worded_notice
@@ -12,7 +14,7 @@ from eigenindex.model.description.naming import IndicatorNames
 from eigenindex.schemas.definition.settings import Settings
 
 # These notices are about the values as they are analysed. The others are about observed values.
-_OF_ANALYSED_VALUES = (
+_ABOUT_ANALYSED_VALUES = (
     "against_the_index",
     "left_out_constant",
     "near_duplicates",
@@ -23,40 +25,59 @@ _OF_ANALYSED_VALUES = (
 )
 
 
-def labelled(found: Findings, settings: Settings, names: IndicatorNames | None = None) -> Findings:
-    """The findings with indicators called by their labels, and derived values called so.
+def labelled(
+    findings: Findings, settings: Settings, names: IndicatorNames | None = None
+) -> Findings:
+    """Word the notices with the indicators' labels, and with formulas for derived values.
 
-    A caller with the findings of many periods gives the `names`, to work them out only once.
+    Args:
+        findings: The findings, whose figures stay as they are.
+        settings: They give the labels.
+        names: The names for those settings. A caller with the findings of many periods passes
+            them, to work them out only once.
     """
     names = names or IndicatorNames(settings)
-    notices = (_labelled(notice, settings, names) for notice in found.notices)
-    return replace(found, notices=[notice for notice in notices if notice])
+    notices = [_labelled_notice(notice, settings, names) for notice in findings.notices]
+    return replace(findings, notices=[notice for notice in notices if notice])
 
 
-def _labelled(notice: Notice, settings: Settings, names: IndicatorNames) -> Notice | None:
-    if names.are_the_columns and notice.kind != "against_the_index":
-        return notice
-    if notice.kind not in NAMING or notice.level == "skipped":
-        return notice
-    # The facts of an early model's notice may be too few to word it again.
-    if worded_notice(notice.kind, notice.facts) is None:
+def _labelled_notice(notice: Notice, settings: Settings, names: IndicatorNames) -> Notice | None:
+    """Word one notice again, or give None if nothing is left of it."""
+    if not _needs_rewording(notice, names):
         return notice
     facts = from_json(notice.facts)
     if notice.kind == "against_the_index":
-        # An early model lists free indicators too, which have no direction to check.
-        cases = [case for case in facts["cases"] if _is_directed(case[0], settings)]
-        if not cases:
+        facts = _without_free_indicators(facts, settings)
+        if not facts["cases"]:
             return None
-        total = facts.get("total", len(facts["cases"])) - len(facts["cases"]) + len(cases)
-        facts |= {"cases": cases, "total": total}
-    shown = names.analysed if notice.kind in _OF_ANALYSED_VALUES else names.observed
-    named = dict.fromkeys(indicators_in(notice.kind, facts))
-    labels = [(name, shown(name)) for name in named if shown(name) != name]
+    shown_name = names.observed
+    if notice.kind in _ABOUT_ANALYSED_VALUES:
+        shown_name = names.analysed
+    shown_names = {name: shown_name(name) for name in indicators_in(notice.kind, facts)}
+    labels = [(name, shown) for name, shown in shown_names.items() if shown != name]
     facts.pop("labels", None)
     if labels:
         facts["labels"] = labels
     return notice_of(notice.level, notice.kind, facts)
 
 
-def _is_directed(name: str, settings: Settings) -> bool:
-    return name in settings.indicators and settings.indicators[name].role != "free"
+def _needs_rewording(notice: Notice, names: IndicatorNames) -> bool:
+    """Whether a notice names indicators, might change, and has the facts to be worded again."""
+    if notice.kind not in NAMING or notice.level == "skipped":
+        return False
+    if names.are_the_columns and notice.kind != "against_the_index":
+        return False
+    # A model that an earlier version stored may have too few facts in its notices.
+    return worded_notice(notice.kind, notice.facts) is not None
+
+
+def _without_free_indicators(facts: dict[str, Any], settings: Settings) -> dict[str, Any]:
+    """Drop the free indicators that an earlier version listed as going against the index.
+
+    They have no direction to go against. Each case is an indicator's name and its correlation.
+    """
+    directed = {name for name, indicator in settings.indicators.items() if indicator.role != "free"}
+    cases = [case for case in facts["cases"] if case[0] in directed]
+    dropped_count = len(facts["cases"]) - len(cases)
+    total = facts.get("total", len(facts["cases"])) - dropped_count
+    return facts | {"cases": cases, "total": total}

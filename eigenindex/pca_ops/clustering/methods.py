@@ -162,7 +162,7 @@ def _best_count(counts: Sequence[int], merit: Callable[[int], float]) -> int:
     """Choose the count of the highest merit. A single one is not tried."""
     if len(counts) == 1:
         return counts[0]
-    return counts[np.argmax(list(in_threads(merit, counts)))]
+    return counts[int(np.argmax(list(in_threads(merit, counts))))]
 
 
 def _counted_from_one(labels: ArrayLike) -> tuple[int, ...]:
