@@ -121,6 +121,12 @@ def test_a_name_like_a_pattern_is_only_a_name(name):
     assert failed(schema, frame(9)) == {"low"}
 
 
+def test_with_segments_an_entity_may_be_in_each():
+    schema = input_schema(eigenindex.Settings(entity="id", indicators=["a", "b"], by="kind"))
+    assert failed(schema, table("id", "r4")) == set()
+    assert failed(schema, table("id", "r5")) == {"multiple_fields_uniqueness"}
+
+
 def test_an_extended_schema_keeps_its_rules_and_leaves_the_first_alone():
     extended = SCHEMA.add_columns({"note": pa.Column(str)}).update_column("b", nullable=False)
     frame = table("a", -1.0).with_columns(b=pl.lit("-99.9"))
