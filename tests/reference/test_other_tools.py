@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
+from eigenindex import pca_ops
 from tests.support import ROOT
 
 R = json.loads((Path(__file__).parent / "reference.json").read_text())
@@ -66,6 +67,25 @@ def test_varimax(states):
     )
     expected = np.array(R["rotated_scores"]) @ R["rotated_variances"] / 6
     assert_allclose(states.scores(), expected, atol=1e-6)
+
+
+def test_the_public_functions_on_arrays():
+    frame = pl.read_csv(ROOT / "eigenindex/cli/starter/state_x77.csv")
+    data = frame.select(list(DIRECTIONS))
+    z = pca_ops.standardize(data).values
+    kept = pca_ops.orient(pca_ops.decompose(z, components=3), DIRECTIONS.values())
+    close(kept.loadings, "loadings")
+    close(pca_ops.component_scores(z, kept, unit=True), "unit_scores")
+
+    rotated = pca_ops.rotate(kept)
+    close(rotated.loadings, "rotated_loadings", 1e-6)
+    close(rotated.variances, "rotated_variances", 1e-6)
+    close(pca_ops.component_scores(z, rotated), "rotated_scores", 1e-6)
+
+    z = pca_ops.standardize(data, weights=frame["Population"]).values
+    weighted = pca_ops.decompose(z, weights=frame["Population"])
+    close(weighted.eigenvalues, "weighted_eigenvalues")
+    close(pca_ops.score(z, pca_ops.orient(weighted, DIRECTIONS.values())), "weighted_scores")
 
 
 def test_survey_weights(states):
