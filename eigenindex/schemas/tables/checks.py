@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 # How far a value may lie beyond its bounds. It is meant to let a correlation of 1 + 1e-15 pass, or
 # a share that was summed in single precision, and no real mistake.
 _ROUNDING = 1e-6
+# Beyond any usual value, and exact both as an integer and as a float.
+_LARGE = 2**53
 
 
 class _Sketch(NamedTuple):
@@ -50,7 +52,7 @@ class _Sketch(NamedTuple):
         values = [*self.labels, *self.extremes]
         if self.has_nulls:
             values.append(None)
-        return pl.Series("value", values, self.dtype)
+        return pl.Series("value", values, self.dtype, strict=False)  # a bound may be a float
 
 
 # By a column's rule and the rest of its sketch, the widest extremes that pandera has passed.
@@ -198,12 +200,20 @@ def _passes(column: ColumnSpec, sketch: _Sketch) -> bool:
 
     import pandera.polars as pandera
 
+    # Asking about the declared bounds as well spares asking again for each slightly wider column.
+    if sketch.extremes:
+        sketch = sketch._replace(extremes=(*sketch.extremes, *_finite_bounds(column)))
     schema = pandera.DataFrameSchema({"value": _pandera_column(column)})
     if errors_of(schema, sketch.as_column().to_frame()):
         return False
     ends = sorted([*(passed or ()), *sketch.extremes])
     _PASSED[key] = (*ends[:1], *ends[-1:])
     return True
+
+
+def _finite_bounds(column: ColumnSpec) -> list[float]:
+    """Give a column's bounds, with a large whole number in place of an infinity."""
+    return [min(max(bound, -_LARGE), _LARGE) for bound in column.bounds or ()]
 
 
 def _lies_within(extremes: tuple[float, ...], passed: tuple[float, ...]) -> bool:
