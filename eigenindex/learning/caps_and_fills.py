@@ -146,6 +146,7 @@ class Preparer:
             problem = msg("fill.no_value", names=quoted(empty))
             raise InputError(in_period(key, problem))
         # Rounding must not give a constant indicator a second value.
+        means: dict[tuple[str, str | None], float]
         means = dict(zip(old.columns, np.clip(total / weight, low, high), strict=True))
         means |= {(name, None): one.fill for name, one in own.items()}
         levels = {s: tuple(c for c in each if means[s, c]) for s, each in old.levels.items()}

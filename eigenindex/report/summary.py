@@ -157,7 +157,7 @@ def _notices(folder: RunFolder, status: Status, latest: str | None) -> list[tupl
         rows = rows.filter(pl.col("kind") != "accepted")
     if folder.has("methods") and compared_nothing(folder.read("methods")):
         rows = rows.filter(~pl.col("kind").is_in(OF_COMPARISONS))
-    return said_once(rows, latest)
+    return list(said_once(rows, latest))
 
 
 def _latest_first(run: Run, folder: RunFolder, latest: str) -> str:

@@ -8,7 +8,8 @@ from scipy.stats import spearmanr
 
 import eigenindex
 from eigenindex.analyses.trust import refitting
-from eigenindex.pca_ops.composite.solution import Recipe, solve
+from eigenindex.pca_ops.composite.recipe import Recipe
+from eigenindex.pca_ops.composite.solution import solve
 from eigenindex.pca_ops.decomposition.moments import Moments
 from eigenindex.pca_ops.statistics.bootstrap import Sample, rank_interval, replicate_weights
 from eigenindex.pca_ops.statistics.ranks import ranks
@@ -24,7 +25,13 @@ def coverage(rows, tables):
     loadings = np.linspace(0.4, 0.9, 8)
     covariance = np.outer(loadings, loadings) + np.diag(1 - loadings**2)
     true_weights = np.abs(np.linalg.eigh(covariance)[1][:, -1])
-    recipe = Recipe(tuple("abcdefgh"), np.ones(8), np.ones(8), np.full(8, np.nan), components=1)
+    recipe = Recipe(
+        names=tuple("abcdefgh"),
+        direction=np.ones(8),
+        importance=np.ones(8),
+        given=np.full(8, np.nan),
+        components=1,
+    )
     hits = []
     for _ in range(tables):
         x = generator.multivariate_normal(np.zeros(8), covariance, rows).T.copy()

@@ -16,8 +16,8 @@ from eigenindex.model.fit import recipe_of
 from eigenindex.model.index import FittedIndex, Model, by_model, rankable_rows
 from eigenindex.model.preparation.selection import Selection
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
+from eigenindex.pca_ops.composite.recipe import Recipe
 from eigenindex.pca_ops.composite.scoring import scores_of
-from eigenindex.pca_ops.composite.solution import Recipe
 from eigenindex.pca_ops.composite.tree import with_counts
 from eigenindex.pca_ops.statistics.bootstrap import (
     REPLICATES,

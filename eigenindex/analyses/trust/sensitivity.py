@@ -16,7 +16,7 @@ from eigenindex.model.batch import PERIOD, row_label
 from eigenindex.model.description.findings import Findings, skipping
 from eigenindex.model.description.tables import table_of
 from eigenindex.pca_ops.arrays import Integers, Mask, Vector
-from eigenindex.pca_ops.composite.solution import Recipe
+from eigenindex.pca_ops.composite.recipe import Recipe
 from eigenindex.pca_ops.composite.weightings import WEIGHTINGS
 from eigenindex.pca_ops.statistics.bootstrap import Sample
 from eigenindex.pca_ops.statistics.ranks import centred_ranks, rank_correlation, ranks

@@ -49,7 +49,7 @@ class Pillar:
             yield from child.walk()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Recipe:
     """The way from p prepared columns to an index.
 
