@@ -58,6 +58,7 @@ class Published:
         periods: The periods with ranked rows. An index without a period column has none.
         ordered: Whether the periods have an order in time. They are then listed earliest first.
         period: The period that the document shows.
+        lone_periods: The periods in which a single row is ranked.
         unranked_periods: The periods in which no row could be ranked.
         left_out: The rows that were not ranked, in all periods.
         mixes_models: Whether a ledger keeps scores that an earlier model gave.
@@ -74,6 +75,7 @@ class Published:
     periods: list[str]
     ordered: bool
     period: str | None
+    lone_periods: list[str]
     unranked_periods: list[UnrankedPeriod]
     left_out: LeftOut
     mixes_models: bool
@@ -131,8 +133,9 @@ class Published:
         return kind in self.tables["notices"]["kind"]
 
     def notice_facts(self, kind: str) -> list[dict[str, Any]]:
-        """Give the facts of each notice of this kind."""
-        return [json.loads(facts) for facts in self.tables["notices"].filter(kind=kind)["facts"]]
+        """Give the facts of each notice of this kind about the whole run or the shown period."""
+        notices = self.tables["notices"].filter(kind=kind)["period", "facts"].rows()
+        return [json.loads(facts) for period, facts in notices if period in (None, self.period)]
 
     def setting(self, key: str) -> Any:
         """Give a key of the run's definition as plain data, or its default if it was not set."""

@@ -157,16 +157,22 @@ class Views:
 
     def periods(self) -> tuple[list[str], bool]:
         """Give the periods with ranked rows, and whether they could be put in order of time."""
-        key = self.run.keys[-1]
-        if key.field != PERIOD:
+        labels = list(self._rows_ranked_by_period)
+        if not labels:
             return [], True
-        distinct = f"SELECT DISTINCT {sql.name(key.name)} AS p FROM {self.relation('scores')}"
-        rows = self.frame(f"SELECT CAST(p AS VARCHAR) FROM ({distinct}) ORDER BY p")
-        labels = rows.to_series().to_list()
-        in_order = in_time_order(labels, key.type)
+        in_order = in_time_order(labels, self.run.keys[-1].type)
         if in_order is None:
             return labels, False
         return in_order, True
+
+    @cached_property
+    def _rows_ranked_by_period(self) -> dict[str, int]:
+        key = self.run.keys[-1]
+        if key.field != PERIOD:
+            return {}
+        counts = f"SELECT {sql.name(key.name)} AS p, count(*) AS n FROM {self.relation('scores')}"
+        query = f"SELECT CAST(p AS VARCHAR), n FROM ({counts} GROUP BY ALL) ORDER BY p"
+        return dict(self.frame(query).rows())
 
     def published(self, period: str | None = None, every_period: bool = False) -> Published:
         """Read the run as seen in a period, by default the latest.
@@ -197,6 +203,7 @@ class Views:
             periods=periods,
             ordered=ordered,
             period=period,
+            lone_periods=[label for label in periods if self._rows_ranked_by_period[label] == 1],
             unranked_periods=self._unranked_periods(periods),
             left_out=self.left_out(None),
             mixes_models=self._mixes_models,

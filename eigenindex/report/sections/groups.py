@@ -10,10 +10,19 @@ import polars as pl
 from eigenindex.messages import listed, msg
 from eigenindex.messages.language import Language
 from eigenindex.model.batch import PERIOD
-from eigenindex.report.blocks import MOST_LEAVES, Blocks, Chart, Column, Table, term_columns
+from eigenindex.report.blocks import (
+    MOST_LEAVES,
+    Blocks,
+    Chart,
+    Column,
+    Table,
+    percent,
+    term_columns,
+)
 from eigenindex.report.listed_entities import MOST_IN_TREE, Standings
 from eigenindex.report.published import Published
 from eigenindex.report.sections.prose.periods import shown_period_note
+from eigenindex.report.sections.prose.treatments import unweighted_note
 from eigenindex.report.sections.section import Material, Section, Sheet
 
 # These keep the tables of a page or a paper readable.
@@ -65,6 +74,7 @@ def _grades(run: Published, say: Language) -> Table:
     columns |= term_columns(say, rows=0, rows_share="percent")
     weight = run.settings.grade_weight
     if weight and rows["weight"].count():
+        weight = run.names.in_source(weight)
         columns["weight"] = Column(weight, "any")
         columns["weight_share"] = Column(say("groups.share_of", weight=weight), "percent")
     note = ""
@@ -103,6 +113,7 @@ def _clusters_notes(run: Published, say: Language) -> list[str]:
         notes.append(say("trust.read_periods"))
     elif run.pooled:
         notes.append(say("groups.pooled"))
+    notes.append(unweighted_note(run, say))
     return notes
 
 
@@ -161,6 +172,7 @@ def pillar_weights(run: Published, say: Language, *, whole: bool = True) -> Tabl
     notes = []
     if run.settings.weighs_once:
         notes.append(say("groups.summed_shares"))
+    notes.append(_rescaled_pillars_note(run, say))
     if not whole and len(rows) > _MOST_PILLAR_ROWS:
         rows = rows.head(_MOST_PILLAR_ROWS)
         notes.append(say("groups.part_only"))
@@ -177,6 +189,16 @@ def pillar_weights(run: Published, say: Language, *, whole: bool = True) -> Tabl
     return Table.from_frame(say.term("pillar_weights"), rows, columns, say.joined(*notes))
 
 
+def _rescaled_pillars_note(run: Published, say: Language) -> str:
+    """A note, if a reader who adds up a pillar's weights would not get the pillar's share."""
+    share_of = dict(run.table("weights")["indicator", "weight_share"].rows())
+    for members in run.table("pillars").drop_nulls("pillar_share").partition_by("pillar"):
+        summed = sum(share_of[name] for name in members["indicator"])
+        if percent(summed) != percent(members["pillar_share"][0]):
+            return say("groups.rescaled_pillars")
+    return ""
+
+
 def _method_name(method: str, aggregate: str, say: Language) -> str:
     if aggregate == "geometric":
         return say("groups.geometric", method=say.term(method))
@@ -189,7 +211,7 @@ def _weights_by_pillar(run: Published, say: Language, *, whole: bool = True) -> 
     position_of = {branch.name: position for position, branch in enumerate(branches)}
     position = pl.col("pillar").replace_strict(position_of)
     rows = run.table("pillars").sort(position, maintain_order=True)
-    notes = [say("groups.pillars_note")]
+    notes = [say("groups.pillars_note"), _rescaled_pillars_note(run, say)]
     if not whole and len(rows) > _MOST_PILLAR_ROWS:
         rows = rows.head(_MOST_PILLAR_ROWS)
         notes.append(say("groups.part_only"))
@@ -213,6 +235,7 @@ def _rollup(run: Published, say: Language, *, whole: bool = True) -> Table:
     notes = []
     weight = run.setting("rollup").get("weight")
     if weight:
+        weight = run.names.in_source(weight)
         columns["weight"] = Column(weight, "any")
         notes.append(say("groups.weighted_means", weight=weight))
     columns |= term_columns(say, coverage="percent")

@@ -134,7 +134,7 @@ def _migration_topic(run: Published, say: Language) -> _Topic:
 def _validation_table(run: Published, say: Language) -> Table:
     """The mean outcome in each grade, and how well the score tells outcomes apart."""
     rows = _latest_rows(run, "validation")
-    outcome = run.setting("outcome")
+    outcome = run.names.in_source(run.setting("outcome"))
     body = [
         (grade or say("heading.all"), count, mean) for grade, count, mean in outcome_rates(rows)
     ]

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from eigenindex.messages import msg
+from eigenindex.messages import listed, msg
 from eigenindex.messages.language import Language
 from eigenindex.report.blocks import Blocks, Chart, Column, Columns, Table, term_columns
 from eigenindex.report.published import Published
 from eigenindex.report.published.excerpts import MOST_INTERVALS, Entities
 from eigenindex.report.sections.prose import notices
 from eigenindex.report.sections.prose.methods_scores import varied_choices
+from eigenindex.report.sections.prose.periods import lone_periods_note
 from eigenindex.report.sections.section import Material, Section, Sheet, Stage
 from eigenindex.report.sections.tables.entities import entity_table
 from eigenindex.report.verdicts import repeated_methods
@@ -99,8 +100,9 @@ def _coverage_note(run: Published, names: pl.Series, skipped: pl.Series, say: La
     notes = []
     if run.has_notice("ledger"):
         notes.append(say("trust.read_periods"))
-    elif len(run.periods) > 1:
+    elif len(run.periods) > 1 and not run.lone_periods:
         notes.append(say("trust.all_periods"))
+    notes.append(lone_periods_note(run, say))
     for name, why in zip(names, skipped, strict=True):
         if why:
             notes.append(say("trust.not_computed", name=name, why=run.message(why)))
@@ -128,6 +130,9 @@ def _other_methods(run: Published, say: Language) -> Table:
     notes = []
     if run.settings.pillars and not run.settings.weighs_once:
         notes.append(say("trust.without_pillars"))
+    if run.frozen:
+        notes.append(say("trust.fitted_anew"))
+    notes.append(_own_method_note(run, say))
     if remarks:
         notes.append(say("trust.not_counted"))
     notes.append(_coverage_note(run, rows["method"], rows["skipped"], say))
@@ -140,11 +145,42 @@ def _why_not_counted(run: Published, borrowing: list[str], say: Language) -> dic
     methods = run.table("methods")
     remarks = dict.fromkeys(borrowing, say("trust.borrows_signs"))
     for method, repeated in repeated_methods(methods).items():
-        other = say.term(repeated)
-        if methods.filter(method=repeated)["is_published"].item():
-            other = say.term("published")
-        remarks[method] = say("trust.repeats", other=other)
+        if not methods.filter(method=repeated)["is_published"].item():
+            remarks[method] = say("trust.repeats", other=say.term(repeated))
+        elif run.frozen:
+            # It repeats what the published method gives today, and not the frozen model's scores.
+            remarks[method] = say("trust.repeats_refit")
+        else:
+            remarks[method] = say("trust.repeats", other=say.term("published"))
     return remarks
+
+
+def _own_method_note(run: Published, say: Language) -> str:
+    """Why the index's own method is among the others, and can disagree with it.
+
+    Methods are compared in their plain form. An index that departs from that is another ranking.
+    """
+    settings = run.settings
+    root = settings.structure
+    methods = run.table("methods")
+    others = methods.filter(_WAS_COMPUTED, ~pl.col("is_published"))["method"]
+    if root.method not in others or root.method in repeated_methods(methods):
+        return ""
+    differences = []
+    if root.weighting.bounded and settings.normalization != "minmax":
+        differences.append(say("trust.with_minmax"))
+    standardizes = not (root.weighting.bounded or root.weighting.components)
+    if standardizes and settings.normalization != "zscore":
+        differences.append(say("trust.with_zscores"))
+    if any(branch.aggregate == "geometric" for branch in root.walk()):
+        differences.append(say("trust.with_plain_mean"))
+    if settings.pillars:
+        differences.append(say("trust.with_no_pillars"))
+    if any(indicator.weight for indicator in settings.indicators.values()):
+        differences.append(say("trust.with_no_given_weights"))
+    if not differences:
+        return ""
+    return say("trust.own_method", method=say.term(root.method), differences=listed(differences))
 
 
 def _leaders_by_method(run: Published, entities: Entities, say: Language) -> Table:

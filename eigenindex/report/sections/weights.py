@@ -112,6 +112,7 @@ def _table(run: Published, say: Language, most: int | None = None) -> Table:
         _formula(run, say, uncentred=uncentred),
         treatments.reversed_note(run, say),
         treatments.values_note(run, say),
+        treatments.weighted_note(run, say),
     ]
     if most is not None:
         notes.append(heaviest_only_note(run, most, say))

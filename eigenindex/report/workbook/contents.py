@@ -16,7 +16,7 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from eigenindex.errors import refusal
-from eigenindex.messages import quoted
+from eigenindex.messages import listed, quoted
 from eigenindex.messages.language import Language
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.description.repeats import said_once
@@ -192,11 +192,16 @@ def _notices(run: Published, say: Language) -> Iterator[tuple[str, str]]:
     is_warning = pl.col("level") == "warning"
     for _, warning in said_once(run.tables["notices"].filter(is_warning), run.period):
         yield say("page.cautions"), say.word(warning)
+    # A note that several periods have in the same words is given once, with all of them.
+    periods_of: dict[tuple[str, str], list[str]] = {}
     for notice in run.tables["notices"].filter(~is_warning).iter_rows(named=True):
-        text = worded(notice, say)
+        periods = periods_of.setdefault((notice["level"], worded(notice, say)), [])
         if notice["period"]:
-            text = say("caution.in_period", period=notice["period"], text=text)
-        if notice["level"] == "skipped":
+            periods.append(notice["period"])
+    for (level, text), periods in periods_of.items():
+        if periods:
+            text = say("caution.in_period", period=listed(periods, _MOST_PERIODS), text=text)
+        if level == "skipped":
             yield say("sheet.skipped"), text
         else:
             yield say("sheet.note"), text

@@ -50,6 +50,7 @@ def test_the_methods_claim_no_fill_and_no_gap_that_there_was_not(project):
     assert "nothing was filled in. A further 1 observation was set aside" in part(page, "paragraph")
     assert "replaced by the mean" not in part(page, "paragraph")
     assert "lack of data" not in part(page, "cautions")
+    assert "set aside as invalid counts as having no value" in part(page, "audit")
 
 
 def test_the_cause_comes_from_the_message_and_not_from_its_words():

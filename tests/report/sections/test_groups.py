@@ -72,3 +72,16 @@ def test_the_dendrogram_of_tied_ratings_shows_the_published_clusters(project, mo
     stored = dict(project.sql("SELECT id::VARCHAR, cluster FROM x_scores").rows())
     pairs = {(stored[label.split()[-1]], own) for label, own in zip(labels, cut, strict=True)}
     assert (len(pairs), len(set(labels))) == (9, len(labels))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("normalize", "differs"), [("zscore", True), ("minmax", False)])
+def test_a_pillars_share_is_explained_if_its_weights_sum_to_another(
+    project, drawn, normalize, differs
+):
+    pillars = {"p": ["a"], "q": ["b", "c", "d", "e"]}
+    keys = {"method": "equal_weights", "normalize": normalize}
+    project.index(factor_data(30), pillars=pillars, **keys).run()
+    weight = project.value("SELECT weight_share FROM x_weights WHERE indicator = 'a'")
+    assert (weight != pytest.approx(0.5, abs=1e-3)) == differs
+    assert ("need not sum to the same share" in Read(project).text) == differs

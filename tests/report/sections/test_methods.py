@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 from eigenindex.report.published import Published
+from tests.report.panels import where
 from tests.report.reading import Read, part, report
 from tests.support import DATA, factor_data
 
@@ -75,3 +76,18 @@ def test_the_methods_say_what_the_grades_have_equal_shares_of(project):
     paper = Read(project)
     assert "the observations were not weighted" in paper.text
     assert paper.tables["Grades"][0][-1] == "Share of rows"
+
+
+@pytest.mark.parametrize("outlier", [False, pytest.param(True, marks=pytest.mark.long)])
+def test_the_methods_say_what_the_automatic_treatment_did(project, outlier):
+    frame = factor_data(40)
+    if outlier:
+        frame = frame.with_columns(where(pl.col("id") == 0, "b", 500.0))
+    # The caps themselves are withheld, so the sentences cannot rest on them.
+    project.index(frame, winsorize="auto", keep_inputs=False).run()
+    page = report(project)
+    paragraph = part(page, "paragraph")
+    assert "The JRC's rule was applied to all indicators: an indicator with" in paragraph
+    assert ("No indicator needed that treatment" in paragraph) != outlier
+    for text in (paragraph, part(page, "weights")):
+        assert ("The extreme values of 'b' were capped" in text) == outlier

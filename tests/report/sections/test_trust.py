@@ -34,3 +34,45 @@ def test_one_entity_is_compared_with_nobody(project):
     assert "The score over time" in reading.charts(page)
     for text in (summary, Read(project).text, part(page, "answer"), part(page, "paragraph")):
         assert not re.search("other method|bootstrap|Monte Carlo|top 1", text)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("keys", "difference"),
+    [
+        ({"method": "equal_weights", "normalize": "minmax"}, "z-scores"),
+        ({"method": "entropy", "aggregate": "geometric"}, "an arithmetic mean"),
+        ({"pillars": {"p": ["a", "b"], "q": ["c", "d", "e"]}}, "no pillars"),
+        ({"method": "equal_weights"}, None),
+    ],
+    ids=str,
+)
+def test_the_own_method_among_the_others_is_explained(project, keys, difference):
+    project.index(factor_data(30), sensitivity=True, **keys).run()
+    note = re.search(r"the method of this index, but here it has (.*?)\.", Read(project).text)
+    assert (note and note[1]) == difference
+
+
+@pytest.mark.long
+def test_a_frozen_models_method_fitted_anew_is_not_said_to_have_its_scores(project):
+    keys = {"components": 1, "frozen": True, "sensitivity": True, "gates": "off"}
+    project.index(factor_data(30), **keys).run("--refit")
+    project.load(factor_data(30, seed=1)).run()
+    repeating = "FROM x_methods WHERE method = 'variance_weighted'"
+    assert project.value(f"SELECT same_as IS NOT NULL AND largest_shift > 0 {repeating}")
+    section = part(report(project), "trust")
+    assert "(this ranking's method, fitted anew)" in section
+    assert "same scores as: This ranking" not in section
+    assert "a model that was fitted earlier" in section
+
+
+@pytest.mark.long
+def test_periods_with_one_entity_are_not_said_to_be_compared(project):
+    frame = factor_data(8).with_columns(
+        id=pl.Series([*"aaaaaaa", "b"]), year=pl.Series([*range(2001, 2008), 2001])
+    )
+    project.index(frame, period="year", method="entropy", sensitivity=True, gates="off").run()
+    page = report(project)
+    for anchor in ("trust", "paragraph"):
+        assert "In 6 of the 7 periods only one entity is ranked" in part(page, anchor)
+    assert "cover all periods" not in part(page, "trust")

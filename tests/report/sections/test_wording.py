@@ -7,6 +7,7 @@ import pytest
 
 from tests.report.panels import yearly_panel
 from tests.report.reading import Read, embedded, part, report, workbook
+from tests.support import factor_data
 
 pytestmark = pytest.mark.usefixtures("drawn")
 
@@ -62,3 +63,19 @@ def test_no_word_praises_a_high_score_that_is_bad(project):
     paper = Read(project)
     assert "better" not in paper.text + str(paper.tables) + str(workbook(project))
     assert "第 1 名的状况最差" in Read(project, "--lang", "zh").text
+
+
+@pytest.mark.long
+def test_tables_say_which_figures_are_weighted_and_call_the_weight_by_its_label(project):
+    frame = factor_data(40).with_columns(people=1 + pl.col("id") % 5, goal=pl.col("a") * 2)
+    indicators = {"a": {}, "b": {}, "c": {}, "people": {"label": "Population"}}
+    keys = {"fit_weight": "people", "regress": "goal", "components": 2, "clusters": {"count": 2}}
+    project.index(frame, indicators=indicators, grades=3, **keys).run()
+    book = workbook(project)
+    for sheet in ("Weights", "Correlation Matrix", "Component Matrix", "Regression"):
+        assert "observations were weighted by 'Population'" in book[sheet][1][0]
+    for sheet in ("Indicators", "Clusters"):
+        assert "not weighted by 'Population'" in book[sheet][1][0]
+    assert "on the 2 kept principal components" in book["Regression"][1][0]
+    assert book["Grades"][3][-1] == "Share of Population"
+    assert "people" not in Read(project).text

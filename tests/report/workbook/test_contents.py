@@ -48,3 +48,11 @@ def test_a_sheets_note_names_the_periods_that_it_holds_for(project):
     project.index(frame, period="year", fit="per_period").run()
     note = workbook(project)["KMO and Bartlett's Test"][1][0]
     assert note == "In 2020: Not defined: the correlation matrix is singular."
+
+
+@pytest.mark.long
+def test_a_note_of_several_periods_is_given_once(project):
+    frame = yearly_panel([2019, 2020, 2021]).with_columns(c=pl.col("a") * 2)
+    project.index(frame, period="year", fit="per_period").run()
+    notes = [text for _, text in workbook(project)["About"] if "KMO and the sphericity" in text]
+    assert [note.partition(":")[0] for note in notes] == ["In 2019, 2020 and 2021"]

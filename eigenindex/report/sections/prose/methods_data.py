@@ -141,7 +141,8 @@ def _treatment_sentence(
         case "transform", _:
             return say(f"transformed.{value}", name=say.term(value), names=names)
         case "winsorize", "auto":
-            return say("methods.treated", names=names)
+            outcome = treatments.skew_sentences(run, say) or [say("methods.none_treated")]
+            return say.joined(say("methods.treated", names=names), *outcome)
         case "winsorize", _:
             return say("methods.winsorized", names=names, tail=100 * value)
         case "categorical", _:
@@ -177,7 +178,7 @@ def _fills(run: Published, say: Language) -> Iterator[str]:
         yield say("methods.nothing_newly_filled")
     yield say(f"filled.{missing}", n=run.settings.max_age, name=say.term(missing))
     if run.settings.fill_by:
-        yield say("methods.fill_by", name=run.settings.fill_by)
+        yield say("methods.fill_by", name=run.names.in_source(run.settings.fill_by))
 
 
 def _exclusions(run: Published, say: Language) -> Iterator[str]:
@@ -187,6 +188,8 @@ def _exclusions(run: Published, say: Language) -> Iterator[str]:
         yield say("methods.new_category", n=run.left_out.new_categories)
     if run.left_out.invalid:
         yield say("methods.invalid", n=run.left_out.invalid)
+    if run.unranked_periods:
+        yield say("methods.with_absent", n=len(run.unranked_periods))
 
 
 def _scaling(run: Published, say: Language) -> Iterator[str]:

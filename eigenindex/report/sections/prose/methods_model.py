@@ -12,6 +12,7 @@ from eigenindex.messages.language import Language, Number
 from eigenindex.report.blocks import fixed, percent, readable_style, shown
 from eigenindex.report.published import Published
 from eigenindex.report.sections.prose.methods_data import MOST_NAMES, matrix_name
+from eigenindex.report.sections.prose.treatments import weighted_note
 from eigenindex.report.sections.tables.spss import SMALLEST_PRINTED_P, is_visibly_rotated
 from eigenindex.schemas.definition.structure import Branch
 
@@ -29,9 +30,7 @@ def model_sentences(run: Published, say: Language) -> Iterator[str]:
     else:
         yield from _fitted_rows(run, say)
         yield from _weighting(run, say)
-    fit_weight = run.setting("fit_weight")
-    if fit_weight:
-        yield say("methods.weighted", weight=fit_weight)
+    yield weighted_note(run, say)
 
 
 def _decomposition(run: Published, say: Language) -> str:

@@ -6,6 +6,7 @@ from eigenindex.messages import listed, written
 from eigenindex.messages.language import Language, Number
 from eigenindex.report.blocks import fixed
 from eigenindex.report.published import Published
+from eigenindex.report.sections.prose.periods import lone_periods_note
 from eigenindex.report.verdicts import counted_correlations
 
 _MOST_CUTS = 100
@@ -19,6 +20,8 @@ def score_sentences(run: Published, say: Language) -> Iterator[str]:
     yield _clusters(run, say)
     yield from _intervals(run, say)
     yield _other_methods(run, say)
+    if run.has_rows("methods"):
+        yield lone_periods_note(run, say)
     yield say("methods.software", version=run.stored.version)
 
 
@@ -62,7 +65,7 @@ def _grades(run: Published, say: Language) -> Iterator[str]:
         return
     weight = run.settings.grade_weight
     if grades.quantiles and weight:
-        total = say("methods.their_total", weight=weight)
+        total = say("methods.their_total", weight=run.names.in_source(weight))
         yield say("methods.grades_by_share", count=grades.quantiles, of=total)
     elif grades.quantiles:
         rows = say("methods.the_observations")

@@ -79,6 +79,13 @@ def _unranked_sentences(run: Published, say: Language) -> list[str]:
     return sentences
 
 
+def lone_periods_note(run: Published, say: Language) -> str:
+    """Say that a comparison of ranks learns nothing from the periods with a single entity."""
+    if not run.lone_periods:
+        return ""
+    return say("trust.lone_periods", count=len(run.lone_periods), total=len(run.periods))
+
+
 def incomparable_scores(run: Published, say: Language) -> str:
     """Say why scores cannot be compared across periods."""
     if len(run.periods) < 2 or run.one_model:

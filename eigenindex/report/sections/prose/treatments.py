@@ -4,7 +4,7 @@ The methods paragraph uses the same functions, so that it cannot contradict a ta
 note is empty where there is nothing to say.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from eigenindex.messages import quoted
 from eigenindex.messages.language import Language
@@ -50,23 +50,54 @@ def signs_note(run: Published, say: Language) -> str:
 
 def values_note(run: Published, say: Language) -> str:
     """Say what else was done to the values before they were analysed: caps, logarithms, fills."""
-    indicators = run.settings.indicators
+    winsorized = [name for name, indicator in run.settings.indicators.items() if indicator.tail]
+    sentences = skew_sentences(run, say, also_capped=winsorized)
+    filled = _analysed_names(run, run.figures("filled_cells"), say)
+    if filled:
+        sentences.append(say("treatments.filled", names=filled))
+    return say.joined(*sentences)
 
-    def shown_names(sources: set[str | None]) -> list[str]:
-        return [run.names.analysed(name) for name in indicators if name in sources]
 
-    winsorized = [name for name, indicator in indicators.items() if indicator.tail]
-    capped = shown_names({*winsorized, *run.figures("auto_floor"), *run.figures("auto_cap")})
-    logged = shown_names(set(run.figures("auto_log")))
-    filled = shown_names(set(run.figures("filled_cells")))
+def skew_sentences(run: Published, say: Language, also_capped: Sequence[str] = ()) -> list[str]:
+    """Name the indicators that `winsorize: auto` capped or logged in the shown period's model.
+
+    Its notice tells that even where the caps themselves are withheld from the diagnostics.
+    """
+    capped_sources = list(also_capped)
+    logged_sources = []
+    for facts in run.notice_facts("treated"):
+        capped_sources += facts["capped"]
+        logged_sources += facts["logged"]
+    capped = _analysed_names(run, capped_sources, say)
+    logged = _analysed_names(run, logged_sources, say)
     sentences = []
     if capped:
-        sentences.append(say("treatments.capped", names=some_or_all(run, capped, say)))
+        sentences.append(say("treatments.capped", names=capped))
     if logged:
-        sentences.append(say("treatments.logged", names=some_or_all(run, logged, say)))
-    if filled:
-        sentences.append(say("treatments.filled", names=some_or_all(run, filled, say)))
-    return say.joined(*sentences)
+        sentences.append(say("treatments.logged", names=logged))
+    return sentences
+
+
+def _analysed_names(run: Published, sources: Container[str], say: Language) -> str:
+    """Some indicators as a phrase, in the definition's order. It is empty for none."""
+    names = [run.names.analysed(name) for name in run.settings.indicators if name in sources]
+    if not names:
+        return ""
+    return some_or_all(run, names, say)
+
+
+def weighted_note(run: Published, say: Language) -> str:
+    """Say that a table's figures are of weighted rows, if the model was fitted with weights."""
+    if not run.settings.fit_weight:
+        return ""
+    return say("methods.weighted", weight=run.names.in_source(run.settings.fit_weight))
+
+
+def unweighted_note(run: Published, say: Language) -> str:
+    """Say that a table's figures count each row once, if the model's do not."""
+    if not run.settings.fit_weight:
+        return ""
+    return say("treatments.unweighted", weight=run.names.in_source(run.settings.fit_weight))
 
 
 def analysed_note(run: Published, say: Language) -> str:
@@ -74,4 +105,6 @@ def analysed_note(run: Published, say: Language) -> str:
     normalized = ""
     if run.settings.normalization != "zscore":
         normalized = say("treatments.normalized")
-    return say.joined(normalized, signs_note(run, say), values_note(run, say))
+    return say.joined(
+        normalized, signs_note(run, say), values_note(run, say), weighted_note(run, say)
+    )

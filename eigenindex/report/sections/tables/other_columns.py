@@ -27,20 +27,23 @@ def supplementary(run: Published, say: Language, most_components: int | None = N
     rows = []
     for column in dict.fromkeys(stored["variable"]):
         with_components = [correlation_of[column, number] for number in numbers]
-        rows.append([column, correlation_of[column, None], *with_components])
-    note = say("model.supplementary_note")
+        name = run.names.in_source(column)
+        rows.append([name, correlation_of[column, None], *with_components])
+    note = say.joined(say("model.supplementary_note"), treatments.weighted_note(run, say))
     return Table.grid(say("model.supplementary"), headings, 3, rows, note)
 
 
 def regression(run: Published, say: Language, most_terms: int | None = None) -> Table:
     """Give the coefficients of the regression on the components, in terms of the indicators."""
     (_, intercept), *terms = run.table("regression")["term", "coefficient"].rows()
-    target = run.settings.regress
+    target = run.names.in_source(str(run.settings.regress))
     if run.settings.normalization == "zscore":
         notes = [say("model.regression_note", target=target)]
     else:
         notes = [say("model.regression_normalized", target=target), treatments.signs_note(run, say)]
+    notes.append(say("model.regression_on", n=run.kept))
     notes.append(treatments.values_note(run, say))
+    notes.append(treatments.weighted_note(run, say))
     if most_terms and len(terms) > most_terms:
         notes.append(say("model.first_terms", most=most_terms))
     headings = [say("model.term"), say("model.coefficient")]

@@ -7,6 +7,7 @@ import polars as pl
 from eigenindex.messages.language import Language
 from eigenindex.report.blocks import Column, Columns, Table, term_columns
 from eigenindex.report.published import Published
+from eigenindex.report.sections.prose.treatments import unweighted_note
 from eigenindex.schemas.definition.structure import Branch
 
 
@@ -126,9 +127,13 @@ def _statistics_columns(say: Language) -> Columns:
 
 
 def _observed_note(run: Published, say: Language) -> str:
-    """Which rows the descriptive statistics are of."""
+    """Which rows the descriptive statistics are of, and how those count."""
     if run.has_notice("ledger"):
-        return say("audit.read_periods")
-    if len(run.periods) > 1:
-        return say("audit.all_periods")
-    return say("audit.all_rows")
+        notes = [say("audit.read_periods")]
+    elif len(run.periods) > 1:
+        notes = [say("audit.all_periods")]
+    else:
+        notes = [say("audit.all_rows")]
+    if run.left_out.invalid:
+        notes.append(say("audit.invalid_as_missing"))
+    return say.joined(*notes, unweighted_note(run, say))

@@ -18,6 +18,7 @@ def test_absent_years_are_explained_and_keep_their_room(project, drawn):
     text = Read(project).text
     assert "The period 2010 is left out" in text
     assert "The commonest reason was: missing b." in text
+    assert "a further 20 observations. That includes the observations of the period" in text
     assert "The data have no period between 2011 and 2014." in text
     printed = [chart for chart in drawn if chart.kind == "ranks"]
     assert printed[0].times == [0, 1, 3, 6]
