@@ -17,14 +17,20 @@ from eigenindex.report.page.templates import as_json, templates
 from eigenindex.report.page.words import script_words
 from eigenindex.report.published import Published, Views
 
-# These are joined in this order as one script, so each may use what those before it define.
+# These are joined in this order as one script, in which all share their names.
 _SCRIPTS = (
     "text",
+    "tables",
+    "chart_parts",
+    "chart_kinds",
+    "biplot",
     "charts",
     "entities",
     "what_if",
     "ranking",
     "profile",
+    "indicators",
+    "moves",
     "start",
 )
 

@@ -1,29 +1,58 @@
-// Puts a period's parts into the page, and ties the controls to what they change.
-const everyPart = [document, byId("spare").content].flatMap((root) => [...root.querySelectorAll("[data-part]")]);
-const parts = new Map(everyPart.map((part) => [Number(part.dataset.part), part]));
+// Putting the chosen period into the page, and tying the controls to what they change.
+// This is the last of the scripts, and its last lines start everything.
 
-function showSheet({ sheet, label }) {
-  for (const slot of document.querySelectorAll("[data-slot]")) {
-    const name = slot.dataset.slot;
-    slot.replaceChildren(...(sheet?.[name] ?? []).map((n) => parts.get(n)));
-    for (const element of document.querySelectorAll(`#${name}, nav a[href="#${name}"]`)) element.hidden = !slot.firstChild;
-  }
-  say(byId("sheetless"), !sheet && fill(words.sheetless, { period: label }));
+// A ranking of up to this many rows is printed whole. Of a longer one, only the top is.
+const LONGEST_PRINTED_WHOLE = 300;
+const PRINTED_TOP = 100;
+const MOST_SUGGESTIONS = 12;
+
+// Every period's parts of finished HTML, by number (see html_parts.py). Those of the other periods
+// wait in the template `spare`.
+const htmlParts = new Map();
+for (const root of [document, byId("spare").content]) {
+  for (const part of root.querySelectorAll("[data-part]"))
+    htmlParts.set(Number(part.dataset.part), part);
 }
 
-// A browser prints the title, and the style prints the heading, at the top of every sheet.
+// Fills each slot with a period's parts, and hides the sections that stay empty.
+function showSections({ sheet, label }) {
+  for (const slot of document.querySelectorAll("[data-slot]")) {
+    const name = slot.dataset.slot;
+    const numbers = sheet?.[name] ?? [];
+    slot.replaceChildren(...numbers.map((number) => htmlParts.get(number)));
+    for (const element of document.querySelectorAll(`#${name}, nav a[href="#${name}"]`)) {
+      element.hidden = !numbers.length;
+    }
+  }
+  say(byId("sheetless"), sheet ? "" : fill(words.sheetless, { period: label }));
+}
+
+// A browser prints the title, and the style prints the heading, at the top of every sheet of paper.
 function showTitle({ label }) {
   const heading = `${document.querySelector("h1").textContent} · ${label}`;
   document.title = heading;
   document.documentElement.style.setProperty("--heading", `"${CSS.escape(heading)}"`);
 }
 
-function enliven() {
+// Says which of a period's entities the page does not hold.
+function showExtent({ ends, count, unranked, leftOut }) {
+  const sentences = [];
+  if (ends) sentences.push(fill(words.ends, { total: fixed(count), count: fixed(ends) }));
+  if (unranked.length < leftOut) {
+    sentences.push(
+      fill(words.someUnranked, { total: fixed(leftOut), count: fixed(unranked.length) }),
+    );
+  }
+  say(byId("extent"), ...sentences);
+}
+
+// Makes the tables of the parts that are in the page sortable, and draws their charts.
+function activateParts() {
   document.querySelectorAll("[data-part] table:not(.heat)").forEach(sortable);
   refreshCharts();
 }
 
-function showWhatIf() {
+function showReweighed() {
   reweigh();
   showRanking();
   showFacts();
@@ -31,74 +60,100 @@ function showWhatIf() {
 
 function showPeriod(period) {
   state.period = period;
-  const { ends, count, unranked, leftOut } = period;
-  const some = { total: fixed(leftOut), count: fixed(unranked.length) };
-  say(
-    byId("extent"),
-    ends && fill(words.ends, { total: fixed(count), count: fixed(ends) }),
-    unranked.length < leftOut && fill(words.someUnranked, some),
-  );
-  if (byId("period")) {
+  showExtent(period);
+  const hasSeveralPeriods = Boolean(byId("period"));
+  if (hasSeveralPeriods) {
     byId("ranking-period").textContent = period.label;
     showTitle(period);
-    showSheet(period);
+    showSections(period);
   }
-  showLevers(showWhatIf);
-  showWhatIf();
+  showSliders(showReweighed);
+  showReweighed();
   showProfile();
 }
 
-function startRanking() {
-  const on = (id, event, act) => byId(id)?.addEventListener(event, act);
-  const options = periods.map((period, n) => new Option(period.label, n, false, n === data.shown));
-  byId("period")?.append(...options.reverse());
-  // Until the reader picks an entity, the profile is that of the period's leader.
-  let picked = null;
-  on("list", "click", (event) => event.target.closest("tbody") && (picked = state.chosen));
-  on("period", "change", ({ target }) => {
-    // The sections above change their height, which must not move what is being read.
-    const reading = ["entity", "ranking"].map(byId).find((one) => !one.hidden && one.getBoundingClientRect().top < innerHeight / 2);
-    const top = reading?.getBoundingClientRect().top;
-    if (picked === null && !state.query) state.chosen = periods[target.value].id[0];
-    showPeriod(periods[target.value]);
-    enliven();
-    if (reading) scrollBy(0, reading.getBoundingClientRect().top - top);
+// The entity that the reader has clicked or searched for. Until then the profile is of the leader.
+let pickedId = null;
+
+function onPeriodChosen({ target }) {
+  const period = periods[target.value];
+  // The sections above change their height, which must not move what is being read.
+  const topOf = (element) => element.getBoundingClientRect().top;
+  const isBeingRead = (element) => !element.hidden && topOf(element) < innerHeight / 2;
+  const beingRead = [byId("entity"), byId("ranking")].find(isBeingRead);
+  const topBefore = beingRead && topOf(beingRead);
+  if (pickedId === null && !state.query) state.chosen = period.id[0];
+  showPeriod(period);
+  activateParts();
+  if (beingRead) scrollBy(0, topOf(beingRead) - topBefore);
+}
+
+function onSearch({ target }) {
+  state.query = target.value.trim();
+  if (state.query) {
+    pickedId = search(state.query, state.period)[0] ?? null;
+    state.chosen = pickedId;
+  } else {
+    state.chosen = pickedId ?? state.period.id[0];
+  }
+  listEntities();
+  turnTo(0);
+  showProfile();
+}
+
+function onRivalSearch({ target }) {
+  let matches = [];
+  if (target.value.trim()) {
+    matches = search(target.value, state.period).filter((id) => id !== state.chosen);
+  }
+  state.rival = matches[0] ?? null;
+  const suggestions = matches.slice(0, MOST_SUGGESTIONS).map((id) => new Option("", nameOf(id)));
+  byId("rivals").replaceChildren(...suggestions);
+  showProfile();
+}
+
+function onMoveChosen() {
+  offerMoves(Number(byId("since").value), Number(byId("until").value));
+}
+
+function showRankingForPrint() {
+  showRows(0, listedIds.length <= LONGEST_PRINTED_WHOLE ? LONGEST_PRINTED_WHOLE : PRINTED_TOP);
+  // A ranking under other weights must not be printed without those weights.
+  if (whatIf) byId("what-if").open = true;
+}
+
+function listenToControls() {
+  const on = (id, event, listener) => byId(id)?.addEventListener(event, listener);
+  on("period", "change", onPeriodChosen);
+  on("search", "input", onSearch);
+  on("compare", "input", onRivalSearch);
+  on("since", "change", onMoveChosen);
+  on("until", "change", onMoveChosen);
+  on("list", "click", ({ target }) => {
+    if (target.closest("tbody")) pickedId = state.chosen;
   });
-  on("search", "input", ({ target }) => {
-    state.query = target.value.trim();
-    if (state.query) picked = search(state.query, state.period)[0] ?? null;
-    state.chosen = state.query ? picked : (picked ?? state.period.id[0]);
-    listRows();
-    turnTo(0);
-    showProfile();
-  });
-  on("compare", "input", ({ target }) => {
-    const found = target.value.trim() ? search(target.value, state.period).filter((id) => id !== state.chosen) : [];
-    state.rival = found[0] ?? null;
-    byId("rivals").replaceChildren(...found.slice(0, 12).map((id) => new Option("", nameOf(id))));
-    showProfile();
-  });
-  for (const id of ["since", "until"]) on(id, "change", () => offerMoves(Number(byId("until").value), Number(byId("since").value)));
   on("reset", "click", () => {
     factors.clear();
-    showWhatIf();
+    showReweighed();
   });
   on("first", "click", () => turnTo(0));
   on("previous", "click", () => turnTo(state.start - pageLength()));
   on("next", "click", () => turnTo(state.start + pageLength()));
-  on("last", "click", () => turnTo(listed.length - 1));
-  addEventListener("beforeprint", () => {
-    showRows(0, listed.length <= 300 ? 300 : 100);
-    byId("what-if").open ||= Boolean(whatIf);
-  });
+  on("last", "click", () => turnTo(listedIds.length - 1));
+  addEventListener("beforeprint", showRankingForPrint);
   addEventListener("afterprint", () => turnTo(state.start));
+}
+
+function startRanking() {
+  if (byId("period")) offerPeriods(byId("period"), [...periods.keys()].reverse(), data.shown);
+  listenToControls();
   byId("unscripted").remove();
   state.chosen = state.period.id[0];
   showPeriod(state.period);
 }
 
-document.body.className = "";
-if (periods.length) startRanking();
-enliven();
-addEventListener("beforeprint", () => fitCharts(true));
-addEventListener("afterprint", () => fitCharts(false));
+document.body.className = ""; // until now it was "unscripted", which hides the controls
+if (periods.length) startRanking(); // an index of a correlation matrix has no ranking
+activateParts();
+addEventListener("beforeprint", fitChartsToPaper);
+addEventListener("afterprint", fitChartsToScreen);
