@@ -63,8 +63,8 @@ def skew_sentences(run: Published, say: Language, also_capped: Sequence[str] = (
 
     Its notice tells that even where the caps themselves are withheld from the diagnostics.
     """
-    capped_sources = list(also_capped)
-    logged_sources = []
+    capped_sources: list[str | None] = list(also_capped)
+    logged_sources: list[str | None] = []
     for facts in run.notice_facts("treated"):
         capped_sources += facts["capped"]
         logged_sources += facts["logged"]
@@ -78,7 +78,7 @@ def skew_sentences(run: Published, say: Language, also_capped: Sequence[str] = (
     return sentences
 
 
-def _analysed_names(run: Published, sources: Container[str], say: Language) -> str:
+def _analysed_names(run: Published, sources: Container[str | None], say: Language) -> str:
     """Some indicators as a phrase, in the definition's order. It is empty for none."""
     names = [run.names.analysed(name) for name in run.settings.indicators if name in sources]
     if not names:
