@@ -1,6 +1,11 @@
-"""How `init` comes to a draft: it reads the data, and has each doubt settled or stops."""
+"""How `init` comes to a draft: it reads the data, and has each doubt settled or stops.
+
+The answer to a doubt is a reading option, and may change how a file is read. So reading and
+proposing run in a loop, which starts again with each answer added to the options.
+"""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from eigenindex.cli.importing import MOST_BYTES_TRIED, print_reading
@@ -21,12 +26,26 @@ from eigenindex.messages.language import Language
 
 
 @dataclass(frozen=True)
-class Loaded:
-    """A table, the `options` that are left for its draft to follow, and any import to be stored."""
+class LoadedTable:
+    """A table that is ready to be drafted.
+
+    Attributes:
+        profile: The table.
+        options: The reading options that are left for the draft to follow.
+        imported: The import that gave it, which is still to be stored. None for a database's.
+    """
 
     profile: Profile
     options: ReadingOptions
-    read: ImportedTable | None = None
+    imported: ImportedTable | None = None
+
+
+@dataclass(frozen=True)
+class DraftedTable:
+    """A proposed `draft`, and the `imported` table that it reads, if that is still to be stored."""
+
+    draft: Draft
+    imported: ImportedTable | None
 
 
 @dataclass(frozen=True)
@@ -36,87 +55,121 @@ class DatabaseTable:
     profile: Profile
 
     @staticmethod
-    def check(options: ReadingOptions) -> None:
-        """Refuse the options that only a file has a use for."""
+    def check_options(options: ReadingOptions) -> None:
+        """Refuse the options that only a file has a use for, such as its encoding."""
         marks = options.missing_in("")
-        others = replace(options.unshaped(), missing=(), real=())
-        if others != ReadingOptions() or len(numbers_among(marks)) < len(marks):
+        for_files = replace(options.unshaped(), missing=(), real=())
+        if for_files != ReadingOptions() or len(numbers_among(marks)) < len(marks):
             raise refusal("init.reading_options")
 
     @property
     def size(self) -> float:
-        """Its bytes."""
+        """Its bytes in memory."""
         return self.profile.frame.estimated_size()
 
-    def load(self, options: ReadingOptions) -> Loaded:
-        """The draft follows every option."""
-        return Loaded(self.profile, options)
+    def load(self, options: ReadingOptions) -> LoadedTable:
+        """Give the table as it is, and leave every option to the draft."""
+        return LoadedTable(self.profile, options)
 
 
 @dataclass(frozen=True)
 class SavedFiles:
-    """Files that are to become a `table`."""
+    """Files that are to become a `table`, whose new columns are named in `language`."""
 
     paths: list[Path]
     table: str
     language: Language
-    _read: dict[ReadingOptions, ImportedTable] = field(default_factory=dict)
+    # Most answers do not change how the files are read, so the last reading is kept.
+    _last_read: dict[ReadingOptions, ImportedTable] = field(default_factory=dict)
 
     @property
     def size(self) -> float:
-        """Their bytes."""
+        """Their bytes on disk."""
         return sum(path.stat().st_size for path in self.paths)
 
-    def load(self, options: ReadingOptions) -> Loaded:
-        """One file keeps its shape, so that `import` can refresh it. The draft reshapes it."""
-        reading = options.unshaped()
-        left = options
+    def load(self, options: ReadingOptions) -> LoadedTable:
+        """Read the files, and share the options out between the import and the draft.
+
+        One file is stored in its own shape, so that `import` can refresh it, and the draft reshapes
+        it. Files that are to be combined, or to have their years turned, are reshaped at once.
+        """
+        for_import = options.unshaped()
+        for_draft = options
         if options.years_to_rows or len(self.paths) > 1:
-            reading = options
-            left = replace(options.unshaped(), entity=options.entity)
-        if reading not in self._read:
-            self._read.clear()
-            with lasting_objects():
-                periods = PeriodNames.of(self.language, options.key)
-                self._read[reading] = read_files(self.paths, reading, periods)
-        read = self._read[reading]
-        # A column that the file lacks may be one of its series, which only the draft has.
-        of_series = [
-            f"{column}={mark}"
-            for column, marks in options.missing_by_column.items()
-            for mark in marks
-            if column and not among([column], read.known_names)
-        ]
+            for_import = options
+            for_draft = replace(options.unshaped(), entity=options.entity)
+        imported = self._read(for_import, options.key)
         profile = Profile(
-            "main", self.table, read.frame.height, read.frame, read.labels, read.units
+            schema="main",
+            table=self.table,
+            rows=imported.frame.height,
+            frame=imported.frame,
+            labels=imported.labels,
+            units=imported.units,
         )
-        return Loaded(profile, replace(left, missing=tuple(of_series)), read)
+        for_draft = replace(for_draft, missing=_codes_of_series(options, imported))
+        return LoadedTable(profile, for_draft, imported)
+
+    def _read(self, options: ReadingOptions, keys: tuple[str, ...]) -> ImportedTable:
+        if options not in self._last_read:
+            self._last_read.clear()
+            with lasting_objects():
+                period_names = PeriodNames.of(self.language, keys)
+                self._last_read[options] = read_files(self.paths, options, period_names)
+        return self._last_read[options]
 
 
-def drafted(data: DatabaseTable | SavedFiles, wishes: Wishes) -> tuple[Draft, ImportedTable | None]:
-    """A draft, and the import that it reads. Doubts are asked at a terminal, and else raised."""
+def _codes_of_series(options: ReadingOptions, imported: ImportedTable) -> tuple[str, ...]:
+    """Each `--missing COLUMN=VALUE` for a column that the files lack. It may name a series."""
+    left = []
+    for column, marks in options.missing_by_column.items():
+        if column and not among([column], imported.known_names):
+            left += [f"{column}={mark}" for mark in marks]
+    return tuple(left)
 
-    def attempt(options: ReadingOptions) -> None:
-        loaded = data.load(options)
-        rulings = Rulings(judge=lambda suspects: [])
-        trial = replace(wishes, options=loaded.options, rulings=rulings)
-        if propose(loaded.profile, trial).has_repeats:
-            raise refusal("init.rows_repeat")
 
+def draft_table(data: DatabaseTable | SavedFiles, wishes: Wishes) -> DraftedTable:
+    """Read the data and propose a draft. At a terminal, doubts are asked about.
+
+    Raises:
+        InputError: If the table cannot be drafted, or a doubt remains and nobody can be asked.
+    """
     if at_terminal():
-        rulings = replace(wishes.rulings, judge=lambda rows: ask_totals(rows, wishes.language))
-        wishes = replace(wishes, rulings=rulings)
+        judge = partial(ask_totals, language=wishes.language)
+        wishes = replace(wishes, rulings=replace(wishes.rulings, judge=judge))
     options = wishes.options
-    shown = None
+    last_printed = None
     while True:
         try:
             loaded = data.load(options)
-            if loaded.read and loaded.read is not shown:
-                shown = loaded.read
-                print_reading(shown)
-            return propose(loaded.profile, replace(wishes, options=loaded.options)), loaded.read
+            if loaded.imported and loaded.imported is not last_printed:
+                print_reading(loaded.imported)
+                last_printed = loaded.imported
+            draft = propose(loaded.profile, replace(wishes, options=loaded.options))
         except DoubtError as doubt:
-            error = doubt if data.size > MOST_BYTES_TRIED else tried(doubt, attempt, options)
-            if not (isinstance(error, DoubtError) and at_terminal()):
-                raise error from None
-            options = ask_shape(error, wishes.language).added_to(options)
+            options = _options_that_settle(doubt, data, replace(wishes, options=options))
+        else:
+            return DraftedTable(draft, loaded.imported)
+
+
+def _options_that_settle(
+    doubt: DoubtError, data: DatabaseTable | SavedFiles, wishes: Wishes
+) -> ReadingOptions:
+    """The options with the user's answer added. Only answers that lead to a draft are offered."""
+    if data.size <= MOST_BYTES_TRIED:
+        error = tried(doubt, partial(_attempt, data, wishes), wishes.options)
+        if not isinstance(error, DoubtError):
+            raise error from None
+        doubt = error
+    if not at_terminal():
+        raise doubt from None
+    return ask_shape(doubt, wishes.language).added_to(wishes.options)
+
+
+def _attempt(data: DatabaseTable | SavedFiles, wishes: Wishes, options: ReadingOptions) -> None:
+    """Draft silently with these options, and raise whatever would stop the draft or its run."""
+    loaded = data.load(options)
+    keep_all_suspects = Rulings(judge=lambda suspects: [])
+    trial = replace(wishes, options=loaded.options, rulings=keep_all_suspects)
+    if propose(loaded.profile, trial).has_repeats:
+        raise refusal("init.rows_repeat")

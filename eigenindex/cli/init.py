@@ -1,8 +1,17 @@
-"""`eigenindex init` and `eigenindex schema`."""
+"""The commands `eigenindex init` and `eigenindex schema`.
+
+`init` turns a user's table into a project that can be run. `cli.drafting` gets the draft, and this
+module names the project, has the indicators chosen, writes the files and says what to do next.
+Nothing is written until the draft is finished, so a refusal leaves nothing behind.
+
+The drafting code needs polars and DuckDB, which take long to import. It is imported inside the
+functions, so that the other commands and `--help` start quickly.
+"""
 
 import json
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -12,11 +21,33 @@ from eigenindex.errors import refusal
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.messages import msg, quoted
 
+if TYPE_CHECKING:
+    from eigenindex.cli.drafting import DatabaseTable, DraftedTable, SavedFiles
+    from eigenindex.importing.drafting.draft import Draft
+
 SCHEMA_FILE = "eigenindex.schema.json"
+# The name becomes part of the names of files and views, which have limits of their own.
+_LONGEST_NAME = 60
+# The summary lists this many indicators, and counts the rest.
+_MOST_LISTED = 20
 
 
-def _columns(meaning: str) -> typer.models.OptionInfo:
-    return typer.Option(metavar="COLUMN", help=f"An indicator {meaning}. May be repeated.")  # type: ignore[no-any-return]
+@dataclass(frozen=True, kw_only=True)
+class _Project:
+    """The index's `name`, the `folder` for its files, its `database`, and the `data` to draft."""
+
+    name: str
+    folder: Path
+    database: Path
+    data: "DatabaseTable | SavedFiles"
+
+    @property
+    def definition(self) -> Path:
+        return self.folder / f"{self.name}.yaml"
+
+
+def _indicator_option(meaning: str) -> Any:
+    return typer.Option(metavar="COLUMN", help=f"An indicator {meaning}. May be repeated.")
 
 
 @with_reading_options
@@ -34,9 +65,9 @@ def init(
         ),
     ] = None,
     folder: Annotated[Path, typer.Option("--dir", help="Where the new files go.")] = Path(),
-    higher: Annotated[list[str] | None, _columns("of which more is better")] = None,
-    lower: Annotated[list[str] | None, _columns("of which less is better")] = None,
-    free: Annotated[list[str] | None, _columns("whose direction the data decide")] = None,
+    higher: Annotated[list[str] | None, _indicator_option("of which more is better")] = None,
+    lower: Annotated[list[str] | None, _indicator_option("of which less is better")] = None,
+    free: Annotated[list[str] | None, _indicator_option("whose direction the data decide")] = None,
     rest: Annotated[
         Literal["higher", "lower", "free"] | None,
         typer.Option(help="Take the other proposed columns too, with this direction."),
@@ -63,81 +94,33 @@ def init(
 
     At a terminal it asks what is in doubt and which way each column is better, unless options say.
     """
-    from eigenindex.cli.drafting import DatabaseTable, SavedFiles, drafted
-    from eigenindex.cli.questions import ask_directions, at_terminal
-    from eigenindex.importing.databases import is_database, profile_table, write_table
-    from eigenindex.importing.drafting import documents
-    from eigenindex.importing.drafting.proposing import Wishes, settle
-    from eigenindex.importing.drafting.sheet import read_sheet
+    from eigenindex.cli.drafting import draft_table
+    from eigenindex.importing.drafting.finishing import finish
+    from eigenindex.importing.drafting.proposing import DirectedColumn, Wishes
+    from eigenindex.importing.drafting.sheet.reading import read_sheet
     from eigenindex.importing.drafting.totals.settling import Rulings
-    from eigenindex.results.store.access import narrow
-    from eigenindex.schemas.definition.sections import UNSET
 
-    language = speech.language
     folder = folder.expanduser()
     if folder.exists() and not folder.is_dir():
         raise refusal("init.no_folder", folder=folder)
     sheet = read_sheet(indicators) if indicators else None
-    data: DatabaseTable | SavedFiles
-    if len(files) == 1 and is_database(files[0]):
-        DatabaseTable.check(options)
-        database = files[0]
-        data = DatabaseTable(profile_table(database, table, say))
-        name = _free_name(name, data.profile.table, folder)
-    else:
-        name = _free_name(name, files[0].stem, folder)
-        database = folder / f"{name}.duckdb"
-        data = SavedFiles(files, name_after(table or name), language)
-    ways = {"higher": higher, "lower": lower, "free": free}
-    named = [(column, way) for way, columns in ways.items() for column in columns or ()]
-    rulings = Rulings(drop=tuple(drop or ()), keep=tuple(keep or ()))
+    project = _project(files, table=table, name=name, folder=folder, options=options)
+    named = []
+    for direction, columns in (("higher", higher), ("lower", lower), ("free", free)):
+        named += [DirectedColumn(column, direction) for column in columns or ()]
     wishes = Wishes(
-        named=named, options=options, language=language, per=per, sheet=sheet, rulings=rulings
+        named=named,
+        options=options,
+        language=speech.language,
+        per=per,
+        sheet=sheet,
+        rulings=Rulings(drop=tuple(drop or ()), keep=tuple(keep or ())),
     )
-    draft, read = drafted(data, wishes)
-    undecided = [*draft.proposed, *(n for n, way in draft.indicators.items() if way == UNSET)]
-    chosen = dict.fromkeys(undecided if rest or not named else (), rest or UNSET)
-    if undecided and not (rest or named) and at_terminal():
-        chosen = ask_directions(draft, undecided, language)
-    settle(draft, chosen, options.real)
-
-    folder.mkdir(parents=True, exist_ok=True)
-    if read:
-        advice = msg("init.draft_from_it", command=command("init", database))
-        table = draft.profile.table
-        write_table(read, database, table, origins=files, if_exists=advice, notify=say)
-        print_written(read, table, database)
-    definition = folder / f"{name}.yaml"
-    _create(
-        definition, documents.definition_text(name, database, folder, draft, SCHEMA_FILE, language)
-    )
-    narrow(definition, [*files, database])  # its comments quote the data
-    _create(folder / SCHEMA_FILE, _schema_text())
-    if not _create(folder / "prefect.yaml", documents.prefect_text(name, definition, language)):
-        say(msg("draft.deploy"))
-        say(documents.deployment_text(name, definition, language))
-
-    say()
-    entity, count = quoted(draft.entity), msg("count.indicators", n=len(draft.indicators))
-    say(
-        msg(
-            "draft.ranks_within" if draft.period else "draft.ranks",
-            entity=entity,
-            period=draft.period,
-            indicators=count,
-        ),
-        "bold",
-    )
-    for remark in draft.remarks():
-        say(msg("draft.remark", remark=remark))
-    say()
-    if unset := [name for name, way in draft.indicators.items() if way == UNSET]:
-        say(msg("draft.unset", names=quoted(unset, 20)), "bold")
-        say(msg("draft.set_them", definition=definition))
-    else:
-        say(msg("draft.next"))
-    say(f"  {command('run', definition)}")
-    say(f"  {command('report', definition, '--out', folder / f'{name}.html')}")
+    drafted = draft_table(project.data, wishes)
+    chosen = _choose_indicators(drafted.draft, rest, any_named=bool(named))
+    finish(drafted.draft, chosen, options.real)
+    _write_project(project, drafted, files)
+    _print_summary(project, drafted.draft)
 
 
 def schema() -> None:
@@ -151,9 +134,29 @@ def _schema_text() -> str:
     return json.dumps(json_schema(), indent=2) + "\n"
 
 
-def _free_name(given: str | None, data_name: str, folder: Path) -> str:
-    name = name_after(data_name) if given is None else given
-    if not name.replace("_", "a").replace("-", "a").isalnum() or len(name) > 60 or name[0] == "-":
+def _project(
+    files: list[Path], *, table: str | None, name: str | None, folder: Path, options: ReadingOptions
+) -> _Project:
+    """Name the project. A database is used where it is, and other files get one in `folder`."""
+    from eigenindex.cli.drafting import DatabaseTable, SavedFiles
+    from eigenindex.importing.databases import is_database, profile_table
+
+    if len(files) == 1 and is_database(files[0]):
+        DatabaseTable.check_options(options)
+        profile = profile_table(files[0], table, say)
+        name = _free_name(name, profile.table, folder)
+        return _Project(name=name, folder=folder, database=files[0], data=DatabaseTable(profile))
+    name = _free_name(name, files[0].stem, folder)
+    data = SavedFiles(files, name_after(table or name), speech.language)
+    return _Project(name=name, folder=folder, database=folder / f"{name}.duckdb", data=data)
+
+
+def _free_name(name: str | None, data_name: str, folder: Path) -> str:
+    """The index's name, as given or after the data, if it is valid and not in use in `folder`."""
+    if name is None:
+        name = name_after(data_name)
+    is_plain = all(character.isalnum() or character in "_-" for character in name)
+    if not is_plain or not 0 < len(name) <= _LONGEST_NAME or name.startswith("-"):
         raise refusal("init.bad_name")
     if name.casefold() == "prefect":
         raise refusal("init.prefect_name")
@@ -163,7 +166,61 @@ def _free_name(given: str | None, data_name: str, folder: Path) -> str:
     return name
 
 
+def _choose_indicators(draft: "Draft", rest: str | None, *, any_named: bool) -> dict[str, str]:
+    """The direction of each undecided column that is to be an indicator.
+
+    `--rest` takes them all. Without it, naming any column means that only those named are wanted.
+    If the options say nothing, a terminal is asked, and otherwise every direction is left unset.
+    """
+    from eigenindex.cli.questions import ask_directions, at_terminal
+    from eigenindex.schemas.definition.sections import UNSET
+
+    undecided = [*draft.proposed, *draft.unset_indicators]
+    if rest:
+        return dict.fromkeys(undecided, rest)
+    if any_named:
+        return {}
+    if undecided and at_terminal():
+        return ask_directions(draft, undecided)
+    return dict.fromkeys(undecided, UNSET)
+
+
+def _write_project(project: _Project, drafted: "DraftedTable", files: list[Path]) -> None:
+    """Store any import, and write the definition, its schema and prefect.yaml."""
+    from eigenindex.importing.databases import write_table
+    from eigenindex.importing.drafting.documents.definition import definition_text
+    from eigenindex.importing.drafting.documents.prefect_project import (
+        deployment_text,
+        prefect_text,
+    )
+    from eigenindex.results.store.access import narrow
+
+    database = project.database
+    project.folder.mkdir(parents=True, exist_ok=True)
+    if drafted.imported:
+        table = drafted.draft.profile.table
+        advice = msg("init.draft_from_it", command=command("init", database))
+        write_table(drafted.imported, database, table, origins=files, if_exists=advice, notify=say)
+        print_written(drafted.imported, table, database)
+    text = definition_text(
+        drafted.draft,
+        name=project.name,
+        database=database,
+        folder=project.folder,
+        schema=SCHEMA_FILE,
+    )
+    _create(project.definition, text)
+    # Its comments quote the data, so it is readable by no more people than the data are.
+    narrow(project.definition, [*files, database])
+    _create(project.folder / SCHEMA_FILE, _schema_text())
+    deployments = prefect_text(project.name, project.definition, speech.language)
+    if not _create(project.folder / "prefect.yaml", deployments):
+        say(msg("draft.deploy"))
+        say(deployment_text(project.name, project.definition, speech.language))
+
+
 def _create(path: Path, text: str) -> bool:
+    """Write a file unless it exists, say which happened, and return whether it was written."""
     try:
         with path.open("x", encoding="utf-8") as stream:
             stream.write(text)
@@ -172,3 +229,25 @@ def _create(path: Path, text: str) -> bool:
         return False
     say(msg("draft.wrote", path=path))
     return True
+
+
+def _print_summary(project: _Project, draft: "Draft") -> None:
+    """Say what the draft ranks, what to look at, and which commands come next."""
+    entity = quoted(draft.entity)
+    count = msg("count.indicators", n=len(draft.indicators))
+    say()
+    if draft.period:
+        say(msg("draft.ranks_within", entity=entity, period=draft.period, indicators=count), "bold")
+    else:
+        say(msg("draft.ranks", entity=entity, indicators=count), "bold")
+    for remark in draft.remarks():
+        say(msg("draft.remark", remark=remark))
+    say()
+    if draft.unset_indicators:
+        say(msg("draft.unset", names=quoted(draft.unset_indicators, _MOST_LISTED)), "bold")
+        say(msg("draft.set_them", definition=project.definition))
+    else:
+        say(msg("draft.next"))
+    page = project.folder / f"{project.name}.html"
+    say(f"  {command('run', project.definition)}")
+    say(f"  {command('report', project.definition, '--out', page)}")

@@ -37,8 +37,8 @@ def divide_by(draft: Draft, typed_name: str) -> None:
     if denominator in draft.indicators:
         raise refusal("init.per_indicator", name=denominator)
     others = [name for name in columns if name != denominator and not draft.detail(name, "per")]
-    draft.undivided = {name for name in others if is_rate(f"{name} {draft.described(name)}")}
-    draft.describe("per", {name: denominator for name in others if name not in draft.undivided})
+    draft.undivided = {name for name in others if is_rate(f"{name} {draft.description(name)}")}
+    draft.set_details("per", {name: denominator for name in others if name not in draft.undivided})
 
 
 def blank_codes_of_denominators(draft: Draft) -> None:

@@ -1,4 +1,9 @@
-"""Drafting the source: the query and `source.long` that give a row per entity and period."""
+"""Drafts the query and `source.long` that give a table one row for each entity and period.
+
+`importing.shaping` finds out how a table is shaped. This module acts on that twice over: it
+reshapes the draft's frame, and writes the SQL with which a run will do the same. It is the first
+step of a draft, since everything else needs a column for each indicator.
+"""
 
 from dataclasses import replace
 
@@ -6,133 +11,115 @@ import polars as pl
 
 from eigenindex.database import sql
 from eigenindex.errors import argument
-from eigenindex.importing.drafting.draft import Draft
-from eigenindex.importing.groups import MOST_PLACES, same_places, short_name
+from eigenindex.importing.drafting.draft import Draft, LongColumns
+from eigenindex.importing.drafting.query import in_brackets
+from eigenindex.importing.drafting.spellings import Respellings, unify_places
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.shaping import reshaping, units
 from eigenindex.importing.shaping.dimensions import is_measure
 from eigenindex.importing.shaping.finding import shape_of
 from eigenindex.importing.shaping.orientation import sideways
-from eigenindex.importing.shaping.roles import by_place, distinct, is_code, role_of
+from eigenindex.importing.shaping.roles import distinct, role_of
 from eigenindex.importing.shaping.shape import Shape, series_names
-from eigenindex.importing.vocabulary import period_in, respellings, year_in
-from eigenindex.messages import joined, listed, msg, quoted
-
-Spellings = dict[str, dict[str, str]]
+from eigenindex.importing.vocabulary import period_in, year_in
+from eigenindex.messages import joined, msg, quoted
 
 
-def unify_spellings(draft: Draft) -> Spellings:
-    """Where a column's names repeat, some may be typed a little differently. Say which."""
-    frame = draft.frame
-    texts = (one for one in frame if one.dtype == pl.String and not is_code(one))
-    repeating = (one for one in texts if 3 * one.n_unique() <= 2 * len(one))
-    spellings = {one.name: found for one in repeating if (found := respellings(one))}
-    draft.frame = frame.with_columns(frame[n].replace(found) for n, found in spellings.items())
-    return spellings
+def widen(draft: Draft, options: ReadingOptions, respellings: Respellings) -> Shape:
+    """Fix further dimensions such as sex, and make a long table wide as `source.long` will.
 
+    For a long table this sets the draft's keys too, and may add to `respellings`.
 
-def unify_places(draft: Draft, entity: list[str], apart: list[str], spellings: Spellings) -> None:
-    """Take 北京 and 北京市 for one place, if no period or series in `apart` has both."""
-    for name in entity if apart else ():
-        names = draft.frame[name]
-        if names.dtype != pl.String or names.n_unique() > MOST_PLACES:
-            continue
-        if names.n_unique() == len(set(map(short_name, names.drop_nulls().unique()))):
-            continue
-        rows = by_place(draft.frame[one] for one in apart).with_columns(name=names)
-        lists = rows.drop_nulls("name").group_by(pl.exclude("name"), maintain_order=True).all()
-        if places := same_places(lists["name"].to_list()):
-            draft.frame = draft.frame.with_columns(names.replace(places))
-            typed = {old: places.get(new, new) for old, new in spellings.get(name, {}).items()}
-            spellings[name] = typed | places
-
-
-def respell(draft: Draft, column: str, spellings: dict[str, str]) -> None:
-    """Have the query do to a column what was done to the frame."""
-    name = sql.name(column)
-    cases = " ".join(f"WHEN {sql.text(old)} THEN {sql.text(new)}" for old, new in spellings.items())
-    draft.query.replaced.append(f"CASE {name} {cases} ELSE {name} END AS {name}")
-    pairs = listed(msg("read.pair", old=old, new=new) for old, new in spellings.items())
-    draft.source_notes.append(msg("draft.respelled", pairs=pairs, name=column))
-
-
-def widen(draft: Draft, options: ReadingOptions, spellings: Spellings) -> Shape:
-    """Fix further dimensions, and make a long table wide as `source.long` will."""
-    shape = _unpivoted(draft, options) or _transposed(draft, options)
-    shape = shape or shape_of(draft.frame, options)
+    Raises:
+        DoubtError: If the table can be read in several ways.
+    """
+    shape = (
+        _unpivoted(draft, options) or _transposed(draft, options) or shape_of(draft.frame, options)
+    )
     draft.frame = shape.within(draft.frame)
-    for name, levels in shape.fixed.items():
-        kept = filter(None, [(name, levels), shape.exempt.get(name)])
-        either = " OR ".join(f"{sql.name(n)} IN ({', '.join(map(sql.text, of))})" for n, of in kept)
-        draft.query.conditions.append(f"({either})" if name in shape.exempt else either)
+    draft.query.conditions += [_condition(shape, name) for name in shape.fixed]
     draft.source_notes += shape.notes
-    if not shape.series:
-        return shape
-    draft.frame = draft.frame.filter(series_names(draft.frame, shape).is_not_null())
-    apart = [name for name in (*shape.series, shape.period) if name]
-    unify_places(draft, shape.entity, apart, spellings)
-    draft.long = _series_column(draft, shape), _value_column(draft, shape)
-    draft.source_notes.append(msg("draft.long", names=quoted(shape.series)))
-    draft.describe("unit", units.units_of(draft.frame, shape))
-    draft.repeated_cells = reshaping.repeated_cells(draft.frame, shape)
-    draft.frame = reshaping.spread(draft.frame, shape)
-    # A time series ranks its periods.
-    draft.entity, draft.period = shape.entity or shape.keys, shape.period if shape.entity else None
+    if shape.series:
+        _spread_series(draft, shape, respellings)
     return shape
 
 
-def note_repeats(draft: Draft) -> None:
-    """Name the keys that several rows share. A series that the index does not use may repeat."""
-    cells = draft.repeated_cells
-    if cells.height:
-        cells = cells.filter(cells[:, -1].is_in([*draft.indicators, *draft.denominators]))
-    for repeats in (cells, draft.repeated_rows):
-        if repeats.height:
-            keys = repeats.unique(maintain_order=True)
-            shown = (quoted([", ".join(map(str, key))]) for key in keys.head(8).rows())
-            draft.key_notes.append(msg("draft.repeats", keys=listed(shown, total=keys.height)))
+def _condition(shape: Shape, name: str) -> str:
+    """The SQL that keeps a dimension's fixed levels, and any series that it does not divide."""
+    at_levels = f"{sql.name(name)} IN {in_brackets(shape.fixed[name])}"
+    if name not in shape.exempt:
+        return at_levels
+    series_column, undivided = shape.exempt[name]
+    return f"({at_levels} OR {sql.name(series_column)} IN {in_brackets(undivided)})"
+
+
+def _spread_series(draft: Draft, shape: Shape, respellings: Respellings) -> None:
+    """Give each series of a long table a column."""
+    draft.frame = draft.frame.filter(series_names(draft.frame, shape).is_not_null())
+    list_keys = [name for name in (*shape.series, shape.period) if name]
+    unify_places(draft, shape.entity, list_keys, respellings)
+    draft.long = LongColumns(_series_column(draft, shape), _value_column(draft, shape))
+    draft.source_notes.append(msg("draft.long", names=quoted(shape.series)))
+    draft.set_details("unit", units.units_of(draft.frame, shape))
+    draft.repeated_cells = reshaping.repeated_cells(draft.frame, shape)
+    draft.frame = reshaping.spread(draft.frame, shape)
+    if shape.entity:
+        draft.entity = list(shape.entity)
+        draft.period = shape.period
+    else:
+        # A time series ranks its periods.
+        draft.entity = list(shape.keys)
 
 
 def _unpivoted(draft: Draft, options: ReadingOptions) -> Shape | None:
-    """Turn a column for each period into rows, if the rows are of several series."""
+    """Turn a column for each period into rows, if the rows are of several series.
+
+    The World Bank's downloads are such: a row for each country and series, and a column for each
+    year. Any other table is left as it is, and gives None.
+    """
     frame = draft.frame
-    if options.value or not _has_one_dated_series(frame):
+    if options.value or not _has_columns_for_periods(frame):
         return None
-    texts = [one for one in frame if one.dtype == pl.String and one.n_unique() > 1]
-    if not any(role_of(one.name) == "series" or one.n_unique() < len(one) for one in texts):
+    texts = [column for column in frame if column.dtype == pl.String and column.n_unique() > 1]
+    if not any(role_of(text.name) == "series" or text.n_unique() < len(text) for text in texts):
         return None
-    found = reshaping.dated_columns(frame)
-    (columns,) = found.values()
-    years = reshaping.are_years(found)
-    period = draft.free_name(msg("made.year") if years else msg("made.period"))
+    dated = reshaping.dated_columns(frame)
+    (columns,) = dated.values()
+    are_years = reshaping.are_years(dated)
+    period = draft.free_name(msg("made.period"))
+    if are_years:
+        period = draft.free_name(msg("made.year"))
     value = draft.free_name("value")
     rows = reshaping.melted(frame, {value: columns}, period)
     shape = shape_of(rows, options, value)
     if distinct(shape.within(rows), shape.series) < 2:
         return None
     draft.frame = rows
-    draft.query.unpivot(draft.profile.sql, list(columns.values()), period, value, years)
+    draft.query.unpivot_periods(
+        draft.profile.sql, list(columns.values()), period=period, value=value, are_years=are_years
+    )
     draft.source_notes.append(msg("draft.unpivoted", name=period))
     return shape
 
 
-def _has_one_dated_series(frame: pl.DataFrame) -> bool:
+def _has_columns_for_periods(frame: pl.DataFrame) -> bool:
     """Whether there are columns of numbers for plain periods, or none but `V_2019` and its like."""
     plain = [column for column in frame if period_in(column.name)]
     if plain:
         return all(column.dtype.is_numeric() for column in plain)
-    stems = {column.name: year_in(column.name) for column in frame}
-    dated = [name for name in stems if stems[name]]
-    if len(dated) < 2 or len({found[0] for found in stems.values() if found}) > 1:
+    dated = [column for column in frame if year_in(column.name)]
+    stems = {stem for stem, _ in filter(None, map(year_in, frame.columns))}
+    if len(dated) < 2 or len(stems) > 1:
         return False
-    others = (column for column in frame if column.name not in dated)
-    return all(frame[name].dtype.is_numeric() for name in dated) and not any(
-        map(is_measure, others)
-    )
+    undated = (column for column in frame if not year_in(column.name))
+    return all(column.dtype.is_numeric() for column in dated) and not any(map(is_measure, undated))
 
 
 def _transposed(draft: Draft, options: ReadingOptions) -> Shape | None:
-    """Turn a column for each entity into rows, if the rows are nothing but series and periods."""
+    """Turn a column for each entity into rows, if the rows are nothing but series and periods.
+
+    Any other table is left as it is, and gives None.
+    """
     turned = sideways(draft.frame, options)
     if not turned:
         return None
@@ -140,18 +127,18 @@ def _transposed(draft: Draft, options: ReadingOptions) -> Shape | None:
     value = draft.free_name("value")
     columns: reshaping.Dated = {name: name for name in turned.places}
     draft.frame = reshaping.melted(draft.frame, {value: columns}, entity)
-    draft.query.transpose(draft.profile.sql, turned.places, entity, value)
+    draft.query.unpivot_entities(draft.profile.sql, turned.places, entity=entity, value=value)
     series = turned.series[0]
     note = msg("draft.transposed", name=series, names=quoted(turned.places, 3))
     if not options.series:
         note = joined(note, msg("draft.rank_the_rows", option=argument(series)))
     draft.source_notes.append(note)
-    return shape_of(
-        draft.frame, replace(options, entity=(entity,), series=(*turned.series,)), value
-    )
+    as_turned = replace(options, entity=(entity,), series=tuple(turned.series))
+    return shape_of(draft.frame, as_turned, value)
 
 
 def _series_column(draft: Draft, shape: Shape) -> str:
+    """The one column of text that names the series. The query makes it if there is none."""
     if len(shape.series) == 1 and draft.frame[shape.series[0]].dtype == pl.String:
         return shape.series[0]
     name = draft.free_name("series")
@@ -161,11 +148,13 @@ def _series_column(draft: Draft, shape: Shape) -> str:
 
 
 def _value_column(draft: Draft, shape: Shape) -> str:
+    """The column of values. The query makes one if another column says `thousands` of some."""
     if not shape.scale:
         return shape.value
-    name, (column, powers) = draft.free_name("scaled"), shape.scale
+    scale_column, powers = shape.scale
+    scale = sql.name(scale_column)
     cases = " ".join(f"WHEN {sql.text(level)} THEN 1e{power}" for level, power in powers.items())
-    factor = f"CASE {sql.name(column)}::VARCHAR {cases} END"
-    unscaled = f"if({sql.name(column)} IS NULL, 1, {factor})"
-    draft.query.added.append(f"{sql.name(shape.value)} * {unscaled} AS {sql.name(name)}")
+    factor = f"if({scale} IS NULL, 1, CASE {scale}::VARCHAR {cases} END)"
+    name = draft.free_name("scaled")
+    draft.query.added.append(f"{sql.name(shape.value)} * {factor} AS {sql.name(name)}")
     return name

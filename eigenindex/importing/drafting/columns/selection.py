@@ -6,13 +6,14 @@ the user has chosen among the proposals, since only the chosen columns' gaps mat
 
 import polars as pl
 
+from eigenindex.errors import InputError
 from eigenindex.importing.drafting.columns.bookkeeping import bookkeeping_columns
 from eigenindex.importing.drafting.columns.combinations import redundant_columns
 from eigenindex.importing.drafting.columns.coverage import Coverage, best_coverage
 from eigenindex.importing.drafting.columns.fitness import margins_of_error, why_unfit
 from eigenindex.importing.drafting.columns.layout import Layout
 from eigenindex.importing.drafting.draft import Draft
-from eigenindex.messages import Message, listed, msg
+from eigenindex.messages import Message, joined, listed, msg, quoted
 
 # An index needs this many indicators.
 FEWEST_INDICATORS = 2
@@ -53,12 +54,22 @@ def propose_indicators(draft: Draft, reserved: list[str]) -> None:
     draft.proposed = remaining()
 
 
+def require_enough_indicators(draft: Draft, names: list[str]) -> None:
+    """Refuse an index of fewer than two indicators, and say why the other columns are none."""
+    if len(names) >= FEWEST_INDICATORS:
+        return
+    sentences = [msg("init.too_few_indicators", names=quoted(names) or msg("phrase.none"))]
+    if draft.left_out:
+        sentences.append(msg("init.left_out", columns=listed(draft.left_out_with_reasons())))
+    raise InputError(joined(*sentences, msg("init.choose_more")))
+
+
 def _unfit_columns(draft: Draft, names: list[str]) -> dict[str, Message]:
     """The columns that are no indicators by themselves, or by what the user has said."""
     periods = _periods(draft)
     reasons = {}
     for name in names:
-        reason = why_unfit(draft.frame[name], draft.described(name), periods)
+        reason = why_unfit(draft.frame[name], draft.description(name), periods)
         if reason:
             reasons[name] = reason
         elif draft.outline:

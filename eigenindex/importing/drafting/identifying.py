@@ -1,0 +1,94 @@
+"""Gives a draft its keys, and deals with rows that have no key or share one.
+
+`keys` chooses the columns. This module follows `--entity`, numbers the rows if nothing names them,
+and records the outcome in the draft.
+"""
+
+import polars as pl
+
+from eigenindex.database import sql
+from eigenindex.importing.drafting.draft import Draft
+from eigenindex.importing.drafting.keys import (
+    Keys,
+    codes_for,
+    names_for,
+    periods_among,
+    propose_keys,
+    repeated_keys,
+)
+from eigenindex.importing.drafting.mixtures import require_like_rows
+from eigenindex.importing.shaping.roles import distinct, is_code, is_period
+from eigenindex.importing.vocabulary import is_period_name
+from eigenindex.messages import msg
+
+
+def find_keys(draft: Draft, entity: list[str]) -> None:
+    """Set the keys of a wide table. `entity` has the columns given to `--entity`, if any.
+
+    Raises:
+        DoubtError: If no entity is given, and the rows seem to be several series.
+    """
+    taken = {*draft.indicators, *draft.denominators, *entity}
+    free_columns = [column for column in draft.frame if column.name not in taken]
+    if entity:
+        keys = Keys(entity, _period_beside(draft.frame, entity, free_columns))
+    else:
+        keys = _proposed_keys(draft, free_columns)
+        require_like_rows(draft.frame, keys)
+    draft.entity = keys.entity
+    draft.period = keys.period
+    if not draft.entity:
+        _number_the_rows(draft)
+
+
+def _period_beside(
+    frame: pl.DataFrame, entity: list[str], free_columns: list[pl.Series]
+) -> str | None:
+    """The period for given entities. If those do not repeat, only a column called one serves."""
+    periods = periods_among(free_columns)
+    if distinct(frame, entity) == frame.height:
+        periods = list(filter(is_period_name, periods))
+    return next(iter(periods), None)
+
+
+def _proposed_keys(draft: Draft, free_columns: list[pl.Series]) -> Keys:
+    if not free_columns:
+        return Keys([])
+    keys = propose_keys(pl.DataFrame(free_columns))
+    # Where a sheet gives the indicators a code and a name, so do the entities.
+    if draft.outline and len(keys.entity) == 1 and not is_code(draft.frame[keys.entity[0]]):
+        codes = codes_for(draft.frame, keys.entity[0])
+        if codes:
+            return Keys([codes], keys.period)
+    return keys
+
+
+def _number_the_rows(draft: Draft) -> None:
+    name = draft.free_name(msg("made.row"))
+    draft.entity = [name]
+    draft.frame = draft.frame.with_row_index(name, offset=1)
+    draft.query.added.append(f"row_number() OVER () AS {sql.name(name)}")
+    draft.key_notes.append(msg("draft.numbered"))
+
+
+def check_keys(draft: Draft) -> None:
+    """Leave out rows with a gap in a key, find those that repeat one, and label a key of codes."""
+    for name in draft.keys:
+        if draft.frame[name].has_nulls():
+            _leave_out_gaps(draft, draft.frame[name])
+    draft.repeated_rows = repeated_keys(draft.frame, draft.keys)
+    key = draft.frame[draft.entity[0]]
+    is_coded = (is_code(key) or key.dtype.is_integer()) and not is_period(key)
+    if len(draft.entity) == 1 and is_coded:
+        draft.label = names_for(draft.frame, key.name)
+
+
+def _leave_out_gaps(draft: Draft, key: pl.Series) -> None:
+    condition = "IS NOT NULL"
+    if key.dtype == pl.String:
+        # This fails for a null as well as for empty text.
+        condition = "<> ''"
+    draft.query.conditions.append(f"{sql.name(key.name)} {condition}")
+    draft.frame = draft.frame.filter(key.is_not_null())
+    rows = msg("count.rows", n=key.null_count())
+    draft.source_notes.append(msg("draft.unnamed", rows=rows, name=key.name))
