@@ -1,8 +1,12 @@
-"""`eigenindex import`, and what `init` shares with it."""
+"""The command `eigenindex import`, and the options and the printing that `init` shares with it.
+
+The reading itself is in `eigenindex.importing`. Most of that package is imported only when the
+command runs, so that `--help` and the other commands do not wait for polars.
+"""
 
 import re
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import Field, fields
 from functools import wraps
 from inspect import Parameter, signature
 from pathlib import Path
@@ -13,42 +17,60 @@ import typer
 from eigenindex.cli.terminal import command, print_table, say, speech
 from eigenindex.flows.startup import lasting_objects
 from eigenindex.importing.options import ReadingOptions
-from eigenindex.messages import joined, msg
+from eigenindex.messages import Message, joined, msg
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from eigenindex.importing.table import ImportedTable
 
 # Advice is tried before it is given, unless the files are so large that this would take minutes.
 MOST_BYTES_TRIED = 20 * 2**20
+# After this many columns, only those with text or a remark are listed. The rest are counted.
 _MOST_LISTED = 80
-_KINDS = {"string": "text", "datetime": "timestamp", "date": "date", "boolean": "boolean"}
+# A first value and a made-up name are cut to these lengths, to fit on a line.
+_LONGEST_EXAMPLE = 24
+_LONGEST_NAME = 40
+# The words for polars' types, as keys of the catalogue. Any other type goes by its own name.
+_TYPE_NAMES = {"string": "text", "datetime": "timestamp", "date": "date", "boolean": "boolean"}
 
 
 def with_reading_options(action: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer each field of `ReadingOptions` in place of a command's `options`."""
+    """Give a command an option for each field of `ReadingOptions`, and pass them as `options`.
+
+    Typer reads a command's options from its signature. So the wrapper's signature lists the fields
+    in place of `options`, and the wrapper gathers their values again.
+    """
 
     @wraps(action)
-    def gathering(*positional: Any, **named: Any) -> None:
-        given = {one.name: named.pop(one.name, None) for one in fields(ReadingOptions)}
-        given = {k: tuple(v) if type(v) is list else v for k, v in given.items() if v is not None}
-        action(*positional, **named, options=ReadingOptions(**given))
+    def wrapper(*arguments: Any, **keywords: Any) -> None:
+        given = {}
+        for field in fields(ReadingOptions):
+            value = keywords.pop(field.name, None)
+            if isinstance(value, list):
+                value = tuple(value)
+            if value is not None:
+                given[field.name] = value
+        action(*arguments, **keywords, options=ReadingOptions(**given))
 
-    shown = [one for one in signature(action).parameters.values() if one.name != "options"]
-    for field in fields(ReadingOptions):
-        kind, default = field.type, field.default
-        if default == ():  # Typer repeats an option whose type is a list
-            kind, default = list[get_args(kind)[0]] | None, None  # type: ignore[misc]
-        option = typer.Option("--" + field.name.replace("_", "-"), **field.metadata)
-        shown.append(
-            Parameter(
-                field.name,
-                Parameter.KEYWORD_ONLY,
-                default=default,
-                annotation=Annotated[kind, option],
-            )
-        )
-    gathering.__signature__ = signature(action).replace(parameters=shown)  # type: ignore[attr-defined]
-    return gathering
+    declared = signature(action)
+    parameters = [parameter for name, parameter in declared.parameters.items() if name != "options"]
+    parameters += map(_as_parameter, fields(ReadingOptions))
+    wrapper.__signature__ = declared.replace(parameters=parameters)  # type: ignore[attr-defined]
+    return wrapper
+
+
+def _as_parameter(field: Field[Any]) -> Parameter:
+    """Declare a field of `ReadingOptions` as Typer expects an option."""
+    value_type = field.type
+    default = field.default
+    if default == ():
+        # Typer lets an option be repeated if its type is a list.
+        value_type = list[get_args(value_type)[0]] | None  # type: ignore[misc]
+        default = None
+    option = typer.Option("--" + field.name.replace("_", "-"), **field.metadata)
+    annotation = Annotated[value_type, option]  # type: ignore[valid-type]
+    return Parameter(field.name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
 @with_reading_options
@@ -75,69 +97,90 @@ def import_files(
     from eigenindex.importing.period_names import PeriodNames
     from eigenindex.importing.table import check_missing
 
-    table = name_after(files[0].stem) if table is None else table
-    into = (into or Path(f"{name_after(table)}.duckdb")).expanduser()
-    in_use = column_names(into, table, say) if replace else []
-    periods = PeriodNames.of(speech.language, [*in_use, *options.key])
+    if table is None:
+        table = name_after(files[0].stem)
+    database = (into or Path(f"{name_after(table)}.duckdb")).expanduser()
+    names_in_use = list(options.key)
+    if replace:
+        names_in_use += column_names(database, table, say)
+    periods = PeriodNames.of(speech.language, names_in_use)
+
     try:
         with lasting_objects():
-            read = read_files(files, options, periods)
+            imported = read_files(files, options, periods)
     except DoubtError as doubt:
         if sum(file.stat().st_size for file in files) > MOST_BYTES_TRIED:
             raise
         raise tried(doubt, lambda chosen: read_files(files, chosen, periods), options) from None
-    check_missing(options, read.known_names)
-    advice = None if replace else msg("import.add_replace")
-    replaced = write_table(read, into, table, origins=files, if_exists=advice, notify=say)
-    print_reading(read)
-    print_written(read, table, into, replaced)
+    check_missing(options, imported.known_names)
+
+    if_exists = None if replace else msg("import.add_replace")
+    replaced = write_table(
+        imported, database, table, origins=files, if_exists=if_exists, notify=say
+    )
+    print_reading(imported)
+    print_written(imported, table, database, replaced=replaced)
     if not replaced:
-        say(msg("read.next", command=command("init", into, "--table", table)))
+        say(msg("read.next", command=command("init", database, "--table", table)))
 
 
 def name_after(text: str) -> str:
-    """A name for a table or an index that needs no quotes in a shell or in SQL."""
-    name = re.sub(r"\W+", "_", text)[:40].strip("_") or "indicators"
-    return f"data_{name}" if name[0].isdigit() else name
+    """Make a name for a table or an index that needs no quotes in a shell or in SQL.
+
+    >>> name_after("2024 results (final)")
+    'data_2024_results_final'
+    """
+    name = re.sub(r"\W+", "_", text)[:_LONGEST_NAME].strip("_") or "indicators"
+    if name[0].isdigit():
+        return f"data_{name}"
+    return name
 
 
 def print_written(
-    read: "ImportedTable", table: str, database: Path, replaced: bool = False
+    imported: "ImportedTable", table: str, database: Path, *, replaced: bool = False
 ) -> None:
-    """Say where the table is, and its size."""
-    rows, columns = msg("count.rows", n=read.frame.height), msg("count.columns", n=read.frame.width)
-    say(
-        msg(
-            "read.replaced" if replaced else "read.created",
-            table=table,
-            database=database,
-            rows=rows,
-            columns=columns,
-        )
-    )
+    """Say where a table was created or replaced, and how large it is."""
+    rows = msg("count.rows", n=imported.frame.height)
+    columns = msg("count.columns", n=imported.frame.width)
+    if replaced:
+        say(msg("read.replaced", table=table, database=database, rows=rows, columns=columns))
+    else:
+        say(msg("read.created", table=table, database=database, rows=rows, columns=columns))
 
 
-def print_reading(read: "ImportedTable") -> None:
-    """Say what was skipped and how each column was read."""
-    for note in read.notes:
+def print_reading(imported: "ImportedTable") -> None:
+    """Say what was skipped, and list the columns with how each was read."""
+    for note in imported.notes:
         say(note)
     rows = []
-    for position, column in enumerate(read.frame):
-        kind, remarks = str(column.dtype.base_type()).lower(), read.readings.get(column.name)
-        if column.dtype.is_numeric():
-            kind = "integer" if column.dtype.is_integer() else "number"
-        if position < _MOST_LISTED or remarks or kind == "string":
-            first = str(next(iter(column.drop_nulls().head(1)), ""))[:24]
+    for position, column in enumerate(imported.frame):
+        type_name = _type_name(column)
+        remarks = imported.readings.get(column.name, [])
+        if position < _MOST_LISTED or remarks or type_name == "text":
+            read_as = msg(f"column_type.{type_name}", name=type_name)
             missing = column.null_count() or None
-            said = (
-                joined(*(msg("phrase.clause", clause=one) for one in remarks[:-1]), remarks[-1])
-                if remarks
-                else None
-            )
-            kind = _KINDS.get(kind, kind)
-            rows.append((column.name, msg(f"column_type.{kind}", name=kind), missing, first, said))
-    headers = ("column", "read_as", "missing", "first_value", "remarks")
-    print_table(msg("read.columns"), [msg(f"column_list.{one}", name=one) for one in headers], rows)
-    if rest := read.frame.width - len(rows):
-        say(msg("read.unchanged", columns=msg("count.more_columns", n=rest)))
+            first_value = str(next(iter(column.drop_nulls().head(1)), ""))[:_LONGEST_EXAMPLE]
+            rows.append((column.name, read_as, missing, first_value, _as_clauses(remarks)))
+    keys = ("column", "read_as", "missing", "first_value", "remarks")
+    print_table(msg("read.columns"), [msg(f"column_list.{key}", name=key) for key in keys], rows)
+    unlisted = imported.frame.width - len(rows)
+    if unlisted:
+        say(msg("read.unchanged", columns=msg("count.more_columns", n=unlisted)))
     say()
+
+
+def _type_name(column: "pl.Series") -> str:
+    if column.dtype.is_integer():
+        return "integer"
+    if column.dtype.is_numeric():
+        return "number"
+    polars_name = str(column.dtype.base_type()).lower()
+    return _TYPE_NAMES.get(polars_name, polars_name)
+
+
+def _as_clauses(remarks: list[Message]) -> Message | None:
+    """Join remarks into one cell, with the language's punctuation between them."""
+    if not remarks:
+        return None
+    *leading, last = remarks
+    return joined(*(msg("phrase.clause", clause=remark) for remark in leading), last)

@@ -1,8 +1,13 @@
-"""The user's DuckDB databases: storing a table, whole or not at all, and reading one back."""
+"""Store an imported table in the user's DuckDB database, and read a table back for drafting.
+
+`write_table` is the last step of an import. `profile_table` is the first step of `init` when its
+data is in a database already.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import duckdb
 import polars as pl
@@ -10,21 +15,38 @@ import polars as pl
 from eigenindex.database import sql
 from eigenindex.database.connections import Connection, Notify, connect, one, reason, transaction
 from eigenindex.errors import EigenindexError, refusal, suggest
-from eigenindex.importing.table import ImportedTable
+from eigenindex.importing.table import ImportedTable, is_polars_pattern
 from eigenindex.messages import Message, msg, quoted
 from eigenindex.results.store.access import narrow, private_log
 from eigenindex.schemas.definition.settings import fold
 
+# A larger table is drafted from a sample of its rows. As doubles, this many cells take 320 MB.
 MOST_CELLS = 40_000_000
+# A column's comment becomes its label, unless it is so long that it is documentation.
 _LONGEST_LABEL = 200
 
-_FLOATS = ("DECIMAL", "FLOAT", "DOUBLE", "HUGEINT", "UHUGEINT")
-_AS_THEY_ARE = ("INT", "INTEGER", "BOOLEAN", "DATE", "TIMESTAMP", "VARCHAR")
+_DEFAULT_SCHEMA = "main"
+# eigenindex keeps its own bookkeeping in this schema, so it has no table to draft on.
+_OWN_SCHEMA = "_eigenindex"
+
+# How the names of DuckDB's types start if they are read as doubles, and how they end if they are
+# read as they are. Any other type is read as text.
+_READ_AS_DOUBLE = ("DECIMAL", "FLOAT", "DOUBLE", "HUGEINT", "UHUGEINT")
+_READ_UNCHANGED = ("INT", "INTEGER", "BOOLEAN", "DATE", "TIMESTAMP", "VARCHAR")
 
 
 @dataclass(frozen=True)
 class Profile:
-    """A table's rows, or a random sample of them when it has more than `MOST_CELLS` cells."""
+    """What drafting knows of a table.
+
+    Attributes:
+        schema: The schema that the table is in.
+        table: Its name within that schema.
+        rows: How many rows the whole table has.
+        frame: Its rows, or a random sample of them if it has more than `MOST_CELLS` cells.
+        labels: The descriptions of its columns, by column name.
+        units: The units of its columns, by column name.
+    """
 
     schema: str
     table: str
@@ -35,18 +57,50 @@ class Profile:
 
     @property
     def name(self) -> str:
-        """The table as a definition names it."""
-        return self.table if self.schema == "main" else f"{self.schema}.{self.table}"
+        """The table as a definition names it: `sales`, or `archive.sales` in another schema."""
+        return _TableName(self.schema, self.table).short
 
     @property
     def sql(self) -> str:
-        """The table as a query names it."""
-        table = sql.name(self.table)
-        return table if self.schema == "main" else f"{sql.name(self.schema)}.{table}"
+        """The table as a query names it, with quotes where they are needed."""
+        if self.schema == _DEFAULT_SCHEMA:
+            return sql.name(self.table)
+        return f"{sql.name(self.schema)}.{sql.name(self.table)}"
+
+
+class _TableName(NamedTuple):
+    """The schema and the name of a table or view."""
+
+    schema: str
+    name: str
+
+    @property
+    def full(self) -> str:
+        return f"{self.schema}.{self.name}"
+
+    @property
+    def short(self) -> str:
+        """The name as users write it, without the default schema."""
+        if self.schema == _DEFAULT_SCHEMA:
+            return self.name
+        return self.full
+
+
+def is_database(path: Path) -> bool:
+    """Tell by its first bytes whether a file is a DuckDB database, whatever its name."""
+    if not path.is_file():
+        return False
+    try:
+        with path.open("rb") as stream:
+            # The signature follows a checksum of eight bytes.
+            return stream.read(12)[8:] == b"DUCK"
+    except PermissionError:
+        # Windows denies this while a writer has the file open. Connecting will wait for that.
+        return path.suffix.lower() in (".duckdb", ".ddb", ".db")
 
 
 def write_table(
-    read: ImportedTable,
+    imported: ImportedTable,
     database: Path,
     table: str,
     *,
@@ -54,65 +108,95 @@ def write_table(
     if_exists: Message | None,
     notify: Notify | None = None,
 ) -> bool:
-    """Create `table` or `schema.table`, and say whether that replaced one.
+    """Store an imported table, whole or not at all. Its labels become the columns' comments.
 
-    A new database is no more readable than `origins`, the files that it was read from.
-    Its columns' labels become their comments.
-    `if_exists` is the advice to refuse with when the table exists. None replaces it.
+    Args:
+        imported: The table.
+        database: The DuckDB file, which is created if it does not exist.
+        table: `name` or `schema.name`.
+        origins: The files that it was read from. A new database is no more readable than they are.
+        if_exists: The advice with which to refuse if the table exists. None replaces the table.
+        notify: Is told when the write has to wait for another process.
+
+    Returns:
+        Whether a table was replaced.
+
+    Raises:
+        InputError: If the name or the database is unusable, or the name is taken.
+        EigenindexError: If DuckDB cannot write.
     """
-    schema, _, name = table.partition(".") if "." in table else ("main", "", table)
-    if not schema.strip() or not name.strip():
-        raise refusal("import.table_name", table=table)
+    target = _parse_table_name(table)
     if not database.parent.is_dir():
         raise refusal("import.no_folder", folder=database.parent)
+    is_new = not database.exists()
     # DuckDB opens a CSV or Parquet file as a database in memory, where a new table would vanish.
-    if database.exists() and not is_database(database):
+    if not is_new and not is_database(database):
         raise refusal("import.not_duckdb", database=database)
-    new = not database.exists()
+
     with connect(database.absolute(), read_only=False, notify=notify) as connection:
-        if new:
+        if is_new:
             narrow(database, origins)
         try:
             with private_log(database):
-                kinds = {(s.lower(), n.lower()): kind for s, n, kind in _tables(connection)}
-                existing = kinds.get((schema.lower(), name.lower()))
-                if existing == "VIEW":
+                existing_kind = _existing_kind(connection, target)
+                if existing_kind == "VIEW":
                     raise refusal("import.is_view", table=table, database=database)
-                if existing and if_exists:
+                if existing_kind and if_exists:
                     raise refusal(
                         "import.table_exists", database=database, table=table, if_exists=if_exists
                     )
-                connection.register("_eigenindex_import", read.frame.to_arrow())
-                place, full = _in_full(connection, schema), _in_full(connection, schema, name)
-                with transaction(connection):
-                    if schema != "main":
-                        connection.execute(f"CREATE SCHEMA IF NOT EXISTS {place}")
-                    connection.execute(f"CREATE OR REPLACE TABLE {full} AS FROM _eigenindex_import")
-                    for column in filter(read.labels.get, read.frame.columns):
-                        comment = sql.text(read.labels[column])
-                        connection.execute(
-                            f"COMMENT ON COLUMN {full}.{sql.name(column)} IS {comment}"
-                        )
-                connection.execute("CHECKPOINT")
+                _create_table(connection, target, imported)
         except duckdb.Error as error:
             problem = msg("import.cannot_write", database=database, reason=reason(error))
             raise EigenindexError(problem) from None
-    return existing is not None
+    return existing_kind is not None
 
 
-def is_database(path: Path) -> bool:
-    """Whether a file is a DuckDB database, whatever its name."""
-    if not path.is_file():
-        return False
-    try:
-        with path.open("rb") as stream:
-            return stream.read(12)[8:] == b"DUCK"
-    except PermissionError:  # on Windows, while a writer has it open; connecting waits for that
-        return path.suffix.lower() in (".duckdb", ".ddb", ".db")
+def _parse_table_name(table: str) -> _TableName:
+    """Split `name` or `schema.name`, and refuse it if either part is blank."""
+    target = _TableName(_DEFAULT_SCHEMA, table)
+    if "." in table:
+        target = _TableName(*table.split(".", 1))
+    if not target.schema.strip() or not target.name.strip():
+        raise refusal("import.table_name", table=table)
+    return target
+
+
+def _existing_kind(connection: Connection, target: _TableName) -> str | None:
+    """Return "BASE TABLE" or "VIEW" if the name is taken in any letter case, and else None."""
+    for table, kind in _list_tables(connection).items():
+        same_schema = table.schema.lower() == target.schema.lower()
+        if same_schema and table.name.lower() == target.name.lower():
+            return kind
+    return None
+
+
+def _create_table(connection: Connection, target: _TableName, imported: ImportedTable) -> None:
+    """Create or replace a table with its comments, in one transaction."""
+    connection.register("_eigenindex_import", imported.frame.to_arrow())
+    schema = _qualified(connection, target.schema)
+    table = _qualified(connection, target.schema, target.name)
+    with transaction(connection):
+        if target.schema != _DEFAULT_SCHEMA:
+            connection.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}")
+        connection.execute(f"CREATE OR REPLACE TABLE {table} AS FROM _eigenindex_import")
+        for column in imported.frame.columns:
+            label = imported.labels.get(column)
+            if label:
+                connection.execute(
+                    f"COMMENT ON COLUMN {table}.{sql.name(column)} IS {sql.text(label)}"
+                )
+    connection.execute("CHECKPOINT")
+
+
+def create_sample(database: Path, table: str, csv: Path) -> None:
+    """Create a database with one table, from a clean CSV file that ships with eigenindex."""
+    with connect(database, read_only=False) as connection:
+        connection.execute(f"CREATE TABLE {sql.name(table)} AS FROM read_csv({sql.path(csv)})")
 
 
 def column_names(database: Path, table: str, notify: Notify | None = None) -> list[str]:
-    """The columns of `table` or `schema.table`. There are none if it does not exist."""
+    """List the columns of `name` or `schema.name`. There are none if it does not exist."""
     if not is_database(database):
         return []
     with connect(database.absolute(), read_only=True, notify=notify) as connection:
@@ -124,71 +208,96 @@ def column_names(database: Path, table: str, notify: Notify | None = None) -> li
     return [name for (name,) in columns]
 
 
-def _tables(connection: Connection) -> list[tuple[str, ...]]:
-    """The schema, name and kind of each table and view."""
-    return connection.sql(
+def profile_table(database: Path, table: str | None, notify: Notify | None = None) -> Profile:
+    """Read a table or view for drafting. Without a name, the database must have just one.
+
+    Raises:
+        InputError: If the table is not found, cannot be read, is empty, or has a column whose name
+            polars cannot use.
+    """
+    with connect(database.absolute(), read_only=True, notify=notify) as connection:
+        chosen = _choose_table(connection, database, table)
+        relation = _qualified(connection, chosen.schema, chosen.name)
+        try:
+            rows = one(connection, f"SELECT count(*) FROM {relation}")
+            frame = _read_sample(connection, relation, rows)
+            labels = _read_labels(connection, chosen)
+        except duckdb.Error as error:
+            raise refusal(
+                "init.cannot_read", name=chosen.name, database=database, reason=reason(error)
+            ) from None
+    if not rows:
+        raise refusal("init.no_rows", name=chosen.name, database=database)
+    unusable = [name for name in frame.columns if is_polars_pattern(name)]
+    if unusable:
+        raise refusal("init.column_name", names=quoted(unusable))
+    return Profile(schema=chosen.schema, table=chosen.name, rows=rows, frame=frame, labels=labels)
+
+
+def _choose_table(connection: Connection, database: Path, requested: str | None) -> _TableName:
+    """Find the requested table in any letter case, or the only one if none is requested."""
+    tables = {
+        table.short: table for table in _list_tables(connection) if table.schema != _OWN_SCHEMA
+    }
+    if not tables:
+        raise refusal("init.no_tables", database=database)
+    if requested is None:
+        if len(tables) > 1:
+            raise refusal("init.choose_table", database=database, names=quoted(tables, 20))
+        return next(iter(tables.values()))
+    for table in tables.values():
+        if fold(requested) in (fold(table.short), fold(table.full)):
+            return table
+    hint = suggest(requested, list(tables)) or msg("phrase.it_has", names=quoted(tables, 20))
+    raise refusal("init.no_table", wanted=requested, database=database, hint=hint)
+
+
+def _read_sample(connection: Connection, relation: str, rows: int) -> pl.DataFrame:
+    """Read all of a relation's `rows`, or a repeatable sample of `MOST_CELLS` cells."""
+    described = connection.sql(f"FROM {relation}")
+    columns = [
+        _select_simply(name, str(column_type))
+        for name, column_type in zip(described.columns, described.types, strict=True)
+    ]
+    query = f"SELECT {', '.join(columns)} FROM {relation}"
+    most_rows = max(MOST_CELLS // len(columns), 1)
+    if rows > most_rows:
+        query += f" USING SAMPLE reservoir({most_rows} ROWS) REPEATABLE (0)"
+    sample: pl.DataFrame = connection.sql(query).pl()
+    return sample
+
+
+def _select_simply(name: str, column_type: str) -> str:
+    """Write the SQL that reads a column in one of the few types that drafting knows."""
+    column = sql.name(name)
+    is_list = column_type.endswith("]")
+    if column_type.startswith(_READ_AS_DOUBLE) and not is_list:
+        return f"nullif({column}::DOUBLE, 'nan') AS {column}"
+    if column_type.endswith(_READ_UNCHANGED):
+        return column
+    return f"{column}::VARCHAR AS {column}"
+
+
+def _read_labels(connection: Connection, table: _TableName) -> dict[str, str]:
+    """Read those comments on a table's columns that are short enough to be labels."""
+    comments = connection.sql(
+        "SELECT column_name, comment FROM duckdb_columns() WHERE length(comment) <= ? AND "
+        "database_name = current_database() AND schema_name = ? AND table_name = ?",
+        params=[_LONGEST_LABEL, table.schema, table.name],
+    ).fetchall()
+    return dict(comments)
+
+
+def _list_tables(connection: Connection) -> dict[_TableName, str]:
+    """Map each table and view of the database to its kind, "BASE TABLE" or "VIEW"."""
+    rows = connection.sql(
         "SELECT table_schema, table_name, table_type FROM information_schema.tables "
         "WHERE table_catalog = current_database() ORDER BY ALL"
     ).fetchall()
+    return {_TableName(schema, name): kind for schema, name, kind in rows}
 
 
-def _in_full(connection: Connection, *names: str) -> str:
-    """A name with its catalog, since a schema may be named like the file."""
-    return ".".join(map(sql.name, (one(connection, "SELECT current_database()"), *names)))
-
-
-def create_sample(database: Path, table: str, csv: Path) -> None:
-    """Create a database with one table, from a clean CSV file of our own."""
-    with connect(database, read_only=False) as connection:
-        connection.execute(f"CREATE TABLE {sql.name(table)} AS FROM read_csv({sql.path(csv)})")
-
-
-def profile_table(database: Path, table: str | None, notify: Notify | None = None) -> Profile:
-    """Read a table or view. Without a name, the database must have just one."""
-    with connect(database.absolute(), read_only=True, notify=notify) as connection:
-        schema, name = _choose(connection, database, table)
-        relation = _in_full(connection, schema, name)
-        try:
-            rows = one(connection, f"SELECT count(*) FROM {relation}")
-            described = connection.sql(f"FROM {relation}")
-            columns = list(map(_readable, described.columns, map(str, described.types)))
-            most = max(MOST_CELLS // len(columns), 1)
-            sample = f"USING SAMPLE reservoir({most} ROWS) REPEATABLE (0)" if rows > most else ""
-            frame = connection.sql(f"SELECT {', '.join(columns)} FROM {relation} {sample}").pl()
-            labels = connection.sql(
-                "SELECT column_name, comment FROM duckdb_columns() WHERE length(comment) <= ? AND "
-                "database_name = current_database() AND schema_name = ? AND table_name = ?",
-                params=[_LONGEST_LABEL, schema, name],
-            ).fetchall()
-        except duckdb.Error as error:
-            raise refusal(
-                "init.cannot_read", name=name, database=database, reason=reason(error)
-            ) from None
-    if not rows:
-        raise refusal("init.no_rows", name=name, database=database)
-    if patterns := [one for one in frame.columns if one.startswith("^") and one.endswith("$")]:
-        raise refusal("init.column_name", names=quoted(patterns))
-    return Profile(schema, name, rows, frame, dict(labels))
-
-
-def _choose(connection: Connection, database: Path, wanted: str | None) -> tuple[str, str]:
-    places = [(schema, name) for schema, name, _ in _tables(connection) if schema != "_eigenindex"]
-    by_name = {n if schema == "main" else f"{schema}.{n}": (schema, n) for schema, n in places}
-    if not by_name:
-        raise refusal("init.no_tables", database=database)
-    if wanted is None:
-        if len(by_name) > 1:
-            raise refusal("init.choose_table", database=database, names=quoted(by_name, 20))
-        return next(iter(by_name.values()))
-    for name, place in by_name.items():
-        if fold(wanted) in (fold(name), fold(".".join(place))):
-            return place
-    hint = suggest(wanted, list(by_name)) or msg("phrase.it_has", names=quoted(by_name, 20))
-    raise refusal("init.no_table", wanted=wanted, database=database, hint=hint)
-
-
-def _readable(name: str, kind: str) -> str:
-    column = sql.name(name)
-    if kind.startswith(_FLOATS) and not kind.endswith("]"):
-        return f"nullif({column}::DOUBLE, 'nan') AS {column}"
-    return column if kind.endswith(_AS_THEY_ARE) else f"{column}::VARCHAR AS {column}"
+def _qualified(connection: Connection, *names: str) -> str:
+    """Quote a name with the catalog in front, since a schema may be named like the file."""
+    catalog = one(connection, "SELECT current_database()")
+    return ".".join(sql.name(part) for part in (catalog, *names))

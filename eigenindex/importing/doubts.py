@@ -1,4 +1,9 @@
-"""Questions about a table's shape, each with the options that would answer it."""
+"""Questions about a table's shape, each with the options that would answer it.
+
+When a table can be read in several ways, the code that finds its shape does not guess. It raises a
+`DoubtError`, which holds a question and its `Choice`s. The command then checks with `tried` which
+choices lead anywhere, and asks the user at a terminal or else prints them as advice.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -8,15 +13,24 @@ from eigenindex.errors import InputError, argument
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.messages import Message, joined, msg, quoted
 
-# The question lists a column's levels. The advice spells out the option for this many.
-_MOST_LEVELS = 6
-# How many further questions are followed to see whether a choice leads anywhere.
+# A question may list many levels or columns. Only this many are offered, to keep the advice short.
+_MOST_ALTERNATIVES = 6
+# A choice may lead to another question. This many are followed, since each reads the file again.
 _FURTHER_QUESTIONS = 2
+
+# Reads the files with some options, and raises `InputError` if that fails.
+Attempt = Callable[[ReadingOptions], object]
 
 
 @dataclass(frozen=True)
 class Choice:
-    """One answer: an `option` with its `values`, and the `aim` that it serves."""
+    """One answer to a question about a table's shape.
+
+    Attributes:
+        option: The field of `ReadingOptions` that gives this answer.
+        values: The option's values, such as the names of columns.
+        aim: What the user achieves with it, in words.
+    """
 
     option: Literal["entity", "series", "value", "where"]
     values: tuple[str, ...]
@@ -24,79 +38,102 @@ class Choice:
 
     @property
     def typed(self) -> str:
-        """The choice as it is typed in a shell."""
+        """The choice as it is typed in a shell.
+
+        >>> to_rank("state", "county").typed
+        '--entity state --entity county'
+        """
         return " ".join(f"--{self.option} {argument(value)}" for value in self.values)
 
     def added_to(self, options: ReadingOptions) -> ReadingOptions:
-        """The options of the same command with this choice pasted in."""
+        """Return the options that the same command has once this choice is pasted at its end."""
         if self.option == "value":
             return replace(options, value=self.values[0])
-        return replace(options, **{self.option: getattr(options, self.option) + self.values})
+        earlier = getattr(options, self.option)
+        return replace(options, **{self.option: earlier + self.values})
 
 
 def to_rank(*names: str) -> Choice:
-    """These columns name what is ranked."""
+    """Offer to rank what these columns name."""
     return Choice("entity", names, msg("aim.entity", names=quoted(names)))
 
 
 def as_series(*names: str) -> Choice:
-    """These columns name the indicators."""
+    """Offer to make an indicator of each level of these columns."""
     return Choice("series", names, msg("aim.series", names=quoted(names)))
 
 
 def as_values(names: Sequence[str]) -> list[Choice]:
-    """One of these columns holds the values."""
-    return [Choice("value", (name,), msg("aim.value", name=name)) for name in names[:_MOST_LEVELS]]
+    """Offer each of these columns as the one that holds the values of a long table."""
+    offered = names[:_MOST_ALTERNATIVES]
+    return [Choice("value", (name,), msg("aim.value", name=name)) for name in offered]
 
 
 def at_levels(name: str, levels: Sequence[str]) -> list[Choice]:
-    """Only the rows at one of these levels of a column are taken."""
+    """Offer, for each of these levels of a column, to take only the rows at that level."""
     return [
         Choice("where", (f"{name}={level}",), msg("aim.where", level=level))
-        for level in levels[:_MOST_LEVELS]
+        for level in levels[:_MOST_ALTERNATIVES]
     ]
 
 
 class DoubtError(InputError):
-    """The table can be read in several ways, and nothing in it says which is meant."""
+    """The table can be read in several ways, and nothing in it says which is meant.
+
+    Its message is the `question`, followed by a sentence of advice for each of the `choices`.
+    """
 
     def __init__(self, question: Message, choices: Iterable[Choice]) -> None:
         self.question = question
         self.choices = list(choices)
-        advice = (msg("aim.advice", aim=c.aim, options=c.typed) for c in self.choices)
+        advice = [
+            msg("aim.advice", aim=choice.aim, options=choice.typed) for choice in self.choices
+        ]
         super().__init__(joined(question, *advice))
 
 
-def tried(
-    doubt: DoubtError, attempt: Callable[[ReadingOptions], object], options: ReadingOptions
-) -> InputError:
-    """The doubt with only the choices with which `attempt` succeeds.
+def tried(doubt: DoubtError, attempt: Attempt, options: ReadingOptions) -> InputError:
+    """Try each choice of a doubt, so that no advice is given that fails when it is pasted.
 
-    If there is none, it is a plain error, which says what would have stopped the first.
+    Args:
+        doubt: What `attempt` raised with `options`.
+        attempt: Reads the files again.
+        options: The options that the user gave.
+
+    Returns:
+        The doubt with only the choices that work. If none does, a plain `InputError` that says
+        what stands in the way of the first.
     """
-    obstacles = [
-        _obstacle(attempt, choice.added_to(options), _FURTHER_QUESTIONS) for choice in doubt.choices
-    ]
-    working = [choice for choice, fault in zip(doubt.choices, obstacles, strict=True) if not fault]
+    working = []
+    obstacles = []
+    for choice in doubt.choices:
+        obstacle = _obstacle(attempt, choice.added_to(options), _FURTHER_QUESTIONS)
+        if obstacle:
+            obstacles.append(obstacle)
+        else:
+            working.append(choice)
     if working:
         return DoubtError(doubt.question, working)
     dead_end = msg("aim.dead_end", options=doubt.choices[0].typed, problem=obstacles[0])
     return InputError(joined(doubt.question, dead_end))
 
 
-def _obstacle(
-    attempt: Callable[[ReadingOptions], object], options: ReadingOptions, questions: int
-) -> str | None:
-    """What stops an attempt with these options, however the next `questions` are answered."""
+def _obstacle(attempt: Attempt, options: ReadingOptions, questions_left: int) -> str | None:
+    """Find what stops an attempt, however its further questions are answered.
+
+    Returns None if some answers succeed, or if it still asks after `questions_left` questions.
+    """
     try:
         attempt(options)
     except DoubtError as doubt:
-        fault = None
-        for choice in doubt.choices if questions else ():
-            fault = _obstacle(attempt, choice.added_to(options), questions - 1)
-            if not fault:
+        if not questions_left:
+            return None
+        obstacle = None
+        for choice in doubt.choices:
+            obstacle = _obstacle(attempt, choice.added_to(options), questions_left - 1)
+            if not obstacle:
                 break
-        return fault
+        return obstacle
     except InputError as error:
         problem: str = error.problems[0]
         return problem

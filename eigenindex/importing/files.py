@@ -1,4 +1,8 @@
-"""From saved files to one typed table."""
+"""Read saved files into one typed table.
+
+This is the entry to the package. `read_files` picks a reader for each file, finds the table in it,
+reshapes that table where the options or the other files call for it, and combines the results.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +14,7 @@ from eigenindex.importing.cells.missing_codes import settle_codes
 from eigenindex.importing.databases import is_database
 from eigenindex.importing.doubts import DoubtError
 from eigenindex.importing.grid import Grid
-from eigenindex.importing.layout.cutting import table_in
+from eigenindex.importing.layout.cutting import cut_out_table
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.period_names import PeriodNames
 from eigenindex.importing.readers.delimited import read_delimited
@@ -24,130 +28,231 @@ from eigenindex.importing.vocabulary import is_period_name, period_in
 from eigenindex.messages import msg
 from eigenindex.schemas.definition.settings import fold
 
-_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_STATISTICAL = (".sav", ".zsav", ".dta")
-_FOR_TEXT = ("encoding", "separator", "pad_rows")
-_FOR_CELLS = ("header_row", "decimal", "percent", "dates", "mark", "trailing_minus")
+# The first bytes of a zip archive (xlsx, ods) and of a compound file (xls).
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PARQUET_SIGNATURE = b"PAR1"
+_SPSS_AND_STATA_SUFFIXES = (".sav", ".zsav", ".dta")
+
+# The fields of `ReadingOptions` that only a text file has a use for, and those for sheets too.
+_TEXT_OPTIONS = ("encoding", "separator", "pad_rows")
+_CELL_OPTIONS = ("header_row", "decimal", "percent", "dates", "mark", "trailing_minus")
 
 
 def read_files(
     paths: Sequence[Path], options: ReadingOptions, periods: PeriodNames | None = None
 ) -> ImportedTable:
-    """Read one file, or combine several. Nothing is written.
+    """Read one file, or combine several, into a table in memory. Nothing is written.
 
-    Years that are turned into rows go into a column that `periods` names.
+    Args:
+        paths: At least one file.
+        options: What the user said about them. It applies to all.
+        periods: What to call the new column if years are turned into rows. English by default.
+
+    Raises:
+        DoubtError: If a table's shape is in doubt.
+        InputError: If a file cannot be read, or an option cannot be honoured.
     """
-    if options.value_name and not options.years_to_rows:
-        raise refusal("import.value_name_alone")
-    if options.key and len(paths) == 1:
-        raise refusal("import.key_alone")
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise refusal("import.same_file")
-    same_names = len({path.name for path in paths}) < len(paths)
-    files = {str(path) if same_names else path.name: path for path in paths}
-    tables = {}
-    usable = set()
-    for label, path in files.items():
-        with naming(label):
-            read = read_file(path, options)
-            tables[label] = table_in(read) if isinstance(read, Grid) else read
-        usable |= _options_for(path, read)
-    _check_usable(options, usable)
-    known_names = [name for table in tables.values() for name in table.frame.columns]
-    check_named(options, known_names)
-    dated = _to_turn(tables, options)
-    if options.value_name and len(options.value_name) not in (len(dated), len(files)):
-        raise refusal("import.value_name_each", files=msg("count.files", n=len(dated)))
-    named = files if len(options.value_name) == len(files) else dated
-    value_names = dict(zip(named, options.value_name, strict=False))
-    columns = [set(map(fold, table.frame.columns)) for table in tables.values()]
-    for label, table in tables.items():
-        with naming(label):
-            if label in dated:
-                stem = files[label].stem
-                table = years_to_rows(
-                    table, value_names.get(label), stem, options, periods or PeriodNames()
-                )
-            elif options.shapes or _may_be_long(table, columns):
-                table = series_to_columns(table, options)
-            settle_codes(table, options)
-        tables[label] = table
-        known_names += table.frame.columns
+    _check_request(paths, options)
+    files = _by_label(paths)
+    tables = _read_tables(files, options)
+    names_in_files = _all_column_names(tables)
+    check_named(options, names_in_files)
+
+    tables = _reshape_tables(tables, files, options, periods or PeriodNames())
+    known_names = list(dict.fromkeys(names_in_files + _all_column_names(tables)))
     if len(tables) > 1:
         table = combine(tables, options)
-    return replace(table, known_names=list(dict.fromkeys(known_names)))
+    else:
+        (table,) = tables.values()
+    return replace(table, known_names=known_names)
 
 
-def _options_for(path: Path, read: Grid | ImportedTable) -> set[str]:
-    """The options that only some formats have a use for, and this file does."""
-    if not isinstance(read, Grid):
-        return {"encoding"} if path.suffix.lower() in _STATISTICAL else set()
-    return {*_FOR_CELLS, *_FOR_TEXT} if read.separator else set(_FOR_CELLS)
+def read_file(path: Path, options: ReadingOptions) -> Grid | ImportedTable:
+    """Read the cells of a text file or a sheet, or the table of a file that has its own types.
 
+    The first bytes decide the format where they can, since many a download called .xls is text.
 
-def _check_usable(options: ReadingOptions, usable: set[str]) -> None:
-    for name in (*_FOR_TEXT, *_FOR_CELLS):
-        if name not in usable and getattr(options, name) != getattr(ReadingOptions(), name):
-            raise refusal("import.no_use", option="--" + name.replace("_", "-"))
+    Raises:
+        InputError: If the file is absent, unreadable, empty, too large or of no known format.
+    """
+    first_bytes = _first_bytes(path)
+    if is_database(path):
+        raise refusal("file.is_duckdb")
+    if first_bytes.startswith(_WORKBOOK_SIGNATURES):
+        return read_workbook(path, options)
+    if options.sheet is not None:
+        raise refusal("file.no_sheets")
+    if first_bytes.startswith(_PARQUET_SIGNATURE) or path.suffix.lower() == ".parquet":
+        return read_parquet(path, options)
+    if path.suffix.lower() in _SPSS_AND_STATA_SUFFIXES:
+        return read_statistical(path, options)
+    return read_delimited(path, options)
 
 
 @contextmanager
 def naming(file: str) -> Iterator[None]:
-    """Say in which file each problem is."""
+    """Put the name of a file before each problem that the block raises as an `InputError`."""
     try:
         yield
     except DoubtError as doubt:
         question = msg("phrase.in_file", file=file, problem=doubt.question)
         raise DoubtError(question, doubt.choices) from None
     except InputError as error:
-        problems = (msg("phrase.in_file", file=file, problem=one) for one in error.problems)
+        problems = [msg("phrase.in_file", file=file, problem=problem) for problem in error.problems]
         raise InputError(*problems) from None
 
 
-def _to_turn(tables: dict[str, ImportedTable], options: ReadingOptions) -> list[str]:
-    """The files whose years become rows. Several files with periods can be matched no other way."""
-    if options.years_to_rows:
-        found = []
-        for label, table in tables.items():
-            with naming(label):
-                found += [label] if dated_columns(table.frame) else []
-        return found or list(tables)
-    names = {label: table.frame.columns for label, table in tables.items()}
-    found = [label for label in tables if sum(map(period_in, names[label])) > 1]
-    panels = [one for one in tables if one not in found and any(map(is_period_name, names[one]))]
-    return found if len(found) + len(panels) > 1 else []
+def _check_request(paths: Sequence[Path], options: ReadingOptions) -> None:
+    """Refuse what is wrong whatever the files hold."""
+    if options.value_name and not options.years_to_rows:
+        raise refusal("import.value_name_alone")
+    if options.key and len(paths) == 1:
+        raise refusal("import.key_alone")
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise refusal("import.same_file")
 
 
-def _may_be_long(table: ImportedTable, columns: list[set[str]]) -> bool:
-    """Whether a file may have dimensions that the others, with these `columns`, do not."""
-    shared = set.intersection(*columns)
-    own = [one for one in table.frame if fold(one.name) not in shared]
-    valued = any(role_of(name) == "value" for name in table.frame.columns)
-    alike = all(names == shared for names in columns)
-    return not alike and (valued or any(not one.dtype.is_numeric() for one in own))
+def _by_label(paths: Sequence[Path]) -> dict[str, Path]:
+    """Label the files for messages: by their names, or by their paths if two share a name."""
+    by_name = {path.name: path for path in paths}
+    if len(by_name) == len(paths):
+        return by_name
+    return {str(path): path for path in paths}
 
 
-def read_file(path: Path, options: ReadingOptions) -> Grid | ImportedTable:
-    """A file's cells, or its table if it has types. Many a download called .xls is text."""
+def _first_bytes(path: Path) -> bytes:
+    """Read enough of a file to tell its format, or say why it cannot be read."""
     if not path.exists():
         raise refusal("file.absent", path=path)
     if not path.is_file():
         raise refusal("file.not_a_file", path=path)
     try:
         with path.open("rb") as stream:
-            start = stream.read(16)
+            first_bytes = stream.read(16)
     except PermissionError:
         raise refusal("file.forbidden", path=path) from None
-    if not start:
+    if not first_bytes:
         raise refusal("file.empty")
-    if is_database(path):
-        raise refusal("file.is_duckdb")
-    if start.startswith(_WORKBOOK_STARTS):
-        return read_workbook(path, options)
-    if options.sheet is not None:
-        raise refusal("file.no_sheets")
-    if start.startswith(b"PAR1") or path.suffix.lower() == ".parquet":
-        return read_parquet(path, options)
-    if path.suffix.lower() in _STATISTICAL:
-        return read_statistical(path, options)
-    return read_delimited(path, options)
+    return first_bytes
+
+
+def _read_tables(files: dict[str, Path], options: ReadingOptions) -> dict[str, ImportedTable]:
+    """Read the table in each file, and refuse an option that none of their formats can use."""
+    tables = {}
+    usable: set[str] = set()
+    for label, path in files.items():
+        with naming(label):
+            content = read_file(path, options)
+            if isinstance(content, Grid):
+                tables[label] = cut_out_table(content)
+            else:
+                tables[label] = content
+        usable |= _usable_options(path, content)
+
+    defaults = ReadingOptions()
+    for option in (*_TEXT_OPTIONS, *_CELL_OPTIONS):
+        if option not in usable and getattr(options, option) != getattr(defaults, option):
+            raise refusal("import.no_use", option="--" + option.replace("_", "-"))
+    return tables
+
+
+def _usable_options(path: Path, content: Grid | ImportedTable) -> set[str]:
+    """Of the options that only some formats can use, return those that this file can."""
+    if isinstance(content, Grid):
+        if content.separator:
+            return {*_CELL_OPTIONS, *_TEXT_OPTIONS}
+        return set(_CELL_OPTIONS)
+    if path.suffix.lower() in _SPSS_AND_STATA_SUFFIXES:
+        return {"encoding"}
+    return set()
+
+
+def _all_column_names(tables: dict[str, ImportedTable]) -> list[str]:
+    return [name for table in tables.values() for name in table.frame.columns]
+
+
+def _reshape_tables(
+    tables: dict[str, ImportedTable],
+    files: dict[str, Path],
+    options: ReadingOptions,
+    periods: PeriodNames,
+) -> dict[str, ImportedTable]:
+    """Bring each table to a row per entity and period where needed, and settle missing codes.
+
+    A single file keeps its shape unless an option says otherwise. Several files are reshaped as far
+    as it takes to match their rows.
+    """
+    dated_files = _files_with_years_to_turn(tables, options)
+    value_names = _value_names(list(files), dated_files, options)
+    column_sets = [set(map(fold, table.frame.columns)) for table in tables.values()]
+    reshaped = {}
+    for label, table in tables.items():
+        with naming(label):
+            if label in dated_files:
+                table = years_to_rows(
+                    table,
+                    options,
+                    value_name=value_names.get(label),
+                    file_stem=files[label].stem,
+                    periods=periods,
+                )
+            elif options.shapes or _may_be_long(table, column_sets):
+                table = series_to_columns(table, options)
+            reshaped[label] = settle_codes(table, options)
+    return reshaped
+
+
+def _files_with_years_to_turn(
+    tables: dict[str, ImportedTable], options: ReadingOptions
+) -> list[str]:
+    """Return the labels of the files whose columns of years are to become rows.
+
+    That happens on request. It also happens when more than one file has periods, as columns or in
+    a column, since such files can be matched in no other way.
+    """
+    if options.years_to_rows:
+        dated = []
+        for label, table in tables.items():
+            with naming(label):
+                if dated_columns(table.frame):
+                    dated.append(label)
+        # If no file has years, turning them all gives the error that says so.
+        return dated or list(tables)
+
+    periods_as_columns = []
+    periods_as_rows = []
+    for label, table in tables.items():
+        if sum(map(period_in, table.frame.columns)) > 1:
+            periods_as_columns.append(label)
+        elif any(map(is_period_name, table.frame.columns)):
+            periods_as_rows.append(label)
+    if len(periods_as_columns) + len(periods_as_rows) > 1:
+        return periods_as_columns
+    return []
+
+
+def _value_names(
+    all_files: list[str], dated_files: list[str], options: ReadingOptions
+) -> dict[str, str]:
+    """Pair the `--value-name`s with files. There may be one for each file, or each with years."""
+    if not options.value_name:
+        return {}
+    for files in (all_files, dated_files):
+        if len(files) == len(options.value_name):
+            return dict(zip(files, options.value_name, strict=True))
+    raise refusal("import.value_name_each", files=msg("count.files", n=len(dated_files)))
+
+
+def _may_be_long(table: ImportedTable, column_sets: list[set[str]]) -> bool:
+    """Tell whether one of several files may have a dimension that the others lack.
+
+    The signs are a column that is named like `value`, or a column of text that not all files have.
+    `column_sets` has the folded column names of every file.
+    """
+    shared = set.intersection(*column_sets)
+    if all(names == shared for names in column_sets):
+        return False
+    if any(role_of(name) == "value" for name in table.frame.columns):
+        return True
+    unshared = [column for column in table.frame if fold(column.name) not in shared]
+    return any(not column.dtype.is_numeric() for column in unshared)

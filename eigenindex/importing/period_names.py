@@ -1,4 +1,4 @@
-"""What to call the column that an import makes for its periods."""
+"""What to call the column of periods that an import makes when it turns years into rows."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,20 +11,34 @@ from eigenindex.schemas.definition.settings import fold
 
 @dataclass(frozen=True)
 class PeriodNames:
-    """The name of a column of years, and of one of shorter periods."""
+    """The names for a new column of periods.
+
+    Attributes:
+        year: Its name if the periods are years.
+        shorter: Its name if they are halves, quarters or months.
+    """
 
     year: str = "year"
     shorter: str = "period"
 
     @classmethod
     def of(cls, language: Language, in_use: Iterable[str] = ()) -> Self:
-        """The names in a language, unless another language's are `in_use`.
+        """Return the names in the user's language, unless the table has those of another.
 
-        A definition names the period, so a refreshed table has to keep the name that it has.
+        A definition names its period column. So a table that was imported in Chinese has to keep
+        年份 when it is refreshed in English.
+
+        Args:
+            language: The language that the user reads.
+            in_use: The columns of the table that is being replaced, and those that `--key` names.
         """
-        used = set(map(fold, in_use))
-        for candidate in [*map(Language, LANGUAGES), language]:
-            names = cls(candidate.word(msg("made.year")), candidate.word(msg("made.period")))
-            if used & {fold(names.year), fold(names.shorter)}:
-                break
-        return names
+        folded = {fold(name) for name in in_use}
+        for code in LANGUAGES:
+            names = cls._in_language(Language(code))
+            if fold(names.year) in folded or fold(names.shorter) in folded:
+                return names
+        return cls._in_language(language)
+
+    @classmethod
+    def _in_language(cls, language: Language) -> Self:
+        return cls(year=language.word(msg("made.year")), shorter=language.word(msg("made.period")))

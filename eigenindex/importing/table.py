@@ -1,33 +1,39 @@
-"""An imported table: how large it may be, since it is held in memory, and its columns' names."""
+"""The result of an import, and the rules for the names of its columns.
+
+DuckDB ignores the letter case of column names. So the names in an imported table must differ by
+more than case, and an option such as `--text GDP` finds the column `gdp`.
+"""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import polars as pl
 
-from eigenindex.errors import InputError, refusal, suggest
+from eigenindex.errors import refusal, suggest
 from eigenindex.importing.options import ReadingOptions
-from eigenindex.messages import Message, joined, msg, quoted
+from eigenindex.messages import Message, msg, quoted
 from eigenindex.schemas.definition.settings import fold
 
-MOST_TEXT_BYTES = 500 * 2**20
-MOST_WORKBOOK_BYTES = 100 * 2**20
-MOST_UNPACKED_BYTES = 1024 * 2**20
-MOST_COLUMNS = 20_000
-MOST_CELLS = 100_000_000
-
-_WAY_OUT = msg("file.way_out")
+# Yearbooks space out the characters of a short Chinese name to align it with longer ones: 地 区.
+_SPACED_OUT = re.compile(r"[一-鿿]( [一-鿿])+")
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True)
 class ImportedTable:
-    """A table that was read, with an account of how.
+    """A typed table, with an account of how it was read.
 
-    `readings` says, by column, what was done to its cells. `titles` are the lines that stood
-    above the header. `labels` and `units` are what the file says of its columns. `known_names` are
-    all that its files had for columns, before and after they were reshaped.
+    Attributes:
+        frame: The data.
+        notes: What was done to the table as a whole, such as the lines that were skipped.
+        readings: For each column, remarks on what was done to its cells.
+        titles: The lines that stood above the header.
+        labels: The descriptions that the file gives its columns, by column name.
+        units: The units that the file gives its columns, by column name.
+        known_names: Every name that a column had in the files, before and after reshaping. An
+            option may use any of them.
     """
 
     frame: pl.DataFrame
@@ -39,78 +45,103 @@ class ImportedTable:
     known_names: list[str] = field(default_factory=list)
 
 
-def check_bytes(size: int, most: int, kind: Message) -> None:
-    """Refuse a file by its size, before reading it."""
-    if size > most:
-        problem = msg("file.too_large", size=size / 2**20, kind=kind, most=most >> 20)
-        raise InputError(joined(problem, _WAY_OUT))
+def among(requested: Iterable[str], names: list[str]) -> list[str]:
+    """Return those of the requested columns that exist, spelled as they are in `names`.
+
+    >>> among(["GDP", "jobs"], ["region", "gdp"])
+    ['gdp']
+    """
+    spelling = {fold(name): name for name in names}
+    return [spelling[fold(name)] for name in requested if fold(name) in spelling]
 
 
-def check_shape(rows: int, columns: int) -> None:
-    """Refuse a table by its numbers of columns and cells."""
-    if columns > MOST_COLUMNS:
-        problem = msg("file.too_many_columns", n=columns, most=MOST_COLUMNS)
-        raise InputError(joined(problem, _WAY_OUT))
-    if rows * columns > MOST_CELLS:
-        problem = msg("file.too_many_cells", rows=rows, columns=columns, most=MOST_CELLS)
-        raise InputError(joined(problem, _WAY_OUT))
+def require_columns(requested: Sequence[str], names: list[str], option: str) -> list[str]:
+    """Return the columns that an option such as "--key" requests, spelled as in `names`.
 
-
-def among(wanted: Iterable[str], names: list[str]) -> list[str]:
-    """Those of the wanted columns that are here, whatever their letter case."""
-    by_fold = {fold(name): name for name in names}
-    return [by_fold[fold(name)] for name in wanted if fold(name) in by_fold]
-
-
-def named(wanted: Sequence[str], names: list[str], option: str) -> list[str]:
-    """The columns that an option names, all of which must be here."""
-    for name in wanted:
+    Raises:
+        InputError: If one does not exist. The message suggests a similar name.
+    """
+    for name in requested:
         if not among([name], names):
             hint = suggest(name, names) or msg("import.columns_are", names=quoted(names, 20))
             raise refusal("import.no_column", option=option, name=name, hint=hint)
-    return among(wanted, names)
+    return among(requested, names)
 
 
 def check_named(options: ReadingOptions, names: list[str]) -> None:
-    """Refuse an option that names a column of none of the files."""
-    if bare := [one for one in options.where if "=" not in one]:
-        raise refusal("shape.bad_where", given=bare[0])
-    named([one.partition("=")[0] for one in options.where], names, "--where")
-    named([options.value] if options.value else [], names, "--value")
-    for option in ("text", "entity", "series"):
-        named(getattr(options, option), names, f"--{option}")
+    """Raise `InputError` if an option refers to a column that is not among `names`.
+
+    `--missing` is left to `check_missing`, since it may name a column that reshaping makes.
+    """
+    for condition in options.where:
+        if "=" not in condition:
+            raise refusal("shape.bad_where", given=condition)
+    require_columns([condition.partition("=")[0] for condition in options.where], names, "--where")
+    if options.value:
+        require_columns([options.value], names, "--value")
+    require_columns(options.text, names, "--text")
+    require_columns(options.entity, names, "--entity")
+    require_columns(options.series, names, "--series")
 
 
 def check_missing(options: ReadingOptions, names: list[str]) -> None:
-    """Refuse `--missing COLUMN=VALUE` for a column that is not among `names`."""
-    named(list(filter(None, options.missing_by_column)), names, "--missing")
+    """Raise `InputError` for `--missing COLUMN=VALUE` with a column that is not among `names`."""
+    columns = [column for column in options.missing_by_column if column]
+    require_columns(columns, names, "--missing")
 
 
-def distinct_names(cells: list[str], notes: list[Message]) -> list[str]:
-    """Column names without padding, none empty, and no two alike in any letter case."""
-    names = [
-        unicodedata.normalize("NFC", " ".join(cell.replace("\x00", "").split())) for cell in cells
-    ]
-    reserved = set(map(fold, names))
+def is_polars_pattern(name: str) -> bool:
+    """Tell whether polars would take a column's name for a regular expression, as it does `^a$`."""
+    return name.startswith("^") and name.endswith("$")
+
+
+class ColumnNames(NamedTuple):
+    """Usable names for a table's columns, and a note on each that had to be made up."""
+
+    names: list[str]
+    notes: list[Message]
+
+
+def distinct_names(header: list[str]) -> ColumnNames:
+    """Make the cells of a header into names that are trimmed, not empty, and all different.
+
+    A repeated name gains a number, and a column without a name is called after its position.
+
+    >>> distinct_names(["地 区", " gdp ", "GDP", ""]).names
+    ['地区', 'gdp', 'GDP_2', 'column_4']
+    """
+    cells = [_trimmed(cell) for cell in header]
+    # A made-up name must not be one that a column further to the right has in the file.
+    in_header = {fold(cell) for cell in cells}
     taken: set[str] = set()
-    for position, cell in enumerate(names):
-        name = cell.replace(" ", "") if re.fullmatch(r"[一-鿿]( [一-鿿])+", cell) else cell
-        if name.startswith("^") and name.endswith("$"):
-            # polars takes such a name for a pattern.
+    names = []
+    notes = []
+    for position, cell in enumerate(cells, 1):
+        name = cell
+        if _SPACED_OUT.fullmatch(name):
+            name = name.replace(" ", "")
+        if is_polars_pattern(name):
             name += "_"
-            notes.append(msg("read.renamed", n=position + 1, cell=cell, name=name))
-        if not name or fold(name) in taken:
-            stem, number = (name, 2) if name else ("column", position + 1)
-            while fold(name := f"{stem}_{number}") in reserved or fold(name) in taken:
-                number += 1
-            notes.append(
-                msg(
-                    "read.repeated_name" if cell else "read.unnamed",
-                    n=position + 1,
-                    cell=cell,
-                    name=name,
-                )
-            )
-        names[position] = name
+            notes.append(msg("read.renamed", n=position, cell=cell, name=name))
+        if not name:
+            name = _numbered("column", position, in_header, taken)
+            notes.append(msg("read.unnamed", n=position, cell=cell, name=name))
+        elif fold(name) in taken:
+            name = _numbered(name, 2, in_header, taken)
+            notes.append(msg("read.repeated_name", n=position, cell=cell, name=name))
+        names.append(name)
         taken.add(fold(name))
-    return names
+    return ColumnNames(names, notes)
+
+
+def _trimmed(cell: str) -> str:
+    """Put a header cell on one line, with single spaces and composed accents."""
+    one_line = " ".join(cell.replace("\x00", "").split())
+    return unicodedata.normalize("NFC", one_line)
+
+
+def _numbered(stem: str, number: int, *in_use: set[str]) -> str:
+    """Return `<stem>_<number>`, counting up until the name is in none of the sets `in_use`."""
+    while any(fold(f"{stem}_{number}") in names for names in in_use):
+        number += 1
+    return f"{stem}_{number}"

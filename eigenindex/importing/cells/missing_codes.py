@@ -1,6 +1,18 @@
-"""Numbers that stand for "missing": those that --missing names go, and any other stops."""
+"""Deal with numbers that stand for "missing", such as -999 or a survey's 99.
+
+    county   poverty
+    Arvon    31.2
+    Belmont  -999       would rank as the least poor
+    Corin    12.9
+
+This is the last step for each file. The numbers that `--missing` names become gaps. Any other that
+looks like a code stops the import, until the user calls it a gap or, with `--real`, a value. The
+test for a code is the one that a run applies (`pca_ops.statistics.missing_codes`).
+"""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -19,73 +31,118 @@ from eigenindex.pca_ops.statistics.missing_codes import (
     written,
 )
 
-# A code that is in more columns than this is advised for the whole table, if that does no harm.
+# A code is advised column by column. If it is in more columns than this, that advice would be too
+# long to read, and it is advised for the whole table, provided that this blanks no other value.
 _MOST_COLUMNS_NAMED = 8
 
 
+class _Finding(NamedTuple):
+    """A suspected code, and the column that it is in."""
+
+    column: pl.Series
+    suspect: Suspect
+
+    @property
+    def code(self) -> str:
+        """The code as a user types it."""
+        return written(self.suspect.code)
+
+
 def numbers_among(marks: Sequence[str]) -> list[float]:
-    """The marks that are finite numbers."""
+    """Pick the marks that are finite numbers.
+
+    >>> numbers_among(["-999", "n/a", "inf"])
+    [-999.0]
+    """
     numbers = pl.Series(marks, dtype=pl.String).cast(pl.Float64, strict=False)
     return numbers.filter(numbers.is_finite()).to_list()
 
 
 def blanked(column: pl.Series, codes: list[float]) -> pl.Series:
-    """A column with gaps in place of these numbers."""
-    if not (codes and column.dtype.is_numeric()):
+    """Return a column with gaps in place of these numbers. A column of text stays as it is."""
+    if not codes or not column.dtype.is_numeric():
         return column
-    kind = pl.Float32 if column.dtype == pl.Float32 else pl.Float64
-    hit = column.cast(kind).is_in(pl.Series(codes).cast(kind).implode())
-    return column.set(hit.fill_null(False), None)
+    # In single precision 99.9 is not the double 99.9, so such a column is compared in its own type.
+    compared_as = pl.Float32 if column.dtype == pl.Float32 else pl.Float64
+    is_code = column.cast(compared_as).is_in(pl.Series(codes).cast(compared_as).implode())
+    return column.set(is_code.fill_null(False), None)
 
 
 def suspects_in(column: pl.Series) -> list[Suspect]:
-    """The codes that lie far outside the rest of a column."""
+    """Find the numbers that are common codes for "missing" and lie far outside a column's rest."""
     if not column.dtype.is_numeric() or not column.count():
         return []
-    x = column.cast(pl.Float64).to_numpy()[None]
-    return Tails.of(list(x), np.fmin.reduce(x, axis=1), np.fmax.reduce(x, axis=1)).suspects()
+    # `Tails` takes several columns at once, so this one becomes an array of shape (1, rows).
+    values = column.cast(pl.Float64).to_numpy()[np.newaxis]
+    lowest = np.fmin.reduce(values, axis=1)
+    highest = np.fmax.reduce(values, axis=1)
+    return Tails.of(list(values), lowest, highest).suspects()
 
 
-def settle_codes(table: ImportedTable, options: ReadingOptions) -> None:
-    """Blank the numbers that --missing names, and raise for a code that no option explains."""
+def settle_codes(table: ImportedTable, options: ReadingOptions) -> ImportedTable:
+    """Return the table with gaps in place of the numbers that `--missing` names.
+
+    Raises:
+        InputError: If a number is left that looks like a code, and `--real` does not name it.
+    """
     columns = []
-    for column in table.frame:
-        columns.append(blanked(column, numbers_among(options.missing_in(column.name))))
-        if gone := columns[-1].null_count() - column.null_count():
-            table.readings.setdefault(column.name, []).append(msg("remark.by_option", n=gone))
-    table.frame = pl.DataFrame(columns)
-    found = [
-        (column, suspect)
-        for column in columns
-        if not (is_code_name(column.name) or is_period_name(column.name))
-        for suspect in suspects_in(column)
-        if written(suspect.code) not in map(written, options.real)
-    ]
-    if not found:
-        return
-    names = next((one for one in columns if one.dtype == pl.String), None)
-    problems = []
-    for column, suspect in found[:MOST_DETAILED]:
-        rows = (column.cast(pl.Float64) == suspect.code).arg_true().head(EXAMPLES)
-        labels = [
-            msg("codes.data_row", n=row + 1) if names is None else quoted([names[row]])
-            for row in rows
-        ]
-        problems.append(described(column.name, suspect, labels))
-    if rest := found[MOST_DETAILED:]:
-        problems.append(msg("codes.also_in", names=quoted((column.name for column, _ in rest))))
-    values = dict.fromkeys(written(suspect.code) for _, suspect in found)
-    as_gaps = " ".join(option for value in values for option in _as_gap(value, found, columns))
-    as_values = " ".join(f"--real {value}" for value in values)
-    advice = msg("codes.import_advice", as_gaps=as_gaps, as_values=as_values)
-    raise InputError(*problems[:-1], joined(problems[-1], advice))
+    readings = dict(table.readings)
+    for original in table.frame:
+        column = blanked(original, numbers_among(options.missing_in(original.name)))
+        columns.append(column)
+        new_gaps = column.null_count() - original.null_count()
+        if new_gaps:
+            remark = msg("remark.by_option", n=new_gaps)
+            readings[column.name] = [*readings.get(column.name, []), remark]
+
+    findings = _unexplained_codes(columns, options)
+    if findings:
+        raise InputError(*_problems(findings, columns))
+    return replace(table, frame=pl.DataFrame(columns), readings=readings)
 
 
-def _as_gap(code: str, found: list[tuple[pl.Series, Suspect]], table: list[pl.Series]) -> list[str]:
-    """The options that make a code a gap where it was found, and leave it a number elsewhere."""
-    names = [column.name for column, suspect in found if written(suspect.code) == code]
+def _unexplained_codes(columns: list[pl.Series], options: ReadingOptions) -> list[_Finding]:
+    """Find the suspected codes that `--real` does not name, outside keys and periods."""
+    real = {written(number) for number in options.real}
+    findings = []
+    for column in columns:
+        if not is_code_name(column.name) and not is_period_name(column.name):
+            findings += [_Finding(column, suspect) for suspect in suspects_in(column)]
+    return [finding for finding in findings if finding.code not in real]
+
+
+def _problems(findings: list[_Finding], columns: list[pl.Series]) -> list[str]:
+    """Describe the first findings, name the columns of the rest, and end with both ways out."""
+    row_names = next((column for column in columns if column.dtype == pl.String), None)
+    problems = [_describe(finding, row_names) for finding in findings[:MOST_DETAILED]]
+    undescribed = [finding.column.name for finding in findings[MOST_DETAILED:]]
+    if undescribed:
+        problems.append(msg("codes.also_in", names=quoted(undescribed)))
+
+    codes = dict.fromkeys(finding.code for finding in findings)
+    as_gaps = []
+    for code in codes:
+        as_gaps += _options_for_gap(code, findings, columns)
+    as_values = [f"--real {code}" for code in codes]
+    advice = msg("codes.import_advice", as_gaps=" ".join(as_gaps), as_values=" ".join(as_values))
+    return [*problems[:-1], joined(problems[-1], advice)]
+
+
+def _describe(finding: _Finding, row_names: pl.Series | None) -> str:
+    """Describe a code with some of the rows that have it, by their names or else their numbers."""
+    rows = (finding.column.cast(pl.Float64) == finding.suspect.code).arg_true().head(EXAMPLES)
+    if row_names is None:
+        examples = [msg("codes.data_row", n=row + 1) for row in rows]
+    else:
+        examples = [quoted([row_names[row]]) for row in rows]
+    return described(finding.column.name, finding.suspect, examples)
+
+
+def _options_for_gap(code: str, findings: list[_Finding], columns: list[pl.Series]) -> list[str]:
+    """Write the options that make a code a gap where it is suspect, and nowhere else."""
+    names = [finding.column.name for finding in findings if finding.code == code]
     if len(names) > _MOST_COLUMNS_NAMED:
-        others = (column for column in table if column.name not in names)
+        others = (column for column in columns if column.name not in names)
         if all(blanked(column, [float(code)]).count() == column.count() for column in others):
             return [f"--missing {code}"]
     return [f"--missing {argument(f'{name}={code}')}" for name in names]

@@ -1,160 +1,208 @@
-"""Cutting the table out of a grid, and accounting for every row that is left behind."""
+"""Cut the table out of a grid, and account for every row that is left behind.
 
-import re
+    Regional accounts          above the header: a title
+    region   gdp    jobs       the header
+             (bn)   (1,000)    in the header: gives the units
+    North    12.5   7          the body
+    South    20.3   8
+    Source: NBS                below the table: a note
+
+This module runs the steps of `layout` in order, and has `cells` type the columns. Nothing is
+dropped silently: the notes quote what was skipped, and point out doubtful rows that were kept.
+"""
+
 from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from eigenindex.errors import refusal
-from eigenindex.importing.cells.columns import typed_table
-from eigenindex.importing.cells.marks import LEGEND_LINE, legend_in
+from eigenindex.importing.cells.columns import type_columns
+from eigenindex.importing.cells.marks import read_legend
 from eigenindex.importing.grid import Grid, GridColumn
 from eigenindex.importing.layout.annotations import (
-    under_headings,
-    unpacked,
-    without_footnote_columns,
+    blank_footnote_columns,
+    move_headings_to_column,
+    split_packed_key,
 )
-from eigenindex.importing.layout.header import Header, Row, find_header, rows_of
-from eigenindex.importing.layout.printed import fill_groups, stacked
+from eigenindex.importing.layout.body import Body
+from eigenindex.importing.layout.footer import find_end_of_data
+from eigenindex.importing.layout.header import Header, find_header
+from eigenindex.importing.layout.printed import fill_groups, stack_blocks
 from eigenindex.importing.table import ImportedTable, among, distinct_names
 from eigenindex.importing.vocabulary import is_total
 from eigenindex.messages import Message, listed, msg, quoted
 
-_MOST_NOTE_ROWS = 200
-_MOST_QUOTED = 12
-_NOTE = re.compile(
-    r"(?:(?:data )?sources?|(?:foot)?notes?|notas?|fuentes?|fontes?|quelle|last updated?|"
-    r"data from database|注释?|备注|说明|(?:数据|资料)?来源)\s*\d*\s*[:：]|注\s*\d|©|```|"
-    r"(?:footnote|fn)SeqID",
-    re.I,
-)
-_SIGNATURE = re.compile(
-    r"(?:(?:制表|填表|填报|审核|复核|(?:单位|统计)?负责)人|"
-    r"(?:prepared|compiled|checked|approved) by)"
-    r"\s*(?:[:：]|$)|(?:制表|审核|复核|联系人|(?:联系)?电话|(?:填表|填报|制表|报出)(?:日期|时间|单位))\s*[:：]",
-    re.I,
-)
-_PROSE = re.compile(r":$|[：。]|^[*#†①-⑳]|^\(?\w[.)] |^(?:source|note|unit)s?\b|(?:\S+ ){8}", re.I)
+# This many skipped rows are quoted from each place, each cut to fit a line of the terminal.
+_MOST_QUOTED_ROWS = 12
+_LONGEST_QUOTE = 70
+# Totals are pointed out in this many columns of text. Those name the entity, by a code and a name.
+_NAME_COLUMNS = 2
 
 
-def table_in(grid: Grid) -> ImportedTable:
-    """The typed table in a grid."""
+def cut_out_table(grid: Grid) -> ImportedTable:
+    """Find the table in a grid, and give its columns their names and types.
+
+    Raises:
+        InputError: If the grid has no table, or one that cannot be read without a guess.
+    """
     if grid.cells.is_empty():
         raise refusal("file.empty")
-    grid = without_footnote_columns(grid)
-    header, notes = find_header(grid), grid.notes
-    top, below = min(header.rows, default=0), range(_end_of_data(grid, header), grid.cells.height)
-    _note_skipped(grid, range(top), msg("read.above_header"))
+    grid = blank_footnote_columns(grid)
+    header = find_header(grid)
+    title_rows = range(min(header.rows, default=0))
+    note_rows = range(find_end_of_data(grid, header), grid.cells.height)
+    titles = [grid.text(row) for row in title_rows]
+    legend = read_legend([*titles, *(grid.text(row) for row in note_rows)])
+
+    body = _cut_out_body(replace(grid, legend=legend), header, title_rows, note_rows)
+    body = stack_blocks(body)
+    body = split_packed_key(body)
+    body = move_headings_to_column(body)
+
+    names, renaming_notes = distinct_names(body.names)
+    columns = _grid_columns(body.grid, names)
+    frame, readings = type_columns(columns)
+    kept_notes = _notes_on_kept_rows(frame, body.grid)
+    frame, filling_notes = fill_groups(frame, columns)
+    return ImportedTable(
+        frame=frame,
+        notes=[*body.grid.notes, *renaming_notes, *kept_notes, *filling_notes],
+        readings=readings,
+        titles=titles,
+        labels=header.labels,
+        units=header.units,
+    )
+
+
+def _cut_out_body(grid: Grid, header: Header, title_rows: range, note_rows: range) -> Body:
+    """Take the rows between the header and the notes, and say what is left out."""
+    header_block = range(title_rows.stop, header.data_start)
+    notes = _notes_on_skipped(grid, title_rows, msg("read.above_header"))
     if len(header.rows) > 1:
-        notes.append(msg("read.joined", places=grid.places(grid.lines[header.rows].to_list())))
-    unused = [row for row in range(top, header.start) if row not in header.rows]
-    _note_skipped(grid, unused, msg("read.in_header"))
-    body = _without_repeats(grid[header.start : below.start], grid[top : header.start])
-    if grid.separator:
-        _check_widths(body, [grid.widths[row] for row in header.rows], header.cells)
-    _note_skipped(grid, below, msg("read.below_table"))
-    kept = [j for j, name in enumerate(header.cells) if name or body.cells.to_series(j).count()]
-    if blank := kept[-1] + 1 - len(kept):
-        notes.append(msg("read.skipped_columns", columns=msg("count.blank_columns", n=blank)))
-    legend = legend_in(grid.text(row) for row in (*range(top), *below))
-    body = replace(body, cells=body.cells[:, kept], legend=legend)
-    names = [header.cells[j] for j in kept]
-    for step in (stacked, unpacked, under_headings):
-        body, names = step(body, names)
-    names = distinct_names(names, notes)
-    as_text = among(grid.options.text, names)
-    columns = [GridColumn(n, body.cells[:, j], body, n in as_text) for j, n in enumerate(names)]
-    frame, readings = typed_table(columns)
-    _note_doubts(frame, body)
-    titles = [grid.text(row) for row in range(top)]
-    frame = fill_groups(frame, columns)
-    return ImportedTable(frame, notes, readings, titles, header.labels, header.units)
+        notes.append(msg("read.joined", places=grid.name_lines(grid.lines[header.rows].to_list())))
+    unused_header_rows = [row for row in header_block if row not in header.rows]
+    notes += _notes_on_skipped(grid, unused_header_rows, msg("read.in_header"))
 
-
-def _end_of_data(grid: Grid, header: Header) -> int:
-    """Where the notes start. A last entity that has no values is data, and stays."""
-    end = grid.cells.height
-    offset = max(header.start, end - _MOST_NOTE_ROWS)
-    for n, row in reversed(list(enumerate(rows_of(grid[offset:]), offset))):
-        first, filled = row.cells[row.filled[0]], len(row.filled)
-        worded = bool(row.words(header.numeric))
-        prose = _PROSE.search(first) and (filled == 1 or (filled == 2 and worded))
-        prose = prose or (
-            filled <= 2 and LEGEND_LINE.fullmatch(grid.text(n)) and (filled == 1 or worded)
-        )
-        short = grid.separator and grid.widths[n] == 1
-        if _NOTE.match(first) or _SIGNATURE.match(first) or (worded and _is_form(row)):
-            end = n
-        elif row.numbers(row.filled[1:] or header.numeric) or (filled > 2 and not worded):
-            break
-        elif prose or short or (filled == 1 and (worded or row.follows_blank)):
-            end = n
-    return end
-
-
-def _is_form(row: Row) -> bool:
-    """Whether a row signs the table off, like `制表人：, 张三, 电话：, 88886666`."""
-    labels = [cell.endswith((":", "：")) for cell in row.at(row.filled)]
-    return row.follows_blank and labels[0] and sum(labels) > 1
-
-
-def _note_doubts(frame: pl.DataFrame, body: Grid) -> None:
-    """Point out the rows that were kept although they may not be entities."""
-    for column in [column for column in frame if column.dtype == pl.String][:2]:
-        if totals := [name for name in column.drop_nulls().unique().sort() if is_total(name)]:
-            body.notes.append(msg("read.kept_total", names=quoted(totals), name=column.name))
-    alone = body.cells.select(pl.sum_horizontal(pl.all().is_not_null()) == 1).to_series()
-    if frame.width > 2 and (rows := alone.arg_true().to_list()):
-        names = listed((quoted([body.text(row)[:40]]) for row in rows[:8]), total=len(rows))
-        body.notes.append(msg("read.kept_empty", rows=msg("count.rows", n=len(rows)), names=names))
-
-
-def _note_skipped(grid: Grid, rows: Sequence[int], where: Message) -> None:
-    for row in rows[:_MOST_QUOTED]:
-        text = grid.text(row)
-        text = text if len(text) <= 70 else text[:69] + "…"
-        grid.notes.append(msg("read.skipped", place=grid.place(row), where=where, text=text))
-    if rest := rows[_MOST_QUOTED:]:
-        first, last = grid.place(rest[0]), grid.place(rest[-1])
-        grid.notes.append(msg("read.skipped_too", first=first, last=last))
-
-
-def _without_repeats(body: Grid, header: Grid) -> Grid:
-    """Printed tables repeat their header on every page."""
-    for cells in header.cells.rows():
-        column = next(j for j, cell in enumerate(cells) if cell)
-        suspects = (body.cells.to_series(column) == cells[column]).arg_true()
-        if again := [body.lines[one] for one in suspects if body.cells.row(one) == cells]:
-            body.notes.append(msg("read.repeated_header", places=body.places(again)))
-            body = body[(~body.lines.is_in(again)).arg_true()]
-    if body.cells.is_empty():
+    data = grid[header.data_start : note_rows.start].with_notes(*notes)
+    data = _drop_repeated_header(data, grid[header_block.start : header_block.stop])
+    if data.cells.is_empty():
         raise refusal("layout.only_header")
-    return body
+    if grid.separator:
+        _refuse_long_lines(data, header_widths=[grid.widths[row] for row in header.rows])
+        data = _accept_short_lines(data, header.names)
+    data = data.with_notes(*_notes_on_skipped(grid, note_rows, msg("read.below_table")))
+    return _drop_blank_columns(data, header.names)
 
 
-def _check_widths(body: Grid, header_widths: list[int], names: list[str]) -> None:
-    """A line with too many or too few cells has values under the wrong names."""
-    usual = max(body.widths.mode())
-    width = max(header_widths, default=usual)
-    needed = max((j + 1 for j, name in enumerate(names) if name), default=usual)
-    spills = (body.widths > width) & (body.widths != usual)
-    for column in body.cells.get_columns()[width:]:
-        spills |= column.is_not_null()
-    if spills.any():
-        row = spills.arg_true()[0]
+def _notes_on_skipped(grid: Grid, rows: Sequence[int], where: Message) -> list[Message]:
+    """Quote the first of some skipped rows, and give the range of the rest."""
+    notes = []
+    for row in rows[:_MOST_QUOTED_ROWS]:
+        text = grid.text(row)
+        if len(text) > _LONGEST_QUOTE:
+            text = text[: _LONGEST_QUOTE - 1] + "…"
+        notes.append(msg("read.skipped", place=grid.place(row), where=where, text=text))
+    rest = rows[_MOST_QUOTED_ROWS:]
+    if rest:
+        notes.append(msg("read.skipped_too", first=grid.place(rest[0]), last=grid.place(rest[-1])))
+    return notes
+
+
+def _drop_repeated_header(data: Grid, header: Grid) -> Grid:
+    """Drop the rows that equal a row of the header, which printed tables repeat on every page."""
+    for header_cells in header.cells.rows():
+        # One column is compared first, since comparing every whole row would be slow.
+        column = next(position for position, cell in enumerate(header_cells) if cell)
+        candidates = (data.cells.to_series(column) == header_cells[column]).arg_true()
+        lines = [data.lines[row] for row in candidates if data.cells.row(row) == header_cells]
+        if lines:
+            note = msg("read.repeated_header", places=data.name_lines(lines))
+            data = data[(~data.lines.is_in(lines)).arg_true()].with_notes(note)
+    return data
+
+
+def _usual_width(data: Grid) -> int:
+    """Return the commonest number of cells in a line, or the largest of several as common."""
+    width: int = max(data.widths.mode())
+    return width
+
+
+def _refuse_long_lines(data: Grid, header_widths: list[int]) -> None:
+    """Refuse a line with more cells than the header, whose values stand under the wrong names.
+
+    An unquoted `Korea, Rep.` makes such a line. A separator at the end of every line does no harm.
+    """
+    usual_width = _usual_width(data)
+    header_width = max(header_widths, default=usual_width)
+    is_long = (data.widths > header_width) & (data.widths != usual_width)
+    for column in data.cells.get_columns()[header_width:]:
+        is_long |= column.is_not_null()
+    if is_long.any():
+        row = is_long.arg_true()[0]
         raise refusal(
             "layout.long_line",
-            line=body.lines[row],
-            cells=body.widths[row],
-            width=width,
-            separator=body.separator,
+            line=data.lines[row],
+            cells=data.widths[row],
+            width=header_width,
+            separator=data.separator,
         )
-    short = (body.widths < needed) & (body.widths > 1)
-    if short.any() and not body.options.pad_rows:
-        row = short.arg_true()[0]
+
+
+def _accept_short_lines(data: Grid, names: list[str]) -> Grid:
+    """Note the lines that end before the last named column, or refuse them without `--pad-rows`.
+
+    Nothing shows which of their cells are absent. A line of one cell may be a heading, and passes.
+    """
+    named_positions = [position for position, name in enumerate(names, 1) if name]
+    needed = max(named_positions, default=_usual_width(data))
+    is_short = (data.widths < needed) & (data.widths > 1)
+    if not is_short.any():
+        return data
+    if not data.options.pad_rows:
+        row = is_short.arg_true()[0]
         raise refusal(
-            "layout.short_line", line=body.lines[row], cells=body.widths[row], needed=needed
+            "layout.short_line", line=data.lines[row], cells=data.widths[row], needed=needed
         )
-    if short.any():
-        body.notes.append(msg("read.padded", lines=msg("count.short_lines", n=int(short.sum()))))
+    lines = msg("count.short_lines", n=int(is_short.sum()))
+    return data.with_notes(msg("read.padded", lines=lines))
+
+
+def _drop_blank_columns(data: Grid, names: list[str]) -> Body:
+    """Drop the columns that have neither a name nor a cell. Those at the right end get no note."""
+    kept = [
+        column for column, name in enumerate(names) if name or data.cells.to_series(column).count()
+    ]
+    dropped_within = kept[-1] + 1 - len(kept)
+    if dropped_within:
+        columns = msg("count.blank_columns", n=dropped_within)
+        data = data.with_notes(msg("read.skipped_columns", columns=columns))
+    return Body(replace(data, cells=data.cells[:, kept]), [names[column] for column in kept])
+
+
+def _grid_columns(data: Grid, names: list[str]) -> list[GridColumn]:
+    requested_as_text = among(data.options.text, names)
+    return [
+        GridColumn(name=name, cells=cells, body=data, as_text=name in requested_as_text)
+        for name, cells in zip(names, data.cells, strict=True)
+    ]
+
+
+def _notes_on_kept_rows(frame: pl.DataFrame, data: Grid) -> list[Message]:
+    """Point out the rows that were kept but may be no entities: totals, and rows of one cell."""
+    notes = []
+    text_columns = [column for column in frame if column.dtype == pl.String]
+    for column in text_columns[:_NAME_COLUMNS]:
+        totals = [name for name in column.drop_nulls().unique().sort() if is_total(name)]
+        if totals:
+            notes.append(msg("read.kept_total", names=quoted(totals), name=column.name))
+
+    lone_rows = (data.filled_counts() == 1).arg_true().to_list()
+    # In a table of two columns, such a row only lacks one value.
+    if lone_rows and frame.width > 2:
+        examples = [quoted([data.text(row)[:40]]) for row in lone_rows[:8]]
+        rows = msg("count.rows", n=len(lone_rows))
+        notes.append(
+            msg("read.kept_empty", rows=rows, names=listed(examples, total=len(lone_rows)))
+        )
+    return notes

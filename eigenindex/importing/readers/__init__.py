@@ -1,1 +1,5 @@
-"""A reader for each kind of file: text and sheets become a grid, typed files a table."""
+"""The first step of an import: a reader for each format of file.
+
+`delimited` reads text files and `workbooks` reads sheets, each into a `Grid` of text in which the
+table has yet to be found. `typed` reads Parquet, SPSS and Stata files, which are tables already.
+"""

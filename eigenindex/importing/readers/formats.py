@@ -1,93 +1,180 @@
-"""What a workbook says of its numbers that the reader of cells leaves out."""
+"""Read the formatting of a workbook where it changes what a cell means.
+
+calamine, which reads the cells for `workbooks`, gives their values and leaves out their formats.
+Three formats matter to an import, and this module reads them from the file itself:
+
+    stored                        shown      without its format it would be
+    1, in the format 000000       000001     a number, and no longer a code
+    "76" and a raised "1"         76¹        761
+    42432, counted from 1904      2020-03-04 four years earlier
+
+The first two are read only from xlsx files, which are zip archives of XML parts.
+"""
 
 import io
 import re
 import zipfile
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 from xml.etree import ElementTree
 
-Place = tuple[int, int]  # a row and a column, from 0
-
-# In a legacy workbook, the record that sets the 1904 system, and the start of the next one.
+# In a legacy xls file, the record that sets the 1904 system, and the start of the next record.
 _XLS_1904 = bytes.fromhex("22000200 0100 0e000200")
-_CELL = re.compile(rb'<(?:\w+:)?c (?=[^>]*?\bs="(\d+)")[^>]*?\br="([A-Z]+)(\d+)"')
-_FOOTNOTED = re.compile(r"(?:[0-9%一-鿿]|[^\W\d]{3}) ?[¹²³⁴-⁹]|^[¹²³⁴-⁹]")  # but not km²
-_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹", ",() ")
+# The opening tag of a cell that has a style, such as <c r="B7" s="3">. Searching the bytes for it
+# spares parsing a large sheet.
+_STYLED_CELL = re.compile(
+    rb'<(?:\w+:)?c (?=[^>]*?\bs="(?P<style>\d+)")[^>]*?\br="(?P<letters>[A-Z]+)(?P<row>\d+)"'
+)
+# Raised digits are a footnote at the start of a text, or after a number or a word. In km² they
+# are not.
+_FOOTNOTED = re.compile(r"(?:[0-9%一-鿿]|[^\W\d]{3}) ?[¹²³⁴-⁹]|^[¹²³⁴-⁹]")
+# Raises digits, and drops the punctuation around them, as in a raised "1,2)".
+_RAISE_DIGITS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹", ",() ")
+
+
+class CellPosition(NamedTuple):
+    """Where a cell is in its sheet. A1 is row 0 and column 0."""
+
+    row: int
+    column: int
+
+
+@dataclass(frozen=True)
+class SheetFormats:
+    """The cells of a sheet that show something else than their stored value.
+
+    Attributes:
+        footnoted_texts: The text of each cell that has a footnote, with its digits raised.
+        code_lengths: For each cell that is padded with zeros, how many digits it shows.
+    """
+
+    footnoted_texts: dict[CellPosition, str] = field(default_factory=dict)
+    code_lengths: dict[CellPosition, int] = field(default_factory=dict)
 
 
 def counts_from_1904(path: Path) -> bool:
-    """Whether day 0 is in 1904, as in workbooks from older Macs."""
+    """Tell whether a workbook counts its days from 1904, as those from older Macs do."""
     if not zipfile.is_zipfile(path):
         return _XLS_1904 in path.read_bytes()
     with zipfile.ZipFile(path) as archive:
-        return bool(re.search(rb'date1904="(1|true)"', _part(archive, "xl/workbook.xml")))
+        return bool(re.search(rb'date1904="(1|true)"', _read_part(archive, "xl/workbook.xml")))
 
 
-def as_shown(path: Path, sheet: str) -> tuple[dict[Place, str], dict[Place, int]]:
-    """The text of each cell with a raised footnote, and the digits of each padded one."""
+def read_formats(path: Path, sheet_name: str) -> SheetFormats:
+    """Find the footnoted and the padded cells of a sheet. Only an xlsx file has any."""
     if not zipfile.is_zipfile(path):
-        return {}, {}
+        return SheetFormats()
     with zipfile.ZipFile(path) as archive:
-        cells = _part(archive, _file_of(archive, sheet))
-        strings, styles = (_part(archive, f"xl/{n}.xml") for n in ("sharedStrings", "styles"))
-    return _raised(cells, strings), _padded(cells, styles)
+        sheet_xml = _read_part(archive, _part_of_sheet(archive, sheet_name))
+        strings_xml = _read_part(archive, "xl/sharedStrings.xml")
+        styles_xml = _read_part(archive, "xl/styles.xml")
+    return SheetFormats(
+        footnoted_texts=_footnoted_texts(sheet_xml, strings_xml),
+        code_lengths=_code_lengths(sheet_xml, styles_xml),
+    )
 
 
-def _padded(cells: bytes, styles: bytes) -> dict[Place, int]:
-    """A format like 000000 gives a code its leading zeros."""
-    if b'formatCode="000' not in styles:
+def _code_lengths(sheet_xml: bytes, styles_xml: bytes) -> dict[CellPosition, int]:
+    """Find the cells whose number format is three or more zeros, and count those zeros."""
+    if b'formatCode="000' not in styles_xml:
         return {}
-    root = ElementTree.fromstring(styles)
-    codes = {f.get("numFmtId"): f.get("formatCode", "") for f in root.findall(".//{*}numFmt")}
-    widths = {
-        str(n).encode(): len(code)
-        for n, style in enumerate(root.findall("{*}cellXfs/{*}xf"))
-        if re.fullmatch("0{3,}", code := codes.get(style.get("numFmtId"), ""))
+    styles = ElementTree.fromstring(styles_xml)
+    number_formats = {
+        number_format.get("numFmtId"): number_format.get("formatCode", "")
+        for number_format in styles.findall(".//{*}numFmt")
     }
-    each = _CELL.finditer(cells)
-    return {(int(c[3]) - 1, _position(c[2])): widths[c[1]] for c in each if c[1] in widths}
+    length_of_style = {}
+    for style_number, style in enumerate(styles.findall("{*}cellXfs/{*}xf")):
+        number_format = number_formats.get(style.get("numFmtId"), "")
+        if re.fullmatch("0{3,}", number_format):
+            length_of_style[str(style_number).encode()] = len(number_format)
+
+    lengths = {}
+    for cell in _STYLED_CELL.finditer(sheet_xml):
+        if cell["style"] in length_of_style:
+            position = _position(cell["letters"].decode(), int(cell["row"]))
+            lengths[position] = length_of_style[cell["style"]]
+    return lengths
 
 
-def _raised(cells: bytes, strings: bytes) -> dict[Place, str]:
-    """A footnote's number that is set as a superscript would read as a digit."""
-    texts = map(_with_raised, ElementTree.fromstring(strings) if b"superscript" in strings else ())
-    shared: dict[str | None, str] = {str(n): text for n, text in enumerate(texts) if text}
-    found = {}
-    if shared or b"superscript" in cells:
-        for _, cell in ElementTree.iterparse(io.BytesIO(cells)):
-            if cell.tag.endswith("}c") and (at := re.fullmatch(r"(\D+)(\d+)", cell.get("r", ""))):
-                text = shared.get(cell.findtext("{*}v")) if cell.get("t") == "s" else None
-                if text := text or _with_raised(cell):
-                    found[int(at[2]) - 1, _position(at[1].encode())] = text
-                cell.clear()
-    return found
+def _footnoted_texts(sheet_xml: bytes, strings_xml: bytes) -> dict[CellPosition, str]:
+    """Find the cells with a footnote's number in superscript, which would read as a digit.
+
+    A cell holds its text itself, or the number of one of the workbook's shared strings.
+    """
+    shared_texts = _footnoted_shared_strings(strings_xml)
+    if not shared_texts and b"superscript" not in sheet_xml:
+        return {}
+    texts = {}
+    for _, element in ElementTree.iterparse(io.BytesIO(sheet_xml)):
+        if not element.tag.endswith("}c"):
+            continue
+        reference = re.fullmatch(r"(\D+)(\d+)", element.get("r", ""))
+        if not reference:
+            continue
+        if element.get("t") == "s":
+            text = shared_texts.get(element.findtext("{*}v", ""))
+        else:
+            text = _text_if_footnoted(element)
+        if text:
+            texts[_position(reference[1], int(reference[2]))] = text
+        # This keeps a large sheet from piling up in memory.
+        element.clear()
+    return texts
 
 
-def _with_raised(string: ElementTree.Element) -> str | None:
-    """A text with its raised digits as such, if they are a footnote."""
+def _footnoted_shared_strings(strings_xml: bytes) -> dict[str, str]:
+    """Map the number of each shared string that has a footnote to its text."""
+    if b"superscript" not in strings_xml:
+        return {}
+    texts = map(_text_if_footnoted, ElementTree.fromstring(strings_xml))
+    return {str(number): text for number, text in enumerate(texts) if text}
+
+
+def _text_if_footnoted(rich_text: ElementTree.Element) -> str | None:
+    """Join the runs of a rich text with its superscript digits raised, if those are a footnote."""
     text = ""
-    for run in string.iterfind(".//{*}r"):
-        raised = run.find(".//{*}vertAlign[@val='superscript']") is not None
-        text += run.findtext("{*}t", "").translate(_RAISED if raised else {})
-    return text if _FOOTNOTED.search(text) else None
+    for run in rich_text.iterfind(".//{*}r"):
+        run_text = run.findtext("{*}t", "")
+        if run.find(".//{*}vertAlign[@val='superscript']") is not None:
+            run_text = run_text.translate(_RAISE_DIGITS)
+        text += run_text
+    if _FOOTNOTED.search(text):
+        return text
+    return None
 
 
-def _part(archive: zipfile.ZipFile, name: str) -> bytes:
-    return archive.read(name) if name in archive.namelist() else b""
+def _read_part(archive: zipfile.ZipFile, name: str) -> bytes:
+    """Read a member of the archive. One that is absent reads as empty."""
+    if name not in archive.namelist():
+        return b""
+    return archive.read(name)
 
 
-def _file_of(archive: zipfile.ZipFile, sheet: str) -> str:
+def _part_of_sheet(archive: zipfile.ZipFile, sheet_name: str) -> str:
+    """Name the member of the archive that holds a sheet, or return "" if it is no xlsx file.
+
+    The workbook lists its sheets with the ids of relationships, which lead to the members.
+    """
     if "xl/workbook.xml" not in archive.namelist():
         return ""
-    book, links = (
-        ElementTree.fromstring(_part(archive, f"xl/{name}"))
-        for name in ("workbook.xml", "_rels/workbook.xml.rels")
-    )
-    entries = (one for one in book.findall(".//{*}sheet") if one.get("name") == sheet)
-    ids = [value for one in entries for key, value in one.items() if key.endswith("}id")]
-    target = next((one.get("Target", "") for one in links if one.get("Id") in ids), "")
-    return target[1:] if target.startswith("/") else f"xl/{target}"
+    workbook = ElementTree.fromstring(_read_part(archive, "xl/workbook.xml"))
+    relationships = ElementTree.fromstring(_read_part(archive, "xl/_rels/workbook.xml.rels"))
+    ids = []
+    for sheet in workbook.findall(".//{*}sheet"):
+        if sheet.get("name") == sheet_name:
+            ids += [value for attribute, value in sheet.items() if attribute.endswith("}id")]
+    targets = (link.get("Target", "") for link in relationships if link.get("Id") in ids)
+    target = next(targets, "")
+    if target.startswith("/"):
+        return target[1:]
+    return f"xl/{target}"
 
 
-def _position(letters: bytes) -> int:
-    return sum((letter - 64) * 26**n for n, letter in enumerate(reversed(letters))) - 1
+def _position(letters: str, row_number: int) -> CellPosition:
+    """Convert a reference such as AB7, whose letters count in base 26 from A = 1."""
+    column_number = 0
+    for letter in letters:
+        column_number = 26 * column_number + ord(letter) - ord("A") + 1
+    return CellPosition(row=row_number - 1, column=column_number - 1)

@@ -1,100 +1,150 @@
-"""Files that carry their own column types: Parquet, SPSS and Stata."""
+"""Read the files that carry their own column types: Parquet, SPSS and Stata.
+
+These are tables already, with no titles to skip and no numbers to parse. So they become an
+`ImportedTable` directly, without passing through a grid.
+"""
 
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from eigenindex.errors import refusal
-from eigenindex.importing import table
 from eigenindex.importing.cells.numbers import whole_as_integers
+from eigenindex.importing.limits import MOST_TEXT_BYTES, check_bytes, check_shape
 from eigenindex.importing.options import ReadingOptions
+from eigenindex.importing.table import ImportedTable, among, distinct_names
 from eigenindex.messages import Message, msg, quoted
 
+
+class _StataPeriod(NamedTuple):
+    """How many of a kind of period a year has, and how to write a year and a number within it."""
+
+    per_year: int
+    template: str
+
+
+# Stata stores a period as a count from the start of 1960. The letter in its format, such as the q
+# of %tq, says whether it counts halves, quarters, months or weeks.
+_STATA_FIRST_YEAR = 1960
 _STATA_PERIODS = {
-    "h": (2, "{}-H{}"),
-    "q": (4, "{}-Q{}"),
-    "m": (12, "{}-{:02}"),
-    "w": (52, "{}-W{:02}"),
+    "h": _StataPeriod(2, "{}-H{}"),
+    "q": _StataPeriod(4, "{}-Q{}"),
+    "m": _StataPeriod(12, "{}-{:02}"),
+    "w": _StataPeriod(52, "{}-W{:02}"),
 }
 
 
-def read_parquet(path: Path, options: ReadingOptions) -> table.ImportedTable:
-    """A Parquet file, with the types that it has."""
+def read_parquet(path: Path, options: ReadingOptions) -> ImportedTable:
+    """Read a Parquet file, with the types that it has.
+
+    Raises:
+        InputError: If it is damaged, too large or without rows.
+    """
     try:
         scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-        table.check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
+        check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
         frame = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise refusal("file.bad_parquet", error=error) from None
-    return _tidied(frame, [msg("read.typed", kind="Parquet")], options)
+    return _tidy_table(frame, [msg("read.typed", kind="Parquet")], options)
 
 
-def read_statistical(path: Path, options: ReadingOptions) -> table.ImportedTable:
-    """An SPSS or Stata file. Values that it declares missing are missing."""
+def read_statistical(path: Path, options: ReadingOptions) -> ImportedTable:
+    """Read an SPSS or Stata file. The values that it declares missing are missing.
+
+    A column whose every value has a label keeps its codes, since a rating scale is labelled too.
+    It gains a column `<name>_label`, since the labels may be the names of the entities.
+
+    Raises:
+        InputError: If pyreadstat is not installed, or the file is damaged, too large or empty.
+    """
+    program = "Stata" if path.suffix.lower() == ".dta" else "SPSS"
+    frame, metadata = _load_statistical(path, program, options.encoding)
+    columns = []
+    label_names = []
+    for stored in frame:
+        column = _as_displayed(stored, metadata)
+        columns.append(column)
+        labels = _value_labels(column, metadata)
+        if labels is not None and labels.name not in frame.columns:
+            columns.append(labels)
+            label_names.append(labels.name)
+
+    notes = [msg("read.typed", kind=program)]
+    if label_names:
+        notes.append(msg("read.value_labels", names=quoted(label_names)))
+    table = _tidy_table(pl.DataFrame(columns), notes, options)
+    descriptions = {name: text for name, text in metadata.column_names_to_labels.items() if text}
+    return replace(table, labels=descriptions)
+
+
+def _load_statistical(path: Path, program: str, encoding: str | None) -> tuple[pl.DataFrame, Any]:
+    """Return a file's data and pyreadstat's metadata, after checking its size by the latter."""
     try:
         import pyreadstat
     except ImportError:
         raise refusal("file.needs_extra") from None
-    table.check_bytes(path.stat().st_size, table.MOST_TEXT_BYTES, msg("file.spss_or_stata"))
-    stata = path.suffix.lower() == ".dta"
-    read: Any = pyreadstat.read_dta if stata else pyreadstat.read_sav
-    kind = "Stata" if stata else "SPSS"
+    check_bytes(path.stat().st_size, MOST_TEXT_BYTES, msg("file.spss_or_stata"))
+    readers: dict[str, Any] = {"Stata": pyreadstat.read_dta, "SPSS": pyreadstat.read_sav}
+    read = readers[program]
     try:
-        _, about = read(path, metadataonly=True, encoding=options.encoding, output_format="dict")
-        table.check_shape(about.number_rows or 0, about.number_columns)
-        frame, about = read(path, encoding=options.encoding, output_format="polars")
+        _, metadata = read(path, metadataonly=True, encoding=encoding, output_format="dict")
+        check_shape(metadata.number_rows or 0, metadata.number_columns)
+        frame, metadata = read(path, encoding=encoding, output_format="polars")
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-        raise refusal("file.bad_spss_or_stata", kind=kind, error=error) from None
-    columns, labelled = [], []
-    for column in frame:
-        name, labels = column.name, about.variable_value_labels.get(column.name, {})
-        if about.readstat_variable_types[name] == "float" and column.dtype.is_float():
-            # Stata's 4-byte 86.2 widens to 86.19999694824219; its shortest text does not.
-            column = column.cast(pl.Float32).cast(pl.String).cast(pl.Float64)
-        column = _stata_periods(whole_as_integers(column), about.original_variable_types.get(name))
-        columns.append(column)
-        # The codes stay, since a rating scale is labelled too; the labels may name entities.
-        complete = labels and all(value in labels for value in column.drop_nulls().unique())
-        if complete and f"{name}_label" not in frame.columns:
-            labelled.append(f"{name}_label")
-            columns.append(pl.Series(labelled[-1], [labels.get(one) for one in column], pl.String))
-    notes = [msg("read.value_labels", names=quoted(labelled))] if labelled else []
-    tidy = _tidied(pl.DataFrame(columns), [msg("read.typed", kind=kind), *notes], options)
-    described = {name: label for name, label in about.column_names_to_labels.items() if label}
-    return replace(tidy, labels=described)
+        raise refusal("file.bad_spss_or_stata", kind=program, error=error) from None
+    return frame, metadata
 
 
-def _stata_periods(column: pl.Series, shown_as: str | None) -> pl.Series:
-    """Stata counts halves, quarters, months and weeks from the start of 1960."""
-    found = re.match(r"%-?t([hqmw])", shown_as or "")
-    if not found or not column.dtype.is_integer():
-        return column
-    per_year, pattern = _STATA_PERIODS[found[1]]
-    counts = column.drop_nulls().unique()
-    periods = {n: pattern.format(1960 + n // per_year, n % per_year + 1) for n in counts}
-    return column.replace_strict(periods, default=None, return_dtype=pl.String)
+def _as_displayed(column: pl.Series, metadata: Any) -> pl.Series:
+    """Give a column the values that SPSS or Stata displays for it."""
+    if metadata.readstat_variable_types[column.name] == "float" and column.dtype.is_float():
+        # Stata's 4-byte 86.2 widens to 86.19999694824219, but its shortest text is still 86.2.
+        column = column.cast(pl.Float32).cast(pl.String).cast(pl.Float64)
+    column = whole_as_integers(column)
+    display_format = metadata.original_variable_types.get(column.name) or ""
+    period_format = re.match(r"%-?t([hqmw])", display_format)
+    if period_format and column.dtype.is_integer():
+        return _write_periods(column, _STATA_PERIODS[period_format[1]])
+    return column
 
 
-def _tidied(
+def _write_periods(counts: pl.Series, period: _StataPeriod) -> pl.Series:
+    """Turn Stata's counts of periods into text: quarter 240 is 2020-Q1."""
+    texts = {}
+    for count in counts.drop_nulls().unique():
+        years, within_year = divmod(count, period.per_year)
+        texts[count] = period.template.format(_STATA_FIRST_YEAR + years, within_year + 1)
+    return counts.replace_strict(texts, default=None, return_dtype=pl.String)
+
+
+def _value_labels(column: pl.Series, metadata: Any) -> pl.Series | None:
+    """Make the column `<name>_label`, or return None unless every value has a label."""
+    labels = metadata.variable_value_labels.get(column.name)
+    if not labels or not all(value in labels for value in column.drop_nulls().unique()):
+        return None
+    return pl.Series(f"{column.name}_label", [labels.get(value) for value in column], pl.String)
+
+
+def _tidy_table(
     frame: pl.DataFrame, notes: list[Message], options: ReadingOptions
-) -> table.ImportedTable:
-    """Trim names and text, and apply --text and --missing."""
+) -> ImportedTable:
+    """Give a typed table distinct names, trimmed text, and nulls for all its gaps."""
     if frame.is_empty():
         raise refusal("file.no_rows")
-    names = table.distinct_names(frame.columns, notes)
-    as_text = table.among(options.text, names)
+    names, renaming_notes = distinct_names(frame.columns)
+    requested_as_text = among(options.text, names)
     columns = {}
     for name, column in zip(names, frame, strict=True):
         if column.dtype.is_float():
             column = column.fill_nan(None)
-        wanted = name in as_text and not column.dtype.is_nested()
-        if wanted or column.dtype in (pl.String, pl.Categorical, pl.Enum):
+        is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
+        if is_text or (name in requested_as_text and not column.dtype.is_nested()):
             column = column.cast(pl.String).str.strip_chars()
-            column = column.set(
-                column.is_in(["", *options.missing_in(name)]).fill_null(False), None
-            )
+            is_gap = column.is_in(["", *options.missing_in(name)]).fill_null(False)
+            column = column.set(is_gap, None)
         columns[name] = column
-    return table.ImportedTable(pl.DataFrame(columns), notes)
+    return ImportedTable(frame=pl.DataFrame(columns), notes=notes + renaming_notes)

@@ -1,6 +1,13 @@
-"""A table's dimensions: the fewest columns that tell its rows apart.
+"""Find a table's dimensions, and the fewest of them that tell its rows apart.
 
-Labels, flags and row numbers drop out whatever they are called.
+    LOCATION  Country    Indicator  Flag  Value
+    AUS       Australia  Income     e     37433
+    AUS       Australia  Life span        83.0
+    AUT       Austria    Income           37001
+
+Here `LOCATION` and `Country` say the same, and are one dimension. It and `Indicator` are the key.
+Labels, flags and row numbers drop out whatever they are called, because the key does not need them.
+`finding` then decides what each dimension of the key is.
 """
 
 import re
@@ -10,31 +17,48 @@ import polars as pl
 
 from eigenindex.importing.shaping import roles
 from eigenindex.importing.shaping.roles import ATTRIBUTES, SERIES, distinct, role_of
+from eigenindex.importing.shaping.total_levels import total_levels
 from eigenindex.importing.vocabulary import (
     are_units,
     code_and_label,
     is_code_name,
     is_period_name,
-    is_total,
     is_unit,
 )
 
+# The search for the key takes time in the square of the dimensions. No download has more.
 _MOST_DIMENSIONS = 60
+# Integers without a telling name may be a dimension, such as deciles, if they have this few levels.
 _MOST_NUMBERED_LEVELS = 30
-_TOTAL = re.compile(
-    r"tot|_t|_z|\w+_t|btsx|not applicable|both( ?sex(es)?)?|all(area|age)|ambos sexos|総数|总数",
-    re.I,
-)
-_LIKELY_TOTAL = re.compile(r"(?:total|all|tod[ao]s|tous|toutes)\b.*|.*[合总総][计計]", re.I)
-_OPEN_ENDED = re.compile(
-    r"Y_GE\d+|(?:aged? )?\d+(?: years?)? ?(?:\+|(?:and|or) (?:over|older|above))|\d+岁及?以上", re.I
-)
+# A dimension's levels repeat. A column with more levels per row than this names single rows.
+_MOST_LEVELS_PER_ROW = 0.75
+# A column hints that its table is long only if its levels have this many rows each, on average.
+_FEWEST_ROWS_PER_LEVEL = 3
+# A key may leave some rows repeated, which is reported later. If it tells fewer than this share
+# apart, the rows are records, such as a survey's, and the table has no key of dimensions.
+_LEAST_SHARE_TOLD_APART = 0.6
+# Crossed dimensions have nearly all their pairs of levels. Nested ones have at most this share.
+_MOST_SHARE_OF_PAIRS_NESTED = 0.6
+# These bound the cost of judging a long column.
+_ROWS_JUDGED = 10_000
+_LEVELS_JUDGED = 200
+
+# If the columns of a dimension differ in role, the first of these that one has is the dimension's.
+_ROLE_PRECEDENCE = ("period", "entity", *SERIES, "breakdown", "frequency")
+
+# The distinct values of a column, as text.
 Levels = list[str]
 
 
 @dataclass(frozen=True)
 class Dimension:
-    """Columns that say the same, such as a code and its label. The most readable is first."""
+    """Columns that say the same, such as a code and its label.
+
+    Attributes:
+        columns: Their names, with the most readable first.
+        role: "period", or a role of `roles.role_of`, or None if nothing shows one.
+        size: The number of levels.
+    """
 
     columns: list[str]
     role: str | None
@@ -42,160 +66,208 @@ class Dimension:
 
     @property
     def name(self) -> str:
+        """The column that stands for the dimension."""
         return self.columns[0]
 
 
+def names_of(dimensions: list[Dimension]) -> list[str]:
+    """Return the column that stands for each dimension."""
+    return [dimension.name for dimension in dimensions]
+
+
 def levels_of(column: pl.Series) -> Levels:
-    """A column's values as text, each once, as they come."""
+    """List a column's distinct values as text, in the order in which they first come."""
     return column.drop_nulls().unique(maintain_order=True).cast(pl.String).to_list()
 
 
 def is_measure(column: pl.Series) -> bool:
-    """Whether a column holds amounts, and not codes, periods or facts about other amounts."""
+    """Tell whether a column holds amounts, and not codes, periods or facts about other amounts."""
     name = column.name
     if not column.dtype.is_numeric() or column.min() == column.max():
         return False
     if is_code_name(name) or role_of(name) in ATTRIBUTES or roles.is_uncertainty(name):
         return False
-    return not roles.counts_rows(column) and not roles.is_period(column.head(10_000))
+    return not roles.counts_rows(column) and not roles.is_period(column.head(_ROWS_JUDGED))
 
 
 def hints_at_dimensions(column: pl.Series) -> bool:
-    """Whether a column is worth the search: one of series or units, or with a total."""
-    if column.dtype != pl.String or not 1 < column.n_unique() <= len(column) / 3:
+    """Tell whether a column makes the search worthwhile: it has series, units, or a total."""
+    if column.dtype != pl.String:
         return False
-    return role_of(column.name) in ("series", "unit") or bool(_total_levels(column))
+    if not 1 < column.n_unique() <= len(column) / _FEWEST_ROWS_PER_LEVEL:
+        return False
+    return role_of(column.name) in ("series", "unit") or bool(total_levels(levels_of(column)))
 
 
-def dimensions_of(frame: pl.DataFrame, value: str | None, chosen: list[str]) -> list[Dimension]:
-    """The columns whose levels repeat, with those that say the same taken together."""
-    twins: list[tuple[int, list[str]]] = []
+def find_dimensions(frame: pl.DataFrame, value: str | None, chosen: list[str]) -> list[Dimension]:
+    """Find the columns whose levels repeat, and take those that say the same together.
+
+    Args:
+        frame: The table.
+        value: Its column of values, if it may be long.
+        chosen: The columns that `--entity` and `--series` name.
+
+    Returns:
+        The dimensions. There are none if the first column of names has a name for each row.
+    """
+    groups: list[Dimension] = []
     for column in frame:
-        name, kind = column.name, column.dtype
-        labelled = is_code_name(name) or is_period_name(name) or role_of(name) or name in chosen
-        if name == value or not (kind == pl.String or kind.is_temporal() or kind.is_integer()):
+        dtype = column.dtype
+        can_have_levels = dtype == pl.String or dtype.is_temporal() or dtype.is_integer()
+        if column.name == value or not can_have_levels:
             continue
         size = column.n_unique()
-        if kind.is_integer() and not (labelled or roles.is_period(column)):
+        if _is_plain_integers(column, chosen):
             if not value or size > _MOST_NUMBERED_LEVELS:
                 continue
-        elif size > 0.75 * frame.height:
-            if kind == pl.String and role_of(name) in ("entity", None) and not twins:
-                return []  # each row has a name of its own
+        elif size > _MOST_LEVELS_PER_ROW * frame.height:
+            if dtype == pl.String and role_of(column.name) in ("entity", None) and not groups:
+                return []
             continue
-        same = (ns for n, ns in twins if n == size and distinct(frame, [ns[0], name]) == size)
-        if names := next(same, None):
-            names.append(name)
-        elif size > 1 and len(twins) < _MOST_DIMENSIONS:
-            twins.append((size, [name]))
-    return [_dimension(frame, names, size, chosen) for size, names in twins]
+        twin = _saying_the_same(frame, column.name, size, groups)
+        if twin:
+            twin.columns.append(column.name)
+        elif size > 1 and len(groups) < _MOST_DIMENSIONS:
+            groups.append(Dimension(columns=[column.name], role=None, size=size))
+    return [_describe(frame, group, chosen) for group in groups]
 
 
-def _dimension(frame: pl.DataFrame, names: list[str], size: int, chosen: list[str]) -> Dimension:
-    found = {name: role_of(name) for name in names}
-    periods = [n for n in names if found[n] not in ATTRIBUTES and roles.is_period(frame[n])]
-    found |= dict.fromkeys(periods, "period")
+def _is_plain_integers(column: pl.Series, chosen: list[str]) -> bool:
+    """Tell whether a column has integers, and nothing to show that they are codes or periods."""
+    name = column.name
+    if not column.dtype.is_integer():
+        return False
+    is_named = is_code_name(name) or is_period_name(name) or role_of(name) or name in chosen
+    return not is_named and not roles.is_period(column)
 
-    def unreadable(name: str) -> tuple[bool, ...]:
-        coded = frame[name].dtype != pl.String or roles.is_code(frame[name])
-        if name in periods:
+
+def _saying_the_same(
+    frame: pl.DataFrame, name: str, size: int, groups: list[Dimension]
+) -> Dimension | None:
+    """Find the group whose levels go one to one with those of a column."""
+    for group in groups:
+        if group.size == size and distinct(frame, [group.name, name]) == size:
+            return group
+    return None
+
+
+def _describe(frame: pl.DataFrame, group: Dimension, chosen: list[str]) -> Dimension:
+    """Put the most readable of a group's columns first, and give the group its role."""
+    column_roles = {name: role_of(name) for name in group.columns}
+    for name in group.columns:
+        if column_roles[name] not in ATTRIBUTES and roles.is_period(frame[name]):
+            column_roles[name] = "period"
+    has_period = "period" in column_roles.values()
+
+    def drawbacks(name: str) -> tuple[bool, ...]:
+        """List what speaks against a column, with the weightiest first."""
+        role = column_roles[name]
+        if role == "period":
             return name not in chosen, False, is_code_name(name), not is_period_name(name)
-        return (
-            name not in chosen,
-            bool(periods) or found[name] in ATTRIBUTES,
-            coded,
-            not found[name],
-        )
+        only_describes = has_period or role in ATTRIBUTES
+        is_coded = frame[name].dtype != pl.String or roles.is_code(frame[name])
+        return name not in chosen, only_describes, is_coded, not role
 
-    names = sorted(names, key=unreadable)
-    order = ("period", "entity", *SERIES, "breakdown", "frequency")
-    role = next((one for one in order if one in found.values()), found[names[0]])
-    if role is None and "unit" in found.values() and holds_units(frame, names):
-        role = "item"
+    names = sorted(group.columns, key=drawbacks)
+    present = (role for role in _ROLE_PRECEDENCE if role in column_roles.values())
+    role = next(present, column_roles[names[0]])
     # Whatever their own heading, names that each go with a unit are those of series.
-    if role is None and any(_may_be_units(frame[name]) for name in names[1:]):
+    if role is None and (
+        holds_units(frame, names) or any(_may_be_units(frame[name]) for name in names[1:])
+    ):
         role = "item"
-    return Dimension(names, role, size)
+    return Dimension(columns=names, role=role, size=group.size)
 
 
 def _may_be_units(column: pl.Series) -> bool:
-    """Single letters, such as the M for men, do not count. Under `unit…`, one known unit does."""
-    units = [level for level in levels_of(column)[:200] if is_unit(level)]
+    """Tell whether half of a column's levels are units, or one is and its name has `unit` in it."""
+    levels = levels_of(column)
+    units = [level for level in levels[:_LEVELS_JUDGED] if is_unit(level)]
+    # Single letters, such as the M for men, do not count.
     if all(re.fullmatch("[A-Za-z]", unit) for unit in units):
         return False
-    return "unit" in column.name.casefold() or are_units(levels_of(column))
+    return "unit" in column.name.casefold() or are_units(levels)
 
 
 def holds_units(frame: pl.DataFrame, names: list[str]) -> bool:
-    """`Unit` and 单位 also name a place of work."""
+    """Tell whether a column named like one of units has them. `Unit` may be an employer."""
     return any(are_units(levels_of(frame[name])) for name in names if role_of(name) == "unit")
 
 
-def key_among(frame: pl.DataFrame, every: list[Dimension], chosen: list[str]) -> list[Dimension]:
-    """The fewest dimensions that tell the rows apart, or none if all of them do not."""
-    most = distinct(frame, (one.name for one in every))
-    if most < 0.6 * frame.height:
+def find_key(
+    frame: pl.DataFrame, dimensions: list[Dimension], chosen: list[str]
+) -> list[Dimension]:
+    """Pick the fewest dimensions that tell the rows apart, or none if all of them do not.
+
+    Each dimension is dropped in turn, the least likely first, if the rest do as well without it.
+    """
+    combinations = distinct(frame, names_of(dimensions))
+    if combinations < _LEAST_SHARE_TOLD_APART * frame.height:
         return []
-
-    def worth(one: Dimension) -> tuple[int, int]:
-        if one.role in ("remark", "scale") or (not one.role and frame[one.name].dtype != pl.String):
-            return 0, -one.size
-        if not one.role:
-            return 1, -one.size
-        if one.role != "period" and is_code_name(one.name):
-            return 2, -one.size
-        return (3 if one.role in ("unit", "breakdown") else 4), -one.size
-
-    key = list(every)
-    for one in sorted(every, key=worth):
+    key = list(dimensions)
+    for dimension in sorted(dimensions, key=lambda part: (_likelihood(frame, part), -part.size)):
         # Years and quarters in one column tell their rows apart, but are not to be ranked together.
-        if one.name in chosen or one.role == "frequency":
+        if dimension.name in chosen or dimension.role == "frequency":
             continue
-        # A unit or a breakdown may tell the series apart too, but does not name them.
-        lone = [other for other in key if other.role == "series"] == [one]
-        if lone and (roles.is_code(frame[one.name]) or all(d.role != "item" for d in key)):
+        if _alone_names_series(frame, dimension, key):
             continue
-        if [other for other in key if other.role in SERIES] == [one]:
-            rows = [other.name for other in key if other.role in ("entity", "period")]
-            if rows and distinct(frame, [*rows, one.name]) > distinct(frame, rows):
-                continue
-        if distinct(frame, (other.name for other in key if other is not one)) == most:
-            key.remove(one)
+        others = [other for other in key if other is not dimension]
+        if distinct(frame, names_of(others)) == combinations:
+            key = others
     return key
 
 
-def lies_within(frame: pl.DataFrame, one: Dimension, other: Dimension) -> bool:
-    """Whether two dimensions are like states and counties, and not like states and sexes."""
-    pairs = distinct(frame, [one.name, other.name])
-    return pairs < 2 * max(one.size, other.size) and pairs <= 0.6 * one.size * other.size
+def _likelihood(frame: pl.DataFrame, dimension: Dimension) -> int:
+    """Rank how likely a dimension is to belong in the key, from 0 for flags to 4 for places."""
+    is_text = frame[dimension.name].dtype == pl.String
+    if dimension.role in ("remark", "scale") or (not dimension.role and not is_text):
+        return 0
+    if not dimension.role:
+        return 1
+    if dimension.role != "period" and is_code_name(dimension.name):
+        return 2
+    if dimension.role in ("unit", "breakdown"):
+        return 3
+    return 4
 
 
-def _total_levels(column: pl.Series) -> Levels:
-    levels = levels_of(column)[:1000]
-    bare = {one: code_and_label(one)[1] for one in levels}
-    sure = [one for one in levels if is_total(bare[one]) or _TOTAL.fullmatch(bare[one])]
-    likely = [one for one in levels if _LIKELY_TOTAL.fullmatch(bare[one])]
-    likely += ["T"] if "T" in levels and len(levels) < 5 else []
-    return sure or (likely if len(likely) == 1 else _covering(bare))
+def _alone_names_series(frame: pl.DataFrame, dimension: Dimension, key: list[Dimension]) -> bool:
+    """Tell whether a dimension must stay to name the series, though a unit tells them apart."""
+    series = [other for other in key if other.role == "series"]
+    items = [other for other in key if other.role == "item"]
+    if series == [dimension] and (roles.is_code(frame[dimension.name]) or not items):
+        return True
+    if series + items != [dimension]:
+        return False
+    row_keys = [other.name for other in key if other.role in ("entity", "period")]
+    if not row_keys:
+        return False
+    return distinct(frame, [*row_keys, dimension.name]) > distinct(frame, row_keys)
 
 
-def _covering(labels: dict[str, str]) -> Levels:
-    """`15 years and over`, if every other level starts at 15 or later."""
-    starts = {one: re.search(r"\d+", label) for one, label in labels.items()}
-    lowest = {one: int(found[0]) for one, found in starts.items() if found}
-    if not 1 < len(lowest) == len(labels):
-        return []
-    least = min(lowest.values())
-    return [one for one in labels if lowest[one] == least and _OPEN_ENDED.fullmatch(labels[one])]
+def are_nested(frame: pl.DataFrame, first: Dimension, second: Dimension) -> bool:
+    """Tell whether two dimensions are like states and counties, and not like states and sexes.
+
+    A few counties share a name, so there may be more pairs than counties, but not twice as many.
+    """
+    pairs = distinct(frame, [first.name, second.name])
+    is_sparse = pairs <= _MOST_SHARE_OF_PAIRS_NESTED * first.size * second.size
+    return is_sparse and pairs < 2 * max(first.size, second.size)
 
 
 def totals_of(frame: pl.DataFrame, dimension: Dimension) -> Levels:
-    """The levels that stand for all others, going by their labels or their codes."""
+    """Find a dimension's levels that stand for all others, by their labels or by their codes.
+
+    They are given as levels of `dimension.name`. Among frequencies, the annual one is the total.
+    """
     for name in dimension.columns:
-        yearly = (n for n in levels_of(frame[name]) if code_and_label(n)[0] in ("A", "Annual"))
-        levels = list(yearly) if dimension.role == "frequency" else _total_levels(frame[name])
-        if found := levels_of(
-            frame[dimension.name].filter(frame[name].cast(pl.String).is_in(levels))
-        ):
-            return found
+        levels = levels_of(frame[name])
+        if dimension.role == "frequency":
+            totals = [level for level in levels if code_and_label(level).code in ("A", "Annual")]
+        else:
+            totals = total_levels(levels)
+        is_total_row = frame[name].cast(pl.String).is_in(totals)
+        readable_totals = levels_of(frame[dimension.name].filter(is_total_row))
+        if readable_totals:
+            return readable_totals
     return []

@@ -1,4 +1,14 @@
-"""What a typed column is for, going by its name and its values."""
+"""What a typed column is for, going by its name and its values.
+
+Statistical offices give the columns of their downloads much the same names. This is an example of
+each role that `role_of` knows:
+
+    entity     series      item     breakdown  frequency  unit   scale      value      remark
+    REF_AREA   Indicator   Subject  Sex        FREQ       Unit   UNIT_MULT  OBS_VALUE  Flags
+
+An `item` may name the series, but may also be a breakdown of one. A role is only a sign: the values
+decide which columns are dimensions (see `dimensions`).
+"""
 
 import re
 from collections.abc import Iterable
@@ -41,9 +51,11 @@ _PATTERNS = {
     )
     for role, pattern in _ROLES.items()
 }
+# The roles of columns that describe a value, and of those that may name an indicator.
 ATTRIBUTES = ("scale", "unit", "remark")
 SERIES = ("series", "item")
 
+# Matched against the words of a name: "margin of error", "income se", "ci low".
 _UNCERTAINTY = re.compile(
     r".*\b(margins? of error|moe|(standard|std) (error|err)s?|stderr|coefficients? of variation|"
     r"coeficiente de variaci[oó]n|error est[aá]ndar|l[ií]mite (inferior|superior)|"
@@ -53,75 +65,114 @@ _UNCERTAINTY = re.compile(
     r".*value( numeric)? (low|high)|.*(标准误|误差范围|抽样误差|置信).*"
 )
 
+# A code in capitals and digits, such as AFG, 01001 or EU27_2020. The first cells show that.
+_CODE = r"^(?:[A-Z0-9]{1,4}|[0-9.-]+|[A-Z0-9_.]*[0-9_.][A-Z0-9_.]*)$"
+_CELLS_JUDGED = 1000
+
+# 2020, 2020-Q1, 2020M01, 2020年
+_PERIOD_TEXT = r"^(?:19|20)\d\d(?:[-/ ]?[QMHSW]?\d\d?|年度?)?$"
+# Without a telling name, years are periods only if each has several rows, and if there are no more
+# of them than the months of a long panel. Otherwise they may be amounts, or years of founding.
+_FEWEST_ROWS_PER_PERIOD = 3
+_MOST_PERIODS = 400
+# Fewer integers than this could look like 202403 by chance.
+_FEWEST_MONTHS = 6
+
+# What R, pandas and an import call a column of row numbers that had no name.
+_UNNAMED_INDEX = re.compile(r"column_1|unnamed: 0|row|rownames")
+# A count of 1, 2, 3... is no chance from this length on. A telling name needs a shorter one.
+_SHORTEST_COUNT = 10
+_SHORTEST_NAMED_COUNT = 4
+
 
 def role_of(name: str) -> str | None:
-    """What tables of statistics use a column of this name for."""
+    """Return the role that statistical tables give a column of this name, or None.
+
+    >>> role_of("Country Code"), role_of("SEX:Sex"), role_of("gdp")
+    ('entity', 'breakdown', None)
+    """
     plain = uncaptioned(name)
     return next((role for role, pattern in _PATTERNS.items() if pattern.fullmatch(plain)), None)
 
 
 def is_uncertainty(name: str) -> bool:
-    """Whether a name is that of a margin of error, a standard error or a confidence limit."""
+    """Tell whether a name is that of a margin of error, a standard error or a confidence limit."""
     return "±" in name or bool(_UNCERTAINTY.fullmatch(" ".join(words(name))))
 
 
 def is_code(column: pl.Series) -> bool:
-    """Whether a column holds codes, going by its name or by text like AFG, EU27_2020 and 01001."""
-    short = r"^(?:[A-Z0-9]{1,4}|[0-9.-]+|[A-Z0-9_.]*[0-9_.][A-Z0-9_.]*)$"
-    coded = column.dtype == pl.String and column.drop_nulls().head(1000).str.contains(short).all()
-    return bool(coded) or is_code_name(column.name)
+    """Tell whether a column holds codes, by its name or by text like AFG, EU27_2020 and 01001."""
+    if is_code_name(column.name):
+        return True
+    if column.dtype != pl.String:
+        return False
+    return bool(column.drop_nulls().head(_CELLS_JUDGED).str.contains(_CODE).all())
 
 
 def is_period(column: pl.Series) -> bool:
-    """Whether a column holds years, quarters, months or dates."""
+    """Tell whether a column holds years, quarters, months or dates."""
     if column.dtype in (pl.Date, pl.Datetime):
         return True
     values = column.drop_nulls().unique()
     if column.dtype.is_float() and not (values % 1 == 0).all():
         return False
-    if is_period_name(column.name):
+    if is_period_name(column.name) or _are_months(values):
         return True
-    if column.dtype.is_integer() and len(values) > 5 and _are_months(values):
-        return True
-    if column.dtype.is_nested() or not 0 < len(values) <= min(len(column) / 3, 400):
+    most_periods = min(len(column) / _FEWEST_ROWS_PER_PERIOD, _MOST_PERIODS)
+    if column.dtype.is_nested() or not 0 < len(values) <= most_periods:
         return False
     if column.dtype == pl.String:
-        return bool(values.str.contains(r"^(?:19|20)\d\d(?:[-/ ]?[QMHSW]?\d\d?|年度?)?$").all())
+        return bool(values.str.contains(_PERIOD_TEXT).all())
     return all(year_in(str(value)) for value in values)
 
 
 def _are_months(values: pl.Series) -> bool:
-    """Whether integers are written like 202403."""
-    years = values.is_between(190001, 209912).all()
-    return bool(years and (values % 100).is_between(1, 12).all())
+    """Tell whether a column's distinct values are integers written like 202403."""
+    if not values.dtype.is_integer() or len(values) < _FEWEST_MONTHS:
+        return False
+    return bool(values.is_between(190001, 209912).all() and (values % 100).is_between(1, 12).all())
 
 
 def counts_rows(column: pl.Series) -> bool:
-    """Whether a column is the rows' numbers, of which a filter may have left gaps."""
+    """Tell whether a column only numbers the rows.
+
+    It must count up in ones from 0 or 1. A data frame's saved index need only rise, since a filter
+    may have left gaps in it.
+    """
     values = column.drop_nulls()
-    if not values.dtype.is_integer() or len(values) < 4:
+    if not values.dtype.is_integer() or len(values) < _SHORTEST_NAMED_COUNT:
         return False
     steps = values.cast(pl.Int64, strict=False).diff()
-    if re.fullmatch(r"column_1|unnamed: 0|row|rownames", column.name.lower()):
+    if _UNNAMED_INDEX.fullmatch(column.name.lower()):
         return bool((steps > 0).all())
-    least = 4 if column.name in ("index", "n") else 10
-    return values[0] in (0, 1) and len(values) >= least and bool((steps == 1).all())
+    is_long_enough = column.name in ("index", "n") or len(values) >= _SHORTEST_COUNT
+    return values[0] in (0, 1) and is_long_enough and bool((steps == 1).all())
 
 
 def counts_within_groups(column: pl.Series) -> bool:
-    """Whether the same few rising integers come round again and again, as deciles do."""
-    n = column.n_unique()
-    if not column.dtype.is_integer() or not 1 < n <= len(column) / 2:
+    """Tell whether the same few rising integers come round again and again, as deciles do.
+
+    >>> counts_within_groups(pl.Series([1, 2, 3, 1, 2, 3]))
+    True
+    """
+    cycle = column.n_unique()
+    if not column.dtype.is_integer() or not 1 < cycle <= len(column) / 2:
         return False
-    return column.head(n).is_sorted() and column[n:].equals(column[:-n])
+    return column.head(cycle).is_sorted() and column[cycle:].equals(column[:-cycle])
 
 
 def by_place(columns: Iterable[pl.Series]) -> pl.DataFrame:
-    """Columns under their positions, since polars takes a name such as `*` for a pattern."""
-    return pl.DataFrame({f"key{j}": column for j, column in enumerate(columns)})
+    """Make a frame whose columns are named by position: `key0`, `key1` and so on.
+
+    Expressions are safe on it. On the user's names they are not, since polars takes one such as `*`
+    for a pattern.
+    """
+    return pl.DataFrame({f"key{position}": column for position, column in enumerate(columns)})
 
 
 def distinct(frame: pl.DataFrame, names: Iterable[str]) -> int:
-    """How many combinations of these columns there are."""
+    """Count the distinct combinations of these columns. Of no columns there is one."""
     columns = by_place(frame[name] for name in names)
-    return columns.n_unique() if columns.width else 1
+    if not columns.width:
+        return 1
+    return columns.n_unique()
