@@ -207,8 +207,11 @@ def ends_like_code(name: str) -> bool:
 
 
 def is_period_name(name: str) -> bool:
-    """Tell whether a column's name is a word for a period, such as `Year` or 年份."""
-    return uncaptioned(name) in _PERIOD_NAMES
+    """Tell whether a column's name is a word for a period, such as `Year` or 年份.
+
+    2022年 and `YR2022` have such a word too, but head the values of one year and not periods.
+    """
+    return uncaptioned(name) in _PERIOD_NAMES and not is_year(name)
 
 
 def is_unit(text: str) -> bool:

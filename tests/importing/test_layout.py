@@ -140,7 +140,7 @@ def test_a_last_row_is_not_a_note_for_a_colon_or_an_odd_value(read, refusal):
 def test_a_total_is_kept_and_pointed_out(read):
     table = read(CLEAN + "Total,1257.75,24\n")
     assert table.frame.height == 4
-    assert "Kept 'Total' in 'region', though it may be a total." in table.notes
+    assert "'Total' in 'region' may be a total. It stays in the table" in " ".join(table.notes)
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,11 @@ def require_enough_indicators(draft: Draft, names: list[str]) -> None:
     sentences = [msg("init.too_few_indicators", names=quoted(names) or msg("phrase.none"))]
     if draft.left_out:
         sentences.append(msg("init.left_out", columns=listed(draft.left_out_with_reasons())))
-    raise InputError(joined(*sentences, msg("init.choose_more")))
+    if set(draft.proposed) - set(names):
+        sentences.append(msg("init.choose_more"))
+    else:
+        sentences.append(msg("init.add_more"))
+    raise InputError(joined(*sentences))
 
 
 def _unfit_columns(draft: Draft, names: list[str]) -> dict[str, Message]:
