@@ -69,7 +69,7 @@ def ask_totals(suspects: list[SuspectedRow], language: Language) -> list[str]:
     names = [suspect.name for suspect in suspects]
     say(msg("ask.totals", names=quoted(names, MOST_NAMED)))
     prompt = language.word(msg("ask.drop_or_keep"))
-    rulings = {}
+    rulings: dict[str, str] = {}
     for position, suspect in enumerate(suspects):
         say(msg("totals.suspected", names=quoted([suspect.name]), reason=suspect.reason), "bold")
         answer = _ask(prompt, _RULINGS, hint=msg("ask.d_or_k"))
@@ -85,7 +85,7 @@ def ask_directions(draft: Draft, names: list[str]) -> dict[str, str]:
     """Show who is at each end of these columns, and give the direction of each that is kept."""
     say(msg("ask.introduction"))
     prompt = draft.language.word(msg("ask.prompt"))
-    directions = {}
+    directions: dict[str, str] = {}
     for position, name in enumerate(names):
         heading = " · ".join(filter(None, [name, draft.detail(name, "label")]))
         say()
