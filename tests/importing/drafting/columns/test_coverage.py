@@ -1,0 +1,39 @@
+"""A draft gives up the emptiest columns or periods, and fills nothing in."""
+
+import polars as pl
+import pytest
+
+from tests.importing.drafting.regions import blank, directions, drafted, panel, regions
+
+
+@pytest.fixture(autouse=True)
+def _project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_a_named_column_stays_whatever_its_gaps():
+    frame = regions().with_columns(blank("b", pl.int_range(20) > 13))
+    definition, _, _ = drafted(frame, lower=["b"], rest="higher")
+    assert directions(definition) == {"a": "higher", "b": "lower", "c": "higher"}
+    assert definition.max_excluded == 0.35
+
+
+def test_a_column_with_many_gaps_is_left_out_and_one_with_few_stays():
+    row = pl.int_range(20)
+    definition, text, _ = drafted(regions().with_columns(blank("a", row < 2), blank("b", row > 9)))
+    assert list(definition.indicators) == ["a", "c"]
+    assert "# b: unset  # missing in 10 of 20 rows" in text
+    assert "Unranked for a gap: 2 of 20 rows" in text
+
+
+def test_an_empty_period_is_left_out():
+    early = pl.col("year") == 2019
+    definition, _, rows = drafted(panel().with_columns(blank("a", early), blank("b", early)))
+    assert list(definition.indicators) == ["a", "b", "c"]
+    assert set(rows["year"]) == {2020, 2021}
+
+
+def test_gaps_everywhere_raise_the_allowance():
+    row = pl.int_range(20)
+    definition, _, _ = drafted(regions().with_columns(blank(name, row < 6) for name in "abc"))
+    assert definition.max_excluded == 0.35
