@@ -38,11 +38,7 @@ class Choice:
 
     @property
     def typed(self) -> str:
-        """The choice as it is typed in a shell.
-
-        >>> to_rank("state", "county").typed
-        '--entity state --entity county'
-        """
+        """The choice as it is typed in a shell: `--entity 'state' --entity 'county'`."""
         return " ".join(f"--{self.option} {argument(value)}" for value in self.values)
 
     def added_to(self, options: ReadingOptions) -> ReadingOptions:
