@@ -15,7 +15,7 @@ from eigenindex.flows.startup import lasting_objects
 class _QuickExit:
     """An exit handler that ends the process without unloading its libraries one by one.
 
-    A small run takes 5% longer without it. It does nothing unless the command has given a `code`.
+    A small run takes 4% more CPU time without it. It does nothing until the command gives a `code`.
     """
 
     code: int | None = None
@@ -34,7 +34,7 @@ def main() -> None:
     # It is registered first, so it runs after every thread has ended and after every other handler.
     atexit.register(quick_exit)
     # OpenBLAS's idle threads would spin for 2²⁸ cycles, on loading and after each product. With
-    # that, a small run on two cores takes 23% more CPU time.
+    # that, a small run on two cores takes 7% to 23% more CPU time.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     with lasting_objects():
         from eigenindex import cli

@@ -109,5 +109,7 @@ def stacked(tables: list[pl.DataFrame]) -> pl.DataFrame:
     The columns are in the order of the widest table, so that a component which only some segments
     keep stands beside the other components.
     """
+    if len(tables) == 1:  # joining would copy it
+        return tables[0]
     widest = max(tables, key=lambda table: table.width)
     return pl.concat([widest.clear(), *tables], how="diagonal_relaxed")

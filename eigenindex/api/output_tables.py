@@ -7,6 +7,7 @@ import polars as pl
 from eigenindex.api.frames import find_column
 from eigenindex.api.index import Index
 from eigenindex.api.schema_faults import apply_schema
+from eigenindex.database import sql
 from eigenindex.errors import refusal
 from eigenindex.schemas import output_schema
 from eigenindex.schemas.definition.settings import fold
@@ -55,6 +56,8 @@ def output_tables(index: Index, scores: pl.DataFrame) -> list[OutputTable]:
     if settings.fit == "per_period":
         model_keys = segment_keys + row_keys[-1:]
 
+    for key in segment_keys:
+        scores = scores.with_columns(_without_outer_spaces(scores[key]))
     tables = [_scores_table(scores, row_keys)]
     tables += [_labelled_table(view, rows, model_keys) for view, rows in index.tables().items()]
     tables.append(_labelled_table("notices", index.notices, segment_keys))
@@ -72,6 +75,14 @@ def _key_names(scores: pl.DataFrame, keys: list[str]) -> list[str]:
             raise refusal("api.scores_lack_key", name=key)
         names.append(column.name)
     return names
+
+
+def _without_outer_spaces(segments: pl.Series) -> pl.Series:
+    """Segments that are text as the model's tables name them, so that the tables can be joined."""
+    if isinstance(segments.dtype, pl.String | pl.Categorical | pl.Enum):
+        trimmed = segments.alias("segment").cast(pl.String).str.strip_chars(sql.SPACES)
+        return trimmed.alias(segments.name)
+    return segments
 
 
 def _scores_table(scores: pl.DataFrame, keys: list[str]) -> OutputTable:

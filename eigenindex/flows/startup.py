@@ -24,7 +24,7 @@ def lasting_objects() -> Iterator[None]:
     """Spare the garbage collector the objects that are made here, such as those of an import.
 
     They live as long as the process, so searching them for garbage again and again is wasted. A
-    small run takes 10% more CPU time without this.
+    small run takes 11% more CPU time without this.
     """
     gc.disable()
     try:
@@ -38,7 +38,7 @@ def defer_numpy_tools() -> None:
     """Have NumPy's Fortran and testing tools load only if something uses them.
 
     Importing SciPy fetches every attribute of NumPy, and with them these two large packages, which
-    no run needs. A small run takes 10% more CPU time without this.
+    no run needs. A small run takes 8% more CPU time without this.
     """
     import numpy
 

@@ -139,6 +139,14 @@ def test_scores_that_are_no_ranking_are_not_written(tmp_path, ranked, spoil, sai
     assert not list(tmp_path.iterdir())
 
 
+def test_segments_with_outer_spaces_are_named_alike_in_all_tables(tmp_path):
+    rows = table().with_columns(zone=pl.format("{} ", "zone"))
+    index = eigenindex.fit(rows, entity="id", by="zone", indicators=PLAIN)
+    write_results(index, index.rank(rows), tmp_path / "m.duckdb", name="x")
+    for name in ("x_scores", "x_weights"):
+        assert set(load_table(tmp_path / "m.duckdb", name)["zone"]) == {"9", "10", "11"}
+
+
 def test_odd_names_stay_names(tmp_path):
     rows = table().rename({"id": "*", "zone": "Indicator"})
     index = eigenindex.fit(rows, entity="*", by="indicator", indicators=PLAIN)

@@ -130,7 +130,7 @@ def test_nor_one_that_the_index_has_moved_on_from(flows, api, frozen, retry, com
 
 def test_nor_one_that_failed_after_it_had_published(flows, api, frozen, retry, monkeypatch):
     with monkeypatch.context() as broken:
-        broken.setattr(flows, "announce_publication", os.rmdir)
+        broken.setattr("eigenindex.flows.execution.announce_publication", os.rmdir)
         assert flows.run_index(frozen.definition, refit=True, return_state=True).is_failed()
     frozen.change(DRIFT)
     assert "Published run 3" in retry(api.runs(frozen)[0])["message"]
