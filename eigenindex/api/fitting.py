@@ -17,7 +17,7 @@ from eigenindex.api.frames import input_frame, stacked
 from eigenindex.api.index import Index
 from eigenindex.api.schema_faults import apply_schema
 from eigenindex.api.segments import divide, divide_for_fitting, in_whole_frame, naming_segment
-from eigenindex.api.settings import Settings, as_settings
+from eigenindex.api.settings import AnySettings, Settings, as_settings
 from eigenindex.errors import refusal
 from eigenindex.pca_ops.arrays import Matrix
 
@@ -59,7 +59,7 @@ def fit_index(table: Any, settings: Settings) -> Index:
 
 
 def validate_table(
-    table: Any, settings: Settings | Mapping[str, Any], schema: "DataFrameSchema | None" = None
+    table: Any, settings: AnySettings, schema: "DataFrameSchema | None" = None
 ) -> pl.DataFrame:
     """Check a table as a run does before it fits, and give it back as a polars frame.
 
@@ -130,7 +130,7 @@ class Standardized:
         return f"Standardized({self.table.height} rows, {len(self.settings.indicators)} indicators)"
 
 
-def standardize(table: Any, settings: Settings | Mapping[str, Any]) -> Standardized:
+def standardize(table: Any, settings: AnySettings) -> Standardized:
     """Learn how to put a table's indicators on one scale. The result's `values` shows them so.
 
     Raises:

@@ -69,18 +69,29 @@ class Settings(_SettingsWithSegments):
         return getattr(self, key)
 
 
-def as_settings(settings: Settings | Mapping[str, Any]) -> Settings:
-    """Check what a user has passed as settings. A mapping of the keys will do as well."""
+# What a user may pass as settings.
+AnySettings = StatisticalSettings | Mapping[str, Any]
+
+
+def as_settings(settings: AnySettings) -> Settings:
+    """Check what a user has passed as settings.
+
+    `eigenindex.schemas.Settings`, which has no `by`, and a mapping of the keys will do as well.
+    """
     if isinstance(settings, Settings):
         return settings
+    if isinstance(settings, StatisticalSettings):
+        settings.require_directions({})
+        return with_segments(settings, getattr(settings, "by", None))
     if isinstance(settings, Mapping):
         return Settings(**settings)
     raise refusal("api.not_settings", kind=type(settings).__name__)
 
 
 def with_segments(settings: StatisticalSettings, by: str | None) -> Settings:
-    """Join the settings in a model's file with its `by`. Both have been checked already."""
-    given = set(settings.model_fields_set)
+    """Join statistical settings, such as those in a model's file, with a `by` that suits them."""
+    values = {key: getattr(settings, key) for key in StatisticalSettings.model_fields}
+    given = settings.model_fields_set & values.keys()
     if by:
         given.add("by")
-    return Settings.model_construct(given, **vars(settings), by=by)
+    return Settings.model_construct(given, **values, by=by)

@@ -3,6 +3,7 @@ import pickle
 import pytest
 
 import eigenindex
+from eigenindex import schemas
 from eigenindex.api.settings import as_settings
 
 
@@ -34,6 +35,11 @@ def test_every_bad_key_is_a_problem_with_its_way_out():
 def test_keys_that_make_no_sense_are_refused(keys, said):
     with pytest.raises(eigenindex.InputError, match=said):
         eigenindex.Settings(**{"entity": "id", "indicators": ["a", "b"]} | keys)
+
+
+def test_the_settings_of_the_schemas_will_do_too():
+    keys = {"entity": "id", "indicators": ["a", "b"], "grades": 3}
+    assert as_settings(schemas.Settings(**keys)) == eigenindex.Settings(**keys)
 
 
 def test_what_is_no_settings_is_named():

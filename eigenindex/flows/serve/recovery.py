@@ -11,8 +11,9 @@ from uuid import UUID
 from prefect.client.orchestration import PrefectClient, get_client
 from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
 from prefect.client.schemas.filters import FlowFilter, FlowRunFilter
+from prefect.client.schemas.objects import State
 from prefect.client.schemas.responses import DeploymentResponse
-from prefect.states import Crashed, State
+from prefect.states import Crashed
 
 from eigenindex.flows.names import FLOW_NAME
 from eigenindex.messages import msg
