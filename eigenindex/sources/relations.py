@@ -1,9 +1,13 @@
-"""What a connector opens: its columns, its pieces, and scratch copies of it."""
+"""Relations: the rows that a connector opens, as something that SQL can select from.
+
+A relation whose rows have numbers can be cut into partitions, and is read in place. Any other might
+answer differently twice, so it is first copied into a table of the scratch database.
+"""
 
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import duckdb
 import pyarrow as pa
@@ -15,17 +19,47 @@ from eigenindex.errors import InputError
 from eigenindex.messages import Message, msg
 from eigenindex.schemas.definition.settings import Settings
 
+# The name under which the scratch database is attached.
 SCRATCH = "eigenindex_scratch"
 # Two of DuckDB's row groups: long enough to hide a query's start, short enough to share out.
 PARTITION_ROWS = 2 * 122_880
-_INSERTED_BYTES = 2**25  # of a stream, at a time
+# How much of a stream is gathered for one INSERT: enough to hide its cost, and little to hold.
+_INSERTED_BYTES = 2**25
+
+
+class Piece(NamedTuple):
+    """A part of a relation that numbers its own rows from 0, such as one Parquet file.
+
+    Attributes:
+        sql: What follows FROM in a query of it.
+        rows: A number above all its row numbers. Deleted rows may have left holes among them.
+    """
+
+    sql: str
+    rows: int
+
+
+class MatchedColumns(NamedTuple):
+    """The outcome of looking for the settings' columns in a relation.
+
+    Attributes:
+        source_names: The relation's name for each column that it has.
+        problems: The earlier problems, and one for each column that it lacks.
+    """
+
+    source_names: dict[str, str]
+    problems: list[str]
 
 
 @dataclass(frozen=True)
 class Relation:
-    """Something to select from, with its columns by name.
+    """Something to select from, such as a view or a query.
 
     It is read once, into a scratch table, unless a subclass has a `row_number` and `pieces`.
+
+    Attributes:
+        sql: What follows FROM in a query of it.
+        columns: Its columns, by their names.
     """
 
     sql: str
@@ -40,8 +74,8 @@ class Relation:
         taken = (column.ref.lower() for column in self.columns.values())
         return bool(self.row_number) and sql.name(self.row_number) not in taken
 
-    def pieces(self, connection: Connection, wanted: Sequence[Column]) -> list[tuple[str, int]]:
-        """SQL for parts that hold each row once, with a bound on each part's row numbers."""
+    def pieces(self, connection: Connection, wanted: Sequence[Column]) -> list[Piece]:
+        """Give parts that have the wanted columns, and together hold each row once."""
         raise TypeError("a relation without row numbers is copied before it is partitioned")
 
     def require_columns(self, connection: Connection, wanted: Collection[str]) -> None:
@@ -50,9 +84,12 @@ class Relation:
     def store(
         self, connection: Connection, name: str, old: Sequence[Column], new: dict[str, Column]
     ) -> "StoredTable":
-        """Copy some of its columns into a scratch table, where they are the `new` ones."""
-        select = ", ".join(f"{column.ref} AS {new[column.name].ref}" for column in old)
-        return snapshot(connection, name, f"SELECT {select} FROM {self.sql}", new)
+        """Copy some columns into a scratch table of this name.
+
+        `old` has those columns as this relation reads them, and `new` as the copy will, by name.
+        """
+        selected = ", ".join(f"{column.ref} AS {new[column.name].ref}" for column in old)
+        return snapshot(connection, name, f"SELECT {selected} FROM {self.sql}", new)
 
 
 class StoredTable(Relation):
@@ -60,24 +97,34 @@ class StoredTable(Relation):
 
     row_number = "rowid"
 
-    def pieces(self, connection: Connection, wanted: Sequence[Column]) -> list[tuple[str, int]]:
-        """The whole table, whose deleted rows have left holes among the numbers."""
-        last = one(connection, f"SELECT max(rowid) FROM {self.sql}")
-        return [(self.sql, 0 if last is None else last + 1)]
+    def pieces(self, connection: Connection, wanted: Sequence[Column]) -> list[Piece]:
+        """Give the whole table as one piece."""
+        last_row = one(connection, f"SELECT max(rowid) FROM {self.sql}")
+        if last_row is None:
+            return [Piece(self.sql, 0)]
+        return [Piece(self.sql, last_row + 1)]
 
 
 @dataclass(frozen=True)
 class Stream(Relation):
-    """Rows that another system sends. It has no SQL, and is asked only for the columns in use."""
+    """Rows that another system sends. It has no SQL, and can only be stored.
+
+    Attributes:
+        batches: Fetches the rows of some columns, so that those not in use are never sent.
+    """
 
     batches: Callable[[Sequence[str]], Generator[pa.RecordBatch, None, None]]
 
     def store(
         self, connection: Connection, name: str, old: Sequence[Column], new: dict[str, Column]
     ) -> StoredTable:
-        """Insert the batches from here, so that a fault of the stream is raised as itself."""
-        nothing = ", ".join(f"NULL::{column.type} AS {column.ref}" for column in new.values())
-        table = snapshot(connection, name, f"SELECT {nothing} LIMIT 0", new)
+        """Fetch some columns into a scratch table.
+
+        The batches are inserted from here. If DuckDB pulled them, it would wrap a lost connection
+        in an error of its own, and the run could not tell that it should try again.
+        """
+        typed_nulls = ", ".join(f"NULL::{column.type} AS {column.ref}" for column in new.values())
+        table = snapshot(connection, name, f"SELECT {typed_nulls} LIMIT 0", new)
         with closing(self.batches([column.name for column in old])) as batches:
             for part in _gathered(batches):
                 rows = part.rename_columns([column.ref for column in new.values()])
@@ -86,86 +133,109 @@ class Stream(Relation):
 
 
 def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
-    waiting, size = [], 0
+    """Join batches into tables of about `_INSERTED_BYTES`."""
+    waiting = []
+    size = 0
     for batch in batches:
         waiting.append(batch)
-        if (size := size + batch.nbytes) >= _INSERTED_BYTES:
+        size += batch.nbytes
+        if size >= _INSERTED_BYTES:
             yield pa.Table.from_batches(waiting)
-            waiting, size = [], 0
+            waiting = []
+            size = 0
     if waiting:
         yield pa.Table.from_batches(waiting)
 
 
 @dataclass(frozen=True)
 class Sliced(Relation):
-    """Rows in pieces that are given."""
+    """Rows that have been cut up already, such as an Arrow table or one segment.
 
-    slices: list[tuple[str, int]]
+    Attributes:
+        slices: The pieces. None is longer than a partition.
+    """
 
-    row_number = "eigenindex_row"  # never used, since no slice is longer than a partition
+    slices: list[Piece]
 
-    def pieces(self, connection: Connection, wanted: Sequence[Column]) -> list[tuple[str, int]]:
-        """The slices."""
+    # No query uses this, since no slice needs cutting. It only says that no copy is needed.
+    row_number = "eigenindex_row"
+
+    def pieces(self, connection: Connection, wanted: Sequence[Column]) -> list[Piece]:
+        """Give the slices."""
         return self.slices
 
 
 def in_arrow(
     connection: Connection, table: pa.Table, columns: dict[str, Column] | None = None
 ) -> Relation:
-    """An Arrow table, read in place through views that all of a connection's cursors see."""
+    """Make an Arrow table readable in place, with its own columns unless others are given.
+
+    It gets one view for the whole and one for each slice, which all of a connection's cursors see.
+    """
     parts = [table, *(table[start:stop] for start, stop in stretches(len(table)))]
-    names = [f"arrow_{id(table)}_{n}" for n in range(len(parts))]
-    with connection.cursor() as cursor:  # whose default database is the one in memory
-        for name, part in zip(names, parts, strict=True):
+    views = []
+    # A new cursor's default database is the one in memory, whichever the connection uses.
+    with connection.cursor() as cursor:
+        for number, part in enumerate(parts):
+            name = f"arrow_{id(table)}_{number}"
             cursor.from_arrow(part).create_view(name)
-    whole, *slices = ((f"memory.main.{n}", len(part)) for n, part in zip(names, parts, strict=True))
-    return Sliced(whole[0], columns or columns_of(connection, whole[0]), slices)
+            views.append(Piece(f"memory.main.{name}", len(part)))
+    whole, *slices = views
+    return Sliced(whole.sql, columns or columns_of(connection, whole.sql), slices)
 
 
 def stretches(rows: int) -> list[tuple[int, int]]:
-    """The (start, stop) of each partition of this many rows."""
+    """Give the start and the stop of each partition of this many rows."""
     return [(start, min(start + PARTITION_ROWS, rows)) for start in range(0, rows, PARTITION_ROWS)]
 
 
 def columns_of(connection: Connection, relation: str) -> dict[str, Column]:
-    """The columns of any SQL that can follow FROM."""
+    """Ask DuckDB for the columns of any SQL that can follow FROM. No row is read."""
     result = connection.sql(f"FROM {relation}")
     return typed_columns(zip(result.columns, map(str, result.types), strict=True))
 
 
 def typed_columns(types: Iterable[tuple[str, str]]) -> dict[str, Column]:
-    """Columns from their names and SQL types."""
+    """Make columns, by name, from pairs of a name and an SQL type."""
     return {name: Column(name, kind, sql.name(name)) for name, kind in types}
 
 
 def wanted_columns(settings: Settings) -> list[str]:
-    """Every column that the settings name."""
-    others = (
-        settings.side_columns() + settings.label_columns() + [*settings.text_columns().values()]
-    )
-    others += settings.check_only_columns()
-    return list(dict.fromkeys([*settings.row_keys, *settings.indicators, *others]))
+    """List once each column that the settings name, with the keys first."""
+    names = [
+        *settings.row_keys,
+        *settings.indicators,
+        *settings.side_columns(),
+        *settings.label_columns(),
+        *settings.text_columns().values(),
+        *settings.check_only_columns(),
+    ]
+    return list(dict.fromkeys(names))
 
 
-def required_columns(
+def match_columns(
     relation: Relation,
     wanted: Sequence[str],
     essential: Sequence[str],
     place: Message,
-    problems: list[str],
-) -> dict[str, str]:
-    """Match columns, adding to `problems`. Without the essential ones nothing can go on."""
-    found, absent = match_names(wanted, relation.columns, msg("noun.column"), place)
-    problems += absent
-    if any(name not in found for name in essential):
+    earlier_problems: Sequence[str],
+) -> MatchedColumns:
+    """Look for the wanted columns in a relation.
+
+    Raises:
+        InputError: With all the problems, if one of the `essential` columns is missing.
+    """
+    source_names, absent = match_names(wanted, relation.columns, msg("noun.column"), place)
+    problems = [*earlier_problems, *absent]
+    if any(name not in source_names for name in essential):
         raise InputError(*problems)
-    return found
+    return MatchedColumns(source_names, problems)
 
 
 def snapshot(
     connection: Connection, name: str, query: str, columns: dict[str, Column]
 ) -> StoredTable:
-    """Run a query, which gives these columns, into a scratch table."""
+    """Store the result of a query as a scratch table, which is said to have these columns."""
     table = f"{SCRATCH}.main.{name}"
     try:
         connection.execute(f"CREATE TABLE {table} AS {query}")
@@ -176,10 +246,13 @@ def snapshot(
 
 
 def copied(
-    connection: Connection, relation: Relation, names: set[str], table: str = "copy"
+    connection: Connection, relation: Relation, names: set[str], table_name: str = "copy"
 ) -> StoredTable:
-    """A scratch copy of some columns of a relation."""
+    """Copy some columns of a relation into a scratch table.
+
+    They are stored as c0, c1 and so on, so that none can hide the table's `rowid`.
+    """
     relation.require_columns(connection, names)
     old = [relation.columns[name] for name in sorted(names)]
-    columns = {column.name: replace(column, ref=f"c{place}") for place, column in enumerate(old)}
-    return relation.store(connection, table, old, columns)
+    new = {column.name: replace(column, ref=f"c{place}") for place, column in enumerate(old)}
+    return relation.store(connection, table_name, old, new)

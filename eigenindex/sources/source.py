@@ -1,7 +1,12 @@
-"""An open source: what its rows are, and the questions about it that SQL answers best."""
+"""An open source: what its rows are, and the questions about them that SQL answers best.
+
+`opening` makes a `Source`. Stages read its values through `scan.passes`. Validation also asks it
+here for the rows at fault, once a pass has shown that there are some.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 
@@ -11,42 +16,58 @@ from eigenindex.errors import EigenindexError
 from eigenindex.messages import Message, msg
 from eigenindex.model.batch import Layout, row_label
 from eigenindex.pca_ops.statistics.checksum import Hashes
-from eigenindex.sources.reshape.time_fill import ArchivedValues
-from eigenindex.sources.scan.reader import Partition, Scan, row_hash
+from eigenindex.sources.reshape.archive import ArchivedValues
+from eigenindex.sources.scan.partitions import Partition, row_hash
+from eigenindex.sources.scan.reader import Scan
 
-# Gives the source of a segment, from the order of the indicators and what a ledger has kept.
-Opening = Callable[[Sequence[str] | None, ArchivedValues | None], "Source"]
+# Opens one segment, given any stored model's order of the indicators and any ledger's values.
+SegmentOpener = Callable[[Sequence[str] | None, ArchivedValues | None], "Source"]
 
-_EXAMPLES = 5
+_SHOWN_EXAMPLES = 5
+# How much of a cell's text an example quotes: enough to recognize it, and to fit on a line.
+_QUOTED_CHARACTERS = 40
 
 
 @dataclass(frozen=True)
 class Examples:
-    """How many there are of something, and the first few."""
+    """How many cases of a fault there are, and the `first` few in words."""
 
     count: int
     first: Sequence[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Source:
-    """One consistent view of the rows to rank."""
+    """One consistent view of the rows to rank.
+
+    Attributes:
+        connection: Where the rows can be read. It holds any lock on them until `close`.
+        place: The source as messages name it.
+        relation: What follows FROM in a query of all the rows.
+        columns: The usable columns, by their names in the definition.
+        key_columns: The entity's columns, and then any period.
+        scan: How a partition is read as batches.
+        partitions: Stretches of rows that together hold each row once.
+        period_rows: The number of rows in each of the layout's periods, or in the whole table.
+        problems: Faults found on opening that do not keep the other columns from being checked.
+        reopen: Makes `relation` readable on another connection, such as a worker's. It can be
+            pickled.
+        unchanged: Set for files that no lock protects. It tells whether they are as they were.
+        segments: Under `by`, divides the rows and gives a function that opens each segment.
+    """
 
     connection: Connection
-    place: Message  # the source as messages name it
+    place: Message
     relation: str
-    columns: dict[str, Column]  # by their names in the definition
+    columns: dict[str, Column]
     key_columns: tuple[Column, ...]
     scan: Scan
     partitions: list[Partition]
     period_rows: tuple[int, ...]
-    # Faults found on opening that do not keep the other columns from being checked.
     problems: list[str]
-    # Makes `relation` readable on another connection, such as a worker's. It can be pickled.
     reopen: Callable[[Connection], None]
-    # Set for files that no lock protects; tells whether they are still as they were.
     unchanged: Callable[[], bool] | None = None
-    segments: Callable[[], dict[str, Opening]] = dict  # under `by`
+    segments: Callable[[], dict[str, SegmentOpener]] = dict
 
     @property
     def layout(self) -> Layout:
@@ -60,7 +81,7 @@ class Source:
 
     @property
     def keys(self) -> tuple[str, ...]:
-        """SQL for the keys of `relation`, as they travel."""
+        """SQL for the keys of `relation`, in the types that a batch has them in."""
         return self.scan.fields.keys
 
     def require_unchanged(self) -> None:
@@ -69,51 +90,65 @@ class Source:
             raise changed_meanwhile(self.place)
 
     def key_schema(self) -> pa.Schema:
-        """The Arrow types of the keys."""
+        """Give the names and Arrow types of the keys in a batch."""
         pairs = zip(self.keys, self.layout.keys, strict=True)
         keys = ", ".join(f"{value} AS {key.field}" for value, key in pairs)
         query = self.connection.sql(f"SELECT {keys} FROM {self.relation} LIMIT 0")
         return query.to_arrow_table().schema
 
     def blank_keys(self) -> dict[str, int]:
-        """The key columns that are NULL or empty somewhere, each with the number of rows."""
+        """Count the blank cells of each key column that has any."""
         counts = ", ".join(f"count(*) FILTER ({key.is_blank()})" for key in self.key_columns)
         row = self.connection.sql(f"SELECT {counts} FROM {self.relation}").fetchall()[0]
         return {key.name: count for key, count in zip(self.key_columns, row, strict=True) if count}
 
     def key_hashes(self) -> Iterator[Hashes]:
-        """Those of all rows, some at a time."""
+        """Stream the hash of every row's keys, some at a time."""
         query = f"SELECT {row_hash(self.keys)} FROM {self.relation} LIMIT {self.rows}"
         return (batch[0].to_numpy() for batch in self.connection.sql(query).to_arrow_reader())
 
     def duplicate_keys(self) -> Examples:
-        """The keys that name more than one row. DuckDB spills this to disk where it must."""
+        """Find the keys that name more than one row. DuckDB spills this to disk where it must."""
         keys = ", ".join(self.keys)
-        blank = " OR ".join(key.is_blank() for key in self.key_columns)
+        is_blank = " OR ".join(key.is_blank() for key in self.key_columns)
+        duplicates = (
+            f"SELECT {keys}, count(*) AS n FROM {self.relation} WHERE NOT ({is_blank}) "
+            f"GROUP BY {keys} HAVING n > 1"
+        )
         rows = self.connection.sql(
-            f"SELECT *, count(*) OVER () FROM (SELECT {keys}, count(*) AS n FROM {self.relation} "
-            f"WHERE NOT ({blank}) GROUP BY {keys} HAVING n > 1) ORDER BY ALL LIMIT {_EXAMPLES}"
+            f"SELECT *, count(*) OVER () FROM ({duplicates}) ORDER BY ALL LIMIT {_SHOWN_EXAMPLES}"
         ).fetchall()
         first = [
-            msg("phrase.name_and_rows", name=row_label(row[:-2]), count=row[-2]) for row in rows
+            msg("phrase.name_and_rows", name=row_label(key), count=copies)
+            for *key, copies, _ in rows
         ]
-        return Examples(rows[0][-1] if rows else 0, first)
+        return Examples(_total(rows), first)
 
     def not_numbers(self, name: str) -> Examples:
-        """The cells of a text column that do not hold a plain number."""
+        """Find the cells of a text column that do not hold a plain number."""
         column = self.columns[name]
+        excerpt = f"left({column.as_text()}, {_QUOTED_CHARACTERS})"
         rows = self.connection.sql(
-            f"SELECT {', '.join(self.keys)}, left({column.as_text()}, 40), count(*) OVER () "
-            f"FROM {self.relation} WHERE isinf({column.as_number()}) ORDER BY ALL LIMIT {_EXAMPLES}"
+            f"SELECT {', '.join(self.keys)}, {excerpt}, count(*) OVER () FROM {self.relation} "
+            f"WHERE isinf({column.as_number()}) ORDER BY ALL LIMIT {_SHOWN_EXAMPLES}"
         ).fetchall()
-        first = [msg("values.text_example", name=row_label(row[:-2]), cell=row[-2]) for row in rows]
-        return Examples(rows[0][-1] if rows else 0, first)
+        first = [
+            msg("values.text_example", name=row_label(key), cell=cell) for *key, cell, _ in rows
+        ]
+        return Examples(_total(rows), first)
 
     def close(self) -> None:
         """Let go of the database."""
         self.connection.close()
 
 
+def _total(examples: Sequence[tuple[Any, ...]]) -> int:
+    """Read the count of all cases, which a query gives as the last column of each example."""
+    if not examples:
+        return 0
+    return int(examples[0][-1])
+
+
 def changed_meanwhile(place: Message) -> EigenindexError:
-    """The error for files that changed during a run."""
+    """Make the error for files that changed during a run."""
     return EigenindexError(msg("source.changed", place=place))

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import eigenindex
-from eigenindex.sources.scan import reader
+from eigenindex.sources.scan import partitions
 from tests.pipeline.test_time import panel
 from tests.support import COMMAND, factor_data, plain_environment
 
@@ -65,7 +65,7 @@ def test_a_column_named_file_row_number_drops_no_row(project, monkeypatch):
 
 
 def test_a_row_that_is_neither_ranked_nor_excluded_stops_the_run(project, monkeypatch):
-    monkeypatch.setattr(reader, "stretches", lambda rows: [(1, rows)])
+    monkeypatch.setattr(partitions, "stretches", lambda rows: [(1, rows)])
     error = project.index(factor_data()).run(code=1).err
     assert "has 60 rows, but 59 were ranked and 0 listed as excluded" in error
 

@@ -22,7 +22,7 @@ from eigenindex.errors import InputError, refusal
 from eigenindex.messages import Message, msg
 from eigenindex.schemas.definition.settings import fold
 from eigenindex.sources.connectors.selection import MAGIC, Names
-from eigenindex.sources.relations import Relation, columns_of, typed_columns
+from eigenindex.sources.relations import Piece, Relation, columns_of, typed_columns
 
 _EMPTY = msg("parquet.empty")
 # More differing columns than this would only repeat that the files do not belong together.
@@ -115,13 +115,13 @@ class ParquetFiles(Relation):
 
     row_number = "file_row_number"
 
-    def pieces(self, connection: Connection, wanted: Sequence[Column]) -> list[tuple[str, int]]:
+    def pieces(self, connection: Connection, wanted: Sequence[Column]) -> list[Piece]:
         """Give one piece for each file, with its columns cast to the types of the whole."""
         pieces = []
         for file in self.files:
             select = ", ".join(f"{self._value(file, column)} AS {column.ref}" for column in wanted)
             piece = f"(SELECT {select}, {self.row_number} FROM {file.sql})"
-            pieces.append((piece, one(connection, f"SELECT count(*) FROM {piece}")))
+            pieces.append(Piece(piece, one(connection, f"SELECT count(*) FROM {piece}")))
         return pieces
 
     def _value(self, file: DataFile, column: Column) -> str:

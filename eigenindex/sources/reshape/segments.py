@@ -1,73 +1,109 @@
-"""`by`: the rows of each segment as a relation of their own."""
+"""`by`: making the rows of each segment a relation of their own.
+
+Each segment is ranked as a separate index, so it makes its own passes over the source. To keep
+those cheap, a segment reads only the partitions that have some of its rows.
+"""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import NamedTuple
 
 from eigenindex.database import sql
 from eigenindex.database.columns import Column, category
 from eigenindex.database.connections import Connection
 from eigenindex.errors import refusal
-from eigenindex.sources.relations import Relation, Sliced, StoredTable, copied
-from eigenindex.sources.scan.reader import partitioned, row_hash
+from eigenindex.sources.relations import Piece, Relation, Sliced, StoredTable, copied
+from eigenindex.sources.scan.partitions import Partition, partitioned, row_hash
 
+# More values than this suggest that `by` names the wrong column, such as the entity's.
 MOST_SEGMENTS = 200
 # Sorting the rows costs about as much as reading them for this many segments.
 MOST_MIXED = 10
 
 
+class _SegmentRows(NamedTuple):
+    """One segment's share of a partition.
+
+    Attributes:
+        label: The segment.
+        values: The values of `by` that stand for it, as text, such as 'north' and 'north '.
+        rows: How many rows have them.
+    """
+
+    label: str
+    values: list[str]
+    rows: int
+
+
 def divided(
-    connection: Connection, relation: Relation, names: set[str], name: str
+    connection: Connection, relation: Relation, column_names: set[str], by_name: str
 ) -> dict[str, Sliced]:
-    """Each segment's rows. It reads only the partitions that have some of them.
+    """Give each segment's rows, with some columns, in order of the segments' labels.
 
     Rows whose `by` is blank are in no segment.
     """
-    slices = defaultdict(list)
-    spellings = defaultdict(set)
-    by = relation.columns[name]
-    for part in partitioned(connection, relation, [relation.columns[n] for n in sorted(names)]):
-        # Made into text after grouping, where there are few.
-        groups = f"SELECT {by.as_key()} AS own, count(*) AS n FROM {part.sql} GROUP BY 1"
-        rows = connection.sql(
-            f"SELECT {category('own')} AS label, list(CAST(own AS VARCHAR)), sum(n) "
-            f"FROM ({groups}) GROUP BY label HAVING label IS NOT NULL LIMIT {MOST_SEGMENTS + 1}"
-        ).fetchall()
-        for label, texts, count in rows:
-            spellings[label].update(texts)
-            slices[label].append((f"(FROM {part.where(_among(by, texts)).sql})", count))
-        if len(slices) > MOST_SEGMENTS:
+    by = relation.columns[by_name]
+    columns = [relation.columns[name] for name in sorted(column_names)]
+    pieces = defaultdict(list)
+    values = defaultdict(set)
+    for partition in partitioned(connection, relation, columns):
+        for segment in _segments_in(connection, partition, by):
+            values[segment.label].update(segment.values)
+            segment_rows = partition.where(_is_among(by, segment.values))
+            pieces[segment.label].append(Piece(f"(FROM {segment_rows.sql})", segment.rows))
+        if len(pieces) > MOST_SEGMENTS:
             raise refusal("segments.too_many", name=by.name, most=MOST_SEGMENTS)
-    return {
-        label: Sliced(
-            f"(FROM {relation.sql} WHERE {_among(by, spellings[label])})", relation.columns, own
-        )
-        for label, own in sorted(slices.items())
-    }
+    segments = {}
+    for label in sorted(pieces):
+        all_rows = f"(FROM {relation.sql} WHERE {_is_among(by, values[label])})"
+        segments[label] = Sliced(all_rows, relation.columns, pieces[label])
+    return segments
+
+
+def _segments_in(connection: Connection, partition: Partition, by: Column) -> list[_SegmentRows]:
+    # The values are made into labels after grouping, where there are few of them.
+    counts = f"SELECT {by.as_key()} AS value, count(*) AS n FROM {partition.sql} GROUP BY 1"
+    rows = connection.sql(
+        f"SELECT {category('value')} AS label, list(CAST(value AS VARCHAR)), sum(n) "
+        f"FROM ({counts}) GROUP BY label HAVING label IS NOT NULL LIMIT {MOST_SEGMENTS + 1}"
+    ).fetchall()
+    return [_SegmentRows(*row) for row in rows]
+
+
+def _is_among(by: Column, values: Iterable[str]) -> str:
+    return f"{by.as_key()} IN ({', '.join(map(sql.text, values))})"
 
 
 def segment_of(by: Column) -> str:
-    """SQL for the label of a row's segment, which is NULL where `by` is blank."""
+    """Give SQL for the label of a row's segment, which is NULL where `by` is blank."""
     return category(by.as_key())
 
 
 def rows_in_segments(segments: dict[str, Sliced]) -> int:
-    """How many rows are in some segment."""
-    return sum(count for segment in segments.values() for _, count in segment.slices)
+    """Count the rows that are in some segment."""
+    pieces = chain.from_iterable(segment.slices for segment in segments.values())
+    return sum(piece.rows for piece in pieces)
 
 
 def are_mixed(segments: dict[str, Sliced], partitions: int) -> bool:
     """Whether so many segments share each partition that a sorted copy is quicker to read."""
-    return sum(len(own.slices) for own in segments.values()) > MOST_MIXED * partitions
+    pieces = sum(len(segment.slices) for segment in segments.values())
+    return pieces > MOST_MIXED * partitions
 
 
 def in_order(
-    connection: Connection, relation: Relation, names: set[str], by: Column, keys: Sequence[Column]
+    connection: Connection,
+    relation: Relation,
+    column_names: set[str],
+    by: Column,
+    keys: Sequence[Column],
 ) -> StoredTable:
-    """A scratch copy with each segment's rows together, in an order that their keys decide."""
-    order = f"{by.as_key()}, {keys[-1].as_key()}, {row_hash([key.as_key() for key in keys])}"
+    """Make a scratch copy in which each segment's rows lie together.
+
+    Within a segment the keys decide the order, so that sums are rounded alike in every run.
+    """
+    key_hash = row_hash([key.as_key() for key in keys])
+    order = f"{by.as_key()}, {keys[-1].as_key()}, {key_hash}"
     ordered = Relation(f"{relation.sql} ORDER BY {order}", relation.columns)
-    return copied(connection, ordered, names, "segments")
-
-
-def _among(by: Column, texts: Sequence[str] | set[str]) -> str:
-    return f"{by.as_key()} IN ({', '.join(map(sql.text, texts))})"
+    return copied(connection, ordered, column_names, table_name="segments")

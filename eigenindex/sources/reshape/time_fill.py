@@ -1,209 +1,254 @@
-"""`carry_forward` and `interpolate`: rows with gaps are filled, and read from a scratch table."""
+"""`carry_forward` and `interpolate`: filling a gap from the same entity's other periods.
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
-from functools import reduce
-from zlib import crc32
+This happens once, when the source is opened. DuckDB picks out the rows that have a gap and their
+neighbours, sorted by entity and period. NumPy fills them, and the filled rows go into a scratch
+table. Later passes read that table, and from the source only the rows that were complete.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from eigenindex.database import sql
-from eigenindex.database.columns import travel_type
 from eigenindex.database.connections import Connection
 from eigenindex.model.batch import Layout
 from eigenindex.model.periods import ordered_together, positions
-from eigenindex.pca_ops.arrays import Integers
+from eigenindex.pca_ops.arrays import Integers, Vector
 from eigenindex.schemas.definition.settings import Settings
-from eigenindex.sources.relations import SCRATCH, Relation, StoredTable
-from eigenindex.sources.scan.reader import (
-    Fields,
-    Partition,
-    Scan,
-    batch_rows,
-    partitioned,
-    row_hash,
-)
+from eigenindex.sources.relations import SCRATCH, StoredTable
+from eigenindex.sources.reshape.archive import ArchivedValues as ArchivedValues
+from eigenindex.sources.reshape.archive import archived_rows
+from eigenindex.sources.reshape.archive import observed as observed
+from eigenindex.sources.scan.partitions import Fields, Partition, partitioned, row_hash
+from eigenindex.sources.scan.reader import Scan, batch_rows
 
 _FILLED = StoredTable(f"{SCRATCH}.main.carried", {})
+# DuckDB limits the depth of an expression, so a long sum is written in parts.
+_TERMS_IN_A_SUM = 50
 
 
-@dataclass(frozen=True)
-class ArchivedValues:
-    """The periods of a ledger. `rows` gives SQL for what `observed` gave for some of them."""
+class FilledSource(NamedTuple):
+    """How to read a source once its gaps are filled.
 
-    periods: Sequence[str]
-    columns: Sequence[str]
-    rows: Callable[[Sequence[str]], str]
+    Attributes:
+        fields: The SQL for the source's own rows, none of whose values is filled.
+        partitions: Its complete rows, and then the scratch table. They hold each row once.
+    """
 
-
-def observed(relation: str, scan: Scan, settings: Settings, periods: Sequence[str]) -> str:
-    """SQL for some periods' own values, which can fill gaps once they have left the source."""
-    fields, layout = scan.fields, scan.layout
-    select = [f"{own} AS {key.field}" for own, key in zip(fields.keys, layout.keys, strict=True)]
-    for value, (column, levels) in zip(fields.values, _stored(layout, settings), strict=True):
-        select.append(
-            f"{f'{levels}[CAST({value} AS INTEGER) + 1]' if levels else value} AS {column}"
-        )
-    once = f"QUALIFY count(*) OVER (PARTITION BY {', '.join(fields.keys)}) = 1"
-    return (
-        f"SELECT {', '.join(select)} FROM {relation} WHERE {sql.among(fields.keys[-1], periods)} "
-        f"{once if scan.vetting else ''}"
-    )
+    fields: Fields
+    partitions: list[Partition]
 
 
-def _stored(layout: Layout, settings: Settings) -> Iterator[tuple[str, str]]:
-    """For each value, a column that outlasts a change of the others, and SQL for any categories."""
-    indicators = [(name, settings.indicators[name].per) for name in layout.indicators]
-    for name, per in [*indicators, *((name, "") for name in layout.side)]:
-        number = crc32(repr((name, per)).encode())
-        if per != "" and name in layout.levels:
-            yield (
-                f"level{number}",
-                f"([{', '.join(map(sql.text, layout.levels[name]))}]::VARCHAR[])",
-            )
-        else:
-            yield f"value{number}", ""
+class _WholeEntities(NamedTuple):
+    """Rows in order of entity and period, with a number for each row's entity."""
 
-
-def _lent(
-    lenders: ArchivedValues, layout: Layout, settings: Settings, every: list[str]
-) -> str | None:
-    """SQL for the kept periods that are near enough to the source's, under the fields' names."""
-    own, most = set(layout.periods), settings.max_age
-    near = [
-        period
-        for n, period in enumerate(every)
-        if period not in own and not own.isdisjoint(every[max(n - most, 0) : n + most + 1])
-    ]
-    if not near:
-        return None
-    keys = [f"TRY_CAST({key.field} AS {travel_type(key.type)})" for key in layout.keys]
-    select = [f"{key} AS keys{n}" for n, key in enumerate(keys)]
-    for n, (column, levels) in enumerate(_stored(layout, settings)):
-        value = f"list_position({levels}, {column}) - 1" if levels else column
-        select.append(
-            f"CAST({value if column in lenders.columns else 'NULL'} AS DOUBLE) AS values{n}"
-        )
-    return (
-        f"SELECT {', '.join(select)}, {row_hash(keys)} AS row, true AS lent "
-        f"FROM {lenders.rows(near)} WHERE {sql.among(keys[-1], near)}"
-    )
-
-
-def _has_gap(values: Sequence[str]) -> str:
-    # A sum is NULL or NaN if any term is. DuckDB takes only so many in one expression.
-    sums = (" + ".join(values[n : n + 50]) for n in range(0, len(values), 50))
-    return f"({' OR '.join(f'coalesce(isnan({one}), true)' for one in sums)})"
+    rows: pa.RecordBatch
+    entity: Integers
 
 
 def fill_in_time(
     connection: Connection,
-    relation: Relation,
+    relation: str,
     scan: Scan,
     partitions: Sequence[Partition],
     settings: Settings,
-    lenders: ArchivedValues | None,
-) -> tuple[Fields, list[Partition]]:
-    """Fill each gap from the entity's own values in other periods.
+    archive: ArchivedValues | None,
+) -> FilledSource:
+    """Fill each gap from the entity's own values in other periods, at most `max_age` away.
 
-    Gives the fields and the partitions that then hold each row once.
+    The periods must have an order. An `archive` adds those that a ledger has kept.
     """
-    layout, fields = scan.layout, scan.fields
-    values = fields.values[: len(layout.indicators)]
-    together = lenders and ordered_together(
-        [*layout.periods, *lenders.periods], layout.keys[-1].type
+    indicators = len(scan.layout.indicators)
+    all_periods = _all_periods(scan.layout, archive)
+    aliases = _aliases(scan.fields)
+    entity_columns = aliases.keys[:-1]
+
+    rows = _source_rows(relation, scan.fields, aliases)
+    if archive:
+        archived = archived_rows(archive, scan.layout, settings, all_periods)
+        if archived:
+            rows += f" UNION ALL BY NAME {archived}"
+    query = _gaps_and_neighbours(rows, aliases, indicators, all_periods, settings)
+    reader = connection.sql(query).to_arrow_reader(batch_rows(indicators))
+
+    stored_fields = replace(aliases, carried=_numbered("carried", indicators))
+    flags = [pa.field(name, pa.bool_()) for name in stored_fields.carried]
+    schema = pa.schema([*reader.schema, *flags])
+    filler = _Filler(scan=scan, settings=settings, periods=all_periods, schema=schema)
+    filled_rows = map(filler.filled, _whole_entities(reader, entity_columns))
+    # On a cursor, since the connection itself is busy with the reader.
+    with connection.cursor() as writer:
+        writer.register("filled", pa.RecordBatchReader.from_batches(schema, filled_rows))
+        writer.execute(f"CREATE OR REPLACE TABLE {_FILLED.sql} AS FROM filled")
+
+    is_complete = f"NOT {_has_gap(scan.fields.values[:indicators])}"
+    new_partitions = [partition.where(is_complete) for partition in partitions]
+    for partition in partitioned(connection, _FILLED, (), first_number=len(partitions)):
+        new_partitions.append(replace(partition, fields=stored_fields))
+    return FilledSource(replace(scan.fields, carried=("false",) * indicators), new_partitions)
+
+
+def _all_periods(layout: Layout, archive: ArchivedValues | None) -> list[str]:
+    """List the source's periods in order, with the ledger's if they have an order together."""
+    if archive:
+        together = ordered_together([*layout.periods, *archive.periods], layout.keys[-1].type)
+        if together:
+            return together
+    return list(layout.periods)
+
+
+def _numbered(prefix: str, count: int) -> tuple[str, ...]:
+    return tuple(f"{prefix}{place}" for place in range(count))
+
+
+def _aliases(fields: Fields) -> Fields:
+    """Name the column that each field gets in the scratch table."""
+    return Fields(
+        keys=_numbered("keys", len(fields.keys)),
+        values=_numbered("values", len(fields.values)),
+        labels=_numbered("labels", len(fields.labels)),
+        texts=_numbered("texts", len(fields.texts)),
     )
-    every = together or list(layout.periods)
-    named = {
-        kind: tuple(f"{kind}{n}" for n in range(len(own))) for kind, own in asdict(fields).items()
-    }
-    select = ", ".join(
-        f"{value} AS {kind}{n}"
-        for kind, own in asdict(fields).items()
-        for n, value in enumerate(own)
-    )
-    entity = named["keys"][:-1]
-    rows = f"SELECT {select}, {row_hash(fields.keys)} AS row, false AS lent FROM {relation.sql}"
-    if lenders and (lent := _lent(lenders, layout, settings, every)):
-        rows += f" UNION ALL BY NAME {lent}"
-    periods, gap = ", ".join(map(sql.text, every)), _has_gap(named["values"][: len(values)])
-    step = f"list_position([{periods}], CAST({named['keys'][-1]} AS VARCHAR))"
-    rows = f"(SELECT *, {gap} AS gap, coalesce({step}, 0) AS step FROM ({rows}))"
+
+
+def _source_rows(relation: str, fields: Fields, aliases: Fields) -> str:
+    """Write the query for all the source's rows, with the hash of their keys as `row`."""
+    values = [*fields.keys, *fields.values, *fields.labels, *fields.texts]
+    names = [*aliases.keys, *aliases.values, *aliases.labels, *aliases.texts]
+    selected = ", ".join(f"{value} AS {name}" for value, name in zip(values, names, strict=True))
+    return f"SELECT {selected}, {row_hash(fields.keys)} AS row, false AS archived FROM {relation}"
+
+
+def _gaps_and_neighbours(
+    rows: str, aliases: Fields, indicators: int, periods: Sequence[str], settings: Settings
+) -> str:
+    """Write the query for the rows that filling needs, in order of entity and period.
+
+    It adds the columns `gap`, and `step`, which counts the periods from 1 and is 0 for a blank one.
+    """
+    entity = ", ".join(aliases.keys[:-1])
+    labels = ", ".join(map(sql.text, periods))
+    step = f"coalesce(list_position([{labels}], CAST({aliases.keys[-1]} AS VARCHAR)), 0)"
+    gap = _has_gap(aliases.values[:indicators])
+    marked = f"(SELECT *, {gap} AS gap, {step} AS step FROM ({rows}))"
     # A value comes from a neighbouring row, or through it if that has a gap too. No other row is
     # needed, and one more that happens to have the same hash does no harm.
-    beside = "lead(gap) OVER own" + (
-        " OR lag(gap) OVER own" if settings.missing == "interpolate" else ""
+    is_needed = "gap OR lead(gap) OVER history"
+    if settings.missing == "interpolate":
+        is_needed += " OR lag(gap) OVER history"
+    needed = (
+        f"SELECT row FROM {marked} WINDOW history AS (PARTITION BY {entity} ORDER BY step) "
+        f"QUALIFY {is_needed}"
     )
-    needed = connection.sql(
-        f"FROM {rows} SEMI JOIN (SELECT row FROM {rows} "
-        f"WINDOW own AS (PARTITION BY {', '.join(entity)} ORDER BY step) QUALIFY gap OR {beside}) "
-        f"USING (row) ORDER BY {', '.join(entity)}, step"
-    ).to_arrow_reader(batch_rows(len(values)))
-    own = replace(Fields(**named), carried=tuple(f"carried{n}" for n in range(len(values))))
-    schema = pa.schema([*needed.schema, *(pa.field(name, pa.bool_()) for name in own.carried)])
-    batches = _filled(_by_entity(needed, entity), scan, settings, every, schema)
-    with connection.cursor() as writer:
-        writer.register("filled", pa.RecordBatchReader.from_batches(schema, batches))
-        writer.execute(f"CREATE OR REPLACE TABLE {_FILLED.sql} AS FROM filled")
-    filled = [
-        replace(one, fields=own) for one in partitioned(connection, _FILLED, (), len(partitions))
-    ]
-    complete = [one.where(f"NOT {_has_gap(values)}") for one in partitions]
-    return replace(fields, carried=("false",) * len(values)), complete + filled
+    return f"FROM {marked} SEMI JOIN ({needed}) USING (row) ORDER BY {entity}, step"
 
 
-def _by_entity(
-    batches: pa.RecordBatchReader, entity: Sequence[str]
-) -> Iterator[tuple[pa.RecordBatch, Integers]]:
-    """Batches of whole entities, with each row's entity as a number."""
-    rest = pa.RecordBatch.from_pylist([], batches.schema)
-    for batch in batches:
-        rows = pa.concat_batches([rest, batch])
-        others = (pc.not_equal(rows[name][1:], rows[name][:-1]).fill_null(True) for name in entity)
-        entities = np.cumsum(np.append(0, reduce(pc.or_, others).to_numpy(False)))
-        last = int(np.searchsorted(entities, entities[-1]))
-        rest = rows[last:]
-        yield rows[:last], entities[:last]
-    yield rest, np.zeros(len(rest), np.int64)
+def _has_gap(values: Sequence[str]) -> str:
+    """Give SQL that is true if any value is NULL or NaN, as their sum then is."""
+    conditions = []
+    for start in range(0, len(values), _TERMS_IN_A_SUM):
+        total = " + ".join(values[start : start + _TERMS_IN_A_SUM])
+        conditions.append(f"coalesce(isnan({total}), true)")
+    return f"({' OR '.join(conditions)})"
 
 
-def _filled(
-    batches: Iterator[tuple[pa.RecordBatch, Integers]],
-    scan: Scan,
-    settings: Settings,
-    periods: Sequence[str],
-    schema: pa.Schema,
-) -> Iterator[pa.RecordBatch]:
-    """The rows with gaps, filled, of some rows in order of entity and period."""
-    layout, read = scan.layout, [f"values{j}" for j in range(len(scan.fields.values))]
-    times, most = np.array([0, *positions(periods)], float), settings.max_age
-    for rows, entities in batches:
-        step, places = rows["step"].to_numpy(), np.arange(len(rows))
-        wanted = np.flatnonzero(rows["gap"].to_numpy(False) & ~rows["lent"].to_numpy(False))
-        columns, marks = rows.take(wanted).columns, []
-        if scan.vetting:  # an invalid row lends no value
-            values = np.array([rows[name].to_numpy(False) for name in read])
-            invalid = scan.vetting.invalid(values, rows["row"].to_numpy())
-            entities = np.where(invalid, -1 - places, entities)
-        for j, name in enumerate(layout.indicators):
-            x = rows[f"values{j}"].to_numpy(False)
-            filled, known = x[wanted], ~np.isnan(x)
-            gaps = wanted[holes := np.isnan(filled)]
-            before = np.maximum.accumulate(places * known)[gaps]
-            value, near = x[before], entities[before] == entities[gaps]
-            if settings.missing == "interpolate":
-                after = np.minimum.accumulate(np.where(known, places, len(x) - 1)[::-1])[::-1][gaps]
-                near &= (entities[after] == entities[gaps]) & (
-                    step[after] - step[before] <= most + 1
-                )
-                # Categories have nothing between them.
-                near &= (x[after] == value) | (name not in layout.levels)
-                start, now, end = times[step[[before, gaps, after]]]
-                with np.errstate(all="ignore"):
-                    value = value + (x[after] - value) * (now - start) / (end - start)
-            filled[holes] = np.where(near & (step[gaps] - step[before] <= most), value, np.nan)
-            columns[schema.get_field_index(f"values{j}")] = filled
-            marks.append(holes & ~np.isnan(filled))
-        yield pa.record_batch([*columns, *marks], schema)
+def _whole_entities(
+    reader: pa.RecordBatchReader, entity_columns: Sequence[str]
+) -> Iterator[_WholeEntities]:
+    """Regroup sorted rows so that no entity is split between two batches."""
+    held_back = pa.RecordBatch.from_pylist([], reader.schema)
+    for batch in reader:
+        rows = pa.concat_batches([held_back, batch])
+        changes = [
+            pc.not_equal(rows[name][1:], rows[name][:-1]).fill_null(True) for name in entity_columns
+        ]
+        entity = np.cumsum(np.append(0, _as_numpy(reduce(pc.or_, changes))))
+        # The last entity may go on in the next batch.
+        last_start = int(np.searchsorted(entity, entity[-1]))
+        held_back = rows[last_start:]
+        yield _WholeEntities(rows[:last_start], entity[:last_start])
+    yield _WholeEntities(held_back, np.zeros(len(held_back), np.int64))
+
+
+def _as_numpy(column: pa.Array) -> NDArray[Any]:
+    """Convert a column, with NaN for NULL."""
+    array: NDArray[Any] = column.to_numpy(zero_copy_only=False)
+    return array
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Filler:
+    """Fills the gaps in batches of whole entities.
+
+    Attributes:
+        scan: Says which values a row has, and which rows are invalid.
+        settings: Has the method, and `max_age`.
+        periods: The periods that a row's `step` counts.
+        schema: The columns of the result: a batch's own, and a flag for each indicator.
+    """
+
+    scan: Scan
+    settings: Settings
+    periods: Sequence[str]
+    schema: pa.Schema
+
+    @cached_property
+    def _times(self) -> Vector:
+        """The place in time of each step."""
+        return np.array([0, *positions(self.periods)], float)
+
+    def filled(self, batch: _WholeEntities) -> pa.RecordBatch:
+        """Give the source's rows that have a gap, filled as far as they can be."""
+        rows = batch.rows
+        step = rows["step"].to_numpy()
+        entity = self._without_invalid_rows(batch)
+        with_gaps = np.flatnonzero(_as_numpy(rows["gap"]) & ~_as_numpy(rows["archived"]))
+        columns = rows.take(with_gaps).columns
+        flags = []
+        for place, name in enumerate(self.scan.layout.indicators):
+            values = _as_numpy(rows[f"values{place}"])
+            filled = values[with_gaps]
+            is_gap = np.isnan(filled)
+            filled[is_gap] = self._fills(name, values, with_gaps[is_gap], entity, step)
+            columns[self.schema.get_field_index(f"values{place}")] = filled
+            flags.append(is_gap & ~np.isnan(filled))
+        return pa.record_batch([*columns, *flags], self.schema)
+
+    def _without_invalid_rows(self, batch: _WholeEntities) -> Integers:
+        """Make each invalid row an entity of its own, so that it neither gives nor gets a value."""
+        if not self.scan.vetting:
+            return batch.entity
+        names = _numbered("values", len(self.scan.fields.values))
+        values = np.array([_as_numpy(batch.rows[name]) for name in names])
+        is_invalid = self.scan.vetting.invalid(values, batch.rows["row"].to_numpy())
+        return np.where(is_invalid, -1 - np.arange(len(batch.rows)), batch.entity)
+
+    def _fills(
+        self, indicator: str, values: Vector, gaps: Integers, entity: Integers, step: Integers
+    ) -> Vector:
+        """Give the value for each of the rows `gaps` of one column, or NaN where there is none."""
+        max_age = self.settings.max_age
+        row = np.arange(len(values))
+        is_observed = ~np.isnan(values)
+        # The last observed row before each gap. Without one this is row 0, which is itself a gap.
+        before = np.maximum.accumulate(row * is_observed)[gaps]
+        fills = values[before]
+        is_usable = (entity[before] == entity[gaps]) & (step[gaps] - step[before] <= max_age)
+        if self.settings.missing == "interpolate":
+            # The first observed row after each gap, found in the same way from the end.
+            backwards = np.where(is_observed, row, len(values) - 1)[::-1]
+            after = np.minimum.accumulate(backwards)[::-1][gaps]
+            is_usable &= entity[after] == entity[gaps]
+            is_usable &= step[after] - step[before] <= max_age + 1
+            if indicator in self.scan.layout.levels:
+                is_usable &= values[after] == fills  # Categories have nothing between them.
+            start, now, end = self._times[step[[before, gaps, after]]]
+            with np.errstate(all="ignore"):
+                fills = fills + (values[after] - fills) * (now - start) / (end - start)
+        return np.where(is_usable, fills, np.nan)

@@ -1,10 +1,17 @@
-"""Passes over a source's rows. Whatever is asked for together is gathered in one scan."""
+"""Passes over a source's rows, which are the only way for a stage to read them.
+
+A pass runs a job on every partition, in threads or on Dask workers. A stage may write the job
+itself, or name the `Accumulator` objects that it wants, which are then all served by one scan.
+
+The first pass also hashes the rows, for the run's fingerprint. Where nothing locks the source, each
+later pass hashes them again, so that a run never mixes two states of its input.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -14,143 +21,240 @@ from eigenindex.errors import refusal
 from eigenindex.messages import listed
 from eigenindex.model.batch import Batch
 from eigenindex.sources.scan.dask import Work, Workers, on_workers
-from eigenindex.sources.scan.reader import WIDE, Digest, Job, Partition, Scan, Scanned
+from eigenindex.sources.scan.partitions import Partition
+from eigenindex.sources.scan.reader import WIDE, Digest, Job, Scan, Scanned
 from eigenindex.sources.source import Source, changed_meanwhile
 from eigenindex.threads import Progress, in_threads, threads
 
 T = TypeVar("T")
+# An accumulator's summaries by their keys, such as a period or a model.
 Totals = dict[Any, Any]
+_Records = dict[Partition, list[pa.RecordBatch]]
 
-# Up to this many cells, later passes reuse the first one's Arrow batches. A wide table may have
-# five times as many: it costs DuckDB most to scan, and has only one partition for one core.
+# Up to this many cells, which are 80 MB, later passes reuse the first one's Arrow records.
 REMEMBERED_CELLS = 10_000_000
+# A wide table may have more: it costs DuckDB most to scan, and has one partition for one core.
+_WIDE_ALLOWANCE = 5
+_HASH_RANGE = 2**64
 
 
 def whole_batch(batch: Batch) -> Iterable[Batch]:
-    """A batch as it is."""
+    """Leave a batch as it is. This is the `split` of an accumulator that needs no other."""
     return [batch]
 
 
 @dataclass(frozen=True)
 class Accumulator:
-    """A statistic: `update` gives keyed summaries of some rows, `merge` joins two under one key.
+    """A statistic that is built up from summaries of the batches, in any order.
 
-    `split` turns a batch into what `update` takes. Accumulators with the same `split` share its
-    results, so none of them may change those.
+    Attributes:
+        update: Summarizes some rows, as pairs of a key and a summary.
+        merge: Joins two summaries that have the same key.
+        finish: Makes the result from the merged summaries.
+        split: Turns a batch into the pieces that `update` takes. Accumulators with the same `split`
+            share those pieces, so none of them may change one.
+        on_workers: False if it gathers rows, which are too many to send back from Dask workers.
+            It then runs in this process.
+        option: The setting that it serves, if that has no limit on size. Under Dask the setting is
+            then refused, instead of being run here.
     """
 
     update: Callable[[Any], Iterable[tuple[Any, Any]]]
     merge: Callable[[Any, Any], Any]
     finish: Callable[[Totals], Any] = dict
     split: Callable[[Batch], Iterable[Any]] = whole_batch
-    # One that gathers rows cannot run on workers. It then runs here, unless it serves an `option`
-    # that has no limit on size, which is refused.
     on_workers: bool = True
     option: str | None = None
 
 
+class _Summarizer(NamedTuple):
+    """An accumulator without its `finish`, which may hold what cannot be sent to a worker."""
+
+    split: Callable[[Batch], Iterable[Any]]
+    update: Callable[[Any], Iterable[tuple[Any, Any]]]
+    merge: Callable[[Any, Any], Any]
+
+
+def _no_progress(done: int, total: int) -> None:
+    """Report nothing."""
+
+
 @dataclass
 class Passes:
-    """The only way to the rows of an open source, or to those in some of its `spans`."""
+    """Runs passes over an open source, and keeps what one pass can save the next.
+
+    Attributes:
+        source: The rows.
+        progress: Is told how many partitions of a pass are done.
+        workers: Runs the passes on a Dask cluster, in place of this process's threads.
+        spans: The only spans to read, or None for all.
+    """
 
     source: Source
-    progress: Progress = lambda done, total: None
+    progress: Progress = _no_progress
     workers: Workers | None = None
     spans: frozenset[int] | None = None
-    # These are shared with the passes over some of the spans.
-    _digests: dict[int, Digest] = field(default_factory=dict)  # by partition
-    _remembered: dict[Partition, list[pa.RecordBatch]] = field(default_factory=dict)
+    # The passes that `within` makes share these two. The digests are by the partitions' numbers.
+    _digests: dict[int, Digest] = field(default_factory=dict)
+    _remembered: _Records = field(default_factory=dict)
 
     def within(self, spans: Iterable[int]) -> "Passes":
-        """Passes that read only these spans."""
-        some = frozenset(spans)
-        return replace(self, spans=some if len(some) < len(self.source.layout.spans) else None)
+        """Give passes that read only these spans."""
+        chosen = frozenset(spans)
+        if len(chosen) < len(self.source.layout.spans):
+            return replace(self, spans=chosen)
+        return replace(self, spans=None)
 
     @cached_property
     def hashing_in_numpy(self) -> "Passes":
-        """Passes of their own, whose checksums are NumPy's."""
+        """Separate passes whose checksums are NumPy's, to match a fingerprint that was made so."""
         source = replace(self.source, scan=replace(self.source.scan, hashes_in_sql=False))
         return Passes(source, self.progress, self.workers)
 
     @property
     def has_checksums(self) -> bool:
-        """Whether `checksums` costs nothing."""
+        """Whether every partition has been hashed, so that `checksums` costs nothing."""
         return len(self._digests) == len(self.source.partitions)
 
     def gather(self, wanted: dict[str, Accumulator]) -> dict[str, Any]:
-        """Each accumulator's result, under its name."""
-        local = {name: one for name, one in wanted.items() if self.workers and not one.on_workers}
-        self.refuse_on_workers(one.option for one in local.values())
-        totals: dict[str, Totals] = {name: {} for name in wanted}
-        for some in filter(None, [{n: a for n, a in wanted.items() if n not in local}, local]):
-            # `finish` stays here, and may hold what cannot be sent to a worker.
-            job = partial(_accumulate, {n: (a.split, a.update, a.merge) for n, a in some.items()})
-            for part in self._results(job, here=some is local):
-                with np.errstate(all="ignore"):
-                    for name, own in part.items():
-                        _add(totals[name], own.items(), some[name].merge)
+        """Compute some accumulators in one pass, and give each result under its name.
+
+        Under Dask, those that cannot run on workers take a second pass in this process.
+        """
+        spread = {}
+        local = {}
+        for name, accumulator in wanted.items():
+            if self.workers and not accumulator.on_workers:
+                local[name] = accumulator
+            else:
+                spread[name] = accumulator
+        self.refuse_on_workers(accumulator.option for accumulator in local.values())
+        totals = self._totals(spread, locally=False) | self._totals(local, locally=True)
         with np.errstate(all="ignore"):
-            return {name: one.finish(totals.pop(name)) for name, one in wanted.items()}
+            # Popped, so that each one's memory is free before the next is finished.
+            return {name: wanted[name].finish(totals.pop(name)) for name in wanted}
+
+    def _totals(self, accumulators: dict[str, Accumulator], *, locally: bool) -> dict[str, Totals]:
+        """Make one pass, and merge each accumulator's summaries from all the partitions."""
+        if not accumulators:
+            return {}
+        summarizers = {
+            name: _Summarizer(accumulator.split, accumulator.update, accumulator.merge)
+            for name, accumulator in accumulators.items()
+        }
+        totals: dict[str, Totals] = {name: {} for name in accumulators}
+        for partition_totals in self._results(partial(_summarize, summarizers), locally=locally):
+            with np.errstate(all="ignore"):
+                for name, summaries in partition_totals.items():
+                    _merge_into(totals[name], summaries.items(), accumulators[name].merge)
+        return totals
 
     def refuse_on_workers(self, options: Iterable[str | None]) -> None:
-        """Raise if the passes go to workers, and these options gather every row."""
-        if self.workers and (named := list(dict.fromkeys(filter(None, options)))):
-            raise refusal("dask.unspreadable", options=listed(named))
+        """Raise if the passes go to Dask workers, and any of these settings gathers every row."""
+        if not self.workers:
+            return
+        names = list(dict.fromkeys(filter(None, options)))
+        if names:
+            raise refusal("dask.unspreadable", options=listed(names))
 
     def over_partitions(self, job: Job[T]) -> list[T]:
-        """One pass: a job's result for each partition."""
+        """Make one pass, and give the job's result for each partition that was read."""
         return list(self._results(job))
 
     def checksums(self, partitions: int | None = None) -> list[int]:
-        """For each period, a sum of the hashes of its rows, maybe only in the first partitions.
+        """Give for each period the sum of the hashes of its rows.
 
-        It costs a scan unless there has been a pass.
+        This costs a scan unless there has been a pass. With a number of `partitions`, only the rows
+        of the first so many are counted.
         """
-        source, total = self.source, Digest()
-        wanted = source.partitions[:partitions]
-        if unknown := [one for one in wanted if one.number not in self._digests]:
-            if source.scan.hashes_in_sql:
-                found = list(self._map(source.scan.digest, unknown))
-                source.require_unchanged()
-                self._digests.update(zip((one.number for one in unknown), found, strict=True))
-            else:
-                replace(self, spans=None).over_partitions(lambda batches, _: sum(map(len, batches)))
-        for one in wanted:
-            total.update(self._digests[one.number])
-        return [total[place] % 2**64 for place in range(len(source.period_rows))]
+        counted = self.source.partitions[:partitions]
+        self._hash([partition for partition in counted if partition.number not in self._digests])
+        total = Digest()
+        for partition in counted:
+            total.update(self._digests[partition.number])
+        return [total[place] % _HASH_RANGE for place in range(len(self.source.period_rows))]
 
-    def _results(self, job: Job[T], here: bool = False) -> Iterator[T]:
-        """A pass also hashes the rows, if that is still to do or they may have changed since."""
-        source, scan, spans = self.source, self.source.scan, self.spans
-        places = {p for n, span in enumerate(scan.layout.spans) for p in span if n in (spans or ())}
-        partitions, rows = source.partitions, source.rows
-        if spans is not None:
-            self.checksums()
-            partitions = [one for one in partitions if places & self._digests[one.number].keys()]
-            if not is_small(rows, len(scan.fields.values)):
-                rows = sum(source.period_rows[place] for place in places)
-                periods = scan.layout.periods_of(sorted(spans))
-                partitions = [one.where(scan.in_periods(one, periods)) for one in partitions]
+    def _hash(self, partitions: list[Partition]) -> None:
+        """Get the digests of some partitions."""
+        if not partitions:
+            return
+        if not self.source.scan.hashes_in_sql:
+            # NumPy hashes whatever a pass reads, so any job will do.
+            replace(self, spans=None).over_partitions(_count_rows)
+            return
+        digests = list(self._map(self.source.scan.digest, partitions))
+        self.source.require_unchanged()
+        for partition, digest in zip(partitions, digests, strict=True):
+            self._digests[partition.number] = digest
+
+    def _results(self, job: Job[T], *, locally: bool = False) -> Iterator[T]:
+        """Make one pass, and hash the rows if that is still to do or they may have changed."""
+        source = self.source
+        partitions, rows = self._rows_to_read()
         hashed = not self.has_checksums or source.unchanged is not None
-        remembering = is_small(rows, len(scan.fields.values)) and (here or not self.workers)
-        work = partial(_read, scan, job, hashed, spans, self._remembered if remembering else None)
+        remembered = None
+        if is_small(rows, len(source.scan.fields.values)) and (locally or not self.workers):
+            remembered = self._remembered
+        work = _Reading(
+            scan=source.scan, job=job, hashed=hashed, spans=self.spans, remembered=remembered
+        )
         try:
-            for one, scanned in zip(partitions, self._map(work, partitions, here), strict=True):
-                known = self._digests.setdefault(one.number, scanned.digest)
-                for place in (
-                    (known.keys() | scanned.digest if spans is None else places) if hashed else ()
-                ):
-                    if (known[place] - scanned.digest[place]) % 2**64:
-                        raise changed_meanwhile(source.place)
+            outcomes = self._map(work, partitions, locally=locally)
+            for partition, scanned in zip(partitions, outcomes, strict=True):
+                first_digest = self._digests.setdefault(partition.number, scanned.digest)
+                if hashed:
+                    self._require_same_rows(first_digest, scanned.digest)
                 yield scanned.result
         except Exception:
+            # A file that is being rewritten can cause any error, and is the one to report.
             source.require_unchanged()
             raise
         source.require_unchanged()
 
-    def _map(self, work: Work[T], partitions: list[Partition], here: bool = False) -> Iterator[T]:
+    def _rows_to_read(self) -> tuple[list[Partition], int]:
+        """Give the partitions that a pass must read, and at most how many rows they will yield."""
         source = self.source
-        if self.workers and not here:
+        if self.spans is None:
+            return source.partitions, source.rows
+        # The digests tell which periods each partition has.
+        self.checksums()
+        places = self._period_places
+        partitions = [
+            partition
+            for partition in source.partitions
+            if places & self._digests[partition.number].keys()
+        ]
+        if is_small(source.rows, len(source.scan.fields.values)):
+            return partitions, source.rows  # They are in memory, and are filtered there.
+        periods = source.layout.periods_of(sorted(self.spans))
+        narrowed = [
+            partition.where(source.scan.in_periods(partition, periods)) for partition in partitions
+        ]
+        return narrowed, sum(source.period_rows[place] for place in places)
+
+    @cached_property
+    def _period_places(self) -> set[int]:
+        """The places of the periods in `spans`."""
+        places: set[int] = set()
+        for number, span in enumerate(self.source.layout.spans):
+            if number in (self.spans or ()):
+                places.update(span)
+        return places
+
+    def _require_same_rows(self, first: Digest, latest: Digest) -> None:
+        """Raise if a partition's rows, in the periods that were read, are not as at first."""
+        places = self._period_places
+        if self.spans is None:
+            places = first.keys() | latest.keys()
+        if any((first[place] - latest[place]) % _HASH_RANGE for place in places):
+            raise changed_meanwhile(self.source.place)
+
+    def _map(
+        self, work: Work[T], partitions: list[Partition], *, locally: bool = False
+    ) -> Iterator[T]:
+        """Do some work on each partition, and give the results in their order."""
+        source = self.source
+        if self.workers and not locally:
             yield from on_workers(self.workers, source, work, partitions)
             return
 
@@ -166,47 +270,79 @@ class Passes:
 
 
 def is_small(rows: int, width: int) -> bool:
-    """Whether later passes reuse the first one's Arrow batches."""
-    return rows * width <= REMEMBERED_CELLS * (5 if width > WIDE else 1)
+    """Whether a table is kept in memory after its first pass."""
+    if width > WIDE:
+        return rows * width <= REMEMBERED_CELLS * _WIDE_ALLOWANCE
+    return rows * width <= REMEMBERED_CELLS
 
 
-def _read(
-    scan: Scan,
-    job: Job[T],
-    hashed: bool,
-    spans: frozenset[int] | None,
-    remembered: dict[Partition, list[pa.RecordBatch]] | None,
-    connection: Connection,
-    partition: Partition,
-) -> Scanned[T]:
-    records: Iterable[pa.RecordBatch] | None = (remembered or {}).get(partition)
-    if records is None:
-        records = scan.records(connection, partition, hashed)
-        if remembered is not None:
-            records = remembered[partition] = list(records)
-    return scan.run(records, partition, job, hashed, spans)
+@dataclass(frozen=True, kw_only=True)
+class _Reading(Generic[T]):
+    """Runs a job on any one partition. It is a class so that it can be sent to a worker.
+
+    Attributes:
+        scan: How the rows are read.
+        job: What is done with their batches.
+        hashed: Whether to hash them too.
+        spans: The only spans whose batches the job gets, or None for all.
+        remembered: Where records are kept between passes, or None if they are not.
+    """
+
+    scan: Scan
+    job: Job[T]
+    hashed: bool
+    spans: frozenset[int] | None
+    remembered: _Records | None
+
+    def __call__(self, connection: Connection, partition: Partition) -> Scanned[T]:
+        records = self._records(connection, partition)
+        return self.scan.run(records, partition, self.job, hashed=self.hashed, spans=self.spans)
+
+    def _records(self, connection: Connection, partition: Partition) -> Iterable[pa.RecordBatch]:
+        if self.remembered is None:
+            return self.scan.records(connection, partition, hashed=self.hashed)
+        if partition not in self.remembered:
+            records = self.scan.records(connection, partition, hashed=self.hashed)
+            self.remembered[partition] = list(records)
+        return self.remembered[partition]
 
 
-def _accumulate(wanted: dict[str, Any], batches: Iterator[Batch], number: int) -> dict[str, Totals]:
-    totals: dict[str, Totals] = {name: {} for name in wanted}
-    sharing = defaultdict(list)
-    for name, (split, update, merge) in wanted.items():
-        sharing[split].append((totals[name], update, merge))
+def _count_rows(batches: Iterator[Batch], partition_number: int) -> int:
+    return sum(map(len, batches))
 
-    def take_in(batch: Batch) -> None:
-        for place, (split, users) in enumerate(sharing.items(), 1):
-            for rows in split(batch if place == len(sharing) else batch.copy()):
-                for own, update, merge in users:
-                    _add(own, update(rows), merge)
 
+def _summarize(
+    summarizers: dict[str, _Summarizer], batches: Iterator[Batch], partition_number: int
+) -> dict[str, Totals]:
+    """The job of `gather`: give each accumulator's merged summaries of one partition."""
+    totals: dict[str, Totals] = {name: {} for name in summarizers}
+    names_by_split = defaultdict(list)
+    for name, summarizer in summarizers.items():
+        names_by_split[summarizer.split].append(name)
+
+    def take_in(batch: Batch, split: Callable[[Batch], Iterable[Any]]) -> None:
+        for rows in split(batch):
+            for name in names_by_split[split]:
+                _merge_into(totals[name], summarizers[name].update(rows), summarizers[name].merge)
+
+    *earlier_splits, last_split = names_by_split
     # Bad values raise no warning here: validation reports them.
     with np.errstate(all="ignore"):
         for batch in batches:
-            take_in(batch)
-            del batch  # the next one can have its memory
+            # A split may overwrite the values, so only the last one gets the batch itself.
+            for split in earlier_splits:
+                take_in(batch.copy(), split)
+            take_in(batch, last_split)
+            del batch  # The next one can have its memory.
     return totals
 
 
-def _add(totals: Totals, pairs: Iterable[tuple[Any, T]], merge: Callable[[T, T], T]) -> None:
-    for key, value in pairs:
-        totals[key] = merge(totals[key], value) if key in totals else value
+def _merge_into(
+    totals: Totals, summaries: Iterable[tuple[Any, T]], merge: Callable[[T, T], T]
+) -> None:
+    """Add summaries to the totals in place, since those may be large."""
+    for key, summary in summaries:
+        if key in totals:
+            totals[key] = merge(totals[key], summary)
+        else:
+            totals[key] = summary
