@@ -6,7 +6,6 @@ is a weak sign of either, since `paid` ends like `distid` and `V3` says nothing.
 mostly by their values, and by how those relate to the rest of the table.
 """
 
-import math
 import re
 from dataclasses import dataclass
 
@@ -17,7 +16,7 @@ from eigenindex.importing.drafting.columns.layout import MOST_ROWS, Layout, as_f
 from eigenindex.importing.drafting.keys import avoids_ties
 from eigenindex.importing.shaping.roles import distinct, is_code, role_of
 from eigenindex.importing.vocabulary import ends_like_code, words
-from eigenindex.pca_ops.arrays import Integers, Vector
+from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 
 # Fewer numbers show no pattern. And two classes are a yes or a no, which can be an indicator.
 _FEWEST_IDENTIFIERS = 6
@@ -171,71 +170,68 @@ def _sorts_the_rows(layout: Layout, values: pl.Series) -> bool:
     return by_entity[0] == 1 and layout.is_unrelated(values.name)
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Shares:
-    """How much of one column's variance the numbers of another explain.
-
-    Attributes:
-        by_order: The share that a smooth trend along the numbers explains.
-        beyond_order: The further share that the classes explain, less what chance would.
-        z_score: How far beyond chance that further share is.
-    """
-
-    by_order: float
-    beyond_order: float
-    z_score: float
-
-
 def _has_no_order(layout: Layout, name: str) -> bool:
     """Whether the rows of each number differ in other columns, but not in the numbers' order.
 
     Households of 2, 3 and 4 people spend more and more. Industries 2, 3 and 4 differ as much, but
     in any order. This is the lack-of-fit test of an analysis of variance, on ranks.
     """
-    rows = layout.cross_section
-    numbers = as_floats(rows[name])
-    explained = []
-    for other in layout.others_than(name):
-        ranks = as_floats(rows[other].rank())
-        present = ~np.isnan(numbers) & ~np.isnan(ranks)
-        classes = np.unique(numbers[present], return_inverse=True)[1]
-        shares = _shares_explained(classes, ranks[present])
-        if shares:
-            explained.append(shares)
-    unordered = [shares.beyond_order for shares in explained if shares.z_score > _SIGNIFICANT]
-    if not unordered:
+    numbers = as_floats(layout.cross_section[name])
+    present = ~np.isnan(numbers)
+    _, classes, sizes = np.unique(numbers[present], return_inverse=True, return_counts=True)
+    others = layout.others_than(name)
+    if not others or not _FEWEST_CLASSES <= len(sizes) <= len(classes) / 3:
         return False
-    return max(unordered) > _DISORDER_OVER_ORDER * max(shares.by_order for shares in explained)
+    ranks = np.column_stack([layout.ranks(other)[present] for other in others])
+    shares = _shares_explained(classes, ranks)
+    unordered = shares.beyond_order[shares.z_scores > _SIGNIFICANT]
+    return bool(unordered.max(initial=0) > _DISORDER_OVER_ORDER * shares.by_order.max(initial=0))
 
 
-def _shares_explained(classes: Integers, values: Vector) -> _Shares | None:
-    """Split the variance of `values` by `classes` numbered from 0. None if the rows are too few."""
+@dataclass(frozen=True, kw_only=True)
+class _Shares:
+    """How much of the variance of each of some columns the numbers of another explain.
+
+    Attributes:
+        by_order: The share that a smooth trend along the numbers explains.
+        beyond_order: The further share that the classes explain, less what chance would.
+        z_scores: How far beyond chance that further share is.
+    """
+
+    by_order: Vector
+    beyond_order: Vector
+    z_scores: Vector
+
+
+def _shares_explained(classes: Integers, values: Matrix) -> _Shares:
+    """Split the variance of each column of `values` by the rows' `classes`, numbered from 0."""
     sizes = np.bincount(classes)
-    if not _FEWEST_CLASSES <= len(sizes) <= len(values) / 3 or np.ptp(values) == 0:
-        return None
-    deviations = (values - values.mean()) / (values.std() * math.sqrt(len(values)))
-    class_means = np.bincount(classes, deviations) / sizes
-    between = float(sizes @ np.square(class_means))
+    deviations = values - values.mean(axis=0)
+    # With a sum of squares of 1, every further sum of squares is a share.
+    deviations /= np.maximum(np.linalg.norm(deviations, axis=0), 1e-12)
+    class_sums = np.column_stack([np.bincount(classes, column) for column in deviations.T])
+    # These are the classes' means, weighted so that least squares counts every row once.
+    class_means = class_sums / np.sqrt(sizes)[:, None]
+    between = np.square(class_means).sum(axis=0)
     # A trend may bend, as income does with age, if there are classes enough to tell.
     degree = min(2, (len(sizes) - 1) // 2)
-    midranks = (sizes.cumsum() - sizes / 2) / len(values)
-    powers = np.vander(midranks, degree + 1) * np.sqrt(sizes)[:, None]
-    trend = powers @ np.linalg.lstsq(powers, class_means * np.sqrt(sizes))[0]
-    by_order = float(trend @ trend)
+    midranks = (sizes.cumsum() - sizes / 2) / len(classes)
+    trends, _ = np.linalg.qr(np.vander(midranks, degree + 1) * np.sqrt(sizes)[:, None])
+    by_order = np.square(trends.T @ class_means).sum(axis=0)
     freedom = len(sizes) - 1 - degree
-    freedom_within = len(values) - len(sizes)
-    noise = max(1 - between, 1e-12) / freedom_within
-    ratio = max(between - by_order, 0.0) / freedom / noise
+    freedom_within = len(classes) - len(sizes)
+    noise = np.maximum(1 - between, 1e-12) / freedom_within
+    ratios = np.maximum(between - by_order, 0) / freedom / noise
     return _Shares(
         by_order=by_order,
         beyond_order=between - by_order - freedom * noise,
-        z_score=_z_score_of_f(ratio, freedom, freedom_within),
+        z_scores=_z_scores_of_f(ratios, freedom, freedom_within),
     )
 
 
-def _z_score_of_f(ratio: float, freedom: int, freedom_within: int) -> float:
+def _z_scores_of_f(ratios: Vector, freedom: int, freedom_within: int) -> Vector:
     """Paulson's normal approximation to the F distribution, which spares the import of SciPy."""
     above = 2 / (9 * freedom)
     below = 2 / (9 * freedom_within)
-    root = math.cbrt(ratio)
-    return ((1 - below) * root - (1 - above)) / math.sqrt(above + below * root**2)
+    roots = np.cbrt(ratios)
+    return np.asarray(((1 - below) * roots - (1 - above)) / np.sqrt(above + below * roots**2))

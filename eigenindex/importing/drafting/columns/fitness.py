@@ -28,6 +28,7 @@ _FEWEST_RANKS = 10
 # share in under one table in 300, and ranks with a few ties or misprints have it.
 _SHARE_OF_RANKS = 0.85
 _FEWEST_LOOSE_RANKS = 20
+_OPENING_ROWS = 1000
 # A model squares its inputs, which would overflow beyond this.
 _LARGEST_VALUE = 1e150
 
@@ -109,12 +110,16 @@ def _why_unfit_by_heading(name: str, description: str) -> Message | None:
 
 def _why_not_of_entities(column: pl.Series, periods: pl.Series) -> Message | None:
     """A national rate beside each state's figures changes over time, but parts no two states."""
-    rows = pl.DataFrame({"value": column, "period": periods}).drop_nulls()
-    value = pl.col("value")
-    by_period = rows.group_by("period").agg(is_constant=value.min() == value.max())
-    if by_period["is_constant"].all() and rows.height >= 2 * by_period.height:
-        return msg("unfit.constant_in_period")
-    return None
+    table = pl.DataFrame({"value": column, "period": periods})
+    # The first rows clear nearly every column, and far sooner than all of a long table.
+    for rows in (table.head(_OPENING_ROWS), table):
+        filled = rows.drop_nulls()
+        if filled.n_unique() > filled["period"].n_unique():
+            return None
+    # With one row in each period, the table is a time series.
+    if filled.height < 2 * filled["period"].n_unique():
+        return None
+    return msg("unfit.constant_in_period")
 
 
 def _are_periods(values: pl.Series) -> bool:

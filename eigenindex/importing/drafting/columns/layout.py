@@ -3,7 +3,7 @@
 Several tests need the same samples and correlations, so `Layout` works each out once.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -43,6 +43,7 @@ class Layout:
     period: str | None
     candidates: list[str]
     labels: dict[str, str]
+    _ranks: dict[str, Vector] = field(default_factory=dict)
 
     @cached_property
     def opening(self) -> pl.DataFrame:
@@ -91,6 +92,13 @@ class Layout:
         rows = self.opening.filter(self.opening[name].is_not_null())
         entities = distinct(rows, self.entity)
         return 2 * entities <= rows.height and distinct(rows, [*self.entity, name]) == entities
+
+    def ranks(self, name: str) -> Vector:
+        """A column's ranks in `cross_section`. A gap has the middle rank, and so tells nothing."""
+        if name not in self._ranks:
+            column = self.cross_section[name]
+            self._ranks[name] = as_floats(column.rank().fill_null((column.count() + 1) / 2))
+        return self._ranks[name]
 
     def correlations(self, name: str, others: list[str]) -> dict[str, float]:
         """The size of a column's correlation with each of `others`, in an even sample of rows."""
