@@ -87,7 +87,11 @@ def chance_of_centrality(values: Matrix, rows: Integers, others: Integers) -> fl
     deviations = (figures - np.nanmean(figures[others], axis=0))[:, spread > 0]
     distances = _mean_of_present(np.square(deviations / spread[spread > 0]))
     nearer = (distances[others] <= distances[rows, None]).sum(axis=1)
-    return combined_chance((nearer + 1) / (len(others) + 1))
+    # A rank cannot tell how much nearer than all others a row is. Near the centre, squared
+    # distances are uniform in two dimensions, and rarer still in more.
+    nearest = float(np.clip(distances[others].min(), 1e-12, 1e12))
+    nearness = np.clip(distances[rows] / nearest, 1e-6, 1)
+    return combined_chance(nearness * (nearer + 1) / (len(others) + 1))
 
 
 def combined_chance(chances: Vector) -> float:

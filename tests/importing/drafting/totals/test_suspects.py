@@ -139,3 +139,23 @@ def test_averages_at_the_joints_of_alphabetical_runs_are_suspected():
         table += [run.mean(axis=0) + 0.7, *run]
     assert search(names, table) == ([], heads)
     assert search([name for name in names if name not in heads], values.reshape(24, 3)) == ([], [])
+
+
+def test_parts_that_are_named_after_their_country_do_not_hide_it():
+    values = rates(8)
+    parts = ["South Australia", *TOWNS[:6], "Western Australia"]
+    assert search([*parts, "Australia"], [*values, mean_of(values)]) == ([], ["Australia"])
+    assert search(parts, [*values[:7], mean_of(values[:7]) + 3]) == ([], [])
+
+
+@pytest.mark.parametrize("name", ["Prairie provinces", "Peer avg"])
+def test_a_name_for_several_areas_is_suspected_anywhere(name):
+    values = rates(25)
+    table = np.insert(values, 9, mean_of(values[::6]), axis=0)
+    assert search([*UNSORTED[:9], name, *UNSORTED[9:]], table) == ([], [name])
+
+
+def test_a_central_row_without_the_last_word_of_the_others_is_suspected():
+    values = rates(25, columns=3)
+    names = [f"{town} School" for town in UNSORTED]
+    assert search([*names, "Benchmark"], [*values, mean_of(values[:9])]) == ([], ["Benchmark"])

@@ -1,7 +1,7 @@
 """Rows that do not belong to the list that the other rows make.
 
 Authors add their groups after the list is finished, so those break its pattern. They are out of the
-alphabet or the ranking, have no code, are no provinces among provinces, or have the decimals of a
+alphabet or the ranking, have no code, are named unlike the others, or have the decimals of a
 computed figure. That alone also fits a late addition, so the rows must lie near the mean as well.
 """
 
@@ -15,6 +15,7 @@ import numpy as np
 from eigenindex.importing import groups
 from eigenindex.importing.drafting.totals import figures
 from eigenindex.importing.drafting.totals.entities import Entities, Suspicion
+from eigenindex.importing.drafting.totals.suspects.wholes import names_a_country
 from eigenindex.importing.shaping.roles import is_code
 from eigenindex.importing.vocabulary import is_total
 from eigenindex.messages import Message, msg
@@ -22,10 +23,11 @@ from eigenindex.pca_ops.arrays import Integers, Mask
 
 # How often a table without groups may be asked about a break in one of its patterns.
 _FALSE_ALARMS = 0.01
-# How often an ordinary list breaks each pattern at an end. These are judgements: rows are often
+# How often an ordinary list breaks each pattern. These are judgements: rows are often
 # added late, but seldom without the code or the precision of all the others.
 _CHANCE_OUT_OF_ORDER = 0.1
 _CHANCE_OF_OTHER_FORM = 0.02
+_CHANCE_OF_ODD_NAME = 0.2
 # A list shorter than this shows no pattern, and a block longer than this is a list of its own.
 _SHORTEST_LIST = 10
 _LONGEST_BLOCK = 12
@@ -33,10 +35,10 @@ _LONGEST_BLOCK = 12
 _LARGEST_SHARE = 0.25
 # A list with this many initials in order is in the order of the alphabet.
 _FEWEST_INITIALS = 8
-# A list is one of places if this share of its names are known as places. Publishers spell about a
-# fifth of the countries in their own way. Only so many names are looked up, to save time.
-_SHARE_OF_PLACES = 0.7
-_MOST_PLACES = 300
+# A list is of one kind if this share of its names are. Publishers spell about a fifth of the
+# countries in their own way. Only a list of so many names is looked at, to save time.
+_SHARE_OF_A_KIND = 0.7
+_MOST_NAMES = 300
 # A list with this many of China's provinces is of provinces alone.
 _FEWEST_PROVINCES = 15
 
@@ -56,7 +58,7 @@ def grand_total(entities: Entities, noted: Mask) -> int | None:
     if len(totals) > _LONGEST_BLOCK:
         return None
     names = {row: entities.names[row] for row in totals}
-    wholes = [row for row, name in names.items() if is_total(name) or groups.is_whole_country(name)]
+    wholes = [row for row, name in names.items() if is_total(name) or names_a_country(name)]
     if len(wholes) != 1:
         return None
     return int(wholes[0])
@@ -121,8 +123,8 @@ def _breaks(entities: Entities, rows: Integers) -> Iterator[_Break]:
         if len(uncoded) == column.gather(rows).null_count():
             yield _Break(uncoded, _CHANCE_OF_OTHER_FORM, msg("totals.blank", name=column.name))
     yield _Break(_with_more_decimals(entities, rows), _CHANCE_OF_OTHER_FORM, msg("totals.decimals"))
-    if len(rows) <= _MOST_PLACES:
-        yield from _no_places(entities, rows)
+    if len(rows) <= _MOST_NAMES:
+        yield from _odd_names(entities, rows)
 
 
 def outside_the_alphabet(entities: Entities, rows: Integers) -> Integers | None:
@@ -174,27 +176,39 @@ def _with_more_decimals(entities: Entities, rows: Integers) -> Integers:
     return np.flatnonzero(counts > 1)
 
 
-def _no_places(entities: Entities, rows: Integers) -> Iterator[_Break]:
-    """The rows at the ends of a list of places that are no known place, such as `Benelux`.
+def _odd_names(entities: Entities, rows: Integers) -> Iterator[_Break]:
+    """The rows whose names are not of the kind that most are, such as `Benelux` among countries.
 
-    China's provinces are all known, so among them such a row is odd wherever it stands.
+    The kinds are known places, names with one last word such as `School`, and names in lower case.
     """
-    is_place = _are_places(entities, rows)
-    if is_place.mean() < _SHARE_OF_PLACES:
+    names = entities.names.gather(rows)
+    is_place = np.array([groups.is_place(name) for name in names], bool)
+    yield from _not_of_the_kind(entities, rows, is_place, msg("totals.no_place"))
+    endings = names.str.extract(r"(\p{Han}|\w+)$").fill_null("")
+    has_ending = (endings == endings.mode().min()).to_numpy()
+    is_spelt_out = ~names.str.contains(r"^[A-Z.]{2}[A-Z.\d -]*$").to_numpy()
+    for is_usual in (has_ending, is_spelt_out):
+        yield from _not_of_the_kind(entities, rows, is_usual, msg("totals.other_name"))
+
+
+def _not_of_the_kind(
+    entities: Entities, rows: Integers, is_usual: Mask, reason: Message
+) -> Iterator[_Break]:
+    """The unusual rows at the ends of the list, and then all unusual rows wherever they stand."""
+    if is_usual.mean() < _SHARE_OF_A_KIND:
         return
-    unknown = _at_ends(rows, ~is_place)
-    if sum(map(groups.is_province, entities.names.gather(rows))) >= _FEWEST_PROVINCES:
-        unknown = rows[~is_place]
+    at_ends = _at_ends(rows, ~is_usual)
     # A country that is spelt in another way keeps its place in the order.
     for outside in _outside_orders(entities, rows):
-        unknown = np.intersect1d(unknown, outside)
-    # Half a row is added, so that a list in which all others are known leaves some chance.
-    share_unknown = ((~is_place).sum() - len(unknown) + 0.5) / len(rows)
-    yield _Break(unknown, share_unknown ** len(unknown), msg("totals.no_place"))
-
-
-def _are_places(entities: Entities, rows: Integers) -> Mask:
-    return np.array([groups.is_place(name) for name in entities.names.gather(rows)], bool)
+        at_ends = np.intersect1d(at_ends, outside)
+    # Half a row is added, so that a list in which all others are usual leaves some chance.
+    share_unusual = ((~is_usual).sum() - len(at_ends) + 0.5) / len(rows)
+    yield _Break(at_ends, share_unusual ** len(at_ends), reason)
+    chance = _CHANCE_OF_ODD_NAME
+    # China's provinces are all known, so another name among them is rare.
+    if sum(map(groups.is_province, entities.names.gather(rows))) >= _FEWEST_PROVINCES:
+        chance = _CHANCE_OF_OTHER_FORM
+    yield _Break(rows[~is_usual], chance, reason)
 
 
 def _at_ends(rows: Integers, marks: Mask) -> Integers:

@@ -10,9 +10,14 @@ from eigenindex.importing.drafting.totals import figures
 from eigenindex.importing.drafting.totals.entities import Entities, Suspicion
 from eigenindex.importing.drafting.totals.sums.amounts import Amounts, common_steps
 from eigenindex.importing.drafting.totals.sums.subsets import subsets_adding_up
+from eigenindex.importing.shaping.roles import role_of
 from eigenindex.messages import msg
 from eigenindex.pca_ops.arrays import Integers, Mask
 
+_GROUP_ENDING = re.compile(
+    r"\w (?:countries|economies|members|states|provinces|regions|areas|counties|districts|avg\.?)$",
+    re.I,
+)
 # A longer list is of firms, people or small places, among which any name turns up by chance.
 _LONG_LIST = 100
 # How often an ordinary row that is named like a whole may be asked about, for lying near the mean.
@@ -90,9 +95,9 @@ def named_like_the_whole(entities: Entities, noted: Mask) -> Iterator[Suspicion]
     rows = np.flatnonzero(~noted)
     # Far down a long list, Lebanon is a county and Jordan a pupil.
     ends = np.union1d(rows[: _LONG_LIST // 2], rows[-_LONG_LIST // 2 :])
-    worded = _borne_out(entities, noted, rows, groups.hints_at_total)
+    worded = _borne_out(entities, noted, rows, _suggests_a_group)
     yield Suspicion(worded, msg("totals.named_like"))
-    countries = _borne_out(entities, noted, ends, groups.is_whole_country)
+    countries = _borne_out(entities, noted, ends, names_a_country)
     yield Suspicion(countries, msg("totals.country"))
     provinces = _borne_out(entities, noted, ends, groups.is_province)
     yield Suspicion(provinces, msg("totals.province"))
@@ -100,6 +105,27 @@ def named_like_the_whole(entities: Entities, noted: Mask) -> Iterator[Suspicion]
         others = rows[rows != row]
         if len(others) > figures.FEWEST_OTHERS and figures.outweighs(entities.values, row, others):
             yield Suspicion(entities.mask([row]), msg("totals.largest"))
+
+
+def _suggests_a_group(name: str) -> bool:
+    """Whether a name has a word for a total, is a kind of area, or ends in the plural of one.
+
+    Such are `County average`, `District` under a list of schools, and `Nordic countries`.
+    """
+    if groups.hints_at_total(name) or (name.isalpha() and role_of(name) == "entity"):
+        return True
+    return _is_plural_of_areas(name)
+
+
+def _is_plural_of_areas(name: str) -> bool:
+    return bool(_GROUP_ENDING.search(name)) and not groups.is_place(name)
+
+
+def names_a_country(name: str) -> bool:
+    """Whether a name is a country's, and not that of a part like `Western Australia`."""
+    if not groups.is_whole_country(name):
+        return False
+    return groups.is_place(name) or not any(map(groups.is_quarter, name.split()))
 
 
 def _borne_out(
@@ -123,6 +149,9 @@ def _fits(entities: Entities, row: int, named: Integers, noted: Mask) -> bool:
     are_amounts = (values[noted] > 0.5 * rest.sum(axis=0)).any(axis=0)
     if (values[row] < rest.max(axis=0))[are_amounts].any():
         return False
+    # The mean of a few rows need not be near the mean of all, and such a name says enough.
+    if _is_plural_of_areas(entities.names[row]) and figures.lies_among(values, row, others):
+        return True
     if not figures.could_be_whole(values, row, others):
         return False
     if row < others[0] or row > others[-1]:
@@ -140,7 +169,7 @@ def _chance_allowed_in_list(name: str, length: int, noted: Mask) -> float:
         if groups.begins_or_ends_as_total(name):
             return _CHANCE_IN_LONG_LIST
         return 0.0
-    if groups.hints_at_total(name):
+    if _suggests_a_group(name):
         return _CHANCE_IN_SHORT_LIST
     # `New Mexico` only contains a country's name. And beside a known whole, `México` is a state.
     if noted.any() or not groups.is_place(name):
