@@ -25,9 +25,10 @@ _MOST_FLAGS = 10
 # With fewer different values, marks can be their own ranks by chance.
 _FEWEST_RANKS = 10
 # Of n numbers drawn evenly from 1 to n, 63% are different. From 20 rows on, chance gives this
-# share in under one table in 300, and ranks with a few ties or misprints have it.
+# share in under one table in 100, and ranks with a few ties or misprints have it.
 _SHARE_OF_RANKS = 0.85
 _FEWEST_LOOSE_RANKS = 20
+# A quick test looks at this many rows before it looks at all.
 _OPENING_ROWS = 1000
 # A model squares its inputs, which would overflow beyond this.
 _LARGEST_VALUE = 1e150
@@ -110,16 +111,18 @@ def _why_unfit_by_heading(name: str, description: str) -> Message | None:
 
 def _why_not_of_entities(column: pl.Series, periods: pl.Series) -> Message | None:
     """A national rate beside each state's figures changes over time, but parts no two states."""
-    table = pl.DataFrame({"value": column, "period": periods})
+    rows = pl.DataFrame({"value": column, "period": periods}).drop_nulls()
     # The first rows clear nearly every column, and far sooner than all of a long table.
-    for rows in (table.head(_OPENING_ROWS), table):
-        filled = rows.drop_nulls()
-        if filled.n_unique() > filled["period"].n_unique():
-            return None
+    if _varies_within_a_period(rows.head(_OPENING_ROWS)) or _varies_within_a_period(rows):
+        return None
     # With one row in each period, the table is a time series.
-    if filled.height < 2 * filled["period"].n_unique():
+    if rows.height < 2 * rows["period"].n_unique():
         return None
     return msg("unfit.constant_in_period")
+
+
+def _varies_within_a_period(rows: pl.DataFrame) -> bool:
+    return rows.n_unique() > rows["period"].n_unique()
 
 
 def _are_periods(values: pl.Series) -> bool:

@@ -30,8 +30,8 @@ _ADDS_UP_WITHIN = 0.005
 _SHARE_OF_FIGURES = 0.9
 # A z-score counts for no more than this, so that one odd column does not decide.
 _LARGEST_Z_SCORE = 2
-# A whole's rates are within one standard deviation of the plain mean in about two columns of
-# three. In the others, a few large parts pull it further.
+# A whole's rates must be within one standard deviation of the plain mean in two columns of three.
+# That allows for a few large parts to pull it further in the others.
 _SHARE_OF_COLUMNS = 0.65
 # An unrelated row's place by nearness to the mean averages 0.4 of its family (geometrically).
 # `are_central` asks for a third in each family, and a further factor of five over all of them.

@@ -31,7 +31,7 @@ _WIDTH_IN_SPREADS = 1.25
 _ROUNDING_PER_ROOT = 0.6
 # Rows whose shares of the whole differ between columns by less than this are proportional.
 _PROPORTIONAL_WITHIN = 1e-3
-# Published figures have no more decimals than this, and four bytes hold them to this precision.
+# Figures with more decimals than this count as unrounded. Four bytes hold them to this precision.
 _MOST_DECIMALS = 5
 _SINGLE_PRECISION = 2e-7
 

@@ -18,7 +18,7 @@ from eigenindex.importing.drafting.totals.sums.chains import FoundSum, chained_s
 from eigenindex.importing.drafting.totals.sums.subsets import Match, matches_for, matching_runs
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
 
-# No published hierarchy is deeper than this.
+# Each round takes off a level. This allows for deep classifications, and bounds the time.
 _MOST_ROUNDS = 8
 # A total and its parts are three rows. A fourth is needed for anything to be left to rank.
 _FEWEST_ROWS = 4

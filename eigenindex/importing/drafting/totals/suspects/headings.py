@@ -25,7 +25,7 @@ from eigenindex.pca_ops.arrays import Integers, Mask, Matrix
 
 # How often a table that is sorted within groups, and has no averages, may be asked about.
 _FALSE_ALARMS = 0.01
-# In a list in no order, one row in five lies in a rising stretch of this length. So if this share
+# In a list in no order, one row in seven lies in a rising stretch of this length. So if this share
 # of the rows do, the runs were sorted.
 _SHORTEST_RUN = 4
 _SHARE_IN_RUNS = 0.75

@@ -35,8 +35,8 @@ _LONGEST_BLOCK = 12
 _LARGEST_SHARE = 0.25
 # A list with this many initials in order is in the order of the alphabet.
 _FEWEST_INITIALS = 8
-# A list is of one kind if this share of its names are. Publishers spell about a fifth of the
-# countries in their own way. Only a list of so many names is looked at, to save time.
+# A list is of one kind if this share of its names are. That leaves room for the countries that a
+# publisher spells in its own way. Only a list of so many names is looked at, to save time.
 _SHARE_OF_A_KIND = 0.7
 _MOST_NAMES = 300
 # A list with this many of China's provinces is of provinces alone.
