@@ -8,7 +8,8 @@ later pass hashes them again, so that a run never mixes two states of its input.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -199,12 +200,13 @@ class Passes:
             scan=source.scan, job=job, hashed=hashed, spans=self.spans, remembered=remembered
         )
         try:
-            outcomes = self._map(work, partitions, locally=locally)
-            for partition, scanned in zip(partitions, outcomes, strict=True):
-                first_digest = self._digests.setdefault(partition.number, scanned.digest)
-                if hashed:
-                    self._require_same_rows(first_digest, scanned.digest)
-                yield scanned.result
+            # Closed at once after an error, so that no thread outlives the connection.
+            with closing(self._map(work, partitions, locally=locally)) as outcomes:
+                for partition, scanned in zip(partitions, outcomes, strict=True):
+                    first_digest = self._digests.setdefault(partition.number, scanned.digest)
+                    if hashed:
+                        self._require_same_rows(first_digest, scanned.digest)
+                    yield scanned.result
         except Exception:
             # A file that is being rewritten can cause any error, and is the one to report.
             source.require_unchanged()
@@ -251,7 +253,7 @@ class Passes:
 
     def _map(
         self, work: Work[T], partitions: list[Partition], *, locally: bool = False
-    ) -> Iterator[T]:
+    ) -> Generator[T, None, None]:
         """Do some work on each partition, and give the results in their order."""
         source = self.source
         if self.workers and not locally:

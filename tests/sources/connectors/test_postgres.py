@@ -261,3 +261,14 @@ def test_a_check_reads_a_numeric_of_any_length(place, project):
     total = "CASE WHEN id = 7 THEN 1 ELSE 1000 END / 3::numeric AS total"
     asking(project, f"SELECT *, {total} FROM marts.t", checks={"within": "a <= total"})
     assert "fails in 1 row: '7'" in project.refused()
+
+
+@pytest.mark.parametrize("other", ["'N' || chr(8203)", "'\uff4e'"])
+def test_the_way_out_of_two_spellings_works_when_pasted(place, project, other):
+    place.write(FIRST)
+    zone = f"CASE WHEN id < 9 THEN {other} WHEN id < 25 THEN 'n' ELSE 's' END"
+    place.execute(f"CREATE VIEW marts.zoned AS SELECT *, {zone} AS zone FROM marts.t")
+    error = asking(project, "SELECT * FROM marts.zoned", peer_group="zone").refused()
+    mended = error.rpartition("in place of the column: ")[2].strip()
+    asking(project, f"SELECT id, a, b, c, d, e, {mended} FROM marts.zoned").run()
+    assert set(project.column("SELECT peer_group FROM x_scores")) == {"n", "s"}
