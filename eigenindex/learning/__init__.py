@@ -1,1 +1,9 @@
-"""The passes in which a model learns from its rows: caps, fills, scales, grades and clusters."""
+"""The passes over a source in which a model learns from the rows that it is fitted on.
+
+Before the fit, `caps_and_fills` learns how to prepare the indicators, with help from `completion`
+and `whole_columns`, and `polychoric_matrix` estimates the correlations behind ratings. After the
+fit, `post_fit_steps` adds what needs the scores, such as grades and `clusters`. `row_statistics`
+has the tools that they share.
+
+The mathematics is in `pca_ops` and `model`. This package brings the rows to it, a batch at a time.
+"""

@@ -1,6 +1,15 @@
-"""Learning each model's categories, caps, fills and scales from its fitted rows."""
+"""Learning how each model prepares its indicators: their categories, caps, fills and scales.
 
-import operator
+The definition only declares these steps. Their numbers come from the rows that a model is fitted
+on, and are learned before the fit, in this order:
+
+1. The run's first pass gathers what depends on nothing learned (`Preparer.first_statistics`). That
+   gives the caps, the categories that occur, and the fills by mean or median.
+2. Under `missing: pca`, another pass learns the model that fills the gaps.
+3. The scales are those of the filled values. They take another pass if they need all the values,
+   and none if the extremes are enough.
+"""
+
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,9 +17,11 @@ from typing import Any
 
 import numpy as np
 
-from eigenindex.errors import InputError, refusal
-from eigenindex.learning.row_statistics import Rows, fitted_rows, for_each_model
-from eigenindex.learning.whole_columns import whole_columns
+from eigenindex.errors import InputError
+from eigenindex.learning.completion import with_completions
+from eigenindex.learning.row_statistics import Preparations as Preparations
+from eigenindex.learning.row_statistics import Rows, Split, fitted_rows
+from eigenindex.learning.whole_columns import GroupNumbers, whole_columns
 from eigenindex.messages import msg, quoted
 from eigenindex.model.batch import Batch
 from eigenindex.model.fit import fit_problems
@@ -27,38 +38,112 @@ from eigenindex.model.preparation.selection import Selection, in_period
 from eigenindex.model.preparation.steps import Preparation
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.composite.normalizations import NORMALIZATIONS
-from eigenindex.pca_ops.decomposition.completion import fit_completion
 from eigenindex.schemas.definition.settings import Settings
-from eigenindex.sources.scan.passes import Accumulator, Passes
+from eigenindex.sources.scan.passes import Accumulator, Passes, Totals
 
-COMPLETION_MOST_INDICATORS = 300
-# A larger table's completion is learned from a sample of rows, chosen by their keys.
-COMPLETION_CELLS = 1_000_000
-
-Preparations = dict[str, Preparation]
-Split = Callable[[Batch], Iterator[Rows]]
+# What was learned of each column, by its model's key and its name.
+_Scalings = dict[tuple[str, str], Scaling]
+# Learns a column's scaling from its name and its values.
+_ScalingLearner = Callable[[str, Vector], Scaling]
 
 
 def learns_first(settings: Settings) -> bool:
-    """Whether more than the moments must be learned before a fit."""
-    own = any(one.winsorize or one.categorical for one in settings.indicators.values())
-    scaled = settings.normalization != "zscore" or settings.matrix == "polychoric"
-    return own or scaled or settings.missing in ("mean", "median", "pca")
+    """Whether anything must be learned from the rows before their moments can be taken."""
+    indicators = settings.indicators.values()
+    return (
+        any(indicator.winsorize or indicator.categorical for indicator in indicators)
+        or settings.normalization != "zscore"
+        or settings.matrix == "polychoric"
+        or settings.missing in ("mean", "median", "pca")
+    )
 
 
-def shaped(preparation: Preparation, rows: Batch) -> Matrix:
-    """The values before the fills."""
+def _unfilled(preparation: Preparation, rows: Batch) -> Matrix:
+    """Give the rows' values after the steps that come before the fills."""
     return preparation.shape(rows.raw)
 
 
 def applied(preparation: Preparation, rows: Batch) -> Matrix:
-    """The values after every step that has been learned."""
+    """Give the rows' (p, n) values after every step that has been learned so far."""
     return preparation.apply(rows.raw, rows.groups)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ColumnSums:
+    """Totals of each column's observed values, from which its mean and its extremes follow.
+
+    Attributes:
+        total: The weighted sum of the values.
+        weight: The weight of the rows that have a value.
+        low: The lowest value.
+        high: The highest value.
+    """
+
+    total: Vector
+    weight: Vector
+    low: Vector
+    high: Vector
+
+    @classmethod
+    def from_rows(cls, rows: Rows) -> "_ColumnSums":
+        """Sum up some rows, passing over their gaps."""
+        counts = rows.counts
+        # Gaps are usually few, so writing to their positions is quicker than masking every cell.
+        gaps = np.flatnonzero(np.isnan(rows.x))
+        has_value = np.ones(rows.x.shape)
+        has_value.ravel()[gaps] = 0.0
+        values = rows.x.copy()
+        values.ravel()[gaps] = 0.0
+        return cls(
+            total=values @ counts,
+            weight=has_value @ counts,
+            low=np.fmin.reduce(rows.x, axis=1),
+            high=np.fmax.reduce(rows.x, axis=1),
+        )
+
+    def merge(self, other: "_ColumnSums") -> "_ColumnSums":
+        """Give the totals of both sets of rows."""
+        return _ColumnSums(
+            total=self.total + other.total,
+            weight=self.weight + other.weight,
+            low=np.fmin(self.low, other.low),
+            high=np.fmax(self.high, other.high),
+        )
+
+    @property
+    def means(self) -> Vector:
+        """The means, kept within the extremes so that rounding leaves a constant constant."""
+        return np.clip(self.total / self.weight, self.low, self.high)
+
+    @property
+    def extremes(self) -> Matrix:
+        """The lowest and the highest value of each column, as (p, 2)."""
+        return np.column_stack([self.low, self.high])
+
+
+@dataclass(frozen=True)
+class _Fillings:
+    """The caps and fills of the columns that had to be seen whole.
+
+    Attributes:
+        by_column: Each column's filling, by its model's key and its name.
+        group_numbers: The number that the fillings give to each group of `fill_by`.
+    """
+
+    by_column: dict[tuple[str, str], Filling]
+    group_numbers: dict[str, int]
 
 
 @dataclass(frozen=True)
 class Preparer:
-    """The steps from the declared preparation to each model's own."""
+    """Leads from the preparation that the definition declares to the one that each model uses.
+
+    Attributes:
+        passes: The way to the source's rows.
+        settings: The index's statistical settings.
+        selection: Says which rows each model is fitted on.
+        scratch: A folder for temporary files.
+    """
 
     passes: Passes
     settings: Settings
@@ -67,171 +152,241 @@ class Preparer:
 
     @property
     def declared(self) -> Preparations:
-        """What the definition gives, for every model that there could be."""
+        """The preparation with nothing learned yet, under the key of every possible model."""
         layout = self.selection.layout
-        declared = Preparation.declared(self.settings, layout.indicators, layout.levels)
-        return dict.fromkeys(layout.periods if self.selection.per_period else [WHOLE], declared)
+        preparation = Preparation.declared(self.settings, layout.indicators, layout.levels)
+        if self.selection.per_period:
+            return dict.fromkeys(layout.periods, preparation)
+        return {WHOLE: preparation}
 
     def first_statistics(self) -> dict[str, Accumulator]:
-        """Those that depend on nothing learned, and so can share the first pass."""
-        declared, settings = self.declared, self.settings
-        split, wanted = self.split(declared, shaped), {}
-        if self._scale_needs == "extremes" or any(
-            p.levels or p.fills_gaps for p in declared.values()
-        ):
-            wanted["sums"] = for_each_model(split, _sums, _merge_sums)
-        every = settings.missing == "median" or settings.fill_by
-        each = ((name, settings.indicators[name]) for name in self.selection.layout.indicators)
-        if names := [n for n, one in each if one.tail or (every and not one.categorical)]:
-            wanted["fillings"] = self._fillings(split, names)
-        return wanted
-
-    def prepared(self, keys: Sequence[str], first: dict[str, Any]) -> Preparations:
-        """The preparation of each model, given the results of `first_statistics`."""
+        """Give the accumulators that depend on nothing learned, and so can share the first pass."""
         declared = self.declared
-        preparations = {key: self._filled(key, declared[key], first) for key in keys}
+        split = self.split(declared, _unfilled)
+        accumulators = {}
+        needs_means = any(
+            preparation.levels or preparation.fills_gaps for preparation in declared.values()
+        )
+        if needs_means or self._scales_need == "extremes":
+            accumulators["sums"] = _sums_accumulator(split)
+        names = self._indicators_needed_whole()
+        if names:
+            accumulators["fillings"] = self._fillings_accumulator(split, names)
+        return accumulators
+
+    def prepared(self, keys: Sequence[str], first_results: dict[str, Any]) -> Preparations:
+        """Learn the whole preparation of some models, which can take two more passes.
+
+        Args:
+            keys: The models' keys.
+            first_results: What the accumulators of `first_statistics` gathered, by their names.
+
+        Raises:
+            InputError: If a model has no rows, or a column has no value to fill its gaps from.
+        """
+        declared = self.declared
+        sums = first_results.get("sums")
+        fillings = first_results.get("fillings", _Fillings({}, {}))
+        preparations = {
+            key: self._with_caps_and_fills(key, declared[key], sums, fillings) for key in keys
+        }
         if self.settings.missing == "pca":
-            preparations = self._completed(preparations)
-        return self._scaled(preparations, first)
+            split = self.split(preparations, _unfilled)
+            preparations = with_completions(preparations, split, self.passes, self.selection)
+        return self._with_scales(preparations, sums)
 
     def rescaled(self, preparations: Preparations) -> Preparations:
-        """Preparations by rank, with their scales learned again from the fitted rows."""
-        bare = {
+        """Learn the scales of preparations that go by rank again, keeping their caps and fills."""
+        unscaled = {
             key: replace(preparation, treatments={}, normalization="zscore", scales=())
             for key, preparation in preparations.items()
         }
-        return self._scaled(bare, {})
+        return self._with_scales(unscaled, sums=None)
 
-    def split(self, preparations: Preparations, step: Callable[..., Matrix]) -> Split:
-        """The fitted rows as `shaped` or `applied` gives them."""
+    def split(
+        self, preparations: Preparations, values_of: Callable[[Preparation, Batch], Matrix]
+    ) -> Split:
+        """Divide batches among these models, with values from a function such as `applied`."""
         return fitted_rows(
-            self.selection, preparations, lambda k, rows: step(preparations[k], rows)
+            self.selection, preparations, lambda key, rows: values_of(preparations[key], rows)
         )
+
+    def _indicators_needed_whole(self) -> list[str]:
+        """Name the indicators whose caps or fills cannot be had from sums."""
+        fills_need_values = self.settings.missing == "median" or self.settings.fill_by
+        names = []
+        for name in self.selection.layout.indicators:
+            indicator = self.settings.indicators[name]
+            if indicator.tail or (fills_need_values and not indicator.categorical):
+                names.append(name)
+        return names
+
+    def _fillings_accumulator(self, split: Split, names: Sequence[str]) -> Accumulator:
+        """Make the accumulator whose result is the `_Fillings` of these indicators."""
+        settings = self.settings
+
+        def learn(name: str, x: Vector, weights: Vector | None, groups: Integers | None) -> Filling:
+            tail = settings.indicators[name].tail
+            return learn_filling(x, weights, groups, tail, settings.missing)
+
+        if settings.fill_by:
+            option = "`fill_by`"
+        elif settings.missing == "median":
+            option = "`missing: median`"
+        else:
+            option = "`winsorize`"
+        groups = GroupNumbers()
+        columns = whole_columns(split, self.declared, names, learn, option, self.scratch, groups)
+
+        def finish(totals: Totals) -> _Fillings:
+            return _Fillings(columns.finish(totals), groups.by_name)
+
+        return replace(columns, finish=finish)
+
+    def _with_caps_and_fills(
+        self,
+        key: str,
+        declared: Preparation,
+        sums: dict[str, _ColumnSums] | None,
+        fillings: _Fillings,
+    ) -> Preparation:
+        """Give one model its caps, its fills, and only the categories that occur in its rows."""
+        filling_by_name = {
+            name: fillings.by_column[key, name]
+            for name in declared.sources
+            if (key, name) in fillings.by_column
+        }
+        caps = {name: filling.caps for name, filling in filling_by_name.items() if filling.caps}
+        preparation = replace(declared, caps=caps)
+        if sums is None:
+            return preparation
+        _require_values(key, declared, sums.get(key))
+
+        # A column is an indicator and one of its categories, or None for a numeric indicator. The
+        # mean of a category's dummy is its share of the rows, so it is 0 if it does not occur.
+        fills: dict[tuple[str, str | None], float]
+        fills = dict(zip(declared.columns, sums[key].means, strict=True))
+        for name, filling in filling_by_name.items():
+            fills[name, None] = filling.fill
+        levels = {}
+        for name, categories in declared.levels.items():
+            levels[name] = tuple(category for category in categories if fills[name, category])
+        preparation = replace(preparation, levels=levels)
+
+        if self.settings.missing in ("mean", "median"):
+            column_fills = np.array([fills[column] for column in preparation.columns])
+            preparation = replace(preparation, fills=column_fills)
+        if self.settings.fill_by:
+            preparation = with_group_fills(preparation, filling_by_name, fillings.group_numbers)
+        return preparation
 
     @property
-    def _scale_needs(self) -> str | None:
-        """What must be known of each filled column."""
-        settings, scale = self.settings, NORMALIZATIONS[self.settings.normalization]
-        if any(one.winsorize == "auto" for one in settings.indicators.values()):
+    def _scales_need(self) -> str | None:
+        """What the scales are learned from: "values", "extremes", "goalposts" or nothing."""
+        settings = self.settings
+        if any(indicator.winsorize == "auto" for indicator in settings.indicators.values()):
             return "values"
-        # Other fills lie within the extremes of the observed values.
-        outside = scale and scale.needs == "extremes" and settings.missing == "pca"
-        return "values" if outside else scale.needs if scale else None
+        normalization = NORMALIZATIONS[settings.normalization]
+        if not normalization:
+            return None
+        # A mean or a median lies within the observed extremes, but a completed value may not.
+        if normalization.needs == "extremes" and settings.missing == "pca":
+            return "values"
+        return normalization.needs
 
-    def _fillings(self, split: Split, names: Sequence[str]) -> Accumulator:
-        """Each column's `Filling`, beside the numbers of the groups."""
-        settings, groups = self.settings, dict[str, int]()
-
-        def learn(name: str, x: Vector, weights: Vector | None, codes: Integers | None) -> Filling:
-            return learn_filling(
-                x, weights, codes, settings.indicators[name].tail, settings.missing
-            )
-
-        option = "`missing: median`" if settings.missing == "median" else "`winsorize`"
-        option = "`fill_by`" if settings.fill_by else option
-        each = whole_columns(split, self.declared, names, learn, option, self.scratch, groups)
-        return replace(each, finish=lambda totals: (each.finish(totals), groups))
-
-    def _filled(self, key: str, old: Preparation, first: dict[str, Any]) -> Preparation:
-        """With caps, fills, and only the categories that occur. A category's fill is its share."""
-        learned, groups = first.get("fillings", ({}, {}))
-        own = {name: learned[key, name] for name in old.sources if (key, name) in learned}
-        new = replace(old, caps={name: one.caps for name, one in own.items() if one.caps})
-        if "sums" not in first:
-            return new
-        if key not in first["sums"]:
-            raise InputError(in_period(key, *fit_problems(old.names, None)))
-        total, weight, low, high = first["sums"][key][""]
-        if empty := dict.fromkeys(old.columns[j][0] for j in np.flatnonzero(weight == 0)):
-            problem = msg("fill.no_value", names=quoted(empty))
-            raise InputError(in_period(key, problem))
-        # Rounding must not give a constant indicator a second value.
-        means: dict[tuple[str, str | None], float]
-        means = dict(zip(old.columns, np.clip(total / weight, low, high), strict=True))
-        means |= {(name, None): one.fill for name, one in own.items()}
-        levels = {s: tuple(c for c in each if means[s, c]) for s, each in old.levels.items()}
-        new = replace(new, levels=levels)
-        if self.settings.missing in ("mean", "median"):
-            new = replace(new, fills=np.array([means[column] for column in new.columns]))
-        return with_group_fills(new, own, groups) if self.settings.fill_by else new
-
-    def _completed(self, preparations: Preparations) -> Preparations:
-        width = max(len(preparation.names) for preparation in preparations.values())
-        if width > COMPLETION_MOST_INDICATORS:
-            raise refusal("fill.pca_too_wide", most=COMPLETION_MOST_INDICATORS, count=width)
-        source, base = self.passes.source, self.selection.base
-        rows_of = dict(zip(source.layout.periods, source.period_rows, strict=False))
-        pooled = sum(source.period_rows[code] for code in set(base)) if base else source.rows
-
-        def sample(rows: Rows) -> Iterator[tuple[str, list[Any]]]:
-            chosen = rows.batch.drawn(COMPLETION_CELLS / (rows_of.get(rows.key, pooled) * width))
-            yield "", [(rows.x[:, chosen], rows.counts[chosen], rows.batch.key_hash[chosen])]
-
-        split = self.split(preparations, shaped)
-        found = self.passes.gather(
-            {"": for_each_model(split, sample, operator.iadd, "`missing: pca`")}
-        )
-        return {key: _complete(key, old, found[""][key][""]) for key, old in preparations.items()}
-
-    def _scaled(self, preparations: Preparations, first: dict[str, Any]) -> Preparations:
-        """With the treatment of skew and the normalization."""
-        if not (needs := self._scale_needs):
+    def _with_scales(
+        self, preparations: Preparations, sums: dict[str, _ColumnSums] | None
+    ) -> Preparations:
+        """Add each column's normalization, and its treatment under `winsorize: auto`."""
+        if not self._scales_need:
             return preparations
-        settings, declared = self.settings, next(iter(self.declared.values()))
-        normalize, sources = (
-            settings.normalization,
-            dict(zip(declared.names, declared.columns, strict=True)),
-        )
-        indicators = {name: settings.indicators[source] for name, (source, _) in sources.items()}
-
-        def learn(name: str, x: Vector, *_: object) -> Scaling:
-            return learn_scaling(x, indicators[name], normalize, len(indicators))
-
-        learned = {}
-        if needs == "values":
-            automatic = [name for name, one in indicators.items() if one.winsorize == "auto"]
-            names = automatic if normalize == "zscore" else declared.names
-            option = "`winsorize: auto`" if automatic else f"`normalize: {normalize}`"
-            split = self.split(preparations, applied)
-            wanted = whole_columns(split, preparations, names, learn, option, self.scratch)
-            learned = self.passes.gather({"": wanted})[""]
-        else:
-            for key, old in preparations.items():
-                ends = (
-                    first["sums"][key][""][2:].T if "sums" in first else np.zeros((len(sources), 2))
-                )
-                for name, x in zip(declared.names, ends, strict=True):
-                    low, high = old.caps.get(name, (-np.inf, np.inf))
-                    learned[key, name] = learn(name, np.clip(x, low, high))
-        nothing = Scaling(None, None)
-        return {
-            key: with_scalings(old, normalize, [learned.get((key, n), nothing) for n in old.names])
-            for key, old in preparations.items()
+        normalization = self.settings.normalization
+        declared = next(iter(self.declared.values()))
+        indicator_by_column = {
+            name: self.settings.indicators[source]
+            for name, (source, _) in zip(declared.names, declared.columns, strict=True)
         }
 
+        def learn(name: str, x: Vector) -> Scaling:
+            indicator = indicator_by_column[name]
+            return learn_scaling(x, indicator, normalization, len(indicator_by_column))
 
-def _sums(rows: Rows) -> Iterator[tuple[str, Matrix]]:
-    """Each column's weighted sum, the weight of its observed values, and its extremes."""
-    x, counts = rows.x, rows.counts
-    gaps, extremes = np.flatnonzero(np.isnan(x)), (f.reduce(x, axis=1) for f in (np.fmin, np.fmax))
-    known, zeroed = np.ones(x.shape), x.copy()
-    known.ravel()[gaps] = zeroed.ravel()[gaps] = 0.0
-    yield "", np.array([zeroed @ counts, known @ counts, *extremes])
+        if self._scales_need == "values":
+            treated = [
+                name
+                for name, indicator in indicator_by_column.items()
+                if indicator.winsorize == "auto"
+            ]
+            scalings = self._scalings_from_values(preparations, declared.names, treated, learn)
+        else:
+            scalings = _scalings_from_extremes(preparations, declared.names, sums, learn)
+
+        unscaled = Scaling(treatment=None, scale=None)
+        scaled = {}
+        for key, preparation in preparations.items():
+            in_order = [scalings.get((key, name), unscaled) for name in preparation.names]
+            scaled[key] = with_scalings(preparation, normalization, in_order)
+        return scaled
+
+    def _scalings_from_values(
+        self,
+        preparations: Preparations,
+        names: Sequence[str],
+        treated: Sequence[str],
+        learn: _ScalingLearner,
+    ) -> _Scalings:
+        """Learn from whole columns, in a pass. `treated` are those under `winsorize: auto`."""
+        normalization = self.settings.normalization
+        if normalization == "zscore":
+            names = treated  # z-scores come from the moments, later on
+        option = f"`normalize: {normalization}`"
+        if treated:
+            option = "`winsorize: auto`"
+        accumulator = whole_columns(
+            self.split(preparations, applied),
+            preparations,
+            names,
+            lambda name, x, weights, groups: learn(name, x),
+            option,
+            self.scratch,
+        )
+        scalings: _Scalings = self.passes.gather({"scalings": accumulator})["scalings"]
+        return scalings
 
 
-def _merge_sums(a: Matrix, b: Matrix) -> Matrix:
-    return np.array([a[0] + b[0], a[1] + b[1], np.fmin(a[2], b[2]), np.fmax(a[3], b[3])])
+def _sums_accumulator(split: Split) -> Accumulator:
+    """Make the accumulator whose result is each model's `_ColumnSums`, by its key."""
+
+    def update(rows: Rows) -> Iterator[tuple[str, _ColumnSums]]:
+        yield rows.key, _ColumnSums.from_rows(rows)
+
+    return Accumulator(update, _ColumnSums.merge, split=split)
 
 
-def _complete(key: str, old: Preparation, pieces: list[Any]) -> Preparation:
-    x, weights, hashes = (np.concatenate(part, axis=-1) for part in zip(*pieces, strict=True))
-    if len(weights) < 3:
-        raise InputError(in_period(key, msg("fill.pca_too_few_rows")))
-    if (empty := np.isnan(x).all(axis=1)).any():
-        names = quoted(np.array(old.names)[empty])
-        raise InputError(in_period(key, msg("fill.too_few_values", names=names)))
-    # Rows by key and columns by name, so that the source's order changes nothing.
-    order, by_name = np.argsort(hashes), np.argsort(old.names)
-    model, back = fit_completion(x[by_name][:, order], weights[order]), np.argsort(by_name)
-    model = replace(model, mean=model.mean[back], sd=model.sd[back], vectors=model.vectors[back])
-    return replace(old, completion=model)
+def _require_values(key: str, declared: Preparation, sums: _ColumnSums | None) -> None:
+    """Refuse a model that has no rows at all, or no value in one of its indicators."""
+    if sums is None:
+        raise InputError(in_period(key, *fit_problems(declared.names, None)))
+    empty_columns = [declared.columns[position] for position in np.flatnonzero(sums.weight == 0)]
+    if empty_columns:
+        names = dict.fromkeys(name for name, _ in empty_columns)
+        raise InputError(in_period(key, msg("fill.no_value", names=quoted(names))))
+
+
+def _scalings_from_extremes(
+    preparations: Preparations,
+    names: Sequence[str],
+    sums: dict[str, _ColumnSums] | None,
+    learn: _ScalingLearner,
+) -> _Scalings:
+    """Learn from each column's capped extremes, without a pass."""
+    scalings = {}
+    for key, preparation in preparations.items():
+        # Without sums the scales go by goalposts, which ignore the values that they are given.
+        extremes = np.zeros((len(names), 2))
+        if sums is not None:
+            extremes = sums[key].extremes
+        for name, column_extremes in zip(names, extremes, strict=True):
+            low, high = preparation.caps.get(name, (-np.inf, np.inf))
+            scalings[key, name] = learn(name, np.clip(column_extremes, low, high))
+    return scalings
