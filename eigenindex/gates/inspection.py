@@ -1,30 +1,48 @@
-"""Choosing the steps that a run's data must answer for, and the habit to judge each by."""
+"""Judging a run's data before anything is fitted: which gates look at which periods.
+
+Only the periods that are new or changed are judged, so a fault that was once accepted does not hold
+every later run. How a period is judged depends on what it is to the current run:
+
+- A revised period is compared with its earlier self, and failing that with its neighbours.
+- A period added at the end is compared with the one before it, by every gate.
+- A period added in the past is compared with one neighbour, for its values only.
+- On a first run, a period is at fault only if it breaks from both of its neighbours.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
-from eigenindex.gates import rows
-from eigenindex.gates.columns import Columns
+from eigenindex.gates import periods, rows
+from eigenindex.gates.columns import Evidence, Leniency, column_reasons
 from eigenindex.gates.memory import Memory
 from eigenindex.gates.reasons import Reason
-from eigenindex.gates.snapshot import Period, Snapshot, place_of
-from eigenindex.gates.steps import FEW, MOST_REMEMBERED, Move, Step, UsualChanges
-from eigenindex.messages import listed, msg
+from eigenindex.gates.snapshot import Snapshot
+from eigenindex.gates.steps import Move, Step, UsualChanges, median_of_columns
+from eigenindex.gates.thresholds import FEWEST_FOR_SHARE, MOST_REMEMBERED_STEPS, MOSTLY_UNCHANGED
+from eigenindex.gates.timeline import Timeline
+from eigenindex.messages import msg
 from eigenindex.model.index import WHOLE
-from eigenindex.model.periods import is_written_unlike, skips_a_period
 from eigenindex.schemas.definition.operation import Gates
-from eigenindex.validation.tally import PROBED_PERIODS
 
-_REMEMBERED_FIGURES = 200_000
+# A very wide table remembers fewer steps, so that steps times indicators stay within this.
+_MOST_REMEMBERED_FIGURES = 200_000
+# Accepting a run past one of these gates accepts its number of rows as the new level.
+_GATES_ON_ROW_COUNTS = {"drain", "rows_gone", "new_period_rows"}
 
 
 @dataclass(frozen=True)
 class Inspection:
-    """A run's data beside what the current run remembers, if there is one."""
+    """A run's data, ready to be judged.
+
+    Attributes:
+        new: This run's data.
+        memory: What the current run knew, or None on a first run.
+        gates: The definition's limits.
+        carries_forward: Whether gaps are filled from earlier periods, so that a column may be late.
+    """
 
     new: Snapshot
     memory: Memory | None
@@ -32,118 +50,138 @@ class Inspection:
     carries_forward: bool
 
     @cached_property
-    def _old(self) -> dict[str, Period]:
-        return self.memory.snapshot.by_label if self.memory else {}
-
-    @cached_property
-    def _line(self) -> list[Period]:
-        """The periods in the order of judging them. Without an order, the new ones come last."""
-        line = list(self.new.by_label.values())
-        if not self.new.ordered:
-            line.sort(key=lambda period: period.label not in self._old)
-        if self.memory and not self._old.keys() & self.new.by_label.keys():
-            # A source that holds only the latest period follows on from the last run.
-            last = self.memory.snapshot.last
-            line.insert(0, replace(last, place=place_of(last.label)))
-        return line
-
-    @cached_property
-    def _steps(self) -> list[Step]:
-        """The step into each period of the line but the first."""
-        moves = {move.label: move for move in self.memory.moves} if self.memory else {}
-        steps = []
-        for pair in pairwise(self._line):
-            unsampled = not (pair[0].sample and pair[1].sample) and all(
-                map(self._is_as_it_was, pair)
-            )
-            steps.append(Step(*pair, moves.get(pair[1].label) if unsampled else None))
-        return steps
-
-    def _is_as_it_was(self, period: Period) -> bool:
-        return bool((old := self._old.get(period.label)) and period.same_columns(old).all())
-
-    @cached_property
-    def _remembered(self) -> list[Move]:
-        """The earlier steps that the source no longer shows."""
-        shown = {step.after.label for step in self._steps}
-        return [m for m in self.memory.moves if m.label not in shown] if self.memory else []
-
-    def _habit(self, stop: int, resume: int | None = None) -> UsualChanges:
-        """From the steps before `stop`, and from `resume` on."""
-        near = self._steps[max(stop - MOST_REMEMBERED, 0) : stop]
-        later = [] if resume is None else self._steps[resume : resume + MOST_REMEMBERED]
-        moves = [*self._remembered, *(step.move for step in near)][-MOST_REMEMBERED:]
-        return UsualChanges(moves + [step.move for step in later], len(self.new.names))
+    def _timeline(self) -> Timeline:
+        return Timeline(self.new, self.memory)
 
     @property
     def habit(self) -> UsualChanges:
-        """From the steps up to the periods that the current run has."""
-        return self._habit(sum(step.after.label in self._old for step in self._steps))
+        """What is usual by the steps into the periods that the current run has."""
+        return self._timeline.usual_when_published()
 
     def reasons(self) -> list[Reason]:
-        """Every fault of the data."""
+        """Find every fault of the data that holds the run, each once."""
         if not any(self.gates.model_dump().values()):
             return []
+        reasons: list[Reason] = []
+        # The gates divide by counts and spreads that may be 0, and take NaN for "not known".
         with np.errstate(all="ignore"):
-            found = [r for place in self._changed() for r in self._of_period(place)]
-            found += self._unranked()
-            if not any(reason.gate == "new_period_rows" for reason in found):
-                found += self._drained()
-        return list({reason.identity: reason for reason in reversed(found)}.values())[::-1]
+            for position in self._timeline.changed_positions():
+                reasons += self._judge_period(position)
+            reasons += periods.without_ranked_rows(self._timeline, self.gates)
+            if not any(reason.gate == "new_period_rows" for reason in reasons):
+                reasons += periods.drained(self._timeline, self.gates)
+        return _without_repeats(reasons)
 
-    def _changed(self) -> list[int]:
-        """The places in the line of the latest periods that are new or differ from before."""
-        return [
-            place
-            for place, period in enumerate(self._line)
-            if period.label in self.new.by_label and not self._is_as_it_was(period)
-        ][-PROBED_PERIODS:]
+    def doubts(self) -> list[Reason]:
+        """Find the faults of a first run's latest period. They are warnings, and hold nothing.
 
-    def _of_period(self, place: int) -> Iterator[Reason]:
-        period, line = self._line[place], self._line
-        if period.label not in self._old:
-            yield from self._out_of_place(period)
-        if old := self._old.get(period.label):
-            step, habit = Step(old, period), self._habit(max(place - 1, 0), place + 1)
-            # A period's earlier self is not kept row by row, so its neighbours speak for it too.
-            yield from self._of_values(step, habit) or self._broken(place)
-            yield from rows.groups_gone(step, habit, self.gates)
-        elif not self._old:
-            yield from self._broken(place)
-        elif self.new.ordered and any(later.label in self._old for later in line[place:]):
-            # Earlier years often cover fewer entities, so a backfill may be thin.
-            step = Step(line[place - 1 if place else 1], period)
-            yield from self._of_values(step, self._habit(max(place - 1, 0), place + 1))
-        elif place:
-            step, habit = self._steps[place - 1], self._habit(place - 1)
-            yield from self._of_values(step, habit, late_is_fine=self.carries_forward)
-            yield from rows.of_a_new_period(step, habit, self.gates)
-            yield from rows.groups_gone(step, habit, self.gates)
-            yield from self._skipped(period)
+        That period has one neighbour, so there is no telling which of the two is wrong.
+        """
+        timeline = self._timeline
+        if timeline.published or not (self.gates.broken_period and self.new.ordered):
+            return []
+        latest = len(timeline.periods) - 1
+        if latest < 2:  # no step comes before the one into it
+            return []
+        with np.errstate(all="ignore"):
+            faults = self._past_faults(timeline.step_into(latest), timeline.usual_before(latest))
+        return list(faults.values())
 
-    def _of_values(self, step: Step, habit: UsualChanges, **lenience: bool) -> list[Reason]:
-        if not (whole := rows.of_every_column(step, habit, self.gates)):
-            return Columns(step, habit, self.new.names, self.gates, **lenience).reasons()
-        # Whoever lets the ranks be shuffled has answered this too.
-        shuffled = whole.gate == "wrong_keys" and step.before.label == step.after.label
-        answered = shuffled and not self.gates.rank_correlation
-        return [whole] if getattr(self.gates, whole.gate) and not answered else []
+    def remember(self, run_id: int, accepted: set[str]) -> Memory:
+        """Give what the next run should know, if this one was accepted past the gates named."""
+        latest = self._timeline.periods[-1]
+        peak_rows = latest.rows
+        peak_place = latest.label or str(run_id)
+        has_new_level = bool(accepted & _GATES_ON_ROW_COUNTS)
+        if self.memory and self.memory.peak_rows > peak_rows and not has_new_level:
+            peak_rows = self.memory.peak_rows
+            peak_place = self.memory.peak_place
+        with np.errstate(all="ignore"):
+            moves = self._moves_to_remember()
+        return Memory(snapshot=self.new, moves=moves, peak_rows=peak_rows, peak_place=peak_place)
 
-    def _broken(self, place: int) -> Iterator[Reason]:
-        """The faults that a period has against both of its neighbours, which agree."""
-        line = self._line
-        if not (self.gates.broken_period and self.new.ordered and 0 < place < len(line) - 1):
+    def _moves_to_remember(self) -> list[Move]:
+        """List the latest moves. For a table without periods, each run is a step."""
+        moves = self._timeline.latest_moves()
+        published = self._timeline.published.get(WHOLE)
+        if published:
+            move = Step(published, self._timeline.periods[-1]).move
+            # A correction to a few rows or columns says nothing about what real updates do.
+            is_correction = median_of_columns(move.unchanged) > MOSTLY_UNCHANGED
+            if not is_correction:
+                moves.append(move)
+        most = min(MOST_REMEMBERED_STEPS, _MOST_REMEMBERED_FIGURES // len(self.new.names))
+        return moves[-most:]
+
+    def _judge_period(self, position: int) -> Iterator[Reason]:
+        """Judge a new or changed period, in the way that the module's docstring gives."""
+        timeline = self._timeline
+        period = timeline.periods[position]
+        if period.label in timeline.published:
+            yield from self._judge_revised(position)
             return
-        before, period, after = line[place - 1 : place + 2]
-        habit = self._habit(place - 1, place + 1)
-        if period.rows < FEW or not self._faults(self._steps[place - 1], habit):
+        yield from periods.loaded_again(period, timeline, self.gates)
+        yield from periods.misspelt(period, timeline, self.gates)
+        later_periods = timeline.periods[position:]
+        if not timeline.published:
+            yield from self._judge_by_neighbours(position)
+        elif self.new.ordered and any(later.label in timeline.published for later in later_periods):
+            yield from self._judge_backfilled(position)
+        elif position > 0:
+            yield from self._judge_appended(position)
+
+    def _judge_revised(self, position: int) -> Iterator[Reason]:
+        period = self._timeline.periods[position]
+        step = Step(self._timeline.published[period.label], period)
+        usual = self._timeline.usual_around(position)
+        reasons = self._judge_values(step, usual)
+        if reasons:
+            yield from reasons
+        else:
+            # Only the latest period's sample is stored, so the neighbours may show more.
+            yield from self._judge_by_neighbours(position)
+        yield from rows.groups_gone(step, usual, self.gates)
+
+    def _judge_backfilled(self, position: int) -> list[Reason]:
+        """Judge only the values, since earlier years often cover fewer entities."""
+        in_order = self._timeline.periods
+        neighbour = in_order[1]
+        if position > 0:
+            neighbour = in_order[position - 1]
+        step = Step(neighbour, in_order[position])
+        return self._judge_values(step, self._timeline.usual_around(position))
+
+    def _judge_appended(self, position: int) -> Iterator[Reason]:
+        step = self._timeline.step_into(position)
+        usual = self._timeline.usual_before(position)
+        leniency = Leniency.NONE
+        if self.carries_forward:
+            leniency = Leniency.LATE_COLUMNS
+        yield from self._judge_values(step, usual, leniency)
+        yield from rows.too_few_rows(step, usual, self.gates)
+        yield from rows.new_keys(step, usual, self.gates)
+        yield from rows.groups_gone(step, usual, self.gates)
+        yield from periods.skipped_before(step.after, self._timeline, self.gates)
+
+    def _judge_by_neighbours(self, position: int) -> Iterator[Reason]:
+        """Find the faults that a period has against both of its neighbours, where those agree."""
+        timeline = self._timeline
+        has_two_neighbours = self.new.ordered and 0 < position < len(timeline.periods) - 1
+        if not (self.gates.broken_period and has_two_neighbours):
             return
+        before, period, after = timeline.periods[position - 1 : position + 2]
+        step = timeline.step_into(position)
+        usual = timeline.usual_around(position)
+        if period.rows < FEWEST_FOR_SHARE or not self._past_faults(step, usual):
+            return
+
+        # What changed from one neighbour to the other is a real change, and counts as usual.
         across = Step(before, after)
-        between = self._faults(across, habit)
-        habit = replace(habit, moves=[*habit.moves, across.move])
-        second = self._faults(Step(after, period), habit)
-        for subject, reason in self._faults(self._steps[place - 1], habit).items():
-            if subject in second and subject not in between:
+        between_neighbours = self._past_faults(across, usual)
+        usual = replace(usual, moves=[*usual.moves, across.move])
+        against_after = self._past_faults(Step(after, period), usual)
+        for subject, reason in self._past_faults(step, usual).items():
+            if subject in against_after and subject not in between_neighbours:
                 text = msg(
                     "gate.broken_period",
                     period=period.label,
@@ -153,90 +191,37 @@ class Inspection:
                 )
                 yield replace(reason, text=text)
 
-    def _faults(self, step: Step, habit: UsualChanges) -> dict[str, Reason]:
-        # A gap in the past, or a year that repeats another, is often what the source has.
-        reasons = self._of_values(step, habit, wild_is_fine=True)
-        return {r.subject: r for r in reasons if r.gate not in ("empty", "copied")}
+    def _past_faults(self, step: Step, usual: UsualChanges) -> dict[str, Reason]:
+        """Judge a step in the past, and give its reasons by their subjects."""
+        reasons = self._judge_values(step, usual, Leniency.PAST_SWINGS)
+        # A gap in the past, or a year that repeats another, is often just what the source has.
+        return {
+            reason.subject: reason for reason in reasons if reason.gate not in ("empty", "copied")
+        }
 
-    def _skipped(self, period: Period) -> Iterator[Reason]:
-        labels = [one.label for one in self.new.periods]
-        gone = [move.label for move in self._remembered] + list(self._old)
-        known = [label for label in dict.fromkeys(gone) if label not in labels]
-        series = known + labels[: labels.index(period.label) + 1]
-        if self.gates.skipped_period and self.new.ordered and skips_a_period(series):
-            text = msg("gate.skipped_period", earlier=", ".join(series[-4:-1]), period=period.label)
-            yield Reason("skipped_period", "", period.label, 1.0, text)
-
-    def _out_of_place(self, period: Period) -> Iterator[Reason]:
-        """A new period that is an earlier one over again, or is not written like the others."""
-        if (limit := self.gates.copied) and self._old and self.habit.stillest < 0.9:
-            for old in [one for one in self._line if one.label in self._old][-MOST_REMEMBERED:]:
-                if (share := np.fmin.reduce(Step(old, period).unchanged)) >= limit:
-                    yield rows.repeats(period, place_of(old.label), share)
-        if self.gates.skipped_period and self._is_misspelt(period.label):
-            text = msg("gate.period_misspelt", period=period.label, others=listed(self._old, 3))
-            yield Reason("skipped_period", "", period.label, 1.0, text)
-
-    def _is_misspelt(self, label: str) -> bool:
-        if not (self.memory and self._old):
-            return False
-        if len(self._old) > 2 and len(label) < 4 <= min(map(len, self._old)):
-            return True  # A year is cut short.
-        is_text = self.new.keys[-1].type == "VARCHAR"
-        return is_text and self.memory.snapshot.ordered and is_written_unlike(label, self._old)
-
-    def doubts(self) -> list[Reason]:
-        """On a first run, the faults of the latest period. With one neighbour it is not held."""
-        if self._old or not (self.gates.broken_period and self.new.ordered and self._steps[1:]):
-            return []
-        with np.errstate(all="ignore"):
-            return list(self._faults(self._steps[-1], self._habit(len(self._steps) - 1)).values())
-
-    def _unranked(self) -> Iterator[Reason]:
-        """New periods without a row to rank, which are in no step."""
-        if not (self.memory and self.gates.new_period_rows):
-            return
-        known, last = {one.label for one in self.memory.snapshot.periods}, None
-        for period in self.new.periods:
-            if period.rows:
-                last = period
-            elif period.label not in known and (last or not self.new.ordered):
-                yield rows.too_few(last or self._line[0], period, self.gates.new_period_rows)
-
-    def _drained(self) -> Iterator[Reason]:
-        gates, memory, last = self.gates, self.memory, self._line[-1]
-        kept = gates.rows_gone and 1 - gates.rows_gone
-        share = gates.new_period_rows if self.new.is_panel else kept
-        if not (gates.drain and share and memory):
-            return
-        most, peak, before = memory.peak_rows, memory.peak_place, memory.snapshot.last
-        # One large fall is for another gate, and a series that often falls has no level.
-        if last.rows < share * before.rows or self.habit.lowest("row_ratio", 2)[0] < share:
-            return
-        if last.rows < min(share * most - 1e-9, before.rows):
-            text = msg(
-                "gate.drain",
-                most=most,
-                peak=place_of(peak) if last.label else msg("when.run", run=peak),
-                rows=last.rows,
-                now=last.place,
-                share=1 - last.rows / most,
+    def _judge_values(
+        self, step: Step, usual: UsualChanges, leniency: Leniency = Leniency.NONE
+    ) -> list[Reason]:
+        """Give one reason for a fault that spoils every column, or else those of single columns."""
+        reason = rows.fault_of_every_column(step, usual, self.gates)
+        if not reason:
+            evidence = Evidence(
+                step=step, usual=usual, names=self.new.names, gates=self.gates, leniency=leniency
             )
-            yield Reason("drain", "", "", 1 - last.rows / most, text)
+            return column_reasons(evidence)
+        if not getattr(self.gates, reason.gate):
+            return []
+        # Whoever turns off `rank_correlation` allows a revision to shuffle the entities.
+        is_shuffled_revision = reason.gate == "wrong_keys" and step.before.label == step.after.label
+        if is_shuffled_revision and not self.gates.rank_correlation:
+            return []
+        return [reason]
 
-    def remember(self, run_id: int, accepted: set[str]) -> Memory:
-        """What the next run should know, given the gates that this one was accepted past."""
-        last = self._line[-1]
-        with np.errstate(all="ignore"):
-            moves = list(self._habit(len(self._steps)).moves)
-            if old := self._old.get(WHOLE):
-                move = Step(old, last).move
-                # A correction to a few rows or columns says nothing about real updates.
-                if not rows.persistence(move.unchanged) > 0.9:
-                    moves.append(move)
-        peak, memory = (last.rows, last.label or str(run_id)), self.memory
-        fresh = accepted & {"drain", "rows_gone", "new_period_rows"}
-        if memory and memory.peak_rows > last.rows and not fresh:
-            peak = memory.peak_rows, memory.peak_place
-        most = min(MOST_REMEMBERED, _REMEMBERED_FIGURES // len(self.new.names))
-        return Memory(self.new, moves[-most:], *peak)
+
+def _without_repeats(reasons: list[Reason]) -> list[Reason]:
+    """Keep the first wording of each fault, at the place where the fault comes last."""
+    by_identity: dict[str, Reason] = {}
+    for reason in reasons:
+        first_wording = by_identity.pop(reason.identity, reason)
+        by_identity[reason.identity] = first_wording
+    return list(by_identity.values())

@@ -7,8 +7,8 @@ import numpy as np
 
 from eigenindex.analyses.changes.comparing import Fitted, Overlap
 from eigenindex.gates.reasons import Reason
-from eigenindex.gates.rows import PERSISTENT, persistence
-from eigenindex.gates.steps import FEWEST, UsualChanges
+from eigenindex.gates.steps import UsualChanges, median_of_columns
+from eigenindex.gates.thresholds import FEWEST_FOR_SPREAD, PERSISTENT
 from eigenindex.messages import joined, listed, msg
 from eigenindex.model.index import FittedIndex, Model
 from eigenindex.model.periods import count_later, ordered_together
@@ -30,7 +30,7 @@ def ranking_reasons(
     # A table without periods may hold the latest round of a survey, with other rows each time.
     whole = all(not move.label for move in habit.moves)
     resampled = whole and habit.typical("overlap")[0] < PERSISTENT
-    renumbered = whole and persistence(habit.typical("persistence")) < PERSISTENT
+    renumbered = whole and median_of_columns(habit.typical("persistence")) < PERSISTENT
     ranked = {label: n for label, n in _ranked(before).items() if only is None or label in only}
     if gates.rows_gone is not None and ranked:
         run = before.run.run_id
@@ -100,7 +100,11 @@ def _rows_gone(
 
 def _reshuffled(limit: float, overlaps: Sequence[Overlap]) -> Iterator[Reason]:
     for one in overlaps:
-        if one.rows >= FEWEST and (found := one.rank_correlation) is not None and found < limit:
+        if (
+            one.rows >= FEWEST_FOR_SPREAD
+            and (found := one.rank_correlation) is not None
+            and found < limit
+        ):
             text = msg(
                 "gate.rank_correlation",
                 found=found,

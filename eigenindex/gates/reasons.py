@@ -1,4 +1,9 @@
-"""Why a run is held, and which reasons `--accept` covers."""
+"""The reasons for which a run is held, and which of them `--accept` covers.
+
+Every gate reports a fault as a `Reason`. Once all have looked, `hold_unless_accepted` decides.
+`--accept` covers only what a hold or a check has already shown, so that nobody accepts a fault
+that they have not seen.
+"""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -10,62 +15,96 @@ from eigenindex.model.description.naming import IndicatorNames
 from eigenindex.results.store.attempts import Attempt
 from eigenindex.schemas.definition.settings import Settings
 
+# About this many reasons fit on a screen. The rest are counted.
 _MOST_SHOWN = 12
-# A fault that has grown by more than this since it was shown is another fault.
-_SLACK = 1.1
+# A fault that has grown by more than this factor since it was shown needs to be accepted anew.
+_TOLERATED_GROWTH = 1.1
 
 
 @dataclass(frozen=True)
 class Reason:
-    """A fault that a gate found. `size` grows with it."""
+    """A fault that a gate found.
+
+    Attributes:
+        gate: The gate's key under `gates` in a definition.
+        subject: The column or the group at fault, if it is a single one.
+        period: The period at fault, if it is a single one.
+        size: How bad the fault is, in a unit of the gate's own. It is 1 for one without degrees.
+        text: The message for the user.
+        rising: Whether a mean or a spread went up. A change the other way is another fault.
+    """
 
     gate: str
-    subject: str  # a column, a group, or nothing
-    period: str
-    size: float
-    text: str
-    rising: bool = False  # a change the other way is another fault
+    subject: str = ""
+    period: str = ""
+    size: float = 1.0
+    text: str = ""
+    rising: bool = False
 
     @property
     def identity(self) -> str:
-        """What stays the same when the same fault is found again."""
+        """What stays the same when a later attempt finds the same fault. It is stored."""
         return json.dumps([self.gate, self.subject, self.period, self.rising], ensure_ascii=False)
 
 
-def with_labels(reasons: Iterable[Reason], settings: Settings) -> list[Reason]:
-    """The reasons, with their texts calling indicators what the tables of results call them."""
-    names = IndicatorNames(settings)
-    return [replace(reason, text=names.in_message(reason.text)) for reason in reasons]
-
-
-def texts(reasons: Sequence[Reason]) -> list[str]:
-    """The reasons to show. The first of each gate is always among them."""
-    firsts = {reason.gate: reason for reason in reversed(reasons)}.values()
-    shown = set(list(dict.fromkeys([*firsts, *reasons]))[: max(_MOST_SHOWN, len(firsts))])
-    lines = [reason.text for reason in reasons if reason in shown]
-    more = len(reasons) - len(shown)
-    return [*lines, msg("gate.more", count=more)] if more else lines
-
-
 class Hold(HeldError):
-    """A hold, with what a later `--accept` needs to know of it."""
+    """A hold, with what a later `--accept` needs to know of it.
+
+    Attributes:
+        seen: A JSON object with the size of each reason, by its identity.
+    """
 
     def __init__(self, *problems: str, seen: str = "{}") -> None:
         super().__init__(*problems)
         self.seen = seen
 
 
+def with_labels(reasons: Iterable[Reason], settings: Settings) -> list[Reason]:
+    """Give the reasons with texts that call the indicators what the tables of results call them."""
+    names = IndicatorNames(settings)
+    return [replace(reason, text=names.in_message(reason.text)) for reason in reasons]
+
+
+def texts(reasons: Sequence[Reason]) -> list[str]:
+    """List the texts to show, in the reasons' order, with a last line that counts any left out.
+
+    The first reason of each gate is always shown, so that no kind of fault is accepted unseen.
+    """
+    first_by_gate: dict[str, Reason] = {}
+    for reason in reasons:
+        first_by_gate.setdefault(reason.gate, reason)
+    shown = set(first_by_gate.values())
+    for reason in reasons:
+        if len(shown) < _MOST_SHOWN:
+            shown.add(reason)
+    lines = [reason.text for reason in reasons if reason in shown]
+    left_out = len(reasons) - len(shown)
+    if left_out:
+        lines.append(msg("gate.more", count=left_out))
+    return lines
+
+
 def hold_unless_accepted(reasons: Sequence[Reason], accept: bool, last: Attempt | None) -> None:
-    """Raise for any reason, but with `accept` only for one that the last attempt did not show."""
+    """Hold the run if there is any reason that has not been accepted.
+
+    Args:
+        reasons: All that the gates found.
+        accept: Whether the run was started with `--accept`.
+        last: The attempt before this one, if there was any.
+
+    Raises:
+        Hold: If there is any reason, or with `accept` one that the last attempt did not show.
+    """
     if not reasons:
         return
     problems = texts(reasons)
     if accept and last and last.status in ("held", "checked"):
-        shown = json.loads(last.seen)
-        unseen = [reason for reason in reasons if not _was_shown(reason, shown)]
+        sizes_shown = json.loads(last.seen)
+        unseen = [reason for reason in reasons if not _was_shown(reason, sizes_shown)]
         if not unseen:
             return
-        problems = texts(list(dict.fromkeys([*unseen, *reasons])))
+        unseen_first = list(dict.fromkeys([*unseen, *reasons]))
+        problems = texts(unseen_first)
         problems[0] = msg("gate.not_accepted", reason=problems[0])
     elif accept:
         problems[0] = msg("gate.no_hold_to_accept", reason=problems[0])
@@ -74,6 +113,8 @@ def hold_unless_accepted(reasons: Sequence[Reason], accept: bool, last: Attempt 
 
 
 def _was_shown(reason: Reason, sizes_shown: dict[str, float]) -> bool:
+    """Whether the same fault was shown, and has not grown much since."""
     if reason.identity not in sizes_shown:
         return False
-    return not reason.size > _SLACK * sizes_shown[reason.identity]
+    has_grown = reason.size > _TOLERATED_GROWTH * sizes_shown[reason.identity]
+    return not has_grown

@@ -1,4 +1,11 @@
-"""Judging a step's rows as a whole: too few, all new, all copied, zeroed or mixed up."""
+"""The gates that judge the rows of a step as a whole, not column by column.
+
+Some faults spoil every column at once: a period that is a copy, rows filled with zeros, values
+joined to the wrong keys. `inspection` asks for those first, and gives one reason in place of one
+for each column. The other gates here ask whether a new period has its rows, entities and groups.
+
+The usual figures are NaN where the index has no history, and a comparison with NaN is false.
+"""
 
 from collections.abc import Iterator
 
@@ -6,71 +13,141 @@ import numpy as np
 
 from eigenindex.gates.reasons import Reason
 from eigenindex.gates.snapshot import Period
-from eigenindex.gates.steps import Step, UsualChanges
+from eigenindex.gates.steps import (
+    SECOND_TIME,
+    Step,
+    UsualChanges,
+    fall_in_errors,
+    median_of_columns,
+)
+from eigenindex.gates.thresholds import MOSTLY_UNCHANGED, PERSISTENT, ROUNDING, limit_or_default
 from eigenindex.messages import msg
-from eigenindex.pca_ops.arrays import Vector
-from eigenindex.pca_ops.statistics.agreement import fisher
 from eigenindex.schemas.definition.operation import Gates
 
-PERSISTENT = 0.5
+# Rows of zeros may come to this many times their usual count, plus this many standard errors.
+_ZERO_ROWS_GROWTH = 2
+_ZERO_ROWS_ERRORS = 4
+# So many more may be all 0 by chance, unless at least so many columns had no zeros at all.
+_ZERO_ROWS_BY_CHANCE = 4
+_COLUMNS_THAT_RULE_OUT_CHANCE = 2
+# A whole row of zeros is much odder than one zero, so the limit `gates.zeros` is divided by this.
+_ZERO_ROWS_STRICTNESS = 50
+
+# Without a history, a key is taken to name the same thing every time, with this persistence.
+_ASSUMED_PERSISTENCE = 0.9
+# That is only a guess, so the fall must then be this many times the limit `gates.wrong_keys`.
+_ASSUMED_PERSISTENCE_MARGIN = 2
+# Below this, the entities are not mixed up but in reverse order, which is for the gate `negated`.
+_REVERSED_PERSISTENCE = -0.5
+# The standard errors that the fall must exceed. It is one test, so it needs fewer than a column's.
+_MIXED_UP_ERRORS = 3.2
+
+# A fall in rows that is usual may go a little deeper: to this share of what it left before.
+_USUAL_FALL_MARGIN = 0.9
+# If a smaller share of the entities usually stays, as in a survey, new keys are no fault.
+_USUALLY_STAYING = 0.5
 
 
-def of_every_column(step: Step, habit: UsualChanges, gates: Gates) -> Reason | None:
-    """Any fault of the step that touches every column, even if its gate is off."""
-    checks = (check(step, habit, gates) for check in (_copied, _zero_rows, _mixed_up))
-    return next(filter(None, checks), None)
+def fault_of_every_column(step: Step, usual: UsualChanges, gates: Gates) -> Reason | None:
+    """Find a fault that spoils every column of a step, even if its gate is off."""
+    for check in (_copied, _filled_with_zeros, _mixed_up):
+        reason = check(step, usual, gates)
+        if reason:
+            return reason
+    return None
 
 
-def _copied(step: Step, habit: UsualChanges, gates: Gates) -> Reason | None:
-    share, usual = np.fmin.reduce(step.unchanged), habit.stillest
-    # Where few rows ever change, only a period without any change stands out.
-    limit = (gates.copied or 1.0) if usual < 0.9 else 1.0
-    whole = limit < 1 or step.before.same_columns(step.after).all() or np.isnan(usual)
-    copied = step.before.label != step.after.label and share >= limit and usual != 1 and whole
-    return repeats(step.after, step.before.place, share) if copied else None
-
-
-def repeats(period: Period, earlier: str, share: float) -> Reason:
-    """The reason for a period that is a copy."""
-    text = msg("gate.copied_period", period=period.label, before=earlier, share=share)
-    return Reason("copied", "", period.label, 1.0, text)
-
-
-def _zero_rows(step: Step, habit: UsualChanges, gates: Gates) -> Reason | None:
-    before, after = step.before, step.after
-    usual = np.fmax(before.zero_rows / before.rows, habit.highest("zero_rows", 2)[0]) * after.rows
-    # Where two columns never were 0, no row is all 0 by chance.
-    chance = 0 if (before.zeros == 0).sum() >= 2 else 4
-    least = max(2 * usual + 4 * np.sqrt(usual) + chance, (gates.zeros or 0.25) / 50 * after.rows)
-    if np.isnan(before.zero_rows) or not after.zero_rows > least:
+def _copied(step: Step, usual: UsualChanges, gates: Gates) -> Reason | None:
+    """Find a period whose values are those of the period before."""
+    usual_share = usual.most_unchanged
+    # A period is expected to resemble its earlier self, and some indices do repeat whole periods.
+    if step.before.label == step.after.label or usual_share == 1:
         return None
-    zero, rows = after.zero_rows, msg("count.rows", n=after.rows)
-    text = msg("gate.zero_rows", zero=zero, rows=rows, usual=before.zero_rows, **step.places)
-    return Reason("zeros", "", after.label, zero / after.rows, text)
-
-
-def persistence(values: Vector) -> float:
-    """How well entities keep their places in the typical column."""
-    known = values[~np.isnan(values)]
-    return float(np.sort(known)[len(known) // 2]) if len(known) else np.nan
-
-
-def _mixed_up(step: Step, habit: UsualChanges, gates: Gates) -> Reason | None:
-    now, rows = persistence(step.move.persistence), step.telling.max()
-    usual = persistence(habit.persistence)
-    # Without a habit to say otherwise, a key is taken to name the same thing every time.
-    expected = 0.9 if np.isnan(usual) else usual
-    fall = fisher(np.array(expected)) - fisher(np.array(now))
-    fell = expected - now > (gates.wrong_keys or 0.35) * (2 if np.isnan(usual) else 1)
-    if not (expected > PERSISTENT and fell and now > -0.5 and fall * np.sqrt(rows - 3) > 3.2):
+    # Where few rows ever change, or nothing is known, only a period without any change stands out.
+    limit = 1.0
+    if gates.copied and usual_share < MOSTLY_UNCHANGED:
+        limit = gates.copied
+    # The sample may have missed the few rows that changed, so the totals must bear it out.
+    if limit == 1 and not np.isnan(usual_share) and not step.before.same_columns(step.after).all():
         return None
-    habitual = "" if np.isnan(usual) else msg("gate.usual", usual=usual)
-    text = msg("gate.wrong_keys", now=now, usual=habitual, **step.places)
-    return Reason("wrong_keys", "", step.after.label, expected - now, text)
+    share = np.fmin.reduce(step.unchanged)
+    if share >= limit:
+        return copied_period(step.after, step.before.place, share)
+    return None
 
 
-def too_few(before: Period, after: Period, limit: float) -> Reason:
-    """The reason for a new period that is short of rows."""
+def copied_period(period: Period, original: str, share: float) -> Reason:
+    """Word the reason for a period that has this share of its values from the one named."""
+    text = msg("gate.copied_period", period=period.label, before=original, share=share)
+    return Reason(gate="copied", period=period.label, text=text)
+
+
+def _filled_with_zeros(step: Step, usual: UsualChanges, gates: Gates) -> Reason | None:
+    """Find more rows than usual in which every indicator is 0."""
+    before = step.before
+    after = step.after
+    if np.isnan(before.zero_rows):
+        return None
+    usual_share = np.fmax(
+        before.zero_rows / before.rows, usual.highest("zero_rows", SECOND_TIME)[0]
+    )
+    expected = usual_share * after.rows
+    plausible = _ZERO_ROWS_GROWTH * expected + _ZERO_ROWS_ERRORS * np.sqrt(expected)
+    if (before.zeros == 0).sum() < _COLUMNS_THAT_RULE_OUT_CHANCE:
+        plausible += _ZERO_ROWS_BY_CHANCE
+    tolerated = limit_or_default(gates, "zeros") / _ZERO_ROWS_STRICTNESS * after.rows
+    if not after.zero_rows > max(plausible, tolerated):
+        return None
+    text = msg(
+        "gate.zero_rows",
+        zero=after.zero_rows,
+        rows=msg("count.rows", n=after.rows),
+        usual=before.zero_rows,
+        **step.places,
+    )
+    return Reason(gate="zeros", period=after.label, size=after.zero_rows / after.rows, text=text)
+
+
+def _mixed_up(step: Step, usual: UsualChanges, gates: Gates) -> Reason | None:
+    """Find that the entities have lost their order in most columns, as after a wrong join."""
+    persistence = median_of_columns(step.move.persistence)
+    expected = median_of_columns(usual.persistence)
+    limit = limit_or_default(gates, "wrong_keys")
+    has_history = not np.isnan(expected)
+    if not has_history:
+        expected = _ASSUMED_PERSISTENCE
+        limit *= _ASSUMED_PERSISTENCE_MARGIN
+    fall = expected - persistence
+    is_mixed_up = (
+        expected > PERSISTENT
+        and fall > limit
+        and persistence > _REVERSED_PERSISTENCE
+        and fall_in_errors(expected, persistence, step.informative_pairs.max()) > _MIXED_UP_ERRORS
+    )
+    if not is_mixed_up:
+        return None
+    usual_clause = ""
+    if has_history:
+        usual_clause = msg("gate.usual", usual=expected)
+    text = msg("gate.wrong_keys", now=persistence, usual=usual_clause, **step.places)
+    return Reason(gate="wrong_keys", period=step.after.label, size=fall, text=text)
+
+
+def too_few_rows(step: Step, usual: UsualChanges, gates: Gates) -> Iterator[Reason]:
+    """Find that a new period has far fewer rows than the one before, unless that is usual."""
+    limit = gates.new_period_rows
+    if limit is None:
+        return
+    lowest_ratio = limit
+    usual_ratio = _USUAL_FALL_MARGIN * usual.lowest("row_ratio", SECOND_TIME)[0]
+    if usual_ratio < _USUAL_FALL_MARGIN * limit:  # falls past the limit are usual, as at weekends
+        lowest_ratio = usual_ratio
+    if step.move.row_ratio < lowest_ratio - ROUNDING:
+        yield short_period(step.before, step.after, limit)
+
+
+def short_period(before: Period, after: Period, limit: float) -> Reason:
+    """Word the reason for a new period that has under `limit` times the rows of the one before."""
     text = msg(
         "gate.new_period_rows",
         period=after.label,
@@ -79,34 +156,37 @@ def too_few(before: Period, after: Period, limit: float) -> Reason:
         before=before.label,
         limit=limit,
     )
-    return Reason("new_period_rows", "", after.label, 1 - after.rows / before.rows, text)
+    size = 1 - after.rows / before.rows
+    return Reason(gate="new_period_rows", period=after.label, size=size, text=text)
 
 
-def of_a_new_period(step: Step, habit: UsualChanges, gates: Gates) -> Iterator[Reason]:
-    """A period that has too few rows, or too few of the entities that used to stay."""
-    before, after, move = step.before, step.after, step.move
-    if (limit := gates.new_period_rows) is not None:
-        # A fall that has happened twice, as at weekends, is a habit.
-        usual = 0.9 * habit.lowest("row_ratio", 2)[0]
-        if move.row_ratio < (usual if usual < 0.9 * limit else limit) - 1e-9:
-            yield too_few(before, after, limit)
-    usual = habit.typical("overlap")[0]
-    if gates.new_keys and usual >= PERSISTENT and move.overlap < gates.new_keys * usual:
+def new_keys(step: Step, usual: UsualChanges, gates: Gates) -> Iterator[Reason]:
+    """Find that few of a new period's entities were there before, where most usually were."""
+    overlap = step.move.overlap
+    usual_overlap = usual.typical("overlap")[0]
+    entities_stay = usual_overlap >= _USUALLY_STAYING
+    if gates.new_keys and entities_stay and overlap < gates.new_keys * usual_overlap:
         text = msg(
             "gate.new_keys",
-            share=move.overlap,
-            period=after.label,
-            before=before.place,
-            usual=usual,
+            share=overlap,
+            period=step.after.label,
+            before=step.before.place,
+            usual=usual_overlap,
         )
-        yield Reason("new_keys", "", after.label, 1 - move.overlap, text)
+        yield Reason(gate="new_keys", period=step.after.label, size=1 - overlap, text=text)
 
 
-def groups_gone(step: Step, habit: UsualChanges, gates: Gates) -> Iterator[Reason]:
-    """Groups that have gone whole, unless they come and go, as a survey's villages do."""
-    if not gates.group_gone or habit.typical("groups_lost")[0] > 0:
+def groups_gone(step: Step, usual: UsualChanges, gates: Gates) -> Iterator[Reason]:
+    """Find groups that have gone whole, unless groups come and go, as a survey's villages do."""
+    if not gates.group_gone or usual.typical("groups_lost")[0] > 0:
         return
-    for column, name, size in step.lost_groups:
-        rows = msg("count.rows", n=size)
-        text = msg("gate.group_gone", name=name, column=column, rows=rows, **step.places)
-        yield Reason("group_gone", f"{column}={name}", step.after.label, 1.0, text)
+    for group in step.lost_groups:
+        text = msg(
+            "gate.group_gone",
+            name=group.name,
+            column=group.column,
+            rows=msg("count.rows", n=group.rows),
+            **step.places,
+        )
+        subject = f"{group.column}={group.name}"
+        yield Reason(gate="group_gone", subject=subject, period=step.after.label, text=text)

@@ -1,165 +1,286 @@
-"""How far the data moved from one period, or run, to the next, and how far it usually does."""
+"""How far the data moved from one period, or run, to the next, and how far it usually does.
+
+A `Step` sets two periods side by side, with their samples of rows. Its `Move` is the step in
+figures, which is all that later runs remember of it. `UsualChanges` sums up many moves, and is what
+the gates judge a new step against. Arrays have one entry for each indicator unless they say
+otherwise.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from eigenindex.gates.snapshot import Period
+from eigenindex.gates.thresholds import FEWEST_FOR_SHARE, FEWEST_FOR_SPREAD, UNLIKELY
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
-from eigenindex.pca_ops.statistics.agreement import off_mode, rank_agreement
+from eigenindex.pca_ops.statistics.agreement import fisher, off_mode, rank_agreement
 
-# Fewer values than this give a spread that is mostly chance,
-FEWEST = 3
-# and fewer than this a correlation, or a share.
-FEW = 8
-MOST_REMEMBERED = 25
+# The chance that an entity leaves on its own is kept within these. Without the lower bound, a group
+# of one could not leave a stable panel. Without the upper, no group could be missed in a survey.
+_LOWEST_CHURN = 0.05
+_HIGHEST_CHURN = np.exp(-1)
+# One odd period spoils two steps, the one into it and the one out. Only a third makes it usual.
+THIRD_TIME = 3
+# What has happened twice, such as a season or a weekend, is usual.
+SECOND_TIME = 2
 
 
 @dataclass(frozen=True)
 class Move:
-    """A step as later runs remember it. Any figure may be NaN."""
+    """A step in figures, as later runs remember it. Any figure may be NaN, for not known.
 
-    label: str  # of the period that it led to
-    overlap: float  # the share of the entities that were there before
+    The names of the figures are those of the stored columns.
+
+    Attributes:
+        label: The period that the step led to.
+        overlap: The share of the sampled entities that are in both periods.
+        row_ratio: The later period's rows over the earlier one's.
+        zero_rows: The share of the later period's rows in which every indicator is 0.
+        groups_lost: How many groups went whole.
+        shift: The change of each mean, in earlier standard deviations.
+        stretch: The logarithm of the later standard deviation over the earlier.
+        persistence: The rank correlation of the same entities' earlier and later values.
+        unchanged: The share of the same entities whose value stayed the same.
+        coverage: The share of the rows that have a value, in whichever period has the lower.
+        zeros: The share of the values that are 0, in whichever period has the higher.
+    """
+
+    label: str
+    overlap: float
     row_ratio: float
-    zero_rows: float  # share
+    zero_rows: float
     groups_lost: float
-    shift: Vector  # of each mean, in earlier standard deviations
-    stretch: Vector  # the log of the ratio of standard deviations
-    persistence: Vector  # the rank correlation of the same entities' values
-    unchanged: Vector  # the share of the same entities' values
-    coverage: Vector  # the share of rows with a value, at the lower end of the step
-    zeros: Vector  # their share, at the higher end of the step
+    shift: Vector
+    stretch: Vector
+    persistence: Vector
+    unchanged: Vector
+    coverage: Vector
+    zeros: Vector
+
+
+class MatchedEntities(NamedTuple):
+    """The sampled entities that are in both periods of a step.
+
+    Attributes:
+        earlier: Their (p, n) values before the step.
+        later: Their values after it, in the same order.
+        overlap: Their share of the smaller period's sampled entities, or NaN if that is not known.
+    """
+
+    earlier: Matrix
+    later: Matrix
+    overlap: float
+
+
+class LostGroup(NamedTuple):
+    """A value of a grouping column that no row has any more, and how many rows had it."""
+
+    column: str
+    name: str
+    rows: int
 
 
 @dataclass(frozen=True)
 class Step:
-    """Two periods, or one period in two runs, side by side."""
+    """Two periods side by side, or one period as two runs had it.
+
+    Attributes:
+        before: The earlier period.
+        after: The later period, which is the one on trial.
+        remembered_move: The step's figures from a run that still had the samples of both periods.
+    """
 
     before: Period
     after: Period
-    known: Move | None = None  # from a run that still had the rows of both
+    remembered_move: Move | None = None
 
     @property
     def places(self) -> dict[str, str]:
-        """Both ends, as the facts of a message."""
+        """The names of both periods, as the facts `before` and `after` of a message."""
         return {"before": self.before.place, "after": self.after.place}
 
     @cached_property
-    def _matched(self) -> tuple[Matrix, Matrix, float]:
-        old, new = self.before.sample, self.after.sample
+    def matched(self) -> MatchedEntities:
+        """The entities that can be followed through the step. Without both samples, none can."""
+        old = self.before.sample
+        new = self.after.sample
         if not (old and new):
-            nothing = np.empty((len(self.after.count), 0))
-            return nothing, nothing, np.nan
-        _, first, second = np.intersect1d(old.draw, new.draw, return_indices=True)
-        # Of the smaller side, so that growth is not taken for turnover.
-        smaller = min((one.draw < min(old.share, new.share)).sum() for one in (old, new))
-        overlap = len(first) / smaller if smaller >= FEWEST else np.nan
-        return old.values[:, first], new.values[:, second], overlap
-
-    @property
-    def pairs(self) -> tuple[Matrix, Matrix]:
-        """The earlier and the later values of the sampled entities that are in both."""
-        return self._matched[:2]
+            no_values = np.empty((len(self.after.count), 0))
+            return MatchedEntities(no_values, no_values, overlap=np.nan)
+        # An entity has the same draw in every period, so the draw identifies it.
+        _, in_old, in_new = np.intersect1d(old.draw, new.draw, return_indices=True)
+        # The overlap is a share of the smaller side, so that growth is not taken for turnover.
+        common_share = min(old.share, new.share)
+        smaller_side = min((old.draw < common_share).sum(), (new.draw < common_share).sum())
+        overlap = np.nan
+        if smaller_side >= FEWEST_FOR_SPREAD:
+            overlap = len(in_old) / smaller_side
+        return MatchedEntities(old.values[:, in_old], new.values[:, in_new], overlap)
 
     @cached_property
-    def paired(self) -> Vector:
-        """How many entities have both values of each indicator."""
-        counts: Vector = (~np.isnan(self.pairs[0] + self.pairs[1])).sum(axis=1).astype(float)
+    def pair_counts(self) -> Vector:
+        """How many matched entities have a value both before and after."""
+        has_both = ~np.isnan(self.matched.earlier + self.matched.later)
+        counts: Vector = has_both.sum(axis=1).astype(float)
         return counts
 
     @cached_property
-    def telling(self) -> Vector:
-        """How many of those count as evidence: in a rare 0/1 column, few do."""
-        varied = np.minimum(*map(off_mode, self.pairs))
-        counts: Vector = np.minimum(self.paired, 2 * varied)
+    def informative_pairs(self) -> Vector:
+        """How many of those pairs count as evidence.
+
+        A nearly constant column, such as a rare 0/1 flag, is worth only twice its differing values.
+        """
+        differing = np.minimum(off_mode(self.matched.earlier), off_mode(self.matched.later))
+        counts: Vector = np.minimum(self.pair_counts, 2 * differing)
         return counts
 
     @cached_property
-    def lost_groups(self) -> list[tuple[str, str, int]]:
-        """The column, name and earlier rows of each group too large to have gone by chance."""
-        # The chance that an entity left, other than with its whole group, kept within reason.
-        churn, lost = np.clip(np.nan_to_num(1 - self._matched[2], nan=1.0), 0.05, np.exp(-1)), []
+    def lost_groups(self) -> list[LostGroup]:
+        """The groups that are gone, and were too large for all their entities to go by chance."""
+        churn = np.nan_to_num(1 - self.matched.overlap, nan=1.0)
+        churn = np.clip(churn, _LOWEST_CHURN, _HIGHEST_CHURN)
+        lost = []
         for column in self.before.groups.keys() & self.after.groups.keys():
-            old, new = self.before.groups[column], self.after.groups[column]
-            fewest = np.log(0.001 / max(len(old), 1)) / np.log(churn)
-            lost += [(column, name, old[name]) for name in old.keys() - new if old[name] >= fewest]
+            old_sizes = self.before.groups[column]
+            # A group of n goes by chance with probability churn ** n, and any of them might.
+            fewest_rows = np.log(UNLIKELY / max(len(old_sizes), 1)) / np.log(churn)
+            for name in old_sizes.keys() - self.after.groups[column]:
+                if old_sizes[name] >= fewest_rows:
+                    lost.append(LostGroup(column, name, old_sizes[name]))
         return sorted(lost)
 
     @cached_property
     def unchanged(self) -> Vector:
-        """The share of the same entities' values that are equal. Totals alone tell all or none."""
-        old, new = self.before, self.after
-        known = (np.fmin(old.count, new.count) >= FEWEST) & (old.sd > 0) & ~np.isnan(old.signature)
-        shares = np.where(known, 0.0, np.nan)
+        """The share of the matched entities whose value stayed the same, or NaN if not known.
+
+        Without samples, the totals can tell only whether all did. The share is then 1 or 0.
+        """
+        old = self.before
+        new = self.after
+        enough_values = np.fmin(old.count, new.count) >= FEWEST_FOR_SPREAD
+        totals_can_tell = enough_values & (old.sd > 0) & ~np.isnan(old.signature)
         if old.sample and new.sample:
-            equal = (self.pairs[0] == self.pairs[1]).sum(axis=1)
-            shares = np.where(self.telling >= FEWEST, equal / np.maximum(self.paired, 1), np.nan)
-        return np.where(known & old.same_columns(new), 1.0, shares)
+            equal = (self.matched.earlier == self.matched.later).sum(axis=1)
+            enough_pairs = self.informative_pairs >= FEWEST_FOR_SPREAD
+            shares = np.where(enough_pairs, equal / np.maximum(self.pair_counts, 1), np.nan)
+        else:
+            shares = np.where(totals_can_tell, 0.0, np.nan)
+        return np.where(totals_can_tell & old.same_columns(new), 1.0, shares)
 
     @cached_property
     def move(self) -> Move:
         """The step in figures."""
-        if self.known:
-            return self.known
-        old, new = self.before, self.after
-        enough = (old.count >= FEWEST) & (new.count >= FEWEST)
+        if self.remembered_move:
+            return self.remembered_move
+        old = self.before
+        new = self.after
+        enough_values = (old.count >= FEWEST_FOR_SPREAD) & (new.count >= FEWEST_FOR_SPREAD)
+        agreement = rank_agreement(self.matched.earlier, self.matched.later)
         return Move(
-            new.label,
-            self._matched[2],
-            new.rows / old.rows,
-            new.zero_rows / new.rows,
-            len(self.lost_groups),
-            np.where(enough & (old.sd > 0), (new.mean - old.mean) / old.sd, np.nan),
-            np.where(enough, np.log(new.sd / old.sd), np.nan),
-            np.where(self.telling >= FEW, rank_agreement(*self.pairs), np.nan),
-            self.unchanged,
-            np.fmin(old.count / old.rows, new.count / new.rows),
-            np.fmax(old.zeros, new.zeros),
+            label=new.label,
+            overlap=self.matched.overlap,
+            row_ratio=new.rows / old.rows,
+            zero_rows=new.zero_rows / new.rows,
+            groups_lost=len(self.lost_groups),
+            shift=np.where(enough_values & (old.sd > 0), (new.mean - old.mean) / old.sd, np.nan),
+            stretch=np.where(enough_values, np.log(new.sd / old.sd), np.nan),
+            persistence=np.where(self.informative_pairs >= FEWEST_FOR_SHARE, agreement, np.nan),
+            unchanged=self.unchanged,
+            coverage=np.fmin(old.count / old.rows, new.count / new.rows),
+            zeros=np.fmax(old.zeros, new.zeros),
         )
 
 
 @dataclass(frozen=True)
 class UsualChanges:
-    """What an index's own earlier steps show to be usual."""
+    """What an index's own earlier steps show to be usual.
+
+    The methods take the name of a field of `Move`, and give one number for each indicator. It is
+    NaN where too few moves have that figure. A figure of the whole step, such as "row_ratio", is
+    the same for every indicator, so callers take the first.
+
+    Attributes:
+        moves: The earlier steps.
+        width: The number of indicators.
+    """
 
     moves: Sequence[Move]
     width: int
 
-    def each(self, figure: str) -> Matrix:
-        """A figure of every move, as (moves, p). That of a whole step is the same for all p."""
-        values = np.array([getattr(move, figure) for move in self.moves], float)
-        return values if values.ndim > 1 else values[:, None].repeat(self.width, 1)
-
-    def known(self, figure: str) -> Integers:
-        """How many moves have a figure."""
-        counts: Integers = (~np.isnan(self.each(figure))).sum(axis=0)
+    def count(self, figure: str) -> Integers:
+        """Count the moves that have a figure."""
+        counts: Integers = (~np.isnan(self._values(figure))).sum(axis=0)
         return counts
 
-    def highest(self, figure: str, place: int = 1, sign: float | Vector = 1.0) -> Vector:
-        """The highest value of a figure times `sign`, or the second highest; NaN if none is."""
-        values = np.vstack([-sign * self.each(figure), np.full((place, self.width), np.nan)])
-        found: Vector = -np.sort(values, axis=0)[place - 1]
-        return found
+    def highest(self, figure: str, nth: int = 1, sign: float | Vector = 1.0) -> Vector:
+        """Give the highest, or the `nth` highest, value of a figure times `sign`."""
+        # NaN sorts last, so the padding is what is found where there are too few values.
+        padding = np.full((nth, self.width), np.nan)
+        negated = np.vstack([-sign * self._values(figure), padding])
+        highest: Vector = -np.sort(negated, axis=0)[nth - 1]
+        return highest
 
-    def lowest(self, figure: str, place: int = 1) -> Vector:
-        """The lowest value of a figure, or the second lowest; NaN if there is none."""
-        return -self.highest(figure, place, -1.0)
+    def lowest(self, figure: str, nth: int = 1) -> Vector:
+        """Give the lowest, or the `nth` lowest, value of a figure."""
+        return -self.highest(figure, nth, sign=-1.0)
+
+    def largest_either_way(self, figure: str, nth: int = 1) -> Vector:
+        """Give the size of the `nth` largest rise or fall, whichever of the two is larger."""
+        return np.fmax(self.highest(figure, nth), self.highest(figure, nth, sign=-1.0))
 
     def typical(self, figure: str) -> Vector:
-        """The median of a figure, the lower of two; NaN if no move has it."""
-        values = np.vstack([np.sort(self.each(figure), axis=0), np.full(self.width, np.nan)])
-        found: Vector = values[(self.known(figure) - 1) // 2, np.arange(self.width)]
-        return found
+        """Give the median of a figure. Of two middle values it is the lower."""
+        # With no values the middle is at -1, which is the padding.
+        padding = np.full(self.width, np.nan)
+        ascending = np.vstack([np.sort(self._values(figure), axis=0), padding])
+        middle = (self.count(figure) - 1) // 2
+        medians: Vector = ascending[middle, np.arange(self.width)]
+        return medians
 
     @property
     def persistence(self) -> Vector:
-        """The least that entities usually keep their places in each column."""
-        return np.fmin(self.lowest("persistence", 3), self.typical("persistence"))
+        """The least persistence that is still usual in each column."""
+        return np.fmin(self.lowest("persistence", THIRD_TIME), self.typical("persistence"))
 
     @property
-    def stillest(self) -> float:
-        """The largest share of values that a step left unchanged in every column."""
-        return float(np.fmax.reduce(np.fmin.reduce(self.each("unchanged"), axis=1), initial=np.nan))
+    def most_unchanged(self) -> float:
+        """The largest share of the values that any step left unchanged in every column."""
+        by_move = np.fmin.reduce(self._values("unchanged"), axis=1)
+        return float(np.fmax.reduce(by_move, initial=np.nan))
+
+    def _values(self, figure: str) -> Matrix:
+        """Give a figure of every move, as (moves, p)."""
+        values = np.array([getattr(move, figure) for move in self.moves], float)
+        if values.ndim > 1:
+            return values
+        return values[:, None].repeat(self.width, axis=1)
+
+
+def fall_in_errors(higher: Vector | float, lower: Vector | float, pairs: Vector | float) -> Vector:
+    """Give the distance between two correlations of so many pairs, in standard errors.
+
+    It is negative if `lower` is in fact the higher one, and NaN for fewer than three pairs.
+
+    Example:
+        >>> round(float(fall_in_errors(0.9, 0.5, pairs=28)), 1)
+        4.6
+    """
+    fall = fisher(np.asarray(higher)) - fisher(np.asarray(lower))
+    errors: Vector = fall * np.sqrt(pairs - 3)
+    return errors
+
+
+def median_of_columns(figures: Vector) -> float:
+    """Give the median of the figures that are not NaN, if any. Of two it is the higher.
+
+    Example:
+        >>> median_of_columns(np.array([0.9, np.nan, 0.2]))
+        0.9
+    """
+    ascending = np.sort(figures[~np.isnan(figures)])
+    if not len(ascending):
+        return np.nan
+    return float(ascending[len(ascending) // 2])
