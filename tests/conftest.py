@@ -2,8 +2,8 @@ import pytest
 
 from eigenindex.cli.terminal import speech
 from eigenindex.messages.language import Language
-from eigenindex.results import views
 from eigenindex.results.store import placement
+from eigenindex.results.views import publishing as views
 from tests.support import Project
 
 

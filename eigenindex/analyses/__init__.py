@@ -1,1 +1,4 @@
-"""What is learned and said beside the score. Each module owns one analysis."""
+"""What is said of a ranking beside its scores: groups, trust, changes and monitoring.
+
+Each analysis is declared once, as an `Analysis` (see `analysis.py`), and listed in `registry.py`.
+"""

@@ -1,47 +1,78 @@
-"""Each indicator's own figures, and how many of its values there are."""
+"""The view `_indicators`: what is declared of each indicator, and the figures of its values."""
 
 import numpy as np
 import polars as pl
 
+from eigenindex.analyses.analysis import Analysis, Output, Ranking
 from eigenindex.model.batch import Layout
 from eigenindex.model.description.findings import Findings
+from eigenindex.pca_ops.arrays import Vector
 from eigenindex.pca_ops.statistics.outliers import skewness
-from eigenindex.results.run_folder import RunFolder
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.tables import TABLES
 from eigenindex.validation.totals import ColumnTotals
 
+# The JRC's audits ask that an indicator has values for at least this share of the rows.
 LOW_COVERAGE = 0.65
 _MOST_NAMED = 20
 
 
-def write_indicators(
-    settings: Settings, layout: Layout, totals: ColumnTotals, folder: RunFolder
-) -> Findings:
-    """Write the part `indicators`, and name those with few values."""
-    names, spread = layout.indicators, totals.spread.pooled().merge(totals.others)
+def _describe(ranking: Ranking) -> Output:
+    names = ranking.layout.indicators
+    figures = _figures(ranking.totals, ranking.layout)
+    table = _declarations(ranking.definition, names).with_columns(**figures).fill_nan(None)
+
+    coverage = figures["coverage"]
+    thin = [
+        (names[column], coverage[column])
+        for column in np.argsort(coverage)
+        if coverage[column] < LOW_COVERAGE
+    ]
+    findings = Findings()
+    if thin:
+        findings.warn("low_coverage", cases=thin[:_MOST_NAMED], total=len(thin))
+    table = table.select(list(TABLES["indicators"].columns))
+    return Output(frames={"indicators": table}, findings=[findings])
+
+
+def _declarations(settings: Settings, names: tuple[str, ...]) -> pl.DataFrame:
+    """The columns that come from the definition."""
+    pillar_of = {
+        name: pillar.name or None
+        for pillar in settings.structure.walk()
+        for name in pillar.indicators
+    }
+    indicators = [settings.indicators[name] for name in names]
+    texts = {
+        "indicator": names,
+        "label": [indicator.label for indicator in indicators],
+        "unit": [indicator.unit for indicator in indicators],
+        "per": [indicator.per for indicator in indicators],
+        "transform": [indicator.transform for indicator in indicators],
+        "pillar": [pillar_of.get(name) for name in names],
+        "direction": [indicator.role for indicator in indicators],
+    }
+    lows, highs = np.array([indicator.target or (np.nan, np.nan) for indicator in indicators]).T
+    table = pl.DataFrame(texts, dict.fromkeys(texts, pl.String))
+    return table.with_columns(target_low=lows, target_high=highs)
+
+
+def _figures(totals: ColumnTotals, layout: Layout) -> dict[str, Vector]:
+    """The columns that come from the observed values of all rows. A category has only coverage."""
+    width = len(layout.indicators)
+    spread = totals.spread.pooled().merge(totals.others)
     count, mean, squares, cubes = spread.as_array()[:, :, 0]
-    figures = {"mean": mean, "sd": spread.sd()[:, 0]}
-    figures |= {"min": totals.low[: len(names)], "max": totals.high[: len(names)]}
-    figures["skewness"] = np.where(figures["sd"] > 0, skewness(count, squares, cubes), np.nan)
-    measured = (count > 0) & ~np.isin(names, list(layout.levels))
-    declared = [settings.indicators[name] for name in names]
-    pillars = {n: one.name or None for one in settings.structure.walk() for n in one.indicators}
-    keys = ("label", "unit", "per", "transform")
-    texts = {key: [getattr(one, key) for one in declared] for key in keys}
-    texts |= {"pillar": list(map(pillars.get, names)), "direction": [one.role for one in declared]}
-    coverage = count / totals.rows.sum()
-    table = pl.DataFrame(
-        {"indicator": names} | texts, dict.fromkeys(["indicator", *texts], pl.String)
-    )
-    figures = {key: np.where(measured, values, np.nan) for key, values in figures.items()}
-    targets = np.array([indicator.target or (np.nan, np.nan) for indicator in declared])
-    figures |= {"target_low": targets[:, 0], "target_high": targets[:, 1]}
-    table = table.with_columns(coverage=coverage, **figures).fill_nan(None)
-    folder.write("indicators", table.select(list(TABLES["indicators"].columns)))
-    found = Findings()
-    if thin := [
-        (names[j], coverage[j]) for j in np.argsort(coverage) if coverage[j] < LOW_COVERAGE
-    ]:
-        found.warn("low_coverage", cases=thin[:_MOST_NAMED], total=len(thin))
-    return found
+    sd = spread.sd()[:, 0]
+    figures = {
+        "mean": mean,
+        "sd": sd,
+        "min": totals.low[:width],
+        "max": totals.high[:width],
+        "skewness": np.where(sd > 0, skewness(count, squares, cubes), np.nan),
+    }
+    is_measured = (count > 0) & ~np.isin(layout.indicators, list(layout.levels))
+    figures = {name: np.where(is_measured, values, np.nan) for name, values in figures.items()}
+    return figures | {"coverage": count / totals.rows.sum()}
+
+
+INDICATORS = Analysis(name="indicators", run=_describe, tables=("indicators",))

@@ -3,131 +3,207 @@
 import numpy as np
 import polars as pl
 
+from eigenindex.analyses.analysis import Analysis, Output, Ranking
 from eigenindex.messages import msg
 from eigenindex.model.batch import PERIOD
-from eigenindex.model.description.findings import Findings
-from eigenindex.model.index import FittedIndex, Model
+from eigenindex.model.description.findings import Findings, skipping
+from eigenindex.model.index import Model
 from eigenindex.pca_ops.composite.normalizations import knots_each
 from eigenindex.pca_ops.composite.scoring import snap, unusual_limits
 from eigenindex.pca_ops.composite.weightings import shares
 from eigenindex.pca_ops.statistics.ranks import ranks
-from eigenindex.results.run_folder import RunFolder
+from eigenindex.results.periods import PERIOD_LABEL
 from eigenindex.schemas.definition.settings import GRADES_WEIGHTED, WEIGHTS_ONCE, Settings
+from eigenindex.sources.resolving import unordered
 from eigenindex.validation.totals import ColumnTotals
 
+# A first component with less of the variance than this leaves out more than it tells.
 LOW_SHARE = 0.5
+# Each sign that is tried ranks all the rows again, in memory.
 WEAK_SIGN_MOST_ROWS = 1_000_000
 _MOST_SIGNS = 30
+# An indicator is the main obstacle if it has this many times an even share, and at least a tenth.
+_OBSTACLE_TIMES = 2
+_LEAST_OBSTACLE = 0.1
+# Filling is a warning once an indicator is filled in more than this share of the rows.
+_MUCH_FILLED = 0.1
+# How many indicators a notice names.
 _MOST_FREE = 100
 _MOST_CATEGORIES = 20
+_MOST_FILLED = 6
 
 
 def of_model(key: str, model: Model, high_is_bad: bool = False) -> Findings:
-    """What follows from a model alone, also a frozen one."""
-    found, solution = Findings(period=key), model.solution
-    if free := [j for j, direction in enumerate(model.directions) if direction == "free"]:
-        # Which way each of them counts. Categories come last.
-        dummies = {j for j in free if model.preparation.columns[j][1] is not None}
-        said = [j for j in free if j not in dummies] + sorted(dummies)[:_MOST_CATEGORIES]
-        weights = [(model.names[j], float(solution.weights[j])) for j in said[:_MOST_FREE]]
-        found.inform("free_directions", weights=weights, more=len(free) - len(weights))
+    """What follows from a model alone, also a frozen one. `key` is its period, if it has one."""
+    solution = model.solution
+    findings = Findings(period=key) + _free_directions(model)
     share = solution.eigenvalues[0] / solution.eigenvalues.sum()
     if model.score_is_first_component and share < LOW_SHARE:
-        found.warn("low_share", share=share)
-    found += _scales(model) + _obstacle(model, high_is_bad)
-    targets = [name for j, name in enumerate(model.names) if model.directions[j] == "target"]
+        findings.warn("low_share", share=share)
+    findings += _treatments(model) + _obstacle(model, high_is_bad)
+    directions = zip(model.names, model.directions, strict=True)
+    targets = [name for name, direction in directions if direction == "target"]
     if high_is_bad and targets:
-        found.warn("target_is_worst", indicators=targets)
+        findings.warn("target_is_worst", indicators=targets)
     if solution.tree and solution.tree.aggregate == "geometric":
-        found.inform("geometric")
-    t2, residual = unusual_limits(solution, model.rows)
-    found.figure("t2_limit", None, t2)
-    found.figure("residual_limit", None, residual)
-    return found
+        findings.inform("geometric")
+    t2_limit, residual_limit = unusual_limits(solution, model.rows)
+    findings.figure("t2_limit", None, t2_limit)
+    findings.figure("residual_limit", None, residual_limit)
+    return findings
 
 
 def earlier_defaults(key: str, model: Model, settings: Settings) -> Findings:
-    """Where a kept model differs from the one that these settings would give today."""
-    found = Findings(period=key)
+    """Say where a kept model differs from the one that these settings would give today."""
+    findings = Findings(period=key)
     lacking = settings.new_defaults().keys() - model.statistics
     if WEIGHTS_ONCE in lacking:
-        found.inform(
-            "weighed_by_level", levels=", ".join([settings.method] * settings.structure.level)
-        )
+        levels = ", ".join([settings.method] * settings.structure.level)
+        findings.inform("weighed_by_level", levels=levels)
     if GRADES_WEIGHTED in lacking:
-        found.inform("grades_unweighted", name=settings.fit_weight)
-    return found
-
-
-def _scales(model: Model) -> Findings:
-    """What `winsorize: auto` did, and whether a scale of ranks had to be thinned."""
-    found, preparation = Findings(), model.preparation
-    logged = [name for name, own in preparation.treatments.items() if not np.isnan(own[2])]
-    each = preparation.treatments.items()
-    capped = [name for name, own in each if np.isfinite(own).any() and name not in logged]
-    found.each("auto_log", ((name, preparation.treatments[name][2]) for name in logged))
-    for side, statistic in enumerate(("auto_floor", "auto_cap")):
-        ends = ((name, preparation.treatments[name][side]) for name in capped)
-        found.each(statistic, (pair for pair in ends if np.isfinite(pair[1])))
-    if capped or logged:
-        found.inform("treated", capped=capped, logged=logged)
-    if preparation.by_rank and model.rows > (most := knots_each(len(model.names))):
-        found.inform("thinned_scale", most=most)
-    return found
-
-
-def _obstacle(model: Model, high_is_bad: bool) -> Findings:
-    """The indicator that holds the average row back, if it does so twice as much as its fellows."""
-    found = Findings()
-    ends = model.best_and_worst_values(high_is_bad)
-    if ends is not None:
-        with np.errstate(all="ignore"):
-            gap = np.nan_to_num((ends[0] - model.solution.center) / (ends[0] - ends[1]))
-            sizes = shares(model.solution.weight_shares * gap)
-        if sizes.max() > max(2 / len(sizes), 0.1):
-            found.inform("obstacle", name=model.names[sizes.argmax()], share=sizes.max())
-    return found
+        findings.inform("grades_unweighted", name=settings.fit_weight)
+    return findings
 
 
 def fills(totals: ColumnTotals, names: tuple[str, ...]) -> Findings:
-    """How many cells of the ranked rows were filled in."""
-    found, rows = Findings(), int(totals.rankable.sum())
+    """Count the cells of the ranked rows that were filled in, most first."""
+    rows = int(totals.rankable.sum())
     filled = rows - totals.spread.count.sum(axis=1).astype(int)
-    most = [(names[j], int(filled[j])) for j in np.argsort(-filled, kind="stable") if filled[j]]
-    found.each("filled_cells", most)
-    if most:
-        say = found.warn if most[0][1] > 0.1 * rows else found.inform
-        say("filled", cells=filled.sum(), rows=rows, indicators=most[:6], total=len(most))
-    return found
+    counts = [
+        (names[column], int(filled[column]))
+        for column in np.argsort(-filled, kind="stable")
+        if filled[column]
+    ]
+    findings = Findings()
+    findings.each("filled_cells", counts)
+    if counts:
+        say = findings.warn if filled.max() > _MUCH_FILLED * rows else findings.inform
+        most = counts[:_MOST_FILLED]
+        say("filled", cells=filled.sum(), rows=rows, indicators=most, total=len(counts))
+    return findings
 
 
-def weak_signs(fitted: FittedIndex, key: str, folder: RunFolder, rows: int) -> Findings:
-    """How many ranks depend on the sign of each summed component."""
-    model, found = fitted.models[key], Findings(period=key)
-    moved: dict[int, int | None] = dict.fromkeys(model.weak_signs)
+def _free_directions(model: Model) -> Findings:
+    """Say which way each indicator without a declared direction counts. Categories come last."""
+    measures = []
+    categories = []
+    for column, (_, category) in enumerate(model.preparation.columns):
+        if model.directions[column] != "free":
+            continue
+        if category is None:
+            measures.append(column)
+        else:
+            categories.append(column)
+    named = (measures + categories[:_MOST_CATEGORIES])[:_MOST_FREE]
+    findings = Findings()
+    if named:
+        weights = [(model.names[column], float(model.solution.weights[column])) for column in named]
+        more = len(measures) + len(categories) - len(named)
+        findings.inform("free_directions", weights=weights, more=more)
+    return findings
+
+
+def _treatments(model: Model) -> Findings:
+    """Say what `winsorize: auto` did, and whether a scale of ranks had to be thinned."""
+    log_shifts = {}
+    floors = {}
+    caps = {}
+    for name, (floor, cap, log_shift) in model.preparation.treatments.items():
+        if not np.isnan(log_shift):
+            log_shifts[name] = log_shift
+            continue
+        if np.isfinite(floor):
+            floors[name] = floor
+        if np.isfinite(cap):
+            caps[name] = cap
+    findings = Findings()
+    findings.each("auto_log", log_shifts.items())
+    findings.each("auto_floor", floors.items())
+    findings.each("auto_cap", caps.items())
+    capped = [name for name in model.preparation.treatments if name in floors or name in caps]
+    if capped or log_shifts:
+        findings.inform("treated", capped=capped, logged=list(log_shifts))
+    most_knots = knots_each(len(model.names))
+    if model.preparation.by_rank and model.rows > most_knots:
+        findings.inform("thinned_scale", most=most_knots)
+    return findings
+
+
+def _obstacle(model: Model, high_is_bad: bool) -> Findings:
+    """Name the indicator that holds the average row back most, if one stands out."""
+    findings = Findings()
+    ends = model.best_and_worst_values(high_is_bad)
+    if ends is None:
+        return findings
+    best, worst = ends
+    with np.errstate(all="ignore"):
+        shortfall = np.nan_to_num((best - model.solution.center) / (best - worst))
+        obstacles = shares(model.solution.weight_shares * shortfall)
+    if obstacles.max() > max(_OBSTACLE_TIMES / len(obstacles), _LEAST_OBSTACLE):
+        findings.inform("obstacle", name=model.names[obstacles.argmax()], share=obstacles.max())
+    return findings
+
+
+def _signs(ranking: Ranking, key: str) -> Findings:
+    """Count the ranks that would move if the sign of each summed component were flipped."""
+    model = ranking.fitted.models[key]
+    findings = Findings(period=key)
     summed = (np.flatnonzero(model.solution.component_weights) + 1).tolist()
-    if not moved and len(summed) < 2:
-        return found
+    if not model.weak_signs and len(summed) < 2:
+        return findings
+    moved: dict[int, int | None] = dict.fromkeys(model.weak_signs)
+    rows = ranking.stored.run.rows_ranked
     if rows > WEAK_SIGN_MOST_ROWS:
         why = msg("skip.too_many_rows", most=WEAK_SIGN_MOST_ROWS)
-        found.skip("ranks_that_depend_on_a_sign", why)
-    elif f"pc{max(summed)}" not in folder.columns("scores"):
-        found.skip("ranks_that_depend_on_a_sign", msg("skip.components_withheld"))
+        findings.skip("ranks_that_depend_on_a_sign", why)
+    elif f"pc{max(summed)}" not in ranking.tables.columns("scores"):
+        findings.skip("ranks_that_depend_on_a_sign", msg("skip.components_withheld"))
     else:
-        scores, period = folder.scan("scores"), None
-        if fitted.per_period:
-            scores = scores.filter(pl.col(PERIOD).cast(pl.String) == key)
-        elif PERIOD in scores.collect_schema():
-            period = scores.select(pl.col(PERIOD).rank("dense")).collect().to_series().to_numpy()
-            period = period.astype(np.int64)
-        for component in summed[:_MOST_SIGNS]:
-            score, rank, pc = scores.select("score", "rank", f"pc{component}").collect()
-            part = model.solution.component_weights[component - 1] * pc.to_numpy()
-            flipped = snap(score.to_numpy() - 2 * part, model.solution.score_sd * 1e3)
-            moved[component], rows = int((ranks(flipped, period) != rank.to_numpy()).sum()), len(pc)
+        scores = ranking.tables.scan("scores")
+        if ranking.fitted.per_period:
+            scores = scores.filter(key == PERIOD_LABEL)
+        rows = scores.select(pl.len()).collect().item()
+        moved |= _ranks_moved_by_flips(model, scores, summed[:_MOST_SIGNS])
+
     for component, count in sorted(moved.items()):
         statistic = "weak_sign" if component in model.weak_signs else "firm_sign"
-        found.figure(statistic, component, count, msg("figure.ranks_if_flipped"))
+        findings.figure(statistic, component, count, msg("figure.ranks_if_flipped"))
     if model.weak_signs:
-        found.warn("weak_signs", components=[(c, moved[c]) for c in model.weak_signs], rows=rows)
-    return found
+        components = [(component, moved[component]) for component in model.weak_signs]
+        findings.warn("weak_signs", components=components, rows=rows)
+    return findings
+
+
+def _ranks_moved_by_flips(
+    model: Model, scores: pl.LazyFrame, components: list[int]
+) -> dict[int, int]:
+    period = None
+    if PERIOD in scores.collect_schema():
+        places = scores.select(pl.col(PERIOD).rank("dense").cast(pl.Int64))
+        period = places.collect().to_series().to_numpy()
+    moved = {}
+    for component in components:
+        score, rank, values = scores.select("score", "rank", f"pc{component}").collect()
+        part = model.solution.component_weights[component - 1] * values.to_numpy()
+        # The subtraction loses digits, so ties are restored on a coarser grid than the scores'.
+        flipped = snap(score.to_numpy() - 2 * part, model.solution.score_sd * 1e3)
+        moved[component] = int((ranks(flipped, period) != rank.to_numpy()).sum())
+    return moved
+
+
+def _review_models(ranking: Ranking) -> Output:
+    findings = []
+    for key, model in ranking.fitted.models.items():
+        findings.append(of_model(key, model, ranking.definition.high_is_bad))
+        findings.append(_signs(ranking, key))
+    if not ranking.layout.ordered:
+        findings.append(skipping("comparison_of_periods", unordered(ranking.layout.periods)))
+    return Output(findings=findings)
+
+
+def _review_fills(ranking: Ranking) -> Output:
+    return Output(findings=[fills(ranking.totals, ranking.layout.indicators)])
+
+
+MODELS = Analysis(name="models", run=_review_models)
+FILLS = Analysis(name="fills", run=_review_fills)

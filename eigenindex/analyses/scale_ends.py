@@ -4,19 +4,21 @@ A geometric mean is 0 once a value is at or beyond the low end of its scale. TOP
 beyond either end as that end. Both happen most where a kept model scores new rows.
 """
 
-from collections.abc import Collection, Iterable
+import json
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from eigenindex.model.batch import Batch, Layout
-from eigenindex.model.description.findings import Findings, Notice
-from eigenindex.model.index import WHOLE, Model
+from eigenindex.analyses.analysis import Analysis, Observer, Output, Ranking, ScoredRows
+from eigenindex.model.batch import PERIOD, Batch, Layout
+from eigenindex.model.description.findings import Findings
+from eigenindex.model.index import WHOLE, FittedIndex, Model
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix
 from eigenindex.pca_ops.composite.nodes import Node
 from eigenindex.pca_ops.statistics.ranks import members
-from eigenindex.results.run_folder import RunFolder
 
 ZERO_SCORES = "zero_scores"
 BEYOND_SCALE = "beyond_scale"
@@ -42,52 +44,55 @@ class RowsAtEnd:
         )
 
 
-# By period and kind of notice.
-AtEnds = dict[tuple[str, str], RowsAtEnd]
+def _observer(fitted: FittedIndex, earlier: FittedIndex | None, layout: Layout) -> Observer | None:
+    if not any(model.solution.nonlinear for model in fitted.models.values()):
+        return None
+    return Observer(update=partial(_find, layout), merge=RowsAtEnd.merge)
 
 
-def find(model: Model, rows: Batch, centred: Matrix, layout: Layout) -> AtEnds:
-    """Look through some rows, given their (p, n) centred values."""
+def _find(layout: Layout, scored: ScoredRows) -> Iterator[tuple[tuple[str, str], RowsAtEnd]]:
+    """The rows of a batch that lie at an end of a scale, by period and kind of notice."""
+    model = scored.model
+    rows = scored.rows
     tree = model.solution.nonlinear
     if not tree:
-        return {}
+        return
     center = model.solution.center[:, None]
-    extremes = np.column_stack([centred.min(axis=1), centred.max(axis=1)]) + center
+    extremes = np.column_stack([scored.centred.min(axis=1), scored.centred.max(axis=1)]) + center
     if (extremes > 0).all() and not _is_beyond(extremes).any():
-        return {}
-    x = centred + center
-    found = {}
-    for kind, cells in ((ZERO_SCORES, _zeroing(tree, x)), (BEYOND_SCALE, _capped(tree, x))):
+        return
+    values = scored.centred + center
+    at_fault = {ZERO_SCORES: _zeroing(tree, values), BEYOND_SCALE: _capped(tree, values)}
+    for kind, cells in at_fault.items():
         places = np.flatnonzero(cells.any(axis=0))
         if not len(places):
             continue
         if rows.period is None:
-            found[WHOLE, kind] = _described(model, rows, cells, places)
+            yield (WHOLE, kind), _described(model, rows, cells, places)
             continue
-        for period, some in members(rows.period[places]):
-            found[layout.periods[period], kind] = _described(model, rows, cells, places[some])
-    return found
+        for period, in_period in members(rows.period[places]):
+            yield (layout.periods[period], kind), _described(model, rows, cells, places[in_period])
 
 
-def _zeroing(tree: Node, x: Matrix) -> Mask:
+def _zeroing(tree: Node, values: Matrix) -> Mask:
     """The (p, n) cells that make a geometric mean 0."""
-    cells = np.zeros(x.shape, bool)
+    cells = np.zeros(values.shape, bool)
     for node in tree.walk():
         if node.aggregate == "geometric":
-            low = (x <= 0) & _counts_in(node, len(x))
+            low = (values <= 0) & _counts_in(node, len(values))
             rows = np.flatnonzero(low.any(axis=0))
-            cells[:, rows] |= low[:, rows] & (node.score(x[:, rows]) == 0)
+            cells[:, rows] |= low[:, rows] & (node.score(values[:, rows]) == 0)
     return cells
 
 
-def _capped(tree: Node, x: Matrix) -> Mask:
+def _capped(tree: Node, values: Matrix) -> Mask:
     """The (p, n) cells of which TOPSIS ignores the part beyond the scale."""
-    cells = np.zeros(x.shape, bool)
+    cells = np.zeros(values.shape, bool)
     for node in tree.walk():
         if node.aggregate == "closeness":
-            beyond = _is_beyond(x) & _counts_in(node, len(x))
+            beyond = _is_beyond(values) & _counts_in(node, len(values))
             rows = np.flatnonzero(beyond.any(axis=0))
-            cells[:, rows] |= beyond[:, rows] & _is_beyond(node.inputs(x[:, rows])).any(axis=0)
+            cells[:, rows] |= beyond[:, rows] & _is_beyond(node.inputs(values[:, rows])).any(axis=0)
     return cells
 
 
@@ -97,48 +102,50 @@ def _is_beyond(values: Matrix) -> Mask:
 
 def _counts_in(node: Node, width: int) -> Mask:
     """A column with a row for each indicator: whether it has any weight under a node."""
-    return node.down(width, lambda each: each.shares)[:, None] > 0
+    return node.down(width, lambda child: child.shares)[:, None] > 0
 
 
 def _described(model: Model, rows: Batch, cells: Mask, places: Integers) -> RowsAtEnd:
+    """Sum up the rows at some places of a batch, given the (p, n) cells at fault."""
     columns = np.flatnonzero(cells[:, places].any(axis=1))
     named = places[np.argsort(rows.key_hash[places])[:_MOST_ROWS_NAMED]]
     return RowsAtEnd(
         count=len(places),
-        indicators=frozenset(model.names[j] for j in columns),
+        indicators=frozenset(model.names[column] for column in columns),
         examples={int(rows.key_hash[row]): rows.label(row) for row in named.tolist()},
     )
 
 
-def merged(parts: Iterable[AtEnds]) -> AtEnds:
-    """Of all those rows."""
-    found: AtEnds = {}
-    for part in parts:
-        for key, rows in part.items():
-            found[key] = found[key].merge(rows) if key in found else rows
-    return found
-
-
-def warnings(
-    at_ends: AtEnds, layout: Layout, earlier: RunFolder | None, shared: Collection[str]
-) -> list[Findings]:
-    """The warnings of each period. The `shared` ones have those of the earlier run."""
-    found = {period: Findings(period=period) for period in layout.periods or [WHOLE]}
-    for (period, kind), rows in sorted(at_ends.items()):
+def _store(ranking: Ranking) -> Output:
+    """Store the facts of each notice, so that later runs can give it for unchanged periods."""
+    rows = []
+    for (period, kind), at_end in sorted(ranking.observed.items()):
         facts = {
-            "n": rows.count,
-            "rows": sorted(rows.examples.values()),
-            "indicators": sorted(rows.indicators)[:_MOST_INDICATORS_NAMED],
-            "total": len(rows.indicators),
+            "n": at_end.count,
+            "rows": sorted(at_end.examples.values()),
+            "indicators": sorted(at_end.indicators)[:_MOST_INDICATORS_NAMED],
+            "total": len(at_end.indicators),
         }
+        rows.append((period, kind, json.dumps(facts, ensure_ascii=False)))
+    if not rows:
+        return Output()
+    return Output(
+        frames={"scale_ends": pl.DataFrame(rows, [PERIOD, "kind", "facts"], orient="row")}
+    )
+
+
+def _warn(ranking: Ranking) -> list[Findings]:
+    if not ranking.tables.has("scale_ends"):
+        return []
+    findings = {period: Findings(period=period) for period in ranking.layout.periods or [WHOLE]}
+    for period, kind, facts in ranking.tables.read("scale_ends").rows():
         if kind == ZERO_SCORES:
-            found[period].warn("zero_scores", **facts)
+            findings[period].warn("zero_scores", **json.loads(facts))
         else:
-            found[period].warn("beyond_scale", **facts)
-    if earlier:
-        ours = pl.col("kind").is_in([ZERO_SCORES, BEYOND_SCALE])
-        stored = earlier.read("notices").filter(ours, pl.col("period").is_in(list(shared)))
-        for row in stored.iter_rows(named=True):
-            notice = Notice(row["level"], row["kind"], row["message"], row["facts"])
-            found[row["period"]].notices.append(notice)
-    return [findings for findings in found.values() if findings.notices]
+            findings[period].warn("beyond_scale", **json.loads(facts))
+    return list(findings.values())
+
+
+SCALE_ENDS = Analysis(
+    name="scale_ends", run=_store, tables=("scale_ends",), review=_warn, observer=_observer
+)

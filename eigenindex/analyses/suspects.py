@@ -1,4 +1,8 @@
-"""Cells of a panel that jump away from the periods on both sides."""
+"""Suspect cells: values of a panel that jump away from the periods on both sides.
+
+A slipped decimal point looks like that, and no bound on the column would catch it. The cells are
+only pointed out, and are ranked as they are.
+"""
 
 from collections.abc import Sequence
 
@@ -6,6 +10,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from eigenindex.analyses.analysis import Analysis, Output, Ranking, left_out
 from eigenindex.messages import msg, written
 from eigenindex.model.batch import Batch, Layout, row_label
 from eigenindex.model.description.findings import Findings, skipping
@@ -14,8 +19,10 @@ from eigenindex.pca_ops.composite.transforms import TRANSFORMS
 from eigenindex.pca_ops.statistics.ranks import in_groups
 from eigenindex.schemas.definition.sections import Indicator
 from eigenindex.schemas.definition.settings import Settings
+from eigenindex.sources.source import Source
 from eigenindex.threads import in_threads
 
+# The whole table is held in memory for this, at 8 bytes a cell.
 MOST_CELLS = 5_000_000
 _MOST_LISTED = 200
 _MOST_NAMED = 8
@@ -32,47 +39,55 @@ _MANY_MOVES = 20
 _SMALL_AMOUNTS = 0.05
 
 
-def has_neighbours(layout: Layout) -> bool:
+def _has_neighbours(definition: Settings, source: Source) -> bool:
     """Whether any period lies between two others."""
-    return layout.ordered and len(layout.periods) >= 3
+    return source.layout.ordered and len(source.layout.periods) >= 3
 
 
-def suspect_cells(
-    table: Sequence[Batch], settings: Settings, layout: Layout, rows: int
-) -> Findings:
-    """Look through the batches of a whole table."""
-    if rows * len(layout.indicators) > MOST_CELLS:
-        return skipping("suspect_cells", msg("skip.too_many_cells", most=MOST_CELLS))
+def _is_small(source: Source) -> bool:
+    return source.rows * len(source.layout.indicators) <= MOST_CELLS
+
+
+def _look_for_spikes(ranking: Ranking) -> Output:
+    if not _is_small(ranking.source):
+        return left_out(skipping("suspect_cells", msg("skip.too_many_cells", most=MOST_CELLS)))
+    return Output(findings=[suspect_cells(ranking.all_rows, ranking.definition, ranking.layout)])
+
+
+def suspect_cells(table: Sequence[Batch], settings: Settings, layout: Layout) -> Findings:
+    """Look through the batches of a whole table. The newest cells are listed first."""
     entity = np.concatenate([batch.entity_hash for batch in table])
     period = np.concatenate([batch.period for batch in table if batch.period is not None])
-    order = in_groups(period)
-    order = order[np.argsort(entity[order], kind="stable")]
-    observed, follows = [batch.observed for batch in table], np.diff(entity[order]) == 0
+    by_period = in_groups(period)
+    order = by_period[np.argsort(entity[by_period], kind="stable")]
+    follows = np.diff(entity[order]) == 0
+    observed = [batch.observed for batch in table]
 
-    def spikes(j: int) -> Matrix:
-        """For each spike of a column: the column, the row, and the three values."""
-        x = np.concatenate([own[j] for own in observed])[order]
-        at = _spikes(x, follows, settings.indicators[layout.indicators[j]])
-        return np.column_stack([np.full(len(at), j), order[at], x[at - 1], x[at], x[at + 1]])
+    def spikes_of(column: int) -> Matrix:
+        """For each spike: the column, the row, and the values before it, of it and after it."""
+        values = np.concatenate([batch[column] for batch in observed])[order]
+        at = _spikes(values, follows, settings.indicators[layout.indicators[column]])
+        around = [values[at - 1], values[at], values[at + 1]]
+        return np.column_stack([np.full(len(at), column), order[at], *around])
 
-    every = np.vstack(list(in_threads(spikes, range(len(layout.indicators)), rows=rows)))
-    columns, places = every[:, :2].astype(np.int64).T
-    keys = pl.DataFrame(pa.Table.from_batches([batch.keys for batch in table]).take(places))
-    # The newest first: older ones have been reported before.
-    by = [pl.lit(-period[places]), pl.lit(columns), *keys.columns]
-    first = keys.select(pl.arg_sort_by(by).head(_MOST_LISTED)).to_series()
-    found = Findings()
-    cells: list[tuple[str, str, list[float]]] = []
-    for n in first:
-        name = layout.indicators[columns[n]]
-        around = every[n, 2:].tolist()
-        note = ", ".join(written(value, ".4g") for value in around)
-        found.figure("suspect_cell", f"{row_label(keys.row(n))}: {name}", around[1], note)
-        if len(cells) < _MOST_NAMED:
-            cells.append((_name_of_row(table, places[n]), name, around))
-    if cells:
-        found.warn("suspect_cells", count=len(places), cells=cells)
-    return found
+    spikes = np.vstack(list(in_threads(spikes_of, range(len(layout.indicators)), rows=len(order))))
+    columns, rows = spikes[:, :2].astype(np.int64).T
+    keys = pl.DataFrame(pa.Table.from_batches([batch.keys for batch in table]).take(rows))
+    newest_first = [pl.lit(-period[rows]), pl.lit(columns), *keys.columns]
+    listed = keys.select(pl.arg_sort_by(newest_first).head(_MOST_LISTED)).to_series()
+
+    findings = Findings()
+    named: list[tuple[str, str, list[float]]] = []
+    for spike in listed:
+        name = layout.indicators[columns[spike]]
+        before, value, after = spikes[spike, 2:].tolist()
+        note = ", ".join(written(number, ".4g") for number in (before, value, after))
+        findings.figure("suspect_cell", f"{row_label(keys.row(spike))}: {name}", value, note)
+        if len(named) < _MOST_NAMED:
+            named.append((_name_of_row(table, rows[spike]), name, [before, value, after]))
+    if named:
+        findings.warn("suspect_cells", count=len(rows), cells=named)
+    return findings
 
 
 def _name_of_row(table: Sequence[Batch], place: int) -> str:
@@ -81,22 +96,22 @@ def _name_of_row(table: Sequence[Batch], place: int) -> str:
     return table[batch].label(int(place - starts[batch]))
 
 
-def _spikes(x: Vector, follows: Mask, indicator: Indicator) -> Integers:
+def _spikes(values: Vector, follows: Mask, indicator: Indicator) -> Integers:
     """The places of the values that jump away from both neighbours, which agree with each other.
 
     They are in order of entity, then period. `follows` marks each step within one entity. A jump
     must stand out after the indicator's transform, and on a logarithmic scale too: the steps of
     a large firm dwarf the mean step, but are ordinary in proportion.
     """
-    steps = _steps(x, follows)
+    steps = _steps(values, follows)
     count = np.isfinite(steps).sum()
     if indicator.categorical or count < _FEWEST_STEPS:
         return np.empty(0, np.int64)
-    matters = _jumps(steps) > np.nanstd(x)
+    matters = _jumps(steps) > np.nanstd(values)
     # With a target, the transform is of the distance from it, and not of the value.
     transform = None if indicator.target else indicator.transform
     if transform:
-        transformed = TRANSFORMS[transform].apply(x)
+        transformed = TRANSFORMS[transform].apply(values)
         steps = _steps(transformed, follows)
         matters |= _jumps(steps) > np.nanstd(transformed)
     jumps = _jumps(steps)
@@ -104,15 +119,16 @@ def _spikes(x: Vector, follows: Mask, indicator: Indicator) -> Integers:
     spikes = matters & returns & (jumps > _JUMP * _usual_step(steps))
     if spikes.any():
         if transform != "log":
-            steps = _steps(_in_proportion(x), follows)
+            steps = _steps(_in_proportion(values), follows)
         times = max(_JUMP, np.log(count) + _BEYOND_CHANCE)
         spikes &= _jumps(steps) > times * _usual_step(steps)
-    found: Integers = np.flatnonzero(spikes) + 1
-    return found
+    places: Integers = np.flatnonzero(spikes) + 1
+    return places
 
 
-def _steps(x: Vector, follows: Mask) -> Vector:
-    return np.where(follows, np.diff(x), np.nan)
+def _steps(values: Vector, follows: Mask) -> Vector:
+    """The change from each value to the next, which is NaN where another entity begins."""
+    return np.where(follows, np.diff(values), np.nan)
 
 
 def _jumps(steps: Vector) -> Vector:
@@ -130,8 +146,13 @@ def _usual_step(steps: Vector) -> float:
     return float(size.mean())
 
 
-def _in_proportion(x: Vector) -> Vector:
+def _in_proportion(values: Vector) -> Vector:
     """A logarithm that also takes 0 and negative amounts."""
-    size = np.abs(x)
-    compressed: Vector = np.arcsinh(x / np.quantile(size[size > 0], _SMALL_AMOUNTS))
+    size = np.abs(values)
+    compressed: Vector = np.arcsinh(values / np.quantile(size[size > 0], _SMALL_AMOUNTS))
     return compressed
+
+
+SUSPECT_CELLS = Analysis(
+    name="suspect_cells", run=_look_for_spikes, applies=_has_neighbours, needs_all_rows=_is_small
+)

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from eigenindex.pipeline.history import RunOptions
-from eigenindex.pipeline.order import run_definition
+from eigenindex.api.running import run_definition
+from eigenindex.pipeline.options import RunOptions
 from eigenindex.pipeline.runner import Runner
 from eigenindex.report.summary import Summary
 from eigenindex.schemas.definition import Definition

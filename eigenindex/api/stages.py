@@ -27,13 +27,15 @@ from eigenindex.model.preparation.steps import Preparation
 from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.pca_ops.decomposition.moments import Moments
 from eigenindex.pipeline.loading import Loaded
+from eigenindex.pipeline.planning.plan import Reuse
+from eigenindex.pipeline.planning.planner import plain_plan
 from eigenindex.pipeline.stages.fit import fit
 from eigenindex.pipeline.stages.rank import rank
 from eigenindex.pipeline.stages.score import score
 from eigenindex.pipeline.stages.standardize import Standardized, standardize
 from eigenindex.pipeline.stages.validate import Validated, validate
-from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.store.locks import private_scratch
+from eigenindex.results.table_writer import TableWriter
 from eigenindex.schemas.tables.reserved import beside_keys
 from eigenindex.sources.opening import open_table, travelling_keys
 from eigenindex.sources.reshape.segments import segment_of
@@ -49,7 +51,7 @@ from eigenindex.validation.invalid_rows import (
 class Standardization:
     """What the stages up to `standardize` have learned from some rows."""
 
-    _result: Standardized  # without its passes, which read a source that is closed by now
+    _result: Standardized
 
     @property
     def preparations(self) -> Mapping[str, Preparation]:
@@ -58,7 +60,7 @@ class Standardization:
 
     def moments(self, model_key: str) -> Moments:
         """The means and covariances of the prepared values that a model is fitted to."""
-        return self._result.seen[model_key].moments
+        return self._result.statistics[model_key].moments
 
 
 @dataclass(frozen=True)
@@ -80,16 +82,16 @@ class PlacedRows:
 def validate_rows(frame: pl.DataFrame, settings: Settings) -> None:
     """Raise an `InputError` that lists all that keeps the rows from being fitted."""
     with _opened(frame, settings) as loaded:
-        validate(loaded)
+        _validated(loaded)
 
 
 def standardize_rows(frame: pl.DataFrame, settings: Settings) -> Standardization:
     """Validate the rows, and learn their caps, fills, scales, means and covariances."""
     with _opened(frame, settings) as loaded:
-        result = standardize(loaded, validate(loaded))
+        result = standardize(loaded, _validated(loaded))
     # The first pass's statistics have done their work, and some name files that are gone.
     validated = replace(result.validated, statistics={})
-    return Standardization(replace(result, validated=validated, passes=None))  # type: ignore[arg-type]
+    return Standardization(replace(result, validated=validated))
 
 
 def fit_rows(
@@ -98,13 +100,11 @@ def fit_rows(
     """Fit the rows' models. Without their `standardization`, the earlier stages run first."""
     with _opened(frame, settings) as loaded:
         if standardization is None:
-            result = standardize(loaded, validate(loaded))
+            result = standardize(loaded, _validated(loaded))
         else:
-            validated = standardization._result.validated
-            passes = loaded.passes.within(validated.selection.spans(validated.to_fit))
-            result = replace(standardization._result, passes=passes)
+            result = standardization._result
         findings = review.fills(result.validated.totals, loaded.source.layout.indicators)
-        return FittedSegment(fit(loaded, result), findings)
+        return FittedSegment(fit(plain_plan(loaded), loaded, result), findings)
 
 
 def rank_rows(
@@ -113,8 +113,9 @@ def rank_rows(
     """Score and rank rows with a fitted model, and give the view `scores` or `excluded`."""
     with _opened(frame, _for_scoring(settings), fitted) as loaded:
         validated = _validated_for(loaded, fitted)
-        rank(loaded, score(loaded, validated, fitted, None))
-        return _placed(view, loaded.folder.read(view), frame, loaded)
+        plan = plain_plan(loaded)
+        ranked = rank(plan, loaded, score(plan, loaded, validated, fitted))
+        return _placed(view, ranked.tables.read(view), frame, loaded)
 
 
 def prepared_rows(
@@ -179,7 +180,7 @@ def limit_blank_segments(
     invalid: Counter[str] = Counter()
     for segment_rows in segments:
         with _opened(segment_rows, settings) as loaded:
-            invalid.update(invalid_by_period(loaded.source, validate(loaded).totals))
+            invalid.update(invalid_by_period(loaded.source, _validated(loaded).totals))
     with _opened(frame, _unfilled(settings)) as loaded:
         source = loaded.source
         by = source.columns[str(settings.by)]
@@ -215,9 +216,16 @@ def _opened(
     with private_scratch() as scratch:
         source = open_table(as_arrow(frame, settings), settings, scratch, indicator_order)
         with closing(source):
-            folder = scratch / "run"
-            folder.mkdir()
-            yield Loaded(settings, Passes(source), RunFolder(folder), frozen)
+            yield Loaded(
+                settings=settings,
+                passes=Passes(source),
+                writer=TableWriter(scratch),
+                kept_model=Reuse(fitted=frozen) if frozen else None,
+            )
+
+
+def _validated(loaded: Loaded) -> Validated:
+    return validate(plain_plan(loaded), loaded)
 
 
 def _for_scoring(settings: Settings) -> Settings:
@@ -232,7 +240,7 @@ def _unfilled(settings: Settings) -> Settings:
 
 def _validated_for(loaded: Loaded, fitted: FittedIndex) -> Validated:
     """Validate rows that an index is to score. It must have a model for each of their periods."""
-    validated = validate(loaded)
+    validated = _validated(loaded)
     if fitted.per_period:
         new_periods = set(loaded.source.layout.periods) - set(fitted.models)
         if new_periods:
@@ -247,7 +255,7 @@ def _placed(view: str, table: pl.DataFrame, frame: pl.DataFrame, loaded: Loaded)
     """
     keys = loaded.source.layout.keys
     users_keys = pl.DataFrame([frame[key.name] for key in keys])
-    stages_keys = travelling_keys(as_arrow(users_keys, loaded.settings), keys, loaded.folder.path)
+    stages_keys = travelling_keys(as_arrow(users_keys, loaded.settings), keys, loaded.scratch)
     numbered = pl.DataFrame(stages_keys).with_row_index("row")
     fields = [key.field for key in keys]
     places = table[fields].join(numbered, fields, maintain_order="left")["row"]

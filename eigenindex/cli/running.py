@@ -149,9 +149,9 @@ def _run_definition(
     """Run one definition with a progress bar. The `options` are those of `RunOptions`."""
     with lasting_objects():
         defer_numpy_tools()
+        from eigenindex.api.running import run_definition
         from eigenindex.cli.progress import TerminalRunner
-        from eigenindex.pipeline.history import RunOptions
-        from eigenindex.pipeline.order import run_definition
+        from eigenindex.pipeline.options import RunOptions
         from eigenindex.schemas.definition.loading import load_definition
 
         if as_flow:

@@ -17,6 +17,11 @@ _MOST_NOTICES = 12
 def print_summary(summary: "Summary") -> None:
     """Print the headline, the tables and the notices, and how to see the whole ranking."""
     say(summary.headline, style="bold")
+    if summary.plans:
+        say()
+        say(msg("plan.heading"), style="bold")
+        for plan in summary.plans:
+            say(f"- {plain(plan)}")
     for table in summary.tables.values():
         print_table(table.title, table.headers, table.rows)
     _print_notices(summary, "warning", msg("summary.warnings"), style="bold yellow")

@@ -18,6 +18,7 @@ from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
 from prefect.states import Completed, Failed
 
+from eigenindex.api.running import run_definition
 from eigenindex.discreet_errors import FAULTS, UnexpectedError, as_ours, discreet_error
 from eigenindex.errors import EigenindexError, HeldError, InputError
 from eigenindex.flows.artifacts import fault_artifact, store_artifacts, summary_artifacts
@@ -29,8 +30,7 @@ from eigenindex.flows.retries import spent_switches
 from eigenindex.flows.temporary_folders import require_lasting_results
 from eigenindex.flows.wording import wording
 from eigenindex.messages import Message, joined, listed, msg
-from eigenindex.pipeline.history import RunOptions
-from eigenindex.pipeline.order import run_definition
+from eigenindex.pipeline.options import RunOptions
 from eigenindex.pipeline.runner import Runner
 from eigenindex.report.summary import Summary
 from eigenindex.schemas.definition import Definition

@@ -20,7 +20,7 @@ from eigenindex.flows.names import FLOW_NAME, deployment_name
 from eigenindex.flows.output import lost_server, quiet_console, require_server
 from eigenindex.messages import joined, msg
 from eigenindex.pca_ops.composite.weightings import WEIGHTINGS
-from eigenindex.pipeline.history import RunOptions
+from eigenindex.pipeline.options import RunOptions
 from eigenindex.pipeline.runner import Runner
 from eigenindex.report.summary import Summary
 from eigenindex.schemas.definition.fields import one_of

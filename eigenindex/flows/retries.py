@@ -18,7 +18,7 @@ from prefect.context import FlowRunContext
 from eigenindex.database.connections import Notify, plain_errors
 from eigenindex.flows.names import HELD
 from eigenindex.messages import listed, msg
-from eigenindex.pipeline.history import RunOptions
+from eigenindex.pipeline.options import RunOptions
 from eigenindex.results.store.past import Past, read_past
 from eigenindex.schemas.definition import Definition
 

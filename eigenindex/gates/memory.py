@@ -12,7 +12,6 @@ from eigenindex.gates.steps import Move
 from eigenindex.messages import msg
 from eigenindex.model.description.tables import crossed, table_of
 from eigenindex.pca_ops.arrays import Matrix, Vector
-from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.store.results import StoredRun
 
 _FIGURES = [one.name for one in fields(Period) if one.type is Vector]
@@ -30,19 +29,20 @@ class Memory:
     peak_place: str  # the period, or without periods the run
 
 
-def write_memory(folder: RunFolder, memory: Memory) -> None:
-    """Write the parts."""
+def memory_tables(memory: Memory, ranked: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """The tables that hold a memory, by name. `ranked` is the run's table `periods` so far."""
+    tables = {}
     names, periods = memory.snapshot.names, memory.snapshot.periods
 
     def by_indicator(part: str, some: list[Period], figures: list[str], dtype: Any) -> None:
         values = {f: np.concatenate([getattr(p, f) for p in some], dtype=dtype) for f in figures}
         keys = crossed(period=[one.label for one in some], indicator=names)
-        folder.write(part, pl.DataFrame(keys | values))
+        tables[part] = pl.DataFrame(keys | values)
 
     whole = [(p.label, p.zero_rows, p.rows, memory.peak_rows, memory.peak_place) for p in periods]
     columns = ["period", "zero_rows", "rows", "peak_rows", "peak_place"]
     own = pl.DataFrame(whole, columns, orient="row")
-    folder.write("periods", folder.read("periods").join(own, "period", maintain_order="left"))
+    tables["periods"] = ranked.join(own, "period", maintain_order="left")
     by_indicator("profile", periods, _FIGURES, np.float64)
     if tied := [one for one in periods if one.correlations is not None]:
         anchors = min(np.asarray(one.correlations).shape[1] for one in tied)
@@ -57,20 +57,21 @@ def write_memory(folder: RunFolder, memory: Memory) -> None:
         for name, rows in sizes.items()
     ]
     if groups:
-        folder.write("group_rows", table_of("group_rows", groups))
+        tables["group_rows"] = table_of("group_rows", groups)
     if moves := memory.moves:
         steps = {f: np.array([getattr(m, f) for m in moves], float) for f in _OF_STEP + _OF_COLUMNS}
-        folder.write("moves", pl.DataFrame({"period": [move.label for move in moves]} | steps))
+        tables["moves"] = pl.DataFrame({"period": [move.label for move in moves]} | steps)
     last = memory.snapshot.last
     if last.sample and len(last.sample.draw):
         sample: dict[str, Any] = {"draw": last.sample.draw, "values": last.sample.values.T.copy()}
         sample |= {"period": last.label, "share": last.sample.share}
-        folder.write("sample", pl.DataFrame(sample))
+        tables["sample"] = pl.DataFrame(sample)
+    return tables
 
 
 def read_memory(stored: StoredRun, new: Snapshot) -> Memory | None:
-    """What a run knew, for the indicators of a later one. Early runs stored only some of it."""
-    folder, run = stored.folder, stored.run
+    """What a run knew, for the indicators of a later one."""
+    folder, run = stored.tables, stored.run
     periods = folder.read("periods").rows(named=True) if folder.has("profile") else []
     if not periods or bool(periods[0]["period"]) != new.is_panel:
         return None
@@ -88,8 +89,7 @@ def read_memory(stored: StoredRun, new: Snapshot) -> Memory | None:
 
     place = pl.col("period").replace_strict({one["period"]: n for n, one in enumerate(periods)})
     profile = profile.sort(place, maintain_order=True)
-    unknown = pl.repeat(np.nan, len(profile), eager=True)
-    figures = [aligned(profile.get_column(name, default=unknown)) for name in _FIGURES]
+    figures = [aligned(profile[name]) for name in _FIGURES]
     ties = {
         label: rows["correlations"].to_numpy().astype(float)
         for (label,), rows in stored_rows("ties", tuple(names) == new.names).group_by("period")
@@ -105,8 +105,8 @@ def read_memory(stored: StoredRun, new: Snapshot) -> Memory | None:
         Period(
             label := one["period"],
             msg("when.run", run=run.run_id),
-            one.get("rows", one["rows_ranked"]),
-            one.get("zero_rows", np.nan) if names.keys() == set(new.names) else np.nan,
+            one["rows"],
+            one["zero_rows"] if names.keys() == set(new.names) else np.nan,
             ties.get(label),
             samples.get(label),
             dict(groups[label]),
@@ -117,5 +117,4 @@ def read_memory(stored: StoredRun, new: Snapshot) -> Memory | None:
     snapshot = Snapshot(new.names, run.keys, old, periods[0]["ordered"]).in_order()
     steps = stored_rows("moves")
     moves = list(map(Move, *steps["period", *_OF_STEP], *(aligned(steps[f]) for f in _OF_COLUMNS)))
-    peak_place = periods[0].get("peak_place", snapshot.last.label or str(run.run_id))
-    return Memory(snapshot, moves, periods[0].get("peak_rows", snapshot.last.rows), peak_place)
+    return Memory(snapshot, moves, periods[0]["peak_rows"], periods[0]["peak_place"])

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from eigenindex.analyses.changes.comparing import Fitted, Overlap
+from eigenindex.analyses.changes.comparing import FittedRun, Overlap
 from eigenindex.gates.reasons import Reason
 from eigenindex.gates.steps import UsualChanges, median_of_columns
 from eigenindex.gates.thresholds import FEWEST_FOR_SPREAD, PERSISTENT
@@ -19,8 +19,8 @@ from eigenindex.schemas.definition.operation import Gates
 
 def ranking_reasons(
     gates: Gates,
-    previous: Fitted,
-    current: Fitted,
+    previous: FittedRun,
+    current: FittedRun,
     overlaps: Sequence[Overlap],
     habit: UsualChanges,
     only: Sequence[str] | None,
@@ -51,7 +51,7 @@ def _scoring(fitted: FittedIndex) -> dict[str, object]:
 
 
 def _ranked(stored: StoredRun) -> dict[str, int]:
-    periods = stored.folder.read("periods").rows() if stored.run.rows_ranked else []
+    periods = stored.tables.read("periods").rows() if stored.run.rows_ranked else []
     ranked = {label: rows for label, rows, *_ in periods if rows}
     order = ordered_together(ranked, stored.run.keys[-1].type)
     return {label: ranked[label] for label in order or ranked}

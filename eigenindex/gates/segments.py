@@ -5,18 +5,18 @@ from itertools import pairwise
 
 import polars as pl
 
-from eigenindex.analyses.changes.ledger import rows_in
 from eigenindex.gates.reasons import Reason
 from eigenindex.messages import listed, msg
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.periods import ordered_together
-from eigenindex.results.run_folder import RunFolder
+from eigenindex.results.periods import rows_in
+from eigenindex.results.tables import RunTables
 
 _KEYS = pl.col(r"^k\d+$", PERIOD).cast(pl.String)
 
 
 def late_segments(
-    by: str, period_type: str, before: RunFolder, after: RunFolder
+    by: str, period_type: str, before: RunTables, after: RunTables
 ) -> Iterator[Reason]:
     """A reason for each segment that lacks a new period, though it has the period before."""
     known = set().union(*_periods(before).values())
@@ -37,8 +37,8 @@ def late_segments(
 
 def moved_rows(
     by: str,
-    before: RunFolder,
-    after: RunFolder,
+    before: RunTables,
+    after: RunTables,
     loaded_periods: Sequence[str],
     loaded_by_segment: Mapping[str | None, Sequence[str]],
 ) -> Iterator[Reason]:
@@ -56,11 +56,11 @@ def moved_rows(
             yield Reason("group_gone", str(segment), "", twice, text)
 
 
-def _periods(folder: RunFolder) -> dict[str | None, set[str]]:
+def _periods(folder: RunTables) -> dict[str | None, set[str]]:
     return {label: set(own.read("periods")["period"]) for label, own in folder.each().items()}
 
 
-def _twice(folder: RunFolder, label: str | None, periods: set[str]) -> int:
+def _twice(folder: RunTables, label: str | None, periods: set[str]) -> int:
     """How many of a segment's rows in some periods are also in another segment."""
     rows = {n: rows_in(own, "scores", periods).select(_KEYS) for n, own in folder.each().items()}
     own = rows.pop(label)

@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from eigenindex.analyses.groups.grouping import group_sizes
+from eigenindex.gates.group_sizes import group_sizes
 from eigenindex.messages import Message, msg
 from eigenindex.model.batch import Key
 from eigenindex.model.index import WHOLE
 from eigenindex.model.periods import ordered_together
 from eigenindex.pca_ops.arrays import Mask, Matrix, Vector
 from eigenindex.pca_ops.statistics.agreement import off_mode, unit_ranks
+from eigenindex.results.novelties import rounding
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.source import Source
 from eigenindex.validation.tally import probe_shares
@@ -81,7 +82,7 @@ class Snapshot:
         return next(reversed(self.by_label.values()))
 
     def in_order(self) -> "Snapshot":
-        """With the periods in order, if an earlier version stored them without one."""
+        """With the periods in order, if they have one that was not known when they were stored."""
         periods = {period.label: period for period in self.periods}
         if self.ordered or not (labels := ordered_together(periods, self.keys[-1].type)):
             return self
@@ -105,12 +106,6 @@ class Snapshot:
 def place_of(label: str) -> Message:
     """A period of the new data as messages name it."""
     return msg("when.period", period=label) if label else msg("when.now")
-
-
-def rounding(mean: Vector, sd: Vector, count: Vector) -> Vector:
-    """How far two signatures of the same values can differ by the order of their sums."""
-    size: Vector = np.nan_to_num(np.abs(mean)) + np.nan_to_num(sd, nan=1.0)
-    return 1e-12 * size * np.sqrt(count + 1)
 
 
 def take_snapshot(source: Source, definition: Definition, totals: ColumnTotals) -> Snapshot:

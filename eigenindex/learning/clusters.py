@@ -11,20 +11,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from eigenindex.errors import refusal
 from eigenindex.learning.row_statistics import Models, PostFitStep, Rows
 from eigenindex.messages import msg
-from eigenindex.model.batch import PERIOD
 from eigenindex.model.description.findings import Findings
-from eigenindex.model.description.tables import table_of
-from eigenindex.model.index import FittedIndex, Model
+from eigenindex.model.index import Model
 from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.clustering.methods import Clustering, find_clusters
 from eigenindex.pca_ops.composite.scoring import scores_of
-from eigenindex.pca_ops.statistics.spread import Spread
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.sources.scan.passes import Totals
 
@@ -144,19 +140,3 @@ def _with_numbered(model: Model, clustering: Clustering, totals: _ClusterTotals)
     noise = int(totals.sizes[0])
     findings.inform("clusters", method=clustering.method, count=clustering.count, noise=noise)
     return replace(model, clustering=clustering).noting(findings)
-
-
-def profiles(fitted: FittedIndex, spreads: dict[str, Spread]) -> pl.DataFrame:
-    """A row for each cluster and indicator. The spreads' first column is the score."""
-    periods, rows = [], []
-    for key, model in fitted.models.items():
-        if (spread := spreads.get(key)) is None or model.clustering is None:
-            continue
-        scores, *means = np.where(spread.count > 0, spread.mean, np.nan)
-        dimensions = dict(enumerate(model.clustering.dimensions, 1))
-        for label in np.flatnonzero(spread.count[0]).tolist():
-            own = label or None, int(spread.count[0, label]), scores[label], dimensions.get(label)
-            rows += [(*own, name, x[label]) for name, x in zip(model.names, means, strict=True)]
-            periods += [key] * len(means)
-    table = table_of("clusters", rows)
-    return table.insert_column(0, pl.Series(PERIOD, periods)) if fitted.per_period else table

@@ -9,33 +9,34 @@ from eigenindex.model.batch import PERIOD
 from eigenindex.model.periods import period_meant
 from eigenindex.pipeline.history import History
 from eigenindex.pipeline.loading import Loaded
-from eigenindex.results.run_folder import RunFolder
+from eigenindex.pipeline.options import RunOptions
+from eigenindex.results.periods import ranked_rows
+from eigenindex.results.tables import RunTables
 from eigenindex.schemas.definition.settings import fold
 from eigenindex.sources.ledger_keys import StoredScores, require_stored_entities
 from eigenindex.sources.spelling_advice import other_spelling
 from eigenindex.sources.spellings import name_meant, respelled
 
 
-def require_ledger(recalled: History) -> None:
+def require_ledger(history: History, options: RunOptions) -> None:
     """Raise unless there is a ledger to go on with, or the user has asked to begin one."""
-    definition = recalled.definition
-    options = recalled.options
+    definition = history.definition
     if not definition.accumulate or options.preview:
         return
-    if recalled.current:
-        stored = json.loads(recalled.current.run.definition)
+    if history.current:
+        stored = json.loads(history.current.run.definition)
         if stored.get("period") and fold(stored.get("by") or "") != fold(definition.by or ""):
-            raise refusal("ledger.other_keys", run=recalled.current.run.run_id)
+            raise refusal("ledger.other_keys", run=history.current.run.run_id)
     # Under `frozen: true` the missing model is the better thing to report: it needs --refit.
     elif not (options.start or options.refit or definition.frozen is True):
         raise refusal("ledger.not_started", name=definition.name, path=definition.results)
 
 
-def require_same_periods(recalled: History, loaded: Loaded) -> None:
+def require_same_periods(history: History, loaded: Loaded) -> None:
     """Raise if a stored period comes in another type or spelling, since it would be kept twice."""
-    if not (recalled.definition.accumulate and recalled.current):
+    if not (history.definition.accumulate and history.current):
         return
-    run = recalled.current.run
+    run = history.current.run
     old_key = run.keys[-1]
     new_key = loaded.source.layout.keys[-1]
     if old_key.field != PERIOD:
@@ -45,24 +46,23 @@ def require_same_periods(recalled: History, loaded: Loaded) -> None:
         types = {"old": old_key.type, "new": new_key.type}
         raise refusal("ledger.other_type", name=new_key.name, run=run.run_id, **types)
     if new_key.type == "VARCHAR" or whole_numbers:
-        stored = recalled.current.periods
+        stored = history.current.periods
         column = loaded.source.key_columns[-1]
         _require_stored_spelling(column, loaded.source.layout.periods, stored, period_meant)
-    ledger = [_stored_scores(folder) for folder in recalled.current.folder.each().values()]
+    ledger = [_stored_scores(tables) for tables in history.current.tables.each().values()]
     require_stored_entities(loaded.source, run.keys, ledger)
 
 
-def _stored_scores(folder: RunFolder) -> StoredScores:
-    rows = folder.read("periods")["period", "rows_ranked"].rows()
-    ranked = [period for period, count in rows if count]
-    return StoredScores(ranked, lambda periods: folder.within(periods).relation("scores"))
+def _stored_scores(tables: RunTables) -> StoredScores:
+    ranked = list(ranked_rows(tables))
+    return StoredScores(ranked, lambda periods: tables.within(periods).relation("scores"))
 
 
-def require_same_segments(recalled: History, segments: Iterable[str]) -> None:
+def require_same_segments(history: History, segments: Iterable[str]) -> None:
     """Raise if a stored segment comes in another spelling, since it would be kept twice."""
-    definition = recalled.definition
-    if definition.accumulate and recalled.current:
-        stored = set(filter(None, recalled.current.segments))
+    definition = history.definition
+    if definition.accumulate and history.current:
+        stored = set(filter(None, history.current.segments))
         column = Column(str(definition.by), "VARCHAR", "")
         _require_stored_spelling(column, segments, stored, name_meant)
 

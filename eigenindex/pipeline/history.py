@@ -1,76 +1,85 @@
-"""Recall: take this index's turn, and read what earlier runs have left."""
+"""The first steps of a run: taking the index's turn, and reading what earlier runs have left."""
 
 import json
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
-from eigenindex.analyses.changes.comparing import Fitted
+from eigenindex.analyses.changes.comparing import FittedRun
 from eigenindex.database.connections import Notify
 from eigenindex.errors import refusal
+from eigenindex.pipeline.options import RunOptions
+from eigenindex.results.store.lineage import Rejection
 from eigenindex.results.store.locks import exclusive_scratch, private_scratch
 from eigenindex.results.store.past import Past
 from eigenindex.results.store.results import Results, StoredRun
 from eigenindex.schemas.definition import Definition
 
 
-@dataclass(frozen=True)
-class RunOptions:
-    """How one run departs from the usual."""
-
-    force: bool = False  # run from nothing, also on input that is unchanged or was rolled back
-    refit: bool = False  # fit the model of a frozen index
-    accept: bool = False  # publish past the gates
-    start: bool = False  # begin a ledger where there are no results
-    publish: bool = True  # False is `check`: the gates apply, but nothing is written
-    preview: bool = False  # a fresh fit that no gate holds, and that writes nothing
-
-    @property
-    def publishing(self) -> bool:
-        """Whether the run may write to the results."""
-        return self.publish and not self.preview
-
-    @property
-    def reusing(self) -> bool:
-        """Whether the run may keep the current one, or share its work."""
-        return self.publishing and not (self.force or self.refit)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class History:
-    """The results of an index as a run finds them."""
+    """The results of an index, or of one of its segments, as a run finds them.
+
+    Attributes:
+        results: Where they are stored.
+        past: The list of runs, the rollbacks and the last attempt.
+        current: The run that the views show, or one segment's part of it.
+        segment: The label of that segment. It is None without `by`.
+        whole: For a segment's history, that of the whole index.
+    """
 
     results: Results
-    options: RunOptions
     past: Past
     current: StoredRun | None
-    segment: str | None = None  # of `by`; `current` is then that segment's part of the run
-
-    @cached_property
-    def previous(self) -> Fitted | None:
-        """The current run with its model, which unchanged input does not need."""
-        own = self.current and self.current.segments.get(None)
-        return (own, own.folder.model()) if own else None
-
-    @property
-    def next_id(self) -> int:
-        """The id of the run that is being made."""
-        return self.past.runs[-1].run_id + 1 if self.past.runs else 1
-
-    def of(self, segment: str | None) -> "History":
-        """What one segment finds, or without `by` the whole index."""
-        current = self.current and self.current.segments.get(segment)
-        past = replace(self.past, rejections=[one.of(segment) for one in self.past.rejections])
-        return (
-            self
-            if segment is None and current is self.current
-            else History(self.results, self.options, past, current, segment)
-        )
+    segment: str | None = None
+    whole: "History | None" = None
 
     @property
     def definition(self) -> Definition:
         """The index."""
         return self.results.definition
+
+    @property
+    def of_index(self) -> "History":
+        """The history of the whole index."""
+        return self.whole or self
+
+    @property
+    def next_id(self) -> int:
+        """The id of the run that is being made."""
+        if not self.past.runs:
+            return 1
+        return self.past.runs[-1].run_id + 1
+
+    @cached_property
+    def previous(self) -> FittedRun | None:
+        """A segment's current run with its model, which is read only when it is needed."""
+        if self.current is None:
+            return None
+        return FittedRun(self.current, self.current.tables.model())
+
+    @cached_property
+    def rejections(self) -> list[Rejection]:
+        """What identifies the input of each run that was rolled back."""
+        if self.whole:
+            return [rejection.of(self.segment) for rejection in self.whole.rejections]
+        if self.current is None:
+            return self.past.rejections
+        return self.results.full_rejections(self.past)
+
+    @cached_property
+    def only_segment(self) -> "History":
+        """The history of an index without `by`, as that of its one segment."""
+        return self.of(None)
+
+    def of(self, segment: str | None) -> "History":
+        """The history of one segment, which has no current run if the segment is new."""
+        current = None
+        if self.current:
+            current = self.current.segments.get(segment)
+        return History(
+            results=self.results, past=self.past, current=current, segment=segment, whole=self
+        )
 
 
 def queue(definition: Definition, options: RunOptions, stack: ExitStack, notify: Notify) -> Results:
@@ -79,21 +88,25 @@ def queue(definition: Definition, options: RunOptions, stack: ExitStack, notify:
         scratch = exclusive_scratch(
             definition.results, definition.name, definition.lock_timeout, notify
         )
+    elif definition.dask:
+        # The workers write into it, and they share only the results folder with this machine.
+        scratch = private_scratch(definition.results.parent)
     else:
-        # Dask workers write into it, and they share only the results folder with this machine.
-        scratch = private_scratch(definition.results.parent if definition.dask else None)
+        scratch = private_scratch()
     return Results(definition, stack.enter_context(scratch), notify)
 
 
 def recall(results: Results, options: RunOptions) -> History:
-    """Read the list of runs, and the current one."""
+    """Read the list of runs, and open the current one."""
     past = results.past()
     if not past.runs:
-        return History(results, options, past, None)
+        return History(results=results, past=past, current=None)
     # DuckDB does not tell `GDP_scores` from `gdp_scores`, so neither may two indices.
-    name, stored = results.definition.name, json.loads(results.find(past.runs).definition)["name"]
-    if stored != name:
-        raise refusal("results.other_spelling", path=results.path, stored=stored, name=name)
+    name = results.definition.name
+    stored_name = json.loads(results.find(past.runs).definition)["name"]
+    if stored_name != name:
+        raise refusal("results.other_spelling", path=results.path, stored=stored_name, name=name)
     if options.publishing:
+        # This comes first, so that it is done even if the input turns out to be unchanged.
         past = results.withhold_inputs(past)
-    return History(results, options, past, results.open(results.find(past.runs)))
+    return History(results=results, past=past, current=results.open(results.find(past.runs)))

@@ -1,21 +1,17 @@
-"""Load: open the source, and take the stored model if the index is frozen."""
+"""Opening the source of a run, read-only."""
 
-import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from eigenindex.analyses.changes.ledger import archived_values
-from eigenindex.analyses.changes.row_changes import KEEP_INPUTS_CELLS
-from eigenindex.errors import refusal
-from eigenindex.messages import listed, msg, quoted
-from eigenindex.model.index import FittedIndex
 from eigenindex.pipeline.history import History
+from eigenindex.pipeline.options import RunOptions
+from eigenindex.pipeline.planning.kept_model import kept_model
+from eigenindex.pipeline.planning.plan import Reuse
 from eigenindex.pipeline.runner import Runner
-from eigenindex.results.exported import read_exported
-from eigenindex.results.model_json import to_json
-from eigenindex.results.run_folder import RunFolder
+from eigenindex.results.table_writer import TableWriter
+from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.sources.connectors.blocks import read_blocks
 from eigenindex.sources.opening import open_source, require_source
@@ -23,91 +19,59 @@ from eigenindex.sources.scan.passes import Passes
 from eigenindex.sources.source import Source
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Loaded:
-    """Rows to rank. The run's tables go into `folder`, and scratch files beside that."""
+    """The rows to rank, and where to write what is made of them.
+
+    Attributes:
+        settings: How to rank them. In a run this is the whole definition.
+        passes: The way to the rows.
+        writer: Writes tables into the run's scratch folder.
+        kept_model: The model that must score them, if there is one. It is found before the plan
+            is made, because the source is opened with its order of indicators.
+        rows_of_index: The rows of the whole source, of which these may be one segment's.
+    """
 
     settings: Settings
     passes: Passes
-    folder: RunFolder
-    frozen: FittedIndex | None = None
-    keep_inputs: bool = False
-    run_id: int = 1
-    publishing: bool = False
+    writer: TableWriter
+    kept_model: Reuse | None = None
+    rows_of_index: int = 0
 
     @property
     def source(self) -> Source:
         """The open source."""
         return self.passes.source
 
+    @property
+    def definition(self) -> Definition:
+        """The settings, for the stages that only a run has. A frame's rows have no definition."""
+        assert isinstance(self.settings, Definition)
+        return self.settings
 
-def load(recalled: History, runner: Runner) -> Loaded:
-    """Open the source read-only. The caller closes it."""
-    definition = recalled.definition
+    @property
+    def scratch(self) -> Path:
+        """A folder for files that last no longer than the run."""
+        return self.writer.folder
+
+
+def load(history: History, options: RunOptions, runner: Runner) -> Loaded:
+    """Open the source. The caller closes it."""
+    definition = history.definition
     read_blocks(definition)
     require_source(definition)
-    frozen = None if definition.by else still_model(recalled)
-    folder = RunFolder(recalled.results.scratch / "run")
-    folder.path.mkdir(exist_ok=True)
-    order, kept = frozen.sources if frozen else None, archived_values(definition, recalled.current)
-    source = open_source(definition, folder.path.parent, runner.notify, order, kept)
-    workers = partial(runner.on_cluster, definition.dask) if definition.dask else None
-    few = source.rows * len(definition.indicators) <= KEEP_INPUTS_CELLS
-    # One large backfill must not cost a ledger the inputs of all its periods.
-    few |= bool(
-        definition.accumulate and recalled.current and recalled.current.folder.has("inputs")
+    # Under `by`, each segment has a model of its own.
+    kept = None if definition.by else kept_model(history.only_segment, options)
+    order = kept.fitted.sources if kept else None
+    archived = archived_values(definition, history.current)
+    source = open_source(definition, history.results.scratch, runner.notify, order, archived)
+    workers = None
+    if definition.dask:
+        workers = partial(runner.on_cluster, definition.dask)
+    return Loaded(
+        settings=definition,
+        passes=Passes(source, runner.progress, workers),
+        writer=history.results.writer,
+        kept_model=kept,
+        rows_of_index=source.rows,
     )
-    keep_inputs = few if definition.keep_inputs is None else definition.keep_inputs
-    passes, publishing = Passes(source, runner.progress, workers), recalled.options.publishing
-    return Loaded(definition, passes, folder, frozen, keep_inputs, recalled.next_id, publishing)
-
-
-def still_model(recalled: History) -> FittedIndex | None:
-    """The model that this run must use as it is: exported, frozen, or that of a ledger's base."""
-    definition, options = recalled.definition, recalled.options
-    if not options.preview and isinstance(path := definition.frozen, Path):
-        if options.refit:
-            raise refusal("exported.no_refit", path=path)
-        return _pinned(recalled, path)
-    if options.refit or options.preview or not (definition.frozen or definition.accumulate):
-        return None
-    previous = recalled.previous
-    if previous is None or not previous[0].run.rows_ranked:
-        if definition.frozen:
-            raise refusal("frozen.no_model", name=definition.name, path=definition.results)
-        return None
-    if not definition.stands_still:
-        return None
-    if keys := _differing(json.loads(previous[1].recipe), definition.recipe()):
-        raise refusal("frozen.definition_changed", run=previous[1].run_id, keys=keys)
-    return previous[1]
-
-
-def _pinned(recalled: History, path: Path) -> FittedIndex:
-    definition, previous = recalled.definition, recalled.previous
-    file = read_exported(definition.pinned() or b"", path)
-    old, new = file.settings.recipe() | {"by": file.by}, definition.recipe() | {"by": definition.by}
-    if keys := _differing(old, new):
-        raise refusal("exported.other_definition", path=path, keys=keys)
-    if not (fitted := file.fitted.get(recalled.segment)):
-        raise refusal("exported.no_segment", path=path)
-    same = previous and scoring_of(previous[1]) == scoring_of(fitted)
-    return replace(fitted, run_id=previous[1].run_id if previous and same else recalled.next_id)
-
-
-def scoring_of(fitted: FittedIndex) -> str:
-    """All that decides a row's score and grade."""
-    return to_json(
-        [
-            (one.preparation.without_rank_scales(), one.solution, one.cuts)
-            for one in fitted.models.values()
-        ]
-    )
-
-
-def _differing(old: dict[str, Any], new: dict[str, Any]) -> str:
-    changed = {key: f"`{key}`" for key in sorted(old | new) if old.get(key) != new.get(key)}
-    was, now = old["indicators"], new["indicators"]
-    if which := [name for name in sorted(was | now) if was.get(name) != now.get(name)]:
-        changed["indicators"] = msg("frozen.indicators", names=quoted(which))
-    return listed(changed.values())

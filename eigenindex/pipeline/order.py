@@ -1,159 +1,101 @@
-"""A run from start to end, written once for a flow run, a plain run and the Python API.
+"""The order of a run, written once for the command line, a flow run and the Python API.
 
-`call(task, *inputs)` calls a task directly or through Prefect.
+``call(step, *inputs)`` carries out a step, either directly or as a Prefect task. Prefect links a
+task to those whose results it is given, so the calls here are also the graph in its UI.
+`api/running.py` calls these functions, and adds the summary and the documents.
 """
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
 from typing import Literal
 
-from eigenindex.analyses.monitoring.drift import baseline_of
 from eigenindex.database.connections import plain_errors
 from eigenindex.errors import EigenindexError, InputError
 from eigenindex.gates.reasons import Hold
-from eigenindex.model.index import FittedIndex
-from eigenindex.pca_ops.statistics.stability import Baseline
 from eigenindex.pipeline.continuity import require_ledger, require_same_periods
-from eigenindex.pipeline.fingerprint import fingerprint
-from eigenindex.pipeline.history import History, RunOptions, queue, recall
+from eigenindex.pipeline.decision import decide
+from eigenindex.pipeline.draft import Candidate
+from eigenindex.pipeline.fingerprint import KnownInput, fingerprint
+from eigenindex.pipeline.history import History, queue, recall
 from eigenindex.pipeline.loading import Loaded, load
-from eigenindex.pipeline.preview import contrast
-from eigenindex.pipeline.publishing import conclude, deliver, keep, publish
-from eigenindex.pipeline.reuse import reuse, write_spans
+from eigenindex.pipeline.options import RunOptions
 from eigenindex.pipeline.runner import Runner
-from eigenindex.pipeline.segments import each_segment, join, naming, placed
-from eigenindex.pipeline.stages.accumulate import accumulate
-from eigenindex.pipeline.stages.assess import Assessed, assess
-from eigenindex.pipeline.stages.compare import Compared, as_stored, compare, hold_for
-from eigenindex.pipeline.stages.describe import describe
-from eigenindex.pipeline.stages.fit import fit, fit_matrix
-from eigenindex.pipeline.stages.monitor import monitor
-from eigenindex.pipeline.stages.rank import Ranked, no_scores, rank
-from eigenindex.pipeline.stages.score import score
-from eigenindex.pipeline.stages.screen import Screened, screen
-from eigenindex.pipeline.stages.standardize import standardize
-from eigenindex.pipeline.stages.validate import Validated, validate
-from eigenindex.report.summary import Status, Summary
+from eigenindex.pipeline.segments.combining import combine
+from eigenindex.pipeline.segments.dividing import divide, load_segment, naming
+from eigenindex.pipeline.segments.ranking import rank_segment
 from eigenindex.results.store.attempts import REFUSED, Attempt, record
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.opening import require_source
 
 
-def run_definition(definition: Definition, options: RunOptions, call: Runner) -> Summary:
-    """Rank the rows of a definition's source and, unless the options say otherwise, publish."""
+@contextmanager
+def started(definition: Definition, options: RunOptions, call: Runner) -> Iterator[History]:
+    """Begin a run. Its lock and its scratch folder last until the block ends."""
     if not (definition.results.exists() or definition.source.blocks):
-        require_source(definition)  # before any folder or lock is made
+        # A mistyped source is refused before any folder or lock is made.
+        require_source(definition)
     with plain_errors(), ExitStack() as stack:
-        recalled = call(recall, call(queue, definition, options, stack, call.notify), options)
-        with _recording_faults(recalled):
-            summary = _attempt(recalled, call)
-        if options.publishing and (definition.report or definition.workbook):
-            return call(deliver, recalled, summary)
-        return summary
+        results = call(queue, definition, options, stack, call.notify)
+        yield call(recall, results, options)
 
 
-def _attempt(recalled: History, call: Runner) -> Summary:
-    require_ledger(recalled)
-    loaded = call(load, recalled, call)
+def rank_index(history: History, options: RunOptions, call: Runner) -> Candidate | KnownInput:
+    """Make a run that is ready to be published, unless its input has been run before.
+
+    Raises `InputError` for bad input, and `HeldError` if the gates hold the run.
+    """
+    require_ledger(history, options)
+    loaded = call(load, history, options, call)
     # The source may be the database that the results go into, so it is closed before any writing.
     with closing(loaded.source):
-        require_same_periods(recalled, loaded)
-        outcome: Compared | Status | None = None
-        if recalled.current:
-            outcome = call(fingerprint, recalled, loaded)
-        if not outcome and recalled.definition.by:
-            outcome = _segments(recalled, loaded, call)
-        outcome = outcome or _ranking(recalled.of(None), loaded, call)
-    if isinstance(outcome, str):
-        return call(keep, recalled, outcome)
-    if recalled.options.publishing:
-        return call(publish, recalled, outcome, call.flow_run_id())
-    summary = conclude(recalled, outcome, None)[1]
-    return call(contrast, recalled, outcome, summary) if recalled.options.preview else summary
-
-
-def _segments(recalled: History, loaded: Loaded, call: Runner) -> Compared:
-    done = {}
-    for own, rows in each_segment(recalled, loaded):
-        call.in_segment(f"{recalled.definition.by}: {own.segment}")
-        with naming(own):
-            compared = _ranking(own, rows, call)
-        assert isinstance(compared, Compared)  # only the whole is ever unchanged
-        done[own.segment] = compared
-    call.in_segment(None)
-    return call(join, recalled, loaded, done)
-
-
-def _ranking(recalled: History, loaded: Loaded, call: Runner) -> Compared | Status:
-    definition = recalled.definition
-    if definition.source.holds:
-        fitted = call(fit_matrix, loaded, definition)
-        no_scores(loaded)
-        screened, assessed = call(screen, recalled, loaded, None), Assessed(fitted, [])
-    else:
-        reusable = call(reuse, recalled, loaded) if recalled.current else None
-        validated = call(validate, loaded, reusable)
-        if not definition.by and (status := fingerprint(recalled, loaded)):
-            return status  # the same rows in another order
-        write_spans(recalled, loaded)
-        screened = call(screen, recalled, loaded, validated)
-        fitted = _fit_or_hold(recalled, loaded, validated, screened, call)
-        baseline = baseline_of(fitted, recalled.previous, loaded.source.layout)
-        ranked = rank_rows(loaded, validated, fitted, call, baseline)
-        assessed = call(assess, definition, loaded, validated, ranked)
-        if definition.accumulate:
-            assessed = call(accumulate, recalled, loaded, assessed)
-        stored = as_stored(recalled, loaded, screened.fingerprints, assessed)
-        assessed = call(monitor, recalled, loaded, assessed, stored)
-    if not definition.by:
-        loaded.source.close()  # its memory is needed for comparing
-    return call(describe, loaded, assessed, call(compare, recalled, loaded, screened, assessed))
-
-
-def _fit_or_hold(
-    recalled: History, loaded: Loaded, validated: Validated, screened: Screened, call: Runner
-) -> FittedIndex:
-    try:
-        return fit_rows(loaded, validated, call)
-    except InputError:
-        # A broken load is the likelier cause of a fit that fails, and the one to mend.
-        reasons = screened.reasons
-        if recalled.segment is not None:
-            reasons = placed(recalled, recalled.segment, reasons)
-        hold_for(replace(recalled, segment=None), reasons)
-        raise
-
-
-def fit_rows(loaded: Loaded, validated: Validated, call: Runner) -> FittedIndex:
-    """The model of some valid rows, unless it is frozen."""
-    return loaded.frozen or call(fit, loaded, call(standardize, loaded, validated))
-
-
-def rank_rows(
-    loaded: Loaded,
-    validated: Validated,
-    fitted: FittedIndex,
-    call: Runner,
-    baseline: Baseline | None = None,
-) -> Ranked:
-    """Write the scores and ranks of some valid rows."""
-    return call(rank, loaded, call(score, loaded, validated, fitted, baseline))
+        require_same_periods(history, loaded)
+        if history.current:
+            known = call(fingerprint, history, options, loaded)
+            if known:
+                return known
+        outcome: Candidate | KnownInput
+        if history.definition.by:
+            outcome = _rank_segments(history, options, loaded, call)
+        else:
+            outcome = rank_segment(history.only_segment, options, loaded, call)
+    if isinstance(outcome, KnownInput):
+        return outcome
+    return call(decide, history, options, outcome, call.flow_run_id())
 
 
 @contextmanager
-def _recording_faults(recalled: History) -> Iterator[None]:
-    definition, publishing = recalled.definition, recalled.options.publishing
+def recording_faults(history: History, options: RunOptions) -> Iterator[None]:
+    """Note a hold or an error in the view `_attempts`, and let it pass on."""
+    definition = history.definition
     try:
         with plain_errors():
             yield
     except Hold as hold:
-        status: Literal["held", "checked"] = "held" if publishing else "checked"
+        status: Literal["held", "checked"] = "held" if options.publishing else "checked"
         record(definition, Attempt(status, None, "\n".join(hold.problems), hold.seen))
         raise
     except (EigenindexError, OSError) as error:
         # A first try with a mistake in it leaves no file behind.
-        if publishing and (recalled.past.runs or recalled.past.last_attempt):
-            quotes_values = isinstance(error, InputError) and definition.keep_inputs is False
-            record(definition, Attempt("failed", None, REFUSED if quotes_values else str(error)))
+        if options.publishing and (history.past.runs or history.past.last_attempt):
+            reason = str(error)
+            if isinstance(error, InputError) and definition.keep_inputs is False:
+                # Such an error may quote values.
+                reason = REFUSED
+            record(definition, Attempt("failed", None, reason))
         raise
+
+
+def _rank_segments(history: History, options: RunOptions, whole: Loaded, call: Runner) -> Candidate:
+    segments = call(divide, history, whole)
+    candidates = []
+    for label in segments.openings:
+        call.in_segment(f"{history.definition.by}: {label}")
+        segment_history = history.of(label)
+        loaded = call(load_segment, segment_history, options, segments)
+        with naming(segment_history):
+            candidate = rank_segment(segment_history, options, loaded, call)
+        # Only the input of the whole index is ever recognized.
+        assert isinstance(candidate, Candidate)
+        candidates.append(candidate)
+    call.in_segment(None)
+    return call(combine, history, options, whole, *candidates)

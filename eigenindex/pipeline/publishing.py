@@ -1,73 +1,44 @@
-"""Publish: make the run current, or keep the one that is; then write the report and workbook."""
-
-from dataclasses import replace
+"""The end of a run: making it the current one, or keeping the one that is."""
 
 from eigenindex.gates.provenance import staleness
+from eigenindex.pipeline.decision import hold_for
+from eigenindex.pipeline.draft import Candidate
+from eigenindex.pipeline.fingerprint import KnownInput
 from eigenindex.pipeline.history import History
-from eigenindex.pipeline.reuse import seal_spans
-from eigenindex.pipeline.stages.compare import Compared, hold_for, rejections_of
-from eigenindex.report.delivery import files
-from eigenindex.report.summary import Status, Summary, summarise
-from eigenindex.results.store.attempts import Attempt, record
+from eigenindex.pipeline.options import RunOptions
 from eigenindex.results.store.lineage import Rejection
 from eigenindex.results.store.results import StoredRun
-from eigenindex.results.withholding import withhold
 
 
-def conclude(
-    recalled: History, compared: Compared, flow_run_id: str | None
-) -> tuple[StoredRun, Summary]:
-    """A complete run, with its summary: once it is published, nothing is left that can fail."""
-    options, folder = recalled.options, compared.stored.folder
-    stored = StoredRun(replace(compared.stored.run, flow_run_id=flow_run_id), folder)
-    if options.publishing and recalled.definition.keep_inputs is False:
-        withhold(folder)
-    for own in folder.each().values():
-        seal_spans(own)
-    status: Status = (
-        "published" if options.publishing else "preview" if options.preview else "checked"
-    )
-    return stored, summarise(recalled.definition, status, stored)
-
-
-def publish(recalled: History, compared: Compared, flow_run_id: str | None) -> Summary:
-    """Store the run and switch the views to it, in one transaction."""
-    stored, summary = conclude(recalled, compared, flow_run_id)
-    rejections = [
-        Rejection(one.run_id, None, None) if one.run_id in compared.let_in else one
-        for one in rejections_of(recalled)
-    ]
+def store(history: History, candidate: Candidate) -> None:
+    """Store a run and switch the views to it, in one transaction. Its files may be moved."""
+    rejections = []
+    for rejection in history.rejections:
+        if rejection.run_id in candidate.returning_runs:
+            # The user has let that input in again, so it is no longer recognized.
+            rejection = Rejection(rejection.run_id, fingerprint=None, data_fingerprint=None)
+        rejections.append(rejection)
     # The last copy of a period outlives the run that warns of it.
-    warned = any(n.kind == "last_copy" for found in compared.findings for n in found.notices)
-    recalled.results.publish(stored, rejections, stored.run.replaced_run_id if warned else None)
-    return summary
+    spared_run_id = candidate.stored.run.replaced_run_id if candidate.drops_periods else None
+    history.results.publish(candidate.stored, rejections, spared_run_id)
 
 
-def keep(recalled: History, status: Status) -> Summary:
-    """Leave the current run, and mend its views if the database has moved or lost one."""
-    assert recalled.current
-    results, past, current = recalled.results, recalled.past, recalled.current
-    latest = next(run for run in reversed(past.runs) if status == "rolled_back" or run.is_current)
-    hold_for(
-        recalled,
-        staleness(
-            results.definition,
-            past.runs[: past.runs.index(latest) + 1],
-            latest.data_fingerprint,
-            current.folder,
-        ),
-    )
-    moved = current.run.home != str(results.path) and any(run.folder for run in past.runs)
-    if moved or results.lacks_views(current):
-        results.make_current(current.run, past.rejections)
-    summary = summarise(results.definition, status, current)
-    why = summary.headline if status == "rolled_back" else None
-    record(results.definition, Attempt("unchanged", summary.run_id, why))
-    return summary
+def keep_current(history: History, options: RunOptions, known: KnownInput) -> StoredRun:
+    """Leave the current run, and mend its views if the database has moved or lost one.
 
+    Raises `HeldError` if the input has been the same for longer than `stale_after`.
+    """
+    current = history.current
+    assert current
+    results = history.results
+    runs = history.past.runs
+    if known.status == "unchanged":
+        runs = [run for run in runs if run.run_id <= current.run.run_id]
+    stale = staleness(history.definition, runs, runs[-1].data_fingerprint, current.tables)
+    hold_for(history, options, stale)
 
-def deliver(recalled: History, summary: Summary) -> Summary:
-    """Write the report and the workbook where they are missing or out of date."""
-    done = files.deliver(recalled.definition, recalled.results.notify)
-    warnings = [("warning", warning) for warning in done.warnings]
-    return replace(summary, files=tuple(done.files), notices=warnings + summary.notices)
+    has_side_files = any(run.folder for run in history.past.runs)
+    has_moved = has_side_files and current.run.home != str(results.path)
+    if has_moved or results.lacks_views(current):
+        results.make_current(current.run, history.past.rejections)
+    return current

@@ -1,14 +1,13 @@
-"""Working with stored runs: reading, rolling back and pruning."""
+"""Working with stored runs outside a run: reading them, rolling back and pruning."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
-from eigenindex.analyses.changes.comparing import ranked_rows
 from eigenindex.database.connections import Notify, plain_errors
 from eigenindex.errors import EigenindexError, refusal
-from eigenindex.gates.provenance import novelties
 from eigenindex.messages import listed, msg
 from eigenindex.model.batch import PERIOD
+from eigenindex.results.periods import ranked_rows
 from eigenindex.results.store.editing import free_space
 from eigenindex.results.store.lineage import Rejection, expired, rejection_of, standing
 from eigenindex.results.store.locks import exclusive_scratch, private_scratch
@@ -26,41 +25,21 @@ def stored_results(definition: Definition, notify: Notify) -> Iterator[Results]:
         yield Results(definition, scratch, notify)
 
 
-@contextmanager
-def _changing(definition: Definition, notify: Notify) -> Iterator[Results]:
-    history(definition, notify)  # with nothing stored, not even a lock file is made
-    path, wait = definition.results, definition.lock_timeout
-    with plain_errors(), exclusive_scratch(path, definition.name, wait, notify) as scratch:
-        results = Results(definition, scratch, notify)
-        results.withhold_inputs(results.past())
-        yield results
-
-
 def roll_back(definition: Definition, run_id: int | None, notify: Notify) -> tuple[Run, Run]:
-    """Make a run current, by default the one that was replaced. Gives it second."""
+    """Make a stored run current, by default the one that the current run replaced.
+
+    Gives the run that was current, and the one that is now. The input of the runs that no longer
+    stand is remembered, so that the next scheduled run does not publish it again.
+    """
     with _changing(definition, notify) as results:
         past = results.past()
-        runs, current = past.runs, results.find(past.runs)
-        earlier = [run for run in runs if run.run_id < current.run_id]
-        if run_id is None and not earlier:
-            raise refusal("history.no_earlier_run", run=current.run_id)
-        replaced = [run for run in earlier if run.run_id == current.replaced_run_id]
-        if run_id is None and not replaced:
-            raise refusal("history.replaced_run_gone", run=current.run_id)
-        target = replaced[0] if run_id is None else results.find(runs, run_id)
+        current = results.find(past.runs)
+        if run_id is None:
+            target = _replaced_by(current, past.runs)
+        else:
+            target = results.find(past.runs, run_id)
         results.make_current(target, _rejections(results, past, current, target))
         return current, target
-
-
-def _rejections(results: Results, past: Past, current: Run, target: Run) -> list[Rejection]:
-    """Going to `target` rejects the runs that stand now and will not then, and restores its own."""
-    stood, stand = (standing(past.runs, run, past.rejections) for run in (current, target))
-    restored, ids = results.open(target).folder, {run.run_id for run in stand}
-    return [one for one in past.rejections if one.run_id not in ids] + [
-        rejection_of(run, [target], novelties(results.open(run).folder, restored))
-        for run in stood
-        if run.run_id not in ids
-    ]
 
 
 def prune(
@@ -76,39 +55,93 @@ def prune(
     """
     with _changing(definition, notify) as results:
         past = results.past()
-        runs, current = past.runs, results.find(past.runs)
-        doomed = [results.find(runs, run_id) for run_id in run_ids]
-        if protected := [run.run_id for run in doomed if run.run_id >= current.run_id]:
-            raise refusal("history.not_earlier", runs=listed(protected), run=current.run_id)
-        for run in (run for run in doomed if run.run_id == current.model_run_id):
-            if not run.folder or (results.path.parent / run.folder).is_dir():
-                raise refusal("history.holds_model", run=run.run_id)
-        old = expired(runs, current, past.rejections, retention) if retention else []
-        old = [run for run in old if run not in doomed]
-        doomed += old if force else _without_last_copies(results, past, old, doomed)
-        before = results.size()
-        if doomed:
-            results.make_current(current, past.rejections, dropping=doomed)
+        current = results.find(past.runs)
+        named = [results.find(past.runs, run_id) for run_id in run_ids]
+        _require_deletable(results, named, current)
+        by_rule = []
+        if retention:
+            by_rule = expired(past.runs, current, past.rejections, retention)
+            by_rule = [run for run in by_rule if run not in named]
+        if by_rule and not force:
+            by_rule = _without_last_copies(results, past, by_rule, named)
+
+        deleted = named + by_rule
+        size_before = results.size()
+        if deleted:
+            results.make_current(current, past.rejections, dropping=deleted)
         free_space(results.path, definition.lock_timeout, notify)
-        return doomed, max(before - results.size(), 0)
+        return deleted, max(size_before - results.size(), 0)
+
+
+@contextmanager
+def _changing(definition: Definition, notify: Notify) -> Iterator[Results]:
+    """The results of an index, under its lock."""
+    # This raises if nothing is stored, before even a lock file is made.
+    history(definition, notify)
+    lock = exclusive_scratch(definition.results, definition.name, definition.lock_timeout, notify)
+    with plain_errors(), lock as scratch:
+        results = Results(definition, scratch, notify)
+        results.withhold_inputs(results.past())
+        yield results
+
+
+def _replaced_by(current: Run, runs: Sequence[Run]) -> Run:
+    earlier = [run for run in runs if run.run_id < current.run_id]
+    if not earlier:
+        raise refusal("history.no_earlier_run", run=current.run_id)
+    for run in earlier:
+        if run.run_id == current.replaced_run_id:
+            return run
+    raise refusal("history.replaced_run_gone", run=current.run_id)
+
+
+def _rejections(results: Results, past: Past, current: Run, target: Run) -> list[Rejection]:
+    """Going to `target` rejects the runs that stand now and will not then, and restores its own."""
+    will_stand = {run.run_id for run in standing(past.runs, target, past.rejections)}
+    rejections = [rejection for rejection in past.rejections if rejection.run_id not in will_stand]
+    for run in standing(past.runs, current, past.rejections):
+        if run.run_id not in will_stand:
+            rejections.append(rejection_of(run, [target], results.novelties(run, target)))
+    return rejections
+
+
+def _require_deletable(results: Results, runs: Sequence[Run], current: Run) -> None:
+    """Only runs before the current one may go, and not the one that fitted its model."""
+    too_late = [run.run_id for run in runs if run.run_id >= current.run_id]
+    if too_late:
+        raise refusal("history.not_earlier", runs=listed(too_late), run=current.run_id)
+    for run in runs:
+        is_lost = run.folder and not (results.path.parent / run.folder).is_dir()
+        if run.run_id == current.model_run_id and not is_lost:
+            raise refusal("history.holds_model", run=run.run_id)
 
 
 def _without_last_copies(
-    results: Results, past: Past, old: list[Run], doomed: list[Run]
+    results: Results, past: Past, expired_runs: list[Run], named: list[Run]
 ) -> list[Run]:
-    rejected = {one.run_id for one in past.rejections}
+    """Those expired runs whose periods some run that stays has too. The latest copy is spared."""
+    kept_periods: set[str] = set()
+    for run in past.runs:
+        if run not in expired_runs and run not in named:
+            kept_periods |= _periods(results, past, run)
+    spared = []
+    for run in reversed(expired_runs):
+        last_copies = _periods(results, past, run) - kept_periods
+        if last_copies:
+            periods = listed(sorted(last_copies))
+            results.notify(msg("history.last_copy", run=run.run_id, periods=periods))
+            kept_periods |= last_copies
+            spared.append(run)
+    return [run for run in expired_runs if run not in spared]
 
-    def periods(run: Run) -> set[str]:
-        if run.keys[-1].field != PERIOD or run.run_id in rejected:
-            return set()
-        with suppress(EigenindexError):  # a run whose files are lost has none
-            return {p for own in results.open(run).segments.values() for p in ranked_rows(own)}
+
+def _periods(results: Results, past: Past, run: Run) -> set[str]:
+    """The periods that a run ranks. One that was rolled back, or whose files are lost, has none."""
+    is_rejected = any(rejection.run_id == run.run_id for rejection in past.rejections)
+    if run.keys[-1].field != PERIOD or is_rejected:
         return set()
-
-    held = {p for run in past.runs if old and run not in old + doomed for p in periods(run)}
-    spared: list[Run] = []
-    for run in reversed(old):
-        if last := periods(run) - held:
-            results.notify(msg("history.last_copy", run=run.run_id, periods=listed(sorted(last))))
-            held, spared = held | last, [*spared, run]
-    return [run for run in old if run not in spared]
+    try:
+        segments = results.open(run).tables.each().values()
+    except EigenindexError:
+        return set()
+    return {period for tables in segments for period in ranked_rows(tables)}

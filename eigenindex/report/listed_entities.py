@@ -195,7 +195,7 @@ class Standings:
         scores = self._with_keys_as_text(f"{fitted_rows} ORDER BY rank, {self._keys}")
         if f"pc{run.kept}" not in scores.columns:
             return
-        clustering = self._views.folder().model().model_for(run.period or WHOLE).clustering
+        clustering = self._views.stored_tables().model().model_for(run.period or WHOLE).clustering
         assert clustering  # the settings asked for it
         self.points = clustering.anchors
         components = scores.select(pl.col(r"^pc\d+$")).to_numpy()

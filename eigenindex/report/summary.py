@@ -10,6 +10,8 @@ import numpy as np
 import polars as pl
 
 from eigenindex.analyses.monitoring import outcomes
+from eigenindex.analyses.monitoring.latest import latest_rows
+from eigenindex.analyses.monitoring.migration import migration_matrix
 from eigenindex.database import sql
 from eigenindex.messages import listed, msg
 from eigenindex.messages.language import Language
@@ -19,9 +21,9 @@ from eigenindex.model.description.naming import IndicatorNames
 from eigenindex.model.description.repeats import said_once
 from eigenindex.report.blocks import Chart, migration_chart, scree_chart, weights_chart
 from eigenindex.report.verdicts import OF_COMPARISONS, compared_nothing
-from eigenindex.results.run_folder import NO_SEGMENT, RunFolder
 from eigenindex.results.store.registry import Run
 from eigenindex.results.store.results import StoredRun
+from eigenindex.results.tables import NO_SEGMENT, RunTables
 from eigenindex.schemas.definition import Definition
 
 Status = Literal["published", "unchanged", "rolled_back", "checked", "preview"]
@@ -54,6 +56,7 @@ class Summary:
     rows_ranked: int = 0
     rows_excluded: int = 0
     files: tuple[Path, ...] = ()  # the report and the workbook, where this run wrote them
+    plans: tuple[str, ...] = ()  # of `check`: what a run does with each segment, in words
 
     @cached_property
     def charts(self) -> dict[str, str]:
@@ -99,7 +102,7 @@ def summarise(definition: Definition, status: Status, stored: StoredRun) -> Summ
     """Read the summary of a run from its files. A panel shows its latest period."""
     if None not in stored.segments:
         return _of_segments(definition, status, stored)
-    run, folder, name = stored.run, stored.folder, definition.name
+    run, folder, name = stored.run, stored.tables, definition.name
     latest = None
     if run.keys[-1].field == PERIOD:
         latest = folder.read("periods").filter(pl.col("rows_ranked") > 0)["period"][-1]
@@ -122,12 +125,12 @@ def summarise(definition: Definition, status: Status, stored: StoredRun) -> Summ
     tables["weights"] = _weights(definition, *part("weights"))
     watched = ("drift",) if definition.stands_still else ()
     for view in filter(folder.has, (*watched, "migration", "validation")):
-        period, rows = outcomes.latest(folder, view, folder.read("periods")["period"].to_list())
+        period, rows = latest_rows(folder, view, folder.read("periods")["period"].to_list())
         if len(rows):
             when = msg("summary.in", period=period) if period else ""
             tables[view] = _MONITORED[view](definition, rows, when)
     if run.rows_excluded:
-        reasons = _reasons(definition, stored.folder)
+        reasons = _reasons(definition, stored.tables)
         tables["excluded"] = SummaryTable(_left_out(run), headings("rows", "reason"), reasons)
     notices = _notices(folder, status, latest)
     view = sql.bare(f"{name}_{'scores' if run.rows_ranked else 'loadings'}")
@@ -142,7 +145,7 @@ def summarise(definition: Definition, status: Status, stored: StoredRun) -> Summ
     )
 
 
-def _reasons(definition: Definition, folder: RunFolder) -> list[tuple[Any, ...]]:
+def _reasons(definition: Definition, folder: RunTables) -> list[tuple[Any, ...]]:
     """The commonest reasons for leaving out a row, each after its count."""
     reasons = folder.scan("excluded").group_by("reason").len("rows")
     top = reasons.sort("rows", "reason", descending=[True, False]).head(TOP_ROWS).collect()
@@ -150,7 +153,7 @@ def _reasons(definition: Definition, folder: RunFolder) -> list[tuple[Any, ...]]
     return [(count, names.in_message(folder.message(reason))) for reason, count in top.rows()]
 
 
-def _notices(folder: RunFolder, status: Status, latest: str | None) -> list[tuple[str, str]]:
+def _notices(folder: RunTables, status: Status, latest: str | None) -> list[tuple[str, str]]:
     rows = folder.read("notices")
     if status in ("unchanged", "rolled_back"):
         # What was accepted is news only to the run that accepted it.
@@ -160,7 +163,7 @@ def _notices(folder: RunFolder, status: Status, latest: str | None) -> list[tupl
     return list(said_once(rows, latest))
 
 
-def _latest_first(run: Run, folder: RunFolder, latest: str) -> str:
+def _latest_first(run: Run, folder: RunTables, latest: str) -> str:
     """SQL that sorts by the period. Text like 'Jan 2020' does not sort by time."""
     key = run.keys[-1]
     column = sql.bare(key.name)
@@ -194,7 +197,7 @@ def _of_segments(definition: Definition, status: Status, stored: StoredRun) -> S
             if name == "excluded":
                 title = _left_out(stored.run)
             tables[name] = SummaryTable(title, [by, *heads.pop()], rows)
-    unplaced = stored.folder.of(NO_SEGMENT)
+    unplaced = stored.tables.of(NO_SEGMENT)
     if unplaced.has("excluded"):
         rows = [("", *row) for row in _reasons(definition, unplaced)]
         if "excluded" in tables:
@@ -242,7 +245,7 @@ def _drift(definition: Definition, rows: pl.DataFrame, when: str) -> SummaryTabl
 
 
 def _migration(definition: Definition, rows: pl.DataFrame, when: str) -> SummaryTable:
-    grades, counts = outcomes.migration_matrix(rows, definition)
+    grades, counts = migration_matrix(rows, definition)
     body = [(grade, *own) for grade, own in zip(grades, counts, strict=True)]
     return SummaryTable(msg("summary.migration", when=when), [*headings("from_to"), *grades], body)
 

@@ -11,7 +11,7 @@ from typing import Any
 from eigenindex.errors import InputError, refusal
 from eigenindex.model.index import FittedIndex
 from eigenindex.results.model_json import from_plain, to_plain
-from eigenindex.results.withholding import without_rows
+from eigenindex.results.privacy import without_rows
 from eigenindex.schemas.definition.loading import validated
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.version import VERSION

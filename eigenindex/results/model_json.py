@@ -8,7 +8,6 @@ import base64
 import json
 import types
 import typing
-from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
 
@@ -18,7 +17,6 @@ from eigenindex.model.batch import Key
 from eigenindex.model.description.findings import Audited, Figure, Findings, Notice
 from eigenindex.model.index import FittedIndex, Model
 from eigenindex.model.preparation.steps import Preparation
-from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.pca_ops.clustering.methods import Clustering
 from eigenindex.pca_ops.composite.nodes import Node
 from eigenindex.pca_ops.composite.solution import Solution
@@ -105,26 +103,7 @@ def _decode(kind: Any, value: Any) -> Any:
         return origin(_decode(arguments[0], item) for item in value)
     if origin is dict:
         return {key: _decode(arguments[1], item) for key, item in value.items()}
-    if kind is Model and "pillars" in value:
-        return _of_format_1(value.pop("pillars"), _decode(Model, value))
     if kind in _NAMES:
         known = _fields(kind)
         return kind(**{known[k][0]: _decode(known[k][1], item) for k, item in value.items()})
     return np.frombuffer(base64.b64decode(value["float64"]), "<f8").reshape(value["shape"])
-
-
-def _of_format_1(pillars: dict[str, Any] | None, model: Model) -> Model:
-    """Format 1 had one level of pillars, as weights of the standardized values."""
-    if not pillars:
-        return model
-    solution, children = model.solution, []
-    within, across = (_decode(Matrix, pillars[key]) for key in ("within", "across"))
-    for g, name in enumerate(pillars["names"]):
-        own = np.flatnonzero(np.equal(pillars["member"], g))
-        weights = within[own, g] / solution.scale[own]
-        sizes, constant = np.abs(weights) * solution.sd[own], -float(weights @ solution.center[own])
-        node = Node(name, tuple(own.tolist()), weights, sizes / sizes.sum(), "", constant=constant)
-        children.append(replace(node, kept=pillars["kept"][g]))
-    columns, sizes = tuple(j for child in children for j in child.columns), np.abs(across)
-    tree = Node("", columns, across, sizes / sizes.sum(), "", children=tuple(children))
-    return replace(model, solution=replace(solution, tree=replace(tree, kept=pillars["kept"][-1])))

@@ -1,4 +1,8 @@
-"""Scored rows waiting for their ranks, and the sorted scores that give them."""
+"""The scratch files in which scored rows wait for their ranks, and the sorting that gives those.
+
+Only the scores are sorted, not the rows. A row's rank is then its score's place among the sorted
+scores of its period, so the rows can stay in files of any size.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -17,51 +21,56 @@ from eigenindex.pca_ops.statistics.ranks import members
 
 # Up to this many scores or key hashes are sorted in memory, at 8 bytes each. More are in a file.
 SORT_IN_MEMORY_ROWS = 16_000_000
-_BLOCK = 2**20
+_BYTES_IN_A_WRITE = 2**20
+_ROWS_IN_A_BATCH = 2**17
 
+# The column of spilled scores that has the place of the row's period.
 PERIOD_CODE = "period_code"
-# What scoring gives for a row.
-PARTS = ("scores", "excluded", "unusual", "inputs", "pillar_lists")
+# The tables that scoring gives rows for.
+SCORING_TABLES = ("scores", "excluded", "unusual", "inputs", "pillar_lists")
 
 
 @dataclass
-class Piece:
-    """The scratch files, by part, of some rows of one span."""
+class SpillFiles:
+    """The files of some rows of one span, by the name of their table."""
 
     span: int
     files: dict[str, Path] = field(default_factory=dict)
-    rows: int = 0  # scored
+    rows: int = 0  # of `scores`
 
 
-class PieceWriter(ExitStack):
-    """Writes a partition's rows, in a new piece whenever the span changes."""
+class SpillWriter(ExitStack):
+    """Writes one partition's rows as Arrow files, and begins new ones when the span changes."""
 
     def __init__(self, scratch: Path, partition: int) -> None:
         super().__init__()
-        self.stem = scratch / f"scored.{partition}"
-        self.pieces: list[Piece] = []
+        self.spills: list[SpillFiles] = []
+        self._stem = scratch / f"scored.{partition}"
         self._writers: dict[str, Any] = {}
 
-    def write(self, span: int, part: str, rows: pa.RecordBatch) -> None:
-        """Add some rows to a part."""
-        if not self.pieces or self.pieces[-1].span != span:
+    def write(self, span: int, table: str, rows: pa.RecordBatch) -> None:
+        """Add some rows to a table."""
+        if not self.spills or self.spills[-1].span != span:
             self.close()
             self._writers.clear()
-            self.pieces.append(Piece(span))
-        piece = self.pieces[-1]
-        if part not in piece.files:
-            piece.files[part] = file = Path(f"{self.stem}.{len(self.pieces)}.{part}")
-            sink = self.enter_context(pa.OSFile(str(file), "wb"))
-            self._writers[part] = self.enter_context(pa.ipc.new_file(sink, rows.schema))
-        self._writers[part].write_batch(rows)
-        piece.rows += len(rows) if part == "scores" else 0
+            self.spills.append(SpillFiles(span))
+        spill = self.spills[-1]
+        if table not in spill.files:
+            path = Path(f"{self._stem}.{len(self.spills)}.{table}")
+            spill.files[table] = path
+            sink = self.enter_context(pa.OSFile(str(path), "wb"))
+            self._writers[table] = self.enter_context(pa.ipc.new_file(sink, rows.schema))
+        self._writers[table].write_batch(rows)
+        if table == "scores":
+            spill.rows += len(rows)
 
 
-def read_pieces(pieces: Sequence[Piece], part: str = "scores") -> Iterator[pa.Table]:
-    """A part of each piece that has it, mapped and not copied."""
-    for file in (piece.files[part] for piece in pieces if part in piece.files):
-        with pa.memory_map(str(file)) as mapped:
-            yield pa.ipc.open_file(mapped).read_all()
+def read_spills(spills: Sequence[SpillFiles], table: str = "scores") -> Iterator[pa.Table]:
+    """A table's rows from each spill that has any. They are mapped, and not copied."""
+    for spill in spills:
+        if table in spill.files:
+            with pa.memory_map(str(spill.files[table])) as mapped:
+                yield pa.ipc.open_file(mapped).read_all()
 
 
 def room_to_sort(count: int, scratch: Path) -> Vector:
@@ -69,50 +78,57 @@ def room_to_sort(count: int, scratch: Path) -> Vector:
     if count <= SORT_IN_MEMORY_ROWS:
         return np.empty(count)
     with TemporaryFile(dir=scratch) as file:
-        # Written out, since a full disk would otherwise end the process at a later page fault.
-        file.writelines(repeat(bytes(_BLOCK), 8 * count // _BLOCK + 1))
+        # It is written out, since a full disk would otherwise end the process at a page fault.
+        file.writelines(repeat(bytes(_BYTES_IN_A_WRITE), 8 * count // _BYTES_IN_A_WRITE + 1))
         file.flush()
         return np.asarray(np.memmap(file, np.float64, "r+", shape=count))
 
 
-def sorted_by_period(pieces: Sequence[Piece], counts: Integers, scratch: Path) -> list[Vector]:
-    """The ascending scores of each period, given how many each has in these pieces."""
+def sorted_by_period(spills: Sequence[SpillFiles], counts: Integers, scratch: Path) -> list[Vector]:
+    """The ascending scores of each period, given how many each has in these files."""
     ends = np.cumsum(counts)
-    found = np.split(room_to_sort(int(ends[-1]), scratch), ends[:-1])
+    period_scores = np.split(room_to_sort(int(ends[-1]), scratch), ends[:-1])
     filled = [0] * len(counts)
-    for table in read_pieces(pieces):
+    for table in read_spills(spills):
         scores = table["score"].to_numpy()
-        for code, rows in by_period(table):
-            part = scores[rows]
-            found[code][filled[code] : filled[code] + len(part)] = part
-            filled[code] += len(part)
-    for own in found:
-        own.sort()
-    return found
+        for period, rows in by_period(table):
+            values = scores[rows]
+            start = filled[period]
+            filled[period] += len(values)
+            period_scores[period][start : filled[period]] = values
+    for scores in period_scores:
+        scores.sort()
+    return period_scores
 
 
-def by_period(table: pa.Table) -> Sequence[tuple[int, Integers | slice]]:
-    """Each period's place, with its rows among some scored ones."""
-    codes = table[PERIOD_CODE].to_numpy() if PERIOD_CODE in table.column_names else np.zeros(1, int)
-    return [(codes[0], slice(None))] if (codes == codes[0]).all() else members(codes)
+def by_period(scores: pa.Table) -> Sequence[tuple[int, Integers | slice]]:
+    """The place of each period among some spilled scores, with its rows."""
+    if PERIOD_CODE not in scores.column_names:
+        return [(0, slice(None))]
+    periods = scores[PERIOD_CODE].to_numpy()
+    if (periods == periods[0]).all():
+        return [(periods[0], slice(None))]
+    return members(periods)
 
 
-def peer_ranks(pieces: Sequence[Piece], scratch: Path) -> Integers:
-    """The rank of each scored row within its period and peer group, in the pieces' order."""
-    names = next(read_pieces(pieces)).column_names
-    groups = [name for name in names if name in (PERIOD_CODE, "peer_group")]
-    found = np.empty(sum(piece.rows for piece in pieces), np.int64)
-    rank = f"rank() OVER (PARTITION BY {', '.join(groups)} ORDER BY score DESC)"
+def peer_ranks(spills: Sequence[SpillFiles], scratch: Path) -> Integers:
+    """The rank of each scored row within its period and peer group, in the files' order."""
+    columns = next(read_spills(spills)).column_names
+    groups = [name for name in columns if name in (PERIOD_CODE, "peer_group")]
 
-    def batches() -> Iterator[pa.RecordBatch]:
+    def numbered_batches() -> Iterator[pa.RecordBatch]:
         start = 0
-        for table in read_pieces(pieces):
-            rows = pa.arange(start, start := start + len(table))
-            yield from table.select([*groups, "score"]).append_column("row", rows).to_batches()
+        for table in read_spills(spills):
+            numbers = pa.arange(start, start + len(table))
+            start += len(table)
+            yield from table.select([*groups, "score"]).append_column("row", numbers).to_batches()
 
+    ranks = np.empty(sum(spill.rows for spill in spills), np.int64)
+    rank = f"rank() OVER (PARTITION BY {', '.join(groups)} ORDER BY score DESC)"
     with closing(scratch_database(scratch)) as connection:
-        schema = next(batches()).schema
-        connection.register("scored", pa.RecordBatchReader.from_batches(schema, batches()))
-        for batch in connection.sql(f"SELECT row, {rank} FROM scored").to_arrow_reader(1 << 17):
-            found[batch.column(0).to_numpy()] = batch.column(1).to_numpy()
-    return found
+        schema = next(numbered_batches()).schema
+        connection.register("scored", pa.RecordBatchReader.from_batches(schema, numbered_batches()))
+        ranked = connection.sql(f"SELECT row, {rank} AS rank FROM scored")
+        for batch in ranked.to_arrow_reader(_ROWS_IN_A_BATCH):
+            ranks[batch["row"].to_numpy()] = batch["rank"].to_numpy()
+    return ranks

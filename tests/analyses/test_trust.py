@@ -70,7 +70,7 @@ def test_a_weak_sign_shows_as_wide_intervals(project):
     project.index(frame, indicators=dict.fromkeys("abcd", "free"), intervals=True).run()
     assert project.figure("rank_interval_width") < 10
     # Two indicators against two: the entries sum to nothing but noise.
-    project.load(frame.with_columns(-pl.col("c", "d"))).run("--accept")
+    project.load(frame.with_columns(-pl.col("c", "d"))).accept()
     assert project.figure("rank_interval_width") > 50
     assert project.figure("weak_sign", 1) == 200
 

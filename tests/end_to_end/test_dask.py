@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from eigenindex.pipeline import order
+from eigenindex.pipeline.segments import ranking
 from eigenindex.sources import relations
 from eigenindex.sources.scan import dask as spreading
 from tests.end_to_end.cluster import dask_cluster
@@ -73,7 +73,7 @@ def test_workers_apply_checks(project, alone, cluster):
 
 
 def test_a_database_swapped_between_the_passes_is_detected(project, alone, cluster, monkeypatch):
-    original, fit = project.source.read_bytes(), order.fit
+    original, fit = project.source.read_bytes(), ranking.fit
     project.change("UPDATE t SET b = b + 1 WHERE id = 17")
 
     def swap_then_fit(*arguments):
@@ -83,7 +83,7 @@ def test_a_database_swapped_between_the_passes_is_detected(project, alone, clust
         other.replace(project.source)
         return fit(*arguments)
 
-    monkeypatch.setattr(order, "fit", swap_then_fit)
+    monkeypatch.setattr(ranking, "fit", swap_then_fit)
     assert "changed while it was being read" in project.define(dask=cluster.address).run(code=1).err
     assert project.value("SELECT count(*) FROM x_runs") == 1
 

@@ -157,7 +157,8 @@ def test_a_hold_and_its_acceptance(flows, api, project):
 
 
 @pytest.mark.parametrize(
-    "place", ["eigenindex.pipeline.loading.open_source", "eigenindex.pipeline.order.write_spans"]
+    "place",
+    ["eigenindex.pipeline.loading.open_source", "eigenindex.pipeline.order.require_same_periods"],
 )
 @pytest.mark.parametrize("kind", [ValueError, pl.exceptions.PanicException])
 def test_an_unexpected_exception_in_a_task_or_between(

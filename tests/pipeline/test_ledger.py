@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from eigenindex.api.running import run_definition
 from eigenindex.gates import provenance
-from eigenindex.pipeline.history import RunOptions
-from eigenindex.pipeline.order import run_definition
+from eigenindex.pipeline.options import RunOptions
 from eigenindex.pipeline.runner import Runner
 from eigenindex.schemas.definition.loading import load_definition
 from eigenindex.sources.scan import spans

@@ -9,7 +9,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from eigenindex.analyses import suspects
-from eigenindex.pipeline import order
+from eigenindex.pipeline.planning import planner
+from eigenindex.pipeline.planning.reuse import Unchanged
 from eigenindex.sources import relations
 from eigenindex.sources.scan import passes, reader, spans
 from tests.support import Project, invoke
@@ -119,7 +120,7 @@ def test_random_edits_give_what_runs_from_nothing_give(tmp_path, kind, seed):
             table = edited(table, edit, generator)
             own.load(table), twin.load(table)
         found = outcome(own, *command)
-        with mock.patch.object(order, "reuse", return_value=None, __name__="reuse"):
+        with mock.patch.object(planner, "unchanged_rows", return_value=Unchanged()):
             assert found == outcome(twin, *command)
         assert_same(views(own), views(twin))
     if kind != "frozen":

@@ -58,13 +58,13 @@ def test_each_segment_equals_an_index_of_its_own(
         request.getfixturevalue("beside")
         monkeypatch.setattr(spans, "FEWEST_ROWS", 0)
         monkeypatch.setattr(spans, "SHORTEST", 30)
-    project.index(table(), period="year", by="market", **keys).run()
+    project.index(table(), period="year", by="market", **keys).run("--start")
     project.load(table((1, 2, 3))).run()
     views = project.column("SELECT view_name FROM duckdb_views() WHERE view_name LIKE 'x_%'")
     for number, market in enumerate(MARKETS):
         own = pl.col("market") == market
         alone = Project(tmp_path / str(number)).index(table().filter(own), period="year", **keys)
-        alone.run()
+        alone.run("--start")
         alone.load(table((1, 2, 3)).filter(own)).run()
         for view in sorted({*views} - {"x_runs", "x_attempts", "x_scorer"}):
             unlike = ["valid_from", "valid_to", "finished_at"]
@@ -111,7 +111,14 @@ def test_a_log_names_each_segment_in_place_of_its_steps(project, monkeypatch):
     monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
     project.index(table(), period="year", by="market", intervals=False, sensitivity=False)
     lines = re.findall(r"^\[\d+ s\] (.*)", project.run().err, re.M)
-    assert lines[-5:] == ["load", "market: north", "market: 南 'x'", "join", "publish"]
+    assert lines[-6:] == [
+        "divide",
+        "market: north",
+        "market: 南 'x'",
+        "combine",
+        "decide",
+        "publish",
+    ]
 
 
 def test_a_broken_segment_holds_the_run_and_is_named(project):

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from eigenindex.pipeline.history import RunOptions
-from eigenindex.pipeline.order import run_definition
+from eigenindex.api.running import run_definition
+from eigenindex.pipeline.options import RunOptions
 from eigenindex.pipeline.runner import Runner
 from eigenindex.schemas.definition.loading import load_definition
 from tests.report.explain.asking import panel, where

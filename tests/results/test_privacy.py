@@ -7,8 +7,8 @@ import duckdb
 import pytest
 
 from eigenindex.errors import redacted
-from eigenindex.results import views
 from eigenindex.results.store import placement, results
+from eigenindex.results.views import publishing as views
 from tests.flows.harness import free_port
 from tests.support import factor_data, invoke, posix_only
 
@@ -168,7 +168,7 @@ def test_no_password_is_stored(project):
 def test_a_password_in_an_earlier_run_is_masked(project, monkeypatch):
     source = {"database": "source.duckdb", "query": "FROM t WHERE 'pg://ann:hunter2@db' <> ''"}
     with monkeypatch.context() as early:
-        for module in ("results.store", "schemas.definition"):
+        for module in ("results.upgrade.runs", "schemas.definition"):
             early.setattr(f"eigenindex.{module}.masked", lambda keys: keys)
         project.index(factor_data(), source=source).run()
     assert "hunter2" in project.value("SELECT definition FROM x_runs")

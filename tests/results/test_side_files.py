@@ -6,8 +6,8 @@ import shutil
 import duckdb
 import pytest
 
-from eigenindex.results import views
 from eigenindex.results.store import placement, side_files
+from eigenindex.results.views import publishing as views
 from tests.support import ROOT, factor_data, posix_only
 
 

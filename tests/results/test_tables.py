@@ -11,9 +11,10 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from eigenindex.errors import EigenindexError
-from eigenindex.results.run_folder import RunFolder
+from eigenindex.results.privacy import withheld
 from eigenindex.results.store import placement
-from eigenindex.results.withholding import withhold
+from eigenindex.results.table_writer import TableWriter
+from eigenindex.results.tables import RunTables
 from eigenindex.schemas.tables import TABLES, VIEWS
 from eigenindex.schemas.tables.checks import pandera_schema
 from eigenindex.sources.scan import spans
@@ -66,7 +67,8 @@ def everything(tmp_path_factory):
 
 @pytest.fixture
 def stored(everything):
-    return RunFolder(everything.folder / everything.value("SELECT folder FROM _eigenindex.runs"))
+    folder = everything.value("SELECT folder FROM _eigenindex.runs")
+    return RunTables.in_folder(everything.folder / folder)
 
 
 def with_last(rows, name, value):
@@ -103,16 +105,19 @@ def test_each_table_is_produced_and_refused_once_corrupted(stored, project, tmp_
         ledger = {"accumulate": True, "fit": "per_period", "missing": "carry_forward"}
         keys = ledger if part == "observed" else {}
         project.index(pl.concat(years), period="year", by=by, **keys).run("--start")
-        stored = RunFolder(next(project.folder.glob("*.runs/*")))
+    if part == "scale_ends":
+        project.index(factor_data(), method="topsis", frozen=True).run("--refit")
+        project.change("UPDATE t SET a = a + 9 WHERE id = 0").accept()
+    if project.definition.exists():
+        stored = RunTables.in_folder(max(project.folder.glob("*.runs/*")))
     assert stored.has(part), "declared, but no run writes it"
-    table, rows, folder = TABLES[part], stored.read(part), RunFolder(tmp_path)
+    table, rows, writer = TABLES[part], stored.read(part), TableWriter(tmp_path)
     assert len(rows)
     for name, corrupted in corruptions(table, rows):
         with pytest.raises(EigenindexError, match=f"(?s){REFUSAL}.*{name}"):
-            folder.write(part, corrupted)
-    assert not folder.has(part)
-    folder.write(part, rows)
-    assert folder.read(part).equals(rows)
+            writer.write(part, corrupted)
+    assert not list(tmp_path.glob("*.parquet"))
+    assert writer.write(part, rows).read(part).equals(rows)
 
 
 @pytest.mark.parametrize("view", [name for name, table in VIEWS.items() if not table.labelled])
@@ -135,25 +140,23 @@ def test_each_view_has_its_declared_columns_and_comments(everything, view):
     assert dict(comments.rows()) == table.comments(own.columns)
 
 
-def by_arrow(folder, part, rows):
-    folder.write(part, rows.to_arrow())
+def by_arrow(writer, part, rows):
+    return writer.write(part, rows.to_arrow())
 
 
-def by_batches(folder, part, rows):
-    for file in folder.files(part):
-        file.unlink()
-    folder.write_tables(part, (some.to_arrow() for some in rows.iter_slices(50)), 0)
+def by_batches(writer, part, rows):
+    return writer.write_batches(part, (some.to_arrow() for some in rows.iter_slices(50)), 0)
 
 
-def by_query(folder, part, rows):
+def by_query(writer, part, rows):
     with duckdb.connect() as connection:
         connection.register("given", rows.to_arrow())
-        folder.write_query(part, connection, "FROM given")
+        return writer.write_query(part, connection, "FROM given")
 
 
-@pytest.mark.parametrize("write", [RunFolder.write, by_arrow, by_batches, by_query])
+@pytest.mark.parametrize("write", [TableWriter.write, by_arrow, by_batches, by_query])
 def test_no_way_of_writing_skips_the_check(stored, tmp_path, write):
-    rows, folder = stored.read("scores"), RunFolder(tmp_path)
+    rows, writer = stored.read("scores"), TableWriter(tmp_path)
     for part, corrupted in [
         ("scores", with_last(rows, "score", math.nan)),
         ("scores", with_last(rows, "score", None)),
@@ -166,19 +169,18 @@ def test_no_way_of_writing_skips_the_check(stored, tmp_path, write):
         ("contributions", rows),
     ]:
         with pytest.raises(EigenindexError, match=REFUSAL):
-            write(folder, part, corrupted)
-    write(folder, "scores", rows)
-    assert folder.read("scores").equals(rows)
+            write(writer, part, corrupted)
+    assert write(writer, "scores", rows).read("scores").equals(rows)
 
 
 def test_withholding_deletes_what_reveals_inputs(stored, tmp_path):
-    for file in stored.path.iterdir():
-        (tmp_path / file.name).write_bytes(file.read_bytes())
-    folder = RunFolder(tmp_path)
+    writer = TableWriter(tmp_path)
     notice = {"level": "warning", "kind": "suspect_cells", "period": "1", "message": "a is 4711"}
-    folder.write("notices", pl.DataFrame([notice | {"facts": "{}"}]))
-    folder.write("wordings", pl.DataFrame({"text": ["a is 4711", "other"], "message": "{}"}))
-    withhold(folder)
+    stored |= writer.write("notices", pl.DataFrame([notice | {"facts": "{}"}]))
+    stored |= writer.write(
+        "wordings", pl.DataFrame({"text": ["a is 4711", "other"], "message": "{}"})
+    )
+    private = withheld(stored, writer, shows_components=True)
     gone = {
         "inputs",
         "dummies",
@@ -190,8 +192,8 @@ def test_withholding_deletes_what_reveals_inputs(stored, tmp_path):
         "totals",
         "cluster_totals",
     }
-    assert stored.parts() - folder.parts() == gone
-    assert folder.read("wordings")["text"].to_list() == ["other"]
+    assert stored.names() - private.names() == gone
+    assert private.read("wordings")["text"].to_list() == ["other"]
 
 
 def test_the_oldest_duckdb_that_is_promised_reads_every_view_alike(everything):

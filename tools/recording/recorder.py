@@ -16,10 +16,13 @@ import polars as pl
 import yaml
 
 from eigenindex.cli import main
+from eigenindex.cli.terminal import speech
+from eigenindex.messages.language import Language
 
 # These differ between any two recordings.
 _TIMES = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d)?(\.\d+)?")
 _HASHES = re.compile(r"\b[0-9a-f]{32,}\b")
+_PROGRESS_AND_STAMPS = re.compile(r'^(\[\d+ s\] |<meta name="generator").*\n', re.MULTILINE)
 # An Office file's parts that hold its text and its cells.
 _OFFICE_TEXT = re.compile(r"word/document\.xml|xl/sharedStrings\.xml|xl/worksheets/\w+\.xml")
 
@@ -60,6 +63,8 @@ class Recorder:
 
     def command(self, name: str, *arguments: str) -> None:
         """Run a command, and keep what it prints and what it leaves in the views."""
+        # A command leaves its language behind in this process.
+        speech.language = Language("en")
         printed = io.StringIO()
         with (
             contextlib.chdir(self._folder),
@@ -102,6 +107,7 @@ class Recorder:
 
     def _keep_text(self, name: str, text: str) -> None:
         text = text.replace(str(self._folder), "FOLDER").replace("><", ">\n<")
+        text = _PROGRESS_AND_STAMPS.sub("", text)
         text = _HASHES.sub("HASH", _TIMES.sub("TIME", text))
         (self._target / f"{name}.txt").write_text(text, encoding="utf-8")
 

@@ -1,9 +1,14 @@
-"""Joining the rows of two runs, or of two periods."""
+"""Matching the rows of two runs, or of two periods, by their keys.
+
+A definition may be edited between two runs, so their entity columns may differ in name, order and
+type. In SQL here, `b` is a row from before and `a` one from after.
+"""
 
 from collections.abc import Collection
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -13,99 +18,144 @@ from eigenindex.database.connections import scratch_database
 from eigenindex.model.batch import PERIOD, Key
 from eigenindex.model.index import FittedIndex
 from eigenindex.pca_ops.arrays import Integers
+from eigenindex.results.periods import ranked_rows
 from eigenindex.results.store.results import StoredRun
 from eigenindex.schemas.definition.settings import fold
 
-Fitted = tuple[StoredRun, FittedIndex]
+# Scores that differ by less than this many standard deviations differ only by rounding.
+_ROUNDING = 1e-9
 
 
-@dataclass(frozen=True)
+class FittedRun(NamedTuple):
+    """A run with its models."""
+
+    stored: StoredRun
+    fitted: FittedIndex
+
+
+@dataclass(frozen=True, kw_only=True)
 class Overlap:
-    """The rows of one period that two runs both rank."""
+    """How the rows of one period that two runs both rank have changed."""
 
     period: str
     rows: int
-    rank_correlation: float | None
-    scores_revised: int
-    ranks_revised: int
-    largest_revision: float
+    rank_correlation: float | None = 1.0  # None if all of them tie in either run
+    scores_revised: int = 0
+    ranks_revised: int = 0
+    largest_revision: float = 0.0  # of a score
 
 
-def _entity_keys(before: StoredRun, after: StoredRun) -> list[tuple[Key, Key]] | None:
-    """The entity columns of two runs in pairs, or None if their keys are of different kinds."""
-    was, now = before.run.keys, after.run.keys
-    if len(was) != len(now) or (was[-1].field == PERIOD) != (now[-1].field == PERIOD):
-        return None
-    old, new = ([key for key in keys if key.field != PERIOD] for keys in (was, now))
-    if {fold(key.name) for key in old} == {fold(key.name) for key in new}:
-        old, new = (sorted(keys, key=lambda key: fold(key.name)) for keys in (old, new))
-    return list(zip(old, new, strict=True))
+def score_tolerance(fitted: FittedIndex) -> float:
+    """How far two of its scores may differ and still count as the same."""
+    return _ROUNDING * min(model.solution.score_sd for model in fitted.models.values())
 
 
-def _kind(key: Key) -> str:
-    """Keys of one kind are compared as they are, so that 1 matches 1.0. Others, as text."""
-    kind = travel_type(key.type)
-    return kind if kind in ("VARCHAR", "DATE", "BOOLEAN") else "number"
+def keys_match(before: tuple[Key, ...], after: tuple[Key, ...]) -> bool:
+    """Whether rows can be matched: both have as many keys, and both or neither have a period."""
+    return len(before) == len(after) and _has_period(before) == _has_period(after)
 
 
 def comparable(before: StoredRun, after: StoredRun) -> bool:
     """Whether the rows of two runs can be matched."""
-    return _entity_keys(before, after) is not None
+    return keys_match(before.run.keys, after.run.keys)
 
 
-def matching(before: StoredRun, after: StoredRun, period_too: bool = False) -> str:
+def same_entity(before: StoredRun, after: StoredRun) -> str:
     """SQL for whether a row `b` of one run and a row `a` of the other are of the same entity."""
-    keys = _entity_keys(before, after) or []
-    keys += [(before.run.keys[-1], after.run.keys[-1])] if period_too else []
-    return " AND ".join(
-        f"b.{b.field} = a.{a.field}"
-        if _kind(b) == _kind(a)
-        else f"CAST(b.{b.field} AS VARCHAR) = CAST(a.{a.field} AS VARCHAR)"
-        for b, a in keys
-    )
-
-
-def ranked_rows(run: StoredRun) -> dict[str, int]:
-    """The periods of a run that have ranked rows, earliest first, with how many."""
-    rows = run.folder.read("periods")["period", "rows_ranked"].rows() if run.run.rows_ranked else []
-    return {period: count for period, count in rows if count}
+    return " AND ".join(_equal(old, new) for old, new in _entity_keys(before, after))
 
 
 def overlaps(
-    before: StoredRun, after: StoredRun, same: Collection[str], tolerance: float, scratch: Path
+    before: StoredRun, after: StoredRun, standing: Collection[str], tolerance: float, scratch: Path
 ) -> list[Overlap]:
-    """How each period's rows compare between two runs, which share those of the `same` periods."""
+    """Compare each period that two runs both rank. The `standing` ones are known to be equal."""
     if not comparable(before, after):
         return []
-    counts = ranked_rows(after)
-    found = [Overlap(one, counts[one], 1.0, 0, 0, 0.0) for one in counts.keys() & same]
-    if periods := (counts.keys() & ranked_rows(before)) - set(same):
-        panel = after.run.keys[-1].field == PERIOD
-        label, match = f"a.{PERIOD}" if panel else "''", matching(before, after, panel)
-        old, new = (run.folder.within(periods).relation("scores") for run in (before, after))
+    counts = ranked_rows(after.tables)
+    results = [Overlap(period=period, rows=counts[period]) for period in counts.keys() & standing]
+    to_compare = (counts.keys() & ranked_rows(before.tables)).difference(standing)
+    if to_compare:
+        query = _overlaps_query(before, after, to_compare, tolerance)
         with closing(scratch_database(scratch)) as connection:
-            rows = connection.sql(
-                f"SELECT CAST({label} AS VARCHAR), count(*), "
-                "nullif(corr(a.rank, b.rank), 'nan'::DOUBLE), "
-                f"count(*) FILTER (abs(a.score - b.score) > {sql.number(tolerance)}), "
-                "count(*) FILTER (a.rank != b.rank), max(abs(a.score - b.score)) "
-                f"FROM {new} AS a JOIN {old} AS b ON {match} GROUP BY {label}"
-            ).fetchall()
-        found += [Overlap(*row) for row in rows if row[0] in periods]
-    return sorted(found, key=lambda one: one.period)
+            rows = connection.sql(query).to_arrow_table().to_pylist()
+        results += [Overlap(**row) for row in rows if row["period"] in to_compare]
+    return sorted(results, key=lambda overlap: overlap.period)
 
 
 def earlier_places(
-    before: StoredRun, after: StoredRun, was: pl.DataFrame, now: pl.DataFrame
+    before: StoredRun, after: StoredRun, old_rows: pl.DataFrame, new_rows: pl.DataFrame
 ) -> Integers:
-    """For each row of `now`, the place of its entity and `pair` in `was`, or -1."""
-    left, right = [pl.col("pair")], [pl.col("pair")]
-    for b, a in _entity_keys(before, after) or ():
-        types = {was.schema[b.field], now.schema[a.field]}
-        common = pl.Int128 if all(one.is_integer() for one in types) else pl.Float64
-        kind = types.pop() if len(types) == 1 else common if _kind(b) == _kind(a) else pl.String
-        left.append(pl.col(a.field).cast(kind))
-        right.append(pl.col(b.field).cast(kind).alias(a.field))
-    own, theirs = now.select(left), was.select(right).with_row_index("place")
-    places = own.join(theirs, own.columns, "left", maintain_order="left")["place"]
+    """For each of the new rows, the place among the old ones of the same entity, or else -1.
+
+    Both have their run's keys, and a column `pair` in which they must agree as well.
+    """
+    old_keys = [pl.col("pair")]
+    new_keys = [pl.col("pair")]
+    for old, new in _entity_keys(before, after):
+        common = _common_type(old, new, old_rows.schema[old.field], new_rows.schema[new.field])
+        old_keys.append(pl.col(old.field).cast(common).alias(new.field))
+        new_keys.append(pl.col(new.field).cast(common))
+    wanted = new_rows.select(new_keys)
+    numbered = old_rows.select(old_keys).with_row_index("place")
+    places = wanted.join(numbered, wanted.columns, "left", maintain_order="left")["place"]
     return places.cast(pl.Int64).fill_null(-1).to_numpy()
+
+
+def _overlaps_query(
+    before: StoredRun, after: StoredRun, periods: Collection[str], tolerance: float
+) -> str:
+    period = "''"
+    condition = same_entity(before, after)
+    if _has_period(after.run.keys):
+        period = f"a.{PERIOD}"
+        condition += f" AND {_equal(before.run.keys[-1], after.run.keys[-1])}"
+    return f"""
+        SELECT CAST({period} AS VARCHAR) AS period,
+            count(*) AS rows,
+            nullif(corr(a.rank, b.rank), 'nan'::DOUBLE) AS rank_correlation,
+            count(*) FILTER (abs(a.score - b.score) > {sql.number(tolerance)}) AS scores_revised,
+            count(*) FILTER (a.rank != b.rank) AS ranks_revised,
+            max(abs(a.score - b.score)) AS largest_revision
+        FROM {after.tables.within(periods).relation("scores")} AS a
+        JOIN {before.tables.within(periods).relation("scores")} AS b ON {condition}
+        GROUP BY {period}
+    """
+
+
+def _has_period(keys: tuple[Key, ...]) -> bool:
+    return keys[-1].field == PERIOD
+
+
+def _entity_keys(before: StoredRun, after: StoredRun) -> list[tuple[Key, Key]]:
+    """The entity columns of two comparable runs in pairs: by name, or else by their order."""
+    old = [key for key in before.run.keys if key.field != PERIOD]
+    new = [key for key in after.run.keys if key.field != PERIOD]
+    if {fold(key.name) for key in old} == {fold(key.name) for key in new}:
+        old.sort(key=lambda key: fold(key.name))
+        new.sort(key=lambda key: fold(key.name))
+    return list(zip(old, new, strict=True))
+
+
+def _kind(key: Key) -> str:
+    """Keys of one kind are compared as they are, so that 1 matches 1.0. Others go as text."""
+    kind = travel_type(key.type)
+    if kind in ("VARCHAR", "DATE", "BOOLEAN"):
+        return kind
+    return "number"
+
+
+def _equal(old: Key, new: Key) -> str:
+    if _kind(old) == _kind(new):
+        return f"b.{old.field} = a.{new.field}"
+    return f"CAST(b.{old.field} AS VARCHAR) = CAST(a.{new.field} AS VARCHAR)"
+
+
+def _common_type(old: Key, new: Key, old_type: pl.DataType, new_type: pl.DataType) -> pl.DataType:
+    """The type in which polars compares two keys as `_equal` does."""
+    if old_type == new_type:
+        return old_type
+    if _kind(old) != _kind(new):
+        return pl.String()
+    if old_type.is_integer() and new_type.is_integer():
+        return pl.Int128()
+    return pl.Float64()

@@ -1,157 +1,114 @@
-"""`accumulate`: the periods that have left the source, and every score that a row has had."""
+"""The tables of a ledger: every score that a row has had, and the values that fill later gaps.
 
-from collections.abc import Collection, Iterable, Sequence
+An *entry* of the table `ledger` is a row's score and grade, with the time during which they stood.
+It is open, with a NULL `valid_to`, until a correction changes them or removes the row.
+"""
+
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 import polars as pl
 import pyarrow as pa
 
-from eigenindex.model.batch import PERIOD, Layout
-from eigenindex.results.run_folder import RunFolder, as_arrow
+from eigenindex.model.batch import Layout
+from eigenindex.results.periods import rows_in
 from eigenindex.results.store.results import StoredRun
+from eigenindex.results.table_writer import TableWriter
+from eigenindex.results.tables import RunTables
 from eigenindex.schemas.definition import Definition
-from eigenindex.sources.reshape.time_fill import ArchivedValues
-from eigenindex.sources.scan import spans
+from eigenindex.schemas.definition.settings import Settings
+from eigenindex.sources.reshape.time_fill import ArchivedValues, observed
+from eigenindex.sources.source import Source
 
-_LABEL = pl.col(PERIOD).cast(pl.String)
-
-
-def rows_in(folder: RunFolder, part: str, periods: Collection[str]) -> pl.LazyFrame:
-    """A part's rows of some periods."""
-    return folder.within(periods).scan(part).filter(_LABEL.is_in(list(periods)))
+_TIME = pl.Datetime("us", "UTC")
+_ROWS_IN_A_BATCH = 100_000
 
 
-def take_periods(
-    folder: RunFolder, earlier: RunFolder, part: str, periods: Collection[str]
-) -> None:
-    """Give a small part an earlier run's rows for some periods, in place of any of its own."""
-    if periods and PERIOD in earlier.columns(part):
-        old = earlier.read(part).filter(_LABEL.is_in(list(periods)))
-        new = (
-            folder.read(part).filter(~_LABEL.is_in(list(periods))) if folder.has(part) else old[:0]
-        )
-        if old.columns == new.columns:
-            both = pl.concat([old.cast(new.schema), new]).sort(PERIOD, maintain_order=True)
-            folder.write(part, both)
-
-
-def _as(rows: pl.DataFrame, schema: pa.Schema) -> pa.Table:
-    """Rows with another run's columns. One that they lack is NULL."""
-    table = as_arrow(rows)
-    own = (table[f.name] if f.name in table.column_names else pa.nulls(len(table)) for f in schema)
-    return pa.table([x.cast(f.type) for x, f in zip(own, schema, strict=True)], schema.names)
-
-
-def _versions(stored: StoredRun, periods: Collection[str]) -> pl.DataFrame:
-    """The ledger of some periods. A run without one begins it with its scores."""
-    if stored.folder.has("ledger"):
-        return rows_in(stored.folder, "ledger", periods).collect()
+def with_ledger(stored: StoredRun, writer: TableWriter) -> RunTables:
+    """A stored run's tables. If it has no ledger yet, its scores begin one."""
+    if stored.tables.has("ledger"):
+        return stored.tables
     assert stored.run.finished_at
-    return _entries(
-        rows_in(stored.folder, "scores", periods), stored.run.run_id, stored.run.finished_at
-    )
+    entries = _open_entries(stored.tables.scan("scores"), stored.run.run_id, stored.run.finished_at)
+    return stored.tables | writer.write("ledger", entries)
 
 
-def _entries(scores: pl.LazyFrame, run_id: int, since: datetime) -> pl.DataFrame:
-    grade = "grade" if "grade" in scores.collect_schema() else pl.lit(None, pl.String)
-    start = pl.lit(since, pl.Datetime("us", "UTC"))
-    stamps = {
-        "run_id": pl.lit(run_id, pl.Int64),
-        "valid_from": start,
-        "valid_to": pl.when(False).then(start),
-    }
-    return scores.select("^k.*$", "score", grade=grade, **stamps).collect()
-
-
-def write_ledger(
-    folder: RunFolder,
+def write_entries(
+    new: StoredRun,
+    earlier: RunTables,
     layout: Layout,
-    spans_to_do: Iterable[int],
-    earlier: StoredRun | None,
-    run_id: int,
+    spans: Iterable[int],
     tolerance: float,
-) -> None:
-    """Close each entry whose score or grade has changed or is gone, and open the new ones."""
-    now, keys = datetime.now(UTC), [key.field for key in layout.keys]
-    for span in spans_to_do:
+    writer: TableWriter,
+) -> RunTables:
+    """Write the ledger of some spans: the earlier entries, brought up to the new scores."""
+    now = datetime.now(UTC)
+    keys = [key.field for key in layout.keys]
+    files = RunTables()
+    for span in spans:
         periods = layout.periods_of([span])
-        rows = _entries(rows_in(folder, "scores", periods), run_id, now)
-        if earlier and len(old := _versions(earlier, periods).cast(rows.schema)):
-            standing = pl.col("valid_to").is_null()
-            same = (pl.col("score") - pl.col("score_right")).abs() <= tolerance
-            same &= pl.col("grade").eq_missing(pl.col("grade_right"))
-            staying = old.filter(standing).join(rows, keys).filter(same).select(keys)
-            ended = (
-                old.filter(standing).join(staying, keys, "anti").with_columns(valid_to=pl.lit(now))
-            )
-            rest = old.filter(~standing), old.filter(standing).join(staying, keys, "semi")
-            rows = pl.concat([*rest, ended, rows.join(staying, keys, "anti")])
-        folder.write("ledger", rows, span)
+        entries = _open_entries(rows_in(new.tables, "scores", periods), new.run.run_id, now)
+        if earlier.has("ledger"):
+            old = rows_in(earlier, "ledger", periods).collect().cast(entries.schema)
+            entries = _corrected(old, entries, keys, tolerance, now)
+        files += writer.write("ledger", entries, span)
+    return files
 
 
-def carry(
-    earlier: StoredRun, folder: RunFolder, kept: Sequence[str], parts: Sequence[str], first: int
-) -> dict[int, int]:
-    """Take over some periods' parts, as spans from `first` on. Gives those that are shared whole.
-
-    What cannot be shared, or is too small for files of its own, is rewritten as one more span.
-    """
-    old, wanted = earlier.folder, set(kept)
-    groups = old.read("spans").group_by("span").agg("period").rows() if old.has("spans") else []
-    sizes = dict(old.read("periods")["period", "rows_ranked"].rows())
-    alike = all(
-        old.has(part)
-        and old.schema(part) == folder.schema(part)
-        # A file outside the spans is empty, or has the rows of all of them.
-        and not (old.file(part).exists() and old.rows(part))
-        for part in parts
-    )
-    whole = [
-        (span, own)
-        for span, own in sorted(groups)
-        if alike and wanted.issuperset(own) and sum(map(sizes.__getitem__, own)) >= spans.SHORTEST
-    ]
-    shared = {number: span for number, (span, _) in enumerate(whole, first)}
-    places = {period: n for n, (_, own) in enumerate(whole, first) for period in own}
-    loose, last = wanted.difference(places), first + len(whole)
-    for part in parts:
-        schema = folder.schema(part)
-        if (
-            not folder.rows(part)
-            and folder.file(part).exists()
-            and old.has(part)
-            and old.rows(part)
-        ):
-            # An empty part has only the columns that every run has.
-            schema = pa.schema(
-                [*schema][: len(earlier.run.keys)] + [*old.schema(part)][len(earlier.run.keys) :]
-            )
-            folder.rewrite(part, schema.empty_table(), None)
-        folder.adopt(old, part, shared)
-        if loose and (part == "ledger" or old.has(part)):
-            rows = (
-                _versions(earlier, loose)
-                if part == "ledger"
-                else rows_in(old, part, loose).collect()
-            )
-            folder.rewrite(part, _as(rows, schema), last)
-    places |= dict.fromkeys(loose, last)
-    own = folder.read("spans")
-    # Without a checksum, a period that comes back is ranked anew.
-    more = own[[0] * len(kept)].with_columns(
-        period=pl.Series(list(places)), span=pl.Series(list(places.values())), checksum=pl.lit("")
-    )
-    folder.write("spans", pl.concat([own, more]))
-    return shared
+def write_observed(
+    source: Source, settings: Settings, spans: Iterable[int], writer: TableWriter
+) -> RunTables:
+    """Write the source's own values of some spans, from which later runs will fill gaps."""
+    files = RunTables()
+    for span in spans:
+        query = observed(source.relation, source.scan, settings, source.layout.periods_of([span]))
+        reader = source.connection.sql(query).to_arrow_reader(_ROWS_IN_A_BATCH)
+        batches = (pa.Table.from_batches([batch]) for batch in reader)
+        files += writer.write_batches("observed", batches, span)
+    return files
 
 
 def archived_values(definition: Definition, stored: StoredRun | None) -> ArchivedValues | None:
-    """The values that a ledger has kept for filling gaps."""
-    if not (definition.accumulate and stored and stored.folder.has("observed")):
+    """The values that one segment's ledger has kept for filling gaps, if it has any."""
+    if not (definition.accumulate and stored):
         return None
-    if (folder := stored.folder).has("segments"):
+    tables = stored.tables
+    if not tables.has("observed") or tables.has("segments"):
         return None
-    periods = folder.read("periods")["period"].to_list()
     return ArchivedValues(
-        periods, folder.columns("observed"), lambda some: folder.within(some).relation("observed")
+        tables.read("periods")["period"].to_list(),
+        tables.columns("observed"),
+        lambda periods: tables.within(periods).relation("observed"),
     )
+
+
+def _open_entries(scores: pl.LazyFrame, run_id: int, since: datetime) -> pl.DataFrame:
+    grade = pl.lit(None, pl.String)
+    if "grade" in scores.collect_schema():
+        grade = pl.col("grade")
+    return scores.select(
+        "^k.*$",
+        "score",
+        grade=grade,
+        run_id=pl.lit(run_id, pl.Int64),
+        valid_from=pl.lit(since, _TIME),
+        valid_to=pl.lit(None, _TIME),
+    ).collect()
+
+
+def _corrected(
+    old: pl.DataFrame, new: pl.DataFrame, keys: list[str], tolerance: float, now: datetime
+) -> pl.DataFrame:
+    """Close each old entry whose score or grade has changed or is gone, and open the new ones."""
+    if old.is_empty():
+        return new
+    closed = old.filter(pl.col("valid_to").is_not_null())
+    were_open = old.filter(pl.col("valid_to").is_null())
+    same_score = (pl.col("score") - pl.col("score_right")).abs() <= tolerance
+    same_grade = pl.col("grade").eq_missing(pl.col("grade_right"))
+    unchanged = were_open.join(new, keys).filter(same_score & same_grade).select(keys)
+
+    staying = were_open.join(unchanged, keys, "semi")
+    ending = were_open.join(unchanged, keys, "anti").with_columns(valid_to=pl.lit(now))
+    beginning = new.join(unchanged, keys, "anti")
+    return pl.concat([closed, staying, ending, beginning])

@@ -1,1 +1,1 @@
-"""Results by group: peers, roll-ups, grades and clusters."""
+"""Results by group: roll-ups to larger units, grades and clusters."""

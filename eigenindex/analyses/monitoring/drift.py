@@ -1,152 +1,237 @@
-"""Drift: how far each period's values and scores lie from those that the model was fitted on."""
+"""Drift: how far each period's values and scores lie from those that the model was fitted on.
 
-from collections.abc import Iterable, Sequence
+A new model keeps the deciles of its fitted rows, as its *baseline*. Every run then counts each
+period's rows in those bins while it scores them, and gives the population stability index (PSI).
+"""
+
+import operator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from eigenindex.analyses.changes.row_changes import KEEP_INPUTS_CELLS
+from eigenindex.analyses.analysis import (
+    Analysis,
+    ModelAddition,
+    Observer,
+    Output,
+    Ranking,
+    ScoredRows,
+    left_out,
+)
+from eigenindex.analyses.changes.inputs import KEEP_INPUTS_CELLS
+from eigenindex.analyses.monitoring.latest import latest_rows
 from eigenindex.learning.caps_and_fills import Preparer
 from eigenindex.learning.whole_columns import whole_columns
-from eigenindex.model.batch import PERIOD, Batch, Layout
+from eigenindex.messages import msg
+from eigenindex.model.batch import PERIOD, Layout
+from eigenindex.model.description.findings import Findings, skipping
 from eigenindex.model.description.tables import table_of
 from eigenindex.model.index import WHOLE, FittedIndex, Model
-from eigenindex.model.preparation.selection import Selection
 from eigenindex.model.preparation.steps import Preparation
 from eigenindex.pca_ops.arrays import Vector
 from eigenindex.pca_ops.statistics.ranks import members
 from eigenindex.pca_ops.statistics.stability import Baseline, Bins, binned
-from eigenindex.results.run_folder import RunFolder
-from eigenindex.results.store.results import StoredRun
+from eigenindex.results.periods import PERIOD_LABEL, ranked_rows, rows_in
+from eigenindex.results.tables import RunTables
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.scan.passes import Accumulator
-from eigenindex.sources.source import Source
 
+# Deciles need each whole column in turn, which is too slow for a wider table than this.
 MOST_INDICATORS = 500
-# By the place of a period: each indicator's counts by bin and then its sum, one after another.
-Tallied = dict[int, Vector]
+# By the convention of credit scoring, a population has shifted if its PSI is above this.
+HIGH_PSI = 0.25
+# Among fewer rows than this, chance alone gives such an index.
+FEWEST_FOR_PSI = 300
+_MOST_NAMED = 20
 
 
-def is_watched(definition: Definition, source: Source) -> bool:
-    """Whether a fit keeps its deciles. One that moves with the data does so only while small."""
-    width = len(source.layout.indicators)
-    small = source.rows * width <= KEEP_INPUTS_CELLS
-    return (
-        definition.fit != "per_period"
-        and width <= MOST_INDICATORS
-        and (small or definition.stands_still)
-    )
-
-
-def baselines(preparer: Preparer) -> Accumulator:
-    """The `Bins` of each indicator's observed values, in the first pass."""
+def _deciles(preparer: Preparer) -> Accumulator | None:
+    """Learn the `Bins` of each indicator's observed values, if this model is to keep them."""
+    definition = preparer.settings
+    assert isinstance(definition, Definition)
     layout = preparer.selection.layout
-    plain = {WHOLE: Preparation(layout.indicators, "exclude")}
-    private = isinstance(preparer.settings, Definition) and preparer.settings.keep_inputs is False
-
-    def learn(name: str, x: Vector, *_: object) -> Bins:
-        return Bins.of(x, len(layout.levels.get(name, ())), rounded=private)
-
-    split = preparer.split(preparer.declared, lambda _, rows: rows.observed)
-    return whole_columns(split, plain, layout.indicators, learn, None, preparer.scratch)
-
-
-def with_baseline(model: Model, learned: dict[Any, Bins], layout: Layout) -> Model:
-    """A model that keeps the bins of its indicators, with only the categories that it has."""
-    each = []
-    for name in model.preparation.sources:
-        if not (own := learned.get((WHOLE, name))):
-            return model
-        counts = own.counts[:-1]
-        if levels := model.preparation.levels.get(name):
-            counts = counts[[layout.levels[name].index(level) for level in levels]]
-        gaps = model.rows - counts.sum()
-        each.append(
-            replace(own, edges=own.edges[: len(counts) - 1], counts=np.append(counts, gaps))
-        )
-    return replace(model, baseline=Baseline(tuple(each)))
-
-
-def with_scores(fitted: FittedIndex, selection: Selection, folder: RunFolder) -> FittedIndex:
-    """A model that has just been fitted, with the bins of its scores too."""
-    model = fitted.models.get(WHOLE)
-    if not (model and model.baseline) or model.baseline.score:
-        return fitted
-    scores = folder.scan("scores")
-    if base := [selection.layout.periods[place] for place in selection.base or ()]:
-        scores = (
-            folder.within(base).scan("scores").filter(pl.col(PERIOD).cast(pl.String).is_in(base))
-        )
-    bins = Bins.of(scores.select("score").collect().to_series().to_numpy())
-    return replace(
-        fitted, models={WHOLE: replace(model, baseline=replace(model.baseline, score=bins))}
-    )
-
-
-def baseline_of(
-    fitted: FittedIndex, previous: tuple[StoredRun, FittedIndex] | None, layout: Layout
-) -> Baseline | None:
-    """A table without periods that is fitted anew is measured against the model before."""
-    earlier = previous[1] if previous else None
-    own, before = (one.models.get(WHOLE) if one else None for one in (fitted, earlier))
-    if not (own and own.baseline):
+    if definition.fit == "per_period" or len(layout.indicators) > MOST_INDICATORS:
         return None
-    alike = earlier and earlier.recipe == fitted.recipe and earlier.sources == fitted.sources
-    if alike and before and before.preparation.levels == own.preparation.levels:
-        return (not layout.periods and before.baseline) or own.baseline
-    return own.baseline
+    # A model that moves with the data pays for its deciles on every run.
+    cells = preparer.passes.source.rows * len(layout.indicators)
+    if cells > KEEP_INPUTS_CELLS and not definition.stands_still:
+        return None
+
+    def learn(name: str, values: Vector, *_: object) -> Bins:
+        categories = len(layout.levels.get(name, ()))
+        return Bins.of(values, categories, rounded=definition.keep_inputs is False)
+
+    unprepared = {WHOLE: Preparation(layout.indicators, "exclude")}
+    split = preparer.split(preparer.declared, lambda _, rows: rows.observed)
+    return whole_columns(split, unprepared, layout.indicators, learn, None, preparer.scratch)
 
 
-def tally(baseline: Baseline, rows: Batch) -> Tallied:
-    """Of some ranked rows."""
-    each = [(0, np.arange(len(rows)))] if rows.period is None else members(rows.period)
-    places, members_of = zip(*each, strict=True)
-    x = rows.observed if len(each) == 1 else rows.observed.take(np.concatenate(members_of), axis=1)
-    starts = np.cumsum([0, *map(len, members_of[:-1])]).tolist()
-    sums = np.add.reduceat(x, starts, axis=1)
-    gappy = np.isnan(sums).any(axis=1)
-    sums[gappy] = np.add.reduceat(np.where(np.isnan(x[gappy]), 0, x[gappy]), starts, axis=1)
-    columns = zip(x, baseline.indicators, sums, strict=True)
-    figures = (one for v, own, s in columns for one in (binned(v, own.edges, starts), s))
-    return dict(zip(places, np.column_stack(list(figures)), strict=True))
+def _with_baseline(model: Model, learned: Mapping[Any, Bins], layout: Layout) -> Model:
+    """A model that keeps the bins of its indicators, with only the categories that it has."""
+    indicators = []
+    for name in model.preparation.sources:
+        bins = learned.get((WHOLE, name))
+        if bins is None:
+            return model
+        # The last count is that of the gaps.
+        counts = bins.counts[:-1]
+        categories = model.preparation.levels.get(name)
+        if categories:
+            counts = counts[[layout.levels[name].index(category) for category in categories]]
+        gaps = model.rows - counts.sum()
+        edges = bins.edges[: len(counts) - 1]
+        indicators.append(replace(bins, edges=edges, counts=np.append(counts, gaps)))
+    return replace(model, baseline=Baseline(tuple(indicators)))
 
 
-def summed(tallies: Iterable[Tallied]) -> Tallied:
-    """Of all those rows."""
-    found: Tallied = {}
-    for place, counts in (pair for one in tallies for pair in one.items()):
-        found[place] = found.get(place, 0) + counts
-    return found
+def _add_score_bins(ranking: Ranking) -> Output:
+    """Complete a new model's baseline with the deciles of its fitted rows' scores."""
+    model = ranking.fitted.models.get(WHOLE)
+    if not (model and model.baseline) or model.baseline.score:
+        return Output()
+    scores = ranking.tables.scan("scores")
+    if ranking.selection.base:
+        base = [ranking.layout.periods[place] for place in ranking.selection.base]
+        scores = rows_in(ranking.tables, "scores", base)
+    bins = Bins.of(scores.select("score").collect().to_series().to_numpy())
+    model = replace(model, baseline=replace(model.baseline, score=bins))
+    return Output(fitted=replace(ranking.fitted, models={WHOLE: model}))
 
 
-def drift_table(
-    baseline: Baseline, tallied: Tallied, layout: Layout, folder: RunFolder
-) -> pl.DataFrame:
-    """A row for the score and each indicator in every tallied period."""
-    every = [baseline.score, *baseline.indicators]
-    ends = np.cumsum([len(one.counts) + 1 for one in baseline.indicators])[:-1]
-    labels = {(layout.periods or [WHOLE])[place]: own for place, own in sorted(tallied.items())}
-    label = pl.col(PERIOD).cast(pl.String) if layout.periods else pl.repeat(WHOLE, pl.len())
-    scores = (
-        folder.within(labels).scan("scores").group_by(label.alias(PERIOD)).agg("score").collect()
+def _baseline(fitted: FittedIndex, earlier: FittedIndex | None, layout: Layout) -> Baseline | None:
+    """What to measure drift from, if the model has kept anything.
+
+    A table without periods that is fitted anew cannot drift from itself, so it is measured against
+    the model before, as long as that had the same indicators and settings.
+    """
+    model = fitted.models.get(WHOLE)
+    if not (model and model.baseline):
+        return None
+    if layout.periods or earlier is None or earlier.per_period:
+        return model.baseline
+    before = earlier.models[WHOLE]
+    is_alike = (
+        earlier.recipe == fitted.recipe
+        and earlier.sources == fitted.sources
+        and before.preparation.levels == model.preparation.levels
     )
-    by_period, rows = dict(zip(*scores, strict=True)), []
-    for period, counts in labels.items():
-        x = by_period[period].to_numpy()
-        assert baseline.score
-        own = [np.append(binned(x, baseline.score.edges), x.sum()), *np.split(counts, ends)]
-        rows += [
-            _row(*figures) for figures in zip([None, *layout.indicators], every, own, strict=True)
-        ]
+    if is_alike and before.baseline:
+        return before.baseline
+    return model.baseline
+
+
+def _observer(fitted: FittedIndex, earlier: FittedIndex | None, layout: Layout) -> Observer | None:
+    baseline = _baseline(fitted, earlier, layout)
+    if baseline is None:
+        return None
+    return Observer(update=partial(_tally, baseline), merge=operator.add, reads_values=True)
+
+
+def _tally(baseline: Baseline, scored: ScoredRows) -> Iterator[tuple[int, Vector]]:
+    """By the place of a period: each indicator's counts by bin and then its sum, in one vector."""
+    rows = scored.rows
+    periods = [(0, np.arange(len(rows)))] if rows.period is None else members(rows.period)
+    places, rows_of_periods = zip(*periods, strict=True)
+    values = rows.observed
+    if len(periods) > 1:
+        values = values.take(np.concatenate(rows_of_periods), axis=1)
+    starts = np.cumsum([0, *map(len, rows_of_periods[:-1])]).tolist()
+
+    sums = np.add.reduceat(values, starts, axis=1)
+    # Only the columns with gaps pay for leaving those out.
+    has_gaps = np.isnan(sums).any(axis=1)
+    without_gaps = np.where(np.isnan(values[has_gaps]), 0, values[has_gaps])
+    sums[has_gaps] = np.add.reduceat(without_gaps, starts, axis=1)
+
+    figures = []
+    for column, bins, column_sums in zip(values, baseline.indicators, sums, strict=True):
+        figures += [binned(column, bins.edges, starts), column_sums]
+    return zip(places, np.column_stack(figures), strict=True)
+
+
+def _measure(ranking: Ranking) -> Output:
+    """Write a row for the score and for each indicator, in every period that was scored."""
+    definition = ranking.definition
+    layout = ranking.layout
+    earlier = ranking.previous.fitted if ranking.previous else None
+    baseline = _baseline(ranking.fitted, earlier, layout)
+    if baseline is None:
+        if definition.stands_still or (layout.periods and definition.fit == "pooled"):
+            why = msg("skip.drift", cells=KEEP_INPUTS_CELLS, indicators=MOST_INDICATORS)
+            return left_out(skipping("drift", why))
+        return left_out()
+    if not ranking.observed:
+        return Output()
+
+    labels = layout.periods or [WHOLE]
+    tallies = {labels[place]: ranking.observed[place] for place in sorted(ranking.observed)}
+    scores = _scores_by_period(ranking.tables.within(tallies), layout)
+    rows = []
+    for period, tally in tallies.items():
+        rows += _period_rows(baseline, layout, tally, scores[period].to_numpy())
     table = table_of("drift", rows)
-    periods = pl.Series(PERIOD, np.repeat(list(labels), len(every)), pl.String)
-    return table.insert_column(0, periods) if layout.periods else table
+    if layout.periods:
+        periods = np.repeat(list(tallies), 1 + len(layout.indicators))
+        table = table.insert_column(0, pl.Series(PERIOD, periods, pl.String))
+    return Output(frames={"drift": table})
 
 
-def _row(name: str | None, fitted: Any, figures: Vector) -> Sequence[object]:
-    counts, total = figures[:-1], figures[-1]
-    known = counts[:-1].sum()
-    shift = (total / known - fitted.mean) / fitted.sd if known and fitted.sd else None
-    return name, fitted.psi(counts), shift
+def _scores_by_period(tables: RunTables, layout: Layout) -> dict[str, pl.Series]:
+    label = PERIOD_LABEL if layout.periods else pl.repeat(WHOLE, pl.len())
+    grouped = tables.scan("scores").group_by(label.alias(PERIOD)).agg("score").collect()
+    return dict(zip(grouped[PERIOD], grouped["score"], strict=True))
+
+
+def _period_rows(
+    baseline: Baseline, layout: Layout, tally: Vector, scores: Vector
+) -> list[tuple[object, ...]]:
+    assert baseline.score
+    (score_counts,) = binned(scores, baseline.score.edges)
+    rows = [_row(None, baseline.score, score_counts, scores.sum())]
+    ends = np.cumsum([len(bins.counts) + 1 for bins in baseline.indicators])
+    tallies = np.split(tally, ends[:-1])
+    for name, bins, figures in zip(layout.indicators, baseline.indicators, tallies, strict=True):
+        rows.append(_row(name, bins, counts=figures[:-1], total=figures[-1]))
+    return rows
+
+
+def _row(name: str | None, fitted: Bins, counts: Any, total: float) -> tuple[object, ...]:
+    """A column's name, its PSI, and how far its mean has moved. The last count is of its gaps."""
+    values = counts[:-1].sum()
+    mean_shift = None
+    if values and fitted.sd:
+        mean_shift = (total / values - fitted.mean) / fitted.sd
+    return name, fitted.psi(counts), mean_shift
+
+
+def _warn_of_drift(ranking: Ranking) -> list[Findings]:
+    """Warn if the latest period has shifted from a model that does not follow the data."""
+    if not (ranking.definition.stands_still and ranking.tables.has("drift")):
+        return []
+    ranked = ranked_rows(ranking.tables)
+    period, rows = latest_rows(ranking.tables, "drift", list(ranked))
+    shifted = rows.filter(pl.col("psi") > HIGH_PSI).sort("psi", descending=True)
+    findings = Findings(period=period)
+    if len(shifted) and ranked.get(period, 0) >= FEWEST_FOR_PSI:
+        cases = shifted["indicator", "psi"].head(_MOST_NAMED).rows()
+        findings.warn("drift", cases=cases, total=len(shifted))
+    return [findings]
+
+
+BASELINE = Analysis(
+    name="baseline",
+    run=_add_score_bins,
+    model_addition=ModelAddition(accumulator=_deciles, add=_with_baseline),
+)
+DRIFT = Analysis(
+    name="drift",
+    run=_measure,
+    tables=("drift",),
+    stage="monitor",
+    review=_warn_of_drift,
+    observer=_observer,
+)

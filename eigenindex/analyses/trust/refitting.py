@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from eigenindex.analyses.analysis import Output
 from eigenindex.messages import Message, msg
 from eigenindex.model.batch import PERIOD, Batch
 from eigenindex.model.description.findings import Findings, skipping
@@ -26,7 +27,6 @@ from eigenindex.pca_ops.statistics.bootstrap import (
     replicate_weights,
 )
 from eigenindex.pca_ops.statistics.ranks import ranks
-from eigenindex.results.run_folder import RunFolder
 from eigenindex.schemas.definition.settings import Settings
 
 MOST_ROWS = 20_000
@@ -184,32 +184,31 @@ def with_replicates(fitted: FittedIndex, ranked: RankedRows) -> FittedIndex:
     return replace(fitted, models=models)
 
 
-def add_intervals(fitted: FittedIndex, ranked: RankedRows, folder: RunFolder) -> Findings:
+def intervals(fitted: FittedIndex, ranked: RankedRows, scores: pl.DataFrame) -> Output:
     """Add `rank_low` and `rank_high` to the scores, or say why not."""
     bounds, nonlinear = [], ranked.first.model.solution.nonlinear and msg("skip.not_linear")
     if why := why_not_resampled(ranked.first) or nonlinear:
-        return skipping("rank_intervals", why)
+        return Output(findings=[skipping("rank_intervals", why)])
     fewest_refits = REPLICATES
     for key, block in ranked.blocks.items():
         replicates = fitted.models[key].replicates
         if replicates is None or len(replicates) < REPLICATES / 2:
             absent = msg("intervals.frozen_without")
             few = msg("intervals.too_few_differ")
-            return skipping("rank_intervals", absent if replicates is None else few)
+            return Output(
+                findings=[skipping("rank_intervals", absent if replicates is None else few)]
+            )
         fewest_refits = min(fewest_refits, len(replicates))
         rank = ranks(block.scores, block.period)
         bounds.append(rank_interval(replicates, block.centred, rank, block.period))
     low, high = np.concatenate(bounds, axis=1)
-    scores = folder.read("scores")
     after = scores.columns.index("percentile") + 1
     columns = [*scores.columns[:after], "rank_low", "rank_high", *scores.columns[after:]]
-    intervals = ranked.keys.with_columns(rank_low=low, rank_high=high)
-    scores = scores.join(intervals, ranked.keys.columns, "left", maintain_order="left")
-    folder.remove("scores")
-    folder.write("scores", scores[columns])
+    ends = ranked.keys.with_columns(rank_low=low, rank_high=high)
+    scores = scores.join(ends, ranked.keys.columns, "left", maintain_order="left")
     found = Findings()
     width = float(np.median((high - low)[ranked.has_rivals]))
     found.figure("rank_interval_refits", None, fewest_refits)
     found.figure("rank_interval_width", None, width, msg("intervals.width_note"))
     found.inform("rank_intervals", width=width)
-    return found
+    return Output(frames={"scores": scores[columns]}, findings=[found])

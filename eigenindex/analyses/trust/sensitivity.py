@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from eigenindex.analyses.analysis import Output
 from eigenindex.analyses.trust.refitting import Block, RankedRows, why_not_resampled
 from eigenindex.errors import InputError, refusal
 from eigenindex.messages import msg
@@ -20,7 +21,6 @@ from eigenindex.pca_ops.composite.recipe import Recipe
 from eigenindex.pca_ops.composite.weightings import WEIGHTINGS
 from eigenindex.pca_ops.statistics.bootstrap import Sample
 from eigenindex.pca_ops.statistics.ranks import centred_ranks, rank_correlation, ranks
-from eigenindex.results.run_folder import RunFolder
 
 TOP = 5
 # Up to this many entities, each is removed in turn. Beyond it, the likeliest are.
@@ -33,18 +33,18 @@ _ROTATED = "varimax"
 _SAME_SCORE = 1e-8
 
 
-def write_sensitivity(table: RankedRows, folder: RunFolder) -> Findings:
+def sensitivity(table: RankedRows) -> Output:
     """Write the comparisons, and give the verdict."""
     if ranks(table.each(lambda block: block.scores), table.period).max() == 1:
-        return skipping("sensitivity", msg("skip.all_tied"))
+        return Output(findings=[skipping("sensitivity", msg("skip.all_tied"))])
     try:
         scores = table.each(lambda block: _refitted(block.sample, block.recipe))
     except InputError as error:
         why = msg("skip.cannot_refit", why=error.problems[0])
-        return skipping("sensitivity", why)
+        return Output(findings=[skipping("sensitivity", why)])
     baseline = ranks(scores, table.period)
-    found = _methods(table, scores, folder) + _leave_one_out(table, baseline, folder)
-    return found + _influence(table, baseline, folder)
+    found = _methods(table, scores) + _leave_one_out(table, baseline)
+    return found + _influence(table, baseline)
 
 
 def _refitted(sample: Sample, recipe: Recipe, usable: Mask | None = None) -> Vector:
@@ -149,7 +149,7 @@ def _top(table: RankedRows, published: Integers) -> _Top:
     return _Top(period=period, places=min(TOP, int(rows.sum()) // 2), rows=rows)
 
 
-def _methods(table: RankedRows, refitted: Vector, folder: RunFolder) -> Findings:
+def _methods(table: RankedRows, refitted: Vector) -> Output:
     published = _name_of(table.first)
     scores = {published: table.each(lambda block: block.scores)}
     skipped = {}
@@ -173,8 +173,8 @@ def _methods(table: RankedRows, refitted: Vector, folder: RunFolder) -> Findings
     rows = [(m, m == published, *shifts[m], agrees[m], None, m in borrowing) for m in ranked]
     unranked = [(m, False, None, None, None, None, why, False) for m, why in skipped.items()]
     same_as = pl.col("method").replace_strict(repeats, default=None, return_dtype=pl.String)
-    folder.write("methods", table_of("methods", [*rows, *unranked]).with_columns(same_as=same_as))
-    _write_ranks(table, scores, ranked, folder)
+    frames = {"methods": table_of("methods", [*rows, *unranked]).with_columns(same_as=same_as)}
+    frames |= _rank_tables(table, scores, ranked)
 
     # A method under which all rows tie has no correlation, and confirms nothing.
     correlations = {method: shifts[method][0] for method in others}
@@ -196,26 +196,28 @@ def _methods(table: RankedRows, refitted: Vector, folder: RunFolder) -> Findings
         facts["of_period"] = table.periods[top.period]
     found = Findings(texts=list(skipped.values()))
     found.inform("verdict", **facts)
-    return found
+    return Output(frames=frames, findings=[found])
 
 
-def _write_ranks(
-    table: RankedRows, scores: dict[str, Vector], ranked: dict[str, Integers], folder: RunFolder
-) -> None:
-    """Write each method's ranking, and the correlation between every two of them."""
+def _rank_tables(
+    table: RankedRows, scores: dict[str, Vector], ranked: dict[str, Integers]
+) -> dict[str, pl.DataFrame]:
+    """Each method's ranking, and the correlation between every two of them."""
     each = [
         table.keys.with_columns(method=pl.lit(method), score=scores[method], rank=rank)
         for method, rank in ranked.items()
     ]
-    folder.write("method_ranks", pl.concat(each))
     centred = [centred_ranks(rank, table.period) for rank in ranked.values()]
     with np.errstate(invalid="ignore"):
         matrix = np.atleast_2d(np.corrcoef(centred))
     pairs = [(a, b, matrix[i, j]) for i, a in enumerate(ranked) for j, b in enumerate(ranked)]
-    folder.write("method_correlations", table_of("method_correlations", pairs))
+    return {
+        "method_ranks": pl.concat(each),
+        "method_correlations": table_of("method_correlations", pairs),
+    }
 
 
-def _leave_one_out(table: RankedRows, baseline: Integers, folder: RunFolder) -> Findings:
+def _leave_one_out(table: RankedRows, baseline: Integers) -> Output:
     def without(source: int, block: Block) -> Vector:
         return _refitted(block.sample, block.recipe, block.model.preparation.origin != source)
 
@@ -226,8 +228,8 @@ def _leave_one_out(table: RankedRows, baseline: Integers, folder: RunFolder) -> 
             rows.append((name, *_shifts(baseline, rank, table.period), None))
         except InputError as error:
             rows.append((name, None, None, None, error.problems[0]))
-    folder.write("leave_one_out", table_of("leave_one_out", rows))
-    return Findings(texts=[row[-1] for row in rows if row[-1]])
+    found = Findings(texts=[row[-1] for row in rows if row[-1]])
+    return Output(frames={"leave_one_out": table_of("leave_one_out", rows)}, findings=[found])
 
 
 def _candidates(table: RankedRows) -> Integers:
@@ -245,13 +247,13 @@ def _candidates(table: RankedRows) -> Integers:
     return np.union1d(*(np.argsort(-pull)[: INFLUENCE_CANDIDATES // 3] for pull in pulls))
 
 
-def _influence(table: RankedRows, baseline: Integers, folder: RunFolder) -> Findings:
+def _influence(table: RankedRows, baseline: Integers) -> Output:
     def without(gone: int, block: Block) -> Vector:
         weights = np.where(block.entity == gone, 0.0, block.weights)
         return _refitted(replace(block.sample, weights=weights), block.recipe)
 
     if why := why_not_resampled(table.first):
-        return skipping("influence", why)
+        return Output(findings=[skipping("influence", why)])
     moves = {}
     for gone in _candidates(table).tolist():
         # Both rankings are of the others alone, so that merely closing the gap is no move.
@@ -263,10 +265,10 @@ def _influence(table: RankedRows, baseline: Integers, folder: RunFolder) -> Find
             before = ranks(-1.0 * baseline[rest], period)
             moves[int(rest.argmin())] = _shifts(before, ranks(scores, period), period)
     if not moves:
-        return skipping("influence", msg("skip.too_few_left"))
+        return Output(findings=[skipping("influence", msg("skip.too_few_left"))])
     rows = sorted(moves, key=lambda row: -moves[row][1])
     keys = table.keys.drop(PERIOD, strict=False)[rows]
-    folder.write("influence", keys.hstack(table_of("influence", map(moves.__getitem__, rows))))
+    influence = keys.hstack(table_of("influence", map(moves.__getitem__, rows)))
     found, (_, mean, largest) = Findings(), moves[rows[0]]
     if largest:
         entity = row_label(keys.row(0), table.labels[rows[0]])
@@ -275,4 +277,4 @@ def _influence(table: RankedRows, baseline: Integers, folder: RunFolder) -> Find
         if len(moves) < len(np.unique(table.entity[fitted])):
             facts["tried"] = len(moves)
         found.inform("influence", **facts)
-    return found
+    return Output(frames={"influence": influence}, findings=[found])

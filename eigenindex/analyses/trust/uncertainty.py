@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 
+from eigenindex.analyses.analysis import Output
 from eigenindex.analyses.trust.refitting import Block, RankedRows
 from eigenindex.errors import InputError
 from eigenindex.messages import msg
@@ -18,7 +19,6 @@ from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.pca_ops.composite.scoring import snap
 from eigenindex.pca_ops.statistics.bootstrap import LEVEL, Sample
 from eigenindex.pca_ops.statistics.ranks import ranks
-from eigenindex.results.run_folder import RunFolder
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.definition.structure import unmet_needs
 
@@ -32,7 +32,7 @@ METHODS = ("first_component", "equal_weights")
 _WIDE = 1 / 3
 
 
-def write_uncertainty(table: RankedRows, settings: Settings, folder: RunFolder) -> Findings:
+def uncertainty(table: RankedRows, settings: Settings) -> Output:
     """Draw equally often from every combination that a run would accept."""
     blocks, generator = list(table.blocks.values()), np.random.default_rng(0)
     fills = _distinct_fills(blocks, settings)
@@ -51,12 +51,10 @@ def write_uncertainty(table: RankedRows, settings: Settings, folder: RunFolder) 
                 tried["scales"].add(scale)
                 tried["methods"].add(variant.structure)
     if not drawn:
-        return skipping("uncertainty", msg("skip.no_variant"))
+        return Output(findings=[skipping("uncertainty", msg("skip.no_variant"))])
     ordered, tail = np.sort(drawn, axis=0), int((len(drawn) - 1) * (1 - LEVEL) / 2)
     median, low, high = ordered[[(len(drawn) - 1) // 2, tail, -1 - tail]].astype(np.int64)
-    folder.write(
-        "uncertainty", table.keys.with_columns(rank_median=median, rank_low=low, rank_high=high)
-    )
+    ranges = table.keys.with_columns(rank_median=median, rank_low=low, rank_high=high)
     found = Findings()
     width = int(np.median((high - low)[table.has_rivals]))
     found.figure("uncertainty_draws", None, len(drawn))
@@ -68,7 +66,7 @@ def write_uncertainty(table: RankedRows, settings: Settings, folder: RunFolder) 
         found.warn("uncertain", n=width, varied=varied)
     else:
         found.inform("uncertainty", n=width, varied=varied)
-    return found
+    return Output(frames={"uncertainty": ranges}, findings=[found])
 
 
 def _distinct_fills(blocks: list[Block], settings: Settings) -> list[str]:

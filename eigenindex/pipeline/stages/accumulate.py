@@ -1,110 +1,145 @@
-"""Accumulate: add to a run the periods that earlier runs published and the source no longer has."""
+"""Accumulate: bring the ledger up to date, and keep the periods that have left the source."""
 
 from dataclasses import replace
 
 import polars as pl
-import pyarrow as pa
 
 from eigenindex.analyses.changes import ledger
-from eigenindex.analyses.changes.comparing import comparable
+from eigenindex.analyses.changes.comparing import FittedRun, score_tolerance
 from eigenindex.errors import refusal
 from eigenindex.messages import listed
+from eigenindex.model.batch import Layout
 from eigenindex.model.description.findings import Findings
 from eigenindex.model.index import FittedIndex
 from eigenindex.model.periods import ordered_together
-from eigenindex.pipeline.history import History
-from eigenindex.pipeline.loading import Loaded, scoring_of
-from eigenindex.pipeline.stages.assess import Assessed
-from eigenindex.pipeline.stages.score import reasons_in
-from eigenindex.results.model_json import to_json
-from eigenindex.results.store.results import StoredRun
-from eigenindex.sources.reshape.time_fill import observed
+from eigenindex.pipeline.draft import Draft
+from eigenindex.pipeline.loading import Loaded
+from eigenindex.pipeline.planning.kept_model import scores_alike
+from eigenindex.pipeline.planning.plan import RunPlan
+from eigenindex.pipeline.stages.exclusions import inherited_reasons
+from eigenindex.results.incremental.carrying import carry
+from eigenindex.results.incremental.standing import Standing, take_over
+from eigenindex.results.tables import RunTables
+from eigenindex.schemas.tables import TABLES
 from eigenindex.sources.resolving import unordered
 
-
-def accumulate(recalled: History, loaded: Loaded, assessed: Assessed) -> Assessed:
-    """Write the ledger, and take over the other periods' results."""
-    layout, folder, previous = loaded.source.layout, loaded.folder, recalled.previous
-    # A preview tries another model, and a table without periods has none to keep.
-    if recalled.options.preview or not (
-        previous and previous[0].run.keys[-1].field == layout.keys[-1].field
-    ):
-        previous = None
-    earlier = previous[0] if previous else None
-    if earlier and not (
-        comparable(
-            earlier, StoredRun(replace(earlier.run, key_columns=to_json(layout.keys)), folder)
-        )
-    ):
-        raise refusal("ledger.other_keys", run=earlier.run.run_id)
-    shared = assessed.shared if earlier and earlier.folder.has("ledger") else {}
-    if earlier:
-        folder.adopt(earlier.folder, "ledger", shared)
-    fresh = range(len(layout.spans)) - shared.keys()
-    tolerance = 1e-9 * min(model.solution.score_sd for model in assessed.fitted.models.values())
-    ledger.write_ledger(folder, layout, fresh, earlier, loaded.run_id, tolerance)
-    if loaded.settings.fills_in_time and not recalled.options.preview:
-        _write_observed(loaded, earlier, shared)
-    if not previous:
-        return assessed
-    old = previous[0].folder.read("periods").filter(~pl.col("period").is_in(layout.periods))
-    return _with_periods(loaded, assessed, *previous, old) if len(old) else assessed
+_MOST_PERIODS_NAMED = 8
 
 
-def _write_observed(loaded: Loaded, earlier: StoredRun | None, shared: dict[int, int]) -> None:
-    source, folder = loaded.source, loaded.folder
-    if earlier:
-        folder.adopt(earlier.folder, "observed", shared)
-    for span in range(len(source.layout.spans)) - shared.keys():
-        periods = source.layout.periods_of([span])
-        query = observed(source.relation, source.scan, loaded.settings, periods)
-        batches = source.connection.sql(query).to_arrow_reader(100_000)
-        folder.write_tables("observed", (pa.Table.from_batches([one]) for one in batches), span)
+def accumulate(plan: RunPlan, loaded: Loaded, draft: Draft) -> Draft:
+    """Add the table `ledger`, and the results of the periods that the plan carries."""
+    assert plan.ledger
+    earlier = RunTables()
+    if plan.ledger.earlier:
+        earlier = ledger.with_ledger(plan.ledger.earlier.stored, loaded.writer)
 
-
-def _with_periods(
-    loaded: Loaded, assessed: Assessed, earlier: StoredRun, model: FittedIndex, old: pl.DataFrame
-) -> Assessed:
-    layout, folder, fitted = loaded.source.layout, loaded.folder, assessed.fitted
-    kept, found = old["period"].to_list(), Findings()
-    if fitted.per_period or model.per_period:
-        if fitted.recipe != model.recipe or fitted.sources != model.sources:
-            raise refusal("ledger.other_recipe", periods=listed(kept))
-        models = {key: model.models[key] for key in kept if key in model.models}
-        fitted, same = replace(fitted, models=models | fitted.models), True
-    elif not (same := scoring_of(fitted) == scoring_of(model)):
-        found.warn("ledger_refitted", periods=kept[-8:], total=len(kept))
-    parts = ["scores", "excluded", "unusual", "ledger"]
-    if folder.has("observed"):
-        parts += ["observed"] if earlier.folder.has("observed") else []
-        if not {*folder.columns("observed")} <= {*earlier.folder.columns("observed")}:
-            found.warn("ledger_cannot_lend", period=kept[-1])
-    # The other parts are read through the run's model, or its list of pillars.
-    for part, by in (("inputs", "weights"), ("pillar_lists", "pillar_names")):
-        if not (folder.has(part) and earlier.folder.has(part)):
-            continue
-        if same if by == "weights" else folder.read(by).equals(earlier.folder.read(by)):
-            parts.append(part)
-    shared = ledger.carry(earlier, folder, kept, parts, len(layout.spans))
-    for part in filter(folder.has, ("grades", "rollup", "clusters")):
-        ledger.take_periods(folder, earlier.folder, part, kept)
-    own = folder.read("periods")
-    every = pl.concat([old[own.columns], own])
-    order = ordered_together(every["period"].to_list(), layout.keys[-1].type)
-    every = every.with_columns(ordered=bool(order) and layout.ordered)
-    if layout.ordered and not order:
-        found.warn("unordered_periods")
-        found.skip("comparison_of_periods", unordered(every["period"].to_list()[::-1]))
-    place = {period: n for n, period in enumerate(order or every["period"])}
-    folder.write("periods", every.sort(pl.col("period").replace_strict(place)))
-    found.inform("ledger", n=len(kept), total=len(every))
-    found.texts.extend(reasons_in(folder, earlier.folder))
-    models = dict(sorted(fitted.models.items(), key=lambda one: place.get(one[0], 0)))
-    return replace(
-        assessed,
-        fitted=replace(fitted, models=models),
-        findings=[*assessed.findings, found],
-        rows_ranked=int(every["rows_ranked"].sum()),
-        shared=assessed.shared | (shared if "inputs" in parts else {}),
-        same=[*assessed.same, *kept],
+    entries = ledger.write_entries(
+        draft.stored,
+        earlier,
+        loaded.source.layout,
+        _fresh_spans("ledger", loaded, draft),
+        score_tolerance(draft.fitted),
+        loaded.writer,
     )
+    tables = take_over(draft.tables + entries, ["ledger"], draft.standing, loaded.writer)
+    if loaded.settings.fills_in_time and not plan.ledger.is_trial:
+        spans = _fresh_spans("observed", loaded, draft)
+        tables += ledger.write_observed(loaded.source, loaded.settings, spans, loaded.writer)
+        tables = take_over(tables, ["observed"], draft.standing, loaded.writer)
+    draft = replace(draft, tables=tables)
+
+    if not (plan.ledger.earlier and plan.ledger.carried):
+        return draft
+    return _with_carried(loaded, draft, plan.ledger.earlier, earlier, list(plan.ledger.carried))
+
+
+def _fresh_spans(table: str, loaded: Loaded, draft: Draft) -> set[int]:
+    standing = draft.standing.of_table(table, draft.tables)
+    return range(len(loaded.source.layout.spans)) - standing.spans.keys()
+
+
+def _with_carried(
+    loaded: Loaded, draft: Draft, previous: FittedRun, earlier: RunTables, carried: list[str]
+) -> Draft:
+    """Add the results of the carried periods, from the previous run's tables with their ledger."""
+    findings = Findings()
+    fitted = draft.fitted
+    same_model = True
+    if fitted.per_period or previous.fitted.per_period:
+        fitted = _with_models_of(carried, previous.fitted, fitted)
+    elif not scores_alike(fitted, previous.fitted):
+        same_model = False
+        latest = carried[-_MOST_PERIODS_NAMED:]
+        findings.warn("ledger_refitted", periods=latest, total=len(carried))
+    if not set(draft.tables.columns("observed")) <= set(earlier.columns("observed")):
+        findings.warn("ledger_cannot_lend", period=carried[-1])
+
+    kinds = _kinds_to_carry(draft.tables, earlier, same_model=same_model)
+    names = [
+        name
+        for name, spec in TABLES.items()
+        if draft.tables.has(name) and earlier.has(name) and spec.ledger_keeps in kinds
+    ]
+    by_span = [name for name in names if TABLES[name].by_span]
+    tables, periods = carry(draft.tables, by_span, earlier, carried, loaded.writer)
+    only_carried = Standing(earlier=previous.stored.tables, carried=periods, kinds_carried=kinds)
+    small = [name for name in names if name not in by_span]
+    tables = take_over(tables, small, only_carried, loaded.writer)
+
+    every_period, order_findings = _all_periods(tables, earlier, carried, loaded.source.layout)
+    tables |= loaded.writer.write("periods", every_period)
+    findings += order_findings
+    findings.inform("ledger", n=len(carried), total=len(every_period))
+    findings.texts.extend(inherited_reasons(tables, earlier))
+    place = {period: place for place, period in enumerate(every_period["period"])}
+    models = dict(sorted(fitted.models.items(), key=lambda item: place.get(item[0], 0)))
+    run = replace(
+        draft.run,
+        rows_ranked=int(every_period["rows_ranked"].sum()),
+        rows_excluded=tables.rows("excluded"),
+    )
+    return Draft(
+        run=run,
+        tables=tables,
+        fitted=replace(fitted, models=models),
+        findings=[*draft.findings, findings],
+        standing=replace(only_carried, shared=draft.standing.shared),
+    )
+
+
+def _with_models_of(carried: list[str], earlier: FittedIndex, fitted: FittedIndex) -> FittedIndex:
+    """Under `fit: per_period`, the carried periods keep their own models."""
+    if fitted.recipe != earlier.recipe or fitted.sources != earlier.sources:
+        raise refusal("ledger.other_recipe", periods=listed(carried))
+    kept = {period: earlier.models[period] for period in carried if period in earlier.models}
+    return replace(fitted, models=kept | fitted.models)
+
+
+def _kinds_to_carry(new: RunTables, earlier: RunTables, *, same_model: bool) -> frozenset[str]:
+    """The values of `TableSpec.ledger_keeps` whose earlier rows can still be read rightly."""
+    kinds = {"always"}
+    if same_model and new.has("inputs") and earlier.has("inputs"):
+        kinds.add("model")
+    have_pillars = new.has("pillar_names") and earlier.has("pillar_names")
+    if have_pillars and new.read("pillar_names").equals(earlier.read("pillar_names")):
+        kinds.add("pillars")
+    return frozenset(kinds)
+
+
+def _all_periods(
+    new: RunTables, earlier: RunTables, carried: list[str], layout: Layout
+) -> tuple[pl.DataFrame, Findings]:
+    """The table `periods` with the carried ones too, and a warning if their order is lost."""
+    of_source = new.read("periods")
+    of_ledger = earlier.read("periods").filter(pl.col("period").is_in(carried))
+    periods = pl.concat([of_ledger.select(of_source.columns), of_source])
+    labels = periods["period"].to_list()
+    order = ordered_together(labels, layout.keys[-1].type)
+    periods = periods.with_columns(ordered=bool(order) and layout.ordered)
+    findings = Findings()
+    if order:
+        periods = periods.sort(pl.col("period").replace_strict(order, range(len(order))))
+    elif layout.ordered:
+        findings.warn("unordered_periods")
+        findings.skip("comparison_of_periods", unordered(labels[::-1]))
+    return periods, findings

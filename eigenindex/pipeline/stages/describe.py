@@ -1,16 +1,16 @@
-"""Describe: the model, its tables and every finding go into the run's folder."""
+"""Describe: add the model, its tables and every finding, which completes a segment's part."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from eigenindex.analyses import review
-from eigenindex.database import sql
-from eigenindex.database.columns import category
-from eigenindex.messages import msg
+from eigenindex.gates.reasons import Reason, texts
 from eigenindex.model.batch import PERIOD
-from eigenindex.model.description.findings import Findings, skipping
+from eigenindex.model.description.findings import Findings
 from eigenindex.model.description.labelling import labelled
 from eigenindex.model.description.naming import IndicatorNames
 from eigenindex.model.description.tables import (
@@ -19,95 +19,124 @@ from eigenindex.model.description.tables import (
     notices_table,
     wordings_table,
 )
-from eigenindex.model.index import FittedIndex
-from eigenindex.model.preparation.steps import Preparation
-from eigenindex.model.sql_form import query
-from eigenindex.pca_ops.arrays import Vector
+from eigenindex.model.index import FittedIndex, Model
+from eigenindex.pipeline.draft import Candidate, Draft
 from eigenindex.pipeline.loading import Loaded
-from eigenindex.pipeline.stages.assess import Assessed
-from eigenindex.pipeline.stages.compare import Compared
-from eigenindex.schemas.definition.settings import WEIGHTS_ONCE, Settings
+from eigenindex.pipeline.planning.plan import RunPlan
+from eigenindex.pipeline.planning.plan_text import plan_text
+from eigenindex.pipeline.stages.compare import Compared, last_copy_warning
+from eigenindex.pipeline.stages.scorer_table import scorer_table
+from eigenindex.pipeline.stages.screen import Screened
+from eigenindex.results.store.results import StoredRun
+from eigenindex.schemas.definition.settings import Settings
 
 
-def describe(loaded: Loaded, assessed: Assessed, compared: Compared) -> Compared:
-    """Complete the folder of a run, or of a segment."""
-    folder, fitted = compared.stored.folder, assessed.fitted
-    findings = [*assessed.findings, *compared.findings]
-    findings += [_scorer(loaded, fitted)] if assessed.rows_ranked else []
-    findings += [review.earlier_defaults(k, m, loaded.settings) for k, m in fitted.models.items()]
-    folder.save_model(fitted)
-    pieces = [(key, model_tables(model)) for key, model in fitted.models.items()]
-    if folder.has("inputs"):
-        coded = {k: m.preparation for k, m in fitted.models.items() if m.preparation.stores_codes}
-        pieces += [(key, {"dummies": _dummies(one)}) for key, one in coded.items()]
-        for key, model in fitted.models.items():
-            ends = model.best_and_worst_values(loaded.settings.high_is_bad)
-            if ends is not None:
-                pieces.append((key, {"ranges": _ranges(*ends)}))
-    pieces += [
-        (one.period, {"diagnostics": figures_table(one.figures)}) for one in findings if one.figures
-    ]
-    for part in dict.fromkeys(part for _, tables in pieces for part in tables):
-        keys, frames = zip(
-            *((k or None, own[part]) for k, own in pieces if part in own), strict=True
-        )
-        table = pl.concat(frames)
-        if fitted.per_period:
-            places = np.arange(len(keys)).repeat([len(frame) for frame in frames])
-            table = pl.Series(PERIOD, keys, pl.String).gather(places).to_frame().hstack(table)
-        folder.write(part, table)
-    findings += [replace(model.findings, period=key) for key, model in fitted.models.items()]
-    names = IndicatorNames(loaded.settings)
-    worded_findings = (labelled(each, loaded.settings, names) for each in findings)
-    folder.write("notices", notices_table(worded_findings))
-    texts = [text for one in findings for text in [*one.texts, *(f.note for f in one.figures)]]
-    if len(worded := wordings_table(texts)):
-        folder.write("wordings", worded)
-    return compared
+def describe(
+    plan: RunPlan,
+    loaded: Loaded,
+    screened: Screened,
+    compared: Compared,
+    reasons: Sequence[Reason],
+    accepted: Sequence[str],
+) -> Candidate:
+    """Complete a draft.
 
+    `reasons` are all those to hold it. If it is published nonetheless, the user has accepted them,
+    and its notices say so in the words of `accepted`.
+    """
+    settings = loaded.settings
+    draft = compared.draft
+    fitted = draft.fitted
+    acceptance = Findings()
+    for reason in accepted:
+        acceptance.warn("accepted", reason=str(reason), worded=reason)
+    findings = [*draft.findings, acceptance, last_copy_warning(plan, compared)]
 
-def _scorer(loaded: Loaded, fitted: FittedIndex) -> Findings:
-    """Write the SQL that scores new rows."""
-    fitted = _scorable(fitted, loaded.settings)
-    if max(len(model.names) for model in fitted.models.values()) > (most := query.MOST_INDICATORS):
-        return skipping("scorer", msg("skip.scorer_too_wide", most=most))
-    knots = sum(len(own) for model in fitted.models.values() for own in model.preparation.scales)
-    if knots > 2 * query.MOST_KNOTS:
-        return skipping("scorer", msg("skip.scorer_knots", most=query.MOST_KNOTS))
-    settings, source = loaded.settings, loaded.source
-    codes = {
-        n: () if n in (settings.fill_by, getattr(settings, "by", None)) else settings.codes_of(n)
-        for n in source.columns
-    }
-    columns = {n: query.new_column(c.name, codes[n]) for n, c in source.columns.items()}
-    period = source.layout.keys[-1].name if source.layout.periods else None
-    by, segment = getattr(settings, "by", None), loaded.folder.segment
-    only = f"{category(columns[by])} = {sql.text(segment)}" if by else "true"
-    loaded.folder.write(
-        "scorer",
-        pl.DataFrame({"sql": [query.scorer_query(fitted, settings, columns, period, only)]}),
+    frames: dict[str, pl.DataFrame] = {}
+    if draft.run.rows_ranked:
+        scorer = scorer_table(loaded, fitted)
+        frames |= scorer.frames
+        findings += scorer.findings
+    for key, model in fitted.models.items():
+        findings.append(review.earlier_defaults(key, model, settings))
+    frames |= _tables_by_model(draft, findings, settings)
+    frames |= _notice_tables(fitted, findings, settings)
+    tables = draft.tables | loaded.writer.write_all(frames) | loaded.writer.write_model(fitted)
+
+    run = replace(draft.run, accepted="\n".join(texts(reasons)) or None)
+    return Candidate(
+        stored=StoredRun(run, tables),
+        reasons=reasons,
+        returning_runs=frozenset(int(reason.subject) for reason in compared.returning),
+        drops_periods=bool(compared.dropped_periods),
+        plans=[plan_text(plan)],
+        periods=loaded.source.layout.periods,
+        invalid_rows=screened.invalid_rows,
     )
-    return Findings()
 
 
-def _scorable(fitted: FittedIndex, settings: Settings) -> FittedIndex:
-    """Without the models of a ledger's earlier periods that cannot share a query with new ones."""
-    if not fitted.per_period:
-        return fitted
-    models = {}
-    for period, model in fitted.models.items():
-        by_level = settings.weighs_once and WEIGHTS_ONCE not in model.statistics
-        if not (model.preparation.is_withheld or (by_level and model.solution.nonlinear)):
-            models[period] = model
-    return replace(fitted, models=models)
+def _tables_by_model(
+    draft: Draft, findings: Sequence[Findings], settings: Settings
+) -> dict[str, pl.DataFrame]:
+    """The tables that describe the models. If each period has one, the rows name their period."""
+    pieces: dict[str, list[tuple[str, pl.DataFrame]]] = defaultdict(list)
+    for key, model in draft.fitted.models.items():
+        tables = model_tables(model)
+        if draft.tables.has("inputs"):
+            tables |= _for_reading_inputs(model, settings)
+        for table, rows in tables.items():
+            pieces[table].append((key, rows))
+    for group in findings:
+        if group.figures:
+            pieces["diagnostics"].append((group.period, figures_table(group.figures)))
+
+    frames = {}
+    for table, keyed_rows in pieces.items():
+        frames[table] = pl.concat(rows for _, rows in keyed_rows)
+        if draft.fitted.per_period:
+            periods = pl.Series(PERIOD, [key or None for key, _ in keyed_rows], pl.String)
+            places = np.arange(len(keyed_rows)).repeat([len(rows) for _, rows in keyed_rows])
+            frames[table] = periods.gather(places).to_frame().hstack(frames[table])
+    return frames
 
 
-def _ranges(best: Vector, worst: Vector) -> pl.DataFrame:
-    return pl.DataFrame({"best": best, "worst": worst}).with_row_index("position", 1)
+def _for_reading_inputs(model: Model, settings: Settings) -> dict[str, pl.DataFrame]:
+    """The tables with which the views turn a row's `inputs` into contributions and obstacles."""
+    tables = {}
+    preparation = model.preparation
+    if preparation.stores_codes:
+        codes, fills = preparation.dummies
+        dummies = {
+            "position": np.arange(1, len(codes) + 1),
+            "source": preparation.origin + 1,
+            "code": codes,
+            "fill": fills,
+        }
+        tables["dummies"] = pl.DataFrame(dummies, nan_to_null=True)
+    ends = model.best_and_worst_values(settings.high_is_bad)
+    if ends is not None:
+        best, worst = ends
+        tables["ranges"] = pl.DataFrame({"best": best, "worst": worst}).with_row_index(
+            "position", 1
+        )
+    return tables
 
 
-def _dummies(preparation: Preparation) -> pl.DataFrame:
-    """How each of the weights' indicators is had from the stored inputs."""
-    code, fill = preparation.dummies
-    places = {"position": np.arange(1, len(code) + 1), "source": preparation.origin + 1}
-    return pl.DataFrame(places | {"code": code, "fill": fill}, nan_to_null=True)
+def _notice_tables(
+    fitted: FittedIndex, findings: Sequence[Findings], settings: Settings
+) -> dict[str, pl.DataFrame]:
+    """The notices of the run and of its models, and the messages behind every stored text."""
+    of_models = [replace(model.findings, period=key) for key, model in fitted.models.items()]
+    every_group = [*findings, *of_models]
+    names = IndicatorNames(settings)
+    frames = {"notices": notices_table(labelled(group, settings, names) for group in every_group)}
+    wordings = wordings_table(_stored_texts(every_group))
+    if len(wordings):
+        frames["wordings"] = wordings
+    return frames
+
+
+def _stored_texts(findings: Sequence[Findings]) -> Iterator[str | None]:
+    for group in findings:
+        yield from group.texts
+        yield from (figure.note for figure in group.figures)

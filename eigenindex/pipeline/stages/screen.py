@@ -1,5 +1,6 @@
-"""Screen: the gates that judge the data, before any model is fitted to it."""
+"""Screen: identify the data, and pass it through the gates that need no model."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from eigenindex.gates.inspection import Inspection
@@ -8,43 +9,76 @@ from eigenindex.gates.provenance import source_change
 from eigenindex.gates.reasons import Reason, texts, with_labels
 from eigenindex.gates.snapshot import take_snapshot
 from eigenindex.model.description.findings import Findings
-from eigenindex.pipeline.fingerprint import fingerprints
+from eigenindex.pipeline.fingerprint import fingerprint_of
 from eigenindex.pipeline.history import History
 from eigenindex.pipeline.loading import Loaded
+from eigenindex.pipeline.planning.plan import RunPlan
+from eigenindex.pipeline.planning.reuse import spans_table
 from eigenindex.pipeline.stages.validate import Validated
+from eigenindex.results.origin import origin_table
+from eigenindex.results.store.lineage import Fingerprint
+from eigenindex.results.tables import RunTables
 from eigenindex.validation.invalid_rows import invalid_by_period
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Screened:
-    """The faults of the data."""
+    """What the data is, and what is wrong with it.
 
-    reasons: list[Reason]
-    inspection: Inspection | None
-    fingerprints: tuple[str, str]
+    Attributes:
+        fingerprint: Identifies it.
+        tables: Where it came from, and the checksum of each period.
+        reasons: Why the run should be held.
+        findings: Doubts that are no reason to hold it.
+        inspection: The data beside what the current run remembers. A matrix has none.
+        invalid_rows: How many rows were set aside in each period.
+    """
+
+    fingerprint: Fingerprint
+    tables: RunTables
+    reasons: Sequence[Reason]
     findings: Findings
-    invalid_rows: dict[str, int]  # set aside, by period
+    inspection: Inspection | None
+    invalid_rows: Mapping[str, int]
 
 
-def screen(recalled: History, loaded: Loaded, validated: Validated | None) -> Screened:
-    """Find the reasons to hold the run. A published matrix has no rows to validate."""
-    definition, previous = recalled.definition, recalled.current
-    prints = fingerprints(recalled, loaded)
-    snapshot = take_snapshot(loaded.source, definition, validated.totals) if validated else None
+def screen(
+    history: History, plan: RunPlan, loaded: Loaded, validated: Validated | None
+) -> Screened:
+    """Find the reasons to hold the run. A published matrix has no validated rows."""
+    definition = history.definition
+    fingerprint = fingerprint_of(history, loaded)
+    tables = loaded.writer.write("origin", origin_table(definition))
     reasons: list[Reason] = []
-    inspection, found = None, Findings()
-    if previous:
-        reasons += source_change(definition, previous, prints[1])
-    if snapshot:
-        memory = read_memory(previous, snapshot) if previous else None
-        if memory and definition.accumulate:
-            snapshot = snapshot.after(memory.snapshot)
-        carries = definition.missing == "carry_forward"
-        inspection = Inspection(snapshot, memory, definition.gates, carries)
-        reasons += with_labels(inspection.reasons(), definition)
-        for doubt in texts(with_labels(inspection.doubts(), definition)):
-            found.warn("latest_period", reason=doubt)
+    if history.current:
+        reasons += source_change(definition, history.current, fingerprint.of_data)
+
+    findings = Findings()
+    inspection = None
     invalid_rows = {}
     if validated:
+        tables += spans_table(definition, loaded, keeps_inputs=plan.inputs == "keep")
+        inspection = _inspection(history, loaded, validated)
+        reasons += with_labels(inspection.reasons(), definition)
+        for doubt in texts(with_labels(inspection.doubts(), definition)):
+            findings.warn("latest_period", reason=doubt)
         invalid_rows = invalid_by_period(loaded.source, validated.totals)
-    return Screened(reasons, inspection, prints, found, invalid_rows)
+    return Screened(
+        fingerprint=fingerprint,
+        tables=tables,
+        reasons=reasons,
+        findings=findings,
+        inspection=inspection,
+        invalid_rows=invalid_rows,
+    )
+
+
+def _inspection(history: History, loaded: Loaded, validated: Validated) -> Inspection:
+    definition = history.definition
+    snapshot = take_snapshot(loaded.source, definition, validated.totals)
+    memory = read_memory(history.current, snapshot) if history.current else None
+    if memory and definition.accumulate:
+        # The periods that have left the source are still the history of the new ones.
+        snapshot = snapshot.after(memory.snapshot)
+    carries_forward = definition.missing == "carry_forward"
+    return Inspection(snapshot, memory, definition.gates, carries_forward)

@@ -1,27 +1,29 @@
-"""Validate: the first pass, and every problem of the data at once."""
+"""Validate: the first pass over the rows, and every problem of the data at once.
+
+The pass totals each column. Whatever else needs no model is gathered in it too, so that a plain
+run reads the rows only twice.
+"""
 
 import operator
-from collections.abc import Collection
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from eigenindex.analyses import suspects
-from eigenindex.analyses.monitoring import drift
-from eigenindex.analyses.trust import refitting
 from eigenindex.errors import InputError
 from eigenindex.learning.caps_and_fills import Preparer, learns_first
 from eigenindex.learning.clusters import require_few_enough
 from eigenindex.learning.post_fit_steps import lessons
 from eigenindex.model.batch import Batch
-from eigenindex.model.index import WHOLE, Model
+from eigenindex.model.index import WHOLE
 from eigenindex.model.preparation.selection import Selection
 from eigenindex.model.preparation.steps import Preparation
 from eigenindex.pca_ops.arrays import Vector
 from eigenindex.pipeline.loading import Loaded
-from eigenindex.pipeline.reuse import Reusable
+from eigenindex.pipeline.planning.plan import Fit, RunPlan
 from eigenindex.results import spill_files
+from eigenindex.results.tables import RunTables
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.scan.passes import Accumulator
 from eigenindex.validation.limits import check_limits
@@ -29,125 +31,171 @@ from eigenindex.validation.problems import table_problems
 from eigenindex.validation.tally import probe_shares
 from eigenindex.validation.totals import ColumnTotals, Totaller
 
-_WHOLE_TABLE = Accumulator(
-    lambda batch: [("", [batch.copy()])], operator.iadd, lambda found: found[""], on_workers=False
+_ALL_ROWS = Accumulator(
+    update=lambda batch: [("", [batch.copy()])],
+    merge=operator.iadd,
+    finish=lambda batches: batches[""],
+    on_workers=False,
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Validated:
-    """What the first pass has learned."""
+    """What the first pass has learned of rows that are valid.
+
+    Attributes:
+        selection: Which rows each model is fitted on.
+        totals: Each column's extremes, gaps and spread, and often the moments of the fit.
+        statistics: What was gathered for `standardize`, and for the analyses by their names.
+        all_rows: Every row, if there are few enough for an analysis that needs them.
+        model_keys: Those of the index's models. A period without a rankable row has none.
+        to_fit: Those of the models that are still to be fitted.
+        tables: The totals of each span, for the next run.
+    """
 
     selection: Selection
     totals: ColumnTotals
-    statistics: dict[str, Any]  # for `standardize`
-    table: list[Batch]  # every row, if there are few enough for an analysis that needs them
-    reusable: Reusable | None
-    models: dict[str, Model]  # those that need no fitting
-
-    @property
-    def model_keys(self) -> list[str]:
-        """The models of the index. A period without any rankable row has none."""
-        if not self.selection.per_period or not self.totals.rankable.any():
-            return [WHOLE]
-        return [
-            self.selection.layout.periods[code] for code in np.flatnonzero(self.totals.rankable)
-        ]
-
-    @property
-    def to_fit(self) -> list[str]:
-        """The models that are still to be fitted."""
-        return [key for key in self.model_keys if key not in self.models]
+    statistics: Mapping[str, Any]
+    all_rows: Sequence[Batch]
+    model_keys: list[str]
+    to_fit: list[str]
+    tables: RunTables
 
 
-def validate(loaded: Loaded, reusable: Reusable | None = None) -> Validated:
+def validate(plan: RunPlan, loaded: Loaded) -> Validated:
     """Total the rows, and raise an `InputError` that lists all that is wrong with them."""
-    settings, source, fitting = loaded.settings, loaded.source, not loaded.frozen
-    check_limits(source, loaded.keep_inputs, loaded.folder.path.parent)
-    problems = list(source.problems)
-    try:
-        selection = Selection.of(settings, source.layout, fitting)
-    except InputError as error:
-        problems += error.problems
-        selection = Selection.of(settings, source.layout, fitting=False)
-    if fitting and settings.clusters:
-        counts = [source.period_rows[c] for c in set(selection.base or ())] or source.period_rows
-        require_few_enough(
-            settings.clusters.method, max(counts) if selection.per_period else sum(counts)
-        )
+    source = loaded.source
+    is_fitting = isinstance(plan.model, Fit)
+    check_limits(source, plan.inputs == "keep", loaded.scratch)
+    selection, selection_problems = _selection(loaded, is_fitting=is_fitting)
+    totaller = _totaller(loaded, selection, is_fitting=is_fitting)
+    stored_totals = _stored_totals(plan, loaded, totaller.shares)
 
-    preparation = Preparation.declared(settings, source.layout.indicators, source.layout.levels)
-    with_moments = fitting and not learns_first(settings)
-    models = (loaded.frozen and loaded.frozen.models) or (
-        reusable.models(selection) if reusable else {}
+    accumulators, spans = _other_statistics(plan, loaded, selection)
+    # This one comes last, because it overwrites the batch.
+    accumulators["totals"] = Accumulator(totaller, ColumnTotals.add)
+    every_span = range(len(source.layout.spans))
+    statistics = loaded.passes.within(spans | (every_span - stored_totals.keys())).gather(
+        accumulators
     )
-    shares = probe_shares(source) if isinstance(settings, Definition) else None
-    few = source.rows <= spill_files.SORT_IN_MEMORY_ROWS
-    few = few and not (loaded.passes.workers or source.scan.vetting)
-    stored = _stored_totals(loaded, reusable, shares)
-    wanted, spans = _wanted(loaded, selection, models)
-    # Last, because it overwrites the batch.
-    totaller = Totaller(preparation, selection, with_moments, few, shares)
-    wanted["totals"] = Accumulator(totaller, ColumnTotals.add)
-    every = range(len(source.layout.spans))
-    found = loaded.passes.within(spans | (every - stored.keys())).gather(wanted)
-    fresh = found.pop("totals")
-    if len(every) > 1 and shares is not None:
-        for span in fresh.keys() - stored.keys():
-            sampled = {"shares": shares[source.layout.spans[span]]}
-            loaded.folder.write_arrays("totals", span, fresh[span].as_arrays() | sampled)
-    totals = ColumnTotals.joined([fresh.get(span) or stored[span] for span in every], shares)
-    validated = Validated(selection, totals, found, found.pop("table", []), reusable, models)
+    totals_by_span = stored_totals | statistics.pop("totals")
+    tables = _totals_table(plan, loaded, totals_by_span, set(stored_totals), totaller.shares)
+    totals = ColumnTotals.joined([totals_by_span[span] for span in every_span], totaller.shares)
+
+    model_keys = [WHOLE]
+    if selection.per_period and totals.rankable.any():
+        model_keys = [source.layout.periods[place] for place in np.flatnonzero(totals.rankable)]
+    problems = [*source.problems, *selection_problems]
     problems += table_problems(
         loaded.passes,
-        settings,
+        loaded.settings,
         totals,
         totaller=totaller,
-        model_keys=validated.model_keys,
-        fitting=fitting,
-        scratch=loaded.folder.path.parent,
+        model_keys=model_keys,
+        fitting=is_fitting,
+        scratch=loaded.scratch,
     )
     if problems:
         raise InputError(*problems)
-    return validated
+    return Validated(
+        selection=selection,
+        totals=totals,
+        all_rows=statistics.pop("all_rows", []),
+        statistics=statistics,
+        model_keys=model_keys,
+        to_fit=[key for key in model_keys if key not in plan.known_models],
+        tables=tables,
+    )
 
 
-def _stored_totals(
-    loaded: Loaded, reusable: Reusable | None, shares: Vector | None
-) -> dict[int, ColumnTotals]:
-    """The totals of the unchanged spans, where their sample is still large enough."""
-    if not reusable or shares is None:
-        return {}
-    old, layout = reusable.folder.arrays("totals"), loaded.source.layout
-    spans = {
-        span: was
-        for span, was in reusable.spans.items()
-        if was in old and "invalid_rows" in old[was]  # which an earlier version did not store
-        if (old[was]["shares"] >= shares[layout.spans[span]]).all()
-    }
-    loaded.folder.adopt(reusable.folder, "totals", spans)
-    return {span: ColumnTotals.of_arrays(old[was]) for span, was in spans.items()}
+def _selection(loaded: Loaded, *, is_fitting: bool) -> tuple[Selection, Sequence[str]]:
+    """The fitted rows, and any problem with the base. With one, the other checks still go on."""
+    settings = loaded.settings
+    source = loaded.source
+    problems: Sequence[str] = ()
+    try:
+        selection = Selection.of(settings, source.layout, fitting=is_fitting)
+    except InputError as error:
+        problems = error.problems
+        selection = Selection.of(settings, source.layout, fitting=False)
+    if is_fitting and settings.clusters:
+        places = set(selection.base or range(len(source.period_rows)))
+        counts = [source.period_rows[place] for place in places]
+        rows_of_a_model = max(counts) if selection.per_period else sum(counts)
+        require_few_enough(settings.clusters.method, rows_of_a_model)
+    return selection, problems
 
 
-def _wanted(
-    loaded: Loaded, selection: Selection, known: Collection[str]
+def _totaller(loaded: Loaded, selection: Selection, *, is_fitting: bool) -> Totaller:
+    settings = loaded.settings
+    source = loaded.source
+    preparation = Preparation.declared(settings, source.layout.indicators, source.layout.levels)
+    # The moments must wait for a later pass if caps, fills or scales are to be learned first.
+    with_moments = is_fitting and not learns_first(settings)
+    fits_in_memory = source.rows <= spill_files.SORT_IN_MEMORY_ROWS
+    keeps_hashes = fits_in_memory and not (loaded.passes.workers or source.scan.vetting)
+    # Only a definition has gates, which compare a sample of the entities.
+    shares = probe_shares(source) if isinstance(settings, Definition) else None
+    return Totaller(preparation, selection, with_moments, keeps_hashes, shares)
+
+
+def _other_statistics(
+    plan: RunPlan, loaded: Loaded, selection: Selection
 ) -> tuple[dict[str, Accumulator], set[int]]:
-    """Whatever else needs no model and so shares this pass, and the spans that it has to see."""
-    settings, source = loaded.settings, loaded.source
-    wanted: dict[str, Accumulator] = {}
-    preparer = Preparer(loaded.passes, settings, selection, loaded.folder.path.parent)
-    if not loaded.frozen and (keys := preparer.declared.keys() - known):
-        wanted |= preparer.first_statistics()
-        if isinstance(settings, Definition) and drift.is_watched(settings, source):
-            wanted["baseline"] = drift.baselines(preparer)
-        # Named now, with those of later passes, so that none waits for a pass to be refused.
-        later = [lesson.rows_for for lesson in lessons(0, settings, {})]
-        loaded.passes.refuse_on_workers([*(one.option for one in wanted.values()), *later])
-    spans = selection.spans(keys) if wanted else set()
-    if isinstance(settings, Definition):
-        cells = source.rows * len(source.layout.indicators)
-        refits = (settings.intervals or settings.sensitivity) and source.rows <= refitting.MOST_ROWS
-        refits = refits and len(source.layout.indicators) <= refitting.MOST_INDICATORS
-        if refits or (suspects.has_neighbours(source.layout) and cells <= suspects.MOST_CELLS):
-            wanted["table"], spans = _WHOLE_TABLE, set(range(len(source.layout.spans)))
-    return wanted, spans
+    """Whatever else shares this pass, by name, and the spans that it has to see."""
+    accumulators: dict[str, Accumulator] = {}
+    spans: set[int] = set()
+    preparer = Preparer(loaded.passes, loaded.settings, selection, loaded.scratch)
+    to_fit = preparer.declared.keys() - plan.known_models.keys()
+    if isinstance(plan.model, Fit) and to_fit:
+        accumulators |= preparer.first_statistics()
+        for analysis in plan.analyses:
+            addition = analysis.model_addition
+            accumulator = addition.accumulator(preparer) if addition else None
+            if accumulator:
+                accumulators[analysis.name] = accumulator
+        # The options of later passes are named now too, so that none waits to be refused.
+        options = [accumulator.option for accumulator in accumulators.values()]
+        options += [step.rows_for for step in lessons(0, loaded.settings, {})]
+        loaded.passes.refuse_on_workers(options)
+    if accumulators:
+        spans = selection.spans(to_fit)
+    if any(analysis.needs_all_rows(loaded.source) for analysis in plan.analyses):
+        accumulators["all_rows"] = _ALL_ROWS
+        spans = set(range(len(loaded.source.layout.spans)))
+    return accumulators, spans
+
+
+def _stored_totals(plan: RunPlan, loaded: Loaded, shares: Vector | None) -> dict[int, ColumnTotals]:
+    """The totals of the unchanged spans, where their sample is still large enough."""
+    if plan.previous is None or shares is None or not plan.unchanged_spans:
+        return {}
+    stored = plan.previous.stored.tables.arrays("totals")
+    totals = {}
+    for span, earlier_span in plan.unchanged_spans.items():
+        arrays = stored.get(earlier_span)
+        needed_shares = shares[loaded.source.layout.spans[span]]
+        if arrays and (arrays["shares"] >= needed_shares).all():
+            totals[span] = ColumnTotals.of_arrays(arrays)
+    return totals
+
+
+def _totals_table(
+    plan: RunPlan,
+    loaded: Loaded,
+    totals: Mapping[int, ColumnTotals],
+    stored_spans: set[int],
+    shares: Vector | None,
+) -> RunTables:
+    """Store the totals of each span, if there are several, and share those that are stored."""
+    spans = loaded.source.layout.spans
+    tables = RunTables()
+    if len(spans) == 1 or shares is None:
+        return tables
+    if plan.previous:
+        numbers = {span: plan.unchanged_spans[span] for span in stored_spans}
+        tables = plan.previous.stored.tables.renumbered("totals", numbers)
+    for span in totals.keys() - stored_spans:
+        arrays = totals[span].as_arrays() | {"shares": shares[spans[span]]}
+        tables += loaded.writer.write_arrays("totals", span, arrays)
+    return tables

@@ -182,7 +182,7 @@ class Destination:
             stored = results.open(run)
             if not run.rows_ranked:
                 raise refusal("exported.matrix", run_id=run.run_id)
-            fitted = {label: segment.folder.model() for label, segment in stored.segments.items()}
+            fitted = {label: segment.tables.model() for label, segment in stored.segments.items()}
             model = Exported(settings_of(run), json.loads(run.definition).get("by"), fitted)
             output.write(exported_text(model).encode())
         return Delivery([self.path])

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from eigenindex.analyses.changes.row_changes import from_lists, stored_inputs
+from eigenindex.analyses.changes.comparing import FittedRun
+from eigenindex.analyses.changes.inputs import stored_inputs
 from eigenindex.messages import msg
-from eigenindex.model.batch import PERIOD
+from eigenindex.model.batch import PERIOD, from_lists
 from eigenindex.model.description.naming import IndicatorNames
 from eigenindex.model.index import WHOLE, FittedIndex, Model
 from eigenindex.model.preparation.steps import Preparation
@@ -22,8 +23,8 @@ from eigenindex.model.reach import Row, source_signs
 from eigenindex.pca_ops.arrays import Integers, Matrix
 from eigenindex.pca_ops.composite.scoring import contributions_of, scores_of, steps_of
 from eigenindex.report.explain.treated_cells import capped_cells, fill_mark, filled_cells
-from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.store.results import StoredRun
+from eigenindex.results.tables import RunTables
 from eigenindex.schemas.definition.settings import Settings
 
 # Varying the indicators one at a time costs the square of their number. In a wider index, only
@@ -40,7 +41,7 @@ def is_entity(keys: Sequence[str]) -> pl.Expr:
     return pl.all_horizontal(matches)
 
 
-def rows_of(folder: RunFolder, table: str, period: str) -> pl.LazyFrame:
+def rows_of(folder: RunTables, table: str, period: str) -> pl.LazyFrame:
     """A stored table's rows in one period. That is `WHOLE` for an index without periods."""
     rows = folder.within([period]).scan(table)
     if period == WHOLE:
@@ -48,7 +49,7 @@ def rows_of(folder: RunFolder, table: str, period: str) -> pl.LazyFrame:
     return rows.filter(pl.col(PERIOD).cast(pl.String) == period)
 
 
-def has_rows(folder: RunFolder, table: str, period: str) -> bool:
+def has_rows(folder: RunTables, table: str, period: str) -> bool:
     """Whether a run has a table for a period. A ledger may have it for only some."""
     return folder.has(table) and len(rows_of(folder, table, period).head(1).collect()) > 0
 
@@ -134,13 +135,13 @@ class EntityProfile:
     @cached_property
     def among(self) -> PeriodScores:
         """The rows that it is ranked among."""
-        scores = rows_of(self.stored.folder, "scores", self.period)
+        scores = rows_of(self.stored.tables, "scores", self.period)
         ranked, median = scores.select(pl.len(), pl.col("score").median()).collect().row(0)
         return PeriodScores(ranked, median)
 
     @cached_property
     def _input_row(self) -> pl.DataFrame:
-        rows = rows_of(self.inputs.folder, "inputs", self.period)
+        rows = rows_of(self.inputs.tables, "inputs", self.period)
         return rows.filter(is_entity(self.keys)).collect()
 
     @cached_property
@@ -221,14 +222,14 @@ class EntityProfile:
     def pillars(self) -> list[PillarScore]:
         """Its score and rank in each pillar, with every pillar before those within it."""
         tree = self.model.solution.tree
-        if not (tree and self.stored.folder.has("pillar_lists")):
+        if not (tree and self.stored.tables.has("pillar_lists")):
             return []
         depths = {"": -1}
         for node in tree.walk():
             for child in node.children:
                 depths[child.name] = depths[node.name] + 1
 
-        rows = rows_of(self.stored.folder, "pillar_lists", self.period)
+        rows = rows_of(self.stored.tables, "pillar_lists", self.period)
         scores = rows.filter(is_entity(self.keys)).collect()["scores"][0].to_list()
         counting = [
             (pl.col("scores").list.get(position) > score).sum().alias(str(position))
@@ -242,7 +243,7 @@ class EntityProfile:
 
     def period_values(self) -> Iterator[Matrix]:
         """The values of all ranked rows of its period, after any division, in (p, n) batches."""
-        _, batches = stored_inputs((self.inputs, self.fitted), [self.period])
+        _, batches = stored_inputs(FittedRun(self.inputs, self.fitted), [self.period])
         for batch in batches:
             yield from_lists(batch, len(self.fitted.sources))
 

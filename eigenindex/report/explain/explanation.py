@@ -11,8 +11,8 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
-from eigenindex.analyses.changes.comparing import comparable
-from eigenindex.analyses.changes.row_changes import changes, ranked_periods
+from eigenindex.analyses.changes.comparing import FittedRun, comparable
+from eigenindex.analyses.changes.row_changes import changes
 from eigenindex.errors import InputError, refusal
 from eigenindex.messages import msg
 from eigenindex.model.batch import row_label
@@ -23,6 +23,7 @@ from eigenindex.pca_ops.arrays import Vector
 from eigenindex.report.explain.entity_profile import EntityProfile, has_rows, is_entity, rows_of
 from eigenindex.report.explain.lookup import find_entity
 from eigenindex.report.published import named, settings_of
+from eigenindex.results.periods import PeriodPair, ranked_rows
 from eigenindex.results.store.registry import Run
 from eigenindex.results.store.results import Results, StoredRun
 from eigenindex.schemas.definition.settings import fold
@@ -121,9 +122,9 @@ def _compared(
             entity_parts.extend(pl.DataFrame(table).filter(is_the_entity)["parts"].to_numpy())
 
     all_changes = changes(
-        (before.inputs, before.fitted),
-        (after.inputs, after.fitted),
-        [(before.period, after.period)],
+        FittedRun(before.inputs, before.fitted),
+        FittedRun(after.inputs, after.fitted),
+        [PeriodPair(before.period, after.period)],
         results.scratch,
         keep_its_parts,
     )
@@ -149,7 +150,7 @@ def _earlier_moment(
             return _no_previous_run(runs)
 
     segments = results.open(results.find(runs, from_run)).segments
-    earlier = segments.get(later.stored.folder.segment)
+    earlier = segments.get(later.stored.tables.segment)
     if not (earlier and comparable(earlier, later.stored)):
         return msg("explain.other_keys", run=from_run)
     if from_period is None:
@@ -166,10 +167,10 @@ def _no_previous_run(runs: Sequence[Run]) -> str:
 
 def _previous_period(moment: _Moment) -> _Moment | str:
     """The ranked period before a moment's, or a message that says why there is none."""
-    periods = ranked_periods(moment.stored)
+    periods = list(ranked_rows(moment.stored.tables))
     if len(periods) == 1:
         return msg("explain.only_period")
-    if not moment.stored.folder.read("periods")["ordered"][0]:
+    if not moment.stored.tables.read("periods")["ordered"][0]:
         return msg("explain.unordered")
     if moment.period == periods[0]:
         return msg("explain.no_earlier_period")
@@ -178,7 +179,7 @@ def _previous_period(moment: _Moment) -> _Moment | str:
 
 def _chosen_period(stored: StoredRun, text: str | None, option: str) -> str:
     """The ranked period that the user gave to an option or, if none was given, the latest."""
-    periods = tuple(ranked_periods(stored))
+    periods = tuple(ranked_rows(stored.tables))
     if text is None:
         return periods[-1]
     if periods == (WHOLE,):
@@ -198,16 +199,16 @@ def _reordered(keys: list[str], later: Run, earlier: Run) -> list[str]:
 def _profile(moment: _Moment, keys: list[str], with_inputs: WithInputs) -> EntityProfile:
     """An entity's profile at a moment. Raises an `InputError` if it is not ranked then."""
     stored = moment.stored
-    scores = rows_of(stored.folder, "scores", moment.period).filter(is_entity(keys)).collect()
+    scores = rows_of(stored.tables, "scores", moment.period).filter(is_entity(keys)).collect()
     if scores.is_empty():
         raise _not_ranked(moment, keys)
     inputs = stored
-    if not has_rows(stored.folder, "inputs", moment.period):
+    if not has_rows(stored.tables, "inputs", moment.period):
         inputs = with_inputs(stored, [moment.period])
     return EntityProfile(
         stored=stored,
         inputs=inputs,
-        fitted=inputs.folder.model(),
+        fitted=inputs.tables.model(),
         settings=settings_of(stored.run),
         keys=keys,
         period=moment.period,
@@ -218,7 +219,7 @@ def _profile(moment: _Moment, keys: list[str], with_inputs: WithInputs) -> Entit
 def _not_ranked(moment: _Moment, keys: list[str]) -> InputError:
     """The error that says why an entity has no rank at a moment."""
     run = moment.stored.run
-    folder = moment.stored.folder
+    folder = moment.stored.tables
     when = msg("when.step", step=run.run_id)
     if moment.period:
         when = msg("when.period_of_run", period=moment.period, run_id=run.run_id)

@@ -59,7 +59,7 @@ def _rank_goal(profile: EntityProfile, rank: int) -> Goal:
     ranked = profile.among.ranked
     if profile.high_is_bad and rank > ranked:
         raise refusal("explain.no_such_rank", rank=rank, ranked=ranked)
-    scores = rows_of(profile.stored.folder, "scores", profile.period)
+    scores = rows_of(profile.stored.tables, "scores", profile.period)
     others = scores.filter(~is_entity(profile.keys))
     highest = others.select(pl.col("score").top_k(rank)).collect().to_series().to_numpy()
     score = reach.score_for_rank(rank, highest, high_is_bad=profile.high_is_bad)
@@ -150,7 +150,7 @@ def _source_values(profile: EntityProfile) -> Iterator[Matrix]:
     if profile.settings.fills_in_time:
         columns.append("gaps")
     # These columns are small beside the values, and so are read whole.
-    inputs = rows_of(profile.inputs.folder, "inputs", profile.period).select(columns).collect()
+    inputs = rows_of(profile.inputs.tables, "inputs", profile.period).select(columns).collect()
 
     start = 0
     for values in profile.period_values():

@@ -48,7 +48,7 @@ def find_entity(stored: StoredRun, name: Sequence[str], segment: str | None) -> 
     if not matches:
         raise errors[0]
     if len(matches) > 1:
-        segments = quoted(match.stored.folder.segment for match in matches)
+        segments = quoted(match.stored.tables.segment for match in matches)
         raise refusal("segments.entity_in_several", name=row_label(name), segments=segments)
     return matches[0]
 
@@ -57,9 +57,9 @@ def _find_keys(stored: StoredRun, name: Sequence[str]) -> list[str]:
     """The key values of the one entity that fits the name, by the strictest test that any does."""
     columns = [key for key in stored.run.keys if key.field != PERIOD]
     keys = pl.col([key.field for key in columns]).cast(pl.String)
-    tables = [table for table in ("scores", "excluded") if stored.folder.rows(table)]
+    tables = [table for table in ("scores", "excluded") if stored.tables.rows(table)]
     entities = pl.concat(
-        [stored.folder.scan(table).select(keys, pl.col("^label$")) for table in tables]
+        [stored.tables.scan(table).select(keys, pl.col("^label$")) for table in tables]
     )
     tests = _tests(name, columns, has_labels="label" in entities.collect_schema())
     if not tests:

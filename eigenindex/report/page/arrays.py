@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from eigenindex.analyses.changes.row_changes import from_lists
+from eigenindex.model.batch import from_lists
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 
 # A float holds every whole number below this exactly.

@@ -104,7 +104,7 @@ class _Chooser:
         self._say = say
         self._shown = self._run.period or WHOLE
         self._budget = _Budget(MOST_BYTES - html.size)
-        self._rankings = Rankings(self._views.folder(), self._run, material.entities)
+        self._rankings = Rankings(self._views.stored_tables(), self._run, material.entities)
         # Each period's data for the script. The nearest to the shown period come first.
         self._periods = self._read_rankings()
         self._earlier_runs = {}
@@ -152,7 +152,7 @@ class _Chooser:
             "times": run.places_in_time(list(self._position_of)),
             "oneModel": run.one_model,
             "highIsBad": run.high_is_bad,
-            "inputs": rankings.folder.has("inputs"),
+            "inputs": rankings.tables.has("inputs"),
             "additive": profiles.additive,
             "ofLogarithm": profiles.of_logarithm,
             "labelled": bool(run.setting("label")),

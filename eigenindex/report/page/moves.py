@@ -49,7 +49,7 @@ def move_causes(profiles: Profiles, since: str, until: str, *, page_has_both: bo
 def _stored_causes(profiles: Profiles, since: str, until: str) -> Json | None:
     """The run has stored only each move from the step just before."""
     rankings = profiles.rankings
-    if not rankings.folder.has("changes"):
+    if not rankings.tables.has("changes"):
         return None
     previous = pl.col("previous_period")
     if until == WHOLE:
@@ -58,7 +58,7 @@ def _stored_causes(profiles: Profiles, since: str, until: str) -> Json | None:
     if not changes["rank_from_own"].count():
         return None
     parts = None
-    if rankings.folder.has("steps"):
+    if rankings.tables.has("steps"):
         steps = rankings.of_listed("steps", until)["parts"]
         if steps.count():
             parts = as_matrix(steps, len(profiles.fitted.sources))

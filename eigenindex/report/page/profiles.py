@@ -13,8 +13,10 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from eigenindex.analyses.changes.row_changes import from_lists, stored_inputs
+from eigenindex.analyses.changes.comparing import FittedRun
+from eigenindex.analyses.changes.inputs import stored_inputs
 from eigenindex.messages.language import Language
+from eigenindex.model.batch import from_lists
 from eigenindex.model.index import WHOLE, Model
 from eigenindex.model.preparation.steps import Preparation
 from eigenindex.model.reach import source_signs
@@ -110,8 +112,8 @@ class Profiles:
     def __init__(self, rankings: Rankings, most_named: int) -> None:
         self.rankings = rankings
         self._run = rankings.run
-        self._folder = rankings.folder
-        self.fitted = self._folder.model()
+        self._tables = rankings.tables
+        self.fitted = self._tables.model()
         shown = self._run.period or WHOLE
         model = self.fitted.model_for(shown)
         tree = model.solution.tree
@@ -126,7 +128,7 @@ class Profiles:
         if self.of_logarithm:
             self._part_places = _LOGARITHM_PLACES
         self._depth_of: dict[str, int] = {}  # of each pillar, in the order of their stored scores
-        if tree and self._folder.has("pillar_lists"):
+        if tree and self._tables.has("pillar_lists"):
             self._depth_of = dict(_pillar_depths(tree))
         upper_first = sorted(self._depth_of, key=lambda pillar: self._depth_of[pillar])
         self._shown_pillars = set(upper_first[: _MOST_PILLAR_SCORES // len(rankings.listed[shown])])
@@ -159,13 +161,13 @@ class Profiles:
     def read(self, period: str) -> Json:
         """Read a period's `pillars` and, if the run kept its inputs, its `lines` and sliders."""
         data: Json = {"pillars": list(self._pillar_scores(period))}
-        if has_rows(self._folder, "inputs", period):
+        if has_rows(self._tables, "inputs", period):
             data |= self._indicators(period)
         return data
 
     def _pillar_scores(self, period: str) -> Iterator[Json]:
         """The listed entities' score on each pillar, with their ranks among all entities."""
-        if not (self._shown_pillars and has_rows(self._folder, "pillar_lists", period)):
+        if not (self._shown_pillars and has_rows(self._tables, "pillar_lists", period)):
             return
         lists = self.rankings.of_listed("pillar_lists", period)["scores"]
         listed_scores = as_matrix(lists, len(self._depth_of))
@@ -257,8 +259,8 @@ class Profiles:
         """The raw values of all of a period's entities, in batches that may be overwritten."""
         if self.rankings.is_whole(period):
             return [listed_raw.copy()]
-        stored = StoredRun(self._run.stored, self._folder)
-        _, batches = stored_inputs((stored, self.fitted), [period])
+        stored = StoredRun(self._run.stored, self._tables)
+        _, batches = stored_inputs(FittedRun(stored, self.fitted), [period])
         return (from_lists(batch, len(self.fitted.sources)) for batch in batches)
 
     def _sliders(self, period: str, model: Model, line_of_column: Integers) -> Json:

@@ -17,7 +17,7 @@ from eigenindex.report.page.templates import Json
 from eigenindex.report.published import Published, excerpts
 from eigenindex.report.sections.prose.periods import step_name
 from eigenindex.report.sections.tables.entities import key_columns
-from eigenindex.results.run_folder import RunFolder
+from eigenindex.results.tables import RunTables
 
 _WIDEST_NAME = 100
 _WIDEST_GROUP_NAME = 50
@@ -44,8 +44,8 @@ class Rankings:
         counts: The number of ranked entities in each of those periods.
     """
 
-    def __init__(self, folder: RunFolder, run: Published, shown: excerpts.Entities) -> None:
-        self.folder = folder
+    def __init__(self, folder: RunTables, run: Published, shown: excerpts.Entities) -> None:
+        self.tables = folder
         self.run = run
         self.places = shown.places
         self.listed: dict[str, pl.DataFrame] = {}
@@ -63,19 +63,19 @@ class Rankings:
             self._rows_by_period[table] = self._read_whole_if_small(table)
         in_memory = self._rows_by_period[table].get(period)
         if in_memory is None:
-            return rows_of(self.folder, table, period).with_columns(key=self._key)
+            return rows_of(self.tables, table, period).with_columns(key=self._key)
         return in_memory.lazy().with_columns(key=self._key)
 
     def _read_whole_if_small(self, table: str) -> dict[str, pl.DataFrame]:
         if not self.run.periods:
             return {}
-        figures_per_row = len(self.folder.columns(table))
+        figures_per_row = len(self.tables.columns(table))
         if table in _TABLES_OF_LISTS:
             figures_per_row += len(self.run.settings.indicators)
         most_rows = self.run.stored.rows_ranked + self.run.stored.rows_excluded
         if most_rows * figures_per_row > _MOST_FIGURES_READ_WHOLE:
             return {}
-        by_period = self.folder.read(table).group_by(pl.col(PERIOD).cast(pl.String))
+        by_period = self.tables.read(table).group_by(pl.col(PERIOD).cast(pl.String))
         return {period: rows for (period,), rows in by_period}
 
     def of_listed(self, table: str, period: str, *conditions: pl.Expr) -> pl.DataFrame:
@@ -153,7 +153,7 @@ class Rankings:
         rows = self.listed[period]
         if "rank_low" in rows.columns:
             rows = rows.with_columns(interval=pl.concat_list("rank_low", "rank_high"))
-        if self.folder.has("uncertainty"):
+        if self.tables.has("uncertainty"):
             ranks = pl.concat_list("rank_low", "rank_high", "rank_median")
             rows = rows.with_columns(
                 self.of_listed("uncertainty", period).select(uncertainty=ranks)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from eigenindex.results.run_folder import RunFolder
+from eigenindex.results.tables import RunTables
 from eigenindex.results.upgrade.report_tables import code_of_plain_reason
 
 
@@ -27,7 +27,7 @@ class LeftOut:
     invalid: int = 0
 
 
-def message_codes(folder: RunFolder) -> pl.DataFrame:
+def message_codes(folder: RunTables) -> pl.DataFrame:
     """Read each English text that a run stores as `reason`, with the `code` of its message."""
     if not folder.has("wordings"):
         return pl.DataFrame(schema={"reason": pl.String, "code": pl.String})

@@ -10,10 +10,10 @@ from eigenindex.database.connections import Connection, attach, scratch_database
 from eigenindex.errors import refusal
 from eigenindex.messages import quoted
 from eigenindex.report.published.views import Views
-from eigenindex.results.run_folder import RunFolder
-from eigenindex.results.store.placement import beside, unpack
 from eigenindex.results.store.registry import list_runs, read_format
 from eigenindex.results.store.results import Results
+from eigenindex.results.tables import RunTables
+from eigenindex.results.views.catalog import mark
 
 T = TypeVar("T")
 
@@ -47,14 +47,10 @@ def current_views(results: Results, translated: bool = False) -> Iterator[Views]
 
         # Unpacking copies the run's files, so it waits until something needs them.
         @cache
-        def folder() -> RunFolder:
-            if run.folder:
-                return beside(path, run)
-            return unpack(connection, run, results.scratch)
+        def stored_tables() -> RunTables:
+            return results.open(run, connection).tables
 
-        wordings = {}
-        if translated and folder().has("wordings"):
-            wordings = dict(folder().read("wordings")["text", "message"].rows())
+        wordings = stored_tables().wordings if translated else {}
         yield Views(
             connection=connection,
             name=results.definition.name,
@@ -63,7 +59,7 @@ def current_views(results: Results, translated: bool = False) -> Iterator[Views]
             present=_present_views(connection, results),
             scratch=results.scratch,
             wordings=wordings,
-            folder=folder,
+            stored_tables=stored_tables,
         )
 
 
@@ -72,7 +68,7 @@ def _present_views(connection: Connection, results: Results) -> frozenset[str]:
     views = connection.sql(
         "SELECT view_name FROM duckdb_views() WHERE database_name = current_database() "
         "AND schema_name = 'main' AND ends_with(comment, ?)",
-        params=[f" (eigenindex: {results.index})"],
+        params=[mark(results.index)],
     )
     prefix_length = len(f"{results.definition.name}_")
     return frozenset(view[prefix_length:] for (view,) in views.fetchall())

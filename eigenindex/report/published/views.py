@@ -24,10 +24,10 @@ from eigenindex.report.published.left_out import LeftOut, count_by_cause, messag
 from eigenindex.report.published.run import Published, settings_of
 from eigenindex.report.timeline import UnrankedPeriod
 from eigenindex.results.model_json import to_json
-from eigenindex.results.run_folder import RunFolder
 from eigenindex.results.store.registry import Run
+from eigenindex.results.tables import RunTables
 from eigenindex.results.upgrade.report_tables import upgrade_report_tables
-from eigenindex.results.views import stored_names
+from eigenindex.results.views.columns import stored_names
 from eigenindex.schemas.tables import VIEWS
 
 # These views describe whole runs, and so have no column for the segment.
@@ -65,7 +65,7 @@ class Views:
         present: The views that the run has, without the index's name.
         scratch: A folder for copies of views.
         wordings: For each stored English text, its message as JSON, if those were read.
-        folder: Gives the run's files, which hold more than the views show.
+        stored_tables: Gives the run's files, which hold more than the views show.
         segment: The only segment that these views show, if they are narrowed to one.
     """
 
@@ -76,7 +76,7 @@ class Views:
     present: frozenset[str]
     scratch: Path
     wordings: dict[str, str]
-    folder: Callable[[], RunFolder]
+    stored_tables: Callable[[], RunTables]
     segment: Segment | None = None
 
     def relation(self, view: str) -> str:
@@ -143,17 +143,19 @@ class Views:
                 rows_ranked=rows_ranked,
                 rows_excluded=rows_excluded.get(label, 0),
             )
-            folder = partial(self._folder_of, label)
+            folder = partial(self._tables_of, label)
             segment = Segment(by, label)
-            segments[label] = replace(self, run=run, runs=runs, folder=folder, segment=segment)
+            segments[label] = replace(
+                self, run=run, runs=runs, stored_tables=folder, segment=segment
+            )
         return segments
 
     def _rows_by_segment(self, view: str, by: Key) -> dict[str, int]:
         counts = f"SELECT {category(sql.name(by.name))}, count(*) FROM {self.relation(view)}"
         return dict(self.frame(f"{counts} GROUP BY ALL ORDER BY ALL").rows())
 
-    def _folder_of(self, segment: str) -> RunFolder:
-        return self.folder().of(segment)
+    def _tables_of(self, segment: str) -> RunTables:
+        return self.stored_tables().of(segment)
 
     def periods(self) -> tuple[list[str], bool]:
         """Give the periods with ranked rows, and whether they could be put in order of time."""
@@ -234,7 +236,7 @@ class Views:
 
     @cached_property
     def _message_codes(self) -> pl.DataFrame:
-        return message_codes(self.folder())
+        return message_codes(self.stored_tables())
 
     def _unranked_periods(self, ranked: list[str]) -> list[UnrankedPeriod]:
         """The periods that have only excluded rows, each with its commonest reason."""
@@ -263,7 +265,7 @@ class Views:
         older_than_model = f"valid_to IS NULL AND run_id < {self.run.model_run_id}"
         if not self.count(f"{self.rows('ledger', None)} WHERE {older_than_model}"):
             return False
-        folder = self.folder()
+        folder = self.stored_tables()
         if not folder.has("inputs"):
             return self.run.model_run_id != self.run.run_id
         return self.count(folder.relation("inputs")) < self.count(folder.relation("scores"))

@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from eigenindex.analyses.monitoring.outcomes import FEWEST_FOR_PSI, migration_matrix, outcome_rates
+from eigenindex.analyses.monitoring.drift import FEWEST_FOR_PSI
+from eigenindex.analyses.monitoring.migration import migration_matrix
+from eigenindex.analyses.monitoring.outcomes import outcome_rates
 from eigenindex.messages import msg
 from eigenindex.messages.language import Language
 from eigenindex.model.batch import PERIOD

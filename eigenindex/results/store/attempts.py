@@ -75,7 +75,7 @@ def record(definition: Definition, attempt: Attempt) -> None:
 
 def add_attempt(connection: Connection, definition: Definition, attempt: Attempt) -> None:
     """Write an attempt, and those in the journal, inside an edit."""
-    from eigenindex.results.views import write_attempts
+    from eigenindex.results.views.catalog import write_attempts
 
     own = f"_eigenindex.attempts WHERE index_name = {sql.text(index_key(definition.name))}"
     attempts = [a for a in (*_waiting(definition), attempt) if a.status != "checked"][-MOST_KEPT:]

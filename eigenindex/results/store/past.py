@@ -9,6 +9,7 @@ from eigenindex.messages import listed
 from eigenindex.results.store.attempts import Attempt, last_attempt
 from eigenindex.results.store.lineage import Rejection, list_rejections
 from eigenindex.results.store.registry import Run, index_key, list_runs, read_format
+from eigenindex.results.upgrade.runs import with_unrecorded_rejections
 from eigenindex.schemas.definition import Definition
 
 
@@ -23,12 +24,13 @@ class Past:
 
 def read_past(definition: Definition, notify: Notify) -> Past:
     """The past of an index, which is empty before its first run."""
-    path, index = definition.results, index_key(definition.name)
+    path = definition.results
+    index = index_key(definition.name)
     if path.exists():
         with reading(path, definition.lock_timeout, notify) as connection:
             if read_format(connection, path) is not None:
                 runs = list_runs(connection, index)
-                rejections = list_rejections(connection, index, runs)
+                rejections = with_unrecorded_rejections(list_rejections(connection, index), runs)
                 return Past(runs, rejections, last_attempt(connection, definition))
     return Past(last_attempt=last_attempt(None, definition))
 

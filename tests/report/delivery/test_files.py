@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 from eigenindex.report.page import document
-from eigenindex.results import views
 from eigenindex.results.store import placement
+from eigenindex.results.views import publishing as views
 from tests.report.reading import part, report, sheets
 from tests.support import Project, factor_data
 

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose
 
-from eigenindex.pipeline import order
+from eigenindex.pipeline.segments import ranking
 from eigenindex.sources import relations
 from eigenindex.sources.scan import passes
 from tests.support import factor_data
@@ -73,7 +73,7 @@ def test_parquet_files(project, expected, monkeypatch):
 def test_parquet_that_changes_between_the_passes_is_not_published(project, monkeypatch, same_time):
     write_parts(project, factor_data())
     project.define(source={"parquet": "data"}, indicators=list("abc"))
-    fit = order.fit
+    fit = ranking.fit
 
     def fit_then_change(*arguments):
         file = project.folder / "data/0.parquet"
@@ -84,7 +84,7 @@ def test_parquet_that_changes_between_the_passes_is_not_published(project, monke
             os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
         return fit(*arguments)
 
-    monkeypatch.setattr(order, "fit", fit_then_change)
+    monkeypatch.setattr(ranking, "fit", fit_then_change)
     assert "changed while it was being read" in project.run(code=1).err
     assert not project.results.exists()
 

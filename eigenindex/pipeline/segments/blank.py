@@ -5,28 +5,28 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from eigenindex.analyses.changes.ledger import rows_in
 from eigenindex.database import sql
 from eigenindex.errors import InputError
 from eigenindex.messages import msg
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.description.tables import wordings_table
 from eigenindex.model.index import WHOLE
+from eigenindex.pipeline.draft import Candidate
 from eigenindex.pipeline.history import History
 from eigenindex.pipeline.loading import Loaded
-from eigenindex.pipeline.stages.compare import Compared
-from eigenindex.results.run_folder import NO_SEGMENT
+from eigenindex.results.periods import rows_in
+from eigenindex.results.tables import NO_SEGMENT, RunTables
 from eigenindex.sources.reshape.segments import segment_of
 from eigenindex.validation.invalid_rows import periods_over_limit, too_many_invalid
 
 
-def set_aside_blank_segments(
-    recalled: History, loaded: Loaded, segments: Iterable[Compared]
-) -> None:
+def rows_without_segment(
+    history: History, loaded: Loaded, segments: Iterable[Candidate]
+) -> RunTables:
     """List those rows as excluded. Raises if, with the segments' own, too many are invalid."""
-    definition = recalled.definition
+    definition = history.definition
     if definition.on_invalid != "exclude":
-        return
+        return RunTables()
     reason = msg("invalid.blank", name=loaded.source.columns[str(definition.by)].name)
     rows = _blank_rows(loaded, str(definition.by), reason)
 
@@ -37,11 +37,11 @@ def set_aside_blank_segments(
     if over and len(rows):
         raise InputError(too_many_invalid(definition, over, reason))
 
-    rows = pl.concat([*_kept_by_ledger(recalled, loaded), rows], how="diagonal_relaxed")
-    if len(rows):
-        folder = loaded.folder.of(NO_SEGMENT)
-        folder.write("excluded", rows)
-        folder.write("wordings", wordings_table([reason]))
+    rows = pl.concat([*_kept_by_ledger(history, loaded), rows], how="diagonal_relaxed")
+    if rows.is_empty():
+        return RunTables()
+    frames = {"excluded": rows, "wordings": wordings_table([reason])}
+    return loaded.writer.of(NO_SEGMENT).write_all(frames)
 
 
 def _blank_rows(loaded: Loaded, by: str, reason: str) -> pl.DataFrame:
@@ -59,18 +59,19 @@ def _blank_rows(loaded: Loaded, by: str, reason: str) -> pl.DataFrame:
 
 
 def _per_period(rows: pl.DataFrame, periods: tuple[str, ...]) -> Counter[str]:
+    """Count the rows by period. One that has no period either counts in the latest."""
     if not periods:
         return Counter({WHOLE: len(rows)})
     labels = rows[PERIOD].cast(pl.String).replace("", None)
     return Counter(labels.fill_null(periods[-1]))
 
 
-def _kept_by_ledger(recalled: History, loaded: Loaded) -> list[pl.DataFrame]:
+def _kept_by_ledger(history: History, loaded: Loaded) -> list[pl.DataFrame]:
     """Such rows of the periods that have left the source, if there are any."""
-    current = recalled.current
-    if not (recalled.definition.accumulate and current):
+    current = history.current
+    if not (history.definition.accumulate and current):
         return []
-    earlier = current.folder.of(NO_SEGMENT)
+    earlier = current.tables.of(NO_SEGMENT)
     if PERIOD not in earlier.columns("excluded"):
         return []
     kept = current.periods.difference(loaded.source.layout.periods)

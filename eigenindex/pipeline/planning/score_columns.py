@@ -1,0 +1,45 @@
+"""Which optional columns the scored rows get. Every file of a table must have the same ones."""
+
+from dataclasses import dataclass
+
+from eigenindex.analyses.changes.inputs import has_constant
+from eigenindex.model.index import FittedIndex
+from eigenindex.pipeline.loading import Loaded
+from eigenindex.pipeline.planning.plan import RunPlan
+from eigenindex.results.privacy import components_in_private
+
+# With categories, the usual rule keeps hundreds of components. This many, or one for each
+# indicator, get a column unless the definition asks for more.
+_ENOUGH_COMPONENTS = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreColumns:
+    """The optional columns of `scores` and `inputs`.
+
+    Attributes:
+        components: How many of `pc1`, `pc2` and so on there are.
+        has_distances: Whether there are `t2` and `residual`, and rows that are unusual by them.
+        has_constant: Whether `inputs` has the constant part of the score.
+    """
+
+    components: int
+    has_distances: bool
+    has_constant: bool
+
+
+def score_columns(plan: RunPlan, loaded: Loaded, fitted: FittedIndex) -> ScoreColumns:
+    """The columns that rows get when these models score them."""
+    settings = loaded.settings
+    components = fitted.kept
+    is_asked_for = "components" in settings.model_fields_set
+    are_in_score = settings.structure.weighting.components == "kept"
+    if not plan.shows_components:
+        components = components_in_private(fitted)
+    elif loaded.source.layout.levels and not (is_asked_for or are_in_score):
+        components = min(components, max(len(fitted.sources), _ENOUGH_COMPONENTS))
+    return ScoreColumns(
+        components=components,
+        has_distances=plan.shows_components,
+        has_constant=any(has_constant(model.solution) for model in fitted.models.values()),
+    )

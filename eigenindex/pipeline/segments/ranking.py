@@ -1,0 +1,100 @@
+"""Taking one segment through the stages, in order. An index without `by` is one segment."""
+
+from eigenindex.errors import InputError
+from eigenindex.gates.reasons import Reason, texts
+from eigenindex.model.index import FittedIndex
+from eigenindex.pipeline.decision import hold_for, reasons_of_index
+from eigenindex.pipeline.draft import Candidate, Draft
+from eigenindex.pipeline.fingerprint import KnownInput, fingerprint
+from eigenindex.pipeline.history import History
+from eigenindex.pipeline.loading import Loaded
+from eigenindex.pipeline.options import RunOptions
+from eigenindex.pipeline.planning import planner
+from eigenindex.pipeline.planning.plan import FromMatrix, Reuse, RunPlan
+from eigenindex.pipeline.runner import Runner
+from eigenindex.pipeline.segments.dividing import reasons_in_segment
+from eigenindex.pipeline.stages.accumulate import accumulate
+from eigenindex.pipeline.stages.analyse import assess, monitor, trace
+from eigenindex.pipeline.stages.compare import Compared, compare
+from eigenindex.pipeline.stages.describe import describe
+from eigenindex.pipeline.stages.fit import fit
+from eigenindex.pipeline.stages.fit_matrix import fit_matrix
+from eigenindex.pipeline.stages.rank import rank
+from eigenindex.pipeline.stages.score import score
+from eigenindex.pipeline.stages.screen import Screened, screen
+from eigenindex.pipeline.stages.standardize import standardize
+from eigenindex.pipeline.stages.validate import Validated, validate
+
+
+def rank_segment(
+    history: History, options: RunOptions, loaded: Loaded, call: Runner
+) -> Candidate | KnownInput:
+    """Plan and make one segment's part of a run. No gate holds it yet, unless the fit fails."""
+    is_whole_index = history.segment is None
+    plan = call(planner.plan, history, options, loaded)
+    if isinstance(plan.model, FromMatrix):
+        screened = call(screen, history, plan, loaded, None)
+        draft = call(fit_matrix, plan, loaded, screened)
+    else:
+        validated = call(validate, plan, loaded)
+        if is_whole_index:
+            # The first pass has hashed every row, so the same rows in another order show now.
+            known = fingerprint(history, options, loaded)
+            if known:
+                return known
+        screened = call(screen, history, plan, loaded, validated)
+        try:
+            fitted = fit_or_reuse(plan, loaded, validated, call)
+        except InputError:
+            # A broken load is the likelier cause of a fit that fails, and the one to mend.
+            hold_for(history, options, reasons_in_segment(history, screened.reasons))
+            raise
+        plan = planner.revised(plan, loaded, fitted)
+        draft = _rank_and_analyse(
+            plan, loaded, validated, screened, fitted, call, closes_source=is_whole_index
+        )
+    compared = call(compare, history, plan, loaded, screened, draft)
+    reasons = _reasons(history, options, compared)
+    accepted = [] if options.preview else texts(reasons)
+    return call(describe, plan, loaded, screened, compared, reasons, accepted)
+
+
+def fit_or_reuse(plan: RunPlan, loaded: Loaded, validated: Validated, call: Runner) -> FittedIndex:
+    """The models that the plan asks for."""
+    if isinstance(plan.model, Reuse):
+        return plan.model.fitted
+    standardized = call(standardize, loaded, validated)
+    return call(fit, plan, loaded, standardized)
+
+
+def _rank_and_analyse(
+    plan: RunPlan,
+    loaded: Loaded,
+    validated: Validated,
+    screened: Screened,
+    fitted: FittedIndex,
+    call: Runner,
+    *,
+    closes_source: bool,
+) -> Draft:
+    scored = call(score, plan, loaded, validated, fitted)
+    ranked = call(rank, plan, loaded, scored)
+    draft = call(assess, plan, loaded, validated, screened, ranked)
+    if plan.ledger:
+        draft = call(accumulate, plan, loaded, draft)
+    draft = call(monitor, plan, loaded, validated, ranked, draft)
+    if closes_source:
+        # Its memory is needed for comparing. Segments share one source, which must stay open.
+        loaded.source.close()
+    return call(trace, plan, loaded, validated, ranked, draft)
+
+
+def _reasons(history: History, options: RunOptions, compared: Compared) -> list[Reason]:
+    """The reasons to hold the segment. Those of the index are among them if it is the only one."""
+    draft = compared.draft
+    reasons = []
+    if history.segment is None:
+        reasons += reasons_of_index(history, options, draft.run.data_fingerprint, draft.tables)
+    if not options.force:
+        reasons += compared.returning
+    return [*reasons, *compared.reasons]

@@ -1,0 +1,150 @@
+"""The views that describe the indicators, the fitted model and the run."""
+
+from dataclasses import replace
+
+from eigenindex.schemas.tables.columns import (
+    CORRELATION,
+    FIGURE,
+    FLAG,
+    NUMBER,
+    ORDINAL,
+    SHARE,
+    SIZE,
+    TEXT,
+)
+from eigenindex.schemas.tables.spec import TableSpec
+
+MODEL_TABLES = {
+    "indicators": TableSpec(
+        view="One row per indicator, with its observed values in all rows, after any `per`.",
+        grain="run",
+        columns={
+            "indicator": TEXT,
+            "label": TEXT.or_null(),
+            "unit": TEXT.or_null().meaning("Of the source's column, before any `per`."),
+            "per": TEXT.or_null(),
+            "pillar": TEXT.or_null(),
+            "direction": TEXT,
+            "coverage": SHARE.meaning("The share of rows that have a value."),
+            "mean": NUMBER.or_null(),
+            "sd": NUMBER.or_null(),
+            "min": NUMBER.or_null(),
+            "max": NUMBER.or_null(),
+            "skewness": NUMBER.or_null(),
+            "transform": TEXT.or_null().if_any(),
+            "target_low": NUMBER.or_null().if_any(),
+            "target_high": NUMBER.or_null().if_any(),
+        },
+        sheet="model",
+    ),
+    "weights": TableSpec(
+        view="One row per indicator. score = sum of weight * (value - center) / scale.",
+        grain="model",
+        columns={
+            "indicator": TEXT,
+            "direction": replace(TEXT, values=("higher", "lower", "free", "target")),
+            "center": NUMBER,
+            "scale": SIZE,
+            "weight": NUMBER.meaning("Multiplies z; includes direction and importance."),
+            "weight_share": SHARE,
+            "importance": SIZE,
+            "position": replace(ORDINAL, hidden=True),
+        },
+        sheet="model",
+        of_model=True,
+    ),
+    "loadings": TableSpec(
+        view="One row per indicator and kept component.",
+        grain="model",
+        columns={
+            "indicator": TEXT,
+            "component": ORDINAL,
+            "eigenvector": CORRELATION.meaning("Unit-length coefficient."),
+            "loading": CORRELATION.meaning("Correlation of the indicator with the component."),
+            "coefficient": NUMBER,
+        },
+        sheet="model",
+        of_model=True,
+    ),
+    "components": TableSpec(
+        view="One row per component, largest variance first.",
+        grain="model",
+        columns={
+            "component": ORDINAL,
+            "eigenvalue": SIZE,
+            "share": SHARE.meaning("Fraction of the total variance."),
+            "cumulative_share": SHARE,
+            "kept": FLAG,
+            "leading_indicators": TEXT.or_null(),
+            "rotated_variance": SIZE.or_null().if_any(),
+        },
+        sheet="model",
+        of_model=True,
+    ),
+    "diagnostics": TableSpec(
+        view="One row per figure about the fit.",
+        grain="model",
+        columns={
+            "statistic": TEXT,
+            "subject": TEXT.or_null(),
+            "value": FIGURE,
+            "note": TEXT.or_null(),
+        },
+        sheet="model",
+        of_model=True,
+    ),
+    "audit": TableSpec(
+        view="One row per figure about how well a pillar's parts go together.",
+        grain="model",
+        columns={
+            "pillar": TEXT.or_null().meaning("NULL is the whole index."),
+            "statistic": TEXT,
+            "subject": TEXT.or_null(),
+            "value": FIGURE,
+            "note": TEXT.or_null(),
+        },
+        sheet="model",
+        of_model=True,
+    ),
+    "correlations": TableSpec(
+        view="One row per pair of indicators.",
+        grain="model",
+        columns={"indicator": TEXT, "other": TEXT, "correlation": CORRELATION},
+        sheet="model",
+        of_model=True,
+    ),
+    "regression": TableSpec(
+        view="Principal component regression coefficients, in original units.",
+        grain="model",
+        columns={"term": TEXT, "coefficient": NUMBER},
+        sheet="model",
+        of_model=True,
+    ),
+    "supplementary": TableSpec(
+        view="Correlations with each component, and with the score (NULL).",
+        grain="model",
+        columns={
+            "variable": TEXT,
+            "component": ORDINAL.or_null(),
+            "correlation": CORRELATION.or_null(),
+        },
+        sheet="model",
+        of_model=True,
+    ),
+    "notices": TableSpec(
+        view="What the current run has to say, in plain words.",
+        grain="run",
+        columns={
+            "level": replace(TEXT, values=("warning", "info", "skipped")),
+            "kind": TEXT,
+            "period": TEXT.or_null(),
+            "message": TEXT,
+            "facts": TEXT,
+        },
+    ),
+    "scorer": TableSpec(
+        view="A query that scores the rows of a table named new_rows in plain DuckDB.",
+        grain="run",
+        columns={"sql": TEXT},
+    ),
+}
