@@ -2,7 +2,7 @@
 
 The code that finds a fault knows only the columns. Because a message keeps its facts, the names
 that readers know can be put in afterwards, in any language. Notices are stored with their labels
-instead: see `notices.py`.
+instead: see `notices/labels.py`.
 """
 
 from collections.abc import Callable
