@@ -2,21 +2,10 @@
 
 A run ranks its rows by other methods too, and stores how far each agrees in the view `_methods`.
 Agreement is evidence only if the other method could have disagreed. The functions here take that
-view's rows, so that the summary and every document count alike.
+view's rows, so that every document counts alike.
 """
 
 import polars as pl
-
-# The kinds of notice that rest on comparing ranks.
-OF_COMPARISONS = ("verdict", "rank_intervals", "uncertainty", "uncertain", "influence")
-
-
-def compared_nothing(methods: pl.DataFrame) -> bool:
-    """Whether the methods were compared on a ranking in which every rank was 1.
-
-    Early versions compared such ranks all the same, and stored a verdict that all methods agree.
-    """
-    return len(methods) > 0 and methods["rank_correlation"].count() == 0
 
 
 def repeated_methods(methods: pl.DataFrame) -> dict[str, str]:

@@ -15,7 +15,7 @@ import polars as pl
 from eigenindex.analyses.changes.comparing import FittedRun
 from eigenindex.analyses.changes.inputs import stored_inputs
 from eigenindex.messages import msg
-from eigenindex.model.batch import PERIOD, from_lists
+from eigenindex.model.batch import from_lists
 from eigenindex.model.description.naming import IndicatorNames
 from eigenindex.model.index import WHOLE, FittedIndex, Model
 from eigenindex.model.preparation.steps import Preparation
@@ -23,6 +23,7 @@ from eigenindex.model.reach import Row, source_signs
 from eigenindex.pca_ops.arrays import Integers, Matrix
 from eigenindex.pca_ops.composite.scoring import contributions_of, scores_of, steps_of
 from eigenindex.report.explain.treated_cells import capped_cells, fill_mark, filled_cells
+from eigenindex.results.periods import rows_in
 from eigenindex.results.store.results import StoredRun
 from eigenindex.results.tables import RunTables
 from eigenindex.schemas.definition.settings import Settings
@@ -41,17 +42,16 @@ def is_entity(keys: Sequence[str]) -> pl.Expr:
     return pl.all_horizontal(matches)
 
 
-def rows_of(folder: RunTables, table: str, period: str) -> pl.LazyFrame:
+def rows_of(tables: RunTables, table: str, period: str) -> pl.LazyFrame:
     """A stored table's rows in one period. That is `WHOLE` for an index without periods."""
-    rows = folder.within([period]).scan(table)
     if period == WHOLE:
-        return rows
-    return rows.filter(pl.col(PERIOD).cast(pl.String) == period)
+        return tables.scan(table)
+    return rows_in(tables, table, [period])
 
 
-def has_rows(folder: RunTables, table: str, period: str) -> bool:
+def has_rows(tables: RunTables, table: str, period: str) -> bool:
     """Whether a run has a table for a period. A ledger may have it for only some."""
-    return folder.has(table) and len(rows_of(folder, table, period).head(1).collect()) > 0
+    return tables.has(table) and len(rows_of(tables, table, period).head(1).collect()) > 0
 
 
 class PeriodScores(NamedTuple):

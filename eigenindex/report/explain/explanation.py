@@ -219,13 +219,13 @@ def _profile(moment: _Moment, keys: list[str], with_inputs: WithInputs) -> Entit
 def _not_ranked(moment: _Moment, keys: list[str]) -> InputError:
     """The error that says why an entity has no rank at a moment."""
     run = moment.stored.run
-    folder = moment.stored.tables
+    tables = moment.stored.tables
     when = msg("when.step", step=run.run_id)
     if moment.period:
         when = msg("when.period_of_run", period=moment.period, run_id=run.run_id)
     why: str = msg("explain.no_row")
-    excluded = rows_of(folder, "excluded", moment.period).filter(is_entity(keys)).collect()
+    excluded = rows_of(tables, "excluded", moment.period).filter(is_entity(keys)).collect()
     if len(excluded):
         names = IndicatorNames(settings_of(run))
-        why = names.in_message(folder.message(excluded["reason"][0]))
+        why = names.in_message(tables.message(excluded["reason"][0]))
     return refusal("explain.not_ranked", entity=row_label(keys), when=when, why=why)

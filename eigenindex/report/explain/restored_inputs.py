@@ -80,7 +80,9 @@ def _open(results: Results, stored: StoredRun, fitted: FittedIndex, scratch: Pat
         return source
     with ExitStack() as on_failure:
         on_failure.callback(source.close)
-        open_segment = source.segments().get(segment) if definition.by else None
+        if not definition.by:
+            raise _gone(stored)
+        open_segment = source.segments().get(segment)
         if open_segment is None:
             raise _gone(stored)
         segment_source = open_segment(fitted.sources, archived)
