@@ -13,7 +13,7 @@ import polars as pl
 
 from eigenindex.analyses.changes.comparing import FittedRun
 from eigenindex.database import sql
-from eigenindex.learning.caps_and_fills import Preparer
+from eigenindex.learning.preparer import Preparer
 from eigenindex.model.batch import Batch, Layout
 from eigenindex.model.description.findings import Findings
 from eigenindex.model.index import FittedIndex, Model

@@ -33,7 +33,7 @@ _MOST_REMEMBERED_FIGURES = 200_000
 _GATES_ON_ROW_COUNTS = {"drain", "rows_gone", "new_period_rows"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Inspection:
     """A run's data, ready to be judged.
 
@@ -54,7 +54,7 @@ class Inspection:
         return Timeline(self.new, self.memory)
 
     @property
-    def habit(self) -> UsualChanges:
+    def usual_changes(self) -> UsualChanges:
         """What is usual by the steps into the periods that the current run has."""
         return self._timeline.usual_when_published()
 

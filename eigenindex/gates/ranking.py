@@ -1,20 +1,33 @@
-"""Judging a finished ranking against the published one: rows gone, ranks or signs upset."""
+"""The gates that judge a finished ranking against the published one.
+
+They come last in a run, since they need its ranks and its model. They find ranked rows that are
+gone, ranks that are reshuffled, and components that flipped their sign or changed places.
+"""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 
 import numpy as np
 
 from eigenindex.analyses.changes.comparing import FittedRun, Overlap
 from eigenindex.gates.reasons import Reason
 from eigenindex.gates.steps import UsualChanges, median_of_columns
-from eigenindex.gates.thresholds import FEWEST_FOR_SPREAD, PERSISTENT
-from eigenindex.messages import joined, listed, msg
-from eigenindex.model.index import FittedIndex, Model
+from eigenindex.gates.thresholds import FEWEST_FOR_SPREAD, PERSISTENT, USUALLY_STAYING
+from eigenindex.messages import Message, joined, listed, msg
+from eigenindex.model.index import WHOLE, FittedIndex, Model
 from eigenindex.model.periods import count_later, ordered_together
 from eigenindex.model.preparation.selection import in_period
+from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.results.store.results import StoredRun
 from eigenindex.schemas.definition.operation import Gates
+
+# Lets a loss of exactly the limit pass, although a share such as 0.2 is not exact in binary.
+_LIMIT_ROUNDING = 1e-12
+# Two components are not the same one if the size of the cosine between them is under this (60°).
+_SAME_COMPONENT = 0.5
+# These settings add to a fitted model without changing a score.
+_SETTINGS_AFTER_THE_FIT = ("grades", "clusters", "supplementary", "regress")
 
 
 def ranking_reasons(
@@ -22,114 +35,157 @@ def ranking_reasons(
     previous: FittedRun,
     current: FittedRun,
     overlaps: Sequence[Overlap],
-    habit: UsualChanges,
-    only: Sequence[str] | None,
+    usual: UsualChanges,
+    only_periods: Sequence[str] | None,
 ) -> Iterator[Reason]:
-    """Each gate that the new ranking trips. Rows are missed `only` in some periods, or in all."""
-    (before, old), (after, new) = previous, current
-    # A table without periods may hold the latest round of a survey, with other rows each time.
-    whole = all(not move.label for move in habit.moves)
-    resampled = whole and habit.typical("overlap")[0] < PERSISTENT
-    renumbered = whole and median_of_columns(habit.typical("persistence")) < PERSISTENT
-    ranked = {label: n for label, n in _ranked(before).items() if only is None or label in only}
-    if gates.rows_gone is not None and ranked:
-        run = before.run.run_id
-        yield from _rows_gone(gates.rows_gone, run, ranked, after, overlaps, resampled)
-    # Whoever changes the recipe means to change the ranks.
-    if _scoring(old) != _scoring(new):
-        return
-    if gates.rank_correlation is not None and not renumbered:
+    """Give a reason for each gate that a new ranking trips.
+
+    Args:
+        gates: The definition's limits.
+        previous: The published run.
+        current: The run on trial.
+        overlaps: For each period, how the rows that both runs rank compare.
+        usual: The changes that are usual for this index.
+        only_periods: The periods in which to look for rows that are gone, or None for all.
+    """
+    # A table without periods may hold the latest round of a survey. Its rows are then usually other
+    # ones than last time, either under new keys or under the old keys used again.
+    has_periods = any(move.label for move in usual.moves)
+    keys_are_new = not has_periods and usual.typical("overlap")[0] < USUALLY_STAYING
+    usual_persistence = median_of_columns(usual.typical("persistence"))
+    keys_are_reused = not has_periods and usual_persistence < PERSISTENT
+
+    if gates.rows_gone is not None:
+        kept_rows = {overlap.period: overlap.rows for overlap in overlaps}
+        if keys_are_new:
+            kept_rows = _ranked_rows(current.stored)
+        yield from _rows_gone(
+            gates.rows_gone, previous.stored, current.stored, kept_rows, only_periods
+        )
+    if _scoring_settings(previous.fitted) != _scoring_settings(current.fitted):
+        return  # Whoever changes these means to change the ranks.
+    if gates.rank_correlation is not None and not keys_are_reused:
         yield from _reshuffled(gates.rank_correlation, overlaps)
-    for key in [key for key in new.models if key in old.models and gates.component_flip]:
-        yield from _flips(key, old.models[key], new.models[key])
+    if gates.component_flip:
+        for key, model in current.fitted.models.items():
+            if key in previous.fitted.models:
+                yield from _changed_components(key, previous.fitted.models[key], model)
 
 
-def _scoring(fitted: FittedIndex) -> dict[str, object]:
-    """The settings of the fit itself."""
-    extras = ("grades", "clusters", "supplementary", "regress")
-    return {key: value for key, value in json.loads(fitted.recipe).items() if key not in extras}
+def _scoring_settings(fitted: FittedIndex) -> dict[str, object]:
+    settings = json.loads(fitted.recipe)
+    return {key: value for key, value in settings.items() if key not in _SETTINGS_AFTER_THE_FIT}
 
 
-def _ranked(stored: StoredRun) -> dict[str, int]:
-    periods = stored.tables.read("periods").rows() if stored.run.rows_ranked else []
-    ranked = {label: rows for label, rows, *_ in periods if rows}
-    order = ordered_together(ranked, stored.run.keys[-1].type)
-    return {label: ranked[label] for label in order or ranked}
+def _ranked_rows(stored: StoredRun) -> dict[str, int]:
+    """Count a run's ranked rows in each period that has any, in the periods' order."""
+    if not stored.run.rows_ranked:
+        return {}
+    periods = stored.tables.read("periods")["period", "rows_ranked"]
+    rows_by_period = {label: rows for label, rows in periods.rows() if rows}
+    order = ordered_together(rows_by_period, stored.run.keys[-1].type)
+    return {label: rows_by_period[label] for label in order or rows_by_period}
 
 
 def _rows_gone(
     limit: float,
-    run: int,
-    old: dict[str, int],
+    before: StoredRun,
     after: StoredRun,
-    overlaps: Sequence[Overlap],
-    resampled: bool,
+    kept_rows: Mapping[str, int],
+    only_periods: Sequence[str] | None,
 ) -> Iterator[Reason]:
-    new = _ranked(after)
-    kept = new if resampled else {one.period: one.rows for one in overlaps}
-    # A rolling window drops as many of the earliest periods as it adds later ones.
-    dropped = next((n for n, label in enumerate(old) if label in new), len(old))
-    added = 0 if "" in old | new else count_later(list(old), list(new), after.run.keys[-1].type)
-    gone = {label: max(rows - kept.get(label, 0), 0) for label, rows in old.items()}
-    total, lost = sum(old.values()), sum(list(gone.values())[min(dropped, added) :])
-    now = after.run.rows_ranked
-    if lost > (limit + 1e-12) * total:
-        fault = msg(
-            "gate.rows_gone", lost=lost, total=total, run=run, share=lost / total, limit=limit
-        )
-        guess = msg("gate.half_loaded")
-        if dropped == len(old) and "" not in old:
-            guess = msg("gate.old_table", periods=listed(new))
-        elif now >= (1 - limit) * total:
-            guess = msg("gate.keys_changed", rows=now)
-        yield Reason("rows_gone", "", "", lost / total, joined(fault, guess))
+    """Find that more than a share of the ranked rows are gone, in all or else in single periods."""
+    old = _ranked_rows(before)
+    if only_periods is not None:
+        old = {label: rows for label, rows in old.items() if label in only_periods}
+    if not old:
         return
+    new = _ranked_rows(after)
+    gone = {label: max(rows - kept_rows.get(label, 0), 0) for label, rows in old.items()}
+
+    # A rolling window may drop as many of its earliest periods as it adds later ones.
+    dropped = list(takewhile(lambda label: label not in new, old))
+    added_count = 0
+    if WHOLE not in old and WHOLE not in new:
+        added_count = count_later(list(old), list(new), after.run.keys[-1].type)
+    rolled_out = dropped[:added_count]
+    lost = sum(gone.values()) - sum(gone[label] for label in rolled_out)
+    total = sum(old.values())
+    run_id = before.run.run_id
+    if lost > (limit + _LIMIT_ROUNDING) * total:
+        share = lost / total
+        fault = msg("gate.rows_gone", lost=lost, total=total, run=run_id, share=share, limit=limit)
+        guess = _likeliest_cause(limit, old, new, after.run.rows_ranked)
+        yield Reason(gate="rows_gone", size=share, text=joined(fault, guess))
+        return
+
     # One period of many can be half lost, or the latest wholly, without denting the total.
-    for label in list(old)[dropped:]:
-        if gone[label] > (limit + 1e-12) * old[label]:
+    for label in list(old)[len(dropped) :]:
+        if gone[label] > (limit + _LIMIT_ROUNDING) * old[label]:
             text = msg(
                 "gate.period_rows_gone",
-                run=run,
+                run=run_id,
                 lost=gone[label],
                 total=old[label],
                 period=label,
                 limit=limit,
             )
-            yield Reason("rows_gone", "", label, gone[label] / old[label], text)
+            yield Reason(gate="rows_gone", period=label, size=gone[label] / old[label], text=text)
+
+
+def _likeliest_cause(
+    limit: float, old: dict[str, int], new: dict[str, int], rows_now: int
+) -> Message:
+    """Guess why rows are gone, from the ranked rows in each period before and now."""
+    if WHOLE not in old and old.keys().isdisjoint(new):
+        return msg("gate.old_table", periods=listed(new))
+    if rows_now >= (1 - limit) * sum(old.values()):
+        return msg("gate.keys_changed", rows=rows_now)
+    return msg("gate.half_loaded")
 
 
 def _reshuffled(limit: float, overlaps: Sequence[Overlap]) -> Iterator[Reason]:
-    for one in overlaps:
-        if (
-            one.rows >= FEWEST_FOR_SPREAD
-            and (found := one.rank_correlation) is not None
-            and found < limit
-        ):
-            text = msg(
-                "gate.rank_correlation",
-                found=found,
-                when=one.period and msg("when.in_period", period=one.period),
-                limit=limit,
+    """Find periods in which the same rows' old and new ranks correlate below the limit."""
+    for overlap in overlaps:
+        correlation = overlap.rank_correlation
+        if overlap.rows >= FEWEST_FOR_SPREAD and correlation is not None and correlation < limit:
+            when = ""
+            if overlap.period:
+                when = msg("when.in_period", period=overlap.period)
+            text = msg("gate.rank_correlation", found=correlation, when=when, limit=limit)
+            yield Reason(
+                gate="rank_correlation", period=overlap.period, size=1 - correlation, text=text
             )
-            yield Reason("rank_correlation", "", one.period, 1 - found, text)
 
 
-def _flips(key: str, old: Model, new: Model) -> Iterator[Reason]:
-    place = {name: j for j, name in enumerate(old.names)}
-    shared = [j for j, name in enumerate(new.names) if name in place]
-    theirs = old.solution.eigenvectors[[place[new.names[j]] for j in shared]]
-    cosines = theirs.T @ new.solution.eigenvectors[shared]
-    for component in np.flatnonzero(new.solution.component_weights[: old.solution.kept]).tolist():
-        likest = int(np.abs(cosines[:, component]).argmax())
-        # A component that took the place of one that was not kept resembles none of the old.
-        if likest != component or abs(cosines[likest, component]) < 0.5:
-            other = msg("gate.component_number", number=likest + 1)
-            was = other if likest != component else msg("gate.later_component")
-            fault = msg("gate.changed_places", was=was)
-        elif cosines[component, component] < 0:
-            fault = msg("gate.flipped_sign")
-        else:
-            continue
-        number = component + 1
-        text = msg("gate.component", number=number, fault=fault)
-        yield Reason("component_flip", str(number), key, 1.0, in_period(key, text))
+def _changed_components(key: str, old: Model, new: Model) -> Iterator[Reason]:
+    """Find components in the score that are no longer what they were in the model of this key."""
+    cosines = _component_cosines(old, new)
+    in_score = np.flatnonzero(new.solution.component_weights[: old.solution.kept])
+    for component in in_score.tolist():
+        fault = _component_fault(component, cosines[:, component])
+        if fault:
+            number = component + 1
+            text = in_period(key, msg("gate.component", number=number, fault=fault))
+            yield Reason(gate="component_flip", subject=str(number), period=key, text=text)
+
+
+def _component_cosines(old: Model, new: Model) -> Matrix:
+    """Give the (old, new) cosines between two models' components, over the columns of both."""
+    old_positions = {name: position for position, name in enumerate(old.names)}
+    in_new = [position for position, name in enumerate(new.names) if name in old_positions]
+    in_old = [old_positions[new.names[position]] for position in in_new]
+    return old.solution.eigenvectors[in_old].T @ new.solution.eigenvectors[in_new]
+
+
+def _component_fault(component: int, cosines: Vector) -> Message | None:
+    """Word what happened to a component, given its cosines with the old ones, if anything did."""
+    most_alike = int(np.abs(cosines).argmax())
+    if most_alike != component:
+        return msg("gate.changed_places", was=msg("gate.component_number", number=most_alike + 1))
+    # A component that took the place of one that was not kept resembles none of the old.
+    if abs(cosines[component]) < _SAME_COMPONENT:
+        return msg("gate.changed_places", was=msg("gate.later_component"))
+    if cosines[component] < 0:
+        return msg("gate.flipped_sign")
+    return None

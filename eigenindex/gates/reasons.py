@@ -21,7 +21,7 @@ _MOST_SHOWN = 12
 _TOLERATED_GROWTH = 1.1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Reason:
     """A fault that a gate found.
 
@@ -38,7 +38,7 @@ class Reason:
     subject: str = ""
     period: str = ""
     size: float = 1.0
-    text: str = ""
+    text: str
     rising: bool = False
 
     @property

@@ -20,7 +20,13 @@ from eigenindex.gates.steps import (
     fall_in_errors,
     median_of_columns,
 )
-from eigenindex.gates.thresholds import MOSTLY_UNCHANGED, PERSISTENT, ROUNDING, limit_or_default
+from eigenindex.gates.thresholds import (
+    MOSTLY_UNCHANGED,
+    PERSISTENT,
+    ROUNDING,
+    USUALLY_STAYING,
+    limit_or_default,
+)
 from eigenindex.messages import msg
 from eigenindex.schemas.definition.operation import Gates
 
@@ -44,8 +50,6 @@ _MIXED_UP_ERRORS = 3.2
 
 # A fall in rows that is usual may go a little deeper: to this share of what it left before.
 _USUAL_FALL_MARGIN = 0.9
-# If a smaller share of the entities usually stays, as in a survey, new keys are no fault.
-_USUALLY_STAYING = 0.5
 
 
 def fault_of_every_column(step: Step, usual: UsualChanges, gates: Gates) -> Reason | None:
@@ -164,7 +168,7 @@ def new_keys(step: Step, usual: UsualChanges, gates: Gates) -> Iterator[Reason]:
     """Find that few of a new period's entities were there before, where most usually were."""
     overlap = step.move.overlap
     usual_overlap = usual.typical("overlap")[0]
-    entities_stay = usual_overlap >= _USUALLY_STAYING
+    entities_stay = usual_overlap >= USUALLY_STAYING
     if gates.new_keys and entities_stay and overlap < gates.new_keys * usual_overlap:
         text = msg(
             "gate.new_keys",

@@ -1,4 +1,9 @@
-"""Judging the segments of a panel side by side: one that lags, or whose rows have moved."""
+"""The gates that look at the segments of a panel side by side.
+
+Under `by`, each segment passes the other gates on its own. These run when the segments are
+combined, and find what no single one shows: a segment that lags behind the others, and rows that
+have moved from one segment to another.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -12,27 +17,42 @@ from eigenindex.model.periods import ordered_together
 from eigenindex.results.periods import rows_in
 from eigenindex.results.tables import RunTables
 
-_KEYS = pl.col(r"^k\d+$", PERIOD).cast(pl.String)
+# The stored key columns, k0, k1 and so on, and the period.
+_KEYS_AS_TEXT = pl.col(r"^k\d+$", PERIOD).cast(pl.String)
 
 
 def late_segments(
     by: str, period_type: str, before: RunTables, after: RunTables
 ) -> Iterator[Reason]:
-    """A reason for each segment that lacks a new period, though it has the period before."""
-    known = set().union(*_periods(before).values())
-    periods = _periods(after)
-    every = known.union(*periods.values())
-    # Periods without an order are taken in the order of their arrival.
-    order = ordered_together(every, period_type) or [*sorted(known), *sorted(every - known)]
-    for segment, present in periods.items():
-        has_period = [period in present for period in order]
-        # A segment that has never had two periods in a row is simply loaded less often.
-        if sum(has_period) > 1 and not any(map(all, pairwise(has_period))):
+    """Find segments that lack a new period which others have, though they have the one before it.
+
+    Args:
+        by: The column that makes the segments.
+        period_type: The period column's type in DuckDB.
+        before: The published run's tables.
+        after: Those of the run on trial.
+    """
+    old_periods = set().union(*_periods_by_segment(before).values())
+    periods_by_segment = _periods_by_segment(after)
+    all_periods = old_periods.union(*periods_by_segment.values())
+    order = ordered_together(all_periods, period_type)
+    if not order:  # then they are taken in the order of their arrival
+        order = [*sorted(old_periods), *sorted(all_periods - old_periods)]
+    for segment, periods in periods_by_segment.items():
+        if _is_loaded_less_often(periods, order):
             continue
         for previous, period in pairwise(order):
-            if previous in present and period not in present and period not in known:
+            if previous in periods and period not in periods and period not in old_periods:
                 text = msg("segments.late", by=by, segment=segment, period=period)
-                yield Reason("group_gone", str(segment), period, 1.0, text)
+                yield Reason(gate="group_gone", subject=str(segment), period=period, text=text)
+
+
+def _is_loaded_less_often(periods: set[str], order: Sequence[str]) -> bool:
+    """Whether a segment has several periods, and never two in a row."""
+    has_two_in_a_row = any(
+        previous in periods and period in periods for previous, period in pairwise(order)
+    )
+    return len(periods) > 1 and not has_two_in_a_row
 
 
 def moved_rows(
@@ -42,29 +62,48 @@ def moved_rows(
     loaded_periods: Sequence[str],
     loaded_by_segment: Mapping[str | None, Sequence[str]],
 ) -> Iterator[Reason]:
-    """A reason for each segment whose rows a ledger keeps, while the load has them in another."""
-    old = _periods(before)
-    for segment, periods in _periods(after).items():
-        kept = periods.intersection(old.get(segment, ()), loaded_periods)
-        kept = kept.difference(loaded_by_segment.get(segment, ()))
+    """Find rows that a ledger keeps in one segment, while the source now has them in another.
+
+    If all of a segment's rows in a period move, the source no longer has that period for it. The
+    ledger then keeps the old rows, and they would be ranked twice.
+
+    Args:
+        by: The column that makes the segments.
+        before: The published run's tables.
+        after: Those of the run on trial.
+        loaded_periods: The periods that the source has.
+        loaded_by_segment: Those that it has for each segment.
+    """
+    old_periods = _periods_by_segment(before)
+    for segment, periods in _periods_by_segment(after).items():
+        reloaded = periods.intersection(old_periods.get(segment, ()), loaded_periods)
+        kept = reloaded.difference(loaded_by_segment.get(segment, ()))
         if not kept:
             continue
-        twice = _twice(after, segment, kept) - _twice(before, segment, kept)
-        if twice > 0:
-            which = listed(sorted(kept))
-            text = msg("segments.moved", by=by, segment=segment, n=twice, periods=which)
-            yield Reason("group_gone", str(segment), "", twice, text)
+        moved = _count_doubled(after, segment, kept) - _count_doubled(before, segment, kept)
+        if moved > 0:
+            text = msg(
+                "segments.moved", by=by, segment=segment, n=moved, periods=listed(sorted(kept))
+            )
+            yield Reason(gate="group_gone", subject=str(segment), size=moved, text=text)
 
 
-def _periods(folder: RunTables) -> dict[str | None, set[str]]:
-    return {label: set(own.read("periods")["period"]) for label, own in folder.each().items()}
+def _periods_by_segment(tables: RunTables) -> dict[str | None, set[str]]:
+    return {
+        segment: set(segment_tables.read("periods")["period"])
+        for segment, segment_tables in tables.each().items()
+    }
 
 
-def _twice(folder: RunTables, label: str | None, periods: set[str]) -> int:
-    """How many of a segment's rows in some periods are also in another segment."""
-    rows = {n: rows_in(own, "scores", periods).select(_KEYS) for n, own in folder.each().items()}
-    own = rows.pop(label)
-    if not rows:
+def _count_doubled(tables: RunTables, segment: str | None, periods: set[str]) -> int:
+    """Count the rows of a segment, in some periods, whose keys are also in another segment."""
+    keys_by_segment = {
+        label: rows_in(segment_tables, "scores", periods).select(_KEYS_AS_TEXT)
+        for label, segment_tables in tables.each().items()
+    }
+    keys = keys_by_segment.pop(segment)
+    if not keys_by_segment:
         return 0
-    both = own.join(pl.concat(rows.values()), own.collect_schema().names(), "semi")
-    return int(both.select(pl.len()).collect().item())
+    other_keys = pl.concat(keys_by_segment.values())
+    doubled = keys.join(other_keys, keys.collect_schema().names(), "semi")
+    return int(doubled.select(pl.len()).collect().item())

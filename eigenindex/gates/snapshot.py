@@ -1,11 +1,16 @@
-"""What the gates know of a run's data: totals and a small sample for each period."""
+"""What the gates know of a run's data: totals, and a small sample of rows, for each period.
+
+The first pass over the source gathers both, so the gates cost little at any size. A snapshot is
+taken before anything is fitted, and `memory` stores it for the next run to compare with.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from eigenindex.gates.group_sizes import group_sizes
+from eigenindex.gates.group_sizes import GroupSizes, group_sizes
+from eigenindex.gates.thresholds import ROUNDING
 from eigenindex.messages import Message, msg
 from eigenindex.model.batch import Key
 from eigenindex.model.index import WHOLE
@@ -15,56 +20,94 @@ from eigenindex.pca_ops.statistics.agreement import off_mode, unit_ranks
 from eigenindex.results.novelties import rounding
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.source import Source
-from eigenindex.validation.tally import probe_shares
+from eigenindex.validation.tally import Probe, probe_shares
 from eigenindex.validation.totals import ColumnTotals
 
-# Each column's rank correlation is kept with up to this many of the first columns.
-_ANCHORS = 32
+# All pairs of columns would be too many to store for a wide table. So each column's correlations
+# are kept only with the first few, the anchors: at most this many, and this many figures in all.
+_MOST_ANCHORS = 32
 _MOST_CORRELATIONS = 200_000
 
 
 @dataclass(frozen=True)
 class Sampled:
-    """The values of the entities whose draw is under `share`, in order of their draws."""
+    """The sampled entities of one period, in the order of their draws.
+
+    Attributes:
+        share: An entity is in the sample if its draw is under this.
+        draw: For each entity, a number from 0 to 1 that depends on its key alone.
+        values: Their (p, n) values, with NaN for a gap and for any categorical indicator.
+    """
 
     share: float
     draw: Vector
     values: Matrix
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Period:
-    """The rankable rows of one period, or of a whole table that has no periods."""
+    """The rankable rows of one period, or of a whole table that has no periods.
+
+    The vectors have one number for each indicator, which is NaN where it is not known. The names
+    of the figures are those of the stored columns.
+
+    Attributes:
+        label: The period as text, or `WHOLE`, which is empty.
+        place: What a message calls it, such as "period 2020" or "run 3".
+        rows: The number of rankable rows.
+        zero_rows: How many of them are 0 in every indicator, or NaN if that is not known.
+        correlations: The sample's (p, anchors) rank correlations with the first indicators.
+        sample: None for a period that is too old to be sampled, or whose sample was not stored.
+        groups: The number of rows in each group, by grouping column.
+        count: How many rows have a value.
+        mean: The mean of those values.
+        sd: Their standard deviation.
+        signature: A sum that changes with any value, and with any that moves to another entity.
+        sampled: How many values the sample has.
+        zeros: The share of the sampled values that are 0.
+        negatives: The share of them that are below 0.
+        varied: The share of them that differ from the median. It is small for a rare 0/1 flag.
+    """
 
     label: str
-    place: str  # as a message names it: "period 2020" or "run 3"
+    place: str
     rows: int
-    zero_rows: float  # NaN where it is not known
-    correlations: Matrix | None  # (p, anchors)
+    zero_rows: float
+    correlations: Matrix | None
     sample: Sampled | None
-    groups: dict[str, dict[str, int]]  # by column, each group's rows
-    # One number for each indicator, NaN where it is not known.
+    groups: GroupSizes
     count: Vector
     mean: Vector
     sd: Vector
     signature: Vector
     sampled: Vector
-    zeros: Vector  # share of the sampled values
-    negatives: Vector  # share of the sampled values
-    varied: Vector  # share of the sampled values that are not the commonest
+    zeros: Vector
+    negatives: Vector
+    varied: Vector
 
     def same_columns(self, other: "Period") -> Mask:
-        """The indicators that have the very same values for the very same entities in both."""
-        # A comparison with NaN is false, so what is not known counts as the same.
-        moved = self.signature - other.signature
-        differs = np.abs(moved) > rounding(self.mean, self.sd, self.count)
-        differs |= np.isnan(moved) & (np.abs(self.sd - other.sd) > 1e-9 * self.sd)
-        return ~(differs | (np.abs(self.count - other.count) > 0))
+        """Whether each indicator has the very same values for the very same entities in both.
+
+        What is not known counts as the same, since a comparison with NaN is false.
+        """
+        signature_change = np.abs(self.signature - other.signature)
+        differs = signature_change > rounding(self.mean, self.sd, self.count)
+        sd_differs = np.abs(self.sd - other.sd) > ROUNDING * self.sd
+        differs |= np.isnan(signature_change) & sd_differs
+        differs |= np.abs(self.count - other.count) > 0
+        return ~differs
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Snapshot:
-    """All periods of a run's data, earliest first if they are `ordered`."""
+    """All the periods of a run's data.
+
+    Attributes:
+        names: The indicators, in the order of every period's figures.
+        keys: The key columns. The last is the period, if there is one.
+        periods: The periods, also those without a row to rank.
+        ordered: Whether the periods have an order in time. The earliest then comes first.
+    """
 
     names: tuple[str, ...]
     keys: tuple[Key, ...]
@@ -78,65 +121,107 @@ class Snapshot:
 
     @property
     def last(self) -> Period:
-        """The latest of those."""
+        """The latest period that has rows to rank."""
         return next(reversed(self.by_label.values()))
-
-    def in_order(self) -> "Snapshot":
-        """With the periods in order, if they have one that was not known when they were stored."""
-        periods = {period.label: period for period in self.periods}
-        if self.ordered or not (labels := ordered_together(periods, self.keys[-1].type)):
-            return self
-        return replace(self, periods=[periods[label] for label in labels], ordered=True)
-
-    def after(self, earlier: "Snapshot") -> "Snapshot":
-        """With the periods that only an earlier run's data had, as a ledger keeps them."""
-        periods = {one.label: replace(one, place=place_of(one.label)) for one in earlier.periods}
-        periods |= {one.label: one for one in self.periods}
-        order = ordered_together(periods, self.keys[-1].type)
-        return replace(
-            self, periods=[periods[label] for label in order or periods], ordered=bool(order)
-        )
 
     @property
     def is_panel(self) -> bool:
         """Whether the index has a `period`."""
         return self.periods[0].label != WHOLE
 
+    def in_order(self) -> "Snapshot":
+        """Put the periods in order, if they have one that was not known when they were stored."""
+        if self.ordered:
+            return self
+        return self._with_periods({period.label: period for period in self.periods})
+
+    def after(self, earlier: "Snapshot") -> "Snapshot":
+        """Add the periods that only an earlier run's data had, as a ledger keeps them."""
+        kept = {
+            period.label: replace(period, place=place_of(period.label))
+            for period in earlier.periods
+        }
+        return self._with_periods(kept | {period.label: period for period in self.periods})
+
+    def _with_periods(self, periods: dict[str, Period]) -> "Snapshot":
+        """Give a snapshot of these periods, in order if their labels have one."""
+        order = ordered_together(periods, self.keys[-1].type)
+        if not order:
+            return replace(self, periods=list(periods.values()), ordered=False)
+        return replace(self, periods=[periods[label] for label in order], ordered=True)
+
 
 def place_of(label: str) -> Message:
-    """A period of the new data as messages name it."""
-    return msg("when.period", period=label) if label else msg("when.now")
+    """Give what a message calls a period of the new data, or the data if it has no periods."""
+    if not label:
+        return msg("when.now")
+    return msg("when.period", period=label)
 
 
 def take_snapshot(source: Source, definition: Definition, totals: ColumnTotals) -> Snapshot:
-    """Sum up the data from its totals, and count its groups."""
-    layout, spread, tally = source.layout, totals.spread, totals.tally
+    """Sum up a source from the totals of the first pass. Counting its groups takes some queries."""
+    layout = source.layout
+    tally = totals.tally
     assert tally is not None
-    probed = probe_shares(source)
-    draw, period, values = (np.concatenate(one, axis=-1) for one in zip(*tally.probes, strict=True))
-    order = np.lexsort((draw, period))
-    mean, sd = np.where(spread.count > 0, spread.mean, np.nan), spread.sd()
-    categorical = [name in layout.levels for name in layout.indicators]
-    values[categorical] = sd[categorical] = np.nan
-    anchors = min(_ANCHORS, _MOST_CORRELATIONS // (len(values) * np.count_nonzero(probed)))
-    grouping = [*definition.label_columns(), *layout.levels, *definition.entity[:-1]]
-    groups, periods = group_sizes(source, list(dict.fromkeys(grouping))), []
-    each = np.split(order, np.searchsorted(period[order], np.arange(1, len(probed))))
-    for code, (label, rows) in enumerate(zip(layout.periods or [WHOLE], each, strict=True)):
-        x = values[:, rows]
-        sampled, ranks = (~np.isnan(x)).sum(axis=1).astype(float), unit_ranks(x)
-        counts = np.array([(x == 0).sum(axis=1), (x < 0).sum(axis=1), off_mode(x)])
-        figures = [figure[:, code] for figure in (spread.count, mean, sd, tally.signature)]
-        figures += [sampled, *counts / np.where(sampled > 0, sampled, np.nan)]
-        one = Period(
-            label,
-            place_of(label),
-            int(totals.rankable[code]),
-            float(tally.zero_rows[code]),
-            ranks @ ranks[:anchors].T if probed[code] and anchors else None,
-            Sampled(float(probed[code]), draw[rows], x) if probed[code] else None,
-            groups.get(label, {}),
-            *figures,
+    # The codes of categories are arbitrary, so their spread and their ranks would mean nothing.
+    is_categorical = [name in layout.levels for name in layout.indicators]
+    means = np.where(totals.spread.count > 0, totals.spread.mean, np.nan)
+    sds = totals.spread.sd()
+    sds[is_categorical] = np.nan
+    shares = probe_shares(source)
+    samples = _samples_by_period(tally.probes, shares, is_categorical)
+    figures_per_anchor = len(layout.indicators) * int(np.count_nonzero(shares))
+    anchors = min(_MOST_ANCHORS, _MOST_CORRELATIONS // figures_per_anchor)
+    grouping_columns = [*definition.label_columns(), *layout.levels, *definition.entity[:-1]]
+    groups = group_sizes(source, list(dict.fromkeys(grouping_columns)))
+
+    periods = []
+    for position, label in enumerate(layout.periods or [WHOLE]):
+        sample = samples[position]
+        values = sample.values
+        sampled = (~np.isnan(values)).sum(axis=1).astype(float)
+        sampled_or_nan = np.where(sampled > 0, sampled, np.nan)
+        period = Period(
+            label=label,
+            place=place_of(label),
+            rows=int(totals.rankable[position]),
+            zero_rows=float(tally.zero_rows[position]),
+            correlations=_anchor_correlations(sample, anchors),
+            sample=sample if sample.share else None,
+            groups=groups.get(label, {}),
+            count=totals.spread.count[:, position],
+            mean=means[:, position],
+            sd=sds[:, position],
+            signature=tally.signature[:, position],
+            sampled=sampled,
+            zeros=(values == 0).sum(axis=1) / sampled_or_nan,
+            negatives=(values < 0).sum(axis=1) / sampled_or_nan,
+            varied=off_mode(values) / sampled_or_nan,
         )
-        periods.append(one)
-    return Snapshot(layout.indicators, layout.keys, periods, layout.ordered)
+        periods.append(period)
+    return Snapshot(
+        names=layout.indicators, keys=layout.keys, periods=periods, ordered=layout.ordered
+    )
+
+
+def _samples_by_period(
+    probes: list[Probe], shares: Vector, is_categorical: list[bool]
+) -> list[Sampled]:
+    """Sort the batches' sampled rows into periods. One with a share of 0 gets an empty sample."""
+    draws = np.concatenate([probe.draws for probe in probes])
+    periods = np.concatenate([probe.periods for probe in probes])
+    values = np.concatenate([probe.values for probe in probes], axis=1)
+    values[is_categorical] = np.nan
+    order = np.lexsort((draws, periods))
+    period_starts = np.searchsorted(periods[order], np.arange(1, len(shares)))
+    return [
+        Sampled(float(share), draws[rows], values[:, rows])
+        for share, rows in zip(shares, np.split(order, period_starts), strict=True)
+    ]
+
+
+def _anchor_correlations(sample: Sampled, anchors: int) -> Matrix | None:
+    if not (sample.share and anchors):
+        return None
+    ranks = unit_ranks(sample.values)
+    return ranks @ ranks[:anchors].T

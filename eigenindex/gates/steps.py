@@ -28,7 +28,7 @@ THIRD_TIME = 3
 SECOND_TIME = 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Move:
     """A step in figures, as later runs remember it. Any figure may be NaN, for not known.
 

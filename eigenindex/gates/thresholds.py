@@ -18,6 +18,9 @@ PERSISTENT = 0.5
 # Above this they surely are the same entities, not a fresh sample or a series like a growth rate.
 STRONGLY_PERSISTENT = 0.7
 
+# If a smaller share of the entities usually stays, as in a survey, their leaving is no fault.
+USUALLY_STAYING = 0.5
+
 # Data that leave this share of their values unchanged in an ordinary step hardly move, so values
 # that stay the same are no sign of a copy.
 MOSTLY_UNCHANGED = 0.9

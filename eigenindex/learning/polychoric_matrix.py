@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenindex.errors import refusal
-from eigenindex.learning.caps_and_fills import Preparer, applied
+from eigenindex.learning.preparer import Preparer, applied
 from eigenindex.learning.row_statistics import Preparations, Rows, for_each_model
 from eigenindex.model.batch import Batch
 from eigenindex.model.description.findings import Findings

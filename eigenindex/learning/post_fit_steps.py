@@ -26,8 +26,8 @@ ROUNDS = (
 )
 
 
-def lessons(round_number: int, settings: Settings, models: Models) -> list[PostFitStep]:
-    """List the steps of one round that these settings and models need, in the order to finish them.
+def post_fit_steps(round_number: int, settings: Settings, models: Models) -> list[PostFitStep]:
+    """List the steps of one round that these settings and models need, in the order of finishing.
 
     Raises:
         InputError: If a step cannot take these models.

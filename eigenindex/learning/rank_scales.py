@@ -7,7 +7,7 @@ the stored model. It can be had again from the pinned model file, or learned aga
 from dataclasses import replace
 from pathlib import Path
 
-from eigenindex.learning.caps_and_fills import Preparer
+from eigenindex.learning.preparer import Preparer
 from eigenindex.model.index import WHOLE, FittedIndex
 from eigenindex.model.preparation.selection import Selection
 from eigenindex.results.exported import read_exported

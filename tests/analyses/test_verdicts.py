@@ -5,7 +5,7 @@ import json
 import polars as pl
 import pytest
 
-from eigenindex.analyses.trust import refitting, sensitivity, uncertainty
+from eigenindex.analyses.trust import intervals, sensitivity, uncertainty
 from eigenindex.pca_ops.statistics import bootstrap
 from tests.support import factor_data
 
@@ -14,7 +14,7 @@ from tests.support import factor_data
 def _few_refits(monkeypatch):
     monkeypatch.setattr(uncertainty, "DRAWS", 12)
     monkeypatch.setattr(bootstrap, "REPLICATES", 20)
-    monkeypatch.setattr(refitting, "REPLICATES", 20)
+    monkeypatch.setattr(intervals, "REPLICATES", 20)
 
 
 def facts(project, *kinds):

@@ -24,7 +24,7 @@ from eigenindex.analyses.analysis import (
 )
 from eigenindex.analyses.changes.inputs import KEEP_INPUTS_CELLS
 from eigenindex.analyses.monitoring.latest import latest_rows
-from eigenindex.learning.caps_and_fills import Preparer
+from eigenindex.learning.preparer import Preparer
 from eigenindex.learning.whole_columns import whole_columns
 from eigenindex.messages import msg
 from eigenindex.model.batch import PERIOD, Layout

@@ -1,162 +1,247 @@
-"""The JRC's uncertainty analysis: ranks under other fills, scales, methods and weights."""
+"""Uncertainty analysis: the range of each rank under other fills, scales, methods and weights.
 
+It follows the practice of the European Commission's Joint Research Centre, and runs after the
+scoring under `sensitivity: true`. The index is built again for every combination of those choices
+that a run would accept, and each time its weights are shaken at random. A row's range is the
+central part of the ranks that it gets. The seed is fixed, so the same rows give the same ranges.
+"""
+
+import math
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eigenindex.analyses.analysis import Output
-from eigenindex.analyses.trust.refitting import Block, RankedRows
+from eigenindex.analyses.trust.refitting import ModelRows, RankedRows, needs_entropy
 from eigenindex.errors import InputError
 from eigenindex.messages import msg
 from eigenindex.model.description.findings import Findings, skipping
 from eigenindex.model.fit import recipe_of, require_directions_kept
 from eigenindex.model.preparation.learning import learn_filling, learn_scaling, with_scalings
 from eigenindex.model.preparation.steps import Preparation
-from eigenindex.pca_ops.arrays import Matrix
+from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.composite.scoring import snap
 from eigenindex.pca_ops.statistics.bootstrap import LEVEL, Sample
-from eigenindex.pca_ops.statistics.ranks import ranks
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.definition.structure import unmet_needs
 
+# About this many rankings are drawn, equally many for each combination of choices. Some 18 of them
+# then lie beyond each end of a range, so that no single draw decides it.
 DRAWS = 360
+# Each weight is multiplied by a number drawn evenly from within this distance of 1.
 NOISE = 0.25
-# Each is tried beside the definition's own.
+# These choices are tried beside the definition's own.
 FILLS = ("mean", "median")
 SCALES = ("zscore", "minmax", "percent_rank")
 METHODS = ("first_component", "equal_weights")
-# A typical range over this share of the rows leaves little of a ranking.
-_WIDE = 1 / 3
+
+# A typical range that is wider than this share of a period's rows leaves little of a ranking, and
+# gets a warning. In a very short table, it must also be wider than this many places.
+_WIDE_SHARE = 1 / 3
+_WIDE_PLACES = 2
+# Filled values that differ by less than this share are the same, but for rounding.
+_SAME_VALUES = 1e-9
+# Scores from a matrix product are rounded this many times more coarsely than published ones, since
+# its rounding error may differ between equal rows, which must still tie.
+_COARSER_ROUNDING = 1e3
+
+
+class _Prepared(NamedTuple):
+    """One model's rows under some fill and scale: that preparation, and the (p, n) values."""
+
+    rows: ModelRows
+    preparation: Preparation
+    x: Matrix
+
+
+class _Combination(NamedTuple):
+    """A combination of choices that could be fitted, and its (draws, rows) ranks."""
+
+    fill: str
+    scale: str
+    settings: Settings
+    ranks: NDArray[np.int32]
 
 
 def uncertainty(table: RankedRows, settings: Settings) -> Output:
-    """Draw equally often from every combination that a run would accept."""
-    blocks, generator = list(table.blocks.values()), np.random.default_rng(0)
-    fills = _distinct_fills(blocks, settings)
-    scales = dict.fromkeys([settings.normalization, *SCALES])
-    drawn: list[Matrix] = []
-    tried: dict[str, set[object]] = {"fills": set(), "scales": set(), "methods": set()}
-    each = -(-DRAWS // (len(fills) * len(scales) * len(list(_methods(settings)))))
-    for fill, scale in product(fills, scales):
-        prepared = [_prepared(block, settings, fill, scale) for block in blocks]
-        for variant in _methods(settings.model_copy(update={"normalize": scale})):
-            with suppress(InputError):
-                pairs = zip(blocks, prepared, strict=True)
-                scores = np.hstack([_draws(b, *own, variant, each, generator) for b, own in pairs])
-                drawn += [ranks(one, table.period).astype(np.int32) for one in scores]
-                tried["fills"].add(fill)
-                tried["scales"].add(scale)
-                tried["methods"].add(variant.structure)
-    if not drawn:
+    """Give the table `uncertainty`, with each row's median rank and its range, or say why not."""
+    combinations = list(_draw_combinations(table, settings))
+    if not combinations:
         return Output(findings=[skipping("uncertainty", msg("skip.no_variant"))])
-    ordered, tail = np.sort(drawn, axis=0), int((len(drawn) - 1) * (1 - LEVEL) / 2)
-    median, low, high = ordered[[(len(drawn) - 1) // 2, tail, -1 - tail]].astype(np.int64)
+    sorted_ranks = np.concatenate([combination.ranks for combination in combinations])
+    sorted_ranks.sort(axis=0)
+    last = len(sorted_ranks) - 1
+    left_out = int(last * (1 - LEVEL) / 2)
+    median, low, high = sorted_ranks[[last // 2, left_out, last - left_out]].astype(np.int64)
     ranges = table.keys.with_columns(rank_median=median, rank_low=low, rank_high=high)
-    found = Findings()
+
     width = int(np.median((high - low)[table.has_rivals]))
-    found.figure("uncertainty_draws", None, len(drawn))
-    found.figure("uncertainty_width", None, width)
-    found.each("uncertainty_choices", ((choice, len(ways)) for choice, ways in tried.items()))
-    # Every draw moves the weights.
-    varied = [*(choice for choice, ways in tried.items() if len(ways) > 1), "weights"]
-    if width > max(_WIDE * np.bincount(table.period).max(), 2):
-        found.warn("uncertain", n=width, varied=varied)
+    choice_counts = {
+        "fills": len({combination.fill for combination in combinations}),
+        "scales": len({combination.scale for combination in combinations}),
+        "methods": len({combination.settings.structure for combination in combinations}),
+    }
+    varied = [choice for choice, count in choice_counts.items() if count > 1]
+    varied.append("weights")  # every draw moves those
+    findings = Findings()
+    findings.figure("uncertainty_draws", None, len(sorted_ranks))
+    findings.figure("uncertainty_width", None, width)
+    findings.each("uncertainty_choices", choice_counts.items())
+    longest_period = np.bincount(table.period).max()
+    if width > max(_WIDE_SHARE * longest_period, _WIDE_PLACES):
+        findings.warn("uncertain", n=width, varied=varied)
     else:
-        found.inform("uncertainty", n=width, varied=varied)
-    return Output(frames={"uncertainty": ranges}, findings=[found])
+        findings.inform("uncertainty", n=width, varied=varied)
+    return Output(frames={"uncertainty": ranges}, findings=[findings])
 
 
-def _distinct_fills(blocks: list[Block], settings: Settings) -> list[str]:
-    """The definition's fill, and each other one that gives some ranked row other values."""
-    if not any(np.isnan(block.raw).any() for block in blocks):
+def _draw_combinations(table: RankedRows, settings: Settings) -> Iterator[_Combination]:
+    """Draw rankings for each combination of a fill, a scale and a method that can be fitted."""
+    generator = np.random.default_rng(0)
+    fills = _distinct_fills(table, settings)
+    scales = list(dict.fromkeys([settings.normalization, *SCALES]))
+    combination_count = len(fills) * len(scales) * len(_with_each_method(settings))
+    draws = math.ceil(DRAWS / combination_count)
+    for fill, scale in product(fills, scales):
+        models = [_prepare(rows, settings, fill, scale) for rows in table.by_model.values()]
+        for variant in _with_each_method(settings.model_copy(update={"normalize": scale})):
+            try:
+                by_model = [_draw_scores(model, variant, draws, generator) for model in models]
+            except InputError:
+                continue
+            ranks = np.array([table.rank(scores) for scores in np.hstack(by_model)], np.int32)
+            yield _Combination(fill=fill, scale=scale, settings=variant, ranks=ranks)
+
+
+def _distinct_fills(table: RankedRows, settings: Settings) -> list[str]:
+    """List the definition's fill, and each other one that gives some ranked row other values."""
+    if not any(np.isnan(rows.raw).any() for rows in table.by_model.values()):
         return [settings.missing]
 
-    def filled(fill: str) -> Matrix:
-        each = (_with_fill(b, settings, fill).filled(b.raw.copy(), b.groups) for b in blocks)
-        return np.concatenate([values.ravel() for values in each])
+    def filled_values(fill: str) -> Vector:
+        return table.gather(
+            lambda rows: (
+                _with_fill(rows, settings, fill).filled(rows.raw.copy(), rows.groups).ravel()
+            )
+        )
 
-    distinct: dict[str, Matrix] = {}
+    values_by_fill: dict[str, Vector] = {}
     for fill in dict.fromkeys([settings.missing, *FILLS]):
-        values = filled(fill)
-        if not any(np.allclose(values, other, rtol=1e-9, atol=0) for other in distinct.values()):
-            distinct[fill] = values
-    return list(distinct)
+        values = filled_values(fill)
+        is_repeat = any(
+            np.allclose(values, earlier, rtol=_SAME_VALUES, atol=0)
+            for earlier in values_by_fill.values()
+        )
+        if not is_repeat:
+            values_by_fill[fill] = values
+    return list(values_by_fill)
 
 
-def _methods(settings: Settings) -> Iterator[Settings]:
-    """The settings with their own method, and with each other one at every level."""
-    yield settings
-    plain: dict[str, object] = {"levels": (), "aggregate": "mean", "rotation": "none", "orient": {}}
-    plain["divide_by_kept_share"] = False
+def _with_each_method(settings: Settings) -> list[Settings]:
+    """List the settings as they are, and with each of the other methods at every level."""
+    variants = [settings]
     for method in METHODS:
-        other = settings.model_copy(update=plain | {"method": method})
-        if other.structure != settings.structure:
-            yield other
+        plain_method = {
+            "method": method,
+            "levels": (),
+            "aggregate": "mean",
+            "rotation": "none",
+            "orient": {},
+            "divide_by_kept_share": False,
+        }
+        variant = settings.model_copy(update=plain_method)
+        if variant.structure != settings.structure:
+            variants.append(variant)
+    return variants
 
 
-def _with_fill(block: Block, settings: Settings, fill: str) -> Preparation:
-    """A model's preparation with this way of filling gaps."""
-    preparation = block.model.preparation
+def _with_fill(rows: ModelRows, settings: Settings, fill: str) -> Preparation:
+    """Give a model's preparation with another way of filling gaps, learned from its fitted rows."""
+    preparation = rows.model.preparation
     if fill == settings.missing:
         return preparation
-    fitted = block.weights > 0
-    x = preparation.shape(block.raw[:, fitted])
-    weights = block.weights[fitted]
+    in_fit = rows.weights > 0
+    x = preparation.shape(rows.raw[:, in_fit])
+    weights = rows.weights[in_fit]
     fills = np.zeros(len(x))
-    for j, (_, category) in enumerate(preparation.columns):
-        known = ~np.isnan(x[j])
-        if known.any():
-            how = fill if category is None else "mean"
-            fills[j] = learn_filling(x[j, known], weights[known], None, None, how).fill
+    for position, (_, category) in enumerate(preparation.columns):
+        has_value = ~np.isnan(x[position])
+        if not has_value.any():
+            continue
+        how = fill
+        if category is not None:
+            how = "mean"  # a dummy is always filled with its category's share
+        values = x[position, has_value]
+        filling = learn_filling(values, weights[has_value], groups=None, tail=None, how=how)
+        fills[position] = filling.fill
     return replace(preparation, fills=fills, group_fills=None, completion=None)
 
 
-def _prepared(
-    block: Block, settings: Settings, fill: str, scale: str
-) -> tuple[Preparation, Matrix]:
-    """A model's preparation with another fill and scale, and the values that it gives."""
-    own, fitted = block.model.preparation, block.weights > 0
-    if (fill, scale) == (settings.missing, settings.normalization):
-        return own, own.apply(block.raw.copy(), block.groups)
-    own = _with_fill(block, settings, fill)
-    own = replace(own, treatments={}, normalization="zscore", scales=())
-    x = own.filled(block.raw.copy(), block.groups)
-    each = zip(x[:, fitted], own.columns, strict=True)
-    learned = [learn_scaling(v, settings.indicators[s], scale, len(x)) for v, (s, _) in each]
-    own = with_scalings(own, scale, learned)
-    return own, own.scaled(x)
+def _prepare(rows: ModelRows, settings: Settings, fill: str, scale: str) -> _Prepared:
+    """Prepare a model's rows with this fill and this scale."""
+    if fill == settings.missing and scale == settings.normalization:
+        published = rows.model.preparation
+        return _Prepared(rows, published, published.apply(rows.raw.copy(), rows.groups))
+    unscaled = replace(
+        _with_fill(rows, settings, fill), treatments={}, normalization="zscore", scales=()
+    )
+    filled = unscaled.filled(rows.raw.copy(), rows.groups)
+    in_fit = filled[:, rows.weights > 0]
+    scalings = [
+        learn_scaling(values, settings.indicators[name], scale, len(filled))
+        for values, (name, _) in zip(in_fit, unscaled.columns, strict=True)
+    ]
+    preparation = with_scalings(unscaled, scale, scalings)
+    return _Prepared(rows, preparation, preparation.scaled(filled))
 
 
-def _draws(
-    block: Block,
-    preparation: Preparation,
-    x: Matrix,
-    settings: Settings,
-    count: int,
-    generator: np.random.Generator,
+def _draw_scores(
+    prepared: _Prepared, settings: Settings, draws: int, generator: np.random.Generator
 ) -> Matrix:
-    """The (count, n) scores of one model's rows, each with its own noise on the weights."""
-    if unmet := list(unmet_needs(settings)):
+    """Fit one model, and give (draws, n) scores, each under its own noise on the weights.
+
+    Raises:
+        InputError: If a run would refuse these settings, or the weights that they give.
+    """
+    unmet = list(unmet_needs(settings))
+    if unmet:
         raise InputError(*unmet)
-    recipe = replace(recipe_of(settings, preparation), rough=True)
-    entropy = any(method.needs_entropy for method in recipe.methods)
-    correlation = block.sample.correlation
-    if correlation is not None:  # a scale other than z-scores has turned the `lower` ones
-        turn = block.model.signs * replace(block.model, preparation=preparation).signs
-        correlation = correlation * np.outer(turn, turn)
-    sample = Sample(x, block.weights, entropy, correlation)
+    x = prepared.x
+    recipe = replace(recipe_of(settings, prepared.preparation), rough=True)
+    sample = Sample(
+        x,
+        prepared.rows.weights,
+        entropy=needs_entropy(recipe),
+        correlation=_polychoric_matrix(prepared),
+    )
     tree = sample.fit(recipe)
     if tree.linear:
         weights = sample.standard(tree) * sample.seen.moments.sd()
-        require_directions_kept(recipe, block.model.directions, weights, tree)
-    trees = [
-        tree.shaken(lambda n: generator.uniform(1 - NOISE, 1 + NOISE, n)) for _ in range(count)
-    ]
+        require_directions_kept(recipe, prepared.rows.model.directions, weights, tree)
+
+    def noise(count: int) -> Vector:
+        return generator.uniform(1 - NOISE, 1 + NOISE, count)
+
+    shaken_trees = [tree.shaken(noise) for _ in range(draws)]
     if not tree.linear:
-        return snap(np.array([one.score(x) for one in trees]), 1.0)
+        return snap(np.array([shaken.score(x) for shaken in shaken_trees]), sd=1.0)
     centred = x - sample.seen.moments.mean[:, None]
-    scores = np.array([one.coefficients(len(x)) for one in trees]) @ centred
-    return snap(scores, 1e3 * float(scores.std()))
+    scores = np.array([shaken.coefficients(len(x)) for shaken in shaken_trees]) @ centred
+    return snap(scores, sd=_COARSER_ROUNDING * float(scores.std()))
+
+
+def _polychoric_matrix(prepared: _Prepared) -> Matrix | None:
+    """Give the model's polychoric correlations as they are under another scale, if it has any.
+
+    Every scale but z-scores turns round the indicators of which less is better.
+    """
+    correlation = prepared.rows.sample.correlation
+    if correlation is None:
+        return None
+    model = prepared.rows.model
+    turned = model.signs * replace(model, preparation=prepared.preparation).signs
+    return correlation * np.outer(turned, turned)

@@ -5,6 +5,7 @@ They are declared together because they share the prepared rows, which are held 
 
 from eigenindex.analyses.analysis import Analysis, Output, Ranking, left_out
 from eigenindex.analyses.trust import refitting
+from eigenindex.analyses.trust.intervals import rank_intervals, with_replicates
 from eigenindex.analyses.trust.sensitivity import sensitivity
 from eigenindex.analyses.trust.uncertainty import uncertainty
 from eigenindex.messages import msg
@@ -16,7 +17,7 @@ from eigenindex.sources.source import Source
 def _refit(ranking: Ranking) -> Output:
     definition = ranking.definition
     fitted = ranking.fitted
-    too_large = refitting.hindrance(fitted, ranking.source.rows)
+    too_large = refitting.why_too_large(fitted, ranking.source.rows)
     if too_large:
         return left_out(*_skipping_all(definition, too_large))
     if definition.weighs_once:
@@ -24,13 +25,13 @@ def _refit(ranking: Ranking) -> Output:
         definition = definition.model_copy(update={"pillars": {}})
     rows = refitting.ranked_rows(ranking.all_rows, fitted, ranking.selection, definition)
     if definition.intervals and ranking.model_is_new:
-        fitted = refitting.with_replicates(fitted, rows)
+        fitted = with_replicates(fitted, rows)
     if not rows.has_rivals.any():
         return Output(fitted=fitted, findings=_skipping_all(definition, msg("skip.no_rivals")))
 
     output = Output(fitted=fitted)
     if definition.intervals:
-        output += refitting.intervals(fitted, rows, ranking.tables.read("scores"))
+        output += rank_intervals(fitted, rows, ranking.tables.read("scores"))
     if definition.sensitivity:
         output += sensitivity(rows) + uncertainty(rows, definition)
     return output

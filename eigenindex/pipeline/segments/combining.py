@@ -138,7 +138,7 @@ def _gone(history: History, departed: Mapping[str | None, StoredRun]) -> list[Re
     reasons = []
     for label, stored in departed.items():
         text = msg("segments.gone", by=definition.by, segment=label, rows=stored.run.rows_ranked)
-        reasons.append(Reason("group_gone", str(label), "", 1.0, text))
+        reasons.append(Reason(gate="group_gone", subject=str(label), text=text))
     return reasons
 
 

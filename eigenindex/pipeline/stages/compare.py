@@ -55,7 +55,7 @@ def compare(
             plan.previous,
             draft.as_fitted_run,
             compared,
-            inspection.habit if inspection else UsualChanges([], 1),
+            inspection.usual_changes if inspection else UsualChanges([], 1),
             loaded.source.layout.periods if is_trial else None,
         )
         if compared:

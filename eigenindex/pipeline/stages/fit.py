@@ -11,8 +11,8 @@ from functools import partial
 from typing import Any, TypeVar
 
 from eigenindex.errors import InputError
-from eigenindex.learning.caps_and_fills import applied
-from eigenindex.learning.post_fit_steps import ROUNDS, lessons
+from eigenindex.learning.post_fit_steps import ROUNDS, post_fit_steps
+from eigenindex.learning.preparer import applied
 from eigenindex.learning.row_statistics import (
     Models,
     PostFitStep,
@@ -46,7 +46,7 @@ def fit(plan: RunPlan, loaded: Loaded, standardized: Standardized) -> FittedInde
     models = _solved(settings, standardized, rows)
     if models:
         for round_number in range(len(ROUNDS)):
-            models = rows.after_steps(models, lessons(round_number, settings, models))
+            models = rows.after_steps(models, post_fit_steps(round_number, settings, models))
     for analysis in plan.analyses:
         learned = validated.statistics.get(analysis.name)
         if analysis.model_addition and learned:

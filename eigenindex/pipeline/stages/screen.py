@@ -81,4 +81,6 @@ def _inspection(history: History, loaded: Loaded, validated: Validated) -> Inspe
         # The periods that have left the source are still the history of the new ones.
         snapshot = snapshot.after(memory.snapshot)
     carries_forward = definition.missing == "carry_forward"
-    return Inspection(snapshot, memory, definition.gates, carries_forward)
+    return Inspection(
+        new=snapshot, memory=memory, gates=definition.gates, carries_forward=carries_forward
+    )

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from eigenindex.errors import InputError
 from eigenindex.learning import polychoric_matrix
-from eigenindex.learning.caps_and_fills import Preparations, Preparer, applied, learns_first
-from eigenindex.learning.row_statistics import for_each_model
+from eigenindex.learning.preparer import Preparer, applied, learns_first
+from eigenindex.learning.row_statistics import Preparations, for_each_model
 from eigenindex.model.description.findings import Findings
 from eigenindex.model.fit import fit_problems
 from eigenindex.model.preparation.selection import in_period

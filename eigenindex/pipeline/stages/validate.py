@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from eigenindex.errors import InputError
-from eigenindex.learning.caps_and_fills import Preparer, learns_first
 from eigenindex.learning.clusters import require_few_enough
-from eigenindex.learning.post_fit_steps import lessons
+from eigenindex.learning.post_fit_steps import post_fit_steps
+from eigenindex.learning.preparer import Preparer, learns_first
 from eigenindex.model.batch import Batch
 from eigenindex.model.index import WHOLE
 from eigenindex.model.preparation.selection import Selection
@@ -156,7 +156,7 @@ def _other_statistics(
                 accumulators[analysis.name] = accumulator
         # The options of later passes are named now too, so that none waits to be refused.
         options = [accumulator.option for accumulator in accumulators.values()]
-        options += [step.rows_for for step in lessons(0, loaded.settings, {})]
+        options += [step.rows_for for step in post_fit_steps(0, loaded.settings, {})]
         loaded.passes.refuse_on_workers(options)
     if accumulators:
         spans = selection.spans(to_fit)

@@ -19,8 +19,7 @@ import numpy as np
 
 from eigenindex.errors import InputError
 from eigenindex.learning.completion import with_completions
-from eigenindex.learning.row_statistics import Preparations as Preparations
-from eigenindex.learning.row_statistics import Rows, Split, fitted_rows
+from eigenindex.learning.row_statistics import Preparations, Rows, Split, fitted_rows
 from eigenindex.learning.whole_columns import GroupNumbers, whole_columns
 from eigenindex.messages import msg, quoted
 from eigenindex.model.batch import Batch
