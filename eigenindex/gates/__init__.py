@@ -12,5 +12,5 @@ accepted. Most gates look at the data, before anything is fitted:
 came from and whether it is new, and `segments` has the gates that look across segments.
 
 Their thresholds were set by judgement, and the comment on each says what it is meant to separate.
-tests/gates/test_broken_loads.py measures how many broken loads and real updates they hold.
+tests/reference/test_drill.py measures how many broken loads and real updates they hold.
 """

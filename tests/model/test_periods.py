@@ -148,3 +148,26 @@ def test_steps_between_periods_with_a_short_year():
     assert skips_a_period(["Oct-19", "Nov-19", "Dec-19", "Jan-20", "Mar-20"])
     first, second, third = positions(["31/12/2019", "02/01/2020", "06/01/2020"])
     assert third - second == 2 * (second - first)
+
+
+@pytest.mark.parametrize(
+    ("periods", "skips"),
+    [
+        ("2000 2005 2010 2020", True),
+        ("2000 2005 2020", False),
+        ("201910 201911 201912 202001", False),
+        ("201910 201911 201912 202002", True),
+        ("102019 112019 122019 012020", False),
+        ("2019Q2 2019Q3 2019Q4 2020Q1", False),
+        ("2019Q2 2019Q3 2019Q4 2020Q2", True),
+        ("2019-W50 2019-W51 2019-W52 2020-W01", False),
+        ("2019-12-31 2020-01-31 2020-02-29 2020-03-31", False),
+        ("2019-12-31 2020-01-31 2020-02-29 2020-04-30", True),
+        ("2024-01-01 2024-01-08 2024-01-15 2024-01-29", True),
+        ("2024-01-03 2024-01-04 2024-01-05 2024-01-09", False),
+        ("20240127 20240128 20240129 20240131", True),
+        ("20240129 20240130 20240131 20240201", False),
+    ],
+)
+def test_skipped_periods(periods, skips):
+    assert skips_a_period(periods.split()) == skips

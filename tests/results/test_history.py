@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.gates.test_broken_loads import months
+from tests.gates.samples import months
 from tests.pipeline.test_time import panel
 from tests.results.test_results import nudge, run_ids
 from tests.support import Project, factor_data, invoke

@@ -1,9 +1,12 @@
-"""How wide the ranges of rank under other choices are."""
+"""The ranges of rank under other choices."""
 
 import numpy as np
 import polars as pl
+import pytest
 
+from tests.analyses.trust.notices import facts
 from tests.model.samples import NAMES, table
+from tests.support import factor_data
 
 
 def test_uncertainty_is_wide_only_where_choices_matter(project):
@@ -18,3 +21,13 @@ def test_uncertainty_is_wide_only_where_choices_matter(project):
     first = project.value(width)
     project.load(noise.reverse()).run("--force")
     assert project.value(width) == first > 5
+
+
+@pytest.mark.usefixtures("few_refits")
+def test_fills_are_varied_only_where_they_differ(project):
+    frame = factor_data(15, 3)
+    assert "other fills" not in project.index(frame, missing="mean", sensitivity=True).run().out
+    assert project.figure("uncertainty_choices", "fills") == 1
+    project.load(frame.with_columns(a=frame["a"].clone().scatter([1], None))).run()
+    varied = facts(project, "uncertainty", "uncertain")["varied"]
+    assert varied == ["fills", "scales", "methods", "weights"]
