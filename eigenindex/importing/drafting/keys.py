@@ -191,6 +191,10 @@ def _entity_choices(frame: pl.DataFrame, candidates: _Candidates) -> Iterator[li
     """The sets of columns that could name an entity, best first."""
     names = candidates.names
     codes = candidates.codes
+    if not names:
+        # Of several codes, a table puts its own key first.
+        alone = sorted([*codes, *candidates.identifiers], key=frame.columns.index)
+        yield from ([name] for name in alone)
     # Where the first names nearly tell the rows apart, later ones (a capital) only describe them.
     if names and 2 * frame[names[0]].n_unique() > frame.height:
         yield names[:1]

@@ -3,10 +3,16 @@
 This module puts the tests of `codes` and `survey` together, and gives each column its reason.
 """
 
+from itertools import product
+
 from eigenindex.importing.drafting.columns import codes, survey
-from eigenindex.importing.drafting.columns.layout import Layout
+from eigenindex.importing.drafting.columns.fitness import is_coordinate
+from eigenindex.importing.drafting.columns.layout import Layout, as_floats, correlation
 from eigenindex.importing.vocabulary import is_code_name
-from eigenindex.messages import Message, msg
+from eigenindex.messages import Message, msg, quoted
+
+# A projection bends the axes only slightly. Even temperature follows latitude less closely.
+_SAME_AXIS = 0.995
 
 
 def bookkeeping_columns(layout: Layout) -> dict[str, Message]:
@@ -20,7 +26,22 @@ def bookkeeping_columns(layout: Layout) -> dict[str, Message]:
         coded = [name for name, reason in reasons.items() if reason == msg("unfit.code")]
         design = survey.describing_strata(layout, coded) | survey.describing_clusters(layout)
         reasons = design | reasons
-    return reasons | dict.fromkeys(survey.sampling_weights(layout), msg("unfit.weight"))
+    reasons |= dict.fromkeys(survey.sampling_weights(layout), msg("unfit.weight"))
+    if layout.is_survey:
+        strays = survey.among_the_design(layout, list(reasons))
+        reasons |= dict.fromkeys(strays, msg("unfit.among_design"))
+    return reasons | dict.fromkeys(_projected_coordinates(layout), msg("unfit.coordinate"))
+
+
+def _projected_coordinates(layout: Layout) -> list[str]:
+    """The candidates that are a latitude or a longitude in other units, as a map's X and Y are."""
+    numbers = (column for column in layout.opening if column.dtype.is_numeric())
+    coordinates = [as_floats(column) for column in numbers if is_coordinate(column.name)]
+    projected = []
+    for coordinate, name in product(coordinates, layout.candidates):
+        if abs(correlation(coordinate, as_floats(layout.opening[name]))) > _SAME_AXIS:
+            projected.append(name)
+    return projected
 
 
 def _reason_by_itself(layout: Layout, name: str) -> Message | None:
@@ -34,8 +55,12 @@ def _reason_by_itself(layout: Layout, name: str) -> Message | None:
         is_code_name(layout.labels.get(name, ""))
         or codes.identifies_entities(layout, column)
         or codes.classifies_entities(layout, column)
+        or codes.stands_before_the_name(layout, column)
     ):
         return msg("unfit.code")
+    finer = codes.banded_column(layout, name)
+    if finer:
+        return msg("unfit.combination", names=quoted([finer]))
     if layout.is_survey and survey.is_day_of_month(layout, name):
         return msg("unfit.day")
     return None

@@ -12,7 +12,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from eigenindex.importing.drafting.columns.layout import MOST_ROWS, Layout, as_floats
+from eigenindex.importing.drafting.columns.layout import (
+    LEADING_COLUMNS,
+    MOST_ROWS,
+    Layout,
+    as_floats,
+)
 from eigenindex.importing.drafting.keys import avoids_ties
 from eigenindex.importing.shaping.roles import distinct, is_code, role_of
 from eigenindex.importing.vocabulary import ends_like_code, words
@@ -101,7 +106,7 @@ def classifies_entities(layout: Layout, column: pl.Series) -> bool:
     classes = values.n_unique()
     if classes < _FEWEST_CLASSES:
         return False
-    if _is_named_as_code(layout, values):
+    if _is_named_as_code(layout, values) or _begins_the_key(layout, values):
         return True
     if classes > len(values) / 3:
         return False
@@ -115,7 +120,9 @@ def classifies_entities(layout: Layout, column: pl.Series) -> bool:
         return False
     if any(_CLASS_WORD.search(" ".join(words(heading))) for heading in headings):
         is_numbered = _is_numbered_from(present, 0) or _is_numbered_from(present, 1)
-        return is_numbered or layout.is_steady(column.name) or layout.is_unrelated(column.name)
+        is_grouped = len(present.rle()) == present.n_unique()
+        is_of_entity = is_grouped or layout.is_steady(column.name)
+        return is_numbered or is_of_entity or layout.is_unrelated(column.name)
     if not _is_numbered_from(present, 1):
         return False
     return _sorts_the_rows(layout, present) or _has_no_order(layout, column.name)
@@ -136,6 +143,45 @@ def _is_named_as_code(layout: Layout, values: pl.Series) -> bool:
     is_hinted |= values.name in layout.before_text and bool(values.ge(100).all())
     # `distid` is a code and `paid` is none, but only a code keeps its equal values together.
     return is_hinted and repeats and len(values.rle()) == classes
+
+
+def _begins_the_key(layout: Layout, values: pl.Series) -> bool:
+    """Whether each number is the first digits of the entity's, as 101 is of household 10107."""
+    key = layout.opening[layout.entity[-1]]
+    if not key.dtype.is_integer() or values.n_unique() > len(values) / 2:
+        return False
+    return any((key // 10**digits).eq_missing(values).all() for digits in range(1, 7))
+
+
+def stands_before_the_name(layout: Layout, column: pl.Series) -> bool:
+    """Whether numbers of one length, and three digits or more, precede the entities' names.
+
+    A table gives an entity's codes before its name, and its figures after.
+    """
+    names = layout.frame[layout.entity[0]]
+    name_place = layout.frame.columns.index(names.name)
+    before = [name for name in layout.candidates if name in layout.frame.columns[:name_place]]
+    if names.dtype != pl.String or column.name not in before or name_place >= LEADING_COLUMNS:
+        return False
+    lengths = layout.opening[column.name].drop_nulls().cast(pl.String).str.len_chars().unique()
+    return 2 * len(before) <= len(layout.candidates) and len(lengths) == 1 and lengths[0] > 2
+
+
+def banded_column(layout: Layout, name: str) -> str | None:
+    """The finer column that this one only cuts into numbered bands, as a map's classes do."""
+    rows = layout.cross_section
+    bands = rows[name].drop_nulls()
+    if not _FEWEST_CLASSES <= bands.n_unique() <= len(bands) / 4 or not _is_numbered_from(bands, 1):
+        return None
+    for other in layout.others_than(name):
+        if layout.level_counts[other] < 3 * bands.n_unique():
+            continue
+        pairs = pl.DataFrame({"band": rows[name], "value": rows[other]}).drop_nulls()
+        in_order = pairs.sort("value", maintain_order=True)["band"]
+        is_monotone = in_order.is_sorted() or in_order.reverse().is_sorted()
+        if is_monotone and 2 * pairs.height > rows.height:
+            return other
+    return None
 
 
 def _lies_within_places(layout: Layout, name: str) -> bool:
@@ -185,7 +231,12 @@ def _has_no_order(layout: Layout, name: str) -> bool:
     ranks = np.column_stack([layout.ranks(other)[present] for other in others])
     shares = _shares_explained(classes, ranks)
     unordered = shares.beyond_order[shares.z_scores > _SIGNIFICANT]
-    return bool(unordered.max(initial=0) > _DISORDER_OVER_ORDER * shares.by_order.max(initial=0))
+    # Two numberings of regions may agree in their order. Among finer measures, only those count.
+    is_fine = np.array([layout.level_counts[other] > 2 * len(sizes) for other in others])
+    trends = shares.by_order
+    if is_fine.mean() > 0.5:
+        trends = trends[is_fine]
+    return bool(unordered.max(initial=0) > _DISORDER_OVER_ORDER * trends.max(initial=0))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,7 +16,7 @@ _RANKS = re.compile(
     r"(.* )?(ranks?|ranking|lugar|lug|rang)( .*)?|quartile|quintile|decile|.*(排名|名次|位次|排序)"
 )
 _OWN_CURRENCY = re.compile(r"(national|local|domestic) currenc|\b(LCU|XDC)\b|_NAC\b", re.I)
-_COORDINATES = {"latitude", "longitude", "lat", "lon", "lng", "coord", "经度", "纬度"}
+_COORDINATE = re.compile("latitude?|longitude?|lat|lon|lng|[xy]?coord|easting|northing|经度|纬度")
 # These are coordinates only as a whole heading: `long term unemployment` is none.
 _COORDINATES_ALONE = {"long", "position", "centroid"}
 _OVERALL_SCORES = ("总分", "综合得分")
@@ -99,14 +99,20 @@ def _why_unfit_by_heading(name: str, description: str) -> Message | None:
     """Why a column is no indicator, where its values could not show it."""
     if is_uncertainty(name) or is_uncertainty(description):
         return msg("unfit.uncertainty")
-    heading = set(words(name))
-    if heading & _COORDINATES or (heading and heading <= _COORDINATES_ALONE):
+    if is_coordinate(name):
         return msg("unfit.coordinate")
     if _OWN_CURRENCY.search(f"{name} {description}"):
         return msg("unfit.own_currency")
     if name in _OVERALL_SCORES:
         return msg("unfit.total")
     return None
+
+
+def is_coordinate(name: str) -> bool:
+    """Whether a heading is that of a latitude, a longitude or their like."""
+    heading = set(words(name))
+    is_alone = bool(heading) and heading <= _COORDINATES_ALONE
+    return is_alone or any(map(_COORDINATE.fullmatch, heading))
 
 
 def _why_not_of_entities(column: pl.Series, periods: pl.Series) -> Message | None:

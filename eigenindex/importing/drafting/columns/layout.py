@@ -83,6 +83,11 @@ class Layout:
         are_numbered = all(key.dtype.is_numeric() or _has_digits(key) for key in keys)
         return are_numbered and self.frame.height >= _FEWEST_RESPONDENTS
 
+    @cached_property
+    def level_counts(self) -> dict[str, int]:
+        """How many different values each candidate has in `cross_section`."""
+        return {name: self.cross_section[name].n_unique() for name in self.candidates}
+
     def others_than(self, name: str) -> list[str]:
         """The candidates with which a column is compared."""
         return [other for other in self.candidates if other != name][:_MOST_COMPARED]

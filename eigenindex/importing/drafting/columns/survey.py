@@ -127,6 +127,22 @@ def _is_weight(layout: Layout, name: str, named: list[str]) -> bool:
     return bool(values.std() > _SPREAD_OF_BODIES * values.mean()) and not is_a_size
 
 
+def among_the_design(layout: Layout, design: list[str]) -> list[str]:
+    """The candidates that stand alone between two `design` columns, and are tied to no answer.
+
+    A survey's file opens with a block of such columns, so one in their midst is of the same kind,
+    like the length of the interview between the interviewer and the weight.
+    """
+    columns = layout.frame.columns
+    strays = []
+    for before, name, after in zip(columns, columns[1:], columns[2:], strict=False):
+        if name in layout.candidates and name not in design:
+            if not (before in design and after in design and layout.is_unrelated(name)):
+                break
+            strays.append(name)
+    return strays
+
+
 def describing_strata(layout: Layout, codes: list[str]) -> dict[str, Message]:
     """The candidates that have one value for each class of another column, with the reason.
 

@@ -39,12 +39,13 @@ _SEARCHES = (
     wholes.named_like_the_whole,
     wholes.provinces_among_cities,
     forms.set_apart,
+    outsiders.beside_the_whole,
     averages.central_ends,
     runs.averages_of_runs,
     headings.heads_of_sorted_runs,
     blends.weighted_means,
-    outsiders.beside_the_whole,
     outsiders.outside_the_list,
+    outsiders.named_like_groups,
 )
 # Subtotals are looked for by this many columns such as the region, to save time.
 _MOST_GROUPINGS = 4

@@ -24,6 +24,8 @@ _OF_WHICH = re.compile(r"其中|[#＃] ?[一-鿿]|of which\b", re.I)
 _PLAIN_WORD = re.compile(r"(?!world$)[a-z]+", re.I)
 # A table of regions has no more rows than this, so in a longer one a minority of them are totals.
 _MOST_REGIONS = 15
+# A row is taken for an average if no more than this share of ordinary rows are as near the mean.
+_CENTRAL_AS_AVERAGE = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +56,7 @@ def named_totals(entities: Entities) -> NamedTotals:
 
 
 def _is_contradicted(entities: Entities, row: int, named: Mask) -> bool:
-    """Whether a row has only a plain word for a total, and figures that no total would have."""
+    """Whether a row has only a plain word for a total, and figures that do not bear it out."""
     name = entities.names[row]
     if not (is_total(name) and _PLAIN_WORD.fullmatch(name)):
         return False
@@ -66,7 +68,12 @@ def _is_contradicted(entities: Entities, row: int, named: Mask) -> bool:
         return False
     if figures.as_large_as_all(entities.values, row, others).any():
         return False
-    return not figures.could_be_whole(entities.values, row, others)
+    if not figures.could_be_whole(entities.values, row, others):
+        return True
+    # Among the other rows, as the firm Total is in the alphabet, to be typical is not enough.
+    is_first = named[:row].all()
+    centrality = figures.chance_of_centrality(entities.values, np.array([row]), others)
+    return not is_first and centrality > _CENTRAL_AS_AVERAGE
 
 
 def _is_described_like_others(entities: Entities, row: int, named: Mask) -> bool:

@@ -137,3 +137,39 @@ def test_no_figures_break_the_arithmetic(seed):
             except InputError:
                 continue
             assert {*draft.proposed, *draft.left_out, *draft.keys} >= set(columns)
+
+
+def test_coordinates_in_other_units_are_left_out():
+    latitudes = np.random.default_rng(1).uniform(30, 35, ROWS)
+    table = households().with_columns(Latitud=latitudes, Y=(latitudes * 111_000).round())
+    assert proposal(table).proposed == list("abc")
+
+
+def test_the_first_digits_of_the_key_and_a_column_amid_the_design_are_left_out():
+    generator = np.random.default_rng(1)
+    clusters = 101 + np.arange(ROWS) // 12
+    design = {
+        "id": clusters * 100 + np.arange(ROWS) % 12,
+        "v": clusters,
+        "interviewer": generator.integers(1, 9, ROWS),
+        "minutes": generator.integers(20, 70, ROWS),
+        "wgt": generator.lognormal(5, 0.6, ROWS),
+    }
+    table = pl.DataFrame(design).hstack(households().drop("id"))
+    assert proposal(table).proposed == list("abc")
+
+
+def test_codes_before_the_name_are_left_out():
+    generator = np.random.default_rng(1)
+    schools = {
+        "URN": generator.choice(np.arange(100_000, 150_000), 20, replace=False),
+        "LA": generator.choice([330, 331, 937], 20),
+        "school": [f"{letter}ton" for letter in "ABCDEFGHIJKLMNOPQRST"],
+    }
+    table = pl.DataFrame(schools).hstack(households().head(20).select(*"abc", d=pl.col("a") ** 2))
+    assert proposal(table.with_columns(e=pl.col("b") ** 2)).proposed == list("abcde")
+
+
+def test_a_column_that_only_bands_another_is_left_out():
+    bands = (pl.col("a").rank("ordinal") - 1) // 48 + 1
+    assert str(proposal(households().with_columns(v=bands)).left_out["v"]) == "follows from 'a'"

@@ -159,3 +159,42 @@ def test_a_central_row_without_the_last_word_of_the_others_is_suspected():
     values = rates(25, columns=3)
     names = [f"{town} School" for town in UNSORTED]
     assert search([*names, "Benchmark"], [*values, mean_of(values[:9])]) == ([], ["Benchmark"])
+
+
+def test_a_sum_is_found_under_a_larger_whole():
+    parts = np.random.default_rng(0).integers(1000, 90_000, (25, 3))
+    table = [11.3 * parts.sum(axis=0), parts.sum(axis=0), *parts]
+    certain, suspected = search(["Realm", "Shire", *UNSORTED], np.round(table))
+    assert (certain, suspected) == (["Shire"], ["Realm"])
+
+
+def test_a_typical_firm_called_total_is_not_left_out_unasked():
+    values = rates(26, columns=4)
+    values[20] = values.mean(axis=0) + 6
+    assert search([*TOWNS[:20], "Total", *TOWNS[20:]], values) == ([], ["Total"])
+
+
+def test_numbered_schools_are_no_parts_of_an_area():
+    names = [f"{number}中" for number in "一二三"] + [
+        f"{name}学校" for name in "甲乙丙丁戊己庚辛壬"
+    ]
+    assert search(names, rates(12)) == ([], [])
+
+
+def test_a_row_that_nearly_equals_the_total_and_its_namesake_are_suspected():
+    values = rates(20, columns=3)
+    names = [
+        f"{character}{character}縣" for character in "甲乙丙丁戊己庚辛壬癸子丑寅卯辰巳午未申酉"
+    ]
+    names[12] = "外島地區"
+    values[12] = values.mean(axis=0) + 5
+    table = [mean_of(values), mean_of(values) + 0.05, *values]
+    assert search(["總計", "本島地區", *names], table) == (["總計"], ["本島地區", "外島地區"])
+
+
+def test_a_name_that_ends_in_a_continent_is_suspected_among_countries():
+    names = ["Bhutan", "China", "Developing Asia", "India", "Japan", "Laos", "Nepal", "Oman"]
+    names += ["Qatar", "Thailand", "Yemen"]
+    values = rates(11, columns=3)
+    values[2] = values.mean(axis=0) + 3
+    assert search(names, values) == ([], ["Developing Asia"])

@@ -26,6 +26,8 @@ _FEWEST_ROWS = 4
 _UNALLOTTED = 0.02
 # Parts that do not adjoin their total are looked for under this many of the largest rows.
 _MOST_LARGE_ROWS = 24
+# A table lists no more wholes than this above its own, as a county may its region and its nation.
+_MOST_LARGER_WHOLES = 3
 # Where the rows add up to twice a known total, some of them must be groups. A set of rows that
 # gives that total is then believed this many times as readily.
 _COUNTED_TWICE = 100
@@ -87,6 +89,11 @@ def _sums(amounts: Amounts, rows: Integers, groupings: list[Integers]) -> Iterat
     for grouping in (one_group, *groupings):
         yield from _totals_of_groups(amounts, rows, grouping[rows])
     largest = rows[np.argsort(-amounts.values[rows, amounts.searched[0]])[:_MOST_LARGE_ROWS]]
+    # A region's table may give its nation for comparison, which hides that the next row is a sum.
+    for skipped in range(1, min(_MOST_LARGER_WHOLES, len(rows) - _FEWEST_ROWS) + 1):
+        row = largest[skipped]
+        parts = np.setdiff1d(rows, largest[: skipped + 1])
+        yield FoundSum(row, _MOST_LARGER_WHOLES * amounts.chance(amounts.values[row], parts))
     for row in largest:
         matches = matches_for(amounts, amounts.values[row], rows[rows != row], SUSPICIOUS)
         if matches:

@@ -27,6 +27,8 @@ _MUCH_NEARER = 4
 _SMALLEST_SPREAD = 0.02
 # A block of averages has no more rows than this.
 _LONGEST_BLOCK = 12
+# Its innermost row is among this share of the rows that are nearest to the mean.
+_LAST_OF_BLOCK = 0.25
 # `_summaries` knows this many statistics. The first few are far from any last row of a sorted
 # table, so one of them must be present.
 _MOST_STATISTICS = 7
@@ -106,8 +108,12 @@ def _most_central_block(values: Matrix, order: Integers) -> list[Integers]:
 
     Unlike in `_nearest_blocks`, some ordinary rows may be nearer to the mean than the block's.
     """
-    sizes = range(2, min(_LONGEST_BLOCK, len(order) // 4) + 1)
-    chances = {size: chance_of_centrality(values, order[:size], order[size:]) for size in sizes}
+    chances = {}
+    for size in range(2, min(_LONGEST_BLOCK, len(order) // 4) + 1):
+        others = order[size:]
+        # One very central row must not carry an ordinary neighbour into the block with it.
+        if chance_of_centrality(values, order[size - 1 : size], others) <= _LAST_OF_BLOCK:
+            chances[size] = chance_of_centrality(values, order[:size], others)
     if min(chances.values(), default=1) >= _FALSE_ALARMS_BESIDE_TOTAL:
         return []
     return [order[: min(chances, key=lambda size: chances[size])]]

@@ -113,8 +113,9 @@ def _blends(cloud: _Cloud) -> Iterator[_Blend]:
         rows = np.arange(count)
         adjoins = (rows == runs[:, :1] - 1) | (rows == runs[:, -1:] + 1)
         tries = len(runs) * (dimensions - 2) * np.where(adjoins, 2, count)
-        is_close = misses < _MISS_TO_NEAREST * gaps[:, 1]
-        is_close &= adjoins | (misses < _EXACT_WITHIN * cloud.rounding)
+        is_exact = misses < _EXACT_WITHIN * cloud.rounding
+        is_clear = misses < _MISS_TO_NEAREST * gaps[:, 1]
+        is_close = np.where(adjoins, is_exact | is_clear, is_exact & is_clear)
         for run, row in np.argwhere(is_close & (tries * chances < _FALSE_ALARMS)):
             yield _Blend(int(row), runs[run])
 

@@ -92,10 +92,14 @@ def _forms_of_names(entities: Entities, noted: Mask) -> Iterator[Suspicion]:
         (_is_in_capitals, msg("totals.capitals")),
         (_is_unindented, msg("totals.not_indented")),
         (groups.begins_or_ends_as_total, msg("totals.named_like")),
-        (groups.is_quarter, msg("totals.compass")),
         (groups.is_province, msg("totals.province")),
     ):
         yield Suspicion(np.array(list(map(has_form, names))), reason)
+    is_quarter = np.array(list(map(groups.is_quarter, names)))
+    # The parts of an area lie in several directions. 一中 and 二中 have only 中, and are schools.
+    directions = set(re.findall("[东南西北中]", "".join(entities.names.filter(is_quarter))))
+    if len(directions) != 1:
+        yield Suspicion(is_quarter, msg("totals.compass"))
     # In a Chinese yearbook, each prefecture heads its counties.
     is_prefecture = entities.names.str.contains("(?:市|州|盟|地区)$").to_numpy()
     is_county = entities.names.str.contains("[县区旗]$").to_numpy() & ~is_prefecture

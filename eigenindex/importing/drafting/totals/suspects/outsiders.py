@@ -28,6 +28,10 @@ _FALSE_ALARMS = 0.01
 _CHANCE_OUT_OF_ORDER = 0.1
 _CHANCE_OF_OTHER_FORM = 0.02
 _CHANCE_OF_ODD_NAME = 0.2
+# A row nearly equals the whole if its squared distance is under this share of any other row's.
+_NEARLY_EQUAL = 0.02
+# If more rows than this share an ending, it is an ordinary one.
+_MOST_NAMED_ALIKE = 3
 # A list shorter than this shows no pattern, and a block longer than this is a list of its own.
 _SHORTEST_LIST = 10
 _LONGEST_BLOCK = 12
@@ -68,7 +72,7 @@ def beside_the_whole(entities: Entities, noted: Mask) -> Iterator[Suspicion]:
     """Suspect the few rows that keep the whole company at an end of the table.
 
     They are the rows that the whole cuts off from the list, as in `Total`, `Urban`, `Rural`, and
-    neighbours that are named after it, as `Westdeutschland` and `Ostdeutschland` are.
+    neighbours that are named after it, as `Westdeutschland` is, or that nearly equal it.
     """
     whole = grand_total(entities, noted)
     if whole is None:
@@ -82,6 +86,8 @@ def beside_the_whole(entities: Entities, noted: Mask) -> Iterator[Suspicion]:
         # One alone is more often a part, such as Western Australia.
         if 1 < len(namesakes) <= _LARGEST_SHARE * len(rows):
             yield Suspicion(entities.mask(namesakes), msg("totals.beside_whole"))
+        if len(side) and _nearly_equals(entities, side[0], whole, rows):
+            yield Suspicion(entities.mask(side[:1]), msg("totals.nearly_whole"))
     cut_off = min(sides, key=len)
     if not 0 < len(cut_off) <= min(_LONGEST_BLOCK, _LARGEST_SHARE * len(rows)):
         return
@@ -89,6 +95,14 @@ def beside_the_whole(entities: Entities, noted: Mask) -> Iterator[Suspicion]:
     if not any(len(block) == 0 for block in _outside_orders(entities, in_table)):
         plausible = _plausible_groups(entities, cut_off, np.setdiff1d(rows, cut_off))
         yield Suspicion(entities.mask(plausible), msg("totals.beside_whole"))
+
+
+def _nearly_equals(entities: Entities, row: int, whole: int, rows: Integers) -> bool:
+    """Whether one of `rows` is far nearer to the whole than any other, as a mainland is."""
+    z_scores = figures.standardized(entities.values[[whole, *rows]])
+    distances = np.square(z_scores[1:] - z_scores[0]).sum(axis=1)
+    is_nearest = distances[rows == row] < _NEARLY_EQUAL * distances[rows != row].min()
+    return bool(z_scores.shape[1] > 1 and is_nearest.all())
 
 
 def outside_the_list(entities: Entities, noted: Mask) -> Iterator[Suspicion]:
@@ -106,6 +120,19 @@ def outside_the_list(entities: Entities, noted: Mask) -> Iterator[Suspicion]:
         centrality = figures.chance_of_centrality(entities.values, pattern_break.rows, others)
         if pattern_break.chance * centrality <= _FALSE_ALARMS:
             yield Suspicion(entities.mask(pattern_break.rows), pattern_break.reason)
+
+
+def named_like_groups(entities: Entities, noted: Mask) -> Iterator[Suspicion]:
+    """Suspect a few rows whose names end as a noted group's does: 金馬地區 beside 臺灣地區."""
+    rows = np.flatnonzero(~noted)
+    endings = entities.names.str.extract(r"(?:\p{Han}{2}| )(\p{Han}{2}|[A-Za-z]{4,})$")
+    is_alike = endings.is_in(endings.filter(noted).drop_nulls().implode()).fill_null(value=False)
+    alike = rows[is_alike.to_numpy()[rows]]
+    # A country's name is no kind of area: `Western Australia` is a state beside `Rural Australia`.
+    alike = np.array([row for row in alike.tolist() if not groups.is_place(endings[row])], np.int64)
+    if 0 < len(alike) <= _MOST_NAMED_ALIKE and len(rows) <= _MOST_NAMES:
+        plausible = _plausible_groups(entities, alike, np.setdiff1d(rows, alike))
+        yield Suspicion(entities.mask(plausible), msg("totals.named_like_group"))
 
 
 def _plausible_groups(entities: Entities, rows: Integers, others: Integers) -> Integers:
@@ -184,11 +211,20 @@ def _odd_names(entities: Entities, rows: Integers) -> Iterator[_Break]:
     names = entities.names.gather(rows)
     is_place = np.array([groups.is_place(name) for name in names], bool)
     yield from _not_of_the_kind(entities, rows, is_place, msg("totals.no_place"))
+    if is_place.mean() >= _SHARE_OF_A_KIND:
+        ends_in_region = np.array(list(map(_ends_in_region, names)))
+        yield _Break(rows[ends_in_region & ~is_place], _FALSE_ALARMS, msg("totals.no_place"))
     endings = names.str.extract(r"(\p{Han}|\w+)$").fill_null("")
     has_ending = (endings == endings.mode().min()).to_numpy()
     is_spelt_out = ~names.str.contains(r"^[A-Z.]{2}[A-Z.\d -]*$").to_numpy()
     for is_usual in (has_ending, is_spelt_out):
         yield from _not_of_the_kind(entities, rows, is_usual, msg("totals.other_name"))
+
+
+def _ends_in_region(name: str) -> bool:
+    """Whether a name is like `Developing Asia`. `S. Africa` is only a country's, abbreviated."""
+    first_words, _, last_word = name.rpartition(" ")
+    return len(first_words) > 2 and groups.is_region(last_word)
 
 
 def _not_of_the_kind(
