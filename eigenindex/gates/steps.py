@@ -229,7 +229,8 @@ class UsualChanges:
 
     def largest_either_way(self, figure: str, nth: int = 1) -> Vector:
         """Give the size of the `nth` largest rise or fall, whichever of the two is larger."""
-        return np.fmax(self.highest(figure, nth), self.highest(figure, nth, sign=-1.0))
+        largest = np.fmax(self.highest(figure, nth), self.highest(figure, nth, sign=-1.0))
+        return largest + 0.0  # which turns -0.0 into 0.0, for messages
 
     def typical(self, figure: str) -> Vector:
         """Give the median of a figure. Of two middle values it is the lower."""

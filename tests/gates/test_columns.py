@@ -49,3 +49,14 @@ def test_a_season_passes_once_it_has_come_twice(project):
     frames = [f.with_columns(pl.col("a") + 6 * (pl.col("month") % 4 == 0)) for f in months(13, 60)]
     project.index(pl.concat(frames[:11]), **KEYS).accept()
     project.load(pl.concat(frames)).run()
+
+
+@pytest.mark.parametrize("shift", [-6.5, 6.5])
+def test_earlier_steps_that_moved_nothing_have_no_sign(project, shift):
+    frames = [
+        frame.with_columns(a=pl.int_range(60).shuffle(seed=month) % 3)
+        for month, frame in enumerate(months(3, 60, stay=0))
+    ]
+    project.index(pl.concat(frames[:2]), indicators=dict.fromkeys(NAMES, "free"), **KEYS).run()
+    frames[2] = frames[2].with_columns(pl.col("a") + shift)
+    assert "earlier steps were at most 0." in project.load(pl.concat(frames)).run(code=3).err
