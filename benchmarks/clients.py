@@ -46,8 +46,8 @@ def api(method):
 
 def many_runs(count):
     """Publish again and again, without a start-up for each."""
-    from eigenindex.pipeline.options import RunOptions
     from eigenindex.api.running import run_definition
+    from eigenindex.pipeline.options import RunOptions
     from eigenindex.pipeline.runner import Runner
     from eigenindex.schemas.definition.loading import load_definition
 

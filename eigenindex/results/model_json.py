@@ -1,7 +1,10 @@
 """Fitted values in the stored format, which is JSON and never a pickle.
 
-Only this module knows that format. To rename a field, map its stored name here. A field may be
-added with a default; any other change to what is stored needs a new version and a migration.
+A dataclass is stored as an object of its fields, and an array as its shape and its bytes, so that
+every digit survives. Reading is led by the type hints of the classes.
+
+The field names are part of the stored format. To rename a field, map its stored name in `_NAMES`.
+A field may be added with a default. Any other change needs a new format version and an upgrade.
 """
 
 import base64
@@ -9,7 +12,7 @@ import json
 import types
 import typing
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,6 +20,7 @@ from eigenindex.model.batch import Key
 from eigenindex.model.description.findings import Audited, Figure, Findings, Notice
 from eigenindex.model.index import FittedIndex, Model
 from eigenindex.model.preparation.steps import Preparation
+from eigenindex.pca_ops.arrays import Vector
 from eigenindex.pca_ops.clustering.methods import Clustering
 from eigenindex.pca_ops.composite.nodes import Node
 from eigenindex.pca_ops.composite.solution import Solution
@@ -26,7 +30,7 @@ from eigenindex.pca_ops.statistics.stability import Baseline, Bins
 
 T = TypeVar("T")
 
-# Each class's stored names, as `stored=field` where the field has another.
+# Each class's stored names. One is written `stored=field` if the field has another name.
 _NAMES = {
     Key: "field name type",
     FittedIndex: "models recipe run_id",
@@ -49,36 +53,50 @@ _NAMES = {
 }
 
 
+class _Field(NamedTuple):
+    name: str
+    hint: Any
+
+
 def to_json(value: object) -> str:
-    """Fitted values, with any tuples, lists, dicts and float arrays around them, as JSON."""
+    """Fitted values as JSON. They may stand in any tuples, lists and dicts, beside float arrays.
+
+    >>> text = to_json({"center": np.array([0.1, 2.0])})
+    >>> from_json(dict[str, Vector], text)
+    {'center': array([0.1, 2. ])}
+    """
     return json.dumps(value, default=_encode, ensure_ascii=False)
 
 
+def from_json(kind: type[T], text: str) -> T:
+    """The value of type `kind` that `to_json` was given."""
+    return from_plain(kind, json.loads(text))
+
+
 def to_plain(value: object) -> Any:
-    """The same for people to read: arrays as lists, and only numbers that JSON has."""
+    """Fitted values as plain lists and dicts, for people to read.
 
-    def readable(one: Any) -> Any:
-        return one.tolist() if isinstance(one, np.ndarray) and one.size else _encode(one)
-
-    return json.loads(json.dumps(value, default=readable), parse_constant=str)
+    Arrays become lists. NaN and the infinities become text, since strict JSON has no such numbers.
+    """
+    return json.loads(json.dumps(value, default=_encode_readably), parse_constant=str)
 
 
 def from_plain(kind: type[T], plain: Any) -> T:
-    """The value that `to_plain` was given."""
+    """The value of type `kind` that `to_plain` was given, or that parsed JSON stands for."""
     value: T = _decode(kind, plain)
     return value
 
 
-def from_json(kind: type[T], text: str) -> T:
-    """The value that `to_json` was given, led by the type hints of `kind`."""
-    return from_plain(kind, json.loads(text))
-
-
 @cache
-def _fields(kind: type) -> dict[str, tuple[str, Any]]:
-    """By stored name, the field and its type."""
-    hints, pairs = typing.get_type_hints(kind), (one.split("=") for one in _NAMES[kind].split())
-    return {pair[0]: (pair[-1], hints[pair[-1]]) for pair in pairs}
+def _fields(kind: type) -> dict[str, _Field]:
+    """The fields of a stored class, by their stored names."""
+    hints = typing.get_type_hints(kind)
+    fields = {}
+    for entry in _NAMES[kind].split():
+        stored_name, _, field_name = entry.partition("=")
+        field_name = field_name or stored_name
+        fields[stored_name] = _Field(field_name, hints[field_name])
+    return fields
 
 
 def _encode(value: Any) -> Any:
@@ -88,22 +106,37 @@ def _encode(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     kind: type = type(value)
-    return {name: getattr(value, field) for name, (field, _) in _fields(kind).items()}
+    return {stored: getattr(value, field.name) for stored, field in _fields(kind).items()}
+
+
+def _encode_readably(value: Any) -> Any:
+    # As a list, an empty array would lose its shape.
+    if isinstance(value, np.ndarray) and value.size:
+        return value.tolist()
+    return _encode(value)
 
 
 def _decode(kind: Any, value: Any) -> Any:
+    if isinstance(value, str) and kind in (float, float | None):
+        return float(value)
     if not isinstance(value, dict | list):
-        return float(value) if isinstance(value, str) and kind in (float, float | None) else value
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if origin in (types.UnionType, typing.Union):
+        return value
+    container = typing.get_origin(kind)
+    arguments = typing.get_args(kind)
+    if container in (types.UnionType, typing.Union):
+        # Every union here is of one type and None.
         return _decode(arguments[0], value)
-    if isinstance(value, list) and origin not in (list, tuple):
-        return np.array(value, float)
-    if isinstance(value, list):
-        return origin(_decode(arguments[0], item) for item in value)
-    if origin is dict:
+    if container in (list, tuple):
+        return container(_decode(arguments[0], item) for item in value)
+    if container is dict:
         return {key: _decode(arguments[1], item) for key, item in value.items()}
     if kind in _NAMES:
-        known = _fields(kind)
-        return kind(**{known[k][0]: _decode(known[k][1], item) for k, item in value.items()})
+        fields = _fields(kind)
+        return kind(**{fields[key].name: _decode(fields[key].hint, value[key]) for key in value})
+    return _decode_array(value)
+
+
+def _decode_array(value: list[Any] | dict[str, Any]) -> Vector:
+    if isinstance(value, list):
+        return np.array(value, float)
     return np.frombuffer(base64.b64decode(value["float64"]), "<f8").reshape(value["shape"])

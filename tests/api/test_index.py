@@ -6,7 +6,7 @@ from polars.testing import assert_frame_equal
 
 import eigenindex
 from eigenindex.validation import limits
-from tests.pipeline.test_segments import table
+from tests.pipeline.segments.test_segments import table
 from tests.support import factor_data
 
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from itertools import pairwise
 
 import polars as pl
 import pytest
@@ -91,6 +92,32 @@ def test_each_stage_is_named_after_its_segment(flows, api, project):
     expected = {"publish", "fit (market: north)", "fit (market: {south})", "rank (market: north)"}
     eventually(lambda: expected <= api.tasks(run["id"]).keys())
     assert "fit" not in api.tasks(run["id"])
+
+
+@pytest.mark.long
+def test_the_graph_of_a_run_with_segments_has_all_its_links(flows, api, project):
+    frame = factor_data().with_columns(market=pl.format("m{}", pl.col("id") % 2), year=1)
+    keys = {"by": "market", "period": "year", "accumulate": True, "fit": "per_period"}
+    project.index(frame, **keys).run("--start")
+    project.change("UPDATE t SET year = 2, a = a + sin(id) / 9, b = b + cos(id) / 9").define(
+        gates=False
+    )
+    flows.run_index(project.definition)
+    (run,) = api.runs(project)
+    stages = ["load_segment", "plan", "validate", "standardize", "fit", "score", "rank", "assess"]
+    stages += ["accumulate", "monitor", "trace", "compare", "describe"]
+    paths = [["load", "fingerprint"]]
+    for market in ("m0", "m1"):
+        named = {stage: f"{stage} (market: {market})" for stage in [*stages, "screen"]}
+        start = ["queue", "recall", "load", "divide"]
+        paths.append([*start, *map(named.get, stages), "combine", "decide", "publish"])
+        paths.append([named["validate"], named["screen"], named["assess"]])
+    names = {name for path in paths for name in path}
+    eventually(lambda: names == api.tasks(run["id"]).keys())
+    tasks = api.tasks(run["id"])
+    for earlier, later in (link for path in paths for link in pairwise(path)):
+        inputs = [link["id"] for links in tasks[later]["task_inputs"].values() for link in links]
+        assert tasks[earlier]["id"] in inputs, (earlier, later)
 
 
 # Where a fault arises: the definition's keys, any change to its table, and a part of the cause.

@@ -1,176 +1,159 @@
-"""Nothing starts more readable than what it came from, and no credential is shown or stored."""
+"""`keep_inputs: false` publishes what the score needs, and cleans the runs before it."""
 
-import os
-import stat
+import base64
+import json
 
-import duckdb
+import numpy as np
+import polars as pl
 import pytest
+from numpy.testing import assert_array_equal
 
-from eigenindex.errors import redacted
-from eigenindex.results.store import placement, results
-from eigenindex.results.views import publishing as views
-from tests.flows.harness import free_port
-from tests.support import factor_data, invoke, posix_only
+from eigenindex.results.store import placement
+from tests.support import factor_data, stored_text
 
-
-@pytest.fixture(autouse=True)
-def _open_umask():
-    before = os.umask(0o022)
-    yield
-    os.umask(before)
+# The deciles of 21 rows are the values of nine of them.
+FRAME = factor_data(21, 4, factors=2)
+VALUES = FRAME.drop("id").to_numpy().ravel()
 
 
-def mode(path):
-    return stat.S_IMODE(path.stat().st_mode)
+def stored_numbers(project):
+    """Every number in the arrays of the stored models."""
+    found = []
+
+    def note(entry):
+        if "float64" in entry:
+            found.append(np.frombuffer(base64.b64decode(entry["float64"])))
+        return entry
+
+    inside = project.sql("SELECT data FROM _eigenindex.files WHERE file LIKE 'model%'")["data"]
+    beside = [file.read_bytes() for file in project.folder.glob("*.runs/*/model*.json")]
+    for text in [*inside, *beside]:
+        json.loads(text, object_hook=note)
+    return np.concatenate(found)
 
 
-def exposed(folder):
-    """The files in which another account could read data."""
-    files = (file for file in folder.rglob("*") if file.is_file() and file.name != "index.yaml")
-    return {file.name for file in files if mode(file) & 0o077}
+def views(project):
+    return set(project.column("SELECT view_name FROM duckdb_views()"))
 
 
-@posix_only
-def test_one_private_file_among_several_makes_everything_private(project, monkeypatch):
-    monkeypatch.setattr(placement, "INSIDE_MOST_BYTES", 0)
-    for number, part in enumerate(factor_data(30, 3).iter_slices(10)):
-        part.write_parquet(project.folder / f"part{number}.parquet")
-    (project.folder / "part1.parquet").chmod(0o600)
-    project.define(source={"parquet": "part*.parquet"}, indicators=list("abc"))
-    project.define(report="r.html", workbook="w.xlsx").run()
-    for name in ("out.csv", "out.parquet"):
-        project.command("export", "--out", project.folder / name)
-    assert {"r.html", "w.xlsx"} < {file.name for file in project.folder.iterdir()}
-    assert exposed(project.folder) == {"part0.parquet", "part2.parquet"}
+def components(project):
+    columns = project.sql("FROM x_scores").columns
+    return [name for name in columns if name.startswith("pc") or name in ("t2", "residual")]
 
 
-@posix_only
-@pytest.mark.parametrize(
-    ("source", "stored", "expected"),
-    [(0o644, 0o444, 0o644), (0o644, 0o440, 0o640), (0o600, 0o444, 0o600)],
-)
-def test_an_export_is_as_private_as_the_results_and_the_source(project, source, stored, expected):
-    project.index(factor_data(12, 3)).run()
-    project.source.chmod(source)
-    project.results.chmod(stored)
-    project.command("export", "--out", project.folder / "out.csv")
-    assert mode(project.folder / "out.csv") == expected
-
-
-@posix_only
-def test_an_import_is_as_private_as_its_files(tmp_path):
-    frame, files = factor_data(12, 3), [tmp_path / "one.csv", tmp_path / "two.csv"]
-    frame.select("id", "a").write_csv(files[0])
-    frame.drop("a").write_csv(files[1])
-    files[1].chmod(0o600)
-    assert invoke("import", *files, "--key", "id", "--into", tmp_path / "a.duckdb").code == 0
-    assert invoke("init", files[1], "--dir", tmp_path).code == 0
-    assert exposed(tmp_path) == {"one.csv", "prefect.yaml", "eigenindex.schema.json"}
-
-
-@posix_only
-@pytest.mark.parametrize("output", [None, "source.duckdb"])
-def test_nothing_is_exposed_while_a_run_is_written(project, monkeypatch, output):
-    project.index(factor_data(12, 3), output=output).source.chmod(0o600)
-    write, seen = results.write_views, {}
-
-    def write_and_look(edit, *arguments):
-        write(edit, *arguments)
-        edit.connection.execute("COMMIT; BEGIN")  # so that the log has the data
-        assert edit.file.with_name(f"{edit.file.name}.wal").stat().st_size
-        seen.update({file.name: mode(file) & 0o077 for file in project.folder.iterdir()})
-
-    monkeypatch.setattr(results, "write_views", write_and_look)
-    project.run()
-    assert all(name.endswith((".yaml", ".lock", ".pid")) for name, bits in seen.items() if bits)
-    assert not list(project.folder.glob("*.wal"))
-
-
-@posix_only
-def test_earlier_side_files_follow_the_results_file(project, monkeypatch):
-    monkeypatch.setattr(placement, "INSIDE_MOST_BYTES", 0)
-    monkeypatch.setattr(views, "COPY_IN_MOST_BYTES", 0)
-    project.index(factor_data(12, 3)).run()
-    for wanted, options in [(0o400, []), (0o440, ["--force"])]:
-        project.results.chmod(wanted)
-        project.run(*options)
-        assert set(map(mode, project.folder.glob("*.runs/*/*"))) == {wanted}
-    assert set(map(mode, project.folder.glob("*.runs/*"))) == {0o750}
+@pytest.mark.parametrize("inside", [True, pytest.param(False, marks=pytest.mark.long)])
+def test_no_value_stays_in_a_scale_of_ranks_and_the_scores_are_exact(project, monkeypatch, inside):
+    if not inside:
+        monkeypatch.setattr(placement, "INSIDE_MOST_BYTES", 0)
+    project.index(FRAME, normalize="percent_rank").run()
+    scores = project.scores()
+    assert np.isin(VALUES, stored_numbers(project)).all()
+    assert "Skipped scorer" in project.define(keep_inputs=False).run().out
+    assert_array_equal(project.scores(), scores)
+    assert not np.isin(VALUES, stored_numbers(project)).any()
+    text = stored_text(project)
+    assert not any(repr(value) in text for value in VALUES.tolist())
+    project.command("rollback")
+    assert "x_scorer" not in views(project)
+    assert components(project) == ["pc1"]
+    assert project.sql("FROM x_unusual").is_empty()
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("keys", "expected"),
     [
-        "postgresql://ann:hunter2@db:5432/x",
-        "postgresql://ann:hun@ter2@db/x",
-        "postgresql://ann:hun/ter2@db/x",
-        "postgresql://ann:hun'ter2@db/x",
-        "redis://:hunter2@db",
-        "https://hunter2@db/x.parquet",
-        "/home/ann/postgresql:/ann:hunter2@db/x",
-        r"C:\work\postgresql:\ann:hunter2@db\x",
-        "ann:hunter2@db:8786",
-        "host=db password=hunter2 user=ann",
-        "host=db password = 'hun ter2'",
-        "'host=db password=''hun ter2'''",
-        "Server=db;PWD={hun;ter2};",
-        "https://db/x?X-Amz-Signature=hunter2&a=1",
-        "s3://db/x?s3_secret_access_key=hunter2",
-        "https://db/x?sv=1&sig=hunter2",
-        "md:db?motherduck_token=hunter2",
+        ({}, ["pc1"]),
+        ({"method": "entropy"}, []),
+        ({"method": "variance_weighted", "indicators": dict.fromkeys("abcd", "free")}, []),
+        ({"components": 2}, ["pc1", "pc2", "t2", "residual"]),
     ],
 )
-def test_credentials_are_masked_and_the_host_stays(text):
-    shown = redacted(f"Cannot read {text}. Try again.")
-    assert "hun" not in shown
-    assert "ter2" not in shown
-    assert "db" in shown
-    assert shown.endswith(" Try again.")
+def test_components_are_published_only_on_request(project, keys, expected):
+    project.index(FRAME, keep_inputs=False, **keys).run()
+    assert components(project) == expected
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "'ann@example.org' has inf at 12:30",
-        r"C:\Users\ann@work\x.duckdb",
-        "tcp://127.0.0.1:8786 or ask ann@example.org",
-        "SELECT * FROM t WHERE token = 3",
-    ],
-)
-def test_other_text_is_left_alone(text):
-    assert redacted(text) == text
+def test_writing_the_default_share_of_components_republishes(project):
+    project.index(FRAME, keep_inputs=False).run()
+    project.define(components=0.85).run()
+    assert "pc2" in components(project)
 
 
-def test_no_error_shows_a_password(project):
-    project.index(factor_data(12, 3))
-    address = f"ann:hunter2@127.0.0.1:{free_port()}"
-    for keys in [
-        {"source": {"database": f"postgresql://{address}/x", "table": "t"}},
-        {"source": {"parquet": f"https://{address}/x.parquet"}},
-        {"source": {"database": "source.duckdb", "query": f'FROM "db://{address}"'}},
-        {"source": f"postgresql://{address}/x"},
-    ]:
-        outcome = invoke("run", project.define(**keys).definition)
-        assert outcome.code == 2
-        assert "127.0.0.1" in outcome.err
-        assert "hunter2" not in outcome.out + outcome.err
+def test_a_pillar_of_one_indicator_is_not_published(project):
+    project.index(FRAME, pillars={"p": ["a"], "q": ["b", "c", "d"]}, keep_inputs=False)
+    assert "Skipped pillar scores" in project.run().out
+    assert "x_pillar_scores" not in views(project)
 
 
-def test_no_password_is_stored(project):
-    query = "FROM t WHERE 'postgresql://ann:hunter2@db/x' <> 'password=hunter2'"
-    project.index(factor_data(12, 3), source={"database": "source.duckdb", "query": query}).run()
-    assert "unchanged" in project.run().out
-    with duckdb.connect(project.results, read_only=True) as connection:
-        (stored,) = connection.sql("SELECT definition FROM x_runs").fetchall()[0]
-    assert "FROM t WHERE 'postgresql://***@db/x' <> 'password=***'" in stored
+@pytest.mark.long
+def test_the_scores_of_other_methods_are_not_published(project):
+    project.index(FRAME, keep_inputs=False, sensitivity=True).run()
+    assert project.sql("SELECT count(score), max(rank) FROM x_method_ranks").row(0) == (0, 21)
 
 
-def test_a_password_in_an_earlier_run_is_masked(project, monkeypatch):
-    source = {"database": "source.duckdb", "query": "FROM t WHERE 'pg://ann:hunter2@db' <> ''"}
-    with monkeypatch.context() as early:
-        for module in ("results.upgrade.runs", "schemas.definition"):
-            early.setattr(f"eigenindex.{module}.masked", lambda keys: keys)
-        project.index(factor_data(), source=source).run()
-    assert "hunter2" in project.value("SELECT definition FROM x_runs")
-    project.run("--force")
-    assert project.value("SELECT count(*) FROM x_runs WHERE definition LIKE '%pg://***@db%'") == 2
+@pytest.mark.long
+@pytest.mark.parametrize("keys", [{"normalize": "normal_score"}, {"clusters": "ward"}])
+def test_a_frozen_model_that_needs_its_rows_is_pinned_instead(project, keys):
+    project.index(FRAME, frozen=True, **keys).run("--refit")
+    scores = project.scores()
+    assert "frozen: model.json" in project.define(keep_inputs=False).refused()
+    project.define(keep_inputs=None).command("export", "--out", project.folder / "model.json")
+    project.define(frozen="model.json", keep_inputs=False).run()
+    assert_array_equal(project.scores(), scores)
+    assert not np.isin(VALUES, stored_numbers(project)).any()
+    assert "cannot score rows" in project.define(frozen=True, keep_inputs=None).refused()
+
+
+@pytest.mark.long
+def test_a_ledger_keeps_its_periods_when_their_components_go(project):
+    def year(number):
+        return factor_data(21, 4, seed=number).with_columns(year=pl.lit(2020 + number))
+
+    keys = {"period": "year", "accumulate": True, "fit": "per_period", "gates": False}
+    project.index(year(0), normalize="percent_rank", **keys).run("--start")
+    project.load(year(1)).define(keep_inputs=False).run()
+    project.load(year(2)).run()
+    assert project.value("SELECT count(score) FROM x_scores") == 63
+    assert components(project) == ["pc1"]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("pinned", [False, True])
+def test_explain_has_a_withheld_scale_again(project, pinned):
+    project.index(FRAME, normalize="percent_rank", winsorize="auto").run()
+    expected = project.command("explain", 3, "--reach", 1).out
+    if pinned:
+        project.command("export", "--out", project.folder / "model.json")
+        project.define(frozen="model.json")
+    project.define(keep_inputs=False).run()
+    explained = project.command("explain", 3, "--reach", 1).out
+    assert explained == expected.replace("run 1", "run 2")
+
+
+def test_a_model_without_its_scale_is_not_exported(project):
+    project.index(FRAME, normalize="percent_rank", keep_inputs=False).run()
+    refused = project.command("export", "--out", project.folder / "model.json", code=2)
+    assert "cannot score rows" in refused.err
+
+
+@pytest.mark.long
+def test_earlier_runs_keep_the_components_that_the_definition_asks_for(project):
+    project.index(FRAME, components=2).run()
+    project.define(keep_inputs=False).run()
+    project.command("rollback")
+    assert "pc2" in components(project)
+    project.define(components=None).run("--force")
+    project.command("rollback", "--to", 2)
+    assert components(project) == ["pc1"]
+
+
+@pytest.mark.long
+def test_a_base_model_without_its_scale_is_fitted_again_for_a_new_period(project):
+    frame = factor_data(36_000, 3).with_columns(year=pl.col("id") % 3, id=pl.col("id") // 3)
+    keys = {"period": "year", "fit": {"base": [0]}, "normalize": "percent_rank", "gates": False}
+    project.index(frame.filter(pl.col("year") < 2), keep_inputs=False, **keys).run()
+    project.load(frame).run()
+    query = "SELECT score FROM x_scores ORDER BY id, year"
+    scores = project.column(query)
+    project.define(keep_inputs=True).run()
+    assert_array_equal(project.column(query), scores)

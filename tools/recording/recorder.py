@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 import re
 import shutil
 import sys
@@ -16,8 +17,6 @@ import polars as pl
 import yaml
 
 from eigenindex.cli import main
-from eigenindex.cli.terminal import speech
-from eigenindex.messages.language import Language
 
 # These differ between any two recordings.
 _TIMES = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d)?(\.\d+)?")
@@ -63,11 +62,11 @@ class Recorder:
 
     def command(self, name: str, *arguments: str) -> None:
         """Run a command, and keep what it prints and what it leaves in the views."""
-        # A command leaves its language behind in this process.
-        speech.language = Language("en")
         printed = io.StringIO()
         with (
             contextlib.chdir(self._folder),
+            # `--lang` changes the environment, which must not reach the next command.
+            mock.patch.dict(os.environ, EIGENINDEX_LANG="en"),
             mock.patch.object(sys, "argv", ["eigenindex", name, "x.yaml", *arguments]),
             contextlib.redirect_stdout(printed),
             contextlib.redirect_stderr(printed),

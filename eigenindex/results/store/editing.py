@@ -46,40 +46,43 @@ _BLOCK_SIZE = 16_384
 
 @dataclass
 class Edit:
-    """An open transaction on a results database."""
+    """An open transaction on a results database.
+
+    Attributes:
+        connection: Has the transaction open.
+        path: The database.
+        file: What is being written, which is `path` or the copy that will replace it.
+        own_file: Whether eigenindex created the database.
+        compact: The editor sets this to have our own file rewritten without its free blocks,
+            which take up space and still hold what was deleted.
+    """
 
     connection: Connection
     path: Path
-    file: Path  # what is being written: `path`, or the copy that will replace it
+    file: Path
     own_file: bool
-    compact: bool = False  # set to have freed space given back
+    compact: bool = False
 
 
 @contextmanager
 def editing(definition: Definition, wait: float, notify: Notify) -> Iterator[Edit]:
-    """Edit a results database, creating it if need be."""
+    """Edit a results database, creating it if need be. An exception undoes the whole edit.
+
+    Raises `LockedError` if another process keeps it locked for `wait` seconds.
+    """
     path = definition.results
     with queue(path, "write", wait, notify):
         try:
-            with ExitStack() as stack:
-                held = stack.enter_context(ExitStack())
-                own_file = not path.exists() or bool(
-                    read_format(held.enter_context(reading(path, wait, notify)), path)
-                )
-                if own_file:
-                    edit = stack.enter_context(_replacing(definition, held, wait, notify))
-                else:
-                    held.close()
-                    edit = stack.enter_context(_in_place(path, wait, notify))
-                budget(edit.connection)
-                with transaction(edit.connection):
-                    if read_format(edit.connection, path) is None:
-                        create_registry(edit.connection, own_file)
-                    edit.connection.execute(
-                        f"UPDATE _eigenindex.format SET version = {FORMAT_VERSION}"
-                    )
+            with _opened(definition, wait, notify) as edit:
+                connection = edit.connection
+                budget(connection)
+                with transaction(connection):
+                    if read_format(connection, path) is None:
+                        create_registry(connection, own_file=edit.own_file)
+                    connection.execute(f"UPDATE _eigenindex.format SET version = {FORMAT_VERSION}")
                     yield edit
         finally:
+            # What cannot be cleared away now will be after the next edit.
             with suppress(EigenindexError, OSError):
                 side_files.sweep(path)
 
@@ -91,7 +94,26 @@ def free_space(path: Path, wait: float, notify: Notify) -> None:
 
 
 @contextmanager
+def _opened(definition: Definition, wait: float, notify: Notify) -> Iterator[Edit]:
+    """Open the database in the way that suits whose it is."""
+    path = definition.results
+    with ExitStack() as held:
+        own_file = True
+        if path.exists():
+            connection = held.enter_context(reading(path, wait, notify))
+            own_file = bool(read_format(connection, path))
+        if own_file:
+            opening = _replacing(definition, held, wait, notify)
+        else:
+            held.close()
+            opening = _in_place(path, wait, notify)
+        with opening as edit:
+            yield edit
+
+
+@contextmanager
 def _in_place(path: Path, wait: float, notify: Notify) -> Iterator[Edit]:
+    """Edit the user's own database, which has to wait for its readers."""
     with (
         closing(connect(path, read_only=False, wait=wait, notify=notify)) as connection,
         private_log(path),
@@ -109,13 +131,19 @@ def _in_place(path: Path, wait: float, notify: Notify) -> Iterator[Edit]:
 def _replacing(
     definition: Definition, held: ExitStack, wait: float, notify: Notify
 ) -> Iterator[Edit]:
-    """`held` has a read-only connection, which keeps writers out until the swap."""
+    """Edit a copy of our own database, and swap it in.
+
+    `held` has a read-only connection to the original, which keeps writers out until the swap.
+    """
     path = definition.results
-    if (log := path.with_name(f"{path.name}.wal")).exists():
+    log = path.with_name(f"{path.name}.wal")
+    if log.exists():
+        # Someone else has written to the file, and their log would be replayed onto our copy.
         raise EigenindexError(msg("results.foreign_log", log=log, file=path.name))
-    # DuckDB creates files, its log among them, for all to read.
+    # The folder is private because DuckDB creates files, its log among them, for all to read.
     with work_folder(hidden(path, "draft")) as folder:
-        draft, compacted = folder / f"{path.name}.new", folder / f"{path.name}.compact"
+        draft = folder / f"{path.name}.new"
+        compacted = folder / f"{path.name}.compact"
         if path.exists():
             # Closing any handle on the file drops this process's lock, so this one stays open.
             original = held.enter_context(path.open("rb"))
@@ -134,10 +162,12 @@ def _replacing(
                 draft = compacted
         sync(draft)
         make_read_only(draft)
-        if os.name == "nt":  # where our own handles would prevent the swap
+        if os.name == "nt":
+            # On Windows, our own handles would prevent the swap.
             held.close()
         swap(draft, path, wait, notify)
-        with suppress(OSError):  # the swap has happened, so the run must not be called failed
+        # The swap has happened, so the run must not be called failed any more.
+        with suppress(OSError):
             sync(path.parent)
 
 
@@ -151,6 +181,7 @@ def _as_private_as_source(draft: Path, definition: Definition) -> bool:
 
 
 def _compact(connection: Connection, target: Path) -> None:
+    """Copy the open database into a new file, which older versions of DuckDB can read too."""
     catalog = sql.name(one(connection, "SELECT current_database()"))
     connection.execute(
         f"ATTACH {sql.text(target)} AS eigenindex_compact "

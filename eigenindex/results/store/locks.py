@@ -20,32 +20,30 @@ def hidden(results: Path, suffix: str) -> Path:
 
 @contextmanager
 def queue(results: Path, purpose: str, wait: float, notify: Notify) -> Iterator[None]:
-    """Hold the lock for one purpose on a results database."""
+    """Hold the lock for one purpose on a results database, such as writing or running an index.
+
+    If another process has it, `notify` is told so. Raises `LockedError` after `wait` seconds.
+    """
+    # It is imported here, since commands that only read need no lock.
     from filelock import FileLock, Timeout
 
-    lock, holder = FileLock(hidden(results, f"{purpose}.lock")), hidden(results, f"{purpose}.pid")
-
-    def other() -> str:
-        with suppress(OSError):
-            return msg("lock.run_with_pid", pid=holder.read_text())
-        return msg("lock.another_run")
-
+    lock = FileLock(hidden(results, f"{purpose}.lock"))
+    pid_file = hidden(results, f"{purpose}.pid")
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        notify(msg("lock.waiting", path=results, holder=other(), wait=wait))
+        notify(msg("lock.waiting", path=results, holder=_holder(pid_file), wait=wait))
         try:
             lock.acquire(timeout=wait)
         except Timeout:
-            raise LockedError(
-                msg("lock.run_timed_out", path=results, holder=other(), wait=wait)
-            ) from None
+            text = msg("lock.run_timed_out", path=results, holder=_holder(pid_file), wait=wait)
+            raise LockedError(text) from None
     try:
-        holder.write_text(str(os.getpid()))
+        pid_file.write_text(str(os.getpid()))
         yield
     finally:
-        holder.unlink(missing_ok=True)
-        # filelock has a waiter start over when the file that it locked has been unlinked.
+        pid_file.unlink(missing_ok=True)
+        # Deleting the file is safe: filelock has a waiter start over if it finds that gone.
         with suppress(OSError):
             Path(lock.lock_file).unlink()
         lock.release()
@@ -85,3 +83,11 @@ def private_scratch(inside: Path | None = None) -> Iterator[Path]:
         prefix=".eigenindex-", dir=inside, ignore_cleanup_errors=True
     ) as folder:
         yield Path(folder)
+
+
+def _holder(pid_file: Path) -> str:
+    """Words for the process that has a lock."""
+    try:
+        return msg("lock.run_with_pid", pid=pid_file.read_text())
+    except OSError:
+        return msg("lock.another_run")

@@ -1,4 +1,7 @@
-"""The `_eigenindex` schema of a results database: its format version and its list of runs."""
+"""The `_eigenindex` schema of a results database: its format version and its list of runs.
+
+One database can hold several indices, so every row names its index.
+"""
 
 import hashlib
 from dataclasses import astuple, dataclass, fields, replace
@@ -34,33 +37,58 @@ CREATE TABLE _eigenindex.runs (
 
 @dataclass(frozen=True)
 class Run:
-    """A row of the list of runs."""
+    """A row of the list of runs.
 
-    index_name: str  # as `index_key` gives it
+    Attributes:
+        index_name: The index, as `index_key` gives it.
+        run_id: Counts the index's published runs from 1.
+        definition: As it was written, in JSON, without any password.
+        digest: A hash of what in the definition decides the results.
+        fingerprint: A hash of the definition and the data.
+        data_fingerprint: A hash of the data alone.
+        replaced_run_id: The run that was current before.
+        key_columns: `keys` as JSON.
+        rows_read: From the source.
+        rows_ranked: In the results, with those that a ledger keeps.
+        rows_excluded: Likewise.
+        model_run_id: The run that fitted its model.
+        version: Of eigenindex.
+        flow_run_id: The Prefect flow run that made it, if one did.
+        accepted: The reasons of the gates that it was published past.
+        scores_revised: How many scores of the run before it changed, if they can be compared.
+        ranks_revised: Likewise.
+        is_current: Whether the views show it.
+        folder: Its side folder, from the database's. It is None for a run stored inside.
+        home: The database's path when the views were last written, which shows a move.
+        finished_at: When it was published.
+    """
+
+    index_name: str
     run_id: int
-    definition: str  # JSON
-    digest: str  # of the definition
-    fingerprint: str  # of the definition and the data
+    definition: str
+    digest: str
+    fingerprint: str
     data_fingerprint: str
-    replaced_run_id: int | None  # the run that was current before
-    key_columns: str  # JSON
+    replaced_run_id: int | None
+    key_columns: str
     rows_read: int
     rows_ranked: int
     rows_excluded: int
     model_run_id: int
     version: str
     flow_run_id: str | None = None
-    accepted: str | None = None  # the reasons of the gates that it was published past
+    accepted: str | None = None
     scores_revised: int | None = None
     ranks_revised: int | None = None
     is_current: bool = False
-    folder: str | None = None  # relative to the database; None when stored inside it
-    home: str | None = None  # the database's path when the views were last written
+    folder: str | None = None
+    home: str | None = None
     finished_at: datetime | None = None
 
     @property
     def keys(self) -> "tuple[Key, ...]":
-        """The entity and period columns."""
+        """The segment, entity and period columns, in that order."""
+        # These are imported here, so that listing the runs does not load the numerical libraries.
         from eigenindex.model.batch import Key
         from eigenindex.results.model_json import from_json
 
@@ -83,7 +111,11 @@ def history_table(run: Run) -> str:
 
 
 def read_format(connection: Connection, path: Path) -> bool | None:
-    """Whether eigenindex created the file, or None if it holds no results yet."""
+    """Check a database's format. Says whether eigenindex created the file.
+
+    Gives None if it holds no results yet. Raises `InputError` if a later version wrote it, or if
+    its schema `_eigenindex` is someone else's.
+    """
     here = "database_name = current_database() AND lower(schema_name) = '_eigenindex'"
     if not one(connection, f"SELECT count(*) FROM duckdb_schemas() WHERE {here}"):
         return None
@@ -96,7 +128,7 @@ def read_format(connection: Connection, path: Path) -> bool | None:
     return bool(one(connection, "SELECT own_file FROM _eigenindex.format"))
 
 
-def create_registry(connection: Connection, own_file: bool) -> None:
+def create_registry(connection: Connection, *, own_file: bool) -> None:
     """Create the schema in a database that has none."""
     connection.execute(_SCHEMA)
     connection.execute("INSERT INTO _eigenindex.format VALUES (?, ?)", [FORMAT_VERSION, own_file])
@@ -104,6 +136,7 @@ def create_registry(connection: Connection, own_file: bool) -> None:
 
 def list_runs(connection: Connection, index: str) -> list[Run]:
     """The runs of an index, oldest first."""
+    # The time is the last field. It is read as a number, which needs no time zone library.
     columns = ", ".join(field.name for field in fields(Run)[:-1])
     rows = connection.sql(
         f"SELECT {columns}, epoch(finished_at) FROM _eigenindex.runs WHERE index_name = ? "
@@ -117,9 +150,9 @@ def list_runs(connection: Connection, index: str) -> list[Run]:
 
 def add_run(connection: Connection, run: Run) -> None:
     """Record a run as finished now."""
-    values = astuple(run)[:-1]
+    *values, _finished_at = astuple(run)
     marks = ", ".join("?" * len(values))
-    connection.execute(f"INSERT INTO _eigenindex.runs VALUES ({marks}, now())", list(values))
+    connection.execute(f"INSERT INTO _eigenindex.runs VALUES ({marks}, now())", values)
 
 
 def side_folders(connection: Connection) -> set[str]:

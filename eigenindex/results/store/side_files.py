@@ -1,7 +1,13 @@
-"""The folders of the runs stored beside a database: who may read them, and when they go."""
+"""The folders of the runs stored beside a database: who may read them, and when they go.
+
+They lie in ``<database>.runs``. A folder and the database cannot change in one transaction, so a
+new folder has a ``.pending`` marker until a run names it, and a dropped run's folder is listed in
+the table `retired` until it is deleted. After every edit, `sweep` settles both.
+"""
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
 
@@ -18,9 +24,17 @@ _ROOT = ".runs"
 _PENDING = ".pending"
 
 
-def side_root(path: Path) -> str:
+@dataclass(frozen=True)
+class _Folders:
+    """A database's side folders, each by its path from the database's own folder."""
+
+    stored: set[str] = field(default_factory=set)
+    retired: dict[str, float] = field(default_factory=dict)  # with the seconds since
+
+
+def side_root(database: Path) -> str:
     """The name of the folder that takes new runs. After a rename, earlier ones are in another."""
-    return f"{path.name}{_ROOT}"
+    return f"{database.name}{_ROOT}"
 
 
 def move_in(
@@ -39,61 +53,73 @@ def move_in(
     target.parent.mkdir(exist_ok=True)
     target.with_name(target.name + _PENDING).touch()
     swap(source, target, wait, None)
-    sync(target)
-    sync(target.parent)
-    sync(target.parent.parent)
+    # A name is on the disk only once the folder that lists it is.
+    for folder in (target, target.parent, target.parent.parent):
+        sync(folder)
 
 
-def retire(connection: Connection, path: Path, folder: str) -> None:
+def retire(connection: Connection, database: Path, folder: str) -> None:
     """Note that a folder's run is dropped. The note is in the database, so it survives a rename."""
     connection.execute(
         "CREATE TABLE IF NOT EXISTS _eigenindex.retired (folder VARCHAR, dropped_at TIMESTAMPTZ)"
     )
-    gone = [name for name in _retired(connection) if not (path.parent / name).exists()]
+    gone = [name for name in _retired(connection) if not (database.parent / name).exists()]
     connection.execute("DELETE FROM _eigenindex.retired WHERE list_contains(?, folder)", [gone])
     connection.execute("INSERT INTO _eigenindex.retired VALUES (?, now())", [folder])
 
 
-def sweep(path: Path, wait: float = 0, at_once: bool = False) -> None:
+def sweep(database: Path, wait: float = 0, *, at_once: bool = False) -> None:
     """Delete the folders of failed and dropped runs, and give the rest the database's access.
 
     The caller holds the lock for writing. `at_once` does not wait for readers of dropped runs.
     """
-    if not any(path.parent.glob(f"*{_ROOT}")):  # which spares small runs a connection
+    # Most small indices have no side folders, and are spared a connection.
+    if not any(database.parent.glob(f"*{_ROOT}")):
         return
-    named, ages = _folders(path, wait)
-    due = {name for name, age in ages.items() if at_once or age >= GRACE_SECONDS}
-    kept = named | (ages.keys() - due)
-    for marker in (path.parent / side_root(path)).glob(f"*{_PENDING}"):
-        folder = marker.with_suffix("")
-        wanted = folder.relative_to(path.parent).as_posix() in kept
-        if not wanted:
-            remove_folder(folder)
-        if wanted or not folder.exists():
-            marker.unlink()
-    for name in _not_the_originals(path, due):
-        remove_folder(path.parent / name)
+    folders = _folders(database, wait)
+    due = {name for name, age in folders.retired.items() if at_once or age >= GRACE_SECONDS}
+    kept = folders.stored | (folders.retired.keys() - due)
+    _settle_pending(database, kept)
+    for name in _not_the_originals(database, due):
+        folder = database.parent / name
+        remove_folder(folder)
+        # The root goes with its last folder.
         with suppress(OSError):
-            (path.parent / name).parent.rmdir()
-    for name in _not_the_originals(path, kept):
-        with suppress(OSError):  # missing, which is reported where it matters, or not ours
-            _share(path, path.parent / name)
+            folder.parent.rmdir()
+    for name in _not_the_originals(database, kept):
+        # The folder may be another account's, or missing, which is reported where it matters.
+        with suppress(OSError):
+            _follow_access(database, database.parent / name)
 
 
-def side_bytes(path: Path, wait: float) -> int:
+def side_bytes(database: Path, wait: float) -> int:
     """The size of the folders that belong to a database. A file that runs share counts once."""
-    folders = [path.parent / name for names in _folders(path, wait) for name in names]
-    sizes = {identity(file): file.stat().st_size for one in folders for file in one.glob("*")}
+    folders = _folders(database, wait)
+    sizes = {}
+    for name in folders.stored | folders.retired.keys():
+        for file in (database.parent / name).glob("*"):
+            sizes[identity(file)] = file.stat().st_size
     return sum(sizes.values())
 
 
-def _folders(path: Path, wait: float = 0) -> tuple[set[str], dict[str, float]]:
-    """The folders of the stored runs; and those of dropped runs, with the seconds since."""
-    if path.exists():
-        with reading(path, wait) as connection:
-            if read_format(connection, path) is not None:
-                return side_folders(connection), _retired(connection)
-    return set(), {}
+def _settle_pending(database: Path, kept: set[str]) -> None:
+    """Clear each marker, and delete its folder if the edit that made it did not go through."""
+    for marker in (database.parent / side_root(database)).glob(f"*{_PENDING}"):
+        folder = marker.with_suffix("")
+        is_kept = folder.relative_to(database.parent).as_posix() in kept
+        if not is_kept:
+            remove_folder(folder)
+        if is_kept or not folder.exists():
+            marker.unlink()
+
+
+def _folders(database: Path, wait: float = 0) -> _Folders:
+    if not database.exists():
+        return _Folders()
+    with reading(database, wait) as connection:
+        if read_format(connection, database) is None:
+            return _Folders()
+        return _Folders(side_folders(connection), _retired(connection))
 
 
 def _retired(connection: Connection) -> dict[str, float]:
@@ -103,18 +129,25 @@ def _retired(connection: Connection) -> dict[str, float]:
     return dict(connection.sql(query).fetchall())
 
 
-def _not_the_originals(path: Path, folders: Collection[str]) -> set[str]:
-    """A database may be a copy, not a renamed one. Then the original keeps its folders."""
-    roots = {Path(name).parent.name for name in folders} - {side_root(path)}
-    originals = [path.with_name(root.removesuffix(_ROOT)) for root in roots]
-    return set(folders).difference(*(_folders(original)[0] for original in originals))
+def _not_the_originals(database: Path, folders: Collection[str]) -> set[str]:
+    """Leave out the folders that another database still uses.
+
+    A database whose folders are under another name may have been renamed, or copied. If it is a
+    copy, the original keeps its folders as they are.
+    """
+    other_roots = {Path(name).parent.name for name in folders} - {side_root(database)}
+    remaining = set(folders)
+    for root in other_roots:
+        original = database.with_name(root.removesuffix(_ROOT))
+        remaining -= _folders(original).stored
+    return remaining
 
 
-def _share(database: Path, folder: Path) -> None:
+def _follow_access(database: Path, folder: Path) -> None:
     before = folder.stat()
     copy_access(database, folder)
     after = folder.stat()
-    # With a long history, going through every file would slow each run.
+    # With a long history, going through every file each time would slow each run.
     if _ACCESS(before) != _ACCESS(after):
         for file in folder.iterdir():
             copy_access(database, file, read_only=True)

@@ -12,7 +12,7 @@ from tests.support import ROOT
 @pytest.mark.usefixtures("drawn")
 @pytest.mark.parametrize("run", [3, 1], ids=["beside the database", "inside it"])
 def test_results_of_the_first_format_have_a_page_a_paper_and_a_workbook(project, run):
-    with tarfile.open(ROOT / "tests/results/format_1.tar.xz") as archive:
+    with tarfile.open(ROOT / "tests/results/upgrade/format_1.tar.xz") as archive:
         archive.extractall(project.folder, filter="data")
     if run == 1:
         project.command("rollback", "--to", 1)

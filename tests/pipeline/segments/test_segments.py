@@ -215,3 +215,12 @@ def test_a_segment_that_has_ended_or_comes_less_often_is_not_missed(project, sou
     project.index(loaded_years(north=[1, 2, 3, 4], south=south), period="year", by="market").run()
     project.load(loaded_years(north=[1, 2, 3, 4, 5], south=south))
     assert "Published run 2" in project.run().out
+
+
+def test_a_run_without_by_still_follows_the_run_with_it(project):
+    north = table().filter(market="north")
+    project.index(north, period="year", by="market", fit="per_period", accumulate=True)
+    project.run("--start")
+    assert "ledger" in project.define(by=None, accumulate=None).run(code=3).err
+    project.run("--accept")
+    assert "Run 1 is current" in project.command("rollback").out

@@ -6,33 +6,19 @@ runs back into the source database. expected.json has the rows of every view at 
 """
 
 import json
-import tarfile
-from pathlib import Path
 
 import duckdb
 import pytest
-import yaml
 from numpy.testing import assert_allclose
 
 from eigenindex.sources.scan import passes
+from tests.results.upgrade.archives import unpacked, views
 from tests.support import invoke
 
 
 @pytest.fixture
 def stored(project):
-    with tarfile.open(Path(__file__).with_name("format_1.tar.xz")) as archive:
-        archive.extractall(project.folder, filter="data")
-    project.keys = yaml.safe_load(project.definition.read_text(encoding="utf-8"))
-    return project
-
-
-def views(database):
-    """Each view's number of rows, and a digest of them."""
-    with duckdb.connect(database, read_only=True) as connection:
-        connection.execute("SET TimeZone = 'UTC'")
-        names = connection.sql("SELECT view_name FROM duckdb_views() WHERE NOT internal").fetchall()
-        rows = "SELECT count(*), md5(string_agg(v::VARCHAR, ';' ORDER BY v::VARCHAR)) FROM {} AS v"
-        return {name: list(connection.sql(rows.format(name)).fetchall()[0]) for (name,) in names}
+    return unpacked("format_1.tar.xz", project)
 
 
 def test_every_view_reads_as_it_did(stored):

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 from tests.gates.samples import months
 from tests.pipeline.test_time import panel
-from tests.results.test_results import nudge, run_ids
+from tests.results.store.test_results import nudge, run_ids
 from tests.support import Project, factor_data, invoke
 
 
