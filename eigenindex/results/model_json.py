@@ -129,7 +129,7 @@ def _decode(kind: Any, value: Any) -> Any:
     if container in (list, tuple):
         return container(_decode(arguments[0], item) for item in value)
     if container is dict:
-        return {key: _decode(arguments[1], item) for key, item in value.items()}
+        return {key: _decode(arguments[1], value[key]) for key in value}
     if kind in _NAMES:
         fields = _fields(kind)
         return kind(**{fields[key].name: _decode(fields[key].hint, value[key]) for key in value})

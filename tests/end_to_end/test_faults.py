@@ -91,7 +91,6 @@ def test_kill_at_random_moments(published):
 @pytest.mark.parametrize("kilobytes", [500, 6000])
 def test_a_failed_write_changes_nothing(published, kilobytes):
     """The first limit stops the run's own files, the second the database."""
-
     import resource
 
     def limit():

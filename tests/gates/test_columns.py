@@ -54,7 +54,7 @@ def test_a_season_passes_once_it_has_come_twice(project):
 @pytest.mark.parametrize("shift", [-6.5, 6.5])
 def test_earlier_steps_that_moved_nothing_have_no_sign(project, shift):
     frames = [
-        frame.with_columns(a=pl.int_range(60).shuffle(seed=month) % 3)
+        frame.with_columns(a=pl.int_range(60).shuffle(seed=month) % 3.0)
         for month, frame in enumerate(months(3, 60, stay=0))
     ]
     project.index(pl.concat(frames[:2]), indicators=dict.fromkeys(NAMES, "free"), **KEYS).run()

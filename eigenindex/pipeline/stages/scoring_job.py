@@ -141,13 +141,15 @@ class ScoringJob:
             lists = as_lists(pillar_scores(solution, scored.centred))
             yield "pillar_lists", with_keys(rows.keys, {"scores": lists})
 
+        option_columns = self._option_columns(scored)
+        # Projecting overwrites the centred values, so whatever needs them comes before it.
         projection = project(solution, scored.centred)
         columns: dict[str, Any] = {}
         if "label" in rows.texts:
             columns["label"] = rows.texts["label"]
         columns["score"] = scored.scores
         columns |= self._component_columns(scored, projection)
-        columns |= self._group_columns(scored)
+        columns |= option_columns
         yield "scores", with_keys(rows.keys, columns)
         if self.columns.has_distances:
             yield from _unusual(scored.model, rows, scored.centred, projection)
@@ -162,7 +164,7 @@ class ScoringJob:
             columns |= {"t2": projection.t2, "residual": projection.residual}
         return columns
 
-    def _group_columns(self, scored: ScoredRows) -> dict[str, Any]:
+    def _option_columns(self, scored: ScoredRows) -> dict[str, Any]:
         """The columns that options add, and the place of the period, by which rows are ranked."""
         model = scored.model
         rows = scored.rows

@@ -70,6 +70,6 @@ def test_each_stored_reason_has_the_code_of_its_message(project):
     project.index(frame, indicators=indicators, on_invalid="exclude", max_invalid=0.1).run()
     results = Results(load_definition(project.definition), project.folder, print)
     with current_views(results) as views:
-        code_of = dict(message_codes(views.folder()).rows())
+        code_of = dict(message_codes(views.stored_tables()).rows())
     reasons = project.sql("SELECT reason FROM x_excluded ORDER BY id")["reason"]
     assert [code_of[reason] for reason in reasons] == ["invalid.value", "excluded.missing"]
