@@ -1,7 +1,7 @@
 """How an analysis is declared, what it is given, and what it gives back.
 
-The simplest analysis is a function from a `Ranking` to an `Output`. It sees one segment, so it
-needs no code for `by`. The rows of periods that are unchanged, or that a ledger keeps, are taken
+The simplest analysis is a function from a `RankedSegment` to an `Output`. It sees one segment, so
+it needs no code for `by`. The rows of periods that are unchanged, or that a ledger keeps, are taken
 over for it by what its tables' specs say they depend on.
 """
 
@@ -34,7 +34,7 @@ Stage = Literal["assess", "monitor", "trace"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ranking:
+class RankedSegment:
     """The ranked rows of one segment, and all that a run knows about them.
 
     Attributes:
@@ -172,11 +172,11 @@ class Analysis:
     """
 
     name: str
-    run: Callable[[Ranking], Output]
+    run: Callable[[RankedSegment], Output]
     tables: tuple[str, ...] = ()
     applies: Callable[[Definition, Source], bool] = lambda definition, source: True
     stage: Stage = "assess"
-    review: Callable[[Ranking], Sequence[Findings]] | None = None
+    review: Callable[[RankedSegment], Sequence[Findings]] | None = None
     needs_all_rows: Callable[[Source], bool] = lambda source: False
     observer: Callable[[FittedIndex, FittedIndex | None, Layout], Observer | None] | None = None
     model_addition: ModelAddition | None = None

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from eigenindex.analyses.analysis import Analysis, Output, Ranking
+from eigenindex.analyses.analysis import Analysis, Output, RankedSegment
 from eigenindex.model.batch import Layout
 from eigenindex.model.description.findings import Findings
 from eigenindex.pca_ops.arrays import Vector
@@ -17,7 +17,7 @@ LOW_COVERAGE = 0.65
 _MOST_NAMED = 20
 
 
-def _describe(ranking: Ranking) -> Output:
+def _describe(ranking: RankedSegment) -> Output:
     names = ranking.layout.indicators
     figures = _figures(ranking.totals, ranking.layout)
     table = _declarations(ranking.definition, names).with_columns(**figures).fill_nan(None)

@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 
-from eigenindex.analyses.analysis import Analysis, Output, Ranking
+from eigenindex.analyses.analysis import Analysis, Output, RankedSegment
 from eigenindex.messages import msg
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.description.findings import Findings, skipping
 from eigenindex.model.index import Model
 from eigenindex.pca_ops.composite.normalizations import knots_each
-from eigenindex.pca_ops.composite.scoring import snap, unusual_limits
+from eigenindex.pca_ops.composite.scoring import round_scores, unusual_limits
 from eigenindex.pca_ops.composite.weightings import shares
 from eigenindex.pca_ops.statistics.ranks import ranks
 from eigenindex.results.periods import PERIOD_LABEL
@@ -144,7 +144,7 @@ def _obstacle(model: Model, high_is_bad: bool) -> Findings:
     return findings
 
 
-def _signs(ranking: Ranking, key: str) -> Findings:
+def _signs(ranking: RankedSegment, key: str) -> Findings:
     """Count the ranks that would move if the sign of each summed component were flipped."""
     model = ranking.fitted.models[key]
     findings = Findings(period=key)
@@ -186,12 +186,12 @@ def _ranks_moved_by_flips(
         score, rank, values = scores.select("score", "rank", f"pc{component}").collect()
         part = model.solution.component_weights[component - 1] * values.to_numpy()
         # The subtraction loses digits, so ties are restored on a coarser grid than the scores'.
-        flipped = snap(score.to_numpy() - 2 * part, model.solution.score_sd * 1e3)
+        flipped = round_scores(score.to_numpy() - 2 * part, model.solution.score_sd * 1e3)
         moved[component] = int((ranks(flipped, period) != rank.to_numpy()).sum())
     return moved
 
 
-def _review_models(ranking: Ranking) -> Output:
+def _review_models(ranking: RankedSegment) -> Output:
     findings = []
     for key, model in ranking.fitted.models.items():
         findings.append(of_model(key, model, ranking.definition.high_is_bad))
@@ -201,7 +201,7 @@ def _review_models(ranking: Ranking) -> Output:
     return Output(findings=findings)
 
 
-def _review_fills(ranking: Ranking) -> Output:
+def _review_fills(ranking: RankedSegment) -> Output:
     return Output(findings=[fills(ranking.totals, ranking.layout.indicators)])
 
 

@@ -12,13 +12,13 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from eigenindex.analyses.analysis import Analysis, Observer, Output, Ranking, ScoredRows
+from eigenindex.analyses.analysis import Analysis, Observer, Output, RankedSegment, ScoredRows
 from eigenindex.model.batch import PERIOD, Batch, Layout
 from eigenindex.model.description.findings import Findings
 from eigenindex.model.index import WHOLE, FittedIndex, Model
 from eigenindex.pca_ops.arrays import Integers, Mask, Matrix
 from eigenindex.pca_ops.composite.nodes import Node
-from eigenindex.pca_ops.statistics.ranks import members
+from eigenindex.pca_ops.statistics.ranks import rows_by_group
 
 ZERO_SCORES = "zero_scores"
 BEYOND_SCALE = "beyond_scale"
@@ -70,7 +70,7 @@ def _find(layout: Layout, scored: ScoredRows) -> Iterator[tuple[tuple[str, str],
         if rows.period is None:
             yield (WHOLE, kind), _described(model, rows, cells, places)
             continue
-        for period, in_period in members(rows.period[places]):
+        for period, in_period in rows_by_group(rows.period[places]):
             yield (layout.periods[period], kind), _described(model, rows, cells, places[in_period])
 
 
@@ -116,7 +116,7 @@ def _described(model: Model, rows: Batch, cells: Mask, places: Integers) -> Rows
     )
 
 
-def _store(ranking: Ranking) -> Output:
+def _store(ranking: RankedSegment) -> Output:
     """Store the facts of each notice, so that later runs can give it for unchanged periods."""
     rows = []
     for (period, kind), at_end in sorted(ranking.observed.items()):
@@ -134,7 +134,7 @@ def _store(ranking: Ranking) -> Output:
     )
 
 
-def _warn(ranking: Ranking) -> list[Findings]:
+def _warn(ranking: RankedSegment) -> list[Findings]:
     if not ranking.tables.has("scale_ends"):
         return []
     findings = {period: Findings(period=period) for period in ranking.layout.periods or [WHOLE]}

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from eigenindex.analyses.analysis import Analysis, Output, Ranking, left_out
+from eigenindex.analyses.analysis import Analysis, Output, RankedSegment, left_out
 from eigenindex.messages import msg, written
 from eigenindex.model.batch import Batch, Layout, row_label
 from eigenindex.model.description.findings import Findings, skipping
@@ -48,7 +48,7 @@ def _is_small(source: Source) -> bool:
     return source.rows * len(source.layout.indicators) <= MOST_CELLS
 
 
-def _look_for_spikes(ranking: Ranking) -> Output:
+def _look_for_spikes(ranking: RankedSegment) -> Output:
     if not _is_small(ranking.source):
         return left_out(skipping("suspect_cells", msg("skip.too_many_cells", most=MOST_CELLS)))
     return Output(findings=[suspect_cells(ranking.all_rows, ranking.definition, ranking.layout)])

@@ -22,16 +22,16 @@ from eigenindex.database.connections import (
     DEFAULT_WAIT,
     Connection,
     connect,
+    error_summary,
     plain_errors,
     reading,
-    reason,
     transaction,
 )
 from eigenindex.database.disk import swap, sync
 from eigenindex.errors import InputError, refusal
 from eigenindex.messages import msg
 from eigenindex.results.store.access import private_log, set_mode
-from eigenindex.results.store.locks import hidden, queue, work_folder
+from eigenindex.results.store.locks import hidden_path, hold_lock, work_folder
 from eigenindex.results.store.registry import index_key, list_runs, read_format
 from eigenindex.schemas.tables import VIEWS
 
@@ -70,7 +70,7 @@ def load_table(
             raise
         except duckdb.Error as error:
             place = msg("source.table", name=table)
-            raise refusal("source.cannot_read", place=place, reason=reason(error)) from None
+            raise refusal("source.cannot_read", place=place, reason=error_summary(error)) from None
 
 
 def _find_table(connection: Connection, name: str, path: Path) -> str:
@@ -138,7 +138,7 @@ def write_results(
 def _writing(path: Path, name: str, wait: float) -> Iterator[Connection]:
     """A transaction on a database, once every other writer of ours has had its turn."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with queue(path, "write", wait, _log.warning):
+    with hold_lock(path, "write", wait, _log.warning):
         if path.exists():
             _refuse_scheduled_results(path, name, wait)
             opening = _existing_database(path, wait)
@@ -162,14 +162,14 @@ def _existing_database(path: Path, wait: float) -> Iterator[Connection]:
 @contextmanager
 def _new_database(path: Path, wait: float) -> Iterator[Connection]:
     """Make a database in a private folder, and move it into place only once it is whole."""
-    with work_folder(hidden(path, "draft")) as folder:
-        draft = folder / "draft.duckdb"
-        with closing(connect(draft, read_only=False)) as connection:
+    with work_folder(hidden_path(path, "partial_run")) as folder:
+        partial_run = folder / "partial_run.duckdb"
+        with closing(connect(partial_run, read_only=False)) as connection:
             yield connection
-        if not set_mode(draft, _OWNER_ONLY):
+        if not set_mode(partial_run, _OWNER_ONLY):
             _log.warning(msg("results.no_permissions", path=path))
-        sync(draft)
-        swap(draft, path, wait, _log.warning)
+        sync(partial_run)
+        swap(partial_run, path, wait, _log.warning)
 
 
 def _refuse_scheduled_results(path: Path, name: str, wait: float) -> None:

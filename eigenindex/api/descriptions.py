@@ -7,8 +7,8 @@ from html import escape
 import polars as pl
 
 from eigenindex.analyses import review
-from eigenindex.api.frames import stacked
-from eigenindex.api.segments import in_segment, with_label
+from eigenindex.api.frames import concatenated
+from eigenindex.api.segments import with_label
 from eigenindex.api.settings import Settings
 from eigenindex.api.stages import FittedSegment
 from eigenindex.messages import msg
@@ -19,6 +19,7 @@ from eigenindex.model.description.labelling import labelled
 from eigenindex.model.description.tables import model_tables, notices_table
 from eigenindex.model.index import FittedIndex
 from eigenindex.model.preparation.selection import in_period
+from eigenindex.pipeline.segments.naming import in_segment
 from eigenindex.schemas.tables import VIEWS
 
 # An overview shows this many weights, which fill about one screen.
@@ -38,7 +39,7 @@ def tables(fitted: FittedIndex, settings: Settings) -> dict[str, pl.DataFrame]:
             if fitted.per_period:
                 table = with_label(view, table, str(settings.period), period)
             by_view.setdefault(view, []).append(table)
-    return {view: stacked(pieces) for view, pieces in by_view.items()}
+    return {view: concatenated(pieces) for view, pieces in by_view.items()}
 
 
 def notices(segment: FittedSegment, settings: Settings) -> pl.DataFrame:
@@ -96,7 +97,9 @@ def overview(
         rows=rows_fitted,
     )
     word = Language.usual().word
-    return Overview(word(in_period(period, headline)), stacked(weights), list(map(word, warnings)))
+    return Overview(
+        word(in_period(period, headline)), concatenated(weights), list(map(word, warnings))
+    )
 
 
 def _warnings(segment: FittedSegment, settings: Settings) -> list[str]:

@@ -13,13 +13,14 @@ import numpy as np
 import polars as pl
 
 from eigenindex.api import stages
-from eigenindex.api.frames import input_frame, stacked
+from eigenindex.api.frames import concatenated, input_frame
 from eigenindex.api.index import Index
 from eigenindex.api.schema_faults import apply_schema
-from eigenindex.api.segments import divide, divide_for_fitting, in_whole_frame, naming_segment
+from eigenindex.api.segments import divide_for_fitting, divide_frame, in_whole_frame
 from eigenindex.api.settings import AnySettings, Settings, as_settings
 from eigenindex.errors import refusal
 from eigenindex.pca_ops.arrays import Matrix
+from eigenindex.pipeline.segments.naming import naming_segment
 
 if TYPE_CHECKING:
     from pandera.polars import DataFrameSchema
@@ -85,7 +86,7 @@ def validate_table(
 
 
 @dataclass(frozen=True, repr=False)
-class Standardized:
+class StandardizedTable:
     """A table with its caps, fills, scales, means and covariances: all that a fit starts from."""
 
     settings: Settings
@@ -101,7 +102,7 @@ class Standardized:
         on that scale. A category has a column for each of its values.
         """
         pieces = []
-        for segment in divide(self.table, self.settings):
+        for segment in divide_frame(self.table, self.settings):
             standardization = self._by_segment[segment.label]
             finish = partial(self._on_common_scale, standardization)
             rows = stages.prepared_rows(
@@ -109,7 +110,7 @@ class Standardized:
             )
             pieces.append(in_whole_frame("scores", rows, segment, self.settings.by))
         places = pl.concat(piece.places for piece in pieces)
-        return stacked([piece.table for piece in pieces])[places.arg_sort()]
+        return concatenated([piece.table for piece in pieces])[places.arg_sort()]
 
     def _on_common_scale(
         self, standardization: stages.Standardization, model_key: str, prepared: Matrix
@@ -130,7 +131,7 @@ class Standardized:
         return f"Standardized({self.table.height} rows, {len(self.settings.indicators)} indicators)"
 
 
-def standardize(table: Any, settings: AnySettings) -> Standardized:
+def standardize(table: Any, settings: AnySettings) -> StandardizedTable:
     """Learn how to put a table's indicators on one scale. The result's `values` shows them so.
 
     Raises:
@@ -143,20 +144,20 @@ def standardize(table: Any, settings: AnySettings) -> Standardized:
         with naming_segment(settings.by, segment.label):
             by_segment[segment.label] = stages.standardize_rows(segment.rows, settings)
     # A clone shares the columns' memory, but not later changes that the caller makes in place.
-    return Standardized(settings, frame.clone(), by_segment)
+    return StandardizedTable(settings, frame.clone(), by_segment)
 
 
-def fit_components(standardized: Standardized) -> Index:
+def fit_components(standardized: StandardizedTable) -> Index:
     """Fit the components and weights, and any grades and clusters, to a standardized table.
 
     Raises:
         InputError: If no model fits the settings, as when a weight goes against its direction.
     """
-    if not isinstance(standardized, Standardized):
+    if not isinstance(standardized, StandardizedTable):
         raise refusal("api.not_from", kind=type(standardized).__name__, name="standardize")
     settings = standardized.settings
     segments = {}
-    for segment in divide(standardized.table, settings):
+    for segment in divide_frame(standardized.table, settings):
         standardization = standardized._by_segment[segment.label]
         with naming_segment(settings.by, segment.label):
             segments[segment.label] = stages.fit_rows(segment.rows, settings, standardization)

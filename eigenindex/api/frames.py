@@ -87,7 +87,7 @@ def without_int128(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.cast({pl.Int128: pl.Decimal(38, 0)})
 
 
-def as_arrow(frame: pl.DataFrame, settings: StatisticalSettings) -> pa.Table:
+def arrow_for_duckdb(frame: pl.DataFrame, settings: StatisticalSettings) -> pa.Table:
     """The frame in types that DuckDB reads without loss.
 
     DuckDB would round some times to microseconds, which could make two entities one, so an entity
@@ -103,7 +103,7 @@ def as_arrow(frame: pl.DataFrame, settings: StatisticalSettings) -> pa.Table:
     return pl.DataFrame(columns).to_arrow()
 
 
-def stacked(tables: list[pl.DataFrame]) -> pl.DataFrame:
+def concatenated(tables: list[pl.DataFrame]) -> pl.DataFrame:
     """The rows of several tables, with nulls where one lacks a column of another.
 
     The columns are in the order of the widest table, so that a component which only some segments

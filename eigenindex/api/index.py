@@ -13,13 +13,12 @@ from typing import Any
 import polars as pl
 
 from eigenindex.api import descriptions, stages
-from eigenindex.api.frames import find_column, input_frame, stacked
+from eigenindex.api.frames import concatenated, find_column, input_frame
 from eigenindex.api.segments import (
-    Segment,
-    divide,
+    SegmentRows,
+    divide_frame,
     in_whole_frame,
     labels_of,
-    naming_segment,
     whole_frame,
     with_label,
 )
@@ -32,6 +31,7 @@ from eigenindex.model.index import FittedIndex
 from eigenindex.model.periods import ordered_together
 from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.pca_ops.composite.scoring import reconstruct
+from eigenindex.pipeline.segments.naming import naming_segment
 from eigenindex.results.exported import Exported, exported_text, read_exported
 
 # Gives a table about one segment's rows, from those rows and that segment's models.
@@ -216,13 +216,15 @@ class Index:
         if by is None:
             (table,) = by_segment.values()
             return table
-        return stacked([with_label(view, table, by, label) for label, table in by_segment.items()])
+        return concatenated(
+            [with_label(view, table, by, label) for label, table in by_segment.items()]
+        )
 
-    def _divide(self, frame: pl.DataFrame) -> list[Segment]:
+    def _divide(self, frame: pl.DataFrame) -> list[SegmentRows]:
         """The segments of a frame that this index is to score."""
         if self.segment is not None:
             return [self._own_segment(frame)]
-        segments = divide(frame, self.settings.for_scoring())
+        segments = divide_frame(frame, self.settings.for_scoring())
         unknown = [segment.label for segment in segments if segment.label not in self._segments]
         if unknown:
             raise refusal(
@@ -233,7 +235,7 @@ class Index:
             )
         return segments
 
-    def _own_segment(self, frame: pl.DataFrame) -> Segment:
+    def _own_segment(self, frame: pl.DataFrame) -> SegmentRows:
         """The rows in this index's one segment. Without the column `by`, all are."""
         by = find_column(frame, str(self.by))
         if by is None:
@@ -241,10 +243,10 @@ class Index:
         places = labels_of(by, self.settings).eq_missing(self.segment).arg_true()
         if places.is_empty():
             raise refusal("api.no_row_of_segment", by=self.by, segment=self.segment)
-        return Segment(self.segment, frame[places], places)
+        return SegmentRows(self.segment, frame[places], places)
 
     def _in_segments(
-        self, view: str, segments: list[Segment], table_of: _TableOfRows
+        self, view: str, segments: list[SegmentRows], table_of: _TableOfRows
     ) -> PlacedRows:
         """Make a table about each segment's rows with that segment's models, and join them."""
         pieces = []
@@ -252,13 +254,13 @@ class Index:
             with naming_segment(self._shown_by, segment.label):
                 rows = table_of(segment.rows, self._segments[segment.label].fitted)
             pieces.append(in_whole_frame(view, rows, segment, self._shown_by))
-        table = stacked([piece.table for piece in pieces])
+        table = concatenated([piece.table for piece in pieces])
         return PlacedRows(table, pl.concat(piece.places for piece in pieces))
 
 
 def _reading_order(scores: pl.DataFrame, settings: Settings) -> pl.Series:
     """The row numbers that sort one segment's scores by period, then by rank, then by key."""
-    keys = scores.get_columns()[: len(settings.keys)]
+    keys = scores.get_columns()[: len(settings.key_names)]
     sort_keys = [scores["rank"], *keys]
     if settings.period:
         sort_keys.insert(0, _in_time_order(keys[-1]))

@@ -51,7 +51,7 @@ def output_tables(index: Index, scores: pl.DataFrame) -> list[OutputTable]:
     segment_keys = []
     if index.by and index.segment is None:
         segment_keys = _key_names(scores, [index.by])
-    row_keys = segment_keys + _key_names(scores, list(settings.keys))
+    row_keys = segment_keys + _key_names(scores, list(settings.key_names))
     model_keys = segment_keys
     if settings.fit == "per_period":
         model_keys = segment_keys + row_keys[-1:]

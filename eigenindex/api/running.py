@@ -5,11 +5,11 @@ The command line, the Prefect flow and `eigenindex.run` all call `run_definition
 
 from dataclasses import replace
 
-from eigenindex.pipeline.draft import Candidate
 from eigenindex.pipeline.fingerprint import KnownInput
 from eigenindex.pipeline.history import History
 from eigenindex.pipeline.options import RunOptions
 from eigenindex.pipeline.order import rank_index, recording_faults, started
+from eigenindex.pipeline.partial_run import Candidate
 from eigenindex.pipeline.publishing import keep_current, store
 from eigenindex.pipeline.runner import Runner
 from eigenindex.report.delivery import files
@@ -67,6 +67,6 @@ def preview(history: History, candidate: Candidate) -> Summary:
 
 def deliver(history: History, summary: Summary) -> Summary:
     """Write the report and the workbook where they are missing or out of date."""
-    delivered = files.deliver(history.definition, history.results.notify)
+    delivered = files.write_deliverables(history.definition, history.results.notify)
     warnings = [("warning", warning) for warning in delivered.warnings]
     return replace(summary, files=tuple(delivered.files), notices=warnings + summary.notices)

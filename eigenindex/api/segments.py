@@ -4,16 +4,14 @@ Each segment is an index of its own. The stages see one segment's rows at a time
 without `by` is one segment, whose label is None.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 import polars as pl
 
 from eigenindex.api import stages
-from eigenindex.api.frames import as_arrow, find_column
+from eigenindex.api.frames import arrow_for_duckdb, find_column
 from eigenindex.api.settings import Settings
-from eigenindex.errors import InputError, refusal
+from eigenindex.errors import refusal
 from eigenindex.messages import msg
 from eigenindex.results.store.locks import private_scratch
 from eigenindex.schemas.tables.reserved import beside_keys
@@ -22,7 +20,7 @@ from eigenindex.sources.reshape.segments import MOST_SEGMENTS
 
 
 @dataclass(frozen=True)
-class Segment:
+class SegmentRows:
     """The rows of a frame that are in one segment."""
 
     label: str | None  # the value of `by` as text, or None without `by`
@@ -30,18 +28,20 @@ class Segment:
     places: pl.Series  # the number of each of these rows in the whole frame
 
 
-def whole_frame(frame: pl.DataFrame, label: str | None = None) -> Segment:
+def whole_frame(frame: pl.DataFrame, label: str | None = None) -> SegmentRows:
     """All of a frame's rows as one segment."""
-    return Segment(label, frame, pl.int_range(frame.height, dtype=pl.UInt32, eager=True))
+    return SegmentRows(label, frame, pl.int_range(frame.height, dtype=pl.UInt32, eager=True))
 
 
 def labels_of(by: pl.Series, settings: Settings) -> pl.Series:
     """The label of each row's segment, as a run reads it from the column `by`; null if blank."""
     with private_scratch() as scratch:
-        return pl.Series("label", segment_labels(as_arrow(by.to_frame(), settings), scratch))
+        return pl.Series(
+            "label", segment_labels(arrow_for_duckdb(by.to_frame(), settings), scratch)
+        )
 
 
-def divide(frame: pl.DataFrame, settings: Settings) -> list[Segment]:
+def divide_frame(frame: pl.DataFrame, settings: Settings) -> list[SegmentRows]:
     """The segments of a frame, in the order of their labels. Rows with a blank `by` are in none.
 
     Raises:
@@ -64,35 +64,17 @@ def divide(frame: pl.DataFrame, settings: Settings) -> list[Segment]:
 
     groups = groups.sort("label")
     return [
-        Segment(label, frame[places], places)
+        SegmentRows(label, frame[places], places)
         for label, places in zip(groups["label"], groups["place"], strict=True)
     ]
 
 
-def divide_for_fitting(frame: pl.DataFrame, settings: Settings) -> list[Segment]:
+def divide_for_fitting(frame: pl.DataFrame, settings: Settings) -> list[SegmentRows]:
     """Like `divide`, but the rows without a segment also count towards `max_invalid`."""
-    segments = divide(frame, settings)
+    segments = divide_frame(frame, settings)
     if sum(segment.rows.height for segment in segments) < frame.height:
         stages.limit_blank_segments(frame, settings, (segment.rows for segment in segments))
     return segments
-
-
-def in_segment(by: str | None, label: str | None, message: str) -> str:
-    """A message that says which segment it is about, if there are segments."""
-    if by is None:
-        return message
-    return msg("segments.says", by=by, segment=label, message=message)
-
-
-@contextmanager
-def naming_segment(by: str | None, label: str | None) -> Iterator[None]:
-    """Make each problem of an `InputError` say which segment it is in."""
-    try:
-        yield
-    except InputError as error:
-        if by is None:
-            raise
-        raise InputError(*(in_segment(by, label, problem) for problem in error.problems)) from None
 
 
 def with_key(view: str, table: pl.DataFrame, key: pl.Series) -> pl.DataFrame:
@@ -108,7 +90,7 @@ def with_label(view: str, table: pl.DataFrame, name: str, label: str | None) -> 
 
 
 def in_whole_frame(
-    view: str, rows: stages.PlacedRows, segment: Segment, by: str | None
+    view: str, rows: stages.PlacedRows, segment: SegmentRows, by: str | None
 ) -> stages.PlacedRows:
     """A table about a segment's rows as one about the whole frame's, with `by` in front."""
     table = rows.table

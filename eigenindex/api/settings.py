@@ -19,7 +19,7 @@ class _SettingsWithSegments(StatisticalSettings):
 
     @model_validator(mode="after")
     def _segments_have_their_own_column(self) -> Self:
-        taken = {fold(name) for name in [*self.keys, *self.indicators]}
+        taken = {fold(name) for name in [*self.key_names, *self.indicators]}
         if self.by and fold(self.by) in taken:
             raise refusal("segments.column_taken", name=self.by)
         return self
@@ -28,17 +28,6 @@ class _SettingsWithSegments(StatisticalSettings):
     def several_models(self) -> bool:
         """Whether the rows are divided among models, by period or by segment."""
         return super().several_models or bool(self.by)
-
-
-class _KeyColumns(tuple[str, ...]):
-    """The names of the key columns, which can also be called like the method `keys` of a mapping.
-
-    Prefect applies `dict` to each pydantic model among a task's inputs, and `dict` takes anything
-    with an attribute named `keys` for a mapping.
-    """
-
-    def __call__(self) -> list[str]:
-        return list(Settings.model_fields)
 
 
 class Settings(_SettingsWithSegments):
@@ -59,14 +48,6 @@ class Settings(_SettingsWithSegments):
         # the errors has to be made on the parent class.
         validated(_SettingsWithSegments, keys).require_directions({})
         super().__init__(**keys)
-
-    @property
-    def keys(self) -> tuple[str, ...]:
-        """The columns that identify a row."""
-        return _KeyColumns(super().keys)
-
-    def __getitem__(self, key: str) -> Any:
-        return getattr(self, key)
 
 
 # What a user may pass as settings.

@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 
 from eigenindex.analyses import review
-from eigenindex.api.frames import as_arrow
+from eigenindex.api.frames import arrow_for_duckdb
 from eigenindex.api.settings import Settings
 from eigenindex.errors import InputError, refusal
 from eigenindex.messages import msg
@@ -32,7 +32,7 @@ from eigenindex.pipeline.planning.planner import plain_plan
 from eigenindex.pipeline.stages.fit import fit
 from eigenindex.pipeline.stages.rank import rank
 from eigenindex.pipeline.stages.score import score
-from eigenindex.pipeline.stages.standardize import Standardized, standardize
+from eigenindex.pipeline.stages.standardize import FitInputs, standardize
 from eigenindex.pipeline.stages.validate import Validated, validate
 from eigenindex.results.store.locks import private_scratch
 from eigenindex.results.table_writer import TableWriter
@@ -51,7 +51,7 @@ from eigenindex.validation.invalid_rows import (
 class Standardization:
     """What the stages up to `standardize` have learned from some rows."""
 
-    _result: Standardized
+    _result: FitInputs
 
     @property
     def preparations(self) -> Mapping[str, Preparation]:
@@ -214,7 +214,7 @@ def _opened(
     """Open a frame as a source, with a scratch folder for the stages' files."""
     indicator_order = frozen.sources if frozen else None
     with private_scratch() as scratch:
-        source = open_table(as_arrow(frame, settings), settings, scratch, indicator_order)
+        source = open_table(arrow_for_duckdb(frame, settings), settings, scratch, indicator_order)
         with closing(source):
             yield Loaded(
                 settings=settings,
@@ -255,7 +255,9 @@ def _placed(view: str, table: pl.DataFrame, frame: pl.DataFrame, loaded: Loaded)
     """
     keys = loaded.source.layout.keys
     users_keys = pl.DataFrame([frame[key.name] for key in keys])
-    stages_keys = travelling_keys(as_arrow(users_keys, loaded.settings), keys, loaded.scratch)
+    stages_keys = travelling_keys(
+        arrow_for_duckdb(users_keys, loaded.settings), keys, loaded.scratch
+    )
     numbered = pl.DataFrame(stages_keys).with_row_index("row")
     fields = [key.field for key in keys]
     places = table[fields].join(numbered, fields, maintain_order="left")["row"]

@@ -21,7 +21,7 @@ from eigenindex.importing.drafting.totals.settling import Rulings
 from eigenindex.importing.files import read_files
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.period_names import PeriodNames
-from eigenindex.importing.table import ImportedTable, among
+from eigenindex.importing.table import ImportedTable, existing_columns
 from eigenindex.messages.language import Language
 
 
@@ -123,7 +123,7 @@ def _codes_of_series(options: ReadingOptions, imported: ImportedTable) -> tuple[
     """Each `--missing COLUMN=VALUE` for a column that the files lack. It may name a series."""
     left = []
     for column, marks in options.missing_by_column.items():
-        if column and not among([column], imported.known_names):
+        if column and not existing_columns([column], imported.known_names):
             left += [f"{column}={mark}" for mark in marks]
     return tuple(left)
 

@@ -193,7 +193,7 @@ def _write_project(project: _Project, drafted: "DraftedTable", files: list[Path]
         deployment_text,
         prefect_text,
     )
-    from eigenindex.results.store.access import narrow
+    from eigenindex.results.store.access import restrict_to_source_readers
 
     database = project.database
     project.folder.mkdir(parents=True, exist_ok=True)
@@ -211,7 +211,7 @@ def _write_project(project: _Project, drafted: "DraftedTable", files: list[Path]
     )
     _create(project.definition, text)
     # Its comments quote the data, so it is readable by no more people than the data are.
-    narrow(project.definition, [*files, database])
+    restrict_to_source_readers(project.definition, [*files, database])
     _create(project.folder / SCHEMA_FILE, _schema_text())
     deployments = prefect_text(project.name, project.definition, speech.language)
     if not _create(project.folder / "prefect.yaml", deployments):

@@ -24,7 +24,7 @@ def history(
 ) -> None:
     """List the stored runs."""
     with lasting_objects():
-        from eigenindex.results.store.past import history as read_history
+        from eigenindex.results.store.past import require_past as read_history
         from eigenindex.schemas.definition.loading import load_definition
 
     past = read_history(load_definition(definition), notify)
@@ -62,7 +62,7 @@ def rollback(
     """Make an earlier run the current one."""
     with lasting_objects():
         from eigenindex.pipeline.stored_runs import roll_back
-        from eigenindex.report.delivery.files import deliver
+        from eigenindex.report.delivery.files import write_deliverables
         from eigenindex.schemas.definition.loading import load_definition
 
     index = load_definition(definition)
@@ -73,7 +73,7 @@ def rollback(
         say(msg("history.stays_out", run=undone.run_id, command=way_back))
 
     # The report and the workbook, and the flows downstream, must follow the run that is current.
-    delivery = deliver(index, notify)
+    delivery = write_deliverables(index, notify)
     print_delivery(delivery.files, delivery.warnings)
     if os.environ.get("PREFECT_API_URL"):
         os.environ.update(NO_TELEMETRY)
@@ -105,7 +105,7 @@ def prune(
     else:
         raise refusal("history.say_what_to_keep")
 
-    deleted, bytes_freed = stored_runs.prune(index, retention, run or [], notify, force)
+    deleted, bytes_freed = stored_runs.prune_runs(index, retention, run or [], notify, force)
     if not deleted:
         say(msg("history.none_old"))
         return

@@ -1,7 +1,7 @@
 """Finding a definition's columns in a table, and reading them as keys, groups and numbers.
 
-A source's columns may be of any SQL type. A `Column` gives the SQL that brings one into the few
-forms that a run works with, so that every query reads it in the same way.
+A source's columns may be of any SQL type. A `SourceColumn` gives the SQL that brings one into the
+few forms that a run works with, so that every query reads it in the same way.
 """
 
 import re
@@ -27,7 +27,7 @@ _MOST_NAMES_SHOWN = 25
 
 
 @dataclass(frozen=True)
-class Column:
+class SourceColumn:
     """A column of the source.
 
     Attributes:
@@ -115,7 +115,7 @@ def category(ref: str) -> str:
 
     Equal numbers are one category, so 1, 1.0 and 1.00 all become '1'. Text keeps its zeros.
     """
-    text = Column("", "", ref).as_text()
+    text = SourceColumn("", "", ref).as_text()
     number = rf"regexp_replace(nullif({text}, 'nan'), '^(-?\d+)(\.0+|(\.\d*[1-9])0+)$', '\1\3')"
     return (
         f"CASE WHEN regexp_matches(typeof({ref}), '^(VARCHAR|ENUM)') THEN {text} ELSE {number} END"

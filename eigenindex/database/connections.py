@@ -17,7 +17,7 @@ from typing import Any
 import duckdb
 
 from eigenindex.database import sql
-from eigenindex.database.disk import BusyError, patiently
+from eigenindex.database.disk import BusyError, retry_while_busy
 from eigenindex.database.disk import Notify as Notify
 from eigenindex.errors import EigenindexError, refusal
 from eigenindex.memory import caps
@@ -98,11 +98,11 @@ def scratch_database(scratch: Path) -> Connection:
     """
     spill_folder = scratch / f"spill-{secrets.token_hex(4)}"
     connection = in_memory(temp_directory=str(spill_folder), preserve_insertion_order=False)
-    budget(connection)
+    limit_memory(connection)
     return connection
 
 
-def budget(connection: Connection, columns: int = 0, scanners: int = 0) -> None:
+def limit_memory(connection: Connection, columns: int = 0, scanners: int = 0) -> None:
     """Limit DuckDB's memory to what the coming work needs. It would otherwise cache whole tables.
 
     Args:
@@ -156,7 +156,7 @@ def allow_for_parquet(connection: Connection, files: Iterable[Path]) -> None:
     row_groups = f"parquet_metadata([{', '.join(map(sql.path, files))}])"
     megabytes = f"SELECT 2 * max(row_group_bytes) // 1000000 FROM {row_groups}"
     connection.execute(f"SET VARIABLE {_PAGE_MEGABYTES} = ({megabytes})")
-    budget(connection)
+    limit_memory(connection)
 
 
 def attach(
@@ -217,12 +217,12 @@ def _when_unlocked(
         except duckdb.Error as error:
             raise _opening_fault(path, error) from None
 
-    return patiently(attempt, path, wait, notify)
+    return retry_while_busy(attempt, path, wait, notify)
 
 
 def _opening_fault(path: Path, error: duckdb.Error) -> BusyError | EigenindexError:
     """Tell a lock, which is worth waiting for, from a fault that will stay."""
-    message = reason(error)
+    message = error_summary(error)
     holder = _LOCK_HOLDER.search(message)
     if holder:
         return BusyError(holder[1])
@@ -235,7 +235,7 @@ def _opening_fault(path: Path, error: duckdb.Error) -> BusyError | EigenindexErr
     return EigenindexError(msg("database.cannot_open", path=path, why=message))
 
 
-def reason(error: Exception) -> str:
+def error_summary(error: Exception) -> str:
     """Give DuckDB's message on one line, without the excerpt of SQL that follows it."""
     return " ".join(str(error).split("\n\nLINE ")[0].split())
 
@@ -249,7 +249,7 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except (duckdb.Error, MemoryError, OSError, RuntimeError) as error:
-        why = reason(error)
+        why = error_summary(error)
         # DuckDB turns a signal during a query, Ctrl-C included, into a RuntimeError.
         if isinstance(error, RuntimeError) and why == "Query interrupted":
             raise KeyboardInterrupt from None
@@ -288,7 +288,7 @@ def transaction(connection: Connection) -> Iterator[None]:
     connection.execute("COMMIT")
 
 
-def one(connection: Connection, query: str, *params: object) -> Any:
+def first_value(connection: Connection, query: str, *params: object) -> Any:
     """Run a query and give the first value of its first row, or None if it has no rows."""
     rows = connection.sql(query, params=list(params) or None).fetchall()
     if not rows:

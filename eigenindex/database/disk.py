@@ -44,7 +44,7 @@ class BusyError(Exception):
         self.holder = holder
 
 
-def patiently(attempt: Callable[[], T], path: Path, wait: float, notify: Notify | None) -> T:
+def retry_while_busy(attempt: Callable[[], T], path: Path, wait: float, notify: Notify | None) -> T:
     """Repeat an attempt on a file for as long as it raises `BusyError`, and give its result.
 
     `notify` is told once who holds the file.
@@ -105,7 +105,7 @@ def swap(draft: Path, path: Path, wait: float, notify: Notify | None) -> None:
                 raise BusyError from None
             raise
 
-    patiently(attempt, path, wait, notify)
+    retry_while_busy(attempt, path, wait, notify)
 
 
 def _is_writable(path: Path) -> bool:

@@ -64,11 +64,11 @@ def number(value: float) -> str:
     return f"'{value}'::DOUBLE"
 
 
-def literally(file: Path | str) -> str:
+def exact_pattern(file: Path | str) -> str:
     """Turn a path into a pattern that matches only itself. DuckDB reads every path as a pattern."""
     return glob.escape(str(file))
 
 
 def path(file: Path) -> str:
     """Write the literal with which DuckDB reads exactly this file."""
-    return text(literally(file))
+    return text(exact_pattern(file))

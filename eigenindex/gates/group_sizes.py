@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from eigenindex.database.columns import category
-from eigenindex.database.connections import one
+from eigenindex.database.connections import first_value
 from eigenindex.model.index import WHOLE
 from eigenindex.sources.source import Source
 
@@ -42,7 +42,9 @@ def group_sizes(source: Source, names: list[str]) -> dict[str, GroupSizes]:
 def _names_entities(source: Source, name: str) -> bool:
     column = source.columns[name]
     first_rows = f"SELECT {column.ref} AS member FROM {source.relation} LIMIT {_ROWS_LOOKED_AT}"
-    distinct: int = one(source.connection, f"SELECT count(DISTINCT member) FROM ({first_rows})")
+    distinct: int = first_value(
+        source.connection, f"SELECT count(DISTINCT member) FROM ({first_rows})"
+    )
     return distinct > _MOST_GROUPS
 
 

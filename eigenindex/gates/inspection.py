@@ -16,7 +16,7 @@ from functools import cached_property
 import numpy as np
 
 from eigenindex.gates import periods, rows
-from eigenindex.gates.columns import Evidence, Leniency, column_reasons
+from eigenindex.gates.columns import Leniency, StepEvidence, column_reasons
 from eigenindex.gates.memory import Memory
 from eigenindex.gates.reasons import Reason
 from eigenindex.gates.snapshot import Snapshot
@@ -205,7 +205,7 @@ class Inspection:
         """Give one reason for a fault that spoils every column, or else those of single columns."""
         reason = rows.fault_of_every_column(step, usual, self.gates)
         if not reason:
-            evidence = Evidence(
+            evidence = StepEvidence(
                 step=step, usual=usual, names=self.new.names, gates=self.gates, leniency=leniency
             )
             return column_reasons(evidence)

@@ -23,7 +23,7 @@ from eigenindex.results.tables import RunTables
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.operation import in_seconds
 from eigenindex.sources.connectors import connector
-from eigenindex.sources.connectors.addresses import sealed
+from eigenindex.sources.connectors.addresses import hashed_address
 
 
 def source_change(
@@ -39,7 +39,7 @@ def source_change(
     old = current.tables.read("origin")
     new = origin_table(definition)
     origin = connector(definition).origin()
-    former_places = {(sealed(address), origin.part) for address in origin.former}
+    former_places = {(hashed_address(address), origin.part) for address in origin.former}
     if _places(old).isdisjoint(_places(new) | former_places):
         text = msg(
             "gate.source_change",
@@ -53,7 +53,7 @@ def source_change(
 
 def _places(origin: pl.DataFrame) -> set[tuple[str, str]]:
     """Give each file or address of an `origin` table, with the part of it that is read."""
-    return {(sealed(file), part) for file, part in origin["file", "part"].rows()}
+    return {(hashed_address(file), part) for file, part in origin["file", "part"].rows()}
 
 
 def staleness(

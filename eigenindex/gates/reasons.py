@@ -59,13 +59,13 @@ class Hold(HeldError):
         self.seen = seen
 
 
-def with_labels(reasons: Iterable[Reason], settings: Settings) -> list[Reason]:
+def labelled_reasons(reasons: Iterable[Reason], settings: Settings) -> list[Reason]:
     """Give the reasons with texts that call the indicators what the tables of results call them."""
     names = IndicatorNames(settings)
     return [replace(reason, text=names.in_message(reason.text)) for reason in reasons]
 
 
-def texts(reasons: Sequence[Reason]) -> list[str]:
+def reason_texts(reasons: Sequence[Reason]) -> list[str]:
     """List the texts to show, in the reasons' order, with a last line that counts any left out.
 
     The first reason of each gate is always shown, so that no kind of fault is accepted unseen.
@@ -97,14 +97,14 @@ def hold_unless_accepted(reasons: Sequence[Reason], accept: bool, last: Attempt 
     """
     if not reasons:
         return
-    problems = texts(reasons)
+    problems = reason_texts(reasons)
     if accept and last and last.status in ("held", "checked"):
         sizes_shown = json.loads(last.seen)
         unseen = [reason for reason in reasons if not _was_shown(reason, sizes_shown)]
         if not unseen:
             return
         unseen_first = list(dict.fromkeys([*unseen, *reasons]))
-        problems = texts(unseen_first)
+        problems = reason_texts(unseen_first)
         problems[0] = msg("gate.not_accepted", reason=problems[0])
     elif accept:
         problems[0] = msg("gate.no_hold_to_accept", reason=problems[0])

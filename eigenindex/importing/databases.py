@@ -13,11 +13,18 @@ import duckdb
 import polars as pl
 
 from eigenindex.database import sql
-from eigenindex.database.connections import Connection, Notify, connect, one, reason, transaction
+from eigenindex.database.connections import (
+    Connection,
+    Notify,
+    connect,
+    error_summary,
+    first_value,
+    transaction,
+)
 from eigenindex.errors import EigenindexError, refusal, suggest
 from eigenindex.importing.table import ImportedTable, is_polars_pattern
 from eigenindex.messages import Message, msg, quoted
-from eigenindex.results.store.access import narrow, private_log
+from eigenindex.results.store.access import private_log, restrict_to_source_readers
 from eigenindex.schemas.definition.settings import fold
 
 # A larger table is drafted from a sample of its rows. As doubles, this many cells take 320 MB.
@@ -135,7 +142,7 @@ def write_table(
 
     with connect(database.absolute(), read_only=False, notify=notify) as connection:
         if is_new:
-            narrow(database, origins)
+            restrict_to_source_readers(database, origins)
         try:
             with private_log(database):
                 existing_kind = _existing_kind(connection, target)
@@ -147,7 +154,7 @@ def write_table(
                     )
                 _create_table(connection, target, imported)
         except duckdb.Error as error:
-            problem = msg("import.cannot_write", database=database, reason=reason(error))
+            problem = msg("import.cannot_write", database=database, reason=error_summary(error))
             raise EigenindexError(problem) from None
     return existing_kind is not None
 
@@ -219,12 +226,12 @@ def profile_table(database: Path, table: str | None, notify: Notify | None = Non
         chosen = _choose_table(connection, database, table)
         relation = _qualified(connection, chosen.schema, chosen.name)
         try:
-            rows = one(connection, f"SELECT count(*) FROM {relation}")
+            rows = first_value(connection, f"SELECT count(*) FROM {relation}")
             frame = _read_sample(connection, relation, rows)
             labels = _read_labels(connection, chosen)
         except duckdb.Error as error:
             raise refusal(
-                "init.cannot_read", name=chosen.name, database=database, reason=reason(error)
+                "init.cannot_read", name=chosen.name, database=database, reason=error_summary(error)
             ) from None
     if not rows:
         raise refusal("init.no_rows", name=chosen.name, database=database)
@@ -299,5 +306,5 @@ def _list_tables(connection: Connection) -> dict[_TableName, str]:
 
 def _qualified(connection: Connection, *names: str) -> str:
     """Quote a name with the catalog in front, since a schema may be named like the file."""
-    catalog = one(connection, "SELECT current_database()")
+    catalog = first_value(connection, "SELECT current_database()")
     return ".".join(sql.name(part) for part in (catalog, *names))

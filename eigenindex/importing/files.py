@@ -20,7 +20,7 @@ from eigenindex.importing.period_names import PeriodNames
 from eigenindex.importing.readers.delimited import read_delimited
 from eigenindex.importing.readers.typed import read_parquet, read_statistical
 from eigenindex.importing.readers.workbooks import read_workbook
-from eigenindex.importing.shaping.combining import combine
+from eigenindex.importing.shaping.combining import combine_files
 from eigenindex.importing.shaping.reshaping import dated_columns, series_to_columns, years_to_rows
 from eigenindex.importing.shaping.roles import role_of
 from eigenindex.importing.table import ImportedTable, check_named
@@ -61,7 +61,7 @@ def read_files(
     tables = _reshape_tables(tables, files, options, periods or PeriodNames())
     known_names = list(dict.fromkeys(names_in_files + _all_column_names(tables)))
     if len(tables) > 1:
-        table = combine(tables, options)
+        table = combine_files(tables, options)
     else:
         (table,) = tables.values()
     return replace(table, known_names=known_names)
@@ -90,7 +90,7 @@ def read_file(path: Path, options: ReadingOptions) -> Grid | ImportedTable:
 
 
 @contextmanager
-def naming(file: str) -> Iterator[None]:
+def naming_file(file: str) -> Iterator[None]:
     """Put the name of a file before each problem that the block raises as an `InputError`."""
     try:
         yield
@@ -141,7 +141,7 @@ def _read_tables(files: dict[str, Path], options: ReadingOptions) -> dict[str, I
     tables = {}
     usable: set[str] = set()
     for label, path in files.items():
-        with naming(label):
+        with naming_file(label):
             content = read_file(path, options)
             if isinstance(content, Grid):
                 tables[label] = cut_out_table(content)
@@ -187,7 +187,7 @@ def _reshape_tables(
     column_sets = [set(map(fold, table.frame.columns)) for table in tables.values()]
     reshaped = {}
     for label, table in tables.items():
-        with naming(label):
+        with naming_file(label):
             if label in dated_files:
                 table = years_to_rows(
                     table,
@@ -213,7 +213,7 @@ def _files_with_years_to_turn(
     if options.years_to_rows:
         dated = []
         for label, table in tables.items():
-            with naming(label):
+            with naming_file(label):
                 if dated_columns(table.frame):
                     dated.append(label)
         # If no file has years, turning them all gives the error that says so.

@@ -91,7 +91,7 @@ class Grid:
 
     def text(self, row: int) -> str:
         """Join the cells of a row into one line of text."""
-        return ", ".join(shown(cell) for cell in self.cells.row(row) if cell)
+        return ", ".join(as_seen(cell) for cell in self.cells.row(row) if cell)
 
     def place(self, row: int) -> Message:
         """Name a row for a message: "line 3" in a text file, and "row 3" in a sheet."""
@@ -112,7 +112,7 @@ class Grid:
         return msg("layout.rows", n=len(lines), numbers=listed(lines))
 
 
-def shown(cell: str) -> str:
+def as_seen(cell: str) -> str:
     """Return a cell as its user sees it, on one line and without the mark of a stored number."""
     return " ".join(cell.removeprefix(STORED).split())
 
@@ -185,7 +185,7 @@ class GridColumn:
     def cite(self, mask: pl.Series) -> Message:
         """Quote the first cell where `mask` is true: "'x' (line 3, column 'gdp')"."""
         row = mask.arg_true()[0]
-        cell = shown(self.cells[row])[:_MOST_CITED_CHARACTERS]
+        cell = as_seen(self.cells[row])[:_MOST_CITED_CHARACTERS]
         return msg("cell.cited", cell=cell, place=self.body.place(row), name=self.name)
 
 

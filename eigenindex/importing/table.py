@@ -45,10 +45,10 @@ class ImportedTable:
     known_names: list[str] = field(default_factory=list)
 
 
-def among(requested: Iterable[str], names: list[str]) -> list[str]:
+def existing_columns(requested: Iterable[str], names: list[str]) -> list[str]:
     """Return those of the requested columns that exist, spelled as they are in `names`.
 
-    >>> among(["GDP", "jobs"], ["region", "gdp"])
+    >>> existing_columns(["GDP", "jobs"], ["region", "gdp"])
     ['gdp']
     """
     spelling = {fold(name): name for name in names}
@@ -62,10 +62,10 @@ def require_columns(requested: Sequence[str], names: list[str], option: str) -> 
         InputError: If one does not exist. The message suggests a similar name.
     """
     for name in requested:
-        if not among([name], names):
+        if not existing_columns([name], names):
             hint = suggest(name, names) or msg("import.columns_are", names=quoted(names, 20))
             raise refusal("import.no_column", option=option, name=name, hint=hint)
-    return among(requested, names)
+    return existing_columns(requested, names)
 
 
 def check_named(options: ReadingOptions, names: list[str]) -> None:

@@ -12,7 +12,7 @@ from eigenindex.model.description.findings import Findings
 from eigenindex.model.index import Model
 from eigenindex.pca_ops.arrays import Vector
 from eigenindex.pca_ops.composite.grades import quantile_cuts
-from eigenindex.pca_ops.composite.scoring import snap, unrounded
+from eigenindex.pca_ops.composite.scoring import round_scores, unrounded
 from eigenindex.schemas.definition.settings import GRADES_WEIGHTED, Settings
 from eigenindex.sources.scan.passes import Totals
 
@@ -79,7 +79,9 @@ def _cuts_at_quantiles(grade_count: int, weight_column: str | None) -> PostFitSt
             model = model.noting(findings)
         sd = model.solution.score_sd
         # There is a score for every row. `pop` frees the batches' arrays once they are joined.
-        scores = snap(np.concatenate(totals.pop("standardized")) * sd + model.solution.constant, sd)
+        scores = round_scores(
+            np.concatenate(totals.pop("standardized")) * sd + model.solution.constant, sd
+        )
         return replace(model, cuts=quantile_cuts(scores, grade_count, weights))
 
     return PostFitStep(

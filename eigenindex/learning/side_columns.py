@@ -20,7 +20,7 @@ from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 from eigenindex.pca_ops.composite.scoring import unrounded
 from eigenindex.pca_ops.decomposition.moments import Moments
 from eigenindex.pca_ops.decomposition.regression import Fold, regress
-from eigenindex.pca_ops.statistics.ranks import members
+from eigenindex.pca_ops.statistics.ranks import rows_by_group
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.sources.scan.passes import Totals
 
@@ -77,7 +77,7 @@ def component_regression(settings: Settings, models: Models) -> PostFitStep | No
 
     def update(model: Model, rows: Rows) -> Iterator[tuple[int, Fold]]:
         uncentred = rows.x + model.solution.center[:, None]
-        for fold, fold_rows in members(_fold_numbers(model, rows)):
+        for fold, fold_rows in rows_by_group(_fold_numbers(model, rows)):
             weights = None
             if rows.weights is not None:
                 weights = rows.weights[fold_rows]

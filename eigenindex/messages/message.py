@@ -240,7 +240,7 @@ def to_data(value: Any) -> Any:
     return str(value)
 
 
-def from_json(text: str) -> Any:
+def message_from_json(text: str) -> Any:
     """What `to_data` was given, from its JSON. None if this version cannot word a message in it."""
     try:
         return json.loads(text, object_hook=_revived)

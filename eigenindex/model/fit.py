@@ -27,7 +27,7 @@ from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.composite.nodes import Node
 from eigenindex.pca_ops.composite.pillars import NEGLIGIBLE_WEIGHT
 from eigenindex.pca_ops.composite.recipe import ROOT_NAME, Pillar, Recipe
-from eigenindex.pca_ops.composite.solution import Solution, describe, solve, spectrum_of
+from eigenindex.pca_ops.composite.solution import Solution, descriptive_solution, solve, spectrum_of
 from eigenindex.pca_ops.composite.tree import Fitting, SufficientStatistics, fit_tree
 from eigenindex.pca_ops.decomposition.moments import FEWEST_ROWS, Moments
 from eigenindex.schemas.definition.fields import repeated
@@ -138,12 +138,12 @@ def fit_model(
         InputError: If the data does not suit the method, or a weight opposes a declared direction.
 
     Example:
-        >>> from eigenindex.pca_ops.composite.tree import on_rows
+        >>> from eigenindex.pca_ops.composite.tree import complete_fit
         >>> settings = Settings(entity="town", indicators={"income": "higher", "crime": "lower"})
         >>> preparation = Preparation.declared(settings, ("income", "crime"), levels={})
         >>> x = np.array([[1.0, 2.0, 3.0], [30.0, 10.0, 20.0]])
         >>> statistics = SufficientStatistics(Moments.of(x.copy()))
-        >>> model = on_rows(fit_model(settings, preparation, statistics), None)
+        >>> model = complete_fit(fit_model(settings, preparation, statistics), None)
         >>> model.score(x).round(3)
         array([-1.414,  0.707,  0.707])
     """
@@ -272,7 +272,7 @@ def _analyse_varying_columns(
     recipe = recipe.select(varying)
     spectrum = spectrum_of(moments, recipe)
     # Beside a tree, these components only describe the index, and ties among them do no harm.
-    fit = describe if tree else solve
+    fit = descriptive_solution if tree else solve
     solution = fit(moments, recipe, spectrum)
     return AnalysedColumns(recipe=recipe, moments=moments, spectrum=spectrum, solution=solution)
 

@@ -20,7 +20,7 @@ from eigenindex.pca_ops.clustering.methods import Clustering
 from eigenindex.pca_ops.composite.scoring import scores_of
 from eigenindex.pca_ops.composite.solution import Solution
 from eigenindex.pca_ops.decomposition.regression import Regression
-from eigenindex.pca_ops.statistics.ranks import members
+from eigenindex.pca_ops.statistics.ranks import rows_by_group
 from eigenindex.pca_ops.statistics.stability import Baseline
 
 # The key in `FittedIndex.models` of the one model that serves all periods.
@@ -188,7 +188,7 @@ def by_model(batch: Batch, layout: Layout, per_period: bool) -> Iterator[tuple[s
     if not per_period or batch.period is None:
         yield WHOLE, batch
         return
-    for period, rows in members(batch.period):
+    for period, rows in rows_by_group(batch.period):
         yield layout.periods[period], batch.take(rows)
 
 

@@ -38,7 +38,7 @@ _SMALLEST_DENOMINATOR = 1e-300
 
 
 @dataclass(frozen=True)
-class Row:
+class ScoredRow:
     """One row as a model scores it.
 
     Attributes:
@@ -187,7 +187,7 @@ def source_signs(model: Model) -> Vector:
     return signs[first_columns]
 
 
-def needed_category(row: Row, goal: float, name: str, *, high_is_bad: bool) -> str | None:
+def needed_category(row: ScoredRow, goal: float, name: str, *, high_is_bad: bool) -> str | None:
     """The category of an indicator whose score `reaches` the goal by the least, if any does."""
     preparation = row.model.preparation
     categories = preparation.levels[name]
@@ -202,7 +202,7 @@ def needed_category(row: Row, goal: float, name: str, *, high_is_bad: bool) -> s
 
 
 def needed_values(
-    row: Row, goal: float, domains: dict[str, Domain], *, high_is_bad: bool
+    row: ScoredRow, goal: float, domains: dict[str, Domain], *, high_is_bad: bool
 ) -> dict[str, float | None]:
     """For each numeric indicator in `domains`, the nearest value whose score `reaches` the goal.
 
@@ -256,7 +256,7 @@ class _Path:
         return value >= self.end
 
 
-def _paths(row: Row, domains: dict[str, Domain], *, high_is_bad: bool) -> Iterator[_Path]:
+def _paths(row: ScoredRow, domains: dict[str, Domain], *, high_is_bad: bool) -> Iterator[_Path]:
     """The path of each indicator in `domains`."""
     preparation = row.model.preparation
     divisors = row.divisors

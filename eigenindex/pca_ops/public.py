@@ -25,7 +25,7 @@ from eigenindex.pca_ops.composite.weightings import WEIGHTINGS
 from eigenindex.pca_ops.decomposition.components import Components
 from eigenindex.pca_ops.decomposition.retention import components_to_keep
 from eigenindex.pca_ops.decomposition.spectrum import eigendecompose
-from eigenindex.pca_ops.statistics.ranks import members, place
+from eigenindex.pca_ops.statistics.ranks import rank_among_sorted, rows_by_group
 
 _METHODS_OF_COMPONENTS = [name for name, method in WEIGHTINGS.items() if method.components]
 
@@ -303,8 +303,8 @@ def rank(scores: ArrayLike, *, groups: ArrayLike | None = None) -> Ranking:
         codes = arguments.as_group_codes(groups, rows=len(values))
     ranks = np.empty(len(values), np.int64)
     percentiles = np.empty(len(values))
-    for _, rows in members(codes):
-        ranks[rows], percentiles[rows] = place(values[rows], np.sort(values[rows]))
+    for _, rows in rows_by_group(codes):
+        ranks[rows], percentiles[rows] = rank_among_sorted(values[rows], np.sort(values[rows]))
     return Ranking(ranks=ranks, percentiles=percentiles)
 
 

@@ -3,14 +3,14 @@
 import json
 from collections.abc import Callable, Collection, Hashable, Iterable
 
-from eigenindex.database.columns import Column
+from eigenindex.database.columns import SourceColumn
 from eigenindex.errors import refusal
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.periods import period_meant
 from eigenindex.pipeline.history import History
 from eigenindex.pipeline.loading import Loaded
 from eigenindex.pipeline.options import RunOptions
-from eigenindex.results.periods import ranked_rows
+from eigenindex.results.periods import ranked_rows_by_period
 from eigenindex.results.tables import RunTables
 from eigenindex.schemas.definition.settings import fold
 from eigenindex.sources.ledger_keys import StoredScores, require_stored_entities
@@ -54,7 +54,7 @@ def require_same_periods(history: History, loaded: Loaded) -> None:
 
 
 def _stored_scores(tables: RunTables) -> StoredScores:
-    ranked = list(ranked_rows(tables))
+    ranked = list(ranked_rows_by_period(tables))
     return StoredScores(ranked, lambda periods: tables.within(periods).relation("scores"))
 
 
@@ -63,12 +63,15 @@ def require_same_segments(history: History, segments: Iterable[str]) -> None:
     definition = history.definition
     if definition.accumulate and history.current:
         stored = set(filter(None, history.current.segments))
-        column = Column(str(definition.by), "VARCHAR", "")
+        column = SourceColumn(str(definition.by), "VARCHAR", "")
         _require_stored_spelling(column, segments, stored, name_meant)
 
 
 def _require_stored_spelling(
-    column: Column, labels: Iterable[str], stored: Collection[str], meant: Callable[[str], Hashable]
+    column: SourceColumn,
+    labels: Iterable[str],
+    stored: Collection[str],
+    meant: Callable[[str], Hashable],
 ) -> None:
     pairs = respelled(labels, meant, stored)
     if pairs:

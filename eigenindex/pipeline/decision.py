@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from eigenindex.gates.provenance import ledger_dropped, staleness
 from eigenindex.gates.reasons import Reason, hold_unless_accepted
-from eigenindex.pipeline.draft import Candidate
 from eigenindex.pipeline.history import History
 from eigenindex.pipeline.options import RunOptions
+from eigenindex.pipeline.partial_run import Candidate
 from eigenindex.pipeline.planning.reuse import with_span_sizes
 from eigenindex.results.privacy import withheld
 from eigenindex.results.store.results import StoredRun

@@ -14,14 +14,15 @@ from eigenindex.errors import EigenindexError, InputError
 from eigenindex.gates.reasons import Hold
 from eigenindex.pipeline.continuity import require_ledger, require_same_periods
 from eigenindex.pipeline.decision import decide
-from eigenindex.pipeline.draft import Candidate
 from eigenindex.pipeline.fingerprint import KnownInput, fingerprint
 from eigenindex.pipeline.history import History, queue, recall
 from eigenindex.pipeline.loading import Loaded, load
 from eigenindex.pipeline.options import RunOptions
+from eigenindex.pipeline.partial_run import Candidate
 from eigenindex.pipeline.runner import Runner
 from eigenindex.pipeline.segments.combining import combine
-from eigenindex.pipeline.segments.dividing import divide, load_segment, naming
+from eigenindex.pipeline.segments.dividing import divide, load_segment
+from eigenindex.pipeline.segments.naming import naming_segment
 from eigenindex.pipeline.segments.ranking import rank_segment
 from eigenindex.results.store.attempts import REFUSED, Attempt, record
 from eigenindex.schemas.definition import Definition
@@ -92,7 +93,7 @@ def _rank_segments(history: History, options: RunOptions, whole: Loaded, call: R
         call.in_segment(f"{history.definition.by}: {label}")
         segment_history = history.of(label)
         loaded = call(load_segment, segment_history, options, segments)
-        with naming(segment_history):
+        with naming_segment(history.definition.by, label):
             candidate = rank_segment(segment_history, options, loaded, call)
         # Only the input of the whole index is ever recognized.
         assert isinstance(candidate, Candidate)

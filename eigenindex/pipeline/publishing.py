@@ -2,10 +2,10 @@
 
 from eigenindex.gates.provenance import staleness
 from eigenindex.pipeline.decision import hold_for
-from eigenindex.pipeline.draft import Candidate
 from eigenindex.pipeline.fingerprint import KnownInput
 from eigenindex.pipeline.history import History
 from eigenindex.pipeline.options import RunOptions
+from eigenindex.pipeline.partial_run import Candidate
 from eigenindex.results.store.lineage import Rejection
 from eigenindex.results.store.results import StoredRun
 

@@ -7,11 +7,11 @@ from eigenindex.database.connections import Notify, plain_errors
 from eigenindex.errors import EigenindexError, refusal
 from eigenindex.messages import listed, msg
 from eigenindex.model.batch import PERIOD
-from eigenindex.results.periods import ranked_rows
+from eigenindex.results.periods import ranked_rows_by_period
 from eigenindex.results.store.editing import free_space
-from eigenindex.results.store.lineage import Rejection, expired, rejection_of, standing
+from eigenindex.results.store.lineage import Rejection, expired, rejection_of, standing_runs
 from eigenindex.results.store.locks import exclusive_scratch, private_scratch
-from eigenindex.results.store.past import Past, history
+from eigenindex.results.store.past import Past, require_past
 from eigenindex.results.store.registry import Run
 from eigenindex.results.store.results import Results
 from eigenindex.schemas.definition import Definition
@@ -42,7 +42,7 @@ def roll_back(definition: Definition, run_id: int | None, notify: Notify) -> tup
         return current, target
 
 
-def prune(
+def prune_runs(
     definition: Definition,
     retention: Retention | None,
     run_ids: Sequence[int],
@@ -77,7 +77,7 @@ def prune(
 def _changing(definition: Definition, notify: Notify) -> Iterator[Results]:
     """The results of an index, under its lock."""
     # This raises if nothing is stored, before even a lock file is made.
-    history(definition, notify)
+    require_past(definition, notify)
     lock = exclusive_scratch(definition.results, definition.name, definition.lock_timeout, notify)
     with plain_errors(), lock as scratch:
         results = Results(definition, scratch, notify)
@@ -97,9 +97,9 @@ def _replaced_by(current: Run, runs: Sequence[Run]) -> Run:
 
 def _rejections(results: Results, past: Past, current: Run, target: Run) -> list[Rejection]:
     """Going to `target` rejects the runs that stand now and will not then, and restores its own."""
-    will_stand = {run.run_id for run in standing(past.runs, target, past.rejections)}
+    will_stand = {run.run_id for run in standing_runs(past.runs, target, past.rejections)}
     rejections = [rejection for rejection in past.rejections if rejection.run_id not in will_stand]
-    for run in standing(past.runs, current, past.rejections):
+    for run in standing_runs(past.runs, current, past.rejections):
         if run.run_id not in will_stand:
             rejections.append(rejection_of(run, [target], results.novelties(run, target)))
     return rejections
@@ -144,4 +144,4 @@ def _periods(results: Results, past: Past, run: Run) -> set[str]:
         segments = results.open(run).tables.each().values()
     except EigenindexError:
         return set()
-    return {period for tables in segments for period in ranked_rows(tables)}
+    return {period for tables in segments for period in ranked_rows_by_period(tables)}

@@ -90,7 +90,7 @@ class Table:
         """Give the text of every cell, with numbers rounded and in the language's symbols."""
         rows = list(self.rows)
         styles = self.styles(rows)
-        return [[say.word(text) for text in map(shown, row, styles)] for row in rows]
+        return [[say.word(text) for text in map(cell_text, row, styles)] for row in rows]
 
     def styles(self, rows: Sequence[Sequence[Any]]) -> list[Style]:
         """Give each column's style, changed where it would round away the values in `rows`."""
@@ -212,7 +212,7 @@ def readable_style(style: Style, values: Iterable[Any]) -> Style:
     return style
 
 
-def shown(value: Any, style: Style) -> str:
+def cell_text(value: Any, style: Style) -> str:
     """Give the text of a cell. Text stays as it is in any style, and None is empty."""
     if value is None:
         return ""

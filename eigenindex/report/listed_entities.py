@@ -12,7 +12,7 @@ import polars as pl
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.index import WHOLE
 from eigenindex.pca_ops.arrays import Matrix
-from eigenindex.report.published import Published, Views, texts
+from eigenindex.report.published import Published, Views, sql_text_list
 
 # As many components as a printed table has room for, and as many obstacles for each entity.
 MOST_COMPONENTS = 12
@@ -24,7 +24,7 @@ MOST_IN_TREE = 5_000
 _MOST_VARIANTS = 16
 
 
-class Standings:
+class ListedEntities:
     """The listed entities of one period, and their figures. A frame that the run lacks is empty.
 
     Attributes:
@@ -94,7 +94,7 @@ class Standings:
 
     def _in_periods(self, view: str, periods: list[str]) -> str:
         """SQL for a view's rows of some periods."""
-        return f"(FROM {self._views.rows(view, None)} WHERE {PERIOD} IN ({texts(periods)}))"
+        return f"(FROM {self._views.rows(view, None)} WHERE {PERIOD} IN ({sql_text_list(periods)}))"
 
     def _with_keys_as_text(self, rows: str) -> pl.DataFrame:
         casts = [f"CAST({key.field} AS VARCHAR) AS {key.field}" for key in self._run.entity]
@@ -102,7 +102,7 @@ class Standings:
 
     def _of_listed(self, columns: str, rows: str, clauses: str = "") -> pl.DataFrame:
         """Some columns of those rows that are of listed entities, each with its `row`."""
-        listed = f"(SELECT row, {self._keys} FROM temp.standings)"
+        listed = f"(SELECT row, {self._keys} FROM temp.listed)"
         return self._views.frame(
             f"SELECT row, {columns} FROM {rows} JOIN {listed} USING ({self._keys}) {clauses}"
         )
@@ -127,10 +127,10 @@ class Standings:
             )
             query += f" UNION ALL BY NAME ({unranked_now})"
         self._views.connection.execute(
-            "CREATE OR REPLACE TEMP TABLE standings AS SELECT "
+            "CREATE OR REPLACE TEMP TABLE listed AS SELECT "
             f"row_number() OVER (ORDER BY rank NULLS LAST, {keys}) - 1 AS row, * FROM ({query})"
         )
-        self.listed = self._with_keys_as_text("temp.standings ORDER BY row")
+        self.listed = self._with_keys_as_text("temp.listed ORDER BY row")
 
     def _score_columns(self) -> list[str]:
         """SQL for the figures in `listed`. A component is among them if the score uses any."""

@@ -6,11 +6,11 @@ from dataclasses import replace
 import polars as pl
 
 from eigenindex.analyses.changes.comparing import comparable, earlier_places
-from eigenindex.gates.reasons import Reason, texts
+from eigenindex.gates.reasons import Reason, reason_texts
 from eigenindex.messages import Message, joined, msg
 from eigenindex.model.batch import PERIOD, SEGMENT
 from eigenindex.report.summary import TOP_ROWS, Summary, SummaryTable
-from eigenindex.results.periods import PERIOD_LABEL, ranked_rows
+from eigenindex.results.periods import PERIOD_LABEL, ranked_rows_by_period
 from eigenindex.results.store.results import StoredRun
 from eigenindex.schemas.definition import Definition
 
@@ -36,7 +36,7 @@ def contrast(
     sentences.append(msg("preview.would_be_held" if reasons else "preview.would_pass"))
     if definition.frozen:
         sentences.append(msg("preview.frozen"))
-    warnings = [("warning", msg("preview.reason", reason=text)) for text in texts(reasons)]
+    warnings = [("warning", msg("preview.reason", reason=text)) for text in reason_texts(reasons)]
     return replace(
         summary,
         headline=joined(summary.headline, *sentences),
@@ -66,8 +66,10 @@ def _all_moves(published: StoredRun, preview: StoredRun) -> pl.DataFrame:
 
 def _moves(published: StoredRun, preview: StoredRun) -> pl.DataFrame:
     """Both ranks of the rows that both have, in the latest period that both have."""
-    published_periods = ranked_rows(published.tables)
-    periods = [period for period in ranked_rows(preview.tables) if period in published_periods]
+    published_periods = ranked_rows_by_period(published.tables)
+    periods = [
+        period for period in ranked_rows_by_period(preview.tables) if period in published_periods
+    ]
     if not (periods and comparable(published, preview)):
         return _NO_MOVES
     old_ranks = _ranks(published, periods[-1])

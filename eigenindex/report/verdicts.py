@@ -9,9 +9,7 @@ import polars as pl
 
 
 def repeated_methods(methods: pl.DataFrame) -> dict[str, str]:
-    """For each method that gave the very scores of another, that other. Early runs do not say."""
-    if "same_as" not in methods.columns:
-        return {}
+    """For each method that gave the very scores of another, that other."""
     return dict(methods.drop_nulls("same_as")["method", "same_as"].rows())
 
 
@@ -24,7 +22,5 @@ def counted_correlations(methods: pl.DataFrame) -> list[float]:
     if methods.is_empty():
         return []
     is_repeat = pl.col("method").is_in(list(repeated_methods(methods)))
-    counted = methods.filter(~pl.col("is_published"), ~is_repeat)
-    if "borrows_signs" in counted.columns:
-        counted = counted.filter(~pl.col("borrows_signs"))
+    counted = methods.filter(~pl.col("is_published"), ~pl.col("borrows_signs"), ~is_repeat)
     return counted["rank_correlation"].drop_nulls().to_list()

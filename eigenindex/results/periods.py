@@ -23,7 +23,7 @@ class PeriodPair(NamedTuple):
     after: str
 
 
-def ranked_rows(tables: RunTables) -> dict[str, int]:
+def ranked_rows_by_period(tables: RunTables) -> dict[str, int]:
     """The periods that have ranked rows, earliest first, with how many. A matrix has none."""
     if not tables.has("periods"):
         return {}
@@ -33,7 +33,7 @@ def ranked_rows(tables: RunTables) -> dict[str, int]:
 
 def period_pairs(tables: RunTables) -> list[PeriodPair]:
     """Each ranked period with the one before it, if the periods have an order."""
-    periods = ranked_rows(tables)
+    periods = ranked_rows_by_period(tables)
     if not (periods and tables.read("periods")["ordered"][0]):
         return []
     return [PeriodPair(before, after) for before, after in pairwise(periods)]

@@ -15,13 +15,13 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from eigenindex.messages.message import from_json, msg
+from eigenindex.messages.message import message_from_json, msg
 from eigenindex.model.batch import SEGMENT
 from eigenindex.model.description.findings import Findings
 from eigenindex.model.description.tables import notices_table, wordings_table
 from eigenindex.model.index import FittedIndex, Model
 from eigenindex.pca_ops.statistics.stability import round_edges
-from eigenindex.results.table_writer import TableWriter, as_arrow
+from eigenindex.results.table_writer import TableWriter, arrow_for_parquet
 from eigenindex.results.tables import NO_SEGMENT, RunTables
 from eigenindex.schemas.definition.sections import KEEP_ROWS
 from eigenindex.schemas.tables import TABLES
@@ -192,7 +192,7 @@ def _without_quoted_values(tables: RunTables, writer: TableWriter) -> RunTables:
     """Reword the reasons for setting rows aside that quote a value."""
     reworded = {}
     for stored in tables.wordings.values():
-        message = from_json(stored)
+        message = message_from_json(stored)
         if message and message.code in _QUOTING_REASONS:
             facts = message.facts
             reworded[str(message)] = msg(
@@ -203,7 +203,7 @@ def _without_quoted_values(tables: RunTables, writer: TableWriter) -> RunTables:
 
     def reword(rows: pa.Table) -> pa.Table:
         frame = pl.DataFrame(rows).with_columns(pl.col("reason").replace(reworded))
-        return as_arrow(frame).cast(rows.schema)
+        return arrow_for_parquet(frame).cast(rows.schema)
 
     others = tables.read("wordings").filter(~pl.col("text").is_in(reworded))
     wordings = pl.concat([others, wordings_table(reworded.values())])

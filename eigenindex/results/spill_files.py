@@ -17,7 +17,7 @@ import pyarrow as pa
 
 from eigenindex.database.connections import scratch_database
 from eigenindex.pca_ops.arrays import Integers, Vector
-from eigenindex.pca_ops.statistics.ranks import members
+from eigenindex.pca_ops.statistics.ranks import rows_by_group
 
 # Up to this many scores or key hashes are sorted in memory, at 8 bytes each. More are in a file.
 SORT_IN_MEMORY_ROWS = 16_000_000
@@ -108,7 +108,7 @@ def by_period(scores: pa.Table) -> Sequence[tuple[int, Integers | slice]]:
     periods = scores[PERIOD_CODE].to_numpy()
     if (periods == periods[0]).all():
         return [(periods[0], slice(None))]
-    return members(periods)
+    return rows_by_group(periods)
 
 
 def peer_ranks(spills: Sequence[SpillFiles], scratch: Path) -> Integers:

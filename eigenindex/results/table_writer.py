@@ -62,7 +62,7 @@ class TableWriter:
     ) -> RunTables:
         """Write a table, or one piece of one of its spans."""
         if isinstance(rows, pl.DataFrame):
-            rows = as_arrow(rows)
+            rows = arrow_for_parquet(rows)
         check_table(table, rows)
         return self.write_unchecked(table, rows, span, piece)
 
@@ -99,7 +99,7 @@ class TableWriter:
 
     def write_empty(self, table: str, keys: Iterable[pa.Field]) -> RunTables:
         """Write a table that has these keys, its required columns, and no rows."""
-        required = as_arrow(pl.DataFrame(schema=TABLES[table].required)).schema
+        required = arrow_for_parquet(pl.DataFrame(schema=TABLES[table].required)).schema
         return self.write(table, pa.schema([*keys, *required]).empty_table())
 
     def write_query(self, table: str, connection: Connection, query: str) -> RunTables:
@@ -141,7 +141,7 @@ class TableWriter:
         return rows.add_column(0, SEGMENT, pa.repeat(label, len(rows)))
 
 
-def as_arrow(frame: pl.DataFrame) -> pa.Table:
+def arrow_for_parquet(frame: pl.DataFrame) -> pa.Table:
     """A frame with the types that every reader of Parquet knows."""
     return frame.to_arrow(compat_level=pl.CompatLevel.oldest())
 

@@ -25,7 +25,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from eigenindex.database import sql
-from eigenindex.messages.message import from_json as message_from_json
+from eigenindex.messages.message import message_from_json as message_from_json
 from eigenindex.model.batch import SEGMENT
 from eigenindex.model.index import FittedIndex
 from eigenindex.pca_ops.arrays import Matrix
@@ -225,8 +225,8 @@ class RunTables:
         """SQL that reads a table."""
         paths = f"[{', '.join(map(sql.path, self.files(table)))}]"
         if self.segment is not None:
-            return f"(SELECT * EXCLUDE ({SEGMENT}) FROM {read_files(paths)})"
-        return read_files(paths, columns_differ=self.has("segments"))
+            return f"(SELECT * EXCLUDE ({SEGMENT}) FROM {read_parquet_sql(paths)})"
+        return read_parquet_sql(paths, columns_differ=self.has("segments"))
 
     def scan(self, table: str) -> pl.LazyFrame:
         """A table, not yet read."""
@@ -292,7 +292,9 @@ def _row_order(file: TableFile) -> tuple[int, bool, int, str]:
     return file.span or 0, file.span is None, file.piece, file.tag
 
 
-def read_files(patterns: str, *, with_filename: bool = False, columns_differ: bool = False) -> str:
+def read_parquet_sql(
+    patterns: str, *, with_filename: bool = False, columns_differ: bool = False
+) -> str:
     """SQL that reads Parquet files, given SQL for a pattern or for a list of them."""
     options = f"filename = {with_filename}, union_by_name = {columns_differ}"
     return f"read_parquet({patterns}, hive_partitioning = false, {options})"

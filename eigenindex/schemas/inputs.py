@@ -278,29 +278,29 @@ def _failure_cases(column: "pa.Column", arrays: Mapping[str, Vector]) -> pl.Data
     return cases
 
 
-class Wording(NamedTuple):
+class FaultText(NamedTuple):
     """What is wrong with a column, as the rest of a sentence about it, and what to do."""
 
     fault: Message
     way_out: Message
 
 
-def wording(fault: Fault, rule: ValueRule) -> Wording:
+def fault_text(fault: Fault, rule: ValueRule) -> FaultText:
     """Put a fault of a column with this rule into words."""
     if fault == "finite":
-        return Wording(msg("values.infinite"), msg("values.make_null"))
+        return FaultText(msg("values.infinite"), msg("values.make_null"))
     if fault == "domain":
-        return Wording(_outside_domain(str(rule.transform)), msg("values.change_transform"))
+        return FaultText(_outside_domain(str(rule.transform)), msg("values.change_transform"))
     if fault == "positive":
-        return Wording(msg("values.denominator"), msg("values.make_null"))
+        return FaultText(msg("values.denominator"), msg("values.make_null"))
     if fault == "present":
-        return Wording(msg("values.weight_missing"), msg("values.give_weights"))
+        return FaultText(msg("values.weight_missing"), msg("values.give_weights"))
     if fault == "min" and rule.required and rule.min == 0:
-        return Wording(msg("values.weight_negative"), msg("values.give_weights"))
+        return FaultText(msg("values.weight_negative"), msg("values.give_weights"))
     way_out = msg("values.change_key", key=fault)
     if fault == "min":
-        return Wording(msg("values.below_min", bound=rule.min), way_out)
-    return Wording(msg("values.above_max", bound=rule.max), way_out)
+        return FaultText(msg("values.below_min", bound=rule.min), way_out)
+    return FaultText(msg("values.above_max", bound=rule.max), way_out)
 
 
 def _outside_domain(name: str) -> Message:

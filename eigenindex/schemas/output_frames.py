@@ -80,6 +80,6 @@ def _key_columns(view: str, settings: Settings) -> dict[str, pa.Column]:
     nullable = view == "excluded" or grain not in ("row", "entity")
     keys = {schema_name(name): pa.Column(nullable=nullable) for name in names}
     # The index of one segment gives its frames without the column `by`.
-    for name in settings.row_keys[len(settings.keys) :]:
+    for name in settings.row_keys[len(settings.key_names) :]:
         keys[schema_name(name)] = pa.Column(nullable=nullable, required=False)
     return keys

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import duckdb
 
-from eigenindex.database.columns import Column
+from eigenindex.database.columns import SourceColumn
 from eigenindex.database.connections import Connection
 from eigenindex.messages import Message, msg, quoted
 from eigenindex.model.sql_form.checks import breaks_check, checked_values
@@ -34,7 +34,7 @@ class BoundChecks:
 
 
 def bind_checks(
-    connection: Connection, relation: str, settings: Settings, columns: Mapping[str, Column]
+    connection: Connection, relation: str, settings: Settings, columns: Mapping[str, SourceColumn]
 ) -> BoundChecks:
     """Write each check over a relation's columns, given by their names in the settings."""
     bound = BoundChecks()

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from eigenindex.database import sql
-from eigenindex.database.connections import Connection, one
+from eigenindex.database.connections import Connection, first_value
 from eigenindex.model.batch import PERIOD, Key
 from eigenindex.sources.source import Source
 from eigenindex.sources.spelling_advice import Spellings, other_spelling
@@ -133,4 +133,4 @@ class _Keys:
         return [Spellings(*row) for row in rows]
 
     def _has_rows(self, query: str) -> bool:
-        return bool(one(self.connection, f"SELECT EXISTS ({query})"))
+        return bool(first_value(self.connection, f"SELECT EXISTS ({query})"))

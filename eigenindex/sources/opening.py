@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from eigenindex.database import sql
 from eigenindex.database.columns import reserved_key_problem
-from eigenindex.database.connections import Connection, Notify, budget, scratch_database
+from eigenindex.database.connections import Connection, Notify, limit_memory, scratch_database
 from eigenindex.errors import EigenindexError, InputError, refusal
 from eigenindex.messages import joined, msg
 from eigenindex.model.batch import Key
@@ -29,12 +29,18 @@ from eigenindex.sources.connectors.addresses import concealed
 from eigenindex.sources.connectors.frame import Frame
 from eigenindex.sources.connectors.protocol import Connector
 from eigenindex.sources.connectors.remote import DroppedError
-from eigenindex.sources.relations import SCRATCH, Relation, copied, match_columns, wanted_columns
+from eigenindex.sources.relations import (
+    SCRATCH,
+    Relation,
+    copy_to_scratch,
+    match_columns,
+    wanted_columns,
+)
 from eigenindex.sources.reshape.archive import ArchivedValues
 from eigenindex.sources.reshape.segments import (
     are_mixed,
-    divided,
     in_order,
+    rows_by_segment,
     rows_in_segments,
     segment_of,
 )
@@ -222,11 +228,13 @@ class _Opener:
                     problems=problems,
                     scratch=self.scratch,
                 )
-        matched = match_columns(relation, wanted_columns(settings), settings.keys, place, problems)
+        matched = match_columns(
+            relation, wanted_columns(settings), settings.key_names, place, problems
+        )
         if not (self.long or relation.can_be_split):
-            budget(connection, len(matched.source_names))
+            limit_memory(connection, len(matched.source_names))
             with self.connector.reading():
-                relation = copied(connection, relation, set(matched.source_names.values()))
+                relation = copy_to_scratch(connection, relation, set(matched.source_names.values()))
         return OpenRelation(
             connection=connection,
             connector=self.connector,
@@ -250,7 +258,7 @@ class _Opener:
         connection = opened.connection
         column_names = set(opened.source_names.values())
         by = whole.columns[str(self.by)]
-        segments = divided(connection, opened.relation, column_names, by.name)
+        segments = rows_by_segment(connection, opened.relation, column_names, by.name)
         blank_rows = whole.rows - rows_in_segments(segments)
         if blank_rows and not (segments and self.settings.on_invalid == "exclude"):
             raise refusal("segments.blank", name=by.name, rows=msg("count.rows", n=blank_rows))
@@ -258,7 +266,7 @@ class _Opener:
             if not has_scratch:
                 _attach_scratch(connection, self.scratch)
             ordered = in_order(connection, opened.relation, column_names, by, whole.key_columns)
-            segments = divided(connection, ordered, column_names, by.name)
+            segments = rows_by_segment(connection, ordered, column_names, by.name)
 
         def open_segment(
             rows: Relation, order: Sequence[str] | None, archive: ArchivedValues | None

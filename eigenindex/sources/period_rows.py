@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from eigenindex.database.columns import Column
+from eigenindex.database.columns import SourceColumn
 from eigenindex.database.connections import Connection
 from eigenindex.errors import InputError
 from eigenindex.messages import Message, msg
@@ -39,7 +39,11 @@ class PeriodRows:
 
 
 def read_periods(
-    connection: Connection, relation: str, period: Column, place: Message, problems: Sequence[str]
+    connection: Connection,
+    relation: str,
+    period: SourceColumn,
+    place: Message,
+    problems: Sequence[str],
 ) -> PeriodRows:
     """Count the rows of each period that is not blank.
 
@@ -71,5 +75,5 @@ def read_periods(
     )
 
 
-def _bad_count(period: Column, amount: Message) -> Message:
+def _bad_count(period: SourceColumn, amount: Message) -> Message:
     return msg("period.bad_count", name=period.name, amount=amount, most=MOST_PERIODS)

@@ -13,8 +13,8 @@ import duckdb
 import pyarrow as pa
 
 from eigenindex.database import sql
-from eigenindex.database.columns import Column, match_names
-from eigenindex.database.connections import Connection, one
+from eigenindex.database.columns import SourceColumn, match_names
+from eigenindex.database.connections import Connection, first_value
 from eigenindex.errors import InputError
 from eigenindex.messages import Message, msg
 from eigenindex.schemas.definition.settings import Settings
@@ -63,7 +63,7 @@ class Relation:
     """
 
     sql: str
-    columns: dict[str, Column]
+    columns: dict[str, SourceColumn]
 
     # The hidden column that numbers the rows of each piece from 0.
     row_number: ClassVar[str] = ""
@@ -74,7 +74,7 @@ class Relation:
         taken = (column.ref.lower() for column in self.columns.values())
         return bool(self.row_number) and sql.name(self.row_number) not in taken
 
-    def pieces(self, connection: Connection, wanted: Sequence[Column]) -> list[Piece]:
+    def pieces(self, connection: Connection, wanted: Sequence[SourceColumn]) -> list[Piece]:
         """Give parts that have the wanted columns, and together hold each row once."""
         raise TypeError("a relation without row numbers is copied before it is partitioned")
 
@@ -82,7 +82,11 @@ class Relation:
         """Raise if a wanted column is not in every piece, or holds different kinds of value."""
 
     def store(
-        self, connection: Connection, name: str, old: Sequence[Column], new: dict[str, Column]
+        self,
+        connection: Connection,
+        name: str,
+        old: Sequence[SourceColumn],
+        new: dict[str, SourceColumn],
     ) -> "StoredTable":
         """Copy some columns into a scratch table of this name.
 
@@ -97,9 +101,9 @@ class StoredTable(Relation):
 
     row_number = "rowid"
 
-    def pieces(self, connection: Connection, wanted: Sequence[Column]) -> list[Piece]:
+    def pieces(self, connection: Connection, wanted: Sequence[SourceColumn]) -> list[Piece]:
         """Give the whole table as one piece."""
-        last_row = one(connection, f"SELECT max(rowid) FROM {self.sql}")
+        last_row = first_value(connection, f"SELECT max(rowid) FROM {self.sql}")
         if last_row is None:
             return [Piece(self.sql, 0)]
         return [Piece(self.sql, last_row + 1)]
@@ -116,7 +120,11 @@ class Stream(Relation):
     batches: Callable[[Sequence[str]], Generator[pa.RecordBatch, None, None]]
 
     def store(
-        self, connection: Connection, name: str, old: Sequence[Column], new: dict[str, Column]
+        self,
+        connection: Connection,
+        name: str,
+        old: Sequence[SourceColumn],
+        new: dict[str, SourceColumn],
     ) -> StoredTable:
         """Fetch some columns into a scratch table.
 
@@ -160,13 +168,13 @@ class Sliced(Relation):
     # No query uses this, since no slice needs cutting. It only says that no copy is needed.
     row_number = "eigenindex_row"
 
-    def pieces(self, connection: Connection, wanted: Sequence[Column]) -> list[Piece]:
+    def pieces(self, connection: Connection, wanted: Sequence[SourceColumn]) -> list[Piece]:
         """Give the slices."""
         return self.slices
 
 
 def in_arrow(
-    connection: Connection, table: pa.Table, columns: dict[str, Column] | None = None
+    connection: Connection, table: pa.Table, columns: dict[str, SourceColumn] | None = None
 ) -> Relation:
     """Make an Arrow table readable in place, with its own columns unless others are given.
 
@@ -189,15 +197,15 @@ def stretches(rows: int) -> list[tuple[int, int]]:
     return [(start, min(start + PARTITION_ROWS, rows)) for start in range(0, rows, PARTITION_ROWS)]
 
 
-def columns_of(connection: Connection, relation: str) -> dict[str, Column]:
+def columns_of(connection: Connection, relation: str) -> dict[str, SourceColumn]:
     """Ask DuckDB for the columns of any SQL that can follow FROM. No row is read."""
     result = connection.sql(f"FROM {relation}")
     return typed_columns(zip(result.columns, map(str, result.types), strict=True))
 
 
-def typed_columns(types: Iterable[tuple[str, str]]) -> dict[str, Column]:
+def typed_columns(types: Iterable[tuple[str, str]]) -> dict[str, SourceColumn]:
     """Make columns, by name, from pairs of a name and an SQL type."""
-    return {name: Column(name, kind, sql.name(name)) for name, kind in types}
+    return {name: SourceColumn(name, kind, sql.name(name)) for name, kind in types}
 
 
 def wanted_columns(settings: Settings) -> list[str]:
@@ -233,7 +241,7 @@ def match_columns(
 
 
 def snapshot(
-    connection: Connection, name: str, query: str, columns: dict[str, Column]
+    connection: Connection, name: str, query: str, columns: dict[str, SourceColumn]
 ) -> StoredTable:
     """Store the result of a query as a scratch table, which is said to have these columns."""
     table = f"{SCRATCH}.main.{name}"
@@ -245,7 +253,7 @@ def snapshot(
     return StoredTable(table, columns)
 
 
-def copied(
+def copy_to_scratch(
     connection: Connection, relation: Relation, names: set[str], table_name: str = "copy"
 ) -> StoredTable:
     """Copy some columns of a relation into a scratch table.

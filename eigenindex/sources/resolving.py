@@ -11,8 +11,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from eigenindex.database import sql
-from eigenindex.database.columns import Column, category, without_codes
-from eigenindex.database.connections import Connection, budget, one
+from eigenindex.database.columns import SourceColumn, category, without_codes
+from eigenindex.database.connections import Connection, first_value, limit_memory
 from eigenindex.errors import InputError
 from eigenindex.messages import Message, joined, listed, msg, quoted
 from eigenindex.model.batch import PERIOD, Key, Layout
@@ -77,8 +77,8 @@ class _Columns:
         problems: Why some columns cannot be used.
     """
 
-    by_name: dict[str, Column]
-    keys: tuple[Column, ...]
+    by_name: dict[str, SourceColumn]
+    keys: tuple[SourceColumn, ...]
     indicators: tuple[str, ...]
     side: tuple[str, ...]
     problems: list[str]
@@ -113,7 +113,7 @@ def resolve(
     problems += checks.problems
     columns = _without_missing_codes(columns, settings)
 
-    rows = one(connection, f"SELECT count(*) FROM {relation}")
+    rows = first_value(connection, f"SELECT count(*) FROM {relation}")
     if not rows:
         problems.append(msg("data.no_rows", place=opened.connector.describe()))
     if not (rows and columns.indicators):
@@ -132,7 +132,7 @@ def resolve(
     if settings.on_invalid == "exclude":
         rows_without_period = rows - sum(period_rows)
         row_filter = _row_filter(opened, settings, columns, scan, rows, rows_without_period)
-        scan = replace(scan, vetting=row_filter)
+        scan = replace(scan, row_filter=row_filter)
         period_rows[0] += rows_without_period
     if settings.fills_in_time:
         fields, partitions = fill_in_time(connection, relation, scan, partitions, settings, archive)
@@ -157,7 +157,7 @@ def _usable_columns(
 ) -> _Columns:
     """Give the columns their roles, and drop those that should be numbers and cannot be."""
     source_names = opened.source_names
-    keys_and_indicators = [*settings.keys, *settings.indicators]
+    keys_and_indicators = [*settings.key_names, *settings.indicators]
     twice = repeated(source_names[name] for name in keys_and_indicators if name in source_names)
     if twice:
         raise InputError(*opened.problems, msg("column.named_twice", names=quoted(twice)))
@@ -178,7 +178,7 @@ def _usable_columns(
 
     return _Columns(
         by_name=columns,
-        keys=tuple(columns[name] for name in settings.keys),
+        keys=tuple(columns[name] for name in settings.key_names),
         indicators=tuple(filter(is_usable, order or settings.indicators)),
         side=tuple(name for name in settings.side_columns() if name in columns),
         problems=problems,
@@ -191,7 +191,7 @@ def _categorical(settings: Settings) -> list[str]:
 
 def _group_columns(settings: Settings) -> list[str]:
     """List the columns that put rows into groups: peers, units to roll up, and any segment."""
-    segment_column = settings.row_keys[len(settings.keys) :]
+    segment_column = settings.row_keys[len(settings.key_names) :]
     return [*settings.label_columns(), *segment_column]
 
 
@@ -204,7 +204,7 @@ def _require_sound_columns(
     place = opened.connector.describe()
     names = [*_group_columns(settings), *_categorical(settings)]
     groups = [columns.by_name[name] for name in names if name in columns.by_name]
-    budget(connection, len(columns.by_name))
+    limit_memory(connection, len(columns.by_name))
     opened.relation.require_columns(connection, opened.source_names.values())
     misspelt = spelling_problems(connection, relation, columns.keys, groups, place)
     if misspelt:
@@ -271,7 +271,7 @@ def _too_many_categories(categories: _Categories) -> list[str]:
     ]
 
 
-def _text_columns(settings: Settings, columns: _Columns) -> Mapping[str, Column]:
+def _text_columns(settings: Settings, columns: _Columns) -> Mapping[str, SourceColumn]:
     """Give the columns that a batch has as text, by the setting that names each."""
     return {
         setting: columns.by_name[name]
@@ -342,7 +342,7 @@ def _fields(
     )
 
 
-def _as_double(column: Column, categories: tuple[str, ...] | None) -> str:
+def _as_double(column: SourceColumn, categories: tuple[str, ...] | None) -> str:
     """Give SQL for a column's number or, if it has categories, for the place of its category."""
     if categories is None:
         return column.as_number()

@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from eigenindex.database.columns import Column
+from eigenindex.database.columns import SourceColumn
 from eigenindex.database.connections import Connection
 from eigenindex.errors import EigenindexError
 from eigenindex.messages import Message, msg
@@ -59,8 +59,8 @@ class Source:
     connection: Connection
     place: Message
     relation: str
-    columns: dict[str, Column]
-    key_columns: tuple[Column, ...]
+    columns: dict[str, SourceColumn]
+    key_columns: tuple[SourceColumn, ...]
     scan: Scan
     partitions: list[Partition]
     period_rows: tuple[int, ...]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from unicodedata import category
 
 from eigenindex.database import sql
-from eigenindex.database.columns import Column
+from eigenindex.database.columns import SourceColumn
 from eigenindex.errors import InputError, refusal
 from eigenindex.messages import Message, listed, msg
 
@@ -34,7 +34,7 @@ def without_invisible(text: str) -> str:
 
 
 def two_spellings(
-    column: Column, place: Message, pairs: Sequence[Spellings], total: int
+    column: SourceColumn, place: Message, pairs: Sequence[Spellings], total: int
 ) -> Message:
     """Word the problem of a column that has `total` pairs of spellings, of which these are some."""
     return msg(
@@ -46,7 +46,7 @@ def two_spellings(
     )
 
 
-def other_spelling(column: Column, pairs: Sequence[Spellings]) -> InputError:
+def other_spelling(column: SourceColumn, pairs: Sequence[Spellings]) -> InputError:
     """Make the error for a load that spells some of a ledger's values in another way."""
     return refusal(
         "ledger.other_spelling",
@@ -74,7 +74,7 @@ def _made_visible(text: str) -> str:
     return "".join(shown)
 
 
-def _mending_sql(column: Column, pairs: Sequence[Spellings], *, keeps_first: bool) -> str:
+def _mending_sql(column: SourceColumn, pairs: Sequence[Spellings], *, keeps_first: bool) -> str:
     """Write an item of a SELECT that gives each pair one spelling, for DuckDB and Postgres alike.
 
     The simplest expression that mends all the pairs is chosen. With `keeps_first` it must give the

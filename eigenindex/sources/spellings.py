@@ -9,8 +9,8 @@ from collections.abc import Callable, Collection, Hashable, Iterable
 from unicodedata import normalize
 
 from eigenindex.database import sql
-from eigenindex.database.columns import Column
-from eigenindex.database.connections import Connection, one
+from eigenindex.database.columns import SourceColumn
+from eigenindex.database.connections import Connection, first_value
 from eigenindex.messages import Message
 from eigenindex.sources.spelling_advice import (
     INVISIBLE,
@@ -54,8 +54,8 @@ def respelled(
 def spelling_problems(
     connection: Connection,
     relation: str,
-    keys: Collection[Column],
-    groups: Iterable[Column],
+    keys: Collection[SourceColumn],
+    groups: Iterable[SourceColumn],
     place: Message,
 ) -> list[Message]:
     """Give a problem for each column of text that writes one value in two ways.
@@ -78,18 +78,20 @@ def spelling_problems(
 
 
 def _key_problem(
-    connection: Connection, relation: str, column: Column, place: Message
+    connection: Connection, relation: str, column: SourceColumn, place: Message
 ) -> Message | None:
     # Grouping all the keys is costly, so it is done only if a cheap look finds a reason to.
     text = f"CAST({column.ref} AS VARCHAR)"
-    has_strays = one(connection, f"SELECT bool_or({_has_stray_characters(text)}) FROM {relation}")
+    has_strays = first_value(
+        connection, f"SELECT bool_or({_has_stray_characters(text)}) FROM {relation}"
+    )
     if not (has_strays or _is_collated(connection, relation, column)):
         return None
     return _equal_in_sql(connection, relation, column, text, place)
 
 
 def _group_problem(
-    connection: Connection, relation: str, column: Column, place: Message
+    connection: Connection, relation: str, column: SourceColumn, place: Message
 ) -> Message | None:
     # Under a collation, DISTINCT would show only one of the spellings that it takes as equal.
     if _is_collated(connection, relation, column):
@@ -105,7 +107,7 @@ def _group_problem(
 
 
 def _equal_in_sql(
-    connection: Connection, relation: str, column: Column, text: str, place: Message
+    connection: Connection, relation: str, column: SourceColumn, text: str, place: Message
 ) -> Message | None:
     """Report the values of `text` that differ in their bytes, but not once cleaned and collated."""
     rows = connection.sql(
@@ -137,10 +139,10 @@ def cleaned_text(text: str) -> str:
     return rf"trim(regexp_replace({text}, '\p{{{INVISIBLE}}}', '', 'g'), {sql.text(sql.SPACES)})"
 
 
-def _is_collated(connection: Connection, relation: str, column: Column) -> bool:
+def _is_collated(connection: Connection, relation: str, column: SourceColumn) -> bool:
     """DuckDB does not list a column's collation, but a union with the column takes it on."""
     if column.type != "VARCHAR":
         return False
     no_rows = f"SELECT {column.ref} AS probe FROM {relation} WHERE false"
     probes = f"{no_rows} UNION ALL SELECT unnest([{_COLLATION_PROBES}])"
-    return bool(one(connection, f"SELECT count(DISTINCT probe) < count(*) FROM ({probes})"))
+    return bool(first_value(connection, f"SELECT count(DISTINCT probe) < count(*) FROM ({probes})"))

@@ -24,7 +24,7 @@ from eigenindex.errors import LockedError
 from eigenindex.messages.discretion import discreet
 from eigenindex.pipeline.runner import P, Runner
 from eigenindex.schemas.definition.operation import Dask
-from eigenindex.sources.scan.dask import gather, reaching, require_dask
+from eigenindex.sources.scan.dask import connecting_to, gather, require_dask
 
 T = TypeVar("T")
 
@@ -103,7 +103,7 @@ class PrefectRunner(Runner):
         without_inputs = calling_task.model_copy(update={"parameters": {}})
         cluster = DaskTaskRunner(address=dask.scheduler, client_kwargs={"timeout": dask.timeout})
         with without_inputs, cluster:
-            with reaching(dask):
+            with connecting_to(dask):
                 client = cluster.client
             futures: list[Any] = [cluster.submit(_partition, {"work": work}) for work in pieces]
             dask_futures = [future.wrapped_future for future in futures]

@@ -34,7 +34,7 @@ def constant_problems(source: Source, totals: ColumnTotals) -> list[Message]:
     ]
 
 
-def of_exclusions(
+def exclusion_problems(
     source: Source, settings: Settings, ranked: Integers, totals: ColumnTotals
 ) -> list[Message]:
     """Report a problem if any period would lose more of its rows than `max_excluded` allows.

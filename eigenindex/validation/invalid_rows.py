@@ -76,7 +76,7 @@ def _by_period(source: Source, counts: Sequence[int]) -> dict[str, int]:
     """
     periods = source.layout.periods or (WHOLE,)
     by_period = dict(zip(periods, counts, strict=True))
-    row_filter = source.scan.vetting
+    row_filter = source.scan.row_filter
     if row_filter:
         by_period[periods[0]] -= row_filter.rows_without_period
         by_period[periods[-1]] += row_filter.rows_without_period

@@ -24,7 +24,7 @@ def key_problems(source: Source, totals: ColumnTotals, scratch: Path) -> list[Me
     The hashes in `totals.key_hashes` are used up, to free their memory.
     """
     # Under `on_invalid: exclude`, rows with bad keys have been set aside.
-    if source.scan.vetting:
+    if source.scan.row_filter:
         return _period_problems(source, totals)
 
     sample_passes = _sample_passes(totals)

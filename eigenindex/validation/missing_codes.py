@@ -18,8 +18,8 @@ from eigenindex.pca_ops.statistics.missing_codes import (
     MOST_DETAILED,
     Suspect,
     Tails,
-    described,
-    written,
+    code_as_typed,
+    describe_suspect,
 )
 from eigenindex.schemas.definition.sections import Indicator
 from eigenindex.schemas.definition.settings import Settings
@@ -59,7 +59,7 @@ def code_problems(passes: Passes, settings: Settings, tails: Tails) -> list[str]
     for suspect in detailed:
         name = names[suspect.column]
         examples = search.cases[suspect.column, suspect.code].examples
-        finding = described(name, suspect, [quoted([example.row]) for example in examples])
+        finding = describe_suspect(name, suspect, [quoted([example.row]) for example in examples])
         codes = [code for column_name, code in by_name_and_code if column_name == name]
         problems.append(joined(finding, _advice(settings, name, suspect, codes)))
     undescribed = [names[suspect.column] for suspect in suspects[MOST_DETAILED:]]
@@ -82,10 +82,10 @@ def _advice(settings: Settings, name: str, suspect: Suspect, found: Sequence[flo
     """Say how to declare all the codes that were found in a column, or to vouch for this one."""
     declared = settings.codes_of(name) or ()
     # An indicator's own list replaces the definition's, so it repeats what that declares.
-    codes = ", ".join(written(code) for code in [*declared, *found])
+    codes = ", ".join(code_as_typed(code) for code in [*declared, *found])
     indicator = settings.indicators.get(name)
     if indicator is None:
-        gap_codes = ", ".join(map(written, found))
+        gap_codes = ", ".join(map(code_as_typed, found))
         column = sql.name(name)
         replacement = f"CASE WHEN {column}::DOUBLE NOT IN ({gap_codes}) THEN {column} END"
         return msg("codes.advice_for_others", codes=codes, clause=f"{replacement} AS {column}")
@@ -99,8 +99,8 @@ def _advice(settings: Settings, name: str, suspect: Suspect, found: Sequence[flo
 def _as_bound(suspect: Suspect) -> str:
     """Write the key that makes a code the lowest or the highest real value."""
     if suspect.code < suspect.low:
-        return f"`min: {written(suspect.code)}`"
-    return f"`max: {written(suspect.code)}`"
+        return f"`min: {code_as_typed(suspect.code)}`"
+    return f"`max: {code_as_typed(suspect.code)}`"
 
 
 def _entry_with_codes(name: str, indicator: Indicator, codes: str) -> str:

@@ -9,7 +9,7 @@ from eigenindex.model.fit import fit_problems
 from eigenindex.model.preparation.selection import in_period
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.sources.scan.passes import Passes
-from eigenindex.validation.faults import constant_problems, of_exclusions
+from eigenindex.validation.faults import constant_problems, exclusion_problems
 from eigenindex.validation.invalid_rows import invalid_share_problems
 from eigenindex.validation.keys import key_problems
 from eigenindex.validation.missing_codes import code_problems
@@ -46,7 +46,7 @@ def table_problems(
         problems += invalid_share_problems(passes, settings, totals)
         problems += value_problems(passes, settings, totals)
         problems += code_problems(passes, settings, totals.tails)
-        too_few_ranked = of_exclusions(source, settings, totals.rankable, totals)
+        too_few_ranked = exclusion_problems(source, settings, totals.rankable, totals)
         problems += too_few_ranked
 
         # The moments of the few rows that are left would only add misleading problems.

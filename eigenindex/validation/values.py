@@ -15,7 +15,7 @@ from eigenindex.model.sql_form.checks import breaks_check, checked_values
 from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.pca_ops.statistics.missing_codes import EXAMPLES
 from eigenindex.schemas.definition.settings import RowCheck, Settings
-from eigenindex.schemas.inputs import Fault, ValueRule, failing_columns, failures, rules, wording
+from eigenindex.schemas.inputs import Fault, ValueRule, failing_columns, failures, fault_text, rules
 from eigenindex.sources.scan.passes import Passes
 from eigenindex.sources.source import Source, changed_meanwhile
 from eigenindex.validation.cases import Cases, find_cases
@@ -98,7 +98,7 @@ def _describe_fault(
     *,
     count_is_partial: bool,
 ) -> Message:
-    words, way_out = wording(fault, rule)
+    words, way_out = fault_text(fault, rule)
     count = cases.count
     examples: Sequence[str]
     if fault == "present":

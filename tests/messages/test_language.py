@@ -7,7 +7,7 @@ import pytest
 
 from eigenindex.messages import joined, listed, msg, quoted, translations
 from eigenindex.messages.language import Language, Number
-from eigenindex.messages.message import from_json, term, to_data
+from eigenindex.messages.message import message_from_json, term, to_data
 from eigenindex.messages.notices import worded_notice
 from tools import catalogues
 
@@ -42,10 +42,10 @@ def test_what_a_catalogue_lacks_stays_in_english_around_what_it_has(polish):
 
 def test_a_stored_message_is_worded_unless_its_code_or_facts_have_changed():
     stored = json.dumps(to_data({"why": msg("skip.too_many_rows", most=1000)}))
-    assert ZH.word(from_json(stored)["why"]) == ZH("skip.too_many_rows", most=1000)
+    assert ZH.word(message_from_json(stored)["why"]) == ZH("skip.too_many_rows", most=1000)
     assert worded_notice("influence", stored) == "Skipped influence: counted for up to 1,000 rows."
     for old in (stored.replace("too_many_rows", "gone"), stored.replace("most", "least")):
-        assert from_json(old) is None
+        assert message_from_json(old) is None
         assert worded_notice("influence", old) is None
 
 

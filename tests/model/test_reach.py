@@ -35,7 +35,7 @@ def first_row(frame, indicators, **settings):
         frame, entity="id", indicators=indicators, method="equal_weights", **settings
     )
     values = frame.select(list(indicators)).cast(float)
-    row = reach.Row(index.fitted.models[""], np.array(values.row(0)), {}, None)
+    row = reach.ScoredRow(index.fitted.models[""], np.array(values.row(0)), {}, None)
     domains = {
         column.name: reach.Domain(
             lowest=column.min(), highest=column.max(), is_whole=(column % 1 == 0).all()

@@ -18,7 +18,7 @@ from eigenindex.database.connections import scratch_database
 from eigenindex.model.batch import PERIOD, Key
 from eigenindex.model.index import FittedIndex
 from eigenindex.pca_ops.arrays import Integers
-from eigenindex.results.periods import ranked_rows
+from eigenindex.results.periods import ranked_rows_by_period
 from eigenindex.results.store.results import StoredRun
 from eigenindex.schemas.definition.settings import fold
 
@@ -71,9 +71,9 @@ def overlaps(
     """Compare each period that two runs both rank. The `standing` ones are known to be equal."""
     if not comparable(before, after):
         return []
-    counts = ranked_rows(after.tables)
+    counts = ranked_rows_by_period(after.tables)
     results = [Overlap(period=period, rows=counts[period]) for period in counts.keys() & standing]
-    to_compare = (counts.keys() & ranked_rows(before.tables)).difference(standing)
+    to_compare = (counts.keys() & ranked_rows_by_period(before.tables)).difference(standing)
     if to_compare:
         query = _overlaps_query(before, after, to_compare, tolerance)
         with closing(scratch_database(scratch)) as connection:

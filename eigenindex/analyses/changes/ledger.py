@@ -17,7 +17,7 @@ from eigenindex.results.table_writer import TableWriter
 from eigenindex.results.tables import RunTables
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.settings import Settings
-from eigenindex.sources.reshape.time_fill import ArchivedValues, observed
+from eigenindex.sources.reshape.archive import ArchivedValues, observed_values_query
 from eigenindex.sources.source import Source
 
 _TIME = pl.Datetime("us", "UTC")
@@ -61,7 +61,9 @@ def write_observed(
     """Write the source's own values of some spans, from which later runs will fill gaps."""
     files = RunTables()
     for span in spans:
-        query = observed(source.relation, source.scan, settings, source.layout.periods_of([span]))
+        query = observed_values_query(
+            source.relation, source.scan, settings, source.layout.periods_of([span])
+        )
         reader = source.connection.sql(query).to_arrow_reader(_ROWS_IN_A_BATCH)
         batches = (pa.Table.from_batches([batch]) for batch in reader)
         files += writer.write_batches("observed", batches, span)

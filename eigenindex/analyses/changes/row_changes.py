@@ -20,9 +20,9 @@ from eigenindex.model.batch import as_lists, from_lists
 from eigenindex.model.change_split import split_ranks, under_old_model
 from eigenindex.model.index import FittedIndex
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
-from eigenindex.pca_ops.statistics.ranks import members
+from eigenindex.pca_ops.statistics.ranks import rows_by_group
 from eigenindex.results.periods import PeriodPair
-from eigenindex.results.table_writer import as_arrow
+from eigenindex.results.table_writer import arrow_for_parquet
 
 _KEYS = pl.col("^k.*$")
 
@@ -100,7 +100,7 @@ class _MatchedRows:
             raw_before = spilled[self.places[batch]].T.copy()
             raw_after = from_lists(lists, len(self.new_models.sources))
             out[batch], parts = self._under_old_models(batch, raw_before, raw_after)
-            table = as_arrow(keys[batch]).append_column("parts", as_lists(parts))
+            table = arrow_for_parquet(keys[batch]).append_column("parts", as_lists(parts))
             yield table.filter(self.places[batch] >= 0)
 
     def _under_old_models(
@@ -108,7 +108,7 @@ class _MatchedRows:
     ) -> tuple[Vector, Matrix]:
         scores = np.empty(raw_after.shape[1])
         parts = np.empty(raw_after.shape)
-        for place, rows in members(self.new_rows["pair"][batch].to_numpy()):
+        for place, rows in rows_by_group(self.new_rows["pair"][batch].to_numpy()):
             pair = self.pairs[place]
             groups_before = _fill_groups(self.old_rows, self.places[batch][rows])
             groups_after = _fill_groups(self.new_rows, batch.start + rows)

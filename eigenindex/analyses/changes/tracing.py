@@ -6,7 +6,7 @@ from functools import partial
 import polars as pl
 import pyarrow as pa
 
-from eigenindex.analyses.analysis import Analysis, Output, Ranking, left_out
+from eigenindex.analyses.analysis import Analysis, Output, RankedSegment, left_out
 from eigenindex.analyses.changes.comparing import FittedRun, comparable
 from eigenindex.analyses.changes.inputs import HOW_TO_KEEP_INPUTS
 from eigenindex.analyses.changes.row_changes import changes
@@ -22,7 +22,7 @@ from eigenindex.threads import in_threads
 _PairsBySpan = dict[int | None, list[PeriodPair]]
 
 
-def _trace(ranking: Ranking) -> Output:
+def _trace(ranking: RankedSegment) -> Output:
     """Write `changes`, and the tables from which the view `_change_parts` is made."""
     if not ranking.tables.has("inputs"):
         return left_out(skipping("contributions_and_changes", HOW_TO_KEEP_INPUTS))
@@ -71,7 +71,7 @@ def _can_compare(previous: FittedRun, current: FittedRun) -> bool:
     return previous.stored.tables.has("inputs") and comparable(previous.stored, current.stored)
 
 
-def _has_one_linear_model(ranking: Ranking) -> bool:
+def _has_one_linear_model(ranking: RankedSegment) -> bool:
     """Whether SQL can get each indicator's part of a change from the inputs and the weights."""
     layout = ranking.layout
     if not layout.periods or layout.levels:
@@ -79,7 +79,7 @@ def _has_one_linear_model(ranking: Ranking) -> bool:
     return not (ranking.fitted.per_period or _solution(ranking.fitted).nonlinear)
 
 
-def _fresh_pairs(ranking: Ranking) -> _PairsBySpan:
+def _fresh_pairs(ranking: RankedSegment) -> _PairsBySpan:
     """The pairs of periods in the spans whose changes cannot be taken over."""
     standing = ranking.standing.of_table("changes", ranking.tables)
     span_of = ranking.tables.span_of_period()
@@ -93,7 +93,7 @@ def _fresh_pairs(ranking: Ranking) -> _PairsBySpan:
 
 
 def _write_span(
-    ranking: Ranking, before: FittedRun, pairs_by_span: _PairsBySpan, span: int | None
+    ranking: RankedSegment, before: FittedRun, pairs_by_span: _PairsBySpan, span: int | None
 ) -> RunTables:
     """Write one span's `changes` and, unless SQL can work them out, its `steps`."""
     pairs = pairs_by_span[span]

@@ -11,7 +11,7 @@ from functools import reduce
 import numpy as np
 import polars as pl
 
-from eigenindex.analyses.analysis import Analysis, Observer, Output, Ranking, ScoredRows
+from eigenindex.analyses.analysis import Analysis, Observer, Output, RankedSegment, ScoredRows
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.description.tables import table_of
 from eigenindex.model.index import Model
@@ -34,7 +34,7 @@ def _totals(scored: ScoredRows) -> Iterator[tuple[tuple[int, str], Spread]]:
     yield (scored.rows.span, scored.model_key), spread
 
 
-def _profiles(ranking: Ranking) -> Output:
+def _profiles(ranking: RankedSegment) -> Output:
     arrays_by_span: dict[int, dict[str, Matrix]] = defaultdict(dict)
     for (span, model_key), spread in ranking.observed.items():
         arrays_by_span[span][model_key] = spread.as_array()

@@ -2,14 +2,14 @@
 
 from collections import Counter
 
-from eigenindex.analyses.analysis import Analysis, Output, Ranking
+from eigenindex.analyses.analysis import Analysis, Output, RankedSegment
 from eigenindex.analyses.joining import scores_with
 from eigenindex.database import sql
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.description.findings import Findings
 
 
-def _sum_up(ranking: Ranking) -> Output:
+def _sum_up(ranking: RankedSegment) -> Output:
     """Write the range of scores, the rows and their weight, for each grade that has rows."""
     definition = ranking.definition
     assert definition.grades
@@ -33,7 +33,7 @@ def _sum_up(ranking: Ranking) -> Output:
     return Output(files=files)
 
 
-def _empty_grades(ranking: Ranking) -> list[Findings]:
+def _empty_grades(ranking: RankedSegment) -> list[Findings]:
     """Name the grades that no row has, and those that only some periods have."""
     definition = ranking.definition
     assert definition.grades

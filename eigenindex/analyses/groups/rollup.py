@@ -2,14 +2,14 @@
 
 import polars as pl
 
-from eigenindex.analyses.analysis import Analysis, Output, Ranking
+from eigenindex.analyses.analysis import Analysis, Output, RankedSegment
 from eigenindex.analyses.joining import scores_with
 from eigenindex.database import sql
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.description.findings import Findings
 
 
-def _roll_up(ranking: Ranking) -> Output:
+def _roll_up(ranking: RankedSegment) -> Output:
     """Write each unit's weighted mean score, and count the ranked rows that have no unit."""
     rollup = ranking.definition.rollup
     assert rollup
@@ -51,7 +51,7 @@ def _roll_up(ranking: Ranking) -> Output:
     return Output(files=files)
 
 
-def _rows_without_unit(ranking: Ranking) -> list[Findings]:
+def _rows_without_unit(ranking: RankedSegment) -> list[Findings]:
     assert ranking.definition.rollup
     findings = Findings()
     strays = ranking.tables.scan("rollup_strays").select(pl.sum("rows")).collect().item()

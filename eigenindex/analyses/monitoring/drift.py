@@ -18,7 +18,7 @@ from eigenindex.analyses.analysis import (
     ModelAddition,
     Observer,
     Output,
-    Ranking,
+    RankedSegment,
     ScoredRows,
     left_out,
 )
@@ -33,9 +33,9 @@ from eigenindex.model.description.tables import table_of
 from eigenindex.model.index import WHOLE, FittedIndex, Model
 from eigenindex.model.preparation.steps import Preparation
 from eigenindex.pca_ops.arrays import Vector
-from eigenindex.pca_ops.statistics.ranks import members
+from eigenindex.pca_ops.statistics.ranks import rows_by_group
 from eigenindex.pca_ops.statistics.stability import Baseline, Bins, binned
-from eigenindex.results.periods import PERIOD_LABEL, ranked_rows, rows_in
+from eigenindex.results.periods import PERIOD_LABEL, ranked_rows_by_period, rows_in
 from eigenindex.results.tables import RunTables
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.scan.passes import Accumulator
@@ -88,7 +88,7 @@ def _with_baseline(model: Model, learned: Mapping[Any, Bins], layout: Layout) ->
     return replace(model, baseline=Baseline(tuple(indicators)))
 
 
-def _add_score_bins(ranking: Ranking) -> Output:
+def _add_score_bins(ranking: RankedSegment) -> Output:
     """Complete a new model's baseline with the deciles of its fitted rows' scores."""
     model = ranking.fitted.models.get(WHOLE)
     if not (model and model.baseline) or model.baseline.score:
@@ -134,7 +134,7 @@ def _observer(fitted: FittedIndex, earlier: FittedIndex | None, layout: Layout) 
 def _tally(baseline: Baseline, scored: ScoredRows) -> Iterator[tuple[int, Vector]]:
     """By the place of a period: each indicator's counts by bin and then its sum, in one vector."""
     rows = scored.rows
-    periods = [(0, np.arange(len(rows)))] if rows.period is None else members(rows.period)
+    periods = [(0, np.arange(len(rows)))] if rows.period is None else rows_by_group(rows.period)
     places, rows_of_periods = zip(*periods, strict=True)
     values = rows.observed
     if len(periods) > 1:
@@ -153,7 +153,7 @@ def _tally(baseline: Baseline, scored: ScoredRows) -> Iterator[tuple[int, Vector
     return zip(places, np.column_stack(figures), strict=True)
 
 
-def _measure(ranking: Ranking) -> Output:
+def _measure(ranking: RankedSegment) -> Output:
     """Write a row for the score and for each indicator, in every period that was scored."""
     definition = ranking.definition
     layout = ranking.layout
@@ -208,11 +208,11 @@ def _row(name: str | None, fitted: Bins, counts: Any, total: float) -> tuple[obj
     return name, fitted.psi(counts), mean_shift
 
 
-def _warn_of_drift(ranking: Ranking) -> list[Findings]:
+def _warn_of_drift(ranking: RankedSegment) -> list[Findings]:
     """Warn if the latest period has shifted from a model that does not follow the data."""
     if not (ranking.definition.stands_still and ranking.tables.has("drift")):
         return []
-    ranked = ranked_rows(ranking.tables)
+    ranked = ranked_rows_by_period(ranking.tables)
     period, rows = latest_rows(ranking.tables, "drift", list(ranked))
     shifted = rows.filter(pl.col("psi") > HIGH_PSI).sort("psi", descending=True)
     findings = Findings(period=period)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from eigenindex.analyses.analysis import Analysis, Output, Ranking, left_out
+from eigenindex.analyses.analysis import Analysis, Output, RankedSegment, left_out
 from eigenindex.analyses.changes.comparing import comparable, same_entity
 from eigenindex.database import sql
 from eigenindex.database.connections import scratch_database
@@ -29,7 +29,7 @@ def migration_matrix(rows: pl.DataFrame, settings: Settings) -> tuple[list[str],
     return grades, [[counts.get((before, after), 0) for after in grades] for before in grades]
 
 
-def _migrate(ranking: Ranking) -> Output:
+def _migrate(ranking: RankedSegment) -> Output:
     current = ranking.stored
     if ranking.layout.periods:
         standing = ranking.standing.of_table("migration", ranking.tables)

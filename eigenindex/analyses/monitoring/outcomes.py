@@ -6,14 +6,14 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from eigenindex.analyses.analysis import Analysis, Output, Ranking
+from eigenindex.analyses.analysis import Analysis, Output, RankedSegment
 from eigenindex.analyses.joining import scores_with
 from eigenindex.analyses.monitoring.latest import latest_rows
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.description.findings import Findings
 from eigenindex.model.description.tables import table_of
 from eigenindex.pca_ops.statistics.stability import discrimination
-from eigenindex.results.periods import ranked_rows
+from eigenindex.results.periods import ranked_rows_by_period
 
 _MOST_PAIRS_NAMED = 20
 
@@ -33,7 +33,7 @@ def outcome_rates(rows: pl.DataFrame) -> list[tuple[str | None, int, float]]:
     ]
 
 
-def _validate(ranking: Ranking) -> Output:
+def _validate(ranking: RankedSegment) -> Output:
     """For each period, and each grade in it, write what the ranked rows with an outcome show."""
     definition = ranking.definition
     source = ranking.fresh_source()
@@ -74,10 +74,12 @@ def _figures(rows: pl.DataFrame, grades: Sequence[str]) -> Iterator[tuple[str | 
             yield grade, "rows", len(outcomes)
 
 
-def _verdict(ranking: Ranking) -> list[Findings]:
+def _verdict(ranking: RankedSegment) -> list[Findings]:
     """Say what the latest figures show, and warn if a grade's outcomes break the order."""
     name = ranking.definition.outcome
-    period, rows = latest_rows(ranking.tables, "validation", list(ranked_rows(ranking.tables)))
+    period, rows = latest_rows(
+        ranking.tables, "validation", list(ranked_rows_by_period(ranking.tables))
+    )
     findings = Findings(period=period)
     overall = dict(rows.filter(pl.col("grade").is_null())["statistic", "value"].rows())
     if "spearman" not in overall:

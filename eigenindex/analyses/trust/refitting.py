@@ -182,7 +182,7 @@ def why_not_resampled(rows: ModelRows) -> Message | None:
     return None
 
 
-def ranked_rows(
+def gather_ranked_rows(
     table: Sequence[Batch], fitted: FittedIndex, selection: Selection, settings: Settings
 ) -> RankedRows:
     """Gather the rows that an index ranks from the batches of a whole table."""

@@ -24,7 +24,7 @@ from eigenindex.model.fit import recipe_of, require_directions_kept
 from eigenindex.model.preparation.learning import learn_filling, learn_scaling, with_scalings
 from eigenindex.model.preparation.steps import Preparation
 from eigenindex.pca_ops.arrays import Matrix, Vector
-from eigenindex.pca_ops.composite.scoring import snap
+from eigenindex.pca_ops.composite.scoring import round_scores
 from eigenindex.pca_ops.statistics.bootstrap import LEVEL, Sample
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.definition.structure import unmet_needs
@@ -228,10 +228,10 @@ def _draw_scores(
 
     shaken_trees = [tree.shaken(noise) for _ in range(draws)]
     if not tree.linear:
-        return snap(np.array([shaken.score(x) for shaken in shaken_trees]), sd=1.0)
+        return round_scores(np.array([shaken.score(x) for shaken in shaken_trees]), sd=1.0)
     centred = x - sample.seen.moments.mean[:, None]
     scores = np.array([shaken.coefficients(len(x)) for shaken in shaken_trees]) @ centred
-    return snap(scores, sd=_COARSER_ROUNDING * float(scores.std()))
+    return round_scores(scores, sd=_COARSER_ROUNDING * float(scores.std()))
 
 
 def _polychoric_matrix(prepared: _Prepared) -> Matrix | None:

@@ -3,7 +3,7 @@
 They are declared together because they share the prepared rows, which are held in memory.
 """
 
-from eigenindex.analyses.analysis import Analysis, Output, Ranking, left_out
+from eigenindex.analyses.analysis import Analysis, Output, RankedSegment, left_out
 from eigenindex.analyses.trust import refitting
 from eigenindex.analyses.trust.intervals import rank_intervals, with_replicates
 from eigenindex.analyses.trust.sensitivity import sensitivity
@@ -14,7 +14,7 @@ from eigenindex.schemas.definition import Definition
 from eigenindex.sources.source import Source
 
 
-def _refit(ranking: Ranking) -> Output:
+def _refit(ranking: RankedSegment) -> Output:
     definition = ranking.definition
     fitted = ranking.fitted
     too_large = refitting.why_too_large(fitted, ranking.source.rows)
@@ -23,7 +23,7 @@ def _refit(ranking: Ranking) -> Output:
     if definition.weighs_once:
         # Pillars that only describe the score have no part in its variants either.
         definition = definition.model_copy(update={"pillars": {}})
-    rows = refitting.ranked_rows(ranking.all_rows, fitted, ranking.selection, definition)
+    rows = refitting.gather_ranked_rows(ranking.all_rows, fitted, ranking.selection, definition)
     if definition.intervals and ranking.model_is_new:
         fitted = with_replicates(fitted, rows)
     if not rows.has_rivals.any():

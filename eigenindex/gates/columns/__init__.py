@@ -6,10 +6,10 @@ or base, `swaps` those that changed places, and `order` those that are reversed 
 """
 
 from eigenindex.gates.columns import levels, not_loaded, order, swaps
-from eigenindex.gates.columns.evidence import Evidence, Leniency
+from eigenindex.gates.columns.evidence import Leniency, StepEvidence
 from eigenindex.gates.reasons import Reason
 
-__all__ = ["Evidence", "Leniency", "column_reasons"]
+__all__ = ["Leniency", "StepEvidence", "column_reasons"]
 
 # The checks by their gates. One fault trips several: a swapped column has also shifted, and lost
 # its order. So the more specific causes come first.
@@ -25,7 +25,7 @@ _CHECKS = {
 }
 
 
-def column_reasons(evidence: Evidence) -> list[Reason]:
+def column_reasons(evidence: StepEvidence) -> list[Reason]:
     """Give at most one reason for each column of a step: its likeliest cause.
 
     A check runs even if its gate is off. A column that it explains then has no reason at all, so

@@ -73,7 +73,7 @@ def columns_where(mask: Mask) -> list[int]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evidence:
+class StepEvidence:
     """A step, with all that its columns are judged against.
 
     Attributes:

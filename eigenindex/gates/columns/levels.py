@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from eigenindex.gates.columns.evidence import ColumnFault, Evidence, Leniency, columns_where
+from eigenindex.gates.columns.evidence import ColumnFault, Leniency, StepEvidence, columns_where
 from eigenindex.gates.steps import SECOND_TIME
 from eigenindex.gates.thresholds import (
     PERSISTENT,
@@ -45,7 +45,7 @@ _SEASON_MARGIN = 1.5
 _SWING_MARGIN = 2
 
 
-def rescaled(evidence: Evidence) -> Iterator[ColumnFault]:
+def rescaled(evidence: StepEvidence) -> Iterator[ColumnFault]:
     """Find columns whose standard deviation changed by the factor `gates.sd_ratio`.
 
     A smaller factor counts too, if it is unusual and the mean has changed in proportion.
@@ -79,7 +79,7 @@ def rescaled(evidence: Evidence) -> Iterator[ColumnFault]:
         )
 
 
-def _looks_like_a_new_unit(evidence: Evidence, size: Vector, limit: float) -> Mask:
+def _looks_like_a_new_unit(evidence: StepEvidence, size: Vector, limit: float) -> Mask:
     """Whether a stretch of this size is far beyond the usual, and the mean has changed alike."""
     step = evidence.step
     is_unusual = (
@@ -94,7 +94,7 @@ def _looks_like_a_new_unit(evidence: Evidence, size: Vector, limit: float) -> Ma
     return new_unit
 
 
-def _only_the_tail_changed(evidence: Evidence, size: Vector, limit: float) -> Mask:
+def _only_the_tail_changed(evidence: StepEvidence, size: Vector, limit: float) -> Mask:
     """Whether a few extreme rows account for a stretch of this size, where that is forgiven.
 
     It is forgiven in the past. Among rows that are drawn afresh, it is up to the limit's square.
@@ -110,7 +110,7 @@ def _only_the_tail_changed(evidence: Evidence, size: Vector, limit: float) -> Ma
     return forgiven
 
 
-def shifted(evidence: Evidence) -> Iterator[ColumnFault]:
+def shifted(evidence: StepEvidence) -> Iterator[ColumnFault]:
     """Find columns whose mean moved further than `gates.shift` and their own history allow."""
     given_limit = evidence.gates.shift
     if given_limit is None:
@@ -139,7 +139,7 @@ def shifted(evidence: Evidence) -> Iterator[ColumnFault]:
         yield ColumnFault(column, text, size=size, rising=bool(move.shift[column] > 0))
 
 
-def _shift_limit(evidence: Evidence, given_limit: float, direction: Vector) -> Vector:
+def _shift_limit(evidence: StepEvidence, given_limit: float, direction: Vector) -> Vector:
     """Adapt the limit to each column's earlier shifts. `direction` is the sign of its new one."""
     usual = evidence.usual
     same_way = usual.highest("shift", sign=direction)

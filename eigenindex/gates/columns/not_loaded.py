@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from eigenindex.gates.columns.evidence import ColumnFault, Evidence, Leniency, columns_where
+from eigenindex.gates.columns.evidence import ColumnFault, Leniency, StepEvidence, columns_where
 from eigenindex.gates.snapshot import Period
 from eigenindex.gates.steps import THIRD_TIME
 from eigenindex.gates.thresholds import (
@@ -37,7 +37,7 @@ _LOADS_TO_KNOW_IT_MOVES = 2
 _UPDATED = 0.5
 
 
-def emptied(evidence: Evidence) -> Iterator[ColumnFault]:
+def emptied(evidence: StepEvidence) -> Iterator[ColumnFault]:
     """Find columns that have lost most of their values, both as a count and as a share of rows."""
     old = evidence.step.before
     new = evidence.step.after
@@ -65,7 +65,7 @@ def emptied(evidence: Evidence) -> Iterator[ColumnFault]:
         )
 
 
-def zeroed(evidence: Evidence) -> Iterator[ColumnFault]:
+def zeroed(evidence: StepEvidence) -> Iterator[ColumnFault]:
     """Find columns in which a load seems to have written 0 for missing values."""
     old = evidence.step.before
     new = evidence.step.after
@@ -81,7 +81,7 @@ def zeroed(evidence: Evidence) -> Iterator[ColumnFault]:
         yield ColumnFault(column, text, size=new.zeros[column])
 
 
-def _has_many_more_zeros(evidence: Evidence, usual_share: Vector) -> Mask:
+def _has_many_more_zeros(evidence: StepEvidence, usual_share: Vector) -> Mask:
     """Whether the share of zeros rose by more than the limit, and than sampling explains."""
     old = evidence.step.before
     new = evidence.step.after
@@ -92,7 +92,7 @@ def _has_many_more_zeros(evidence: Evidence, usual_share: Vector) -> Mask:
     return rose
 
 
-def _has_first_zeros(evidence: Evidence, usual_share: Vector) -> Mask:
+def _has_first_zeros(evidence: StepEvidence, usual_share: Vector) -> Mask:
     """Whether a column that never was 0 has some zeros now. Even a few are not measurements."""
     old = evidence.step.before
     new = evidence.step.after
@@ -117,7 +117,7 @@ def _share_near_zero(period: Period) -> Vector:
     return shares
 
 
-def _is_all_zeros(evidence: Evidence, usual_share: Vector) -> Mask:
+def _is_all_zeros(evidence: StepEvidence, usual_share: Vector) -> Mask:
     """Whether a column that varied is now 0 throughout, and that is unlikely to be chance."""
     old = evidence.step.before
     new = evidence.step.after
@@ -126,7 +126,7 @@ def _is_all_zeros(evidence: Evidence, usual_share: Vector) -> Mask:
     return all_zeros
 
 
-def copied(evidence: Evidence) -> Iterator[ColumnFault]:
+def copied(evidence: StepEvidence) -> Iterator[ColumnFault]:
     """Find columns that always moved, and now have the same values as before."""
     step = evidence.step
     unchanged = step.move.unchanged

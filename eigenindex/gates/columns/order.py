@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from eigenindex.gates.columns.evidence import ColumnFault, Evidence, columns_where
+from eigenindex.gates.columns.evidence import ColumnFault, StepEvidence, columns_where
 from eigenindex.gates.snapshot import Period
 from eigenindex.gates.steps import SECOND_TIME, fall_in_errors
 from eigenindex.gates.thresholds import FEWEST_FOR_SPREAD, PERSISTENT, ROUNDING
@@ -27,7 +27,7 @@ _LOST_SHARE = 0.3
 _MIRROR_TOLERANCE = 0.75
 
 
-def negated(evidence: Evidence) -> Iterator[ColumnFault]:
+def negated(evidence: StepEvidence) -> Iterator[ColumnFault]:
     """Find columns whose sign, or whose scale from best to worst, is reversed."""
     persistence = evidence.step.move.persistence
     usual = evidence.usual_persistence
@@ -48,7 +48,7 @@ def negated(evidence: Evidence) -> Iterator[ColumnFault]:
         yield ColumnFault(column, text)
 
 
-def misjoined(evidence: Evidence) -> Iterator[ColumnFault]:
+def misjoined(evidence: StepEvidence) -> Iterator[ColumnFault]:
     """Find columns whose values seem to be joined to the wrong keys."""
     persistence = evidence.step.move.persistence
     usual = evidence.usual_persistence
@@ -67,7 +67,7 @@ def misjoined(evidence: Evidence) -> Iterator[ColumnFault]:
         yield ColumnFault(column, text)
 
 
-def _has_surely_lost_order(evidence: Evidence) -> Mask:
+def _has_surely_lost_order(evidence: StepEvidence) -> Mask:
     """Whether the entities usually keep their order, and now keep less than chance explains."""
     step = evidence.step
     usual = evidence.usual_persistence
@@ -75,7 +75,7 @@ def _has_surely_lost_order(evidence: Evidence) -> Mask:
     return (usual > PERSISTENT) & (fall > _FALL_ERRORS)
 
 
-def _has_changed_sign(evidence: Evidence) -> Mask:
+def _has_changed_sign(evidence: StepEvidence) -> Mask:
     """Whether all of a column's values changed their sign, and kept about their size."""
     old = evidence.step.before
     new = evidence.step.after
@@ -104,7 +104,7 @@ def _is_negative(period: Period) -> Mask:
     return (period.negatives > 0) & ~_has_positives(period)
 
 
-def _persistence_text(evidence: Evidence, column: int) -> str:
+def _persistence_text(evidence: StepEvidence, column: int) -> str:
     return msg(
         "gate.entities_correlate",
         when=evidence.in_period_text,
@@ -114,7 +114,7 @@ def _persistence_text(evidence: Evidence, column: int) -> str:
     )
 
 
-def _correlation_text(evidence: Evidence, column: int) -> str:
+def _correlation_text(evidence: StepEvidence, column: int) -> str:
     """Word the change of the correlation that a column has most surely lost."""
     other = evidence.correlations.most_surely_lost[column]
     old = evidence.step.before.correlations

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from eigenindex.gates.columns.evidence import ColumnFault, Evidence
+from eigenindex.gates.columns.evidence import ColumnFault, StepEvidence
 from eigenindex.gates.steps import SECOND_TIME, Move
 from eigenindex.gates.thresholds import STRONGLY_PERSISTENT
 from eigenindex.messages import msg
@@ -44,7 +44,7 @@ _CLOSE_ORDER = 0.9
 _CLOSER_ORDER_ERRORS = 2.5
 
 
-def swapped(evidence: Evidence) -> Iterator[ColumnFault]:
+def swapped(evidence: StepEvidence) -> Iterator[ColumnFault]:
     """Find pairs of swapped columns. The first of each pair holds the run for both."""
     candidates = _most_moved(evidence.step.move)
     resembles = (
@@ -72,7 +72,7 @@ def _most_moved(move: Move) -> Integers:
     return usable[np.argsort(-moved[usable], kind="stable")][:_MOST_CANDIDATES]
 
 
-def _resembles_in_distribution(evidence: Evidence, candidates: Integers) -> Mask:
+def _resembles_in_distribution(evidence: StepEvidence, candidates: Integers) -> Mask:
     """At [j, k], whether j has left its own mean and spread for those that k had."""
     old = evidence.step.before
     new = evidence.step.after
@@ -83,7 +83,7 @@ def _resembles_in_distribution(evidence: Evidence, candidates: Integers) -> Mask
     return resembles
 
 
-def _has_moved(evidence: Evidence) -> Mask:
+def _has_moved(evidence: StepEvidence) -> Mask:
     """Whether each column's mean or spread changed by more than chance and its history explain."""
     usual_shift = evidence.usual.largest_either_way("shift", SECOND_TIME)
     shift_limit = np.fmax(_SHIFT_OVER_USUAL * usual_shift, _SMALLEST_SHIFT)
@@ -95,7 +95,7 @@ def _has_moved(evidence: Evidence) -> Mask:
     return moved
 
 
-def _resembles_in_values(evidence: Evidence, candidates: Integers) -> Mask:
+def _resembles_in_values(evidence: StepEvidence, candidates: Integers) -> Mask:
     """At [j, k], whether entities' values of j lie nearer to their old k than to their old j."""
     earlier = evidence.step.matched.earlier[candidates]
     later = evidence.step.matched.later[candidates]
@@ -114,7 +114,7 @@ def _resembles_in_values(evidence: Evidence, candidates: Integers) -> Mask:
     return resembles
 
 
-def _resembles_in_order(evidence: Evidence, candidates: Integers) -> Mask:
+def _resembles_in_order(evidence: StepEvidence, candidates: Integers) -> Mask:
     """At [j, k], whether j ranks the entities as k did, where j usually keeps its own order."""
     step = evidence.step
     earlier_ranks = unit_ranks(step.matched.earlier[candidates])

@@ -27,8 +27,8 @@ from eigenindex.pca_ops.statistics.missing_codes import (
     MOST_DETAILED,
     Suspect,
     Tails,
-    described,
-    written,
+    code_as_typed,
+    describe_suspect,
 )
 
 # A code is advised column by column. If it is in more columns than this, that advice would be too
@@ -45,7 +45,7 @@ class _Finding(NamedTuple):
     @property
     def code(self) -> str:
         """The code as a user types it."""
-        return written(self.suspect.code)
+        return code_as_typed(self.suspect.code)
 
 
 def numbers_among(marks: Sequence[str]) -> list[float]:
@@ -103,7 +103,7 @@ def settle_codes(table: ImportedTable, options: ReadingOptions) -> ImportedTable
 
 def _unexplained_codes(columns: list[pl.Series], options: ReadingOptions) -> list[_Finding]:
     """Find the suspected codes that `--real` does not name, outside keys and periods."""
-    real = {written(number) for number in options.real}
+    real = {code_as_typed(number) for number in options.real}
     findings = []
     for column in columns:
         if not is_code_name(column.name) and not is_period_name(column.name):
@@ -135,7 +135,7 @@ def _describe(finding: _Finding, row_names: pl.Series | None) -> str:
         examples = [msg("codes.data_row", n=row + 1) for row in rows]
     else:
         examples = [quoted([row_names[row]]) for row in rows]
-    return described(finding.column.name, finding.suspect, examples)
+    return describe_suspect(finding.column.name, finding.suspect, examples)
 
 
 def _options_for_gap(code: str, findings: list[_Finding], columns: list[pl.Series]) -> list[str]:

@@ -12,7 +12,7 @@ from eigenindex.errors import InputError, refusal
 from eigenindex.importing.drafting.draft import Draft
 from eigenindex.importing.vocabulary import is_rate
 from eigenindex.messages import listed, msg
-from eigenindex.pca_ops.statistics.missing_codes import written
+from eigenindex.pca_ops.statistics.missing_codes import code_as_typed
 
 # No population grows and shrinks again by this factor from one period to the next. The messages
 # and the manual give the number in words.
@@ -51,7 +51,7 @@ def blank_codes_of_denominators(draft: Draft) -> None:
         if draft.long:
             raise refusal("init.missing_per", name=name)
         column = sql.name(name)
-        codes = ", ".join(map(written, draft.column_codes[name]))
+        codes = ", ".join(map(code_as_typed, draft.column_codes[name]))
         draft.query.replaced.append(f"if({column} IN ({codes}), NULL, {column}) AS {column}")
 
 

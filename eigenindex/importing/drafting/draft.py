@@ -6,7 +6,7 @@ import polars as pl
 
 from eigenindex.importing.databases import Profile
 from eigenindex.importing.drafting.query import Query
-from eigenindex.importing.drafting.sheet.outline import Outline
+from eigenindex.importing.drafting.sheet.outline import IndexOutline
 from eigenindex.messages import Message, listed, msg
 from eigenindex.messages.language import Language
 from eigenindex.pca_ops.statistics.missing_codes import Suspect
@@ -70,7 +70,7 @@ class Draft:
     label: str | None = None
     repeated_rows: pl.DataFrame = field(default_factory=pl.DataFrame)
     repeated_cells: pl.DataFrame = field(default_factory=pl.DataFrame)
-    outline: Outline | None = None
+    outline: IndexOutline | None = None
     indicators: dict[str, str] = field(default_factory=dict)
     proposed: list[str] = field(default_factory=list)
     left_out: dict[str, Message] = field(default_factory=dict)

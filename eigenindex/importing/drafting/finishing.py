@@ -13,7 +13,7 @@ from eigenindex.importing.drafting.columns.selection import require_enough_indic
 from eigenindex.importing.drafting.draft import Draft
 from eigenindex.importing.vocabulary import is_year
 from eigenindex.messages import listed, msg, quoted
-from eigenindex.pca_ops.statistics.missing_codes import written
+from eigenindex.pca_ops.statistics.missing_codes import code_as_typed
 from eigenindex.schemas.definition.sections import UNSET
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.tables.reserved import clashing_keys
@@ -80,12 +80,12 @@ def _note_missing_codes(draft: Draft, name: str, real_numbers: Sequence[float]) 
     """Vouch for the real numbers of an indicator that look like codes, and warn of the others."""
     codes = draft.codes_of(name)
     for suspect in suspects_in(draft.frame[name]):
-        code = written(suspect.code)
-        if code in map(written, real_numbers):
+        code = code_as_typed(suspect.code)
+        if code in map(code_as_typed, real_numbers):
             draft.real_codes.setdefault(name, []).append(suspect)
         else:
             codes.append(suspect.code)
-            advised = ", ".join(map(written, codes))
+            advised = ", ".join(map(code_as_typed, codes))
             draft.gap_notes.append(msg("draft.suspect_code", code=code, name=name, codes=advised))
 
 

@@ -24,7 +24,7 @@ from eigenindex.importing.drafting.totals.settling import Rulings, leave_out_tot
 from eigenindex.importing.layout.annotations import HEADING
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.shaping.dimensions import is_measure
-from eigenindex.importing.table import among, check_missing, check_named
+from eigenindex.importing.table import check_missing, check_named, existing_columns
 from eigenindex.messages import msg, quoted
 from eigenindex.messages.language import Language
 from eigenindex.schemas.definition.sections import UNSET
@@ -70,11 +70,11 @@ def propose(profile: Profile, wishes: Wishes) -> Draft:
     draft = _empty_draft(profile, wishes)
     stored_columns = draft.frame.columns
     respellings = spellings.unify_spellings(draft)
-    shape = source.widen(draft, wishes.options, respellings)
+    shape = source.widen_for_draft(draft, wishes.options, respellings)
     _blank_column_codes(draft, wishes.options)
     _take_named_indicators(draft, wishes)
     if not draft.long:
-        identifying.find_keys(draft, among(wishes.options.entity, draft.frame.columns))
+        identifying.find_keys(draft, existing_columns(wishes.options.entity, draft.frame.columns))
         periods = draft.keys[len(draft.entity) :]
         spellings.unify_places(draft, draft.entity, periods, respellings)
     identifying.check_keys(draft)
@@ -127,7 +127,7 @@ def _blank_column_codes(draft: Draft, options: ReadingOptions) -> None:
     for typed_name, marks in options.missing_by_column.items():
         if not typed_name:
             continue
-        (name,) = among([typed_name], names)
+        (name,) = existing_columns([typed_name], names)
         columns = [column for column in draft.frame if name in (column.name, *every_series)]
         codes = numbers_among(marks)
         if len(codes) < len(marks) or not any(column.dtype.is_numeric() for column in columns):

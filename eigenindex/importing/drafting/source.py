@@ -25,7 +25,7 @@ from eigenindex.importing.vocabulary import period_in, year_in
 from eigenindex.messages import joined, msg, quoted
 
 
-def widen(draft: Draft, options: ReadingOptions, respellings: Respellings) -> Shape:
+def widen_for_draft(draft: Draft, options: ReadingOptions, respellings: Respellings) -> Shape:
     """Fix further dimensions such as sex, and make a long table wide as `source.long` will.
 
     For a long table this sets the draft's keys too, and may add to `respellings`.

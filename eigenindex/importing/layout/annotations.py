@@ -13,7 +13,7 @@ import polars as pl
 from eigenindex.importing.cells.dates import is_time
 from eigenindex.importing.cells.marks import FOOTNOTE
 from eigenindex.importing.cells.numbers import mostly_numeric
-from eigenindex.importing.grid import SAMPLE_ROWS, Grid, shown
+from eigenindex.importing.grid import SAMPLE_ROWS, Grid, as_seen
 from eigenindex.importing.groups import heads_aggregates, is_aggregate
 from eigenindex.importing.layout.body import Body
 from eigenindex.messages import msg, quoted
@@ -161,7 +161,7 @@ def _find_headings(body: Body) -> list[int]:
     for row in lone_rows:
         cells = grid.cells.row(row)
         column = next(position for position, cell in enumerate(cells) if cell)
-        text = shown(cells[column])
+        text = as_seen(cells[column])
         # The last row heads nothing, and a cell among the values is a value.
         if row == height - 1 or (is_numeric[column] and column > 0):
             continue

@@ -29,7 +29,7 @@ from eigenindex.importing.layout.body import Body
 from eigenindex.importing.layout.footer import find_end_of_data
 from eigenindex.importing.layout.header import Header, find_header
 from eigenindex.importing.layout.printed import fill_groups, stack_blocks
-from eigenindex.importing.table import ImportedTable, among, distinct_names
+from eigenindex.importing.table import ImportedTable, distinct_names, existing_columns
 from eigenindex.importing.vocabulary import is_total
 from eigenindex.messages import Message, listed, msg, quoted
 
@@ -181,7 +181,7 @@ def _drop_blank_columns(data: Grid, names: list[str]) -> Body:
 
 
 def _grid_columns(data: Grid, names: list[str]) -> list[GridColumn]:
-    requested_as_text = among(data.options.text, names)
+    requested_as_text = existing_columns(data.options.text, names)
     return [
         GridColumn(name=name, cells=cells, body=data, as_text=name in requested_as_text)
         for name, cells in zip(names, data.cells, strict=True)

@@ -18,7 +18,7 @@ from dataclasses import dataclass, field
 from eigenindex.errors import refusal
 from eigenindex.importing.grid import SAMPLE_ROWS, Grid
 from eigenindex.importing.layout.names import describe_columns, join_names, needs_group, says_units
-from eigenindex.importing.layout.outline import FEWEST_CELLS_IN_WIDE_ROW, Outline
+from eigenindex.importing.layout.outline import FEWEST_CELLS_IN_WIDE_ROW, GridOutline
 from eigenindex.importing.layout.printed import block_width
 from eigenindex.messages import msg
 
@@ -56,7 +56,7 @@ def find_header(grid: Grid) -> Header:
     """
     if grid.options.header_row is not None:
         return _given_header(grid, grid.options.header_row)
-    outline = Outline(grid[:SAMPLE_ROWS])
+    outline = GridOutline(grid[:SAMPLE_ROWS])
     if len(outline.used_columns) < 2:
         raise refusal("layout.no_table")
     block = _header_block(outline, _first_header_row(outline, grid))
@@ -81,7 +81,7 @@ def _given_header(grid: Grid, line: int) -> Header:
     """Take the names from the line that the user gave, and labels or units from the next one."""
     if line == 0:
         # The first row is data here, and the sample is that of a header just above it.
-        outline = Outline(grid[: SAMPLE_ROWS - 1])
+        outline = GridOutline(grid[: SAMPLE_ROWS - 1])
         no_names = [""] * grid.cells.width
         return Header(
             rows=[], data_start=0, names=no_names, numeric_columns=outline.numeric_columns
@@ -91,7 +91,7 @@ def _given_header(grid: Grid, line: int) -> Header:
         unit = msg("layout.a_line") if grid.separator else msg("layout.a_row")
         raise refusal("layout.bad_header_row", line=line, unit=unit)
 
-    outline = Outline(grid[row : row + SAMPLE_ROWS])
+    outline = GridOutline(grid[row : row + SAMPLE_ROWS])
     names = outline.rows[0].cells
     rows_below = []
     if len(outline.rows) > 2 and outline.continues_header(1):
@@ -107,7 +107,7 @@ def _given_header(grid: Grid, line: int) -> Header:
     )
 
 
-def _first_header_row(outline: Outline, grid: Grid) -> int:
+def _first_header_row(outline: GridOutline, grid: Grid) -> int:
     """Find the first row that spans the table, or the header above it if that row is data."""
     rows = outline.rows
     candidates = range(outline.earliest_start(), len(rows))
@@ -130,7 +130,7 @@ def _first_header_row(outline: Outline, grid: Grid) -> int:
     return above
 
 
-def _header_block(outline: Outline, first: int) -> list[int]:
+def _header_block(outline: GridOutline, first: int) -> list[int]:
     """Grow the header from one of its rows: up to the names, and down to the data."""
     top = first
     while top > 0 and outline.has_names_above(top):
@@ -148,7 +148,7 @@ def _header_block(outline: Outline, first: int) -> list[int]:
     return block
 
 
-def _refuse_data_above(outline: Outline, header_top: int, grid: Grid) -> None:
+def _refuse_data_above(outline: GridOutline, header_top: int, grid: Grid) -> None:
     """Refuse to skip a row as a title if it holds several values."""
     for row in range(header_top):
         numbers = outline.rows[row].numbers(outline.numeric_columns)
@@ -156,7 +156,7 @@ def _refuse_data_above(outline: Outline, header_top: int, grid: Grid) -> None:
             raise refusal("layout.data_above_header", place=grid.opening_place(row))
 
 
-def _naming_rows(outline: Outline, block: list[int]) -> list[int]:
+def _naming_rows(outline: GridOutline, block: list[int]) -> list[int]:
     """Pick one row of the block that names every column differently, or else all that help to."""
     first = block[0]
     below = [row for row in block[1:] if not outline.numbers_the_columns(row)]
@@ -175,12 +175,12 @@ def _naming_rows(outline: Outline, block: list[int]) -> list[int]:
     return [first, *below]
 
 
-def _names_every_column(outline: Outline, row: int) -> bool:
+def _names_every_column(outline: GridOutline, row: int) -> bool:
     names = outline.rows[row].filled_at(outline.used_columns)
     return len(set(names)) == len(outline.used_columns)
 
 
-def _has_group_names_above(outline: Outline, row: int) -> bool:
+def _has_group_names_above(outline: GridOutline, row: int) -> bool:
     """Tell whether the row above a header, too sparse to span the table, names groups of columns.
 
              Income          Jobs
@@ -196,7 +196,7 @@ def _has_group_names_above(outline: Outline, row: int) -> bool:
     return len(above.filled) > 1 and not is_title and not needs_no_groups
 
 
-def _lacks_only_the_corner(outline: Outline, row: int, rows_below: list[int]) -> bool:
+def _lacks_only_the_corner(outline: GridOutline, row: int, rows_below: list[int]) -> bool:
     """Tell whether a row names all columns but the first, which the rows below do not name either.
 
     R and pandas save their row names under such an empty corner.

@@ -1,8 +1,8 @@
 """Judge the rows at the top of a grid: is this one a title, more of the header, or data?
 
 No row can be judged alone. `2019, 2020` is a header over columns of amounts, and `kg, kg` is one
-because those columns hold numbers further down. So an `Outline` first finds which columns the table
-uses and which of them hold numbers. `header` then asks it about single rows.
+because those columns hold numbers further down. So a `GridOutline` first finds which columns the
+table uses and which of them hold numbers. `header` then asks it about single rows.
 
 Where a row could be either, it is taken for data. A header row among the data stops the import as a
 cell that is no number, but an entity in the header would be lost without a word.
@@ -36,7 +36,7 @@ _COLUMN_NUMBER = re.compile(r"[(（]?\d+[)）]?")
 _VARIABLE_CODE = re.compile(r"\w*[\d_]\w*")
 
 
-class Outline:
+class GridOutline:
     """The first rows of a grid, and the columns of the table that they show.
 
     The methods take a row by its position in `rows`. Columns are positions too.

@@ -15,7 +15,7 @@ import polars as pl
 
 from eigenindex.errors import argument, refusal
 from eigenindex.importing.cells.numbers import mostly_numeric
-from eigenindex.importing.grid import GridColumn, shown
+from eigenindex.importing.grid import GridColumn, as_seen
 from eigenindex.importing.layout.body import Body
 from eigenindex.importing.shaping.roles import counts_within_groups
 from eigenindex.importing.vocabulary import is_code_name, is_period_name, is_total
@@ -77,7 +77,9 @@ def stack_blocks(body: Body) -> Body:
     in_several_blocks = entities.filter(entities.is_duplicated())[first.columns[name_columns[0]]]
     # Each block may have a total of its own.
     shared = [
-        shown(name) for name in in_several_blocks.unique(maintain_order=True) if not is_total(name)
+        as_seen(name)
+        for name in in_several_blocks.unique(maintain_order=True)
+        if not is_total(name)
     ]
     if shared:
         raise refusal("layout.blocks", n=len(blocks), names=quoted(shared, 3))

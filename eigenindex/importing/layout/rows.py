@@ -14,7 +14,7 @@ import polars as pl
 
 from eigenindex.importing.cells import marks
 from eigenindex.importing.cells.numbers import looks_numeric
-from eigenindex.importing.grid import Grid, shown
+from eigenindex.importing.grid import Grid, as_seen
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.vocabulary import GAP_WORDS, GAPS
 
@@ -84,7 +84,7 @@ def classify_rows(grid: Grid) -> list[Row]:
 
 
 def _shown_cells(cells: Sequence[str | None]) -> list[str]:
-    return [shown(cell or "") for cell in cells]
+    return [as_seen(cell or "") for cell in cells]
 
 
 def _classify_cells(texts: set[str], options: ReadingOptions) -> dict[str, CellKind]:

@@ -20,7 +20,7 @@ import polars as pl
 from chardetng_py import detect  # type: ignore[import-untyped]
 
 from eigenindex.errors import refusal
-from eigenindex.importing.grid import SAMPLE_ROWS, STORED, Grid, NumberedRow, build_grid, shown
+from eigenindex.importing.grid import SAMPLE_ROWS, STORED, Grid, NumberedRow, as_seen, build_grid
 from eigenindex.importing.limits import MOST_TEXT_BYTES, check_bytes
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.messages import msg, quoted
@@ -183,4 +183,4 @@ def _examples_beyond_ascii(grid: Grid) -> list[str]:
     by_column = grid.cells.select(telling.head(_EXAMPLES_CONSIDERED).implode()).row(0)
     cells = list(chain.from_iterable(by_column))[:_EXAMPLES_CONSIDERED]
     names_first = sorted(cells, key=lambda cell: len(cell) > _LONGEST_NAME)
-    return [shown(cell)[:_LONGEST_EXAMPLE] for cell in names_first[:_EXAMPLES_SHOWN]]
+    return [as_seen(cell)[:_LONGEST_EXAMPLE] for cell in names_first[:_EXAMPLES_SHOWN]]

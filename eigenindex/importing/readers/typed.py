@@ -15,7 +15,7 @@ from eigenindex.errors import refusal
 from eigenindex.importing.cells.numbers import whole_as_integers
 from eigenindex.importing.limits import MOST_TEXT_BYTES, check_bytes, check_shape
 from eigenindex.importing.options import ReadingOptions
-from eigenindex.importing.table import ImportedTable, among, distinct_names
+from eigenindex.importing.table import ImportedTable, distinct_names, existing_columns
 from eigenindex.messages import Message, msg, quoted
 
 
@@ -136,7 +136,7 @@ def _tidy_table(
     if frame.is_empty():
         raise refusal("file.no_rows")
     names, renaming_notes = distinct_names(frame.columns)
-    requested_as_text = among(options.text, names)
+    requested_as_text = existing_columns(options.text, names)
     columns = {}
     for name, column in zip(names, frame, strict=True):
         if column.dtype.is_float():

@@ -25,7 +25,7 @@ from eigenindex.importing.shaping.dimensions import (
 )
 from eigenindex.importing.shaping.roles import SERIES, is_code, role_of
 from eigenindex.importing.shaping.shape import Exemption, Shape, series_names
-from eigenindex.importing.table import among
+from eigenindex.importing.table import existing_columns
 from eigenindex.messages import msg, quoted
 
 
@@ -38,7 +38,7 @@ def chosen_levels(frame: pl.DataFrame, where: tuple[str, ...]) -> dict[str, Leve
     chosen: dict[str, Levels] = {}
     for condition in where:
         requested, _, level = condition.partition("=")
-        for name in among([requested], frame.columns):
+        for name in existing_columns([requested], frame.columns):
             levels = levels_of(frame[name])
             if level not in levels:
                 hint = suggest(level, levels) or msg("phrase.it_has", names=quoted(levels, 20))

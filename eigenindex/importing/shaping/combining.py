@@ -38,7 +38,7 @@ _MOST_LISTED = 40
 Tables = dict[str, ImportedTable]
 
 
-def combine(tables: Tables, options: ReadingOptions) -> ImportedTable:
+def combine_files(tables: Tables, options: ReadingOptions) -> ImportedTable:
     """Combine two or more files. The result has each file's notes, and then those on combining.
 
     Raises:

@@ -31,7 +31,7 @@ from eigenindex.importing.shaping.dimensions import (
 )
 from eigenindex.importing.shaping.roles import SERIES, distinct, is_code, role_of
 from eigenindex.importing.shaping.shape import Shape
-from eigenindex.importing.table import among
+from eigenindex.importing.table import existing_columns
 from eigenindex.importing.vocabulary import is_period_name, words
 from eigenindex.messages import msg, quoted
 
@@ -105,7 +105,7 @@ def _check_honoured(shape: Shape, options: ReadingOptions) -> None:
 def _value_column(frame: pl.DataFrame, measures: list[str], options: ReadingOptions) -> str | None:
     """Find the column that `--value` names, or one named like `Value`, or the only measure."""
     if options.value:
-        for name in among([options.value], frame.columns):
+        for name in existing_columns([options.value], frame.columns):
             if not frame[name].dtype.is_numeric():
                 raise refusal("shape.value_is_text", name=name)
             return name
@@ -122,8 +122,8 @@ def _assign_dimensions(
     frame: pl.DataFrame, options: ReadingOptions, value: str | None, measures: list[str]
 ) -> _Assignment:
     """Find the key, and take from it the period, then the entities, and then the series."""
-    given_entity = among(options.entity, frame.columns)
-    given_series = among(options.series, frame.columns)
+    given_entity = existing_columns(options.entity, frame.columns)
+    given_series = existing_columns(options.series, frame.columns)
     dimensions = find_dimensions(frame, value, [*given_entity, *given_series])
     key = find_key(frame, dimensions, [*given_entity, *given_series])
 

@@ -29,7 +29,7 @@ from eigenindex.importing.shaping import breakdowns
 from eigenindex.importing.shaping.dimensions import hints_at_dimensions, is_measure, levels_of
 from eigenindex.importing.shaping.roles import distinct, is_code, is_period, role_of
 from eigenindex.importing.shaping.shape import Shape
-from eigenindex.importing.table import among
+from eigenindex.importing.table import existing_columns
 from eigenindex.importing.vocabulary import are_units, is_year, names_a_measure, year_in
 from eigenindex.messages import msg, quoted
 
@@ -79,7 +79,7 @@ def sideways(table: pl.DataFrame, options: ReadingOptions) -> Sideways | None:
     """
     if options.entity or options.value or any(role_of(name) == "value" for name in table.columns):
         return None
-    series = among(options.series, table.columns) or _row_names(table)
+    series = existing_columns(options.series, table.columns) or _row_names(table)
     if not series:
         _require_several_series(table)
         return None

@@ -7,9 +7,9 @@ Those names are therefore part of the stored format. Most kinds are worded by th
 
 from typing import Any
 
-from eigenindex.messages.message import Message, from_json, msg
+from eigenindex.messages.message import Message, message_from_json, msg
 from eigenindex.messages.notices.composed import COMPOSED, effect
-from eigenindex.messages.notices.labels import NAMING, indicators_in, with_labels
+from eigenindex.messages.notices.labels import NAMING, indicators_in, labelled_facts
 
 __all__ = ["COMPOSED", "NAMING", "effect", "indicators_in", "notice", "worded_notice"]
 
@@ -23,7 +23,7 @@ def notice(kind: str, facts: dict[str, Any]) -> Message:
     if "why" in facts:
         return msg("notice.skipped", what=msg(f"skipped.{kind}", name=kind), why=facts["why"])
     if "labels" in facts:
-        facts = with_labels(kind, facts)
+        facts = labelled_facts(kind, facts)
     if kind in COMPOSED:
         return COMPOSED[kind](**facts)
     return Message(f"notice.{kind}", facts)
@@ -32,6 +32,6 @@ def notice(kind: str, facts: dict[str, Any]) -> Message:
 def worded_notice(kind: str, facts: str) -> Message | None:
     """A stored notice, given its facts as JSON. None if this version cannot word it."""
     try:
-        return notice(kind, from_json(facts))
+        return notice(kind, message_from_json(facts))
     except (KeyError, TypeError):
         return None

@@ -46,7 +46,7 @@ def indicators_in(kind: str, facts: dict[str, Any]) -> list[str]:
     return [name for name in names if name is not None]
 
 
-def with_labels(kind: str, facts: dict[str, Any]) -> dict[str, Any]:
+def labelled_facts(kind: str, facts: dict[str, Any]) -> dict[str, Any]:
     """A notice's facts with its `labels` in place of the names, and without that fact itself."""
     shown = dict(facts)
     labels = dict(shown.pop("labels"))

@@ -7,7 +7,7 @@ its model is frozen. Each run therefore words them again, with the labels of the
 from dataclasses import replace
 from typing import Any
 
-from eigenindex.messages.message import from_json
+from eigenindex.messages.message import message_from_json
 from eigenindex.messages.notices import NAMING, indicators_in, worded_notice
 from eigenindex.model.description.findings import Findings, Notice, notice_of
 from eigenindex.model.description.naming import IndicatorNames
@@ -45,7 +45,7 @@ def _labelled_notice(notice: Notice, settings: Settings, names: IndicatorNames) 
     """Word one notice again, or give None if nothing is left of it."""
     if not _needs_rewording(notice, names):
         return notice
-    facts = from_json(notice.facts)
+    facts = message_from_json(notice.facts)
     if notice.kind == "against_the_index":
         facts = _without_free_indicators(facts, settings)
         if not facts["cases"]:

@@ -16,7 +16,7 @@ from eigenindex.pca_ops.composite.normalizations import NORMALIZATIONS, knots_ea
 from eigenindex.pca_ops.composite.transforms import TRANSFORMS
 from eigenindex.pca_ops.statistics.outliers import learn_treatment, treated
 from eigenindex.pca_ops.statistics.quantiles import quantiles
-from eigenindex.pca_ops.statistics.ranks import members
+from eigenindex.pca_ops.statistics.ranks import rows_by_group
 from eigenindex.schemas.definition.sections import Indicator
 
 # The sign that a column's weight should have, by its direction. A "target" column holds the
@@ -76,7 +76,7 @@ def learn_filling(
         caps = (low, high)
     by_group = {}
     if groups is not None:
-        for group, rows in members(groups):
+        for group, rows in rows_by_group(groups):
             if group >= 0:
                 group_weights = None if weights is None else weights[rows]
                 by_group[group] = _typical_value(x[rows], group_weights, how)

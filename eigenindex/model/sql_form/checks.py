@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from eigenindex.database.columns import Column, without_codes
+from eigenindex.database.columns import SourceColumn, without_codes
 from eigenindex.schemas.definition.settings import RowCheck, Settings
 
 
@@ -45,5 +45,5 @@ def as_double(column: str) -> str:
     NaN becomes NULL, and text that is no number becomes infinity.
     """
     is_text = f"regexp_matches(typeof({column}), '^(VARCHAR|ENUM)')"
-    parsed = Column("", "VARCHAR", column).as_number()
+    parsed = SourceColumn("", "VARCHAR", column).as_number()
     return f"nullif(CASE WHEN {is_text} THEN {parsed} ELSE {column}::DOUBLE END, 'nan'::DOUBLE)"

@@ -34,7 +34,7 @@ _FEWEST_AGREEING = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class Grid:
+class GridClusters:
     """The clusters in a grid of one size.
 
     Attributes:
@@ -55,7 +55,7 @@ class Grid:
         return int(self.labels.max(initial=0))
 
 
-def grid_clusters(points: Matrix, cells: int | None, min_size: int) -> Grid:
+def grid_clusters(points: Matrix, cells: int | None, min_size: int) -> GridClusters:
     """Find the dense regions of some points, in their first `MOST_DIMENSIONS` dimensions.
 
     Args:
@@ -86,7 +86,7 @@ def _steadiest_side(points: Matrix, extent: float, min_size: int) -> float:
     """Try ever finer grids, and take the middle of the longest run that agree on the count."""
     sample = points[:_TRIAL_ROWS]
     sample_min_size = min_size * len(sample) // len(points)
-    grids: list[Grid] = []
+    grids: list[GridClusters] = []
     for side in (extent / _CELLS_TRIED).tolist():
         grid = _dense_regions(sample / side, side=side, min_size=sample_min_size)
         if grids and grid.noise_share > _MOST_NOISE:
@@ -99,7 +99,7 @@ def _steadiest_side(points: Matrix, extent: float, min_size: int) -> float:
     return longest[len(longest) // 2].side
 
 
-def _dense_regions(points: Matrix, *, side: float, min_size: int) -> Grid:
+def _dense_regions(points: Matrix, *, side: float, min_size: int) -> GridClusters:
     """Join the dense cells that touch into regions. The points are in units of the `side`."""
     centres, counts = _occupied_cells(points)
     least_dense_count = _DENSE_SHARE * (counts @ counts) / len(points)
@@ -115,7 +115,7 @@ def _dense_regions(points: Matrix, *, side: float, min_size: int) -> Grid:
     cluster_centres = dense_centres[in_cluster]
     _, labels = np.unique(region[in_cluster], return_inverse=True)
     is_noise = nearest_cell(centres, cluster_centres) == len(cluster_centres)
-    return Grid(
+    return GridClusters(
         side=side,
         centres=cluster_centres,
         labels=labels + 1,

@@ -16,7 +16,7 @@ from eigenindex.pca_ops.arrays import Mask, Vector
 from eigenindex.pca_ops.composite.nodes import Node
 from eigenindex.pca_ops.composite.recipe import Pillar, Recipe
 from eigenindex.pca_ops.composite.solution import solve, spectrum_of
-from eigenindex.pca_ops.composite.weightings import WEIGHTINGS, Evidence, divergence, shares
+from eigenindex.pca_ops.composite.weightings import WEIGHTINGS, WeightingInputs, divergence, shares
 
 if TYPE_CHECKING:
     from eigenindex.pca_ops.composite.tree import SufficientStatistics
@@ -181,7 +181,7 @@ def _multipliers(inputs: "SufficientStatistics", recipe: Recipe) -> tuple[Vector
     if len(recipe.names) == 1:
         weights = np.where(recipe.direction < 0, -1.0, 1.0)
     else:
-        evidence = Evidence(
+        evidence = WeightingInputs(
             names=recipe.names,
             direction=recipe.direction,
             given=recipe.given,

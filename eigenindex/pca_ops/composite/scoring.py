@@ -69,14 +69,14 @@ def score_step(sd: float) -> float:
     return float(np.ldexp(1.0, int(exponent) - _SCORE_BITS))
 
 
-def snap(scores: Vector, sd: float) -> Vector:
+def round_scores(scores: Vector, sd: float) -> Vector:
     """Round scores to about 2e-13 of their standard deviation.
 
     Rows that differ but have the same score in exact arithmetic, such as (1, 2) and (2, 1) under
     equal weights, then tie instead of being ordered by rounding error.
 
     Example:
-        >>> first, second = snap(np.array([0.1 + 0.2, 0.3]), sd=1.0)
+        >>> first, second = round_scores(np.array([0.1 + 0.2, 0.3]), sd=1.0)
         >>> bool(first == second)
         True
     """
@@ -97,7 +97,7 @@ def unrounded(solution: Solution, centred: Matrix) -> Vector:
 
 def scores_of(solution: Solution, centred: Matrix) -> Vector:
     """Give the scores of some rows as they are published."""
-    return snap(unrounded(solution, centred), solution.score_sd)
+    return round_scores(unrounded(solution, centred), solution.score_sd)
 
 
 def score_sql(solution: Solution, values: Sequence[str], number: Callable[[float], str]) -> str:
@@ -135,7 +135,9 @@ def contributions_of(solution: Solution, centred: Matrix) -> Contributions:
         return Contributions(parts, constant=np.zeros(rows))
     parts = solution.stretch * parts
     remainder = unrounded(solution, centred) - parts.sum(axis=0)
-    return Contributions(parts, constant=snap(remainder, _REMAINDER_COARSENESS * solution.score_sd))
+    return Contributions(
+        parts, constant=round_scores(remainder, _REMAINDER_COARSENESS * solution.score_sd)
+    )
 
 
 def steps_of(solution: Solution, start: Matrix, end: Matrix) -> Matrix:
@@ -156,13 +158,13 @@ def pillar_scores(solution: Solution, centred: Matrix) -> Matrix:
         return np.empty((0, centred.shape[1]))
     if solution.nonlinear:
         x = _uncentred(solution, centred)
-        return snap(np.array([pillar.score(x) for pillar in solution.tree.pillars]), sd=1.0)
+        return round_scores(np.array([pillar.score(x) for pillar in solution.tree.pillars]), sd=1.0)
     scores = []
     for pillar in solution.tree.pillars:
         columns = sorted(pillar.columns)
         coefficients = pillar.coefficients(len(centred))[columns]
         scores.append(weighted_sum(coefficients, centred[columns]) + pillar.mean)
-    return snap(np.array(scores), sd=1.0)
+    return round_scores(np.array(scores), sd=1.0)
 
 
 def project(solution: Solution, centred: Matrix) -> Projection:

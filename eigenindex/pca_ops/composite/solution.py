@@ -14,7 +14,7 @@ from eigenindex.errors import refusal
 from eigenindex.pca_ops.arrays import Mask, Matrix, Vector
 from eigenindex.pca_ops.composite.nodes import Node
 from eigenindex.pca_ops.composite.recipe import Recipe
-from eigenindex.pca_ops.composite.weightings import Evidence, shares
+from eigenindex.pca_ops.composite.weightings import WeightingInputs, shares
 from eigenindex.pca_ops.decomposition.components import Components
 from eigenindex.pca_ops.decomposition.moments import Moments
 from eigenindex.pca_ops.decomposition.retention import components_to_keep
@@ -248,7 +248,7 @@ def solve(moments: Moments, recipe: Recipe, spectrum: Spectrum | None = None) ->
     return weigh_components(_turned(components, recipe), recipe)
 
 
-def describe(moments: Moments, recipe: Recipe, spectrum: Spectrum) -> Solution:
+def descriptive_solution(moments: Moments, recipe: Recipe, spectrum: Spectrum) -> Solution:
     """Give the components of an index whose score does not come from them. All weights are 0."""
     components = _kept_components(moments, recipe, spectrum)
     return unweighted_solution(_turned(components, recipe), recipe)
@@ -257,7 +257,7 @@ def describe(moments: Moments, recipe: Recipe, spectrum: Spectrum) -> Solution:
 def weigh_components(components: Components, recipe: Recipe) -> Solution:
     """Give the index that a recipe's method makes of some oriented, maybe rotated, components."""
     solution = unweighted_solution(components, recipe)
-    evidence = Evidence(
+    evidence = WeightingInputs(
         names=recipe.names,
         direction=recipe.direction,
         given=recipe.given,

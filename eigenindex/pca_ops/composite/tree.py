@@ -7,7 +7,7 @@ While every score is a weighted sum, the moments of the indicators are enough fo
 a geometric mean they are not, and the rows must be read again. This package cannot read them, so a
 fit is a generator, a `Fitting`. It yields a function of the prepared values, and is sent the
 `SufficientStatistics` of that function's results. A run can thus answer the fits of many periods
-in one pass over its source, and `on_rows` drives a single fit.
+in one pass over its source, and `complete_fit` drives a single fit.
 """
 
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -86,7 +86,7 @@ Derivation = Callable[[Matrix], Matrix]
 Fitting = Generator[Derivation, SufficientStatistics, Result]
 
 
-def on_rows(
+def complete_fit(
     fitting: Fitting[Result], summarise: Callable[[Derivation], SufficientStatistics] | None
 ) -> Result:
     """Carry a fit to its end, and give its result.
@@ -136,7 +136,7 @@ def fit_tree(
         ...         Pillar(name="people", columns=(2,), method="equal_weights"),
         ...     ),
         ... )
-        >>> root = on_rows(fit_tree(SufficientStatistics(Moments.of(x)), recipe), None)
+        >>> root = complete_fit(fit_tree(SufficientStatistics(Moments.of(x)), recipe), None)
         >>> root.coefficients(3)
         array([0.25, 0.25, 0.5 ])
     """

@@ -25,7 +25,7 @@ _LEAST_CRITIC_INFORMATION = 1e-9
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evidence:
+class WeightingInputs:
     """What a method may weigh p columns by.
 
     Attributes:
@@ -57,7 +57,7 @@ class Weighting:
         standardizes: Whether the weights apply to z-scores. Otherwise they are shares of the
             normalized values.
         needs_directions: Whether every indicator must have a declared direction.
-        needs_entropy: Whether it needs `Evidence.x_log_x`, which costs a pass over the rows.
+        needs_entropy: Whether it needs `WeightingInputs.x_log_x`, which costs a pass.
         bounded: Whether it takes only values from 0 to 1.
         takes_weights: Whether the definition may give weights.
         estimated: Whether the weights come from the data, and so have a sampling error.
@@ -66,7 +66,7 @@ class Weighting:
         across_pillars: Whether by default it weighs all indicators at once, despite any pillars.
     """
 
-    weigh: Callable[[Evidence], Vector]
+    weigh: Callable[[WeightingInputs], Vector]
     components: Literal["first", "kept"] | None = None
     sums_components: bool = False
     rotation: Literal["never", "optional", "always"] = "never"
@@ -102,7 +102,7 @@ def divergence(moments: Moments, x_log_x: Vector) -> Vector:
     return nats / float(np.log(moments.rows))
 
 
-def _first_component(evidence: Evidence) -> Vector:
+def _first_component(evidence: WeightingInputs) -> Vector:
     """Give the first component all the weight."""
     assert evidence.components is not None
     weights = np.zeros(evidence.components.kept)
@@ -110,42 +110,42 @@ def _first_component(evidence: Evidence) -> Vector:
     return weights
 
 
-def _variance_weighted(evidence: Evidence) -> Vector:
+def _variance_weighted(evidence: WeightingInputs) -> Vector:
     """Weigh each kept component by its share of the total variance."""
     assert evidence.components is not None
     weights: Vector = evidence.components.variances / evidence.components.eigenvalues.sum()
     return weights
 
 
-def _squared_loadings(evidence: Evidence) -> Vector:
+def _squared_loadings(evidence: WeightingInputs) -> Vector:
     """Weigh each column by its largest squared loading, as the OECD/JRC Handbook does."""
     assert evidence.components is not None
     largest = np.square(evidence.components.loadings).max(axis=1)
     return evidence.direction * shares(largest)
 
 
-def _equal(evidence: Evidence) -> Vector:
+def _equal(evidence: WeightingInputs) -> Vector:
     return evidence.direction / len(evidence.direction)
 
 
-def _given(evidence: Evidence) -> Vector:
+def _given(evidence: WeightingInputs) -> Vector:
     """Take the definition's weights, and 1 for a column that it gives none."""
     return evidence.direction * shares(np.nan_to_num(evidence.given, nan=1.0))
 
 
-def _entropy(evidence: Evidence) -> Vector:
+def _entropy(evidence: WeightingInputs) -> Vector:
     """Weigh each column by how unevenly it is spread over the rows."""
     assert evidence.x_log_x is not None
     return shares(divergence(evidence.moments, evidence.x_log_x))
 
 
-def _given_or_entropy(evidence: Evidence) -> Vector:
+def _given_or_entropy(evidence: WeightingInputs) -> Vector:
     if np.isnan(evidence.given).all():
         return _entropy(evidence)
     return _given(evidence)
 
 
-def _critic(evidence: Evidence) -> Vector:
+def _critic(evidence: WeightingInputs) -> Vector:
     """Weigh each column by its standard deviation times its conflict with the others."""
     conflict = (1 - evidence.moments.correlation()).sum(axis=1)
     information = evidence.moments.sd() * conflict
@@ -154,7 +154,7 @@ def _critic(evidence: Evidence) -> Vector:
     return shares(information)
 
 
-def _factor(evidence: Evidence) -> Vector:
+def _factor(evidence: WeightingInputs) -> Vector:
     """Give the weights of Thomson's regression scores for one common factor."""
     correlation = evidence.moments.correlation()
     loadings = fit_one_factor(correlation).loadings

@@ -16,8 +16,13 @@ from eigenindex.pca_ops.arrays import Integers, Mask, Matrix, Vector
 from eigenindex.pca_ops.composite.aggregations import weighted_sum
 from eigenindex.pca_ops.composite.nodes import Node
 from eigenindex.pca_ops.composite.recipe import Recipe
-from eigenindex.pca_ops.composite.scoring import snap
-from eigenindex.pca_ops.composite.tree import Derivation, SufficientStatistics, fit_tree, on_rows
+from eigenindex.pca_ops.composite.scoring import round_scores
+from eigenindex.pca_ops.composite.tree import (
+    Derivation,
+    SufficientStatistics,
+    complete_fit,
+    fit_tree,
+)
 from eigenindex.pca_ops.decomposition.moments import FEWEST_ROWS
 from eigenindex.pca_ops.statistics.ranks import ranks
 
@@ -59,7 +64,7 @@ class Sample:
         def summarise(derive: Derivation) -> SufficientStatistics:
             return self._summarise(derive(self.x), entropy=True)
 
-        return on_rows(fit_tree(self.seen, recipe, usable), summarise)
+        return complete_fit(fit_tree(self.seen, recipe, usable), summarise)
 
     def standard(self, tree: Node) -> Vector:
         """Give the (p,) multipliers that make a linear tree's score have a variance of 1."""
@@ -73,8 +78,8 @@ class Sample:
         can be rounded like the others.
         """
         if tree.linear and not tree.mean:
-            return snap(weighted_sum(self.standard(tree), self.x), sd=1.0)
-        return snap(tree.score(self.x), sd=1.0)
+            return round_scores(weighted_sum(self.standard(tree), self.x), sd=1.0)
+        return round_scores(tree.score(self.x), sd=1.0)
 
     def _summarise(self, values: Matrix, *, entropy: bool) -> SufficientStatistics:
         """Summarise the fitted rows of (m, n) values."""
@@ -129,7 +134,7 @@ def rank_interval(
     rows = np.ascontiguousarray(centred.T)
     row_bytes = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
     _, distinct_rows, distinct_of_row = np.unique(row_bytes, return_index=True, return_inverse=True)
-    scores = snap(replicates @ rows[distinct_rows].T, sd=1.0)[:, distinct_of_row]
+    scores = round_scores(replicates @ rows[distinct_rows].T, sd=1.0)[:, distinct_of_row]
 
     sorted_ranks = np.sort([ranks(replicate, period) for replicate in scores], axis=0)
     left_out = int((len(sorted_ranks) - 1) * (1 - LEVEL) / 2)

@@ -166,11 +166,11 @@ class Tails:
         return suspects
 
 
-def written(code: float) -> str:
+def code_as_typed(code: float) -> str:
     """Write a code as a user would type it, without the stray digits of a 32-bit float.
 
     Example:
-        >>> written(-999.0), written(float(np.float32(99.99)))
+        >>> written(-999.0), code_as_typed(float(np.float32(99.99)))
         ('-999', '99.99')
     """
     if code % 1 == 0 and abs(code) < 10 ** (_MOST_DIGITS + 1):
@@ -181,12 +181,12 @@ def written(code: float) -> str:
     return f"{code:.8g}"
 
 
-def described(name: str, suspect: Suspect, rows: Sequence[str]) -> str:
+def describe_suspect(name: str, suspect: Suspect, rows: Sequence[str]) -> str:
     """Word a suspect code, given its column's name and the names of the first rows that have it."""
     return msg(
         "codes.found",
         name=name,
-        code=written(suspect.code),
+        code=code_as_typed(suspect.code),
         rows=msg("count.rows", n=suspect.rows),
         which=listed(rows, EXAMPLES, suspect.rows),
         low=suspect.low,

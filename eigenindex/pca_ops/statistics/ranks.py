@@ -15,7 +15,7 @@ _SEARCHED_TOGETHER = 8192
 _SCORES_PER_LANDMARK = 8
 
 
-def place(scores: Vector, sorted_scores: Vector) -> tuple[Integers, Vector]:
+def rank_among_sorted(scores: Vector, sorted_scores: Vector) -> tuple[Integers, Vector]:
     """Give the ranks and the percentiles of some scores, among all the scores of their period.
 
     A percentile is 100 times SQL's ascending ``percent_rank``.
@@ -25,7 +25,7 @@ def place(scores: Vector, sorted_scores: Vector) -> tuple[Integers, Vector]:
         sorted_scores: All the scores in ascending order, these included.
 
     Example:
-        >>> place(np.array([7.0, 2.0]), np.array([1.0, 2.0, 2.0, 5.0, 7.0]))
+        >>> rank_among_sorted(np.array([7.0, 2.0]), np.array([1.0, 2.0, 2.0, 5.0, 7.0]))
         (array([1, 3]), array([100.,  25.]))
     """
     total = len(sorted_scores)
@@ -85,11 +85,11 @@ def in_groups(group: Integers) -> Integers:
     return np.argsort(group, kind="stable")
 
 
-def members(group: Integers) -> list[tuple[int, Integers]]:
+def rows_by_group(group: Integers) -> list[tuple[int, Integers]]:
     """List each group that occurs, in ascending order, with the positions of its rows.
 
     Example:
-        >>> members(np.array([5, 2, 5]))
+        >>> rows_by_group(np.array([5, 2, 5]))
         [(2, array([1])), (5, array([0, 2]))]
     """
     if not len(group):

@@ -11,9 +11,9 @@ from eigenindex.messages import msg
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.description.tables import wordings_table
 from eigenindex.model.index import WHOLE
-from eigenindex.pipeline.draft import Candidate
 from eigenindex.pipeline.history import History
 from eigenindex.pipeline.loading import Loaded
+from eigenindex.pipeline.partial_run import Candidate
 from eigenindex.results.periods import rows_in
 from eigenindex.results.tables import NO_SEGMENT, RunTables
 from eigenindex.sources.reshape.segments import segment_of

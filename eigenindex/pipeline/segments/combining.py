@@ -12,13 +12,14 @@ from eigenindex.gates.segments import late_segments, moved_rows
 from eigenindex.messages import msg
 from eigenindex.model.batch import PERIOD, SEGMENT, Key
 from eigenindex.pipeline.decision import reasons_of_index
-from eigenindex.pipeline.draft import Candidate, new_run
 from eigenindex.pipeline.fingerprint import fingerprint_of
 from eigenindex.pipeline.history import History
 from eigenindex.pipeline.loading import Loaded
 from eigenindex.pipeline.options import RunOptions
+from eigenindex.pipeline.partial_run import Candidate, new_run
 from eigenindex.pipeline.segments.blank import rows_without_segment
-from eigenindex.pipeline.segments.dividing import in_segment, reasons_in_segment
+from eigenindex.pipeline.segments.dividing import reasons_in_segment
+from eigenindex.pipeline.segments.naming import in_segment
 from eigenindex.results.model_json import to_json
 from eigenindex.results.store.lineage import Fingerprint
 from eigenindex.results.store.registry import Run
@@ -55,7 +56,10 @@ def combine(
     for label, candidate in ranked.items():
         segment_history = history.of(label)
         reasons += reasons_in_segment(segment_history, candidate.reasons)
-        plans += [in_segment(segment_history, plan) for plan in candidate.plans]
+        plans += [
+            in_segment(history.definition.by, segment_history.segment, plan)
+            for plan in candidate.plans
+        ]
     reasons += _gone(history, departed)
     reasons += reasons_of_index(history, options, fingerprint.of_data, tables)
     reasons += _between_segments(history, whole, tables, ranked)

@@ -1,18 +1,16 @@
 """Dividing a source by `by`, and saying which segment a message is about."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from eigenindex.analyses.changes.ledger import archived_values
-from eigenindex.errors import InputError
 from eigenindex.gates.reasons import Reason
-from eigenindex.messages import msg
 from eigenindex.pipeline.continuity import require_same_segments
 from eigenindex.pipeline.history import History
 from eigenindex.pipeline.loading import Loaded
 from eigenindex.pipeline.options import RunOptions
 from eigenindex.pipeline.planning.kept_model import kept_model
+from eigenindex.pipeline.segments.naming import in_segment, naming_segment
 from eigenindex.sources.scan.passes import Passes
 from eigenindex.sources.source import SegmentOpener
 
@@ -36,7 +34,7 @@ def load_segment(history: History, options: RunOptions, segments: Segments) -> L
     """Open the rows of the segment whose history this is."""
     assert history.segment is not None
     whole = segments.whole
-    with naming(history):
+    with naming_segment(history.definition.by, history.segment):
         kept = kept_model(history, options)
         order = kept.fitted.sources if kept else None
         archived = archived_values(history.definition, history.current)
@@ -49,13 +47,6 @@ def load_segment(history: History, options: RunOptions, segments: Segments) -> L
     )
 
 
-def in_segment(history: History, text: str) -> str:
-    """A message about a segment, as one about the whole index."""
-    if history.segment is None:
-        return text
-    return msg("segments.says", by=history.definition.by, segment=history.segment, message=text)
-
-
 def reasons_in_segment(history: History, reasons: Iterable[Reason]) -> list[Reason]:
     """A segment's reasons to hold a run, as reasons of the whole index."""
     if history.segment is None:
@@ -64,16 +55,7 @@ def reasons_in_segment(history: History, reasons: Iterable[Reason]) -> list[Reas
         replace(
             reason,
             subject=f"{history.segment}/{reason.subject}",
-            text=in_segment(history, reason.text),
+            text=in_segment(history.definition.by, history.segment, reason.text),
         )
         for reason in reasons
     ]
-
-
-@contextmanager
-def naming(history: History) -> Iterator[None]:
-    """Say which segment any problem of the input is in."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(*(in_segment(history, problem) for problem in error.problems)) from None

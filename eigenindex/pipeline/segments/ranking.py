@@ -1,14 +1,14 @@
 """Taking one segment through the stages, in order. An index without `by` is one segment."""
 
 from eigenindex.errors import InputError
-from eigenindex.gates.reasons import Reason, texts
+from eigenindex.gates.reasons import Reason, reason_texts
 from eigenindex.model.index import FittedIndex
 from eigenindex.pipeline.decision import hold_for, reasons_of_index
-from eigenindex.pipeline.draft import Candidate, Draft
 from eigenindex.pipeline.fingerprint import KnownInput, fingerprint
 from eigenindex.pipeline.history import History
 from eigenindex.pipeline.loading import Loaded
 from eigenindex.pipeline.options import RunOptions
+from eigenindex.pipeline.partial_run import Candidate, PartialRun
 from eigenindex.pipeline.planning import planner
 from eigenindex.pipeline.planning.plan import FromMatrix, Reuse, RunPlan
 from eigenindex.pipeline.runner import Runner
@@ -34,7 +34,7 @@ def rank_segment(
     plan = call(planner.plan, history, options, loaded)
     if isinstance(plan.model, FromMatrix):
         screened = call(screen, history, plan, loaded, None)
-        draft = call(fit_matrix, plan, loaded, screened)
+        partial_run = call(fit_matrix, plan, loaded, screened)
     else:
         validated = call(validate, plan, loaded)
         if is_whole_index:
@@ -50,12 +50,12 @@ def rank_segment(
             hold_for(history, options, reasons_in_segment(history, screened.reasons))
             raise
         plan = planner.revised(plan, loaded, fitted)
-        draft = _rank_and_analyse(
+        partial_run = _rank_and_analyse(
             plan, loaded, validated, screened, fitted, call, closes_source=is_whole_index
         )
-    compared = call(compare, history, plan, loaded, screened, draft)
+    compared = call(compare, history, plan, loaded, screened, partial_run)
     reasons = _reasons(history, options, compared)
-    accepted = [] if options.preview else texts(reasons)
+    accepted = [] if options.preview else reason_texts(reasons)
     return call(describe, plan, loaded, screened, compared, reasons, accepted)
 
 
@@ -76,25 +76,27 @@ def _rank_and_analyse(
     call: Runner,
     *,
     closes_source: bool,
-) -> Draft:
+) -> PartialRun:
     scored = call(score, plan, loaded, validated, fitted)
     ranked = call(rank, plan, loaded, scored)
-    draft = call(assess, plan, loaded, validated, screened, ranked)
+    partial_run = call(assess, plan, loaded, validated, screened, ranked)
     if plan.ledger:
-        draft = call(accumulate, plan, loaded, draft)
-    draft = call(monitor, plan, loaded, validated, ranked, draft)
+        partial_run = call(accumulate, plan, loaded, partial_run)
+    partial_run = call(monitor, plan, loaded, validated, ranked, partial_run)
     if closes_source:
         # Its memory is needed for comparing. Segments share one source, which must stay open.
         loaded.source.close()
-    return call(trace, plan, loaded, validated, ranked, draft)
+    return call(trace, plan, loaded, validated, ranked, partial_run)
 
 
 def _reasons(history: History, options: RunOptions, compared: Compared) -> list[Reason]:
     """The reasons to hold the segment. Those of the index are among them if it is the only one."""
-    draft = compared.draft
+    partial_run = compared.partial_run
     reasons = []
     if history.segment is None:
-        reasons += reasons_of_index(history, options, draft.run.data_fingerprint, draft.tables)
+        reasons += reasons_of_index(
+            history, options, partial_run.run.data_fingerprint, partial_run.tables
+        )
     if not options.force:
         reasons += compared.returning
     return [*reasons, *compared.reasons]

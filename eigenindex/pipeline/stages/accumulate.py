@@ -12,8 +12,8 @@ from eigenindex.model.batch import Layout
 from eigenindex.model.description.findings import Findings
 from eigenindex.model.index import FittedIndex
 from eigenindex.model.periods import ordered_together
-from eigenindex.pipeline.draft import Draft
 from eigenindex.pipeline.loading import Loaded
+from eigenindex.pipeline.partial_run import PartialRun
 from eigenindex.pipeline.planning.kept_model import scores_alike
 from eigenindex.pipeline.planning.plan import RunPlan
 from eigenindex.pipeline.stages.exclusions import inherited_reasons
@@ -26,7 +26,7 @@ from eigenindex.sources.resolving import unordered
 _MOST_PERIODS_NAMED = 8
 
 
-def accumulate(plan: RunPlan, loaded: Loaded, draft: Draft) -> Draft:
+def accumulate(plan: RunPlan, loaded: Loaded, partial_run: PartialRun) -> PartialRun:
     """Add the table `ledger`, and the results of the periods that the plan carries."""
     assert plan.ledger
     earlier = RunTables()
@@ -34,36 +34,44 @@ def accumulate(plan: RunPlan, loaded: Loaded, draft: Draft) -> Draft:
         earlier = ledger.with_ledger(plan.ledger.earlier.stored, loaded.writer)
 
     entries = ledger.write_entries(
-        draft.stored,
+        partial_run.stored,
         earlier,
         loaded.source.layout,
-        _fresh_spans("ledger", loaded, draft),
-        score_tolerance(draft.fitted),
+        _fresh_spans("ledger", loaded, partial_run),
+        score_tolerance(partial_run.fitted),
         loaded.writer,
     )
-    tables = take_over(draft.tables + entries, ["ledger"], draft.standing, loaded.writer)
+    tables = take_over(
+        partial_run.tables + entries, ["ledger"], partial_run.standing, loaded.writer
+    )
     if loaded.settings.fills_in_time and not plan.ledger.is_trial:
-        spans = _fresh_spans("observed", loaded, draft)
+        spans = _fresh_spans("observed", loaded, partial_run)
         tables += ledger.write_observed(loaded.source, loaded.settings, spans, loaded.writer)
-        tables = take_over(tables, ["observed"], draft.standing, loaded.writer)
-    draft = replace(draft, tables=tables)
+        tables = take_over(tables, ["observed"], partial_run.standing, loaded.writer)
+    partial_run = replace(partial_run, tables=tables)
 
     if not (plan.ledger.earlier and plan.ledger.carried):
-        return draft
-    return _with_carried(loaded, draft, plan.ledger.earlier, earlier, list(plan.ledger.carried))
+        return partial_run
+    return _with_carried(
+        loaded, partial_run, plan.ledger.earlier, earlier, list(plan.ledger.carried)
+    )
 
 
-def _fresh_spans(table: str, loaded: Loaded, draft: Draft) -> set[int]:
-    standing = draft.standing.of_table(table, draft.tables)
+def _fresh_spans(table: str, loaded: Loaded, partial_run: PartialRun) -> set[int]:
+    standing = partial_run.standing.of_table(table, partial_run.tables)
     return range(len(loaded.source.layout.spans)) - standing.spans.keys()
 
 
 def _with_carried(
-    loaded: Loaded, draft: Draft, previous: FittedRun, earlier: RunTables, carried: list[str]
-) -> Draft:
+    loaded: Loaded,
+    partial_run: PartialRun,
+    previous: FittedRun,
+    earlier: RunTables,
+    carried: list[str],
+) -> PartialRun:
     """Add the results of the carried periods, from the previous run's tables with their ledger."""
     findings = Findings()
-    fitted = draft.fitted
+    fitted = partial_run.fitted
     same_model = True
     if fitted.per_period or previous.fitted.per_period:
         fitted = _with_models_of(carried, previous.fitted, fitted)
@@ -71,17 +79,17 @@ def _with_carried(
         same_model = False
         latest = carried[-_MOST_PERIODS_NAMED:]
         findings.warn("ledger_refitted", periods=latest, total=len(carried))
-    if not set(draft.tables.columns("observed")) <= set(earlier.columns("observed")):
+    if not set(partial_run.tables.columns("observed")) <= set(earlier.columns("observed")):
         findings.warn("ledger_cannot_lend", period=carried[-1])
 
-    kinds = _kinds_to_carry(draft.tables, earlier, same_model=same_model)
+    kinds = _kinds_to_carry(partial_run.tables, earlier, same_model=same_model)
     names = [
         name
         for name, spec in TABLES.items()
-        if draft.tables.has(name) and earlier.has(name) and spec.ledger_keeps in kinds
+        if partial_run.tables.has(name) and earlier.has(name) and spec.ledger_keeps in kinds
     ]
     by_span = [name for name in names if TABLES[name].by_span]
-    tables, periods = carry(draft.tables, by_span, earlier, carried, loaded.writer)
+    tables, periods = carry(partial_run.tables, by_span, earlier, carried, loaded.writer)
     only_carried = Standing(earlier=previous.stored.tables, carried=periods, kinds_carried=kinds)
     small = [name for name in names if name not in by_span]
     tables = take_over(tables, small, only_carried, loaded.writer)
@@ -94,16 +102,16 @@ def _with_carried(
     place = {period: place for place, period in enumerate(every_period["period"])}
     models = dict(sorted(fitted.models.items(), key=lambda item: place.get(item[0], 0)))
     run = replace(
-        draft.run,
+        partial_run.run,
         rows_ranked=int(every_period["rows_ranked"].sum()),
         rows_excluded=tables.rows("excluded"),
     )
-    return Draft(
+    return PartialRun(
         run=run,
         tables=tables,
         fitted=replace(fitted, models=models),
-        findings=[*draft.findings, findings],
-        standing=replace(only_carried, shared=draft.standing.shared),
+        findings=[*partial_run.findings, findings],
+        standing=replace(only_carried, shared=partial_run.standing.shared),
     )
 
 

@@ -9,12 +9,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from eigenindex.analyses.analysis import Analysis, Ranking, Stage
+from eigenindex.analyses.analysis import Analysis, RankedSegment, Stage
 from eigenindex.errors import refusal
 from eigenindex.model.description.findings import Findings
 from eigenindex.model.index import WHOLE
-from eigenindex.pipeline.draft import Draft, new_run
 from eigenindex.pipeline.loading import Loaded
+from eigenindex.pipeline.partial_run import PartialRun, new_run
 from eigenindex.pipeline.planning.plan import Fit, Reuse, RunPlan
 from eigenindex.pipeline.stages.exclusions import MOST_REASONS, inherited_reasons
 from eigenindex.pipeline.stages.rank import Ranked
@@ -30,8 +30,8 @@ _MOST_PERIODS_NAMED = 50
 
 def assess(
     plan: RunPlan, loaded: Loaded, validated: Validated, screened: Screened, ranked: Ranked
-) -> Draft:
-    """Begin the draft of the run, and add the analyses of the source's own periods."""
+) -> PartialRun:
+    """Begin the run's results, and add the analyses of the source's own periods."""
     layout = loaded.source.layout
     scored = ranked.scored
     if not scored.ranked_rows.any():
@@ -52,33 +52,38 @@ def assess(
         fingerprint=screened.fingerprint,
         rows_ranked=int(scored.ranked_rows.sum()),
     )
-    draft = Draft(
+    partial_run = PartialRun(
         run=run,
         tables=tables,
         fitted=scored.fitted,
         findings=[_about_the_model(plan), _about_the_rows(plan, loaded, validated, ranked)],
         standing=plan.standing,
     )
-    return _with_analyses("assess", plan, loaded, validated, ranked, draft)
+    return _with_analyses("assess", plan, loaded, validated, ranked, partial_run)
 
 
 def monitor(
-    plan: RunPlan, loaded: Loaded, validated: Validated, ranked: Ranked, draft: Draft
-) -> Draft:
+    plan: RunPlan, loaded: Loaded, validated: Validated, ranked: Ranked, partial_run: PartialRun
+) -> PartialRun:
     """Add the analyses that cover a ledger's earlier periods too: drift, migration and outcomes."""
-    return _with_analyses("monitor", plan, loaded, validated, ranked, draft)
+    return _with_analyses("monitor", plan, loaded, validated, ranked, partial_run)
 
 
 def trace(
-    plan: RunPlan, loaded: Loaded, validated: Validated, ranked: Ranked, draft: Draft
-) -> Draft:
+    plan: RunPlan, loaded: Loaded, validated: Validated, ranked: Ranked, partial_run: PartialRun
+) -> PartialRun:
     """Add the analyses that need no source, such as how each row has moved."""
-    return _with_analyses("trace", plan, loaded, validated, ranked, draft)
+    return _with_analyses("trace", plan, loaded, validated, ranked, partial_run)
 
 
 def _with_analyses(
-    stage: Stage, plan: RunPlan, loaded: Loaded, validated: Validated, ranked: Ranked, draft: Draft
-) -> Draft:
+    stage: Stage,
+    plan: RunPlan,
+    loaded: Loaded,
+    validated: Validated,
+    ranked: Ranked,
+    partial_run: PartialRun,
+) -> PartialRun:
     definition = loaded.definition
     if isinstance(plan.model, Reuse):
         # A kept model may have been fitted under other defaults than its keys have today.
@@ -86,45 +91,51 @@ def _with_analyses(
     for analysis in plan.analyses:
         if analysis.stage != stage:
             continue
-        ranking = Ranking(
+        ranking = RankedSegment(
             definition=definition,
             source=loaded.source,
             selection=validated.selection,
             totals=validated.totals,
             all_rows=validated.all_rows,
             observed=ranked.scored.observed.get(analysis.name, {}),
-            stored=draft.stored,
-            fitted=draft.fitted,
+            stored=partial_run.stored,
+            fitted=partial_run.fitted,
             model_is_new=isinstance(plan.model, Fit),
             previous=plan.previous,
-            standing=draft.standing,
+            standing=partial_run.standing,
             writer=loaded.writer,
         )
-        draft = _with_analysis(draft, analysis, ranking)
-    return draft
+        partial_run = _with_analysis(partial_run, analysis, ranking)
+    return partial_run
 
 
-def _with_analysis(draft: Draft, analysis: Analysis, ranking: Ranking) -> Draft:
+def _with_analysis(
+    partial_run: PartialRun, analysis: Analysis, ranking: RankedSegment
+) -> PartialRun:
     output = analysis.run(ranking)
-    draft = replace(
-        draft, fitted=output.fitted or draft.fitted, findings=[*draft.findings, *output.findings]
+    partial_run = replace(
+        partial_run,
+        fitted=output.fitted or partial_run.fitted,
+        findings=[*partial_run.findings, *output.findings],
     )
     if not output.ran:
-        return draft
+        return partial_run
     frames = {
         table: _with_earlier_runs(table, rows, ranking) for table, rows in output.frames.items()
     }
-    tables = draft.tables | output.files | ranking.writer.write_all(frames)
-    draft = replace(
-        draft, tables=take_over(tables, analysis.tables, draft.standing, ranking.writer)
+    tables = partial_run.tables | output.files | ranking.writer.write_all(frames)
+    partial_run = replace(
+        partial_run, tables=take_over(tables, analysis.tables, partial_run.standing, ranking.writer)
     )
     if analysis.review is None:
-        return draft
-    reviewed = analysis.review(replace(ranking, stored=draft.stored, fitted=draft.fitted))
-    return replace(draft, findings=[*draft.findings, *reviewed])
+        return partial_run
+    reviewed = analysis.review(
+        replace(ranking, stored=partial_run.stored, fitted=partial_run.fitted)
+    )
+    return replace(partial_run, findings=[*partial_run.findings, *reviewed])
 
 
-def _with_earlier_runs(table: str, rows: pl.DataFrame, ranking: Ranking) -> pl.DataFrame:
+def _with_earlier_runs(table: str, rows: pl.DataFrame, ranking: RankedSegment) -> pl.DataFrame:
     """Without periods, a table by period that declares `run_id` gains rows with every run."""
     spec = TABLES[table]
     if ranking.layout.periods or spec.grain != "period" or "run_id" not in spec.columns:

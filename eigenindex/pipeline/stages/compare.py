@@ -7,73 +7,75 @@ from eigenindex.analyses.changes.comparing import FittedRun, Overlap, overlaps, 
 from eigenindex.gates.memory import memory_tables
 from eigenindex.gates.provenance import returning
 from eigenindex.gates.ranking import ranking_reasons
-from eigenindex.gates.reasons import Reason, with_labels
+from eigenindex.gates.reasons import Reason, labelled_reasons
 from eigenindex.gates.steps import UsualChanges
 from eigenindex.model.description.findings import Findings
-from eigenindex.pipeline.draft import Draft
 from eigenindex.pipeline.history import History
 from eigenindex.pipeline.loading import Loaded
+from eigenindex.pipeline.partial_run import PartialRun
 from eigenindex.pipeline.planning.plan import RunPlan
 from eigenindex.pipeline.stages.screen import Screened
-from eigenindex.results.periods import ranked_rows
+from eigenindex.results.periods import ranked_rows_by_period
 
 _MOST_PERIODS_NAMED = 20
 
 
 @dataclass(frozen=True, kw_only=True)
 class Compared:
-    """A draft that all the gates have judged.
+    """A partial run that all the gates have judged.
 
     Attributes:
-        draft: It now has what the next run's gates will need, and the count of revisions.
+        partial_run: It now has what the next run's gates will need, and the count of revisions.
         reasons: Why its data or its ranking should be held.
         returning: A reason for each rolled-back run whose input is here again.
         dropped_periods: Those of the current run that it lacks, if retention could lose them.
     """
 
-    draft: Draft
+    partial_run: PartialRun
     reasons: Sequence[Reason]
     returning: Sequence[Reason]
     dropped_periods: Sequence[str]
 
 
 def compare(
-    history: History, plan: RunPlan, loaded: Loaded, screened: Screened, draft: Draft
+    history: History, plan: RunPlan, loaded: Loaded, screened: Screened, partial_run: PartialRun
 ) -> Compared:
     """Find the remaining reasons to hold the run. It is not held here."""
     definition = loaded.definition
     inspection = screened.inspection
     reasons = list(screened.reasons)
-    draft = replace(draft, findings=[*draft.findings, screened.findings])
+    partial_run = replace(partial_run, findings=[*partial_run.findings, screened.findings])
     dropped_periods = []
     if plan.previous:
-        compared = _overlaps(plan.previous, loaded, draft)
+        compared = _overlaps(plan.previous, loaded, partial_run)
         # A preview of a ledger leaves out the periods that a real run would keep.
         is_trial = plan.ledger and plan.ledger.is_trial
         reasons += ranking_reasons(
             definition.gates,
             plan.previous,
-            draft.as_fitted_run,
+            partial_run.as_fitted_run,
             compared,
             inspection.usual_changes if inspection else UsualChanges([], 1),
             loaded.source.layout.periods if is_trial else None,
         )
         if compared:
-            draft = _with_revisions(draft, compared, plan.previous.stored.run.run_id)
+            partial_run = _with_revisions(partial_run, compared, plan.previous.stored.run.run_id)
         if definition.retention and not plan.ledger:
             dropped_periods = _dropped_periods(plan.previous, loaded)
 
     snapshot = inspection.new if inspection else None
-    returned = returning(history.rejections, screened.fingerprint, snapshot, draft.tables)
+    returned = returning(history.rejections, screened.fingerprint, snapshot, partial_run.tables)
     if inspection:
         # The run is stored only if the user accepts these reasons, so the memory may assume that.
         memory = inspection.remember(plan.run_id, {reason.gate for reason in reasons})
-        frames = memory_tables(memory, draft.tables.read("periods"))
-        draft = replace(draft, tables=draft.tables | loaded.writer.write_all(frames))
+        frames = memory_tables(memory, partial_run.tables.read("periods"))
+        partial_run = replace(
+            partial_run, tables=partial_run.tables | loaded.writer.write_all(frames)
+        )
     return Compared(
-        draft=draft,
+        partial_run=partial_run,
         reasons=reasons,
-        returning=with_labels(returned, definition),
+        returning=labelled_reasons(returned, definition),
         dropped_periods=dropped_periods,
     )
 
@@ -89,16 +91,18 @@ def last_copy_warning(plan: RunPlan, compared: Compared) -> Findings:
     return findings
 
 
-def _overlaps(previous: FittedRun, loaded: Loaded, draft: Draft) -> list[Overlap]:
-    if not draft.run.rows_ranked:
+def _overlaps(previous: FittedRun, loaded: Loaded, partial_run: PartialRun) -> list[Overlap]:
+    if not partial_run.run.rows_ranked:
         return []
-    tolerance = score_tolerance(draft.fitted)
+    tolerance = score_tolerance(partial_run.fitted)
     return overlaps(
-        previous.stored, draft.stored, draft.standing.periods, tolerance, loaded.scratch
+        previous.stored, partial_run.stored, partial_run.standing.periods, tolerance, loaded.scratch
     )
 
 
-def _with_revisions(draft: Draft, compared: Sequence[Overlap], published_run_id: int) -> Draft:
+def _with_revisions(
+    partial_run: PartialRun, compared: Sequence[Overlap], published_run_id: int
+) -> PartialRun:
     """Count the scores and ranks of the published run that this one revises."""
     scores = sum(overlap.scores_revised for overlap in compared)
     ranks = sum(overlap.ranks_revised for overlap in compared)
@@ -114,11 +118,11 @@ def _with_revisions(draft: Draft, compared: Sequence[Overlap], published_run_id:
         ranks=ranks,
         largest=largest,
     )
-    run = replace(draft.run, scores_revised=scores, ranks_revised=ranks)
-    return replace(draft, run=run, findings=[*draft.findings, findings])
+    run = replace(partial_run.run, scores_revised=scores, ranks_revised=ranks)
+    return replace(partial_run, run=run, findings=[*partial_run.findings, findings])
 
 
 def _dropped_periods(previous: FittedRun, loaded: Loaded) -> list[str]:
     in_source = set(loaded.source.layout.periods)
-    published = ranked_rows(previous.stored.tables)
+    published = ranked_rows_by_period(previous.stored.tables)
     return [period for period in published if period and period not in in_source]

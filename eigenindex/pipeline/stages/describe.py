@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from eigenindex.analyses import review
-from eigenindex.gates.reasons import Reason, texts
+from eigenindex.gates.reasons import Reason, reason_texts
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.description.findings import Findings
 from eigenindex.model.description.labelling import labelled
@@ -20,8 +20,8 @@ from eigenindex.model.description.tables import (
     wordings_table,
 )
 from eigenindex.model.index import FittedIndex, Model
-from eigenindex.pipeline.draft import Candidate, Draft
 from eigenindex.pipeline.loading import Loaded
+from eigenindex.pipeline.partial_run import Candidate, PartialRun
 from eigenindex.pipeline.planning.plan import RunPlan
 from eigenindex.pipeline.planning.plan_text import plan_text
 from eigenindex.pipeline.stages.compare import Compared, last_copy_warning
@@ -39,31 +39,33 @@ def describe(
     reasons: Sequence[Reason],
     accepted: Sequence[str],
 ) -> Candidate:
-    """Complete a draft.
+    """Complete a partial run.
 
     `reasons` are all those to hold it. If it is published nonetheless, the user has accepted them,
     and its notices say so in the words of `accepted`.
     """
     settings = loaded.settings
-    draft = compared.draft
-    fitted = draft.fitted
+    partial_run = compared.partial_run
+    fitted = partial_run.fitted
     acceptance = Findings()
     for reason in accepted:
         acceptance.warn("accepted", reason=str(reason), worded=reason)
-    findings = [*draft.findings, acceptance, last_copy_warning(plan, compared)]
+    findings = [*partial_run.findings, acceptance, last_copy_warning(plan, compared)]
 
     frames: dict[str, pl.DataFrame] = {}
-    if draft.run.rows_ranked:
+    if partial_run.run.rows_ranked:
         scorer = scorer_table(loaded, fitted)
         frames |= scorer.frames
         findings += scorer.findings
     for key, model in fitted.models.items():
         findings.append(review.earlier_defaults(key, model, settings))
-    frames |= _tables_by_model(draft, findings, settings)
+    frames |= _tables_by_model(partial_run, findings, settings)
     frames |= _notice_tables(fitted, findings, settings)
-    tables = draft.tables | loaded.writer.write_all(frames) | loaded.writer.write_model(fitted)
+    tables = (
+        partial_run.tables | loaded.writer.write_all(frames) | loaded.writer.write_model(fitted)
+    )
 
-    run = replace(draft.run, accepted="\n".join(texts(reasons)) or None)
+    run = replace(partial_run.run, accepted="\n".join(reason_texts(reasons)) or None)
     return Candidate(
         stored=StoredRun(run, tables),
         reasons=reasons,
@@ -76,13 +78,13 @@ def describe(
 
 
 def _tables_by_model(
-    draft: Draft, findings: Sequence[Findings], settings: Settings
+    partial_run: PartialRun, findings: Sequence[Findings], settings: Settings
 ) -> dict[str, pl.DataFrame]:
     """The tables that describe the models. If each period has one, the rows name their period."""
     pieces: dict[str, list[tuple[str, pl.DataFrame]]] = defaultdict(list)
-    for key, model in draft.fitted.models.items():
+    for key, model in partial_run.fitted.models.items():
         tables = model_tables(model)
-        if draft.tables.has("inputs"):
+        if partial_run.tables.has("inputs"):
             tables |= _for_reading_inputs(model, settings)
         for table, rows in tables.items():
             pieces[table].append((key, rows))
@@ -93,7 +95,7 @@ def _tables_by_model(
     frames = {}
     for table, keyed_rows in pieces.items():
         frames[table] = pl.concat(rows for _, rows in keyed_rows)
-        if draft.fitted.per_period:
+        if partial_run.fitted.per_period:
             periods = pl.Series(PERIOD, [key or None for key, _ in keyed_rows], pl.String)
             places = np.arange(len(keyed_rows)).repeat([len(rows) for _, rows in keyed_rows])
             frames[table] = periods.gather(places).to_frame().hstack(frames[table])

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from eigenindex.messages import listed, msg
-from eigenindex.messages.message import from_json
+from eigenindex.messages.message import message_from_json
 from eigenindex.model.batch import Batch, Layout
 from eigenindex.model.preparation.steps import Preparation
 from eigenindex.pca_ops.arrays import Integers, Mask
@@ -99,7 +99,7 @@ def inherited_reasons(tables: RunTables, earlier: RunTables) -> set[str]:
         return set()
     in_use = tables.scan("excluded").select(text="reason").unique()
     messages = earlier.scan("wordings").join(in_use, "text").collect()["message"]
-    return set(map(from_json, messages))
+    return set(map(message_from_json, messages))
 
 
 def text_array(values: Collection[str]) -> pa.Array:

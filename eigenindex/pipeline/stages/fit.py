@@ -28,7 +28,7 @@ from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.pca_ops.composite.tree import SufficientStatistics
 from eigenindex.pipeline.loading import Loaded
 from eigenindex.pipeline.planning.plan import RunPlan
-from eigenindex.pipeline.stages.standardize import Standardized, over_fitted_rows
+from eigenindex.pipeline.stages.standardize import FitInputs, over_fitted_rows
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.sources.scan.passes import Passes
 
@@ -38,7 +38,7 @@ T = TypeVar("T")
 _Question = Callable[[Matrix], Matrix]
 
 
-def fit(plan: RunPlan, loaded: Loaded, standardized: Standardized) -> FittedIndex:
+def fit(plan: RunPlan, loaded: Loaded, standardized: FitInputs) -> FittedIndex:
     """Fit each model from its moments, but for those of the current run that still stand."""
     settings = loaded.settings
     validated = standardized.validated
@@ -59,7 +59,7 @@ def fit(plan: RunPlan, loaded: Loaded, standardized: Standardized) -> FittedInde
     return FittedIndex(in_order, json.dumps(settings.recipe()), plan.run_id)
 
 
-def _solved(settings: Settings, standardized: Standardized, rows: "_FittedRows") -> Models:
+def _solved(settings: Settings, standardized: FitInputs, rows: "_FittedRows") -> Models:
     """Carry every model's fit to its end.
 
     A fit is a generator. Moments are enough for a linear one, but any other yields questions, which
@@ -95,7 +95,7 @@ class _FittedRows:
     selection: Selection
 
     def answer(
-        self, standardized: Standardized, questions: Mapping[str, _Question]
+        self, standardized: FitInputs, questions: Mapping[str, _Question]
     ) -> dict[str, SufficientStatistics]:
         """The statistics that each model's fit has asked for."""
         preparations = {key: standardized.preparations[key] for key in questions}

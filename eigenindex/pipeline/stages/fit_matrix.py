@@ -14,16 +14,16 @@ from eigenindex.model.index import WHOLE, FittedIndex
 from eigenindex.model.matrix import checked_matrix
 from eigenindex.model.preparation.steps import Preparation
 from eigenindex.pca_ops.arrays import Matrix, Vector
-from eigenindex.pca_ops.composite.tree import SufficientStatistics, on_rows
+from eigenindex.pca_ops.composite.tree import SufficientStatistics, complete_fit
 from eigenindex.pca_ops.decomposition.moments import Moments
-from eigenindex.pipeline.draft import Draft, new_run
 from eigenindex.pipeline.loading import Loaded
+from eigenindex.pipeline.partial_run import PartialRun, new_run
 from eigenindex.pipeline.planning.plan import RunPlan
 from eigenindex.pipeline.stages.screen import Screened
 from eigenindex.schemas.definition.fields import repeated
 
 
-def fit_matrix(plan: RunPlan, loaded: Loaded, screened: Screened) -> Draft:
+def fit_matrix(plan: RunPlan, loaded: Loaded, screened: Screened) -> PartialRun:
     """A run that has a model, and no scores."""
     definition = loaded.definition
     names = loaded.source.layout.indicators
@@ -34,7 +34,7 @@ def fit_matrix(plan: RunPlan, loaded: Loaded, screened: Screened) -> Draft:
     fitting = fit_model(
         definition, Preparation(names, "exclude"), statistics, rows_known=rows is not None
     )
-    model = on_rows(fitting, None)
+    model = complete_fit(fitting, None)
 
     tables = screened.tables
     for table in ("scores", "excluded"):
@@ -49,7 +49,7 @@ def fit_matrix(plan: RunPlan, loaded: Loaded, screened: Screened) -> Draft:
         rows_ranked=0,
     )
     fitted = FittedIndex({WHOLE: model}, json.dumps(definition.recipe()), plan.run_id)
-    return Draft(run=run, tables=tables, fitted=fitted)
+    return PartialRun(run=run, tables=tables, fitted=fitted)
 
 
 def _cells(loaded: Loaded) -> Matrix:

@@ -12,7 +12,7 @@ from eigenindex.errors import EigenindexError
 from eigenindex.messages import msg
 from eigenindex.model.description.tables import table_of
 from eigenindex.pca_ops.arrays import Integers, Vector
-from eigenindex.pca_ops.statistics.ranks import place
+from eigenindex.pca_ops.statistics.ranks import rank_among_sorted
 from eigenindex.pipeline.loading import Loaded
 from eigenindex.pipeline.planning.plan import RunPlan
 from eigenindex.pipeline.stages.score import Scored
@@ -122,7 +122,9 @@ class _Ranker:
         ranks = np.empty(len(scores), np.int64)
         percentiles = np.empty(len(scores))
         for period, rows in by_period(table):
-            ranks[rows], percentiles[rows] = place(scores[rows], self.sorted_scores[period])
+            ranks[rows], percentiles[rows] = rank_among_sorted(
+                scores[rows], self.sorted_scores[period]
+            )
         if PERIOD_CODE in table.column_names:
             table = table.drop_columns(PERIOD_CODE)
         after_score = table.column_names.index("score") + 1

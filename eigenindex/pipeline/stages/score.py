@@ -15,9 +15,9 @@ from eigenindex.pipeline.planning.plan import RunPlan
 from eigenindex.pipeline.planning.score_columns import score_columns
 from eigenindex.pipeline.stages.scoring_job import ScoringJob, merge_into
 from eigenindex.pipeline.stages.validate import Validated
-from eigenindex.results.periods import ranked_rows
+from eigenindex.results.periods import ranked_rows_by_period
 from eigenindex.results.spill_files import SpillFiles
-from eigenindex.validation.faults import of_exclusions
+from eigenindex.validation.faults import exclusion_problems
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +69,7 @@ def score(plan: RunPlan, loaded: Loaded, validated: Validated, fitted: FittedInd
 
     counts = spilled_rows + _shared_rows(plan, loaded)
     # Only now is it known which rows have a category that the model has never seen.
-    problems = of_exclusions(source, loaded.settings, counts, validated.totals)
+    problems = exclusion_problems(source, loaded.settings, counts, validated.totals)
     if problems:
         raise InputError(*problems)
     return Scored(
@@ -99,7 +99,7 @@ def _shared_rows(plan: RunPlan, loaded: Loaded) -> Integers:
     counts = np.zeros(len(loaded.source.period_rows), np.int64)
     standing = plan.standing
     if standing.periods:
-        earlier_counts = ranked_rows(standing.earlier)
+        earlier_counts = ranked_rows_by_period(standing.earlier)
         for place, period in enumerate(loaded.source.layout.periods):
             if period in standing.periods:
                 counts[place] = earlier_counts.get(period, 0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from eigenindex.gates.inspection import Inspection
 from eigenindex.gates.memory import read_memory
 from eigenindex.gates.provenance import source_change
-from eigenindex.gates.reasons import Reason, texts, with_labels
+from eigenindex.gates.reasons import Reason, labelled_reasons, reason_texts
 from eigenindex.gates.snapshot import take_snapshot
 from eigenindex.model.description.findings import Findings
 from eigenindex.pipeline.fingerprint import fingerprint_of
@@ -59,8 +59,8 @@ def screen(
     if validated:
         tables += spans_table(definition, loaded, keeps_inputs=plan.inputs == "keep")
         inspection = _inspection(history, loaded, validated)
-        reasons += with_labels(inspection.reasons(), definition)
-        for doubt in texts(with_labels(inspection.doubts(), definition)):
+        reasons += labelled_reasons(inspection.reasons(), definition)
+        for doubt in reason_texts(labelled_reasons(inspection.doubts(), definition)):
             findings.warn("latest_period", reason=doubt)
         invalid_rows = invalid_by_period(loaded.source, validated.totals)
     return Screened(

@@ -19,7 +19,7 @@ from eigenindex.sources.scan.passes import Passes
 
 
 @dataclass(frozen=True, kw_only=True)
-class Standardized:
+class FitInputs:
     """What each model is fitted from, by the model's key.
 
     Attributes:
@@ -35,7 +35,7 @@ class Standardized:
     findings: Mapping[str, Findings] = field(default_factory=dict)
 
 
-def standardize(loaded: Loaded, validated: Validated) -> Standardized:
+def standardize(loaded: Loaded, validated: Validated) -> FitInputs:
     """Prepare the models that are to be fitted. Raises if some cannot be, as for a constant.
 
     It takes a pass only if there are categories, caps, fills or scales to learn.
@@ -55,7 +55,7 @@ def standardize(loaded: Loaded, validated: Validated) -> Standardized:
     statistics = {
         key: SufficientStatistics(moments) for key, moments in validated.totals.moments.items()
     }
-    return Standardized(validated=validated, preparations=preparations, statistics=statistics)
+    return FitInputs(validated=validated, preparations=preparations, statistics=statistics)
 
 
 def over_fitted_rows(loaded: Loaded, validated: Validated) -> Passes:
@@ -65,7 +65,7 @@ def over_fitted_rows(loaded: Loaded, validated: Validated) -> Passes:
 
 def _from_another_pass(
     validated: Validated, preparer: Preparer, preparations: Preparations
-) -> Standardized:
+) -> FitInputs:
     settings = preparer.settings
     needs_entropy = any(pillar.weighting.needs_entropy for pillar in settings.structure.walk())
     accumulators = {}
@@ -88,7 +88,7 @@ def _from_another_pass(
         for key, (correlation, model_findings) in latent.items():
             statistics[key] = replace(statistics[key], correlation=correlation)
             findings[key] = model_findings
-    return Standardized(
+    return FitInputs(
         validated=validated, preparations=preparations, statistics=statistics, findings=findings
     )
 

@@ -133,7 +133,7 @@ def _totaller(loaded: Loaded, selection: Selection, *, is_fitting: bool) -> Tota
     # The moments must wait for a later pass if caps, fills or scales are to be learned first.
     with_moments = is_fitting and not learns_first(settings)
     fits_in_memory = source.rows <= spill_files.SORT_IN_MEMORY_ROWS
-    keeps_hashes = fits_in_memory and not (loaded.passes.workers or source.scan.vetting)
+    keeps_hashes = fits_in_memory and not (loaded.passes.workers or source.scan.row_filter)
     # Only a definition has gates, which compare a sample of the entities.
     shares = probe_shares(source) if isinstance(settings, Definition) else None
     return Totaller(preparation, selection, with_moments, keeps_hashes, shares)

@@ -22,7 +22,7 @@ from urllib.parse import quote
 
 import duckdb
 
-from eigenindex.database.connections import Notify, plain_errors, reason
+from eigenindex.database.connections import Notify, error_summary, plain_errors
 from eigenindex.errors import EigenindexError, os_reason, refusal
 from eigenindex.messages import joined, msg, quoted
 from eigenindex.messages.language import Lang, Language
@@ -232,7 +232,9 @@ class Destination:
             with private_scratch() as scratch:
                 yield Results(self.definition, scratch, self.notify)
         except duckdb.Error as error:
-            problem = msg("export.cannot_read", results=self.definition.results, why=reason(error))
+            problem = msg(
+                "export.cannot_read", results=self.definition.results, why=error_summary(error)
+            )
             raise EigenindexError(problem) from None
         except OSError as error:
             problem = msg("export.cannot_write", path=self.path, why=os_reason(error))
@@ -252,7 +254,7 @@ def _page(
         addresses[run.segment] = ""
         links = [(str(label), address) for label, address in addresses.items()]
     page = render(views, run, say, stamp, links)
-    return lambda: _Rendered(marks.sealed(page.encode()), [])
+    return lambda: _Rendered(marks.with_checksum(page.encode()), [])
 
 
 def _paper(views: Views, run: Published, say: Language, stamp: str) -> Callable[[], _Rendered]:
@@ -294,7 +296,7 @@ def _stamp(run: Run, lang: Lang, period: str | None = None, segment: str | None 
     return f"eigenindex {hashlib.sha256(repr(shown).encode()).hexdigest()[:16]}"
 
 
-def deliver(definition: Definition, notify: Notify) -> Delivery:
+def write_deliverables(definition: Definition, notify: Notify) -> Delivery:
     """Bring the report and the workbook that a definition asks for up to the current run.
 
     This never raises, and a failure is a warning. The run is already published, and nothing here

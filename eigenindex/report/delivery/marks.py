@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from eigenindex.results.exported import is_exported
-from eigenindex.results.store.locks import hidden
+from eigenindex.results.store.locks import hidden_path
 
 # Whose a file is. An unsure one looks like ours, but has no checksum to show an edit.
 Origin = Literal["ours", "unsure", "theirs"]
@@ -37,7 +37,7 @@ _PAGE_HEAD_BYTES = 1024
 _PROPERTIES_BYTES = 4096
 
 
-def sealed(page: bytes) -> bytes:
+def with_checksum(page: bytes) -> bytes:
     """An HTML or SVG file that ends in its own checksum."""
     return page + _SEAL % _sha256(page)
 
@@ -62,7 +62,7 @@ def sealed_picture(picture: bytes) -> bytes:
 
 def checksums_file(path: Path) -> Path:
     """Where the checksums of a CSV file that we wrote lie. CSV itself has no room for a mark."""
-    return hidden(path, "sha256")
+    return hidden_path(path, "sha256")
 
 
 def checksum(path: Path) -> str:
@@ -163,7 +163,7 @@ def _has_stamp(path: Path) -> bool:
 def _has_unbroken_seal(path: Path) -> bool:
     content = path.read_bytes()
     before_seal = _BEFORE_SEAL.match(content)
-    return before_seal is not None and content == sealed(before_seal[1])
+    return before_seal is not None and content == with_checksum(before_seal[1])
 
 
 def _is_our_picture(path: Path) -> bool:

@@ -14,7 +14,7 @@ from eigenindex.database.disk import swap, sync
 from eigenindex.errors import refusal
 from eigenindex.messages import msg
 from eigenindex.report.delivery import marks
-from eigenindex.results.store.access import copy_access, narrow
+from eigenindex.results.store.access import copy_access, restrict_to_source_readers
 from eigenindex.results.store.side_files import side_root
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.connectors import connector
@@ -100,7 +100,9 @@ class OutputFile:
             if path.exists():
                 copy_access(path, draft)
             else:
-                narrow(draft, [self.definition.results, *connector(self.definition).files()])
+                restrict_to_source_readers(
+                    draft, [self.definition.results, *connector(self.definition).files()]
+                )
             yield draft
             sync(draft)
             swap(draft, path, self.definition.lock_timeout, self.notify)

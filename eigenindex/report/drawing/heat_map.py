@@ -9,7 +9,7 @@ from matplotlib.collections import QuadMesh
 from matplotlib.colors import LinearSegmentedColormap
 
 from eigenindex.pca_ops.arrays import Matrix
-from eigenindex.report.blocks import Chart, shown
+from eigenindex.report.blocks import Chart, cell_text
 from eigenindex.report.drawing.canvas import (
     BLUE,
     FONT_SIZE,
@@ -120,7 +120,7 @@ def _add_values(plot: Axes, chart: Chart, values: Matrix, strongest: float) -> N
         colour = INK
         if abs(value) > _DARK_FROM * strongest:
             colour = "white"
-        text = shown(float(value), chart.style)
+        text = cell_text(float(value), chart.style)
         plot.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=8, color=colour)
 
 

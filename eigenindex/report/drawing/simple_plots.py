@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from eigenindex.pca_ops.arrays import Vector
-from eigenindex.report.blocks import MOST_LEAVES, Chart, shown, significant
+from eigenindex.report.blocks import MOST_LEAVES, Chart, cell_text, significant
 from eigenindex.report.drawing.canvas import (
     BLUE,
     GREY,
@@ -56,7 +56,7 @@ def bars(chart: Chart) -> Axes:
     texts = []
     for value, sign in zip(chart.series[0][1], series[-1], strict=True):
         colours.append(ORANGE if sign < 0 else BLUE)
-        text = shown(value, chart.style)
+        text = cell_text(value, chart.style)
         # The share of a negative weight is positive, and colour alone is lost in print.
         if sign < 0 <= (value or 0):
             text += " (−)"

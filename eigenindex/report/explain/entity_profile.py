@@ -19,7 +19,7 @@ from eigenindex.model.batch import from_lists
 from eigenindex.model.description.naming import IndicatorNames
 from eigenindex.model.index import WHOLE, FittedIndex, Model
 from eigenindex.model.preparation.steps import Preparation
-from eigenindex.model.reach import Row, source_signs
+from eigenindex.model.reach import ScoredRow, source_signs
 from eigenindex.pca_ops.arrays import Integers, Matrix
 from eigenindex.pca_ops.composite.scoring import contributions_of, scores_of, steps_of
 from eigenindex.report.explain.treated_cells import capped_cells, fill_mark, filled_cells
@@ -61,7 +61,7 @@ class PeriodScores(NamedTuple):
     median: float
 
 
-class Contributions(NamedTuple):
+class ScoreParts(NamedTuple):
     """A score as a sum: a part for each indicator, with its dummies together, and a constant."""
 
     parts: dict[str, float]
@@ -145,11 +145,11 @@ class EntityProfile:
         return rows.filter(is_entity(self.keys)).collect()
 
     @cached_property
-    def row(self) -> Row:
+    def row(self) -> ScoredRow:
         """Its stored values, in the form that its model can score."""
         cells = self._input_row.row(0, named=True)
         columns = self.model.preparation.denominators
-        return Row(
+        return ScoredRow(
             model=self.model,
             raw=np.array(cells["raw"], float),
             denominators=dict(zip(columns, cells.get("denominators", ()), strict=True)),
@@ -186,12 +186,12 @@ class EntityProfile:
         return marks
 
     @property
-    def contributions(self) -> Contributions:
+    def contributions(self) -> ScoreParts:
         """Its score as a sum, or that of a geometric mean's logarithm. TOPSIS has no parts."""
         if not self.model.solution.additive:
-            return Contributions({}, 0.0)
+            return ScoreParts({}, 0.0)
         parts, constant = contributions_of(self.model.solution, self.row.centred())
-        return Contributions(self._by_indicator(parts), float(constant[0]))
+        return ScoreParts(self._by_indicator(parts), float(constant[0]))
 
     @property
     def against_the_average(self) -> dict[str, float]:

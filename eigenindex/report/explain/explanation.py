@@ -23,7 +23,7 @@ from eigenindex.pca_ops.arrays import Vector
 from eigenindex.report.explain.entity_profile import EntityProfile, has_rows, is_entity, rows_of
 from eigenindex.report.explain.lookup import find_entity
 from eigenindex.report.published import named, settings_of
-from eigenindex.results.periods import PeriodPair, ranked_rows
+from eigenindex.results.periods import PeriodPair, ranked_rows_by_period
 from eigenindex.results.store.registry import Run
 from eigenindex.results.store.results import Results, StoredRun
 from eigenindex.schemas.definition.settings import fold
@@ -167,7 +167,7 @@ def _no_previous_run(runs: Sequence[Run]) -> str:
 
 def _previous_period(moment: _Moment) -> _Moment | str:
     """The ranked period before a moment's, or a message that says why there is none."""
-    periods = list(ranked_rows(moment.stored.tables))
+    periods = list(ranked_rows_by_period(moment.stored.tables))
     if len(periods) == 1:
         return msg("explain.only_period")
     if not moment.stored.tables.read("periods")["ordered"][0]:
@@ -179,7 +179,7 @@ def _previous_period(moment: _Moment) -> _Moment | str:
 
 def _chosen_period(stored: StoredRun, text: str | None, option: str) -> str:
     """The ranked period that the user gave to an option or, if none was given, the latest."""
-    periods = tuple(ranked_rows(stored.tables))
+    periods = tuple(ranked_rows_by_period(stored.tables))
     if text is None:
         return periods[-1]
     if periods == (WHOLE,):

@@ -14,14 +14,14 @@ from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 _LARGEST_EXACT = 1e15
 
 
-def as_arrow(column: pl.Series) -> pa.Array:
+def plain_arrow_column(column: pl.Series) -> pa.Array:
     """Give a column with the plain Arrow types that the model's functions take."""
     return column.to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
 def as_matrix(lists: pl.Series, length: int) -> Matrix:
     """Give a column of lists of one length as a matrix of shape (length, rows)."""
-    return from_lists(as_arrow(lists), length)
+    return from_lists(plain_arrow_column(lists), length)
 
 
 def sum_by_line(values: Matrix, line_of: Integers) -> Matrix:

@@ -8,7 +8,7 @@ from eigenindex.messages import listed
 from eigenindex.messages.language import Language
 from eigenindex.report.blocks import Column, Table, fixed, percent, shortened, term_columns
 from eigenindex.report.published import Published
-from eigenindex.report.published.excerpts import Entities
+from eigenindex.report.published.excerpts import EntityExcerpts
 from eigenindex.report.sections.prose.leading import largest_shares
 from eigenindex.report.sections.prose.notices import verdicts
 
@@ -32,7 +32,7 @@ class KeyFigure(NamedTuple):
     label: str
 
 
-def answer(run: Published, entities: Entities, say: Language) -> Answer:
+def answer(run: Published, entities: EntityExcerpts, say: Language) -> Answer:
     """Say who ranks first, which indicators count most, and whether other methods agree."""
     weights = _largest_weights(run, say)
     if not entities.count:
@@ -45,7 +45,7 @@ def answer(run: Published, entities: Entities, say: Language) -> Answer:
     return Answer(lead, say.joined(weights, *verdicts(run, say, reassuring=True)))
 
 
-def _who_leads(run: Published, entities: Entities, say: Language) -> str:
+def _who_leads(run: Published, entities: EntityExcerpts, say: Language) -> str:
     # One row more than is named shows whether the last of them ties with others.
     rows = entities.listed.head(_MOST_NAMED + 1)
     names = [shortened(run.label(row), _WIDEST_NAME) for row in rows.iter_rows(named=True)]
@@ -79,7 +79,7 @@ def _largest_weights(run: Published, say: Language) -> str:
     return say("page.largest_weights", names=largest)
 
 
-def key_figures(run: Published, entities: Entities, say: Language) -> list[KeyFigure]:
+def key_figures(run: Published, entities: EntityExcerpts, say: Language) -> list[KeyFigure]:
     """Count the entities, the indicators and any pillars, and say how well the components fit."""
     figures = []
     if entities.count:
@@ -101,7 +101,7 @@ def key_figures(run: Published, entities: Entities, say: Language) -> list[KeyFi
     return figures
 
 
-def ends_of_ranking(run: Published, entities: Entities, say: Language) -> list[Table]:
+def ends_of_ranking(run: Published, entities: EntityExcerpts, say: Language) -> list[Table]:
     """Give tables of the highest and the lowest, unless they would be the whole ranking."""
     if entities.count <= 2 * _ROWS_AT_EACH_END:
         return []

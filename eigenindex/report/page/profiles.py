@@ -27,7 +27,13 @@ from eigenindex.pca_ops.statistics.ranks import count_above
 from eigenindex.report.blocks import shortened, visible
 from eigenindex.report.explain.entity_profile import has_rows
 from eigenindex.report.explain.treated_cells import capped_cells, filled_cells, reshaped_note
-from eigenindex.report.page.arrays import as_arrow, as_matrix, rounded, six_digits, sum_by_line
+from eigenindex.report.page.arrays import (
+    as_matrix,
+    plain_arrow_column,
+    rounded,
+    six_digits,
+    sum_by_line,
+)
 from eigenindex.report.page.levers import Levers
 from eigenindex.report.page.rankings import Rankings
 from eigenindex.report.page.templates import Json
@@ -189,7 +195,7 @@ class Profiles:
         raw = as_matrix(rows["raw"], len(self.fitted.sources))
         fill_groups = None
         if "fill_by" in rows.columns:
-            fill_groups = as_arrow(rows["fill_by"])
+            fill_groups = plain_arrow_column(rows["fill_by"])
         self.inputs[period] = Inputs(raw, fill_groups)
         centred = model.centred(raw.copy(), fill_groups)
 

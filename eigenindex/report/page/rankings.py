@@ -44,7 +44,7 @@ class Rankings:
         counts: The number of ranked entities in each of those periods.
     """
 
-    def __init__(self, folder: RunTables, run: Published, shown: excerpts.Entities) -> None:
+    def __init__(self, folder: RunTables, run: Published, shown: excerpts.EntityExcerpts) -> None:
         self.tables = folder
         self.run = run
         self.places = shown.places

@@ -45,5 +45,5 @@ def files(charts: Sequence[Chart], period: str | None) -> tuple[dict[str, bytes]
         stem = re.sub(r"[^\w.-]+", "_", f"{chart.title} {period or ''}").strip("_")
         if picture:
             contents[f"{stem}.png"] = marks.sealed_picture(picture)
-        contents[f"{stem}.svg"] = marks.sealed(drawing.draw(chart).encode())
+        contents[f"{stem}.svg"] = marks.with_checksum(drawing.draw(chart).encode())
     return contents, warnings

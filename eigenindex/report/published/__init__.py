@@ -9,7 +9,7 @@ key columns go by their inner names: `k0`, `k1`, … for the entity and `k_perio
 
 from eigenindex.report.published.opening import current_views, segments_named
 from eigenindex.report.published.run import Published, named, settings_of
-from eigenindex.report.published.views import Views, texts
+from eigenindex.report.published.views import Views, sql_text_list
 
 __all__ = [
     "Published",
@@ -18,5 +18,5 @@ __all__ = [
     "named",
     "segments_named",
     "settings_of",
-    "texts",
+    "sql_text_list",
 ]

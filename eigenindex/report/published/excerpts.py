@@ -1,7 +1,8 @@
 """Excerpts of the views that have a row per entity, cut and summed in SQL to a document's size.
 
 A run may rank millions of entities, and a page or a paper shows the ends of the ranking, a few
-exceptions and some totals. `Entities` reads those for the shown period while the results are open.
+exceptions and some totals. `EntityExcerpts` reads those for the shown period while the results are
+open.
 """
 
 import math
@@ -14,7 +15,7 @@ from eigenindex.database import sql
 from eigenindex.model.batch import PERIOD
 from eigenindex.report.published.left_out import LeftOut
 from eigenindex.report.published.run import Published
-from eigenindex.report.published.views import Views, texts
+from eigenindex.report.published.views import Views, sql_text_list
 
 # These limits were chosen to keep a page small, and quick in a browser.
 MOST_LISTED = 10_000  # a longer ranking is listed by its two ends
@@ -29,7 +30,7 @@ _FEWEST_BINS = 5
 _MOST_BINS = 60
 
 
-class Entities:
+class EntityExcerpts:
     """What documents show about the entities of the shown period.
 
     A frame is empty if the run lacks its view. The entity's keys are text in all of them. Frames
@@ -218,7 +219,7 @@ class Entities:
         steps = steps[-most_steps:]
         if len(steps) < 2:
             return
-        listed_ranks = self._of_listed(f"(FROM ({ranks}) WHERE step IN ({texts(steps)}))")
+        listed_ranks = self._of_listed(f"(FROM ({ranks}) WHERE step IN ({sql_text_list(steps)}))")
         self.steps = steps
         self.history = self._views.frame(f"SELECT row, step, score, rank FROM {listed_ranks}")
         moves = self._stored_moves() or self._moves_between(ranks, steps[-2], steps[-1])

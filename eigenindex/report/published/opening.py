@@ -13,7 +13,7 @@ from eigenindex.report.published.views import Views
 from eigenindex.results.store.registry import list_runs, read_format
 from eigenindex.results.store.results import Results
 from eigenindex.results.tables import RunTables
-from eigenindex.results.views.catalog import mark
+from eigenindex.results.views.catalog import ownership_mark
 
 T = TypeVar("T")
 
@@ -68,7 +68,7 @@ def _present_views(connection: Connection, results: Results) -> frozenset[str]:
     views = connection.sql(
         "SELECT view_name FROM duckdb_views() WHERE database_name = current_database() "
         "AND schema_name = 'main' AND ends_with(comment, ?)",
-        params=[mark(results.index)],
+        params=[ownership_mark(results.index)],
     )
     prefix_length = len(f"{results.definition.name}_")
     return frozenset(view[prefix_length:] for (view,) in views.fetchall())

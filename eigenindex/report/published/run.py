@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from eigenindex.messages.message import from_json
+from eigenindex.messages.message import message_from_json
 from eigenindex.model.batch import PERIOD, Key
 from eigenindex.model.description.naming import IndicatorNames
 from eigenindex.model.periods import ordered_together, positions
@@ -151,7 +151,7 @@ class Published:
         A text that was stored without its message stays as it is.
         """
         if text in self.wordings:
-            text = from_json(self.wordings[text]) or text
+            text = message_from_json(self.wordings[text]) or text
         return self.names.in_message(text)
 
     def label(self, row: dict[str, Any]) -> str:

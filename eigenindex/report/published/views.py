@@ -36,10 +36,10 @@ _VIEWS_WITHOUT_SEGMENTS = ("runs", "attempts")
 _TYPES_THAT_PARQUET_KEEPS = ("TIMESTAMP", "DECIMAL", "UUID")
 
 
-def texts(values: Iterable[str]) -> str:
+def sql_text_list(values: Iterable[str]) -> str:
     """Write some texts as the items of a list in SQL.
 
-    >>> print(texts(["a", "it's"]))
+    >>> print(sql_text_list(["a", "it's"]))
     'a', 'it''s'
     """
     return ", ".join(map(sql.text, values))
@@ -244,7 +244,7 @@ class Views:
             return []
         counts = (
             f"SELECT {PERIOD}, reason, count(*) AS n FROM {self.rows('excluded', None)} "
-            f"WHERE trim({PERIOD}) <> '' AND {PERIOD} NOT IN ({texts(ranked)}) GROUP BY ALL"
+            f"WHERE trim({PERIOD}) <> '' AND {PERIOD} NOT IN ({sql_text_list(ranked)}) GROUP BY ALL"
         )
         commonest = f"SELECT {PERIOD}, first(reason ORDER BY n DESC, reason) FROM ({counts})"
         reasons = dict(self.frame(f"{commonest} GROUP BY ALL ORDER BY ALL").rows())
@@ -327,4 +327,4 @@ class Views:
         if self.run.keys[-1].type != "VARCHAR":
             return f"{column} DESC"
         periods, _ = self.periods()
-        return f"list_position([{texts(periods)}], {column}) DESC, {column}"
+        return f"list_position([{sql_text_list(periods)}], {column}) DESC, {column}"

@@ -15,7 +15,7 @@ from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.report.blocks import Blocks, Chart, Table, fixed, percent, scree_chart
 from eigenindex.report.listed_entities import MOST_COMPONENTS
 from eigenindex.report.published import Published
-from eigenindex.report.published.excerpts import Entities
+from eigenindex.report.published.excerpts import EntityExcerpts
 from eigenindex.report.sections import correlations, weights
 from eigenindex.report.sections.prose import treatments
 from eigenindex.report.sections.prose.leading import names_with_figures
@@ -49,7 +49,7 @@ def _page(material: Material, say: Language) -> Blocks:
     yield spss.printed_adequacy(run, say)
     yield _loadings_chart(run, say)
     if len(material.entities.points) > 1:
-        yield biplot(run, material.entities, say)
+        yield biplot_chart(run, material.entities, say)
     yield from tables_of_other_columns(run, say, weights.MOST_DRAWN)
 
 
@@ -150,7 +150,7 @@ def _loadings_chart(run: Published, say: Language) -> Chart:
     return Chart("heat_map", title, labels, series, note=note, style=2)
 
 
-def biplot(run: Published, entities: Entities, say: Language) -> Chart:
+def biplot_chart(run: Published, entities: EntityExcerpts, say: Language) -> Chart:
     """Chart the entities on the first two components, with arrows for the longest loadings."""
     names = spss.loading_indicators(run)
     loadings = spss.by_component(run, "loading")[:, :2]

@@ -10,7 +10,7 @@ from eigenindex.messages import msg
 from eigenindex.messages.language import Language
 from eigenindex.report.blocks import Blocks, Column, Table, term_columns
 from eigenindex.report.published import Published
-from eigenindex.report.published.excerpts import Entities
+from eigenindex.report.published.excerpts import EntityExcerpts
 from eigenindex.report.sections.prose.periods import dated
 from eigenindex.report.sections.section import Material, Section
 from eigenindex.report.sections.tables.entities import entity_table
@@ -36,7 +36,7 @@ def _page(material: Material, say: Language) -> Blocks:
         yield entity_table(run, say("unusual.rows"), entities.unusual, columns, say("unusual.note"))
 
 
-def _excluded_rows(run: Published, entities: Entities, say: Language) -> Table:
+def _excluded_rows(run: Published, entities: EntityExcerpts, say: Language) -> Table:
     title = dated(run, say("unusual.left_out", count=entities.excluded_count), say)
     rows = _with_worded_reasons(run, entities.excluded, say)
     note = ""

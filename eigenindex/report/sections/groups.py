@@ -19,7 +19,7 @@ from eigenindex.report.blocks import (
     percent,
     term_columns,
 )
-from eigenindex.report.listed_entities import MOST_IN_TREE, Standings
+from eigenindex.report.listed_entities import MOST_IN_TREE, ListedEntities
 from eigenindex.report.published import Published
 from eigenindex.report.sections.prose.periods import shown_period_note
 from eigenindex.report.sections.prose.treatments import unweighted_note
@@ -49,14 +49,14 @@ def _page(material: Material, say: Language) -> Blocks:
 def _paper(material: Material, say: Language) -> Blocks:
     """A paper has the pillars with the weights, and so not here."""
     run = material.run
-    standings = material.standings
+    entity_list = material.entity_list
     if run.has_rows("grades"):
         yield _grades(run, say)
     if run.has_rows("clusters"):
-        yield from _cluster_members(run, standings, say)
+        yield from _cluster_members(run, entity_list, say)
         yield _clusters(run, say, whole=False)
-    if len(standings.clustered):
-        yield _dendrogram(run, standings, say)
+    if len(entity_list.clustered):
+        yield _dendrogram(run, entity_list, say)
     elif run.settings.clusters and run.settings.clusters.method == "ward":
         yield say("paper.no_dendrogram", most=MOST_IN_TREE)
     if run.has_rows("rollup"):
@@ -123,12 +123,12 @@ def _cluster_name(number: int | None, say: Language) -> str:
     return say("groups.cluster", number=number)
 
 
-def _cluster_members(run: Published, standings: Standings, say: Language) -> Iterator[Table]:
+def _cluster_members(run: Published, entity_list: ListedEntities, say: Language) -> Iterator[Table]:
     """Who is in each cluster, in the order of their ranks, if the whole ranking is listed."""
-    if "cluster" not in standings.listed.columns or standings.each_end:
+    if "cluster" not in entity_list.listed.columns or entity_list.each_end:
         return
     rows = []
-    by_cluster = standings.ranked.sort("cluster", nulls_last=True, maintain_order=True)
+    by_cluster = entity_list.ranked.sort("cluster", nulls_last=True, maintain_order=True)
     for (number,), members in by_cluster.group_by("cluster", maintain_order=True):
         names = listed(map(run.label, members.iter_rows(named=True)), _MOST_MEMBERS)
         rows.append((_cluster_name(number, say), len(members), say.word(names)))
@@ -137,12 +137,12 @@ def _cluster_members(run: Published, standings: Standings, say: Language) -> Ite
     yield Table(say("results.cluster_members"), columns, rows, note=shown_period_note(run, say))
 
 
-def _dendrogram(run: Published, standings: Standings, say: Language) -> Chart:
+def _dendrogram(run: Published, entity_list: ListedEntities, say: Language) -> Chart:
     """Ward's tree, built again from the very points of the fit, since rounding decides ties."""
     # Most papers have no tree, and need not wait for SciPy to load.
     from eigenindex.pca_ops.clustering.ward import ward_tree
 
-    rows = standings.clustered
+    rows = entity_list.clustered
     labels = [run.label(row) for row in rows.iter_rows(named=True)]
     if PERIOD in rows.columns and rows[PERIOD].n_unique() > 1:
         labels = [f"{name} {period}" for name, period in zip(labels, rows[PERIOD], strict=True)]
@@ -154,7 +154,7 @@ def _dendrogram(run: Published, standings: Standings, say: Language) -> Chart:
         notes.append(shown_period_note(run, say))
     if len(labels) > MOST_LEAVES:
         notes.append(say("results.tree_cut"))
-    linkage = ward_tree(standings.points)
+    linkage = ward_tree(entity_list.points)
     return Chart(
         "dendrogram",
         say("results.dendrogram"),

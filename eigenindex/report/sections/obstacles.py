@@ -10,7 +10,7 @@ from typing import Any
 from eigenindex.messages import msg
 from eigenindex.messages.language import Language
 from eigenindex.report.blocks import Blocks, Chart, Column, Table
-from eigenindex.report.listed_entities import MOST_OBSTACLES, Standings
+from eigenindex.report.listed_entities import MOST_OBSTACLES, ListedEntities
 from eigenindex.report.published import Published
 from eigenindex.report.sections.prose import periods
 from eigenindex.report.sections.prose.leading import largest_shares
@@ -53,47 +53,47 @@ def _chart(material: Material, say: Language) -> Iterator[Chart]:
 
 def _paper(material: Material, say: Language) -> Blocks:
     run = material.run
-    standings = material.standings
-    if not len(standings.obstacles):
+    entity_list = material.entity_list
+    if not len(entity_list.obstacles):
         return
     sentences = [say("paper.obstacle_model"), best_values_note(run, say)]
-    shown_means = standings.mean_obstacles.filter(step=run.period or "").drop("step")
+    shown_means = entity_list.mean_obstacles.filter(step=run.period or "").drop("step")
     largest = largest_shares(sorted(shown_means.rows()))
     if largest:
         when = periods.in_shown_period(run, say)
         sentences.append(say("paper.largest_obstacles", when=when, names=largest))
     yield say.joined(*sentences)
-    means = _means_by_period(run, standings, say)
+    means = _means_by_period(run, entity_list, say)
     yield cut_for_print(means, say, most_columns=len(means.columns))
-    yield _largest_by_entity(run, standings, say)
+    yield _largest_by_entity(run, entity_list, say)
 
 
-def _summary_sheets(run: Published, standings: Standings, say: Language) -> Iterator[Table]:
-    if len(standings.obstacles):
-        yield _means_by_period(run, standings, say)
-        yield _largest_by_entity(run, standings, say)
+def _summary_sheets(run: Published, entity_list: ListedEntities, say: Language) -> Iterator[Table]:
+    if len(entity_list.obstacles):
+        yield _means_by_period(run, entity_list, say)
+        yield _largest_by_entity(run, entity_list, say)
 
 
-def _means_by_period(run: Published, standings: Standings, say: Language) -> Table:
+def _means_by_period(run: Published, entity_list: ListedEntities, say: Language) -> Table:
     """Each indicator's obstacle degree, averaged over the entities of each period."""
-    mean_at = {(name, step): mean for name, step, mean in standings.mean_obstacles.iter_rows()}
-    steps = standings.periods or [""]
+    mean_at = {(name, step): mean for name, step, mean in entity_list.mean_obstacles.iter_rows()}
+    steps = entity_list.periods or [""]
     # Other periods' models may have categories that the shown period's lacks.
     names = dict.fromkeys([*symbols(run), *sorted(name for name, _ in mean_at)])
     rows = []
     for name in names:
         rows.append([name, *(mean_at.get((name, step)) for step in steps)])
-    headings = [say.term("indicator"), *(standings.periods or [say("results.degree")])]
+    headings = [say.term("indicator"), *(entity_list.periods or [say("results.degree")])]
     note = say.joined(say("results.all_rows"), say("hindrance.none_for_the_best"))
     return Table.grid(say("results.mean_obstacles"), headings, "percent", rows, note)
 
 
-def _largest_by_entity(run: Published, standings: Standings, say: Language) -> Table:
+def _largest_by_entity(run: Published, entity_list: ListedEntities, say: Language) -> Table:
     """The indicators that hold each entity back most, by their symbols."""
     symbol_of = symbols(run)
     obstacle_at = {
         (row, place): (symbol_of[name], degree)
-        for row, name, degree, place in standings.obstacles.iter_rows()
+        for row, name, degree, place in entity_list.obstacles.iter_rows()
     }
     places = range(1, min(MOST_OBSTACLES, len(symbol_of)) + 1)
 
@@ -106,10 +106,10 @@ def _largest_by_entity(run: Published, standings: Standings, say: Language) -> T
     pair = [Column(say("results.factor"), "text"), Column(say("results.degree"), "percent")]
     return standings_table(
         run,
-        standings,
+        entity_list,
         say,
         title=say("results.obstacles"),
-        rows=standings.ranked,
+        rows=entity_list.ranked,
         groups=[GroupedColumns(say("results.place", n=place), pair) for place in places],
         cells=cells,
         notes=[periods.shown_period_note(run, say), say("results.obstacles_note")],

@@ -15,9 +15,9 @@ from eigenindex.messages import msg
 from eigenindex.messages.language import Language
 from eigenindex.model.batch import PERIOD
 from eigenindex.report.blocks import Blocks, Chart, Column, Series, Table, fixed, term_columns
-from eigenindex.report.listed_entities import Standings
+from eigenindex.report.listed_entities import ListedEntities
 from eigenindex.report.published import Published
-from eigenindex.report.published.excerpts import Entities
+from eigenindex.report.published.excerpts import EntityExcerpts
 from eigenindex.report.sections import components
 from eigenindex.report.sections.prose import periods
 from eigenindex.report.sections.prose.leading import names_with_figures
@@ -50,32 +50,32 @@ def _page(material: Material, say: Language) -> Blocks:
 
 def _paper(material: Material, say: Language) -> Blocks:
     run = material.run
-    standings = material.standings
-    if not standings.count:
+    entity_list = material.entity_list
+    if not entity_list.count:
         return
-    yield _highest_and_lowest(run, standings, say)
-    yield _scores_and_ranks(run, standings, say)
+    yield _highest_and_lowest(run, entity_list, say)
+    yield _scores_and_ranks(run, entity_list, say)
     histogram = score_histogram(material.entities, say)
     if histogram:
         yield histogram
     if run.settings.components_in_score and len(material.entities.points) > 1:
-        yield components.biplot(run, material.entities, say)
-    if len(standings.history):
-        yield _by_period(run, standings, "score", say)
-        yield _by_period(run, standings, "rank", say)
+        yield components.biplot_chart(run, material.entities, say)
+    if len(entity_list.history):
+        yield _by_period(run, entity_list, "score", say)
+        yield _by_period(run, entity_list, "rank", say)
         for chart in _leaders_over_time(run, material.entities, say):
             yield _with_translated_year(chart, say)
 
 
-def _summary_sheets(run: Published, standings: Standings, say: Language) -> Iterator[Table]:
-    if standings.count:
-        yield _scores_and_ranks(run, standings, say)
-    if len(standings.history):
-        yield _by_period(run, standings, "score", say)
-        yield _by_period(run, standings, "rank", say)
+def _summary_sheets(run: Published, entity_list: ListedEntities, say: Language) -> Iterator[Table]:
+    if entity_list.count:
+        yield _scores_and_ranks(run, entity_list, say)
+    if len(entity_list.history):
+        yield _by_period(run, entity_list, "score", say)
+        yield _by_period(run, entity_list, "rank", say)
 
 
-def score_histogram(entities: Entities, say: Language) -> Chart | None:
+def score_histogram(entities: EntityExcerpts, say: Language) -> Chart | None:
     """Chart how the scores are distributed, or give None if they are few or all equal."""
     if entities.count < _FEWEST_FOR_HISTOGRAM or not entities.edges:
         return None
@@ -92,10 +92,10 @@ def places_heading(run: Published, say: Language) -> str:
     return say.term("rank_change")
 
 
-def _highest_and_lowest(run: Published, standings: Standings, say: Language) -> str:
+def _highest_and_lowest(run: Published, entity_list: ListedEntities, say: Language) -> str:
     """A paragraph on who is at each end of the ranking."""
-    rows = standings.ranked.rows(named=True)
-    sentences = [say("paper.ranked", n=standings.count, when=periods.in_shown_period(run, say))]
+    rows = entity_list.ranked.rows(named=True)
+    sentences = [say("paper.ranked", n=entity_list.count, when=periods.in_shown_period(run, say))]
     highest = _first_names(run, rows)
     if highest:
         sentences.append(say("paper.highest", names=highest))
@@ -118,20 +118,20 @@ def _first_names(run: Published, rows: list[Row]) -> str:
     )
 
 
-def _scores_and_ranks(run: Published, standings: Standings, say: Language) -> Table:
+def _scores_and_ranks(run: Published, entity_list: ListedEntities, say: Language) -> Table:
     """The score and rank of each entity, after those on each component or pillar."""
-    rows = standings.ranked
+    rows = entity_list.ranked
     shown_components = []
     if run.settings.components_in_score:
-        shown_components = standings.components
+        shown_components = entity_list.components
     all_pillars = []
-    if len(standings.pillars):
+    if len(entity_list.pillars):
         all_pillars = [branch.name for branch in run.settings.structure.walk() if branch.name]
     pillars = all_pillars
     if len(all_pillars) > _MOST_PILLARS:
         pillars = [branch.name for branch in run.settings.structure.children][:_MOST_PILLARS]
     on_pillar = {
-        (row, pillar): (score, rank) for row, pillar, score, rank in standings.pillars.iter_rows()
+        (row, pillar): (score, rank) for row, pillar, score, rank in entity_list.pillars.iter_rows()
     }
     classes = [name for name in ("grade", "cluster") if name in rows.columns]
 
@@ -155,7 +155,7 @@ def _scores_and_ranks(run: Published, standings: Standings, say: Language) -> Ta
     groups = _score_and_rank_columns([*symbols, *pillars], say)
     groups.append(GroupedColumns("", [Column(say.term(name), "text") for name in classes]))
     return standings_table(
-        run, standings, say, title=title, rows=rows, groups=groups, cells=cells, notes=notes
+        run, entity_list, say, title=title, rows=rows, groups=groups, cells=cells, notes=notes
     )
 
 
@@ -176,10 +176,12 @@ def _components_note(run: Published, say: Language) -> str:
     return say("results.weights_only")
 
 
-def _by_period(run: Published, standings: Standings, measure: Measure, say: Language) -> Table:
+def _by_period(
+    run: Published, entity_list: ListedEntities, measure: Measure, say: Language
+) -> Table:
     """A table of entities by periods, with each entity's mean where that has a meaning."""
-    labels = standings.periods
-    history = standings.history["row", PERIOD, measure]
+    labels = entity_list.periods
+    history = entity_list.history["row", PERIOD, measure]
     value_at = {(row, period): value for row, period, value in history.iter_rows()}
     if measure == "score":
         title = say("results.scores_by_period")
@@ -202,7 +204,7 @@ def _by_period(run: Published, standings: Standings, measure: Measure, say: Lang
             return [*values, None]
         return [*values, float(np.mean(values))]
 
-    rows = standings.listed
+    rows = entity_list.listed
     notes = [say("results.in_order", period=say.period(str(run.period)))]
     if len(value_at) < len(rows) * len(labels):
         notes.append(say("results.gaps"))
@@ -213,11 +215,11 @@ def _by_period(run: Published, standings: Standings, measure: Measure, say: Lang
         notes.append(say("results.some_periods", count=len(labels), total=len(run.periods)))
     groups = [GroupedColumns("", columns)]
     return standings_table(
-        run, standings, say, title=title, rows=rows, groups=groups, cells=cells, notes=notes
+        run, entity_list, say, title=title, rows=rows, groups=groups, cells=cells, notes=notes
     )
 
 
-def _movers(run: Published, entities: Entities, say: Language) -> Table | str:
+def _movers(run: Published, entities: EntityExcerpts, say: Language) -> Table | str:
     """Who rose and fell most, with the causes where the run has them."""
     movers = entities.movers
     if movers.is_empty():
@@ -243,7 +245,7 @@ def _places_gained(rank_change: int, say: Language) -> str:
     return places
 
 
-def _leaders_over_time(run: Published, entities: Entities, say: Language) -> Iterator[Chart]:
+def _leaders_over_time(run: Published, entities: EntityExcerpts, say: Language) -> Iterator[Chart]:
     """The course of the shown period's leaders, in ranks and in scores."""
     if not entities.steps:
         return
@@ -257,7 +259,7 @@ def _leaders_over_time(run: Published, entities: Entities, say: Language) -> Ite
 
 
 def _course(
-    run: Published, entities: Entities, measure: Measure, title: str, say: Language
+    run: Published, entities: EntityExcerpts, measure: Measure, title: str, say: Language
 ) -> Chart:
     lines = []
     for leader in entities.listed.head(_MOST_LINES).iter_rows(named=True):

@@ -12,9 +12,9 @@ from typing import Self
 
 from eigenindex.messages.language import Language
 from eigenindex.report.blocks import Block, Chart, Table
-from eigenindex.report.listed_entities import Standings
+from eigenindex.report.listed_entities import ListedEntities
 from eigenindex.report.published import Published, Views
-from eigenindex.report.published.excerpts import Entities
+from eigenindex.report.published.excerpts import EntityExcerpts
 from eigenindex.report.sections.tables.printing import cut_for_print
 
 # A paper lists a whole ranking up to about ten printed pages, and of a longer one its two ends.
@@ -42,14 +42,14 @@ class Material:
     run: Published
 
     @cached_property
-    def entities(self) -> Entities:
+    def entities(self) -> EntityExcerpts:
         """Excerpts of the views that have a row per entity."""
-        return Entities(self.views, self.run)
+        return EntityExcerpts(self.views, self.run)
 
     @cached_property
-    def standings(self) -> Standings:
+    def entity_list(self) -> ListedEntities:
         """The entities that a paper's long tables list."""
-        return Standings(
+        return ListedEntities(
             self.views,
             self.run,
             most=_MOST_PRINTED_ENTITIES,
@@ -106,7 +106,7 @@ class Section:
     paper: MakeBlocks = _nothing
     figures: Callable[[Material, Language], Iterable[Chart]] = _nothing
     sheets: Sequence[Sheet] = ()
-    summary_sheets: Callable[[Published, Standings, Language], Iterable[Table]] = _nothing
+    summary_sheets: Callable[[Published, ListedEntities, Language], Iterable[Table]] = _nothing
 
     @classmethod
     def of_view(cls, view: str, title: str, table: MakeTable, stage: Stage = Stage.RESULTS) -> Self:

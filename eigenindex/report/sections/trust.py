@@ -12,7 +12,7 @@ from eigenindex.messages import listed, msg
 from eigenindex.messages.language import Language
 from eigenindex.report.blocks import Blocks, Chart, Column, Columns, Table, term_columns
 from eigenindex.report.published import Published
-from eigenindex.report.published.excerpts import MOST_INTERVALS, Entities
+from eigenindex.report.published.excerpts import MOST_INTERVALS, EntityExcerpts
 from eigenindex.report.sections.prose import notices
 from eigenindex.report.sections.prose.methods_scores import varied_choices
 from eigenindex.report.sections.prose.periods import lone_periods_note
@@ -40,7 +40,7 @@ def _paper(material: Material, say: Language) -> Blocks:
     yield from _charts(material.run, material.entities, say)
 
 
-def _charts(run: Published, entities: Entities, say: Language) -> Iterator[Chart]:
+def _charts(run: Published, entities: EntityExcerpts, say: Language) -> Iterator[Chart]:
     # An entity that is ranked alone is first under any weights.
     if entities.count < 2:
         return
@@ -65,7 +65,13 @@ def _charts(run: Published, entities: Entities, say: Language) -> Iterator[Chart
 
 
 def _intervals_chart(
-    run: Published, entities: Entities, say: Language, *, title: str, note: str, ranks: pl.DataFrame
+    run: Published,
+    entities: EntityExcerpts,
+    say: Language,
+    *,
+    title: str,
+    note: str,
+    ranks: pl.DataFrame,
 ) -> Chart:
     """The leaders' ranks between their ends. `ranks` has the `row`, the dot, and the two ends."""
     if entities.count > MOST_INTERVALS:
@@ -77,7 +83,7 @@ def _intervals_chart(
     return Chart("intervals", title, names, series, axes=(say.term("rank"), ""), note=note)
 
 
-def _tables(run: Published, entities: Entities, say: Language) -> Iterator[Table]:
+def _tables(run: Published, entities: EntityExcerpts, say: Language) -> Iterator[Table]:
     if run.has_rows("methods"):
         yield _other_methods(run, say)
         # A ledger compares only the periods that its run has read.
@@ -183,7 +189,7 @@ def _own_method_note(run: Published, say: Language) -> str:
     return say("trust.own_method", method=say.term(root.method), differences=listed(differences))
 
 
-def _leaders_by_method(run: Published, entities: Entities, say: Language) -> Table:
+def _leaders_by_method(run: Published, entities: EntityExcerpts, say: Language) -> Table:
     """The leaders' ranks under each method. The published one is first in the view."""
     rank_under = {(row, method): rank for row, method, rank in entities.method_ranks.rows()}
     methods = run.table("methods").filter(_WAS_COMPUTED)["method"].to_list()

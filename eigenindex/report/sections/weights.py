@@ -12,7 +12,7 @@ import polars as pl
 from eigenindex.messages import msg
 from eigenindex.messages.language import Language
 from eigenindex.report.blocks import Blocks, Chart, Column, Table, term_columns, weights_chart
-from eigenindex.report.listed_entities import Standings
+from eigenindex.report.listed_entities import ListedEntities
 from eigenindex.report.published import Published
 from eigenindex.report.sections import audit, groups
 from eigenindex.report.sections.prose import treatments
@@ -59,7 +59,7 @@ def _paper(material: Material, say: Language) -> Blocks:
 def weights_in_paper(material: Material, say: Language) -> Blocks:
     """Give the equations, the weights, and how columns outside the index go with it."""
     run = material.run
-    equations = score_equations(run, material.standings, say)
+    equations = score_equations(run, material.entity_list, say)
     if equations:
         yield say("paper.equations")
         yield equations
@@ -73,8 +73,8 @@ def weights_in_paper(material: Material, say: Language) -> Blocks:
     yield from tables_of_other_columns(run, say, MOST_PRINTED_ROWS)
 
 
-def _summary_sheets(run: Published, standings: Standings, say: Language) -> Iterator[Table]:
-    equations = score_equations(run, standings, say)
+def _summary_sheets(run: Published, entity_list: ListedEntities, say: Language) -> Iterator[Table]:
+    equations = score_equations(run, entity_list, say)
     if equations:
         yield equations
 

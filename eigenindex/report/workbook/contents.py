@@ -21,15 +21,15 @@ from eigenindex.messages.language import Language
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.description.repeats import said_once
 from eigenindex.report.blocks import Table
-from eigenindex.report.listed_entities import Standings
+from eigenindex.report.listed_entities import ListedEntities
 from eigenindex.report.published import Published, Views
 from eigenindex.report.sections import SECTIONS
 from eigenindex.report.sections.methods import methods_text
 from eigenindex.report.sections.prose.notices import worded
 from eigenindex.report.sections.section import Section, Sheet, Stage
 from eigenindex.report.workbook.plain_views import long_view, small_view
-from eigenindex.report.workbook.sheets import Workbook
-from eigenindex.report.workbook.stacking import Labelled, stacked
+from eigenindex.report.workbook.sheets import WorkbookWriter
+from eigenindex.report.workbook.stacking import Labelled, stack_tables
 from eigenindex.schemas.tables import VIEWS
 
 # The views with a row per entity that a workbook holds in full, where the run has them.
@@ -50,17 +50,17 @@ class Part:
     """All that a workbook needs of one segment, or of a run without segments."""
 
     run: Published
-    standings: Standings
+    entity_list: ListedEntities
     sections: list[Section]  # those that apply
 
     @classmethod
     def of(cls, views: Views) -> Self:
         """Read it from the views, which may be closed afterwards."""
         run = views.published(every_period=True)
-        standings = Standings(
+        entity_list = ListedEntities(
             views, run, most=_MOST_LISTED, each_end=_EACH_END, most_periods=_MOST_PERIODS
         )
-        return cls(run, standings, [section for section in SECTIONS if section.applies_to(views)])
+        return cls(run, entity_list, [section for section in SECTIONS if section.applies_to(views)])
 
 
 def cells(files: Mapping[str, Path]) -> int:
@@ -97,7 +97,7 @@ def write(
     Returns:
         The names of the sheets that continue a table which was too long for one.
     """
-    book = Workbook(scratch, stamp)
+    book = WorkbookWriter(scratch, stamp)
     for place in ("ranking", "model", "analysis", "rows"):
         for sheet in _sheets_at(place, parts[0]):
             if sheet.view in files:
@@ -130,17 +130,21 @@ def _summaries_at(place: str, parts: Sequence[Part], say: Language) -> Iterator[
         for section in part.sections:
             section_place = "model" if section.stage == Stage.MODEL else "analysis"
             if section_place == place:
-                for table in section.summary_sheets(part.run, part.standings, say):
+                for table in section.summary_sheets(part.run, part.entity_list, say):
                     yield part, table
 
 
-def _add_long_view(book: Workbook, view: str, file: Path, run: Published, say: Language) -> None:
+def _add_long_view(
+    book: WorkbookWriter, view: str, file: Path, run: Published, say: Language
+) -> None:
     if pq.read_metadata(file).num_rows:
         sample, rows = long_view(view, file, run, say)
         book.add_long_table(sample, rows)
 
 
-def _add_tables(book: Workbook, tables: Iterable[tuple[Part, Table | None]], say: Language) -> None:
+def _add_tables(
+    book: WorkbookWriter, tables: Iterable[tuple[Part, Table | None]], say: Language
+) -> None:
     """Add a sheet for each title. The segments' tables of that title go under one another."""
     by_title: dict[str, list[Labelled]] = defaultdict(list)
     by = None
@@ -150,7 +154,7 @@ def _add_tables(book: Workbook, tables: Iterable[tuple[Part, Table | None]], say
             by_title[table.title].append(Labelled(str(part.run.segment), table))
     for of_segments in by_title.values():
         if by:
-            book.add_table(stacked(by, of_segments, say))
+            book.add_table(stack_tables(by, of_segments, say))
         else:
             book.add_table(of_segments[0].table)
 
@@ -166,7 +170,7 @@ def _of_every_period(run: Published, sheet: Sheet, say: Language) -> Table | Non
             tables.append(Labelled(period, table))
     if not tables:
         return None
-    return stacked(run.period_column, tables, say)
+    return stack_tables(run.period_column, tables, say)
 
 
 def _of_shown_period(run: Published, sheet: Sheet, say: Language) -> Table | None:

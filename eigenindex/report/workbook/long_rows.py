@@ -45,7 +45,7 @@ class FormatIds:
 
 
 @dataclass(frozen=True)
-class Body:
+class SheetBody:
     """A file with the XML of a sheet's rows below the headings."""
 
     file: Path
@@ -100,7 +100,7 @@ def _text_cell(text: pl.Expr, opening: pl.Expr, format_id: pl.Expr) -> pl.Expr:
     return pl.format(cell, opening, format_id, text)
 
 
-def splice_bodies(draft: Path, bodies: Mapping[int, Body], path: Path) -> None:
+def splice_bodies(draft: Path, bodies: Mapping[int, SheetBody], path: Path) -> None:
     """Copy a workbook to `path`, putting rows into the sheets at some positions.
 
     Each body's file is deleted once it is in, since it may be large.
@@ -118,7 +118,7 @@ def splice_bodies(draft: Path, bodies: Mapping[int, Body], path: Path) -> None:
                 target.writestr(name, source.read(name))
 
 
-def _write_sheet(target: ZipFile, name: str, headings_only: bytes, body: Body) -> None:
+def _write_sheet(target: ZipFile, name: str, headings_only: bytes, body: SheetBody) -> None:
     before, end_of_rows, after = headings_only.partition(b"</sheetData>")
     # The sheet states its extent, which so far ends with row 1.
     before = re.sub(rb'(<dimension ref="A1:[A-Z]+)1', rb"\g<1>%d" % body.last_row, before)

@@ -15,12 +15,12 @@ import xlsxwriter
 from xlsxwriter.worksheet import Worksheet
 
 from eigenindex.errors import refusal
-from eigenindex.report.blocks import Column, Style, Table, shown, width
+from eigenindex.report.blocks import Column, Style, Table, cell_text, width
 from eigenindex.report.workbook.long_rows import (
     FIRST_INEXACT,
     FORMULA_SIGNS,
-    Body,
     FormatIds,
+    SheetBody,
     escaped,
     rows_xml,
     splice_bodies,
@@ -59,7 +59,7 @@ class _Sheet(Worksheet):  # type: ignore[misc]
         return text
 
 
-class Workbook:
+class WorkbookWriter:
     """A workbook that is being written. It takes little memory, since rows go to disk in order.
 
     Attributes:
@@ -72,7 +72,7 @@ class Workbook:
         self._book = xlsxwriter.Workbook(str(self._draft), options)
         self._book.set_properties({"author": "eigenindex", "comments": stamp})
         self._formats: dict[str, Any] = {}
-        self._bodies: dict[int, Body] = {}  # of long tables, by the position of their sheet
+        self._bodies: dict[int, SheetBody] = {}  # of long tables, by the position of their sheet
         self.continued: list[str] = []
 
     def add_table(self, table: Table) -> None:
@@ -232,7 +232,7 @@ class Workbook:
                 # A sheet counts its rows from 1, and the first has the headings.
                 first_number = start - positions.start + 2
                 file.write(rows_xml(batch, first_number, formats).encode())
-        self._bodies[sheet.index] = Body(path, last_row=len(positions) + 1)
+        self._bodies[sheet.index] = SheetBody(path, last_row=len(positions) + 1)
 
     def _format_ids(self, column: int, style: Style) -> FormatIds:
         """XlsxWriter stores a format, and gives it a number, when that is first asked for."""
@@ -270,7 +270,7 @@ def _cell_width(value: Any, style: Style) -> int:
     """The room for a value as the sheet formats it. Too little shows a number as ####."""
     if style == "any" and isinstance(value, float):
         return len(f"{value:,.3f}")
-    return width(shown(value, style))
+    return width(cell_text(value, style))
 
 
 def _text_indent(column: int) -> int:

@@ -20,7 +20,7 @@ class Labelled(NamedTuple):
     table: Table
 
 
-def stacked(heading: str, tables: Sequence[Labelled], say: Language) -> Table:
+def stack_tables(heading: str, tables: Sequence[Labelled], say: Language) -> Table:
     """Join tables into one, with their labels in a first column under `heading`.
 
     Periods may keep different components or categories, so columns are matched by their headings.

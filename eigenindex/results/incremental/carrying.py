@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from eigenindex.results.incremental.standing import Periods
 from eigenindex.results.periods import rows_in
-from eigenindex.results.table_writer import TableWriter, as_arrow
+from eigenindex.results.table_writer import TableWriter, arrow_for_parquet
 from eigenindex.results.tables import RunTables
 from eigenindex.sources.scan import spans
 
@@ -83,7 +83,7 @@ def _with_optional_columns(empty: pa.Schema, earlier: pa.Schema) -> pa.Schema:
 
 def _with_schema(rows: pl.DataFrame, schema: pa.Schema) -> pa.Table:
     """Earlier rows with the new run's columns. A column that they lack is NULL."""
-    table = as_arrow(rows)
+    table = arrow_for_parquet(rows)
     columns = []
     for field in schema:
         if field.name in table.column_names:

@@ -29,7 +29,7 @@ def set_mode(target: Path, mode: int) -> bool:
     return os.name == "nt" or not unwanted_rights & _NON_OWNERS_READ
 
 
-def narrow(target: Path, origins: Iterable[Path]) -> bool:
+def restrict_to_source_readers(target: Path, origins: Iterable[Path]) -> bool:
     """Take a new file's permissions from all who cannot read every file that it comes from.
 
     Says whether that worked.

@@ -19,7 +19,7 @@ from eigenindex.database import sql
 from eigenindex.database.connections import Connection
 from eigenindex.errors import EigenindexError
 from eigenindex.messages import msg
-from eigenindex.results.store.locks import hidden
+from eigenindex.results.store.locks import hidden_path
 from eigenindex.results.store.registry import has_table, index_key, slug
 from eigenindex.schemas.definition import Definition
 
@@ -125,7 +125,7 @@ def last_attempt(connection: Connection | None, definition: Definition) -> Attem
 
 
 def _journal(definition: Definition) -> Path:
-    return hidden(definition.results, f"{slug(index_key(definition.name))}.attempts")
+    return hidden_path(definition.results, f"{slug(index_key(definition.name))}.attempts")
 
 
 def _in_journal(definition: Definition) -> Iterator[Attempt]:

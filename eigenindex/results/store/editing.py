@@ -17,11 +17,11 @@ from eigenindex.database import sql
 from eigenindex.database.connections import (
     Connection,
     Notify,
-    budget,
     connect,
-    one,
+    error_summary,
+    first_value,
+    limit_memory,
     reading,
-    reason,
     transaction,
 )
 from eigenindex.database.disk import swap, sync
@@ -31,11 +31,11 @@ from eigenindex.results.store import side_files
 from eigenindex.results.store.access import (
     copy_access,
     make_read_only,
-    narrow,
     private_log,
+    restrict_to_source_readers,
     set_mode,
 )
-from eigenindex.results.store.locks import hidden, queue, work_folder
+from eigenindex.results.store.locks import hidden_path, hold_lock, work_folder
 from eigenindex.results.store.registry import FORMAT_VERSION, create_registry, read_format
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.connectors import connector
@@ -71,11 +71,11 @@ def editing(definition: Definition, wait: float, notify: Notify) -> Iterator[Edi
     Raises `LockedError` if another process keeps it locked for `wait` seconds.
     """
     path = definition.results
-    with queue(path, "write", wait, notify):
+    with hold_lock(path, "write", wait, notify):
         try:
             with _opened(definition, wait, notify) as edit:
                 connection = edit.connection
-                budget(connection)
+                limit_memory(connection)
                 with transaction(connection):
                     if read_format(connection, path) is None:
                         create_registry(connection, own_file=edit.own_file)
@@ -89,7 +89,7 @@ def editing(definition: Definition, wait: float, notify: Notify) -> Iterator[Edi
 
 def free_space(path: Path, wait: float, notify: Notify) -> None:
     """Delete the side files of every dropped run now, whoever may be reading them."""
-    with queue(path, "write", wait, notify):
+    with hold_lock(path, "write", wait, notify):
         side_files.sweep(path, wait, at_once=True)
 
 
@@ -124,7 +124,7 @@ def _in_place(path: Path, wait: float, notify: Notify) -> Iterator[Edit]:
         try:
             connection.execute("CHECKPOINT")
         except duckdb.Error as error:
-            notify(msg("results.left_in_log", path=path, why=reason(error)))
+            notify(msg("results.left_in_log", path=path, why=error_summary(error)))
 
 
 @contextmanager
@@ -141,7 +141,7 @@ def _replacing(
         # Someone else has written to the file, and their log would be replayed onto our copy.
         raise EigenindexError(msg("results.foreign_log", log=log, file=path.name))
     # The folder is private because DuckDB creates files, its log among them, for all to read.
-    with work_folder(hidden(path, "draft")) as folder:
+    with work_folder(hidden_path(path, "draft")) as folder:
         draft = folder / f"{path.name}.new"
         compacted = folder / f"{path.name}.compact"
         if path.exists():
@@ -174,7 +174,7 @@ def _replacing(
 def _as_private_as_source(draft: Path, definition: Definition) -> bool:
     """Narrow a new file, since results hold a copy of the inputs. Says whether that worked."""
     source = connector(definition)
-    narrowed = narrow(draft, source.files())
+    narrowed = restrict_to_source_readers(draft, source.files())
     if source.private:
         return set_mode(draft, 0o600)
     return narrowed
@@ -182,7 +182,7 @@ def _as_private_as_source(draft: Path, definition: Definition) -> bool:
 
 def _compact(connection: Connection, target: Path) -> None:
     """Copy the open database into a new file, which older versions of DuckDB can read too."""
-    catalog = sql.name(one(connection, "SELECT current_database()"))
+    catalog = sql.name(first_value(connection, "SELECT current_database()"))
     connection.execute(
         f"ATTACH {sql.text(target)} AS eigenindex_compact "
         f"(STORAGE_VERSION 'v1.0.0', BLOCK_SIZE {_BLOCK_SIZE})"

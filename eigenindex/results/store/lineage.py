@@ -109,7 +109,7 @@ def save_rejections(connection: Connection, index: str, rejections: Sequence[Rej
         connection.execute(insert, [index, *astuple(rejection)])
 
 
-def standing(runs: Sequence[Run], current: Run, rejections: Sequence[Rejection]) -> list[Run]:
+def standing_runs(runs: Sequence[Run], current: Run, rejections: Sequence[Rejection]) -> list[Run]:
     """The runs that stand while `current` is the current one, latest first.
 
     Where the line leads to a run that was deleted, it goes on with the latest earlier run that was
@@ -133,7 +133,7 @@ def expired(
     Runs that stood take its places first. The run that fitted the current model needs no place,
     and nor do those rolled back since the current one, so that the rollback can be undone.
     """
-    stood = {run.run_id for run in standing(runs, current, rejections)}
+    stood = {run.run_id for run in standing_runs(runs, current, rejections)}
     earlier = [run for run in runs if run.run_id < current.run_id]
     if retention.runs:
         by_claim = sorted(earlier, key=lambda run: (run.run_id in stood, run.run_id), reverse=True)

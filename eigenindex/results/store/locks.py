@@ -13,13 +13,13 @@ from eigenindex.results.store.access import make_private
 from eigenindex.results.store.registry import index_key, slug
 
 
-def hidden(results: Path, suffix: str) -> Path:
+def hidden_path(results: Path, suffix: str) -> Path:
     """A hidden name beside a results database."""
     return results.with_name(f".{results.name}.{suffix}")
 
 
 @contextmanager
-def queue(results: Path, purpose: str, wait: float, notify: Notify) -> Iterator[None]:
+def hold_lock(results: Path, purpose: str, wait: float, notify: Notify) -> Iterator[None]:
     """Hold the lock for one purpose on a results database, such as writing or running an index.
 
     If another process has it, `notify` is told so. Raises `LockedError` after `wait` seconds.
@@ -27,8 +27,8 @@ def queue(results: Path, purpose: str, wait: float, notify: Notify) -> Iterator[
     # It is imported here, since commands that only read need no lock.
     from filelock import FileLock, Timeout
 
-    lock = FileLock(hidden(results, f"{purpose}.lock"))
-    pid_file = hidden(results, f"{purpose}.pid")
+    lock = FileLock(hidden_path(results, f"{purpose}.lock"))
+    pid_file = hidden_path(results, f"{purpose}.pid")
     try:
         lock.acquire(timeout=0)
     except Timeout:
@@ -58,8 +58,8 @@ def exclusive_scratch(results: Path, name: str, wait: float, notify: Notify) -> 
     purpose = slug(index_key(name))
     results.parent.mkdir(parents=True, exist_ok=True)
     with (
-        queue(results, purpose, wait, notify),
-        work_folder(hidden(results, f"{purpose}.work")) as scratch,
+        hold_lock(results, purpose, wait, notify),
+        work_folder(hidden_path(results, f"{purpose}.work")) as scratch,
     ):
         yield scratch
 

@@ -47,7 +47,7 @@ def find_run(definition: Definition, runs: Sequence[Run], run_id: int | None = N
     raise refusal("results.no_such_run", run=run_id, runs=latest)
 
 
-def history(definition: Definition, notify: Notify) -> Past:
+def require_past(definition: Definition, notify: Notify) -> Past:
     """The past of an index that has at least one stored run."""
     with plain_errors():
         past = read_past(definition, notify)

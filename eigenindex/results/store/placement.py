@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from eigenindex.database import sql
-from eigenindex.database.connections import DEFAULT_WAIT, Connection, one
+from eigenindex.database.connections import DEFAULT_WAIT, Connection, first_value
 from eigenindex.errors import EigenindexError
 from eigenindex.messages import msg
 from eigenindex.results.store import side_files
@@ -26,7 +26,7 @@ INSIDE_MOST_BYTES = 16 * 2**20
 def store_run(edit: Edit, run: Run, tables: RunTables, scratch: Path) -> tuple[Run, RunTables]:
     """Add a run to the list, and keep its files. Gives the run and its tables as they then are."""
     connection = edit.connection
-    used = one(connection, "SELECT sum(octet_length(data)) FROM _eigenindex.files") or 0
+    used = first_value(connection, "SELECT sum(octet_length(data)) FROM _eigenindex.files") or 0
     if used + tables.size() <= INSIDE_MOST_BYTES:
         _store_inside(connection, run, tables)
         _add_to_history(connection, run, tables)
@@ -89,7 +89,7 @@ def lacks_file(connection: Connection, database: Path, run: Run, name: str) -> b
         folder = database.parent / run.folder
         return folder.is_dir() and not (folder / name).exists()
     query = f"SELECT count(*) FROM _eigenindex.files {_where(run)} AND file = ?"
-    return not one(connection, query, name)
+    return not first_value(connection, query, name)
 
 
 def _where(run: Run) -> str:

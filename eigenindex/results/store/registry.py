@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from eigenindex.database import sql
-from eigenindex.database.connections import Connection, one
+from eigenindex.database.connections import Connection, first_value
 from eigenindex.errors import refusal
 
 if TYPE_CHECKING:
@@ -117,15 +117,15 @@ def read_format(connection: Connection, path: Path) -> bool | None:
     its schema `_eigenindex` is someone else's.
     """
     here = "database_name = current_database() AND lower(schema_name) = '_eigenindex'"
-    if not one(connection, f"SELECT count(*) FROM duckdb_schemas() WHERE {here}"):
+    if not first_value(connection, f"SELECT count(*) FROM duckdb_schemas() WHERE {here}"):
         return None
     columns = f"SELECT count(*) FROM duckdb_columns() WHERE {here} AND table_name = 'format'"
-    if not one(connection, f"{columns} AND column_name = 'version'"):
+    if not first_value(connection, f"{columns} AND column_name = 'version'"):
         raise refusal("results.foreign_schema", path=path)
-    version = one(connection, "SELECT max(version) FROM _eigenindex.format")
+    version = first_value(connection, "SELECT max(version) FROM _eigenindex.format")
     if version > FORMAT_VERSION:
         raise refusal("results.newer_format", path=path, version=version, own=FORMAT_VERSION)
-    return bool(one(connection, "SELECT own_file FROM _eigenindex.format"))
+    return bool(first_value(connection, "SELECT own_file FROM _eigenindex.format"))
 
 
 def create_registry(connection: Connection, *, own_file: bool) -> None:
@@ -164,4 +164,4 @@ def side_folders(connection: Connection) -> set[str]:
 def has_table(connection: Connection, name: str) -> bool:
     """Whether the schema has a table that is only created once it is needed."""
     here = "database_name = current_database() AND schema_name = '_eigenindex' AND table_name = ?"
-    return bool(one(connection, f"SELECT count(*) FROM duckdb_tables() WHERE {here}", name))
+    return bool(first_value(connection, f"SELECT count(*) FROM duckdb_tables() WHERE {here}", name))

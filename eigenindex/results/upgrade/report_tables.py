@@ -9,12 +9,22 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from eigenindex.results.upgrade.tables import with_missing_columns
+
 Tables = dict[str, pl.DataFrame]
 
 # The versions that did not store the number of refits behind a rank interval always made this many.
 _EARLY_REFITS = 200
 _VIEWS_OF_COMPARISONS = ("methods", "method_correlations", "leave_one_out")
 _NOTICES_OF_COMPARISONS = ("verdict", "rank_intervals", "uncertainty", "uncertain", "influence")
+# The columns that an early run's view may lack, and what stands in them then.
+_LATER_COLUMNS = {
+    "pillars": {
+        "share_in_pillar": pl.lit(None, pl.Float64),
+        "pillar_share": pl.lit(None, pl.Float64),
+    },
+    "methods": {"borrows_signs": pl.lit(False), "same_as": pl.lit(None, pl.String)},
+}
 
 
 def upgrade_report_tables(tables: Mapping[str, pl.DataFrame], latest_period: str | None) -> Tables:
@@ -29,10 +39,9 @@ def upgrade_report_tables(tables: Mapping[str, pl.DataFrame], latest_period: str
         upgraded = _without_comparisons(upgraded)
     upgraded["notices"] = _with_dated_verdict(upgraded["notices"], latest_period)
     upgraded["diagnostics"] = _with_refits(upgraded["diagnostics"])
-    pillars = upgraded.get("pillars")
-    if pillars is not None and "pillar_share" not in pillars.columns:
-        unknown = pl.lit(None, pl.Float64)
-        upgraded["pillars"] = pillars.with_columns(share_in_pillar=unknown, pillar_share=unknown)
+    for view, defaults in _LATER_COLUMNS.items():
+        if view in upgraded:
+            upgraded[view] = with_missing_columns(upgraded[view], **defaults)
     return upgraded
 
 

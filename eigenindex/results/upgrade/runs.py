@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from eigenindex.database.connections import Connection
-from eigenindex.results.store.lineage import Rejection, rejection_of, standing
+from eigenindex.results.store.lineage import Rejection, rejection_of, standing_runs
 from eigenindex.results.store.registry import Run
 from eigenindex.schemas.definition import masked
 
@@ -17,7 +17,7 @@ def with_unrecorded_rejections(
     by_run = {rejection.run_id: rejection for rejection in rejections}
     current = next((run for run in runs if run.is_current), None)
     if current:
-        stood = standing(runs, current, rejections)
+        stood = standing_runs(runs, current, rejections)
         for run in runs:
             if run not in stood and run.run_id not in by_run:
                 by_run[run.run_id] = rejection_of(run, stood)

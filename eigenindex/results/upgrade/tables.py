@@ -20,17 +20,17 @@ def upgraded(tables: RunTables, run: Run, definition: Definition, writer: TableW
         return tables
     frames = {"origin": _origin(run, definition)}
     if tables.has("pillar_names"):
-        frames["pillar_names"] = _with_missing(
+        frames["pillar_names"] = with_missing_columns(
             tables.read("pillar_names"), level=pl.lit(1, pl.Int64), parent=pl.lit(None, pl.String)
         )
     if tables.has("profile"):
         unknown = {name: pl.lit(float("nan")) for name in TABLES["profile"].columns}
-        frames["profile"] = _with_missing(tables.read("profile"), **unknown)
+        frames["profile"] = with_missing_columns(tables.read("profile"), **unknown)
         frames["periods"] = _periods(tables.read("periods"), run)
     return tables | writer.write_all(frames)
 
 
-def _with_missing(rows: pl.DataFrame, /, **defaults: pl.Expr) -> pl.DataFrame:
+def with_missing_columns(rows: pl.DataFrame, /, **defaults: pl.Expr) -> pl.DataFrame:
     """Add those of the `defaults` for which the rows have no column."""
     missing = {name: value for name, value in defaults.items() if name not in rows.columns}
     return rows.with_columns(**missing)
@@ -46,7 +46,7 @@ def _origin(run: Run, definition: Definition) -> pl.DataFrame:
 def _periods(periods: pl.DataFrame, run: Run) -> pl.DataFrame:
     """Add what the gates remember of each period. The peak of rows is the latest period's."""
     latest = periods.filter(pl.col("rows_ranked") > 0).row(-1, named=True)
-    return _with_missing(
+    return with_missing_columns(
         periods,
         zero_rows=pl.lit(float("nan")),
         rows=pl.col("rows_ranked"),

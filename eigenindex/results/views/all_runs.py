@@ -9,7 +9,7 @@ from eigenindex.database.connections import Connection
 from eigenindex.model.batch import Key
 from eigenindex.results.store.editing import Edit
 from eigenindex.results.store.registry import Run, history_table, index_key
-from eigenindex.results.tables import read_files
+from eigenindex.results.tables import read_parquet_sql
 from eigenindex.results.views.catalog import create_view
 from eigenindex.results.views.side_paths import database_folder, side_pattern
 from eigenindex.schemas.tables import VIEWS
@@ -74,4 +74,5 @@ def _side_scores(database: Path, folders: list[str]) -> str:
     patterns = ", ".join(side_pattern(folder, "scores") for folder in folders)
     paths = f"list_transform([{patterns}], lambda pattern: {database_folder(database)} || pattern)"
     run_id = r"CAST(regexp_extract(filename, '-(\d+)-\w+.scores[^/]*$', 1) AS BIGINT)"
-    return f"(SELECT * REPLACE ({run_id} AS run_id) FROM {read_files(paths, with_filename=True)})"
+    rows = read_parquet_sql(paths, with_filename=True)
+    return f"(SELECT * REPLACE ({run_id} AS run_id) FROM {rows})"

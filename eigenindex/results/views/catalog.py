@@ -7,7 +7,7 @@ its comment ends.
 from collections.abc import Mapping, Sequence
 
 from eigenindex.database import sql
-from eigenindex.database.connections import Connection, one
+from eigenindex.database.connections import Connection, first_value
 from eigenindex.errors import InputError
 from eigenindex.messages import msg
 from eigenindex.results.store.editing import Edit
@@ -26,7 +26,7 @@ WHERE database_name = current_database()
 """
 
 
-def mark(index_name: str) -> str:
+def ownership_mark(index_name: str) -> str:
     """What the comment of each of an index's views ends with."""
     return f" (eigenindex: {index_key(index_name)})"
 
@@ -44,7 +44,7 @@ def create_view(
     target = f"main.{sql.name(f'{index_name}_{view}')}"
     statements = [
         f"CREATE OR REPLACE VIEW {target} AS {query}",
-        f"COMMENT ON VIEW {target} IS {sql.text(comment + mark(index_name))}",
+        f"COMMENT ON VIEW {target} IS {sql.text(comment + ownership_mark(index_name))}",
     ]
     for column, text in (column_comments or {}).items():
         statements.append(f"COMMENT ON COLUMN {target}.{sql.name(column)} IS {sql.text(text)}")
@@ -57,7 +57,7 @@ def count_views(connection: Connection, index_name: str) -> int:
         "SELECT count(*) FROM duckdb_views() "
         "WHERE ends_with(comment, ?) AND NOT ends_with(view_name, '_attempts')"
     )
-    return int(one(connection, query, mark(index_name)))
+    return int(first_value(connection, query, ownership_mark(index_name)))
 
 
 def drop_views(edit: Edit, index_name: str, to_create: Sequence[str]) -> set[str]:
@@ -74,7 +74,7 @@ def drop_views(edit: Edit, index_name: str, to_create: Sequence[str]) -> set[str
             tables.add(f"_eigenindex.{sql.name(name)}")
         if schema != "main" or index_key(name) not in possible:
             continue
-        if kind == "view" and (comment or "").endswith(mark(index_name)):
+        if kind == "view" and (comment or "").endswith(ownership_mark(index_name)):
             edit.connection.execute(f"DROP VIEW main.{sql.name(name)}")
         elif index_key(name) in needed:
             noun = msg("noun.view") if kind == "view" else msg("noun.table")
@@ -91,6 +91,6 @@ def write_attempts(connection: Connection, index_name: str, query: str) -> None:
         "AND table_schema = 'main' AND lower(table_name) = lower(?) "
         "AND NOT coalesce(ends_with(table_comment, ?), false)"
     )
-    if not one(connection, others, f"{index_name}_attempts", mark(index_name)):
+    if not first_value(connection, others, f"{index_name}_attempts", ownership_mark(index_name)):
         comment = "One row per attempt to publish, oldest first."
         create_view(connection, index_name, "attempts", query, comment=comment)

@@ -14,7 +14,7 @@ from eigenindex.database.disk import identity
 from eigenindex.model.batch import PERIOD, SEGMENT, Key
 from eigenindex.results.store.editing import Edit
 from eigenindex.results.store.registry import Run
-from eigenindex.results.tables import RunTables, read_files
+from eigenindex.results.tables import RunTables, read_parquet_sql
 from eigenindex.results.views.all_runs import write_history, write_runs
 from eigenindex.results.views.catalog import count_views, create_view, drop_views
 from eigenindex.results.views.side_paths import database_folder, side_pattern
@@ -45,7 +45,7 @@ def write_views(
     for table in dict.fromkeys(name for query in queries.values() for name in _tables_in(query)):
         if edit.own_file and run.folder and tables.size(table) > COPY_IN_MOST_BYTES:
             paths = f"{database_folder(edit.path)} || {side_pattern(run.folder, table)}"
-            relations[table] = read_files(paths, columns_differ=tables.has("segments"))
+            relations[table] = read_parquet_sql(paths, columns_differ=tables.has("segments"))
             continue
         copy = f"_eigenindex.{sql.name(f'{run.index_name}/{table}')}"
         copied_from = shown_before if copy in old_copies else RunTables()

@@ -7,7 +7,7 @@ from eigenindex.database import sql
 
 def side_pattern(folder: str, table: str) -> str:
     """SQL for the pattern of a table's files, from the database's own folder."""
-    return sql.text(f"{sql.literally(folder)}/{table}.*.parquet")
+    return sql.text(f"{sql.exact_pattern(folder)}/{table}.*.parquet")
 
 
 def database_folder(database: Path) -> str:

@@ -109,7 +109,7 @@ class Definition(Settings):
         if not self.keeps_model:
             yield from idle_keys(self)
         yield from conflicts.model_keeping_conflicts(self)
-        taken = [*self.keys, *self.indicators, *self.rollup_columns]
+        taken = [*self.key_names, *self.indicators, *self.rollup_columns]
         if self.by and fold(self.by) in map(fold, taken):
             yield msg("segments.column_taken", name=self.by)
         yield from conflicts.taken_column_conflicts(self)

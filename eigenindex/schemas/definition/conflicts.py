@@ -97,7 +97,7 @@ def _columns_in_two_roles(settings: "Settings") -> Iterator[Message]:
     if settings.regress:
         outcomes.append(settings.regress)
     for names, roles in [
-        ([*settings.keys, *indicators], msg("setting.key_or_indicator")),
+        ([*settings.key_names, *indicators], msg("setting.key_or_indicator")),
         ([*indicators, *outcomes], msg("setting.indicator_and_regress")),
         ([*indicators, *settings.supplementary], msg("setting.indicator_or_supplementary")),
     ]:
@@ -132,7 +132,7 @@ def model_keeping_conflicts(definition: "Definition") -> Iterator[Message]:
 
 def taken_column_conflicts(definition: "Definition") -> Iterator[Message]:
     """Give the columns of `outcome` and `rollup` that have another role, or a reserved name."""
-    if definition.outcome and definition.outcome in [*definition.keys, *definition.indicators]:
+    if definition.outcome and definition.outcome in [*definition.key_names, *definition.indicators]:
         yield msg("setting.outcome_taken", name=definition.outcome)
     for name in definition.rollup_columns:
         if name == definition.period or _ROLLUP_COLUMNS.fullmatch(name.lower()):

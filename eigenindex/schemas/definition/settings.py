@@ -364,7 +364,7 @@ class Settings(StrictModel):
     # The columns of the source that a run reads.
 
     @property
-    def keys(self) -> tuple[str, ...]:
+    def key_names(self) -> tuple[str, ...]:
         """The columns that identify a row within one ranking: the entity, and any period."""
         if self.period:
             return (*self.entity, self.period)
@@ -375,8 +375,8 @@ class Settings(StrictModel):
         """The columns that tell one row of the source from all others: `keys`, and any `by`."""
         by = getattr(self, "by", None)  # which only subclasses have
         if by:
-            return (*self.keys, by)
-        return (*self.keys,)
+            return (*self.key_names, by)
+        return (*self.key_names,)
 
     def side_columns(self) -> list[str]:
         """Name the numeric columns that are read beside the indicators."""

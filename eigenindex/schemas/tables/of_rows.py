@@ -58,7 +58,7 @@ ROW_TABLES = {
         grain="row",
         columns={"pillar": TEXT, "score": SCORE, "rank": RANK, **PILLAR_PLACE},
         sheet="rows",
-        query=queries.pillar_scores,
+        query=queries.pillar_scores_query,
         option="pillars",
     ),
     "excluded": TableSpec(

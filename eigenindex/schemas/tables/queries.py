@@ -69,7 +69,7 @@ def obstacles(columns: ColumnsOf) -> str:
     )
 
 
-def pillar_scores(columns: ColumnsOf) -> str:
+def pillar_scores_query(columns: ColumnsOf) -> str:
     """Each pillar's scores, ranked within their segment and period."""
     groups = [key for key in ("k_by", "k_period") if key in columns("pillar_lists")]
     rank = f"rank() OVER (PARTITION BY {', '.join([*groups, 'pillar'])} ORDER BY score DESC)"

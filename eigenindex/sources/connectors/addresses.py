@@ -70,8 +70,8 @@ class Address:
         """
         if not self.stand_ins:
             return StoredAddress(forms, forms[0])
-        sealed_forms = list(map(sealed, forms))
-        return StoredAddress(sealed_forms, f"{self.shown} {mark(sealed_forms[0])}")
+        sealed_forms = list(map(hashed_address, forms))
+        return StoredAddress(sealed_forms, f"{self.shown} {address_tag(sealed_forms[0])}")
 
     def stored_path(self, results: Path) -> StoredAddress:
         """Prepare a file's path for storing, both in full and as seen from the results.
@@ -130,14 +130,14 @@ def _from_text(written: str) -> Address:
     return Address(value, redacted(written), stand_ins)
 
 
-def sealed(address: str) -> str:
+def hashed_address(address: str) -> str:
     """Hash an address, so that it can be recognized but not read. A sealed one stays as it is."""
     if address.startswith(_SEAL):
         return address
     return _SEAL + hashlib.sha256(address.encode()).hexdigest()
 
 
-def mark(sealed_address: str) -> str:
+def address_tag(sealed_address: str) -> str:
     """Shorten a sealed address to a tag like ``#3fa9c1``."""
     return f"#{sealed_address.removeprefix(_SEAL)[:_MARK_DIGITS]}"
 

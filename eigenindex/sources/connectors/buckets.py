@@ -16,9 +16,9 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from eigenindex.errors import EigenindexError, refusal
 from eigenindex.messages import Message, msg
-from eigenindex.sources.connectors.addresses import Address, concealed, mark, sealed
+from eigenindex.sources.connectors.addresses import Address, address_tag, concealed, hashed_address
 from eigenindex.sources.connectors.protocol import SourceOrigin
-from eigenindex.sources.connectors.remote import dropped
+from eigenindex.sources.connectors.remote import dropped_connection
 
 # A question mark that starts no option is part of a pattern.
 _ADDRESS = re.compile(
@@ -95,12 +95,12 @@ class Bucket:
     def origin(self) -> SourceOrigin:
         """Identify the data by its server too, since a test server may have the same bucket."""
         server = self._server()
-        identity = sealed(f"{self.url} on {server}")
+        identity = hashed_address(f"{self.url} on {server}")
         name = self.url
         if self.address.stand_ins:
             name = self.address.shown
         if self.address.stand_ins or server:
-            name = f"{name} {mark(identity)}"
+            name = f"{name} {address_tag(identity)}"
         return SourceOrigin([identity], "", msg("phrase.quoted", name=name), former=[self.url])
 
     def _server(self) -> str:
@@ -162,7 +162,7 @@ class Bucket:
             why = self._without_secrets(" ".join(without_urls.split()))
             may_pass = bool(was_cut_off)
         if may_pass:
-            return dropped(place, why)
+            return dropped_connection(place, why)
         return refusal("source.cannot_read", place=place, reason=why)
 
     def _without_secrets(self, text: str) -> str:

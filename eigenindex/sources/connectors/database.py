@@ -15,22 +15,22 @@ from typing import NamedTuple
 import duckdb
 
 from eigenindex.database import sql
-from eigenindex.database.columns import Column, match_names
+from eigenindex.database.columns import SourceColumn, match_names
 from eigenindex.database.connections import (
     BUILT_IN,
     Connection,
     Notify,
     attach,
+    error_summary,
+    first_value,
     in_memory,
-    one,
     reading,
-    reason,
 )
 from eigenindex.errors import EigenindexError, InputError, redacted, refusal
 from eigenindex.messages import Message, msg
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.settings import fold
-from eigenindex.sources.connectors.addresses import located, sealed
+from eigenindex.sources.connectors.addresses import hashed_address, located
 from eigenindex.sources.connectors.protocol import (
     QUOTED_QUERY_LENGTH,
     Connector,
@@ -159,7 +159,7 @@ class Database(Connector):
             try:
                 yield
             except duckdb.Error as error:
-                if not re.search("single SELECT|data-modifying", reason(error)):
+                if not re.search("single SELECT|data-modifying", error_summary(error)):
                     raise
                 raise refusal("source.query_writes") from None
 
@@ -184,7 +184,7 @@ class Database(Connector):
         if not self.table:
             return False
         with reading(self.file, self.lock_timeout) as connection:
-            catalog = one(connection, "SELECT current_database()")
+            catalog = first_value(connection, "SELECT current_database()")
             return self._find(connection, catalog, self.table).is_table
 
     def files(self) -> list[Path]:
@@ -206,7 +206,7 @@ class Database(Connector):
             attached = address.stored_path(self.results)
             # One form has all the files by their full paths, and one by their relative paths.
             forms = [
-                sealed(name + sealed(so_far) + sealed(added))
+                hashed_address(name + hashed_address(so_far) + hashed_address(added))
                 for so_far, added in zip(forms, attached.forms, strict=False)
             ]
             files = f"{files} + {attached.name}"
@@ -218,7 +218,9 @@ class Database(Connector):
         return SourceOrigin(forms, query, text)
 
 
-def _table_columns(connection: Connection, catalog: str, table: _CatalogEntry) -> dict[str, Column]:
+def _table_columns(
+    connection: Connection, catalog: str, table: _CatalogEntry
+) -> dict[str, SourceColumn]:
     """Ask the catalog, which answers at once where binding 20,000 columns takes half a second."""
     types = connection.sql(
         "SELECT column_name, data_type FROM duckdb_columns() WHERE database_name = ? "

@@ -5,8 +5,8 @@ DuckDB and Postgres can hold them, but Python cannot, so they could name no row 
 
 from collections.abc import Iterable
 
-from eigenindex.database.columns import Column
-from eigenindex.database.connections import Connection, one
+from eigenindex.database.columns import SourceColumn
+from eigenindex.database.connections import Connection, first_value
 from eigenindex.messages import Message, msg
 
 # The first and the last value of each type in the years that Python's dates can have.
@@ -18,7 +18,7 @@ _CALENDAR = {
 
 
 def date_problems(
-    connection: Connection, relation: str, columns: Iterable[Column], place: Message
+    connection: Connection, relation: str, columns: Iterable[SourceColumn], place: Message
 ) -> list[Message]:
     """Give a problem for each column of dates or times with values outside the years 1 to 9999."""
     problems = []
@@ -26,7 +26,7 @@ def date_problems(
         if column.type not in _CALENDAR:
             continue
         outside = f"{column.ref} NOT BETWEEN {_CALENDAR[column.type]}"
-        count = one(connection, f"SELECT count(*) FROM {relation} WHERE {outside}")
+        count = first_value(connection, f"SELECT count(*) FROM {relation} WHERE {outside}")
         if count:
             rows = msg("count.rows", n=count)
             problems.append(msg("column.not_dates", name=column.name, place=place, rows=rows))

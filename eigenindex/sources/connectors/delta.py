@@ -13,14 +13,14 @@ from urllib.parse import quote
 
 import pyarrow as pa
 
-from eigenindex.database.connections import Connection, Notify, reason
+from eigenindex.database.connections import Connection, Notify, error_summary
 from eigenindex.errors import refusal
 from eigenindex.messages import Message, msg
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.connectors.addresses import located
 from eigenindex.sources.connectors.buckets import CLIENT_RETRIES, Bucket
 from eigenindex.sources.connectors.protocol import Connector, SourceOrigin
-from eigenindex.sources.connectors.remote import library
+from eigenindex.sources.connectors.remote import import_extra
 from eigenindex.sources.relations import Relation, Stream, in_arrow
 
 # How deltalake says that a table needs what it cannot do. It then reads none of the rows.
@@ -54,7 +54,7 @@ class Delta(Connector):
 
     def require(self) -> None:
         """Raise if deltalake is not installed, or a folder on disk has no Delta log."""
-        library("deltalake", "delta")
+        import_extra("deltalake", "delta")
         if self.folder and not (self.folder / "_delta_log").is_dir():
             raise refusal("source.no_delta_table", place=self.describe())
 
@@ -73,7 +73,7 @@ class Delta(Connector):
             return Stream("", in_arrow(connection, no_rows).columns, batches)
 
     def _load_table(self) -> Any:
-        deltalake = library("deltalake", "delta")
+        deltalake = import_extra("deltalake", "delta")
         if not self.bucket:
             return deltalake.DeltaTable(str(self.folder))
         options = self.bucket.options | {"allow_http": "true", "max_retries": f"{CLIENT_RETRIES}"}
@@ -85,7 +85,7 @@ class Delta(Connector):
     @contextmanager
     def _translating_errors(self) -> Iterator[None]:
         """Turn deltalake's errors into ours, which name the cause and hold no keys."""
-        faults = library("deltalake.exceptions", "delta")
+        faults = import_extra("deltalake.exceptions", "delta")
         place = self.describe()
         try:
             yield
@@ -100,7 +100,7 @@ class Delta(Connector):
                 raise refusal("source.delta_elsewhere", place=place) from None
             if self.bucket:
                 raise self.bucket.fault(error, place) from None
-            raise refusal("source.cannot_read", place=place, reason=reason(error)) from None
+            raise refusal("source.cannot_read", place=place, reason=error_summary(error)) from None
 
     def files(self) -> list[Path]:
         """List the folder and the data files of a table on disk."""

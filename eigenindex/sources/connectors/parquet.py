@@ -16,9 +16,9 @@ from eigenindex.errors import InputError, os_reason, refusal
 from eigenindex.messages import Message, msg
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.connectors.addresses import located
-from eigenindex.sources.connectors.parquet_files import DataFile, read_files
+from eigenindex.sources.connectors.parquet_files import DataFile, read_as_one_table
 from eigenindex.sources.connectors.protocol import Connector, SourceOrigin, same_file
-from eigenindex.sources.connectors.selection import MAGIC, Names, Selection
+from eigenindex.sources.connectors.selection import MAGIC, FilePattern, Names
 from eigenindex.sources.relations import Relation
 
 # What marks a folder whose files include rows that a log has since deleted.
@@ -50,7 +50,7 @@ class Parquet(Connector):
         self._refuse_left_out(set(files.values()))
         data_files = [DataFile.at(path, names) for path, names in files.items()]
         with self.reading():
-            return read_files(connection, data_files)
+            return read_as_one_table(connection, data_files)
 
     def reopen(self, connection: Connection) -> None:
         """Allow for the files' pages in the worker's memory. There is nothing to attach."""
@@ -60,11 +60,11 @@ class Parquet(Connector):
         """List the data files that can be seen now."""
         return list(filter(Path.exists, self._data_files(_ignore)))
 
-    def _root_and_pattern(self) -> tuple[Path, Selection]:
+    def _root_and_pattern(self) -> tuple[Path, FilePattern]:
         """Split the source after its longest part that exists, even if that has a [ in its name."""
         root = next(path for path in (self.pattern, *self.pattern.parents) if path.exists())
         # Whether case matters in a pattern depends on the operating system.
-        return root, Selection(self.pattern.relative_to(root).parts, fnmatch)
+        return root, FilePattern(self.pattern.relative_to(root).parts, fnmatch)
 
     def _data_files(self, on_error: OnError) -> dict[Path, Names]:
         """Find the source's files, each with its names below the root."""

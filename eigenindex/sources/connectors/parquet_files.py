@@ -16,8 +16,8 @@ from urllib.parse import unquote
 import duckdb
 
 from eigenindex.database import sql
-from eigenindex.database.columns import Column
-from eigenindex.database.connections import Connection, allow_for_parquet, one
+from eigenindex.database.columns import SourceColumn
+from eigenindex.database.connections import Connection, allow_for_parquet, first_value
 from eigenindex.errors import InputError, refusal
 from eigenindex.messages import Message, msg
 from eigenindex.schemas.definition.settings import fold
@@ -88,7 +88,7 @@ class DataFile:
                 raise refusal("parquet.partition_twice", file="/".join(names), name=folder.column)
         return cls(path, partitions)
 
-    def partition_value(self, column: Column) -> str:
+    def partition_value(self, column: SourceColumn) -> str:
         """Give SQL for the text that its folders give a column, which is NULL if they give none."""
         folder = self.partitions.get(fold(column.name))
         if folder is None:
@@ -115,16 +115,16 @@ class ParquetFiles(Relation):
 
     row_number = "file_row_number"
 
-    def pieces(self, connection: Connection, wanted: Sequence[Column]) -> list[Piece]:
+    def pieces(self, connection: Connection, wanted: Sequence[SourceColumn]) -> list[Piece]:
         """Give one piece for each file, with its columns cast to the types of the whole."""
         pieces = []
         for file in self.files:
             select = ", ".join(f"{self._value(file, column)} AS {column.ref}" for column in wanted)
             piece = f"(SELECT {select}, {self.row_number} FROM {file.sql})"
-            pieces.append(Piece(piece, one(connection, f"SELECT count(*) FROM {piece}")))
+            pieces.append(Piece(piece, first_value(connection, f"SELECT count(*) FROM {piece}")))
         return pieces
 
-    def _value(self, file: DataFile, column: Column) -> str:
+    def _value(self, file: DataFile, column: SourceColumn) -> str:
         value = column.ref
         if fold(column.name) in self.from_folders:
             value = file.partition_value(column)
@@ -153,7 +153,7 @@ class ParquetFiles(Relation):
             raise InputError(*problems[:_MOST_PROBLEMS])
 
     def _kind_in(
-        self, connection: Connection, file: DataFile, name: str, stored: Column | None
+        self, connection: Connection, file: DataFile, name: str, stored: SourceColumn | None
     ) -> str:
         """Say what kind of value one file has in a column, given what it stores by that name."""
         folder = file.partitions.get(fold(name))
@@ -166,7 +166,7 @@ class ParquetFiles(Relation):
         return _kind(None)
 
 
-def read_files(connection: Connection, files: Sequence[DataFile]) -> ParquetFiles:
+def read_as_one_table(connection: Connection, files: Sequence[DataFile]) -> ParquetFiles:
     """Join some files into one table, with a column for each level of partitions.
 
     Raises:
@@ -200,8 +200,8 @@ def read_files(connection: Connection, files: Sequence[DataFile]) -> ParquetFile
 
 
 def _partition_columns(
-    connection: Connection, files: Sequence[DataFile], stored: dict[str, Column]
-) -> dict[str, Column]:
+    connection: Connection, files: Sequence[DataFile], stored: dict[str, SourceColumn]
+) -> dict[str, SourceColumn]:
     """Find the columns that are read from the names of folders, by their folded names.
 
     A column that the files store is read from them instead, unless every file has a folder for it.
@@ -225,20 +225,20 @@ def _partition_type(connection: Connection, folders: Sequence[Folder]) -> str:
     for sql_type, form in _PARTITION_TYPES.items():
         if texts and all(map(form.fullmatch, texts)):
             fit = f"SELECT bool_and(TRY_CAST(text AS {sql_type}) NOT NULL) FROM unnest(?) t(text)"
-            if one(connection, fit, texts):
+            if first_value(connection, fit, texts):
                 return sql_type
     return "VARCHAR"
 
 
 def _require_agreement(
-    connection: Connection, file: DataFile, column: Column, folder: Folder
+    connection: Connection, file: DataFile, column: SourceColumn, folder: Folder
 ) -> None:
     """Raise if a file stores its partition's column, as some do, with another value."""
     value = folder.value(column.type)
     agrees = f"{column.ref} = TRY_CAST({_literal(value)} AS {column.type})"
     if value is None or folder.written == _NULL:
         agrees += f" OR {column.ref} IS NULL"
-    if one(connection, f"SELECT true FROM {file.sql} WHERE ({agrees}) IS NOT TRUE LIMIT 1"):
+    if first_value(connection, f"SELECT true FROM {file.sql} WHERE ({agrees}) IS NOT TRUE LIMIT 1"):
         shown = f"{folder.column}={folder.written}"
         raise refusal("parquet.partition_conflict", file=file.path, name=column.name, folder=shown)
 
@@ -262,7 +262,7 @@ def _literal(text: str | None) -> str:
     return sql.text(text)
 
 
-def _kind(column: Column | None) -> str:
+def _kind(column: SourceColumn | None) -> str:
     """Describe a column as coarsely as files must agree: an integer may meet a double."""
     if column is None:
         return msg("parquet.absent")

@@ -26,7 +26,7 @@ from eigenindex.sources.connectors.addresses import located
 from eigenindex.sources.connectors.postgres_server import Server
 from eigenindex.sources.connectors.postgres_types import Fetched, PostgresRows, how_to_fetch
 from eigenindex.sources.connectors.protocol import QUOTED_QUERY_LENGTH, Connector, SourceOrigin
-from eigenindex.sources.connectors.remote import library
+from eigenindex.sources.connectors.remote import import_extra
 from eigenindex.sources.relations import Relation, typed_columns
 
 _TABLES = """SELECT nspname::text, relname::text, pg_table_is_visible(c.oid)
@@ -57,7 +57,7 @@ class Postgres(Connector):
         measures += definition.check_only_columns()
         if source.long:
             measures.append(source.long.value)
-        self._measures = set(map(fold, measures)) - set(map(fold, definition.keys))
+        self._measures = set(map(fold, measures)) - set(map(fold, definition.key_names))
 
     def describe(self) -> Message:
         """Name the table or the query, with the address as the definition writes it."""
@@ -67,7 +67,7 @@ class Postgres(Connector):
 
     def require(self) -> None:
         """Raise if the driver is not installed."""
-        library("adbc_driver_postgresql", "postgres")
+        import_extra("adbc_driver_postgresql", "postgres")
 
     def open(self, connection: Connection, notify: Notify | None, scratch: Path) -> Relation:
         """Ask the server for the columns. The rows are fetched when they are stored."""

@@ -19,7 +19,7 @@ import pyarrow as pa
 from eigenindex.errors import EigenindexError, refusal
 from eigenindex.messages import Message
 from eigenindex.sources.connectors.addresses import Address, concealed
-from eigenindex.sources.connectors.remote import dropped, library
+from eigenindex.sources.connectors.remote import dropped_connection, import_extra
 
 # Stricter than libpq, which takes the rest of a password with a bare @ or / for the host.
 _HOST = r"(?:[\w.%-]*|\[[\w:.%]+\])(?::\d+)?"
@@ -107,7 +107,7 @@ class Server:
             DroppedError: For a fault that may pass.
             InputError: For a refused login, or a query that cannot be run.
         """
-        driver = library("adbc_driver_postgresql.dbapi", "postgres")
+        driver = import_extra("adbc_driver_postgresql.dbapi", "postgres")
         try:
             connection = driver.connect(self._url(), autocommit=True)
         except driver.Error as error:
@@ -151,7 +151,7 @@ class Server:
             secrets = list(self._parts)
         reason = self._with_stars_for(secrets, reason)
         if may_pass:
-            return dropped(place, reason)
+            return dropped_connection(place, reason)
         return refusal("postgres.refused", address=self.address.shown, reason=reason)
 
     def _is_busy(self, reason: str) -> bool:
@@ -182,7 +182,7 @@ class Server:
         line = _DRIVER_PREFIX.sub("", str(error).partition("\n")[0])
         reason = self._with_stars_for(["password", "sslpassword"], _SERVER_SAYS.sub(r"\1", line))
         if state.startswith(_PASSING_STATES) or (not state and _CONNECTION_LOST.search(line)):
-            return dropped(place, reason)
+            return dropped_connection(place, reason)
         if state in writing:
             return refusal("source.query_writes")
         return refusal("source.cannot_read", place=place, reason=reason)
@@ -198,7 +198,7 @@ class Server:
 
 async def _try_login(url: str) -> str | None:
     """Give the SQLSTATE with which a login ends, or None if the server's answer is not known."""
-    asyncpg = library("asyncpg", "postgres")
+    asyncpg = import_extra("asyncpg", "postgres")
     try:
         connection = await asyncpg.connect(url, timeout=_TIMEOUTS["connect_timeout"])
     except asyncpg.UndefinedObjectError:

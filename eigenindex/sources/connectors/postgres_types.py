@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from eigenindex.database import sql
-from eigenindex.database.columns import Column
+from eigenindex.database.columns import SourceColumn
 from eigenindex.database.connections import Connection
 from eigenindex.errors import refusal
 from eigenindex.messages import Message, msg
@@ -85,7 +85,11 @@ class PostgresRows(Stream):
     place: Message
 
     def store(
-        self, connection: Connection, name: str, old: Sequence[Column], new: dict[str, Column]
+        self,
+        connection: Connection,
+        name: str,
+        old: Sequence[SourceColumn],
+        new: dict[str, SourceColumn],
     ) -> StoredTable:
         """Copy the rows into a scratch table, and then give the unsized columns their types."""
         table = super().store(connection, name, old, new)
@@ -96,7 +100,7 @@ class PostgresRows(Stream):
         }
         return StoredTable(table.sql, new | sized)
 
-    def _sized(self, connection: Connection, table: str, column: Column) -> Column:
+    def _sized(self, connection: Connection, table: str, column: SourceColumn) -> SourceColumn:
         """Give a column of numbers in text the plainest type that holds each of them exactly."""
         # 2020.0 and 2020 are one number.
         text = column.ref

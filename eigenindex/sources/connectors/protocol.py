@@ -12,7 +12,7 @@ from typing import ClassVar, Protocol
 
 import duckdb
 
-from eigenindex.database.connections import Connection, Notify, reason
+from eigenindex.database.connections import Connection, Notify, error_summary
 from eigenindex.errors import InputError
 from eigenindex.messages import Message, msg
 from eigenindex.sources.relations import Relation
@@ -105,7 +105,7 @@ class Connector(Protocol):
         try:
             yield
         except duckdb.Error as error:
-            why = reason(error)
+            why = error_summary(error)
             is_ours = isinstance(error, duckdb.OutOfMemoryException | duckdb.FatalException)
             if is_ours or "Could not write" in why:
                 raise

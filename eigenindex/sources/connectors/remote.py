@@ -14,12 +14,12 @@ class DroppedError(EigenindexError):
     """A connection failed in a way that may pass. The source is then read again from its start."""
 
 
-def dropped(place: Message, reason: str) -> DroppedError:
+def dropped_connection(place: Message, reason: str) -> DroppedError:
     """Make the error for a connection that was lost, or never made."""
     return DroppedError(msg("source.dropped", place=place, reason=reason))
 
 
-def library(module: str, extra: str) -> Any:
+def import_extra(module: str, extra: str) -> Any:
     """Import a module that one of our extras installs, or say which extra is missing."""
     try:
         return import_module(module)

@@ -21,10 +21,10 @@ from eigenindex.schemas.definition import Definition
 from eigenindex.sources.connectors.addresses import located
 from eigenindex.sources.connectors.buckets import CLIENT_RETRIES, Bucket
 from eigenindex.sources.connectors.parquet import TABLE_FORMATS, table_format_error
-from eigenindex.sources.connectors.parquet_files import DataFile, read_files
+from eigenindex.sources.connectors.parquet_files import DataFile, read_as_one_table
 from eigenindex.sources.connectors.protocol import Connector, SourceOrigin
-from eigenindex.sources.connectors.remote import library
-from eigenindex.sources.connectors.selection import MAGIC, Names, Selection
+from eigenindex.sources.connectors.remote import import_extra
+from eigenindex.sources.connectors.selection import MAGIC, FilePattern, Names
 from eigenindex.sources.relations import Relation
 from eigenindex.sources.source import changed_meanwhile
 
@@ -45,7 +45,7 @@ class ParquetOnS3(Connector):
         # The root ends before the first name with a wildcard.
         parts = PurePosixPath(self.bucket.key).parts
         self._root = tuple(takewhile(lambda part: not re.search(r"[*?[]", part), parts))
-        self._selection = Selection(parts[len(self._root) :])
+        self._selection = FilePattern(parts[len(self._root) :])
 
     def describe(self) -> Message:
         """Quote the address as the definition writes it."""
@@ -53,7 +53,7 @@ class ParquetOnS3(Connector):
 
     def require(self) -> None:
         """Raise if obstore is not installed."""
-        library("obstore", "s3")
+        import_extra("obstore", "s3")
 
     def open(self, connection: Connection, notify: Notify | None, scratch: Path) -> Relation:
         """Download the files into the scratch folder, and join them there."""
@@ -69,7 +69,7 @@ class ParquetOnS3(Connector):
             copies = {key: folder / f"{number}.parquet" for number, key in enumerate(etags)}
             try:
                 _download(store, etags, copies)
-            except (FileNotFoundError, library("obstore.exceptions", "s3").PreconditionError):
+            except (FileNotFoundError, import_extra("obstore.exceptions", "s3").PreconditionError):
                 raise changed_meanwhile(self.describe()) from None
             if self._list_data_files(store) != etags:
                 raise changed_meanwhile(self.describe())
@@ -78,11 +78,11 @@ class ParquetOnS3(Connector):
         self.stand_ins = {**self.stand_ins, **shown}
         files = [DataFile.at(copy, self._below_root(key)) for key, copy in copies.items()]
         with self.reading():
-            return read_files(connection, files)
+            return read_as_one_table(connection, files)
 
     def _client(self) -> Any:
         with self.bucket.environment():
-            return library("obstore.store", "s3").S3Store(
+            return import_extra("obstore.store", "s3").S3Store(
                 self.bucket.name,
                 config=self.bucket.options,
                 # Plain HTTP is used only if the endpoint says so. A large file may take long.
@@ -94,7 +94,7 @@ class ParquetOnS3(Connector):
     def _translating_errors(self) -> Iterator[None]:
         try:
             yield
-        except (library("obstore.exceptions", "s3").BaseError, ValueError) as error:
+        except (import_extra("obstore.exceptions", "s3").BaseError, ValueError) as error:
             raise self.bucket.fault(error, self.describe()) from None
 
     def _list_data_files(self, store: Any) -> dict[str, str]:

@@ -32,7 +32,7 @@ _OPENED_OF_A_KIND = 3
 
 
 @dataclass(frozen=True)
-class Selection:
+class FilePattern:
     """A pattern below a root. Without any names in it, it stands for the root itself.
 
     A file that the pattern matches is read, whatever its extension. Of a folder that it matches,
@@ -43,7 +43,7 @@ class Selection:
         pattern: The pattern's parts, one for each level of folders.
         matches: Tells whether a name matches one part.
 
-    >>> folder = Selection(pattern=())
+    >>> folder = FilePattern(pattern=())
     >>> folder.takes(("year=2020", "a.parquet")), folder.takes(("_temporary", "a.parquet"))
     (True, False)
     """

@@ -45,7 +45,9 @@ class _ArchiveColumn(NamedTuple):
     categories: str | None = None
 
 
-def observed(relation: str, scan: Scan, settings: Settings, periods: Sequence[str]) -> str:
+def observed_values_query(
+    relation: str, scan: Scan, settings: Settings, periods: Sequence[str]
+) -> str:
     """Write the query for what a ledger stores of some periods: their values before any filling."""
     fields = scan.fields
     selected = [
@@ -58,7 +60,7 @@ def observed(relation: str, scan: Scan, settings: Settings, periods: Sequence[st
             selected.append(f"{value} AS {column.name}")
     in_periods = sql.among(fields.keys[-1], periods)
     query = f"SELECT {', '.join(selected)} FROM {relation} WHERE {in_periods}"
-    if scan.vetting:
+    if scan.row_filter:
         # Rows with a repeated key are set aside, and must fill no later gap either.
         query += f" QUALIFY count(*) OVER (PARTITION BY {', '.join(fields.keys)}) = 1"
     return query

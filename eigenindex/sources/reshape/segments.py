@@ -10,10 +10,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from eigenindex.database import sql
-from eigenindex.database.columns import Column, category
+from eigenindex.database.columns import SourceColumn, category
 from eigenindex.database.connections import Connection
 from eigenindex.errors import refusal
-from eigenindex.sources.relations import Piece, Relation, Sliced, StoredTable, copied
+from eigenindex.sources.relations import Piece, Relation, Sliced, StoredTable, copy_to_scratch
 from eigenindex.sources.scan.partitions import Partition, partitioned, row_hash
 
 # More values than this suggest that `by` names the wrong column, such as the entity's.
@@ -36,7 +36,7 @@ class _SegmentRows(NamedTuple):
     rows: int
 
 
-def divided(
+def rows_by_segment(
     connection: Connection, relation: Relation, column_names: set[str], by_name: str
 ) -> dict[str, Sliced]:
     """Give each segment's rows, with some columns, in order of the segments' labels.
@@ -61,7 +61,9 @@ def divided(
     return segments
 
 
-def _segments_in(connection: Connection, partition: Partition, by: Column) -> list[_SegmentRows]:
+def _segments_in(
+    connection: Connection, partition: Partition, by: SourceColumn
+) -> list[_SegmentRows]:
     # The values are made into labels after grouping, where there are few of them.
     counts = f"SELECT {by.as_key()} AS value, count(*) AS n FROM {partition.sql} GROUP BY 1"
     rows = connection.sql(
@@ -71,11 +73,11 @@ def _segments_in(connection: Connection, partition: Partition, by: Column) -> li
     return [_SegmentRows(*row) for row in rows]
 
 
-def _is_among(by: Column, values: Iterable[str]) -> str:
+def _is_among(by: SourceColumn, values: Iterable[str]) -> str:
     return f"{by.as_key()} IN ({', '.join(map(sql.text, values))})"
 
 
-def segment_of(by: Column) -> str:
+def segment_of(by: SourceColumn) -> str:
     """Give SQL for the label of a row's segment, which is NULL where `by` is blank."""
     return category(by.as_key())
 
@@ -96,8 +98,8 @@ def in_order(
     connection: Connection,
     relation: Relation,
     column_names: set[str],
-    by: Column,
-    keys: Sequence[Column],
+    by: SourceColumn,
+    keys: Sequence[SourceColumn],
 ) -> StoredTable:
     """Make a scratch copy in which each segment's rows lie together.
 
@@ -106,4 +108,4 @@ def in_order(
     key_hash = row_hash([key.as_key() for key in keys])
     order = f"{by.as_key()}, {keys[-1].as_key()}, {key_hash}"
     ordered = Relation(f"{relation.sql} ORDER BY {order}", relation.columns)
-    return copied(connection, ordered, column_names, table_name="segments")
+    return copy_to_scratch(connection, ordered, column_names, table_name="segments")

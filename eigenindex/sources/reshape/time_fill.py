@@ -22,9 +22,7 @@ from eigenindex.model.periods import ordered_together, positions
 from eigenindex.pca_ops.arrays import Integers, Vector
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.sources.relations import SCRATCH, StoredTable
-from eigenindex.sources.reshape.archive import ArchivedValues as ArchivedValues
-from eigenindex.sources.reshape.archive import archived_rows
-from eigenindex.sources.reshape.archive import observed as observed
+from eigenindex.sources.reshape.archive import ArchivedValues, archived_rows
 from eigenindex.sources.scan.partitions import Fields, Partition, partitioned, row_hash
 from eigenindex.sources.scan.reader import Scan, batch_rows
 
@@ -222,11 +220,11 @@ class _Filler:
 
     def _without_invalid_rows(self, batch: _WholeEntities) -> Integers:
         """Make each invalid row an entity of its own, so that it neither gives nor gets a value."""
-        if not self.scan.vetting:
+        if not self.scan.row_filter:
             return batch.entity
         names = _numbered("values", len(self.scan.fields.values))
         values = np.array([_as_numpy(batch.rows[name]) for name in names])
-        is_invalid = self.scan.vetting.invalid(values, batch.rows["row"].to_numpy())
+        is_invalid = self.scan.row_filter.invalid(values, batch.rows["row"].to_numpy())
         return np.where(is_invalid, -1 - np.arange(len(batch.rows)), batch.entity)
 
     def _fills(

@@ -18,8 +18,8 @@ import numpy as np
 import pyarrow as pa
 
 from eigenindex.database import sql
-from eigenindex.database.columns import Column, category, match_names, travel_type
-from eigenindex.database.connections import Connection, budget
+from eigenindex.database.columns import SourceColumn, category, match_names, travel_type
+from eigenindex.database.connections import Connection, limit_memory
 from eigenindex.errors import InputError
 from eigenindex.messages import Message, listed, msg, quoted
 from eigenindex.model.batch import row_label
@@ -28,7 +28,7 @@ from eigenindex.schemas.definition.settings import Settings, fold
 from eigenindex.schemas.definition.source import Long
 from eigenindex.sources.relations import (
     Relation,
-    copied,
+    copy_to_scratch,
     in_arrow,
     match_columns,
     snapshot,
@@ -72,7 +72,7 @@ def widen(
     relation.require_columns(connection, source_names.values())
     if not relation.can_be_split:
         # It is read several times, and must answer alike each time.
-        relation = copied(connection, relation, set(source_names.values()))
+        relation = copy_to_scratch(connection, relation, set(source_names.values()))
     *columns, series, value = (relation.columns[source_names[name]] for name in needed)
     keys = columns[: len(settings.row_keys)]
     others = columns[len(settings.row_keys) :]
@@ -81,7 +81,7 @@ def widen(
         raise InputError(*problems, *misspelt)
 
     wanted_series = [name for name in wanted_columns(settings) if name not in row_columns]
-    budget(connection, len(wanted_series))
+    limit_memory(connection, len(wanted_series))
     table = _LongTable(
         connection=connection,
         relation=relation.sql,
@@ -147,15 +147,15 @@ class _LongTable:
 
     connection: Connection
     relation: str
-    keys: Sequence[Column]
-    others: Sequence[Column]
-    series: Column
-    value: Column
+    keys: Sequence[SourceColumn]
+    others: Sequence[SourceColumn]
+    series: SourceColumn
+    value: SourceColumn
     place: Message
     scratch: Path
 
     @property
-    def _row_columns(self) -> list[Column]:
+    def _row_columns(self) -> list[SourceColumn]:
         return [*self.keys, *self.others]
 
     @property
@@ -234,16 +234,16 @@ class _LongTable:
         series = zip(names, cells.values, strict=True)
         return {name for name, values in series if np.isinf(values).any()}
 
-    def _text_column(self, name: str, ref: str) -> Column:
+    def _text_column(self, name: str, ref: str) -> SourceColumn:
         if self.value.can_be_number:
-            return Column(name, "VARCHAR", ref)
-        return Column(name, self.value.type, ref)
+            return SourceColumn(name, "VARCHAR", ref)
+        return SourceColumn(name, self.value.type, ref)
 
-    def _number_column(self, name: str, ref: str) -> Column:
+    def _number_column(self, name: str, ref: str) -> SourceColumn:
         # A FLOAT stays one, since `missing_codes` are compared in the column's own precision.
         if self.value.type == "FLOAT":
-            return Column(name, "FLOAT", f"CAST({ref} AS FLOAT)")
-        return Column(name, "DOUBLE", f"CAST({ref} AS DOUBLE)")
+            return SourceColumn(name, "FLOAT", f"CAST({ref} AS FLOAT)")
+        return SourceColumn(name, "DOUBLE", f"CAST({ref} AS DOUBLE)")
 
     def _cells(self, names: Sequence[str], text_series: Collection[str], rows: int) -> _Cells:
         """Put each value of some series in its place among the wide table's `rows`."""
@@ -309,7 +309,7 @@ def _gaps_on_disk(size: int, scratch: Path) -> Vector:
         return np.asarray(np.memmap(file, np.float64, "r+", shape=size))
 
 
-def _in_its_own_type(column: Column) -> Column:
+def _in_its_own_type(column: SourceColumn) -> SourceColumn:
     """Cast a column back if it has passed through Arrow as text."""
     if travel_type(column.type) == column.type:
         return column

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from eigenindex.database.connections import Connection, budget, in_memory
+from eigenindex.database.connections import Connection, in_memory, limit_memory
 from eigenindex.errors import EigenindexError
 from eigenindex.messages import msg
 from eigenindex.schemas.definition.operation import Dask
@@ -53,7 +53,7 @@ def _on_worker(
     with closing(in_memory()) as connection, threadpool_limits(1):
         connection.execute("SET temp_directory = ''")
         reopen(connection)
-        budget(connection, width, scanners=1)
+        limit_memory(connection, width, scanners=1)
         return [work(connection, partition) for partition in partitions]
 
 
@@ -69,7 +69,7 @@ def run_on_cluster(dask: Dask, tasks: Sequence[Callable[[], T]], progress: Progr
     from distributed import Client
 
     with ExitStack() as stack:
-        with reaching(dask):
+        with connecting_to(dask):
             client = stack.enter_context(
                 Client(dask.scheduler, timeout=dask.timeout, set_as_default=False)
             )
@@ -78,7 +78,7 @@ def run_on_cluster(dask: Dask, tasks: Sequence[Callable[[], T]], progress: Progr
 
 
 @contextmanager
-def reaching(dask: Dask) -> Iterator[None]:
+def connecting_to(dask: Dask) -> Iterator[None]:
     """Surround the connecting to a scheduler, and turn a failure into a message."""
     try:
         yield

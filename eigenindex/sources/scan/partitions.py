@@ -6,7 +6,7 @@ These have nothing to do with a Parquet source's folders, which are also called 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from eigenindex.database.columns import Column
+from eigenindex.database.columns import SourceColumn
 from eigenindex.database.connections import Connection
 from eigenindex.sources.relations import Relation, stretches
 
@@ -61,7 +61,10 @@ class Partition:
 
 
 def partitioned(
-    connection: Connection, relation: Relation, columns: Sequence[Column], first_number: int = 0
+    connection: Connection,
+    relation: Relation,
+    columns: Sequence[SourceColumn],
+    first_number: int = 0,
 ) -> list[Partition]:
     """Cut a relation into partitions that have these columns, and hold each row exactly once."""
     partitions: list[Partition] = []

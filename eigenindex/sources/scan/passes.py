@@ -17,7 +17,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from eigenindex.database.connections import Connection, budget
+from eigenindex.database.connections import Connection, limit_memory
 from eigenindex.errors import refusal
 from eigenindex.messages import listed
 from eigenindex.model.batch import Batch
@@ -264,11 +264,11 @@ class Passes:
             with source.connection.cursor() as cursor:
                 return work(cursor, partition)
 
-        budget(source.connection, len(source.columns), scanners=threads())
+        limit_memory(source.connection, len(source.columns), scanners=threads())
         try:
             yield from in_threads(on_cursor, partitions, self.progress)
         finally:
-            budget(source.connection, len(source.columns))
+            limit_memory(source.connection, len(source.columns))
 
 
 def is_small(rows: int, width: int) -> bool:

@@ -70,14 +70,14 @@ class Scan:
         hashes_in_sql: Whether DuckDB hashes the values too. It can do so without handing them over,
             but NumPy is quicker for few rows or many columns. The two give different hashes, and
             stored fingerprints have been made with both.
-        vetting: Sets invalid rows aside, under `on_invalid: exclude`.
+        row_filter: Sets invalid rows aside, under `on_invalid: exclude`.
     """
 
     layout: Layout
     fields: Fields
     period_keys: pa.Array | None = None
     hashes_in_sql: bool = False
-    vetting: RowFilter | None = None
+    row_filter: RowFilter | None = None
 
     def records(
         self, connection: Connection, partition: Partition, *, hashed: bool
@@ -159,7 +159,7 @@ class Scan:
     def in_periods(self, partition: Partition, periods: Sequence[str]) -> str:
         """Give SQL for whether a row is in some periods. One without any counts with the first."""
         period = self._fields_of(partition).keys[-1]
-        if self.vetting and self.layout.periods[0] in periods:
+        if self.row_filter and self.layout.periods[0] in periods:
             other_periods = set(self.layout.periods).difference(periods)
             return f"NOT coalesce({sql.among(period, other_periods)}, false)"
         return sql.among(period, periods)
@@ -270,8 +270,8 @@ class Scan:
             span=span,
             texts=texts,
         )
-        if self.vetting:
-            return self.vetting.vetted(batch, values)
+        if self.row_filter:
+            return self.row_filter.vetted(batch, values)
         return batch
 
 

@@ -11,14 +11,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenindex.database.columns import Column
+from eigenindex.database.columns import SourceColumn
 from eigenindex.database.connections import Connection
 from eigenindex.messages import Message, msg
 from eigenindex.model.batch import Batch
 from eigenindex.pca_ops.arrays import Mask, Matrix, Vector
 from eigenindex.pca_ops.statistics.checksum import Hashes
 from eigenindex.pca_ops.statistics.spread import extremes
-from eigenindex.schemas.inputs import Fault, ValueRule, failures, wording
+from eigenindex.schemas.inputs import Fault, ValueRule, failures, fault_text
 
 # How much of a cell's text a reason quotes: enough to recognize it, and to fit on a line.
 _QUOTED_CHARACTERS = 40
@@ -107,7 +107,7 @@ class RowFilter:
         rule = self.rules[column]
         if rule.check:
             return msg("invalid.check", name=rule.check)
-        words = wording(fault, rule).fault
+        words = fault_text(fault, rule).fault
         if self.shows_values and fault != "present":
             return msg("invalid.value", value=value, name=self.names[column], fault=words)
         return msg("invalid.withheld", name=self.names[column], fault=words)
@@ -116,9 +116,9 @@ class RowFilter:
 def faults_in_sql(
     connection: Connection,
     relation: str,
-    keys: Sequence[Column],
+    keys: Sequence[SourceColumn],
     key_hash: str,
-    texts: dict[str, Column],
+    texts: dict[str, SourceColumn],
     most: int,
     shows_values: bool,
 ) -> dict[int, str]:

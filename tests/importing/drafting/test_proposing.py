@@ -80,7 +80,7 @@ def test_a_key_named_like_a_result_is_renamed():
 def test_a_row_per_indicator_is_read_as_long():
     definition, _, _ = drafted(panel().unpivot(index=["region", "year"], variable_name="indicator"))
     assert definition.source.long.model_dump() == {"indicator": "indicator", "value": "value"}
-    assert definition.keys == ("region", "year")
+    assert definition.key_names == ("region", "year")
     assert list(definition.indicators) == ["a", "b", "c"]
 
 

@@ -6,7 +6,12 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.stats import spearmanr
 
-from eigenindex.pca_ops.statistics.ranks import mid_ranks, place, rank_correlation, ranks
+from eigenindex.pca_ops.statistics.ranks import (
+    mid_ranks,
+    rank_among_sorted,
+    rank_correlation,
+    ranks,
+)
 
 
 def test_rank_correlation_is_spearmans():
@@ -18,7 +23,7 @@ def test_rank_correlation_is_spearmans():
 def test_places_among_sorted_scores_are_the_ranks_among_all(total, some):
     generator = np.random.default_rng(total)
     scores = generator.normal(size=total).round(3) + generator.integers(0, 2, total) * 1e-13
-    rank, percentile = place(scores[:some], np.sort(scores))
+    rank, percentile = rank_among_sorted(scores[:some], np.sort(scores))
     assert (rank == ranks(scores)[:some]).all()
     assert_allclose(percentile, (ranks(-scores)[:some] - 1) * 100 / max(total - 1, 1))
 

@@ -39,7 +39,7 @@ def test_long_rows_are_written_as_short_ones_are(tmp_path, monkeypatch):
     frame = pl.DataFrame({"text": texts, "float": floats * 2, "whole": wholes * 2, **others})
     styles = [Column(name, "text" if name in others else 3) for name in frame.columns]
     table = Table("short", styles, frame.rows())
-    book = sheets.Workbook(tmp_path, "")
+    book = sheets.WorkbookWriter(tmp_path, "")
     book.add_table(table)
     book.add_long_table(replace(table, title="long"), frame.lazy())
     book.save(path := tmp_path / "out.xlsx")
@@ -66,7 +66,7 @@ def test_text_like_a_spreadsheets_escapes_survives_both_writers(tmp_path):
         "<r>_x0041_x0042_",
     ]
     frame = pl.DataFrame({"text": texts})
-    book = sheets.Workbook(tmp_path, "")
+    book = sheets.WorkbookWriter(tmp_path, "")
     book.add_table(Table("short", [Column("text", "text")], frame.rows()))
     book.add_long_table(Table("long", [Column("text", "text")], frame.rows()), frame.lazy())
     book.save(tmp_path / "out.xlsx")

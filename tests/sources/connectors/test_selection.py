@@ -2,7 +2,7 @@
 
 import pytest
 
-from eigenindex.sources.connectors.selection import Selection
+from eigenindex.sources.connectors.selection import FilePattern
 
 FILES = [
     "1.parquet",
@@ -23,7 +23,7 @@ FILES = [
 
 
 def chosen(pattern, files, parquet=()):
-    selection = Selection(tuple(filter(None, pattern.split("/"))))
+    selection = FilePattern(tuple(filter(None, pattern.split("/"))))
     paths = [tuple(file.split("/")) for file in files]
     found = selection.among(paths, lambda names: "/".join(names) in parquet)
     assert all(selection.enters(names[:depth]) for names in found for depth in range(len(names)))

@@ -7,7 +7,7 @@ from itertools import product
 
 from eigenindex.importing.drafting.columns import codes, survey
 from eigenindex.importing.drafting.columns.fitness import is_coordinate
-from eigenindex.importing.drafting.columns.layout import Layout, as_floats, correlation
+from eigenindex.importing.drafting.columns.layout import KeyedTable, as_floats, correlation
 from eigenindex.importing.vocabulary import is_code_name
 from eigenindex.messages import Message, msg, quoted
 
@@ -15,7 +15,7 @@ from eigenindex.messages import Message, msg, quoted
 _SAME_AXIS = 0.995
 
 
-def bookkeeping_columns(layout: Layout) -> dict[str, Message]:
+def bookkeeping_columns(layout: KeyedTable) -> dict[str, Message]:
     """Find the candidates that are no measures, each with the reason."""
     reasons = {}
     for name in layout.candidates:
@@ -33,7 +33,7 @@ def bookkeeping_columns(layout: Layout) -> dict[str, Message]:
     return reasons | dict.fromkeys(_projected_coordinates(layout), msg("unfit.coordinate"))
 
 
-def _projected_coordinates(layout: Layout) -> list[str]:
+def _projected_coordinates(layout: KeyedTable) -> list[str]:
     """The candidates that are a latitude or a longitude in other units, as a map's X and Y are."""
     numbers = (column for column in layout.opening if column.dtype.is_numeric())
     coordinates = [as_floats(column) for column in numbers if is_coordinate(column.name)]
@@ -44,7 +44,7 @@ def _projected_coordinates(layout: Layout) -> list[str]:
     return projected
 
 
-def _reason_by_itself(layout: Layout, name: str) -> Message | None:
+def _reason_by_itself(layout: KeyedTable, name: str) -> Message | None:
     """Why a column of whole numbers is no measure, if it is none."""
     column = layout.frame[name]
     if not column.dtype.is_integer():

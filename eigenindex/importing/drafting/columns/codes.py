@@ -15,7 +15,7 @@ import polars as pl
 from eigenindex.importing.drafting.columns.layout import (
     LEADING_COLUMNS,
     MOST_ROWS,
-    Layout,
+    KeyedTable,
     as_floats,
 )
 from eigenindex.importing.drafting.keys import avoids_ties
@@ -48,7 +48,7 @@ _CLASS_WORD = re.compile(
 )
 
 
-def identifies_entities(layout: Layout, column: pl.Series) -> bool:
+def identifies_entities(layout: KeyedTable, column: pl.Series) -> bool:
     """Whether each entity has a number of its own, in a way that measurements would not."""
     # The opening of a long table shows a tie as well as all of it, and far sooner.
     if not layout.period and column.head(MOST_ROWS).drop_nulls().is_duplicated().any():
@@ -79,7 +79,7 @@ def _look_issued(codes: Vector) -> bool:
     return bool(are_bunched or share_first_digits or are_long)
 
 
-def _stands_as_code(layout: Layout, column: pl.Series, codes: Vector) -> bool:
+def _stands_as_code(layout: KeyedTable, column: pl.Series, codes: Vector) -> bool:
     """Whether a column's place and order are those of a code."""
     place = layout.frame.columns.index(column.name)
     key_places = [layout.frame.columns.index(name) for name in layout.entity]
@@ -100,7 +100,7 @@ def _stands_as_code(layout: Layout, column: pl.Series, codes: Vector) -> bool:
     return bool(_have_one_length(codes) and are_round and place <= max(key_places) + 1)
 
 
-def classifies_entities(layout: Layout, column: pl.Series) -> bool:
+def classifies_entities(layout: KeyedTable, column: pl.Series) -> bool:
     """Whether the numbers of a column stand for groups of entities."""
     values = layout.opening[column.name]
     classes = values.n_unique()
@@ -128,7 +128,7 @@ def classifies_entities(layout: Layout, column: pl.Series) -> bool:
     return _sorts_the_rows(layout, present) or _has_no_order(layout, column.name)
 
 
-def _is_named_as_code(layout: Layout, values: pl.Series) -> bool:
+def _is_named_as_code(layout: KeyedTable, values: pl.Series) -> bool:
     """Whether a heading or a place hints at a code, and the values bear that out."""
     if values.name.casefold().endswith("code"):
         return True
@@ -145,7 +145,7 @@ def _is_named_as_code(layout: Layout, values: pl.Series) -> bool:
     return is_hinted and repeats and len(values.rle()) == classes
 
 
-def _begins_the_key(layout: Layout, values: pl.Series) -> bool:
+def _begins_the_key(layout: KeyedTable, values: pl.Series) -> bool:
     """Whether each number is the first digits of the entity's, as 101 is of household 10107."""
     key = layout.opening[layout.entity[-1]]
     if not key.dtype.is_integer() or values.n_unique() > len(values) / 2:
@@ -153,7 +153,7 @@ def _begins_the_key(layout: Layout, values: pl.Series) -> bool:
     return any((key // 10**digits).eq_missing(values).all() for digits in range(1, 7))
 
 
-def stands_before_the_name(layout: Layout, column: pl.Series) -> bool:
+def stands_before_the_name(layout: KeyedTable, column: pl.Series) -> bool:
     """Whether numbers of one length, and three digits or more, precede the entities' names.
 
     A table gives an entity's codes before its name, and its figures after.
@@ -167,7 +167,7 @@ def stands_before_the_name(layout: Layout, column: pl.Series) -> bool:
     return 2 * len(before) <= len(layout.candidates) and len(lengths) == 1 and lengths[0] > 2
 
 
-def banded_column(layout: Layout, name: str) -> str | None:
+def banded_column(layout: KeyedTable, name: str) -> str | None:
     """The finer column that this one only cuts into numbered bands, as a map's classes do."""
     rows = layout.cross_section
     bands = rows[name].drop_nulls()
@@ -184,7 +184,7 @@ def banded_column(layout: Layout, name: str) -> str | None:
     return None
 
 
-def _lies_within_places(layout: Layout, name: str) -> bool:
+def _lies_within_places(layout: KeyedTable, name: str) -> bool:
     """Whether each number belongs to one region, as the region's code and its districts' do.
 
     Other columns of text are no such sign, since a rating scale has its labels too.
@@ -207,7 +207,7 @@ def _is_numbered_from(values: pl.Series, start: int) -> bool:
     return bool(numbers[0] == start and len(numbers) >= _SHARE_USED * (numbers[-1] - start + 1))
 
 
-def _sorts_the_rows(layout: Layout, values: pl.Series) -> bool:
+def _sorts_the_rows(layout: KeyedTable, values: pl.Series) -> bool:
     """Whether the rows come class by class from 1 on, though the numbers tell nothing of them."""
     by_entity = layout.cross_section[values.name].drop_nulls()
     classes = by_entity.n_unique()
@@ -216,7 +216,7 @@ def _sorts_the_rows(layout: Layout, values: pl.Series) -> bool:
     return by_entity[0] == 1 and layout.is_unrelated(values.name)
 
 
-def _has_no_order(layout: Layout, name: str) -> bool:
+def _has_no_order(layout: KeyedTable, name: str) -> bool:
     """Whether the rows of each number differ in other columns, but not in the numbers' order.
 
     Households of 2, 3 and 4 people spend more and more. Industries 2, 3 and 4 differ as much, but

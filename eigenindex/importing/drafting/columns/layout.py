@@ -1,6 +1,6 @@
 """A table as the tests for codes and weights see it: its keys, its order, and how columns relate.
 
-Several tests need the same samples and correlations, so `Layout` works each out once.
+Several tests need the same samples and correlations, so `KeyedTable` works each out once.
 """
 
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ _STANDARD_ERRORS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout:
+class KeyedTable:
     """A table with its keys.
 
     Attributes:

@@ -11,7 +11,7 @@ from eigenindex.importing.drafting.columns.bookkeeping import bookkeeping_column
 from eigenindex.importing.drafting.columns.combinations import redundant_columns
 from eigenindex.importing.drafting.columns.coverage import Coverage, best_coverage
 from eigenindex.importing.drafting.columns.fitness import margins_of_error, why_unfit
-from eigenindex.importing.drafting.columns.layout import Layout
+from eigenindex.importing.drafting.columns.layout import KeyedTable
 from eigenindex.importing.drafting.draft import Draft
 from eigenindex.messages import Message, joined, listed, msg, quoted
 
@@ -33,7 +33,7 @@ def propose_indicators(draft: Draft, reserved: list[str]) -> None:
     def remaining() -> list[str]:
         return [name for name in undecided if name not in reasons]
 
-    layout = Layout(
+    layout = KeyedTable(
         frame=draft.frame,
         entity=draft.entity,
         period=draft.period,

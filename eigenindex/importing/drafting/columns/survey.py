@@ -11,7 +11,7 @@ import polars as pl
 
 from eigenindex.importing.drafting.columns.layout import (
     LEADING_COLUMNS,
-    Layout,
+    KeyedTable,
     as_floats,
     correlation,
 )
@@ -55,17 +55,17 @@ _WITHIN_CLUSTER = 0.05
 _HIGHEST_RATING = 20
 
 
-def _wording(layout: Layout, name: str) -> str:
+def _wording(layout: KeyedTable, name: str) -> str:
     """The words of a column's heading and label, in lower case."""
     return " ".join(words(f"{name} {layout.labels.get(name, '')}"))
 
 
-def is_interview_detail(layout: Layout, name: str) -> bool:
+def is_interview_detail(layout: KeyedTable, name: str) -> bool:
     """Whether a column is called something like `Interviewer` or `Day of interview`."""
     return bool(_INTERVIEW.search(_wording(layout, name)))
 
 
-def is_day_of_month(layout: Layout, name: str) -> bool:
+def is_day_of_month(layout: KeyedTable, name: str) -> bool:
     """Whether whole numbers spread evenly from 1 to about 30, with no tie to anything else."""
     days = layout.frame[name].drop_nulls().to_numpy()
     if not (1 <= days.min() <= 2 and 28 <= days.max() <= 31):
@@ -74,7 +74,7 @@ def is_day_of_month(layout: Layout, name: str) -> bool:
     return bool(13 < days.mean() < 18 and days.std() > 7) and layout.is_unrelated(name)
 
 
-def sampling_weights(layout: Layout) -> list[str]:
+def sampling_weights(layout: KeyedTable) -> list[str]:
     """The candidates that are sampling weights, or that follow from one, as a probability does."""
     named = [name for name in layout.candidates if _is_named_as_weight(layout, name)]
     weights = [name for name in layout.candidates if _is_weight(layout, name, named)]
@@ -84,7 +84,7 @@ def sampling_weights(layout: Layout) -> list[str]:
     return [*weights, *followers]
 
 
-def _in_same_order(layout: Layout, name: str) -> list[str]:
+def _in_same_order(layout: KeyedTable, name: str) -> list[str]:
     """The other candidates that put the rows in a column's order, or in the reverse of it."""
     ranks = as_floats(layout.opening[name].rank())
     return [
@@ -94,13 +94,13 @@ def _in_same_order(layout: Layout, name: str) -> list[str]:
     ]
 
 
-def _is_named_as_weight(layout: Layout, name: str) -> bool:
+def _is_named_as_weight(layout: KeyedTable, name: str) -> bool:
     # Survey files abbreviate at the start too, as in WTINT2YR. In a panel that is as often a wage.
     is_abbreviated = not layout.period and name.casefold().startswith(("wt", "wgt"))
     return is_abbreviated or any(map(_WEIGHT.search, _wording(layout, name).split()))
 
 
-def _is_weight(layout: Layout, name: str, named: list[str]) -> bool:
+def _is_weight(layout: KeyedTable, name: str, named: list[str]) -> bool:
     """Whether a column is a sampling weight. `named` are all that are called a weight.
 
     In a survey, a column of that name stays only if it behaves like the weight of a thing.
@@ -127,7 +127,7 @@ def _is_weight(layout: Layout, name: str, named: list[str]) -> bool:
     return bool(values.std() > _SPREAD_OF_BODIES * values.mean()) and not is_a_size
 
 
-def among_the_design(layout: Layout, design: list[str]) -> list[str]:
+def among_the_design(layout: KeyedTable, design: list[str]) -> list[str]:
     """The candidates that stand alone between two `design` columns, and are tied to no answer.
 
     A survey's file opens with a block of such columns, so one in their midst is of the same kind,
@@ -143,7 +143,7 @@ def among_the_design(layout: Layout, design: list[str]) -> list[str]:
     return strays
 
 
-def describing_strata(layout: Layout, codes: list[str]) -> dict[str, Message]:
+def describing_strata(layout: KeyedTable, codes: list[str]) -> dict[str, Message]:
     """The candidates that have one value for each class of another column, with the reason.
 
     A probability of selection is the same throughout each size class, and so says nothing of a
@@ -165,7 +165,7 @@ def describing_strata(layout: Layout, codes: list[str]) -> dict[str, Message]:
     return reasons
 
 
-def describing_clusters(layout: Layout) -> dict[str, Message]:
+def describing_clusters(layout: KeyedTable) -> dict[str, Message]:
     """A survey's cluster, the numbers within it, and what describes it: stratum, team, weight.
 
     Returns:
@@ -184,7 +184,7 @@ def describing_clusters(layout: Layout) -> dict[str, Message]:
     return {}
 
 
-def _design_around(layout: Layout, cluster: str, leading: list[str]) -> dict[str, Message]:
+def _design_around(layout: KeyedTable, cluster: str, leading: list[str]) -> dict[str, Message]:
     """The columns of the design if `cluster` is the cluster, and otherwise none."""
     rows = layout.opening
     is_first_key = len(layout.entity) > 1 and cluster == layout.entity[0]

@@ -17,9 +17,9 @@ from eigenindex.importing.drafting.documents.yaml_text import (
     with_comment,
 )
 from eigenindex.importing.drafting.draft import Draft
-from eigenindex.importing.drafting.sheet.outline import Outline, PillarTree
+from eigenindex.importing.drafting.sheet.outline import IndexOutline, PillarTree
 from eigenindex.messages import Message, msg
-from eigenindex.pca_ops.statistics.missing_codes import written
+from eigenindex.pca_ops.statistics.missing_codes import code_as_typed
 
 # This matches quoted SQL whole, so that only a comma outside quotes is matched alone.
 _QUOTED_OR_COMMA = re.compile(r"""('[^']*'|"[^"]*")|,(?= ')""")
@@ -132,11 +132,11 @@ def _keys_for_missing_codes(draft: Draft, name: str) -> dict[str, object]:
     # Where the list cannot be empty, a bound that equals a number vouches for it.
     for suspect in draft.real_codes.get(name, []):
         bound = "min" if suspect.code < suspect.low else "max"
-        keys[bound] = float(written(suspect.code))
+        keys[bound] = float(code_as_typed(suspect.code))
     return keys
 
 
-def _structure_section(outline: Outline | None) -> list[str]:
+def _structure_section(outline: IndexOutline | None) -> list[str]:
     """The pillars and the method of an indicator sheet."""
     lines: list[str] = []
     if not outline:
@@ -163,7 +163,7 @@ def _pillar_lines(tree: PillarTree, indent: str) -> list[str]:
 def _settings_section(draft: Draft) -> list[str]:
     lines = comment_lines(draft.gap_notes, draft.language)
     if draft.missing_codes:
-        lines.append(f"missing_codes: [{', '.join(map(written, draft.missing_codes))}]")
+        lines.append(f"missing_codes: [{', '.join(map(code_as_typed, draft.missing_codes))}]")
     if draft.max_excluded:
         lines.append(f"max_excluded: {draft.max_excluded:g}")
     for setting, remark in _offered_settings(draft).items():
@@ -189,7 +189,7 @@ def _offered_settings(draft: Draft) -> dict[str, Message]:
     return offers
 
 
-def _offers_for_sheet(outline: Outline) -> dict[str, Message]:
+def _offers_for_sheet(outline: IndexOutline) -> dict[str, Message]:
     """The steps that authors of composite indicators usually take before they aggregate."""
     group, *other_groups = outline.groups or ["region"]
     remark = msg("comment.fill_by")

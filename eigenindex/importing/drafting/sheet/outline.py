@@ -26,7 +26,7 @@ _ROUNDED_WITHIN = 0.02
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outline:
+class IndexOutline:
     """An index as its authors laid it out.
 
     Attributes:
@@ -46,7 +46,7 @@ class Outline:
     groups: list[str]
 
 
-def outline_of(entries: list[SheetEntry], columns: list[str]) -> Outline:
+def outline_of(entries: list[SheetEntry], columns: list[str]) -> IndexOutline:
     """Match a sheet's entries with the data's `columns`, and arrange them in pillars.
 
     Raises:
@@ -70,7 +70,7 @@ def outline_of(entries: list[SheetEntry], columns: list[str]) -> Outline:
     hierarchy = _Hierarchy(indicators, list(pillars.values()))
     top = hierarchy.top()
     hierarchy.require_all_under(top.code)
-    return Outline(
+    return IndexOutline(
         indicators=indicators,
         weighted=any(entry.weight is not None for entry in entries),
         title=top.label or top.code,

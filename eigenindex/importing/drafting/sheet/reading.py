@@ -19,8 +19,8 @@ from pathlib import Path
 import polars as pl
 
 from eigenindex.errors import refusal
-from eigenindex.importing.files import naming, read_file
-from eigenindex.importing.grid import Grid, shown
+from eigenindex.importing.files import naming_file, read_file
+from eigenindex.importing.grid import Grid, as_seen
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.messages import quoted
 
@@ -114,7 +114,7 @@ def read_sheet(path: Path) -> list[SheetEntry]:
     Raises:
         InputError: If no row has the headings of a sheet, or a direction or weight is unreadable.
     """
-    with naming(path.name):
+    with naming_file(path.name):
         rows = _cells(path)
         for position, row in enumerate(rows[:_MOST_ROWS_ABOVE]):
             roles = [_role(heading) for heading in row]
@@ -135,7 +135,7 @@ def _cells(path: Path) -> list[list[str]]:
 
 
 def _shown_row(row: tuple[str | None, ...]) -> list[str]:
-    return [shown(cell or "") for cell in row]
+    return [as_seen(cell or "") for cell in row]
 
 
 def _role(heading: str) -> str:

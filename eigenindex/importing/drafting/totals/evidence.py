@@ -54,7 +54,7 @@ _SCATTER_UNDER_DIGITS = 0.25
 
 
 @dataclass
-class Findings:
+class TotalsFound:
     """What the search has found so far.
 
     Attributes:
@@ -89,9 +89,9 @@ class Findings:
             self.suspected[row] = reason
 
 
-def find_totals(entities: Entities) -> Findings:
+def find_totals(entities: Entities) -> TotalsFound:
     """Weigh the names, the codes and the figures of all entities."""
-    findings = Findings(len(entities))
+    findings = TotalsFound(len(entities))
     named = named_totals(entities)
     if named.certain.all():
         return findings
@@ -111,7 +111,7 @@ def find_totals(entities: Entities) -> Findings:
     return findings
 
 
-def _weigh_headings(entities: Entities, findings: Findings) -> None:
+def _weigh_headings(entities: Entities, findings: TotalsFound) -> None:
     """A heading such as `Regions` is evidence. To be classed with known totals is suspicious."""
     for column in entities.texts:
         rows = pl.DataFrame({"level": column, "proved": findings.proved})
@@ -128,7 +128,7 @@ def _weigh_headings(entities: Entities, findings: Findings) -> None:
                 findings.suspect(column.eq_missing(level).to_numpy(), reason)
 
 
-def _weigh_sums(entities: Entities, findings: Findings) -> None:
+def _weigh_sums(entities: Entities, findings: TotalsFound) -> None:
     """A sum of other rows is evidence or a suspicion, by how easily chance would give it."""
     if not entities.values.size:
         return
@@ -149,7 +149,7 @@ def _groupings(entities: Entities) -> list[Integers]:
     return [numbers.to_numpy().astype(np.int64) for numbers in numbered[:_MOST_GROUPINGS]]
 
 
-def _weigh_codes(column: pl.Series, entities: Entities, findings: Findings) -> None:
+def _weigh_codes(column: pl.Series, entities: Entities, findings: TotalsFound) -> None:
     """A code above others is evidence where the figures bear the scheme out."""
     cells = [code_and_label(cell or "")[0] or None for cell in column]
     codes = pl.Series(column.name, cells, dtype=pl.String)
@@ -177,7 +177,7 @@ def _weigh_codes(column: pl.Series, entities: Entities, findings: Findings) -> N
         findings.suspect(parents, msg("totals.code_above"))
 
 
-def _weigh_suspicions(entities: Entities, findings: Findings) -> None:
+def _weigh_suspicions(entities: Entities, findings: TotalsFound) -> None:
     """Run the searches for suspects, until the remaining rows add up to a total or are too few."""
     if not entities.values.size:
         return

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from eigenindex.messages import listed
 from eigenindex.messages.language import Language, Number
-from eigenindex.report.blocks import fixed, percent, readable_style, shown
+from eigenindex.report.blocks import cell_text, fixed, percent, readable_style
 from eigenindex.report.published import Published
 from eigenindex.report.sections.prose.methods_data import MOST_NAMES, matrix_name
 from eigenindex.report.sections.prose.treatments import weighted_note
@@ -89,7 +89,7 @@ def _kept_components(run: Published, say: Language) -> Iterator[str]:
         why = say(f"kept.{rule}")
     kept = run.table("components").filter("kept")
     style = readable_style(3, kept["eigenvalue"])
-    values = listed((shown(value, style) for value in kept["eigenvalue"]), _MOST_EIGENVALUES)
+    values = listed((cell_text(value, style) for value in kept["eigenvalue"]), _MOST_EIGENVALUES)
     share = percent(kept["cumulative_share"][-1])
     yield say("methods.kept", n=len(kept), why=why, values=values, share=share)
     if is_visibly_rotated(run):

@@ -14,7 +14,7 @@ from eigenindex.messages.language import Language
 from eigenindex.messages.notices import worded_notice
 from eigenindex.model.description.repeats import said_once
 from eigenindex.report.published import Published
-from eigenindex.report.published.excerpts import Entities
+from eigenindex.report.published.excerpts import EntityExcerpts
 from eigenindex.report.sections.prose.periods import dated, incomparable_scores
 
 Notice = dict[str, Any]  # a row of the view `notices`
@@ -57,7 +57,7 @@ def verdicts(run: Published, say: Language, *, reassuring: bool) -> Iterator[str
             yield worded(notice, say)
 
 
-def cautions(run: Published, entities: Entities, say: Language) -> Iterator[str]:
+def cautions(run: Published, entities: EntityExcerpts, say: Language) -> Iterator[str]:
     """Give what to be careful of: the run's warnings, and what its settings and figures imply."""
     for notice in _notices_of_levels(run, "warning"):
         yield worded(notice, say)
@@ -66,7 +66,7 @@ def cautions(run: Published, entities: Entities, say: Language) -> Iterator[str]
     yield from _cautions_about_run(run, entities, say)
 
 
-def scoped_cautions(run: Published, entities: Entities, say: Language) -> list[Scoped]:
+def scoped_cautions(run: Published, entities: EntityExcerpts, say: Language) -> list[Scoped]:
     """Give the `cautions`, with those about the shown period apart from those about all."""
     of_period, of_run = _worded_by_scope(_notices_of_levels(run, "warning"), say)
     of_period += _cautions_about_period(run, entities, say)
@@ -129,7 +129,9 @@ def _warnings_of_other_periods(run: Published, say: Language) -> list[str]:
     return warnings
 
 
-def _cautions_about_period(run: Published, entities: Entities, say: Language) -> Iterator[str]:
+def _cautions_about_period(
+    run: Published, entities: EntityExcerpts, say: Language
+) -> Iterator[str]:
     yield from verdicts(run, say, reassuring=False)
     if entities.count:
         leader = entities.listed.row(0, named=True)
@@ -149,7 +151,7 @@ def _cautions_about_period(run: Published, entities: Entities, say: Language) ->
         yield say("caution.filled", n=entities.filled)
 
 
-def _cautions_about_run(run: Published, entities: Entities, say: Language) -> Iterator[str]:
+def _cautions_about_run(run: Published, entities: EntityExcerpts, say: Language) -> Iterator[str]:
     if entities.count > 1 and {"rank_intervals", "sensitivity"} <= set(run.figures("skipped")):
         yield say("caution.not_checked")
     if entities.count and set(run.table("weights")["direction"]) == {"free"}:

@@ -8,7 +8,7 @@ import polars as pl
 
 from eigenindex.messages.language import Language
 from eigenindex.report.blocks import Column, ColumnGroup, Columns, Table
-from eigenindex.report.listed_entities import Standings
+from eigenindex.report.listed_entities import ListedEntities
 from eigenindex.report.published import Published
 
 Row = dict[str, Any]
@@ -40,7 +40,7 @@ def entity_table(
 
 def standings_table(
     run: Published,
-    standings: Standings,
+    entity_list: ListedEntities,
     say: Language,
     *,
     title: str,
@@ -51,7 +51,7 @@ def standings_table(
 ) -> Table:
     """Make one of a paper's long tables: the entities' names, and then columns in groups.
 
-    `rows` are entities of the `standings`, and `cells` gives the values of all the groups for one
+    `rows` are entities of the `entity_list`, and `cells` gives the values of all the groups for one
     of them. If only the ends of the ranking are listed, a row with an ellipsis parts the two.
     """
     keys = key_columns(run, rows)
@@ -59,9 +59,9 @@ def standings_table(
     for group in groups:
         columns += group.columns
     body = [(*map(row.get, keys), *cells(row)) for row in rows.iter_rows(named=True)]
-    if standings.each_end:
-        body.insert(standings.each_end, ("…", *[None] * (len(columns) - 1)))
-        notes = [*notes, say("results.ends", each=standings.each_end, total=standings.count)]
+    if entity_list.each_end:
+        body.insert(entity_list.each_end, ("…", *[None] * (len(columns) - 1)))
+        notes = [*notes, say("results.ends", each=entity_list.each_end, total=entity_list.count)]
     upper_headings = [ColumnGroup("", len(keys))]
     upper_headings += [
         ColumnGroup(group.heading, len(group.columns)) for group in groups if group.columns

@@ -13,7 +13,7 @@ import numpy as np
 from eigenindex.messages import listed
 from eigenindex.messages.language import Language
 from eigenindex.report.blocks import Column, Table, fixed, significant
-from eigenindex.report.listed_entities import MOST_COMPONENTS, Standings
+from eigenindex.report.listed_entities import MOST_COMPONENTS, ListedEntities
 from eigenindex.report.published import Published
 from eigenindex.report.sections.prose.periods import shown_period_note
 from eigenindex.report.sections.tables import spss
@@ -38,7 +38,7 @@ class _Term(NamedTuple):
     symbol: str
 
 
-def score_equations(run: Published, standings: Standings, say: Language) -> Equations | None:
+def score_equations(run: Published, entity_list: ListedEntities, say: Language) -> Equations | None:
     """Write the steps from the indicators up to the score, or None if they are too long."""
     if len(run.table("weights")) > _MOST_TERMS:
         return None
@@ -46,7 +46,7 @@ def score_equations(run: Published, standings: Standings, say: Language) -> Equa
         return None
     root = run.settings.structure
     if all(branch.aggregate == "mean" for branch in root.walk()):
-        lines, notes = _linear_equations(run, standings, say)
+        lines, notes = _linear_equations(run, entity_list, say)
     else:
         lines, notes = _nonlinear_equations(run, say)
     notes = [_inputs_note(run, say), *notes, _pillars_note(run, lines, say)]
@@ -94,7 +94,7 @@ def _pillars_note(run: Published, lines: list[str], say: Language) -> str:
 
 
 def _linear_equations(
-    run: Published, standings: Standings, say: Language
+    run: Published, entity_list: ListedEntities, say: Language
 ) -> tuple[list[str], list[str]]:
     """The lines and notes for a weighted sum: the components or pillars, and then the score."""
     lines = []
@@ -107,7 +107,7 @@ def _linear_equations(
         lines.append(_sum_equation(symbol_of[pillar.name], terms))
 
     notes = []
-    terms, constant = _score_terms(run, standings)
+    terms, constant = _score_terms(run, entity_list)
     if constant is None:
         lines.append(f"{_sum_equation('F', terms)} + c")
         notes.append(say("equations.constant"))
@@ -122,7 +122,7 @@ def _linear_equations(
     return lines, notes
 
 
-def _score_terms(run: Published, standings: Standings) -> tuple[list[_Term], float | None]:
+def _score_terms(run: Published, entity_list: ListedEntities) -> tuple[list[_Term], float | None]:
     """The score in the summed components, else the lowest pillars, else the indicators.
 
     The constant that comes with the terms is None if it cannot be known.
@@ -130,15 +130,15 @@ def _score_terms(run: Published, standings: Standings) -> tuple[list[_Term], flo
     settings = run.settings
     weights = run.table("weights")["weight"].to_numpy()
     pillars = _lowest_pillars(run)
-    constant = standings.constant
+    constant = entity_list.constant
     if settings.components_in_score and settings.structure.weighting.sums_components:
         # The components' weights are not in a view, but they are what gives the indicators'.
         sizes = np.linalg.lstsq(spss.by_component(run, "coefficient"), weights)[0]
         sizes[np.abs(sizes) < _NEGLIGIBLE * np.abs(sizes).max()] = 0
         terms = [_Term(size, f"F{number}") for number, size in enumerate(sizes.tolist(), 1)]
-        leader = standings.first
-        if len(leader) and len(standings.components) == run.kept:
-            constant = leader["score"][0] - sizes @ leader.select(standings.components).row(0)
+        leader = entity_list.first
+        if len(leader) and len(entity_list.components) == run.kept:
+            constant = leader["score"][0] - sizes @ leader.select(entity_list.components).row(0)
     elif pillars:
         weight_of = dict(run.table("pillars")["pillar", "pillar_weight"].rows())
         symbol_of = _branch_symbols(run)

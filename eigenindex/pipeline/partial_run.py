@@ -1,4 +1,4 @@
-"""A run while it is being made. Each stage after `rank` gives a new draft with more in it."""
+"""A run while it is being made. Each stage after `rank` returns a copy with more in it."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -20,7 +20,7 @@ from eigenindex.version import VERSION
 
 
 @dataclass(frozen=True, kw_only=True)
-class Draft:
+class PartialRun:
     """All that the stages have made of one segment so far.
 
     Attributes:
@@ -39,12 +39,12 @@ class Draft:
 
     @property
     def stored(self) -> StoredRun:
-        """The draft, to be read as a stored run is."""
+        """The run so far, to be read as a stored run is."""
         return StoredRun(self.run, self.tables)
 
     @property
     def as_fitted_run(self) -> FittedRun:
-        """The draft, to be compared with another run."""
+        """The run so far, to be compared with another run."""
         return FittedRun(self.stored, self.fitted)
 
 
