@@ -86,7 +86,7 @@ def round_scores(scores: Vector, sd: float) -> Vector:
 
 
 def unrounded(solution: Solution, centred: Matrix) -> Vector:
-    """Give the scores of some rows before `snap` rounds them."""
+    """Give the scores of some rows before `round_scores` rounds them."""
     tree = solution.nonlinear
     if tree:
         total = solution.stretch * tree.score(_uncentred(solution, centred))

@@ -170,7 +170,7 @@ def code_as_typed(code: float) -> str:
     """Write a code as a user would type it, without the stray digits of a 32-bit float.
 
     Example:
-        >>> written(-999.0), code_as_typed(float(np.float32(99.99)))
+        >>> code_as_typed(-999.0), code_as_typed(float(np.float32(99.99)))
         ('-999', '99.99')
     """
     if code % 1 == 0 and abs(code) < 10 ** (_MOST_DIGITS + 1):

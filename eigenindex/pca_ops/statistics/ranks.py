@@ -1,7 +1,7 @@
 """Ranks of scores, and the grouping of rows that ranking within periods needs.
 
 Rank 1 is the highest score, and ties share the best rank: 1, 2, 2, 4. A run publishes the ranks of
-`place`, which works batch by batch. Its analyses use `ranks`, on scores that are all in memory.
+`rank_among_sorted`, batch by batch. Its analyses use `ranks`, on scores that are all in memory.
 Only `mid_ranks` follows the other convention, that of rank statistics.
 """
 

@@ -1,7 +1,7 @@
 """Writing the current run as files to hand in: a page, a paper, figures, a workbook or a table.
 
-The commands `report` and `export` use `Destination`. A run or a rollback ends with `deliver`, which
-writes the files that its definition asks for.
+The commands `report` and `export` use `Destination`. A run or a rollback ends with
+`write_deliverables`, which writes the files that its definition asks for.
 
 While the views are open, no run can publish. So each kind of file first reads all that it needs,
 and does its slow work after they are closed. The libraries that draw and write are imported where
