@@ -61,11 +61,12 @@ def recipe_of(settings: Settings, preparation: Preparation) -> Recipe:
     normalized = bool(preparation.scales)
     if normalized:
         direction = np.abs(direction)  # the scales have reversed those of which less is better
-    # Once an indicator has a weight, all others have 1, and TOPSIS takes none from entropy.
+    # If the definition weighs any indicator, whatever has no weight of its own gets 1. Otherwise
+    # the given weights are all NaN, and TOPSIS then derives its weights from entropy.
     default_weight = None
     if any(indicator.weight for indicator in indicators):
         default_weight = 1.0
-    given = [indicator.weight or default_weight or np.nan for indicator in indicators]
+    given_weights = [indicator.weight or default_weight or np.nan for indicator in indicators]
     root = _pillar_of(settings.structure, settings, preparation, default_weight)
     orient = [(number - 1, names.index(name)) for number, name in settings.orient.items()]
     return Recipe(
@@ -73,14 +74,14 @@ def recipe_of(settings: Settings, preparation: Preparation) -> Recipe:
         direction=direction,
         normalized=normalized,
         importance=np.array([indicator.importance for indicator in indicators]),
-        given=np.array(given),
+        given_weights=np.array(given_weights),
         standardize=settings.matrix != "covariance",
         components=settings.components,
         method=root.method,
         aggregate=root.aggregate,
-        over_kept=settings.divide_by_kept_share,
+        divide_by_kept_share=settings.divide_by_kept_share,
         rotate=settings.rotates,
-        unit=settings.component_scores == "unit",
+        unit_variance=settings.component_scores == "unit",
         orient=tuple(orient),
         pillars=root.pillars,
         weighs_once=settings.weighs_once,
@@ -159,17 +160,18 @@ def fit_model(
     is_audited = len(recipe.names) <= CORRELATION_MOST_INDICATORS
     if is_audited:
         # The audit relates the indicators and the scores of all pillars to each other.
-        leading_columns = len(recipe.names)
-        joint = yield from _joint_moments(moments, leading_columns, list(root.walk()))
+        column_count = len(recipe.names)
+        nodes = list(root.walk())
     else:
-        leading_columns = 0
-        joint = yield from _joint_moments(moments, leading_columns, [root])
-    # The score of the whole index comes right after the leading columns.
-    solution = replace(solution, score_sd=float(joint.sd()[leading_columns]))
+        column_count = 0
+        nodes = [root]
+    joint = yield from _joint_moments(moments, column_count, nodes)
+    score_position = column_count  # the root's score comes right after the columns
+    solution = replace(solution, score_sd=float(joint.sd()[score_position]))
     if not solution.score_sd > 0:
         raise refusal("fit.all_scores_equal")
     if tree:
-        solution = _with_tree(solution, replace(tree, mean=float(joint.mean[leading_columns])))
+        solution = _with_tree(solution, replace(tree, mean=float(joint.mean[score_position])))
 
     directions = tuple(settings.indicators[source].role for source, _ in preparation.columns)
     require_directions_kept(recipe, directions, solution.weights, tree)
@@ -288,22 +290,24 @@ def _as_node(solution: Solution, recipe: Recipe) -> Node:
     )
 
 
-def _joint_moments(moments: Moments, leading_columns: int, nodes: list[Node]) -> Fitting[Moments]:
-    """Get the moments of so many prepared columns, followed by the scores of some nodes.
+def _joint_moments(moments: Moments, column_count: int, nodes: list[Node]) -> Fitting[Moments]:
+    """Get the joint moments of the first `column_count` prepared columns and some nodes' scores.
 
     The first node is the root. Unless it is linear, this asks for a pass over the rows.
     """
     if not nodes[0].linear:
 
         def with_scores(x: Matrix) -> Matrix:
-            return np.vstack([x[:leading_columns], *(node.score(x) for node in nodes)])
+            return np.vstack([x[:column_count], *(node.score(x) for node in nodes)])
 
         statistics = yield with_scores
         return statistics.moments
     width = len(moments.mean)
-    of_nodes = [node.coefficients(width) for node in nodes]
-    covariance = moments.covariance_of(np.column_stack([np.eye(width, leading_columns), *of_nodes]))
-    mean = np.append(moments.mean[:leading_columns], [node.mean for node in nodes])
+    # Each variable is a weighted sum of the columns. A column itself has a single weight of 1.
+    column_coefficients = np.eye(width, column_count)
+    node_coefficients = [node.coefficients(width) for node in nodes]
+    covariance = moments.covariance_of(np.column_stack([column_coefficients, *node_coefficients]))
+    mean = np.append(moments.mean[:column_count], [node.mean for node in nodes])
     return replace(Moments.of_covariance(covariance, moments.rows), mean=mean)
 
 
@@ -338,7 +342,10 @@ def _extremes(moments: Moments) -> Matrix | None:
 
 
 def _weighing_findings(recipe: Recipe) -> Findings:
-    """Record that all indicators were weighed at once, which a frozen model has to remember."""
+    """Record it if the indicators were weighed all together, and not pillar by pillar.
+
+    Early versions weighed pillar by pillar. This figure tells a frozen model from one of theirs.
+    """
     findings = Findings()
     if recipe.weighs_once:
         findings.figure(WEIGHTS_ONCE, subject=None, value=1)

@@ -219,7 +219,7 @@ def component_scores(data: ArrayLike, components: Components, *, unit: bool = Fa
                [ 0.707]])
     """
     arguments.require_components(components)
-    solution = unweighted_solution(components, replace(_recipe(components), unit=unit))
+    solution = unweighted_solution(components, replace(_recipe(components), unit_variance=unit))
     projection = project(solution, _centred(data, solution))
     return (solution.mix.T @ projection.raw).T
 
@@ -319,7 +319,7 @@ def _recipe(components: Components) -> Recipe:
         names=components.names,
         direction=components.direction,
         importance=np.ones(indicators),
-        given=np.full(indicators, np.nan),
+        given_weights=np.full(indicators, np.nan),
         standardize=False,
         rotate=components.rotated,
     )
@@ -329,7 +329,7 @@ def _solution(components: Components, method: str, *, unit: bool) -> Solution:
     """Give the index that a method makes of some components, if they suit it."""
     arguments.require_components(components)
     arguments.require_choice(method, _METHODS_OF_COMPONENTS, "method")
-    recipe = replace(_recipe(components), method=method, unit=unit)
+    recipe = replace(_recipe(components), method=method, unit_variance=unit)
     if recipe.weighting.rotation == "never" and components.rotated:
         raise refusal("arrays.needs_unrotated", method=method)
     if recipe.weighting.rotation == "always" and not components.rotated:

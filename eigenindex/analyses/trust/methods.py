@@ -158,7 +158,7 @@ def _published_name(rows: ModelRows) -> str:
     is_plain = (
         not recipe.pillars
         and recipe.aggregate == (weighting.aggregate or "mean")
-        and np.isnan(recipe.given).all()
+        and np.isnan(recipe.given_weights).all()
         and rows.model.preparation.normalization == usual_scale
     )
     if is_plain:
@@ -181,7 +181,7 @@ def _variant_scores(variant: _Variant, rows: ModelRows) -> Vector:
         method=variant.method,
         aggregate=weighting.aggregate or "mean",
         pillars=(),
-        given=np.full_like(rows.recipe.given, np.nan),
+        given_weights=np.full_like(rows.recipe.given_weights, np.nan),
         rough=False,
     )
     if weighting.components:
@@ -197,8 +197,9 @@ def _scores_by_components(rows: ModelRows, recipe: Recipe, *, rotate: bool) -> V
         raise refusal("skip.needs_directions")
     if rotate != recipe.rotate:
         recipe = replace(recipe, orient=())  # `orient` speaks of other components than these
-    unit = recipe.unit and not recipe.rotate
-    return refitted_scores(rows.sample, replace(recipe, rotate=rotate, unit=unit))
+    unit_variance = recipe.unit_variance and not recipe.rotate
+    recipe = replace(recipe, rotate=rotate, unit_variance=unit_variance)
+    return refitted_scores(rows.sample, recipe)
 
 
 def _scores_by_directions(rows: ModelRows, recipe: Recipe) -> Vector:
@@ -303,6 +304,7 @@ def _correlations_table(table: RankedRows, comparisons: list[_Comparison]) -> pl
 
 
 def _verdict_facts(table: RankedRows, comparisons: list[_Comparison], top: _Top) -> dict[str, Any]:
+    """Give the facts of the notice `verdict`, which says how many other methods agree."""
     counted = [comparison for comparison in comparisons if comparison.is_second_opinion]
     facts = {
         "top": top.places,

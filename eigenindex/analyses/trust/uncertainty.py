@@ -75,10 +75,13 @@ def uncertainty(table: RankedRows, settings: Settings) -> Output:
     sorted_ranks = np.concatenate([combination.ranks for combination in combinations])
     sorted_ranks.sort(axis=0)
     last = len(sorted_ranks) - 1
-    left_out = int(last * (1 - LEVEL) / 2)
-    median, low, high = sorted_ranks[[last // 2, left_out, last - left_out]].astype(np.int64)
+    beyond_each_end = int(last * (1 - LEVEL) / 2)
+    median = sorted_ranks[last // 2].astype(np.int64)
+    low = sorted_ranks[beyond_each_end].astype(np.int64)
+    high = sorted_ranks[last - beyond_each_end].astype(np.int64)
     ranges = table.keys.with_columns(rank_median=median, rank_low=low, rank_high=high)
 
+    # A row that is alone in its period always ranks first, so its range says nothing.
     width = int(np.median((high - low)[table.has_rivals]))
     choice_counts = {
         "fills": len({combination.fill for combination in combinations}),
@@ -186,6 +189,8 @@ def _prepare(rows: ModelRows, settings: Settings, fill: str, scale: str) -> _Pre
     if fill == settings.missing and scale == settings.normalization:
         published = rows.model.preparation
         return _Prepared(rows, published, published.apply(rows.raw.copy(), rows.groups))
+    # This preparation stops after the fills. The treatments of skew and the scales are then
+    # learned again from the filled values.
     unscaled = replace(
         _with_fill(rows, settings, fill), treatments={}, normalization="zscore", scales=()
     )
@@ -211,6 +216,7 @@ def _draw_scores(
     if unmet:
         raise InputError(*unmet)
     x = prepared.x
+    # Only ranks are needed, so a rotation may stop early.
     recipe = replace(recipe_of(settings, prepared.preparation), rough=True)
     sample = Sample(
         x,
@@ -220,16 +226,17 @@ def _draw_scores(
     )
     tree = sample.fit(recipe)
     if tree.linear:
-        weights = sample.standard(tree) * sample.seen.moments.sd()
+        weights = sample.unit_variance_multipliers(tree) * sample.statistics.moments.sd()
         require_directions_kept(recipe, prepared.rows.model.directions, weights, tree)
 
     def noise(count: int) -> Vector:
         return generator.uniform(1 - NOISE, 1 + NOISE, count)
 
+    # Each draw is the fitted tree with every weight multiplied by its own noise.
     shaken_trees = [tree.shaken(noise) for _ in range(draws)]
     if not tree.linear:
         return round_scores(np.array([shaken.score(x) for shaken in shaken_trees]), sd=1.0)
-    centred = x - sample.seen.moments.mean[:, None]
+    centred = x - sample.statistics.moments.mean[:, None]
     scores = np.array([shaken.coefficients(len(x)) for shaken in shaken_trees]) @ centred
     return round_scores(scores, sd=_COARSER_ROUNDING * float(scores.std()))
 

@@ -15,6 +15,7 @@ from eigenindex.sources.source import Source
 
 
 def _refit(ranking: RankedSegment) -> Output:
+    """Refit the index for `intervals` and `sensitivity`, or say why they are skipped."""
     definition = ranking.definition
     fitted = ranking.fitted
     too_large = refitting.why_too_large(fitted, ranking.source.rows)

@@ -21,6 +21,8 @@ _EXTENT_QUANTILES = (0.001, 0.999)
 # A cell is dense if it has this share of the rows that the typical row shares its cell with. It
 # was chosen by judgement, to keep the thin parts of a cluster but not the gaps between clusters.
 _DENSE_SHARE = 0.2
+# A lone row does not make its cell dense, unless no cell has more.
+_FEWEST_DENSE_ROWS = 2
 # A cell's own points are within half a side of its centre, and its neighbours' within this many.
 _REACH_OF_A_CELL = 1.5
 
@@ -102,16 +104,19 @@ def _steadiest_side(points: Matrix, extent: float, min_size: int) -> float:
 def _dense_regions(points: Matrix, *, side: float, min_size: int) -> GridClusters:
     """Join the dense cells that touch into regions. The points are in units of the `side`."""
     centres, counts = _occupied_cells(points)
+    # The mean over all rows of the count in the row's cell is sum(counts²) / n.
     least_dense_count = _DENSE_SHARE * (counts @ counts) / len(points)
-    is_dense = counts >= np.clip(least_dense_count, 2, counts.max())
+    is_dense = counts >= np.clip(least_dense_count, _FEWEST_DENSE_ROWS, counts.max())
     dense_centres = centres[is_dense]
 
-    first, second = KDTree(dense_centres).query_pairs(1, p=np.inf, output_type="ndarray").T
+    # Two cells touch, at least at a corner, if their centres are within 1 along every axis.
+    first, second = KDTree(dense_centres).query_pairs(r=1, p=np.inf, output_type="ndarray").T
     size = len(dense_centres)
     touching = coo_array((np.ones(len(first)), (first, second)), shape=(size, size))
     _, region = connected_components(touching, directed=False)
 
-    in_cluster = np.bincount(region, counts[is_dense])[region] >= min_size
+    rows_by_region = np.bincount(region, weights=counts[is_dense])
+    in_cluster = rows_by_region[region] >= min_size
     cluster_centres = dense_centres[in_cluster]
     _, labels = np.unique(region[in_cluster], return_inverse=True)
     is_noise = nearest_cell(centres, cluster_centres) == len(cluster_centres)

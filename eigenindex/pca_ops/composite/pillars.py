@@ -157,7 +157,7 @@ def _recipe_of_inputs(pillar: Pillar, recipe: Recipe) -> Recipe:
         names=tuple(child.name for child in pillar.pillars),
         direction=np.array(has_direction, float),
         importance=np.ones(len(pillar.pillars)),
-        given=np.array([child.weight or np.nan for child in pillar.pillars]),
+        given_weights=np.array([child.weight or np.nan for child in pillar.pillars]),
         standardize=recipe.standardize or not recipe.normalized,
         orient=(),
     )
@@ -184,7 +184,7 @@ def _multipliers(inputs: "SufficientStatistics", recipe: Recipe) -> tuple[Vector
         evidence = WeightingInputs(
             names=recipe.names,
             direction=recipe.direction,
-            given=recipe.given,
+            given_weights=recipe.given_weights,
             moments=moments,
             x_log_x=inputs.x_log_x,
         )
@@ -204,7 +204,7 @@ def _as_shares(multipliers: Vector, recipe: Recipe) -> Vector:
 def _entropies(inputs: "SufficientStatistics", recipe: Recipe, used: Mask) -> Vector | None:
     """Give each input's entropy if the weights come from those. An unused input has 1."""
     method = recipe.weighting
-    weights_are_given = method.takes_weights and np.isfinite(recipe.given).any()
+    weights_are_given = method.takes_weights and np.isfinite(recipe.given_weights).any()
     if weights_are_given or not method.needs_entropy or inputs.x_log_x is None:
         return None
     entropies = np.ones(len(used))

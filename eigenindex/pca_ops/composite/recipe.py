@@ -57,16 +57,16 @@ class Recipe:
         names: The columns' names.
         direction: For each column, 1 if more is better, -1 if less is, and 0 if it is free.
         importance: What each column is multiplied by before the PCA.
-        given: The weight that the definition gives each column, or NaN where it gives none.
+        given_weights: The weight that the definition gives each column, or NaN where it gives none.
         standardize: Whether the PCA is of the correlations, and not of the covariances.
         components: How many components to keep: a count, a share of the variance, or a rule.
         method: The key in `WEIGHTINGS`. With `pillars`, it is that of the top level.
         aggregate: The key in `AGGREGATIONS`. With `pillars`, it is that of the top level.
-        over_kept: Whether the weights of summed components are divided by their sum.
+        divide_by_kept_share: Whether the weights of summed components are divided by their sum.
         normalized: Whether the columns are on a scale other than z-scores. More is then better
             in all of them.
         rotate: Whether the kept components are rotated by varimax.
-        unit: Whether component scores have a variance of 1. Rotated ones always do.
+        unit_variance: Whether component scores have a variance of 1. Rotated ones always do.
         orient: Pairs of a component and the column that it must rise with, both counted from 0.
         pillars: The top level of pillars, if there are any.
         weighs_once: Whether all columns are weighed together, so that pillars only describe.
@@ -76,15 +76,15 @@ class Recipe:
     names: tuple[str, ...]
     direction: Vector
     importance: Vector
-    given: Vector
+    given_weights: Vector
     standardize: bool = True
     components: int | float | str = 0.85
     method: str = "first_component"
     aggregate: str = "mean"
-    over_kept: bool = False
+    divide_by_kept_share: bool = False
     normalized: bool = False
     rotate: bool = False
-    unit: bool = False
+    unit_variance: bool = False
     orient: tuple[tuple[int, int], ...] = ()
     pillars: tuple[Pillar, ...] = ()
     weighs_once: bool = False
@@ -132,7 +132,7 @@ class Recipe:
             names=tuple(self.names[column] for column in new_position),
             direction=self.direction[columns],
             importance=self.importance[columns],
-            given=self.given[columns],
+            given_weights=self.given_weights[columns],
             orient=orient,
             pillars=(),
         )

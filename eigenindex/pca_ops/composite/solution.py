@@ -238,7 +238,7 @@ def solve(moments: Moments, recipe: Recipe, spectrum: Spectrum | None = None) ->
         ...     names=("income", "crime"),
         ...     direction=np.array([1.0, -1.0]),
         ...     importance=np.ones(2),
-        ...     given=np.full(2, np.nan),
+        ...     given_weights=np.full(2, np.nan),
         ... )
         >>> solve(Moments.of(income_and_crime), recipe).weights.round(3)
         array([ 0.707, -0.707])
@@ -260,7 +260,7 @@ def weigh_components(components: Components, recipe: Recipe) -> Solution:
     evidence = WeightingInputs(
         names=recipe.names,
         direction=recipe.direction,
-        given=recipe.given,
+        given_weights=recipe.given_weights,
         moments=components.moments,
         components=components,
     )
@@ -268,7 +268,7 @@ def weigh_components(components: Components, recipe: Recipe) -> Solution:
     component_weights = solution.component_weights
     if recipe.weighting.sums_components:
         component_weights = weights
-        if recipe.over_kept:
+        if recipe.divide_by_kept_share:
             component_weights = shares(component_weights)
         weights = recipe.importance * (solution.vectors @ (solution.mix @ component_weights))
     return replace(
@@ -283,7 +283,7 @@ def unweighted_solution(components: Components, recipe: Recipe) -> Solution:
     """Give a solution that can score the components, but has no weights for an index yet."""
     moments = components.moments
     mix = components.rotation
-    if recipe.unit or components.rotated:
+    if recipe.unit_variance or components.rotated:
         mix = mix / components.component_sd[:, None]
     return Solution(
         center=moments.mean,

@@ -128,7 +128,7 @@ def fit_tree(
         ...     names=("income", "jobs", "health"),
         ...     direction=np.ones(3),
         ...     importance=np.ones(3),
-        ...     given=np.full(3, np.nan),
+        ...     given_weights=np.full(3, np.nan),
         ...     method="equal_weights",
         ...     normalized=True,
         ...     pillars=(

@@ -31,7 +31,7 @@ class WeightingInputs:
     Attributes:
         names: The columns' names.
         direction: For each column, 1 if more is better, -1 if less is, and 0 if it is free.
-        given: The weight that the definition gives each column, or NaN where it gives none.
+        given_weights: The weight that the definition gives each column, or NaN where it gives none.
         moments: Those of the fitted rows.
         components: The principal components, for a method that declares `components`.
         x_log_x: Each column's weighted sum of x·ln(x), for a method that `needs_entropy`.
@@ -39,7 +39,7 @@ class WeightingInputs:
 
     names: Sequence[str]
     direction: Vector
-    given: Vector
+    given_weights: Vector
     moments: Moments
     components: "Components | None" = None
     x_log_x: Vector | None = None
@@ -130,7 +130,7 @@ def _equal(evidence: WeightingInputs) -> Vector:
 
 def _given(evidence: WeightingInputs) -> Vector:
     """Take the definition's weights, and 1 for a column that it gives none."""
-    return evidence.direction * shares(np.nan_to_num(evidence.given, nan=1.0))
+    return evidence.direction * shares(np.nan_to_num(evidence.given_weights, nan=1.0))
 
 
 def _entropy(evidence: WeightingInputs) -> Vector:
@@ -140,7 +140,7 @@ def _entropy(evidence: WeightingInputs) -> Vector:
 
 
 def _given_or_entropy(evidence: WeightingInputs) -> Vector:
-    if np.isnan(evidence.given).all():
+    if np.isnan(evidence.given_weights).all():
         return _entropy(evidence)
     return _given(evidence)
 

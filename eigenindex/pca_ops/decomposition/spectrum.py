@@ -59,6 +59,8 @@ def eigendecompose(moments: Moments, multiplier: Vector) -> Spectrum:
     """
     root = None
     if moments.is_root:
+        # With fewer rows than columns, the moments hold a (p, m) root F of the cross-products.
+        # The small matrix F'F has the same eigenvalues as the p × p matrix FF', but for zeros.
         root = moments.scatter * (multiplier / np.sqrt(moments.divisor))[:, None]
         matrix = root.T @ root
     else:

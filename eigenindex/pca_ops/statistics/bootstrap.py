@@ -49,7 +49,7 @@ class Sample:
     correlation: Matrix | None = None
 
     @cached_property
-    def seen(self) -> SufficientStatistics:
+    def statistics(self) -> SufficientStatistics:
         """The statistics of the fitted rows."""
         statistics = self._summarise(self.x, entropy=self.entropy)
         return replace(statistics, correlation=self.correlation)
@@ -64,12 +64,12 @@ class Sample:
         def summarise(derive: Derivation) -> SufficientStatistics:
             return self._summarise(derive(self.x), entropy=True)
 
-        return complete_fit(fit_tree(self.seen, recipe, usable), summarise)
+        return complete_fit(fit_tree(self.statistics, recipe, usable), summarise)
 
-    def standard(self, tree: Node) -> Vector:
+    def unit_variance_multipliers(self, tree: Node) -> Vector:
         """Give the (p,) multipliers that make a linear tree's score have a variance of 1."""
         coefficients = tree.coefficients(len(self.x))
-        return coefficients / self.seen.moments.sd_of(coefficients)
+        return coefficients / self.statistics.moments.sd_of(coefficients)
 
     def scores(self, tree: Node) -> Vector:
         """Give every row a score that ranks it as the tree does.
@@ -78,7 +78,8 @@ class Sample:
         can be rounded like the others.
         """
         if tree.linear and not tree.mean:
-            return round_scores(weighted_sum(self.standard(tree), self.x), sd=1.0)
+            multipliers = self.unit_variance_multipliers(tree)
+            return round_scores(weighted_sum(multipliers, self.x), sd=1.0)
         return round_scores(tree.score(self.x), sd=1.0)
 
     def _summarise(self, values: Matrix, *, entropy: bool) -> SufficientStatistics:
@@ -114,7 +115,7 @@ def replicate_weights(sample: Sample, entity: Integers, recipe: Recipe) -> Matri
         times_drawn = np.bincount(generator.integers(0, entities, entities), minlength=entities)
         drawn = replace(sample, weights=sample.weights * times_drawn[entity_of_row])
         with suppress(InputError):
-            multipliers.append(drawn.standard(drawn.fit(recipe)))
+            multipliers.append(drawn.unit_variance_multipliers(drawn.fit(recipe)))
     return np.array(multipliers).reshape(-1, len(sample.x))
 
 

@@ -39,6 +39,7 @@ def learn_treatment(x: Vector) -> Vector:
     """
     floor = -np.inf
     cap = np.inf
+    # The column is tested as it is, and then after each step.
     for step in range(MOST_STEPS + 1):
         pulled_in = np.clip(x, floor, cap) if step else x
         side = _long_side(pulled_in)
@@ -51,6 +52,7 @@ def learn_treatment(x: Vector) -> Vector:
             cap = inner.max()
         else:
             floor = inner.min()
+    # Pulling values in was not enough, so the original values get a logarithm instead.
     shift = _LOWEST_SHARE_OF_RANGE * np.ptp(x) - x.min()
     # The floor keeps a later, lower value inside the logarithm's domain.
     return np.array([x.min(), np.inf, shift])

@@ -20,7 +20,7 @@ def coverage(rows, tables):
         names=tuple("abcdefgh"),
         direction=np.ones(8),
         importance=np.ones(8),
-        given=np.full(8, np.nan),
+        given_weights=np.full(8, np.nan),
         components=1,
     )
     hits = []
