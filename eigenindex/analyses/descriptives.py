@@ -18,6 +18,7 @@ _MOST_NAMED = 20
 
 
 def _describe(ranking: RankedSegment) -> Output:
+    """Write a row for each indicator, and warn of those that have too few values."""
     names = ranking.layout.indicators
     figures = _figures(ranking.totals, ranking.layout)
     table = _declarations(ranking.definition, names).with_columns(**figures).fill_nan(None)
@@ -60,15 +61,18 @@ def _declarations(settings: Settings, names: tuple[str, ...]) -> pl.DataFrame:
 def _figures(totals: ColumnTotals, layout: Layout) -> dict[str, Vector]:
     """The columns that come from the observed values of all rows. A category has only coverage."""
     width = len(layout.indicators)
+    # Validation sums up the rankable rows by period, and all other rows together. Merged, they are
+    # a single group, which is column 0 of each array.
     spread = totals.spread.pooled().merge(totals.others)
-    count, mean, squares, cubes = spread.as_array()[:, :, 0]
+    count = spread.count[:, 0]
     sd = spread.sd()[:, 0]
+    skew = skewness(count, spread.squares[:, 0], spread.cubes[:, 0])
     figures = {
-        "mean": mean,
+        "mean": spread.mean[:, 0],
         "sd": sd,
         "min": totals.low[:width],
         "max": totals.high[:width],
-        "skewness": np.where(sd > 0, skewness(count, squares, cubes), np.nan),
+        "skewness": np.where(sd > 0, skew, np.nan),
     }
     is_measured = (count > 0) & ~np.isin(layout.indicators, list(layout.levels))
     figures = {name: np.where(is_measured, values, np.nan) for name, values in figures.items()}

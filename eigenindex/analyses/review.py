@@ -22,6 +22,9 @@ LOW_SHARE = 0.5
 # Each sign that is tried ranks all the rows again, in memory.
 WEAK_SIGN_MOST_ROWS = 1_000_000
 _MOST_SIGNS = 30
+# Flipping a sign by subtraction loses digits, so the result is rounded this many times more
+# coarsely than the scores are. That restores their ties.
+_COARSER_ROUNDING = 1e3
 # An indicator is the main obstacle if it has this many times an even share, and at least a tenth.
 _OBSTACLE_TIMES = 2
 _LEAST_OBSTACLE = 0.1
@@ -177,6 +180,7 @@ def _signs(ranking: RankedSegment, key: str) -> Findings:
 def _ranks_moved_by_flips(
     model: Model, scores: pl.LazyFrame, components: list[int]
 ) -> dict[int, int]:
+    """Count, for each component, the rows whose rank would change under its other sign."""
     period = None
     if PERIOD in scores.collect_schema():
         places = scores.select(pl.col(PERIOD).rank("dense").cast(pl.Int64))
@@ -185,8 +189,9 @@ def _ranks_moved_by_flips(
     for component in components:
         score, rank, values = scores.select("score", "rank", f"pc{component}").collect()
         part = model.solution.component_weights[component - 1] * values.to_numpy()
-        # The subtraction loses digits, so ties are restored on a coarser grid than the scores'.
-        flipped = round_scores(score.to_numpy() - 2 * part, model.solution.score_sd * 1e3)
+        flipped = round_scores(
+            score.to_numpy() - 2 * part, model.solution.score_sd * _COARSER_ROUNDING
+        )
         moved[component] = int((ranks(flipped, period) != rank.to_numpy()).sum())
     return moved
 

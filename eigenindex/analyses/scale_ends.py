@@ -37,7 +37,7 @@ class RowsAtEnd:
     examples: dict[int, str]  # by the hash of their keys, so that the order of rows has no say
 
     def merge(self, other: "RowsAtEnd") -> "RowsAtEnd":
-        """Of both sets of rows."""
+        """Give the count, the indicators and the examples of both sets of rows."""
         examples = sorted((self.examples | other.examples).items())[:_MOST_ROWS_NAMED]
         return RowsAtEnd(
             self.count + other.count, self.indicators | other.indicators, dict(examples)
@@ -47,10 +47,12 @@ class RowsAtEnd:
 def _observer(fitted: FittedIndex, earlier: FittedIndex | None, layout: Layout) -> Observer | None:
     if not any(model.solution.nonlinear for model in fitted.models.values()):
         return None
-    return Observer(update=partial(_find, layout), merge=RowsAtEnd.merge)
+    return Observer(update=partial(_rows_at_ends, layout), merge=RowsAtEnd.merge)
 
 
-def _find(layout: Layout, scored: ScoredRows) -> Iterator[tuple[tuple[str, str], RowsAtEnd]]:
+def _rows_at_ends(
+    layout: Layout, scored: ScoredRows
+) -> Iterator[tuple[tuple[str, str], RowsAtEnd]]:
     """The rows of a batch that lie at an end of a scale, by period and kind of notice."""
     model = scored.model
     rows = scored.rows
@@ -58,6 +60,7 @@ def _find(layout: Layout, scored: ScoredRows) -> Iterator[tuple[tuple[str, str],
     if not tree:
         return
     center = model.solution.center[:, None]
+    # Most batches lie within every scale, which each column's lowest and highest value can show.
     extremes = np.column_stack([scored.centred.min(axis=1), scored.centred.max(axis=1)]) + center
     if (extremes > 0).all() and not _is_beyond(extremes).any():
         return
@@ -79,7 +82,7 @@ def _zeroing(tree: Node, values: Matrix) -> Mask:
     cells = np.zeros(values.shape, bool)
     for node in tree.walk():
         if node.aggregate == "geometric":
-            low = (values <= 0) & _counts_in(node, len(values))
+            low = (values <= 0) & _has_weight_under(node, len(values))
             rows = np.flatnonzero(low.any(axis=0))
             cells[:, rows] |= low[:, rows] & (node.score(values[:, rows]) == 0)
     return cells
@@ -89,10 +92,12 @@ def _capped(tree: Node, values: Matrix) -> Mask:
     """The (p, n) cells of which TOPSIS ignores the part beyond the scale."""
     cells = np.zeros(values.shape, bool)
     for node in tree.walk():
-        if node.aggregate == "closeness":
-            beyond = _is_beyond(values) & _counts_in(node, len(values))
+        if node.aggregate == "closeness":  # as TOPSIS aggregates
+            beyond = _is_beyond(values) & _has_weight_under(node, len(values))
             rows = np.flatnonzero(beyond.any(axis=0))
-            cells[:, rows] |= beyond[:, rows] & _is_beyond(node.inputs(values[:, rows])).any(axis=0)
+            # If its inputs are pillars, their scores may be within the scale all the same.
+            has_input_beyond = _is_beyond(node.inputs(values[:, rows])).any(axis=0)
+            cells[:, rows] |= beyond[:, rows] & has_input_beyond
     return cells
 
 
@@ -100,8 +105,8 @@ def _is_beyond(values: Matrix) -> Mask:
     return (values < -_ROUNDING) | (values > 1 + _ROUNDING)
 
 
-def _counts_in(node: Node, width: int) -> Mask:
-    """A column with a row for each indicator: whether it has any weight under a node."""
+def _has_weight_under(node: Node, width: int) -> Mask:
+    """Tell which indicators have any weight under a node, as a (p, 1) mask."""
     return node.down(width, lambda child: child.shares)[:, None] > 0
 
 

@@ -115,7 +115,9 @@ def _spikes(values: Vector, follows: Mask, indicator: Indicator) -> Integers:
         steps = _steps(transformed, follows)
         matters |= _jumps(steps) > np.nanstd(transformed)
     jumps = _jumps(steps)
-    returns = (steps[:-1] * steps[1:] < 0) & (np.abs(steps[:-1] + steps[1:]) < jumps / 3)
+    turns_back = steps[:-1] * steps[1:] < 0
+    # A value returns if its two neighbours differ by less than a third of its jump.
+    returns = turns_back & (np.abs(steps[:-1] + steps[1:]) < jumps / 3)
     spikes = matters & returns & (jumps > _JUMP * _usual_step(steps))
     if spikes.any():
         if transform != "log":

@@ -104,6 +104,7 @@ def earlier_places(
 def _overlaps_query(
     before: StoredRun, after: StoredRun, periods: Collection[str], tolerance: float
 ) -> str:
+    """Write the query that compares, in each period, the scores and ranks that both runs have."""
     period = "''"
     condition = same_entity(before, after)
     if _has_period(after.run.keys):

@@ -106,6 +106,7 @@ class _MatchedRows:
     def _under_old_models(
         self, batch: slice, raw_before: Matrix, raw_after: Matrix
     ) -> tuple[Vector, Matrix]:
+        """Apply `under_old_model` to a batch's rows, with the models of each pair of periods."""
         scores = np.empty(raw_after.shape[1])
         parts = np.empty(raw_after.shape)
         for place, rows in rows_by_group(self.new_rows["pair"][batch].to_numpy()):

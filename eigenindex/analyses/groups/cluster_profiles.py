@@ -35,18 +35,10 @@ def _totals(scored: ScoredRows) -> Iterator[tuple[tuple[int, str], Spread]]:
 
 
 def _profiles(ranking: RankedSegment) -> Output:
-    arrays_by_span: dict[int, dict[str, Matrix]] = defaultdict(dict)
-    for (span, model_key), spread in ranking.observed.items():
-        arrays_by_span[span][model_key] = spread.as_array()
-    files = RunTables()
-    for span, arrays in arrays_by_span.items():
-        files += ranking.writer.write_arrays("cluster_totals", span, arrays)
-
+    """Write the table `clusters`, from the totals of the new spans and of the standing ones."""
+    files = _write_totals(ranking)
     every_span = take_over(files, ["cluster_totals"], ranking.standing, ranking.writer)
-    spreads = defaultdict(list)
-    for arrays in every_span.arrays("cluster_totals").values():
-        for model_key, array in arrays.items():
-            spreads[model_key].append(Spread(*array))
+    spreads = _spreads_by_model(every_span)
 
     frames = []
     for model_key, model in ranking.fitted.models.items():
@@ -57,6 +49,26 @@ def _profiles(ranking: RankedSegment) -> Output:
             frame = frame.select(pl.lit(model_key).alias(PERIOD), pl.all())
         frames.append(frame)
     return Output(frames={"clusters": pl.concat(frames)}, files=files)
+
+
+def _write_totals(ranking: RankedSegment) -> RunTables:
+    """Store the totals of the spans that this run has scored, in a file for each span."""
+    arrays_by_span: dict[int, dict[str, Matrix]] = defaultdict(dict)
+    for (span, model_key), spread in ranking.observed.items():
+        arrays_by_span[span][model_key] = spread.as_array()
+    files = RunTables()
+    for span, arrays in arrays_by_span.items():
+        files += ranking.writer.write_arrays("cluster_totals", span, arrays)
+    return files
+
+
+def _spreads_by_model(tables: RunTables) -> dict[str, list[Spread]]:
+    """Read the stored totals. A model has one for each span that has any of its rows."""
+    spreads = defaultdict(list)
+    for arrays in tables.arrays("cluster_totals").values():
+        for model_key, array in arrays.items():
+            spreads[model_key].append(Spread.from_array(array))
+    return spreads
 
 
 def _rows(model: Model, spread: Spread) -> Iterator[tuple[object, ...]]:

@@ -4,11 +4,10 @@ A new model keeps the deciles of its fitted rows, as its *baseline*. Every run t
 period's rows in those bins while it scores them, and gives the population stability index (PSI).
 """
 
-import operator
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -49,6 +48,22 @@ FEWEST_FOR_PSI = 300
 _MOST_NAMED = 20
 
 
+class _Tally(NamedTuple):
+    """Some rows of one period, counted into the bins of the baseline.
+
+    Attributes:
+        counts: The counts by bin of one indicator after another, each ending with its gaps.
+        sums: The sum of each indicator's observed values.
+    """
+
+    counts: Vector
+    sums: Vector
+
+    def merge(self, other: "_Tally") -> "_Tally":
+        """Give the tally of both sets of rows."""
+        return _Tally(counts=self.counts + other.counts, sums=self.sums + other.sums)
+
+
 def _deciles(preparer: Preparer) -> Accumulator | None:
     """Learn the `Bins` of each indicator's observed values, if this model is to keep them."""
     definition = preparer.settings
@@ -56,7 +71,8 @@ def _deciles(preparer: Preparer) -> Accumulator | None:
     layout = preparer.selection.layout
     if definition.fit == "per_period" or len(layout.indicators) > MOST_INDICATORS:
         return None
-    # A model that moves with the data pays for its deciles on every run.
+    # Unless a model is frozen or has base periods, every run would have to find its deciles again.
+    # That is too slow for a large table.
     cells = preparer.passes.source.rows * len(layout.indicators)
     if cells > KEEP_INPUTS_CELLS and not definition.stands_still:
         return None
@@ -65,9 +81,11 @@ def _deciles(preparer: Preparer) -> Accumulator | None:
         categories = len(layout.levels.get(name, ()))
         return Bins.of(values, categories, rounded=definition.keep_inputs is False)
 
-    unprepared = {WHOLE: Preparation(layout.indicators, "exclude")}
+    unprepared = {WHOLE: Preparation(layout.indicators, missing="exclude")}
     split = preparer.split(preparer.declared, lambda _, rows: rows.observed)
-    return whole_columns(split, unprepared, layout.indicators, learn, None, preparer.scratch)
+    return whole_columns(
+        split, unprepared, layout.indicators, learn, option=None, scratch=preparer.scratch
+    )
 
 
 def _with_baseline(model: Model, learned: Mapping[Any, Bins], layout: Layout) -> Model:
@@ -75,7 +93,7 @@ def _with_baseline(model: Model, learned: Mapping[Any, Bins], layout: Layout) ->
     indicators = []
     for name in model.preparation.sources:
         bins = learned.get((WHOLE, name))
-        if bins is None:
+        if bins is None:  # the indicator has no observed value, so there can be no baseline
             return model
         # The last count is that of the gaps.
         counts = bins.counts[:-1]
@@ -83,6 +101,7 @@ def _with_baseline(model: Model, learned: Mapping[Any, Bins], layout: Layout) ->
         if categories:
             counts = counts[[layout.levels[name].index(category) for category in categories]]
         gaps = model.rows - counts.sum()
+        # There is one edge fewer than bins, also after categories have been dropped.
         edges = bins.edges[: len(counts) - 1]
         indicators.append(replace(bins, edges=edges, counts=np.append(counts, gaps)))
     return replace(model, baseline=Baseline(tuple(indicators)))
@@ -128,14 +147,15 @@ def _observer(fitted: FittedIndex, earlier: FittedIndex | None, layout: Layout) 
     baseline = _baseline(fitted, earlier, layout)
     if baseline is None:
         return None
-    return Observer(update=partial(_tally, baseline), merge=operator.add, reads_values=True)
+    return Observer(update=partial(_tally, baseline), merge=_Tally.merge, reads_values=True)
 
 
-def _tally(baseline: Baseline, scored: ScoredRows) -> Iterator[tuple[int, Vector]]:
-    """By the place of a period: each indicator's counts by bin and then its sum, in one vector."""
+def _tally(baseline: Baseline, scored: ScoredRows) -> Iterator[tuple[int, _Tally]]:
+    """Tally a batch's rows, and yield the position of each period with its tally."""
     rows = scored.rows
     periods = [(0, np.arange(len(rows)))] if rows.period is None else rows_by_group(rows.period)
     places, rows_of_periods = zip(*periods, strict=True)
+    # The rows are put in the order of their periods, and `starts` says where each period begins.
     values = rows.observed
     if len(periods) > 1:
         values = values.take(np.concatenate(rows_of_periods), axis=1)
@@ -147,10 +167,13 @@ def _tally(baseline: Baseline, scored: ScoredRows) -> Iterator[tuple[int, Vector
     without_gaps = np.where(np.isnan(values[has_gaps]), 0, values[has_gaps])
     sums[has_gaps] = np.add.reduceat(without_gaps, starts, axis=1)
 
-    figures = []
-    for column, bins, column_sums in zip(values, baseline.indicators, sums, strict=True):
-        figures += [binned(column, bins.edges, starts), column_sums]
-    return zip(places, np.column_stack(figures), strict=True)
+    counts_by_indicator = [
+        binned(column, bins.edges, starts)
+        for column, bins in zip(values, baseline.indicators, strict=True)
+    ]
+    counts = np.hstack(counts_by_indicator)
+    for position, place in enumerate(places):
+        yield place, _Tally(counts=counts[position], sums=sums[:, position])
 
 
 def _measure(ranking: RankedSegment) -> Output:
@@ -187,25 +210,35 @@ def _scores_by_period(tables: RunTables, layout: Layout) -> dict[str, pl.Series]
 
 
 def _period_rows(
-    baseline: Baseline, layout: Layout, tally: Vector, scores: Vector
+    baseline: Baseline, layout: Layout, tally: _Tally, scores: Vector
 ) -> list[tuple[object, ...]]:
+    """Give one period's rows of `drift`: that of the score, and then those of the indicators."""
     assert baseline.score
     (score_counts,) = binned(scores, baseline.score.edges)
-    rows = [_row(None, baseline.score, score_counts, scores.sum())]
-    ends = np.cumsum([len(bins.counts) + 1 for bins in baseline.indicators])
-    tallies = np.split(tally, ends[:-1])
-    for name, bins, figures in zip(layout.indicators, baseline.indicators, tallies, strict=True):
-        rows.append(_row(name, bins, counts=figures[:-1], total=figures[-1]))
+    rows = [_row(name=None, bins=baseline.score, counts=score_counts, value_sum=scores.sum())]
+    ends = np.cumsum([len(bins.counts) for bins in baseline.indicators])
+    counts_by_indicator = np.split(tally.counts, ends[:-1])
+    for name, bins, counts, value_sum in zip(
+        layout.indicators, baseline.indicators, counts_by_indicator, tally.sums, strict=True
+    ):
+        rows.append(_row(name, bins, counts, value_sum))
     return rows
 
 
-def _row(name: str | None, fitted: Bins, counts: Any, total: float) -> tuple[object, ...]:
-    """A column's name, its PSI, and how far its mean has moved. The last count is of its gaps."""
-    values = counts[:-1].sum()
+def _row(name: str | None, bins: Bins, counts: Any, value_sum: float) -> tuple[object, ...]:
+    """Give a column's name, its PSI, and how many fitted standard deviations its mean has moved.
+
+    Args:
+        name: The indicator, or None for the score.
+        bins: Its distribution in the fitted rows.
+        counts: The period's rows in each of those bins, and last the number of its gaps.
+        value_sum: The sum of the period's values.
+    """
+    value_count = counts[:-1].sum()
     mean_shift = None
-    if values and fitted.sd:
-        mean_shift = (total / values - fitted.mean) / fitted.sd
-    return name, fitted.psi(counts), mean_shift
+    if value_count and bins.sd:
+        mean_shift = (value_sum / value_count - bins.mean) / bins.sd
+    return name, bins.psi(counts), mean_shift
 
 
 def _warn_of_drift(ranking: RankedSegment) -> list[Findings]:
