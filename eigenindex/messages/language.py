@@ -57,7 +57,7 @@ class Language:
 
     @classmethod
     def usual(cls) -> "Language":
-        """That of EIGENINDEX_LANG, or else of the locale. English if it has no catalogue."""
+        """Give the language of EIGENINDEX_LANG or the locale, or English if it has no catalogue."""
         code = re.split("[_.@-]", _users_locale().lower())[0]
         if code in LANGUAGES:
             return cls(code)
@@ -69,7 +69,7 @@ class Language:
         return translation(self.code).tag
 
     def __call__(self, code: str, /, **facts: Any) -> str:
-        """`msg` and `word` in one."""
+        """Make a message as `msg` does, and give its text in this language."""
         return self._worded(code, facts)
 
     def word(self, text: str) -> str:
@@ -85,8 +85,9 @@ class Language:
         if text.code == LIST:
             return self._list([self.word(item) for item in text.facts["items"]], text.facts["more"])
         if text.code == SENTENCES:
-            between = self("typography.between_sentences", one="", other="")
-            return between.join(self.word(item).strip(" ") for item in text.facts["items"])
+            # The entry joins two sentences. Filled with empty ones, it is just their separator.
+            separator = self("typography.between_sentences", one="", other="")
+            return separator.join(self.word(item).strip(" ") for item in text.facts["items"])
         return self._worded(text.code, text.facts)
 
     def term(self, name: str) -> str:
@@ -147,19 +148,26 @@ class Language:
             if isinstance(fact, str):
                 fact = self.word(fact)
             piece = written(formatter.convert_field(fact, conversion), style or "")
-            follows_a_name = not isinstance(fact, int | float)
-            if follows_a_name:
-                text = self._beside(text, piece)
-            else:
+            is_number = isinstance(fact, int | float)
+            if is_number:
                 text += piece.translate(symbols)
+            else:
+                text = self._beside(text, piece)
+            follows_a_name = not is_number
         return text
 
     def _beside(self, left: str, right: str) -> str:
-        """Two pieces of a sentence, with any space that parts wide letters from narrow ones."""
+        """Join two pieces of a sentence.
+
+        Where a wide letter meets a narrow one, as a Chinese word meets a Latin name, the language
+        may put a space between them.
+        """
         seam = left[-1:] + right[:1]
-        widths = {east_asian_width(letter) == "W" for letter in seam}
-        if seam.isalnum() and len(widths) == 2:
-            left += self("typography.between_scripts", one="", other="")
+        is_wide = [east_asian_width(letter) == "W" for letter in seam]
+        mixes_widths = any(is_wide) and not all(is_wide)
+        if seam.isalnum() and mixes_widths:
+            separator = self("typography.between_scripts", one="", other="")
+            return left + separator + right
         return left + right
 
 

@@ -126,15 +126,15 @@ def period_name(label: str) -> str:
 
 
 def recognized(subject: str, text: str) -> str:
-    """The message of a subject that has this English or, if none has, the text on one line.
+    """Look up an English text among a subject's entries, and give it as a message.
 
     This lets text that a library gives back as a plain string be translated, such as a command's
-    help.
+    help. Text that matches no entry is given back as a plain string, on one line.
     """
     line = " ".join(text.split())
     for name, pattern in _entries_of(subject).items():
         if pattern == line:
-            return Message(f"{subject}.{name}", {})
+            return Message(f"{subject}.{name}", facts={})
     return line
 
 
@@ -186,8 +186,9 @@ def _english_parts() -> dict[str, str]:
 def _entries_of(subject: str) -> dict[str, Any]:
     """One table of the catalogue, cut out as text. Parsing all of them would slow every start."""
     text = _english_parts()[part_of(subject)]
-    after_heading = text.partition(f"\n[{subject}]\n")[2]
-    return tomllib.loads(after_heading.partition("\n[")[0])
+    _, _, after_heading = text.partition(f"\n[{subject}]\n")
+    until_next_heading, _, _ = after_heading.partition("\n[")
+    return tomllib.loads(until_next_heading)
 
 
 def filled(pattern: str, facts: dict[str, Any]) -> str:

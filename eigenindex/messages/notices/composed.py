@@ -18,8 +18,8 @@ Cases = Sequence[Sequence[Any]]
 COMPOSED: dict[str, Composer] = {}
 
 
-def _words(kind: str) -> Callable[[Composer], Composer]:
-    """Enter a function in `COMPOSED`."""
+def _composer_of(kind: str) -> Callable[[Composer], Composer]:
+    """Make a decorator that enters a function in `COMPOSED`, under this kind of notice."""
 
     def enter(composer: Composer) -> Composer:
         COMPOSED[kind] = composer
@@ -56,19 +56,19 @@ def _names_with_figures(cases: Cases, total: int | None = None, style: str = ".2
 # Of the data
 
 
-@_words("low_coverage")
+@_composer_of("low_coverage")
 def _low_coverage(cases: Cases, total: int | None = None) -> Message:
     return msg("notice.low_coverage", cases=_names_with_figures(cases, total, ".0%"))
 
 
-@_words("filled")
+@_composer_of("filled")
 def _filled(cells: int, rows: int, indicators: Cases, total: int | None = None) -> Message:
     counts = (msg("phrase.name_and_count", name=name, count=count) for name, count in indicators)
     which = listed(counts, most=5, total=total)
     return msg("notice.filled", cells=msg("count.cells", n=cells), rows=rows, which=which)
 
 
-@_words("suspect_cells")
+@_composer_of("suspect_cells")
 def _suspect_cells(count: int, cells: Cases) -> Message:
     """Each cell comes with its entity's values in three periods, its own in the middle."""
     examples = [
@@ -79,7 +79,7 @@ def _suspect_cells(count: int, cells: Cases) -> Message:
     return msg("notice.suspect_cells", cells=msg("count.suspect_cells", n=count), which=which)
 
 
-@_words("skew")
+@_composer_of("skew")
 def _skew(cases: Cases, total: int | None = None, takes_log: bool = False) -> Message:
     items = (msg("notice.skew_case", row=row, share=share, name=name) for name, row, share in cases)
     advice = msg("notice.winsorize")
@@ -88,7 +88,7 @@ def _skew(cases: Cases, total: int | None = None, takes_log: bool = False) -> Me
     return joined(msg("notice.skew", cases=listed(items, most=4, total=total)), advice)
 
 
-@_words("treated")
+@_composer_of("treated")
 def _treated(capped: list[str], logged: list[str]) -> Message:
     sentences = []
     if capped:
@@ -98,12 +98,12 @@ def _treated(capped: list[str], logged: list[str]) -> Message:
     return joined(*sentences)
 
 
-@_words("left_out_constant")
+@_composer_of("left_out_constant")
 def _left_out_constant(indicators: list[str], total: int) -> Message:
     return msg("notice.left_out_constant", n=total, names=quoted(indicators))
 
 
-@_words("empty_periods")
+@_composer_of("empty_periods")
 def _empty_periods(periods: list[str], total: int | None = None) -> Message:
     return msg("notice.empty_periods", periods=listed(periods, total=total))
 
@@ -111,7 +111,7 @@ def _empty_periods(periods: list[str], total: int | None = None) -> Message:
 # Of the model
 
 
-@_words("free_directions")
+@_composer_of("free_directions")
 def _free_directions(weights: Cases, more: int) -> Message:
     *others, last = (effect(name, weight) for name, weight in weights)
     effects = joined(*(msg("phrase.clause", clause=clause) for clause in others), last)
@@ -121,64 +121,64 @@ def _free_directions(weights: Cases, more: int) -> Message:
     return joined(*sentences)
 
 
-@_words("against_the_index")
+@_composer_of("against_the_index")
 def _against_the_index(cases: Cases, total: int | None = None) -> Message:
     return msg("notice.against_the_index", cases=_names_with_figures(cases, total))
 
 
-@_words("target_is_worst")
+@_composer_of("target_is_worst")
 def _target_is_worst(indicators: list[str]) -> Message:
     return msg("notice.target_is_worst", names=quoted(indicators))
 
 
-@_words("near_duplicates")
+@_composer_of("near_duplicates")
 def _near_duplicates(pairs: Cases, total: int | None = None) -> Message:
     items = (msg("notice.pair", a=first, b=second, r=r) for first, second, r in pairs)
     return msg("notice.near_duplicates", pairs=listed(items, most=4, total=total))
 
 
-@_words("singular")
+@_composer_of("singular")
 def _singular(indicators: list[str]) -> Message:
     return msg("notice.singular", names=quoted(indicators))
 
 
-@_words("low_kmo")
+@_composer_of("low_kmo")
 def _low_kmo(kmo: float, duplicates: bool = False) -> Message:
     if duplicates:
         return msg("notice.low_kmo_of_duplicates", kmo=kmo)
     return msg("notice.low_kmo", kmo=kmo)
 
 
-@_words("low_alpha")
+@_composer_of("low_alpha")
 def _low_alpha(cases: Cases) -> Message:
     return msg("notice.low_alpha", cases=_names_with_figures(cases))
 
 
-@_words("nearer_another_pillar")
+@_composer_of("nearer_another_pillar")
 def _nearer_another_pillar(cases: Cases, total: int) -> Message:
     items = (msg("notice.nearer", name=name, pillar=pillar) for name, pillar in cases)
     return msg("notice.nearer_another_pillar", cases=listed(items, most=6, total=total))
 
 
-@_words("tiny_weights")
+@_composer_of("tiny_weights")
 def _tiny_weights(indicators: list[str], total: int = 0) -> Message:
     names = _quoted_names(indicators, total or None)
     return msg("notice.tiny_weights", n=len(indicators), names=names)
 
 
-@_words("uniqueness_at_bound")
+@_composer_of("uniqueness_at_bound")
 def _uniqueness_at_bound(indicators: list[str]) -> Message:
     return msg("notice.uniqueness_at_bound", names=quoted(indicators))
 
 
-@_words("close_eigenvalues")
+@_composer_of("close_eigenvalues")
 def _close_eigenvalues(components: list[int]) -> Message:
     """Each of the components is close to the next one."""
     pairs = listed(f"{component}-{component + 1}" for component in components)
     return msg("notice.close_eigenvalues", pairs=pairs)
 
 
-@_words("weak_signs")
+@_composer_of("weak_signs")
 def _weak_signs(components: Cases, rows: int) -> Message:
     """Each component comes with the number of ranks that its other sign would move, if known."""
     items = []
@@ -190,7 +190,7 @@ def _weak_signs(components: Cases, rows: int) -> Message:
     return msg("notice.weak_signs", which=listed(items))
 
 
-@_words("regression")
+@_composer_of("regression")
 def _regression(kept: int = 0, **figures: Any) -> Message:
     components = msg("notice.kept_components")
     if kept:
@@ -201,21 +201,21 @@ def _regression(kept: int = 0, **figures: Any) -> Message:
 # Of the scores, and the groups made from them
 
 
-@_words("zero_scores")
+@_composer_of("zero_scores")
 def _zero_scores(n: int, rows: list[str], indicators: list[str], total: int) -> Message:
     """`n` counts the rows, and `total` the indicators."""
     names = _quoted_names(indicators, total)
     return msg("notice.zero_scores", n=n, examples=listed(rows, total=n), indicators=names)
 
 
-@_words("beyond_scale")
+@_composer_of("beyond_scale")
 def _beyond_scale(n: int, rows: list[str], indicators: list[str], total: int) -> Message:
     """`n` counts the rows, and `total` the indicators."""
     names = _quoted_names(indicators, total)
     return msg("notice.beyond_scale", n=n, examples=listed(rows, total=n), indicators=names)
 
 
-@_words("clusters")
+@_composer_of("clusters")
 def _clusters(method: str, count: int, noise: int) -> Message:
     outside = ""
     if noise:
@@ -224,20 +224,20 @@ def _clusters(method: str, count: int, noise: int) -> Message:
     return msg("notice.clusters", method=term(method), clusters=clusters, noise=outside)
 
 
-@_words("empty_grades")
+@_composer_of("empty_grades")
 def _empty_grades(grades: list[str], always: bool) -> Message:
     if always:
         return msg("notice.empty_grades", names=quoted(grades))
     return msg("notice.grades_empty_at_times", names=quoted(grades))
 
 
-@_words("grades_out_of_order")
+@_composer_of("grades_out_of_order")
 def _grades_out_of_order(name: str, pairs: Cases) -> Message:
     items = listed(f"{first}–{second}" for first, second in pairs)
     return msg("notice.grades_out_of_order", name=name, pairs=items)
 
 
-@_words("rollup_without_unit")
+@_composer_of("rollup_without_unit")
 def _rollup_without_unit(rows: int, by: Sequence[str] = ("rollup.by",)) -> Message:
     return msg("notice.rollup_without_unit", rows=msg("count.ranked_rows", n=rows), by=quoted(by))
 
@@ -245,7 +245,7 @@ def _rollup_without_unit(rows: int, by: Sequence[str] = ("rollup.by",)) -> Messa
 # Of how far the ranking can be trusted
 
 
-@_words("verdict")
+@_composer_of("verdict")
 def _verdict(
     top: int,
     methods: int,
@@ -255,7 +255,18 @@ def _verdict(
     of_period: str | None = None,
     **figures: Any,
 ) -> Message:
-    """How many other `methods` agree on the `top` entities, and which methods are not counted."""
+    """Say how many other methods agree on the best entities, and which methods are not counted.
+
+    Args:
+        top: How many of the best entities were compared.
+        methods: How many other methods are counted.
+        borrowing: The methods that are not counted because they take this ranking's signs for the
+            free indicators.
+        repeating: The methods that are not counted because they repeat another one's scores.
+        panel: Whether the table has periods.
+        of_period: The period that was compared. Without it, that is a panel's latest.
+        **figures: The number of `agreeing` methods, and the `lowest` rank correlation.
+    """
     when = ""
     if of_period is not None:
         when = msg("notice.of_period", period=period_name(of_period))
@@ -272,17 +283,17 @@ def _verdict(
     return joined(*sentences)
 
 
-@_words("rank_intervals")
+@_composer_of("rank_intervals")
 def _rank_intervals(width: float) -> Message:
     return msg("notice.rank_intervals", n=width)
 
 
-@_words("uncertainty")
+@_composer_of("uncertainty")
 def _uncertainty(n: float, varied: Sequence[str] = ()) -> Message:
     return msg("notice.uncertainty", n=n, choices=_choices(varied))
 
 
-@_words("uncertain")
+@_composer_of("uncertain")
 def _uncertain(n: float, varied: Sequence[str] = ()) -> Message:
     return msg("notice.uncertain", n=n, choices=_choices(varied))
 
@@ -300,36 +311,45 @@ def _choices(varied: Sequence[str]) -> Message:
     return listed(words[choice] for choice in varied)
 
 
-@_words("influence")
+@_composer_of("influence")
 def _influence(entity: str, mean: float, largest: int, tried: int = 0) -> Message:
     """How far the others' ranks move without one entity: on average, and at most."""
-    shown_mean = float(f"{mean:.2g}")
-    if mean >= 10:
-        shown_mean = round(mean)
-    if shown_mean % 1 == 0:
-        shown_mean = int(shown_mean)
-    places = msg("count.places", n=shown_mean)
+    places = msg("count.places", n=_rounded_places(mean))
     sentence = msg("notice.influence", entity=entity, places=places, largest=largest)
     if not tried:
         return sentence
     return joined(sentence, msg("notice.entities_tried", count=tried))
 
 
+def _rounded_places(places: float) -> float:
+    """Round to two significant digits, or from 10 upwards to a whole number.
+
+    >>> _rounded_places(0.456), _rounded_places(2.98), _rounded_places(123.4)
+    (0.46, 3, 123)
+    """
+    if places >= 10:
+        return round(places)
+    rounded = float(f"{places:.2g}")
+    if rounded.is_integer():
+        return int(rounded)  # so that it is written as 3, and not as 3.0
+    return rounded
+
+
 # Of the run beside earlier ones
 
 
-@_words("accepted")
+@_composer_of("accepted")
 def _accepted(reason: str, worded: str | None = None) -> Message:
     """A gate's reason is stored twice: in plain English, for SQL, and as a message."""
     return msg("notice.accepted", reason=worded or reason)
 
 
-@_words("drift")
+@_composer_of("drift")
 def _drift(cases: Cases, total: int | None = None) -> Message:
     return msg("notice.drift", cases=_names_with_figures(cases, total))
 
 
-@_words("revisions")
+@_composer_of("revisions")
 def _revisions(run_id: int, rows: int, scores: int, ranks: int, largest: float) -> Message:
     by = ""
     if scores:
@@ -344,11 +364,13 @@ def _revisions(run_id: int, rows: int, scores: int, ranks: int, largest: float) 
     )
 
 
-@_words("last_copy")
+@_composer_of("last_copy")
 def _last_copy(periods: list[str], total: int, run: int) -> Message:
+    """These periods have left the source, and the stored `run` is the last one that has them."""
     return msg("notice.last_copy", n=total, periods=listed(periods, total=total), run=run)
 
 
-@_words("ledger_refitted")
+@_composer_of("ledger_refitted")
 def _ledger_refitted(periods: list[str], total: int) -> Message:
+    """The model is new, but these carried periods keep the scores of an earlier one."""
     return msg("notice.ledger_refitted", periods=listed(periods, total=total))
