@@ -51,5 +51,5 @@ def _from_keys(keys: Mapping[str, Any]) -> Definition:
     """Check a definition as if it were a file in the working directory."""
     folder = Path.cwd()
     definition = validated(Definition, dict(keys), {"folder": folder, "path": folder / _NO_FILE})
-    definition.require_directions({})
+    definition.require_directions(lines={})
     return definition

@@ -140,7 +140,8 @@ class Index:
 
         *keys, reason_column = excluded.columns
         if self.segment is None:
-            reason = msg("invalid.blank", name=keys[0])
+            by_column = keys[0]  # every table of an index with segments begins with it
+            reason = msg("invalid.blank", name=by_column)
         else:
             reason = msg("api.other_segment", by=self.by, segment=self.segment)
         others = pl.DataFrame([frame[key].filter(in_no_segment) for key in keys])

@@ -70,7 +70,7 @@ def divide_frame(frame: pl.DataFrame, settings: Settings) -> list[SegmentRows]:
 
 
 def divide_for_fitting(frame: pl.DataFrame, settings: Settings) -> list[SegmentRows]:
-    """Like `divide`, but the rows without a segment also count towards `max_invalid`."""
+    """Do as `divide_frame`, and also count the rows without a segment towards `max_invalid`."""
     segments = divide_frame(frame, settings)
     if sum(segment.rows.height for segment in segments) < frame.height:
         stages.limit_blank_segments(frame, settings, (segment.rows for segment in segments))
@@ -78,7 +78,7 @@ def divide_for_fitting(frame: pl.DataFrame, settings: Settings) -> list[SegmentR
 
 
 def with_key(view: str, table: pl.DataFrame, key: pl.Series) -> pl.DataFrame:
-    """A view's table with a key column in front. A column of the same name gives way to it."""
+    """Put a key column in front of a view's table, and rename any column that has its name."""
     renamed = table.rename(beside_keys(view, table.columns, [key.name]))
     return key.to_frame().hstack(renamed)
 

@@ -46,7 +46,7 @@ class Settings(_SettingsWithSegments):
     def __init__(self, /, **keys: Any) -> None:
         # pydantic calls this constructor whenever it validates this class, so the check that words
         # the errors has to be made on the parent class.
-        validated(_SettingsWithSegments, keys).require_directions({})
+        validated(_SettingsWithSegments, keys).require_directions(lines={})
         super().__init__(**keys)
 
 
@@ -62,7 +62,7 @@ def as_settings(settings: AnySettings) -> Settings:
     if isinstance(settings, Settings):
         return settings
     if isinstance(settings, StatisticalSettings):
-        settings.require_directions({})
+        settings.require_directions(lines={})
         return with_segments(settings, getattr(settings, "by", None))
     if isinstance(settings, Mapping):
         return Settings(**settings)
@@ -70,9 +70,13 @@ def as_settings(settings: AnySettings) -> Settings:
 
 
 def with_segments(settings: StatisticalSettings, by: str | None) -> Settings:
-    """Join statistical settings, such as those in a model's file, with a `by` that suits them."""
+    """Add `by` to statistical settings, such as those in a model's file.
+
+    Nothing is validated here, so the two must have been checked together before.
+    """
     values = {key: getattr(settings, key) for key in StatisticalSettings.model_fields}
-    given = settings.model_fields_set & values.keys()
+    # pydantic remembers which keys the user has set, as against those that have their defaults.
+    explicit_keys = settings.model_fields_set & values.keys()
     if by:
-        given.add("by")
-    return Settings.model_construct(given, **values, by=by)
+        explicit_keys.add("by")
+    return Settings.model_construct(_fields_set=explicit_keys, **values, by=by)

@@ -64,7 +64,7 @@ class DatabaseTable:
 
     @property
     def size(self) -> float:
-        """Its bytes in memory."""
+        """The number of bytes that the table takes in memory."""
         return self.profile.frame.estimated_size()
 
     def load(self, options: ReadingOptions) -> LoadedTable:

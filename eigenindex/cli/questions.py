@@ -54,7 +54,7 @@ def at_terminal() -> bool:
 def ask_shape(doubt: DoubtError, language: Language) -> Choice:
     """List the ways in which a table can be read, and give the one that the user means."""
     say(doubt.question, "bold")
-    numbers = {}
+    numbers = {}  # the answers that `_ask` accepts, each of which means itself
     for number, choice in enumerate(doubt.choices, 1):
         say(msg("ask.choice", number=number, aim=choice.aim, options=choice.typed))
         numbers[str(number)] = str(number)

@@ -68,7 +68,7 @@ def _print_help(root: Any, arguments: list[str]) -> None:
 
 
 def _help_text(command_or_parameter: Any) -> str:
-    """Its English help as the message that has the same text, which can then be translated."""
+    """Find the English help text in the catalogue, so that it can be translated."""
     return recognized("help", getattr(command_or_parameter, "help", None) or "")
 
 

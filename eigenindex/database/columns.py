@@ -21,6 +21,9 @@ _NUMERIC = re.compile(
 _PORTABLE = re.compile(r"U?(TINY|SMALL|BIG)INT|U?INTEGER|VARCHAR|DATE|BOOLEAN|DOUBLE|FLOAT")
 # Stricter than a cast, which also reads 1_000, 0x10 and nan.
 _PLAIN_NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
+# A number whose decimals end in zeros. Group 1 is its whole part, and group 3 is the point with any
+# decimals that are to be kept.
+_TRAILING_ZEROS = r"^(-?\d+)(\.0+|(\.\d*[1-9])0+)$"
 # Beyond this many absent names the table is probably the wrong one, and the rest are only listed.
 _MOST_SUGGESTIONS = 20
 _MOST_NAMES_SHOWN = 25
@@ -115,8 +118,8 @@ def category(ref: str) -> str:
 
     Equal numbers are one category, so 1, 1.0 and 1.00 all become '1'. Text keeps its zeros.
     """
-    text = SourceColumn("", "", ref).as_text()
-    number = rf"regexp_replace(nullif({text}, 'nan'), '^(-?\d+)(\.0+|(\.\d*[1-9])0+)$', '\1\3')"
+    text = SourceColumn(name="", type="", ref=ref).as_text()
+    number = rf"regexp_replace(nullif({text}, 'nan'), '{_TRAILING_ZEROS}', '\1\3')"
     return (
         f"CASE WHEN regexp_matches(typeof({ref}), '^(VARCHAR|ENUM)') THEN {text} ELSE {number} END"
     )

@@ -41,11 +41,14 @@ _SETTINGS: dict[str, Any] = {
 _NEW_FILE_SETTINGS = {"storage_compatibility_version": "v1.0.0"}
 # The SQL variable that holds the megabytes which one thread needs to decode the source's Parquet.
 _PAGE_MEGABYTES = "eigenindex_page_megabytes"
+_BYTES_PER_MEGABYTE = 1e6
 # Empty databases for `reading` to use again, since each takes 15 ms to start.
 _idle_databases: list[Connection] = []
 
 # How DuckDB names the holder of a lock, on POSIX and on Windows.
-_LOCK_HOLDER = re.compile(r"(?:lock is held in|File is already open in) (.*?\(PID \d+\))")
+_LOCK_HOLDER = re.compile(
+    r"(?:lock is held in|File is already open in) (?P<process>.*?\(PID \d+\))"
+)
 _LOCKED = re.compile("Could not set lock|Sharing violation|used by another process")
 _OPEN_IN_THIS_PROCESS = re.compile("different configuration|file handle conflict")
 _NO_MEMORY = re.compile("Cannot allocate memory|bad_alloc|start new thread")
@@ -119,10 +122,11 @@ def limit_memory(connection: Connection, columns: int = 0, scanners: int = 0) ->
         readers = threads()
         duckdb_threads = threads()
         megabytes = _megabytes_to_sort(columns)
+    # Each reader also needs what `allow_for_parquet` has stored in this variable, if anything.
     for_pages = f"{readers} * coalesce(getvariable('{_PAGE_MEGABYTES}'), 0)"
     connection.execute(
         f"SET threads = {duckdb_threads}; "
-        # It would load whole row groups, several ahead, and then keep them.
+        # Otherwise DuckDB would load whole row groups, several ahead, and then keep them.
         "SET GLOBAL disable_parquet_prefetching = true; SET enable_external_file_cache = false; "
         f"SET memory_limit = ({megabytes:.0f} + {for_pages}) || 'MB'"
     )
@@ -133,18 +137,23 @@ def limit_memory(connection: Connection, columns: int = 0, scanners: int = 0) ->
 
 
 def _megabytes_to_scan(columns: int, scanners: int) -> float:
+    """Allow a fixed amount, and for each scanning thread more that grows with the columns."""
     per_scanner = 30 + 0.6 * columns
     return 20 + per_scanner * scanners
 
 
 def _megabytes_to_sort(columns: int) -> float:
+    """Allow enough to sort and join on all of DuckDB's threads, or less under a cap on memory."""
     per_thread = 150 + 2 * columns
     megabytes = 300 + per_thread * threads()
     memory_caps = caps()
     if not memory_caps:
         return megabytes
     # Under a cap, DuckDB gets about a third of what is left, and spills what does not fit.
-    return min(megabytes, 100 + 2 * columns + memory_caps[0].room / 3e6)
+    tightest_cap = memory_caps[0]
+    third_of_room = tightest_cap.room / (3 * _BYTES_PER_MEGABYTE)
+    least_megabytes = 100 + 2 * columns
+    return min(megabytes, least_megabytes + third_of_room)
 
 
 def allow_for_parquet(connection: Connection, files: Iterable[Path]) -> None:
@@ -225,7 +234,7 @@ def _opening_fault(path: Path, error: duckdb.Error) -> BusyError | EigenindexErr
     message = error_summary(error)
     holder = _LOCK_HOLDER.search(message)
     if holder:
-        return BusyError(holder[1])
+        return BusyError(holder["process"])
     if _LOCKED.search(message):
         return BusyError()
     if _OPEN_IN_THIS_PROCESS.search(message):

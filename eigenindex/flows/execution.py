@@ -44,7 +44,9 @@ _STATE_OF_STATUS = {"unchanged": "Unchanged", "rolled_back": "Unchanged", "previ
 
 @dataclass
 class Caller:
-    """What the command line and its flow run share, without it showing as a parameter.
+    """What the command line shares with the flow run that it starts.
+
+    It is passed in a context variable, since Prefect would send a flow's parameter to its server.
 
     Attributes:
         watcher: The terminal's runner, which is told of the stages and messages.
@@ -101,8 +103,9 @@ class _Execution:
     Attributes:
         name: The index's name, or the file's until the definition has been read.
         word: Gives a message's text in the language of the UI.
-        tried: For a preview, a sentence that says what it tries.
-        spent: For a retry that goes without its switches, a sentence that says so.
+        preview_note: For a preview, a sentence that says which settings it tries.
+        retry_note: For a retry that ignores the first attempt's switches, such as `refit`, a
+            sentence that says so.
         runner: What runs the stages. There is none until the definition has passed its checks.
     """
 
@@ -111,8 +114,8 @@ class _Execution:
         self.caller = caller
         self.name = Path(path).stem
         self.word = wording()
-        self.tried = ""
-        self.spent: str | None = None
+        self.preview_note = ""
+        self.retry_note: str | None = None
         self.runner: PrefectRunner | None = None
 
     def run(self, overrides: dict[str, str], options: RunOptions) -> Summary:
@@ -123,15 +126,15 @@ class _Execution:
         _tag_run(self.name)
         if overrides:
             settings = listed(f"{key}: {value}" for key, value in overrides.items())
-            self.tried = msg("preview.tried", settings=settings)
+            self.preview_note = msg("preview.tried", settings=settings)
             definition = _overridden(self.path, overrides)
         if options.publishing:
             require_lasting_results(definition)
 
         self.runner = PrefectRunner(self.caller.watcher, self.word)
-        self.spent = spent_switches(definition, options, self.runner.notify)
-        if self.spent:
-            self.runner.notify(self.spent)
+        self.retry_note = spent_switches(definition, options, self.runner.notify)
+        if self.retry_note:
+            self.runner.notify(self.retry_note)
             options = RunOptions()
         return self._run_discreetly(definition, options, self.runner)
 
@@ -162,10 +165,10 @@ class _Execution:
         for level, message in summary.notices:
             if level == "warning":
                 get_run_logger().warning("%s", self.word(message))
-        store_artifacts(summary_artifacts(summary, self.word, self.tried))
+        store_artifacts(summary_artifacts(summary, self.word, self.preview_note))
         return Completed(
             name=_STATE_OF_STATUS.get(summary.status, "Completed"),
-            message=self.word(joined(self.tried, self.spent, summary.headline)),
+            message=self.word(joined(self.preview_note, self.retry_note, summary.headline)),
             data=summary,
         )
 
@@ -173,9 +176,9 @@ class _Execution:
         """Show the cause in the graph, the log and an artifact, and give the state."""
         if self.caller.outcome is None:
             self.caller.outcome = error
-        if self.tried or self.spent:
+        if self.preview_note or self.retry_note:
             first, *others = error.problems
-            error = type(error)(joined(self.tried, self.spent, first), *others)
+            error = type(error)(joined(self.preview_note, self.retry_note, first), *others)
 
         cause = error.worded(self.word.of_fault)
         self.show_failed_stage(cause)

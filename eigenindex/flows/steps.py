@@ -45,7 +45,7 @@ def check_schedules(file: str = "prefect.yaml") -> dict[str, str]:
 
 
 def _cron_expressions(project: dict[str, Any]) -> Iterator[str]:
-    """Those of every deployment, under `schedules` or under the older key `schedule`."""
+    """Yield every deployment's cron expressions, from `schedules` or the older key `schedule`."""
     for deployment in project.get("deployments") or []:
         schedules = deployment.get("schedules") or []
         for schedule in [*schedules, deployment.get("schedule")]:

@@ -65,7 +65,7 @@ def cluster_search(settings: Settings, models: Models) -> PostFitStep | None:
         return None
 
     def update(model: Model, rows: Rows) -> Iterator[tuple[str, list[_SampledRows]]]:
-        chosen = rows.batch.drawn(SAMPLE_ROWS / model.rows)
+        chosen = rows.batch.drawn(share=SAMPLE_ROWS / model.rows)
         x = rows.x[:, chosen]
         sampled = _SampledRows(
             points=model.cluster_points(x, options.method),
@@ -80,7 +80,7 @@ def cluster_search(settings: Settings, models: Models) -> PostFitStep | None:
         if len(points) < (options.count or _FEWEST_CLUSTERS):
             rows = msg("count.rows", n=len(points))
             raise refusal("clusters.too_few_rows", rows=rows, count=options.count)
-        # The points go in the order of their keys' hashes, so that the source's changes nothing.
+        # Sorting by the keys' hashes makes the clusters independent of the order of the source.
         order = np.argsort(np.concatenate([part.key_hashes for part in sample]))
         clustering = find_clusters(
             points[order], options.method, options.count, options.min_size, options.cells

@@ -61,9 +61,14 @@ def with_completions(
         pooled_rows = sum(source.period_rows[period] for period in set(selection.base))
 
     def sample(rows: Rows) -> Iterator[tuple[str, list[_SampledRows]]]:
-        cells = rows_by_period.get(rows.key, pooled_rows) * width
-        chosen = rows.batch.drawn(SAMPLE_CELLS / cells)
-        sampled = _SampledRows(rows.x[:, chosen], rows.counts[chosen], rows.batch.key_hash[chosen])
+        # A model's key is its period, unless it is the one model of all the periods.
+        model_rows = rows_by_period.get(rows.key, pooled_rows)
+        chosen = rows.batch.drawn(share=SAMPLE_CELLS / (model_rows * width))
+        sampled = _SampledRows(
+            x=rows.x[:, chosen],
+            weights=rows.weights_or_ones[chosen],
+            key_hashes=rows.batch.key_hash[chosen],
+        )
         yield "sample", [sampled]
 
     accumulator = for_each_model(split, sample, operator.iadd, rows_for="`missing: pca`")

@@ -67,13 +67,14 @@ def _suspected_indicators(model: Model) -> list[str]:
 
 
 def _sum_powers(model: Model, rows: Rows) -> Iterator[tuple[str, _Powers]]:
+    """Sum the weighted squares and cubes of each suspected indicator's z-scores."""
     for name in _suspected_indicators(model):
         position = model.names.index(name)
         z = rows.x[position] / model.solution.sd[position]
-        squares = rows.counts * z**2
+        squares = rows.weights_or_ones * z**2
         largest = int(squares.argmax())
         powers = _Powers(
-            weight=rows.counts.sum(),
+            weight=rows.weights_or_ones.sum(),
             squares=squares.sum(),
             cubes=(squares @ z).item(),
             largest_square=squares[largest],

@@ -78,7 +78,7 @@ def latent_correlations(
 
     def update(rows: Rows) -> Iterator[tuple[str, Matrix]]:
         center = statistics[rows.key].moments.mean
-        yield "table", polychoric.tabulate(rows.x, rows.counts, levels[rows.key], center)
+        yield "table", polychoric.tabulate(rows.x, rows.weights_or_ones, levels[rows.key], center)
 
     accumulator = for_each_model(preparer.split(preparations, _without_fills), update, np.add)
     totals_by_model = preparer.passes.gather({"tables": accumulator})["tables"]

@@ -86,7 +86,7 @@ class _ColumnSums:
     @classmethod
     def from_rows(cls, rows: Rows) -> "_ColumnSums":
         """Sum up some rows, passing over their gaps."""
-        counts = rows.counts
+        counts = rows.weights_or_ones
         # Gaps are usually few, so writing to their positions is quicker than masking every cell.
         gaps = np.flatnonzero(np.isnan(rows.x))
         has_value = np.ones(rows.x.shape)
@@ -365,7 +365,7 @@ def _sums_accumulator(split: Split) -> Accumulator:
 def _require_values(key: str, declared: Preparation, sums: _ColumnSums | None) -> None:
     """Refuse a model that has no rows at all, or no value in one of its indicators."""
     if sums is None:
-        raise InputError(in_period(key, *fit_problems(declared.names, None)))
+        raise InputError(in_period(key, *fit_problems(declared.names, moments=None)))
     empty_columns = [declared.columns[position] for position in np.flatnonzero(sums.weight == 0)]
     if empty_columns:
         names = dict.fromkeys(name for name, _ in empty_columns)

@@ -41,7 +41,7 @@ class Rows:
     weights: Vector | None
 
     @property
-    def counts(self) -> Vector:
+    def weights_or_ones(self) -> Vector:
         """How much each row counts: its weight, or else 1."""
         if self.weights is None:
             return np.ones(len(self.batch))

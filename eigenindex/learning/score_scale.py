@@ -63,7 +63,8 @@ def _cuts_at_quantiles(grade_count: int, weight_column: str | None) -> PostFitSt
     def update(model: Model, rows: Rows) -> Iterator[tuple[str, list[Vector]]]:
         if weight_column:
             yield "weights", [rows.batch.side[weight_column].copy()]
-        # The scale may change before `finish`, so the scores are kept in a form that has none.
+        # `percent_scale` may rescale the score before `finish`. So the scores are kept
+        # standardized, and `finish` puts them on the scale that the model has by then.
         solution = model.solution
         scores = unrounded(solution, rows.x)
         yield "standardized", [(scores - solution.constant) / solution.score_sd]
@@ -74,8 +75,9 @@ def _cuts_at_quantiles(grade_count: int, weight_column: str | None) -> PostFitSt
             weights = np.concatenate(totals["weights"])
             if not weights.any():
                 raise refusal("grades.zero_weights", name=weight_column)
+            # Early versions ignored the weights. This figure tells a model from theirs.
             findings = Findings()
-            findings.figure(GRADES_WEIGHTED, weight_column, 1)
+            findings.figure(GRADES_WEIGHTED, weight_column, value=1)
             model = model.noting(findings)
         sd = model.solution.score_sd
         # There is a score for every row. `pop` frees the batches' arrays once they are joined.

@@ -30,7 +30,8 @@ REGRESSION_MOST_INDICATORS = 500
 # Up to this many rows, each is a fold of its own. A larger table has the customary ten folds.
 LEAVE_ONE_OUT_ROWS = 200
 FOLDS = 10
-# Among so many folds no two rows share one, and a fold's number still fits a signed integer.
+# A row's fold is the hash of its key, modulo the number of folds. With this many, no two rows share
+# a fold, which gives leave-one-out. A fold's number still fits a signed integer.
 _A_FOLD_FOR_EACH_ROW = 2**62
 # Any two points correlate perfectly.
 _FEWEST_ROWS_TO_CORRELATE = 3

@@ -199,6 +199,7 @@ def rankable_rows(batch: Batch, preparation: Preparation, layout: Layout) -> Bat
     """
     has_unknown_category = preparation.recode(batch.raw, layout.levels)
     incomplete = batch.incomplete()
-    unrankable = [incomplete.rows[~preparation.rankable(incomplete.gaps, incomplete.carried)]]
+    has_enough_values = preparation.rankable(incomplete.gaps, incomplete.carried)
+    unrankable = [incomplete.rows[~has_enough_values]]
     unrankable += [np.flatnonzero(unknown) for unknown in has_unknown_category.values()]
     return batch.without(np.concatenate(unrankable))

@@ -165,6 +165,7 @@ def _possible_readings(labels: Sequence[str]) -> list[_Reading]:
     if any(len(set(field)) > 1 for field in fields[3:]):
         return []
     fields = fields[:3]
+    # There is nothing to settle for a lone field, or where a full year comes first already.
     if len(fields) < 2 or all(len(text) == 4 and text.isdigit() for text in fields[0]):
         return []
     parts_in_a_year = _parts_in_a_year(labels[0])

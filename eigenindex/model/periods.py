@@ -6,6 +6,7 @@ order would take a guess there is none, and a run then warns and compares no per
 """
 
 import re
+from calendar import SATURDAY
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -28,6 +29,9 @@ _DAY = r"(?:0[1-9]|[12]\d|3[01])"
 # The usual step is judged from this many periods: enough for a yearly gap in a monthly series to
 # have come twice.
 _RECENT_PERIODS = 27
+# A usual step takes two steps to show, and the last step is a third.
+_FEWEST_PERIODS_FOR_A_SKIP = 4
+_DAYS_IN_A_WEEK = 7
 # Halfway between one step and two. Months of unequal length stay well below it.
 _SKIPPING_STEP = 1.5
 # Halves, quarters, months, weeks, and any other two-digit part.
@@ -52,6 +56,7 @@ def in_time_order(periods: Sequence[str], sql_type: str) -> list[str] | None:
     True
     """
     is_text = sql_type == "VARCHAR"
+    # The type of a whole number ends in INT or INTEGER, which INTERVAL does not.
     is_whole_number = "INT" in sql_type[-7:]
     if len(periods) < 2 or not (is_text or is_whole_number):
         return list(periods)
@@ -172,7 +177,7 @@ def skips_a_period(periods: Sequence[str]) -> bool:
     >>> skips_a_period(["2019Q2", "2019Q3", "2019Q4", "2020Q2"])
     True
     """
-    if len(periods) < 4:
+    if len(periods) < _FEWEST_PERIODS_FOR_A_SKIP:
         return False
     labels = all_with_year_first(periods[-_RECENT_PERIODS:])
     if _are_working_days(_as_times(labels)):
@@ -181,6 +186,7 @@ def skips_a_period(periods: Sequence[str]) -> bool:
     for places in _time_lines(labels):
         *steps, last_step = _steps(places)
         usual_step = steps[-1]
+        # A series is regular if at least two thirds of its steps are the usual one.
         is_regular = usual_step > 0 and 3 * steps.count(usual_step) >= 2 * len(steps)
         if is_regular:
             # A gap that has come twice, such as a month without a survey, is part of the series.
@@ -190,9 +196,10 @@ def skips_a_period(periods: Sequence[str]) -> bool:
 
 
 def _are_working_days(times: Sequence[datetime]) -> bool:
-    if not times or (times[-1] - times[-2]).days >= 7:
+    """Whether all times are from Monday to Friday, and the last two are under a week apart."""
+    if not times or (times[-1] - times[-2]).days >= _DAYS_IN_A_WEEK:
         return False
-    return all(time.weekday() < 5 for time in times)
+    return all(time.weekday() < SATURDAY for time in times)
 
 
 def positions(periods: Sequence[str]) -> list[float]:
@@ -252,6 +259,7 @@ def _time_lines(labels: Sequence[str]) -> list[list[float]]:
 
 
 def _lines_of_lone_numbers(numbers: Sequence[str]) -> list[list[float]]:
+    """Give a line for each reading of numbers like 202005, 52020, 2005 or 20."""
     if _all_match(rf"{YEAR}\d\d?", numbers):
         return _lines_of_year_parts([(int(number[:4]), int(number[4:])) for number in numbers])
     if _all_match(rf"\d\d?{YEAR}", numbers):

@@ -164,8 +164,15 @@ class Preparation:
     @property
     def keeps_values(self) -> bool:
         """Whether the prepared values of a ranked row are the source's own."""
-        shapes = self.targets or self.transforms or self.levels or self.caps
-        return self.missing == "exclude" and not (shapes or self.treatments or self.scales)
+        steps = (
+            self.targets,
+            self.transforms,
+            self.levels,
+            self.caps,
+            self.treatments,
+            self.scales,
+        )
+        return self.missing == "exclude" and not any(steps)
 
     @property
     def denominators(self) -> list[str]:
@@ -215,7 +222,9 @@ class Preparation:
 
         In place of its dummies in `x`, a categorical indicator has its code from `raw`.
         """
+        # `origin` is ascending, so this finds the first prepared column of each source.
         first_columns = np.searchsorted(self.origin, np.arange(len(self.sources)))
+        # Only a dummy has a code.
         is_numeric = np.isnan(self.dummies.codes[first_columns, None])
         return np.where(is_numeric, x[first_columns], raw)
 

@@ -64,7 +64,14 @@ def _cell(line: int, column: int) -> str:
 def _upper_triangle_and_right_side(
     vectors: Sequence[Sequence[str]], inverse_shrinkage: Sequence[str]
 ) -> str:
-    """Set up the system of `Completion.fill`, from a row's lists `gaps` and `z`."""
+    """Write the cells of the system ``A s = b``, whose solution s is a row's component scores.
+
+    With v_i for the i-th of the `vectors`, and the row's SQL lists `z` and `gaps`:
+
+    - ``b[i]`` is the sum of ``v_i * z``. A gap has a z-score of 0, and so adds nothing.
+    - ``A[i, j]`` is ``1 / shrinkage[i]`` on the diagonal and 0 elsewhere, less the sum of
+      ``v_i * v_j`` over the columns in which the row has a gap.
+    """
     rank = len(vectors)
     cells = [
         f"list_dot_product(z, [{', '.join(vector)}]) AS {_cell(line, rank)}"
