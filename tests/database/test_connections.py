@@ -4,10 +4,10 @@ import sys
 # DuckDB shows its bar only where Python has no main file, as in a notebook.
 _ASK = """
 import pathlib, sys
-from eigenindex.database.connections import connect, in_memory, one
+from eigenindex.database.connections import connect, in_memory, first_value
 file = connect(pathlib.Path(sys.argv[1]), read_only=False)
 for connection in (in_memory(), file, file.cursor()):
-    print(one(connection, "SELECT current_setting('enable_progress_bar')"))
+    print(first_value(connection, "SELECT current_setting('enable_progress_bar')"))
 """
 
 
