@@ -44,7 +44,10 @@ def find_keys(draft: Draft, entity: list[str]) -> None:
 def _period_beside(
     frame: pl.DataFrame, entity: list[str], free_columns: list[pl.Series]
 ) -> str | None:
-    """The period for given entities. If those do not repeat, only a column called one serves."""
+    """Choose the period column to go with the entity columns that the user gave, if there is one.
+
+    If each entity has only one row, a column is taken only if its heading names a period.
+    """
     periods = periods_among(free_columns)
     if distinct(frame, entity) == frame.height:
         periods = list(filter(is_period_name, periods))
@@ -55,7 +58,8 @@ def _proposed_keys(draft: Draft, free_columns: list[pl.Series]) -> Keys:
     if not free_columns:
         return Keys([])
     keys = propose_keys(pl.DataFrame(free_columns))
-    # Where a sheet gives the indicators a code and a name, so do the entities.
+    # Data that comes with an indicator sheet (the outline) usually has both a code and a name for
+    # each entity. The code is then the key.
     if draft.outline and len(keys.entity) == 1 and not is_code(draft.frame[keys.entity[0]]):
         codes = codes_for(draft.frame, keys.entity[0])
         if codes:

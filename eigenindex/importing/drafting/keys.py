@@ -110,6 +110,7 @@ def propose_keys(frame: pl.DataFrame) -> Keys:
 
 
 def _candidates(frame: pl.DataFrame) -> _Candidates:
+    """Sort the columns that might be keys by their kind, such as names, codes and periods."""
     filled = [column for column in frame if _is_filled(column, frame)]
     periods = periods_among(filled)
     dates = [name for name in periods if frame[name].is_unique().all()]

@@ -22,6 +22,8 @@ from eigenindex.messages import msg, quoted
 
 # A column with more levels than this names entities, and not series.
 _MOST_LEVELS = 200
+# A column that parts the rows into series has each level under at least this many entities' names.
+_FEWEST_NAMES = 3
 # This many columns, or levels of a column, are looked at, to save time.
 _MOST_TRIED = 12
 # Two columns cross if each level of either comes with this many of the other on average, and this
@@ -38,7 +40,7 @@ _SHARE_EXPLAINED = 0.7
 
 @dataclass(frozen=True, order=True, kw_only=True)
 class _SeriesColumn:
-    """A column that may part the rows into series. The least is the likeliest to."""
+    """A column that may part the rows into series. The likeliest such column sorts first."""
 
     lacks_units: bool
     level_count: int
@@ -102,14 +104,18 @@ def _described(column: pl.Series) -> _SeriesColumn:
 
 
 def _crossed_by(frame: pl.DataFrame, column: pl.Series, others: list[pl.Series]) -> list[pl.Series]:
-    """Those of `others` under three or more of whose names the levels of `column` come again."""
+    """Those of `others` that cross `column`, so that its levels recur under each of their names."""
     level_count = column.n_unique()
-    if not 1 < level_count <= min(_MOST_LEVELS, frame.height / 3):
+    if not 1 < level_count <= min(_MOST_LEVELS, frame.height / _FEWEST_NAMES):
         return []
     crossed = []
     for other in others:
         name_count = other.n_unique()
-        if other.name == column.name or role_of(other.name) in ATTRIBUTES or name_count < 3:
+        if (
+            other.name == column.name
+            or role_of(other.name) in ATTRIBUTES
+            or name_count < _FEWEST_NAMES
+        ):
             continue
         pairs = distinct(frame, [column.name, other.name])
         repeat = pairs >= _LEVELS_PER_LEVEL * max(level_count, name_count)

@@ -228,6 +228,7 @@ class _Signs:
 
 
 def _read_signs(frame: pl.DataFrame, series: str, places: list[str]) -> _Signs:
+    """Measure the signs that tell whether a table's rows are series or entities."""
     names = levels_of(frame[series])
     values = np.column_stack([frame[name].cast(pl.Float64).to_numpy() for name in places])
     magnitudes = _magnitudes(frame[series], values)

@@ -15,7 +15,14 @@ from eigenindex.messages import Message
 
 
 class Exemption(NamedTuple):
-    """The `series`, as levels of a `column`, that are kept at any level of a fixed dimension."""
+    """Some series that a dimension does not divide, so that fixing its level must not drop them.
+
+    If `sex` is fixed at `Women`, a series such as land area has no such row, and is kept anyway.
+
+    Attributes:
+        column: The column that names the series.
+        series: Their names in that column.
+    """
 
     column: str
     series: Levels

@@ -51,6 +51,11 @@ def require_one_unit(frame: pl.DataFrame) -> None:
 
 
 def _has_several_units(column: pl.Series) -> bool:
+    """Tell whether a column gives the rows of a wide table different units or multipliers.
+
+    If its heading names a unit or a scale, its levels only have to bear that out. Under any other
+    heading, every level must be a unit.
+    """
     is_scale = role_of(column.name) == "scale"
     if not is_scale and not _NAMED_FOR_UNITS.search(column.name):
         return _has_only_units(column)
@@ -86,7 +91,7 @@ def separate_units(shape: Shape, frame: pl.DataFrame, dimensions: list[Dimension
         if dimension.role == "scale" and powers:
             shape = replace(shape, scale=Scale(name, powers))
             shape = shape.with_note(msg("shape.scaled", name=name))
-        elif _is_place_of_work(frame, dimension, shape.entity):
+        elif _names_organizations(frame, dimension, shape.entity):
             shape = replace(shape, units=[])
         else:
             shape = replace(shape, series=[*shape.series, name])
@@ -94,8 +99,11 @@ def separate_units(shape: Shape, frame: pl.DataFrame, dimensions: list[Dimension
     return shape
 
 
-def _is_place_of_work(frame: pl.DataFrame, dimension: Dimension, entity: list[str]) -> bool:
-    """Tell whether a column called `Unit` or 单位 has no units, and one name for each entity."""
+def _names_organizations(frame: pl.DataFrame, dimension: Dimension, entity: list[str]) -> bool:
+    """Tell whether a column called `Unit` or 单位 names organizations, and no units of measure.
+
+    Both words can mean either. Such a column has one name for each entity.
+    """
     name = dimension.name
     if holds_units(frame, dimension.columns) or name.casefold() not in ("unit", "单位"):
         return False

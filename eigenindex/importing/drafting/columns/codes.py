@@ -26,12 +26,22 @@ from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 # Fewer numbers show no pattern. And two classes are a yes or a no, which can be an indicator.
 _FEWEST_IDENTIFIERS = 6
 _FEWEST_CLASSES = 3
+# A classification has at least this many rows for each class, on average.
+_ROWS_PER_CLASS = 3
+# Bands are cut from a column that has at least this many distinct values for each band.
+_VALUES_PER_BAND = 3
 # Area codes lie in bunches: their median step is under this share of their mean step.
 _BUNCHED = 0.03
 # Stock codes share their first digits, and so span under this share of the lowest.
 _NARROW = 0.02
+# The lowest numbers that are as long as a stock code, and as a telephone number.
+_LOWEST_STOCK_CODE = 1e4
+_LOWEST_LONG_NUMBER = 1e9
 # No amount has the length of a telephone number in each of this many rows.
 _FEWEST_LONG_NUMBERS = 29
+# Numbers were given out by the alphabet only if there are this many, under this many initials.
+_FEWEST_ALPHABETICAL_CODES = 8
+_FEWEST_INITIALS = 5
 # Classes that are numbered from 1 use at least this share of the numbers up to the highest.
 _SHARE_USED = 0.75
 # Classes differ beyond chance from this z-score on, even if dozens of columns are tried.
@@ -74,8 +84,8 @@ def _look_issued(codes: Vector) -> bool:
         return False
     steps = np.diff(codes)
     are_bunched = np.median(steps) < _BUNCHED * steps.mean()
-    share_first_digits = codes[0] >= 1e4 and np.ptp(codes) < _NARROW * codes[0]
-    are_long = codes[0] >= 1e9 and len(codes) >= _FEWEST_LONG_NUMBERS
+    share_first_digits = codes[0] >= _LOWEST_STOCK_CODE and np.ptp(codes) < _NARROW * codes[0]
+    are_long = codes[0] >= _LOWEST_LONG_NUMBER and len(codes) >= _FEWEST_LONG_NUMBERS
     return bool(are_bunched or share_first_digits or are_long)
 
 
@@ -84,19 +94,22 @@ def _stands_as_code(layout: KeyedTable, column: pl.Series, codes: Vector) -> boo
     place = layout.frame.columns.index(column.name)
     key_places = [layout.frame.columns.index(name) for name in layout.entity]
     # A table gives an entity's number before its name, and its figures after.
-    if place == min(key_places) - 1 < 2:
+    is_just_before_keys = place == min(key_places) - 1
+    is_among_first_two = place < 2
+    if is_just_before_keys and is_among_first_two:
         return True
     if not column.drop_nulls().unique(maintain_order=True).is_sorted():
         return False
     # A table is sorted by one thing. Numbers that rise with the alphabet were given out by it.
     names = layout.frame[layout.entity[-1]].unique(maintain_order=True)
-    if names.dtype == pl.String and not is_code(names) and len(codes) > 7:
+    if names.dtype == pl.String and not is_code(names) and len(codes) >= _FEWEST_ALPHABETICAL_CODES:
         initials = names.str.head(1)
-        if initials.is_sorted() and initials.n_unique() > 4:
+        if initials.is_sorted() and initials.n_unique() >= _FEWEST_INITIALS:
             return True
     # Round and rising numbers of one length, right after the name, are codes like 110000.
     steps = np.diff(codes)
-    are_round = not (codes % 100).any() and (steps == steps.min()).sum() > 3
+    has_regular_steps = (steps == steps.min()).sum() > 3
+    are_round = not (codes % 100).any() and has_regular_steps
     return bool(_have_one_length(codes) and are_round and place <= max(key_places) + 1)
 
 
@@ -108,7 +121,7 @@ def classifies_entities(layout: KeyedTable, column: pl.Series) -> bool:
         return False
     if _is_named_as_code(layout, values) or _begins_the_key(layout, values):
         return True
-    if classes > len(values) / 3:
+    if classes > len(values) / _ROWS_PER_CLASS:
         return False
     headings = (column.name, layout.labels.get(column.name, ""))
     if any(role_of(heading) == "entity" for heading in headings):
@@ -174,7 +187,7 @@ def banded_column(layout: KeyedTable, name: str) -> str | None:
     if not _FEWEST_CLASSES <= bands.n_unique() <= len(bands) / 4 or not _is_numbered_from(bands, 1):
         return None
     for other in layout.others_than(name):
-        if layout.level_counts[other] < 3 * bands.n_unique():
+        if layout.level_counts[other] < _VALUES_PER_BAND * bands.n_unique():
             continue
         pairs = pl.DataFrame({"band": rows[name], "value": rows[other]}).drop_nulls()
         in_order = pairs.sort("value", maintain_order=True)["band"]
@@ -195,7 +208,7 @@ def _lies_within_places(layout: KeyedTable, name: str) -> bool:
             return True
         rows = layout.cross_section
         classes = rows[name].n_unique()
-        is_nested = distinct(rows, [place, name]) == classes <= rows.height / 3
+        is_nested = distinct(rows, [place, name]) == classes <= rows.height / _ROWS_PER_CLASS
         if is_nested and rows[place].drop_nulls().n_unique() >= _FEWEST_CLASSES:
             return True
     return False
@@ -211,7 +224,10 @@ def _sorts_the_rows(layout: KeyedTable, values: pl.Series) -> bool:
     """Whether the rows come class by class from 1 on, though the numbers tell nothing of them."""
     by_entity = layout.cross_section[values.name].drop_nulls()
     classes = by_entity.n_unique()
-    if len(by_entity.rle()) != classes or not _FEWEST_CLASSES <= classes <= len(by_entity) / 3:
+    if (
+        len(by_entity.rle()) != classes
+        or not _FEWEST_CLASSES <= classes <= len(by_entity) / _ROWS_PER_CLASS
+    ):
         return False
     return by_entity[0] == 1 and layout.is_unrelated(values.name)
 
@@ -226,7 +242,7 @@ def _has_no_order(layout: KeyedTable, name: str) -> bool:
     present = ~np.isnan(numbers)
     _, classes, sizes = np.unique(numbers[present], return_inverse=True, return_counts=True)
     others = layout.others_than(name)
-    if not others or not _FEWEST_CLASSES <= len(sizes) <= len(classes) / 3:
+    if not others or not _FEWEST_CLASSES <= len(sizes) <= len(classes) / _ROWS_PER_CLASS:
         return False
     ranks = np.column_stack([layout.ranks(other)[present] for other in others])
     shares = _shares_explained(classes, ranks)

@@ -32,6 +32,8 @@ _FEWEST_LOOSE_RANKS = 20
 _OPENING_ROWS = 1000
 # A model squares its inputs, which would overflow beyond this.
 _LARGEST_VALUE = 1e150
+# Fewer numbers than this may all read as dates by chance.
+_FEWEST_DATES = 6
 
 
 def varies(column: pl.Series) -> bool:
@@ -140,7 +142,7 @@ def _are_periods(values: pl.Series) -> bool:
     if not values.head(100).cast(pl.Float64).is_between(19000101, 20991231).all():
         return False
     days = values.cast(pl.Int64, strict=False).cast(pl.String).str.to_date("%Y%m%d", strict=False)
-    return len(values) > 5 and not days.has_nulls()
+    return len(values) >= _FEWEST_DATES and not days.has_nulls()
 
 
 def _ranks_rows(column: pl.Series, periods: pl.Series) -> bool:

@@ -49,6 +49,8 @@ _SAME_ORDER = 0.99
 # A survey has at least this many clusters, with at least this many respondents in each on average.
 _FEWEST_CLUSTERS = 8
 _SMALLEST_CLUSTER = 4
+# Serial numbers may skip a few, but their median step is no more than this.
+_LARGEST_SERIAL_STEP = 3
 # Within a cluster, its days of fieldwork and its team keep under this share of their variance.
 _WITHIN_CLUSTER = 0.05
 # A rating scale, which has a column of labels beside it, goes no higher than this.
@@ -211,7 +213,7 @@ def _numbers_runs(column: pl.Series) -> bool:
     """Whether each value fills one run of rows, and the values are close, as serial numbers are."""
     steps = np.diff(column.drop_nulls().unique().sort())
     are_together = len(column.rle()) == column.n_unique() >= _FEWEST_CLUSTERS
-    return bool(are_together and np.median(steps) <= 3 and not is_period(column))
+    return bool(are_together and np.median(steps) <= _LARGEST_SERIAL_STEP and not is_period(column))
 
 
 def _share_within(column: pl.Series, clusters: pl.Series) -> float:

@@ -114,7 +114,9 @@ def _totals_among(names: list[str]) -> list[str]:
     regions = [name for name in names if name not in blocs and groups.is_region(name)]
     ordinary = len(names) - len(blocs) - len(regions)
     totals = [name for name in blocs if len(blocs) < ordinary or is_total(name)]
-    if 3 * len(regions) < ordinary or (len(names) > _MOST_REGIONS and len(regions) < ordinary):
+    regions_are_few = 3 * len(regions) < ordinary
+    are_minority_of_long_list = len(names) > _MOST_REGIONS and len(regions) < ordinary
+    if regions_are_few or are_minority_of_long_list:
         totals += regions
     # Where `China, mainland` is listed, `China` is its sum with other territories.
     totals += [name.removesuffix(", mainland") for name in names if name.endswith(", mainland")]

@@ -19,6 +19,8 @@ SUSPICIOUS = 1e-3
 
 # More columns add time, and no sum that needs them is in doubt.
 _MOST_COLUMNS = 16
+# This many columns are examined to find those that are fine enough.
+_MOST_EXAMINED = 4 * _MOST_COLUMNS
 # Sums are looked for in this many columns, and then checked in all.
 _MOST_SEARCHED = 3
 # A value of fewer units than this, such as a mark out of 10, is matched too easily to count.
@@ -60,7 +62,7 @@ class Amounts:
         is_signed = (values < 0).any(axis=0)
         unevenness = values.std(axis=0) / np.abs(values).mean(axis=0)
         order = np.lexsort((-unevenness, ~is_full, is_signed))
-        values = values[:, order[: 4 * _MOST_COLUMNS]]
+        values = values[:, order[:_MOST_EXAMINED]]
         units = np.array([rounding_unit(column) for column in values.T])
         fine = np.flatnonzero(np.abs(values).max(axis=0) >= _FEWEST_UNITS * units)[:_MOST_COLUMNS]
         values = values[:, fine]
@@ -80,8 +82,8 @@ class Amounts:
         """How far rounding can move one sum of `count` values, in each column."""
         return np.asarray(self.slack(np.array([count]))[0])
 
-    def least_chances(self, wholes: Matrix, sums: Matrix, counts: Integers) -> Vector:
-        """A quick figure below `chance` for many candidates, to choose those worth a look.
+    def chance_lower_bounds(self, wholes: Matrix, sums: Matrix, counts: Integers) -> Vector:
+        """Give a quick lower bound on `chance` for many candidates, to choose those worth a look.
 
         Each candidate has a row of `wholes`, a row of `sums`, and its number of parts in `counts`.
         """
@@ -91,7 +93,7 @@ class Amounts:
         chances[misses > self.slack(counts)] = 1
         return np.asarray(chances.prod(axis=1))
 
-    def agreeing(self, whole: Vector, parts: Integers) -> Mask:
+    def agreeing_columns(self, whole: Vector, parts: Integers) -> Mask:
         """Mark the columns in which the rows `parts` add up to `whole`, but for rounding."""
         misses = np.abs(whole - self.values[parts].sum(axis=0))
         return np.asarray(misses <= self.slack_of(len(parts)))
@@ -110,7 +112,8 @@ class Amounts:
         matched = np.flatnonzero(adds_up & has_several_parts & is_large)
         # Neither a sum nor an average lies under all of its parts.
         is_under = (whole != 0) & (whole < values.min(axis=0) - self.units) & ~adds_up
-        if not len(matched) or (len(matched) == 1 and is_under.sum() > len(whole) / 5):
+        is_often_under = is_under.sum() > len(whole) / 5
+        if not len(matched) or (len(matched) == 1 and is_often_under):
             return 1.0
         widths = common_steps(values[:, matched], self.units[matched]) + 2 * misses[matched]
         spreads = np.sqrt(np.square(self.residuals[parts][:, matched]).sum(axis=0))

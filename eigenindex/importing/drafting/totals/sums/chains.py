@@ -39,29 +39,47 @@ class FoundSum:
 
 
 def chained_subtotals(amounts: Amounts, rows: Integers, column: int) -> Iterator[FoundSum]:
-    """Find the subtotals among `rows` by running sums of one column, and check them in all."""
+    """Find the subtotals among `rows` by running sums of one column, and check them in all.
+
+    Every row is tried as a *head*, which is a subtotal of the rows below it up to some *end*. Both
+    are positions in `rows`. A head whose parts add up well enough is a *link* of a chain.
+    """
     values = amounts.values[rows]
     running = values.cumsum(axis=0)
     heads = np.arange(len(rows))
     # If a row heads its parts, the running sum grows by its value again up to the last of them.
     ends = nearest_positions(running[:, column], running[:, column] + values[:, column])
-    counts = np.maximum(ends - heads, 0)
-    least_chances = amounts.least_chances(values, running[ends] - running, counts) * counts
+    part_counts = np.maximum(ends - heads, 0)
+    sums_of_parts = running[ends] - running
+    # These are lower bounds, which rule out most rows. `_confirmed_links` gives the real chances.
+    rough_chances = amounts.chance_lower_bounds(values, sums_of_parts, part_counts) * part_counts
+
     # A region of one district has that district's figures. It proves nothing, but links a chain.
     is_repeated = np.zeros(len(rows), bool)
     is_repeated[:-1] = (values[1:] == values[:-1]).all(axis=1) & values[:-1].any(axis=1)
     ends[is_repeated] = heads[is_repeated] + 1
-    least_chances[is_repeated] = 1
-    is_link = is_repeated | ((counts > 1) & (least_chances < _CHANCE_OF_LINK))
+    rough_chances[is_repeated] = 1
+
+    is_link = is_repeated | ((part_counts > 1) & (rough_chances < _CHANCE_OF_LINK))
     for chain in _chains(heads[is_link], ends):
-        # Of all rows, the first is by far the likeliest to be a total.
-        tries = 2 * len(amounts.searched) * min(len(rows), 2 * (chain[0] + 1) ** 2)
-        if tries * least_chances[chain].prod() >= SUSPICIOUS:
+        tests = _number_of_tests(amounts, len(rows), start=chain[0])
+        if tests * rough_chances[chain].prod() >= SUSPICIOUS:
             continue
-        families = {rows[head]: rows[head + 1 : ends[head] + 1] for head in chain}
-        chances = _sound_links(amounts, families)
+        parts_by_subtotal = {rows[head]: rows[head + 1 : ends[head] + 1] for head in chain}
+        chances = _confirmed_links(amounts, parts_by_subtotal)
         for row in chances:
-            yield FoundSum(row, tries * math.prod(chances.values()))
+            yield FoundSum(row, coincidences=tests * math.prod(chances.values()))
+
+
+def _number_of_tests(amounts: Amounts, row_count: int, start: int) -> int:
+    """Count the tests in which chance could have given a chain like the one that begins at `start`.
+
+    Each searched column is read downwards and upwards, and a chain could begin in any row. But the
+    first rows are by far the likeliest to be totals, so a chain there counts as one of only a few.
+    """
+    directions = 2
+    starts = min(row_count, 2 * (start + 1) ** 2)
+    return directions * len(amounts.searched) * starts
 
 
 def _chains(links: Integers, ends: Integers) -> Iterator[list[int]]:
@@ -77,22 +95,27 @@ def _chains(links: Integers, ends: Integers) -> Iterator[list[int]]:
             yield chain
 
 
-def _sound_links(amounts: Amounts, families: dict[int, Integers]) -> dict[int, float]:
-    """The chance of each subtotal of a chain that adds up in about as many columns as the best."""
+def _confirmed_links(amounts: Amounts, parts_by_subtotal: dict[int, Integers]) -> dict[int, float]:
+    """Give the chance of each subtotal of a chain, and leave out those that fail a closer look.
+
+    The best link is the one that is least likely by chance. Every other link must add up in most
+    of the columns in which that one does.
+    """
     chances = {}
-    agreeing = {}
-    for row, parts in families.items():
+    columns_adding_up = {}
+    for row, parts in parts_by_subtotal.items():
         chance = len(parts) * amounts.chance(amounts.values[row], parts)
         if len(parts) == 1 or chance < _CHANCE_OF_LINK:
             chances[row] = chance
-            agreeing[row] = amounts.agreeing(amounts.values[row], parts)
+            columns_adding_up[row] = amounts.agreeing_columns(amounts.values[row], parts)
     if not chances:
         return {}
-    best_columns = agreeing[min(chances, key=lambda row: chances[row])]
+    best_link = min(chances, key=lambda row: chances[row])
+    best_columns = columns_adding_up[best_link]
     if not best_columns.any():
         return {}
     return {
         row: chance
         for row, chance in chances.items()
-        if agreeing[row][best_columns].mean() > _SHARE_AGREEING
+        if columns_adding_up[row][best_columns].mean() > _SHARE_AGREEING
     }

@@ -112,7 +112,7 @@ def _totals_of_groups(amounts: Amounts, rows: Integers, grouping: Integers) -> I
         for share in (0.5, 1.0):
             targets: Matrix = np.asarray(share * group_sums, float)
             nearest = order[nearest_positions(values[order, column], targets[:, column])]
-            is_promising = amounts.least_chances(values[nearest], targets, sizes) < SUSPICIOUS
+            is_promising = amounts.chance_lower_bounds(values[nearest], targets, sizes) < SUSPICIOUS
             for group in np.flatnonzero((sizes > 2) & (is_promising | is_whole_table)):
                 row = rows[nearest[group]]
                 whole = amounts.values[row]

@@ -55,6 +55,7 @@ def matching_runs(amounts: Amounts, whole: Vector, rows: Integers, column: int) 
     matches = []
     for start in starts[_best_candidates(amounts, whole, sums, counts[starts])]:
         parts = rows[start : ends[start]]
+        # The chance of one match is multiplied by the number of sums that might have matched.
         tries = len(rows) * len(parts)
         matches.append(Match(parts, tries * amounts.chance(whole, parts)))
     return matches
@@ -118,6 +119,6 @@ def _subset_sums(values: Vector) -> Vector:
 
 def _best_candidates(amounts: Amounts, whole: Vector, sums: Matrix, counts: Integers) -> Integers:
     """The positions of the few `sums` that are least likely to match `whole` by chance."""
-    least_chances = amounts.least_chances(whole[None], sums, counts)
-    best = np.lexsort((counts, least_chances))[:_BEST_CANDIDATES]
-    return best[least_chances[best] < SUSPICIOUS]
+    lower_bounds = amounts.chance_lower_bounds(whole[None], sums, counts)
+    best = np.lexsort((counts, lower_bounds))[:_BEST_CANDIDATES]
+    return best[lower_bounds[best] < SUSPICIOUS]

@@ -109,7 +109,8 @@ def _most_central_block(values: Matrix, order: Integers) -> list[Integers]:
     Unlike in `_nearest_blocks`, some ordinary rows may be nearer to the mean than the block's.
     """
     chances = {}
-    for size in range(2, min(_LONGEST_BLOCK, len(order) // 4) + 1):
+    quarter_of_rows = len(order) // 4
+    for size in range(2, min(_LONGEST_BLOCK, quarter_of_rows) + 1):
         others = order[size:]
         # One very central row must not carry an ordinary neighbour into the block with it.
         if chance_of_centrality(values, order[size - 1 : size], others) <= _LAST_OF_BLOCK:
@@ -124,7 +125,8 @@ def _nearest_blocks(distances: Vector, order: Integers, allowed: float) -> Itera
 
     Chance puts the k nearest of n rows first once in (n choose k) tables.
     """
-    for size in range(2, min(_LONGEST_BLOCK, len(order) // 3) + 1):
+    third_of_rows = len(order) // 3
+    for size in range(2, min(_LONGEST_BLOCK, third_of_rows) + 1):
         block = order[:size]
         are_nearest = distances[block].max() < distances[order[size:]].min()
         # Rows that are all alike, as the last of a sorted table are, are no averages.

@@ -8,7 +8,8 @@
 The weights are unknown, but they are the same in every column. So a mean of k rows has k - 1 free
 numbers, and each further column tests it. Geometrically, it lies in the simplex (the segment, the
 triangle, and so on) that has its parts for corners. The chance that an unrelated row does is the
-volume of that simplex, thickened by the miss, times the density of rows around it.
+volume of that simplex, thickened by the row's distance from it, times the density of rows around
+the row. That distance is called the *miss* here.
 """
 
 import math
@@ -30,6 +31,10 @@ _FALSE_ALARMS = 1e-3
 _FEWEST_ROWS = 10
 _MOST_ROWS = 300
 _MOST_DIMENSIONS = 8
+# The smallest test is of a mean of two rows, which needs this many columns.
+_FEWEST_COLUMNS = 3
+# There must be this many rows for each dimension that is kept.
+_ROWS_PER_DIMENSION = 3
 # Directions with under this share of the largest spread hold little but rounding.
 _SMALLEST_SPREAD = 0.02
 # Every part weighs at least this much. With less, the row is a copy of the other parts.
@@ -38,11 +43,16 @@ _LIGHTEST_PART = 0.01
 _NEIGHBOURS = 2
 # A mean misses its simplex by under this share of its distance to the nearest row.
 _MISS_TO_NEAREST = 0.1
-# Rates have different denominators, and so slightly different weights. That is allowed for beside
-# the parts. Elsewhere the tries are so many that the miss must be within this many rounding errors.
+# A miss of under this many rounding errors counts as exact. A row next to its parts need not be
+# exact, since rates have different denominators and so slightly different weights. Any other row
+# must be, because so many of them are tested.
 _EXACT_WITHIN = 4
 # If more than this share of the rows are blends, the table was interpolated or made by a formula.
 _LARGEST_SHARE = 0.25
+# The parts of a grand total are groups only if the table has this many rows for each of them.
+_ROWS_PER_GROUP = 3
+# A simplex with less volume than this is flat.
+_SMALLEST_VOLUME = 1e-9
 
 
 @dataclass(frozen=True)
@@ -62,22 +72,26 @@ class _Cloud:
 
 
 def weighted_means(entities: Entities, noted: Mask) -> Iterator[Suspicion]:
-    """Suspect each row that is a weighted mean of a run of others.
+    """Suspect each row that is a weighted mean of some consecutive rows.
 
-    If that row is the table's whole, as Germany is of West and East, a few rows cover everything.
-    Then those are the groups.
+    If that row is the grand total and its parts are few, the parts are suspected instead. Where
+    Germany is the mean of West and East, those two are groups of the other rows.
+
+    Args:
+        entities: The table's rows.
+        noted: Marks the rows that are already known as totals or suspects.
     """
     if entities.are_periods or not _FEWEST_ROWS <= len(entities) <= _MOST_ROWS:
         return
     values = figures.finely_graded(entities.values)
-    if values.shape[1] < 3:
+    if values.shape[1] < _FEWEST_COLUMNS:
         return
     blends = list(_blends(_whitened(values)))
     if len({blend.row for blend in blends}) > _LARGEST_SHARE * len(entities):
         return
     whole = grand_total(entities, noted)
     for blend in blends:
-        if blend.row == whole and 3 * len(blend.parts) <= len(entities):
+        if blend.row == whole and _ROWS_PER_GROUP * len(blend.parts) <= len(entities):
             yield Suspicion(entities.mask(blend.parts), msg("totals.make_the_whole"))
         else:
             yield Suspicion(entities.mask([blend.row]), msg("totals.weighted_mean"))
@@ -86,57 +100,77 @@ def weighted_means(entities: Entities, noted: Mask) -> Iterator[Suspicion]:
 def _whitened(values: Matrix) -> _Cloud:
     """Put the rows on their principal axes, each scaled to unit variance."""
     spreads = values.std(axis=0)
-    _, sizes, axes = np.linalg.svd((values - values.mean(axis=0)) / spreads, full_matrices=False)
-    clear = int((sizes > _SMALLEST_SPREAD * sizes[0]).sum())
-    kept = min(clear, _MOST_DIMENSIONS, len(values) // 3)
-    transform = axes[:kept].T / sizes[:kept] * math.sqrt(len(values)) / spreads[:, None]
+    centred = values - values.mean(axis=0)
+    _, singular_values, axes = np.linalg.svd(centred / spreads, full_matrices=False)
+    usable_axes = int((singular_values > _SMALLEST_SPREAD * singular_values[0]).sum())
+    kept = min(usable_axes, _MOST_DIMENSIONS, len(values) // _ROWS_PER_DIMENSION)
+    unit_variance_axes = axes[:kept].T / singular_values[:kept] * math.sqrt(len(values))
+    transform = unit_variance_axes / spreads[:, None]
     # An error that is uniform over one unit has a standard deviation of 1 / sqrt(12) units.
     errors = np.array([rounding_unit(column) for column in values.T]) / math.sqrt(12)
     return _Cloud(
-        points=(values - values.mean(axis=0)) @ transform,
+        points=centred @ transform,
         rounding=float(np.linalg.norm(errors[:, None] * transform) / math.sqrt(kept)),
     )
 
 
 def _blends(cloud: _Cloud) -> Iterator[_Blend]:
-    """Test every row against every run that leaves two dimensions or more in which to miss."""
+    """Find the rows that lie too near to the simplex of some consecutive rows for chance.
+
+    Every row is tested against every window of consecutive rows. A window is small enough to
+    leave two dimensions or more outside its simplex. The matrices here are (windows, rows).
+    """
     count, dimensions = cloud.points.shape
-    gaps = np.sort(np.linalg.norm(cloud.points[:, None] - cloud.points, axis=2), axis=1)
-    reach = np.maximum(gaps[:, _NEIGHBOURS], cloud.rounding)
-    densities = _NEIGHBOURS / (count * _ball_volume(reach, dimensions))
-    for size in range(2, dimensions):
-        runs = np.arange(count - size + 1)[:, None] + np.arange(size)
-        misses, volumes = _fit_simplices(cloud.points, runs)
+    nearest_distances, densities = _neighbourhoods(cloud)
+    window_sizes = range(2, dimensions)
+    rows = np.arange(count)
+    for size in window_sizes:
+        windows = np.arange(count - size + 1)[:, None] + np.arange(size)
+        misses, volumes = _fit_simplices(cloud.points, windows)
         misses = np.maximum(misses, cloud.rounding)
         chances = densities * volumes[:, None] * _ball_volume(misses, dimensions - size + 1)
-        # A mean mostly stands right beside its parts, so those two places are tried apart.
-        rows = np.arange(count)
-        adjoins = (rows == runs[:, :1] - 1) | (rows == runs[:, -1:] + 1)
-        tries = len(runs) * (dimensions - 2) * np.where(adjoins, 2, count)
+
+        # The chances are multiplied by the number of tests, as in Bonferroni's correction. A mean
+        # mostly stands just above or below its parts, so those two rows are a family of their own.
+        adjoins = (rows == windows[:, :1] - 1) | (rows == windows[:, -1:] + 1)
+        rows_tested = np.where(adjoins, 2, count)
+        tests = len(windows) * len(window_sizes) * rows_tested
+        is_significant = tests * chances < _FALSE_ALARMS
+
         is_exact = misses < _EXACT_WITHIN * cloud.rounding
-        is_clear = misses < _MISS_TO_NEAREST * gaps[:, 1]
+        is_clear = misses < _MISS_TO_NEAREST * nearest_distances
         is_close = np.where(adjoins, is_exact | is_clear, is_exact & is_clear)
-        for run, row in np.argwhere(is_close & (tries * chances < _FALSE_ALARMS)):
-            yield _Blend(int(row), runs[run])
+        for window, row in np.argwhere(is_close & is_significant):
+            yield _Blend(int(row), windows[window])
 
 
-def _fit_simplices(points: Matrix, runs: Integers) -> tuple[Matrix, Vector]:
-    """Hold every point against the simplex of each of the (runs, size) `runs`.
+def _neighbourhoods(cloud: _Cloud) -> tuple[Vector, Vector]:
+    """Give each row's distance to the nearest other row, and the density of rows around it."""
+    count, dimensions = cloud.points.shape
+    # Column k is the distance to the kth nearest neighbour, and column 0 that to the row itself.
+    distances = np.sort(np.linalg.norm(cloud.points[:, None] - cloud.points, axis=2), axis=1)
+    radii = np.maximum(distances[:, _NEIGHBOURS], cloud.rounding)
+    densities = _NEIGHBOURS / (count * _ball_volume(radii, dimensions))
+    return distances[:, 1], densities
+
+
+def _fit_simplices(points: Matrix, windows: Integers) -> tuple[Matrix, Vector]:
+    """Measure how far every point is from the simplex of each window, which is a row of `windows`.
 
     Returns:
-        The (runs, points) distances to the simplices, and the volume of each. A distance is
+        The (windows, points) distances to the simplices, and the volume of each. A distance is
         infinite if the point lies over the outside of the simplex, or the simplex is flat.
     """
-    corners = points[runs]
+    corners = points[windows]
     edges = corners[:, 1:] - corners[:, :1]
     offsets = points - corners[:, :1]
     weights = offsets @ np.linalg.pinv(edges)
     misses = np.linalg.norm(offsets - weights @ edges, axis=2)
     lightest = np.minimum(weights.min(axis=2), 1 - weights.sum(axis=2))
     volumes = np.linalg.svd(edges, compute_uv=False).prod(axis=1) / math.factorial(edges.shape[1])
-    is_flat = volumes < 1e-9
+    is_flat = volumes < _SMALLEST_VOLUME
     misses[(lightest < _LIGHTEST_PART) | is_flat[:, None]] = np.inf
-    return misses, np.maximum(volumes, 1e-9)
+    return misses, np.maximum(volumes, _SMALLEST_VOLUME)
 
 
 def _ball_volume(radii: Matrix, dimensions: int) -> Matrix:

@@ -39,6 +39,8 @@ _MOST_KINDS = 8
 _MOST_CLASSES = 20
 # A block may hold this many groups of another form, as the Mezzogiorno is beside Nord and Centro.
 _MOST_STRAYS_IN_BLOCK = 2
+# A table has at least this many rows for each one that is a group.
+_ROWS_PER_GROUP = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -195,7 +197,7 @@ def _few_levels(column: pl.Series) -> list[str]:
 
 def _arrangements(rows: Integers, has_form: Mask) -> Iterator[_Arrangement]:
     """How the few `rows` that have a form would be groups, read downwards and read upwards."""
-    if not 1 < has_form[rows].sum() <= len(rows) / 3:
+    if not 1 < has_form[rows].sum() <= len(rows) / _ROWS_PER_GROUP:
         return
     for order in (rows, rows[::-1]):
         arrangement = _arrangement_from_top(order, np.flatnonzero(has_form[order]))
@@ -211,7 +213,7 @@ def _arrangement_from_top(rows: Integers, marked: Integers) -> _Arrangement | No
     if marked[0] > 1:
         return None
     end = marked[-1] + 1
-    if end <= len(marked) + _MOST_STRAYS_IN_BLOCK and 3 * end <= len(rows):
+    if end <= len(marked) + _MOST_STRAYS_IN_BLOCK and _ROWS_PER_GROUP * end <= len(rows):
         families = dict.fromkeys(rows[marked].tolist(), rows[end:].tolist())
         return _Arrangement(families=families, totals=rows[:end], is_block=True)
     families = {

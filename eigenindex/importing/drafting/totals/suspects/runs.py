@@ -36,6 +36,9 @@ _MOST_ROWS = 160
 _MOST_GROUPS = 10
 _MOST_DIMENSIONS = 8
 _SHORTEST_RUN = 2
+# There must be this many rows for each dimension that is kept, and for each group.
+_ROWS_PER_DIMENSION = 4
+_ROWS_PER_GROUP = 4
 # Directions with under this share of the largest spread are too noisy to be scaled up.
 _SMALLEST_SPREAD = 0.15
 # An average weighted by population differs from the plain mean of k rows by about this share of
@@ -98,8 +101,8 @@ def _normal_scores(values: Matrix) -> Matrix:
 def _whitened(scores: Matrix, deviations: Matrix) -> Matrix:
     """The rows along the main axes of `deviations`, on each of which those have unit variance."""
     _, spreads, axes = np.linalg.svd(deviations, full_matrices=False)
-    clear = int((spreads > _SMALLEST_SPREAD * spreads[0]).sum())
-    kept = min(clear, _MOST_DIMENSIONS, len(scores) // 4)
+    usable_axes = int((spreads > _SMALLEST_SPREAD * spreads[0]).sum())
+    kept = min(usable_axes, _MOST_DIMENSIONS, len(scores) // _ROWS_PER_DIMENSION)
     return np.asarray(scores @ axes[:kept].T / spreads[:kept] * math.sqrt(len(deviations)))
 
 
@@ -144,7 +147,7 @@ def _averages_in_a_block(points: Matrix) -> _Division:
     means = (running[None] - running[:, None]) / divisors[:, :, None]
     # For each of the first rows, these are the odds that it is the average of each run.
     fits = []
-    for point in points[: min(_MOST_GROUPS, count // 4)]:
+    for point in points[: min(_MOST_GROUPS, count // _ROWS_PER_GROUP)]:
         distances = np.square(point - means).sum(axis=2)
         as_average = _log_density(distances, _WEIGHTING / divisors, dimensions)
         as_member = -np.square(point).sum() / 2

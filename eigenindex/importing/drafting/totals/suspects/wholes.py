@@ -186,6 +186,8 @@ def provinces_among_cities(entities: Entities, noted: Mask) -> Iterator[Suspicio
     names = entities.names.gather(rows)
     is_province = names.str.ends_with("省").to_numpy()
     is_lower = np.array([bool(re.search("[市州盟县縣区區旗]$", name)) for name in names])
+    most_are_lower = is_lower.sum() > len(rows) / 2
     # A list of provinces has nine municipalities and autonomous regions beside 22 provinces.
-    if 3 * is_province.sum() < is_lower.sum() > len(rows) / 2:
+    provinces_are_few = 3 * is_province.sum() < is_lower.sum()
+    if most_are_lower and provinces_are_few:
         yield Suspicion(entities.mask(rows[is_province]), msg("totals.province"))
