@@ -17,7 +17,10 @@ from eigenindex.results.tables import RunTables
 def reasons_of_index(
     history: History, options: RunOptions, data_fingerprint: str, tables: RunTables
 ) -> list[Reason]:
-    """The reasons to hold a run that concern no one segment: stale data, or a dropped ledger."""
+    """Find the reasons to hold a run that concern the whole index, and not one of its segments.
+
+    The data may be stale, or the definition may have lost `accumulate` while a ledger exists.
+    """
     definition = history.definition
     reasons = []
     if not options.force:

@@ -18,7 +18,8 @@ def store(history: History, candidate: Candidate) -> None:
             # The user has let that input in again, so it is no longer recognized.
             rejection = Rejection(rejection.run_id, fingerprint=None, data_fingerprint=None)
         rejections.append(rejection)
-    # The last copy of a period outlives the run that warns of it.
+    # If this run drops periods, the run that it replaces has their last copy. Retention spares that
+    # run for now, so that the user has time to act on the warning.
     spared_run_id = candidate.stored.run.replaced_run_id if candidate.drops_periods else None
     history.results.publish(candidate.stored, rejections, spared_run_id)
 
@@ -33,6 +34,7 @@ def keep_current(history: History, options: RunOptions, known: KnownInput) -> St
     results = history.results
     runs = history.past.runs
     if known.status == "unchanged":
+        # The input is the current run's, so later runs, which were rolled back, do not date it.
         runs = [run for run in runs if run.run_id <= current.run.run_id]
     stale = staleness(history.definition, runs, runs[-1].data_fingerprint, current.tables)
     hold_for(history, options, stale)

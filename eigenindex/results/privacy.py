@@ -92,6 +92,7 @@ def _without_components(tables: RunTables, writer: TableWriter) -> RunTables:
 
 
 def _private_segment(tables: RunTables, writer: TableWriter, *, has_components: bool) -> RunTables:
+    """Remove or mask all that would give away the source's values in one segment's tables."""
     fitted = tables.model()
     tables = tables.without(*(name for name, table in TABLES.items() if table.reveals_inputs))
     # Each method's score is another equation in the row's values, and a few would solve for them.

@@ -21,10 +21,11 @@ from eigenindex.pca_ops.statistics.ranks import rows_by_group
 
 # Up to this many scores or key hashes are sorted in memory, at 8 bytes each. More are in a file.
 SORT_IN_MEMORY_ROWS = 16_000_000
+_FLOAT_BYTES = 8
 _BYTES_IN_A_WRITE = 2**20
 _ROWS_IN_A_BATCH = 2**17
 
-# The column of spilled scores that has the place of the row's period.
+# The column of spilled scores that has the position of the row's period among all periods.
 PERIOD_CODE = "period_code"
 # The tables that scoring gives rows for.
 SCORING_TABLES = ("scores", "excluded", "unusual", "inputs", "pillar_lists")
@@ -74,12 +75,18 @@ def read_spills(spills: Sequence[SpillFiles], table: str = "scores") -> Iterator
 
 
 def room_to_sort(count: int, scratch: Path) -> Vector:
-    """An array to fill. A long one is a mapped file, which the system can take out of memory."""
+    """Allocate an array of `count` floats, for the caller to fill and sort.
+
+    A long one is a memory-mapped file, which the system can page out.
+    """
     if count <= SORT_IN_MEMORY_ROWS:
         return np.empty(count)
     with TemporaryFile(dir=scratch) as file:
-        # It is written out, since a full disk would otherwise end the process at a page fault.
-        file.writelines(repeat(bytes(_BYTES_IN_A_WRITE), 8 * count // _BYTES_IN_A_WRITE + 1))
+        # The file is filled with zeros now. If it were sparse, a full disk would end the process
+        # at a later page fault.
+        zeros = bytes(_BYTES_IN_A_WRITE)
+        writes = _FLOAT_BYTES * count // _BYTES_IN_A_WRITE + 1
+        file.writelines(repeat(zeros, writes))
         file.flush()
         return np.asarray(np.memmap(file, np.float64, "r+", shape=count))
 
@@ -91,7 +98,7 @@ def sorted_by_period(spills: Sequence[SpillFiles], counts: Integers, scratch: Pa
     filled = [0] * len(counts)
     for table in read_spills(spills):
         scores = table["score"].to_numpy()
-        for period, rows in by_period(table):
+        for period, rows in rows_by_period_code(table):
             values = scores[rows]
             start = filled[period]
             filled[period] += len(values)
@@ -101,8 +108,8 @@ def sorted_by_period(spills: Sequence[SpillFiles], counts: Integers, scratch: Pa
     return period_scores
 
 
-def by_period(scores: pa.Table) -> Sequence[tuple[int, Integers | slice]]:
-    """The place of each period among some spilled scores, with its rows."""
+def rows_by_period_code(scores: pa.Table) -> Sequence[tuple[int, Integers | slice]]:
+    """Group some spilled scores by period, as pairs of a period's code and an index of its rows."""
     if PERIOD_CODE not in scores.column_names:
         return [(0, slice(None))]
     periods = scores[PERIOD_CODE].to_numpy()

@@ -32,11 +32,12 @@ def score_columns(plan: RunPlan, loaded: Loaded, fitted: FittedIndex) -> ScoreCo
     """The columns that rows get when these models score them."""
     settings = loaded.settings
     components = fitted.kept
-    is_asked_for = "components" in settings.model_fields_set
-    are_in_score = settings.structure.weighting.components == "kept"
+    definition_sets_components = "components" in settings.model_fields_set
+    score_uses_all_kept = settings.structure.weighting.components == "kept"
+    has_categories = bool(loaded.source.layout.levels)
     if not plan.shows_components:
         components = components_in_private(fitted)
-    elif loaded.source.layout.levels and not (is_asked_for or are_in_score):
+    elif has_categories and not (definition_sets_components or score_uses_all_kept):
         components = min(components, max(len(fitted.sources), _ENOUGH_COMPONENTS))
     return ScoreColumns(
         components=components,

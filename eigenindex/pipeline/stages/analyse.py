@@ -84,6 +84,7 @@ def _with_analyses(
     ranked: Ranked,
     partial_run: PartialRun,
 ) -> PartialRun:
+    """Run the planned analyses that belong to one stage. Each sees the results of those before."""
     definition = loaded.definition
     if isinstance(plan.model, Reuse):
         # A kept model may have been fitted under other defaults than its keys have today.
@@ -112,6 +113,7 @@ def _with_analyses(
 def _with_analysis(
     partial_run: PartialRun, analysis: Analysis, ranking: RankedSegment
 ) -> PartialRun:
+    """Run one analysis, and add its tables and its findings to the partial run."""
     output = analysis.run(ranking)
     partial_run = replace(
         partial_run,

@@ -28,7 +28,8 @@ class Compared:
         partial_run: It now has what the next run's gates will need, and the count of revisions.
         reasons: Why its data or its ranking should be held.
         returning: A reason for each rolled-back run whose input is here again.
-        dropped_periods: Those of the current run that it lacks, if retention could lose them.
+        dropped_periods: The periods that the current run has and this one lacks. They are listed
+            only if `retention` deletes old runs and no ledger keeps the periods.
     """
 
     partial_run: PartialRun
@@ -47,26 +48,34 @@ def compare(
     partial_run = replace(partial_run, findings=[*partial_run.findings, screened.findings])
     dropped_periods = []
     if plan.previous:
-        compared = _overlaps(plan.previous, loaded, partial_run)
-        # A preview of a ledger leaves out the periods that a real run would keep.
-        is_trial = plan.ledger and plan.ledger.is_trial
+        period_overlaps = _overlaps(plan.previous, loaded, partial_run)
+        usual_changes = UsualChanges(moves=[], width=1)
+        if inspection:
+            usual_changes = inspection.usual_changes
+        # A preview of a ledger leaves out the periods that a real run would keep. Their rows must
+        # not count as gone.
+        only_periods = None
+        if plan.ledger and plan.ledger.is_trial:
+            only_periods = loaded.source.layout.periods
         reasons += ranking_reasons(
             definition.gates,
             plan.previous,
             partial_run.as_fitted_run,
-            compared,
-            inspection.usual_changes if inspection else UsualChanges([], 1),
-            loaded.source.layout.periods if is_trial else None,
+            period_overlaps,
+            usual_changes,
+            only_periods,
         )
-        if compared:
-            partial_run = _with_revisions(partial_run, compared, plan.previous.stored.run.run_id)
+        if period_overlaps:
+            published_run_id = plan.previous.stored.run.run_id
+            partial_run = _with_revisions(partial_run, period_overlaps, published_run_id)
         if definition.retention and not plan.ledger:
             dropped_periods = _dropped_periods(plan.previous, loaded)
 
     snapshot = inspection.new if inspection else None
     returned = returning(history.rejections, screened.fingerprint, snapshot, partial_run.tables)
     if inspection:
-        # The run is stored only if the user accepts these reasons, so the memory may assume that.
+        # The memory is what the next run's gates will compare with. It may take these reasons as
+        # accepted, since the run is not stored otherwise.
         memory = inspection.remember(plan.run_id, {reason.gate for reason in reasons})
         frames = memory_tables(memory, partial_run.tables.read("periods"))
         partial_run = replace(
@@ -101,19 +110,19 @@ def _overlaps(previous: FittedRun, loaded: Loaded, partial_run: PartialRun) -> l
 
 
 def _with_revisions(
-    partial_run: PartialRun, compared: Sequence[Overlap], published_run_id: int
+    partial_run: PartialRun, period_overlaps: Sequence[Overlap], published_run_id: int
 ) -> PartialRun:
     """Count the scores and ranks of the published run that this one revises."""
-    scores = sum(overlap.scores_revised for overlap in compared)
-    ranks = sum(overlap.ranks_revised for overlap in compared)
+    scores = sum(overlap.scores_revised for overlap in period_overlaps)
+    ranks = sum(overlap.ranks_revised for overlap in period_overlaps)
     largest = 0.0
     if scores:
-        largest = max(overlap.largest_revision for overlap in compared)
+        largest = max(overlap.largest_revision for overlap in period_overlaps)
     findings = Findings()
     findings.inform(
         "revisions",
         run_id=published_run_id,
-        rows=sum(overlap.rows for overlap in compared),
+        rows=sum(overlap.rows for overlap in period_overlaps),
         scores=scores,
         ranks=ranks,
         largest=largest,

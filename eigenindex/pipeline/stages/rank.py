@@ -21,9 +21,9 @@ from eigenindex.results.spill_files import (
     PERIOD_CODE,
     SCORING_TABLES,
     SpillFiles,
-    by_period,
     peer_ranks,
     read_spills,
+    rows_by_period_code,
     sorted_by_period,
 )
 from eigenindex.results.table_writer import TableWriter
@@ -121,7 +121,7 @@ class _Ranker:
         scores = table["score"].to_numpy()
         ranks = np.empty(len(scores), np.int64)
         percentiles = np.empty(len(scores))
-        for period, rows in by_period(table):
+        for period, rows in rows_by_period_code(table):
             ranks[rows], percentiles[rows] = rank_among_sorted(
                 scores[rows], self.sorted_scores[period]
             )

@@ -66,6 +66,7 @@ def over_fitted_rows(loaded: Loaded, validated: Validated) -> Passes:
 def _from_another_pass(
     validated: Validated, preparer: Preparer, preparations: Preparations
 ) -> FitInputs:
+    """Read the rows again for the statistics of their prepared values, which the fit needs."""
     settings = preparer.settings
     needs_entropy = any(pillar.weighting.needs_entropy for pillar in settings.structure.walk())
     accumulators = {}

@@ -26,28 +26,33 @@ def carry(
 ) -> tuple[RunTables, Periods]:
     """Add an earlier run's rows of some periods to the named tables, which are stored by span.
 
-    Gives the new run's tables, whose `spans` then lists those periods too, and what was carried.
+    Returns:
+        The new run's tables, whose `spans` then lists those periods too, and what was carried.
     """
     first_free = max(new.span_of_period().values()) + 1
     whole_spans = {}
     if all(_files_are_alike(table, earlier, new) for table in tables):
         whole_spans = _whole_spans(earlier, periods)
+    # For each span whose files are shared, this maps its new number to its earlier one.
     shared = dict(enumerate(whole_spans, first_free))
-    span_of = {period: span for span, was in shared.items() for period in whole_spans[was]}
-    loose = [period for period in periods if period not in span_of]
+    span_of = {}
+    for span, earlier_span in shared.items():
+        span_of |= dict.fromkeys(whole_spans[earlier_span], span)
+    to_rewrite = [period for period in periods if period not in span_of]
     last_span = first_free + len(shared)
 
+    # On `RunTables`, `|=` replaces a table's files and `+=` adds to them.
     for table in tables:
         schema = new.schema(table)
         if not new.rows(table) and earlier.rows(table):
             schema = _with_optional_columns(schema, earlier.schema(table))
             new |= writer.write_unchecked(table, schema.empty_table())
         new += earlier.renumbered(table, shared)
-        if loose:
-            rows = rows_in(earlier, table, loose).collect()
+        if to_rewrite:
+            rows = rows_in(earlier, table, to_rewrite).collect()
             new += writer.write_unchecked(table, _with_schema(rows, schema), last_span)
 
-    span_of |= dict.fromkeys(loose, last_span)
+    span_of |= dict.fromkeys(to_rewrite, last_span)
     new |= writer.write("spans", _with_carried(new.read("spans"), span_of))
     return new, Periods(frozenset(periods), shared)
 
@@ -62,7 +67,10 @@ def _files_are_alike(table: str, earlier: RunTables, new: RunTables) -> bool:
 
 
 def _whole_spans(earlier: RunTables, periods: Sequence[str]) -> dict[int, list[str]]:
-    """The earlier spans, with their periods, that have only these and are worth their own files."""
+    """Find the earlier spans that can be shared as they are, and give the periods of each.
+
+    Such a span has none but the given periods, and enough rows to be worth files of its own.
+    """
     periods_of_span: dict[int, list[str]] = {}
     for period, span in earlier.span_of_period().items():
         periods_of_span.setdefault(span, []).append(period)
@@ -77,8 +85,10 @@ def _whole_spans(earlier: RunTables, periods: Sequence[str]) -> dict[int, list[s
 
 def _with_optional_columns(empty: pa.Schema, earlier: pa.Schema) -> pa.Schema:
     """A table without rows has only the required columns. This adds those of the earlier rows."""
+    # The keys come first in both, and only their names begin with k, as in `k0` and `k_period`.
     keys = [field for field in empty if field.name.startswith("k")]
-    return pa.schema(keys + list(earlier)[len(keys) :])
+    other_columns = list(earlier)[len(keys) :]
+    return pa.schema(keys + other_columns)
 
 
 def _with_schema(rows: pl.DataFrame, schema: pa.Schema) -> pa.Table:
@@ -95,7 +105,9 @@ def _with_schema(rows: pl.DataFrame, schema: pa.Schema) -> pa.Table:
 
 def _with_carried(spans_table: pl.DataFrame, span_of: dict[str, int]) -> pl.DataFrame:
     """List the carried periods without a checksum, so that one which comes back is ranked anew."""
-    carried = spans_table[[0] * len(span_of)].with_columns(
+    # Each new row takes its other columns from the first row.
+    copies_of_first_row = spans_table[[0] * len(span_of)]
+    carried = copies_of_first_row.with_columns(
         period=pl.Series(list(span_of)),
         span=pl.Series(list(span_of.values())),
         checksum=pl.lit(""),

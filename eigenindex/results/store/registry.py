@@ -48,18 +48,20 @@ class Run:
         data_fingerprint: A hash of the data alone.
         replaced_run_id: The run that was current before.
         key_columns: `keys` as JSON.
-        rows_read: From the source.
-        rows_ranked: In the results, with those that a ledger keeps.
-        rows_excluded: Likewise.
+        rows_read: How many rows were read from the source.
+        rows_ranked: How many ranked rows the results have, with those that a ledger keeps.
+        rows_excluded: How many excluded rows they have, counted in the same way.
         model_run_id: The run that fitted its model.
-        version: Of eigenindex.
+        version: The version of eigenindex that made it.
         flow_run_id: The Prefect flow run that made it, if one did.
-        accepted: The reasons of the gates that it was published past.
-        scores_revised: How many scores of the run before it changed, if they can be compared.
-        ranks_revised: Likewise.
+        accepted: The gates' reasons to hold it, which the user accepted.
+        scores_revised: How many of the replaced run's scores it changed, if they can be compared.
+        ranks_revised: How many of that run's ranks it changed.
         is_current: Whether the views show it.
-        folder: Its side folder, from the database's. It is None for a run stored inside.
-        home: The database's path when the views were last written, which shows a move.
+        folder: The folder of its files, relative to the database's folder. It is None for a run
+            that is stored inside the database.
+        home: The database's path when the views were last written. If the path is another now,
+            the database has been moved.
         finished_at: When it was published.
     """
 
@@ -111,10 +113,14 @@ def history_table(run: Run) -> str:
 
 
 def read_format(connection: Connection, path: Path) -> bool | None:
-    """Check a database's format. Says whether eigenindex created the file.
+    """Check that this version can read a database's results, and say whose file it is.
 
-    Gives None if it holds no results yet. Raises `InputError` if a later version wrote it, or if
-    its schema `_eigenindex` is someone else's.
+    Returns:
+        None if the database holds no results yet. Otherwise True if eigenindex created the file,
+        and False if the results were added to a database of the user's.
+
+    Raises:
+        InputError: If a later version wrote it, or its schema `_eigenindex` is someone else's.
     """
     here = "database_name = current_database() AND lower(schema_name) = '_eigenindex'"
     if not first_value(connection, f"SELECT count(*) FROM duckdb_schemas() WHERE {here}"):

@@ -61,22 +61,27 @@ def count_views(connection: Connection, index_name: str) -> int:
 
 
 def drop_views(edit: Edit, index_name: str, to_create: Sequence[str]) -> set[str]:
-    """Drop an index's views. Gives the SQL names of the tables that stood behind them.
+    """Drop an index's views, to make room for the views `to_create`.
 
-    Raises `InputError` if someone else's object has the name of a view that is to be created.
+    Returns:
+        The SQL names of the tables that the dropped views read. Those are not dropped here.
+
+    Raises:
+        InputError: If someone else's object has the name of a view that is to be created.
     """
-    needed = {index_key(f"{index_name}_{view}") for view in to_create}
-    possible = needed | {index_key(f"{index_name}_{view}") for view in VIEWS}
+    new_names = {index_key(f"{index_name}_{view}") for view in to_create}
+    possible_names = new_names | {index_key(f"{index_name}_{view}") for view in VIEWS}
     tables = set()
     problems = []
     for schema, name, kind, comment in edit.connection.sql(_OBJECTS).fetchall():
+        # The copies that the views read are named <index>/<table>.
         if schema == "_eigenindex" and name.rpartition("/")[0] == index_key(index_name):
             tables.add(f"_eigenindex.{sql.name(name)}")
-        if schema != "main" or index_key(name) not in possible:
+        if schema != "main" or index_key(name) not in possible_names:
             continue
         if kind == "view" and (comment or "").endswith(ownership_mark(index_name)):
             edit.connection.execute(f"DROP VIEW main.{sql.name(name)}")
-        elif index_key(name) in needed:
+        elif index_key(name) in new_names:
             noun = msg("noun.view") if kind == "view" else msg("noun.table")
             problems.append(msg("results.name_taken", path=edit.path, kind=noun, name=name))
     if problems:

@@ -39,16 +39,17 @@ def write_views(
     connection = edit.connection
     queries = _queries(tables)
     old_copies = drop_views(edit, index_name, [*queries, *_OF_ALL_RUNS])
-    shown_before = _current_side_tables(edit, runs)
+    previous_tables = _current_side_tables(edit, runs)
 
+    # For each table, this is the SQL that reads it: from its files if large, or else from a copy.
     relations = {}
-    for table in dict.fromkeys(name for query in queries.values() for name in _tables_in(query)):
+    for table in _tables_in(" ".join(queries.values())):
         if edit.own_file and run.folder and tables.size(table) > COPY_IN_MOST_BYTES:
             paths = f"{database_folder(edit.path)} || {side_pattern(run.folder, table)}"
             relations[table] = read_parquet_sql(paths, columns_differ=tables.has("segments"))
             continue
         copy = f"_eigenindex.{sql.name(f'{run.index_name}/{table}')}"
-        copied_from = shown_before if copy in old_copies else RunTables()
+        copied_from = previous_tables if copy in old_copies else RunTables()
         _copy_in(connection, copy, table, run, tables, copied_from)
         relations[table] = copy
     for copy in old_copies.difference(relations.values()):
@@ -69,7 +70,10 @@ def write_views(
 
 
 def _queries(tables: RunTables) -> dict[str, str]:
-    """The SQL of each view for which a run has the tables. It names those in braces."""
+    """Give the SQL of each view for which a run has the tables.
+
+    In that SQL a table is a placeholder, such as ``{scores}``, for `str.format` to fill.
+    """
     columns = cache(tables.columns)
     queries = {}
     for view, spec in VIEWS.items():
@@ -80,7 +84,8 @@ def _queries(tables: RunTables) -> dict[str, str]:
 
 
 def _tables_in(query: str) -> list[str]:
-    return re.findall(r"\{(\w+)\}", query)
+    """List the tables that some SQL names in braces, each once."""
+    return list(dict.fromkeys(re.findall(r"\{(\w+)\}", query)))
 
 
 def _current_side_tables(edit: Edit, runs: Sequence[Run]) -> RunTables:
@@ -99,7 +104,11 @@ def _copy_in(
     tables: RunTables,
     copied_from: RunTables,
 ) -> None:
-    """Make `copy` hold a table. Rows that it has from the very same files stay where they are."""
+    """Copy one of a run's tables into the database, under the SQL name `copy`.
+
+    If the copy exists, `copied_from` has the files that it was made from. Periods whose files the
+    new run shares with those are left in place, and only the others are replaced.
+    """
     rows = f"FROM {tables.relation(table)}"
     if table == "scores" and tables.size(table) <= COPY_IN_MOST_BYTES:
         # A query without ORDER BY then shows the ranking from the top.
@@ -110,10 +119,12 @@ def _copy_in(
     if not unchanged:
         connection.execute(f"CREATE OR REPLACE TABLE {copy} AS {rows}")
         return
-    stays = sql.among(PERIOD, sorted(unchanged))
-    fresh = tables.within(tables.span_of_period().keys() - unchanged)
-    connection.execute(f"DELETE FROM {copy} WHERE NOT {stays}")
-    connection.execute(f"INSERT INTO {copy} FROM {fresh.relation(table)} WHERE NOT {stays}")
+    is_unchanged = sql.among(PERIOD, sorted(unchanged))
+    changed_tables = tables.within(tables.span_of_period().keys() - unchanged)
+    connection.execute(f"DELETE FROM {copy} WHERE NOT {is_unchanged}")
+    connection.execute(
+        f"INSERT INTO {copy} FROM {changed_tables.relation(table)} WHERE NOT {is_unchanged}"
+    )
 
 
 def _reading_order(keys: Sequence[Key]) -> str:
