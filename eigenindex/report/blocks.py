@@ -192,6 +192,8 @@ def migration_chart(title: str, grades: Sequence[str], counts: Sequence[Sequence
 def term_columns(say: Language, **styles: Style) -> Columns:
     """Declare columns in the given styles, each headed by the catalogue's term for its name.
 
+    A style that is an integer is the number of decimals to show.
+
     >>> term_columns(Language("en"), rank=0)
     {'rank': Column(heading='Rank', style=0)}
     """

@@ -22,7 +22,7 @@ from eigenindex.model.preparation.selection import find_period
 from eigenindex.pca_ops.arrays import Vector
 from eigenindex.report.explain.entity_profile import EntityProfile, has_rows, is_entity, rows_of
 from eigenindex.report.explain.lookup import find_entity
-from eigenindex.report.published import named, settings_of
+from eigenindex.report.published import label_with_key, settings_of
 from eigenindex.results.periods import PeriodPair, ranked_rows_by_period
 from eigenindex.results.store.registry import Run
 from eigenindex.results.store.results import Results, StoredRun
@@ -96,7 +96,7 @@ def explain(
     match = find_entity(stored, entity, segment)
     later = _Moment(match.stored, _chosen_period(match.stored, to_period, "--to"))
     after = _profile(later, match.keys, with_inputs)
-    name = named(row_label(match.keys), after.score_row.get("label"))
+    name = label_with_key(row_label(match.keys), after.score_row.get("label"))
 
     earlier = _earlier_moment(results, runs, later, since)
     if isinstance(earlier, str):

@@ -27,7 +27,7 @@ def account(explanation: Explanation) -> Iterator[str | SummaryTable]:
     """How an entity moved, where it stands, and what holds it back."""
     profile = explanation.after
     yield from change_text(explanation)
-    yield _standing(explanation)
+    yield _place_in_ranking(explanation)
     drawbacks = _zero_factors(profile) or _drawbacks(profile)
     if drawbacks:
         yield drawbacks
@@ -52,7 +52,7 @@ def advice(explanation: Explanation, goal_text: str) -> Iterator[str | SummaryTa
     """
     profile = explanation.after
     goal = find_goal(profile, goal_text)
-    yield _standing(explanation)
+    yield _place_in_ranking(explanation)
     if has_reached(profile, goal):
         if profile.high_is_bad:
             yield msg("explain.no_worse_already", goal=goal.name)
@@ -70,8 +70,8 @@ def advice(explanation: Explanation, goal_text: str) -> Iterator[str | SummaryTa
         yield msg("explain.before_division")
 
 
-def _standing(explanation: Explanation) -> str:
-    """Its rank, score and grade."""
+def _place_in_ranking(explanation: Explanation) -> str:
+    """Say what the entity's rank, score and grade are."""
     profile = explanation.after
     sentences = [
         msg(
@@ -93,7 +93,10 @@ def _standing(explanation: Explanation) -> str:
 
 
 def _zero_factors(profile: EntityProfile) -> str:
-    """The indicators that make a geometric mean 0, beside which no other matters. Else empty."""
+    """Name the indicators that make a geometric mean 0, or give "" if there are none.
+
+    While one does, no other indicator matters.
+    """
     parts = profile.contributions.parts
     at_zero = [profile.names.observed(name) for name in parts if parts[name] == -math.inf]
     if not at_zero:
@@ -102,7 +105,10 @@ def _zero_factors(profile: EntityProfile) -> str:
 
 
 def _drawbacks(profile: EntityProfile) -> str:
-    """The indicators that count against it most, beside the average fitted row. Else empty."""
+    """Name the indicators that count most against the entity, or give "" if none does.
+
+    Each is judged by comparison with the average of the fitted rows.
+    """
     harms = profile.against_the_average
     if not profile.high_is_bad:
         harms = {name: -gain for name, gain in harms.items()}

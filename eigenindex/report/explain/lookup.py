@@ -54,13 +54,16 @@ def find_entity(stored: StoredRun, name: Sequence[str], segment: str | None) -> 
 
 
 def _find_keys(stored: StoredRun, name: Sequence[str]) -> list[str]:
-    """The key values of the one entity that fits the name, by the strictest test that any does."""
+    """Give the key values of the one entity that fits the name.
+
+    The tests go from strict to loose, and the first that any entity passes decides.
+    """
     columns = [key for key in stored.run.keys if key.field != PERIOD]
     keys = pl.col([key.field for key in columns]).cast(pl.String)
     tables = [table for table in ("scores", "excluded") if stored.tables.rows(table)]
-    entities = pl.concat(
-        [stored.tables.scan(table).select(keys, pl.col("^label$")) for table in tables]
-    )
+    # A pattern, unlike a name, selects nothing if the column is absent.
+    label_if_any = pl.col("^label$")
+    entities = pl.concat([stored.tables.scan(table).select(keys, label_if_any) for table in tables])
     tests = _tests(name, columns, has_labels="label" in entities.collect_schema())
     if not tests:
         count = msg("count.values", n=len(columns))

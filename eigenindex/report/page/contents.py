@@ -140,6 +140,7 @@ class _Chooser:
         return Contents(html=self._html, sheet=shown_sheet, top=top, data=self._data(profiles))
 
     def _data(self, profiles: Profiles) -> Json:
+        """Give what the page's script needs to know of the whole run, such as its periods."""
         run = self._run
         rankings = self._rankings
         columns = rankings.columns(self._say)

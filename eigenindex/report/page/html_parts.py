@@ -49,6 +49,7 @@ class HtmlParts:
         return sheet
 
     def _html_by_slot(self, material: Material) -> dict[str, list[Markup]]:
+        """Render the opening, each section and the methods, by their place on the page."""
         say = self._say
         run = material.run
         entities = material.entities

@@ -46,6 +46,7 @@ def answer(run: Published, entities: EntityExcerpts, say: Language) -> Answer:
 
 
 def _who_leads(run: Published, entities: EntityExcerpts, say: Language) -> str:
+    """Say which entity is first, or which tie for first, and which come next."""
     # One row more than is named shows whether the last of them ties with others.
     rows = entities.listed.head(_MOST_NAMED + 1)
     names = [shortened(run.label(row), _WIDEST_NAME) for row in rows.iter_rows(named=True)]

@@ -190,6 +190,7 @@ class Profiles:
             yield {"score": rounded(scores, 3), "rank": ranks.tolist()}
 
     def _indicators(self, period: str) -> Json:
+        """Give the profiles' lines in one period, with any contributions and obstacle degrees."""
         model = self.fitted.model_for(period)
         rows = self.rankings.of_listed("inputs", period)
         raw = as_matrix(rows["raw"], len(self.fitted.sources))

@@ -138,6 +138,7 @@ class Rankings:
         return self.counts[period] > excerpts.MOST_LISTED
 
     def _read_listed(self, period: str) -> None:
+        """Read the rows that the page lists for a period into `listed`, and count all its rows."""
         scores = self.rows("scores", period).drop(r"^pc\d+$", "^t2$", "^residual$", "run_id")
         self.counts[period] = scores.select(pl.len()).collect().item()
         order = ["rank", *self._fields]

@@ -8,14 +8,14 @@ key columns go by their inner names: `k0`, `k1`, … for the entity and `k_perio
 """
 
 from eigenindex.report.published.opening import current_views, segments_named
-from eigenindex.report.published.run import Published, named, settings_of
+from eigenindex.report.published.run import Published, label_with_key, settings_of
 from eigenindex.report.published.views import Views, sql_text_list
 
 __all__ = [
     "Published",
     "Views",
     "current_views",
-    "named",
+    "label_with_key",
     "segments_named",
     "settings_of",
     "sql_text_list",

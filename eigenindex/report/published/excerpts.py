@@ -88,7 +88,10 @@ class EntityExcerpts:
 
     @property
     def places(self) -> int:
-        """The number of decimals that tells the scores apart."""
+        """The number of decimals that tells the scores apart.
+
+        It shows their range to four digits, and to five if there are more than a thousand scores.
+        """
         magnitude = 0
         if self.edges:
             magnitude = math.floor(math.log10(self.edges[-1] - self.edges[0]))

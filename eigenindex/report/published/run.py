@@ -34,10 +34,10 @@ def settings_of(run: Run) -> Settings:
     return Settings.model_validate(settings)
 
 
-def named(key: str, label: object) -> str:
+def label_with_key(key: str, label: object) -> str:
     """Give an entity's name for a sentence: its label with its key, or only the key.
 
-    >>> named("FR", "France")
+    >>> label_with_key("FR", "France")
     'France (FR)'
     """
     if label in (None, key):
@@ -96,9 +96,9 @@ class Published:
         return rows.filter(period.is_null() | (period == self.period)).drop(PERIOD)
 
     def over_time(self, view: str) -> pl.DataFrame:
-        """Give a view's rows like `table`, but of every period that was read, in `k_period`.
+        """Give a view's rows as `table` does, but for all periods, with their column `k_period`.
 
-        `Views.published` says which views are read for all periods.
+        Some views are loaded for the shown period only. `Views.published` says which.
         """
         return self.labelled(self.tables.get(view, pl.DataFrame()), view)
 

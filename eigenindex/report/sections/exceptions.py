@@ -20,6 +20,10 @@ _MOST_WITHOUT_SUMMARY = 20
 
 
 def _page(material: Material, say: Language) -> Blocks:
+    """Give the tables of the excluded rows, of their reasons, and of the unusual rows.
+
+    The numbers that are given to `term_columns` are each column's decimals.
+    """
     run = material.run
     entities = material.entities
     if entities.excluded_count > _MOST_WITHOUT_SUMMARY:

@@ -41,6 +41,7 @@ def _paper(material: Material, say: Language) -> Blocks:
 
 
 def _charts(run: Published, entities: EntityExcerpts, say: Language) -> Iterator[Chart]:
+    """Give the charts of rank intervals, and of the ranks under other choices of method."""
     # An entity that is ranked alone is first under any weights.
     if entities.count < 2:
         return

@@ -32,6 +32,10 @@ _SHEET_COLUMNS = 16_384
 _CELL_LETTERS = 32_767
 _NAME_LETTERS = 31
 _TALLEST_ROW = 409  # points
+# A sheet of prose has about this many letters in a line. The heights are in points.
+_LETTERS_IN_A_LINE = 105
+_LINE_HEIGHT = 16
+_ROW_PADDING = 4
 
 SAMPLE_ROWS = 100  # these settle the widths and styles of the columns
 _BATCH_CELLS = 500_000  # of a long table, in memory at a time
@@ -117,9 +121,9 @@ class WorkbookWriter:
         sheet.set_column(1, 1, 110)
         sheet.fit_to_pages(1, 0)
         for row, (label, text) in enumerate(paragraphs):
-            # Not every spreadsheet fits a row to its text. A line holds about 105 letters.
-            lines = max(math.ceil(width(text) / 105), 1)
-            sheet.set_row(row, min(16 * lines + 4, _TALLEST_ROW))
+            # Not every spreadsheet fits a row to its text.
+            lines = max(math.ceil(width(text) / _LETTERS_IN_A_LINE), 1)
+            sheet.set_row(row, min(_LINE_HEIGHT * lines + _ROW_PADDING, _TALLEST_ROW))
             self._write_text(sheet, row, 0, label, bold=True, valign="top")
             self._write_text(sheet, row, 1, text, text_wrap=True, valign="top")
 
