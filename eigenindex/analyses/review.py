@@ -59,7 +59,7 @@ def of_model(key: str, model: Model, high_is_bad: bool = False) -> Findings:
 def earlier_defaults(key: str, model: Model, settings: Settings) -> Findings:
     """Say where a kept model differs from the one that these settings would give today."""
     findings = Findings(period=key)
-    lacking = settings.new_defaults().keys() - model.statistics
+    lacking = settings.earlier_defaults().keys() - model.statistics
     if WEIGHTS_ONCE in lacking:
         levels = ", ".join([settings.method] * settings.structure.level)
         findings.inform("weighed_by_level", levels=levels)

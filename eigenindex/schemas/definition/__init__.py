@@ -213,8 +213,8 @@ class Definition(Settings):
         if self.keep_inputs is False and self.shows_components:
             keys["components"] = self.components  # even the default publishes more, once written
         # The same keys gave other figures before these defaults, so such a run is not current.
-        if self.new_defaults() and not self.frozen:
-            keys["defaults"] = sorted(self.new_defaults())
+        if self.earlier_defaults() and not self.frozen:
+            keys["defaults"] = sorted(self.earlier_defaults())
         return hashlib.sha256(json.dumps(keys, sort_keys=True).encode()).hexdigest()
 
 

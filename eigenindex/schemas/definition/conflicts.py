@@ -48,6 +48,7 @@ def settings_conflicts(settings: "Settings") -> Iterator[Message]:
 
 
 def _rotation_conflicts(settings: "Settings") -> Iterator[Message]:
+    """Report the settings that contradict a rotation, whether a key or a method asks for it."""
     given = settings.model_fields_set
     branches = list(settings.structure.walk())
     rotating = [branch.method for branch in branches if branch.weighting.rotation == "always"]
@@ -183,6 +184,7 @@ def matrix_conflicts(definition: "Definition") -> Iterator[Message]:
 
 
 def _keys_that_need_rows(definition: "Definition") -> list[str]:
+    """Quote the definition's settings that need rows, and so cannot be applied to a matrix."""
     fields = type(definition).model_fields
     keys = [
         f"`{key}`"

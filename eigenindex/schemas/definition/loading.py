@@ -72,7 +72,7 @@ def name_in(path: Path) -> str:
 
 
 def validated(model: type[Model], values: Any, context: dict[str, Any] | None = None) -> Model:
-    """Build a model from plain data. `fields` says what the context may hold.
+    """Build a pydantic model from plain data. The module `fields` describes the `context`.
 
     Raises:
         InputError: With a problem for every bad key, in our own words and not pydantic's.
@@ -126,6 +126,7 @@ class _Reader:
         return node.value
 
     def _mapping(self, node: yaml.MappingNode, place: tuple[str, ...]) -> dict[str, Any]:
+        """Read a mapping, and note its repeated keys and the lines of any indicators."""
         values: dict[str, Any] = {}
         lines: dict[str, int] = {}
         for key_node, item in node.value:

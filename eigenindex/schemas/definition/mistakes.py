@@ -27,6 +27,7 @@ def describe_errors(model: type[BaseModel], error: ValidationError) -> list[Mess
 
 
 def _describe(model: type[BaseModel], details: ErrorDetails) -> Message:
+    """Put one of pydantic's errors into our own words."""
     location = [str(step) for step in details["loc"] if step not in (SHORT_FORM, LONG_FORM)]
     key = ".".join(location)
     kind = details["type"]

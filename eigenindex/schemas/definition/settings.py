@@ -65,7 +65,7 @@ MOST_INDICATORS = 50_000
 _MOST_LISTED_INDICATORS = 60
 
 # Two defaults have changed since the first versions. A model that was fitted under the present one
-# has the figure of this name among its diagnostics. See `Settings.new_defaults`.
+# has the figure of this name among its diagnostics. See `Settings.earlier_defaults`.
 WEIGHTS_ONCE = "weights_once"
 GRADES_WEIGHTED = "grades_weighted"
 
@@ -372,7 +372,7 @@ class Settings(StrictModel):
 
     @property
     def row_keys(self) -> tuple[str, ...]:
-        """The columns that tell one row of the source from all others: `keys`, and any `by`."""
+        """The columns that tell a row from those of all segments: `key_names`, and any `by`."""
         by = getattr(self, "by", None)  # which only subclasses have
         if by:
             return (*self.key_names, by)
@@ -489,7 +489,8 @@ class Settings(StrictModel):
         """Give the settings that a fitted model depends on, as plain data.
 
         A frozen model is refused when its recipe differs from the definition's. Defaults are left
-        out, so that a key which a later version adds does not make it differ.
+        out, so that a key which a later version adds does not make it differ. This is the stored
+        form of the settings, and not the `Recipe` of arrays that a fit works with.
         """
         recipe = self.model_dump(
             mode="json",
@@ -503,12 +504,13 @@ class Settings(StrictModel):
         # As text, because a count of 1 and a share of 1.0 compare equal as numbers.
         return recipe | {"components": str(self.components)}
 
-    def new_defaults(self) -> dict[str, dict[str, Any]]:
-        """Give the defaults that these settings rely on, and that early versions lacked.
+    def earlier_defaults(self) -> dict[str, dict[str, Any]]:
+        """Give the settings that early versions used where these rely on a default that changed.
 
         Returns:
-            By the figure that marks each default in a model's diagnostics, the keys that give what
-            those versions computed.
+            An entry for each such default. Its key is the name of the diagnostic figure that a
+            model has if it was fitted under today's default. Its value has the settings that
+            reproduce what the early versions computed.
         """
         earlier: dict[str, dict[str, Any]] = {}
         if self.weighs_once:
@@ -519,9 +521,13 @@ class Settings(StrictModel):
         return earlier
 
     def as_fitted(self, statistics: Collection[str]) -> Self:
-        """Give the settings that describe a stored model, from the names of its diagnostics."""
+        """Give the settings under which a stored model was really fitted.
+
+        `statistics` are the names of its diagnostic figures. If the figure that marks a changed
+        default is not among them, the model is older than that change and had the earlier one.
+        """
         settings = self
-        for figure, keys in self.new_defaults().items():
+        for figure, keys in self.earlier_defaults().items():
             if figure not in statistics:
                 settings = settings.model_copy(update=keys)
         return settings

@@ -90,8 +90,8 @@ class Branch:
         return WEIGHTINGS[self.method]
 
     @property
-    def key(self) -> str:
-        """The line of the definition that a message should blame for what this branch needs."""
+    def quoted_setting(self) -> str:
+        """The setting from which this branch's needs come, as a message quotes it."""
         if self.aggregate == "geometric":
             return "`aggregate: geometric`"
         return f"`method: {self.method}`"
@@ -197,19 +197,23 @@ def _pillar_weight_conflicts(settings: "Settings", root: Branch) -> Iterator[Mes
 
 
 def unmet_needs(settings: "Settings") -> Iterator[Message]:
-    """Give what the methods need of the indicators and of their scale, and do not get."""
+    """Report methods that need directions, or values from 0 to 1, and do not get them."""
     branches = list(settings.structure.walk())
-    bounded = [branch for branch in branches if branch.bounded]
-    directed = [
+    needing_bounds = [branch for branch in branches if branch.bounded]
+    needing_directions = [
         branch for branch in branches if branch.indicators and branch.weighting.needs_directions
     ]
-    directed += bounded
-    free = _indicators_under(settings, directed, lambda indicator: indicator.role == "free")
-    if free:
-        yield msg("setting.method_needs_directions", key=directed[0].key, names=quoted(free))
+    needing_directions += needing_bounds
+    without_direction = _indicators_under(
+        settings, needing_directions, lambda indicator: indicator.role == "free"
+    )
+    if without_direction:
+        setting = needing_directions[0].quoted_setting
+        yield msg("setting.method_needs_directions", key=setting, names=quoted(without_direction))
     scale = NORMALIZATIONS[settings.normalization]
-    if bounded and not (scale and scale.bounded):
-        yield msg("setting.needs_bounded", key=bounded[0].key, normalize=settings.normalization)
+    if needing_bounds and not (scale and scale.bounded):
+        setting = needing_bounds[0].quoted_setting
+        yield msg("setting.needs_bounded", key=setting, normalize=settings.normalization)
 
 
 def unused_keys(settings: "Settings") -> Iterator[Message]:
@@ -221,41 +225,49 @@ def unused_keys(settings: "Settings") -> Iterator[Message]:
             yield msg("setting.own_aggregate", method=method)
 
     branches = list(settings.structure.walk())
-    lowest = [branch for branch in branches if branch.indicators]
-    yield from _unused_weights(settings, lowest)
+    leaf_branches = [branch for branch in branches if branch.indicators]
+    yield from _unused_weights(settings, leaf_branches)
     methods = {branch.method for branch in branches}
     if settings.divide_by_kept_share and "variance_weighted" not in methods:
         yield msg("setting.kept_share")
     if settings.matrix == "polychoric":
-        yield from _polychoric_conflicts(settings, lowest)
-    yield from _goalpost_conflicts(settings, lowest)
+        yield from _polychoric_conflicts(settings, leaf_branches)
+    yield from _goalpost_conflicts(settings, leaf_branches)
 
 
-def _unused_weights(settings: "Settings", lowest: Sequence[Branch]) -> Iterator[Message]:
+def _unused_weights(settings: "Settings", leaf_branches: Sequence[Branch]) -> Iterator[Message]:
     """Find each `weight` and `importance` of an indicator whose method has no use for it."""
-    own_weights = [branch for branch in lowest if not branch.weighting.takes_weights]
-    names = _indicators_under(settings, own_weights, lambda indicator: bool(indicator.weight))
+    ignoring_weights = [branch for branch in leaf_branches if not branch.weighting.takes_weights]
+    names = _indicators_under(settings, ignoring_weights, lambda indicator: bool(indicator.weight))
     if names:
-        yield msg("setting.weight_unused", names=quoted(names), method=own_weights[0].method)
-    no_components = [branch for branch in lowest if not branch.weighting.components]
-    names = _indicators_under(settings, no_components, lambda indicator: indicator.importance != 1)
+        yield msg("setting.weight_unused", names=quoted(names), method=ignoring_weights[0].method)
+    ignoring_importance = [branch for branch in leaf_branches if not branch.weighting.components]
+    names = _indicators_under(
+        settings, ignoring_importance, lambda indicator: indicator.importance != 1
+    )
     if names:
-        yield msg("setting.importance_unused", names=quoted(names), method=no_components[0].method)
+        yield msg(
+            "setting.importance_unused", names=quoted(names), method=ignoring_importance[0].method
+        )
 
 
-def _polychoric_conflicts(settings: "Settings", lowest: Sequence[Branch]) -> Iterator[Message]:
-    if not any(branch.weighting.standardizes for branch in lowest):
-        yield msg("setting.polychoric_unused", method=lowest[0].method)
+def _polychoric_conflicts(
+    settings: "Settings", leaf_branches: Sequence[Branch]
+) -> Iterator[Message]:
+    if not any(branch.weighting.standardizes for branch in leaf_branches):
+        yield msg("setting.polychoric_unused", method=leaf_branches[0].method)
     names = [name for name, indicator in settings.indicators.items() if indicator.categorical]
     if names:
         yield msg("setting.polychoric_categories", names=quoted(names))
 
 
-def _goalpost_conflicts(settings: "Settings", lowest: Sequence[Branch]) -> Iterator[Message]:
+def _goalpost_conflicts(settings: "Settings", leaf_branches: Sequence[Branch]) -> Iterator[Message]:
     """Require `goalposts` of every measured indicator under that normalization, else of none."""
     if settings.normalization == "goalposts":
         names = _indicators_under(
-            settings, lowest, lambda indicator: not (indicator.goalposts or indicator.categorical)
+            settings,
+            leaf_branches,
+            lambda indicator: not (indicator.goalposts or indicator.categorical),
         )
         if names:
             yield msg("setting.goalposts_needed", names=quoted(names))

@@ -60,34 +60,34 @@ class _Sketch(NamedTuple):
 _PASSED: dict[tuple[Any, ...], tuple[float, ...]] = {}
 
 
-def check_table(part: str, rows: pa.Table) -> None:
-    """Raise unless a part of this name is declared, and these rows pass its pandera schema.
+def check_table(table_name: str, rows: pa.Table) -> None:
+    """Raise unless a table of this name is declared, and these rows pass its pandera schema.
 
     Raises:
         EigenindexError: With pandera's account of the fault. Nothing is then published.
     """
-    table = TABLES.get(part)
+    table = TABLES.get(table_name)
     if table is None or table.query:
-        raise _refusal(part, msg("results.undeclared"))
+        raise _refusal(table_name, msg("results.undeclared"))
     if table.grain in ("row", "entity") and "k0" not in rows.column_names:
-        raise _refusal(part, msg("results.no_keys"))
+        raise _refusal(table_name, msg("results.no_keys"))
     rows = rows.select(table.without_keys(rows.column_names))
     types = _widest_types(rows.schema)
     if _sketches_pass(table, rows, types):
         return
     errors = errors_of(pandera_schema(table), pl.DataFrame(rows).cast(types))
     if errors:
-        raise _refusal(part, str(errors.schema_errors[0]))
+        raise _refusal(table_name, str(errors.schema_errors[0]))
 
 
-def check_file(part: str, file: Path) -> None:
+def check_file(table_name: str, file: Path) -> None:
     """Do `check_table` for a Parquet file, reading only rows that its statistics leave in doubt."""
     with pq.ParquetFile(file) as written:
-        check_table(part, written.schema_arrow.empty_table())
+        check_table(table_name, written.schema_arrow.empty_table())
         types = _widest_types(written.schema_arrow)
         for number in range(written.num_row_groups):
-            if not _statistics_pass(TABLES[part], written.metadata.row_group(number), types):
-                check_table(part, written.read_row_group(number))
+            if not _statistics_pass(TABLES[table_name], written.metadata.row_group(number), types):
+                check_table(table_name, written.read_row_group(number))
 
 
 def pandera_schema(table: TableSpec) -> "pandera.DataFrameSchema":
@@ -191,7 +191,7 @@ def _statistics_pass(table: TableSpec, group: pq.RowGroupMetaData, types: pl.Sch
 
 
 def _passes(column: ColumnSpec, sketch: _Sketch) -> bool:
-    """Give pandera's verdict on a sketch."""
+    """Tell whether pandera passes a sketch. It is not asked if it has passed a wider one."""
     rule = (column.dtype, column.bounds, column.values, column.nullable)
     key = (rule, sketch.dtype, sketch.has_nulls, sketch.labels)
     passed = _PASSED.get(key)
@@ -206,8 +206,11 @@ def _passes(column: ColumnSpec, sketch: _Sketch) -> bool:
     schema = pandera.DataFrameSchema({"value": _pandera_column(column)})
     if errors_of(schema, sketch.as_column().to_frame()):
         return False
-    ends = sorted([*(passed or ()), *sketch.extremes])
-    _PASSED[key] = (*ends[:1], *ends[-1:])
+    all_passed = [*(passed or ()), *sketch.extremes]
+    if all_passed:
+        _PASSED[key] = (min(all_passed), max(all_passed))
+    else:
+        _PASSED[key] = ()  # a sketch without extremes
     return True
 
 
@@ -222,5 +225,5 @@ def _lies_within(extremes: tuple[float, ...], passed: tuple[float, ...]) -> bool
     return bool(passed) and passed[0] <= extremes[0] and extremes[1] <= passed[1]
 
 
-def _refusal(part: str, why: str) -> EigenindexError:
-    return EigenindexError(msg("results.failed_check", table=part, why=why))
+def _refusal(table_name: str, why: str) -> EigenindexError:
+    return EigenindexError(msg("results.failed_check", table=table_name, why=why))
