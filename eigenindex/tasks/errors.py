@@ -16,10 +16,11 @@ from eigenindex.messages.discretion import without_values
 
 
 def error_for_server(fault: BaseException) -> EigenindexError | UnexpectedError:
-    """A public task's fault as an error of the same kind, with no row's value.
+    """Turn a public task's fault into an error of the same kind that holds no row's value.
 
-    If it has lost any, it says to look in the process's output. A scheduled run's errors point to
-    `eigenindex check` instead, but a user's own flow has no definition to check.
+    If values were removed, the error says to look for them in the process's output. A scheduled
+    run's errors point to `eigenindex check` instead, but a user's own flow has no definition to
+    check.
     """
     if not isinstance(fault, EigenindexError):
         return discreet_error(fault)

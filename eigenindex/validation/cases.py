@@ -52,7 +52,7 @@ class Search(Generic[Kind]):
 
 
 def find_cases(
-    passes: Passes, columns: Sequence[int], test: Test[Kind], most: float = math.inf
+    passes: Passes, columns: Sequence[int], test: Test[Kind], most_faults: float = math.inf
 ) -> Search[Kind]:
     """Test some columns of every row, in one pass.
 
@@ -60,10 +60,10 @@ def find_cases(
         passes: The rows.
         columns: Places among the indicators and then the side columns.
         test: Finds the faults.
-        most: A partition stops testing a column once it has found this many faults in it.
+        most_faults: A partition stops testing a column once it has found this many faults in it.
     """
     whole: Search[Kind] = Search()
-    for part in passes.over_partitions(partial(_search_partition, columns, test, most)):
+    for part in passes.over_partitions(partial(_search_partition, columns, test, most_faults)):
         whole.stopped_early |= part.stopped_early
         for key, cases in part.cases.items():
             whole.add(key, cases)
@@ -71,17 +71,22 @@ def find_cases(
 
 
 def _search_partition(
-    columns: Sequence[int], test: Test[Kind], most: float, batches: Iterator[Batch], number: int
+    columns: Sequence[int],
+    test: Test[Kind],
+    most_faults: float,
+    batches: Iterator[Batch],
+    number: int,
 ) -> Search[Kind]:
+    """Do `find_cases` for one partition. A pass gives its `number`, which is not needed here."""
     search: Search[Kind] = Search()
     counts = dict.fromkeys(columns, 0)
     for batch in batches:
         values = [*batch.raw, *batch.side.values()]
-        still_counted = [column for column, count in counts.items() if count < most]
+        still_counted = [column for column, count in counts.items() if count < most_faults]
         for column in still_counted:
             for kind, rows in test(column, values[column]):
                 first = [Example(batch.label(row), values[column][row]) for row in rows[:EXAMPLES]]
                 search.add((column, kind), Cases(len(rows), first))
                 counts[column] += len(rows)
-    search.stopped_early = max(counts.values()) >= most
+    search.stopped_early = max(counts.values()) >= most_faults
     return search

@@ -28,7 +28,8 @@ def key_problems(source: Source, totals: ColumnTotals, scratch: Path) -> list[Me
         return _period_problems(source, totals)
 
     sample_passes = _sample_passes(totals)
-    if sample_passes and totals.sample and totals.sample.rows == source.rows:
+    sample_is_whole_table = totals.sample and totals.sample.rows == source.rows
+    if sample_passes and sample_is_whole_table:
         problems = _period_problems(source, totals)
         if not problems:
             totals.key_hashes.clear()
@@ -36,9 +37,10 @@ def key_problems(source: Source, totals: ColumnTotals, scratch: Path) -> list[Me
 
     # Rows with a blank period would make the periods' counts disagree too.
     problems = _blank_problems(source) or _period_problems(source, totals)
-    if problems or not sample_passes or not _hashes_all_differ(source, totals, scratch):
-        problems += _duplicate_problems(source)
-    return problems
+    if not problems and sample_passes and _hashes_all_differ(source, totals, scratch):
+        return []
+    # Something is wrong, or two hashes are equal. Only now is the costly search in SQL worth it.
+    return problems + _duplicate_problems(source)
 
 
 def _sample_passes(totals: ColumnTotals) -> bool:

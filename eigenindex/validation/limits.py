@@ -54,6 +54,7 @@ def check_limits(source: Source, keep_inputs: bool, scratch: Path) -> None:
 
 
 def _require_memory(rows: int, width: int, partitions: int) -> None:
+    """Raise if a run on `width` columns would need more memory than is free or allowed."""
     matrix_rows = (_MATRICES_OF_THE_FIT + partitions) * min(rows, width)
     rows_in_hand = _COPIES_OF_A_BATCH * min(threads(), partitions) * min(batch_rows(width), rows)
     needed = _FLOAT_BYTES * width * (matrix_rows + rows_in_hand)

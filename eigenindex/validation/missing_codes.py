@@ -42,7 +42,7 @@ def code_problems(passes: Passes, settings: Settings, tails: Tails) -> list[str]
         (names[suspect.column], suspect.code): suspect
         for suspect in tails.suspects()
         if suspect.column not in quotients
-        and not _is_vouched_for(settings, names[suspect.column], suspect.code)
+        and not _is_declared_real(settings, names[suspect.column], suspect.code)
     }
     suspects = list(by_name_and_code.values())
     if not suspects:
@@ -68,7 +68,7 @@ def code_problems(passes: Passes, settings: Settings, tails: Tails) -> list[str]
     return problems
 
 
-def _is_vouched_for(settings: Settings, name: str, code: float) -> bool:
+def _is_declared_real(settings: Settings, name: str, code: float) -> bool:
     """Tell whether the definition says that this number is a real value of the column."""
     if settings.codes_of(name) == ():
         return True
@@ -79,7 +79,11 @@ def _is_vouched_for(settings: Settings, name: str, code: float) -> bool:
 
 
 def _advice(settings: Settings, name: str, suspect: Suspect, found: Sequence[float]) -> Message:
-    """Say how to declare all the codes that were found in a column, or to vouch for this one."""
+    """Say how to declare the codes `found` in a column as gaps, or the suspect as a real value.
+
+    For an indicator, the advice is a new entry in the definition. A side column has no entry, so
+    the advice for it has SQL that turns the codes into NULL.
+    """
     declared = settings.codes_of(name) or ()
     # An indicator's own list replaces the definition's, so it repeats what that declares.
     codes = ", ".join(code_as_typed(code) for code in [*declared, *found])
@@ -90,10 +94,10 @@ def _advice(settings: Settings, name: str, suspect: Suspect, found: Sequence[flo
         replacement = f"CASE WHEN {column}::DOUBLE NOT IN ({gap_codes}) THEN {column} END"
         return msg("codes.advice_for_others", codes=codes, clause=f"{replacement} AS {column}")
 
-    vouching = "`missing_codes: []`"
+    keys_if_real = "`missing_codes: []`"
     if declared:  # which an empty list would undo
-        vouching = _as_bound(suspect)
-    return msg("codes.advice", text=_entry_with_codes(name, indicator, codes), keys=vouching)
+        keys_if_real = _as_bound(suspect)
+    return msg("codes.advice", text=_entry_with_codes(name, indicator, codes), keys=keys_if_real)
 
 
 def _as_bound(suspect: Suspect) -> str:

@@ -33,15 +33,16 @@ class ColumnTotals:
     Attributes:
         low: Each column's lowest value, or NaN if it has none.
         high: Each column's highest value.
-        gaps: Each column's missing values, not counting rows that were set aside.
+        gaps: Each column's missing values, not counting those of invalid rows.
         tails: The numbers at each column's ends that may be codes for "missing".
         rows: For each period, the rows that were read.
         rankable: For each period, the rows that have enough values to be ranked.
-        invalid_rows: For each period, the rows that were set aside.
+        invalid_rows: For each period, the invalid rows that `on_invalid: exclude` set aside.
         spread: For each indicator and period, the spread of the rankable rows' source values.
-        others: The spread of all other rows together.
+        others: For each indicator, the spread of the unrankable rows of all periods together.
         tally: What the gates need, if there are any.
-        moments: Those of each model's prepared rows, by its key, if they could be had already.
+        moments: The moments of each model's prepared rows, by its key. It is empty if caps or fills
+            must be learned first.
         key_hashes: The hashes of the rows' keys, in pieces, if they are few enough to keep.
         sample: Rows for pandera to validate. Totals that an earlier run stored have none.
     """
@@ -121,7 +122,8 @@ class ColumnTotals:
     def as_arrays(self) -> dict[str, Any]:
         """Give the totals as named arrays, for a run to store. `of_arrays` reads them.
 
-        The keys and values were validated, so their hashes and the sample are left out.
+        The keys and values were validated, so their hashes and the sample are left out. Most arrays
+        stack several fields of one shape. Their order is stored, and must not change.
         """
         tally = self.tally
         assert tally  # only a definition's run stores totals, and it has gates
@@ -182,7 +184,11 @@ def _side_by_side(arrays: Sequence[Any]) -> Any:
 
 
 def _joined_tally(spans: Sequence[ColumnTotals], shares: Vector | None) -> Tally | None:
-    """Join the spans' tallies. A stored span may have a larger sample than is now wanted."""
+    """Join the spans' tallies, and thin their sampled rows (the probes) to the given `shares`.
+
+    Each sampled row has a fixed draw between 0 and 1, and stays if that is under its period's
+    share. A stored span may have a larger sample than is now wanted.
+    """
     if shares is None:
         return None
     tallies = []
@@ -204,7 +210,11 @@ def _joined_tally(spans: Sequence[ColumnTotals], shares: Vector | None) -> Tally
 
 
 def _moments_as_array(moments: Moments) -> Matrix:
-    """Give a row for each column: the rows, the weight, its mean, extremes and scatter."""
+    """Pack moments into one matrix, with a row for each prepared column.
+
+    The matrix's columns are the count of rows, their total weight, the mean, the lowest and the
+    highest value, and then the scatter matrix.
+    """
     sizes = np.broadcast_to([moments.rows, moments.weight], (len(moments.mean), 2))
     return np.column_stack([sizes, moments.mean, moments.low, moments.high, moments.scatter])
 
@@ -254,15 +264,17 @@ class Totaller:
 
         # The rankable rows' extremes are computed apart, so that the moments can use them too.
         rankable_extremes = extremes(rankable.raw)
-        candidates = np.column_stack([*rankable_extremes, *extremes(unrankable.raw)])
-        low, high = np.hstack([extremes(candidates), extremes(side)])
+        extremes_of_both = np.column_stack([*rankable_extremes, *extremes(unrankable.raw)])
+        low, high = np.hstack([extremes(extremes_of_both), extremes(side)])
         tails = Tails.of([*batch.raw, *batch.side.values()], low, high)
         sample = sample_batch(batch)
-        others = Spread.of(unrankable.observed, None, 1)
+        others = Spread.of(unrankable.observed, group=None, groups=1)
 
         observed = rankable.observed
         in_span = _with_periods_of_span(rankable, span)
-        tally = self._tally(in_span, observed, span, has_gaps=bool(can_be_ranked.any()))
+        # `can_be_ranked` covers only the incomplete rows, so each that it marks may have a gap.
+        has_gaps = bool(can_be_ranked.any())
+        tally = self._tally(in_span, observed, span, has_gaps=has_gaps)
         # Last, because it overwrites the values.
         spread, moments = self._spread_and_moments(rankable, observed, span, rankable_extremes)
         totals = ColumnTotals(

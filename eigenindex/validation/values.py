@@ -98,6 +98,7 @@ def _describe_fault(
     *,
     count_is_partial: bool,
 ) -> Message:
+    """Word one fault of one column, with the number of rows, some examples and the way out."""
     words, way_out = fault_text(fault, rule)
     count = cases.count
     examples: Sequence[str]

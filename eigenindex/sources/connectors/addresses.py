@@ -2,7 +2,7 @@
 
 An address may come from the environment, as ``${NAME}``, or from a Prefect Secret block. Its value
 may then hold a password. So messages show the name in its place, its *stand-in*, and a stored run
-keeps only a hash of it, which is called *sealed*.
+keeps only a hash of it.
 """
 
 import hashlib
@@ -19,9 +19,9 @@ from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.source import Block
 from eigenindex.schemas.definition.variables import URL, expanded, variables
 
-_SEAL = "sha256:"
+_HASH_PREFIX = "sha256:"
 # Enough of a hash for a reader to see that two addresses differ.
-_MARK_DIGITS = 6
+_TAG_DIGITS = 6
 # A text of up to this length is likely to be part of other words, and is hidden only as a word.
 _SHORT_TEXT = 3
 
@@ -66,17 +66,20 @@ class Address:
     def stored(self, forms: list[str]) -> StoredAddress:
         """Prepare some forms of the address, none of which holds a credential, for storing.
 
-        A variable may point elsewhere in the next run, so its name gets a mark of where it did.
+        If the address came from a variable or a block, the forms are hashed. The variable may have
+        another value in the next run, so a tag from the hash is added to the name to tell the two
+        apart.
         """
         if not self.stand_ins:
             return StoredAddress(forms, forms[0])
-        sealed_forms = list(map(hashed_address, forms))
-        return StoredAddress(sealed_forms, f"{self.shown} {address_tag(sealed_forms[0])}")
+        hashed_forms = list(map(hashed_address, forms))
+        return StoredAddress(hashed_forms, f"{self.shown} {address_tag(hashed_forms[0])}")
 
     def stored_path(self, results: Path) -> StoredAddress:
-        """Prepare a file's path for storing, both in full and as seen from the results.
+        """Prepare a file's path for storing, both absolute and relative to the results database.
 
-        The first form survives a move of the results, and the second a move of both together.
+        The absolute path still matches if the results are moved, and the relative one if both are
+        moved together. The relative one is empty if the file is the results database itself.
         """
         file = Path(self.value)
         forms = [self.value]
@@ -131,15 +134,15 @@ def _from_text(written: str) -> Address:
 
 
 def hashed_address(address: str) -> str:
-    """Hash an address, so that it can be recognized but not read. A sealed one stays as it is."""
-    if address.startswith(_SEAL):
+    """Hash an address, so that it can be recognized but not read. A hashed one stays as it is."""
+    if address.startswith(_HASH_PREFIX):
         return address
-    return _SEAL + hashlib.sha256(address.encode()).hexdigest()
+    return _HASH_PREFIX + hashlib.sha256(address.encode()).hexdigest()
 
 
-def address_tag(sealed_address: str) -> str:
-    """Shorten a sealed address to a tag like ``#3fa9c1``."""
-    return f"#{sealed_address.removeprefix(_SEAL)[:_MARK_DIGITS]}"
+def address_tag(hashed: str) -> str:
+    """Shorten a hashed address to a tag like ``#3fa9c1``."""
+    return f"#{hashed.removeprefix(_HASH_PREFIX)[:_TAG_DIGITS]}"
 
 
 def concealed(fact: Any, stand_ins: Mapping[str, str]) -> Any:

@@ -155,7 +155,10 @@ class ParquetFiles(Relation):
     def _kind_in(
         self, connection: Connection, file: DataFile, name: str, stored: SourceColumn | None
     ) -> str:
-        """Say what kind of value one file has in a column, given what it stores by that name."""
+        """Say what kind of value one file has in a column, from its contents or its folder.
+
+        `stored` is the file's own column of that name, or None if it has none.
+        """
         folder = file.partitions.get(fold(name))
         if stored and folder:
             _require_agreement(connection, file, stored, folder)
@@ -163,7 +166,7 @@ class ParquetFiles(Relation):
             return _kind(stored)
         if folder:
             return _kind(self.columns[name])
-        return _kind(None)
+        return msg("parquet.absent")
 
 
 def read_as_one_table(connection: Connection, files: Sequence[DataFile]) -> ParquetFiles:
@@ -193,8 +196,11 @@ def read_as_one_table(connection: Connection, files: Sequence[DataFile]) -> Parq
     select = [f"{aliases[name]} AS {column.ref}" for name, column in kept.items()]
     for column in partitions.values():
         values = ", ".join(file.partition_value(column) for file in files)
-        select.append(f"([{values}]::{column.type}[])[file_index::BIGINT + 1] AS {column.ref}")
-    whole = f"(SELECT {', '.join(select)} FROM {relation} AS stored({', '.join(aliases.values())}))"
+        value_by_file = f"([{values}]::{column.type}[])"
+        # DuckDB counts a row's `file_index` from 0, and the items of a list from 1.
+        select.append(f"{value_by_file}[file_index::BIGINT + 1] AS {column.ref}")
+    renamed = f"{relation} AS stored({', '.join(aliases.values())})"
+    whole = f"(SELECT {', '.join(select)} FROM {renamed})"
     columns = kept | {column.name: column for column in partitions.values()}
     return ParquetFiles(whole, columns, files=files, from_folders=set(partitions))
 

@@ -62,20 +62,21 @@ def fill_in_time(
 
     The periods must have an order. An `archive` adds those that a ledger has kept.
     """
-    indicators = len(scan.layout.indicators)
+    indicator_count = len(scan.layout.indicators)
     all_periods = _all_periods(scan.layout, archive)
     aliases = _aliases(scan.fields)
-    entity_columns = aliases.keys[:-1]
+    *entity_columns, _period_column = aliases.keys
 
     rows = _source_rows(relation, scan.fields, aliases)
     if archive:
         archived = archived_rows(archive, scan.layout, settings, all_periods)
         if archived:
             rows += f" UNION ALL BY NAME {archived}"
-    query = _gaps_and_neighbours(rows, aliases, indicators, all_periods, settings)
-    reader = connection.sql(query).to_arrow_reader(batch_rows(indicators))
+    query = _gaps_and_neighbours(rows, aliases, indicator_count, all_periods, settings)
+    reader = connection.sql(query).to_arrow_reader(batch_rows(indicator_count))
 
-    stored_fields = replace(aliases, carried=_numbered("carried", indicators))
+    # The scratch table also has a flag for each indicator, which marks the values that were filled.
+    stored_fields = replace(aliases, carried=_numbered("carried", indicator_count))
     flags = [pa.field(name, pa.bool_()) for name in stored_fields.carried]
     schema = pa.schema([*reader.schema, *flags])
     filler = _Filler(scan=scan, settings=settings, periods=all_periods, schema=schema)
@@ -85,11 +86,11 @@ def fill_in_time(
         writer.register("filled", pa.RecordBatchReader.from_batches(schema, filled_rows))
         writer.execute(f"CREATE OR REPLACE TABLE {_FILLED.sql} AS FROM filled")
 
-    is_complete = f"NOT {_has_gap(scan.fields.values[:indicators])}"
+    is_complete = f"NOT {_has_gap(scan.fields.values[:indicator_count])}"
     new_partitions = [partition.where(is_complete) for partition in partitions]
     for partition in partitioned(connection, _FILLED, (), first_number=len(partitions)):
         new_partitions.append(replace(partition, fields=stored_fields))
-    return FilledSource(replace(scan.fields, carried=("false",) * indicators), new_partitions)
+    return FilledSource(replace(scan.fields, carried=("false",) * indicator_count), new_partitions)
 
 
 def _all_periods(layout: Layout, archive: ArchivedValues | None) -> list[str]:
@@ -124,19 +125,21 @@ def _source_rows(relation: str, fields: Fields, aliases: Fields) -> str:
 
 
 def _gaps_and_neighbours(
-    rows: str, aliases: Fields, indicators: int, periods: Sequence[str], settings: Settings
+    rows: str, aliases: Fields, indicator_count: int, periods: Sequence[str], settings: Settings
 ) -> str:
     """Write the query for the rows that filling needs, in order of entity and period.
 
     It adds the columns `gap`, and `step`, which counts the periods from 1 and is 0 for a blank one.
     """
-    entity = ", ".join(aliases.keys[:-1])
+    *entity_columns, period_column = aliases.keys
+    entity = ", ".join(entity_columns)
     labels = ", ".join(map(sql.text, periods))
-    step = f"coalesce(list_position([{labels}], CAST({aliases.keys[-1]} AS VARCHAR)), 0)"
-    gap = _has_gap(aliases.values[:indicators])
+    step = f"coalesce(list_position([{labels}], CAST({period_column} AS VARCHAR)), 0)"
+    gap = _has_gap(aliases.values[:indicator_count])
     marked = f"(SELECT *, {gap} AS gap, {step} AS step FROM ({rows}))"
-    # A value comes from a neighbouring row, or through it if that has a gap too. No other row is
-    # needed, and one more that happens to have the same hash does no harm.
+    # Filling needs the rows with a gap and the row before each, and to interpolate also the row
+    # after. They are picked by `row`, the hash of their keys. A row that happens to have the same
+    # hash comes along, and does no harm.
     is_needed = "gap OR lead(gap) OVER history"
     if settings.missing == "interpolate":
         is_needed += " OR lag(gap) OVER history"
@@ -230,12 +233,21 @@ class _Filler:
     def _fills(
         self, indicator: str, values: Vector, gaps: Integers, entity: Integers, step: Integers
     ) -> Vector:
-        """Give the value for each of the rows `gaps` of one column, or NaN where there is none."""
+        """Give the value for each gap in one column, or NaN where there is none to be had.
+
+        Args:
+            indicator: The column's name.
+            values: Its values in all the batch's rows, in order of entity and period.
+            gaps: The positions of the rows to fill.
+            entity: The number of each row's entity.
+            step: The number of each row's period.
+        """
         max_age = self.settings.max_age
         row = np.arange(len(values))
         is_observed = ~np.isnan(values)
         # The last observed row before each gap. Without one this is row 0, which is itself a gap.
-        before = np.maximum.accumulate(row * is_observed)[gaps]
+        observed_row_or_zero = row * is_observed
+        before = np.maximum.accumulate(observed_row_or_zero)[gaps]
         fills = values[before]
         is_usable = (entity[before] == entity[gaps]) & (step[gaps] - step[before] <= max_age)
         if self.settings.missing == "interpolate":
