@@ -35,7 +35,7 @@ def carry(
         whole_spans = _whole_spans(earlier, periods)
     # For each span whose files are shared, this maps its new number to its earlier one.
     shared = dict(enumerate(whole_spans, first_free))
-    span_of = {}
+    span_of: dict[str, int] = {}
     for span, earlier_span in shared.items():
         span_of |= dict.fromkeys(whole_spans[earlier_span], span)
     to_rewrite = [period for period in periods if period not in span_of]
