@@ -5,7 +5,6 @@
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -82,16 +81,33 @@ def validate_table(
             stages.validate_rows(segment.rows, settings)
     if schema is not None:
         apply_schema(frame, schema)
-    return frame
+    # A new object on the same memory, or Prefect would take this step for the maker of `table`.
+    return frame.clone()
 
 
-@dataclass(frozen=True, repr=False)
 class StandardizedTable:
     """A table with its caps, fills, scales, means and covariances: all that a fit starts from."""
 
-    settings: Settings
-    table: pl.DataFrame  # as it was given; grades and clusters need the rows again
-    _by_segment: Mapping[str | None, stages.Standardization]
+    # This is no dataclass, because Prefect would link tasks by its fields. See `tasks/links.py`.
+    def __init__(
+        self,
+        settings: Settings,
+        table: pl.DataFrame,
+        by_segment: Mapping[str | None, stages.Standardization],
+    ) -> None:
+        self._settings = settings
+        self._table = table
+        self._by_segment = by_segment
+
+    @property
+    def settings(self) -> Settings:
+        """What is ranked, and by which recipe."""
+        return self._settings
+
+    @property
+    def table(self) -> pl.DataFrame:
+        """The table as it was given, in its original units. Grades and clusters need it again."""
+        return self._table
 
     @cached_property
     def values(self) -> pl.DataFrame:

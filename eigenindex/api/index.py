@@ -5,7 +5,6 @@ a frozen definition does: nothing that it is given changes it.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -64,7 +63,6 @@ def load(path: str | Path, segment: str | None = None) -> "Index":
     return Index(settings, {label: segments[label]}, segment=label)
 
 
-@dataclass(frozen=True, repr=False)
 class Index:
     """A fitted index. It scores any table that has its key and indicator columns.
 
@@ -76,9 +74,26 @@ class Index:
     out, scores all the rows of a table without the column `by`, and adds no such column.
     """
 
-    settings: Settings
-    _segments: Mapping[str | None, FittedSegment]  # by label, which is None without `by`
-    segment: str | None = None
+    # This is no dataclass, because Prefect would link tasks by its fields. See `tasks/links.py`.
+    def __init__(
+        self,
+        settings: Settings,
+        segments: Mapping[str | None, FittedSegment],
+        segment: str | None = None,
+    ) -> None:
+        self._settings = settings
+        self._segments = segments  # by label, which is None without `by`
+        self._segment = segment
+
+    @property
+    def settings(self) -> Settings:
+        """What is ranked, and by which recipe."""
+        return self._settings
+
+    @property
+    def segment(self) -> str | None:
+        """The one segment that this index was loaded for, if it was."""
+        return self._segment
 
     @property
     def by(self) -> str | None:

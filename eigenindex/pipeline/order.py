@@ -1,7 +1,7 @@
 """The order of a run, written once for the command line, a flow run and the Python API.
 
-``call(step, *inputs)`` carries out a step, either directly or as a Prefect task. Prefect links a
-task to those whose results it is given, so the calls here are also the graph in its UI.
+``call(step, *inputs)`` carries out a step, either directly or as a Prefect task. A task is linked
+to those whose results it is given, so the calls here are also the graph in Prefect's UI.
 `api/running.py` calls these functions, and adds the summary and the documents.
 """
 

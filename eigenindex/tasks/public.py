@@ -15,6 +15,7 @@ from eigenindex.api import databases, fitting
 from eigenindex.discreet_errors import FAULTS
 from eigenindex.messages.language import Language
 from eigenindex.tasks.errors import error_for_server, print_whole_fault
+from eigenindex.tasks.links import keep_for_flow_run
 from eigenindex.version import VERSION
 
 P = ParamSpec("P")
@@ -31,11 +32,15 @@ def _as_task(function: Callable[P, T]) -> Task[P, T]:
     @wraps(function)
     def discreetly(*inputs: P.args, **named: P.kwargs) -> T:
         try:
-            return function(*inputs, **named)
+            result = function(*inputs, **named)
         except FAULTS as fault:
             error = error_for_server(fault)
             if str(error) != str(fault):
                 print_whole_fault(fault, Language.usual().word)
+        else:
+            if isinstance(result, list):
+                keep_for_flow_run(result)
+            return result
         # Raised out here, so that Python does not chain it to the fault.
         raise error
 

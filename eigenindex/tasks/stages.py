@@ -6,9 +6,10 @@ UI shows the stages with their times, links and failures. The tasks that users p
 their own are in `eigenindex.tasks.public`.
 """
 
+import inspect
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 from urllib.parse import urlsplit
 
 import prefect
@@ -17,7 +18,6 @@ from prefect.client.schemas.objects import State
 from prefect.context import TaskRunContext
 from prefect.runtime import flow_run
 from prefect.settings import get_current_settings
-from prefect.utilities.annotations import opaque
 
 from eigenindex.discreet_errors import TaskError, hiding_faults, revealing_faults
 from eigenindex.errors import LockedError
@@ -25,6 +25,7 @@ from eigenindex.messages.discretion import discreet
 from eigenindex.pipeline.runner import P, Runner
 from eigenindex.schemas.definition.operation import Dask
 from eigenindex.sources.scan.dask import connecting_to, gather, require_dask
+from eigenindex.tasks.links import Origins
 
 T = TypeVar("T")
 
@@ -57,30 +58,35 @@ class PrefectRunner(Runner):
         # The logger is taken now, because a stage may speak from a thread that has no run context.
         self._logger = prefect.get_run_logger()
         self._segment: str | None = None
+        self._origins = Origins()
         self.last_stage_failed = False
 
     def __call__(self, task: Callable[P, T], *inputs: P.args, **named: P.kwargs) -> T:
         """Run one stage as a task, and give its result or raise its own exception.
 
-        Prefect links a task to those whose results it is given, and draws the links in the UI.
+        The UI links it to the stages whose results are among its inputs, and to no others.
         """
         run_name = self._task_run_name(task.__name__)
         prefect_task: Any = prefect.task(
+            name=task.__name__,
+            description=inspect.getdoc(task),
             # Prefect would read text as a template, and a segment's name may hold braces.
             task_run_name=lambda: run_name,
             retries=len(RETRY_DELAYS),
             retry_delay_seconds=RETRY_DELAYS,
             retry_condition_fn=_was_locked,
             **_IN_MEMORY,
-        )(hiding_faults(task, self._word))
-        # `opaque` keeps Prefect from searching through the whole of each input for futures.
-        opaque_inputs = [opaque(value) for value in inputs]
-        opaque_named = {name: opaque(value) for name, value in named.items()}
+        )(_carry_out)
+        call = _StageCall(partial(hiding_faults(task, self._word), *inputs, **named))
+        upstream = self._origins.of([*inputs, *named.values()])
 
         self.last_stage_failed = True
         with self._watcher.watching(task.__name__):
-            result: T = revealing_faults(partial(prefect_task, *opaque_inputs, **opaque_named))
+            state = prefect_task(call, wait_for=upstream, return_state=True)
+            revealing_faults(state.result)
         self.last_stage_failed = False
+        result = call.take_result()
+        self._origins.record(result, state)
         return result
 
     def _task_run_name(self, stage: str) -> str:
@@ -145,6 +151,30 @@ def record_failed_stage(name: str, cause: str) -> None:
         raise TaskError(cause)
 
     fail(return_state=True)
+
+
+class _StageCall(Generic[T]):
+    """Carries a stage's inputs and its result past Prefect, which would guess links from them.
+
+    It must not become a dataclass, since Prefect looks inside those. `links` has the reasons.
+    """
+
+    def __init__(self, work: Callable[[], T]) -> None:
+        self._work = work
+
+    def carry_out(self) -> None:
+        """Run the stage, and keep its result."""
+        self._result = self._work()
+
+    def take_result(self) -> T:
+        """Give the result, and let go of it and of the inputs: Prefect may keep this object."""
+        result = self._result
+        del self._work, self._result
+        return result
+
+
+def _carry_out(call: _StageCall[Any]) -> None:
+    call.carry_out()
 
 
 @prefect.task(name="partition", **_IN_MEMORY)

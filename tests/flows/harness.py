@@ -167,6 +167,16 @@ class Api:
         found = self.every("/task_runs/filter", flow_runs={"id": {"any_": [run]}})
         return {task["name"]: task for task in found if task["state_type"] in FINAL}
 
+    def links(self, run):
+        """The arrows of a flow run's graph, as pairs of names of task runs."""
+        names = {task["id"]: name for name, task in self.tasks(run).items()}
+        nodes = self.get(f"/flow_runs/{run}/graph-v2")["nodes"]
+        return {
+            (names[parent["id"]], names[child])
+            for child, node in nodes
+            for parent in node["parents"]
+        }
+
     def log(self, run, least_level=0):
         only = {"flow_run_id": {"any_": [run]}, "level": {"ge_": least_level}}
         found = self.every("/logs/filter", logs=only)

@@ -2,7 +2,6 @@
 
 import json
 import logging
-from itertools import pairwise
 
 import polars as pl
 import pytest
@@ -94,9 +93,42 @@ def test_each_stage_is_named_after_its_segment(flows, api, project):
     assert "fit" not in api.tasks(run["id"])
 
 
+# For each stage, those whose results it is given.
+INPUTS_IN_THE_INDEX = {
+    "recall": "queue",
+    "load": "recall",
+    "fingerprint": "recall load",
+    "divide": "recall load",
+    "combine": "recall load",
+    "decide": "recall combine",
+    "publish": "recall decide",
+}
+INPUTS_IN_A_SEGMENT = {
+    "plan": "load_segment",
+    "validate": "plan load_segment",
+    "screen": "plan load_segment validate",
+    "standardize": "load_segment validate",
+    "fit": "plan load_segment standardize",
+    "score": "plan load_segment validate fit",
+    "rank": "plan load_segment score",
+    "assess": "plan load_segment validate screen rank",
+    "accumulate": "plan load_segment assess",
+    "monitor": "plan load_segment validate rank accumulate",
+    "trace": "plan load_segment validate rank monitor",
+    "compare": "plan load_segment screen trace",
+    "describe": "plan load_segment screen compare",
+}
+
+
+def links_of(inputs, suffix=""):
+    return {
+        (earlier + suffix, later + suffix) for later in inputs for earlier in inputs[later].split()
+    }
+
+
 @pytest.mark.long
-def test_the_graph_of_a_run_with_segments_has_all_its_links(flows, api, project):
-    frame = factor_data().with_columns(market=pl.format("m{}", pl.col("id") % 2), year=1)
+def test_the_graph_of_a_run_with_segments_has_all_its_links_and_no_others(flows, api, project):
+    frame = factor_data(120).with_columns(market=pl.format("m{}", pl.col("id") % 4), year=1)
     keys = {"by": "market", "period": "year", "accumulate": True, "fit": "per_period"}
     project.index(frame, **keys).run("--start")
     project.change("UPDATE t SET year = 2, a = a + sin(id) / 9, b = b + cos(id) / 9").define(
@@ -104,20 +136,14 @@ def test_the_graph_of_a_run_with_segments_has_all_its_links(flows, api, project)
     )
     flows.run_index(project.definition)
     (run,) = api.runs(project)
-    stages = ["load_segment", "plan", "validate", "standardize", "fit", "score", "rank", "assess"]
-    stages += ["accumulate", "monitor", "trace", "compare", "describe"]
-    paths = [["load", "fingerprint"]]
-    for market in ("m0", "m1"):
-        named = {stage: f"{stage} (market: {market})" for stage in [*stages, "screen"]}
-        start = ["queue", "recall", "load", "divide"]
-        paths.append([*start, *map(named.get, stages), "combine", "decide", "publish"])
-        paths.append([named["validate"], named["screen"], named["assess"]])
-    names = {name for path in paths for name in path}
+    expected = links_of(INPUTS_IN_THE_INDEX)
+    for market in range(4):
+        suffix = f" (market: m{market})"
+        expected |= links_of(INPUTS_IN_A_SEGMENT, suffix)
+        expected |= {("divide", f"load_segment{suffix}"), (f"describe{suffix}", "combine")}
+    names = {name for link in expected for name in link}
     eventually(lambda: names == api.tasks(run["id"]).keys())
-    tasks = api.tasks(run["id"])
-    for earlier, later in (link for path in paths for link in pairwise(path)):
-        inputs = [link["id"] for links in tasks[later]["task_inputs"].values() for link in links]
-        assert tasks[earlier]["id"] in inputs, (earlier, later)
+    assert api.links(run["id"]) == expected
 
 
 # Where a fault arises: the definition's keys, any change to its table, and a part of the cause.

@@ -22,14 +22,6 @@ SETTINGS = {"entity": "id", "indicators": PLAIN}
 
 
 @pytest.fixture
-def tasks(flows):
-    """`eigenindex.tasks`, with Prefect pointed at the server."""
-    from eigenindex import tasks
-
-    return tasks
-
-
-@pytest.fixture
 def warehouse(tmp_path, monkeypatch):
     """The current folder has the database of the manual's examples."""
     project = Project(tmp_path)
