@@ -86,7 +86,7 @@ class RankedSegment:
         shared = sorted(self.standing.shared.labels)
         if not shared:
             return self.source
-        stands = sql.among(self.source.keys[-1], shared)
+        stands = sql.among(self.source.period_sql, shared)
         return replace(self.source, relation=f"(FROM {self.source.relation} WHERE NOT {stands})")
 
 

@@ -279,7 +279,8 @@ def _reading_order(scores: pl.DataFrame, settings: Settings) -> pl.Series:
     keys = scores.get_columns()[: len(settings.key_names)]
     sort_keys = [scores["rank"], *keys]
     if settings.period:
-        sort_keys.insert(0, _in_time_order(keys[-1]))
+        *_entity, period = keys
+        sort_keys.insert(0, _in_time_order(period))
     numbered = pl.DataFrame([key.alias(f"key{place}") for place, key in enumerate(sort_keys)])
     return numbered.select(pl.arg_sort_by(numbered.columns)).to_series()
 

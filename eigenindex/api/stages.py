@@ -186,7 +186,7 @@ def limit_blank_segments(
         by = source.columns[str(settings.by)]
         period = "NULL"
         if settings.period:
-            period = f"nullif(CAST({source.keys[-1]} AS VARCHAR), '')"
+            period = f"nullif(CAST({source.period_sql} AS VARCHAR), '')"
         blank_rows = source.connection.sql(
             f"SELECT {period}, count(*) FROM {source.relation} "
             f"WHERE {segment_of(by)} IS NULL GROUP BY 1"

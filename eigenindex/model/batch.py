@@ -64,6 +64,16 @@ class Layout:
     spans: tuple[range, ...] = (range(1),)
     texts: tuple[str, ...] = ()
 
+    @property
+    def period_key(self) -> Key:
+        """The period column. Ask for it only if the source has periods."""
+        return self.keys[-1]
+
+    @property
+    def entity_keys(self) -> tuple[Key, ...]:
+        """The columns that name an entity."""
+        return tuple(key for key in self.keys if key.field != PERIOD)
+
     def periods_of(self, spans: Iterable[int]) -> list[str]:
         """List the periods in the spans at some positions."""
         periods: list[str] = []

@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Hashable, Iterable
 
 from eigenindex.database.columns import SourceColumn
 from eigenindex.errors import refusal
-from eigenindex.model.batch import PERIOD
 from eigenindex.model.periods import period_meant
 from eigenindex.pipeline.history import History
 from eigenindex.pipeline.loading import Loaded
@@ -37,17 +36,17 @@ def require_same_periods(history: History, loaded: Loaded) -> None:
     if not (history.definition.accumulate and history.current):
         return
     run = history.current.run
-    old_key = run.keys[-1]
-    new_key = loaded.source.layout.keys[-1]
-    if old_key.field != PERIOD:
+    if not run.has_periods:
         return
+    old_key = run.period_key
+    new_key = loaded.source.layout.period_key
     whole_numbers = "INT" in old_key.type and "INT" in new_key.type
     if old_key.type != new_key.type and not whole_numbers:
         types = {"old": old_key.type, "new": new_key.type}
         raise refusal("ledger.other_type", name=new_key.name, run=run.run_id, **types)
     if new_key.type == "VARCHAR" or whole_numbers:
         stored = history.current.periods
-        column = loaded.source.key_columns[-1]
+        column = loaded.source.period_column
         _require_stored_spelling(column, loaded.source.layout.periods, stored, period_meant)
     ledger = [_stored_scores(tables) for tables in history.current.tables.each().values()]
     require_stored_entities(loaded.source, run.keys, ledger)

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from eigenindex.database.connections import Notify, plain_errors
 from eigenindex.errors import EigenindexError, refusal
 from eigenindex.messages import listed, msg
-from eigenindex.model.batch import PERIOD
 from eigenindex.results.periods import ranked_rows_by_period
 from eigenindex.results.store.editing import free_space
 from eigenindex.results.store.lineage import Rejection, expired, rejection_of, standing_runs
@@ -138,7 +137,7 @@ def _without_last_copies(
 def _periods(results: Results, past: Past, run: Run) -> set[str]:
     """The periods that a run ranks. One that was rolled back, or whose files are lost, has none."""
     is_rejected = any(rejection.run_id == run.run_id for rejection in past.rejections)
-    if run.keys[-1].field != PERIOD or is_rejected:
+    if not run.has_periods or is_rejected:
         return set()
     try:
         segments = results.open(run).tables.each().values()

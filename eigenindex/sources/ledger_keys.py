@@ -54,14 +54,14 @@ def require_stored_entities(
     if not periods:
         periods = set(source.layout.periods[-1:])
     stored_types = {(key.field, key.type) for key in stored_keys}
-    for key, column in zip(source.layout.keys[:-1], source.key_columns, strict=False):
+    for key, column in zip(source.layout.entity_keys, source.key_columns, strict=False):
         if not (column.is_text and (key.field, key.type) in stored_types):
             continue
         keys = _Keys(
             connection=source.connection,
             loaded=(
                 f"(SELECT encode({column.as_key()}) AS key FROM {source.relation} "
-                f"WHERE {sql.among(source.keys[-1], periods)})"
+                f"WHERE {sql.among(source.period_sql, periods)})"
             ),
             recent=_stored_keys(ledger, key.field, periods),
             stored=_stored_keys(ledger, key.field, stored_periods),

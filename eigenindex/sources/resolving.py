@@ -230,7 +230,7 @@ def _periods(
     if not settings.period:
         return PeriodRows({"": rows})
     place = opened.connector.describe()
-    period = columns.keys[-1]
+    *_entity, period = columns.keys
     periods = read_periods(opened.connection, opened.relation.sql, period, place, problems)
     if settings.fills_in_time and not periods.ordered:
         fault = msg("period.carry_needs_order", missing=settings.missing)

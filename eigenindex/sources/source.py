@@ -84,6 +84,16 @@ class Source:
         """SQL for the keys of `relation`, in the types that a batch has them in."""
         return self.scan.fields.keys
 
+    @property
+    def period_sql(self) -> str:
+        """SQL for the period among `keys`. Ask for it only if the source has periods."""
+        return self.scan.fields.period
+
+    @property
+    def period_column(self) -> SourceColumn:
+        """The period among `key_columns`. Ask for it only if the source has periods."""
+        return self.key_columns[-1]
+
     def require_unchanged(self) -> None:
         """Raise if files that no lock protects have changed since they were opened."""
         if self.unchanged and not self.unchanged():

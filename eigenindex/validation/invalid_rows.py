@@ -10,7 +10,7 @@ from itertools import chain
 import numpy as np
 
 from eigenindex.messages import Message, listed, msg, quoted
-from eigenindex.model.batch import Batch
+from eigenindex.model.batch import PERIOD, Batch
 from eigenindex.model.index import WHOLE
 from eigenindex.pca_ops.statistics.missing_codes import EXAMPLES
 from eigenindex.schemas.definition.settings import Settings
@@ -89,7 +89,7 @@ def _examples(batch: Batch, periods: Sequence[int]) -> list[Message]:
         return []
     rows = batch.set_aside
     if batch.period is not None:
-        has_no_period = batch.keys.columns[-1].is_null().to_numpy(zero_copy_only=False)
+        has_no_period = batch.keys[PERIOD].is_null().to_numpy(zero_copy_only=False)
         rows = rows[np.isin(batch.period[rows], periods) | has_no_period[rows]]
     return [
         msg("phrase.at_place", where=quoted([batch.label(row)]), problem=batch.invalid[row])

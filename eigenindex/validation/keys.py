@@ -61,7 +61,9 @@ def _blank_problems(source: Source) -> list[Message]:
 def _period_problems(source: Source, totals: ColumnTotals) -> list[Message]:
     """Report periods that SQL counted as one and the scan did not, such as 0.0 and -0.0."""
     if source.layout.periods and (totals.rows != source.period_rows).any():
-        return [msg("keys.period_spellings", name=source.layout.keys[-1].name, place=source.place)]
+        return [
+            msg("keys.period_spellings", name=source.layout.period_key.name, place=source.place)
+        ]
     return []
 
 

@@ -107,9 +107,9 @@ def _overlaps_query(
     """Write the query that compares, in each period, the scores and ranks that both runs have."""
     period = "''"
     condition = same_entity(before, after)
-    if _has_period(after.run.keys):
+    if after.run.has_periods:
         period = f"a.{PERIOD}"
-        condition += f" AND {_equal(before.run.keys[-1], after.run.keys[-1])}"
+        condition += f" AND {_equal(before.run.period_key, after.run.period_key)}"
     return f"""
         SELECT CAST({period} AS VARCHAR) AS period,
             count(*) AS rows,
@@ -124,7 +124,7 @@ def _overlaps_query(
 
 
 def _has_period(keys: tuple[Key, ...]) -> bool:
-    return keys[-1].field == PERIOD
+    return any(key.field == PERIOD for key in keys)
 
 
 def _entity_keys(before: StoredRun, after: StoredRun) -> list[tuple[Key, Key]]:

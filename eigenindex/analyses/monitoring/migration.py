@@ -52,7 +52,7 @@ def _moves(
     new_scores = after.tables.within(pair.after for pair in pairs).relation("scores")
     period = ""
     condition = same_entity(before, after)
-    if after.run.keys[-1].field == PERIOD:
+    if after.run.has_periods:
         label = f"CAST(a.{PERIOD} AS VARCHAR)"
         period = f"{label} AS {PERIOD}, "
         condition += f" AND CAST(b.{PERIOD} AS VARCHAR) = {_period_before(label, pairs)}"

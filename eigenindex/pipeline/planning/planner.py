@@ -7,7 +7,7 @@ from eigenindex.analyses.changes.comparing import keys_match
 from eigenindex.analyses.changes.inputs import KEEP_INPUTS_CELLS
 from eigenindex.analyses.registry import ANALYSES
 from eigenindex.errors import InputError, refusal
-from eigenindex.model.batch import PERIOD, Layout
+from eigenindex.model.batch import Layout
 from eigenindex.model.index import WHOLE, FittedIndex, Model
 from eigenindex.model.preparation.selection import Selection
 from eigenindex.pipeline.history import History
@@ -136,7 +136,7 @@ def _ledger(history: History, options: RunOptions, layout: Layout) -> Ledger | N
         return Ledger(is_trial=True)
     previous = history.previous
     # A run without periods has none to keep.
-    if previous is None or previous.stored.run.keys[-1].field != PERIOD:
+    if previous is None or not previous.stored.run.has_periods:
         return Ledger()
     if not keys_match(previous.stored.run.keys, layout.keys):
         raise refusal("ledger.other_keys", run=previous.stored.run.run_id)

@@ -10,7 +10,7 @@ from eigenindex.gates.provenance import returning
 from eigenindex.gates.reasons import Reason
 from eigenindex.gates.segments import late_segments, moved_rows
 from eigenindex.messages import msg
-from eigenindex.model.batch import PERIOD, SEGMENT, Key
+from eigenindex.model.batch import SEGMENT, Key
 from eigenindex.pipeline.decision import reasons_of_index
 from eigenindex.pipeline.fingerprint import fingerprint_of
 from eigenindex.pipeline.history import History
@@ -155,12 +155,12 @@ def _between_segments(
     if not (definition.gates.group_gone and layout.periods and history.current):
         return []
     before = history.current.tables
-    if not before.has("segments") or history.current.run.keys[-1].field != PERIOD:
+    if not before.has("segments") or not history.current.run.has_periods:
         return []
     by = str(definition.by)
     periods = {label: candidate.periods for label, candidate in ranked.items()}
     return [
-        *late_segments(by, layout.keys[-1].type, before, tables),
+        *late_segments(by, layout.period_key.type, before, tables),
         *moved_rows(by, before, tables, layout.periods, periods),
     ]
 

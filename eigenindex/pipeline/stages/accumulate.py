@@ -142,7 +142,7 @@ def _all_periods(
     of_ledger = earlier.read("periods").filter(pl.col("period").is_in(carried))
     periods = pl.concat([of_ledger.select(of_source.columns), of_source])
     labels = periods["period"].to_list()
-    order = ordered_together(labels, layout.keys[-1].type)
+    order = ordered_together(labels, layout.period_key.type)
     periods = periods.with_columns(ordered=bool(order) and layout.ordered)
     findings = Findings()
     if order:

@@ -33,7 +33,7 @@ def scorer_table(loaded: Loaded, fitted: FittedIndex) -> Output:
         names_groups = name in (definition.fill_by, definition.by)
         missing_codes = () if names_groups else definition.codes_of(name)
         columns[name] = query.new_column(column.name, missing_codes)
-    period = source.layout.keys[-1].name if source.layout.periods else None
+    period = source.layout.period_key.name if source.layout.periods else None
     only = "true"
     if definition.by:
         # The view has a query for each segment, which scores only that segment's rows.

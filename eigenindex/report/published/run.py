@@ -186,7 +186,7 @@ class Published:
     @property
     def period_column(self) -> str:
         """The user's name for the period column, in a run that has periods."""
-        return self.stored.keys[-1].name
+        return self.stored.period_key.name
 
     @property
     def high_is_bad(self) -> bool:
@@ -238,7 +238,7 @@ class Published:
         if not (self.periods and self.ordered):
             return []
         labels = [*self.periods, *(period.label for period in self.unranked_periods)]
-        in_order = ordered_together(labels, self.stored.keys[-1].type)
+        in_order = ordered_together(labels, self.stored.period_key.type)
         return gaps_between(in_order or self.periods)
 
     def places_in_time(self, steps: list[str]) -> list[float]:

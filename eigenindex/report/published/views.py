@@ -162,16 +162,16 @@ class Views:
         labels = list(self._rows_ranked_by_period)
         if not labels:
             return [], True
-        in_order = in_time_order(labels, self.run.keys[-1].type)
+        in_order = in_time_order(labels, self.run.period_key.type)
         if in_order is None:
             return labels, False
         return in_order, True
 
     @cached_property
     def _rows_ranked_by_period(self) -> dict[str, int]:
-        key = self.run.keys[-1]
-        if key.field != PERIOD:
+        if not self.run.has_periods:
             return {}
+        key = self.run.period_key
         counts = f"SELECT {sql.name(key.name)} AS p, count(*) AS n FROM {self.relation('scores')}"
         query = f"SELECT CAST(p AS VARCHAR), n FROM ({counts} GROUP BY ALL) ORDER BY p"
         return dict(self.frame(query).rows())
@@ -248,7 +248,7 @@ class Views:
         )
         commonest = f"SELECT {PERIOD}, first(reason ORDER BY n DESC, reason) FROM ({counts})"
         reasons = dict(self.frame(f"{commonest} GROUP BY ALL ORDER BY ALL").rows())
-        in_order = ordered_together(reasons, self.run.keys[-1].type) or reasons
+        in_order = ordered_together(reasons, self.run.period_key.type) or reasons
         return [UnrankedPeriod(label, reasons[label]) for label in in_order]
 
     @cached_property
@@ -324,7 +324,7 @@ class Views:
 
     def _latest_first(self, column: str) -> str:
         """SQL that sorts by a period column. Text such as 2020-9 does not sort by itself."""
-        if self.run.keys[-1].type != "VARCHAR":
+        if self.run.period_key.type != "VARCHAR":
             return f"{column} DESC"
         periods, _ = self.periods()
         return f"list_position([{sql_text_list(periods)}], {column}) DESC, {column}"

@@ -9,7 +9,6 @@ import polars as pl
 
 from eigenindex.database import sql
 from eigenindex.messages import msg
-from eigenindex.model.batch import PERIOD
 from eigenindex.model.description.repeats import said_once
 from eigenindex.report.summary.contents import Status, Summary
 from eigenindex.report.summary.segments import merged_notices, merged_tables
@@ -46,7 +45,7 @@ def _of_one_ranking(definition: Definition, status: Status, stored: StoredRun) -
     """The summary of a run without segments, or of one segment."""
     run = stored.run
     latest = None
-    if run.keys[-1].field == PERIOD:
+    if run.has_periods:
         latest = stored.tables.read("periods").filter(pl.col("rows_ranked") > 0)["period"][-1]
     run_id = None
     if status not in ("checked", "preview"):
@@ -107,7 +106,7 @@ def _query(name: str, stored: StoredRun, latest: str | None) -> str:
 
 def _latest_first(stored: StoredRun, latest: str) -> str:
     """SQL that sorts the latest period first, also where it is text like 'Jan 2020'."""
-    key = stored.run.keys[-1]
+    key = stored.run.period_key
     column = sql.bare(key.name)
     if key.type == "VARCHAR" and latest != stored.tables.read("periods")["period"].max():
         return f"{column} = {sql.text(latest)} DESC, {column}"

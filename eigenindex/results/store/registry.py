@@ -96,6 +96,18 @@ class Run:
 
         return from_json(tuple[Key, ...], self.key_columns)
 
+    @property
+    def has_periods(self) -> bool:
+        """Whether one of its keys is a period."""
+        from eigenindex.model.batch import PERIOD
+
+        return any(key.field == PERIOD for key in self.keys)
+
+    @property
+    def period_key(self) -> "Key":
+        """The period column. Ask for it only if the run `has_periods`."""
+        return self.keys[-1]
+
 
 def index_key(name: str) -> str:
     """An index's name as DuckDB tells views apart: without ASCII case."""

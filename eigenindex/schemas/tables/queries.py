@@ -98,7 +98,7 @@ def _change_parts_from_inputs(columns: ColumnsOf) -> str:
     """Under one linear model, a part is the weight times the value after, `a`, less before, `b`."""
     values = _prepared_values(columns)
     keys = [name for name in columns("inputs") if name.startswith("k")]
-    same_entity = "".join(f" AND b.{key} = a.{key}" for key in keys[:-1])
+    same_entity = "".join(f" AND b.{key} = a.{key}" for key in keys if key != "k_period")
     same_segment = " AND a.k_by = p.k_by" if "k_by" in keys else ""
     cells = (
         f"SELECT a.{', a.'.join(keys)}, unnest(a.{values}) AS later, "

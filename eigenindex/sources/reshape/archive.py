@@ -58,7 +58,7 @@ def observed_values_query(
             selected.append(f"{column.categories}[CAST({value} AS INTEGER) + 1] AS {column.name}")
         else:
             selected.append(f"{value} AS {column.name}")
-    in_periods = sql.among(fields.keys[-1], periods)
+    in_periods = sql.among(fields.period, periods)
     query = f"SELECT {', '.join(selected)} FROM {relation} WHERE {in_periods}"
     if scan.row_filter:
         # Rows with a repeated key are set aside, and must fill no later gap either.
@@ -87,9 +87,10 @@ def archived_rows(
     selected = [f"{key} AS keys{place}" for place, key in enumerate(keys)]
     for place, column in enumerate(_archive_columns(layout, settings)):
         selected.append(f"CAST({_stored_value(archive, column)} AS DOUBLE) AS values{place}")
+    *_entity, period = keys
     return (
         f"SELECT {', '.join(selected)}, {row_hash(keys)} AS row, true AS archived "
-        f"FROM {archive.rows(near)} WHERE {sql.among(keys[-1], near)}"
+        f"FROM {archive.rows(near)} WHERE {sql.among(period, near)}"
     )
 
 

@@ -106,6 +106,7 @@ def in_order(
     Within a segment the keys decide the order, so that sums are rounded alike in every run.
     """
     key_hash = row_hash([key.as_key() for key in keys])
-    order = f"{by.as_key()}, {keys[-1].as_key()}, {key_hash}"
+    last_key = keys[-1]  # the period, if there is one
+    order = f"{by.as_key()}, {last_key.as_key()}, {key_hash}"
     ordered = Relation(f"{relation.sql} ORDER BY {order}", relation.columns)
     return copy_to_scratch(connection, ordered, column_names, table_name="segments")

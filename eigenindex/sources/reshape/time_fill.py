@@ -96,7 +96,7 @@ def fill_in_time(
 def _all_periods(layout: Layout, archive: ArchivedValues | None) -> list[str]:
     """List the source's periods in order, with the ledger's if they have an order together."""
     if archive:
-        together = ordered_together([*layout.periods, *archive.periods], layout.keys[-1].type)
+        together = ordered_together([*layout.periods, *archive.periods], layout.period_key.type)
         if together:
             return together
     return list(layout.periods)

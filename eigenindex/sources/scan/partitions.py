@@ -30,6 +30,11 @@ class Fields:
     texts: tuple[str, ...] = ()
     carried: tuple[str, ...] = ()
 
+    @property
+    def period(self) -> str:
+        """The SQL for the period. Ask for it only if the source has periods."""
+        return self.keys[-1]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Partition:

@@ -109,7 +109,8 @@ class Scan:
         if partition.fields:
             selected += fields.carried
         if self.layout.periods:
-            selected.append(row_hash(fields.keys[:-1]))
+            *entity, _period = fields.keys
+            selected.append(row_hash(entity))
         if hashed:
             selected.append(self._hash_sql(fields))
         return selected
@@ -145,7 +146,7 @@ class Scan:
         fields = self._fields_of(partition)
         period = "0"
         if self.layout.periods:
-            period = fields.keys[-1]
+            period = fields.period
         sums = connection.sql(
             f"SELECT CAST(period AS VARCHAR), sum(row_hash) FROM (SELECT {period} AS period, "
             f"{self._hash_sql(fields)} AS row_hash FROM {partition.sql}) GROUP BY period"
@@ -158,7 +159,7 @@ class Scan:
 
     def in_periods(self, partition: Partition, periods: Sequence[str]) -> str:
         """Give SQL for whether a row is in some periods. One without any counts with the first."""
-        period = self._fields_of(partition).keys[-1]
+        period = self._fields_of(partition).period
         if self.row_filter and self.layout.periods[0] in periods:
             other_periods = set(self.layout.periods).difference(periods)
             return f"NOT coalesce({sql.among(period, other_periods)}, false)"
