@@ -28,6 +28,10 @@ _SHORT_DECIMAL_CODES = (-9.9, -9.99, -99.9, -99.99, 99.9, 99.99, -999.25)
 # A float64 holds every whole number of up to 15 digits.
 _MOST_DIGITS = 15
 _MOST_DIGITS_BEFORE_DECIMALS = 6
+# The length of 999, the shortest of the long codes.
+_FEWEST_DIGITS = 3
+# A 32-bit float has seven sure digits. From this size on, a code like 999999.99 may need eight.
+_EIGHT_DIGITS_FROM = 10_000
 
 # These limits were chosen by judgement, to tell codes from real values that look like them. A code
 # of one or two digits is often a real value, so it has to lie further out than a long one.
@@ -35,17 +39,25 @@ _SHORT_BELOW = 100
 _ONE_DIGIT_BELOW = 10
 # A negative code stands out if it is this many times as negative as any other value.
 _TIMES_MORE_NEGATIVE = 5
+# How far a code must lie outside the other values, as a multiple of their range. For any code that
+# none of these describes, the multiple is 1.
+_DISTANCE_IF_SHORT_AND_POSITIVE = 3
+_DISTANCE_IF_VERY_NEGATIVE = 1 / 2
+_DISTANCE_IF_LONG_AND_REPEATED = 1 / 4
+# So many rows would hardly share the very value of a long code by chance.
+_FEWEST_REPEATS = 3
 
 
 def _customary_codes() -> frozenset[float]:
     """List the short codes, the limits of types, and long codes like 999, -8888 and 9999.99."""
     whole = {*_SHORT_CODES, *_INTEGER_LIMITS}
     decimal = {*_SHORT_DECIMAL_CODES, *_FLOAT32_LIMITS}
-    for length in range(3, _MOST_DIGITS + 1):
+    for length in range(_FEWEST_DIGITS, _MOST_DIGITS + 1):
         ones = int("1" * length)
         nines = 9 * ones
-        sizes = {6 * ones, 7 * ones, 8 * ones, nines, nines - 1, nines - 2, nines - 3}
-        if length > 3:  # 111 to 555 are too often real
+        sizes = {digit * ones for digit in (6, 7, 8)}  # such as 666
+        sizes |= {nines - less for less in (0, 1, 2, 3)}  # such as 999 down to 996
+        if length > _FEWEST_DIGITS:  # 111 to 555 are too often real
             sizes |= {digit * ones for digit in range(1, 6)}
         whole |= sizes | {-size for size in sizes}
         if length <= _MOST_DIGITS_BEFORE_DECIMALS:
@@ -80,20 +92,19 @@ class Suspect:
     def is_far(self) -> bool:
         """Whether it lies too far from the other values to be one of them."""
         distance = max(self.low - self.code, self.code - self.high)
-        span = self.high - self.low
+        extent = self.high - self.low
         if not 0 < distance < np.inf:
             return False
         if self.code == -1:
             # It is a common real value, unless all the others are well above zero.
             return self.low >= _ONE_DIGIT_BELOW
         if 0 < self.code < _SHORT_BELOW:
-            return self.code > self.high and distance > 3 * span
+            return self.code > self.high and distance > _DISTANCE_IF_SHORT_AND_POSITIVE * extent
         if self.code < _TIMES_MORE_NEGATIVE * min(self.low, 0):
-            return self._stands_out_by_sign or distance > span / 2
-        if self.rows > 2 and abs(self.code) > _SHORT_BELOW:
-            # Several rows would hardly share this very value by chance.
-            return distance > span / 4
-        return distance > span
+            return self._stands_out_by_sign or distance > _DISTANCE_IF_VERY_NEGATIVE * extent
+        if self.rows >= _FEWEST_REPEATS and abs(self.code) > _SHORT_BELOW:
+            return distance > _DISTANCE_IF_LONG_AND_REPEATED * extent
+        return distance > extent
 
     @property
     def _stands_out_by_sign(self) -> bool:
@@ -175,8 +186,7 @@ def code_as_typed(code: float) -> str:
     """
     if code % 1 == 0 and abs(code) < 10 ** (_MOST_DIGITS + 1):
         return f"{code:.0f}"
-    # A 32-bit float has seven sure digits, but a long code like 999999.99 needs eight.
-    if abs(code) < 10_000:
+    if abs(code) < _EIGHT_DIGITS_FROM:
         return f"{code:.7g}"
     return f"{code:.8g}"
 

@@ -33,6 +33,25 @@ _DARK_ORANGE = "#9c4a12"
 _MOST_BOLD_POINTS = 300
 _LINE_HEIGHT = 11
 
+# The edge of the cloud is this quantile of the points' distances from 0, which leaves out outliers.
+_EDGE_QUANTILE = 0.99
+# The longest arrow reaches this share of the way to that edge.
+_ARROW_REACH = 0.9
+# These floors keep a flat cloud, or loadings that are all 0, from causing a division by 0.
+_LEAST_EDGE = 1e-300
+_LEAST_LOADING = 1e-12
+
+_LABEL_FONT_SIZE = 8.5
+# `text_points` is for the usual font size, and a label in the smaller one takes this share of that.
+_LABEL_LENGTH_SHARE = 0.95
+# The middle of a label stays this far from the plot's top and bottom.
+_HALF_LETTER_HEIGHT = 4
+# No label comes nearer than this to a named point.
+_POINT_RADIUS = 2
+# The gap between a point and its label, which is wider if a line has to lead from one to the other.
+_GAP = 5
+_GAP_WITH_LEADER = 9
+
 
 def biplot(chart: Chart) -> Axes:
     """Component scores, with arrows for loadings. Marked points are named, if there is room.
@@ -71,9 +90,8 @@ def biplot(chart: Chart) -> Axes:
 def _arrow_tips(chart: Chart, points: Matrix) -> Matrix:
     """The loadings, stretched so that the longest nearly reaches the edge of the cloud."""
     loadings = np.array([tip for _, *tip in chart.arrows])
-    # The edge leaves out outliers. The tiny floors keep a flat cloud from dividing by 0.
-    edge = np.maximum(np.quantile(np.abs(points), 0.99, axis=0), 1e-300)
-    tips: Matrix = loadings * edge * 0.9 / max(np.abs(loadings).max(), 1e-12)
+    edge = np.maximum(np.quantile(np.abs(points), _EDGE_QUANTILE, axis=0), _LEAST_EDGE)
+    tips: Matrix = loadings * edge * _ARROW_REACH / max(np.abs(loadings).max(), _LEAST_LOADING)
     return tips
 
 
@@ -88,7 +106,10 @@ class _Strip:
     @property
     def is_inside(self) -> bool:
         """Whether it lies wholly within the plot."""
-        return bool(self.start >= 0 and self.end <= _AREA[0] and 4 <= self.level <= _AREA[1] - 4)
+        width, height = _AREA
+        fits_across = self.start >= 0 and self.end <= width
+        fits_up = _HALF_LETTER_HEIGHT <= self.level <= height - _HALF_LETTER_HEIGHT
+        return bool(fits_across and fits_up)
 
     def overlaps(self, other: "_Strip") -> bool:
         """Whether the two texts would touch."""
@@ -103,7 +124,9 @@ class _Labels:
         self._plot = plot
         self._low = low
         self._high = high
-        self._taken = [_Strip(x - 2, x + 2, y) for x, y in self._in_points(keep_clear)]
+        self._taken = [
+            _Strip(x - _POINT_RADIUS, x + _POINT_RADIUS, y) for x, y in self._in_points(keep_clear)
+        ]
 
     def _in_points(self, coordinates: Matrix) -> Matrix:
         scaled: Matrix = (coordinates - self._low) / (self._high - self._low) * _AREA
@@ -129,19 +152,19 @@ class _Labels:
             ha="right" if is_at_the_left else "left",
             va="center",
             color=colour,
-            size=8.5,
+            size=_LABEL_FONT_SIZE,
             arrowprops=leader,
         )
 
     def _take_room(self, text: str, point: Vector, most_lines_away: int) -> tuple[int, int] | None:
         """Reserve the nearest free room for a label, and give its offset from the point."""
         x, y = self._in_points(point)
-        length = text_points([text]) * 0.95
+        length = text_points([text]) * _LABEL_LENGTH_SHARE
         outward = 1 if point[0] >= 0 else -1
         nearest_first = sorted(range(-most_lines_away, most_lines_away + 1), key=abs)
         # The side that faces the origin, where the arrows are, is a last resort.
         for side, lines_away in product((outward, -outward), nearest_first):
-            gap = 9 if lines_away else 5
+            gap = _GAP_WITH_LEADER if lines_away else _GAP
             start = x + gap
             if side < 0:
                 start = x - gap - length

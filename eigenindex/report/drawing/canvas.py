@@ -32,6 +32,8 @@ WIDTH = 600.0
 FONT_SIZE = 9.0
 # No chart shows more of a name than this many narrow characters.
 LONGEST_LABEL = 36
+# What the margin at the left needs beyond the width of the rows' labels.
+LABEL_PADDING = 14
 
 _POINTS_PER_INCH = 72
 _PRINT_DPI = 300
@@ -115,12 +117,14 @@ def empty_plot(
 
 def plot_with_rows(labels: Sequence[str], row_height: float) -> Axes:
     """An empty plot with room for a row for each label, and for those labels at its left."""
+    top = 6
+    bottom = 38
     plot = empty_plot(
-        height=44 + row_height * len(labels),
-        left=text_points(labels) + 14,
-        bottom=38,
+        height=top + bottom + row_height * len(labels),
+        left=text_points(labels) + LABEL_PADDING,
+        bottom=bottom,
         right=16,
-        top=6,
+        top=top,
     )
     plot.tick_params(axis="y", length=0)
     return plot

@@ -14,6 +14,7 @@ from eigenindex.report.drawing.canvas import (
     BLUE,
     FONT_SIZE,
     INK,
+    LABEL_PADDING,
     ORANGE,
     WIDTH,
     empty_plot,
@@ -29,6 +30,35 @@ _KEY_MARGIN = 64
 _NARROWEST_WITH_VALUE = 26
 # Beyond this share of the strongest colour, white text is easier to read than dark.
 _DARK_FROM = 0.75
+
+_WIDEST_CELL = 60.0
+_LOWEST_CELL = 11.0
+_TALLEST_CELL = 22.0
+# With more rows than this, the cells are lower.
+_MANY_ROWS = 20
+_TALLEST_CELL_OF_MANY_ROWS = 14.0
+
+# A column's label lies flat if it leaves this much of its cell's width free.
+_GAP_BETWEEN_LABELS = 2
+_TOP_MARGIN_FOR_FLAT_LABELS = 24.0
+# A slanted label rises by about this share of its length, and needs some padding as well.
+_SLANTED_RISE = 0.9
+_SLANTED_PADDING = 20
+_SLANT_DEGREES = 60
+_UPRIGHT_DEGREES = 90
+# Over cells no wider than this, slanted labels would touch, so they stand upright.
+_WIDEST_WITH_UPRIGHT_LABELS = 14
+# Cells that are narrower or lower than this have their labels in the small font.
+_SMALL_CELL = 13
+_SMALL_FONT_SIZE = 7.5
+
+# The key is as tall as the grid, within these limits. A low grid leaves room below it for the key.
+_LOWEST_KEY = 56
+_TALLEST_KEY = 110
+_ROOM_FOR_KEY = 60
+_KEY_WIDTH = 8
+_KEY_FROM_RIGHT = 50
+_BOTTOM_MARGIN = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,8 +79,8 @@ def heat_map(chart: Chart) -> Axes:
     """Cells from orange through white at 0 to blue, with their values where there is room."""
     values = np.array(series_values(chart))
     strongest = max(map(abs, chart.limits))
-    rows = short_labels((name for name, _ in chart.series), 30)
-    columns = short_labels(chart.labels, 24)
+    rows = short_labels((name for name, _ in chart.series), most=30)
+    columns = short_labels(chart.labels, most=24)
     layout = _layout(rows, columns)
     plot = empty_plot(
         width=layout.width,
@@ -77,14 +107,14 @@ def heat_map(chart: Chart) -> Axes:
 
 def _layout(rows: Sequence[str], columns: Sequence[str]) -> _Layout:
     """Cells as large as fit, up to a comfortable size. Many rows are set closer."""
-    left = text_points(rows) + 14
-    cell_width = min(60.0, (WIDTH - left - _KEY_MARGIN) / len(columns))
-    tallest = 22.0 if len(rows) <= 20 else 14.0
-    cell_height = min(tallest, max(cell_width, 11.0))
-    has_slanted_labels = text_points(columns) > cell_width - 2
-    top = 24.0
+    left = text_points(rows) + LABEL_PADDING
+    cell_width = min(_WIDEST_CELL, (WIDTH - left - _KEY_MARGIN) / len(columns))
+    tallest = _TALLEST_CELL if len(rows) <= _MANY_ROWS else _TALLEST_CELL_OF_MANY_ROWS
+    cell_height = min(tallest, max(cell_width, _LOWEST_CELL))
+    has_slanted_labels = text_points(columns) > cell_width - _GAP_BETWEEN_LABELS
+    top = _TOP_MARGIN_FOR_FLAT_LABELS
     if has_slanted_labels:
-        top = text_points(columns) * 0.9 + 20
+        top = text_points(columns) * _SLANTED_RISE + _SLANTED_PADDING
     grid_height = cell_height * len(rows)
     return _Layout(
         cell_width=cell_width,
@@ -93,7 +123,7 @@ def _layout(rows: Sequence[str], columns: Sequence[str]) -> _Layout:
         left=left,
         top=top,
         width=left + cell_width * len(columns) + _KEY_MARGIN,
-        height=top + max(grid_height, 60) + 8,  # which leaves room for the key
+        height=top + max(grid_height, _ROOM_FOR_KEY) + _BOTTOM_MARGIN,
         has_slanted_labels=has_slanted_labels,
     )
 
@@ -101,13 +131,15 @@ def _layout(rows: Sequence[str], columns: Sequence[str]) -> _Layout:
 def _add_labels(plot: Axes, rows: Sequence[str], columns: Sequence[str], layout: _Layout) -> None:
     """Name the rows at the left, from the top down, and the columns above."""
     font_size = FONT_SIZE
-    if min(layout.cell_width, layout.cell_height) < 13:
-        font_size = 7.5
+    if min(layout.cell_width, layout.cell_height) < _SMALL_CELL:
+        font_size = _SMALL_FONT_SIZE
     plot.set_yticks(np.arange(len(rows)) + 0.5, rows, size=font_size)
     plot.xaxis.tick_top()
     plot.set_xticks(np.arange(len(columns)) + 0.5, columns, size=font_size)
     if layout.has_slanted_labels:
-        angle = 60 if layout.cell_width > 14 else 90
+        angle = _UPRIGHT_DEGREES
+        if layout.cell_width > _WIDEST_WITH_UPRIGHT_LABELS:
+            angle = _SLANT_DEGREES
         for label in plot.get_xticklabels():
             label.set(rotation=angle, rotation_mode="anchor", ha="left", va="center")
     plot.invert_yaxis()
@@ -126,10 +158,10 @@ def _add_values(plot: Axes, chart: Chart, values: Matrix, strongest: float) -> N
 
 def _add_key(plot: Axes, cells: QuadMesh, limits: tuple[float, float], layout: _Layout) -> None:
     """A bar of the colours at the top right, cut to the values that can occur."""
-    height = min(max(layout.grid_height, 56), 110)
-    left = 1 - 50 / layout.width
+    height = min(max(layout.grid_height, _LOWEST_KEY), _TALLEST_KEY)
+    left = 1 - _KEY_FROM_RIGHT / layout.width
     bottom = 1 - (layout.top + height) / layout.height
-    bar = plot.figure.add_axes((left, bottom, 8 / layout.width, height / layout.height))
+    bar = plot.figure.add_axes((left, bottom, _KEY_WIDTH / layout.width, height / layout.height))
     key = plot.figure.colorbar(cells, bar, ticks=sorted({0, *limits}))
     key.ax.set_ylim(limits)
     key.outline.set_visible(False)

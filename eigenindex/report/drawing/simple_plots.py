@@ -23,6 +23,16 @@ _MOST_LABELLED_COMPONENTS = 15
 _LEAVES_OF_A_CUT_TREE = 40
 # Ticks fall on these times a power of ten.
 _ROUND_STEPS = [1, 2, 5, 10]
+# The axis of a scree plot ends at this multiple of the first eigenvalue, to leave room for a label.
+_SCREE_HEADROOM = 1.12
+# The room for the text at a bar's tip, as a share of the range that the bars cover.
+_ROOM_AT_TIPS = 0.16
+# The room above the middle of the first row and below that of the last, counted in rows.
+_ROW_PADDING = 0.6
+# An axis of ranks starts a little before rank 1.
+_RANK_AXIS_START = 0.4
+# SciPy gives each leaf of a tree this much of the axis, and puts the leaf in the middle of it.
+_ROOM_PER_LEAF = 10
 
 
 def scree(chart: Chart) -> Axes:
@@ -39,9 +49,11 @@ def scree(chart: Chart) -> Axes:
     for position in labelled:
         point = (position + 1, eigenvalues[position])
         share = f"{cumulative_shares[position]:.1%}"
-        plot.annotate(share, point, (4, 6), textcoords="offset points", color=BLUE)
-    plot.set(xlabel=chart.axes[0], ylabel=chart.axes[1], ylim=(0, max(eigenvalues) * 1.12))
-    plot.xaxis.set_major_locator(MaxNLocator(15, integer=True))
+        plot.annotate(share, point, xytext=(4, 6), textcoords="offset points", color=BLUE)
+    plot.set(
+        xlabel=chart.axes[0], ylabel=chart.axes[1], ylim=(0, max(eigenvalues) * _SCREE_HEADROOM)
+    )
+    plot.xaxis.set_major_locator(MaxNLocator(nbins=15, integer=True))
     plot.yaxis.set_major_formatter(lambda value, _: significant(value))
     plot.grid(axis="y")
     return plot
@@ -64,22 +76,28 @@ def bars(chart: Chart) -> Axes:
 
     plot = plot_with_rows(labels, row_height=17)
     rows = range(len(labels))
-    plot.bar_label(plot.barh(rows, lengths, 0.68, color=colours), texts, padding=4)
+    plot.bar_label(plot.barh(rows, lengths, height=0.68, color=colours), texts, padding=4)
     plot.set_yticks(rows, labels)
-    plot.set(xlabel=chart.axes[0], ylim=(len(labels) - 0.4, -0.6))
+    plot.set(xlabel=chart.axes[0], ylim=_row_limits(len(labels)))
     plot.set_xlim(*_bar_limits(lengths))
-    plot.xaxis.set_major_locator(MaxNLocator(8, steps=_ROUND_STEPS))
+    plot.xaxis.set_major_locator(MaxNLocator(nbins=8, steps=_ROUND_STEPS))
     if chart.style == "percent":
         plot.xaxis.set_major_formatter(as_percent)
     plot.grid(axis="x")
     return plot
 
 
+def _row_limits(rows: int) -> tuple[float, float]:
+    """The bottom and the top of an axis that has row 0 at its top."""
+    last_row = rows - 1
+    return last_row + _ROW_PADDING, -_ROW_PADDING
+
+
 def _bar_limits(lengths: Vector) -> tuple[float, float]:
     """The ends of an axis that includes 0, with room for the text at each bar's tip."""
     low = min(lengths.min(), 0)
     high = max(lengths.max(), 0)
-    room = 0.16 * (high - low) or 1
+    room = _ROOM_AT_TIPS * (high - low) or 1
     if low < 0:
         low -= room
     return low, high + room
@@ -91,7 +109,7 @@ def histogram(chart: Chart) -> Axes:
     plot = empty_plot(height=170, left=70, bottom=36, right=24, top=8)
     plot.bar(edges[:-1], counts, np.diff(edges), align="edge", color=BLUE, edgecolor="white")
     plot.set(xlabel=chart.axes[0], ylabel=chart.axes[1])
-    plot.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=_ROUND_STEPS))
+    plot.yaxis.set_major_locator(MaxNLocator(nbins=5, integer=True, steps=_ROUND_STEPS))
     plot.yaxis.set_major_formatter("{x:,.0f}")
     plot.grid(axis="y")
     return plot
@@ -106,8 +124,8 @@ def intervals(chart: Chart) -> Axes:
     plot.hlines(rows, lows, highs, color=GREY, linewidth=4, capstyle="round")
     plot.plot(ranks, rows, "o", color=BLUE, markersize=5)
     plot.set_yticks(rows, labels)
-    plot.set(xlabel=chart.axes[0], ylim=(len(labels) - 0.4, -0.6), xlim=(0.4, None))
-    plot.xaxis.set_major_locator(MaxNLocator(12, integer=True))
+    plot.set(xlabel=chart.axes[0], ylim=_row_limits(len(labels)), xlim=(_RANK_AXIS_START, None))
+    plot.xaxis.set_major_locator(MaxNLocator(nbins=12, integer=True))
     plot.grid(axis="x")
     return plot
 
@@ -129,15 +147,17 @@ def dendrogram(chart: Chart) -> Axes:
     labels = short_labels(names)
 
     plot = plot_with_rows(labels, row_height=13)
-    cut = _cut_height(linkage[:, 2], clusters=len(chart.marked))
+    _left, _right, merge_heights, _size = linkage.T
+    cut = _cut_height(merge_heights, clusters=len(chart.marked))
     for positions, heights in zip(tree["icoord"], tree["dcoord"], strict=True):
-        joins_clusters = heights[1] > cut > 0
+        # Each merge is drawn as a bracket, whose crossbar lies at the height of the merge.
+        _, crossbar, _, _ = heights
+        joins_clusters = crossbar > cut > 0
         plot.plot(heights, positions, color=GREY if joins_clusters else BLUE, linewidth=1.1)
     if cut:
         plot.axvline(cut, color=ORANGE, linestyle="--", linewidth=0.9)
-    # SciPy puts the leaves at 5, 15, 25, ….
-    plot.set_yticks(np.arange(len(labels)) * 10 + 5, labels)
-    plot.set(xlabel=chart.axes[0], xlim=(0, None), ylim=(10 * len(labels), 0))
+    plot.set_yticks((np.arange(len(labels)) + 0.5) * _ROOM_PER_LEAF, labels)
+    plot.set(xlabel=chart.axes[0], xlim=(0, None), ylim=(_ROOM_PER_LEAF * len(labels), 0))
     return plot
 
 
