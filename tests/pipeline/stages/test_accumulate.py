@@ -194,7 +194,7 @@ def test_a_ledger_is_not_doubled_or_dropped_unseen(project):
 def test_segments_that_lag_or_merge_are_held(project):
     started(project, frozen=True, by="zone")
     late = project.load(months(2).filter(zone=0)).run(code=3)
-    assert "zone '1' has every period but the new one, 2" in late.err
+    assert "zone '1' is missing from the new period 2" in late.err
     merged = project.load(months(1).with_columns(zone=pl.col("zone") * 0)).run(code=3)
     assert "20 rows that the ledger keeps for zone '1'" in merged.err
 
