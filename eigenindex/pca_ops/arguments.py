@@ -23,14 +23,34 @@ _DIRECTION_SIGNS = {"higher": 1.0, "lower": -1.0, "free": 0.0}
 _NUMERIC_KINDS = "biufO"
 
 
-def as_columns(data: ArrayLike, indicators: int | None = None) -> Matrix:
-    """Copy (n, p) data into the internal (p, n) form, maybe requiring so many indicators."""
+def column_names(data: object) -> tuple[str, ...] | None:
+    """Give the names of a frame's columns. An array has none, nor has a frame that numbers them."""
+    # An Arrow table's `columns` are its data.
+    labels = list(getattr(data, "column_names", getattr(data, "columns", [])))
+    if labels == list(range(len(labels))):
+        return None
+    return tuple(str(label) for label in labels)
+
+
+def as_columns(
+    data: ArrayLike, indicators: int | None = None, names: tuple[str, ...] | None = None
+) -> Matrix:
+    """Copy (n, p) data into the internal (p, n) form.
+
+    Args:
+        data: The user's rows.
+        indicators: How many columns the fitted data had, if there is any.
+        names: Their names, if they had any. A frame's columns are then put into this order.
+    """
+    order = _places_of(names, column_names(data))
     table = _as_numbers(data, "data")
     if table.ndim != 2 or not table.shape[1]:
         raise refusal("arrays.not_a_table", size=str(table.shape))
     if indicators is not None and table.shape[1] != indicators:
         raise refusal("arrays.other_columns", count=table.shape[1], needed=indicators)
     _require_finite(table, "data")
+    if order is not None:
+        table = table[:, order]
     return table.T.copy()
 
 
@@ -126,6 +146,17 @@ def require_components(components: object) -> None:
     """Raise unless an argument came from `decompose`, as when two arguments are swapped."""
     if not isinstance(components, Components):
         raise refusal("arrays.not_components", type=type(components).__name__)
+
+
+def _places_of(fitted: tuple[str, ...] | None, given: tuple[str, ...] | None) -> list[int] | None:
+    """Find each fitted column among the given ones. None means to take them as they stand."""
+    if fitted is None or given is None or fitted == given:
+        return None
+    places = {name: place for place, name in enumerate(given)}
+    # pandas allows two columns of one name, which cannot be told apart in another order.
+    if sorted(fitted) != sorted(given) or len(places) < len(given):
+        raise refusal("arrays.other_names", names=quoted(given), known=quoted(fitted))
+    return [places[name] for name in fitted]
 
 
 def _as_numbers(values: ArrayLike, argument: str) -> Matrix:

@@ -38,20 +38,25 @@ class Standardized:
         values: The (n, p) z-scores, ``(data - center) / scale``.
         center: The (p,) means.
         scale: The (p,) standard deviations.
+        columns: The columns' names, if the data was a frame.
     """
 
     values: Matrix
     center: Vector
     scale: Vector
+    columns: tuple[str, ...] | None = None
 
     def apply(self, data: ArrayLike) -> Matrix:
         """Standardize (m, p) other rows by this center and scale, as a frozen model does.
+
+        If both they and the fitted data are frames, columns are matched by name, and the result
+        has them in the fitted order. Otherwise they are taken by position.
 
         Example:
             >>> standardize([[1], [2], [3]]).apply([[5]])
             array([[3.]])
         """
-        columns = arguments.as_columns(data, indicators=len(self.center))
+        columns = arguments.as_columns(data, len(self.center), self.columns)
         return (columns.T - self.center) / self.scale
 
 
@@ -95,7 +100,12 @@ def standardize(data: ArrayLike, *, weights: ArrayLike | None = None) -> Standar
     columns = arguments.as_columns(data)
     moments = arguments.moments_to_fit(columns, weights)
     scale = moments.sd()
-    return Standardized(values=(columns.T - moments.mean) / scale, center=moments.mean, scale=scale)
+    return Standardized(
+        values=(columns.T - moments.mean) / scale,
+        center=moments.mean,
+        scale=scale,
+        columns=arguments.column_names(data),
+    )
 
 
 def decompose(
@@ -141,6 +151,7 @@ def decompose(
     # Ties are settled by name, and these names sort in the order of the columns.
     names = tuple(str(column).zfill(len(str(indicators))) for column in range(indicators))
     leading = Components.leading(spectrum, count, moments=moments, analysed_sd=sd, names=names)
+    leading = replace(leading, columns=arguments.column_names(data))
     return leading.oriented(direction=np.zeros(indicators))
 
 
@@ -220,7 +231,7 @@ def component_scores(data: ArrayLike, components: Components, *, unit: bool = Fa
     """
     arguments.require_components(components)
     solution = unweighted_solution(components, replace(_recipe(components), unit_variance=unit))
-    projection = project(solution, _centred(data, solution))
+    projection = project(solution, _centred(data, components, solution))
     return (solution.mix.T @ projection.raw).T
 
 
@@ -275,7 +286,7 @@ def score(
         array([2.828])
     """
     solution = _solution(components, method, unit=unit)
-    return scores_of(solution, _centred(data, solution))
+    return scores_of(solution, _centred(data, components, solution))
 
 
 def rank(scores: ArrayLike, *, groups: ArrayLike | None = None) -> Ranking:
@@ -340,8 +351,8 @@ def _solution(components: Components, method: str, *, unit: bool) -> Solution:
     return weigh_components(components, recipe)
 
 
-def _centred(data: ArrayLike, solution: Solution) -> Matrix:
+def _centred(data: ArrayLike, components: Components, solution: Solution) -> Matrix:
     """Give (n, p) rows as a (p, n) copy, less the means of the rows that were decomposed."""
-    columns = arguments.as_columns(data, indicators=len(solution.center))
+    columns = arguments.as_columns(data, len(solution.center), components.columns)
     columns -= solution.center[:, None]
     return columns

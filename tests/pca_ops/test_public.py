@@ -1,5 +1,6 @@
 """The public functions on arrays: they give a run's results, and refuse bad input clearly."""
 
+import inspect
 import json
 import re
 import subprocess
@@ -181,3 +182,30 @@ def test_importing_a_submodule_loads_no_other():
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
     assert json.loads(done.stdout) == ["eigenindex.pca_ops.arrays"]
+
+
+@pytest.mark.parametrize("kind", [pl.DataFrame.clone, pl.DataFrame.to_arrow])
+def test_a_frames_columns_are_matched_by_name(kind):
+    frame = factor_data().drop("id")
+    standardized = standardize(kind(frame))
+    components = orient(decompose(kind(frame), components=2), list(DIRECTIONS.values()))
+    for function in (
+        standardized.apply,
+        lambda rows: score(rows, components),
+        lambda rows: component_scores(rows, components),
+    ):
+        assert_array_equal(function(kind(frame["c", "a", "e", "b", "d"])), function(DATA))
+        for other in (frame.rename({"a": "z"}), frame.drop("a"), frame.with_columns(z=1)):
+            with pytest.raises(InputError, match="but the fitted data had 'a', 'b'"):
+                function(kind(other))
+    assert rotate(decompose(pl.DataFrame(Z, list("vwxyz")))).columns == tuple("vwxyz")
+    assert_array_equal(standardize(DATA).apply(kind(frame)), Z)
+
+
+def test_the_manual_shows_each_signature_as_it_is():
+    manual = (ROOT / "docs" / "pca_ops.md").read_text(encoding="utf-8")
+    for function in filter(inspect.isfunction, map(vars(pca_ops).get, pca_ops.__all__)):
+        signature = inspect.signature(function)
+        bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+        shown = str(inspect.Signature(bare)).replace("'", '"')
+        assert f"| `{function.__name__}{shown}` |" in manual

@@ -41,6 +41,7 @@ class Components:
         direction: For each indicator, 1 if more is better, -1 if less is, and 0 if it is free.
         analysed_sd: The (p,) standard deviations of the indicators as they were decomposed.
         moments: The moments of the fitted rows, before any standardizing by the fit.
+        columns: The names in the frame that the public `decompose` was given, if it was given one.
     """
 
     eigenvalues: Vector
@@ -51,6 +52,7 @@ class Components:
     direction: Vector = field(repr=False)
     analysed_sd: Vector = field(repr=False)
     moments: Moments = field(repr=False)
+    columns: tuple[str, ...] | None = field(default=None, repr=False)
 
     @classmethod
     def leading(
