@@ -5,6 +5,7 @@ The command line, the Prefect flow and `eigenindex.run` all call `run_definition
 
 from dataclasses import replace
 
+from eigenindex.messages import msg
 from eigenindex.pipeline.fingerprint import KnownInput
 from eigenindex.pipeline.history import History
 from eigenindex.pipeline.options import RunOptions
@@ -36,7 +37,7 @@ def run_definition(definition: Definition, options: RunOptions, call: Runner) ->
                 summary = call(preview, history, outcome)
             else:
                 checked = summarise(definition, "checked", outcome.stored)
-                summary = replace(checked, plans=tuple(outcome.plans))
+                summary = replace(checked, plans=_plans(history, options, outcome))
         if options.publishing and (definition.report or definition.workbook):
             return call(deliver, history, summary)
         return summary
@@ -70,3 +71,12 @@ def deliver(history: History, summary: Summary) -> Summary:
     delivered = files.write_deliverables(history.definition, history.results.notify)
     warnings = [("warning", warning) for warning in delivered.warnings]
     return replace(summary, files=tuple(delivered.files), notices=warnings + summary.notices)
+
+
+def _plans(history: History, options: RunOptions, candidate: Candidate) -> tuple[str, ...]:
+    """What a run would do with the input that a check has ranked, in words."""
+    current = history.current
+    would_reuse = replace(options, publish=True).reusing
+    if would_reuse and current and current.run.fingerprint == candidate.stored.run.fingerprint:
+        return (msg("plan.unchanged", run=current.run.run_id),)
+    return tuple(candidate.plans)

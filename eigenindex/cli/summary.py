@@ -44,7 +44,9 @@ def _print_notices(summary: "Summary", level: str, heading: str, *, style: str) 
     messages = [message for kind, message in summary.notices if kind == level]
     if not messages:
         return
-    shown = messages[:_MOST_NOTICES]
+    shown = messages
+    if summary.run_id is not None:  # otherwise no view has the rest
+        shown = messages[:_MOST_NOTICES]
     if len(messages) > len(shown):
         shown.append(msg("summary.more", more=len(messages) - len(shown), name=summary.name))
     say()

@@ -29,6 +29,11 @@ class RunOptions:
         return self.publish and not self.preview
 
     @property
+    def checking(self) -> bool:
+        """Whether this is `check`, which does all the work anew and tells what a run would do."""
+        return not (self.publish or self.preview)
+
+    @property
     def reusing(self) -> bool:
         """Whether the run may keep the current one, or share its work."""
         return self.publishing and not (self.force or self.refit)

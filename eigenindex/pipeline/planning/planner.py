@@ -1,5 +1,6 @@
 """Making the plan of a run, from the definition, the options, the history and the open source."""
 
+from dataclasses import replace
 from typing import Literal
 
 from eigenindex.analyses.analysis import Analysis
@@ -75,6 +76,11 @@ def revised(run_plan: RunPlan, loaded: Loaded, fitted: FittedIndex) -> RunPlan:
     if is_alike and had_distances == columns.has_distances:
         return run_plan
     return run_plan.without_sharing()
+
+
+def foreseen(history: History, options: RunOptions, loaded: Loaded, fitted: FittedIndex) -> RunPlan:
+    """The plan of the run that a check stands for. Unlike the check, that run may share work."""
+    return revised(plan(history, replace(options, publish=True), loaded), loaded, fitted)
 
 
 def _inputs(history: History, loaded: Loaded) -> Literal["keep", "omit", "withhold"]:

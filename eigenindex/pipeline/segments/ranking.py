@@ -11,6 +11,7 @@ from eigenindex.pipeline.options import RunOptions
 from eigenindex.pipeline.partial_run import Candidate, PartialRun
 from eigenindex.pipeline.planning import planner
 from eigenindex.pipeline.planning.plan import FromMatrix, Reuse, RunPlan
+from eigenindex.pipeline.planning.plan_text import plan_text
 from eigenindex.pipeline.runner import Runner
 from eigenindex.pipeline.segments.dividing import reasons_in_segment
 from eigenindex.pipeline.stages.accumulate import accumulate
@@ -35,6 +36,7 @@ def rank_segment(
     if isinstance(plan.model, FromMatrix):
         screened = call(screen, history, plan, loaded, None)
         partial_run = call(fit_matrix, plan, loaded, screened)
+        shown_plan = plan
     else:
         validated = call(validate, plan, loaded)
         if is_whole_index:
@@ -50,13 +52,18 @@ def rank_segment(
             hold_for(history, options, reasons_in_segment(history, screened.reasons))
             raise
         plan = planner.revised(plan, loaded, fitted)
+        shown_plan = plan
+        if options.checking:
+            shown_plan = planner.foreseen(history, options, loaded, fitted)
         partial_run = _rank_and_analyse(
             plan, loaded, validated, screened, fitted, call, closes_source=is_whole_index
         )
     compared = call(compare, history, plan, loaded, screened, partial_run)
     reasons = _reasons(history, options, compared)
     accepted = [] if options.preview else reason_texts(reasons)
-    return call(describe, plan, loaded, screened, compared, reasons, accepted)
+    return call(
+        describe, plan, loaded, screened, compared, reasons, accepted, plan_text(shown_plan)
+    )
 
 
 def fit_or_reuse(plan: RunPlan, loaded: Loaded, validated: Validated, call: Runner) -> FittedIndex:

@@ -23,7 +23,6 @@ from eigenindex.model.index import FittedIndex, Model
 from eigenindex.pipeline.loading import Loaded
 from eigenindex.pipeline.partial_run import Candidate, PartialRun
 from eigenindex.pipeline.planning.plan import RunPlan
-from eigenindex.pipeline.planning.plan_text import plan_text
 from eigenindex.pipeline.stages.compare import Compared, last_copy_warning
 from eigenindex.pipeline.stages.scorer_table import scorer_table
 from eigenindex.pipeline.stages.screen import Screened
@@ -38,6 +37,7 @@ def describe(
     compared: Compared,
     reasons: Sequence[Reason],
     accepted: Sequence[str],
+    plan_in_words: str,
 ) -> Candidate:
     """Complete a partial run.
 
@@ -71,7 +71,7 @@ def describe(
         reasons=reasons,
         returning_runs=frozenset(int(reason.subject) for reason in compared.returning),
         drops_periods=bool(compared.dropped_periods),
-        plans=[plan_text(plan)],
+        plans=[plan_in_words],
         periods=loaded.source.layout.periods,
         invalid_rows=screened.invalid_rows,
     )
