@@ -10,8 +10,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-# What is trimmed from text cells. The last two are the no-break and the full-width space.
-SPACES = " \t\r\n\u00a0\u3000"
+from eigenindex.schemas import text_cells
+
+SPACES = text_cells.SPACES
 
 # Names that are safe without quotes: those with an inner underscore, and the usual periods.
 _PLAIN_NAME = re.compile(r"[^\W\d]\w*_\w+|year|period|month|date")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from copy import deepcopy
 from typing import Any
 
 import pandera.polars as pa
@@ -28,7 +29,8 @@ class FrameSchema(pa.DataFrameSchema):
     """A pandera schema that first reads a frame as a run would.
 
     A column is found whatever its letter case and outer spaces, and a subclass may convert its
-    type. A LazyFrame is collected, since pandera would otherwise look at none of its values.
+    type. A LazyFrame is collected for the test, since pandera would otherwise look at none of its
+    values, and comes back as a LazyFrame.
     Methods such as `add_columns` give a schema of the same class.
     """
 
@@ -49,7 +51,8 @@ class FrameSchema(pa.DataFrameSchema):
             raise TypeError(f"This schema validates polars frames. Convert the {kind} to one.")
         names = _names_in_schema(check_obj.columns, self.columns)
         columns = [self.read(column.alias(names[column.name])) for column in check_obj]
-        valid = super().validate(pl.DataFrame(columns), *args, **kwargs)
+        schema = for_columns(self, names.values())
+        valid = pa.DataFrameSchema.validate(schema, pl.DataFrame(columns), *args, **kwargs)
         own_names = {inside: own for own, inside in names.items()}
         return pl.DataFrame(
             [column.alias(own_names.get(column.name, column.name)) for column in valid]
@@ -58,6 +61,30 @@ class FrameSchema(pa.DataFrameSchema):
     def read(self, column: pl.Series) -> pl.Series:
         """Convert a column before it is validated. It has the name that the schema knows."""
         return column
+
+
+def for_columns(schema: pa.DataFrameSchema, present: Collection[str]) -> pa.DataFrameSchema:
+    """Give a schema without those rules of uniqueness that a frame lacks the columns for.
+
+    pandera would test the keys that remain. It would then report rows as duplicates which are
+    none, or crash if no key remains. An absent column still fails `column_in_dataframe`.
+    """
+    if not schema.unique:
+        return schema
+    groups: list[Any] = list(schema.unique)
+    if not isinstance(groups[0], list):
+        groups = [groups]
+    required = {name for name, column in schema.columns.items() if column.required}
+    testable = []
+    for keys in groups:
+        absent = set(keys).difference(present)
+        if absent != set(keys) and not absent & required:
+            testable.append(keys)
+    if testable == groups:
+        return schema
+    reduced = deepcopy(schema)
+    reduced.unique = testable or None
+    return reduced
 
 
 def _names_in_schema(present: Sequence[str], declared: Collection[str]) -> dict[str, str]:

@@ -13,9 +13,11 @@ import polars as pl
 
 from eigenindex.messages import msg
 from eigenindex.schemas.definition.conditions import sealed_database
+from eigenindex.schemas.definition.given_settings import AnySettings, checked_settings
 from eigenindex.schemas.definition.settings import RowCheck, Settings
 from eigenindex.schemas.frame_schema import FrameSchema, schema_name
 from eigenindex.schemas.inputs import Interval, key_schema, rules
+from eigenindex.schemas.text_cells import SPACES
 
 _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 # The key in a column's metadata that marks it as a measure, and holds its missing codes.
@@ -38,7 +40,7 @@ class InputSchema(FrameSchema):
         return column
 
 
-def input_schema(settings: Settings) -> pa.DataFrameSchema:
+def input_schema(settings: AnySettings) -> pa.DataFrameSchema:
     """Give the pandera schema that a table must pass to be ranked under these settings.
 
     It requires every column that the settings name, and allows others. Keys must be present and
@@ -54,6 +56,7 @@ def input_schema(settings: Settings) -> pa.DataFrameSchema:
     ...     errors.failure_cases.select("column", "check", "index").rows()
     [('a', 'min', 1)]
     """
+    settings = checked_settings(settings)
     any_type = [
         *settings.indicators,
         *settings.label_columns(),
@@ -68,7 +71,16 @@ def input_schema(settings: Settings) -> pa.DataFrameSchema:
         pa.Check(partial(_meets_check, check, settings), name=check.name, error=check.name)
         for check in settings.row_checks()
     ]
+    for by in settings.row_keys[len(settings.key_names) :]:
+        keys.columns[schema_name(by)].checks = [pa.Check(_names_a_segment, error="blank")]
     return InputSchema(keys.columns | others, checks=checks, unique=keys.unique)
+
+
+def _names_a_segment(data: pa.PolarsData) -> pl.LazyFrame | bool:
+    """Refuse text that is empty without its outer spaces, which a run takes off `by`."""
+    if data.lazyframe.collect_schema()[data.key] not in _TEXT_TYPES:
+        return True
+    return data.lazyframe.select(pl.col(data.key).cast(pl.String).str.strip_chars(SPACES) != "")
 
 
 def _measures(settings: Settings) -> dict[str, pa.Column]:

@@ -9,6 +9,7 @@ import polars as pl
 
 from eigenindex.errors import refusal
 from eigenindex.messages import listed
+from eigenindex.schemas.definition.given_settings import AnySettings, checked_settings
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.frame_schema import FrameSchema, schema_name
 from eigenindex.schemas.tables import VIEWS
@@ -31,7 +32,7 @@ class OutputSchema(FrameSchema):
         return column.cast(widest_type(column.dtype))
 
 
-def output_schema(view: str, settings: Settings | None = None) -> pa.DataFrameSchema:
+def output_schema(view: str, settings: AnySettings | None = None) -> pa.DataFrameSchema:
     """Give the pandera schema of a view, such as "scores", "weights" or "excluded".
 
     It accepts the view as it is read from the results, and the frames of `Index.rank` and
@@ -49,6 +50,8 @@ def output_schema(view: str, settings: Settings | None = None) -> pa.DataFrameSc
     Raises:
         InputError: If no view has this name.
     """
+    if not isinstance(view, str):
+        raise refusal("api.no_table", name=type(view).__name__, names=listed(VIEWS, len(VIEWS)))
     if view not in VIEWS:
         raise refusal("api.no_table", name=view, names=listed(VIEWS, len(VIEWS)))
     stored = pandera_schema(VIEWS[view]).columns
@@ -60,7 +63,7 @@ def output_schema(view: str, settings: Settings | None = None) -> pa.DataFrameSc
     if settings is None:
         return OutputSchema(columns, name=view)
 
-    keys = _key_columns(view, settings)
+    keys = _key_columns(view, checked_settings(settings))
     shown_as = beside_keys(view, list(columns), keys)
     columns = {shown_as[name]: column for name, column in columns.items()}
     unique = list(keys) if view == "scores" else None

@@ -146,3 +146,23 @@ def test_the_package_is_imported_without_pandera():
         "import sys, eigenindex.schemas; sys.exit(bool({'pandera', 'polars'} & {*sys.modules}))"
     )
     subprocess.run([sys.executable, "-c", script], check=True, cwd=ROOT)
+
+
+@pytest.mark.parametrize("keys", [{"entity": "id"}, {"entity": "kind", "period": "id"}])
+def test_an_absent_key_is_the_only_failure(keys):
+    schema = input_schema(keys | {"indicators": ["a", "b"]})
+    assert failed(schema, table().drop("id")) == {"column_in_dataframe"}
+    assert failed(schema, pl.concat([table(), table()])) == {"multiple_fields_uniqueness"}
+
+
+def test_a_segment_of_spaces_is_blank_as_in_a_run():
+    keys = {"entity": "id", "indicators": ["a", "b"], "by": "kind"}
+    frame = table("kind", " \u3000")
+    assert failed(input_schema(keys), frame) == {"blank"}
+    with pytest.raises(InputError, match="'kind' is empty"):
+        eigenindex.fit(frame, keys)
+
+
+def test_what_is_no_settings_is_refused():
+    with pytest.raises(InputError, match="or as a dict, not as a DataFrame"):
+        input_schema(table())

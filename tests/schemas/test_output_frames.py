@@ -55,3 +55,15 @@ def test_the_frames_of_an_index_pass_until_they_are_spoilt():
 def test_an_unknown_view_is_refused_with_the_known_ones():
     with pytest.raises(InputError, match=r"no table 'score'.*scores.*scorer"):
         output_schema("score")
+
+
+def test_a_key_is_required_but_the_segment_is_not():
+    schema = output_schema("scores", {"entity": "id", "indicators": ["a", "b"], "by": "zone"})
+    scores = pl.DataFrame({"id": 7, "score": [0.3, 0.1], "rank": [1, 2], "percentile": 50.0})
+    for frame, check in [
+        (scores.drop("id"), "column_in_dataframe"),
+        (scores, "multiple_fields_uniqueness"),
+    ]:
+        with pytest.raises(pa.errors.SchemaErrors) as raised:
+            schema.validate(frame, lazy=True)
+        assert set(raised.value.failure_cases["check"]) == {check}

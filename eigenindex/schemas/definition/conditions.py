@@ -153,6 +153,8 @@ def _require_only_the_row(tree: Node) -> None:
             raise ValueError(msg("check.dotted_name", name=".".join(node["column_names"])))
         if node["class"] == "FUNCTION" and not _is_pure_call(node):
             name = ".".join(node["qualified_name"]["path"])
+            if node.get("is_operator"):
+                raise ValueError(msg("check.operator", name=name))
             raise ValueError(msg("check.function", name=name))
 
 

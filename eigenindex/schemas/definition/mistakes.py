@@ -5,6 +5,9 @@ can, suggests the word that was meant.
 """
 
 import re
+from datetime import date
+from numbers import Number
+from pathlib import PurePath
 from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
@@ -16,6 +19,8 @@ from eigenindex.schemas.definition.fields import LONG_FORM, SHORT_FORM
 
 # Enough to list every key of the largest section.
 _MOST_LISTED_KEYS = 60
+# The values that an error quotes. Any other is shown by its type.
+_PLAIN_TYPES = (str, bytes, Number, date, PurePath, set, frozenset, range)
 
 
 def describe_errors(model: type[BaseModel], error: ValidationError) -> list[Message]:
@@ -100,7 +105,10 @@ def _as_typed(value: Any) -> str:
         return f"{{{entries}}}"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_item_as_typed, value))}]"
-    return repr(value)
+    if value is None or isinstance(value, _PLAIN_TYPES):
+        return repr(value)
+    # A dict from Python may hold anything, such as a frame, which would print its rows.
+    return f"<{type(value).__name__}>"
 
 
 def _item_as_typed(value: Any) -> str:

@@ -477,13 +477,14 @@ class Settings(StrictModel):
     def for_scoring(self) -> Self:
         """Give the settings under which a fitted model reads new rows.
 
-        Those need no weights or outcomes, and any share of them may have gaps.
+        Those need no weights or outcomes, and any share of them may have gaps or be set aside.
         """
         grades = self.grades
         if grades:
             grades = grades.model_copy(update={"weight": None})
-        unused = {"fit_weight": None, "regress": None, "supplementary": (), "max_excluded": 1.0}
-        return self.model_copy(update=unused | {"grades": grades})
+        unused = {"fit_weight": None, "regress": None, "supplementary": ()}
+        unlimited = {"max_excluded": 1.0, "max_invalid": 1.0}
+        return self.model_copy(update=unused | unlimited | {"grades": grades})
 
     def recipe(self) -> dict[str, Any]:
         """Give the settings that a fitted model depends on, as plain data.

@@ -75,3 +75,9 @@ def test_anything_else_is_refused_by_the_name_of_the_check(text, words):
         validated(Settings, {"entity": "id", "indicators": ["a", "b"], "checks": {"rule": text}})
     assert "`checks.rule`" in str(raised.value)
     assert words in str(raised.value)
+
+
+@pytest.mark.parametrize("operator", ["<==", "=<", "==="])
+def test_a_mistyped_operator_is_called_one(operator):
+    with pytest.raises(ValueError, match=f"`{operator}` is not an operator"):
+        parse_condition(f"a {operator} b")
