@@ -18,11 +18,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from eigenindex.api.fitting import fit_index
 from eigenindex.api.frames import as_polars, find_column
 from eigenindex.api.settings import Settings
+from eigenindex.database.columns import match_names
 from eigenindex.errors import InputError, refusal
-from eigenindex.messages import quoted
+from eigenindex.messages import msg, quoted
 from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.schemas.definition.fields import as_list
 from eigenindex.schemas.definition.settings import fold
+from eigenindex.sources.relations import wanted_columns
 
 # The least that an index is fitted to. scikit-learn words the errors for less in its own way.
 _FEWEST_ROWS = 3
@@ -145,6 +147,7 @@ class CompositeIndex(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         with _raising_value_errors():
             frame = self._as_frame(X, is_fitting=True)
             settings = self._settings()
+            self._require_columns(settings)
             _refuse_gaps(frame, settings)
             self.index_ = fit_index(_with_entity(frame, settings), settings)
         return self
@@ -185,6 +188,17 @@ class CompositeIndex(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if hasattr(self, "feature_names_in_"):
             return list(self.feature_names_in_)
         return [f"x{place}" for place in range(self.n_features_in_)]
+
+    def _require_columns(self, settings: Settings) -> None:
+        """Raise if X lacks a column that the parameters name, before it gets one of our own."""
+        wanted = [name for name in wanted_columns(settings) if name != _ROW_NUMBER]
+        names = self._feature_names()
+        found, problems = match_names(wanted, names, msg("noun.column"), msg("source.the_frame"))
+        if problems and not hasattr(self, "feature_names_in_"):
+            absent = [name for name in wanted if name not in found]
+            raise refusal("api.unnamed_columns", names=quoted(absent))
+        if problems:
+            raise InputError(*problems)
 
     def _as_frame(self, X: Any, *, is_fitting: bool) -> pl.DataFrame:
         """X as a polars frame. Its columns are recorded when fitting, and compared afterwards."""

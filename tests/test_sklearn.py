@@ -11,6 +11,7 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 import eigenindex
@@ -109,3 +110,13 @@ def test_bad_settings_and_data_are_value_errors_in_our_words():
     assert isinstance(raised.value, eigenindex.InputError)
     with pytest.raises(ValueError, match="'x1'"):
         CompositeIndex().fit(np.column_stack([ARRAY[:, 0], np.ones(60)]))
+
+
+def test_absent_columns_are_reported_in_the_users_terms():
+    pipeline = make_pipeline(StandardScaler(), CompositeIndex(["a", "b"]))
+    with pytest.raises(InputValueError, match=r"name 'a' and 'b', but X is an array.*set_output"):
+        pipeline.fit(FRAME)
+    assert pipeline.set_output(transform="polars").fit_transform(FRAME).columns == ["score"]
+    with pytest.raises(InputValueError, match="no column 'z'") as raised:
+        CompositeIndex(["a", "z"]).fit(FRAME)
+    assert "row number" not in str(raised.value)

@@ -16,6 +16,7 @@ import polars as pl
 from eigenindex.api.frames import as_polars, without_int128
 from eigenindex.api.index import Index
 from eigenindex.api.output_tables import OutputTable, output_tables
+from eigenindex.api.paths import as_path
 from eigenindex.database import sql
 from eigenindex.database.columns import match_names
 from eigenindex.database.connections import (
@@ -59,7 +60,7 @@ def load_table(
         InputError: If there is no such file or table, or a view cannot be read.
         LockedError: If the file is still locked after `lock_timeout`.
     """
-    path = Path(database).expanduser().resolve()
+    path = as_path(database, "database").resolve()
     if not path.is_file():
         raise refusal("api.no_database", file=path)
     with plain_errors(), reading(path, lock_timeout, _log.warning) as connection:
@@ -123,7 +124,7 @@ def write_results(
     if not (isinstance(name, str) and name.strip() and name.isprintable()):
         raise refusal("api.bad_name")
     tables = output_tables(index, as_polars(scores))
-    path = Path(database).expanduser().resolve()
+    path = as_path(database, "database").resolve()
     with plain_errors(), _writing(path, name, lock_timeout) as connection:
         _drop_earlier_tables(connection, path, name, [table.view for table in tables])
         scores_table, *model_tables = tables

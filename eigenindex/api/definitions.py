@@ -1,10 +1,12 @@
 """`eigenindex.run`: a whole run of a definition from Python, without Prefect."""
 
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from eigenindex.api.running import run_definition
+from eigenindex.errors import refusal
 from eigenindex.pipeline.options import RunOptions
 from eigenindex.pipeline.runner import Runner
 from eigenindex.report.summary import Summary
@@ -42,13 +44,19 @@ def run(
     options = RunOptions(force=force, refit=refit, accept=accept, start=start)
     if isinstance(definition, Mapping):
         checked = _from_keys(definition)
-    else:
+    elif isinstance(definition, str | PathLike):
         checked = load_definition(definition)
+    else:
+        raise refusal("api.not_a_definition", kind=type(definition).__name__)
     return run_definition(checked, options, Runner())
 
 
 def _from_keys(keys: Mapping[str, Any]) -> Definition:
     """Check a definition as if it were a file in the working directory."""
+    source = keys.get("source")
+    # Asked of the type, because a LazyFrame warns when its columns are read.
+    if hasattr(type(source), "columns"):
+        raise refusal("api.source_in_memory", kind=type(source).__name__)
     folder = Path.cwd()
     definition = validated(Definition, dict(keys), {"folder": folder, "path": folder / _NO_FILE})
     definition.require_directions(lines={})

@@ -4,7 +4,7 @@
 `rank_entities` follows them. `eigenindex.tasks` offers those four as Prefect tasks.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -12,29 +12,26 @@ import numpy as np
 import polars as pl
 
 from eigenindex.api import stages
-from eigenindex.api.frames import concatenated, input_frame
+from eigenindex.api.frames import StandardizedValues, concatenated, input_frame
 from eigenindex.api.index import Index
-from eigenindex.api.schema_faults import apply_schema
+from eigenindex.api.schema_faults import apply_schema, as_schema
 from eigenindex.api.segments import divide_for_fitting, divide_frame, in_whole_frame
-from eigenindex.api.settings import AnySettings, Settings, as_settings
+from eigenindex.api.settings import Settings, as_settings
 from eigenindex.errors import refusal
+from eigenindex.messages import msg, quoted
 from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.pipeline.segments.naming import naming_segment
+from eigenindex.schemas.definition.given_settings import AnySettings
 
 if TYPE_CHECKING:
-    from pandera.polars import DataFrameSchema
+    from pandera.polars import DataFrameModel, DataFrameSchema
 
 
-def fit(
-    frame: Any,
-    *,
-    entity: str | Sequence[str],
-    indicators: Sequence[str] | Mapping[str, Any],
-    **settings: Any,
-) -> Index:
+def fit(frame: Any, settings: AnySettings | None = None, **keys: Any) -> Index:
     """Fit an index to a polars, pandas or Arrow table, with the checks and statistics of a run.
 
-    The keywords are those of `Settings`: the statistical keys of a definition, and `by`.
+    Give a `Settings`, a dict of its keys, or those keys as keywords: `entity`, `indicators`, the
+    other statistical keys of a definition, and `by`.
 
     >>> towns = pl.DataFrame(
     ...     {"town": ["Ayr", "Bute", "Cork"], "income": [31, 24, 40], "crime": [5.1, 7.4, 3.9]}
@@ -46,7 +43,11 @@ def fit(
     Raises:
         InputError: With every problem of the settings or the data.
     """
-    return fit_index(frame, Settings(entity=entity, indicators=indicators, **settings))
+    if settings is None:
+        return fit_index(frame, Settings(**keys))
+    if keys:
+        raise refusal("api.settings_twice", names=quoted(keys))
+    return fit_index(frame, as_settings(settings))
 
 
 def fit_index(table: Any, settings: Settings) -> Index:
@@ -55,11 +56,13 @@ def fit_index(table: Any, settings: Settings) -> Index:
     for segment in divide_for_fitting(input_frame(table, settings), settings):
         with naming_segment(settings.by, segment.label):
             segments[segment.label] = stages.fit_rows(segment.rows, settings)
-    return Index(settings, segments)
+    return Index(settings, segments, takes_standardized=isinstance(table, StandardizedValues))
 
 
 def validate_table(
-    table: Any, settings: AnySettings, schema: "DataFrameSchema | None" = None
+    table: Any,
+    settings: AnySettings,
+    schema: "DataFrameSchema | type[DataFrameModel] | None" = None,
 ) -> pl.DataFrame:
     """Check a table as a run does before it fits, and give it back as a polars frame.
 
@@ -68,19 +71,21 @@ def validate_table(
     Args:
         table: A polars, pandas or Arrow table.
         settings: What is to be ranked.
-        schema: A pandera schema that all the rows must pass too, such as an extension of
+        schema: A pandera schema or model that all the rows must pass too, such as an extension of
             `eigenindex.schemas.input_schema(settings)`.
 
     Raises:
         InputError: With every problem of the data.
     """
     settings = as_settings(settings)
+    if schema is not None:
+        schema = as_schema(schema)
     frame = input_frame(table, settings, also=schema.columns if schema else ())
     for segment in divide_for_fitting(frame, settings):
         with naming_segment(settings.by, segment.label):
             stages.validate_rows(segment.rows, settings)
     if schema is not None:
-        apply_schema(frame, schema)
+        apply_schema(frame, schema, msg("api.mend_table"))
     # A new object on the same memory, or Prefect would take this step for the maker of `table`.
     return frame.clone()
 
@@ -116,6 +121,8 @@ class StandardizedTable:
         These are z-scores, taken after any transform, cap and fill, and not reversed for `lower`.
         Under `matrix: covariance` the values are only centred. Under another `normalize`, they are
         on that scale. A category has a column for each of its values.
+
+        They are for looking at. `rank_entities` takes the table in its original units.
         """
         pieces = []
         for segment in divide_frame(self.table, self.settings):
@@ -126,7 +133,8 @@ class StandardizedTable:
             )
             pieces.append(in_whole_frame("scores", rows, segment, self.settings.by))
         places = pl.concat(piece.places for piece in pieces)
-        return concatenated([piece.table for piece in pieces])[places.arg_sort()]
+        values = concatenated([piece.table for piece in pieces])[places.arg_sort()]
+        return StandardizedValues(values.get_columns())
 
     def _on_common_scale(
         self, standardization: stages.Standardization, model_key: str, prepared: Matrix
@@ -177,14 +185,15 @@ def fit_components(standardized: StandardizedTable) -> Index:
         standardization = standardized._by_segment[segment.label]
         with naming_segment(settings.by, segment.label):
             segments[segment.label] = stages.fit_rows(segment.rows, settings, standardization)
-    return Index(settings, segments)
+    takes_standardized = isinstance(standardized.table, StandardizedValues)
+    return Index(settings, segments, takes_standardized=takes_standardized)
 
 
 def rank_entities(index: Index, table: Any) -> pl.DataFrame:
     """Score and rank a table's rows, best first, with the columns of the view `scores`.
 
-    The table need not be the one that the index was fitted to. `index.excluded(table)` lists the
-    rows that cannot be ranked.
+    The table is in its original units, since the index standardizes it. It need not be the one
+    that the index was fitted to. `index.excluded(table)` lists the rows that cannot be ranked.
 
     Raises:
         InputError: With every problem of the data.

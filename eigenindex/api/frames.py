@@ -20,6 +20,10 @@ from eigenindex.sources.relations import wanted_columns
 _TIME_TYPES = pl.Datetime | pl.Time | pl.Duration
 
 
+class StandardizedValues(pl.DataFrame):
+    """The `values` of a standardized table. Its type tells an index not to standardize it again."""
+
+
 def as_polars(frame: Any, needed: Collection[str] | None = None) -> pl.DataFrame:
     """Give a polars, pandas or Arrow table as a polars frame. A LazyFrame is collected.
 
@@ -39,6 +43,9 @@ def as_polars(frame: Any, needed: Collection[str] | None = None) -> pl.DataFrame
     library = type(frame).__module__.partition(".")[0]
     if library == "pandas" and hasattr(frame, "columns"):
         return _from_pandas(frame, needed)
+    # `standardize` is in a module above this one, so its result is known by name.
+    if library == "eigenindex" and type(frame).__name__ == "StandardizedTable":
+        raise refusal("api.standardized")
     is_series = isinstance(frame, pl.Series) or library == "pandas"
     if is_series or not hasattr(frame, "__arrow_c_stream__"):
         kind = f"{library}.{type(frame).__name__}".removeprefix("builtins.")

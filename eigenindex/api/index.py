@@ -12,7 +12,8 @@ from typing import Any
 import polars as pl
 
 from eigenindex.api import descriptions, stages
-from eigenindex.api.frames import concatenated, find_column, input_frame
+from eigenindex.api.frames import StandardizedValues, concatenated, find_column, input_frame
+from eigenindex.api.paths import as_path
 from eigenindex.api.segments import (
     SegmentRows,
     divide_frame,
@@ -32,6 +33,7 @@ from eigenindex.pca_ops.arrays import Matrix
 from eigenindex.pca_ops.composite.scoring import reconstruct
 from eigenindex.pipeline.segments.naming import naming_segment
 from eigenindex.results.exported import Exported, exported_text, read_exported
+from eigenindex.sources.reshape.segments import sorted_labels
 
 # Gives a table about one segment's rows, from those rows and that segment's models.
 _TableOfRows = Callable[[pl.DataFrame, FittedIndex], PlacedRows]
@@ -47,12 +49,14 @@ def load(path: str | Path, segment: str | None = None) -> "Index":
     Raises:
         InputError: If the file is no model, has been edited, or has no such segment.
     """
-    path = Path(path).expanduser()
+    path = as_path(path, "path")
     if not path.is_file():
         raise refusal("exported.no_file", path=path)
     file = read_exported(path.read_bytes(), path)
     settings = with_segments(file.settings, file.by)
     segments = {label: FittedSegment(fitted, Findings()) for label, fitted in file.fitted.items()}
+    if file.by:
+        segments = {label: segments[label] for label in sorted_labels(map(str, segments))}
     if segment is None:
         return Index(settings, segments)
     if not file.by:
@@ -67,7 +71,7 @@ class Index:
     """A fitted index. It scores any table that has its key and indicator columns.
 
     Each method takes a polars, pandas or Arrow table, and gives polars data. It raises `InputError`
-    for rows that a run would refuse.
+    for rows that a run would refuse, but puts no limit on how many may be left unranked.
 
     With `by`, each row is scored by its segment's model, and each table begins with that column.
     An index that was loaded for one `segment` is that segment's alone: it leaves the other rows
@@ -80,10 +84,13 @@ class Index:
         settings: Settings,
         segments: Mapping[str | None, FittedSegment],
         segment: str | None = None,
+        *,
+        takes_standardized: bool = False,
     ) -> None:
         self._settings = settings
         self._segments = segments  # by label, which is None without `by`
         self._segment = segment
+        self._takes_standardized = takes_standardized  # if it was fitted to `StandardizedValues`
 
     @property
     def settings(self) -> Settings:
@@ -205,7 +212,7 @@ class Index:
         """Write the model as JSON, for `load` or for `frozen` in a definition."""
         models = {label: segment.fitted for label, segment in self._segments.items()}
         text = exported_text(Exported(self.settings, self.by, models))
-        Path(path).expanduser().write_bytes(text.encode())
+        as_path(path, "path").write_bytes(text.encode())
 
     def __repr__(self) -> str:
         return descriptions.overview(self._segments, self.settings, self._shown_by).as_text()
@@ -221,6 +228,8 @@ class Index:
         return self.by
 
     def _input(self, frame: Any) -> pl.DataFrame:
+        if isinstance(frame, StandardizedValues) and not self._takes_standardized:
+            raise refusal("api.standardized_values")
         return input_frame(frame, self.settings.for_scoring())
 
     def _view(self, view: str, rows: pl.DataFrame, fitted: FittedIndex) -> PlacedRows:
@@ -241,6 +250,9 @@ class Index:
         if self.segment is not None:
             return [self._own_segment(frame)]
         segments = divide_frame(frame, self.settings.for_scoring())
+        if not segments:
+            # No row has a segment. Any model will do to give a table its columns.
+            return [SegmentRows(self.segments[0], frame, pl.Series(dtype=pl.UInt32))]
         unknown = [segment.label for segment in segments if segment.label not in self._segments]
         if unknown:
             raise refusal(
@@ -269,6 +281,8 @@ class Index:
         for segment in segments:
             with naming_segment(self._shown_by, segment.label):
                 rows = table_of(segment.rows, self._segments[segment.label].fitted)
+            if segment.places.is_empty():  # none of the rows is really in it
+                rows = PlacedRows(rows.table.clear(), rows.places.clear())
             pieces.append(in_whole_frame(view, rows, segment, self._shown_by))
         table = concatenated([piece.table for piece in pieces])
         return PlacedRows(table, pl.concat(piece.places for piece in pieces))

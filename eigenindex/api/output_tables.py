@@ -9,6 +9,7 @@ from eigenindex.api.index import Index
 from eigenindex.api.schema_faults import apply_schema
 from eigenindex.database import sql
 from eigenindex.errors import refusal
+from eigenindex.messages import msg
 from eigenindex.schemas import output_schema
 from eigenindex.schemas.definition.settings import fold
 from eigenindex.schemas.tables import VIEWS
@@ -62,7 +63,7 @@ def output_tables(index: Index, scores: pl.DataFrame) -> list[OutputTable]:
     tables += [_labelled_table(view, rows, model_keys) for view, rows in index.tables().items()]
     tables.append(_labelled_table("notices", index.notices, segment_keys))
     for table in tables:
-        apply_schema(table.rows, output_schema(table.view, settings))
+        apply_schema(table.rows, output_schema(table.view, settings), msg("api.mend_scores"))
     return tables
 
 

@@ -16,7 +16,7 @@ from eigenindex.messages import msg
 from eigenindex.results.store.locks import private_scratch
 from eigenindex.schemas.tables.reserved import beside_keys
 from eigenindex.sources.opening import segment_labels
-from eigenindex.sources.reshape.segments import MOST_SEGMENTS
+from eigenindex.sources.reshape.segments import MOST_SEGMENTS, sorted_labels
 
 
 @dataclass(frozen=True)
@@ -59,19 +59,20 @@ def divide_frame(frame: pl.DataFrame, settings: Settings) -> list[SegmentRows]:
     if groups.height > MOST_SEGMENTS:
         raise refusal("segments.too_many", name=by.name, most=MOST_SEGMENTS)
     blank_rows = labels.null_count()
-    if blank_rows and (groups.is_empty() or settings.on_invalid != "exclude"):
+    if blank_rows and settings.on_invalid != "exclude":
         raise refusal("segments.blank", name=by.name, rows=msg("count.rows", n=blank_rows))
 
-    groups = groups.sort("label")
+    places = dict(zip(groups["label"], groups["place"], strict=True))
     return [
-        SegmentRows(label, frame[places], places)
-        for label, places in zip(groups["label"], groups["place"], strict=True)
+        SegmentRows(label, frame[places[label]], places[label]) for label in sorted_labels(places)
     ]
 
 
 def divide_for_fitting(frame: pl.DataFrame, settings: Settings) -> list[SegmentRows]:
     """Do as `divide_frame`, and also count the rows without a segment towards `max_invalid`."""
     segments = divide_frame(frame, settings)
+    if not segments:
+        raise refusal("segments.blank", name=settings.by, rows=msg("count.rows", n=frame.height))
     if sum(segment.rows.height for segment in segments) < frame.height:
         stages.limit_blank_segments(frame, settings, (segment.rows for segment in segments))
     return segments

@@ -1,36 +1,17 @@
 """`eigenindex.Settings`: the keys of a definition that decide the scores, as a Python value."""
 
-from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
-from pydantic import Field, model_validator
-
-from eigenindex.errors import refusal
-from eigenindex.schemas.definition.fields import Name
+from eigenindex.schemas.definition.given_settings import (
+    AnySettings,
+    SettingsWithSegments,
+    checked_settings,
+)
 from eigenindex.schemas.definition.loading import validated
 from eigenindex.schemas.definition.settings import Settings as StatisticalSettings
-from eigenindex.schemas.definition.settings import fold
 
 
-class _SettingsWithSegments(StatisticalSettings):
-    """The statistical settings and `by`, with pydantic's own constructor and errors."""
-
-    by: Name | None = Field(None, description="A separate model and ranking for each value.")
-
-    @model_validator(mode="after")
-    def _segments_have_their_own_column(self) -> Self:
-        taken = {fold(name) for name in [*self.key_names, *self.indicators]}
-        if self.by and fold(self.by) in taken:
-            raise refusal("segments.column_taken", name=self.by)
-        return self
-
-    @property
-    def several_models(self) -> bool:
-        """Whether the rows are divided among models, by period or by segment."""
-        return super().several_models or bool(self.by)
-
-
-class Settings(_SettingsWithSegments):
+class Settings(SettingsWithSegments):
     """What is ranked, and by which recipe. It is checked when it is made, and cannot be changed.
 
     The keywords are the statistical keys of a definition, and `by`.
@@ -46,12 +27,8 @@ class Settings(_SettingsWithSegments):
     def __init__(self, /, **keys: Any) -> None:
         # pydantic calls this constructor whenever it validates this class, so the check that words
         # the errors has to be made on the parent class.
-        validated(_SettingsWithSegments, keys).require_directions(lines={})
+        validated(SettingsWithSegments, keys).require_directions(lines={})
         super().__init__(**keys)
-
-
-# What a user may pass as settings.
-AnySettings = StatisticalSettings | Mapping[str, Any]
 
 
 def as_settings(settings: AnySettings) -> Settings:
@@ -61,12 +38,9 @@ def as_settings(settings: AnySettings) -> Settings:
     """
     if isinstance(settings, Settings):
         return settings
-    if isinstance(settings, StatisticalSettings):
-        settings.require_directions(lines={})
-        return with_segments(settings, getattr(settings, "by", None))
-    if isinstance(settings, Mapping):
-        return Settings(**settings)
-    raise refusal("api.not_settings", kind=type(settings).__name__)
+    checked = checked_settings(settings)
+    checked.require_directions({})
+    return with_segments(checked, getattr(checked, "by", None))
 
 
 def with_segments(settings: StatisticalSettings, by: str | None) -> Settings:

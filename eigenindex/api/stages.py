@@ -229,7 +229,7 @@ def _validated(loaded: Loaded) -> Validated:
 
 
 def _for_scoring(settings: Settings) -> Settings:
-    """New rows need no weights, outcomes or segment, and any share of them may have gaps."""
+    """New rows need no weights, outcomes or segment, and any share may be left unranked."""
     return settings.for_scoring().model_copy(update={"by": None})
 
 
@@ -260,7 +260,10 @@ def _placed(view: str, table: pl.DataFrame, frame: pl.DataFrame, loaded: Loaded)
     )
     numbered = pl.DataFrame(stages_keys).with_row_index("row")
     fields = [key.field for key in keys]
-    places = table[fields].join(numbered, fields, maintain_order="left")["row"]
+    if view == "excluded":
+        # Rows may be excluded for a null or repeated key. Any row with that key will do to show it.
+        numbered = numbered.unique(fields, keep="first")
+    places = table[fields].join(numbered, fields, nulls_equal=True, maintain_order="left")["row"]
 
     figures = table.drop(fields)
     figures = figures.rename(beside_keys(view, figures.columns, users_keys.columns))

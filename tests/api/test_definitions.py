@@ -33,3 +33,13 @@ def test_a_faulty_dict_has_the_errors_of_a_file(tmp_path, monkeypatch):
     with pytest.raises(eigenindex.InputError, match="no database"):
         eigenindex.run(keys | {"indicators": ["a", "b"]})
     assert not list(tmp_path.iterdir())
+
+
+def test_a_table_in_memory_is_pointed_to_fit():
+    keys = {"entity": "id", "indicators": ["a", "b"]}
+    frame = factor_data()
+    in_dicts = [keys | {"name": "x", "source": rows} for rows in (frame, frame.lazy())]
+    for mistaken in (frame, eigenindex.Settings(**keys), *in_dicts):
+        with pytest.raises(eigenindex.InputError, match=r"use `eigenindex\.fit") as raised:
+            eigenindex.run(mistaken)
+        assert "\n" not in str(raised.value)

@@ -1,6 +1,7 @@
 """The steps from a table to a ranking."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pandera.polars as pandera
@@ -96,3 +97,36 @@ def test_a_step_that_is_given_the_wrong_thing_says_so():
         fit_components(table())
     with pytest.raises(eigenindex.InputError, match="what `fit_components` returns"):
         rank_entities(table(), table())
+
+
+@pytest.mark.long
+def test_standardized_values_are_not_standardized_again():
+    settings = settings_of({"indicators": PLAIN})
+    standardized = standardize(table(), settings)
+    index = fit_components(standardized)
+    values = standardized.values
+    for mistaken in (standardized, values, pickle.loads(pickle.dumps(values))):
+        for method in (partial(rank_entities, index), index.score, index.reconstruct):
+            with pytest.raises(eigenindex.InputError, match="the table in its original units"):
+                method(mistaken)
+    assert index.rank(pl.DataFrame(values.get_columns())).height == values.height
+    for of_values in (
+        eigenindex.fit(values, settings),
+        fit_components(standardize(values, settings)),
+    ):
+        assert type(of_values.rank(values)) is pl.DataFrame
+        assert_allclose(of_values.score(values), index.score(table()).drop_nulls(), atol=1e-9)
+
+
+@pytest.mark.long
+def test_fit_takes_the_settings_that_the_tasks_take():
+    keys = {"entity": "id", "indicators": PLAIN, "by": "zone"}
+    expected = eigenindex.fit(table(), **keys).rank(table())
+    for settings in (keys, eigenindex.Settings(**keys)):
+        assert eigenindex.fit(table(), settings).rank(table()).equals(expected)
+    with pytest.raises(eigenindex.InputError, match="Remove 'method'"):
+        eigenindex.fit(table(), keys, method="entropy")
+    with pytest.raises(eigenindex.InputError, match="`entity`"):
+        eigenindex.fit(table(), indicators=PLAIN)
+    with pytest.raises(eigenindex.InputError, match="`indicators` is <DataFrame>, but"):
+        eigenindex.fit(table(), entity="id", indicators=table())

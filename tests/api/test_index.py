@@ -38,3 +38,26 @@ def test_a_segments_model_scores_only_its_own_rows_in_python(project):
     with pytest.raises(eigenindex.InputError, match="no row of the frame is in that segment"):
         index.rank(others)
     assert len(index.rank(others.drop("market"))) == 39
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("by", [None, "zone"])
+def test_any_share_of_new_rows_may_be_set_aside(by):
+    frame = factor_data().with_columns(pl.col("id").cast(pl.String), zone=pl.col("id") // 30)
+    keys = {"checks": {"small": "a < 999"}, "on_invalid": "exclude", "by": by}
+    index = eigenindex.fit(frame, entity="id", indicators=["a", "b"], **keys)
+    sound = frame[:1]
+    faulty = [
+        frame[1:2].with_columns(a=1e3),
+        frame[1:3].with_columns(id=pl.lit(None, pl.String)),
+        frame[1:2].with_columns(id=pl.lit("")),
+        pl.concat([frame[1:2], frame[1:2]]),
+    ]
+    if by:
+        faulty.append(frame[1:2].with_columns(zone=pl.lit(None, pl.Int64)))
+    for rows in faulty:
+        nulls = [None] * rows.height
+        assert index.score(pl.concat([rows, sound])).to_list() == [*nulls, index.score(sound)[0]]
+        assert index.score(rows).to_list() == nulls
+        assert index.rank(rows).is_empty()
+        assert index.excluded(rows)["id"].to_list() == rows["id"].to_list()

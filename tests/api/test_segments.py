@@ -25,7 +25,9 @@ def test_fit_with_by_gives_what_a_run_publishes(project):
     view = project.sql("SELECT * EXCLUDE (run_id) FROM x_scores")
     ranking = index.rank(rows)
     assert_same_rows(ranking, view)
-    assert ranking["zone", "day", "id"].equals(view["zone", "day", "id"])
+    # The view has its segments in the order of their files' names.
+    in_order = view.sort("zone", maintain_order=True)
+    assert ranking["zone", "day", "id"].equals(in_order["zone", "day", "id"])
     assert_same_rows(index.excluded(rows), project.sql("FROM x_excluded"))
     weights = index.table("weights").with_columns(pl.col("zone").cast(pl.Int64))
     assert_same_rows(weights, project.sql("FROM x_weights"))
@@ -36,7 +38,7 @@ def test_fit_with_by_gives_what_a_run_publishes(project):
 def test_all_segments_are_saved_and_loaded(index, project):
     index.save(project.folder / "m.json")
     loaded = eigenindex.load(project.folder / "m.json")
-    assert loaded.segments == ["10", "11", "9"]
+    assert loaded.segments == ["9", "10", "11"]
     assert loaded.settings == index.settings
     for copy in (loaded, pickle.loads(pickle.dumps(index))):
         assert copy.rank(table()).equals(index.rank(table()))
@@ -100,3 +102,13 @@ def test_rows_without_a_segment_can_be_set_aside(project):
     index = eigenindex.fit(rows, entity="id", **recipe)
     assert_same_rows(index.excluded(rows), published(project, rows, recipe).sql("FROM x_excluded"))
     assert index.score(rows)[:2].null_count() == 2
+
+
+@pytest.mark.long
+def test_segments_that_are_numbers_are_in_their_order(tmp_path):
+    frame = table().with_columns(zone=pl.col("id") % 3 * 5)
+    fitted = eigenindex.fit(frame, entity="id", **BY_ZONE)
+    fitted.save(tmp_path / "model.json")
+    for index in (fitted, eigenindex.load(tmp_path / "model.json")):
+        assert index.segments == ["0", "5", "10"]
+        assert index.rank(frame)["zone"].is_sorted()

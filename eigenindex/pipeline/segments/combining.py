@@ -25,6 +25,7 @@ from eigenindex.results.store.lineage import Fingerprint
 from eigenindex.results.store.registry import Run
 from eigenindex.results.store.results import StoredRun
 from eigenindex.results.tables import RunTables
+from eigenindex.sources.reshape.segments import sorted_labels
 
 # The fields of the list of runs that each segment has for itself, in the table `segments`.
 _OWN_FIELDS = (
@@ -103,12 +104,12 @@ def _joined_tables(
     candidates: Iterable[Candidate],
 ) -> RunTables:
     listed = [
-        (label, json.dumps({name: getattr(stored.run, name) for name in _OWN_FIELDS}))
-        for label, stored in segments.items()
+        (label, json.dumps({name: getattr(segments[label].run, name) for name in _OWN_FIELDS}))
+        for label in sorted_labels(map(str, segments))
     ]
     parts = [stored.tables for stored in segments.values()]
     parts.append(rows_without_segment(history, whole, candidates))
-    table = pl.DataFrame(sorted(listed), ["segment", "run"], orient="row")
+    table = pl.DataFrame(listed, ["segment", "run"], orient="row")
     parts.append(whole.writer.write("segments", table))
     return RunTables.of_segments(parts)
 

@@ -4,8 +4,10 @@ Each segment is ranked as a separate index, so it makes its own passes over the 
 those cheap, a segment reads only the partitions that have some of its rows.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from itertools import chain
 from typing import NamedTuple
 
@@ -20,6 +22,8 @@ from eigenindex.sources.scan.partitions import Partition, partitioned, row_hash
 MOST_SEGMENTS = 200
 # Sorting the rows costs about as much as reading them for this many segments.
 MOST_MIXED = 10
+# A label that is a number, as DuckDB writes one.
+_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]\d{1,3})?")
 
 
 class _SegmentRows(NamedTuple):
@@ -55,10 +59,22 @@ def rows_by_segment(
         if len(pieces) > MOST_SEGMENTS:
             raise refusal("segments.too_many", name=by.name, most=MOST_SEGMENTS)
     segments = {}
-    for label in sorted(pieces):
+    for label in sorted_labels(pieces):
         all_rows = f"(FROM {relation.sql} WHERE {_is_among(by, values[label])})"
         segments[label] = Sliced(all_rows, relation.columns, pieces[label])
     return segments
+
+
+def sorted_labels(labels: Iterable[str]) -> list[str]:
+    """Sort the labels of segments: by value if all are numbers, and otherwise as text.
+
+    >>> sorted_labels(["10", "5", "0"]), sorted_labels(["10", "5", "x"])
+    (['0', '5', '10'], ['10', '5', 'x'])
+    """
+    as_text = sorted(labels)
+    if all(_NUMBER.fullmatch(label) for label in as_text):
+        return sorted(as_text, key=Decimal)
+    return as_text
 
 
 def _segments_in(
