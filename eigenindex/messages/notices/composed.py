@@ -80,11 +80,15 @@ def _suspect_cells(count: int, cells: Cases) -> Message:
 
 
 @_composer_of("skew")
-def _skew(cases: Cases, total: int | None = None, takes_log: bool = False) -> Message:
+def _skew(
+    cases: Cases, total: int | None = None, takes_log: bool = False, remedies: Cases = ()
+) -> Message:
+    """Each remedy is an indicator and its entry. Early runs have only the untried `takes_log`."""
     items = (msg("notice.skew_case", row=row, share=share, name=name) for name, row, share in cases)
-    advice = msg("notice.winsorize")
-    if takes_log:
-        advice = msg("notice.log_or_winsorize")
+    advice = msg("notice.check_outlier")
+    if remedies:
+        entries = (msg("notice.skew_remedy", name=name, hint=entry) for name, entry in remedies)
+        advice = msg("notice.skew_remedies", cases=listed(entries))
     return joined(msg("notice.skew", cases=listed(items, most=4, total=total)), advice)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from eigenindex.messages import listed, msg
 from eigenindex.model.description.findings import Findings, skipping
 from eigenindex.model.index import Model
-from eigenindex.pca_ops.arrays import Matrix, Vector
+from eigenindex.pca_ops.arrays import Mask, Matrix, Vector
 from eigenindex.pca_ops.composite.recipe import Recipe
 from eigenindex.pca_ops.composite.solution import Solution
 from eigenindex.pca_ops.decomposition.moments import Moments
@@ -258,6 +258,14 @@ def _mixing_affects_score(component: int, recipe: Recipe, kept: int) -> bool:
     return not recipe.rotate or component in (1, kept)
 
 
+def is_dominant(distance: Vector, rows: float) -> Mask:
+    """Whether one of so many `rows` dominates, at each `distance` in standard deviations."""
+    share = distance**2 / (rows - 1)
+    among_many = (share > DOMINANT_SHARE) & (distance > _DOMINANT_DISTANCE)
+    among_few = (share > _DOMINANT_SHARE_OF_FEW) & (distance > _DOMINANT_DISTANCE_OF_FEW)
+    return among_many | among_few
+
+
 def _dominant_rows(analysed: AnalysedColumns) -> Findings:
     """Find the indicators in which one row holds much of the variance.
 
@@ -268,8 +276,7 @@ def _dominant_rows(analysed: AnalysedColumns) -> Findings:
     furthest = np.maximum(moments.high - moments.mean, moments.mean - moments.low)
     distance = furthest / moments.sd()
     share = distance**2 / (moments.rows - 1)
-    dominant = (share > DOMINANT_SHARE) & (distance > _DOMINANT_DISTANCE)
-    dominant |= (share > _DOMINANT_SHARE_OF_FEW) & (distance > _DOMINANT_DISTANCE_OF_FEW)
+    dominant = is_dominant(distance, moments.rows)
     # A rare category is not a skewed measurement, and a published matrix has no extremes.
     may_be_dummy = (moments.low == 0) & (moments.high == 1)
     for column in np.flatnonzero(dominant & np.isfinite(share) & ~may_be_dummy):

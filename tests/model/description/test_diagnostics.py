@@ -1,8 +1,11 @@
 """The diagnostics say what is true, and what was skipped."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
+import yaml
 
 import eigenindex
 from tests.support import factor_data
@@ -39,10 +42,38 @@ def test_slow_diagnostics_are_listed_as_skipped(project):
     assert "keep_inputs: true" in printed
 
 
-@pytest.mark.parametrize(("lowest", "advised"), [(5, True), (0, False)])
-def test_a_logarithm_is_advised_only_where_it_can_be_taken(lowest, advised):
-    index = eigenindex.fit(skewed(lowest), entity="id", indicators=list("abc"))
-    assert ("transform: log" in index.notices.filter(kind="skew")["message"][0]) == advised
+def skew_warnings(frame, entry):
+    indicators = {"a": entry, "b": "free", "c": "free"}
+    index = eigenindex.fit(frame, entity="id", indicators=indicators)
+    return index.notices.filter(kind="skew")["message"].to_list()
+
+
+@pytest.mark.parametrize(
+    ("outliers", "entry", "advised"),
+    [
+        ([400], {}, "transform"),
+        ([400, 0], {}, "winsorize"),
+        ([1e9], {}, "winsorize"),
+        ([9000, 8000, 7000], {"winsorize": 0.01}, "winsorize"),
+    ],
+)
+def test_the_advice_on_an_outlier_ends_the_warning(outliers, entry, advised):
+    frame = factor_data(60, 3)
+    amounts = np.random.default_rng(0).lognormal(3, 0.8, 60)
+    amounts[: len(outliers)] = outliers
+    frame = frame.with_columns(a=amounts)
+    (warning,) = skew_warnings(frame, {"direction": "lower", **entry})
+    remedy = yaml.safe_load(re.search("`({.*})`", warning)[1])
+    assert list(remedy) == ["direction", advised]
+    assert not skew_warnings(frame, remedy)
+
+
+def test_no_logarithm_is_advised_for_a_low_outlier_and_no_cap_that_leaves_a_constant():
+    frame = factor_data(60, 3)
+    ratings = np.array([1, *np.tile([7, 8, 9], 20)[1:]])
+    assert "winsorize: 0.02" in skew_warnings(frame.with_columns(a=ratings), "free")[0]
+    rare = np.array([5, *np.zeros(59)])
+    assert skew_warnings(frame.with_columns(a=rare), "free")[0].endswith("Check the value.")
 
 
 def test_a_rows_share_of_the_variance_counts_its_weight():
