@@ -9,12 +9,17 @@ from functools import partial
 from pathlib import Path
 
 from eigenindex.cli.importing import MOST_BYTES_TRIED, print_reading
-from eigenindex.cli.questions import ask_shape, ask_totals, at_terminal
+from eigenindex.cli.questions import ask_columns, ask_shape, ask_totals, at_terminal
 from eigenindex.errors import refusal
 from eigenindex.flows.startup import lasting_objects
 from eigenindex.importing.cells.missing_codes import numbers_among
 from eigenindex.importing.databases import Profile
 from eigenindex.importing.doubts import DoubtError, tried
+from eigenindex.importing.drafting.columns.settling import (
+    ColumnJudge,
+    ColumnRulings,
+    refuse_to_guess_columns,
+)
 from eigenindex.importing.drafting.draft import Draft
 from eigenindex.importing.drafting.proposing import Wishes, propose
 from eigenindex.importing.drafting.totals.settling import Rulings
@@ -96,8 +101,8 @@ class SavedFiles:
         for_import = options.unshaped()
         for_draft = options
         if options.years_to_rows or len(self.paths) > 1:
-            for_import = options
-            for_draft = replace(options.unshaped(), entity=options.entity)
+            for_import = replace(options, period=())
+            for_draft = replace(options.unshaped(), entity=options.entity, period=options.period)
         imported = self._read(for_import, options.key)
         profile = Profile(
             schema="main",
@@ -128,6 +133,15 @@ def _codes_of_series(options: ReadingOptions, imported: ImportedTable) -> tuple[
     return tuple(left)
 
 
+def column_judge(*, only_named: bool, language: Language) -> ColumnJudge:
+    """Who decides about doubtful columns. If only named ones are wanted, all are left out."""
+    if only_named:
+        return list
+    if at_terminal():
+        return partial(ask_columns, language=language)
+    return refuse_to_guess_columns
+
+
 def draft_table(data: DatabaseTable | SavedFiles, wishes: Wishes) -> DraftedTable:
     """Read the data and propose a draft. At a terminal, doubts are asked about.
 
@@ -137,6 +151,7 @@ def draft_table(data: DatabaseTable | SavedFiles, wishes: Wishes) -> DraftedTabl
     if at_terminal():
         judge = partial(ask_totals, language=wishes.language)
         wishes = replace(wishes, rulings=replace(wishes.rulings, judge=judge))
+    wishes = replace(wishes, may_turn_years=isinstance(data, SavedFiles))
     options = wishes.options
     last_printed = None
     while True:
@@ -170,6 +185,11 @@ def _attempt(data: DatabaseTable | SavedFiles, wishes: Wishes, options: ReadingO
     """Draft silently with these options, and raise whatever would stop the draft or its run."""
     loaded = data.load(options)
     keep_all_suspects = Rulings(judge=lambda suspects: [])
-    trial = replace(wishes, options=loaded.options, rulings=keep_all_suspects)
-    if propose(loaded.profile, trial).has_repeats:
-        raise refusal("init.rows_repeat")
+    keep_all_columns = ColumnRulings(judge=lambda doubtful: [])
+    trial = replace(
+        wishes, options=loaded.options, rulings=keep_all_suspects, column_rulings=keep_all_columns
+    )
+    draft = propose(loaded.profile, trial)
+    for repeats in (draft.repeated_rows, draft.repeated_cells):
+        if repeats.height:
+            raise refusal("init.rows_repeat", row=", ".join(map(str, repeats.row(0))))

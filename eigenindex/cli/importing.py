@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 import typer
 
 from eigenindex.cli.terminal import command, print_table, say, speech
+from eigenindex.errors import refusal
 from eigenindex.flows.startup import lasting_objects
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.messages import Message, joined, msg
@@ -97,6 +98,8 @@ def import_files(
     from eigenindex.importing.period_names import PeriodNames
     from eigenindex.importing.table import check_missing
 
+    if len(options.period) > 1:
+        raise refusal("import.one_period")
     if table is None:
         table = name_after(files[0].stem)
     database = (into or Path(f"{name_after(table)}.duckdb")).expanduser()

@@ -87,6 +87,14 @@ def init(
         list[str] | None,
         typer.Option(metavar="NAME", help="Rank this row, which is no total. May be repeated."),
     ] = None,
+    drop_column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Leave this column out. May be repeated."),
+    ] = None,
+    keep_column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Propose this column in any case. May be repeated."),
+    ] = None,
     *,
     options: ReadingOptions,
 ) -> None:
@@ -94,7 +102,8 @@ def init(
 
     At a terminal it asks what is in doubt and which way each column is better, unless options say.
     """
-    from eigenindex.cli.drafting import draft_table
+    from eigenindex.cli.drafting import column_judge, draft_table
+    from eigenindex.importing.drafting.columns.settling import ColumnRulings
     from eigenindex.importing.drafting.finishing import finish
     from eigenindex.importing.drafting.proposing import DirectedColumn, Wishes
     from eigenindex.importing.drafting.sheet.reading import read_sheet
@@ -115,6 +124,11 @@ def init(
         per=per,
         sheet=sheet,
         rulings=Rulings(drop=tuple(drop or ()), keep=tuple(keep or ())),
+        column_rulings=ColumnRulings(
+            drop=tuple(drop_column or ()),
+            keep=tuple(keep_column or ()),
+            judge=column_judge(only_named=bool(named) and not rest, language=speech.language),
+        ),
     )
     drafted = draft_table(project.data, wishes)
     chosen = _choose_indicators(drafted.draft, rest, any_named=bool(named))

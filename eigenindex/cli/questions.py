@@ -1,4 +1,4 @@
-"""The questions that `init` asks at a terminal: on a table's shape, its totals and directions.
+"""The questions that `init` asks at a terminal: on a table's shape, totals, columns and directions.
 
 Each question has options that answer it in advance. Without a terminal nothing here runs, and
 `init` stops and names those options instead.
@@ -68,15 +68,34 @@ def ask_totals(suspects: list[SuspectedRow], language: Language) -> list[str]:
     """Ask about each row that may be a total, and give the names of those to leave out."""
     names = [suspect.name for suspect in suspects]
     say(msg("ask.totals", names=quoted(names, MOST_NAMED)))
-    prompt = language.word(msg("ask.drop_or_keep"))
+    doubts = {
+        suspect.name: msg("totals.suspected", names=quoted([suspect.name]), reason=suspect.reason)
+        for suspect in suspects
+    }
+    return _ask_drop_or_keep(doubts, language.word(msg("ask.drop_or_keep")))
+
+
+def ask_columns(doubtful: dict[str, Message], language: Language) -> list[str]:
+    """Ask about each column that may be no indicator, and give the names of those to leave out."""
+    say(msg("ask.columns", names=quoted(doubtful, MOST_NAMED)))
+    doubts = {
+        name: msg("doubtful.column", names=quoted([name]), reason=reason)
+        for name, reason in doubtful.items()
+    }
+    return _ask_drop_or_keep(doubts, language.word(msg("ask.drop_or_keep_column")))
+
+
+def _ask_drop_or_keep(doubts: dict[str, Message], prompt: str) -> list[str]:
+    """State the doubt about each name in turn, and give the names that the user drops."""
+    names = list(doubts)
     rulings: dict[str, str] = {}
-    for position, suspect in enumerate(suspects):
-        say(msg("totals.suspected", names=quoted([suspect.name]), reason=suspect.reason), "bold")
+    for position, name in enumerate(names):
+        say(doubts[name], "bold")
         answer = _ask(prompt, _RULINGS, hint=msg("ask.d_or_k"))
         if answer.is_for_all:
             rulings |= dict.fromkeys(names[position:], answer.meaning)
             break
-        rulings[suspect.name] = answer.meaning
+        rulings[name] = answer.meaning
     say()
     return [name for name, ruling in rulings.items() if ruling == "drop"]
 

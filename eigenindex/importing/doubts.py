@@ -7,16 +7,17 @@ choices lead anywhere, and asks the user at a terminal or else prints them as ad
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from eigenindex.errors import InputError, argument
-from eigenindex.importing.options import ReadingOptions
+from eigenindex.importing.options import NO_PERIOD, ReadingOptions
 from eigenindex.messages import Message, joined, msg, quoted
 
 # A question may list many levels or columns. Only this many are offered, to keep the advice short.
 _MOST_ALTERNATIVES = 6
 # A choice may lead to another question. This many are followed, since each reads the file again.
 _FURTHER_QUESTIONS = 2
+# The options of a choice that may be given several times, in the order in which they are shown.
+_REPEATABLE = ("entity", "period", "series", "where")
 
 # Reads the files with some options, and raises `InputError` if that fails.
 Attempt = Callable[[ReadingOptions], object]
@@ -27,48 +28,76 @@ class Choice:
     """One answer to a question about a table's shape.
 
     Attributes:
-        option: The field of `ReadingOptions` that gives this answer.
-        values: The option's values, such as the names of columns.
+        options: The options that give this answer. All other fields have their defaults.
         aim: What the user achieves with it, in words.
     """
 
-    option: Literal["entity", "series", "value", "where"]
-    values: tuple[str, ...]
+    options: ReadingOptions
     aim: Message
 
     @property
     def typed(self) -> str:
         """The choice as it is typed in a shell: `--entity 'state' --entity 'county'`."""
-        return " ".join(f"--{self.option} {argument(value)}" for value in self.values)
+        typed = []
+        for name in _REPEATABLE:
+            typed += [f"--{name} {argument(value)}" for value in getattr(self.options, name)]
+        if self.options.value:
+            typed.append(f"--value {argument(self.options.value)}")
+        if self.options.years_to_rows:
+            typed.append("--years-to-rows")
+        return " ".join(typed)
 
     def added_to(self, options: ReadingOptions) -> ReadingOptions:
         """Return the options that the same command has once this choice is pasted at its end."""
-        if self.option == "value":
-            return replace(options, value=self.values[0])
-        earlier = getattr(options, self.option)
-        return replace(options, **{self.option: earlier + self.values})
+        added = self.options
+        return replace(
+            options,
+            entity=options.entity + added.entity,
+            period=options.period + added.period,
+            series=options.series + added.series,
+            where=options.where + added.where,
+            value=added.value or options.value,
+            years_to_rows=added.years_to_rows or options.years_to_rows,
+        )
 
 
 def to_rank(*names: str) -> Choice:
     """Offer to rank what these columns name."""
-    return Choice("entity", names, msg("aim.entity", names=quoted(names)))
+    return Choice(ReadingOptions(entity=names), msg("aim.entity", names=quoted(names)))
+
+
+def within_periods(name: str) -> Choice:
+    """Offer to rank the rows of each level of this column apart."""
+    return Choice(ReadingOptions(period=(name,)), msg("aim.period", name=name))
+
+
+def all_together() -> Choice:
+    """Offer one ranking of all rows, without periods."""
+    return Choice(ReadingOptions(period=(NO_PERIOD,)), msg("aim.no_period"))
+
+
+def years_as_rows() -> Choice:
+    """Offer to turn the periods in the columns' names into rows."""
+    return Choice(ReadingOptions(years_to_rows=True), msg("aim.years_to_rows"))
 
 
 def as_series(*names: str) -> Choice:
     """Offer to make an indicator of each level of these columns."""
-    return Choice("series", names, msg("aim.series", names=quoted(names)))
+    return Choice(ReadingOptions(series=names), msg("aim.series", names=quoted(names)))
 
 
 def as_values(names: Sequence[str]) -> list[Choice]:
     """Offer each of these columns as the one that holds the values of a long table."""
-    offered = names[:_MOST_ALTERNATIVES]
-    return [Choice("value", (name,), msg("aim.value", name=name)) for name in offered]
+    return [
+        Choice(ReadingOptions(value=name), msg("aim.value", name=name))
+        for name in names[:_MOST_ALTERNATIVES]
+    ]
 
 
 def at_levels(name: str, levels: Sequence[str]) -> list[Choice]:
     """Offer, for each of these levels of a column, to take only the rows at that level."""
     return [
-        Choice("where", (f"{name}={level}",), msg("aim.where", level=level))
+        Choice(ReadingOptions(where=(f"{name}={level}",)), msg("aim.where", level=level))
         for level in levels[:_MOST_ALTERNATIVES]
     ]
 

@@ -11,6 +11,8 @@ from typing import Any, Literal
 
 # In `ReadingOptions.missing_by_column`, the key of the marks that apply to every column.
 _EVERY_COLUMN = ""
+# The value of `--period` that says that all rows are ranked together.
+NO_PERIOD = "none"
 
 
 def _option(
@@ -69,6 +71,9 @@ class ReadingOptions:
 
     # Which column of a long table is which dimension.
     entity: tuple[str, ...] = _option("The column to rank. May be repeated.", "COLUMN", default=())
+    period: tuple[str, ...] = _option(
+        "The column of periods, or none. Repeat it for a year and its month.", "COLUMN", default=()
+    )
     series: tuple[str, ...] = _option(
         "In a long table, a column that names the indicators. May be repeated.",
         "COLUMN",
@@ -82,7 +87,14 @@ class ReadingOptions:
     @property
     def shapes(self) -> bool:
         """Whether any option says which column is which dimension of a long table."""
-        return bool(self.entity or self.series or self.value or self.where)
+        return bool(self.entity or self.period or self.series or self.value or self.where)
+
+    @property
+    def period_columns(self) -> list[str]:
+        """The columns that `--period` names."""
+        if self.period == (NO_PERIOD,):
+            return []
+        return list(self.period)
 
     @property
     def missing_by_column(self) -> dict[str, list[str]]:
@@ -111,4 +123,4 @@ class ReadingOptions:
 
     def unshaped(self) -> "ReadingOptions":
         """Return these options without those that say which column is which dimension."""
-        return replace(self, entity=(), series=(), value=None, where=())
+        return replace(self, entity=(), period=(), series=(), value=None, where=())

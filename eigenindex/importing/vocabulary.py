@@ -81,8 +81,8 @@ _RATE_WORDS = {
     "median", "density", "expectancy", "gini", "score",
 }  # fmt: skip
 
-# A footnote's mark at the end of a name: Chile*, Chile², Chile (²). The ² of km² is none.
-_NAME_FOOTNOTE = re.compile(r"(?<=\w\w) ?(?:[*†‡]+|\([¹²³⁴-⁹]+\)|(?<!\b[ck]m)[¹²³⁴-⁹]+)$")
+# A footnote's mark at the end of a name: Chile*, Chile², Chile (²), Chile 2/. That of km² is none.
+_NAME_FOOTNOTE = re.compile(r"(?<=\w\w) ?(?:[*†‡]+|\([¹²³⁴-⁹]+\)|(?<!\b[ck]m)[¹²³⁴-⁹]+| \d\d?/)$")
 # A code and its label in one cell, as SDMX files have them: "W: World", "T:Total". 12:30 is none.
 _CAPTIONED = re.compile(r"(?:(.+): |([A-Z0-9_.-]+):(?=\D|\d+[ +-]))(.+)")
 _PLAIN_PUNCTUATION = str.maketrans("‘’“”–—‐", "''\"\"---")

@@ -261,7 +261,7 @@ def remove_raised_digits(names: pl.Series) -> TypedColumn:
 
     The names stay as they are if that would make two of them the same.
     """
-    raised = names.filter(names.str.contains(r"[¹²³⁴-⁹]\)?$")).unique(maintain_order=True)
+    raised = names.filter(names.str.contains(r"[¹²³⁴-⁹]\)?$| \d\d?/$")).unique(maintain_order=True)
     replacements = {name: unfootnoted(name) for name in raised if unfootnoted(name) != name}
     if not replacements:
         return TypedColumn(names)

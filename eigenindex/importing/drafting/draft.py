@@ -89,11 +89,6 @@ class Draft:
         return self.entity
 
     @property
-    def has_repeats(self) -> bool:
-        """Whether several rows share a key, which can stop a run."""
-        return bool(self.repeated_rows.height or self.repeated_cells.height)
-
-    @property
     def unset_indicators(self) -> list[str]:
         """The indicators that have no direction yet."""
         return [name for name, direction in self.indicators.items() if direction == UNSET]

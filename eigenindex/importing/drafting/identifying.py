@@ -1,12 +1,13 @@
 """Gives a draft its keys, and deals with rows that have no key or share one.
 
-`keys` chooses the columns. This module follows `--entity`, numbers the rows if nothing names them,
-and records the outcome in the draft.
+`keys` chooses the columns. This module follows `--entity` and `--period`, numbers the rows if
+nothing names them, and records the outcome in the draft.
 """
 
 import polars as pl
 
 from eigenindex.database import sql
+from eigenindex.errors import refusal
 from eigenindex.importing.drafting.draft import Draft
 from eigenindex.importing.drafting.keys import (
     Keys,
@@ -17,24 +18,38 @@ from eigenindex.importing.drafting.keys import (
     repeated_keys,
 )
 from eigenindex.importing.drafting.mixtures import require_like_rows
-from eigenindex.importing.shaping.roles import distinct, is_code, is_period
+from eigenindex.importing.drafting.periods import require_clear_period
+from eigenindex.importing.options import ReadingOptions
+from eigenindex.importing.shaping.roles import distinct, is_code, is_period, is_readable
+from eigenindex.importing.table import existing_columns
 from eigenindex.importing.vocabulary import is_period_name
 from eigenindex.messages import msg
 
 
-def find_keys(draft: Draft, entity: list[str]) -> None:
-    """Set the keys of a wide table. `entity` has the columns given to `--entity`, if any.
+def find_keys(draft: Draft, options: ReadingOptions) -> None:
+    """Set the keys of a wide table, following `--entity` and `--period`.
 
     Raises:
-        DoubtError: If no entity is given, and the rows seem to be several series.
+        DoubtError: If no entity is given, and the rows seem to be several series or their period
+            is not proved.
     """
+    entity = existing_columns(options.entity, draft.frame.columns)
+    period = next(iter(existing_columns(options.period_columns, draft.frame.columns)), None)
+    if period in entity:
+        raise refusal("init.entity_and_period", name=period)
     taken = {*draft.indicators, *draft.denominators, *entity}
     free_columns = [column for column in draft.frame if column.name not in taken]
-    if entity:
+    if entity and options.period:
+        keys = Keys(entity, period)
+    elif entity:
         keys = Keys(entity, _period_beside(draft.frame, entity, free_columns))
     else:
-        keys = _proposed_keys(draft, free_columns)
+        keys = _proposed_keys(draft, free_columns, period)
+        if options.period:
+            keys = _with_period(draft.frame, keys, period)
         require_like_rows(draft.frame, keys)
+        if not options.period:
+            require_clear_period(draft.frame, keys)
     draft.entity = keys.entity
     draft.period = keys.period
     if not draft.entity:
@@ -54,10 +69,16 @@ def _period_beside(
     return next(iter(periods), None)
 
 
-def _proposed_keys(draft: Draft, free_columns: list[pl.Series]) -> Keys:
+def _with_period(frame: pl.DataFrame, keys: Keys, period: str | None) -> Keys:
+    """Keys with the user's period. Any other that was proposed becomes part of the entity."""
+    others = [name for name in keys.columns if name != period]
+    return Keys([name for name in others if frame[name].n_unique() > 1], period)
+
+
+def _proposed_keys(draft: Draft, free_columns: list[pl.Series], period: str | None) -> Keys:
     if not free_columns:
         return Keys([])
-    keys = propose_keys(pl.DataFrame(free_columns))
+    keys = propose_keys(pl.DataFrame(free_columns), period)
     # Data that comes with an indicator sheet (the outline) usually has both a code and a name for
     # each entity. The code is then the key.
     if draft.outline and len(keys.entity) == 1 and not is_code(draft.frame[keys.entity[0]]):
@@ -82,7 +103,9 @@ def check_keys(draft: Draft) -> None:
             _leave_out_gaps(draft, draft.frame[name])
     draft.repeated_rows = repeated_keys(draft.frame, draft.keys)
     key = draft.frame[draft.entity[0]]
-    is_coded = (is_code(key) or key.dtype.is_integer()) and not is_period(key)
+    is_coded = (is_code(key) or key.dtype.is_integer() or not is_readable(key)) and not is_period(
+        key
+    )
     if len(draft.entity) == 1 and is_coded:
         draft.label = names_for(draft.frame, key.name)
 

@@ -20,6 +20,7 @@ from eigenindex.importing.shaping.roles import (
     distinct,
     is_code,
     is_period,
+    is_readable,
     role_of,
 )
 from eigenindex.importing.vocabulary import ends_like_code, is_period_name
@@ -64,7 +65,7 @@ class _Candidates:
     Attributes:
         names: Columns of words.
         repeating: Those of `names` in which some name comes twice.
-        codes: Columns of codes, as text or as numbers.
+        codes: Columns of codes, as text or as numbers. Text that nobody could read is the last.
         identifiers: Further columns of numbers whose values show that they name the rows.
         counters: Columns that count within groups, such as a decile or a visit.
         periods: Columns of years or dates.
@@ -80,13 +81,15 @@ class _Candidates:
     dates: list[str]
 
 
-def propose_keys(frame: pl.DataFrame) -> Keys:
+def propose_keys(frame: pl.DataFrame, period: str | None = None) -> Keys:
     """Find the keys of a table. Where nothing tells all rows apart, they come nearest to that.
+
+    `period` is the column of periods, if the user has named it.
 
     >>> propose_keys(pl.DataFrame({"town": ["Avon", "Bray"] * 2, "year": [2020, 2020, 2021, 2021]}))
     Keys(entity=['town'], period='year')
     """
-    candidates = _candidates(frame)
+    candidates = _candidates(frame, period)
     near_misses = []
     for keys in _textual_choices(frame, candidates):
         repeats = repeated_keys(frame, keys.columns).height
@@ -109,16 +112,22 @@ def propose_keys(frame: pl.DataFrame) -> Keys:
     return Keys([])
 
 
-def _candidates(frame: pl.DataFrame) -> _Candidates:
+def _candidates(frame: pl.DataFrame, period: str | None) -> _Candidates:
     """Sort the columns that might be keys by their kind, such as names, codes and periods."""
     filled = [column for column in frame if _is_filled(column, frame)]
     periods = periods_among(filled)
     dates = [name for name in periods if frame[name].is_unique().all()]
-    others = [column for column in filled if column.name not in periods]
+    others = [column for column in filled if column.name not in (*periods, period)]
+    if period:
+        periods = [period]
+        dates = [name for name in dates if name == period]
     labels = [column for column in others if _is_label(column)]
     labels.sort(key=lambda column: role_of(column.name) == "remark")
-    names = [column.name for column in labels if not is_code(column)][:_MOST_CANDIDATES]
-    codes = [column.name for column in labels if is_code(column)][:_MOST_CANDIDATES]
+    readable = list(filter(is_readable, labels))
+    names = [column.name for column in readable if not is_code(column)][:_MOST_CANDIDATES]
+    codes = [column.name for column in readable if is_code(column)]
+    codes += [column.name for column in labels if not is_readable(column)]
+    codes = codes[:_MOST_CANDIDATES]
     first = frame.to_series(0)
     # R's row numbers serve only where nothing else does.
     is_row_number = first.name in _ROW_NUMBER_HEADINGS and counts_rows(first)
@@ -195,6 +204,7 @@ def _entity_choices(frame: pl.DataFrame, candidates: _Candidates) -> Iterator[li
     if not names:
         # Of several codes, a table puts its own key first.
         alone = sorted([*codes, *candidates.identifiers], key=frame.columns.index)
+        alone.sort(key=lambda name: not is_readable(frame[name]))
         yield from ([name] for name in alone)
     # Where the first names nearly tell the rows apart, later ones (a capital) only describe them.
     if names and 2 * frame[names[0]].n_unique() > frame.height:
@@ -280,7 +290,7 @@ def names_for(frame: pl.DataFrame, key: str) -> str | None:
     """The column that gives each code of `key` a name, if most of those names differ."""
     count = frame[key].n_unique()
     for column in _texts_describing(frame, key):
-        if not is_code(column) and 2 * column.n_unique() > count:
+        if not is_code(column) and is_readable(column) and 2 * column.n_unique() > count:
             return column.name
     return None
 

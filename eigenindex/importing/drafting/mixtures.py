@@ -16,7 +16,7 @@ import polars as pl
 from eigenindex.importing import doubts
 from eigenindex.importing.drafting.keys import Keys, periods_among, repeated_keys
 from eigenindex.importing.shaping.dimensions import is_measure, levels_of
-from eigenindex.importing.shaping.roles import ATTRIBUTES, distinct, role_of
+from eigenindex.importing.shaping.roles import ATTRIBUTES, describes, distinct, role_of
 from eigenindex.importing.vocabulary import names_a_measure
 from eigenindex.messages import msg, quoted
 
@@ -79,7 +79,18 @@ def _series_among_keys(frame: pl.DataFrame, keys: Keys) -> list[_SeriesColumn]:
     """The keys that cross another key, and whose levels are different quantities."""
     columns = [frame[name] for name in keys.entity]
     crossing = [column for column in columns if _crossed_by(frame, column, columns)]
+    # A key with figures of its own, such as a region's voters beside each candidate, is an entity.
+    without_figures = [column for column in crossing if not _has_own_figures(frame, keys, column)]
+    if 0 < len(without_figures) < len(crossing):
+        return [_described(column) for column in without_figures]
     return [_described(column) for column in crossing if _are_quantities(frame, keys, column)]
+
+
+def _has_own_figures(frame: pl.DataFrame, keys: Keys, key: pl.Series) -> bool:
+    """Whether most measures are only repeated on all the rows that a name has in a period."""
+    owner = [key.name, *keys.columns[len(keys.entity) :]]
+    measures = [column.name for column in frame if is_measure(column)][:_MOST_TRIED]
+    return 2 * sum(describes(frame, name, owner) for name in measures) > len(measures)
 
 
 def _series_among_texts(

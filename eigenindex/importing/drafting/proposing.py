@@ -12,10 +12,11 @@ from eigenindex.database.columns import match_names
 from eigenindex.errors import InputError, refusal
 from eigenindex.importing.cells.missing_codes import blanked, numbers_among
 from eigenindex.importing.databases import Profile
-from eigenindex.importing.drafting import denominators, identifying, source, spellings
+from eigenindex.importing.drafting import denominators, identifying, periods, source, spellings
 from eigenindex.importing.drafting.columns import selection
 from eigenindex.importing.drafting.columns.coverage import FEWEST_ROWS
 from eigenindex.importing.drafting.columns.fitness import margins_of_error, varies
+from eigenindex.importing.drafting.columns.settling import ColumnRulings
 from eigenindex.importing.drafting.draft import Draft
 from eigenindex.importing.drafting.sheet.outline import outline_of
 from eigenindex.importing.drafting.sheet.reading import SheetEntry
@@ -50,6 +51,8 @@ class Wishes:
         per: The column that is to divide every indicator.
         sheet: The rows of an indicator sheet.
         rulings: Which rows are totals, and who decides about the others.
+        column_rulings: The same for the columns that may be no indicators.
+        may_turn_years: Whether `--years-to-rows` could still be added, as it can for a file.
     """
 
     named: list[DirectedColumn]
@@ -58,6 +61,8 @@ class Wishes:
     per: str | None = None
     sheet: list[SheetEntry] | None = None
     rulings: Rulings = field(default_factory=Rulings)
+    column_rulings: ColumnRulings = field(default_factory=ColumnRulings)
+    may_turn_years: bool = False
 
 
 def propose(profile: Profile, wishes: Wishes) -> Draft:
@@ -70,13 +75,17 @@ def propose(profile: Profile, wishes: Wishes) -> Draft:
     draft = _empty_draft(profile, wishes)
     stored_columns = draft.frame.columns
     respellings = spellings.unify_spellings(draft)
-    shape = source.widen_for_draft(draft, wishes.options, respellings)
-    _blank_column_codes(draft, wishes.options)
+    options = periods.join_period_columns(draft, wishes.options)
+    shape = source.widen_for_draft(draft, options, respellings)
+    _blank_column_codes(draft, options)
     _take_named_indicators(draft, wishes)
     if not draft.long:
-        identifying.find_keys(draft, existing_columns(wishes.options.entity, draft.frame.columns))
-        periods = draft.keys[len(draft.entity) :]
-        spellings.unify_places(draft, draft.entity, periods, respellings)
+        identifying.find_keys(draft, options)
+        is_settled = draft.period or options.period or draft.indicators
+        if wishes.may_turn_years and not is_settled:
+            periods.require_no_periods_across(draft.frame)
+        period_keys = draft.keys[len(draft.entity) :]
+        spellings.unify_places(draft, draft.entity, period_keys, respellings)
     identifying.check_keys(draft)
     spellings.respell_in_query(draft, [*draft.keys, *shape.series, *shape.fixed], respellings)
     _leave_out_totals(draft, wishes.rulings)
@@ -87,7 +96,7 @@ def propose(profile: Profile, wishes: Wishes) -> Draft:
     if draft.long:
         # The columns that describe the entities of a long table are not among its series.
         reserved += stored_columns
-    selection.propose_indicators(draft, reserved)
+    selection.propose_indicators(draft, reserved, wishes.column_rulings)
     selection.require_enough_indicators(draft, [*draft.indicators, *draft.proposed])
     return draft
 

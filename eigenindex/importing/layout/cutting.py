@@ -97,13 +97,17 @@ def _cut_out_body(grid: Grid, header: Header, title_rows: range, note_rows: rang
 
 def _notes_on_skipped(grid: Grid, rows: Sequence[int], where: Message) -> list[Message]:
     """Quote the first of some skipped rows, and give the range of the rest."""
+    quoted_rows = rows[:_MOST_QUOTED_ROWS]
+    if len(rows) == _MOST_QUOTED_ROWS + 1:
+        # One more row is no range.
+        quoted_rows = rows
     notes = []
-    for row in rows[:_MOST_QUOTED_ROWS]:
+    for row in quoted_rows:
         text = grid.text(row)
         if len(text) > _LONGEST_QUOTE:
             text = text[: _LONGEST_QUOTE - 1] + "…"
         notes.append(msg("read.skipped", place=grid.place(row), where=where, text=text))
-    rest = rows[_MOST_QUOTED_ROWS:]
+    rest = rows[len(quoted_rows) :]
     if rest:
         notes.append(msg("read.skipped_too", first=grid.place(rest[0]), last=grid.place(rest[-1])))
     return notes

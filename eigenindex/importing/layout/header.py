@@ -140,6 +140,8 @@ def _header_block(outline: GridOutline, first: int) -> list[int]:
     # The last row is never header, since a table needs data.
     end = min(first + _MOST_HEADER_ROWS, len(outline.rows) - 1)
     for row in range(first + 1, end):
+        if outline.names_the_corner(row, block):
+            return [*block, row]
         if not outline.continues_header(row):
             break
         if outline.restarts_header(row):

@@ -144,6 +144,25 @@ class GridOutline:
             return True
         return self._is_row_of_labels(row, above)
 
+    def names_the_corner(self, position: int, header: list[int]) -> bool:
+        """Tell whether a row only names the columns of names, under a `header` that left them bare.
+
+        pandas saves a table so. Unlike a printed one, it writes a group over each of its columns.
+
+                   2021   2021   2022   2022
+                   won    lost   won    lost
+            Team
+        """
+        if len(header) < 2 or not self.label_columns:
+            return False
+        above = [self.rows[row] for row in header]
+        has_bare_corner = not any(any(row.at(self.label_columns)) for row in above)
+        is_written_out = all(all(row.at(self.numeric_columns)) for row in above)
+        has_only_names = self.rows[position].filled == self.label_columns
+        # Where such rows come again, they are headings or entities without values.
+        comes_again = any(row.filled == self.label_columns for row in self.rows[position + 1 :])
+        return has_bare_corner and is_written_out and has_only_names and not comes_again
+
     def _names_an_entity(self, row: Row, above: Row) -> bool:
         """Tell whether a row has a name of its own, other than a stub such as `Unit` or `Year`."""
         for column in self.label_columns:

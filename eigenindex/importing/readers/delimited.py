@@ -134,9 +134,30 @@ def _split_lines(lines: Iterator[str], options: ReadingOptions) -> Grid:
         separator = separator or declared[1]
         # The line stays as a blank one, so that the others keep their numbers.
         sample[0] = "\n"
+    if not separator and _has_row_names_of_r(sample, " "):
+        separator = " "
     if not separator:
         separator = max(_SEPARATORS, key=lambda candidate: _regular_lines(sample, candidate))
+    if _has_row_names_of_r(sample, separator):
+        sample[0] = f'""{separator}{sample[0]}'
     return build_grid(_records(chain(sample, lines), separator), separator, options)
+
+
+def _has_row_names_of_r(sample: list[str], separator: str) -> bool:
+    """Tell whether R's `write.table` saved these lines. Its header has no cell over the row names.
+
+    "income" "jobs"
+    "North" 412 75
+    """
+    header, *lines = sample
+    quoted_names = f'"[^"]*"(?:{re.escape(separator)}"[^"]*")+\\s*'
+    if not re.fullmatch(quoted_names, header) or not all(line.startswith('"') for line in lines):
+        return False
+    try:
+        names, *rows = csv.reader(sample, delimiter=separator)
+    except csv.Error:
+        return False
+    return bool(rows) and all(len(row) == len(names) + 1 and row[-1] for row in rows)
 
 
 def _given_separator(options: ReadingOptions) -> str | None:

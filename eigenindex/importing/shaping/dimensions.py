@@ -165,8 +165,9 @@ def _describe(frame: pl.DataFrame, group: Dimension, chosen: list[str]) -> Dimen
         if role == "period":
             return name not in chosen, False, is_code_name(name), not is_period_name(name)
         only_describes = has_period or role in ATTRIBUTES
-        is_coded = frame[name].dtype != pl.String or roles.is_code(frame[name])
-        return name not in chosen, only_describes, is_coded, not role
+        is_unreadable = not roles.is_readable(frame[name])
+        is_coded = frame[name].dtype != pl.String or roles.is_code(frame[name]) or is_unreadable
+        return name not in chosen, only_describes, is_coded, is_unreadable, not role
 
     names = sorted(group.columns, key=drawbacks)
     present = (role for role in _ROLE_PRECEDENCE if role in column_roles.values())

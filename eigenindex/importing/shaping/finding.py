@@ -29,7 +29,7 @@ from eigenindex.importing.shaping.dimensions import (
     names_of,
     totals_of,
 )
-from eigenindex.importing.shaping.roles import SERIES, distinct, is_code, role_of
+from eigenindex.importing.shaping.roles import SERIES, describes, distinct, is_code, role_of
 from eigenindex.importing.shaping.shape import Shape
 from eigenindex.importing.table import existing_columns
 from eigenindex.importing.vocabulary import is_period_name, words
@@ -124,8 +124,10 @@ def _assign_dimensions(
     """Find the key, and take from it the period, then the entities, and then the series."""
     given_entity = existing_columns(options.entity, frame.columns)
     given_series = existing_columns(options.series, frame.columns)
-    dimensions = find_dimensions(frame, value, [*given_entity, *given_series])
-    key = find_key(frame, dimensions, [*given_entity, *given_series])
+    given_period = existing_columns(options.period_columns, frame.columns)
+    given = [*given_entity, *given_series, *given_period]
+    dimensions = find_dimensions(frame, value, given)
+    key = find_key(frame, dimensions, given)
 
     # With other measures beside it and nothing to name series, `value` is one indicator of many.
     other_measures = set(measures).difference([value], *(part.columns for part in key))
@@ -133,8 +135,10 @@ def _assign_dimensions(
     if other_measures and not (given_series or has_series or options.value):
         value = None
 
-    periods = (part for part in key if part.role == "period" and part.name not in given_entity)
-    period = next(periods, None)
+    periods = [part for part in key if part.role == "period" and part.name not in given_entity]
+    if options.period:
+        periods = [part for part in key if part.name in given_period]
+    period = next(iter(periods), None)
     key = [part for part in key if part is not period]
     if given_entity:
         entities = [part for part in key if part.name in given_entity]
@@ -226,8 +230,9 @@ def _wide_shape(
 ) -> Shape:
     """Complete the shape of a table with several columns of values, by fixing its breakdowns."""
     if options.series and len(measures) > 1:
-        question = msg("shape.which_value", names=quoted(measures))
-        raise doubts.DoubtError(question, doubts.as_values(measures))
+        values = _differing_by_series(frame, assignment, measures) or measures
+        question = msg("shape.which_value", names=quoted(values))
+        raise doubts.DoubtError(question, doubts.as_values(values))
     if not assignment.entities:
         return shape
     if not options.entity:
@@ -241,6 +246,21 @@ def _wide_shape(
         if distinct(frame.filter(at_total), entity) > distinct(frame, entity) / 2:
             fixable.append(dimension)
     return breakdowns.fix_totals(shape, frame, fixable)
+
+
+def _differing_by_series(
+    frame: pl.DataFrame, assignment: _Assignment, measures: list[str]
+) -> list[str]:
+    """Keep the measures that could be the values: they describe neither entities nor series."""
+    series = names_of(assignment.series)
+    others = names_of([*assignment.entities, *assignment.further])
+    if assignment.period:
+        others.append(assignment.period.name)
+    return [
+        name
+        for name in measures
+        if not describes(frame, name, series) and not describes(frame, name, others)
+    ]
 
 
 def _require_one_series(frame: pl.DataFrame, assignment: _Assignment, measures: list[str]) -> None:

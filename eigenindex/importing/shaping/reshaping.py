@@ -38,6 +38,10 @@ from eigenindex.schemas.definition.settings import fold
 # A title that names the table's one indicator, as China's bureau of statistics writes it.
 _INDICATOR_TITLE = re.compile(r"(?:指标|indicator|series)\s*[:：,]\s*(.+)", re.I)
 _YEAR_ANYWHERE = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+# A season, a month or a quarter beside an indicator's name: 2021-22, 2021/2022, 2021M03, 2021-Q1.
+_SEASON = r"(?P<period>(?:19|20)\d\d(?:[-/–M]\d\d|[-/–]\d{4}|-?[QH][1-4]))"
+_SEASON_FIRST = re.compile(rf"{_SEASON}[\s_]+(?P<indicator>\D.*)")
+_SEASON_LAST = re.compile(rf"(?P<indicator>.*?[^\d\s_])[\s_]*{_SEASON}")
 
 # One indicator's columns, by their period. A year is an integer, and a shorter period is text.
 Dated = dict[int | str, str]
@@ -67,6 +71,16 @@ def dated_columns(frame: pl.DataFrame) -> dict[str, Dated]:
     shorter_periods: Dated = {name: name for name in frame.columns if period_in(name)}
     if shorter_periods:
         return {"": shorter_periods}
+    return dict(by_indicator) or _by_season(frame.columns)
+
+
+def _by_season(names: list[str]) -> dict[str, Dated]:
+    """Group columns like `2021-22 goals` and `sales_2020-Q1`, whose periods are no plain years."""
+    by_indicator: dict[str, Dated] = defaultdict(dict)
+    for name in names:
+        match = _SEASON_FIRST.fullmatch(name) or _SEASON_LAST.fullmatch(name)
+        if match:
+            by_indicator[match["indicator"]][match["period"]] = name
     return dict(by_indicator)
 
 

@@ -68,6 +68,10 @@ _UNCERTAINTY = re.compile(
 # A code in capitals and digits, such as AFG, 01001 or EU27_2020. The first cells show that.
 _CODE = r"^(?:[A-Z0-9]{1,4}|[0-9.-]+|[A-Z0-9_.]*[0-9_.][A-Z0-9_.]*)$"
 _CELLS_JUDGED = 1000
+# A longer text does not fit on a line beside its score.
+_LONGEST_NAME = 80
+# Text that is written for programs: a link, a pair of coordinates, JSON or markup, or a hash.
+_FOR_MACHINES = r"://|\d\.\d+[ ,]+-?\d+\.\d|^[{<].*[}>]$|^[0-9a-f-]{24,}$"
 
 # 2020, 2020-Q1, 2020M01, 2020年
 _PERIOD_TEXT = r"^(?:19|20)\d\d(?:[-/ ]?[QMHSW]?\d\d?|年度?)?$"
@@ -107,6 +111,19 @@ def is_code(column: pl.Series) -> bool:
     if column.dtype != pl.String:
         return False
     return bool(column.drop_nulls().head(_CELLS_JUDGED).str.contains(_CODE).all())
+
+
+def is_readable(column: pl.Series) -> bool:
+    """Tell whether a column's cells could stand in a ranking, as links, shapes and prose could not.
+
+    >>> is_readable(pl.Series(["Côte d'Ivoire"])), is_readable(pl.Series(["POINT (-89.58 39.97)"]))
+    (True, False)
+    """
+    if column.dtype != pl.String:
+        return True
+    cells = column.drop_nulls().head(_CELLS_JUDGED)
+    is_unreadable = (cells.str.len_chars() > _LONGEST_NAME) | cells.str.contains(_FOR_MACHINES)
+    return 2 * is_unreadable.sum() <= len(cells)
 
 
 def is_period(column: pl.Series) -> bool:
@@ -176,3 +193,8 @@ def distinct(frame: pl.DataFrame, names: Iterable[str]) -> int:
     if not columns.width:
         return 1
     return columns.n_unique()
+
+
+def describes(frame: pl.DataFrame, name: str, keys: list[str]) -> bool:
+    """Tell whether a column has just one value for each combination of `keys`."""
+    return distinct(frame, [*keys, name]) == distinct(frame, keys)

@@ -8,7 +8,7 @@ from itertools import product
 from eigenindex.importing.drafting.columns import codes, survey
 from eigenindex.importing.drafting.columns.fitness import is_coordinate
 from eigenindex.importing.drafting.columns.layout import KeyedTable, as_floats, correlation
-from eigenindex.importing.vocabulary import is_code_name
+from eigenindex.importing.vocabulary import ends_like_code, is_code_name
 from eigenindex.messages import Message, msg, quoted
 
 # A projection bends the axes only slightly. Even temperature follows latitude less closely.
@@ -29,7 +29,7 @@ def bookkeeping_columns(layout: KeyedTable) -> dict[str, Message]:
     reasons |= dict.fromkeys(survey.sampling_weights(layout), msg("unfit.weight"))
     if layout.is_survey:
         strays = survey.among_the_design(layout, list(reasons))
-        reasons |= dict.fromkeys(strays, msg("unfit.among_design"))
+        reasons |= dict.fromkeys(filter(ends_like_code, strays), msg("unfit.code"))
     return reasons | dict.fromkeys(_projected_coordinates(layout), msg("unfit.coordinate"))
 
 
@@ -58,6 +58,8 @@ def _reason_by_itself(layout: KeyedTable, name: str) -> Message | None:
         or codes.stands_before_the_name(layout, column)
     ):
         return msg("unfit.code")
+    if codes.counts_up(layout, name):
+        return msg("unfit.counter")
     finer = codes.banded_column(layout, name)
     if finer:
         return msg("unfit.combination", names=quoted([finer]))

@@ -44,6 +44,9 @@ _FEWEST_ALPHABETICAL_CODES = 8
 _FEWEST_INITIALS = 5
 # Classes that are numbered from 1 use at least this share of the numbers up to the highest.
 _SHARE_USED = 0.75
+# A counter may skip or start again, but goes up by one in this share of at least this many steps.
+_SHARE_COUNTING = 0.9
+_FEWEST_STEPS = 30
 # Classes differ beyond chance from this z-score on, even if dozens of columns are tried.
 _SIGNIFICANT = 4.0
 # A measure can have an uneven effect too, so the disorder must explain this many times as much as
@@ -123,6 +126,8 @@ def classifies_entities(layout: KeyedTable, column: pl.Series) -> bool:
         return True
     if classes > len(values) / _ROWS_PER_CLASS:
         return False
+    if _numbers_a_key(layout, values):
+        return True
     headings = (column.name, layout.labels.get(column.name, ""))
     if any(role_of(heading) == "entity" for heading in headings):
         return True
@@ -132,11 +137,11 @@ def classifies_entities(layout: KeyedTable, column: pl.Series) -> bool:
     if present.n_unique() < _FEWEST_CLASSES or present.lt(0).any():
         return False
     if any(_CLASS_WORD.search(" ".join(words(heading))) for heading in headings):
-        is_numbered = _is_numbered_from(present, 0) or _is_numbered_from(present, 1)
+        is_numbered = is_numbered_from(present, 0) or is_numbered_from(present, 1)
         is_grouped = len(present.rle()) == present.n_unique()
         is_of_entity = is_grouped or layout.is_steady(column.name)
         return is_numbered or is_of_entity or layout.is_unrelated(column.name)
-    if not _is_numbered_from(present, 1):
+    if not is_numbered_from(present, 1):
         return False
     return _sorts_the_rows(layout, present) or _has_no_order(layout, column.name)
 
@@ -166,6 +171,23 @@ def _begins_the_key(layout: KeyedTable, values: pl.Series) -> bool:
     return any((key // 10**digits).eq_missing(values).all() for digits in range(1, 7))
 
 
+def _numbers_a_key(layout: KeyedTable, values: pl.Series) -> bool:
+    """Whether the names in one of several keys are numbered from 1, as those on a ballot are."""
+    rows = layout.opening
+    if values.has_nulls() or not is_numbered_from(values, 1):
+        return False
+    return any(
+        rows[key].n_unique() == values.n_unique() == distinct(rows, [key, values.name])
+        for key in layout.entity
+    )
+
+
+def counts_up(layout: KeyedTable, name: str) -> bool:
+    """Whether most entities have the number after the one above, as samples in batches do."""
+    steps = as_floats(layout.cross_section[name].cast(pl.Float64).diff())[1:]
+    return len(steps) >= _FEWEST_STEPS and bool((steps == 1).mean() >= _SHARE_COUNTING)
+
+
 def stands_before_the_name(layout: KeyedTable, column: pl.Series) -> bool:
     """Whether numbers of one length, and three digits or more, precede the entities' names.
 
@@ -184,7 +206,7 @@ def banded_column(layout: KeyedTable, name: str) -> str | None:
     """The finer column that this one only cuts into numbered bands, as a map's classes do."""
     rows = layout.cross_section
     bands = rows[name].drop_nulls()
-    if not _FEWEST_CLASSES <= bands.n_unique() <= len(bands) / 4 or not _is_numbered_from(bands, 1):
+    if not _FEWEST_CLASSES <= bands.n_unique() <= len(bands) / 4 or not is_numbered_from(bands, 1):
         return None
     for other in layout.others_than(name):
         if layout.level_counts[other] < _VALUES_PER_BAND * bands.n_unique():
@@ -214,7 +236,7 @@ def _lies_within_places(layout: KeyedTable, name: str) -> bool:
     return False
 
 
-def _is_numbered_from(values: pl.Series, start: int) -> bool:
+def is_numbered_from(values: pl.Series, start: int) -> bool:
     """Whether numbers run up from `start` and skip few."""
     numbers = values.unique().sort()
     return bool(numbers[0] == start and len(numbers) >= _SHARE_USED * (numbers[-1] - start + 1))

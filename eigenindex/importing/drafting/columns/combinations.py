@@ -2,7 +2,7 @@
 
 A total beside its parts, or a published score beside its indicators, would count those twice and
 make the correlation matrix singular. Each column is regressed on those before it, and is redundant
-if nothing but rounding is left over.
+if nothing but rounding is left over. So is the logarithm or the square of an earlier column.
 """
 
 from dataclasses import dataclass
@@ -26,6 +26,14 @@ _LEFT_BY_EXACT = 0.01
 _LEFT_BY_TOTAL = 0.2
 # Values that differ by less than this share of their size differ only by floating-point error.
 _NOISE = 1e-12
+# Stata keeps its numbers to this share of their size.
+_SINGLE_PRECISION = 1e-6
+# A column with fewer different values may match a formula by chance.
+_FEWEST_VALUES = 6
+# A plain sum counts no part more often than this, as a league counts three points for a win.
+_LARGEST_WEIGHT = 10
+# The headings of a published score.
+OVERALL_SCORES = ("总分", "综合得分")
 
 
 @dataclass(frozen=True)
@@ -64,7 +72,7 @@ def _redundant_in(
     frame: pl.DataFrame, candidates: list[str], others: list[str]
 ) -> dict[str, Message]:
     """The redundant `candidates` in one part of the table. Two columns always remain."""
-    order = [*others, *sorted(candidates, key=is_total)]
+    order = [*others, *sorted(candidates, key=_is_called_total)]
     if not 2 < len(order) <= _MOST_COLUMNS:
         return {}
     rows = pl.DataFrame([frame[name].cast(pl.Float64) for name in order]).drop_nulls()
@@ -75,9 +83,13 @@ def _redundant_in(
     for position, name in enumerate(order):
         if len(order) - len(reasons) == 2:
             break
+        original = _transformed_from(values[:, :position], values[:, position])
+        if original is not None and name in candidates:
+            reasons[name] = msg("unfit.combination", names=quoted([order[original]]))
+            continue
         fit = _fit(values[:, [order.index(earlier) for earlier in basis]], values[:, position])
         basis.append(name)
-        is_called_total = is_total(name) and name in candidates
+        is_called_total = _is_called_total(name) and name in candidates
         if fit.signs is not None:
             terms = {term: sign for term, sign in zip(basis, [*fit.signs, -1], strict=True) if sign}
             whole = _total_among(terms, candidates) or name
@@ -89,6 +101,24 @@ def _redundant_in(
             reasons[name] = msg("unfit.total")
             basis.remove(name)
     return reasons
+
+
+def _is_called_total(name: str) -> bool:
+    return is_total(name) or name in OVERALL_SCORES
+
+
+def _transformed_from(others: Matrix, column: Vector) -> int | None:
+    """The position among `others` of the one whose logarithm or square a column is, if any."""
+    if len(np.unique(column)) < _FEWEST_VALUES:
+        return None
+    with np.errstate(all="ignore"):
+        tolerance = min(_last_digit(column), _LEFT_BY_EXACT * column.std())
+        tolerance += _SINGLE_PRECISION * np.abs(column).max()
+        for transform in (np.log, np.log10, np.log1p, np.square):
+            matches = (np.abs(transform(others) - column[:, None]) <= tolerance).all(axis=0)
+            if matches.any():
+                return int(matches.argmax())
+    return None
 
 
 def _total_among(terms: dict[str, int], candidates: list[str]) -> str | None:
@@ -105,7 +135,7 @@ def _fit(others: Matrix, column: Vector) -> _Fit:
     rows, width = others.shape
     if not width or rows <= width + _SPARE_ROWS:
         # With nothing to test it by, a column that is called a total is taken at its word.
-        return _Fit(share_left=0.0)
+        return _Fit(share_left=0.0, signs=_signs_of_plain_sum(others, column))
     if not _varies(column):
         return _Fit(share_left=1.0)
     varying = np.array([_varies(other) for other in others.T])
@@ -124,6 +154,25 @@ def _fit(others: Matrix, column: Vector) -> _Fit:
         return _Fit(share_left)
     matters = np.abs(weights) > max(3 * residuals.std(), noise)
     return _Fit(share_left, signs=np.where(matters, np.sign(weights), 0).astype(np.int64))
+
+
+def _signs_of_plain_sum(others: Matrix, column: Vector) -> Integers | None:
+    """The signs with which the nearest of `others` give a column exactly, by whole weights.
+
+    Chance gives no such fit, so this needs only two rows more than it has weights.
+    """
+    rows, width = others.shape
+    count = min(width, rows - 2)
+    if count < 1 or len(np.unique(column)) < _FEWEST_VALUES:
+        return None
+    # A constant may be a term too: a team's wins, draws and losses add up to its games.
+    nearest = others[:, -count:] - others[:, -count:].mean(axis=0)
+    target = column - column.mean()
+    weights = np.linalg.lstsq(nearest, target)[0].round()
+    is_exact = np.abs(target - nearest @ weights).max() <= _NOISE * np.abs(column).max()
+    if not is_exact or not 0 < np.abs(weights).max() <= _LARGEST_WEIGHT:
+        return None
+    return np.pad(np.sign(weights), (width - count, 0)).astype(np.int64)
 
 
 def _varies(column: Vector) -> bool:

@@ -19,7 +19,8 @@ _OWN_CURRENCY = re.compile(r"(national|local|domestic) currenc|\b(LCU|XDC)\b|_NA
 _COORDINATE = re.compile("latitude?|longitude?|lat|lon|lng|[xy]?coord|easting|northing|经度|纬度")
 # These are coordinates only as a whole heading: `long term unemployment` is none.
 _COORDINATES_ALONE = {"long", "position", "centroid"}
-_OVERALL_SCORES = ("总分", "综合得分")
+# With more values than a year has weeks, a column called `time` may be a duration.
+_MOST_NUMBERED_PERIODS = 53
 # A flag or a scale factor has no more levels than this.
 _MOST_FLAGS = 10
 # With fewer different values, marks can be their own ranks by chance.
@@ -84,7 +85,7 @@ def _why_numbering(column: pl.Series, description: str, periods: pl.Series) -> M
         return msg("unfit.code")
     if counts_rows(column):
         return msg("unfit.counter")
-    if is_whole and _are_periods(values):
+    if _are_years(values) or (is_whole and _are_periods(values)):
         return msg("unfit.period")
     is_flag = is_whole and role_of(column.name) in ATTRIBUTES
     if is_flag and values.n_unique() <= min(_MOST_FLAGS, len(values) / 3):
@@ -105,8 +106,6 @@ def _why_unfit_by_heading(name: str, description: str) -> Message | None:
         return msg("unfit.coordinate")
     if _OWN_CURRENCY.search(f"{name} {description}"):
         return msg("unfit.own_currency")
-    if name in _OVERALL_SCORES:
-        return msg("unfit.total")
     return None
 
 
@@ -133,11 +132,15 @@ def _varies_within_a_period(rows: pl.DataFrame) -> bool:
     return rows.n_unique() > rows["period"].n_unique()
 
 
+def _are_years(values: pl.Series) -> bool:
+    """Whether numbers are years, also with decimals, under a heading with a word for a period."""
+    is_called_period = any(map(is_period_name, [values.name, *words(values.name)]))
+    return is_called_period and bool(values.cast(pl.Float64).is_between(1800, 2100).all())
+
+
 def _are_periods(values: pl.Series) -> bool:
-    """Whether whole numbers are periods by their heading, years, or dates like 20240131."""
-    if is_period_name(values.name):
-        return True
-    if any(map(is_period_name, words(values.name))) and values.is_between(1900, 2100).all():
+    """Whether whole numbers are months or waves by their heading, or dates like 20240131."""
+    if is_period_name(values.name) and values.n_unique() <= _MOST_NUMBERED_PERIODS:
         return True
     if not values.head(100).cast(pl.Float64).is_between(19000101, 20991231).all():
         return False

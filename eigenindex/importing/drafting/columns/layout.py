@@ -111,15 +111,19 @@ class KeyedTable:
             other: abs(correlation(self._sample[name], self._sample[other])) for other in others
         }
 
-    def is_unrelated(self, name: str) -> bool:
-        """Whether no other candidate correlates with a column, beyond chance and a trace.
+    def is_unrelated(
+        self, name: str, others: list[str] | None = None, trace: float = _TRACE
+    ) -> bool:
+        """Whether no other candidate, or none of `others`, correlates beyond chance and a trace.
 
         Measures of the same entities nearly always correlate with something. Codes seldom do.
         """
+        if others is None:
+            others = self.others_than(name)
         present = ~np.isnan(self._sample[name])
-        for other, size in self.correlations(name, self.others_than(name)).items():
+        for other, size in self.correlations(name, others).items():
             pairs = (present & ~np.isnan(self._sample[other])).sum()
-            if size > _TRACE + _STANDARD_ERRORS / np.sqrt(max(pairs, 1)):
+            if size > trace + _STANDARD_ERRORS / np.sqrt(max(pairs, 1)):
                 return False
         return True
 

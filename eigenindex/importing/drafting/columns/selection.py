@@ -6,52 +6,99 @@ the user has chosen among the proposals, since only the chosen columns' gaps mat
 
 import polars as pl
 
-from eigenindex.errors import InputError
+from eigenindex.errors import InputError, argument, refusal
+from eigenindex.importing import doubts
 from eigenindex.importing.drafting.columns.bookkeeping import bookkeeping_columns
-from eigenindex.importing.drafting.columns.combinations import redundant_columns
+from eigenindex.importing.drafting.columns.combinations import OVERALL_SCORES, redundant_columns
 from eigenindex.importing.drafting.columns.coverage import Coverage, best_coverage
-from eigenindex.importing.drafting.columns.fitness import margins_of_error, why_unfit
+from eigenindex.importing.drafting.columns.doubtful import doubtful_columns
+from eigenindex.importing.drafting.columns.fitness import margins_of_error, varies, why_unfit
 from eigenindex.importing.drafting.columns.layout import KeyedTable
+from eigenindex.importing.drafting.columns.settling import ColumnRulings
 from eigenindex.importing.drafting.draft import Draft
+from eigenindex.importing.shaping.roles import role_of
+from eigenindex.importing.table import require_columns
 from eigenindex.messages import Message, joined, listed, msg, quoted
 
 # An index needs this many indicators.
 FEWEST_INDICATORS = 2
 
 
-def propose_indicators(draft: Draft, reserved: list[str]) -> None:
+def propose_indicators(draft: Draft, reserved: list[str], rulings: ColumnRulings) -> None:
     """Fill in the draft's `proposed` and `left_out` columns.
 
     The `reserved` columns, such as the keys, are neither. Nor are those that the user has named,
-    which are in `draft.indicators` already.
+    which are in `draft.indicators` already. The `rulings` overrule the evidence.
+
+    Raises:
+        InputError: If a ruling cannot be followed, or its judge cannot settle a doubt.
     """
-    named = list(draft.indicators)
-    taken = {*reserved, *named}
-    undecided = [name for name in draft.frame.columns if name not in taken]
+    taken = {*reserved, *draft.indicators}
+    free = [name for name in draft.frame.columns if name not in taken]
+    dropped = require_columns(rulings.drop, draft.frame.columns, "--drop-column")
+    kept = require_columns(rulings.keep, draft.frame.columns, "--keep-column")
+    _check_rulings(draft, dropped, kept, reserved)
+    named = [*draft.indicators, *(name for name in free if name in kept)]
+    undecided = [name for name in free if name not in kept]
     reasons = _unfit_columns(draft, undecided)
-
-    def remaining() -> list[str]:
-        return [name for name in undecided if name not in reasons]
-
     layout = KeyedTable(
         frame=draft.frame,
         entity=draft.entity,
         period=draft.period,
-        candidates=remaining(),
-        labels={name: draft.detail(name, "label") for name in undecided},
+        # Those that are ruled on stay among them, so that an answer raises no new question.
+        candidates=[name for name in free if name not in reasons],
+        labels={name: draft.detail(name, "label") for name in free},
     )
-    reasons |= bookkeeping_columns(layout)
-    usable = [*named, *remaining()]
-    if remaining() and len(usable) >= FEWEST_INDICATORS:
-        coverage = _coverage(draft, usable, FEWEST_INDICATORS)
-        reasons |= _too_empty(draft, usable, coverage)
-        if len(coverage.columns) < len(usable):
-            draft.gap_notes.append(msg("draft.fill"))
-        candidates = remaining()
-        others = [name for name in usable if name not in candidates]
-        reasons |= redundant_columns(draft.frame, draft.period, candidates, others)
+    bookkeeping = bookkeeping_columns(layout)
+    doubtful = doubtful_columns(layout, list(bookkeeping))
+    reasons |= bookkeeping
+
+    def remaining() -> list[str]:
+        return [name for name in undecided if name not in reasons]
+
+    # A column that is too empty to be used is not worth a question.
+    if doubtful and len(remaining()) > FEWEST_INDICATORS:
+        coverage = _coverage(draft, remaining(), FEWEST_INDICATORS)
+        reasons |= _too_empty(draft, [name for name in remaining() if name in doubtful], coverage)
+    reasons |= dict.fromkeys(dropped, msg("unfit.not_chosen"))
+    unsettled = {name: doubtful[name] for name in remaining() if name in doubtful}
+    if unsettled:
+        reasons |= dict.fromkeys(rulings.judge(unsettled), msg("unfit.not_chosen"))
+    reasons |= _adding_nothing(draft, named, remaining())
     draft.left_out = {name: reasons[name] for name in undecided if name in reasons}
-    draft.proposed = remaining()
+    draft.proposed = [name for name in free if name not in draft.left_out]
+
+
+def _adding_nothing(draft: Draft, named: list[str], measures: list[str]) -> dict[str, Message]:
+    """The `measures` that are too empty, or that follow from the rest and from those `named`."""
+    usable = [*named, *measures]
+    if not measures or len(usable) < FEWEST_INDICATORS:
+        return {}
+    coverage = _coverage(draft, usable, FEWEST_INDICATORS)
+    reasons = _too_empty(draft, usable, coverage)
+    if len(coverage.columns) < len(usable):
+        draft.gap_notes.append(msg("draft.fill"))
+    candidates = [name for name in measures if name not in reasons]
+    others = [name for name in usable if name not in candidates]
+    reasons |= redundant_columns(draft.frame, draft.period, candidates, others)
+    # A published score may follow from the others in any way. Without them, it is a measure.
+    if len(usable) - len(reasons) > FEWEST_INDICATORS:
+        scores = [name for name in measures if name in OVERALL_SCORES]
+        reasons = dict.fromkeys(scores, msg("unfit.total")) | reasons
+    return reasons
+
+
+def _check_rulings(draft: Draft, dropped: list[str], kept: list[str], reserved: list[str]) -> None:
+    """Refuse a ruling on a key, against another option, or for a column that cannot be scored."""
+    for name in [*dropped, *kept]:
+        if name in reserved:
+            raise refusal("doubtful.key", name=name)
+    for name in dropped:
+        if name in kept or name in draft.indicators:
+            raise refusal("doubtful.both", name=name)
+    unusable = [name for name in kept if not varies(draft.frame[name])]
+    if unusable:
+        raise InputError(msg("init.unusable", names=quoted(unusable)))
 
 
 def require_enough_indicators(draft: Draft, names: list[str]) -> None:
@@ -61,11 +108,25 @@ def require_enough_indicators(draft: Draft, names: list[str]) -> None:
     sentences = [msg("init.too_few_indicators", names=quoted(names) or msg("phrase.none"))]
     if draft.left_out:
         sentences.append(msg("init.left_out", columns=listed(draft.left_out_with_reasons())))
+    if len(names) == 1 and _may_hold_series(draft):
+        raise doubts.DoubtError(joined(*sentences), [doubts.as_series(*draft.entity)])
     if set(draft.proposed) - set(names):
         sentences.append(msg("init.choose_more"))
     else:
         sentences.append(msg("init.add_more"))
+    ranks = [name for name, reason in draft.left_out.items() if reason == msg("unfit.rank")]
+    if names and ranks:
+        sentences.append(msg("init.use_a_rank", name=ranks[-1], option=argument(ranks[-1])))
     raise InputError(joined(*sentences))
+
+
+def _may_hold_series(draft: Draft) -> bool:
+    """Whether the few entities of a lone measure could be series, on which periods are ranked."""
+    if draft.long or not draft.period or len(draft.entity) > 1 or len(draft.proposed) > 1:
+        return False
+    key = draft.frame[draft.entity[0]]
+    is_named = key.dtype == pl.String and role_of(key.name) != "entity"
+    return is_named and key.n_unique() < draft.frame[draft.period].n_unique()
 
 
 def _unfit_columns(draft: Draft, names: list[str]) -> dict[str, Message]:

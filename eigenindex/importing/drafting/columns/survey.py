@@ -17,7 +17,7 @@ from eigenindex.importing.drafting.columns.layout import (
 )
 from eigenindex.importing.drafting.keys import is_key_by_design
 from eigenindex.importing.shaping.roles import distinct, is_period
-from eigenindex.importing.vocabulary import words
+from eigenindex.importing.vocabulary import ends_like_code, words
 from eigenindex.messages import Message, msg
 
 _WEIGHT = re.compile(
@@ -125,6 +125,8 @@ def _is_weight(layout: KeyedTable, name: str, named: list[str]) -> bool:
         return True
     like_weights = [*named, *_in_same_order(layout, name)]
     sizes = [other for other in layout.others_than(name) if other not in like_weights]
+    # A group that was oversampled goes with the weight too, but a yes or a no is no size.
+    sizes = [other for other in sizes if layout.level_counts[other] > 2]
     is_a_size = max(layout.correlations(name, sizes).values(), default=0) > _CORRELATION_OF_SIZES
     return bool(values.std() > _SPREAD_OF_BODIES * values.mean()) and not is_a_size
 
@@ -132,17 +134,24 @@ def _is_weight(layout: KeyedTable, name: str, named: list[str]) -> bool:
 def among_the_design(layout: KeyedTable, design: list[str]) -> list[str]:
     """The candidates that stand alone between two `design` columns, and are tied to no answer.
 
-    A survey's file opens with a block of such columns, so one in their midst is of the same kind,
-    like the length of the interview between the interviewer and the weight.
+    A survey's file opens with a block of such columns, so one in their midst may be of the same
+    kind, like the length of the interview between the interviewer and the weight.
     """
     columns = layout.frame.columns
     strays = []
     for before, name, after in zip(columns, columns[1:], columns[2:], strict=False):
         if name in layout.candidates and name not in design:
-            if not (before in design and after in design and layout.is_unrelated(name)):
+            if before not in design or after not in design:
                 break
-            strays.append(name)
+            if ends_like_code(name) or not _is_tied_to_an_answer(layout, name, design):
+                strays.append(name)
     return strays
+
+
+def _is_tied_to_an_answer(layout: KeyedTable, name: str, design: list[str]) -> bool:
+    """Whether a column correlates with an answer beyond chance. A rare yes does so only weakly."""
+    answers = [other for other in layout.others_than(name) if other not in design]
+    return not layout.is_unrelated(name, answers, trace=0)
 
 
 def describing_strata(layout: KeyedTable, codes: list[str]) -> dict[str, Message]:

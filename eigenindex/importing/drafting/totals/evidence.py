@@ -179,7 +179,9 @@ def _weigh_codes(column: pl.Series, entities: Entities, findings: TotalsFound) -
 
 def _weigh_suspicions(entities: Entities, findings: TotalsFound) -> None:
     """Run the searches for suspects, until the remaining rows add up to a total or are too few."""
-    if not entities.values.size:
+    # Rows that are told apart by a date are events, and their order and form show nothing.
+    are_events = len(entities.keys) > 1 and any(key.dtype.is_temporal() for key in entities.keys)
+    if are_events or not entities.values.size:
         return
     for search in _SEARCHES:
         noted = findings.noted

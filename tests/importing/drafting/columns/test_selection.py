@@ -6,6 +6,7 @@ import pytest
 
 from eigenindex.errors import InputError
 from eigenindex.importing.databases import Profile
+from eigenindex.importing.drafting.columns.settling import ColumnRulings
 from eigenindex.importing.drafting.proposing import Wishes, propose
 from eigenindex.importing.drafting.totals.settling import Rulings
 from eigenindex.importing.options import ReadingOptions
@@ -14,12 +15,13 @@ from eigenindex.messages.language import Language
 ROWS = 240
 
 
-def proposal(frame):
+def proposal(frame, **column_rulings):
     wishes = Wishes(
         named=[],
         options=ReadingOptions(),
         language=Language("en"),
         rulings=Rulings(judge=lambda suspects: []),
+        column_rulings=ColumnRulings(**column_rulings),
     )
     return propose(Profile("main", "table", frame.height, frame, {}, {}), wishes)
 
@@ -145,7 +147,7 @@ def test_coordinates_in_other_units_are_left_out():
     assert proposal(table).proposed == list("abc")
 
 
-def test_the_first_digits_of_the_key_and_a_column_amid_the_design_are_left_out():
+def test_the_first_digits_of_the_key_are_left_out_and_a_column_amid_the_design_is_asked_about():
     generator = np.random.default_rng(1)
     clusters = 101 + np.arange(ROWS) // 12
     design = {
@@ -156,7 +158,9 @@ def test_the_first_digits_of_the_key_and_a_column_amid_the_design_are_left_out()
         "wgt": generator.lognormal(5, 0.6, ROWS),
     }
     table = pl.DataFrame(design).hstack(households().drop("id"))
-    assert proposal(table).proposed == list("abc")
+    with pytest.raises(InputError, match=r"^'minutes' may be no indicator"):
+        proposal(table)
+    assert proposal(table, drop=("minutes",)).proposed == list("abc")
 
 
 def test_codes_before_the_name_are_left_out():
@@ -166,8 +170,8 @@ def test_codes_before_the_name_are_left_out():
         "LA": generator.choice([330, 331, 937], 20),
         "school": [f"{letter}ton" for letter in "ABCDEFGHIJKLMNOPQRST"],
     }
-    table = pl.DataFrame(schools).hstack(households().head(20).select(*"abc", d=pl.col("a") ** 2))
-    assert proposal(table.with_columns(e=pl.col("b") ** 2)).proposed == list("abcde")
+    table = pl.DataFrame(schools).hstack(households().head(20).select(*"abc", d=pl.col("a") ** 3))
+    assert proposal(table.with_columns(e=pl.col("b") ** 3)).proposed == list("abcde")
 
 
 def test_a_column_that_only_bands_another_is_left_out():

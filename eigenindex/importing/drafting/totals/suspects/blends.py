@@ -86,7 +86,7 @@ def weighted_means(entities: Entities, noted: Mask) -> Iterator[Suspicion]:
     values = figures.finely_graded(entities.values)
     if values.shape[1] < _FEWEST_COLUMNS:
         return
-    blends = list(_blends(_whitened(values)))
+    blends = [blend for blend in _blends(_whitened(values)) if not _is_copied(blend, entities)]
     if len({blend.row for blend in blends}) > _LARGEST_SHARE * len(entities):
         return
     whole = grand_total(entities, noted)
@@ -95,6 +95,12 @@ def weighted_means(entities: Entities, noted: Mask) -> Iterator[Suspicion]:
             yield Suspicion(entities.mask(blend.parts), msg("totals.make_the_whole"))
         else:
             yield Suspicion(entities.mask([blend.row]), msg("totals.weighted_mean"))
+
+
+def _is_copied(blend: _Blend, entities: Entities) -> bool:
+    """Whether a row just shares most figures with a part, as the rows of one region may."""
+    is_same = entities.values[blend.parts] == entities.values[blend.row]
+    return bool(is_same.mean(axis=1).max() > 0.5)
 
 
 def _whitened(values: Matrix) -> _Cloud:

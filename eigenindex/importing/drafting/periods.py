@@ -1,0 +1,182 @@
+"""The period of a draft, where the table does not simply have a column for it.
+
+A year and a month in two columns are joined into one. Where the table leaves open whether its rows
+belong to periods at all, that is asked about, and `--period` is the answer.
+"""
+
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from eigenindex.database import sql
+from eigenindex.errors import InputError, refusal
+from eigenindex.importing import doubts
+from eigenindex.importing.drafting.draft import Draft
+from eigenindex.importing.drafting.keys import Keys, periods_among
+from eigenindex.importing.options import ReadingOptions
+from eigenindex.importing.shaping.dimensions import is_measure
+from eigenindex.importing.shaping.reshaping import dated_columns
+from eigenindex.importing.shaping.roles import counts_rows, distinct, is_period
+from eigenindex.importing.table import existing_columns
+from eigenindex.importing.vocabulary import is_period_name, is_year, words
+from eigenindex.messages import msg, quoted
+
+# In a panel, an entity has a row in at least this share of the periods on average. Events, each
+# with a date of its own, fill far less.
+_LEAST_FILLED = 0.25
+# A period is worth a ranking of its own if it has this many rows on average.
+_FEWEST_ROWS_PER_PERIOD = 3
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A year, or a part of one, as it is written in a period: its `values`, and their `sql`."""
+
+    values: pl.Series
+    sql: str
+
+
+def join_period_columns(draft: Draft, options: ReadingOptions) -> ReadingOptions:
+    """Make one column like `2020-03` of a year and its month, quarter or day.
+
+    Returns:
+        The options, in which `--period` names the new column if it named the parts.
+
+    Raises:
+        InputError: If `--period` names several columns that are no year and its parts.
+    """
+    names = existing_columns(options.period_columns, draft.frame.columns)
+    if not options.period:
+        names = _year_and_parts(draft.frame, options)
+    if len(names) < 2:
+        return options
+    year, *finer = (draft.frame[name] for name in names)
+    parts = [_year(year), *map(_part_of_year, finer)]
+    readable = [part for part in parts if part]
+    if len(readable) < len(parts):
+        raise refusal("init.period_parts", names=quoted(names))
+
+    name = draft.free_name(msg("made.period"))
+    values = readable[0].values
+    for part in readable[1:]:
+        values = values + "-" + part.values
+    draft.frame = draft.frame.drop(names).with_columns(values.alias(name))
+    expression = " || '-' || ".join(part.sql for part in readable)
+    draft.query.added.append(f"{expression} AS {sql.name(name)}")
+    draft.source_notes.append(msg("draft.joined_period", names=quoted(names), name=name))
+    if options.period:
+        return replace(options, period=(name,))
+    return options
+
+
+def _year_and_parts(frame: pl.DataFrame, options: ReadingOptions) -> list[str]:
+    """A column of years and the finer one that is needed to tell rows apart, or else nothing."""
+    filtered = [condition.partition("=")[0] for condition in options.where]
+    taken = existing_columns([*options.entity, *options.series, *filtered], frame.columns)
+    timed = [column for column in frame if is_period_name(column.name) and column.name not in taken]
+    years = [column.name for column in timed if _year(column)]
+    parts = [column.name for column in timed if _part_of_year(column)]
+    if not years or not parts:
+        return []
+    finest = max(parts, key=lambda name: frame[name].n_unique())
+    labels = [
+        column.name
+        for column in frame
+        if not (is_measure(column) or counts_rows(column) or is_period_name(column.name))
+    ]
+    if distinct(frame, [*labels, years[0], finest]) == distinct(frame, [*labels, years[0]]):
+        return []
+    days = [column.name for column in frame if _is_day(column) and column.name not in taken]
+    return [years[0], finest, *days[:1]]
+
+
+def _is_day(column: pl.Series) -> bool:
+    return words(column.name) in (["day"], ["日"]) and bool(_part_of_year(column))
+
+
+def _year(column: pl.Series) -> _Part | None:
+    """A column of years as the start of a period, or None if it holds anything else."""
+    if not column.dtype.is_integer() or not column.count():
+        return None
+    if not is_year(str(column.min())) or not is_year(str(column.max())):
+        return None
+    return _Part(column.cast(pl.String), sql.name(column.name))
+
+
+def _part_of_year(column: pl.Series) -> _Part | None:
+    """A column of quarters, months, weeks or days, written so that it sorts by time."""
+    quoted_name = sql.name(column.name)
+    if not column.count():
+        return None
+    if column.dtype == pl.String:
+        if column.str.contains("^[QH][1-4]$").all():
+            return _Part(column, quoted_name)
+        openings = column.str.head(3).str.to_lowercase()
+        if not openings.is_in(_MONTHS).all():
+            return None
+        numbers = openings.replace(_MONTHS, [f"{month:02}" for month in range(1, 13)])
+        return _Part(numbers, f"strftime(strptime(left({quoted_name}, 3), '%b'), '%m')")
+    if not column.dtype.is_integer() or not column.is_between(1, 53).all():
+        return None
+    if words(column.name) in (["quarter"], ["季度"]):
+        return _Part("Q" + column.cast(pl.String), f"'Q' || {quoted_name}")
+    return _Part(column.cast(pl.String).str.zfill(2), f"lpad({quoted_name}::VARCHAR, 2, '0')")
+
+
+def require_clear_period(frame: pl.DataFrame, keys: Keys) -> None:
+    """Check that the table proves the period of the proposed `keys`, or that it has none.
+
+    Raises:
+        DoubtError: If a column could be the period, but could as well only describe the rows.
+    """
+    if keys.period:
+        _require_panel(frame, keys.entity, keys.period)
+    elif not keys.entity:
+        _require_undated(frame)
+
+
+def _require_panel(frame: pl.DataFrame, entity: list[str], period: str) -> None:
+    """Ask about dates that are not called a period, if few entities share each of them."""
+    cells = distinct(frame, entity) * frame[period].n_unique()
+    if is_period_name(period) or frame.height >= _LEAST_FILLED * cells:
+        return
+    question = msg("shape.sparse_period", name=period, names=quoted(entity))
+    choices = [doubts.all_together(), doubts.within_periods(period)]
+    keys = [*entity, period]
+    if distinct(frame, keys) < frame.height:
+        texts = [column.name for column in frame if column.dtype == pl.String]
+        completing = [name for name in texts if distinct(frame, [*keys, name]) == frame.height]
+        choices += [doubts.to_rank(*entity, name, period) for name in completing[:1]]
+    raise doubts.DoubtError(question, choices)
+
+
+def _require_undated(frame: pl.DataFrame) -> None:
+    """Ask about rows without names that have a year, as the waves of a survey do."""
+    most_periods = frame.height / _FEWEST_ROWS_PER_PERIOD
+    for name in periods_among(frame.get_columns()):
+        column = frame[name]
+        # Its values must show it too, since `time` may be a duration.
+        is_dated = is_period_name(name) and is_period(column.alias(""))
+        if is_dated and 1 < column.n_unique() <= most_periods:
+            question = msg("shape.unnamed_in_periods", name=name)
+            raise doubts.DoubtError(question, [doubts.within_periods(name), doubts.all_together()])
+
+
+def require_no_periods_across(frame: pl.DataFrame) -> None:
+    """Check that the columns of a table without periods are not the same series, period by period.
+
+    Raises:
+        DoubtError: If most measures are like `gdp_2019`, `gdp_2020`, `jobs_2019` and `jobs_2020`.
+    """
+    measures = [column for column in frame if is_measure(column)]
+    try:
+        by_indicator = dated_columns(pl.DataFrame(measures))
+    except InputError:
+        # A year comes twice for one indicator, so the columns cannot be turned into rows.
+        return
+    series = {name: columns for name, columns in by_indicator.items() if len(columns) > 1}
+    if len(series) < 2 or 2 * sum(map(len, series.values())) <= len(measures):
+        return
+    question = msg("shape.periods_across", names=quoted(series))
+    raise doubts.DoubtError(question, [doubts.years_as_rows(), doubts.all_together()])
