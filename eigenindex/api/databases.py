@@ -33,7 +33,7 @@ from eigenindex.errors import InputError, refusal
 from eigenindex.messages import msg
 from eigenindex.results.store.access import private_log, set_mode
 from eigenindex.results.store.locks import hidden_path, hold_lock, work_folder
-from eigenindex.results.store.registry import index_key, list_runs, read_format
+from eigenindex.results.store.registry import holds_results, index_key, is_own_file, list_runs
 from eigenindex.schemas.tables import VIEWS
 
 _log = logging.getLogger("eigenindex")
@@ -77,10 +77,11 @@ def load_table(
 def _find_table(connection: Connection, name: str, path: Path) -> str:
     """SQL for the table or view that a user means by a name."""
     relations = {}
-    for schema, table, _, _ in connection.sql(_TABLES_AND_VIEWS).fetchall():
+    for schema, table, _type, _comment in connection.sql(_TABLES_AND_VIEWS).fetchall():
         relation = f"{sql.name(schema)}.{sql.name(table)}"
         if schema == "main":
             relations[table] = relation
+        # A table in `main` also goes by its longer name, if the user has written one like that.
         if schema != "main" or name.lower().startswith("main."):
             relations.setdefault(f"{schema}.{table}", relation)
     place = msg("phrase.quoted", name=path)
@@ -164,13 +165,13 @@ def _existing_database(path: Path, wait: float) -> Iterator[Connection]:
 def _new_database(path: Path, wait: float) -> Iterator[Connection]:
     """Make a database in a private folder, and move it into place only once it is whole."""
     with work_folder(hidden_path(path, "partial_run")) as folder:
-        partial_run = folder / "partial_run.duckdb"
-        with closing(connect(partial_run, read_only=False)) as connection:
+        draft = folder / "partial_run.duckdb"
+        with closing(connect(draft, read_only=False)) as connection:
             yield connection
-        if not set_mode(partial_run, _OWNER_ONLY):
+        if not set_mode(draft, _OWNER_ONLY):
             _log.warning(msg("results.no_permissions", path=path))
-        sync(partial_run)
-        swap(partial_run, path, wait, _log.warning)
+        sync(draft)
+        swap(draft, path, wait, _log.warning)
 
 
 def _refuse_scheduled_results(path: Path, name: str, wait: float) -> None:
@@ -179,11 +180,9 @@ def _refuse_scheduled_results(path: Path, name: str, wait: float) -> None:
     A run replaces a file of its own as a whole, and counts on nobody else writing to it.
     """
     with reading(path, wait, _log.warning) as connection:
-        is_runs_own_file = read_format(connection, path)
-        if is_runs_own_file:
+        if is_own_file(connection, path):
             raise refusal("api.results_file", path=path)
-        holds_runs = is_runs_own_file is not None
-        if holds_runs and list_runs(connection, index_key(name)):
+        if holds_results(connection, path) and list_runs(connection, index_key(name)):
             raise refusal("api.scheduled_name", path=path, name=name)
 
 
@@ -230,7 +229,8 @@ def _create_table(
     connection.execute(f"CREATE TABLE {target} AS SELECT {', '.join(columns)} FROM eigenindex_rows")
     connection.unregister("eigenindex_rows")
 
-    about_table = VIEWS[table.view].view + _mark(name)
+    description = VIEWS[table.view].view
+    about_table = description + _mark(name)
     connection.execute(f"COMMENT ON TABLE {target} IS {sql.text(about_table)}")
     for column, comment in table.comments.items():
         connection.execute(f"COMMENT ON COLUMN {target}.{sql.name(column)} IS {sql.text(comment)}")

@@ -55,7 +55,8 @@ def output_tables(index: Index, scores: pl.DataFrame) -> list[OutputTable]:
     row_keys = segment_keys + _key_names(scores, list(settings.key_names))
     model_keys = segment_keys
     if settings.fit == "per_period":
-        model_keys = segment_keys + row_keys[-1:]
+        *_others, period = row_keys
+        model_keys = [*segment_keys, period]
 
     for key in segment_keys:
         scores = scores.with_columns(_without_outer_spaces(scores[key]))

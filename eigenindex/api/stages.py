@@ -191,7 +191,8 @@ def limit_blank_segments(
             f"SELECT {period}, count(*) FROM {source.relation} "
             f"WHERE {segment_of(by)} IS NULL GROUP BY 1"
         )
-        latest_period = (WHOLE, *source.layout.periods)[-1]
+        periods = source.layout.periods or (WHOLE,)
+        latest_period = periods[-1]  # which takes the rows that have no period either
         for label, count in blank_rows.fetchall():
             invalid[label or latest_period] += count
         over_limit = periods_over_limit(source, settings, invalid)

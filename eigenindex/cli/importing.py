@@ -162,14 +162,20 @@ def print_reading(imported: "ImportedTable") -> None:
         if position < _MOST_LISTED or remarks or type_name == "text":
             read_as = msg(f"column_type.{type_name}", name=type_name)
             missing = column.null_count() or None
-            first_value = str(next(iter(column.drop_nulls().head(1)), ""))[:_LONGEST_EXAMPLE]
-            rows.append((column.name, read_as, missing, first_value, _as_clauses(remarks)))
+            rows.append((column.name, read_as, missing, _first_value(column), _as_clauses(remarks)))
     keys = ("column", "read_as", "missing", "first_value", "remarks")
     print_table(msg("read.columns"), [msg(f"column_list.{key}", name=key) for key in keys], rows)
     unlisted = imported.frame.width - len(rows)
     if unlisted:
         say(msg("read.unchanged", columns=msg("count.more_columns", n=unlisted)))
     say()
+
+
+def _first_value(column: "pl.Series") -> str:
+    """Quote the beginning of a column's first value, or nothing if it has only gaps."""
+    for value in column.drop_nulls().head(1):
+        return str(value)[:_LONGEST_EXAMPLE]
+    return ""
 
 
 def _type_name(column: "pl.Series") -> str:

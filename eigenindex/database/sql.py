@@ -65,6 +65,15 @@ def number(value: float) -> str:
     return f"'{value}'::DOUBLE"
 
 
+def is_integer_type(sql_type: str) -> bool:
+    """Whether a type holds whole numbers, as its ending in INT or INTEGER tells.
+
+    >>> is_integer_type("BIGINT"), is_integer_type("UINTEGER"), is_integer_type("INTERVAL")
+    (True, True, False)
+    """
+    return "INT" in sql_type[-len("INTEGER") :]
+
+
 def exact_pattern(file: Path | str) -> str:
     """Turn a path into a pattern that matches only itself. DuckDB reads every path as a pattern."""
     return glob.escape(str(file))

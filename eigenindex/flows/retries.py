@@ -109,7 +109,9 @@ def _ends_an_attempt(state: State[object]) -> bool:
 
 def _has_moved_on(past: Past, since: datetime, flow_run_id: str) -> bool:
     """Whether the index has had an outcome since then, such as that of an attempt that crashed."""
-    if past.last_attempt and past.last_attempt.microseconds >= since.timestamp() * 1e6:
+    # An attempt has the time of its end, in microseconds since 1970.
+    since_in_microseconds = since.timestamp() * 1e6
+    if past.last_attempt and past.last_attempt.microseconds >= since_in_microseconds:
         return True
     if not past.runs:
         return False

@@ -172,4 +172,5 @@ def _takes_log(model: Model, name: str) -> bool:
     # After any other scale, the model's extremes are no longer those of the source's values.
     if preparation.scales or model.extremes is None:
         return False
-    return bool(model.extremes[0, position] > 0)
+    lowest, _highest = model.extremes
+    return bool(lowest[position] > 0)

@@ -58,7 +58,7 @@ def learns_first(settings: Settings) -> bool:
 
 
 def _unfilled(preparation: Preparation, rows: Batch) -> Matrix:
-    """Give the rows' values after the steps that come before the fills."""
+    """Give the rows' values after their targets, transforms and caps, with the gaps still open."""
     return preparation.shape(rows.raw)
 
 
@@ -216,7 +216,8 @@ class Preparer:
         names = []
         for name in self.selection.layout.indicators:
             indicator = self.settings.indicators[name]
-            if indicator.tail or (fills_need_values and not indicator.categorical):
+            has_fixed_caps = bool(indicator.tail)  # by a share under `winsorize`
+            if has_fixed_caps or (fills_need_values and not indicator.categorical):
                 names.append(name)
         return names
 

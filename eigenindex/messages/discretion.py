@@ -89,5 +89,6 @@ def _rebuilt(message: Message) -> Message:
     if code not in STAND_INS:
         return Message(message.code, facts)
     pattern = english(f"discreet.{STAND_INS[code]}", facts).pattern
-    used = {name: facts[name] for _, name, _, _ in Formatter().parse(pattern) if name}
+    placeholders = [name for _text, name, _style, _conversion in Formatter().parse(pattern) if name]
+    used = {name: facts[name] for name in placeholders}
     return msg(f"discreet.{STAND_INS[code]}", **used)

@@ -28,7 +28,7 @@ class Translation:
 
     tag: str
     forms: dict[str, list[str]] = field(default_factory=dict)
-    plural_form: Callable[[int], int] = int
+    plural_form: Callable[[int], int] = int  # never called for English, which has no `forms`
     symbols: dict[int, str] = field(default_factory=dict)
     list_patterns: Any = None
 

@@ -98,7 +98,9 @@ def with_year_first(label: str) -> str:
     numbers = numbers_in(label)
     years = [number for number in numbers if re.fullmatch(YEAR, number)]
     small_numbers = [number for number in numbers if len(number) <= 2]
-    if len(years) != 1 or len(small_numbers) > 1 or len(numbers) != 1 + len(small_numbers):
+    has_other_numbers = len(numbers) > len(years) + len(small_numbers)
+    # A clear label has one full year, and at most one more number, such as a quarter or a day.
+    if len(years) != 1 or len(small_numbers) > 1 or has_other_numbers:
         return label
     year = years[0]
     letters = "".join(_words_in(label))
@@ -230,7 +232,13 @@ def with_century(short_years: Sequence[int]) -> list[int]:
 
 
 def _unwrapped(numbers: Sequence[int], cycle: int) -> list[int]:
-    """Count on past the end of a cycle, for a series that begins after its widest gap."""
+    """Renumber values that wrap around, such as two-digit years, so that they keep rising.
+
+    The series is taken to begin after the widest gap between its values.
+
+    >>> _unwrapped([98, 99, 0, 1], cycle=100)
+    [98, 99, 100, 101]
+    """
     distinct = sorted(set(numbers))
     first = distinct[0]
     widest_gap = distinct[0] + cycle - distinct[-1]

@@ -13,6 +13,7 @@ from datetime import datetime
 from itertools import pairwise
 from unicodedata import normalize
 
+from eigenindex.database.sql import is_integer_type
 from eigenindex.model.period_labels import (
     YEAR,
     all_with_year_first,
@@ -56,8 +57,7 @@ def in_time_order(periods: Sequence[str], sql_type: str) -> list[str] | None:
     True
     """
     is_text = sql_type == "VARCHAR"
-    # The type of a whole number ends in INT or INTEGER, which INTERVAL does not.
-    is_whole_number = "INT" in sql_type[-7:]
+    is_whole_number = is_integer_type(sql_type)
     if len(periods) < 2 or not (is_text or is_whole_number):
         return list(periods)
     sort_keys = _sort_keys(periods, is_text=is_text)

@@ -24,7 +24,9 @@ def require_ledger(history: History, options: RunOptions) -> None:
         return
     if history.current:
         stored = json.loads(history.current.run.definition)
-        if stored.get("period") and fold(stored.get("by") or "") != fold(definition.by or ""):
+        has_same_by = fold(stored.get("by") or "") == fold(definition.by or "")
+        # A stored run without periods has none to keep, so its segments do not matter.
+        if stored.get("period") and not has_same_by:
             raise refusal("ledger.other_keys", run=history.current.run.run_id)
     # Under `frozen: true` the missing model is the better thing to report: it needs --refit.
     elif not (options.start or options.refit or definition.frozen is True):
@@ -53,8 +55,11 @@ def require_same_periods(history: History, loaded: Loaded) -> None:
 
 
 def _stored_scores(tables: RunTables) -> StoredScores:
-    ranked = list(ranked_rows_by_period(tables))
-    return StoredScores(ranked, lambda periods: tables.within(periods).relation("scores"))
+    """Give one segment's stored scores, in which a load's entities are looked up."""
+    return StoredScores(
+        periods=list(ranked_rows_by_period(tables)),
+        relation=lambda periods: tables.within(periods).relation("scores"),
+    )
 
 
 def require_same_segments(history: History, segments: Iterable[str]) -> None:
@@ -62,7 +67,8 @@ def require_same_segments(history: History, segments: Iterable[str]) -> None:
     definition = history.definition
     if definition.accumulate and history.current:
         stored = set(filter(None, history.current.segments))
-        column = SourceColumn(str(definition.by), "VARCHAR", "")
+        # The column is only named in the message and never read, so it needs no SQL.
+        column = SourceColumn(name=str(definition.by), type="VARCHAR", ref="")
         _require_stored_spelling(column, segments, stored, name_meant)
 
 

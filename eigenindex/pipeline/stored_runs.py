@@ -95,7 +95,11 @@ def _replaced_by(current: Run, runs: Sequence[Run]) -> Run:
 
 
 def _rejections(results: Results, past: Past, current: Run, target: Run) -> list[Rejection]:
-    """Going to `target` rejects the runs that stand now and will not then, and restores its own."""
+    """List the rejections that there are to be once `target` is current.
+
+    A run stands if it is the current one, or one of the line of runs that this replaced. Those that
+    stand now and will not then are rejected. Those that will stand lose any earlier rejection.
+    """
     will_stand = {run.run_id for run in standing_runs(past.runs, target, past.rejections)}
     rejections = [rejection for rejection in past.rejections if rejection.run_id not in will_stand]
     for run in standing_runs(past.runs, current, past.rejections):

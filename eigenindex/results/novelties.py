@@ -132,7 +132,7 @@ def _inputs(
     rows = inputs.select("raw", key=key).collect().unique("key")
     if keys is not None:
         wanted = pl.DataFrame({"key": keys}, {"key": pl.String})
-        rows = wanted.join(rows, "key", "left", maintain_order="left")
+        rows = wanted.join(rows, on="key", how="left", maintain_order="left")
     values = from_lists(rows["raw"].to_arrow(), len(sources))
     return rows["key"].to_list(), values[[sources.index(name) for name in names]]
 

@@ -63,6 +63,8 @@ def withheld(tables: RunTables, writer: TableWriter, *, shows_components: bool) 
         for label, segment in segments.items()
     ]
     if tables.has("segments"):
+        # These belong to no segment with a model: the files of the whole run, and the rows whose
+        # `by` is blank.
         untagged = tuple(file for file in tables.all_files if not file.tag)
         private += [RunTables(untagged), tables.of(NO_SEGMENT)]
     whole = RunTables.of_segments(private).without(_COMPONENTS_MARK)
@@ -72,14 +74,19 @@ def withheld(tables: RunTables, writer: TableWriter, *, shows_components: bool) 
     return whole
 
 
-def components_in_private(fitted: FittedIndex) -> int:
-    """How many columns of component scores tell no more than the score does: one, or none."""
-    return int(all(model.score_is_first_component for model in fitted.models.values()))
+def count_harmless_components(fitted: FittedIndex) -> int:
+    """Count the components whose scores may be stored under `keep_inputs: false`.
+
+    That is only the first, and only if it is the score itself and so tells nothing more.
+    """
+    if all(model.score_is_first_component for model in fitted.models.values()):
+        return 1
+    return 0
 
 
 def _without_components(tables: RunTables, writer: TableWriter) -> RunTables:
     """Drop the component scores, and the distances that are computed from them."""
-    allowed = [f"pc{number + 1}" for number in range(components_in_private(tables.model()))]
+    allowed = [f"pc{number + 1}" for number in range(count_harmless_components(tables.model()))]
     revealing = [
         name
         for name in tables.columns("scores")
@@ -175,7 +182,9 @@ def _private_findings(
     warnings = Findings()
     if is_revealing.any():
         warnings.warn("withheld")
-    added = notices_table([left_out, warnings]).join(kept, "kind", "anti", maintain_order="left")
+    # A kind of notice that the run has already is not added again.
+    added = notices_table([left_out, warnings])
+    added = added.join(kept, on="kind", how="anti", maintain_order="left")
     is_warning = pl.col("level") == "warning"
 
     frames = {

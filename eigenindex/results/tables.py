@@ -51,12 +51,12 @@ class TableFile:
 
     @classmethod
     def stored_at(cls, path: Path) -> Self:
-        """The file of a stored run that has this path."""
+        """The file of a stored run that has this path. The module's docstring lists the names."""
         table, *rest = path.stem.split(".")
         if path.suffix != ".parquet":
             return cls(table=table, path=path, tag="".join(rest))
-        place, *tag = rest
-        span, _, piece = place.rpartition("-")
+        span_and_piece, *tag = rest
+        span, _, piece = span_and_piece.rpartition("-")
         return cls(
             table=table,
             path=path,
@@ -208,7 +208,7 @@ class RunTables:
         schema = pq.read_schema(self.files(table)[0])
         if self.segment is None:
             return schema
-        return schema.remove(0)
+        return schema.remove(0)  # the segment's column, which comes first
 
     def columns(self, table: str) -> list[str]:
         """The names of a table's columns, in any segment. There are none if it is not here."""
@@ -289,6 +289,7 @@ class RunTables:
 
 
 def _row_order(file: TableFile) -> tuple[int, bool, int, str]:
+    """Sort by span, then by piece, then by segment. A file without a span comes after span 0."""
     return file.span or 0, file.span is None, file.piece, file.tag
 
 

@@ -23,7 +23,8 @@ class OutputSchema(FrameSchema):
     def read(self, column: pl.Series) -> pl.Series:
         """Widen a column to the declared type, and give a time in UTC. Keys stay as they are."""
         declared = self.columns.get(column.name)
-        if declared is not None and declared.dtype is None:
+        is_key = declared is not None and declared.dtype is None  # a key may be of any type
+        if is_key:
             return column
         if declared is None and not column.dtype.is_float():  # only floats match a pattern
             return column
@@ -83,6 +84,6 @@ def _key_columns(view: str, settings: Settings) -> dict[str, pa.Column]:
     nullable = view == "excluded" or grain not in ("row", "entity")
     keys = {schema_name(name): pa.Column(nullable=nullable) for name in names}
     # The index of one segment gives its frames without the column `by`.
-    for name in settings.row_keys[len(settings.key_names) :]:
+    for name in settings.segment_keys:
         keys[schema_name(name)] = pa.Column(nullable=nullable, required=False)
     return keys

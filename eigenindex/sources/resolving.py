@@ -191,7 +191,7 @@ def _categorical(settings: Settings) -> list[str]:
 
 def _group_columns(settings: Settings) -> list[str]:
     """List the columns that put rows into groups: peers, units to roll up, and any segment."""
-    segment_column = settings.row_keys[len(settings.key_names) :]
+    segment_column = settings.segment_keys
     return [*settings.label_columns(), *segment_column]
 
 

@@ -30,7 +30,11 @@ class Spellings(NamedTuple):
 
 def without_invisible(text: str) -> str:
     """Remove the characters that take no room, such as the zero-width space."""
-    return "".join(character for character in text if category(character) != INVISIBLE)
+    return "".join(character for character in text if not _is_invisible(character))
+
+
+def _is_invisible(character: str) -> bool:
+    return category(character) == INVISIBLE
 
 
 def two_spellings(
@@ -67,7 +71,7 @@ def _side_by_side(pairs: Sequence[Spellings], total: int) -> Message:
 def _made_visible(text: str) -> str:
     shown = []
     for character in text:
-        if character == "\t" or category(character) == INVISIBLE:
+        if character == "\t" or _is_invisible(character):
             shown.append(character.encode("unicode_escape").decode())
         else:
             shown.append(character)
@@ -84,7 +88,7 @@ def _mending_sql(column: SourceColumn, pairs: Sequence[Spellings], *, keeps_firs
     if not column.is_text:
         return f"{_mapped(name, pairs)} AS {name}"
     characters = set("".join(first + other for first, other in pairs))
-    invisible = "".join(sorted(characters - set(without_invisible("".join(characters)))))
+    invisible = "".join(sorted(filter(_is_invisible, characters)))
     spaces = "".join(space for space in sql.SPACES if space in characters or space == " ")
     text = name
     if column.type != "VARCHAR":
@@ -100,15 +104,22 @@ def _mending_sql(column: SourceColumn, pairs: Sequence[Spellings], *, keeps_firs
         f"upper({cleaned})": str.upper,
     }
     for expression, change_case in candidates.items():
-        mends_all = True
-        for first, other in pairs:
-            target = first
-            if not keeps_first:
-                target = change_case(without_invisible(first).strip(spaces))
-            mends_all &= change_case(without_invisible(other).strip(spaces)) == target
-        if mends_all:
+        if all(_is_mended(pair, change_case, spaces, keeps_first=keeps_first) for pair in pairs):
             return f"{expression} AS {name}"
     return f"{_mapped(text, pairs)} AS {name}"
+
+
+def _is_mended(
+    pair: Spellings, change_case: Callable[[str], str], spaces: str, *, keeps_first: bool
+) -> bool:
+    """Whether two spellings agree once invisible characters, outer spaces and case are mended."""
+
+    def mended(text: str) -> str:
+        return change_case(without_invisible(text).strip(spaces))
+
+    if keeps_first:
+        return mended(pair.other) == pair.first
+    return mended(pair.other) == mended(pair.first)
 
 
 def _mapped(value: str, pairs: Sequence[Spellings]) -> str:

@@ -42,7 +42,7 @@ def invalid_share_problems(
 
 
 def invalid_by_period(source: Source, totals: ColumnTotals) -> dict[str, int]:
-    """Count the rows that were set aside in each period, or under `WHOLE` if there are none."""
+    """Count the rows that were set aside in each period. A table without periods has `WHOLE`."""
     return _by_period(source, totals.invalid_rows.tolist())
 
 

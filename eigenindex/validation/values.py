@@ -139,13 +139,13 @@ def _describe_check(source: Source, settings: Settings, check: RowCheck) -> Mess
         raise changed_meanwhile(source.place)
 
     examples = []
-    for *keys, label, row_cells, _ in rows:
+    for *keys, label, row_cells, _count in rows:
         shown = [
             msg("check.cell", name=name, cell=cell)
             for name, cell in zip(values, row_cells, strict=True)
         ]
         examples.append(msg("check.example", row=row_label(keys, label), cells=listed(shown)))
-    count = rows[0][-1]
+    *_, count = rows[0]  # every row ends in the count of them all
     problem = msg(
         "check.broken",
         name=check.name,

@@ -87,7 +87,8 @@ def earlier_places(
 ) -> Integers:
     """For each of the new rows, the place among the old ones of the same entity, or else -1.
 
-    Both have their run's keys, and a column `pair` in which they must agree as well.
+    Both frames have their run's keys, and a column `pair`, which numbers the pairs of periods that
+    are compared. Two rows match only if they have the same number there.
     """
     old_keys = [pl.col("pair")]
     new_keys = [pl.col("pair")]
@@ -97,7 +98,7 @@ def earlier_places(
         new_keys.append(pl.col(new.field).cast(common))
     wanted = new_rows.select(new_keys)
     numbered = old_rows.select(old_keys).with_row_index("place")
-    places = wanted.join(numbered, wanted.columns, "left", maintain_order="left")["place"]
+    places = wanted.join(numbered, on=wanted.columns, how="left", maintain_order="left")["place"]
     return places.cast(pl.Int64).fill_null(-1).to_numpy()
 
 

@@ -27,8 +27,9 @@ HOW_TO_KEEP_INPUTS = msg("changes.inputs_not_kept", most=KEEP_INPUTS_CELLS)
 def has_constant(solution: Solution) -> bool:
     """Whether the indicators' contributions leave a constant part of the score."""
     tree = solution.nonlinear
-    if not tree:
-        return bool(_linear_constant(solution))
+    if tree is None:  # the score is a weighted sum of the indicators
+        return bool(solution.terms.constant)
+    # Only an arithmetic mean has such a part. A geometric mean's parts add up to its logarithm.
     is_shifted = bool(solution.constant) or any(node.constant for node in tree.walk())
     return is_shifted and tree.aggregate == "mean"
 
@@ -60,9 +61,10 @@ def centred_with_inputs(
         columns["fill_by"] = rows.groups
 
     values -= solution.center[:, None]
-    constant = np.full(len(rows), _linear_constant(solution))
+    constant = np.full(len(rows), float(solution.terms.constant))
     tree = solution.nonlinear
     if not solution.additive:
+        # The mere presence of this column tells the views that the score is no sum of parts.
         columns["indivisible"] = np.ones(len(rows), bool)
     elif tree:
         # The view cannot work these parts out from the weights.
@@ -86,7 +88,8 @@ def stored_inputs(
     fields = [key.field for key in run.stored.run.keys]
     label = PERIOD_LABEL if PERIOD in fields else pl.repeat(WHOLE, pl.len())
     place = label.replace_strict(periods, range(len(periods)), default=None, return_dtype=pl.Int64)
-    rows = tables.scan("inputs").select(*fields, "score", pl.col("^fill_by$")).collect()
+    any_fill_group = pl.col("^fill_by$")  # unlike a name, a pattern may match no column
+    rows = tables.scan("inputs").select(*fields, "score", any_fill_group).collect()
     rows = rows.with_columns(pair=place)
     wanted = rows["pair"].is_not_null().to_numpy()
     return rows.filter(wanted), _source_values(tables, wanted, len(run.fitted.sources))
@@ -103,8 +106,3 @@ def _source_values(tables: RunTables, wanted: Mask, width: int) -> Iterator[pa.L
                     yield batch["raw"]
                 elif is_wanted.any():
                     yield batch["raw"].filter(is_wanted)
-
-
-def _linear_constant(solution: Solution) -> float:
-    *_, constant = solution.terms
-    return float(constant)

@@ -110,7 +110,7 @@ def _corrected(
     same_grade = pl.col("grade").eq_missing(pl.col("grade_right"))
     unchanged = were_open.join(new, keys).filter(same_score & same_grade).select(keys)
 
-    staying = were_open.join(unchanged, keys, "semi")
-    ending = were_open.join(unchanged, keys, "anti").with_columns(valid_to=pl.lit(now))
-    beginning = new.join(unchanged, keys, "anti")
+    staying = were_open.join(unchanged, on=keys, how="semi")
+    ending = were_open.join(unchanged, on=keys, how="anti").with_columns(valid_to=pl.lit(now))
+    beginning = new.join(unchanged, on=keys, how="anti")
     return pl.concat([closed, staying, ending, beginning])

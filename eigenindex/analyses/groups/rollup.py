@@ -18,7 +18,7 @@ def _roll_up(ranking: RankedSegment) -> Output:
     columns = {unit: column.as_group() for unit, column in units.items()}
     has_unit = " AND ".join(f"{group} IS NOT NULL" for group in columns.values())
     weight = source.columns[rollup.weight].as_number() if rollup.weight else "1::DOUBLE"
-    # A row that was set aside as invalid may have any weight.
+    # `size` is a row's weight. That of an invalid row may be negative or infinite.
     columns["size"] = f"CASE WHEN isfinite({weight}) THEN greatest({weight}, 0) END"
     columns["has_unit"] = has_unit
     rows = scores_with(source, ranking.fresh_tables(), columns, unranked_too=True)
@@ -36,9 +36,10 @@ def _roll_up(ranking: RankedSegment) -> Output:
         FROM {rows} WHERE has_unit GROUP BY {groups}
     """
     labels = [f"{unit} AS {sql.name(column.name)}" for unit, column in units.items()]
+    ranked_within = PERIOD if source.layout.periods else "NULL"
     ranked = f"""
         SELECT {", ".join([*labels, *period])}, score,
-            rank() OVER (PARTITION BY {"".join(period) or "NULL"} ORDER BY score DESC) AS rank,
+            rank() OVER (PARTITION BY {ranked_within} ORDER BY score DESC) AS rank,
             rows, weight, weight / whole_weight AS coverage
         FROM ({means}) WHERE weight > 0 ORDER BY {", ".join([*period, "rank"])}
     """

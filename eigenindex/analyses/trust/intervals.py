@@ -64,7 +64,7 @@ def rank_intervals(fitted: FittedIndex, table: RankedRows, scores: pl.DataFrame)
     position = scores.columns.index("percentile") + 1
     columns = [*scores.columns[:position], "rank_low", "rank_high", *scores.columns[position:]]
     intervals = table.keys.with_columns(rank_low=low, rank_high=high)
-    scores = scores.join(intervals, table.keys.columns, "left", maintain_order="left")
+    scores = scores.join(intervals, on=table.keys.columns, how="left", maintain_order="left")
 
     width = float(np.median((high - low)[table.has_rivals]))
     findings = Findings()

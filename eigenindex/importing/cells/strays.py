@@ -57,6 +57,7 @@ def stray_problems(faulty: list[Strays], columns: list[GridColumn]) -> list[Mess
 def _is_second_header(faulty: list[Strays]) -> bool:
     """Tell whether the first strays start another table: a word for each column, after a blank."""
     row = faulty[0].mask.arg_true()[0]
+    # Blank lines are no rows, so they show as a jump in the rows' line numbers.
     lines = faulty[0].column.body.lines
     follows_blank = row > 0 and lines[row] - lines[row - 1] > 1
     words_in_row = {strays.column.plain[row] for strays in faulty if strays.mask[row]}

@@ -54,6 +54,7 @@ def finish(draft: Draft, chosen: dict[str, str], real_numbers: Sequence[float]) 
 def _take_indicators(draft: Draft, chosen: dict[str, str]) -> None:
     """Put the indicators in the order of the sheet if there is one, and else of the table."""
     declared = {name: way for name, way in draft.indicators.items() if way != UNSET}
+    # A direction that the user has declared wins over a chosen one, and that over `unset`.
     directions = draft.indicators | chosen | declared
     order = draft.frame.columns
     if draft.outline:
@@ -67,7 +68,7 @@ def _note_repeats(draft: Draft) -> None:
     """Name the keys that several rows share. A series that the index does not use may repeat."""
     cells = draft.repeated_cells
     if cells.height:
-        series = cells.to_series(-1)
+        series = cells.to_series(-1)  # after the keys comes the name of the cell's series
         cells = cells.filter(series.is_in([*draft.indicators, *draft.denominators]))
     for repeats in (cells, draft.repeated_rows):
         if repeats.height:
@@ -78,6 +79,7 @@ def _note_repeats(draft: Draft) -> None:
 
 def _note_missing_codes(draft: Draft, name: str, real_numbers: Sequence[float]) -> None:
     """Vouch for the real numbers of an indicator that look like codes, and warn of the others."""
+    # The advice lists the codes that the column has already, and each suspect so far.
     codes = draft.codes_of(name)
     for suspect in suspects_in(draft.frame[name]):
         code = code_as_typed(suspect.code)

@@ -142,6 +142,6 @@ def find_period(name: str, periods: tuple[str, ...], asker: str) -> int:
 
 def in_period(key: str, message: str) -> str:
     """Say which period's model a message is about, unless the key is that of the only model."""
-    if not key:
+    if not key:  # `WHOLE` is the empty text
         return message
     return msg("when.period_says", period=key, message=message)

@@ -45,5 +45,5 @@ def as_double(column: str) -> str:
     NaN becomes NULL, and text that is no number becomes infinity.
     """
     is_text = f"regexp_matches(typeof({column}), '^(VARCHAR|ENUM)')"
-    parsed = SourceColumn("", "VARCHAR", column).as_number()
+    parsed = SourceColumn(name="", type="VARCHAR", ref=column).as_number()
     return f"nullif(CASE WHEN {is_text} THEN {parsed} ELSE {column}::DOUBLE END, 'nan'::DOUBLE)"

@@ -60,7 +60,8 @@ def read_indicators(
     read = []
     checked = []
     invalid_if = []
-    for place, (name, rule) in enumerate(zip(sources, rules(settings, sources, ()), strict=True)):
+    indicator_rules = rules(settings, indicators=sources, side=())
+    for place, (name, rule) in enumerate(zip(sources, indicator_rules, strict=True)):
         indicator = settings.indicators[name]
         if indicator.categorical:
             read.append(f"{category(columns[name])} AS r{place}")
@@ -71,7 +72,9 @@ def read_indicators(
         if indicator.per:
             denominator = f"per{place}"
             read.append(f"{as_double(columns[indicator.per])} AS {denominator}")
-            numerator_rule, denominator_rule = rules(settings, (), [name, indicator.per])
+            # Both are checked as the source has them, and their quotient afterwards.
+            operands = [name, indicator.per]
+            numerator_rule, denominator_rule = rules(settings, indicators=(), side=operands)
             faults += _faults(name, value, numerator_rule)
             faults += _faults(indicator.per, denominator, denominator_rule)
             value = f"({value} / {denominator})"

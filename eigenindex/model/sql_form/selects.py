@@ -177,8 +177,12 @@ def _scaling_step(preparation: Preparation, values: list[str], number: Number) -
 
 
 def _through_knots(column: int, knots: Vector, number: Number) -> _Select:
-    """Join a value to the last knot at or below it, and follow that knot's line."""
-    _, heights = knots.reshape(2, -1)
+    """Join a value to the last knot at or below it, and follow that knot's line.
+
+    The array `knots` has the knots' values and then their heights. The SQL table of that name has
+    a row for each knot: its model's `place`, its column `j`, its `x` and `y`, and its line's slope.
+    """
+    _values, heights = knots.reshape(2, -1)
     # A value below the first knot joins to none, and gets that knot's height.
     height = f"coalesce(k.y + k.slope * (t{column} - k.x), {number(heights[0])})"
     join = (

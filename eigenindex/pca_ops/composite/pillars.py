@@ -14,7 +14,7 @@ from eigenindex.errors import refusal
 from eigenindex.messages import quoted
 from eigenindex.pca_ops.arrays import Mask, Vector
 from eigenindex.pca_ops.composite.nodes import Node
-from eigenindex.pca_ops.composite.recipe import Pillar, Recipe
+from eigenindex.pca_ops.composite.recipe import ROOT_NAME, Pillar, Recipe
 from eigenindex.pca_ops.composite.solution import solve, spectrum_of
 from eigenindex.pca_ops.composite.weightings import WEIGHTINGS, WeightingInputs, divergence, shares
 
@@ -55,7 +55,7 @@ def weigh_pillar(
     sd_if_aligned = np.abs(multipliers) @ moments.sd()
     if pillar.aggregate == "mean" and score_sd <= _LEAST_RELATIVE_SD * sd_if_aligned:
         raise refusal("fit.cancelling", names=quoted(recipe.names))
-    if pillar.name and not recipe.normalized:
+    if pillar.name != ROOT_NAME and not recipe.normalized:
         multipliers = multipliers / score_sd  # a pillar of z-scores is a z-score itself
 
     weights = np.zeros(len(used))
@@ -64,6 +64,7 @@ def weigh_pillar(
     mean = float(multipliers @ moments.mean)
     constant = 0.0
     if _weighs_z_scores(recipe) and not bounded:
+        # An input's share is that of its weight as a z-score, and the score is centred on 0.
         sizes[used] *= moments.sd()
         constant = -mean
         mean = 0.0
@@ -158,6 +159,7 @@ def _recipe_of_inputs(pillar: Pillar, recipe: Recipe) -> Recipe:
         direction=np.array(has_direction, float),
         importance=np.ones(len(pillar.pillars)),
         given_weights=np.array([child.weight or np.nan for child in pillar.pillars]),
+        # Unless the indicators are normalized, the children's scores are taken as z-scores.
         standardize=recipe.standardize or not recipe.normalized,
         orient=(),
     )

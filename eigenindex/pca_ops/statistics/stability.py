@@ -100,9 +100,11 @@ def binned(x: Vector, edges: Vector, starts: Sequence[int] = (0,)) -> Matrix:
         >>> binned(np.array([1.0, 2.0, 3.0, np.nan]), edges=np.array([2.0]))
         array([[2., 1., 1.]])
     """
-    # Running totals: none, those up to each edge, all values, and all rows including the gaps.
-    cumulative = np.zeros((len(starts), len(edges) + 3))
-    for position, edge in enumerate([*edges, np.inf], 1):
+    upper_edges = [*edges, np.inf]
+    # The counts are differences of running totals. Those begin with 0, go on with the values up to
+    # each edge, and end with all the rows, so that the last difference is the number of gaps.
+    cumulative = np.zeros((len(starts), 1 + len(upper_edges) + 1))
+    for position, edge in enumerate(upper_edges, 1):
         within = x <= edge
         if len(starts) == 1:
             cumulative[:, position] = np.count_nonzero(within)
@@ -121,6 +123,8 @@ def round_edges(edges: Vector) -> Vector:
         >>> round_edges(np.array([1234.56, 2345.67, 3456.78]))
         array([1240., 2350., 3460.])
     """
+    # How far an edge may move depends on the bins beside it. Rounding changes their widths, so it
+    # is repeated until no edge moves.
     while True:
         distinct, distinct_of_edge = np.unique(edges, return_inverse=True)
         if len(distinct) < 2:

@@ -6,7 +6,7 @@ from eigenindex.analyses.changes.inputs import has_constant
 from eigenindex.model.index import FittedIndex
 from eigenindex.pipeline.loading import Loaded
 from eigenindex.pipeline.planning.plan import RunPlan
-from eigenindex.results.privacy import components_in_private
+from eigenindex.results.privacy import count_harmless_components
 
 # With categories, the usual rule keeps hundreds of components. This many, or one for each
 # indicator, get a column unless the definition asks for more.
@@ -36,7 +36,7 @@ def score_columns(plan: RunPlan, loaded: Loaded, fitted: FittedIndex) -> ScoreCo
     score_uses_all_kept = settings.structure.weighting.components == "kept"
     has_categories = bool(loaded.source.layout.levels)
     if not plan.shows_components:
-        components = components_in_private(fitted)
+        components = count_harmless_components(fitted)
     elif has_categories and not (definition_sets_components or score_uses_all_kept):
         components = min(components, max(len(fitted.sources), _ENOUGH_COMPONENTS))
     return ScoreColumns(

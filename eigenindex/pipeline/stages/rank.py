@@ -183,7 +183,7 @@ def _require_every_row(tables: RunTables, source: Source) -> None:
 
 def _pillar_names(loaded: Loaded) -> RunTables:
     """Write what each place in the lists of `pillar_lists` stands for."""
-    _, *pillars = loaded.settings.structure.walk()
+    _root, *pillars = loaded.settings.structure.walk()
     if not pillars:
         return RunTables()
     parent_of = {child.name: pillar.name for pillar in pillars for child in pillar.children}

@@ -36,18 +36,22 @@ def move_causes(profiles: Profiles, since: str, until: str, *, page_has_both: bo
     if not profiles.inputs:
         return None
     if until != WHOLE and rankings.is_whole(since) and rankings.is_whole(until):
+        # Under one model, the script can tell the places from the scores of the two rankings.
         one_model = rankings.run.one_model
-        if one_model and (not profiles.additive or (profiles.linear and page_has_both)):
+        script_can_tell_parts = profiles.linear and page_has_both
+        needs_parts = profiles.additive and not script_can_tell_parts
+        if one_model and not needs_parts:
             return None
         if since in profiles.inputs and until in profiles.inputs:
             return _computed_causes(profiles, since, until)
+        # The scores still give the places, and under one linear model a run seldom stores parts.
         if one_model and profiles.linear:
             return None
     return _stored_causes(profiles, since, until)
 
 
 def _stored_causes(profiles: Profiles, since: str, until: str) -> Json | None:
-    """The run has stored only each move from the step just before."""
+    """Read the causes that the run has stored. It has them only for a move of one step."""
     rankings = profiles.rankings
     if not rankings.tables.has("changes"):
         return None
@@ -97,14 +101,15 @@ def _computed_causes(profiles: Profiles, since: str, until: str) -> Json:
     later_scores = later["score"].to_numpy()
     of_gone = np.delete(earlier_scores, rows[in_both])
     no_scores = np.full(len(of_gone), np.nan)
-    ranks_by_stage = split_ranks(
+    ranks = split_ranks(
         np.concatenate([np.where(in_both, earlier_scores[rows], np.nan), of_gone]),
         np.concatenate([by_earlier_model, no_scores]),
         np.concatenate([later_scores, no_scores]),
     )
-    places_lost = np.full((3, len(later)), np.nan)
-    places_lost[:, in_both] = np.diff(ranks_by_stage, axis=0)
-    own, others, _ = places_lost
+    own = np.full(len(later), np.nan)
+    own[in_both] = ranks.after_own_data - ranks.before
+    others = np.full(len(later), np.nan)
+    others[in_both] = ranks.after_all_data - ranks.after_own_data
     return _for_script(
         profiles,
         own=own,
@@ -117,7 +122,10 @@ def _computed_causes(profiles: Profiles, since: str, until: str) -> Json:
 def _for_script(
     profiles: Profiles, *, own: Vector, others: Vector, model: Vector, parts: Matrix | None
 ) -> Json:
-    """`parts` has a row for each source, and all have a value for each listed entity."""
+    """Round the causes for the page's script, and add up the parts of each line of the profile.
+
+    Each array has a value for each listed entity, and `parts` has such a row for each indicator.
+    """
     places = profiles.places + _EXTRA_PLACES
     data = {"own": rounded(own, 0), "others": rounded(others, 0), "model": rounded(model, places)}
     if parts is not None:

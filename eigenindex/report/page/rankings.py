@@ -86,7 +86,7 @@ class Rankings:
         keys = self.listed[period].select("key")
         is_listed = pl.col("key").is_in(keys.to_series().implode())
         rows = self.rows(table, period).filter(is_listed, *conditions).collect()
-        return keys.join(rows, "key", "left", maintain_order="left")
+        return keys.join(rows, on="key", how="left", maintain_order="left")
 
     def is_whole(self, period: str) -> bool:
         """Tell whether every ranked entity of a period is listed."""

@@ -27,12 +27,12 @@ class LeftOut:
     invalid: int = 0
 
 
-def message_codes(folder: RunTables) -> pl.DataFrame:
+def message_codes(tables: RunTables) -> pl.DataFrame:
     """Read each English text that a run stores as `reason`, with the `code` of its message."""
-    if not folder.has("wordings"):
+    if not tables.has("wordings"):
         return pl.DataFrame(schema={"reason": pl.String, "code": pl.String})
     code = pl.col("message").str.json_path_match("$.code")
-    return folder.read("wordings").select(reason="text", code=code).unique("reason")
+    return tables.read("wordings").select(reason="text", code=code).unique("reason")
 
 
 def count_by_cause(reasons: pl.DataFrame, codes: pl.DataFrame) -> LeftOut:

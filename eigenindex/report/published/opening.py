@@ -10,7 +10,7 @@ from eigenindex.database.connections import Connection, attach, scratch_database
 from eigenindex.errors import refusal
 from eigenindex.messages import quoted
 from eigenindex.report.published.views import Views
-from eigenindex.results.store.registry import list_runs, read_format
+from eigenindex.results.store.registry import holds_results, list_runs
 from eigenindex.results.store.results import Results
 from eigenindex.results.tables import RunTables
 from eigenindex.results.views.catalog import ownership_mark
@@ -34,14 +34,15 @@ def current_views(results: Results, translated: bool = False) -> Iterator[Views]
     """
     path = results.path
     if not path.exists():
-        results.find([])  # raises, with the advice to run the index
+        # Among no runs none is current, so this raises, with the advice to run the index.
+        results.find(runs=[])
     with closing(scratch_database(results.scratch)) as connection:
         connection.execute("SET preserve_insertion_order = true")
         attach(connection, path, results.definition.lock_timeout, results.notify)
         # Large views read files beside the database, which may have moved since they were made.
         connection.execute(f"SET VARIABLE eigenindex_folder = {sql.text(path.parent)}")
         runs = []
-        if read_format(connection, path) is not None:
+        if holds_results(connection, path):
             runs = list_runs(connection, results.index)
         run = results.find(runs)
 

@@ -79,7 +79,9 @@ def add_attempt(connection: Connection, definition: Definition, attempt: Attempt
     index = index_key(definition.name)
     of_index = f"_eigenindex.attempts WHERE index_name = {sql.text(index)}"
     attempts = [*_in_journal(definition), attempt]
-    rows = [astuple(attempt) for attempt in attempts if attempt.status != "checked"][-MOST_KEPT:]
+    to_store = [attempt for attempt in attempts if attempt.status != "checked"]
+    rows = [astuple(attempt) for attempt in to_store[-MOST_KEPT:]]
+    # A list for each field of `Attempt`, in its order. They are $2 to $6 of the statement.
     columns = [list(column) for column in zip(*rows, strict=True)]
     connection.execute(_TABLE)
     # A run that was killed before it cleared the journal has written some of them already.

@@ -36,7 +36,12 @@ from eigenindex.results.store.access import (
     set_mode,
 )
 from eigenindex.results.store.locks import hidden_path, hold_lock, work_folder
-from eigenindex.results.store.registry import FORMAT_VERSION, create_registry, read_format
+from eigenindex.results.store.registry import (
+    FORMAT_VERSION,
+    create_registry,
+    holds_results,
+    is_own_file,
+)
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.connectors import connector
 
@@ -77,7 +82,7 @@ def editing(definition: Definition, wait: float, notify: Notify) -> Iterator[Edi
                 connection = edit.connection
                 limit_memory(connection)
                 with transaction(connection):
-                    if read_format(connection, path) is None:
+                    if not holds_results(connection, path):
                         create_registry(connection, own_file=edit.own_file)
                     connection.execute(f"UPDATE _eigenindex.format SET version = {FORMAT_VERSION}")
                     yield edit
@@ -101,7 +106,7 @@ def _opened(definition: Definition, wait: float, notify: Notify) -> Iterator[Edi
         own_file = True
         if path.exists():
             connection = held.enter_context(reading(path, wait, notify))
-            own_file = bool(read_format(connection, path))
+            own_file = is_own_file(connection, path)
         if own_file:
             opening = _replacing(definition, held, wait, notify)
         else:

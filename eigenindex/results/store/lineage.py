@@ -20,6 +20,9 @@ SEGMENTS = " by "
 # Retention in days beyond this, which is 270 years, would overflow a date.
 _MOST_DAYS = 100_000
 
+# The `novelties` of a run that brought in nothing known, as JSON.
+NO_NOVELTIES = "{}"
+
 
 class Hasher(Enum):
     """What hashed the rows. DuckDB is the quicker on long tables, and NumPy on small or wide ones.
@@ -60,7 +63,7 @@ class Rejection:
     run_id: int
     fingerprint: str | None
     data_fingerprint: str | None
-    novelties: str = "{}"
+    novelties: str = NO_NOVELTIES
 
     def of(self, segment: str | None) -> "Rejection":
         """What concerns one segment. None is the only segment of an index without `by`."""
@@ -70,7 +73,7 @@ class Rejection:
             of_segment = novelties.get(SEGMENTS, {}).get(segment, {})
             return Rejection(self.run_id, None, None, json.dumps(of_segment, ensure_ascii=False))
         if SEGMENTS in novelties:
-            return replace(self, novelties="{}")
+            return replace(self, novelties=NO_NOVELTIES)
         return self
 
     def without_rows(self) -> "Rejection":
@@ -87,7 +90,7 @@ def list_rejections(connection: Connection, index: str) -> list[Rejection]:
     return [Rejection(*row) for row in connection.sql(query, params=[index]).fetchall()]
 
 
-def rejection_of(run: Run, instead: Sequence[Run], novelties: str = "{}") -> Rejection:
+def rejection_of(run: Run, instead: Sequence[Run], novelties: str = NO_NOVELTIES) -> Rejection:
     """A run's rejection, without any fingerprint that a run which stands in its place has too."""
     rejection = Rejection(run.run_id, run.fingerprint, run.data_fingerprint, novelties)
     if any(other.fingerprint == run.fingerprint for other in instead):

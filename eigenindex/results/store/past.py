@@ -8,7 +8,7 @@ from eigenindex.errors import argument, refusal
 from eigenindex.messages import listed
 from eigenindex.results.store.attempts import Attempt, last_attempt
 from eigenindex.results.store.lineage import Rejection, list_rejections
-from eigenindex.results.store.registry import Run, index_key, list_runs, read_format
+from eigenindex.results.store.registry import Run, holds_results, index_key, list_runs
 from eigenindex.results.upgrade.runs import with_unrecorded_rejections
 from eigenindex.schemas.definition import Definition
 
@@ -28,7 +28,7 @@ def read_past(definition: Definition, notify: Notify) -> Past:
     index = index_key(definition.name)
     if path.exists():
         with reading(path, definition.lock_timeout, notify) as connection:
-            if read_format(connection, path) is not None:
+            if holds_results(connection, path):
                 runs = list_runs(connection, index)
                 rejections = with_unrecorded_rejections(list_rejections(connection, index), runs)
                 return Past(runs, rejections, last_attempt(connection, definition))

@@ -124,25 +124,28 @@ def history_table(run: Run) -> str:
     return f"_eigenindex.{sql.name(f'{run.index_name}/history/{slug(run.key_columns)}')}"
 
 
-def read_format(connection: Connection, path: Path) -> bool | None:
-    """Check that this version can read a database's results, and say whose file it is.
-
-    Returns:
-        None if the database holds no results yet. Otherwise True if eigenindex created the file,
-        and False if the results were added to a database of the user's.
+def holds_results(connection: Connection, path: Path) -> bool:
+    """Whether a database holds results. This also checks that this version can read them.
 
     Raises:
         InputError: If a later version wrote it, or its schema `_eigenindex` is someone else's.
     """
     here = "database_name = current_database() AND lower(schema_name) = '_eigenindex'"
     if not first_value(connection, f"SELECT count(*) FROM duckdb_schemas() WHERE {here}"):
-        return None
+        return False
     columns = f"SELECT count(*) FROM duckdb_columns() WHERE {here} AND table_name = 'format'"
     if not first_value(connection, f"{columns} AND column_name = 'version'"):
         raise refusal("results.foreign_schema", path=path)
     version = first_value(connection, "SELECT max(version) FROM _eigenindex.format")
     if version > FORMAT_VERSION:
         raise refusal("results.newer_format", path=path, version=version, own=FORMAT_VERSION)
+    return True
+
+
+def is_own_file(connection: Connection, path: Path) -> bool:
+    """Whether eigenindex created a database for results, and did not add them to a user's."""
+    if not holds_results(connection, path):
+        return False
     return bool(first_value(connection, "SELECT own_file FROM _eigenindex.format"))
 
 

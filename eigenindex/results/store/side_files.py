@@ -14,7 +14,7 @@ from pathlib import Path
 from eigenindex.database.connections import Connection, reading
 from eigenindex.database.disk import identity, remove_folder, swap, sync
 from eigenindex.results.store.access import copy_access
-from eigenindex.results.store.registry import has_table, read_format, side_folders
+from eigenindex.results.store.registry import has_table, holds_results, side_folders
 
 # How long a reader that connected before a run was dropped can still query that run.
 GRACE_SECONDS = 3600
@@ -117,7 +117,7 @@ def _folders(database: Path, wait: float = 0) -> _Folders:
     if not database.exists():
         return _Folders()
     with reading(database, wait) as connection:
-        if read_format(connection, database) is None:
+        if not holds_results(connection, database):
             return _Folders()
         return _Folders(side_folders(connection), _retired(connection))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from eigenindex.database.connections import Connection
-from eigenindex.results.store.lineage import Rejection, rejection_of, standing_runs
+from eigenindex.results.store.lineage import NO_NOVELTIES, Rejection, rejection_of, standing_runs
 from eigenindex.results.store.registry import Run
 from eigenindex.schemas.definition import masked
 
@@ -38,7 +38,8 @@ def with_novelties(
     completed = []
     for rejection in rejections:
         run = by_id.get(rejection.run_id)
-        if run and rejection.data_fingerprint and rejection.novelties == "{}":
+        if run and rejection.data_fingerprint and rejection.novelties == NO_NOVELTIES:
+            # If it replaced no run, or that one is gone, it is compared with the current run.
             replaced = by_id.get(run.replaced_run_id or 0, current)
             rejection = replace(rejection, novelties=novelties_of(run, replaced))
         completed.append(rejection)

@@ -53,7 +53,7 @@ def write_history(edit: Edit, index_name: str, runs: Sequence[Run]) -> None:
 
 def _key_column(key: Key, types_in_all_runs: set[str]) -> str:
     """SQL for a key. One whose type has changed becomes text, unless it was always an integer."""
-    always_whole = all("INT" in name[-7:] for name in types_in_all_runs)
+    always_whole = all(map(sql.is_integer_type, types_in_all_runs))
     common_type = "VARCHAR"
     if len(types_in_all_runs) == 1 or always_whole:
         common_type = key.type
@@ -70,9 +70,14 @@ def _score_relations(database: Path, runs: Sequence[Run]) -> list[str]:
 
 
 def _side_scores(database: Path, folders: list[str]) -> str:
-    """The folder's name gives the run. The file's own `run_id` cannot, since runs share files."""
+    """SQL for the scores of the runs that are stored in these side folders.
+
+    Runs share files, so the `run_id` in a file may be an earlier run's. It is replaced by the id in
+    the name of the file's folder.
+    """
     patterns = ", ".join(side_pattern(folder, "scores") for folder in folders)
     paths = f"list_transform([{patterns}], lambda pattern: {database_folder(database)} || pattern)"
+    # The folder's name ends in the id and one more word, each after a hyphen.
     run_id = r"CAST(regexp_extract(filename, '-(\d+)-\w+.scores[^/]*$', 1) AS BIGINT)"
     rows = read_parquet_sql(paths, with_filename=True)
     return f"(SELECT * REPLACE ({run_id} AS run_id) FROM {rows})"

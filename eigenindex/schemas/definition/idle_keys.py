@@ -65,5 +65,6 @@ def _kept_share_cancels(settings: Settings) -> bool:
     if all(branch.method != "variance_weighted" for branch in root.walk()):
         return False  # `Settings` refuses that itself
     if root.aggregate == "geometric":
-        return True
+        return True  # its weights are rescaled to sum to 1
+    # Only pillars have the method then, and a pillar of z-scores is made a z-score itself.
     return root.method != "variance_weighted" and settings.normalization == "zscore"

@@ -371,12 +371,17 @@ class Settings(StrictModel):
         return self.entity
 
     @property
-    def row_keys(self) -> tuple[str, ...]:
-        """The columns that tell a row from those of all segments: `key_names`, and any `by`."""
+    def segment_keys(self) -> tuple[str, ...]:
+        """The column `by` if there is one, and otherwise nothing."""
         by = getattr(self, "by", None)  # which only subclasses have
         if by:
-            return (*self.key_names, by)
-        return (*self.key_names,)
+            return (by,)
+        return ()
+
+    @property
+    def row_keys(self) -> tuple[str, ...]:
+        """The columns that tell a row from those of all segments: `key_names`, and any `by`."""
+        return (*self.key_names, *self.segment_keys)
 
     def side_columns(self) -> list[str]:
         """Name the numeric columns that are read beside the indicators."""

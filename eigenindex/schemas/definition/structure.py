@@ -149,7 +149,7 @@ def pillar_conflicts(settings: "Settings") -> Iterator[Message]:
 
 def _membership_conflicts(settings: "Settings", root: Branch) -> Iterator[Message]:
     """Require each indicator to be in one pillar, and each pillar to have a name and members."""
-    _, *pillars = root.walk()
+    _root, *pillars = root.walk()
     members = [name for pillar in pillars for name in pillar.indicators]
     for name in members:
         if name not in settings.indicators:
@@ -174,7 +174,7 @@ def _membership_conflicts(settings: "Settings", root: Branch) -> Iterator[Messag
 def _pillar_weight_conflicts(settings: "Settings", root: Branch) -> Iterator[Message]:
     """Require each of the `pillar_weights` to be used, and none to be forgotten."""
     weights = settings.pillar_weights
-    _, *pillars = root.walk()
+    _root, *pillars = root.walk()
     names = {pillar.name for pillar in pillars}
     without_pillar = [name for name in weights if name not in names]
     if without_pillar:

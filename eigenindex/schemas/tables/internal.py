@@ -86,6 +86,7 @@ _BEHIND_VIEWS = {
 
 # What spares the next run the rows of unchanged periods, or of those that have left the source.
 _FOR_REUSE = {
+    # Each period's span and checksum. `pipeline/planning/reuse.py` explains the columns.
     "spans": TableSpec(
         grain="run",
         columns={
@@ -138,6 +139,7 @@ _FOR_REUSE = {
 
 # What the gates of the next run compare with. `gates/memory.py` writes and reads most of it.
 _FOR_GATES = {
+    # Each way of naming the source, with the table or query in it and how a message names it.
     "origin": TableSpec(grain="run", columns={"file": TEXT, "part": TEXT, "text": TEXT}),
     # The first three columns are known once the rows are ranked, and the gates add the others.
     "periods": TableSpec(

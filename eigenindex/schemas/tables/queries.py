@@ -35,7 +35,10 @@ def contributions(columns: ColumnsOf) -> str:
 
 
 def obstacles(columns: ColumnsOf) -> str:
-    """Each weight share times how far its value is from the best, as a share of the row's sum.
+    """Each indicator's obstacle degree: its share of what keeps a row from the best score.
+
+    An obstacle's size is the indicator's weight share times its distance from the best value. That
+    distance runs from 0 at the best to 1 at the worst. A row's sizes are then divided by their sum.
 
     Each model's indicators are gathered into a list of terms `t`, so that a row's sum is taken
     over a list. A window over its cells takes ten times as long.
@@ -56,7 +59,8 @@ def obstacles(columns: ColumnsOf) -> str:
         f"list(struct_pack({', '.join(fields)}) ORDER BY position) AS terms",
     ]
     models = f"SELECT {', '.join(model_keys + lists)} FROM {tables} GROUP BY ALL"
-    distance = f"abs(least(greatest((t.best - {value}) / nullif(t.best - t.worst, 0), 0), 1))"
+    from_best = f"(t.best - {value}) / nullif(t.best - t.worst, 0)"
+    distance = f"abs(least(greatest({from_best}, 0), 1))"  # `abs` turns -0.0 into 0.0
     sizes = (
         f"SELECT {_keys(columns)}, names, "
         f"list_transform(terms, lambda t: t.weight_share * {distance}) AS sizes "
@@ -130,6 +134,7 @@ def _cells_with_weights(columns: ColumnsOf, stored_part: str) -> str:
         f"{stored_part} AS part, generate_subscripts({values}, 1) AS position FROM {{inputs}}"
     )
     if columns("dummies"):
+        # A category's cell becomes a cell for each of its dummies. Here `w` is a row of `dummies`.
         cells = (
             f"SELECT i.* REPLACE (w.position AS position, {_dummy_value('value', 'w')} AS value) "
             f"FROM ({cells}) AS i JOIN {{dummies}} AS w ON i.position = w.source{same_model}"

@@ -101,7 +101,9 @@ class Bucket:
             name = self.address.shown
         if self.address.stand_ins or server:
             name = f"{name} {address_tag(identity)}"
-        return SourceOrigin([identity], "", msg("phrase.quoted", name=name), former=[self.url])
+        return SourceOrigin(
+            [identity], part="", text=msg("phrase.quoted", name=name), former=[self.url]
+        )
 
     def _server(self) -> str:
         """Give the endpoint's host, or nothing on AWS itself, where no two buckets share a name."""

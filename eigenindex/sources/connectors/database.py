@@ -201,21 +201,21 @@ class Database(Connector):
 
     def origin(self) -> SourceOrigin:
         """Identify the source by all its files, and by its table or the text of its query."""
-        forms, files = self.address.stored_path(self.results)
+        addresses, files = self.address.stored_path(self.results)
         for name, address in sorted(self.attached_addresses.items()):
             attached = address.stored_path(self.results)
             # One form has all the files by their full paths, and one by their relative paths.
-            forms = [
+            addresses = [
                 hashed_address(name + hashed_address(so_far) + hashed_address(added))
-                for so_far, added in zip(forms, attached.forms, strict=False)
+                for so_far, added in zip(addresses, attached.forms, strict=False)
             ]
             files = f"{files} + {attached.name}"
         if self.table:
             text = msg("source.table_of_file", name=self.table, file=files)
-            return SourceOrigin(forms, fold(self.table).removeprefix("main."), text)
+            return SourceOrigin(addresses, fold(self.table).removeprefix("main."), text)
         query = " ".join(redacted(self.query or "").split())
         text = msg("source.query_on_file", query=query[:QUOTED_QUERY_LENGTH], file=files)
-        return SourceOrigin(forms, query, text)
+        return SourceOrigin(addresses, query, text)
 
 
 def _table_columns(

@@ -121,5 +121,5 @@ class Delta(Connector):
         """Identify the table by its bucket or its folder."""
         if self.bucket:
             return self.bucket.origin()
-        forms, name = self.address.stored_path(self.results)
-        return SourceOrigin(forms, "", msg("phrase.quoted", name=name))
+        addresses, name = self.address.stored_path(self.results)
+        return SourceOrigin(addresses, part="", text=msg("phrase.quoted", name=name))

@@ -27,4 +27,4 @@ class Frame(Connector):
 
     def origin(self) -> SourceOrigin:
         """Give the one origin that all frames share."""
-        return SourceOrigin([""], "", self.describe())
+        return SourceOrigin(addresses=[""], part="", text=self.describe())

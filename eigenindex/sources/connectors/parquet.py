@@ -116,8 +116,8 @@ class Parquet(Connector):
 
     def origin(self) -> SourceOrigin:
         """Identify the source by its path or pattern."""
-        forms, name = self.address.stored_path(self.results)
-        return SourceOrigin(forms, "", msg("phrase.quoted", name=name))
+        addresses, name = self.address.stored_path(self.results)
+        return SourceOrigin(addresses, part="", text=msg("phrase.quoted", name=name))
 
 
 def table_format_error(folder: Path | str, kind: str) -> InputError:

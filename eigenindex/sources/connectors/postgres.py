@@ -116,21 +116,24 @@ class Postgres(Connector):
         return relations[matches[table_name]]
 
     def _cursor(self) -> AbstractContextManager[Any]:
-        """Log in. "Not supported" is blamed on writing only if the query has such a word."""
+        """Log in, and say which of the server's errors mean that the query tried to write.
+
+        "Not supported" has many causes, so it counts only if the query has a word like DELETE.
+        """
         if _WRITING_WORD.search(self.query or ""):
             return self.server.cursor(self.describe(), writing=(_READ_ONLY, _NOT_SUPPORTED))
         return self.server.cursor(self.describe(), writing=(_READ_ONLY,))
 
     def origin(self) -> SourceOrigin:
         """Identify the source by its database, and by its table or the text of its query."""
-        forms, name = self.address.stored([self.server.identity()])
+        addresses, name = self.address.stored([self.server.identity()])
         if self.table:
             part = fold(self.table).removeprefix("public.")
             text = msg("source.table_of_file", name=self.table, file=name)
         else:
             part = " ".join(redacted(self.query or "").split())
             text = msg("source.query_on_file", query=part[:QUOTED_QUERY_LENGTH], file=name)
-        return SourceOrigin(forms, part, text, former=[self.server.identity(as_written=True)])
+        return SourceOrigin(addresses, part, text, former=[self.server.identity(as_written=True)])
 
 
 def _without_semicolon(query: str) -> str:

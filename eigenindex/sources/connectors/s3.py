@@ -123,7 +123,10 @@ class ParquetOnS3(Connector):
         return files
 
     def _list_objects(self, store: Any) -> dict[Names, Any]:
-        """Give what S3 says of each object at or below the root, by its names there."""
+        """Give what S3 says of each object at or below the root, by its path from there.
+
+        Such a path is a tuple of `names`: those of its folders, and then its own.
+        """
         entries = list(chain.from_iterable(store.list("/".join(self._root))))
         if not entries and self._root and not self._selection.pattern:
             # The address is no folder, but it may be a single file.
@@ -148,8 +151,10 @@ class ParquetOnS3(Connector):
         folders = set(chain.from_iterable(PurePosixPath(key).parents for key in files))
         for key in map(PurePosixPath, keys):
             for kind, mark in TABLE_FORMATS.items():
+                # A mark is a path from the table's folder, such as metadata/*.metadata.json.
+                folders_between = mark.count("/")
                 for path in (key, *key.parents):
-                    if path.match(mark) and path.parents[mark.count("/")] in folders:
+                    if path.match(mark) and path.parents[folders_between] in folders:
                         raise table_format_error(self.address.shown, kind)
 
     def _refuse_tables_above(self, store: Any) -> None:

@@ -56,6 +56,11 @@ class Partition:
     fields: Fields | None = None
 
     @property
+    def is_filled(self) -> bool:
+        """Whether its gaps were filled from other periods, so that its rows say which were."""
+        return self.fields is not None
+
+    @property
     def sql(self) -> str:
         """What follows FROM in a query of its rows."""
         return f"{self.relation} WHERE {' AND '.join(self.conditions) or 'true'}"

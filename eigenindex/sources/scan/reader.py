@@ -106,7 +106,7 @@ class Scan:
         """List the SQL for the columns of a record. `_batch` takes them in this order."""
         fields = self._fields_of(partition)
         selected = [*fields.values, *fields.keys, row_hash(fields.keys), *fields.texts]
-        if partition.fields:
+        if partition.is_filled:
             selected += fields.carried
         if self.layout.periods:
             *entity, _period = fields.keys
@@ -178,9 +178,10 @@ class Scan:
         """Give the place of each row's period in the layout, or None if there are no periods."""
         if self.period_keys is None:
             return None
-        last_key = record.column(len(self.fields.values) + len(self.fields.keys) - 1)
+        # A record begins with the values and the keys, and the period is the last of those.
+        period = record.column(len(self.fields.values) + len(self.fields.keys) - 1)
         # An unknown period fails validation; until then it counts with the first.
-        places: Integers = pc.index_in(last_key, self.period_keys).fill_null(0).to_numpy()
+        places: Integers = pc.index_in(period, self.period_keys).fill_null(0).to_numpy()
         return places.astype(np.int64)
 
     def _span_of(self, period: Integers | None) -> int:
@@ -247,7 +248,7 @@ class Scan:
         key_hash = next(remaining).to_numpy()
         texts = {name: next(remaining) for name in layout.texts}
         carried = None
-        if partition.fields:
+        if partition.is_filled:
             flags = [next(remaining).to_numpy(zero_copy_only=False) for _ in layout.indicators]
             carried = np.array(flags)
         entity_hash = key_hash

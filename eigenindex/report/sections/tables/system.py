@@ -51,6 +51,7 @@ def _system_rows(run: Published, depth: int, say: Language) -> Iterator[list[obj
     symbol_of = symbols(run)
     pillars_of = dict(_pillars_above(run.settings.structure))
     position_of = {source: position for position, source in enumerate(pillars_of)}
+    # `tables` has the stored names of the model's columns, and `table` those that readers see.
     model_columns = run.tables["weights"]["indicator"].unique()
     source_of = {names.analysed(column): names.source_of(column) for column in model_columns}
     weights = run.table("weights").rows(named=True)
