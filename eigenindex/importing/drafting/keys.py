@@ -241,6 +241,12 @@ def _numbered_choices(frame: pl.DataFrame, candidates: _Candidates) -> Iterator[
         for entity in combinations(usable[: count + 1], count):
             if not numbers.isdisjoint(entity):
                 yield from (Keys(list(entity), period) for period in [None, *candidates.periods])
+    # Wherever it stands, a number that comes once in every period names the entities of a panel.
+    for period, column in product(candidates.periods, frame):
+        if column.dtype.is_integer() and column.name not in candidates.periods:
+            is_grid = column.n_unique() * frame[period].n_unique() == frame.height
+            if is_grid:
+                yield Keys([column.name], period)
 
 
 def _only_period(frame: pl.DataFrame, candidates: _Candidates) -> str | None:

@@ -156,9 +156,9 @@ def _require_undated(frame: pl.DataFrame) -> None:
     most_periods = frame.height / _FEWEST_ROWS_PER_PERIOD
     for name in periods_among(frame.get_columns()):
         column = frame[name]
-        # Its values must show it too, since `time` may be a duration.
-        is_dated = is_period_name(name) and is_period(column.alias(""))
-        if is_dated and 1 < column.n_unique() <= most_periods:
+        # Text must look like periods too, since `time` may be lunch or dinner.
+        is_dated = column.dtype != pl.String or is_period(column.alias(""))
+        if is_period_name(name) and is_dated and 1 < column.n_unique() <= most_periods:
             question = msg("shape.unnamed_in_periods", name=name)
             raise doubts.DoubtError(question, [doubts.within_periods(name), doubts.all_together()])
 

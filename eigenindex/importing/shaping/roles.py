@@ -79,6 +79,8 @@ _PERIOD_TEXT = r"^(?:19|20)\d\d(?:[-/ ]?[QMHSW]?\d\d?|年度?)?$"
 # of them than the months of a long panel. Otherwise they may be amounts, or years of founding.
 _FEWEST_ROWS_PER_PERIOD = 3
 _MOST_PERIODS = 400
+# With more values than a year has weeks, a column called `time` may be a duration.
+MOST_NUMBERED_PERIODS = 53
 # Fewer integers than this could look like 202403 by chance.
 _FEWEST_MONTHS = 6
 
@@ -133,14 +135,29 @@ def is_period(column: pl.Series) -> bool:
     values = column.drop_nulls().unique()
     if column.dtype.is_float() and not (values % 1 == 0).all():
         return False
-    if is_period_name(column.name) or _are_months(values):
+    if _are_months(values):
         return True
+    if is_period_name(column.name):
+        return not _are_durations(column)
     most_periods = min(len(column) / _FEWEST_ROWS_PER_PERIOD, _MOST_PERIODS)
     if column.dtype.is_nested() or not 0 < len(values) <= most_periods:
         return False
     if column.dtype == pl.String:
         return bool(values.str.contains(_PERIOD_TEXT).all())
     return all(year_in(str(value)) for value in values)
+
+
+def _are_durations(column: pl.Series) -> bool:
+    """Tell whether numbers under a name like `time` are amounts: scattered, and seldom shared."""
+    values = column.drop_nulls()
+    if not values.dtype.is_numeric() or values.n_unique() <= MOST_NUMBERED_PERIODS:
+        return False
+    # Years, and dates like 20240131, start with a year.
+    are_dated = values.cast(pl.String).str.contains(r"^(?:1[89]|20)\d\d").all()
+    are_in_order = values.is_sorted() or values.reverse().is_sorted()
+    are_shared = _FEWEST_ROWS_PER_PERIOD * values.n_unique() <= len(values)
+    are_consecutive = values.unique().sort().diff().n_unique() <= 2
+    return not (are_dated or are_in_order or are_shared or are_consecutive)
 
 
 def _are_months(values: pl.Series) -> bool:

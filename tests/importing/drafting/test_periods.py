@@ -94,3 +94,22 @@ def test_a_few_series_under_any_heading_are_offered_where_one_measure_is_too_few
     file = table.with_columns(year=2000 + pl.int_range(60) // 3).write_csv()
     (as_series,) = advised(question(file))
     assert list(draft(file, *as_series).definition["indicators"]) == ["Coal", "Wind", "Sun"]
+
+
+def test_years_of_two_digits_are_asked_about_too(question):
+    assert "--period 'year'" in question(stacked(year=[78, 85]).drop("region").write_csv())
+
+
+def test_a_duration_is_no_key(draft):
+    days = np.random.default_rng(0).integers(10, 2500, 120)
+    table = stacked(grade=["low", "mid", "top"], arm=["drug", "none"]).drop("region")
+    drafted = draft(table.with_columns(time=days).write_csv(), "--keep-column", "time")
+    assert drafted.definition["entity"] == "row"
+    assert list(drafted.definition["indicators"]) == [*"abc", "time"]
+
+
+def test_the_number_of_a_panels_entity_may_stand_last(draft):
+    table = stacked(year=[2020, 2021, 2022]).drop("region")
+    cubes = {name * 2: pl.col(name) ** 3 for name in "abc"}
+    definition = draft(table.with_columns(**cubes, v=pl.int_range(60) // 3).write_csv()).definition
+    assert (definition["entity"], definition["period"]) == ("v", "year")

@@ -182,6 +182,20 @@ def _numbers_a_key(layout: KeyedTable, values: pl.Series) -> bool:
     )
 
 
+def entity_dummies(layout: KeyedTable) -> list[str]:
+    """The columns of a panel that are each 1 for a single entity, as a regression's dummies are."""
+    if not layout.period:
+        return []
+    rows = layout.cross_section
+    binary = [name for name in layout.candidates if layout.level_counts[name] == 2]
+    singling = [name for name in binary if rows[name].max() == rows[name].sum() == 1]
+    dummies = [name for name in singling if layout.is_steady(name)]
+    # One or two may mark a capital or an island.
+    if len(dummies) < _FEWEST_CLASSES:
+        return []
+    return dummies
+
+
 def counts_up(layout: KeyedTable, name: str) -> bool:
     """Whether most entities have the number after the one above, as samples in batches do."""
     steps = as_floats(layout.cross_section[name].cast(pl.Float64).diff())[1:]

@@ -8,7 +8,13 @@ import re
 
 import polars as pl
 
-from eigenindex.importing.shaping.roles import ATTRIBUTES, counts_rows, is_uncertainty, role_of
+from eigenindex.importing.shaping.roles import (
+    ATTRIBUTES,
+    MOST_NUMBERED_PERIODS,
+    counts_rows,
+    is_uncertainty,
+    role_of,
+)
 from eigenindex.importing.vocabulary import is_code_name, is_period_name, words
 from eigenindex.messages import Message, msg
 
@@ -19,8 +25,6 @@ _OWN_CURRENCY = re.compile(r"(national|local|domestic) currenc|\b(LCU|XDC)\b|_NA
 _COORDINATE = re.compile("latitude?|longitude?|lat|lon|lng|[xy]?coord|easting|northing|经度|纬度")
 # These are coordinates only as a whole heading: `long term unemployment` is none.
 _COORDINATES_ALONE = {"long", "position", "centroid"}
-# With more values than a year has weeks, a column called `time` may be a duration.
-_MOST_NUMBERED_PERIODS = 53
 # A flag or a scale factor has no more levels than this.
 _MOST_FLAGS = 10
 # With fewer different values, marks can be their own ranks by chance.
@@ -140,7 +144,7 @@ def _are_years(values: pl.Series) -> bool:
 
 def _are_periods(values: pl.Series) -> bool:
     """Whether whole numbers are months or waves by their heading, or dates like 20240131."""
-    if is_period_name(values.name) and values.n_unique() <= _MOST_NUMBERED_PERIODS:
+    if is_period_name(values.name) and values.n_unique() <= MOST_NUMBERED_PERIODS:
         return True
     if not values.head(100).cast(pl.Float64).is_between(19000101, 20991231).all():
         return False

@@ -7,7 +7,7 @@ import pytest
 from eigenindex.cli import drafting, questions
 from tests.importing.advice import advised
 from tests.importing.drafting.columns.test_selection import ROWS, households, proposal
-from tests.importing.drafting.regions import regions
+from tests.importing.drafting.regions import NAMES, panel, regions
 from tests.support import invoke
 
 ZONED = regions().with_columns(smith03=1 + pl.int_range(20) * 3 % 4).write_csv()
@@ -86,3 +86,8 @@ def test_a_published_score_is_a_measure_where_there_is_no_other(draft, question)
     file = regions().select("region", 总分="a", 排名=pl.col("b").rank("ordinal")).write_csv()
     (with_rank,) = advised(question(file))
     assert draft(file, *with_rank).definition["indicators"] == {"总分": "free", "排名": "lower"}
+
+
+def test_a_panels_dummies_for_its_entities_are_left_out():
+    dummies = {f"d{n}": pl.col("region").eq(name).cast(pl.Int64) for n, name in enumerate(NAMES)}
+    assert proposal(panel().with_columns(**dummies)).proposed == list("abc")
