@@ -26,7 +26,7 @@ def _project(tmp_path, monkeypatch):
 
 
 def test_the_columns_named_become_the_indicators():
-    frame = regions().with_columns(d=pl.col("a") ** 2, rank=pl.col("a").rank("min"))
+    frame = regions().with_columns(d=pl.col("a") ** 3, rank=pl.col("a").rank("min"))
     definition, text, _ = drafted(frame, higher=["A"], lower=["rank"], free=["c"])
     assert directions(definition) == {"a": "higher", "c": "free", "rank": "lower"}
     assert "# d: unset  # not chosen" in text
