@@ -2,7 +2,7 @@
 
 import json
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from eigenindex.analyses.changes.comparing import FittedRun
@@ -97,7 +97,7 @@ def queue(definition: Definition, options: RunOptions, stack: ExitStack, notify:
 
 
 def recall(results: Results, options: RunOptions) -> History:
-    """Read the list of runs, and open the current one."""
+    """Read the list of runs, and open the current one. Nothing is written."""
     past = results.past()
     if not past.runs:
         return History(results=results, past=past, current=None)
@@ -106,7 +106,10 @@ def recall(results: Results, options: RunOptions) -> History:
     stored_name = json.loads(results.find(past.runs).definition)["name"]
     if stored_name != name:
         raise refusal("results.other_spelling", path=results.path, stored=stored_name, name=name)
-    if options.publishing:
-        # This comes first, so that it is done even if the input turns out to be unchanged.
-        past = results.withhold_inputs(past)
-    return History(results=results, past=past, current=results.open(results.find(past.runs)))
+    current = results.find(past.runs)
+    if options.publishing and results.reveal_inputs([current]):
+        # The run builds on the past as it will be left. That is stored only if the run ends well.
+        rejections = [rejection.without_rows() for rejection in past.rejections]
+        past = replace(past, rejections=rejections)
+        return History(results=results, past=past, current=results.open_without_inputs(current))
+    return History(results=results, past=past, current=results.open(current))

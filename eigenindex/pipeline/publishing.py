@@ -27,6 +27,8 @@ def store(history: History, candidate: Candidate) -> None:
 def keep_current(history: History, options: RunOptions, known: KnownInput) -> StoredRun:
     """Leave the current run, and mend its views if the database has moved or lost one.
 
+    Under `keep_inputs: false`, the stored runs lose any inputs that they still have.
+
     Raises `HeldError` if the input has been the same for longer than `stale_after`.
     """
     current = history.current
@@ -41,6 +43,6 @@ def keep_current(history: History, options: RunOptions, known: KnownInput) -> St
 
     has_side_files = any(run.folder for run in history.past.runs)
     has_moved = has_side_files and current.run.home != str(results.path)
-    if has_moved or results.lacks_views(current):
-        results.make_current(current.run, history.past.rejections)
+    if has_moved or results.reveal_inputs(history.past.runs) or results.lacks_views(current):
+        return results.make_current(current.run, history.past.rejections)
     return current

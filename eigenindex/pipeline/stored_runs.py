@@ -66,7 +66,7 @@ def prune_runs(
 
         deleted = named + by_rule
         size_before = results.size()
-        if deleted:
+        if deleted or results.reveal_inputs(past.runs):
             results.make_current(current, past.rejections, dropping=deleted)
         free_space(results.path, definition.lock_timeout, notify)
         return deleted, max(size_before - results.size(), 0)
@@ -79,9 +79,7 @@ def _changing(definition: Definition, notify: Notify) -> Iterator[Results]:
     require_past(definition, notify)
     lock = exclusive_scratch(definition.results, definition.name, definition.lock_timeout, notify)
     with plain_errors(), lock as scratch:
-        results = Results(definition, scratch, notify)
-        results.withhold_inputs(results.past())
-        yield results
+        yield Results(definition, scratch, notify)
 
 
 def _replaced_by(current: Run, runs: Sequence[Run]) -> Run:

@@ -1,7 +1,7 @@
 """`keep_inputs: false`: taking out of a run whatever gives away a row's values.
 
 A new run passes through `withheld` just before it is published. So does each earlier run, once,
-when the setting is first turned on.
+in the transaction of the first command that succeeds under the setting.
 """
 
 import re

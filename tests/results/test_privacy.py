@@ -157,3 +157,46 @@ def test_a_base_model_without_its_scale_is_fitted_again_for_a_new_period(project
     scores = project.column(query)
     project.define(keep_inputs=True).run()
     assert_array_equal(project.column(query), scores)
+
+
+def stored_files(project):
+    inside = project.sql("SELECT run_id, file, data FROM _eigenindex.files ORDER BY ALL").rows()
+    return inside, {file: file.read_bytes() for file in project.folder.glob("*.runs/*/*")}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("inside", [True, False])
+def test_a_missing_model_file_costs_no_stored_model(project, monkeypatch, inside):
+    if not inside:
+        monkeypatch.setattr(placement, "INSIDE_MOST_BYTES", 0)
+    keys = {"period": "year", "accumulate": True, "fit": {"base": [1]}, "gates": False}
+    project.index(FRAME.with_columns(year=1), normalize="percent_rank", **keys).run("--start")
+    project.load(FRAME.with_columns(year=2)).run()
+    before = stored_files(project)
+    project.load(FRAME.with_columns(year=3)).define(keep_inputs=False, frozen="model.json")
+    for command in (["run"], ["rollback"], ["prune", "--keep", 5]):
+        assert "no model file" in project.command(*command, code=2).err
+        assert stored_files(project) == before
+
+    project.command("export", "--out", project.folder / "model.json")
+    project.run()
+    assert project.value("SELECT count(DISTINCT (id, score)) FROM x_scores") == 21
+    assert project.value("SELECT count(*) FROM x_scores") == 63
+    assert not np.isin(VALUES, stored_numbers(project)).any()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("inside", [True, False])
+def test_only_a_command_that_succeeds_takes_the_inputs_out(project, monkeypatch, inside):
+    if not inside:
+        monkeypatch.setattr(placement, "INSIDE_MOST_BYTES", 0)
+    project.index(FRAME, normalize="percent_rank").run()
+    before = stored_files(project)
+    project.define(keep_inputs=False)
+    project.load(FRAME.drop("a")).run(code=2)
+    project.load(FRAME.head(10)).run(code=3)
+    project.command("rollback", code=2)
+    project.command("prune", "--run", 1, code=2)
+    assert stored_files(project) == before
+    project.command("prune", "--keep", 5)
+    assert not np.isin(VALUES, stored_numbers(project)).any()

@@ -5,12 +5,15 @@ All that reads or writes stored results goes through `Results`.
 
 import json
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from tempfile import mkdtemp
 
 from eigenindex.database.connections import Connection, Notify, reading
+from eigenindex.errors import EigenindexError
+from eigenindex.results.exported import read_exported
 from eigenindex.results.novelties import novelties
 from eigenindex.results.privacy import mark_of_withheld, withheld
 from eigenindex.results.store import placement
@@ -135,6 +138,7 @@ class Results:
             save_rejections(edit.connection, self.index, rejections)
             attempt = Attempt("published", run.run_id, run.accepted)
             add_attempt(edit.connection, self.definition, attempt)
+            has_withheld = self._withhold_inputs(edit, rejections)
             retention = self.definition.retention
             if retention:
                 for old in expired(self._runs(edit), run, rejections, retention):
@@ -142,42 +146,75 @@ class Results:
                         placement.drop_run(edit, old)
             self._show(edit, StoredRun(run, tables))
         clear_journal(self.definition)
+        if has_withheld:
+            self._delete_retired_files()
 
     def make_current(
         self, run: Run, rejections: Sequence[Rejection], dropping: Sequence[Run] = ()
-    ) -> None:
-        """Make the views show a stored run, and delete some others, in one transaction."""
+    ) -> StoredRun:
+        """Make the views show a stored run, and delete some others, in one transaction.
+
+        Gives the run as it is then stored, since `keep_inputs: false` may replace its files.
+        """
         stored = self.open(run)
         with self._editing() as edit:
             save_rejections(edit.connection, self.index, rejections)
+            has_withheld = self._withhold_inputs(edit, rejections)
             for old in dropping:
-                placement.drop_run(edit, old)
+                placement.drop_run(edit, self.find(self._runs(edit), old.run_id))
+            if has_withheld:
+                stored = self.open(self.find(self._runs(edit), run.run_id), edit.connection)
             self._show(edit, stored)
+        if has_withheld:
+            self._delete_retired_files()
+        return stored
 
-    def withhold_inputs(self, past: Past) -> Past:
-        """Under `keep_inputs: false`, take the inputs out of earlier runs. Gives the past anew."""
-        if self.definition.keep_inputs is not False or not past.runs:
-            return past
-        shows_components = self.definition.shows_components
-        mark = mark_of_withheld(shows_components=shows_components)
+    def reveal_inputs(self, runs: Sequence[Run]) -> bool:
+        """Whether any of these runs still has what `keep_inputs: false` forbids."""
+        if self.definition.keep_inputs is not False:
+            return False
         with self._reading() as connection:
-            revealing = [
-                run for run in past.runs if placement.lacks_file(connection, self.path, run, mark)
-            ]
-        if not revealing:
-            return past
-        with self._editing() as edit:
-            for run in revealing:
-                tables = self.open(run, edit.connection).tables
-                private = withheld(tables, self.writer, shows_components=shows_components)
-                placement.replace_files(edit, run, private, self.scratch)
+            return bool(self._revealing(connection, runs))
+
+    def open_without_inputs(self, run: Run) -> StoredRun:
+        """A run as `keep_inputs: false` will leave it. What is stored does not change."""
+        # In a folder of their own, the files are linked into a new run, and not moved.
+        writer = TableWriter(Path(mkdtemp(prefix="withheld-", dir=self.scratch)))
+        shows_components = self.definition.shows_components
+        tables = withheld(self.open(run).tables, writer, shows_components=shows_components)
+        return StoredRun(run, tables)
+
+    def _revealing(self, connection: Connection, runs: Sequence[Run]) -> list[Run]:
+        if self.definition.keep_inputs is not False:
+            return []
+        mark = mark_of_withheld(shows_components=self.definition.shows_components)
+        return [run for run in runs if placement.lacks_file(connection, self.path, run, mark)]
+
+    def _withhold_inputs(self, edit: Edit, rejections: Sequence[Rejection]) -> bool:
+        """Under `keep_inputs: false`, take the inputs out of all runs. Says whether any had them.
+
+        That cannot be undone, so it is only ever part of the transaction that ends a command well.
+        """
+        revealing = self._revealing(edit.connection, self._runs(edit))
+        if revealing and isinstance(self.definition.frozen, Path):
+            # The stored model may be about to go, so the file that replaces it must be sound.
+            read_exported(self.definition.pinned() or b"", self.definition.frozen)
+        shows_components = self.definition.shows_components
+        for run in revealing:
+            tables = self.open(run, edit.connection).tables
+            private = withheld(tables, self.writer, shows_components=shows_components)
+            placement.replace_files(edit, run, private, self.scratch)
+        if revealing:
             forget_errors(edit.connection, self.index)
-            rejections = [rejection.without_rows() for rejection in past.rejections]
-            save_rejections(edit.connection, self.index, rejections)
-            self._show(edit, self.open(self.find(self._runs(edit)), edit.connection))
+            without_rows = [rejection.without_rows() for rejection in rejections]
+            save_rejections(edit.connection, self.index, without_rows)
             edit.compact = True
-        free_space(self.path, self.definition.lock_timeout, self.notify)
-        return self.past()
+        return bool(revealing)
+
+    def _delete_retired_files(self) -> None:
+        # The change is committed, and must not be called failed. The next edit sweeps again.
+        with suppress(EigenindexError, OSError):
+            free_space(self.path, self.definition.lock_timeout, self.notify)
 
     def _as_stored(self, run: Run, connection: Connection | None) -> RunTables:
         if run.folder or connection is None:
