@@ -37,6 +37,7 @@ from eigenindex.sources.connectors.protocol import (
     SourceOrigin,
     same_file,
 )
+from eigenindex.sources.connectors.query_files import require_sound_reads
 from eigenindex.sources.relations import SCRATCH, Relation, StoredTable, columns_of, typed_columns
 
 # All threads share the working directory, so only one at a time may change it.
@@ -98,7 +99,11 @@ class Database(Connector):
     def open(self, connection: Connection, notify: Notify | None, scratch: Path) -> Relation:
         """Attach the files, waiting for any writer, and find the table or bind the query."""
         catalog = self._attach_all(connection, notify)
-        return self._relation(connection, catalog)
+        relation = self._relation(connection, catalog)
+        if not isinstance(relation, StoredTable) and self.private:
+            with self.reading():
+                require_sound_reads(connection, self.query or f"FROM {relation.sql}")
+        return relation
 
     def reopen(self, connection: Connection) -> None:
         """Attach the files under the same names."""

@@ -46,7 +46,7 @@ class Parquet(Connector):
         files = self._data_files(_refuse_unreadable)
         if not files:
             raise refusal("parquet.no_match", pattern=self.pattern)
-        _refuse_table_formats(list(files))
+        refuse_table_formats(list(files))
         self._refuse_left_out(set(files.values()))
         data_files = [DataFile.at(path, names) for path, names in files.items()]
         with self.reading():
@@ -148,7 +148,7 @@ def _refuse_unreadable(error: OSError) -> None:
     raise refusal("parquet.unreadable", path=error.filename, reason=os_reason(error))
 
 
-def _refuse_table_formats(files: Sequence[Path]) -> None:
+def refuse_table_formats(files: Sequence[Path]) -> None:
     """Raise if any folder above the files is marked as a Delta, Iceberg or Hudi table."""
     folders = set(chain.from_iterable(file.parents for file in files))
     for folder in sorted(folders):

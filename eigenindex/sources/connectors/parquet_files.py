@@ -55,6 +55,14 @@ class Folder:
     column: str
     written: str
 
+    @classmethod
+    def named(cls, name: str) -> Self | None:
+        """Give the partition that a folder of this name is, or None if it is a plain folder."""
+        column, sign, written = name.partition("=")
+        if not (column and sign):
+            return None
+        return cls(unquote(column), written)
+
     def value(self, sql_type: str) -> str | None:
         """Give its value as text for a column of some type, or None if it stands for NULL."""
         if self.written == _NO_VALUE or (self.written == _NULL and sql_type != "VARCHAR"):
@@ -78,13 +86,9 @@ class DataFile:
     def at(cls, path: Path, names: Names) -> Self:
         """Describe the file at a path, which has these names below the source's root."""
         partitions: dict[str, Folder] = {}
-        for name in names[:-1]:
-            column, sign, written = name.partition("=")
-            if not (column and sign):
-                continue
-            folder = Folder(unquote(column), written)
+        for folder in filter(None, map(Folder.named, names[:-1])):
             outer = partitions.setdefault(fold(folder.column), folder)
-            if outer.written != written:
+            if outer.written != folder.written:
                 raise refusal("parquet.partition_twice", file="/".join(names), name=folder.column)
         return cls(path, partitions)
 
@@ -240,13 +244,21 @@ def _require_agreement(
     connection: Connection, file: DataFile, column: SourceColumn, folder: Folder
 ) -> None:
     """Raise if a file stores its partition's column, as some do, with another value."""
+    if disagrees_with_folder(connection, file.sql, column, folder):
+        shown = f"{folder.column}={folder.written}"
+        raise refusal("parquet.partition_conflict", file=file.path, name=column.name, folder=shown)
+
+
+def disagrees_with_folder(
+    connection: Connection, relation: str, column: SourceColumn, folder: Folder
+) -> bool:
+    """Whether any row of a relation has another value in a column than a partition gives it."""
     value = folder.value(column.type)
     agrees = f"{column.ref} = TRY_CAST({_literal(value)} AS {column.type})"
     if value is None or folder.written == _NULL:
         agrees += f" OR {column.ref} IS NULL"
-    if first_value(connection, f"SELECT true FROM {file.sql} WHERE ({agrees}) IS NOT TRUE LIMIT 1"):
-        shown = f"{folder.column}={folder.written}"
-        raise refusal("parquet.partition_conflict", file=file.path, name=column.name, folder=shown)
+    query = f"SELECT true FROM {relation} WHERE ({agrees}) IS NOT TRUE LIMIT 1"
+    return bool(first_value(connection, query))
 
 
 def _require_parquet(path: Path) -> None:

@@ -86,7 +86,7 @@ class FilePattern:
     def encloses(self, names: Names) -> bool:
         """Whether a file or folder lies, unhidden, anywhere below a folder that is matched."""
         for depth in reversed(range(len(names))):
-            if _is_hidden(names[depth]) or _RESULTS_FOLDER in names[depth]:
+            if is_hidden(names[depth]) or _RESULTS_FOLDER in names[depth]:
                 return False
             if len(self.pattern) in self._positions(names[:depth]):
                 return True
@@ -113,7 +113,7 @@ class FilePattern:
 
     def _is_in_matched_folder(self, file: Names) -> bool:
         """Whether a file is visible, and lies in a matched folder or in one of its partitions."""
-        if not file or _is_hidden(file[-1]):
+        if not file or is_hidden(file[-1]):
             return False
         return len(self.pattern) in self._positions(file[:-1])
 
@@ -129,7 +129,7 @@ class FilePattern:
             following = set()
             for position in positions:
                 if position == len(self.pattern):
-                    if "=" in name and not _is_hidden(name):
+                    if "=" in name and not is_hidden(name):
                         following.add(position)
                 elif not self._fits(name, self.pattern[position]):
                     continue
@@ -151,8 +151,9 @@ class FilePattern:
     def _fits(self, name: str, part: str) -> bool:
         """Whether a name matches a part of the pattern, and is not hidden from it."""
         is_asked_for = part.startswith(_HIDING_SIGNS) and part[0] == name[0]
-        return self.matches(name, part) and (is_asked_for or not _is_hidden(name))
+        return self.matches(name, part) and (is_asked_for or not is_hidden(name))
 
 
-def _is_hidden(name: str) -> bool:
+def is_hidden(name: str) -> bool:
+    """Whether a file or folder of this name is a writer's own, and holds no committed rows."""
     return name.startswith(_HIDING_SIGNS) or name.endswith(_FOLDER_MARK)
