@@ -2,7 +2,7 @@
 
 The simplest analysis is a function from a `RankedSegment` to an `Output`. It sees one segment, so
 it needs no code for `by`. The rows of periods that are unchanged, or that a ledger keeps, are taken
-over for it by what its tables' specs say they depend on.
+over for it by what its tables' specs say they depend on. It computes the others, which are *fresh*.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -49,6 +49,8 @@ class RankedSegment:
         model_is_new: False if the run scores with a frozen, pinned or kept model.
         previous: The run that is current now, if there is one.
         standing: What stands of that run.
+        fresh_periods: The periods that this analysis is to compute, since not all of its tables
+            can take them over. They may be ones that a ledger keeps, which have no source rows.
         writer: Writes a table that is too large for a frame.
     """
 
@@ -63,6 +65,7 @@ class RankedSegment:
     model_is_new: bool
     previous: FittedRun | None
     standing: Standing
+    fresh_periods: frozenset[str]
     writer: TableWriter
 
     @property
@@ -76,18 +79,18 @@ class RankedSegment:
         return self.stored.tables
 
     def fresh_tables(self) -> RunTables:
-        """The same tables without the files of standing periods, whose results are taken over."""
+        """The same tables, with only the files of the fresh periods. They may have no rows."""
         if not self.standing.periods:
             return self.tables
-        return self.tables.within(set(self.layout.periods) - self.standing.periods)
+        return self.tables.within(self.fresh_periods)
 
     def fresh_source(self) -> Source:
-        """The source without the rows of standing periods."""
-        shared = sorted(self.standing.shared.labels)
-        if not shared:
+        """The source, with only the rows of the fresh periods."""
+        others = sorted(set(self.layout.periods) - self.fresh_periods)
+        if not others:
             return self.source
-        stands = sql.among(self.source.period_sql, shared)
-        return replace(self.source, relation=f"(FROM {self.source.relation} WHERE NOT {stands})")
+        is_other = sql.among(self.source.period_sql, others)
+        return replace(self.source, relation=f"(FROM {self.source.relation} WHERE NOT {is_other})")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,8 +164,9 @@ class Analysis:
 
     Attributes:
         name: What tells it from the others.
-        run: Computes its tables and findings.
-        tables: The names of the tables that it gives, each declared in `schemas.tables`.
+        run: Computes its tables and findings. It may be called again with other fresh periods.
+        tables: The names of the tables that it gives, each declared in `schemas.tables`. It
+            gives them even without rows, since a later run takes a missing table as never computed.
         applies: Whether it runs at all for a definition and a source.
         stage: When it runs.
         review: Gives findings about its tables once those have the standing periods too.

@@ -44,8 +44,12 @@ class RowsAtEnd:
         )
 
 
+def _has_ends(fitted: FittedIndex) -> bool:
+    return any(model.solution.nonlinear for model in fitted.models.values())
+
+
 def _observer(fitted: FittedIndex, earlier: FittedIndex | None, layout: Layout) -> Observer | None:
-    if not any(model.solution.nonlinear for model in fitted.models.values()):
+    if not _has_ends(fitted):
         return None
     return Observer(update=partial(_rows_at_ends, layout), merge=RowsAtEnd.merge)
 
@@ -123,6 +127,8 @@ def _described(model: Model, rows: Batch, cells: Mask, places: Integers) -> Rows
 
 def _store(ranking: RankedSegment) -> Output:
     """Store the facts of each notice, so that later runs can give it for unchanged periods."""
+    if not _has_ends(ranking.fitted):
+        return Output()
     rows = []
     for (period, kind), at_end in sorted(ranking.observed.items()):
         facts = {
@@ -132,11 +138,8 @@ def _store(ranking: RankedSegment) -> Output:
             "total": len(at_end.indicators),
         }
         rows.append((period, kind, json.dumps(facts, ensure_ascii=False)))
-    if not rows:
-        return Output()
-    return Output(
-        frames={"scale_ends": pl.DataFrame(rows, [PERIOD, "kind", "facts"], orient="row")}
-    )
+    schema = dict.fromkeys([PERIOD, "kind", "facts"], pl.String)
+    return Output(frames={"scale_ends": pl.DataFrame(rows, schema, orient="row")})
 
 
 def _warn(ranking: RankedSegment) -> list[Findings]:

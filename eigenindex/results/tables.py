@@ -140,7 +140,8 @@ class RunTables:
     def within(self, periods: Iterable[str]) -> "RunTables":
         """The same tables, without the files that hold only other periods.
 
-        This saves reading. The files that remain may still hold other periods too.
+        This saves reading. The files that remain may still hold other periods too. A table of which
+        none remains has its columns, and no rows.
         """
         if not self.has("spans"):
             return self
@@ -178,9 +179,7 @@ class RunTables:
         files = self._by_table.get(table, [])
         if self.spans is None:
             return files
-        wanted = [file for file in files if file.span is None or file.span in self.spans]
-        # Without any of the spans, one file still gives the columns.
-        return wanted or files[:1]
+        return [file for file in files if file.span is None or file.span in self.spans]
 
     def files(self, table: str) -> list[Path]:
         """The paths of the files of a table, in the order of its rows."""
@@ -205,7 +204,7 @@ class RunTables:
 
     def schema(self, table: str) -> pa.Schema:
         """The columns of a table, with their types."""
-        schema = pq.read_schema(self.files(table)[0])
+        schema = pq.read_schema(self._by_table[table][0].path)
         if self.segment is None:
             return schema
         return schema.remove(0)  # the segment's column, which comes first
@@ -223,6 +222,8 @@ class RunTables:
 
     def relation(self, table: str) -> str:
         """SQL that reads a table."""
+        if self._has_only_other_spans(table):
+            return f"(FROM {replace(self, spans=None).relation(table)} LIMIT 0)"
         paths = f"[{', '.join(map(sql.path, self.files(table)))}]"
         if self.segment is not None:
             return f"(SELECT * EXCLUDE ({SEGMENT}) FROM {read_parquet_sql(paths)})"
@@ -230,6 +231,8 @@ class RunTables:
 
     def scan(self, table: str) -> pl.LazyFrame:
         """A table, not yet read."""
+        if self._has_only_other_spans(table):
+            return replace(self, spans=None).scan(table).clear()
         rows = pl.scan_parquet(self.files(table), glob=False, hive_partitioning=False)
         if self.segment is None:
             return rows
@@ -266,6 +269,9 @@ class RunTables:
         if text not in self.wordings:
             return text
         return message_from_json(self.wordings[text]) or text
+
+    def _has_only_other_spans(self, table: str) -> bool:
+        return self.has(table) and not self.table_files(table)
 
     @cached_property
     def _by_table(self) -> dict[str, list[TableFile]]:

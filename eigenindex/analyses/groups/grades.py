@@ -23,10 +23,12 @@ def _sum_up(ranking: RankedSegment) -> Output:
         weight = "sum(size)"
     period = f"{PERIOD}, " if source.layout.periods else ""
     names = ", ".join(map(sql.text, definition.grades.names))
+    # A ledger may keep scores from before there were grades.
     query = f"""
         SELECT {period}grade, list_position([{names}], grade) AS position,
             min(score) AS min_score, max(score) AS max_score, count(*) AS rows, {weight} AS weight
-        FROM {rows} GROUP BY {period}grade ORDER BY {period}position
+        FROM {rows} WHERE grade IN ({names})
+        GROUP BY {period}grade ORDER BY {period}position
     """
     files = ranking.writer.write_query("grades", source.connection, query)
     source.require_unchanged()

@@ -374,6 +374,11 @@ def _last_copy(periods: list[str], total: int, run: int) -> Message:
     return msg("notice.last_copy", n=total, periods=listed(periods, total=total), run=run)
 
 
+@_composer_of("ledger_lacks_views")
+def _ledger_lacks_views(views: list[str]) -> Message:
+    return msg("notice.ledger_lacks_views", views=listed(f"`{view}`" for view in views))
+
+
 @_composer_of("ledger_refitted")
 def _ledger_refitted(periods: list[str], total: int) -> Message:
     """The model is new, but these carried periods keep the scores of an earlier one."""

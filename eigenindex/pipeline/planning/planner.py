@@ -63,13 +63,16 @@ def plain_plan(loaded: Loaded) -> RunPlan:
 
 
 def revised(run_plan: RunPlan, loaded: Loaded, fitted: FittedIndex) -> RunPlan:
-    """The plan once the models are known. It shares nothing if `scores` has other columns now.
+    """The plan once the models are known. It shares nothing if every row must be scored again.
 
-    That happens when a new period's own model keeps more components than any did before.
+    That is so if an analysis has yet to observe the rows, and if `scores` has other columns now,
+    as when a new period's own model keeps more components than any did before.
     """
     previous = run_plan.previous
     if previous is None or not run_plan.standing.periods:
         return run_plan
+    if _has_new_observer(run_plan, loaded.source.layout, fitted):
+        return run_plan.without_sharing()
     columns = score_columns(run_plan, loaded, fitted)
     had_distances = "t2" in previous.stored.tables.columns("scores")
     is_alike = columns == score_columns(run_plan, loaded, previous.fitted)
@@ -121,6 +124,23 @@ def _has_tables_by_span(history: History, analyses: tuple[Analysis, ...]) -> boo
     earlier = history.current.tables if history.current else RunTables()
     gathered = (table for analysis in analyses if analysis.observer for table in analysis.tables)
     return all(earlier.has(table) for table in gathered if TABLES[table].by_span)
+
+
+def _has_new_observer(run_plan: RunPlan, layout: Layout, fitted: FittedIndex) -> bool:
+    """Whether an analysis gathers, while rows are scored, for a table that the current run lacks.
+
+    Some analyses gather nothing under some models, so this cannot be told before the fit.
+    """
+    previous = run_plan.previous
+    assert previous
+    for analysis in run_plan.analyses:
+        if not (analysis.observer and analysis.observer(fitted, previous.fitted, layout)):
+            continue
+        for table in analysis.tables:
+            is_withheld = run_plan.inputs == "withhold" and TABLES[table].reveals_inputs
+            if not (is_withheld or previous.stored.tables.has(table)):
+                return True
+    return False
 
 
 def _spans(layout: Layout, unchanged: Unchanged, *, can_share: bool) -> tuple[Compute | Share, ...]:

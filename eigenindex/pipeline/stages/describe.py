@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from eigenindex.analyses import review
-from eigenindex.gates.reasons import Reason, reason_texts
+from eigenindex.gates.reasons import Reason
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.description.findings import Findings
 from eigenindex.model.description.labelling import labelled
@@ -65,7 +65,7 @@ def describe(
         partial_run.tables | loaded.writer.write_all(frames) | loaded.writer.write_model(fitted)
     )
 
-    run = replace(partial_run.run, accepted="\n".join(reason_texts(reasons)) or None)
+    run = replace(partial_run.run, accepted="\n".join(reason.text for reason in reasons) or None)
     return Candidate(
         stored=StoredRun(run, tables),
         reasons=reasons,

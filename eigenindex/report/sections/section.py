@@ -5,16 +5,18 @@ the workbook go through the one list of sections and lay those blocks out.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import Self
 
 from eigenindex.messages.language import Language
+from eigenindex.model.batch import PERIOD
 from eigenindex.report.blocks import Block, Chart, Table
 from eigenindex.report.listed_entities import ListedEntities
 from eigenindex.report.published import Published, Views
 from eigenindex.report.published.excerpts import EntityExcerpts
+from eigenindex.report.sections.prose.periods import shown_period_note
 from eigenindex.report.sections.tables.printing import cut_for_print
 
 # A paper lists a whole ranking up to about ten printed pages, and of a longer one its two ends.
@@ -113,7 +115,13 @@ class Section:
         """Declare a section that shows one small view as the same table in all three documents.
 
         The page and the paper have the table for the shown period, cut to a length that can be
-        read. The workbook has it whole, for every period.
+        read, and a note names that period. The workbook has it whole, for every period.
+
+        Args:
+            view: The name of the view's table in `schemas.tables`.
+            title: The section's heading, as a message.
+            table: Makes the table from a run, as seen in one period and segment, in a language.
+            stage: Where the section stands in the paper.
         """
 
         def blocks(material: Material, say: Language) -> list[Block]:
@@ -122,6 +130,10 @@ class Section:
             whole = table(material.run, say)
             if whole is None:
                 return []
+            # The rows of a pooled model, or of the whole run, are about no single period.
+            if PERIOD in material.run.over_time(view).columns:
+                period_note = shown_period_note(material.run, say)
+                whole = replace(whole, note=say.joined(period_note, whole.note))
             return [cut_for_print(whole, say, most_columns=len(whole.columns))]
 
         return cls(

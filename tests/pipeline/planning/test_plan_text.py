@@ -55,7 +55,11 @@ def test_the_plan_counts_the_periods_that_a_run_would_take_over(project, monkeyp
     keys = {"period": "month", "fit": "per_period", "indicators": list("abcd"), "gates": False}
     project.index(pl.concat(months[:3]), **keys).run()
     project.load(pl.concat(months))
+    stored = {file: file.read_bytes() for file in project.folder.glob("*.runs/*/*")}
+    runs = project.sql("FROM x_runs")
     assert "Rank 1 period. Take over 3 unchanged periods." in plan_of(project)
+    assert {file: file.read_bytes() for file in project.folder.glob("*.runs/*/*")} == stored
+    assert project.sql("FROM x_runs").equals(runs)
 
 
 def test_a_check_points_to_no_view_for_its_notices(project, monkeypatch):

@@ -50,8 +50,12 @@ def test_a_new_section_is_in_all_documents_of_a_ledger_with_segments(project):
     assert len(sizes) == 2 * 2 * 2
     assert [tuple(row) for row in workbook(project)["Sizes"][4:]] == sizes
     shown = [[grade, str(rows)] for _, _, grade, rows in sizes[:2]]
-    assert Read(project).tables["Sizes"][1:] == shown
-    assert part(report(project), "grades").split()[-4:] == [*shown[0], *shown[1]]
+    paper = Read(project)
+    assert paper.tables["Sizes"][1:] == shown
+    assert "The figures are for 2021." in paper.text.partition("Sizes")[2]
+    on_page = " ".join(part(report(project), "grades").split())
+    assert " ".join([*shown[0], *shown[1]]) in on_page
+    assert "The figures are for 2021." in on_page
 
 
 def test_a_section_is_left_out_of_a_run_without_its_views(project):
