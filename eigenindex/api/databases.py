@@ -164,8 +164,8 @@ def _existing_database(path: Path, wait: float) -> Iterator[Connection]:
 @contextmanager
 def _new_database(path: Path, wait: float) -> Iterator[Connection]:
     """Make a database in a private folder, and move it into place only once it is whole."""
-    with work_folder(hidden_path(path, "partial_run")) as folder:
-        draft = folder / "partial_run.duckdb"
+    with work_folder(hidden_path(path, "draft")) as folder:
+        draft = folder / "draft.duckdb"
         with closing(connect(draft, read_only=False)) as connection:
             yield connection
         if not set_mode(draft, _OWNER_ONLY):

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Collection, Hashable, Iterable
 
 from eigenindex.database.columns import SourceColumn
+from eigenindex.database.sql import is_integer_type
 from eigenindex.errors import refusal
 from eigenindex.model.periods import period_meant
 from eigenindex.pipeline.history import History
@@ -42,7 +43,7 @@ def require_same_periods(history: History, loaded: Loaded) -> None:
         return
     old_key = run.period_key
     new_key = loaded.source.layout.period_key
-    whole_numbers = "INT" in old_key.type and "INT" in new_key.type
+    whole_numbers = is_integer_type(old_key.type) and is_integer_type(new_key.type)
     if old_key.type != new_key.type and not whole_numbers:
         types = {"old": old_key.type, "new": new_key.type}
         raise refusal("ledger.other_type", name=new_key.name, run=run.run_id, **types)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from eigenindex.database import sql
 from eigenindex.database.columns import SourceColumn
 from eigenindex.database.connections import Connection
 from eigenindex.errors import InputError
@@ -62,7 +63,7 @@ def read_periods(
         raise InputError(*problems, _bad_count(period, msg("period.too_many")))
     labels, row_counts, keys = table.columns
     counts = dict(zip(labels.to_pylist(), row_counts.to_pylist(), strict=True))
-    if period.is_text or "INT" in period.type:
+    if period.is_text or sql.is_integer_type(period.type):
         pairs = respelled(counts, period_meant)
         if pairs:
             raise InputError(*problems, two_spellings(period, place, pairs, len(pairs)))
