@@ -22,7 +22,7 @@ def declared():
 
 
 def imported():
-    """The outside modules in import statements, and in calls of `library`, which loads extras."""
+    """The outside modules in import statements, and in calls of `import_extra`."""
     names = set()
     for file in (ROOT / "eigenindex").rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_bytes())):
@@ -31,7 +31,7 @@ def imported():
                     names.update(alias.name for alias in node.names)
                 case ast.ImportFrom(level=0):
                     names.add(node.module)
-                case ast.Call(func=ast.Name("library"), args=[ast.Constant(name), _]):
+                case ast.Call(func=ast.Name("import_extra"), args=[ast.Constant(name), _]):
                     names.add(name)
     return {name.partition(".")[0] for name in names} - sys.stdlib_module_names - {"eigenindex"}
 

@@ -9,7 +9,7 @@ _NAMES = """
     address after amount asker before by cap choices column command component components earlier
     extra file folder format hint holder key keys kind known label log matrix method methods missing
     name names noun options path pattern period periods pillar place query results role segment
-    segments sheets since stored table target title type unknown version view way when
+    segments sheets since stored table target title type unknown version view views way when
 """
 
 # Counts, shares, limits and statistics that have no unit of an indicator.
@@ -61,6 +61,9 @@ PUBLIC_IN = {
     "phrase.either": {"one", "other"},
     "phrase.with_figure": {"figure"},
     "postgres.refused": {"reason"},
+    "query_files.hidden": {"call"},
+    "query_files.narrowed": {"call"},
+    "query_files.replaced": {"call"},
     "results.left_in_log": {"why"},
     "s3.denied": {"reason"},
     "skip.drift": {"cells"},

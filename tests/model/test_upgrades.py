@@ -48,17 +48,17 @@ def test_a_frozen_model_keeps_its_weights_and_cuts_and_says_so(project, monkeypa
 
 
 @pytest.mark.long
-def test_a_ledger_may_have_periods_from_before_and_after(project, monkeypatch):
+def test_a_ledger_does_not_mix_periods_from_before_and_after(project, monkeypatch):
     keys = {"period": "year", "accumulate": True, "fit": "per_period", "gates": False}
     with monkeypatch.context() as patch:
         as_before(patch)
-        project.index(
-            survey().with_columns(year=2020), method="topsis", pillars=SURVEY_PILLARS, **keys
-        )
-        project.run("--start")
-    before = project.scores()
-    project.load(survey().with_columns(year=2021)).run()
-    assert_array_equal(
-        project.column("SELECT score FROM x_scores WHERE year = 2020 ORDER BY id"), before
-    )
-    assert project.value("SELECT period FROM x_notices WHERE kind = 'weighed_by_level'") == "2020"
+        project.index(survey().with_columns(year=2020), **KEYS, **keys).run("--start")
+    before = project.sql(RESULTS)
+    refused = " ".join(project.load(survey().with_columns(year=2021)).refused().split())
+    assert "`levels: [entropy, entropy, entropy]` and `weight: none` under `grades`" in refused
+
+    project.define(levels=["entropy"] * 3, grades={"quantiles": 4, "weight": "none"}).run()
+    project.load(survey().with_columns(year=2022)).run()
+    for year in (2020, 2021, 2022):
+        of_year = project.sql(f"SELECT score, grade FROM x_scores WHERE year = {year} ORDER BY id")
+        assert of_year.equals(before)

@@ -5,6 +5,7 @@ renamed. One with a default is a fact that early runs lack. A long list is store
 `total` is then the length of the whole.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -155,7 +156,9 @@ def _low_kmo(kmo: float, duplicates: bool = False) -> Message:
 
 @_composer_of("low_alpha")
 def _low_alpha(cases: Cases) -> Message:
-    return msg("notice.low_alpha", cases=_names_with_figures(cases))
+    # Rounding down keeps an alpha of 0.696 from being shown as 0.70.
+    rounded = [(name, math.floor(alpha * 100) / 100) for name, alpha in cases]
+    return msg("notice.low_alpha", cases=_names_with_figures(rounded))
 
 
 @_composer_of("nearer_another_pillar")

@@ -1,13 +1,14 @@
 """Accumulate: bring the ledger up to date, and keep the periods that have left the source."""
 
+import json
 from dataclasses import replace
 
 import polars as pl
 
 from eigenindex.analyses.changes import ledger
 from eigenindex.analyses.changes.comparing import FittedRun, score_tolerance
-from eigenindex.errors import refusal
-from eigenindex.messages import listed
+from eigenindex.errors import InputError, refusal
+from eigenindex.messages import listed, msg
 from eigenindex.model.batch import Layout
 from eigenindex.model.description.findings import Findings
 from eigenindex.model.index import FittedIndex
@@ -19,7 +20,9 @@ from eigenindex.pipeline.planning.plan import RunPlan
 from eigenindex.pipeline.stages.exclusions import inherited_reasons
 from eigenindex.results.incremental.carrying import carry
 from eigenindex.results.incremental.standing import Standing, take_over
+from eigenindex.results.stored_settings import settings_of
 from eigenindex.results.tables import RunTables
+from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.tables import TABLES
 from eigenindex.sources.resolving import unordered
 
@@ -74,7 +77,7 @@ def _with_carried(
     fitted = partial_run.fitted
     same_model = True
     if fitted.per_period or previous.fitted.per_period:
-        fitted = _with_models_of(carried, previous.fitted, fitted)
+        fitted = _with_models_of(carried, previous, fitted)
     elif not scores_alike(fitted, previous.fitted):
         same_model = False
         latest = carried[-_MOST_PERIODS_NAMED:]
@@ -115,12 +118,37 @@ def _with_carried(
     )
 
 
-def _with_models_of(carried: list[str], earlier: FittedIndex, fitted: FittedIndex) -> FittedIndex:
-    """Under `fit: per_period`, the carried periods keep their own models."""
-    if fitted.recipe != earlier.recipe or fitted.sources != earlier.sources:
-        raise refusal("ledger.other_recipe", periods=listed(carried))
+def _with_models_of(carried: list[str], previous: FittedRun, fitted: FittedIndex) -> FittedIndex:
+    """Under `fit: per_period`, the carried periods keep their own models.
+
+    Raises `InputError` unless those were fitted in the same way as the new ones.
+    """
+    earlier = previous.fitted
     kept = {period: earlier.models[period] for period in carried if period in earlier.models}
+    recipe = json.loads(earlier.recipe)
+    # An earlier version may have fitted them under a default that has changed since.
+    stored = settings_of(previous.stored.run)
+    as_fitted = stored
+    for model in kept.values():
+        as_fitted = as_fitted.as_fitted(model.statistics)
+    if as_fitted is not stored:
+        if fitted.recipe == earlier.recipe:
+            raise _other_defaults(carried, stored, as_fitted)
+        recipe = as_fitted.recipe()
+    if json.loads(fitted.recipe) != recipe or fitted.sources != earlier.sources:
+        raise refusal("ledger.other_recipe", periods=listed(carried))
     return replace(fitted, models=kept | fitted.models)
+
+
+def _other_defaults(carried: list[str], stored: Settings, as_fitted: Settings) -> InputError:
+    """Name the keys with which new periods would be ranked as the carried ones were."""
+    keys = []
+    if as_fitted.levels != stored.levels:
+        methods = ", ".join([stored.method] * stored.structure.level)
+        keys.append(f"`levels: [{methods}]`")
+    if as_fitted.grades != stored.grades:
+        keys.append(msg("ledger.unweighted_grades"))
+    return refusal("ledger.other_defaults", periods=listed(carried), keys=listed(keys))
 
 
 def _kinds_to_carry(new: RunTables, earlier: RunTables, *, same_model: bool) -> frozenset[str]:

@@ -28,11 +28,12 @@ from eigenindex.messages import joined, msg, quoted
 from eigenindex.messages.language import Lang, Language
 from eigenindex.report.delivery import delimited, marks
 from eigenindex.report.delivery.replacing import OutputFile
-from eigenindex.report.published import Published, Views, current_views, segments_named, settings_of
+from eigenindex.report.published import Published, Views, current_views, segments_named
 from eigenindex.results.exported import Exported, exported_text
 from eigenindex.results.store.locks import private_scratch
 from eigenindex.results.store.registry import Run
 from eigenindex.results.store.results import Results
+from eigenindex.results.stored_settings import settings_of
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.operation import Deliverable
 

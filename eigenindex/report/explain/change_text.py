@@ -54,6 +54,8 @@ def _rank_sentence(entity: str, before: EntityProfile, after: EntityProfile) -> 
 
 def _score_sentence(before: EntityProfile, after: EntityProfile, score_change: float) -> str:
     """Its change of score beside the median's, with "but" where that explains a surprise."""
+    if before.among.ranked == after.among.ranked == 1:
+        return msg("explain.score_alone", own=_moved(score_change))
     median_change = after.among.median - before.among.median
     places_gained = before.rank - after.rank
     was_outrun = score_change * places_gained < 0 and abs(median_change) > abs(score_change)

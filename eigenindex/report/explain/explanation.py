@@ -22,10 +22,11 @@ from eigenindex.model.preparation.selection import find_period
 from eigenindex.pca_ops.arrays import Vector
 from eigenindex.report.explain.entity_profile import EntityProfile, has_rows, is_entity, rows_of
 from eigenindex.report.explain.lookup import find_entity
-from eigenindex.report.published import label_with_key, settings_of
+from eigenindex.report.published import label_with_key
 from eigenindex.results.periods import PeriodPair, ranked_rows_by_period
 from eigenindex.results.store.registry import Run
 from eigenindex.results.store.results import Results, StoredRun
+from eigenindex.results.stored_settings import settings_of
 from eigenindex.schemas.definition.settings import fold
 
 # A run's number and a period, as the user gave them. None stands for the usual one.

@@ -73,17 +73,21 @@ def advice(explanation: Explanation, goal_text: str) -> Iterator[str | SummaryTa
 def _place_in_ranking(explanation: Explanation) -> str:
     """Say what the entity's rank, score and grade are."""
     profile = explanation.after
-    sentences = [
-        msg(
+    facts = {
+        "entity": explanation.entity,
+        "when": phrases.moment(profile),
+        "score": significant(profile.score),
+    }
+    place = msg("explain.place_alone", **facts)
+    if profile.among.ranked > 1:
+        place = msg(
             "explain.place",
-            entity=explanation.entity,
             rank=phrases.ordinal(profile.rank),
             ranked=profile.among.ranked,
-            when=phrases.moment(profile),
-            score=significant(profile.score),
             median=significant(profile.among.median),
+            **facts,
         )
-    ]
+    sentences = [place]
     grade = profile.score_row.get("grade")
     if grade:
         sentences.append(msg("explain.has_grade", grade=grade))

@@ -17,8 +17,8 @@ from eigenindex.model.batch import Batch, Layout
 from eigenindex.model.index import FittedIndex, by_model, rankable_rows
 from eigenindex.pca_ops.composite.scoring import scores_of
 from eigenindex.report.explain.entity_profile import rows_of
-from eigenindex.report.published import settings_of
 from eigenindex.results.store.results import Results, StoredRun
+from eigenindex.results.stored_settings import settings_of
 from eigenindex.results.table_writer import TableWriter
 from eigenindex.results.tables import RunTables
 from eigenindex.sources.connectors.blocks import read_blocks

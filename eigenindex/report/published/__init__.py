@@ -8,7 +8,7 @@ key columns go by their inner names: `k0`, `k1`, … for the entity and `k_perio
 """
 
 from eigenindex.report.published.opening import current_views, segments_named
-from eigenindex.report.published.run import Published, label_with_key, settings_of
+from eigenindex.report.published.run import Published, label_with_key
 from eigenindex.report.published.views import Views, sql_text_list
 
 __all__ = [
@@ -17,6 +17,5 @@ __all__ = [
     "current_views",
     "label_with_key",
     "segments_named",
-    "settings_of",
     "sql_text_list",
 ]

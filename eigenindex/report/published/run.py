@@ -27,13 +27,6 @@ _INDICATOR_COLUMNS = ("indicator", "other", "term")
 _VIEWS_OF_OBSERVED_VALUES = ("indicators", "clusters", "drift")
 
 
-def settings_of(run: Run) -> Settings:
-    """Give the statistical settings that a stored run was made with."""
-    definition = json.loads(run.definition)
-    settings = {key: value for key, value in definition.items() if key in Settings.model_fields}
-    return Settings.model_validate(settings)
-
-
 def label_with_key(key: str, label: object) -> str:
     """Give an entity's name for a sentence: its label with its key, or only the key.
 

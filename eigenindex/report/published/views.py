@@ -21,10 +21,11 @@ from eigenindex.model.batch import PERIOD, SEGMENT, Key
 from eigenindex.model.description.naming import IndicatorNames
 from eigenindex.model.periods import in_time_order, ordered_together
 from eigenindex.report.published.left_out import LeftOut, count_by_cause, message_codes
-from eigenindex.report.published.run import Published, settings_of
+from eigenindex.report.published.run import Published
 from eigenindex.report.timeline import UnrankedPeriod
 from eigenindex.results.model_json import to_json
 from eigenindex.results.store.registry import Run
+from eigenindex.results.stored_settings import settings_of
 from eigenindex.results.tables import RunTables
 from eigenindex.results.upgrade.report_tables import upgrade_report_tables
 from eigenindex.results.views.columns import stored_names

@@ -23,11 +23,12 @@ MOST_ROWS = 30
 
 @dataclass(frozen=True)
 class SummaryTable:
-    """A small table of plain values: text, int, float or None."""
+    """A small table of plain values: text, int, float or None. Of a panel it shows one `period`."""
 
     title: str
     headers: list[str]
     rows: list[tuple[Any, ...]]
+    period: str | None = None
 
 
 def headings(*names: str) -> list[str]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from eigenindex.messages import listed, msg
+from eigenindex.messages import Message, listed, msg
 from eigenindex.report.summary.contents import MOST_ROWS, Summary, SummaryTable, headings
 from eigenindex.report.summary.tables import commonest_reasons, left_out_title
 from eigenindex.results.store.results import StoredRun
@@ -60,12 +60,30 @@ def _stacked(name: str, by: str, summaries: Mapping[str | None, Summary]) -> Sum
     is_cut = any(len(table.rows) > rows_each for table in tables.values())
     if is_cut and name not in _MAY_BE_CUT:
         return None
+    titles = [table.title for table in tables.values()]
+    title = titles[0]
+    labels: dict[str | None, str | None] = {segment: segment for segment in tables}
+    if len(set(titles)) > 1:
+        # The segments end in different periods, so each row names its own.
+        title = _in_own_periods(title)
+        labels = {segment: _with_period(segment, table) for segment, table in tables.items()}
     rows = []
     for segment, table in tables.items():
-        rows += [(segment, *row) for row in table.rows[:rows_each]]
-    # The titles differ where the segments end in different periods.
-    title = listed(dict.fromkeys(table.title for table in tables.values()))
+        rows += [(labels[segment], *row) for row in table.rows[:rows_each]]
     return SummaryTable(title, [by, *headers.pop()], rows)
+
+
+def _in_own_periods(title: str) -> str:
+    """Reword one segment's title so that it names no single period."""
+    if not (isinstance(title, Message) and "when" in title.facts):
+        return title
+    return Message(title.code, title.facts | {"when": msg("summary.in_own_latest")})
+
+
+def _with_period(segment: str | None, table: SummaryTable) -> str | None:
+    if table.period is None:
+        return segment
+    return msg("summary.segment_in", segment=segment, period=table.period)
 
 
 def merged_notices(by: str, summaries: Mapping[str | None, Summary]) -> list[tuple[str, str]]:

@@ -1,6 +1,6 @@
 """The small tables of a summary, read from the stored tables of one run or one segment."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -23,10 +23,21 @@ _FIRST_COMPONENTS = 8
 
 @dataclass(frozen=True)
 class _Shown:
-    """The rows of a stored table that a summary shows, and the words for their period, if any."""
+    """The rows of a stored table that a summary shows, and their period, if any."""
 
     rows: pl.LazyFrame
-    when: str
+    period: str | None
+
+    @property
+    def when(self) -> str:
+        """The words for the period in a title."""
+        return _when(self.period)
+
+
+def _when(period: str | None) -> str:
+    if not period:
+        return ""
+    return msg("summary.in", period=period)
 
 
 def summary_tables(
@@ -41,9 +52,9 @@ def summary_tables(
         rows = stored_tables.scan(table)
         # A pooled model's tables have no period.
         if PERIOD not in rows.collect_schema():
-            return _Shown(rows, "")
+            return _Shown(rows, None)
         is_latest = pl.col(PERIOD).cast(pl.String) == latest
-        return _Shown(rows.filter(is_latest), msg("summary.in", period=latest))
+        return _Shown(rows.filter(is_latest), latest)
 
     tables = {}
     if stored.run.rows_ranked:
@@ -84,7 +95,7 @@ def _ranking(definition: Definition, stored: StoredRun, scores: _Shown) -> Summa
     title = msg("summary.top", when=scores.when)
     if definition.high_is_bad:
         title = msg("summary.worst_off", when=scores.when)
-    return SummaryTable(title, headers, cells.collect().rows())
+    return SummaryTable(title, headers, cells.collect().rows(), scores.period)
 
 
 def _variance(definition: Definition, components: _Shown) -> SummaryTable:
@@ -135,7 +146,8 @@ def _weights(definition: Definition, weights: _Shown) -> SummaryTable:
         (names.analysed(name), term(direction), weight, 100 * share)
         for name, direction, weight, share in frame.rows()
     ]
-    return SummaryTable(title, headings("indicator", "direction", "weight", "weight_share"), rows)
+    headers = headings("indicator", "direction", "weight", "weight_share")
+    return SummaryTable(title, headers, rows, weights.period)
 
 
 def _monitoring_tables(definition: Definition, stored: RunTables) -> dict[str, SummaryTable]:
@@ -149,11 +161,9 @@ def _monitoring_tables(definition: Definition, stored: RunTables) -> dict[str, S
         if not stored.has(name):
             continue
         period, rows = latest_rows(stored, name, stored.read("periods")["period"].to_list())
-        when = ""
-        if period:
-            when = msg("summary.in", period=period)
         if len(rows):
-            tables[name] = make_table(definition, rows, when)
+            table = make_table(definition, rows, _when(period))
+            tables[name] = replace(table, period=period or None)
     return tables
 
 

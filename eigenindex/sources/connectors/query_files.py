@@ -123,7 +123,7 @@ def _refuse_replaced_columns(connection: Connection, read: FileRead, files: list
         folders = list(filter(None, map(Folder.named, _SEPARATOR.split(file)[:-1])))
         if not folders:
             continue
-        relation = as_stored.call(sql.path(file))
+        relation = as_stored.call(sql.path(Path(file)))
         stored = {fold(name): column for name, column in columns_of(connection, relation).items()}
         for folder in folders:
             column = stored.get(fold(folder.column))

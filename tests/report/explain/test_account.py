@@ -50,3 +50,11 @@ def test_a_geometric_mean_of_0_names_its_cause(project):
     assert "The geometric mean is 0 because of 'b'" in account
     assert not re.search("inf|counts against it", account)
     assert account.endswith("There is no other run to compare with.")
+
+
+def test_a_lone_entity_is_not_compared_with_a_median(project):
+    frame = factor_data(20).with_columns(year=pl.col("id") + 2000, id=1)
+    project.index(frame, period="year").run()
+    account = said(project, "1")
+    assert "alone is ranked in 2019" in account
+    assert "median" not in account

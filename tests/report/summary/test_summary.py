@@ -73,3 +73,13 @@ def test_a_summary_draws_its_charts(project):
     texts = {k: set(ElementTree.fromstring(svg).itertext()) for k, svg in summary.charts.items()}
     assert f"{project.value('SELECT max(share) FROM x_components'):.1%}" in texts["Scree plot"]
     assert f"{project.value('SELECT max(weight_share) FROM x_weights'):.1%}" in texts["Weights"]
+
+
+def test_segments_that_end_in_different_periods_each_name_theirs(project):
+    frame = panel([2020, 2021], rows=40).with_columns(zone=pl.format("z{}", pl.col("id") % 2))
+    frame = frame.filter((pl.col("zone") == "z0") | (pl.col("year") == 2020))
+    summary = project.index(frame, period="year", by="zone", gates=False).run().out
+    assert summary.count("Top of the ranking") == 1
+    assert "Top of the ranking in each segment's latest period" in summary
+    assert re.search(r"z0 \(2021\) +1 ", summary)
+    assert re.search(r"z1 \(2020\) +1 ", summary)
