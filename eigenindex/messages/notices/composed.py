@@ -5,7 +5,6 @@ renamed. One with a default is a fact that early runs lack. A long list is store
 `total` is then the length of the whole.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -156,9 +155,10 @@ def _low_kmo(kmo: float, duplicates: bool = False) -> Message:
 
 @_composer_of("low_alpha")
 def _low_alpha(cases: Cases) -> Message:
-    # Rounding down keeps an alpha of 0.696 from being shown as 0.70.
-    rounded = [(name, math.floor(alpha * 100) / 100) for name, alpha in cases]
-    return msg("notice.low_alpha", cases=_names_with_figures(rounded))
+    style = ".2f"
+    if any(format(alpha, style) == "0.70" for _, alpha in cases):
+        style = ".4f"  # Two decimals would show the very limit that it is said to be under.
+    return msg("notice.low_alpha", cases=_names_with_figures(cases, style=style))
 
 
 @_composer_of("nearer_another_pillar")
