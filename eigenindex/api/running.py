@@ -13,7 +13,6 @@ from eigenindex.pipeline.order import rank_index, recording_faults, started
 from eigenindex.pipeline.partial_run import Candidate
 from eigenindex.pipeline.publishing import keep_current, store
 from eigenindex.pipeline.runner import Runner
-from eigenindex.report.delivery import files
 from eigenindex.report.preview import contrast
 from eigenindex.report.summary import Summary, summarise
 from eigenindex.results.store.attempts import Attempt, record
@@ -68,6 +67,8 @@ def preview(history: History, candidate: Candidate) -> Summary:
 
 def deliver(history: History, summary: Summary) -> Summary:
     """Write the report and the workbook where they are missing or out of date."""
+    from eigenindex.report.delivery import files  # most runs write no documents
+
     delivered = files.write_deliverables(history.definition, history.results.notify)
     warnings = [("warning", warning) for warning in delivered.warnings]
     return replace(summary, files=tuple(delivered.files), notices=warnings + summary.notices)

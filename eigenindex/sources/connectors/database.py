@@ -37,7 +37,6 @@ from eigenindex.sources.connectors.protocol import (
     SourceOrigin,
     same_file,
 )
-from eigenindex.sources.connectors.query_files import require_sound_reads
 from eigenindex.sources.relations import SCRATCH, Relation, StoredTable, columns_of, typed_columns
 
 # All threads share the working directory, so only one at a time may change it.
@@ -101,6 +100,9 @@ class Database(Connector):
         catalog = self._attach_all(connection, notify)
         relation = self._relation(connection, catalog)
         if not isinstance(relation, StoredTable) and self.private:
+            # Imported here, so that a run on a stored table does without the Parquet connector.
+            from eigenindex.sources.connectors.query_files import require_sound_reads
+
             with self.reading():
                 require_sound_reads(connection, self.query or f"FROM {relation.sql}")
         return relation
