@@ -12,9 +12,10 @@ from tests.support import factor_data
 @pytest.mark.parametrize("keys", [{}, {"by": "half"}])
 def test_every_accepted_reason_is_stored(project, keys):
     frame = factor_data(400, 20).with_columns(half=pl.col("id") % 2)
-    project.index(frame, missing="mean", **keys).run()
+    project.index(frame, missing="mean", min_observed=0.3, **keys).run()
+    # Each column loses 60% of its values, which is a reason of its own.
     gaps = [
-        pl.when((pl.col("id") // 2 + place) % 5 > 1).then(name).alias(name)
+        pl.when((pl.col("id") // 2 + place) % 5 > 2).then(name).alias(name)
         for place, name in enumerate(project.keys["indicators"])
     ]
     project.load(frame.with_columns(gaps))
