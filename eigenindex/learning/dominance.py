@@ -20,8 +20,8 @@ from eigenindex.pca_ops.arrays import Vector
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.sources.scan.passes import Totals
 
-# The warning lists this many indicators, and counts the rest.
-_MOST_NAMED = 8
+# The warning gives a remedy for this many indicators, and counts the rest.
+_MOST_NAMED = 40
 
 
 @dataclass(frozen=True, kw_only=True)

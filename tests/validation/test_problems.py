@@ -1,5 +1,6 @@
 """Bad input ends with exit code 2, names its cause, and publishes nothing."""
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -92,6 +93,15 @@ def test_a_missing_source_is_never_created(project):
 def test_equal_eigenvalues_leave_no_first_component(project):
     frame = pl.DataFrame({"id": range(4), "a": [1, 1, -1, -1], "b": [1, -1, 1, -1]})
     assert "no first component" in project.index(frame).refused()
+
+
+def test_the_number_of_components_that_a_tie_advises_works(project):
+    # With equal correlations, every eigenvalue but the first is the same.
+    values = np.vstack([np.eye(4), -np.eye(4), np.ones(4), -np.ones(4)])
+    frame = pl.DataFrame(values, list("abcd"), orient="row").with_row_index("id")
+    project.index(frame, method="squared_loadings", components=3)
+    assert "Set `components: 1`" in project.refused()
+    project.define(components=1).run()
 
 
 def test_gaps_are_excluded_with_their_reason_up_to_a_limit(project):

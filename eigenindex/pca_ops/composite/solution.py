@@ -322,8 +322,10 @@ def require_distinct_eigenvalues(components: Components, recipe: Recipe) -> None
     for component in np.flatnonzero(equals_next[: components.kept]):
         # Varimax settles a tie among the kept components, but not which of two to keep.
         if not recipe.rotate or component == last_kept:
+            last_distinct = np.flatnonzero(~equals_next[:component])[-1]
             raise refusal(
                 "fit.equal_eigenvalues",
+                count=last_distinct + 1,
                 first=component + 1,
                 second=component + 2,
                 value=values[component],
