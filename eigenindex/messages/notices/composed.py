@@ -88,7 +88,7 @@ def _skew(
     advice = msg("notice.check_outlier")
     if remedies:
         entries = (msg("notice.skew_remedy", name=name, hint=entry) for name, entry in remedies)
-        advice = msg("notice.skew_remedies", cases=listed(entries))
+        advice = msg("notice.skew_remedies", cases=listed(entries, most=len(remedies)))
     return joined(msg("notice.skew", cases=listed(items, most=4, total=total)), advice)
 
 

@@ -22,7 +22,7 @@ def bookkeeping_columns(layout: KeyedTable) -> dict[str, Message]:
         reason = _reason_by_itself(layout, name)
         if reason:
             reasons[name] = reason
-    reasons |= dict.fromkeys(codes.entity_dummies(layout), msg("unfit.code"))
+    reasons |= dict.fromkeys(codes.regression_dummies(layout), msg("unfit.dummy"))
     if layout.is_survey and not layout.period:
         coded = [name for name, reason in reasons.items() if reason == msg("unfit.code")]
         design = survey.describing_strata(layout, coded) | survey.describing_clusters(layout)

@@ -28,6 +28,8 @@ _FEWEST_IDENTIFIERS = 6
 _FEWEST_CLASSES = 3
 # A classification has at least this many rows for each class, on average.
 _ROWS_PER_CLASS = 3
+# With fewer periods, a real yes or no may well come only once for each entity.
+_FEWEST_PERIODS = 5
 # Bands are cut from a column that has at least this many distinct values for each band.
 _VALUES_PER_BAND = 3
 # Area codes lie in bunches: their median step is under this share of their mean step.
@@ -182,18 +184,33 @@ def _numbers_a_key(layout: KeyedTable, values: pl.Series) -> bool:
     )
 
 
-def entity_dummies(layout: KeyedTable) -> list[str]:
-    """The columns of a panel that are each 1 for a single entity, as a regression's dummies are."""
+def regression_dummies(layout: KeyedTable) -> list[str]:
+    """The columns of a panel that only single out an entity or a moment, for a regression."""
     if not layout.period:
         return []
-    rows = layout.cross_section
-    binary = [name for name in layout.candidates if layout.level_counts[name] == 2]
-    singling = [name for name in binary if rows[name].max() == rows[name].sum() == 1]
-    dummies = [name for name in singling if layout.is_steady(name)]
-    # One or two may mark a capital or an island.
+    dummies = [name for name in layout.candidates if _singles_out(layout, name)]
+    # One or two may mark a capital or a flood.
     if len(dummies) < _FEWEST_CLASSES:
         return []
     return dummies
+
+
+def _singles_out(layout: KeyedTable, name: str) -> bool:
+    """Whether a column is 0 but for one entity, or but for one period of each entity.
+
+    An entity's dummy and its own trend are of the first kind. A period's dummy is of the second,
+    and so are the leads and lags of an event.
+    """
+    rows = layout.frame
+    is_marked = rows[name].ne(0).fill_null(value=False)
+    if not rows[name].dtype.is_integer() or is_marked.sum() > rows[name].count() / _FEWEST_CLASSES:
+        return False
+    marked = rows.filter(is_marked)
+    entities = distinct(marked, layout.entity)
+    if entities == 1:
+        return True
+    has_many_periods = rows[str(layout.period)].n_unique() >= _FEWEST_PERIODS
+    return has_many_periods and entities == marked.height and bool(marked[name].eq(1).all())
 
 
 def counts_up(layout: KeyedTable, name: str) -> bool:

@@ -15,9 +15,12 @@ from eigenindex.importing.vocabulary import is_period_name
 from eigenindex.messages import Message, msg
 from eigenindex.pca_ops.arrays import Vector
 
-# Two numbers are a yes and a no. And a class has this many entities on average.
-_FEWEST_CLASSES = 3
+# A class has this many entities on average.
 _SMALLEST_CLASS = 3
+# Under this share of a column, zeros may be answers that were not given.
+_RARE_ZERO = 0.15
+# Counts heap at round numbers, but no heap above 0 holds this share of them.
+_LEADING_CLASS = 0.5
 # Frequencies differ beyond chance if they lie this many standard errors apart.
 _STANDARD_ERRORS = 3
 # Regions numbered from north to south follow income too, but seldom beyond this rank correlation.
@@ -46,18 +49,33 @@ def doubtful_columns(layout: KeyedTable, design: list[str]) -> dict[str, Message
 
 def _has_classes(column: pl.Series) -> bool:
     """Whether a column has a few whole numbers from 1 up, each shared by several entities."""
-    values = column.drop_nulls()
+    values = _stated(column)
     if not values.dtype.is_integer() or values.min() != 1:
         return False
-    return _FEWEST_CLASSES <= values.n_unique() <= len(values) / _SMALLEST_CLASS
+    return 1 < values.n_unique() <= len(values) / _SMALLEST_CLASS
+
+
+def _stated(column: pl.Series) -> pl.Series:
+    """A column's values, without a rare 0, which among codes stands for "not stated"."""
+    values = column.drop_nulls()
+    is_zero = values.eq(0)
+    if is_zero.sum() < _RARE_ZERO * len(values):
+        return values.filter(~is_zero)
+    return values
 
 
 def _may_be_classes(layout: KeyedTable, name: str, names: list[str], coarse: list[str]) -> bool:
     """Whether nothing shows that the numbers of one of the `coarse` columns are amounts."""
     if _is_an_item(layout, name, names, coarse):
         return False
-    values = layout.cross_section[name].drop_nulls()
+    values = _stated(layout.cross_section[name])
     sizes = values.sort().unique_counts().to_numpy().astype(float)
+    # A measure that is a yes or a no is written 0 and 1. Sexes and kinds are written 1 and 2.
+    if values.max() == 2:
+        return True
+    if layout.cross_section[name].min() == 0:
+        # Counts and marks start at 0 too, and are often about equally frequent.
+        return _has_a_dip(sizes) and sizes.max() > _LEADING_CLASS * sizes.sum()
     others = [other for other in layout.others_than(name) if other in names]
     if _has_a_dip(sizes):
         # Years of school heap at 12 and 16, but they go with other measures.

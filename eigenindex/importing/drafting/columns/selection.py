@@ -4,6 +4,7 @@
 the user has chosen among the proposals, since only the chosen columns' gaps matter.
 """
 
+import numpy as np
 import polars as pl
 
 from eigenindex.errors import InputError, argument, refusal
@@ -19,6 +20,7 @@ from eigenindex.importing.drafting.draft import Draft
 from eigenindex.importing.shaping.roles import role_of
 from eigenindex.importing.table import require_columns
 from eigenindex.messages import Message, joined, listed, msg, quoted
+from eigenindex.schemas.definition.settings import Settings
 
 # An index needs this many indicators.
 FEWEST_INDICATORS = 2
@@ -77,7 +79,7 @@ def _adding_nothing(draft: Draft, named: list[str], measures: list[str]) -> dict
     coverage = _coverage(draft, usable, FEWEST_INDICATORS)
     reasons = _too_empty(draft, usable, coverage)
     if len(coverage.columns) < len(usable):
-        draft.gap_notes.append(msg("draft.fill"))
+        draft.gap_notes.append(msg("draft.fill_columns"))
     candidates = [name for name in measures if name not in reasons]
     others = [name for name in usable if name not in candidates]
     reasons |= redundant_columns(draft.frame, draft.period, candidates, others)
@@ -172,8 +174,15 @@ def settle_gaps(draft: Draft) -> None:
     unranked = rows - int(coverage.complete.sum())
     if unranked:
         draft.gap_notes.append(msg("draft.unranked", n=unranked, rows=msg("count.rows", n=rows)))
-    if not coverage.complete.all() and msg("draft.fill") not in draft.gap_notes:
+    if _could_be_filled(draft.frame, names):
         draft.gap_notes.append(msg("draft.fill"))
+
+
+def _could_be_filled(frame: pl.DataFrame, names: list[str]) -> bool:
+    """Whether some row has a gap, and values enough for a run to fill the rest."""
+    observed = np.mean([frame[name].is_not_null().to_numpy() for name in names], axis=0)
+    least = Settings.model_fields["min_observed"].default
+    return bool(((least <= observed) & (observed < 1)).any())
 
 
 def _coverage(draft: Draft, names: list[str], fewest_columns: int) -> Coverage:

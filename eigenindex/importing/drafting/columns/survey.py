@@ -110,7 +110,8 @@ def _is_weight(layout: KeyedTable, name: str, named: list[str]) -> bool:
     if not (name in named or layout.is_survey):
         return False
     values = as_floats(layout.frame[name].drop_nulls())
-    if values.min() < 0:
+    is_yes_or_no = np.isin(values, (0, 1)).all()
+    if values.min() < 0 or is_yes_or_no:
         return False
     off_scale = min(abs(values.mean() / scale - 1) for scale in _WEIGHT_SCALES)
     if name not in named:
@@ -118,6 +119,9 @@ def _is_weight(layout: KeyedTable, name: str, named: list[str]) -> bool:
         is_weight_like = is_scaled and len(np.unique(values)) >= _FEWEST_WEIGHTS
         return bool(is_weight_like) and layout.is_unrelated(name)
     if _OF_A_SAMPLE.search(_wording(layout, name)):
+        return True
+    # A panel gives each member one weight for good, while a measured weight changes.
+    if layout.is_steady(name):
         return True
     if not layout.is_survey:
         return False
@@ -170,7 +174,9 @@ def describing_strata(layout: KeyedTable, codes: list[str]) -> dict[str, Message
         if name in codes or is_rating or not 1 < values.n_unique() <= most_classes:
             continue
         for stratum in strata:
-            if distinct(rows, [stratum, name]) == rows[stratum].n_unique():
+            # SPSS files often label years of school or children with the number itself.
+            spells_it = rows[stratum].cast(pl.Float64, strict=False).eq(rows[name]).any()
+            if not spells_it and distinct(rows, [stratum, name]) == rows[stratum].n_unique():
                 reasons[name] = msg("unfit.of_cluster", name=stratum)
                 break
     return reasons

@@ -24,6 +24,8 @@ def test_a_column_with_many_gaps_is_left_out_and_one_with_few_stays():
     assert list(definition.indicators) == ["a", "c"]
     assert "# b: unset  # missing in 10 of 20 rows" in text
     assert "Unranked for a gap: 2 of 20 rows" in text
+    assert "uncomment it" in text
+    assert "To fill gaps instead" in text
 
 
 def test_an_empty_period_is_left_out():
@@ -37,3 +39,10 @@ def test_gaps_everywhere_raise_the_allowance():
     row = pl.int_range(20)
     definition, _, _ = drafted(regions().with_columns(blank(name, row < 6) for name in "abc"))
     assert definition.max_excluded == 0.35
+
+
+def test_filling_is_advised_only_for_rows_that_it_would_rank():
+    row = pl.int_range(20)
+    _, text, _ = drafted(regions().with_columns(blank(name, row < 2) for name in "ab"))
+    assert "Unranked for a gap: 2 of 20 rows" in text
+    assert "set `missing`" not in text

@@ -91,3 +91,43 @@ def test_a_published_score_is_a_measure_where_there_is_no_other(draft, question)
 def test_a_panels_dummies_for_its_entities_are_left_out():
     dummies = {f"d{n}": pl.col("region").eq(name).cast(pl.Int64) for n, name in enumerate(NAMES)}
     assert proposal(panel().with_columns(**dummies)).proposed == list("abc")
+
+
+def long_panel():
+    return pl.concat(regions(year).with_columns(year=year) for year in range(2010, 2020))
+
+
+def test_a_panels_own_trends_and_the_lags_of_an_event_are_left_out():
+    age = pl.col("year") - 2009
+    since_event = age - pl.int_range(200) % 20
+    trends = {f"t{n}": age * pl.col("region").eq(name) for n, name in enumerate(NAMES[:3])}
+    lags = {f"l{n}": since_event.eq(n).cast(pl.Int64) for n in range(3)}
+    in_force = since_event.ge(0).cast(pl.Int64)
+    table = long_panel().with_columns(**trends, **lags, expansion=in_force)
+    assert proposal(table).proposed == [*"abc", "expansion"]
+
+
+def test_a_weight_that_never_changes_in_a_panel_is_a_sampling_weight():
+    size = 1000 * pl.col("a").mean().over("region") ** 4
+    assert proposal(long_panel().with_columns(popwt=size)).proposed == list("abc")
+
+
+@pytest.mark.parametrize(
+    "shares",
+    [{1: 0.35, 2: 0.65}, {0: 0.1, 1: 0.05, 2: 0.85}, {0: 0.1, 1: 0.28, 2: 0.05, 3: 0.57}],
+)
+def test_two_classes_and_classes_with_a_zero_for_no_answer_are_asked_about(question, shares):
+    classes = np.random.default_rng(1).choice(list(shares), ROWS, p=list(shares.values()))
+    assert "'v' may be no indicator" in question(households().with_columns(v=classes).write_csv())
+
+
+def test_a_yes_or_no_and_a_count_from_zero_are_not_asked_about():
+    generator = np.random.default_rng(1)
+    columns = {"d": generator.binomial(1, 0.9, ROWS), "e": generator.poisson(2.5, ROWS)}
+    assert proposal(households().with_columns(**columns)).proposed == list("abcde")
+
+
+def test_a_label_that_repeats_the_number_makes_no_stratum():
+    table = households().with_columns(school=(pl.col("a") * 2).cast(pl.Int64))
+    table = table.with_columns(school_label=pl.col("school").cast(pl.String))
+    assert proposal(table).proposed == [*"abc", "school"]

@@ -198,3 +198,13 @@ def test_a_name_that_ends_in_a_continent_is_suspected_among_countries():
     values = rates(11, columns=3)
     values[2] = values.mean(axis=0) + 3
     assert search(names, values) == ([], ["Developing Asia"])
+
+
+def test_a_namesake_of_a_group_is_not_suspected_if_it_has_a_code():
+    values = rates(25, columns=3)
+    names = ["All regions", "Upper Valley", *UNSORTED[:12], "Ore Valley", *UNSORTED[13:]]
+    values[12] = values.mean(axis=0) + 5
+    table = [mean_of(values), mean_of(values) + 0.05, *values]
+    codes = [None, None, *(f"{name[0]}X{name[0]}" for name in UNSORTED)]
+    assert "Ore Valley" in search(names, table)[1]
+    assert "Ore Valley" not in search(names, table, code=codes)[1]

@@ -130,6 +130,12 @@ def named_like_groups(entities: Entities, noted: Mask) -> Iterator[Suspicion]:
     alike = rows[is_alike.to_numpy()[rows]]
     # A country's name is no kind of area: `Western Australia` is a state beside `Rural Australia`.
     alike = np.array([row for row in alike.tolist() if not groups.is_place(endings[row])], np.int64)
+    # A row that has a code, where its namesakes have none, is one of the list.
+    namesakes = noted & is_alike.to_numpy()
+    for codes in filter(is_code, entities.texts):
+        has_code = codes.is_not_null().to_numpy()
+        if not has_code[namesakes].any():
+            alike = alike[~has_code[alike]]
     if 0 < len(alike) <= _MOST_NAMED_ALIKE and len(rows) <= _MOST_NAMES:
         plausible = _plausible_groups(entities, alike, np.setdiff1d(rows, alike))
         yield Suspicion(entities.mask(plausible), msg("totals.named_like_group"))
