@@ -108,19 +108,23 @@ def ranks(scores: Vector, group: Integers | None = None) -> Integers:
         array([2, 1, 2, 4])
     """
     order = np.argsort(-scores)
-    positions = np.arange(len(scores))
     if group is None:
-        starts_group = positions == 0
+        ahead = _run_starts(scores[order])
     else:
         order = order[in_groups(group[order])]
-        starts_group = np.diff(group[order], prepend=-1) != 0
-    starts_tie = starts_group | (np.diff(scores[order], prepend=0.0) != 0)
-    # For each position in that order, where its group began and where its run of ties began.
-    group_start = np.maximum.accumulate(positions * starts_group)
-    tie_start = np.maximum.accumulate(positions * starts_tie)
+        group_start = _run_starts(group[order])
+        tie_start = np.maximum(_run_starts(scores[order]), group_start)
+        ahead = tie_start - group_start
     rank = np.empty(len(scores), np.int64)
-    rank[order] = tie_start - group_start + 1
+    rank[order] = ahead + 1
     return rank
+
+
+def _run_starts(values: Vector | Integers) -> Integers:
+    """Give, for each position, where its run of equal values began."""
+    starts = np.arange(len(values))
+    starts[1:] *= values[1:] != values[:-1]
+    return np.maximum.accumulate(starts)
 
 
 def mid_ranks(x: Matrix) -> Matrix:
