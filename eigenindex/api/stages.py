@@ -19,7 +19,6 @@ from eigenindex.analyses import review
 from eigenindex.api.frames import arrow_for_duckdb
 from eigenindex.api.settings import Settings
 from eigenindex.errors import InputError, refusal
-from eigenindex.messages import msg
 from eigenindex.model.batch import Batch
 from eigenindex.model.description.findings import Findings
 from eigenindex.model.index import WHOLE, FittedIndex, by_model, rankable_rows
@@ -29,6 +28,7 @@ from eigenindex.pca_ops.decomposition.moments import Moments
 from eigenindex.pipeline.loading import Loaded
 from eigenindex.pipeline.planning.plan import Reuse
 from eigenindex.pipeline.planning.planner import plain_plan
+from eigenindex.pipeline.segments.blank import tolerated_blank_rows
 from eigenindex.pipeline.stages.fit import fit
 from eigenindex.pipeline.stages.rank import rank
 from eigenindex.pipeline.stages.score import score
@@ -38,13 +38,8 @@ from eigenindex.results.store.locks import private_scratch
 from eigenindex.results.table_writer import TableWriter
 from eigenindex.schemas.tables.reserved import beside_keys
 from eigenindex.sources.opening import open_table, travelling_keys
-from eigenindex.sources.reshape.segments import segment_of
 from eigenindex.sources.scan.passes import Passes
-from eigenindex.validation.invalid_rows import (
-    invalid_by_period,
-    periods_over_limit,
-    too_many_invalid,
-)
+from eigenindex.validation.invalid_rows import invalid_by_period
 
 
 @dataclass(frozen=True)
@@ -182,22 +177,7 @@ def limit_blank_segments(
         with _opened(segment_rows, settings) as loaded:
             invalid.update(invalid_by_period(loaded.source, _validated(loaded).totals))
     with _opened(frame, _unfilled(settings)) as loaded:
-        source = loaded.source
-        by = source.columns[str(settings.by)]
-        period = "NULL"
-        if settings.period:
-            period = f"nullif(CAST({source.period_sql} AS VARCHAR), '')"
-        blank_rows = source.connection.sql(
-            f"SELECT {period}, count(*) FROM {source.relation} "
-            f"WHERE {segment_of(by)} IS NULL GROUP BY 1"
-        )
-        periods = source.layout.periods or (WHOLE,)
-        latest_period = periods[-1]  # which takes the rows that have no period either
-        for label, count in blank_rows.fetchall():
-            invalid[label or latest_period] += count
-        over_limit = periods_over_limit(source, settings, invalid)
-    if over_limit:
-        raise InputError(too_many_invalid(settings, over_limit, msg("invalid.blank", name=by.name)))
+        tolerated_blank_rows(loaded, settings, str(settings.by), invalid)
 
 
 @dataclass(frozen=True)

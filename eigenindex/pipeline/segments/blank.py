@@ -7,7 +7,7 @@ import polars as pl
 
 from eigenindex.database import sql
 from eigenindex.errors import InputError
-from eigenindex.messages import msg
+from eigenindex.messages import Message, msg
 from eigenindex.model.batch import PERIOD
 from eigenindex.model.description.tables import wordings_table
 from eigenindex.model.index import WHOLE
@@ -16,6 +16,7 @@ from eigenindex.pipeline.loading import Loaded
 from eigenindex.pipeline.partial_run import Candidate
 from eigenindex.results.periods import rows_in
 from eigenindex.results.tables import NO_SEGMENT, RunTables
+from eigenindex.schemas.definition.settings import Settings
 from eigenindex.sources.reshape.segments import segment_of
 from eigenindex.validation.invalid_rows import periods_over_limit, too_many_invalid
 
@@ -27,21 +28,39 @@ def rows_without_segment(
     definition = history.definition
     if definition.on_invalid != "exclude":
         return RunTables()
-    reason = msg("invalid.blank", name=loaded.source.columns[str(definition.by)].name)
-    rows = _blank_rows(loaded, str(definition.by), reason)
-
-    invalid = _per_period(rows, loaded.source.layout.periods)
+    invalid: Counter[str] = Counter()
     for segment in segments:
         invalid.update(segment.invalid_rows)
-    over = periods_over_limit(loaded.source, definition, invalid)
-    if over and len(rows):
-        raise InputError(too_many_invalid(definition, over, reason))
-
+    by = str(definition.by)
+    rows = tolerated_blank_rows(loaded, definition, by, invalid)
     rows = pl.concat([*_kept_by_ledger(history, loaded), rows], how="diagonal_relaxed")
     if rows.is_empty():
         return RunTables()
-    frames = {"excluded": rows, "wordings": wordings_table([reason])}
+    frames = {"excluded": rows, "wordings": wordings_table([_reason(loaded, by)])}
     return loaded.writer.of(NO_SEGMENT).write_all(frames)
+
+
+def tolerated_blank_rows(
+    loaded: Loaded, settings: Settings, by: str, invalid: Counter[str]
+) -> pl.DataFrame:
+    """Give the rows in which the column `by` is blank.
+
+    `invalid` counts the segments' own invalid rows, by period.
+
+    Raises:
+        InputError: If together they are more than `max_invalid` allows.
+    """
+    reason = _reason(loaded, by)
+    rows = _blank_rows(loaded, by, reason)
+    all_invalid = _per_period(rows, loaded.source.layout.periods) + invalid
+    over = periods_over_limit(loaded.source, settings, all_invalid)
+    if over and len(rows):
+        raise InputError(too_many_invalid(settings, over, reason))
+    return rows
+
+
+def _reason(loaded: Loaded, by: str) -> Message:
+    return msg("invalid.blank", name=loaded.source.columns[by].name)
 
 
 def _blank_rows(loaded: Loaded, by: str, reason: str) -> pl.DataFrame:
