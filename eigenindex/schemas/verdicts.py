@@ -9,7 +9,9 @@ if TYPE_CHECKING:
     from pandera.errors import SchemaErrors
 
 
-def errors_of(schema: "pa.DataFrameSchema", frame: pl.DataFrame) -> "SchemaErrors | None":
+def errors_of(
+    schema: "pa.DataFrameSchema | pa.Column", frame: pl.DataFrame
+) -> "SchemaErrors | None":
     """Validate a frame, and give all that pandera finds wrong with it, or None if it passes.
 
     pandera can be switched off for a whole process, by variables such as

@@ -46,7 +46,9 @@ def weigh_pillar(
     """
     if not used.any():
         return _constant_node(pillar, len(used), bounded=bounded)
-    recipe = _recipe_of_inputs(pillar, recipe).select(np.flatnonzero(used))
+    recipe = _recipe_of_inputs(pillar, recipe)
+    if not used.all():
+        recipe = recipe.select(np.flatnonzero(used))
     moments = inputs.moments
     multipliers, kept = _multipliers(inputs, recipe)
     if bounded:

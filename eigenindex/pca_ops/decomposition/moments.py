@@ -175,7 +175,7 @@ class Moments:
     def squares(self) -> Vector:
         """Give each column's sum of centred squares."""
         if not self.is_root:
-            return np.diag(self.scatter)
+            return self.scatter.diagonal()
         sums: Vector = np.einsum("ij,ij->i", self.scatter, self.scatter)
         return sums
 

@@ -198,13 +198,11 @@ def _passes(column: ColumnSpec, sketch: _Sketch) -> bool:
     if passed is not None and _lies_within(sketch.extremes, passed):
         return True
 
-    import pandera.polars as pandera
-
     # Asking about the declared bounds as well spares asking again for each slightly wider column.
     if sketch.extremes:
         sketch = sketch._replace(extremes=(*sketch.extremes, *_finite_bounds(column)))
-    schema = pandera.DataFrameSchema({"value": _pandera_column(column)})
-    if errors_of(schema, sketch.as_column().to_frame()):
+    values = sketch.as_column()
+    if errors_of(_pandera_column(column).set_name(values.name), values.to_frame()):
         return False
     all_passed = [*(passed or ()), *sketch.extremes]
     if all_passed:
