@@ -128,6 +128,17 @@ def _remedy(settings: Settings, model: Model, name: str, powers: _Powers) -> str
     return f"{{direction: {indicator.direction}, winsorize: {np.format_float_positional(tail)}}}"
 
 
+def _may_turn_a_weight(settings: Settings, model: Model) -> bool:
+    """Whether a remedy could turn a weight against its direction, which a run refuses.
+
+    A remedy changes the correlations, and some methods take the weights' signs from those.
+    """
+    signs_are_fitted = any(
+        not branch.weighting.needs_directions for branch in settings.structure.walk()
+    )
+    return signs_are_fitted and any(direction != "free" for direction in model.directions)
+
+
 def _is_logged_automatically(model: Model, name: str) -> bool:
     if name not in model.preparation.treatments:
         return False
@@ -150,7 +161,13 @@ def _with_dominance(settings: Settings, model: Model, powers_by_name: Totals) ->
         named = cases[:_MOST_NAMED]
         tried = {name: _remedy(settings, model, name, powers_by_name[name]) for name, _, _ in named}
         remedies = [(name, remedy) for name, remedy in tried.items() if remedy]
-        findings.warn("skew", cases=named, total=len(cases), remedies=remedies)
+        findings.warn(
+            "skew",
+            cases=named,
+            total=len(cases),
+            remedies=remedies,
+            may_turn=_may_turn_a_weight(settings, model),
+        )
     other_figures = [figure for figure in model.findings.figures if figure.statistic != "dominance"]
     return replace(model, findings=replace(model.findings, figures=other_figures) + findings)
 

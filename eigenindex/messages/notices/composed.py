@@ -81,7 +81,11 @@ def _suspect_cells(count: int, cells: Cases) -> Message:
 
 @_composer_of("skew")
 def _skew(
-    cases: Cases, total: int | None = None, takes_log: bool = False, remedies: Cases = ()
+    cases: Cases,
+    total: int | None = None,
+    takes_log: bool = False,
+    remedies: Cases = (),
+    may_turn: bool = False,
 ) -> Message:
     """Each remedy is an indicator and its entry. Early runs have only the untried `takes_log`."""
     items = (msg("notice.skew_case", row=row, share=share, name=name) for name, row, share in cases)
@@ -89,6 +93,8 @@ def _skew(
     if remedies:
         entries = (msg("notice.skew_remedy", name=name, hint=entry) for name, entry in remedies)
         advice = msg("notice.skew_remedies", cases=listed(entries, most=len(remedies)))
+        if may_turn:
+            advice = joined(advice, msg("notice.skew_may_turn"))
     return joined(msg("notice.skew", cases=listed(items, most=4, total=total)), advice)
 
 

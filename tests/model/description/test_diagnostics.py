@@ -76,6 +76,20 @@ def test_no_logarithm_is_advised_for_a_low_outlier_and_no_cap_that_leaves_a_cons
     assert skew_warnings(frame.with_columns(a=rare), "free")[0].endswith("Check the value.")
 
 
+def test_the_advice_on_skew_says_how_to_keep_the_directions():
+    # Only the outlier makes `a` rise with the others.
+    frame = factor_data(60, 3).with_columns(a=20 - pl.col("b"))
+    top = frame["b"].arg_max()
+    frame = frame.with_columns(a=frame["a"].clone().scatter(top, 900))
+    indicators = dict.fromkeys("abc", "higher")
+    (warning,) = skew_warnings(frame, "higher")
+    assert "also set `method: squared_loadings`" in warning
+    indicators["a"] = yaml.safe_load(re.findall("the entry `(.*?)`", warning)[0])
+    with pytest.raises(eigenindex.InputError, match="against the declared direction"):
+        eigenindex.fit(frame, entity="id", indicators=indicators)
+    eigenindex.fit(frame, entity="id", indicators=indicators, method="squared_loadings")
+
+
 def test_a_rows_share_of_the_variance_counts_its_weight():
     frame = skewed(5).with_columns(w=pl.when(pl.col("id") == 0).then(0.2).otherwise(1.0))
     index = eigenindex.fit(frame, entity="id", indicators=list("abc"), fit_weight="w")
