@@ -136,7 +136,7 @@ def _codes_of_series(options: ReadingOptions, imported: ImportedTable) -> tuple[
 def column_judge(*, only_named: bool, language: Language) -> ColumnJudge:
     """Who decides about doubtful columns. If only named ones are wanted, all are left out."""
     if only_named:
-        return list
+        return lambda doubtful: list(doubtful.reasons)
     if at_terminal():
         return partial(ask_columns, language=language)
     return refuse_to_guess_columns
@@ -190,6 +190,5 @@ def _attempt(data: DatabaseTable | SavedFiles, wishes: Wishes, options: ReadingO
         wishes, options=loaded.options, rulings=keep_all_suspects, column_rulings=keep_all_columns
     )
     draft = propose(loaded.profile, trial)
-    for repeats in (draft.repeated_rows, draft.repeated_cells):
-        if repeats.height:
-            raise refusal("init.rows_repeat", row=", ".join(map(str, repeats.row(0))))
+    if draft.repeated_cells.height:
+        raise refusal("init.rows_repeat", row=", ".join(map(str, draft.repeated_cells.row(0))))

@@ -95,6 +95,10 @@ def init(
         list[str] | None,
         typer.Option(metavar="COLUMN", help="Propose this column in any case. May be repeated."),
     ] = None,
+    number_repeats: Annotated[
+        bool,
+        typer.Option("--number-repeats", help="Rank rows that share a key apart, under numbers."),
+    ] = False,
     *,
     options: ReadingOptions,
 ) -> None:
@@ -123,6 +127,7 @@ def init(
         language=speech.language,
         per=per,
         sheet=sheet,
+        number_repeats=number_repeats,
         rulings=Rulings(drop=tuple(drop or ()), keep=tuple(keep or ())),
         column_rulings=ColumnRulings(
             drop=tuple(drop_column or ()),

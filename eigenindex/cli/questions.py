@@ -13,6 +13,7 @@ import typer
 
 from eigenindex.cli.terminal import say
 from eigenindex.importing.doubts import Choice, DoubtError
+from eigenindex.importing.drafting.columns.settling import ColumnDoubts, doubt_about
 from eigenindex.importing.drafting.draft import Draft
 from eigenindex.importing.drafting.totals.settling import MOST_NAMED, SuspectedRow
 from eigenindex.messages import Message, msg, quoted, written
@@ -75,13 +76,10 @@ def ask_totals(suspects: list[SuspectedRow], language: Language) -> list[str]:
     return _ask_drop_or_keep(doubts, language.word(msg("ask.drop_or_keep")))
 
 
-def ask_columns(doubtful: dict[str, Message], language: Language) -> list[str]:
+def ask_columns(doubtful: ColumnDoubts, language: Language) -> list[str]:
     """Ask about each column that may be no indicator, and give the names of those to leave out."""
-    say(msg("ask.columns", names=quoted(doubtful, MOST_NAMED)))
-    doubts = {
-        name: msg("doubtful.column", names=quoted([name]), reason=reason)
-        for name, reason in doubtful.items()
-    }
+    say(msg("ask.columns", names=quoted(doubtful.reasons, MOST_NAMED)))
+    doubts = {name: doubt_about([name], reason) for name, reason in doubtful.reasons.items()}
     return _ask_drop_or_keep(doubts, language.word(msg("ask.drop_or_keep_column")))
 
 

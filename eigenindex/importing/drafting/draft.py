@@ -43,8 +43,7 @@ class Draft:
         entity: The columns that identify an entity.
         period: The column of periods, if there is one.
         label: The column that names the entities, if their key is a code.
-        repeated_rows: The keys of the rows that repeat an earlier row's.
-        repeated_cells: The same for a long table, with the series as the last column.
+        repeated_cells: The keys and the series of a long table's rows that repeat an earlier row's.
         outline: The index that an indicator sheet describes, if one was given.
         indicators: The direction of each column that is an indicator so far.
         proposed: The columns that could join them.
@@ -68,7 +67,6 @@ class Draft:
     entity: list[str] = field(default_factory=list)
     period: str | None = None
     label: str | None = None
-    repeated_rows: pl.DataFrame = field(default_factory=pl.DataFrame)
     repeated_cells: pl.DataFrame = field(default_factory=pl.DataFrame)
     outline: IndexOutline | None = None
     indicators: dict[str, str] = field(default_factory=dict)

@@ -1,7 +1,7 @@
 """The second stage of drafting: completes a draft once the user has chosen its indicators.
 
 What is done here depends on that choice. Only the chosen columns' gaps, missing codes and repeated
-values can stop a run, so only those are worth a note.
+values can stop a run, so only those are looked at.
 """
 
 import re
@@ -11,15 +11,14 @@ from eigenindex.database import sql
 from eigenindex.importing.cells.missing_codes import suspects_in
 from eigenindex.importing.drafting.columns.selection import require_enough_indicators, settle_gaps
 from eigenindex.importing.drafting.draft import Draft
+from eigenindex.importing.drafting.repeats import require_distinct_cells
 from eigenindex.importing.vocabulary import is_year
-from eigenindex.messages import listed, msg, quoted
+from eigenindex.messages import msg, quoted
 from eigenindex.pca_ops.statistics.missing_codes import code_as_typed
 from eigenindex.schemas.definition.sections import UNSET
 from eigenindex.schemas.definition.settings import Settings
 from eigenindex.schemas.tables.reserved import clashing_keys
 
-# A note shows this many repeated keys, and counts the rest.
-_MOST_SHOWN = 8
 # An import calls a column without a heading something like this.
 _STAND_IN = re.compile(r"column_\d+")
 
@@ -34,11 +33,11 @@ def finish(draft: Draft, chosen: dict[str, str], real_numbers: Sequence[float]) 
         real_numbers: Numbers that only look like codes for a missing value.
 
     Raises:
-        InputError: If the indicators are too few, or have too many gaps.
+        InputError: If the indicators are too few, or have too many gaps or repeated values.
     """
     _take_indicators(draft, chosen)
     require_enough_indicators(draft, list(draft.indicators))
-    _note_repeats(draft)
+    require_distinct_cells(draft, [*draft.indicators, *draft.denominators])
     settle_gaps(draft)
     for name in draft.indicators:
         _note_missing_codes(draft, name, real_numbers)
@@ -62,19 +61,6 @@ def _take_indicators(draft: Draft, chosen: dict[str, str]) -> None:
     draft.indicators = {name: directions[name] for name in order if name in directions}
     unchosen = [name for name in draft.proposed if name not in directions]
     draft.left_out |= dict.fromkeys(unchosen, msg("unfit.not_chosen"))
-
-
-def _note_repeats(draft: Draft) -> None:
-    """Name the keys that several rows share. A series that the index does not use may repeat."""
-    cells = draft.repeated_cells
-    if cells.height:
-        series = cells.to_series(-1)  # after the keys comes the name of the cell's series
-        cells = cells.filter(series.is_in([*draft.indicators, *draft.denominators]))
-    for repeats in (cells, draft.repeated_rows):
-        if repeats.height:
-            keys = repeats.unique(maintain_order=True)
-            shown = (quoted([", ".join(map(str, key))]) for key in keys.head(_MOST_SHOWN).rows())
-            draft.key_notes.append(msg("draft.repeats", keys=listed(shown, total=keys.height)))
 
 
 def _note_missing_codes(draft: Draft, name: str, real_numbers: Sequence[float]) -> None:

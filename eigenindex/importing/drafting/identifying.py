@@ -1,4 +1,4 @@
-"""Gives a draft its keys, and deals with rows that have no key or share one.
+"""Gives a draft its keys, and deals with rows that have no key.
 
 `keys` chooses the columns. This module follows `--entity` and `--period`, numbers the rows if
 nothing names them, and records the outcome in the draft.
@@ -15,7 +15,6 @@ from eigenindex.importing.drafting.keys import (
     names_for,
     periods_among,
     propose_keys,
-    repeated_keys,
 )
 from eigenindex.importing.drafting.mixtures import require_like_rows
 from eigenindex.importing.drafting.periods import require_clear_period
@@ -97,11 +96,10 @@ def _number_the_rows(draft: Draft) -> None:
 
 
 def check_keys(draft: Draft) -> None:
-    """Leave out rows with a gap in a key, find those that repeat one, and label a key of codes."""
+    """Leave out rows with a gap in a key, and label a key of codes."""
     for name in draft.keys:
         if draft.frame[name].has_nulls():
             _leave_out_gaps(draft, draft.frame[name])
-    draft.repeated_rows = repeated_keys(draft.frame, draft.keys)
     key = draft.frame[draft.entity[0]]
     is_coded = (is_code(key) or key.dtype.is_integer() or not is_readable(key)) and not is_period(
         key

@@ -12,7 +12,14 @@ from eigenindex.database.columns import match_names
 from eigenindex.errors import InputError, refusal
 from eigenindex.importing.cells.missing_codes import blanked, numbers_among
 from eigenindex.importing.databases import Profile
-from eigenindex.importing.drafting import denominators, identifying, periods, source, spellings
+from eigenindex.importing.drafting import (
+    denominators,
+    identifying,
+    periods,
+    repeats,
+    source,
+    spellings,
+)
 from eigenindex.importing.drafting.columns import selection
 from eigenindex.importing.drafting.columns.coverage import FEWEST_ROWS
 from eigenindex.importing.drafting.columns.fitness import margins_of_error, varies
@@ -52,6 +59,7 @@ class Wishes:
         sheet: The rows of an indicator sheet.
         rulings: Which rows are totals, and who decides about the others.
         column_rulings: The same for the columns that may be no indicators.
+        number_repeats: Whether rows that share a key are to be told apart by a number.
         may_turn_years: Whether `--years-to-rows` could still be added, as it can for a file.
     """
 
@@ -62,6 +70,7 @@ class Wishes:
     sheet: list[SheetEntry] | None = None
     rulings: Rulings = field(default_factory=Rulings)
     column_rulings: ColumnRulings = field(default_factory=ColumnRulings)
+    number_repeats: bool = False
     may_turn_years: bool = False
 
 
@@ -89,6 +98,9 @@ def propose(profile: Profile, wishes: Wishes) -> Draft:
     identifying.check_keys(draft)
     spellings.respell_in_query(draft, [*draft.keys, *shape.series, *shape.fixed], respellings)
     _leave_out_totals(draft, wishes.rulings)
+    if wishes.number_repeats:
+        repeats.number_repeats(draft)
+    repeats.require_distinct_rows(draft, options)
     denominators.leave_out_leaps(draft)
     if draft.frame.height < FEWEST_ROWS:
         raise refusal("init.too_few_rows", n=draft.frame.height)

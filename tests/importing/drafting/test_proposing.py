@@ -6,7 +6,9 @@ import polars as pl
 import pytest
 
 from eigenindex.cli.init import init
+from eigenindex.errors import InputError
 from eigenindex.importing import databases
+from tests.importing.advice import advised
 from tests.importing.drafting.regions import NAMES, directions, drafted, panel, regions
 
 
@@ -63,12 +65,24 @@ def test_rows_without_names_are_numbered():
     assert list(definition.indicators) == ["a", "b", "c"]
 
 
-def test_a_repeated_entity_is_named_not_dodged(capsys):
+def test_a_repeated_entity_is_named_not_dodged_and_each_answer_works(draft, question):
     frame = regions().with_columns(
         pl.col("region").replace("Region B", "Region A"), capital="Town of " + pl.col("region")
     )
-    assert drafted(frame)[0].entity == ("region",)
-    assert "several rows share 'Region A'" in capsys.readouterr().out
+    message = question(frame.write_csv())
+    assert "Several rows share 'Region A' in 'region'" in message
+    (with_capital,) = advised(message)
+    assert draft(frame.write_csv(), *with_capital).definition["entity"] == ["region", "capital"]
+    assert "add --number-repeats" in message
+
+
+def test_repeats_are_numbered_within_their_period_once_the_totals_are_gone(draft):
+    table = panel().with_columns(pl.col("region").replace("Region T", "World"))
+    numbered = draft(pl.concat([table, table.head(1)]).write_csv(), "--number-repeats")
+    assert numbered.definition["entity"] == ["region", "repeat"]
+    assert numbered.rows.height == 58
+    second_rows = numbered.rows.filter(repeat=2).select("region", "year").rows()
+    assert second_rows == [("Region A", 2019)]
 
 
 def test_a_key_named_like_a_result_is_renamed():
@@ -107,8 +121,11 @@ def test_a_repeat_in_a_series_stops_a_run_only_if_the_index_uses_it(capsys):
     pl.concat([long, long.tail(1)]).write_csv("data.csv")
     init([Path("data.csv")], name="without", higher=["a", "b"])
     assert "A run will stop" not in capsys.readouterr().out
-    init([Path("data.csv")], name="with", higher=["a", "c"])
-    assert "several rows share 'Region T, 2021, c'" in capsys.readouterr().out
+    with pytest.raises(InputError, match=r"value of 'Region T, 2021, c'.*in the data.$"):
+        init([Path("data.csv")], name="with", higher=["a", "c"])
+    with pytest.raises(InputError, match="add --drop-column 'c'"):
+        init([Path("data.csv")], name="all", rest="higher")
+    init([Path("data.csv")], name="all", rest="higher", drop_column=["c"])
 
 
 def test_names_without_a_heading_get_one():

@@ -2,7 +2,7 @@
 
 A total beside its parts, or a published score beside its indicators, would count those twice and
 make the correlation matrix singular. Each column is regressed on those before it, and is redundant
-if nothing but rounding is left over. So is the logarithm or the square of an earlier column.
+if nothing but rounding is left over. So is the logarithm, square or root of an earlier column.
 """
 
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ _MOST_COLUMNS = 200
 _SPARE_ROWS = 5
 # An exact combination leaves at most this share of a column's standard deviation.
 _LEFT_BY_EXACT = 0.01
+# A logarithm varies little, so that two decimals may leave this share.
+_LEFT_BY_ROUNDING = 0.05
 # A rate for all is a mean of the groups' rates with weights that differ by row. So a column that
 # is called a total may leave this much.
 _LEFT_BY_TOTAL = 0.2
@@ -92,7 +94,8 @@ def _redundant_in(
         is_called_total = _is_called_total(name) and name in candidates
         if fit.signs is not None:
             terms = {term: sign for term, sign in zip(basis, [*fit.signs, -1], strict=True) if sign}
-            whole = _total_among(terms, candidates) or name
+            signed = [term for term in terms if (values[:, order.index(term)] < 0).any()]
+            whole = _derived_among(terms, signed, candidates) or name
             if whole in candidates:
                 parts = quoted((term for term in terms if term != whole), 3)
                 reasons[whole] = msg("unfit.combination", names=parts)
@@ -108,21 +111,27 @@ def _is_called_total(name: str) -> bool:
 
 
 def _transformed_from(others: Matrix, column: Vector) -> int | None:
-    """The position among `others` of the one whose logarithm or square a column is, if any."""
+    """The position of the one among `others` that a column is the log, square or root of."""
     if len(np.unique(column)) < _FEWEST_VALUES:
         return None
     with np.errstate(all="ignore"):
-        tolerance = min(_last_digit(column), _LEFT_BY_EXACT * column.std())
+        tolerance = min(_last_digit(column), _LEFT_BY_ROUNDING * column.std())
         tolerance += _SINGLE_PRECISION * np.abs(column).max()
-        for transform in (np.log, np.log10, np.log1p, np.square):
+        for transform in (np.log, np.log10, np.log1p, np.square, np.sqrt):
             matches = (np.abs(transform(others) - column[:, None]) <= tolerance).all(axis=0)
             if matches.any():
                 return int(matches.argmax())
     return None
 
 
-def _total_among(terms: dict[str, int], candidates: list[str]) -> str | None:
-    """The candidate that is alone on its side of an equation: c, if a + b - c = 0."""
+def _derived_among(terms: dict[str, int], signed: list[str], candidates: list[str]) -> str | None:
+    """The candidate in an equation like a + b - c = 0 that was worked out from the other terms.
+
+    A total has no negative part. So if just one of the terms is `signed`, having values below 0,
+    that is a difference. Otherwise it is the total, c, which is alone on its side.
+    """
+    if len(signed) == 1 and signed[0] in candidates:
+        return signed[0]
     signs = list(terms.values())
     alone = [name for name, sign in terms.items() if signs.count(sign) == 1]
     if alone and alone[-1] in candidates:

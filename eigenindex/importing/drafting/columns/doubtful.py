@@ -1,9 +1,12 @@
 """Columns that could be measures or could be codes, where the table proves neither.
 
 `bookkeeping` leaves a column out on evidence. What it lets pass is looked at here, and the user
-decides about whatever is found. A count or a rating is told from numbered classes by how often each
-number comes: its frequencies rise to one peak and fall, while classes have any sizes in any order.
+decides about whatever is found. A column of a few whole numbers must show that it is a measure. It
+does so by standing among its like, by following a finer measure, or by how often each number comes:
+the frequencies of a count rise to one peak and fall, while classes have any sizes in any order.
 """
+
+import re
 
 import numpy as np
 import polars as pl
@@ -11,83 +14,144 @@ import polars as pl
 from eigenindex.importing.drafting.columns import survey
 from eigenindex.importing.drafting.columns.codes import is_numbered_from
 from eigenindex.importing.drafting.columns.layout import KeyedTable, correlation
-from eigenindex.importing.vocabulary import is_period_name
+from eigenindex.importing.vocabulary import is_period_name, year_in
 from eigenindex.messages import Message, msg
 from eigenindex.pca_ops.arrays import Vector
 
 # A class has this many entities on average.
 _SMALLEST_CLASS = 3
-# Under this share of a column, zeros may be answers that were not given.
-_RARE_ZERO = 0.15
-# Counts heap at round numbers, but no heap above 0 holds this share of them.
-_LEADING_CLASS = 0.5
+# With this many, the sizes of the classes show more than chance.
+_TELLING_CLASS = 10
+# The frequencies of fewer numbers have no shape: any three rise, fall, peak or dip.
+_FEWEST_FOR_A_SHAPE = 4
+# The numbers of a clock or a calendar go no higher than this.
+_HIGHEST_DAY = 31
+# The highest value of a count is rare. It has under this share of the rows of an average value.
+_THIN_END = 0.25
 # Frequencies differ beyond chance if they lie this many standard errors apart.
 _STANDARD_ERRORS = 3
 # Regions numbered from north to south follow income too, but seldom beyond this rank correlation.
 _FOLLOWS_A_MEASURE = 0.6
+# Years of school heap at 12 and 16, but they go with income beyond this.
+_FOLLOWS_THOUGH_HEAPED = 0.25
 # This many columns on one scale are the items of a questionnaire.
 _FEWEST_ITEMS = 3
 # Marks and ratings go no higher than this.
 _HIGHEST_SCORE = 10
+_MOST_MARKS = _HIGHEST_SCORE + 1
+# Years of birth or of founding lie within these, and half of them after the usual one.
+_EARLIEST_YEAR = 1000
+_EARLIEST_USUAL_YEAR = 1850
+_LATEST_YEAR = 2040
 
 
 def doubtful_columns(layout: KeyedTable, design: list[str]) -> dict[str, Message]:
     """Find the doubtful candidates, each with the reason. `design` are the codes and weights."""
     names = [name for name in layout.candidates if name not in design]
-    coarse = [name for name in names if _has_classes(layout.cross_section[name])]
+    coarse = [name for name in names if _has_classes(layout, name)]
     doubts = {}
     for name in names:
-        if is_period_name(name):
+        if is_period_name(name) and not year_in(name):
             doubts[name] = msg("doubtful.period")
         elif name in coarse and _may_be_classes(layout, name, names, coarse):
             doubts[name] = msg("doubtful.classes")
+        elif _may_be_years(layout.opening[name]):
+            doubts[name] = msg("doubtful.years")
+    doubts |= dict.fromkeys(_axes_of_a_map(names), msg("doubtful.axes"))
     if layout.is_survey:
         for name in survey.among_the_design(layout, design):
             doubts.setdefault(name, msg("doubtful.among_design"))
     return doubts
 
 
-def _has_classes(column: pl.Series) -> bool:
-    """Whether a column has a few whole numbers from 1 up, each shared by several entities."""
-    values = _stated(column)
-    if not values.dtype.is_integer() or values.min() != 1:
+def _may_be_years(column: pl.Series) -> bool:
+    """Whether whole numbers could all be years, but for a 0, and most of them recent ones."""
+    if not column.dtype.is_integer():
         return False
-    return 1 < values.n_unique() <= len(values) / _SMALLEST_CLASS
+    values = column.filter(column.ne(0)).cast(pl.Float64)
+    are_recent = values.ge(_EARLIEST_USUAL_YEAR).sum() > column.count() / 2
+    return are_recent and bool(values.is_between(_EARLIEST_YEAR, _LATEST_YEAR).all())
 
 
-def _stated(column: pl.Series) -> pl.Series:
-    """A column's values, without a rare 0, which among codes stands for "not stated"."""
-    values = column.drop_nulls()
-    is_zero = values.eq(0)
-    if is_zero.sum() < _RARE_ZERO * len(values):
-        return values.filter(~is_zero)
-    return values
+def _axes_of_a_map(names: list[str]) -> list[str]:
+    """The pairs of columns whose headings differ only in an X and a Y, if there are others too.
+
+    >>> _axes_of_a_map(["price", "rooms", "X_CENTRE", "Y_CENTRE", "x2"])
+    ['X_CENTRE', 'Y_CENTRE']
+    """
+    by_words = {tuple(re.split(r"[\W_]+", name.casefold())): name for name in names}
+    axes = []
+    for heading, name in by_words.items():
+        partner = tuple("y" if word == "x" else word for word in heading)
+        if partner != heading and partner in by_words:
+            axes += [name, by_words[partner]]
+    if len(axes) == len(names):
+        return []
+    return axes
+
+
+def _has_classes(layout: KeyedTable, name: str) -> bool:
+    """Whether a column has a few small whole numbers, each shared by several entities."""
+    values = layout.cross_section[name].drop_nulls()
+    if not values.dtype.is_integer() or values.is_empty():
+        return False
+    if layout.opening[name].drop_nulls().n_unique() == 2:
+        return len(values) >= 2 * _SMALLEST_CLASS
+    is_small = values.min() in (0, 1) or values.is_between(0, _HIGHEST_DAY).all()
+    return bool(is_small) and 2 < values.n_unique() <= len(values) / _SMALLEST_CLASS
 
 
 def _may_be_classes(layout: KeyedTable, name: str, names: list[str], coarse: list[str]) -> bool:
     """Whether nothing shows that the numbers of one of the `coarse` columns are amounts."""
     if _is_an_item(layout, name, names, coarse):
         return False
-    values = _stated(layout.cross_section[name])
-    sizes = values.sort().unique_counts().to_numpy().astype(float)
-    # A measure that is a yes or a no is written 0 and 1. Sexes and kinds are written 1 and 2.
-    if values.max() == 2:
+    values = layout.cross_section[name].drop_nulls()
+    # A yes or a no that follows a measure is as often a group, such as the South, as an outcome.
+    if values.n_unique() <= 2:
         return True
-    if layout.cross_section[name].min() == 0:
-        # Counts and marks start at 0 too, and are often about equally frequent.
-        return _has_a_dip(sizes) and sizes.max() > _LEADING_CLASS * sizes.sum()
-    others = [other for other in layout.others_than(name) if other in names]
-    if _has_a_dip(sizes):
-        # Years of school heap at 12 and 16, but they go with other measures.
-        graded = [other for other in others if layout.level_counts[other] > 2]
-        return layout.is_unrelated(name, graded)
-    if not is_numbered_from(values, 1) or not _are_even(sizes):
+    finer = [other for other in layout.others_than(name) if other in names and other not in coarse]
+    return not _is_shaped_like_a_count(values) and not _follows_a_measure(layout, name, finer)
+
+
+def _sizes(values: pl.Series) -> Vector:
+    """How often each number comes, from the lowest up."""
+    return values.sort().unique_counts().to_numpy().astype(float)
+
+
+def _is_shaped_like_a_count(values: pl.Series) -> bool:
+    """Whether the frequencies of whole numbers have one peak, and no end as abrupt as a clock's."""
+    sizes = _sizes(values)
+    if len(sizes) < _FEWEST_FOR_A_SHAPE:
+        # Only the count of a rare event is known by so few: most rows have none.
+        return bool(values.min() == 0 and (sizes[1:] < sizes[:-1] / 2).all())
+    # A few rows look even whatever they are, so there the numbers must also run up from 1.
+    is_telling = sizes.mean() >= _TELLING_CLASS
+    if (is_telling or is_numbered_from(values, 1)) and _are_even(sizes):
         return False
-    finer = [other for other in others if other not in coarse]
-    ties = (abs(correlation(layout.ranks(name), layout.ranks(other))) for other in finer)
+    if values.gt(_HIGHEST_DAY).any():
+        # Large counts heap at round numbers, so a dip tells nothing of them.
+        return True
+    # Marks may crowd at the top of their scale, but a longer count thins out.
+    ends_abruptly = len(sizes) > _MOST_MARKS and sizes[-1] >= _THIN_END * sizes.mean()
+    return not (_has_a_dip(sizes) or (is_telling and ends_abruptly))
+
+
+def _follows_a_measure(layout: KeyedTable, name: str, finer: list[str]) -> bool:
+    """Whether a column follows one of the `finer` ones more closely than numbered classes do."""
+    column = layout.cross_section[name]
+    values = column.drop_nulls()
+    limit = _FOLLOWS_A_MEASURE
+    is_counted = column.is_not_null()
+    if values.n_unique() > _MOST_MARKS and _has_a_dip(_sizes(values)):
+        limit = _FOLLOWS_THOUGH_HEAPED
+        # A 0 for "not stated" comes in several columns at once, and alone gives so weak a tie.
+        is_counted &= column.ne(0)
+    rows = is_counted.arg_true().to_numpy()
+    ranks = layout.ranks(name)[rows]
+    ties = (abs(correlation(ranks, layout.ranks(other)[rows])) for other in finer)
     # This is the correlation that lies two standard errors above the limit, by Fisher's z.
-    surely_above = np.tanh(np.arctanh(_FOLLOWS_A_MEASURE) + 2 / np.sqrt(len(values) - 3))
-    return bool(max(ties, default=0) < surely_above)
+    surely_above = np.tanh(np.arctanh(limit) + 2 / np.sqrt(len(rows) - 3))
+    return bool(max(ties, default=0) >= surely_above)
 
 
 def _is_an_item(layout: KeyedTable, name: str, names: list[str], coarse: list[str]) -> bool:
@@ -95,7 +159,8 @@ def _is_an_item(layout: KeyedTable, name: str, names: list[str], coarse: list[st
     rows = layout.cross_section
     highest = rows[name].max()
     on_its_scale = [other for other in coarse if rows[other].max() == highest]
-    if layout.is_survey and len(on_its_scale) >= _FEWEST_ITEMS:
+    # Three dummies make no questionnaire, so a yes or a no must be in the majority.
+    if layout.is_survey and highest != 1 and len(on_its_scale) >= _FEWEST_ITEMS:
         return True
     whole = [other for other in names if rows[other].dtype.is_integer()]
     scores = [other for other in whole if rows[other].is_between(0, _HIGHEST_SCORE).all()]

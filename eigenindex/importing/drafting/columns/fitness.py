@@ -39,6 +39,8 @@ _OPENING_ROWS = 1000
 _LARGEST_VALUE = 1e150
 # Fewer numbers than this may all read as dates by chance.
 _FEWEST_DATES = 6
+# Periods follow each other by one step, or by a few different ones where some are absent.
+_MOST_STEPS = 3
 
 
 def varies(column: pl.Series) -> bool:
@@ -144,8 +146,11 @@ def _are_years(values: pl.Series) -> bool:
 
 def _are_periods(values: pl.Series) -> bool:
     """Whether whole numbers are months or waves by their heading, or dates like 20240131."""
+    # Periods are numbered one after another, while durations under a heading like `time` scatter.
     if is_period_name(values.name) and values.n_unique() <= MOST_NUMBERED_PERIODS:
-        return True
+        steps = values.unique().sort().diff().drop_nulls()
+        if steps.n_unique() <= _MOST_STEPS:
+            return True
     if not values.head(100).cast(pl.Float64).is_between(19000101, 20991231).all():
         return False
     days = values.cast(pl.Int64, strict=False).cast(pl.String).str.to_date("%Y%m%d", strict=False)

@@ -4,6 +4,8 @@
 the user has chosen among the proposals, since only the chosen columns' gaps matter.
 """
 
+from dataclasses import dataclass, field
+
 import numpy as np
 import polars as pl
 
@@ -11,11 +13,12 @@ from eigenindex.errors import InputError, argument, refusal
 from eigenindex.importing import doubts
 from eigenindex.importing.drafting.columns.bookkeeping import bookkeeping_columns
 from eigenindex.importing.drafting.columns.combinations import OVERALL_SCORES, redundant_columns
-from eigenindex.importing.drafting.columns.coverage import Coverage, best_coverage
+from eigenindex.importing.drafting.columns.coverage import FEWEST_ROWS, Coverage, best_coverage
 from eigenindex.importing.drafting.columns.doubtful import doubtful_columns
 from eigenindex.importing.drafting.columns.fitness import margins_of_error, varies, why_unfit
 from eigenindex.importing.drafting.columns.layout import KeyedTable
-from eigenindex.importing.drafting.columns.settling import ColumnRulings
+from eigenindex.importing.drafting.columns.products import products_among
+from eigenindex.importing.drafting.columns.settling import ColumnDoubts, ColumnRulings
 from eigenindex.importing.drafting.draft import Draft
 from eigenindex.importing.shaping.roles import role_of
 from eigenindex.importing.table import require_columns
@@ -24,6 +27,10 @@ from eigenindex.schemas.definition.settings import Settings
 
 # An index needs this many indicators.
 FEWEST_INDICATORS = 2
+# A column is worth a question if it has values in this share of the rows.
+_LEAST_FILLED = 2 / 3
+# It is not, if it would leave under this share of the rows to be ranked.
+_LEAST_RANKED = 0.1
 
 
 def propose_indicators(draft: Draft, reserved: list[str], rulings: ColumnRulings) -> None:
@@ -40,7 +47,6 @@ def propose_indicators(draft: Draft, reserved: list[str], rulings: ColumnRulings
     dropped = require_columns(rulings.drop, draft.frame.columns, "--drop-column")
     kept = require_columns(rulings.keep, draft.frame.columns, "--keep-column")
     _check_rulings(draft, dropped, kept, reserved)
-    named = [*draft.indicators, *(name for name in free if name in kept)]
     undecided = [name for name in free if name not in kept]
     reasons = _unfit_columns(draft, undecided)
     layout = KeyedTable(
@@ -54,40 +60,88 @@ def propose_indicators(draft: Draft, reserved: list[str], rulings: ColumnRulings
     bookkeeping = bookkeeping_columns(layout)
     doubtful = doubtful_columns(layout, list(bookkeeping))
     reasons |= bookkeeping
-
-    def remaining() -> list[str]:
-        return [name for name in undecided if name not in reasons]
-
-    # A column that is too empty to be used is not worth a question.
-    if doubtful and len(remaining()) > FEWEST_INDICATORS:
-        coverage = _coverage(draft, remaining(), FEWEST_INDICATORS)
-        reasons |= _too_empty(draft, [name for name in remaining() if name in doubtful], coverage)
     reasons |= dict.fromkeys(dropped, msg("unfit.not_chosen"))
-    unsettled = {name: doubtful[name] for name in remaining() if name in doubtful}
-    if unsettled:
-        reasons |= dict.fromkeys(rulings.judge(unsettled), msg("unfit.not_chosen"))
-    reasons |= _adding_nothing(draft, named, remaining())
+    measures = [name for name in undecided if name not in reasons]
+    sorting = _sorted(draft, measures, [name for name in free if name in kept])
+    doubtful = {**sorting.doubts, **doubtful}
+    # A column that is too empty to be used is not worth a question.
+    unsettled = {
+        name: doubtful[name] for name in measures if name in doubtful and name not in sorting.empty
+    }
+    # With fewer columns no answer gives an index, and that is said instead.
+    if unsettled and len([*draft.indicators, *kept, *measures]) >= FEWEST_INDICATORS:
+        undoubted = set(measures) - {*unsettled, *sorting.empty, *sorting.redundant}
+        are_needed = len({*draft.indicators, *kept, *undoubted}) < FEWEST_INDICATORS
+        refused = rulings.judge(ColumnDoubts(reasons=unsettled, are_needed=are_needed))
+        reasons |= dict.fromkeys(refused, msg("unfit.not_chosen"))
+        # From here on, the answers count as if they had been given as options.
+        kept += [name for name in unsettled if name not in refused]
+        measures = [name for name in measures if name not in unsettled]
+        sorting = _sorted(draft, measures, [name for name in free if name in kept])
+    if sorting.empty:
+        draft.gap_notes.append(msg("draft.fill_columns"))
+    reasons |= sorting.empty | sorting.redundant
     draft.left_out = {name: reasons[name] for name in undecided if name in reasons}
     draft.proposed = [name for name in free if name not in draft.left_out]
 
 
-def _adding_nothing(draft: Draft, named: list[str], measures: list[str]) -> dict[str, Message]:
-    """The `measures` that are too empty, or that follow from the rest and from those `named`."""
-    usable = [*named, *measures]
+@dataclass(frozen=True, kw_only=True)
+class _Sorting:
+    """What is wrong with some measures when they are taken together, by column.
+
+    Attributes:
+        empty: Those that have too few values to be used.
+        redundant: Those that follow from the others.
+        doubts: Those that the user must decide about.
+    """
+
+    empty: dict[str, Message] = field(default_factory=dict)
+    redundant: dict[str, Message] = field(default_factory=dict)
+    doubts: dict[str, Message] = field(default_factory=dict)
+
+
+def _sorted(draft: Draft, measures: list[str], kept: list[str]) -> _Sorting:
+    """Judge the `measures` beside the columns that the user has named or `kept`."""
+    usable = [*draft.indicators, *kept, *measures]
     if not measures or len(usable) < FEWEST_INDICATORS:
-        return {}
+        return _Sorting()
     coverage = _coverage(draft, usable, FEWEST_INDICATORS)
-    reasons = _too_empty(draft, usable, coverage)
-    if len(coverage.columns) < len(usable):
-        draft.gap_notes.append(msg("draft.fill_columns"))
-    candidates = [name for name in measures if name not in reasons]
+    doubts = _costing_rows(draft, usable, coverage)
+    unused = _too_empty(draft, measures, coverage)
+    candidates = [name for name in measures if name not in unused]
     others = [name for name in usable if name not in candidates]
-    reasons |= redundant_columns(draft.frame, draft.period, candidates, others)
+    redundant = redundant_columns(draft.frame, draft.period, candidates, others)
     # A published score may follow from the others in any way. Without them, it is a measure.
-    if len(usable) - len(reasons) > FEWEST_INDICATORS:
+    if len(usable) - len(unused) - len(redundant) > FEWEST_INDICATORS:
         scores = [name for name in measures if name in OVERALL_SCORES]
-        reasons = dict.fromkeys(scores, msg("unfit.total")) | reasons
-    return reasons
+        redundant = dict.fromkeys(scores, msg("unfit.total")) | redundant
+    # Redundant columns are tried too, since an answer may bring one back.
+    for name, factors in products_among(draft.frame, coverage.columns).items():
+        doubts[name] = msg("doubtful.product", names=quoted(factors))
+    empty = {name: reason for name, reason in unused.items() if name not in doubts}
+    return _Sorting(empty=empty, redundant=redundant, doubts=doubts)
+
+
+def _costing_rows(draft: Draft, usable: list[str], coverage: Coverage) -> dict[str, Message]:
+    """The columns that `coverage` gives up though most rows have them, each with what it costs.
+
+    To lose the column or to lose the rows is the user's choice. Only so many are offered, fullest
+    first, as still leave a table that can be ranked.
+    """
+    frame = draft.frame
+    given_up = [name for name in usable if name not in coverage.columns]
+    fewest_values = _LEAST_FILLED * frame.height
+    mostly_filled = [name for name in given_up if frame[name].count() >= fewest_values]
+    offered: list[str] = []
+    complete = coverage.complete
+    for name in sorted(mostly_filled, key=lambda name: frame[name].null_count()):
+        still_complete = complete & frame[name].is_not_null().to_numpy()
+        if still_complete.sum() >= max(FEWEST_ROWS, _LEAST_RANKED * frame.height):
+            offered.append(name)
+            complete = still_complete
+    rows = msg("count.rows", n=frame.height)
+    cost = msg("doubtful.gaps", n=int(coverage.complete.sum()), rows=rows, kept=int(complete.sum()))
+    return dict.fromkeys(offered, cost)
 
 
 def _check_rulings(draft: Draft, dropped: list[str], kept: list[str], reserved: list[str]) -> None:

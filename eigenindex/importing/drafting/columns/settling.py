@@ -10,27 +10,43 @@ from dataclasses import dataclass
 from eigenindex.errors import InputError, argument
 from eigenindex.messages import Message, joined, msg, quoted
 
-# Takes the reason for each doubtful column, and gives the names of those to leave out.
-ColumnJudge = Callable[[dict[str, Message]], list[str]]
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnDoubts:
+    """The `reasons` by doubtful column, and whether some of them `are_needed` to make an index."""
+
+    reasons: dict[str, Message]
+    are_needed: bool
 
 
-def refuse_to_guess_columns(doubtful: dict[str, Message]) -> list[str]:
+# Takes the doubts, and gives the names of the columns to leave out.
+ColumnJudge = Callable[[ColumnDoubts], list[str]]
+
+
+def doubt_about(names: list[str], reason: Message) -> Message:
+    """The sentence that states one doubt about some columns."""
+    if reason.code == "doubtful.gaps":
+        return msg("doubtful.gappy", names=quoted(names), reason=reason)
+    return msg("doubtful.column", names=quoted(names), reason=reason)
+
+
+def refuse_to_guess_columns(doubtful: ColumnDoubts) -> list[str]:
     """The judge for when nobody can be asked.
 
     Raises:
-        InputError: Always. It gives the options that would drop the columns, and those that
-            would keep them.
+        InputError: Always. It gives the options that would keep the columns, and those that
+            would drop them if an index is left.
     """
     names_by_reason = defaultdict(list)
-    for name, reason in doubtful.items():
+    for name, reason in doubtful.reasons.items():
         names_by_reason[reason].append(name)
-    doubts = [
-        msg("doubtful.column", names=quoted(names), reason=reason)
-        for reason, names in names_by_reason.items()
-    ]
-    drop = " ".join(f"--drop-column {argument(name)}" for name in doubtful)
-    keep = " ".join(f"--keep-column {argument(name)}" for name in doubtful)
-    raise InputError(joined(*doubts, msg("doubtful.settle", drop=drop, keep=keep)))
+    doubts = [doubt_about(names, reason) for reason, names in names_by_reason.items()]
+    drop = " ".join(f"--drop-column {argument(name)}" for name in doubtful.reasons)
+    keep = " ".join(f"--keep-column {argument(name)}" for name in doubtful.reasons)
+    advice = msg("doubtful.settle", drop=drop, keep=keep)
+    if doubtful.are_needed:
+        advice = msg("doubtful.needed", keep=keep)
+    raise InputError(joined(*doubts, advice))
 
 
 @dataclass(frozen=True, kw_only=True)

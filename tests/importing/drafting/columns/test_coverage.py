@@ -3,6 +3,7 @@
 import polars as pl
 import pytest
 
+from tests.importing.advice import advised
 from tests.importing.drafting.regions import blank, directions, drafted, panel, regions
 
 
@@ -26,6 +27,17 @@ def test_a_column_with_many_gaps_is_left_out_and_one_with_few_stays():
     assert "Unranked for a gap: 2 of 20 rows" in text
     assert "uncomment it" in text
     assert "To fill gaps instead" in text
+
+
+def test_a_column_that_most_rows_have_is_asked_about(draft, question):
+    file = regions().with_columns(blank("b", pl.int_range(20) > 14)).write_csv()
+    message = question(file)
+    assert "20 of 20 rows are ranked without such columns, and 15 with" in message
+    drop, keep = advised(message)
+    assert list(draft(file, *drop).definition["indicators"]) == ["a", "c"]
+    kept = draft(file, *keep).definition
+    assert list(kept["indicators"]) == ["a", "b", "c"]
+    assert kept["max_excluded"] == 0.3
 
 
 def test_an_empty_period_is_left_out():

@@ -5,9 +5,12 @@ import polars as pl
 import pytest
 
 from eigenindex.cli import drafting, questions
+from eigenindex.errors import InputError
+from eigenindex.importing.drafting.columns.layout import KeyedTable
+from eigenindex.importing.drafting.columns.survey import among_the_design
 from tests.importing.advice import advised
 from tests.importing.drafting.columns.test_selection import ROWS, households, proposal
-from tests.importing.drafting.regions import NAMES, panel, regions
+from tests.importing.drafting.regions import NAMES, blank, panel, regions
 from tests.support import invoke
 
 ZONED = regions().with_columns(smith03=1 + pl.int_range(20) * 3 % 4).write_csv()
@@ -63,7 +66,13 @@ def test_a_weak_tie_to_an_answer_makes_an_answer():
         "a": (level + generator.normal(size=4000)).round(2),
         "b": (level + generator.normal(size=4000)).round(2),
     }
-    assert proposal(pl.DataFrame(table)).proposed == ["ill", "a", "b"]
+    with pytest.raises(InputError, match=r"^'ill' may be no indicator \(a few whole numbers"):
+        proposal(pl.DataFrame(table))
+    layout = KeyedTable(
+        frame=pl.DataFrame(table), entity=[], period=None, candidates=list(table), labels={}
+    )
+    assert among_the_design(layout, ["interviewer", "sample_weight"]) == []
+    assert proposal(pl.DataFrame(table), keep=("ill",)).proposed == ["ill", "a", "b"]
 
 
 def test_a_counter_that_starts_again_is_left_out():
@@ -72,6 +81,7 @@ def test_a_counter_that_starts_again_is_left_out():
 
 def test_logarithms_and_squares_are_left_out():
     table = households().with_columns(v=pl.col("a").log().round(4), w=pl.col("b") ** 2)
+    table = table.with_columns(root=pl.col("c").sqrt().round(2))
     assert proposal(table).proposed == list("abc")
 
 
@@ -104,7 +114,9 @@ def test_a_panels_own_trends_and_the_lags_of_an_event_are_left_out():
     lags = {f"l{n}": since_event.eq(n).cast(pl.Int64) for n in range(3)}
     in_force = since_event.ge(0).cast(pl.Int64)
     table = long_panel().with_columns(**trends, **lags, expansion=in_force)
-    assert proposal(table).proposed == [*"abc", "expansion"]
+    with pytest.raises(InputError, match=r"^'expansion' may be no indicator"):
+        proposal(table)
+    assert proposal(table, keep=("expansion",)).proposed == [*"abc", "expansion"]
 
 
 def test_a_weight_that_never_changes_in_a_panel_is_a_sampling_weight():
@@ -121,10 +133,79 @@ def test_two_classes_and_classes_with_a_zero_for_no_answer_are_asked_about(quest
     assert "'v' may be no indicator" in question(households().with_columns(v=classes).write_csv())
 
 
-def test_a_yes_or_no_and_a_count_from_zero_are_not_asked_about():
+def test_counts_from_zero_are_not_asked_about():
     generator = np.random.default_rng(1)
-    columns = {"d": generator.binomial(1, 0.9, ROWS), "e": generator.poisson(2.5, ROWS)}
+    columns = {"d": generator.binomial(2, 0.1, ROWS), "e": generator.poisson(2.5, ROWS)}
     assert proposal(households().with_columns(**columns)).proposed == list("abcde")
+
+
+@pytest.mark.parametrize(
+    "sizes",
+    [
+        pytest.param([24, 216], id="yes or no"),
+        pytest.param([40, 176, 24], id="three classes"),
+        pytest.param([0, 24, 58, 24, 107, 27], id="classes of any size"),
+        pytest.param([10] * 24, id="hours"),
+        pytest.param([0] * 6 + [4, 8, 12, 16, 20, 24, 28, 32, 28, 26, 22, 20], id="opening hours"),
+    ],
+)
+def test_small_numbers_among_measurements_are_asked_about(sizes):
+    numbers = np.random.default_rng(1).permutation(np.repeat(np.arange(len(sizes)), sizes))
+    with pytest.raises(InputError, match=r"^'v' may be no indicator"):
+        proposal(households().with_columns(v=numbers))
+
+
+def test_heaped_numbers_are_a_count_only_if_more_than_their_zeros_follow_a_measure():
+    sizes = [40, 3, 3, 30, 3, 3, 3, 3, 3, 3, 110, 3, 30, 3]
+    numbers = np.random.default_rng(1).permutation(np.repeat(np.arange(14), sizes))
+    assert proposal(households(numbers / 4).with_columns(v=numbers)).proposed == list("abcv")
+    with pytest.raises(InputError, match=r"^'v' may be no indicator"):
+        proposal(households(-5.0 * (numbers == 0)).with_columns(v=numbers))
+
+
+def test_a_table_that_is_mostly_yes_or_no_is_not_asked_about():
+    generator = np.random.default_rng(1)
+    assets = {name: generator.binomial(1, 0.4, ROWS) for name in "defg"}
+    assert proposal(households().with_columns(**assets)).proposed == list("abcdefg")
+
+
+def test_years_and_the_axes_of_a_map_are_asked_about():
+    generator = np.random.default_rng(1)
+    x, y = generator.uniform(0, 90, (2, ROWS))
+    table = households().with_columns(built=generator.integers(1890, 2020, ROWS), X=x, Y=y)
+    with pytest.raises(InputError, match=r"^'built' may .* 'X' and 'Y' may be no indicator"):
+        proposal(table)
+
+
+def test_a_duration_with_few_values_is_no_period():
+    minutes = np.random.default_rng(1).choice([45, 52, 61, 75, 90, 92, 120], ROWS)
+    with pytest.raises(InputError, match="may be a duration"):
+        proposal(households().with_columns(time=minutes))
+
+
+def test_the_values_of_a_year_are_no_duration():
+    table = regions().rename({"a": "year_1990", "b": "year_2000", "c": "year_2010"})
+    assert len(proposal(table).proposed) == 3
+
+
+def test_no_advice_leaves_too_few_columns(draft, question):
+    file = regions().select("region", "a", v=pl.int_range(20) % 2).write_csv()
+    (keep,) = advised(question(file))
+    assert list(draft(file, *keep).definition["indicators"]) == ["a", "v"]
+
+
+def test_a_product_is_asked_about_despite_rounding_and_a_gap():
+    amount = (pl.col("a") * pl.col("b") * 10).round()
+    table = households().with_columns(v=amount).with_columns(blank("v", pl.col("id") == 1000))
+    with pytest.raises(InputError, match=r"^'v' may be no indicator \(the product of 'a' and 'b'"):
+        proposal(table)
+    assert proposal(table, drop=("v",)).proposed == list("abc")
+    assert proposal(table, keep=("v",)).proposed == list("abcv")
+    assert proposal(table, drop=("a",)).proposed == list("bcv")
+
+
+def test_a_difference_is_left_out_rather_than_one_of_its_terms():
+    assert proposal(households().with_columns(v=pl.col("a") - pl.col("b"))).proposed == list("abc")
 
 
 def test_a_label_that_repeats_the_number_makes_no_stratum():
