@@ -137,9 +137,10 @@ def require_clear_period(frame: pl.DataFrame, keys: Keys) -> None:
 
 
 def _require_panel(frame: pl.DataFrame, entity: list[str], period: str) -> None:
-    """Ask about dates that are not called a period, if few entities share each of them."""
-    cells = distinct(frame, entity) * frame[period].n_unique()
-    if is_period_name(period) or frame.height >= _LEAST_FILLED * cells:
+    """Ask about dates that few entities share. A heading like `year` counts if entities recur."""
+    entities = distinct(frame, entity)
+    is_named_panel = is_period_name(period) and 2 * entities <= frame.height
+    if is_named_panel or frame.height >= _LEAST_FILLED * entities * frame[period].n_unique():
         return
     question = msg("shape.sparse_period", name=period, names=quoted(entity))
     choices = [doubts.all_together(), doubts.within_periods(period)]

@@ -113,3 +113,10 @@ def test_the_number_of_a_panels_entity_may_stand_last(draft):
     cubes = {name * 2: pl.col(name) ** 3 for name in "abc"}
     definition = draft(table.with_columns(**cubes, v=pl.int_range(60) // 3).write_csv()).definition
     assert (definition["entity"], definition["period"]) == ("v", "year")
+
+
+def test_a_year_in_which_hardly_any_entity_recurs_is_asked_about(question):
+    journals = regions().with_columns(
+        pl.col("region").replace("Region B", "Region A"), year=1990 + pl.int_range(20) % 6
+    )
+    assert "'year' may be the period" in question(journals.write_csv())

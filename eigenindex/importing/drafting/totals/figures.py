@@ -33,6 +33,8 @@ _LARGEST_Z_SCORE = 2
 # A whole's rates must be within one standard deviation of the plain mean in two columns of three.
 # That allows for a few large parts to pull it further in the others.
 _SHARE_OF_COLUMNS = 0.65
+# A figure within one standard deviation of the mean is above this quantile, but for skew.
+_LOWEST_TYPICAL = 0.1
 # An unrelated row's place by nearness to the mean averages 0.4 of its family (geometrically).
 # `are_central` asks for a third in each family, and a further factor of five over all of them.
 _PLACE_IN_FAMILY = 0.33
@@ -149,6 +151,8 @@ def could_be_whole(values: Matrix, row: int, others: Integers) -> bool:
     rest = values[others][:, present]
     figures = values[row, present]
     is_typical = np.abs(figures - np.nanmean(rest, axis=0)) <= np.nanstd(rest, axis=0)
+    # Among skewed amounts even the smallest lies that near the mean.
+    is_typical &= figures >= np.nanquantile(rest, _LOWEST_TYPICAL, axis=0)
     # The table may list only some of the parts, or the total only some of the amount.
     is_far_ahead = figures > 2 * np.nanmax(np.abs(rest), axis=0)
     fitting = is_typical | is_far_ahead | as_large_as_all(values, row, others)[present]

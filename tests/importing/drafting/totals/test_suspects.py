@@ -6,6 +6,7 @@ import pytest
 
 from eigenindex.importing.drafting.totals.entities import Entities
 from eigenindex.importing.drafting.totals.evidence import find_totals
+from tests.importing.drafting.regions import NAMES
 
 TOWNS = [f"{letter}ton" for letter in "ABCDEFGHIJKLMNOPQRSTVWXYZ"]
 UNSORTED = [TOWNS[row] for row in np.random.default_rng(0).permutation(len(TOWNS))]
@@ -208,3 +209,11 @@ def test_a_namesake_of_a_group_is_not_suspected_if_it_has_a_code():
     codes = [None, None, *(f"{name[0]}X{name[0]}" for name in UNSORTED)]
     assert "Ore Valley" in search(names, table)[1]
     assert "Ore Valley" not in search(names, table, code=codes)[1]
+
+
+def test_a_countrys_name_with_the_smallest_amounts_is_no_whole(draft):
+    generator = np.random.default_rng(0)
+    sizes = np.array([*generator.lognormal(10, 1.5, 20), 200])
+    amounts = {name: (sizes * generator.lognormal(0, 0.2, 21)).round() for name in "abc"}
+    table = pl.DataFrame({"state": [*NAMES, "Philippines"], **amounts})
+    assert draft(table.write_csv()).rows.height == 21
