@@ -47,6 +47,7 @@ class Draft:
         outline: The index that an indicator sheet describes, if one was given.
         indicators: The direction of each column that is an indicator so far.
         proposed: The columns that could join them.
+        yes_or_no: The columns of 0 and 1 that were let pass without a question.
         left_out: The reason for each other column.
         details: The further keys that a column has as an indicator, such as `label` and `per`.
         undivided: The rates, which `--per` leaves alone.
@@ -71,6 +72,7 @@ class Draft:
     outline: IndexOutline | None = None
     indicators: dict[str, str] = field(default_factory=dict)
     proposed: list[str] = field(default_factory=list)
+    yes_or_no: list[str] = field(default_factory=list)
     left_out: dict[str, Message] = field(default_factory=dict)
     details: dict[str, dict[str, str | float]] = field(default_factory=dict)
     undivided: set[str] = field(default_factory=set)

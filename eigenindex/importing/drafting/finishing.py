@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from eigenindex.database import sql
 from eigenindex.importing.cells.missing_codes import suspects_in
 from eigenindex.importing.drafting.columns.selection import require_enough_indicators, settle_gaps
+from eigenindex.importing.drafting.columns.settling import options_for
 from eigenindex.importing.drafting.draft import Draft
 from eigenindex.importing.drafting.repeats import require_distinct_cells
 from eigenindex.importing.vocabulary import is_year
@@ -39,6 +40,7 @@ def finish(draft: Draft, chosen: dict[str, str], real_numbers: Sequence[float]) 
     require_enough_indicators(draft, list(draft.indicators))
     require_distinct_cells(draft, [*draft.indicators, *draft.denominators])
     settle_gaps(draft)
+    _note_yes_or_no(draft)
     for name in draft.indicators:
         _note_missing_codes(draft, name, real_numbers)
     if sum(map(is_year, draft.indicators)) > 1:
@@ -61,6 +63,14 @@ def _take_indicators(draft: Draft, chosen: dict[str, str]) -> None:
     draft.indicators = {name: directions[name] for name in order if name in directions}
     unchosen = [name for name in draft.proposed if name not in directions]
     draft.left_out |= dict.fromkeys(unchosen, msg("unfit.not_chosen"))
+
+
+def _note_yes_or_no(draft: Draft) -> None:
+    """Name the indicators that may only mark a group, and say how to leave them out."""
+    names = [name for name in draft.yes_or_no if name in draft.indicators]
+    if names:
+        options = options_for("drop", names)
+        draft.key_notes.append(msg("draft.yes_or_no", names=quoted(names), options=options))
 
 
 def _note_missing_codes(draft: Draft, name: str, real_numbers: Sequence[float]) -> None:

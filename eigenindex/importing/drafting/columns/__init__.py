@@ -7,8 +7,8 @@
    place in the table (`layout`)?
 3. `doubtful`: could it be either, so that the user must decide (`settling`)?
 4. `coverage`: does it have values for enough rows?
-5. `combinations`: does it add anything to the others? If it is their product (`products`), or
-   costs rows by its gaps, the user decides that too.
+5. `combinations`: does it add anything to the others? A sum does not, nor does a
+   count beside its rate (`products`).
 
 A column that is left out stands in the draft as a comment, with the reason. A column that the user
 names is an indicator whatever these tests say.

@@ -34,6 +34,9 @@ _STANDARD_ERRORS = 3
 _FOLLOWS_A_MEASURE = 0.6
 # Years of school heap at 12 and 16, but they go with income beyond this.
 _FOLLOWS_THOUGH_HEAPED = 0.25
+# A treaty that is signed or not is an ordinary indicator. Should such a column be only a group, it
+# does little harm while its kind makes up no more than this share of the columns.
+_HARMLESS_SHARE = 0.1
 # This many columns on one scale are the items of a questionnaire.
 _FEWEST_ITEMS = 3
 # Marks and ratings go no higher than this.
@@ -49,10 +52,13 @@ def doubtful_columns(layout: KeyedTable, design: list[str]) -> dict[str, Message
     """Find the doubtful candidates, each with the reason. `design` are the codes and weights."""
     names = [name for name in layout.candidates if name not in design]
     coarse = [name for name in names if _has_classes(layout, name)]
+    harmless = harmless_yes_or_no(layout, design)
     doubts = {}
     for name in names:
         if is_period_name(name) and not year_in(name):
             doubts[name] = msg("doubtful.period")
+        elif name in harmless:
+            continue
         elif name in coarse and _may_be_classes(layout, name, names, coarse):
             doubts[name] = msg("doubtful.classes")
         elif _may_be_years(layout.opening[name]):
@@ -62,6 +68,20 @@ def doubtful_columns(layout: KeyedTable, design: list[str]) -> dict[str, Message
         for name in survey.among_the_design(layout, design):
             doubts.setdefault(name, msg("doubtful.among_design"))
     return doubts
+
+
+def harmless_yes_or_no(layout: KeyedTable, design: list[str]) -> list[str]:
+    """The yes-or-no columns, if they are too few among the measures to sway an index."""
+    names = [name for name in layout.candidates if name not in design]
+    two_valued = [name for name in names if _is_yes_or_no(layout.opening[name])]
+    if len(two_valued) > _HARMLESS_SHARE * len(names):
+        return []
+    return two_valued
+
+
+def _is_yes_or_no(column: pl.Series) -> bool:
+    """Whether a column has 0 and one other value. Sexes and kinds are written 1 and 2."""
+    return column.min() == 0 and column.drop_nulls().n_unique() == 2
 
 
 def _may_be_years(column: pl.Series) -> bool:
@@ -121,15 +141,16 @@ def _sizes(values: pl.Series) -> Vector:
 def _is_shaped_like_a_count(values: pl.Series) -> bool:
     """Whether the frequencies of whole numbers have one peak, and no end as abrupt as a clock's."""
     sizes = _sizes(values)
+    # Events are counted from 0, which is the commonest number if they are rare.
+    is_mostly_none = bool(values.min() == 0 and sizes[0] > sizes[1:].max())
     if len(sizes) < _FEWEST_FOR_A_SHAPE:
-        # Only the count of a rare event is known by so few: most rows have none.
-        return bool(values.min() == 0 and (sizes[1:] < sizes[:-1] / 2).all())
+        return is_mostly_none
     # A few rows look even whatever they are, so there the numbers must also run up from 1.
     is_telling = sizes.mean() >= _TELLING_CLASS
     if (is_telling or is_numbered_from(values, 1)) and _are_even(sizes):
         return False
-    if values.gt(_HIGHEST_DAY).any():
-        # Large counts heap at round numbers, so a dip tells nothing of them.
+    # Large counts heap at round numbers, so a dip tells nothing of them.
+    if is_mostly_none or values.gt(_HIGHEST_DAY).any():
         return True
     # Marks may crowd at the top of their scale, but a longer count thins out.
     ends_abruptly = len(sizes) > _MOST_MARKS and sizes[-1] >= _THIN_END * sizes.mean()

@@ -1,9 +1,11 @@
 """Columns that are the product of two others, as GDP is of the population and GDP per head.
 
-A ratio is the same relation seen from another side. Unlike a sum, a product does add something to
-a linear index, and an author may want the amount beside the rate. So this is a doubt, and no
-evidence. In logarithms a product is a sum, and a factor such as "per 1,000" is a constant.
+A count beside its rate and the population says again what those two say, and mostly measures size.
+So a draft leaves it out, as it does a sum. In logarithms a product is a sum, and a factor such as
+"per 1,000" is a constant.
 """
+
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -22,7 +24,11 @@ _LARGEST_MISS = 0.05
 
 
 def products_among(frame: pl.DataFrame, names: list[str]) -> dict[str, list[str]]:
-    """Find the columns among `names` that are products, each with its two factors."""
+    """Find the columns among `names` that are products, each with its two factors.
+
+    A factor of another product is not among them, though it may be one: the population stays
+    beside the death rate, even if the area and the density give it.
+    """
     rows = frame.gather_every(frame.height // _MOST_ROWS + 1)
     names = [name for name in names if rows[name].n_unique() >= _FEWEST_VALUES][:_MOST_COLUMNS]
     if len(names) < 3:
@@ -35,7 +41,8 @@ def products_among(frame: pl.DataFrame, names: list[str]) -> dict[str, list[str]
         factors = _likeliest_factors(logs, position)
         if factors and _is_sum(logs[:, [position, *factors]]):
             products[name] = [names[factor] for factor in factors]
-    return products
+    all_factors = set(chain.from_iterable(products.values()))
+    return {name: pair for name, pair in products.items() if name not in all_factors}
 
 
 def _likeliest_factors(logs: Matrix, position: int) -> tuple[int, int] | None:

@@ -13,12 +13,12 @@ from eigenindex.errors import InputError, argument, refusal
 from eigenindex.importing import doubts
 from eigenindex.importing.drafting.columns.bookkeeping import bookkeeping_columns
 from eigenindex.importing.drafting.columns.combinations import OVERALL_SCORES, redundant_columns
-from eigenindex.importing.drafting.columns.coverage import FEWEST_ROWS, Coverage, best_coverage
-from eigenindex.importing.drafting.columns.doubtful import doubtful_columns
+from eigenindex.importing.drafting.columns.coverage import Coverage, best_coverage
+from eigenindex.importing.drafting.columns.doubtful import doubtful_columns, harmless_yes_or_no
 from eigenindex.importing.drafting.columns.fitness import margins_of_error, varies, why_unfit
 from eigenindex.importing.drafting.columns.layout import KeyedTable
 from eigenindex.importing.drafting.columns.products import products_among
-from eigenindex.importing.drafting.columns.settling import ColumnDoubts, ColumnRulings
+from eigenindex.importing.drafting.columns.settling import ColumnDoubts, ColumnRulings, options_for
 from eigenindex.importing.drafting.draft import Draft
 from eigenindex.importing.shaping.roles import role_of
 from eigenindex.importing.table import require_columns
@@ -27,10 +27,6 @@ from eigenindex.schemas.definition.settings import Settings
 
 # An index needs this many indicators.
 FEWEST_INDICATORS = 2
-# A column is worth a question if it has values in this share of the rows.
-_LEAST_FILLED = 2 / 3
-# It is not, if it would leave under this share of the rows to be ranked.
-_LEAST_RANKED = 0.1
 
 
 def propose_indicators(draft: Draft, reserved: list[str], rulings: ColumnRulings) -> None:
@@ -58,12 +54,12 @@ def propose_indicators(draft: Draft, reserved: list[str], rulings: ColumnRulings
         labels={name: draft.detail(name, "label") for name in free},
     )
     bookkeeping = bookkeeping_columns(layout)
+    yes_or_no = harmless_yes_or_no(layout, list(bookkeeping))
     doubtful = doubtful_columns(layout, list(bookkeeping))
     reasons |= bookkeeping
     reasons |= dict.fromkeys(dropped, msg("unfit.not_chosen"))
     measures = [name for name in undecided if name not in reasons]
     sorting = _sorted(draft, measures, [name for name in free if name in kept])
-    doubtful = {**sorting.doubts, **doubtful}
     # A column that is too empty to be used is not worth a question.
     unsettled = {
         name: doubtful[name] for name in measures if name in doubtful and name not in sorting.empty
@@ -78,11 +74,22 @@ def propose_indicators(draft: Draft, reserved: list[str], rulings: ColumnRulings
         kept += [name for name in unsettled if name not in refused]
         measures = [name for name in measures if name not in unsettled]
         sorting = _sorted(draft, measures, [name for name in free if name in kept])
-    if sorting.empty:
-        draft.gap_notes.append(msg("draft.fill_columns"))
     reasons |= sorting.empty | sorting.redundant
     draft.left_out = {name: reasons[name] for name in undecided if name in reasons}
     draft.proposed = [name for name in free if name not in draft.left_out]
+    draft.yes_or_no = [name for name in yes_or_no if name in measures]
+    _note_how_to_keep(draft)
+
+
+def _note_how_to_keep(draft: Draft) -> None:
+    """Name the real measures that were left out without a question, and say how to have them."""
+    products = [name for name, why in draft.left_out.items() if why.code == "unfit.product"]
+    if products:
+        options = options_for("keep", products)
+        draft.key_notes.append(msg("draft.products", names=quoted(products), options=options))
+    gappy = [name for name, why in draft.left_out.items() if why.code == "unfit.gaps"]
+    if gappy:
+        draft.gap_notes.append(msg("draft.fill_columns", names=quoted(gappy)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,12 +99,10 @@ class _Sorting:
     Attributes:
         empty: Those that have too few values to be used.
         redundant: Those that follow from the others.
-        doubts: Those that the user must decide about.
     """
 
     empty: dict[str, Message] = field(default_factory=dict)
     redundant: dict[str, Message] = field(default_factory=dict)
-    doubts: dict[str, Message] = field(default_factory=dict)
 
 
 def _sorted(draft: Draft, measures: list[str], kept: list[str]) -> _Sorting:
@@ -106,7 +111,6 @@ def _sorted(draft: Draft, measures: list[str], kept: list[str]) -> _Sorting:
     if not measures or len(usable) < FEWEST_INDICATORS:
         return _Sorting()
     coverage = _coverage(draft, usable, FEWEST_INDICATORS)
-    doubts = _costing_rows(draft, usable, coverage)
     unused = _too_empty(draft, measures, coverage)
     candidates = [name for name in measures if name not in unused]
     others = [name for name in usable if name not in candidates]
@@ -115,33 +119,14 @@ def _sorted(draft: Draft, measures: list[str], kept: list[str]) -> _Sorting:
     if len(usable) - len(unused) - len(redundant) > FEWEST_INDICATORS:
         scores = [name for name in measures if name in OVERALL_SCORES]
         redundant = dict.fromkeys(scores, msg("unfit.total")) | redundant
-    # Redundant columns are tried too, since an answer may bring one back.
-    for name, factors in products_among(draft.frame, coverage.columns).items():
-        doubts[name] = msg("doubtful.product", names=quoted(factors))
-    empty = {name: reason for name, reason in unused.items() if name not in doubts}
-    return _Sorting(empty=empty, redundant=redundant, doubts=doubts)
-
-
-def _costing_rows(draft: Draft, usable: list[str], coverage: Coverage) -> dict[str, Message]:
-    """The columns that `coverage` gives up though most rows have them, each with what it costs.
-
-    To lose the column or to lose the rows is the user's choice. Only so many are offered, fullest
-    first, as still leave a table that can be ranked.
-    """
-    frame = draft.frame
-    given_up = [name for name in usable if name not in coverage.columns]
-    fewest_values = _LEAST_FILLED * frame.height
-    mostly_filled = [name for name in given_up if frame[name].count() >= fewest_values]
-    offered: list[str] = []
-    complete = coverage.complete
-    for name in sorted(mostly_filled, key=lambda name: frame[name].null_count()):
-        still_complete = complete & frame[name].is_not_null().to_numpy()
-        if still_complete.sum() >= max(FEWEST_ROWS, _LEAST_RANKED * frame.height):
-            offered.append(name)
-            complete = still_complete
-    rows = msg("count.rows", n=frame.height)
-    cost = msg("doubtful.gaps", n=int(coverage.complete.sum()), rows=rows, kept=int(complete.sum()))
-    return dict.fromkeys(offered, cost)
+    products = {
+        name: msg("unfit.product", names=quoted(factors))
+        for name, factors in products_among(draft.frame, coverage.columns).items()
+        if name in candidates and name not in redundant
+    }
+    if len(usable) - len({*unused, *redundant, *products}) >= FEWEST_INDICATORS:
+        redundant |= products
+    return _Sorting(empty=unused, redundant=redundant)
 
 
 def _check_rulings(draft: Draft, dropped: list[str], kept: list[str], reserved: list[str]) -> None:

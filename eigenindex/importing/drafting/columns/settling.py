@@ -4,8 +4,9 @@ It mirrors `totals.settling`, which does the same for rows.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 from eigenindex.errors import InputError, argument
 from eigenindex.messages import Message, joined, msg, quoted
@@ -25,9 +26,12 @@ ColumnJudge = Callable[[ColumnDoubts], list[str]]
 
 def doubt_about(names: list[str], reason: Message) -> Message:
     """The sentence that states one doubt about some columns."""
-    if reason.code == "doubtful.gaps":
-        return msg("doubtful.gappy", names=quoted(names), reason=reason)
     return msg("doubtful.column", names=quoted(names), reason=reason)
+
+
+def options_for(ruling: Literal["drop", "keep"], names: Iterable[str]) -> str:
+    """The options that give one ruling on each of some columns, ready to be pasted."""
+    return " ".join(f"--{ruling}-column {argument(name)}" for name in names)
 
 
 def refuse_to_guess_columns(doubtful: ColumnDoubts) -> list[str]:
@@ -41,8 +45,8 @@ def refuse_to_guess_columns(doubtful: ColumnDoubts) -> list[str]:
     for name, reason in doubtful.reasons.items():
         names_by_reason[reason].append(name)
     doubts = [doubt_about(names, reason) for reason, names in names_by_reason.items()]
-    drop = " ".join(f"--drop-column {argument(name)}" for name in doubtful.reasons)
-    keep = " ".join(f"--keep-column {argument(name)}" for name in doubtful.reasons)
+    drop = options_for("drop", doubtful.reasons)
+    keep = options_for("keep", doubtful.reasons)
     advice = msg("doubtful.settle", drop=drop, keep=keep)
     if doubtful.are_needed:
         advice = msg("doubtful.needed", keep=keep)

@@ -3,7 +3,6 @@
 import polars as pl
 import pytest
 
-from tests.importing.advice import advised
 from tests.importing.drafting.regions import blank, directions, drafted, panel, regions
 
 
@@ -29,13 +28,12 @@ def test_a_column_with_many_gaps_is_left_out_and_one_with_few_stays():
     assert "To fill gaps instead" in text
 
 
-def test_a_column_that_most_rows_have_is_asked_about(draft, question):
+def test_a_column_that_costs_many_rows_is_left_out_with_a_note_and_can_be_kept(draft):
     file = regions().with_columns(blank("b", pl.int_range(20) > 14)).write_csv()
-    message = question(file)
-    assert "20 of 20 rows are ranked without such columns, and 15 with" in message
-    drop, keep = advised(message)
-    assert list(draft(file, *drop).definition["indicators"]) == ["a", "c"]
-    kept = draft(file, *keep).definition
+    unasked = draft(file)
+    assert list(unasked.definition["indicators"]) == ["a", "c"]
+    assert "Left out so that more rows are ranked: 'b'. To use" in unasked.out
+    kept = draft(file, "--keep-column", "b").definition
     assert list(kept["indicators"]) == ["a", "b", "c"]
     assert kept["max_excluded"] == 0.3
 

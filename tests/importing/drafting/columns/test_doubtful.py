@@ -194,14 +194,38 @@ def test_no_advice_leaves_too_few_columns(draft, question):
     assert list(draft(file, *keep).definition["indicators"]) == ["a", "v"]
 
 
-def test_a_product_is_asked_about_despite_rounding_and_a_gap():
+def test_a_product_is_left_out_despite_rounding_and_a_gap():
     amount = (pl.col("a") * pl.col("b") * 10).round()
     table = households().with_columns(v=amount).with_columns(blank("v", pl.col("id") == 1000))
-    with pytest.raises(InputError, match=r"^'v' may be no indicator \(the product of 'a' and 'b'"):
-        proposal(table)
-    assert proposal(table, drop=("v",)).proposed == list("abc")
+    unasked = proposal(table)
+    assert unasked.proposed == list("abc")
+    assert str(unasked.left_out["v"]) == "the product of 'a' and 'b'"
+    assert "--keep-column 'v'" in str(unasked.key_notes[-1])
     assert proposal(table, keep=("v",)).proposed == list("abcv")
     assert proposal(table, drop=("a",)).proposed == list("bcv")
+
+
+def test_a_population_stays_beside_a_rate_though_it_is_a_product_too():
+    table = households().with_columns(people=pl.col("a") * pl.col("b"))
+    table = table.with_columns(deaths=pl.col("people") * pl.col("c"))
+    assert proposal(table).proposed == [*"abc", "people"]
+
+
+def test_one_yes_or_no_among_many_measures_is_scored_with_a_note(draft):
+    generator = np.random.default_rng(1)
+    measures = {name: generator.normal(size=ROWS).round(2) for name in "defghi"}
+    table = households().with_columns(**measures, v=generator.binomial(1, 0.6, ROWS))
+    unasked = draft(table.write_csv())
+    assert list(unasked.definition["indicators"]) == list("abcdefghiv")
+    assert "--drop-column 'v'" in unasked.out
+    assert "a yes or a no" not in draft(table.write_csv(), "--drop-column", "v").out
+    with pytest.raises(InputError, match=r"^'v' may be no indicator"):
+        proposal(table.with_columns(pl.col("v") + 1))
+
+
+def test_a_count_that_is_mostly_zero_is_not_asked_about_though_it_heaps():
+    numbers = np.random.default_rng(1).permutation(np.repeat([0, 1, 2, 3, 7], [140, 30, 4, 36, 30]))
+    assert proposal(households().with_columns(v=numbers)).proposed == list("abcv")
 
 
 def test_a_difference_is_left_out_rather_than_one_of_its_terms():
