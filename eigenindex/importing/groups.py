@@ -27,6 +27,8 @@ _QUALIFIED_TOTAL = re.compile(
     r"(?:simple|(?:un)?weighted|overall|regional|sample) (?:mean|average)",
     re.I,
 )
+# These are ordinary words, which may stand in the title of a journal or a fund too.
+_BY_DEVELOPMENT = r".*(?:developed|developing|advanced|emerging) (?:countries|economies|regions).*"
 # Groups of countries by income, treaty or development, as international publishers name them.
 _BLOC = re.compile(
     r"(?:(?:low|high|(?:lower|upper|low &)?[ -]?middle)[ -]income(?: countries| economies)?|"
@@ -35,7 +37,7 @@ _BLOC = re.compile(
     r".*demographic dividend|(?:ida|ibrd) (?:only|total|blend|& ibrd total)|not classified|"
     r"extra-regio.*|"
     r"fragile and conflict.*|heavily indebted poor.*|.* human development|"
-    r".*(?:developed|developing|advanced|emerging) (?:countries|economies|regions).*|"
+    rf"{_BY_DEVELOPMENT}|"
     r"global|(?:low|high|middle)(?:-middle)? sdi|organisation for economic co.*)(?: \(.*\))?",
     re.I,
 )
@@ -121,6 +123,15 @@ def is_bloc(name: str) -> bool:
     if any(is_total(text) or _QUALIFIED_TOTAL.fullmatch(text) for text in (name, label)):
         return True
     return any(_BLOC.fullmatch(text) for text in {name, code, label})
+
+
+def may_be_title(name: str) -> bool:
+    """Tell whether the name of a bloc only describes countries, as a journal's title may.
+
+    >>> may_be_title("Developing Economies"), may_be_title("EU27")
+    (True, False)
+    """
+    return bool(re.fullmatch(_BY_DEVELOPMENT, name, re.I)) and not hints_at_total(name)
 
 
 def is_region(name: str) -> bool:

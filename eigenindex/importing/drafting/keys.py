@@ -168,7 +168,8 @@ def _is_identifier(frame: pl.DataFrame, name: str) -> bool:
     is_hinted = is_called_code or ends_like_code(name)
     if not (is_hinted or name == frame.columns[0]) or not column.is_unique().all():
         return False
-    if is_called_code or (is_hinted and _are_serial_numbers(column)):
+    leads_in_order = name == frame.columns[0] and column.is_sorted()
+    if is_called_code or (is_hinted and (leads_in_order or _are_serial_numbers(column))):
         return True
     return avoids_ties(column.sort().to_numpy().astype(float))
 

@@ -292,7 +292,11 @@ def _has_no_order(layout: KeyedTable, name: str) -> bool:
     in any order. This is the lack-of-fit test of an analysis of variance, on ranks.
     """
     numbers = as_floats(layout.cross_section[name])
+    # A run of one number may be one family. It counts once, if each number has several runs.
+    starts_a_run = np.diff(numbers, prepend=np.nan) != 0
     present = ~np.isnan(numbers)
+    if starts_a_run.sum() > _ROWS_PER_CLASS * layout.level_counts[name]:
+        present &= starts_a_run
     _, classes, sizes = np.unique(numbers[present], return_inverse=True, return_counts=True)
     others = layout.others_than(name)
     if not others or not _FEWEST_CLASSES <= len(sizes) <= len(classes) / _ROWS_PER_CLASS:

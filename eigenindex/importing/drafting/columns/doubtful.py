@@ -13,7 +13,7 @@ import polars as pl
 
 from eigenindex.importing.drafting.columns import survey
 from eigenindex.importing.drafting.columns.codes import is_numbered_from
-from eigenindex.importing.drafting.columns.layout import KeyedTable, correlation
+from eigenindex.importing.drafting.columns.layout import KeyedTable, as_floats, correlation
 from eigenindex.importing.vocabulary import is_period_name, year_in
 from eigenindex.messages import Message, msg
 from eigenindex.pca_ops.arrays import Vector
@@ -42,6 +42,12 @@ _FEWEST_ITEMS = 3
 # Marks and ratings go no higher than this.
 _HIGHEST_SCORE = 10
 _MOST_MARKS = _HIGHEST_SCORE + 1
+# Fewer numbers may rise in bunches by chance.
+_FEWEST_CODES = 30
+# Codes rise in this share of their steps, since a few rows may have been added later.
+_SHARE_RISING = 0.95
+# The median step of codes is under this share of their mean step. A sorted measure's is about half.
+_BUNCHED = 0.25
 # Years of birth or of founding lie within these, and half of them after the usual one.
 _EARLIEST_YEAR = 1000
 _EARLIEST_USUAL_YEAR = 1850
@@ -63,6 +69,8 @@ def doubtful_columns(layout: KeyedTable, design: list[str]) -> dict[str, Message
             doubts[name] = msg("doubtful.classes")
         elif _may_be_years(layout.opening[name]):
             doubts[name] = msg("doubtful.years")
+        elif _may_number_the_rows(layout, name):
+            doubts[name] = msg("doubtful.identifier")
     doubts |= dict.fromkeys(_axes_of_a_map(names), msg("doubtful.axes"))
     if layout.is_survey:
         for name in survey.among_the_design(layout, design):
@@ -91,6 +99,25 @@ def _may_be_years(column: pl.Series) -> bool:
     values = column.filter(column.ne(0)).cast(pl.Float64)
     are_recent = values.ge(_EARLIEST_USUAL_YEAR).sum() > column.count() / 2
     return are_recent and bool(values.is_between(_EARLIEST_YEAR, _LATEST_YEAR).all())
+
+
+def _may_number_the_rows(layout: KeyedTable, name: str) -> bool:
+    """Whether whole numbers rise down the table in the way of codes, though some of them repeat.
+
+    A table may be sorted by a measure too. So the numbers must also lie in bunches and have one
+    length, as the codes of occupations do, or stand first and count up from 1, as families' do.
+    """
+    values = layout.cross_section[name].drop_nulls()
+    if not values.dtype.is_integer() or values.n_unique() < _FEWEST_CODES:
+        return False
+    steps = np.diff(as_floats(values))
+    steps = steps[steps != 0]
+    if (steps > 0).mean() < _SHARE_RISING:
+        return False
+    if name == layout.candidates[0] and is_numbered_from(values, 1):
+        return True
+    has_one_length = values.cast(pl.String).str.len_chars().n_unique() == 1
+    return bool(has_one_length and np.median(steps) < _BUNCHED * steps.mean())
 
 
 def _axes_of_a_map(names: list[str]) -> list[str]:

@@ -125,14 +125,13 @@ def _is_weight(layout: KeyedTable, name: str, named: list[str]) -> bool:
         return True
     if not layout.is_survey:
         return False
-    if off_scale < _ROUGHLY_SCALED:
-        return True
     like_weights = [*named, *_in_same_order(layout, name)]
     sizes = [other for other in layout.others_than(name) if other not in like_weights]
     # A group that was oversampled goes with the weight too, but a yes or a no is no size.
     sizes = [other for other in sizes if layout.level_counts[other] > 2]
     is_a_size = max(layout.correlations(name, sizes).values(), default=0) > _CORRELATION_OF_SIZES
-    return bool(values.std() > _SPREAD_OF_BODIES * values.mean()) and not is_a_size
+    is_widely_spread = values.std() > _SPREAD_OF_BODIES * values.mean()
+    return bool(off_scale < _ROUGHLY_SCALED or is_widely_spread) and not is_a_size
 
 
 def among_the_design(layout: KeyedTable, design: list[str]) -> list[str]:
@@ -163,6 +162,8 @@ def describing_strata(layout: KeyedTable, codes: list[str]) -> dict[str, Message
 
     A probability of selection is the same throughout each size class, and so says nothing of a
     respondent that the class does not. The classes are those of the texts, and of the `codes`.
+    The classes must mostly differ in it. A measure that many classes share, as many models of a
+    car share an engine's power, is more than their label.
     """
     rows = layout.cross_section
     most_classes = rows.height / _SMALLEST_CLUSTER
@@ -176,7 +177,9 @@ def describing_strata(layout: KeyedTable, codes: list[str]) -> dict[str, Message
         for stratum in strata:
             # SPSS files often label years of school or children with the number itself.
             spells_it = rows[stratum].cast(pl.Float64, strict=False).eq(rows[name]).any()
-            if not spells_it and distinct(rows, [stratum, name]) == rows[stratum].n_unique():
+            classes = rows[stratum].n_unique()
+            is_steady = distinct(rows, [stratum, name]) == classes
+            if is_steady and not spells_it and 2 * values.n_unique() > classes:
                 reasons[name] = msg("unfit.of_cluster", name=stratum)
                 break
     return reasons

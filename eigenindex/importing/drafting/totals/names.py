@@ -56,9 +56,10 @@ def named_totals(entities: Entities) -> NamedTotals:
 
 
 def _is_contradicted(entities: Entities, row: int, named: Mask) -> bool:
-    """Whether a row has only a plain word for a total, and figures that do not bear it out."""
+    """Whether a row's name could be an ordinary one, and its figures are not a total's."""
     name = entities.names[row]
-    if not (is_total(name) and _PLAIN_WORD.fullmatch(name)):
+    is_plain_word = is_total(name) and _PLAIN_WORD.fullmatch(name)
+    if not (is_plain_word or _is_bloc_without_members(entities, row, named)):
         return False
     # The last row is where a total stands, and a name that repeats is that of subtotals.
     if named[row:].all() or (entities.names == name).sum() > 1:
@@ -74,6 +75,19 @@ def _is_contradicted(entities: Entities, row: int, named: Mask) -> bool:
     is_first = named[:row].all()
     centrality = figures.chance_of_centrality(entities.values, np.array([row]), others)
     return not is_first and centrality > _CENTRAL_AS_AVERAGE
+
+
+def _is_bloc_without_members(entities: Entities, row: int, named: Mask) -> bool:
+    """Whether the only named row is called like a group of countries, in a list that has none.
+
+    Among journals or funds, `Developing Economies` is a title.
+    """
+    if named.sum() > 1:
+        return False
+    for column in entities.name_columns:
+        if groups.may_be_title(column[row] or ""):
+            return not any(map(groups.is_place, column.head(groups.MOST_PLACES).drop_nulls()))
+    return False
 
 
 def _is_described_like_others(entities: Entities, row: int, named: Mask) -> bool:

@@ -236,3 +236,19 @@ def test_a_label_that_repeats_the_number_makes_no_stratum():
     table = households().with_columns(school=(pl.col("a") * 2).cast(pl.Int64))
     table = table.with_columns(school_label=pl.col("school").cast(pl.String))
     assert proposal(table).proposed == [*"abc", "school"]
+
+
+def test_numbers_that_rise_in_bunches_are_asked_about_and_a_sorted_measure_is_not():
+    generator = np.random.default_rng(1)
+    codes = generator.integers(10, 100, 30).repeat(8) * 100 + generator.integers(0, 20, ROWS)
+    with pytest.raises(InputError, match=r"^'v' may be no indicator \(its values may be codes"):
+        proposal(households().with_columns(v=np.sort(codes)))
+    incomes = generator.normal(5000, 900, ROWS).astype(int)
+    assert proposal(households().with_columns(v=np.sort(incomes))).proposed == list("abcv")
+
+
+def test_the_number_of_a_family_is_asked_about():
+    children = np.random.default_rng(1).integers(1, 6, ROWS)
+    families = np.repeat(np.arange(1, ROWS + 1), children)[:ROWS]
+    with pytest.raises(InputError, match=r"^'v' may be no indicator"):
+        proposal(households().select(pl.Series("v", families), *"abc"))

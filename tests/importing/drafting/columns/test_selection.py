@@ -72,6 +72,8 @@ def test_a_figure_of_the_stratum_is_left_out():
     sizes = np.array(["small", "medium", "large"])[strata]
     table = households().with_columns(size=pl.Series(sizes), p=np.array([0.02, 0.05, 0.1])[strata])
     assert str(proposal(table).left_out["p"]) == "the same throughout each 'size'"
+    two_alike = table.with_columns(p=np.array([0.02, 0.02, 0.1])[strata])
+    assert "p" in proposal(two_alike).left_out
 
 
 def test_ranks_with_a_few_misprints_are_ranks():
@@ -177,3 +179,32 @@ def test_codes_before_the_name_are_left_out():
 def test_a_column_that_only_bands_another_is_left_out():
     bands = (pl.col("a").rank("ordinal") - 1) // 48 + 1
     assert str(proposal(households().with_columns(v=bands)).left_out["v"]) == "follows from 'a'"
+
+
+def test_a_familys_size_beside_each_child_is_no_code():
+    generator = np.random.default_rng(1)
+    children = generator.poisson(3, 150) + 1
+    family = np.repeat(np.arange(150), children)
+    parents = {name: generator.normal(170, 7, 150).round(1)[family] for name in "ab"}
+    heights = generator.normal(170, 7, len(family)).round(1)
+    table = pl.DataFrame({**parents, "c": heights, "v": children[family]})
+    assert proposal(table).proposed == list("abcv")
+
+
+def test_a_things_weight_that_averages_one_stays_if_it_follows_its_size():
+    table = households().with_columns(weight=((pl.col("a") + pl.col("b")) / 18).pow(2).round(3))
+    assert proposal(table).proposed == [*"abc", "weight"]
+
+
+def test_a_measure_that_several_models_share_is_no_figure_of_a_stratum():
+    models = np.random.default_rng(1).integers(0, 40, ROWS)
+    power = np.array([69, 86, 97, 110, 192])[models % 5]
+    table = households(power / 30).with_columns(model=pl.Series(models).cast(pl.String) + " GT")
+    assert proposal(table.with_columns(v=power)).proposed == list("abcv")
+
+
+def test_rising_numbers_in_a_first_column_that_is_called_a_number_are_the_key():
+    numbers = np.random.default_rng(1).integers(1, 90_000, ROWS).cumsum()
+    drafted = proposal(households().with_columns(id=numbers).rename({"id": "Customer Number"}))
+    assert drafted.entity == ["Customer Number"]
+    assert drafted.proposed == list("abc")

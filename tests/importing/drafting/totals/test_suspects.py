@@ -217,3 +217,14 @@ def test_a_countrys_name_with_the_smallest_amounts_is_no_whole(draft):
     amounts = {name: (sizes * generator.lognormal(0, 0.2, 21)).round() for name in "abc"}
     table = pl.DataFrame({"state": [*NAMES, "Philippines"], **amounts})
     assert draft(table.write_csv()).rows.height == 21
+
+
+def test_a_title_like_a_group_of_countries_is_a_total_only_among_countries():
+    figures = np.random.default_rng(0).lognormal(3, 0.5, (len(UNSORTED), 3)).round(1)
+    figures[9] = figures.min(axis=0) / 2
+    titles = [*UNSORTED[:9], "Developing Economies", *UNSORTED[10:]]
+    fields = ["trade", "labour", "growth", "money", "law"] * 5
+    assert search(titles, figures, field=fields) == ([], [])
+    assert search(UNSORTED, figures, title=titles, field=fields) == ([], [])
+    assert search(titles, figures) == ([], ["Developing Economies"])
+    assert search(["Chad", *titles[1:]], figures)[0] == ["Developing Economies"]
