@@ -14,7 +14,7 @@ from eigenindex.errors import refusal
 from eigenindex.flows.startup import lasting_objects
 from eigenindex.importing.cells.missing_codes import numbers_among
 from eigenindex.importing.databases import Profile
-from eigenindex.importing.doubts import DoubtError, tried
+from eigenindex.importing.doubts import DoubtError, tried_or_numbered
 from eigenindex.importing.drafting.columns.settling import (
     ColumnJudge,
     ColumnRulings,
@@ -172,7 +172,7 @@ def _options_that_settle(
 ) -> ReadingOptions:
     """The options with the user's answer added. Only answers that lead to a draft are offered."""
     if data.size <= MOST_BYTES_TRIED:
-        error = tried(doubt, partial(_attempt, data, wishes), wishes.options)
+        error = tried_or_numbered(doubt, partial(_attempt, data, wishes), wishes.options)
         if not isinstance(error, DoubtError):
             raise error from None
         doubt = error

@@ -15,7 +15,7 @@ from eigenindex.cli.terminal import say
 from eigenindex.importing.doubts import Choice, DoubtError
 from eigenindex.importing.drafting.columns.settling import ColumnDoubts, doubt_about
 from eigenindex.importing.drafting.draft import Draft
-from eigenindex.importing.drafting.totals.settling import MOST_NAMED, SuspectedRow
+from eigenindex.importing.drafting.totals.settling import MOST_NAMED, SuspectedRow, doubt_about_rows
 from eigenindex.messages import Message, msg, quoted, written
 from eigenindex.messages.language import Language
 from eigenindex.model.batch import row_label
@@ -69,10 +69,7 @@ def ask_totals(suspects: list[SuspectedRow], language: Language) -> list[str]:
     """Ask about each row that may be a total, and give the names of those to leave out."""
     names = [suspect.name for suspect in suspects]
     say(msg("ask.totals", names=quoted(names, MOST_NAMED)))
-    doubts = {
-        suspect.name: msg("totals.suspected", names=quoted([suspect.name]), reason=suspect.reason)
-        for suspect in suspects
-    }
+    doubts = {row.name: doubt_about_rows([row.name], row.reason) for row in suspects}
     return _ask_drop_or_keep(doubts, language.word(msg("ask.drop_or_keep")))
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from eigenindex.errors import InputError, argument
-from eigenindex.importing.options import NO_PERIOD, ReadingOptions
+from eigenindex.importing.options import NO_ENTITY, NO_PERIOD, ReadingOptions
 from eigenindex.messages import Message, joined, msg, quoted
 
 # A question may list many levels or columns. Only this many are offered, to keep the advice short.
@@ -64,6 +64,11 @@ class Choice:
 def to_rank(*names: str) -> Choice:
     """Offer to rank what these columns name."""
     return Choice(ReadingOptions(entity=names), msg("aim.entity", names=quoted(names)))
+
+
+def numbered_rows() -> Choice:
+    """Offer to rank each row as it is, under a number."""
+    return Choice(ReadingOptions(entity=(NO_ENTITY,)), msg("aim.no_entity"))
 
 
 def within_periods(name: str) -> Choice:
@@ -141,6 +146,20 @@ def tried(doubt: DoubtError, attempt: Attempt, options: ReadingOptions) -> Input
         return DoubtError(doubt.question, working)
     dead_end = msg("aim.dead_end", options=doubt.choices[0].typed, problem=obstacles[0])
     return InputError(joined(doubt.question, dead_end))
+
+
+def tried_or_numbered(doubt: DoubtError, attempt: Attempt, options: ReadingOptions) -> InputError:
+    """Do as `tried` does, and offer to number the rows if no answer is left that keeps them all."""
+    error = tried(doubt, attempt, options)
+    working = []
+    if isinstance(error, DoubtError):
+        working = error.choices
+    if any(choice.options.entity or choice.options.period for choice in working):
+        return error
+    numbered = numbered_rows()
+    if _obstacle(attempt, numbered.added_to(options), _FURTHER_QUESTIONS):
+        return error
+    return DoubtError(doubt.question, [*working, numbered])
 
 
 def _obstacle(attempt: Attempt, options: ReadingOptions, questions_left: int) -> str | None:

@@ -13,6 +13,8 @@ from typing import Any, Literal
 _EVERY_COLUMN = ""
 # The value of `--period` that says that all rows are ranked together.
 NO_PERIOD = "none"
+# The value of `--entity` that says that each row is ranked as it is, under a number.
+NO_ENTITY = "none"
 
 
 def _option(
@@ -70,7 +72,9 @@ class ReadingOptions:
     )
 
     # Which column of a long table is which dimension.
-    entity: tuple[str, ...] = _option("The column to rank. May be repeated.", "COLUMN", default=())
+    entity: tuple[str, ...] = _option(
+        "The column to rank, or none to number the rows. May be repeated.", "COLUMN", default=()
+    )
     period: tuple[str, ...] = _option(
         "The column of periods, or none. Repeat it for a year and its month.", "COLUMN", default=()
     )
@@ -88,6 +92,18 @@ class ReadingOptions:
     def shapes(self) -> bool:
         """Whether any option says which column is which dimension of a long table."""
         return bool(self.entity or self.period or self.series or self.value or self.where)
+
+    @property
+    def numbers_rows(self) -> bool:
+        """Whether `--entity` says that no column names the rows."""
+        return self.entity == (NO_ENTITY,)
+
+    @property
+    def entity_columns(self) -> list[str]:
+        """The columns that `--entity` names."""
+        if self.numbers_rows:
+            return []
+        return list(self.entity)
 
     @property
     def period_columns(self) -> list[str]:

@@ -80,7 +80,7 @@ def check_named(options: ReadingOptions, names: list[str]) -> None:
     if options.value:
         require_columns([options.value], names, "--value")
     require_columns(options.text, names, "--text")
-    require_columns(options.entity, names, "--entity")
+    require_columns(options.entity_columns, names, "--entity")
     require_columns(options.period_columns, names, "--period")
     require_columns(options.series, names, "--series")
 

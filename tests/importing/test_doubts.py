@@ -53,7 +53,8 @@ def test_series_of_different_sizes_under_an_unknown_heading_are_asked_about(draf
 
 
 def test_rates_among_counts_are_offered_and_nothing_that_cannot_run(draft, question):
-    (where,) = advised(question(CASES / "state_total.csv"))
+    where, as_they_are = advised(question(CASES / "state_total.csv"))
+    assert draft(CASES / "state_total.csv", *as_they_are).rows.height
     assert where == ["--where", "column_3=Rate per 100,000"]
     drafted = draft(CASES / "state_total.csv", *where)
     assert (drafted.definition["entity"], drafted.rows.height) == ("State", 8)

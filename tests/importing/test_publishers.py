@@ -44,7 +44,8 @@ def test_a_dimension_without_a_total_is_asked_about_and_both_answers_work(save, 
     file = save(publishers.ireland_cso().text.replace("15 years and over", "25 years and over"))
     said = invoke("init", file, "--rest", "free").err
     assert "'25 years and over' and '15 - 24 years'" in said
-    where, _, series = advised(said)
+    where, _, series, as_they_are = advised(said)
+    assert as_they_are == ["--entity", "none"]
     assert (
         list(draft(file, *where, "--drop", "Ireland").definition["indicators"]) == publishers.SERIES
     )

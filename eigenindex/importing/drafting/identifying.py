@@ -32,13 +32,17 @@ def find_keys(draft: Draft, options: ReadingOptions) -> None:
         DoubtError: If no entity is given, and the rows seem to be several series or their period
             is not proved.
     """
-    entity = existing_columns(options.entity, draft.frame.columns)
+    entity = existing_columns(options.entity_columns, draft.frame.columns)
     period = next(iter(existing_columns(options.period_columns, draft.frame.columns)), None)
     if period in entity:
         raise refusal("init.entity_and_period", name=period)
     taken = {*draft.indicators, *draft.denominators, *entity}
     free_columns = [column for column in draft.frame if column.name not in taken]
-    if entity and options.period:
+    if options.numbers_rows:
+        keys = Keys([], period)
+        if not options.period:
+            require_clear_period(draft.frame, keys)
+    elif entity and options.period:
         keys = Keys(entity, period)
     elif entity:
         keys = Keys(entity, _period_beside(draft.frame, entity, free_columns))

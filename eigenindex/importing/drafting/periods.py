@@ -4,7 +4,9 @@ A year and a month in two columns are joined into one. Where the table leaves op
 belong to periods at all, that is asked about, and `--period` is the answer.
 """
 
+import math
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import polars as pl
 
@@ -16,7 +18,14 @@ from eigenindex.importing.drafting.keys import Keys, periods_among
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.shaping.dimensions import is_measure
 from eigenindex.importing.shaping.reshaping import dated_columns
-from eigenindex.importing.shaping.roles import counts_rows, distinct, is_period
+from eigenindex.importing.shaping.roles import (
+    by_place,
+    counts_rows,
+    distinct,
+    is_code,
+    is_period,
+    role_of,
+)
 from eigenindex.importing.table import existing_columns
 from eigenindex.importing.vocabulary import is_period_name, is_year, words
 from eigenindex.messages import msg, quoted
@@ -26,6 +35,10 @@ from eigenindex.messages import msg, quoted
 _LEAST_FILLED = 0.25
 # A period is worth a ranking of its own if it has this many rows on average.
 _FEWEST_ROWS_PER_PERIOD = 3
+# Groups differ beyond chance if their statistic lies this many standard errors above its mean.
+_STANDARD_ERRORS = 3
+# This many measures are looked at, to save time.
+_MOST_MEASURES = 12
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 
 
@@ -134,6 +147,8 @@ def require_clear_period(frame: pl.DataFrame, keys: Keys) -> None:
         _require_panel(frame, keys.entity, keys.period)
     elif not keys.entity:
         _require_undated(frame)
+    else:
+        _require_no_numbered_period(frame, keys.entity)
 
 
 def _require_panel(frame: pl.DataFrame, entity: list[str], period: str) -> None:
@@ -150,6 +165,51 @@ def _require_panel(frame: pl.DataFrame, entity: list[str], period: str) -> None:
         completing = [name for name in texts if distinct(frame, [*keys, name]) == frame.height]
         choices += [doubts.to_rank(*entity, name, period) for name in completing[:1]]
     raise doubts.DoubtError(question, choices)
+
+
+def _require_no_numbered_period(frame: pl.DataFrame, entity: list[str]) -> None:
+    """Ask about a key that counts in even steps and crosses the others fully, as waves do.
+
+    A survey's clusters and the numbers of their households may fill a grid too. But the third
+    households of all clusters have nothing in common, while a panel's entities keep their level.
+    """
+    if len(entity) < 2:
+        return
+    unkeyed = (column for column in frame if column.name not in entity)
+    measures = list(islice(filter(is_measure, unkeyed), _MOST_MEASURES))
+    for name in sorted(entity, key=lambda name: frame[name].n_unique()):
+        others = [other for other in entity if other != name]
+        steps = frame[name].n_unique()
+        entities = distinct(frame, others)
+        if steps * entities != distinct(frame, entity) or not _could_count_time(frame[name]):
+            continue
+        is_like_time = steps <= entities or _differ_by(frame, [name], measures)
+        if is_like_time and _differ_by(frame, others, measures):
+            question = msg("shape.numbered_period", name=name, names=quoted(others))
+            raise doubts.DoubtError(question, [doubts.within_periods(name), doubts.all_together()])
+
+
+def _differ_by(frame: pl.DataFrame, keys: list[str], measures: list[pl.Series]) -> bool:
+    """Whether a third of the measures differ between the levels of `keys`, by Kruskal-Wallis."""
+    levels = by_place(frame[name] for name in keys)
+    freedom = levels.n_unique() - 1
+    beyond_chance = freedom + _STANDARD_ERRORS * math.sqrt(2 * freedom)
+    rank = pl.col("rank")
+    share_between = rank.mean().over(levels.columns).var() / rank.var()
+    differing = 0
+    for measure in measures:
+        rows = levels.with_columns(rank=measure.rank()).drop_nulls()
+        statistic = rows.select((pl.len() - 1) * share_between).item() or 0
+        differing += statistic > beyond_chance
+    return 3 * differing >= len(measures) > 0
+
+
+def _could_count_time(column: pl.Series) -> bool:
+    """Whether whole numbers go up in even steps, under a heading that gives them no other role."""
+    if not column.dtype.is_integer() or is_code(column) or role_of(column.name):
+        return False
+    steps = column.drop_nulls().unique().sort().diff().drop_nulls()
+    return steps.n_unique() == 1
 
 
 def _require_undated(frame: pl.DataFrame) -> None:

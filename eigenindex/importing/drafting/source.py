@@ -23,6 +23,7 @@ from eigenindex.importing.shaping.roles import distinct, role_of
 from eigenindex.importing.shaping.shape import Shape, series_names
 from eigenindex.importing.vocabulary import period_in, year_in
 from eigenindex.messages import joined, msg, quoted
+from eigenindex.schemas.definition.settings import fold
 
 
 def widen_for_draft(draft: Draft, options: ReadingOptions, respellings: Respellings) -> Shape:
@@ -108,7 +109,7 @@ def _has_columns_for_periods(frame: pl.DataFrame) -> bool:
     if plain:
         return all(column.dtype.is_numeric() for column in plain)
     dated = [column for column in frame if year_in(column.name)]
-    stems = {stem for stem, _ in filter(None, map(year_in, frame.columns))}
+    stems = {fold(stem) for stem, _ in filter(None, map(year_in, frame.columns))}
     if len(dated) < 2 or len(stems) > 1:
         return False
     undated = (column for column in frame if not year_in(column.name))

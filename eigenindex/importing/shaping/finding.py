@@ -73,6 +73,9 @@ def shape_of(table: pl.DataFrame, options: ReadingOptions, value: str | None = N
     chosen_levels = breakdowns.chosen_levels(table, options.where)
     for name, levels in chosen_levels.items():
         shape = breakdowns.fix_levels(shape, table, name, levels, at_total=False)
+    if options.numbers_rows:
+        _check_honoured(shape, options)
+        return shape
     frame = shape.within(table)
     measures = [column.name for column in frame if is_measure(column)]
     value = value or _value_column(frame, measures, options)
@@ -238,12 +241,14 @@ def _wide_shape(
     if not options.entity:
         _require_one_series(frame, assignment, measures)
 
-    # A total is taken only if most entities have a row at it.
-    entity = names_of(assignment.entities)
+    # A total stands beside its parts, so most combinations of the other keys have a row at it.
+    # Among records, an answer like `all paid back` has only rows of its own.
+    keys = names_of([*assignment.entities, *assignment.further])
     fixable = []
     for dimension in assignment.further:
+        others = [name for name in keys if name != dimension.name]
         at_total = frame[dimension.name].cast(pl.String).is_in(totals_of(frame, dimension))
-        if distinct(frame.filter(at_total), entity) > distinct(frame, entity) / 2:
+        if distinct(frame.filter(at_total), others) > distinct(frame, others) / 2:
             fixable.append(dimension)
     return breakdowns.fix_totals(shape, frame, fixable)
 

@@ -17,6 +17,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 import polars as pl
@@ -62,7 +63,7 @@ def dated_columns(frame: pl.DataFrame) -> dict[str, Dated]:
     for name in frame.columns:
         dated = year_in(name)
         if dated:
-            columns = by_indicator[dated.indicator]
+            columns = by_indicator[_as_first_spelled(dated.indicator, by_indicator)]
             if dated.year in columns:
                 raise refusal("years.same_year", other=columns[dated.year], name=name)
             columns[dated.year] = name
@@ -80,8 +81,14 @@ def _by_season(names: list[str]) -> dict[str, Dated]:
     for name in names:
         match = _SEASON_FIRST.fullmatch(name) or _SEASON_LAST.fullmatch(name)
         if match:
-            by_indicator[match["indicator"]][match["period"]] = name
+            indicator = _as_first_spelled(match["indicator"], by_indicator)
+            by_indicator[indicator][match["period"]] = name
     return dict(by_indicator)
+
+
+def _as_first_spelled(indicator: str, earlier: Iterable[str]) -> str:
+    """Give an indicator the name of an earlier one that differs only in letter case."""
+    return next((name for name in earlier if fold(name) == fold(indicator)), indicator)
 
 
 def are_years(by_indicator: dict[str, Dated]) -> bool:
@@ -146,7 +153,8 @@ def years_to_rows(
     lone_name = value_name or _indicator_in_titles(table.titles) or file_stem
     by_indicator = {indicator or lone_name: columns for indicator, columns in dated.items()}
     period = periods.year if are_years(dated) else periods.shorter
-    _check_names_are_free([period, *by_indicator], labels)
+    _check_names_are_free([period], labels, may_rename=False)
+    _check_names_are_free(list(by_indicator), [*labels, period], may_rename="" in dated)
 
     readings = {name: table.readings.get(name, []) for name in labels}
     for indicator, columns in by_indicator.items():
@@ -243,7 +251,7 @@ def series_to_columns(
     names = _checked_series_names(frame, shape)
     if rename and len(names) == 1:
         names = [rename]
-    _check_names_are_free(names, shape.keys)
+    _check_names_are_free(names, shape.keys, may_rename=len(names) == 1)
     wide = spread(frame, shape)
     wide.columns = [*wide.columns[: -len(names)], *names]
     return ImportedTable(
@@ -279,11 +287,14 @@ def _checked_series_names(frame: pl.DataFrame, shape: Shape) -> list[str]:
     return indicators.unique(maintain_order=True).to_list()
 
 
-def _check_names_are_free(new_names: list[str], existing: list[str]) -> None:
+def _check_names_are_free(new_names: list[str], existing: list[str], *, may_rename: bool) -> None:
+    """Refuse a name that is taken. `may_rename` says whether `--value-name` would change it."""
     taken = set(map(fold, existing))
     for name in new_names:
-        if fold(name) in taken:
+        if fold(name) in taken and may_rename:
             raise refusal("years.name_taken", name=name)
+        if fold(name) in taken:
+            raise refusal("years.second_column", name=name)
         taken.add(fold(name))
 
 

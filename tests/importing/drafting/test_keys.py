@@ -49,3 +49,53 @@ def test_a_footnote_with_a_slash_is_no_part_of_a_name(read):
 def test_one_more_skipped_line_is_no_range(read):
     notes = read("Title\n" * 13 + regions().write_csv()).notes
     assert "Skipped line 13, above the header: Title" in map(str, notes)
+
+
+def test_a_number_that_crosses_the_entities_may_be_the_period(draft, question):
+    farms = regions(3).with_columns(farm=pl.int_range(1, 21))
+    waves = [farms.with_columns(pl.col(*"abc") + wave / 4, t=wave) for wave in (1, 2, 3)]
+    file = pl.concat(waves).select("t", "farm", *"abc").write_csv()
+    by_period, together = advised(question(file))
+    panel = draft(file, *by_period).definition
+    assert (panel["entity"], panel["period"]) == ("farm", "t")
+    assert draft(file, *together).definition["entity"] == ["t", "farm"]
+
+
+def test_an_answer_that_begins_with_all_is_no_total_among_records(draft):
+    generator = np.random.default_rng(0)
+    levels = {
+        "history": ["all paid back", "late", "critical"],
+        "purpose": ["car", "radio", "repairs", "school"],
+        "savings": ["little", "some", "much"],
+        "job": ["clerk", "farmer", "driver"],
+        "housing": ["own", "rent", "free"],
+    }
+    answers = {name: generator.choice(choices, 120) for name, choices in levels.items()}
+    figures = {name: generator.uniform(10, 90, 120).round(2) for name in "ab"}
+    drafted = draft(pl.DataFrame(answers | figures).write_csv())
+    assert drafted.definition["entity"] == "row"
+    assert drafted.rows.height == 120
+
+
+def test_rows_can_be_ranked_as_they_are_where_no_other_answer_keeps_them(draft, question):
+    units = pl.Series("unit", ["kg", "tonnes"] * 10)
+    file = regions().drop("region").with_columns(units).write_csv()
+    *_, as_they_are = advised(question(file))
+    assert as_they_are == ["--entity", "none"]
+    drafted = draft(file, *as_they_are)
+    assert drafted.definition["entity"] == "row"
+    assert drafted.rows.height == 20
+
+
+def test_headings_that_differ_in_case_are_one_series(read):
+    file = "town,Score 2019,score 2020,jobs 2019,jobs 2020\nAvon,1,2,3,4\nBray,5,6,7,8\n"
+    frame = read(file, years_to_rows=True).frame
+    assert frame.columns == ["town", "year", "Score", "jobs"]
+    assert frame["Score"].to_list() == [1, 2, 5, 6]
+
+
+def test_a_name_for_the_values_is_advised_only_where_it_helps(refusal):
+    file = "town,jobs,jobs 2019,jobs 2020\nAvon,1,2,3\nBray,5,6,7\n"
+    message = refusal(file, years_to_rows=True)
+    assert "second column called 'jobs'" in message
+    assert "--value-name" not in message

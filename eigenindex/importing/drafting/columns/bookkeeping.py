@@ -8,7 +8,13 @@ from itertools import product
 from eigenindex.importing.drafting.columns import codes, survey
 from eigenindex.importing.drafting.columns.fitness import is_coordinate
 from eigenindex.importing.drafting.columns.layout import KeyedTable, as_floats, correlation
-from eigenindex.importing.vocabulary import ends_like_code, is_code_name
+from eigenindex.importing.vocabulary import (
+    ends_like_code,
+    is_code_name,
+    is_period_name,
+    is_rate,
+    words,
+)
 from eigenindex.messages import Message, msg, quoted
 
 # A projection bends the axes only slightly. Even temperature follows latitude less closely.
@@ -59,10 +65,15 @@ def _reason_by_itself(layout: KeyedTable, name: str) -> Message | None:
         or codes.stands_before_the_name(layout, column)
     ):
         return msg("unfit.code")
+    # Hours per year may lie in the range of years too.
+    is_called_year = any(map(is_period_name, words(name))) and not is_rate(name)
+    if is_called_year and codes.may_be_years(column):
+        return msg("unfit.years")
     if codes.counts_up(layout, name):
         return msg("unfit.counter")
     finer = codes.banded_column(layout, name)
-    if finer:
+    # Where the finer column may be a code, `doubtful` asks about both.
+    if finer and not codes.coarser_classes(layout, finer):
         return msg("unfit.combination", names=quoted([finer]))
     if layout.is_survey and survey.is_day_of_month(layout, name):
         return msg("unfit.day")

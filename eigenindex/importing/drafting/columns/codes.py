@@ -19,7 +19,7 @@ from eigenindex.importing.drafting.columns.layout import (
     as_floats,
 )
 from eigenindex.importing.drafting.keys import avoids_ties
-from eigenindex.importing.shaping.roles import distinct, is_code, role_of
+from eigenindex.importing.shaping.roles import describes, distinct, is_code, role_of
 from eigenindex.importing.vocabulary import ends_like_code, words
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 
@@ -32,6 +32,10 @@ _ROWS_PER_CLASS = 3
 _FEWEST_PERIODS = 5
 # Bands are cut from a column that has at least this many distinct values for each band.
 _VALUES_PER_BAND = 3
+# No group of classes holds more than this share of the rows.
+_LARGEST_GROUP = 0.75
+# Frequencies differ beyond chance if they lie this many standard errors apart.
+STANDARD_ERRORS = 3
 # Area codes lie in bunches: their median step is under this share of their mean step.
 _BUNCHED = 0.03
 # Stock codes share their first digits, and so span under this share of the lowest.
@@ -54,6 +58,10 @@ _SIGNIFICANT = 4.0
 # A measure can have an uneven effect too, so the disorder must explain this many times as much as
 # the best trend does.
 _DISORDER_OVER_ORDER = 1.5
+# Years of birth or of founding lie within these, and half of them after the usual one.
+_EARLIEST_YEAR = 1000
+_EARLIEST_USUAL_YEAR = 1850
+_LATEST_YEAR = 2040
 # Such a heading says that a column classifies, but not that it is a code: `industry` may also be
 # a share of output. So the values must agree.
 _CLASS_WORD = re.compile(
@@ -213,6 +221,15 @@ def _singles_out(layout: KeyedTable, name: str) -> bool:
     return has_many_periods and entities == marked.height and bool(marked[name].eq(1).all())
 
 
+def may_be_years(column: pl.Series) -> bool:
+    """Whether whole numbers could all be years, but for a 0, and most of them recent ones."""
+    if not column.dtype.is_integer():
+        return False
+    values = column.filter(column.ne(0)).cast(pl.Float64)
+    are_recent = values.ge(_EARLIEST_USUAL_YEAR).sum() > column.count() / 2
+    return are_recent and bool(values.is_between(_EARLIEST_YEAR, _LATEST_YEAR).all())
+
+
 def counts_up(layout: KeyedTable, name: str) -> bool:
     """Whether most entities have the number after the one above, as samples in batches do."""
     steps = as_floats(layout.cross_section[name].cast(pl.Float64).diff())[1:]
@@ -248,6 +265,43 @@ def banded_column(layout: KeyedTable, name: str) -> str | None:
         if is_monotone and 2 * pairs.height > rows.height:
             return other
     return None
+
+
+def coarser_classes(layout: KeyedTable, name: str) -> list[str]:
+    """The columns that gather this one's numbers into a few groups, as a scheme of codes does.
+
+    An age has its bands too. So the numbers must also run up from 1, or be too uneven in their
+    frequencies for an amount.
+    """
+    rows = layout.cross_section
+    values = rows[name].drop_nulls()
+    classes = values.n_unique()
+    if not values.dtype.is_integer() or not 0 < classes <= len(values) / _ROWS_PER_CLASS:
+        return []
+    if not (is_numbered_from(values, 1) or has_a_dip(class_sizes(values))):
+        return []
+    groupings = []
+    for other in [*layout.others_than(name), *layout.texts]:
+        sizes = rows[other].unique_counts()
+        # A column that has mostly one value may follow from another by chance.
+        is_spread = bool(sizes.le(_LARGEST_GROUP * rows.height).all())
+        is_coarser = _FEWEST_CLASSES <= len(sizes) <= classes / 2
+        if is_spread and is_coarser and describes(rows, other, [name]):
+            groupings.append(other)
+    return groupings
+
+
+def class_sizes(values: pl.Series) -> Vector:
+    """How often each number comes, from the lowest up."""
+    return values.sort().unique_counts().to_numpy().astype(float)
+
+
+def has_a_dip(sizes: Vector) -> bool:
+    """Whether some number is clearly rarer than both a lower and a higher one."""
+    largest_below = np.maximum.accumulate(sizes)
+    largest_above = np.maximum.accumulate(sizes[::-1])[::-1]
+    rims = np.minimum(largest_below, largest_above)
+    return bool((rims - sizes > STANDARD_ERRORS * np.sqrt(rims + sizes)).any())
 
 
 def _lies_within_places(layout: KeyedTable, name: str) -> bool:

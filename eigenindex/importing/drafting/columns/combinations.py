@@ -6,12 +6,12 @@ if nothing but rounding is left over. So is the logarithm, square or root of an 
 """
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from eigenindex.importing.vocabulary import is_total
-from eigenindex.messages import Message, msg, quoted
 from eigenindex.pca_ops.arrays import Integers, Matrix, Vector
 
 # These two limits save time. An exact relation shows in any rows.
@@ -26,6 +26,8 @@ _LEFT_BY_ROUNDING = 0.05
 # A rate for all is a mean of the groups' rates with weights that differ by row. So a column that
 # is called a total may leave this much.
 _LEFT_BY_TOTAL = 0.2
+# A term is needed if the fit misses by this many times as much without it. Chance gives less.
+_WORSE_WITHOUT_TERM = 2
 # Values that differ by less than this share of their size differ only by floating-point error.
 _NOISE = 1e-12
 # Stata keeps its numbers to this share of their size.
@@ -36,6 +38,9 @@ _FEWEST_VALUES = 6
 _LARGEST_WEIGHT = 10
 # The headings of a published score.
 OVERALL_SCORES = ("总分", "综合得分")
+
+# For each redundant column, the columns that give it. One that goes by its heading has none.
+Sources = dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -53,8 +58,8 @@ class _Fit:
 
 def redundant_columns(
     frame: pl.DataFrame, period: str | None, candidates: list[str], others: list[str]
-) -> dict[str, Message]:
-    """Find the `candidates` that are sums or averages of the rest and of `others`, with reasons.
+) -> Sources:
+    """Find the `candidates` that are sums or averages of the rest and of `others`.
 
     A published score has new weights in each period. So the last two periods are looked at apart,
     if they have rows enough, and a column must be redundant in both.
@@ -67,27 +72,53 @@ def redundant_columns(
             parts = last_periods
     complete = [name for name in others if not any(part[name].has_nulls() for part in parts)]
     first, *later = (_redundant_in(part, candidates, complete) for part in parts)
-    return {name: reason for name, reason in first.items() if all(name in more for more in later)}
+    return {name: terms for name, terms in first.items() if all(name in more for more in later)}
 
 
-def _redundant_in(
-    frame: pl.DataFrame, candidates: list[str], others: list[str]
-) -> dict[str, Message]:
+def traced_to_kept_columns(sources: Sources) -> Sources:
+    """Restate each redundant column by columns that stay, so that nothing is lost with it.
+
+    Where columns follow from each other in a circle, the last of them stays.
+
+    >>> traced_to_kept_columns({"men": ["all", "share"], "all": ["men", "women"]})
+    {'men': ['all', 'share']}
+    >>> traced_to_kept_columns({"abc": ["ab", "c"], "ab": ["a", "b"]})
+    {'abc': ['a', 'b', 'c'], 'ab': ['a', 'b']}
+    """
+    traced: Sources = {name: [] for name, terms in sources.items() if not terms}
+    by_heading = set(traced)
+    for name, terms in sources.items():
+        roots = _substituted(terms, traced)
+        if name in roots or not by_heading.isdisjoint(terms):
+            continue
+        if roots:
+            traced = {other: _substituted(old, {name: roots}) for other, old in traced.items()}
+            traced[name] = roots
+    return traced
+
+
+def _substituted(terms: list[str], sources: Sources) -> list[str]:
+    """The terms, with each redundant one replaced by its own sources."""
+    replaced = chain.from_iterable(sources.get(term, [term]) for term in terms)
+    return list(dict.fromkeys(replaced))
+
+
+def _redundant_in(frame: pl.DataFrame, candidates: list[str], others: list[str]) -> Sources:
     """The redundant `candidates` in one part of the table. Two columns always remain."""
     order = [*others, *sorted(candidates, key=_is_called_total)]
     if not 2 < len(order) <= _MOST_COLUMNS:
         return {}
     rows = pl.DataFrame([frame[name].cast(pl.Float64) for name in order]).drop_nulls()
     values = rows.gather_every(rows.height // _MOST_ROWS + 1).to_numpy()
-    reasons: dict[str, Message] = {}
+    sources: Sources = {}
     # These are the columns so far of which none follows from the others.
     basis: list[str] = []
     for position, name in enumerate(order):
-        if len(order) - len(reasons) == 2:
+        if len(order) - len(sources) == 2:
             break
         original = _transformed_from(values[:, :position], values[:, position])
         if original is not None and name in candidates:
-            reasons[name] = msg("unfit.combination", names=quoted([order[original]]))
+            sources[name] = [order[original]]
             continue
         fit = _fit(values[:, [order.index(earlier) for earlier in basis]], values[:, position])
         basis.append(name)
@@ -97,13 +128,12 @@ def _redundant_in(
             signed = [term for term in terms if (values[:, order.index(term)] < 0).any()]
             whole = _derived_among(terms, signed, candidates) or name
             if whole in candidates:
-                parts = quoted((term for term in terms if term != whole), 3)
-                reasons[whole] = msg("unfit.combination", names=parts)
+                sources[whole] = [term for term in terms if term != whole]
             basis.remove(whole)
         elif is_called_total and len(basis) > 2 and fit.share_left < _LEFT_BY_TOTAL:
-            reasons[name] = msg("unfit.total")
+            sources[name] = []
             basis.remove(name)
-    return reasons
+    return sources
 
 
 def _is_called_total(name: str) -> bool:
@@ -161,8 +191,34 @@ def _fit(others: Matrix, column: Vector) -> _Fit:
     noise = 1e-9 * target.std()
     if np.abs(residuals).max() > rounding / 2 + noise:
         return _Fit(share_left)
-    matters = np.abs(weights) > max(3 * residuals.std(), noise)
-    return _Fit(share_left, signs=np.where(matters, np.sign(weights), 0).astype(np.int64))
+    return _Fit(share_left, signs=_signs_of_needed_terms(predictors, target, noise))
+
+
+def _signs_of_needed_terms(predictors: Matrix, target: Vector, noise: float) -> Integers:
+    """The sign of each predictor that a close fit needs, and 0 for the rest.
+
+    Predictors that are nearly alike can get large weights which cancel, and only fit the rounding.
+    So the least useful one is taken away, for as long as the fit stays about as close.
+    """
+    # The fits need only this triangle, which is far smaller than the table.
+    triangle = np.linalg.qr(np.column_stack([predictors, target])).R
+
+    def weights_of(terms: list[int]) -> Vector:
+        return np.asarray(np.linalg.lstsq(triangle[:, terms], triangle[:, -1])[0])
+
+    def miss_of(terms: list[int]) -> float:
+        residuals = triangle[:, -1] - triangle[:, terms] @ weights_of(terms)
+        return float(np.linalg.norm(residuals) / np.sqrt(len(target) - len(terms) - 1))
+
+    needed = list(range(predictors.shape[1]))
+    largest_miss = max(_WORSE_WITHOUT_TERM * miss_of(needed), noise)
+    for term in np.argsort(np.abs(weights_of(needed))).tolist():
+        fewer = [other for other in needed if other != term]
+        if fewer and miss_of(fewer) <= largest_miss:
+            needed = fewer
+    signs = np.zeros(predictors.shape[1], np.int64)
+    signs[needed] = np.sign(weights_of(needed))
+    return signs
 
 
 def _signs_of_plain_sum(others: Matrix, column: Vector) -> Integers | None:

@@ -46,9 +46,33 @@ def best_coverage(
     Of the choices that keep `fewest_columns` or more, under the smallest allowance for unranked
     rows that has any, this takes the one with most values. `periods` has each row's period.
 
+    People want the latest ranking most. So columns that have ended are given up for the latest
+    period, as long as most columns go on.
+
     Raises:
         InputError: If no choice leaves rows enough.
     """
+    fullest = _fullest_coverage(frame, names, periods, fewest_columns)
+    is_latest = periods.rank("dense", descending=True) == 1
+    if fullest.in_kept_period[is_latest.to_numpy()].any():
+        return fullest
+    latest = frame.filter(is_latest)
+    most_gaps = _DEFAULT_ALLOWANCE * latest.height
+    continued = [name for name in names if latest[name].null_count() <= most_gaps]
+    if len(continued) < fewest_columns or 2 * len(continued) <= len(fullest.columns):
+        return fullest
+    if latest[continued].drop_nulls().height < FEWEST_ROWS:
+        return fullest
+    current = _fullest_coverage(frame, continued, periods, fewest_columns)
+    if current.in_kept_period[is_latest.to_numpy()].any():
+        return current
+    return fullest
+
+
+def _fullest_coverage(
+    frame: pl.DataFrame, names: list[str], periods: pl.Series, fewest_columns: int
+) -> Coverage:
+    """The choice with most values, whichever periods it gives up."""
     period_of_row = periods.rank("dense").to_numpy().astype(np.int64) - 1
     period_sizes = np.bincount(period_of_row)
     names = sorted(names, key=lambda name: frame[name].null_count())

@@ -12,7 +12,14 @@ import numpy as np
 import polars as pl
 
 from eigenindex.importing.drafting.columns import survey
-from eigenindex.importing.drafting.columns.codes import is_numbered_from
+from eigenindex.importing.drafting.columns.codes import (
+    STANDARD_ERRORS,
+    class_sizes,
+    coarser_classes,
+    has_a_dip,
+    is_numbered_from,
+    may_be_years,
+)
 from eigenindex.importing.drafting.columns.layout import KeyedTable, as_floats, correlation
 from eigenindex.importing.vocabulary import is_period_name, year_in
 from eigenindex.messages import Message, msg
@@ -28,8 +35,6 @@ _FEWEST_FOR_A_SHAPE = 4
 _HIGHEST_DAY = 31
 # The highest value of a count is rare. It has under this share of the rows of an average value.
 _THIN_END = 0.25
-# Frequencies differ beyond chance if they lie this many standard errors apart.
-_STANDARD_ERRORS = 3
 # Regions numbered from north to south follow income too, but seldom beyond this rank correlation.
 _FOLLOWS_A_MEASURE = 0.6
 # Years of school heap at 12 and 16, but they go with income beyond this.
@@ -48,10 +53,6 @@ _FEWEST_CODES = 30
 _SHARE_RISING = 0.95
 # The median step of codes is under this share of their mean step. A sorted measure's is about half.
 _BUNCHED = 0.25
-# Years of birth or of founding lie within these, and half of them after the usual one.
-_EARLIEST_YEAR = 1000
-_EARLIEST_USUAL_YEAR = 1850
-_LATEST_YEAR = 2040
 
 
 def doubtful_columns(layout: KeyedTable, design: list[str]) -> dict[str, Message]:
@@ -67,14 +68,25 @@ def doubtful_columns(layout: KeyedTable, design: list[str]) -> dict[str, Message
             continue
         elif name in coarse and _may_be_classes(layout, name, names, coarse):
             doubts[name] = msg("doubtful.classes")
-        elif _may_be_years(layout.opening[name]):
+        elif may_be_years(layout.opening[name]):
             doubts[name] = msg("doubtful.years")
         elif _may_number_the_rows(layout, name):
             doubts[name] = msg("doubtful.identifier")
+    doubts |= _schemes_of_codes(layout, names)
     doubts |= dict.fromkeys(_axes_of_a_map(names), msg("doubtful.axes"))
     if layout.is_survey:
         for name in survey.among_the_design(layout, design):
             doubts.setdefault(name, msg("doubtful.among_design"))
+    return doubts
+
+
+def _schemes_of_codes(layout: KeyedTable, names: list[str]) -> dict[str, Message]:
+    """Those of `names` that may be the classes or the groups of one scheme of codes."""
+    doubts: dict[str, Message] = {}
+    for name in layout.candidates:
+        for grouping in coarser_classes(layout, name):
+            reason = msg("doubtful.scheme", name=name, grouping=grouping)
+            doubts |= {level: reason for level in (name, grouping) if level in names}
     return doubts
 
 
@@ -90,15 +102,6 @@ def harmless_yes_or_no(layout: KeyedTable, design: list[str]) -> list[str]:
 def _is_yes_or_no(column: pl.Series) -> bool:
     """Whether a column has 0 and one other value. Sexes and kinds are written 1 and 2."""
     return column.min() == 0 and column.drop_nulls().n_unique() == 2
-
-
-def _may_be_years(column: pl.Series) -> bool:
-    """Whether whole numbers could all be years, but for a 0, and most of them recent ones."""
-    if not column.dtype.is_integer():
-        return False
-    values = column.filter(column.ne(0)).cast(pl.Float64)
-    are_recent = values.ge(_EARLIEST_USUAL_YEAR).sum() > column.count() / 2
-    return are_recent and bool(values.is_between(_EARLIEST_YEAR, _LATEST_YEAR).all())
 
 
 def _may_number_the_rows(layout: KeyedTable, name: str) -> bool:
@@ -160,14 +163,9 @@ def _may_be_classes(layout: KeyedTable, name: str, names: list[str], coarse: lis
     return not _is_shaped_like_a_count(values) and not _follows_a_measure(layout, name, finer)
 
 
-def _sizes(values: pl.Series) -> Vector:
-    """How often each number comes, from the lowest up."""
-    return values.sort().unique_counts().to_numpy().astype(float)
-
-
 def _is_shaped_like_a_count(values: pl.Series) -> bool:
     """Whether the frequencies of whole numbers have one peak, and no end as abrupt as a clock's."""
-    sizes = _sizes(values)
+    sizes = class_sizes(values)
     # Events are counted from 0, which is the commonest number if they are rare.
     is_mostly_none = bool(values.min() == 0 and sizes[0] > sizes[1:].max())
     if len(sizes) < _FEWEST_FOR_A_SHAPE:
@@ -181,7 +179,7 @@ def _is_shaped_like_a_count(values: pl.Series) -> bool:
         return True
     # Marks may crowd at the top of their scale, but a longer count thins out.
     ends_abruptly = len(sizes) > _MOST_MARKS and sizes[-1] >= _THIN_END * sizes.mean()
-    return not (_has_a_dip(sizes) or (is_telling and ends_abruptly))
+    return not (has_a_dip(sizes) or (is_telling and ends_abruptly))
 
 
 def _follows_a_measure(layout: KeyedTable, name: str, finer: list[str]) -> bool:
@@ -190,7 +188,7 @@ def _follows_a_measure(layout: KeyedTable, name: str, finer: list[str]) -> bool:
     values = column.drop_nulls()
     limit = _FOLLOWS_A_MEASURE
     is_counted = column.is_not_null()
-    if values.n_unique() > _MOST_MARKS and _has_a_dip(_sizes(values)):
+    if values.n_unique() > _MOST_MARKS and has_a_dip(class_sizes(values)):
         limit = _FOLLOWS_THOUGH_HEAPED
         # A 0 for "not stated" comes in several columns at once, and alone gives so weak a tie.
         is_counted &= column.ne(0)
@@ -219,12 +217,4 @@ def _are_even(sizes: Vector) -> bool:
     """Whether classes are of one size but for chance, by Pearson's chi-squared test."""
     chi_squared = np.square(sizes - sizes.mean()).sum() / sizes.mean()
     freedom = len(sizes) - 1
-    return bool(chi_squared < freedom + _STANDARD_ERRORS * np.sqrt(2 * freedom))
-
-
-def _has_a_dip(sizes: Vector) -> bool:
-    """Whether some number is clearly rarer than both a lower and a higher one."""
-    largest_below = np.maximum.accumulate(sizes)
-    largest_above = np.maximum.accumulate(sizes[::-1])[::-1]
-    rims = np.minimum(largest_below, largest_above)
-    return bool((rims - sizes > _STANDARD_ERRORS * np.sqrt(rims + sizes)).any())
+    return bool(chi_squared < freedom + STANDARD_ERRORS * np.sqrt(2 * freedom))

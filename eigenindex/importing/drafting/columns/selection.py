@@ -12,7 +12,11 @@ import polars as pl
 from eigenindex.errors import InputError, argument, refusal
 from eigenindex.importing import doubts
 from eigenindex.importing.drafting.columns.bookkeeping import bookkeeping_columns
-from eigenindex.importing.drafting.columns.combinations import OVERALL_SCORES, redundant_columns
+from eigenindex.importing.drafting.columns.combinations import (
+    OVERALL_SCORES,
+    redundant_columns,
+    traced_to_kept_columns,
+)
 from eigenindex.importing.drafting.columns.coverage import Coverage, best_coverage
 from eigenindex.importing.drafting.columns.doubtful import doubtful_columns, harmless_yes_or_no
 from eigenindex.importing.drafting.columns.fitness import margins_of_error, varies, why_unfit
@@ -23,6 +27,7 @@ from eigenindex.importing.drafting.draft import Draft
 from eigenindex.importing.shaping.roles import role_of
 from eigenindex.importing.table import require_columns
 from eigenindex.messages import Message, joined, listed, msg, quoted
+from eigenindex.pca_ops.arrays import Mask
 from eigenindex.schemas.definition.settings import Settings
 
 # An index needs this many indicators.
@@ -113,20 +118,33 @@ def _sorted(draft: Draft, measures: list[str], kept: list[str]) -> _Sorting:
     coverage = _coverage(draft, usable, FEWEST_INDICATORS)
     unused = _too_empty(draft, measures, coverage)
     candidates = [name for name in measures if name not in unused]
-    others = [name for name in usable if name not in candidates]
+    others = [name for name in usable if name not in measures]
     redundant = redundant_columns(draft.frame, draft.period, candidates, others)
     # A published score may follow from the others in any way. Without them, it is a measure.
     if len(usable) - len(unused) - len(redundant) > FEWEST_INDICATORS:
         scores = [name for name in measures if name in OVERALL_SCORES]
-        redundant = dict.fromkeys(scores, msg("unfit.total")) | redundant
+        redundant = {name: [] for name in scores} | redundant
     products = {
-        name: msg("unfit.product", names=quoted(factors))
+        name: factors
         for name, factors in products_among(draft.frame, coverage.columns).items()
         if name in candidates and name not in redundant
     }
     if len(usable) - len({*unused, *redundant, *products}) >= FEWEST_INDICATORS:
-        redundant |= products
-    return _Sorting(empty=unused, redundant=redundant)
+        # Products come first, so that a population stays though it is the sum of its groups.
+        redundant = products | redundant
+    reasons = {
+        name: _why_redundant(sources, is_product=sources == products.get(name))
+        for name, sources in traced_to_kept_columns(redundant).items()
+    }
+    return _Sorting(empty=unused, redundant=reasons)
+
+
+def _why_redundant(sources: list[str], *, is_product: bool) -> Message:
+    if not sources:
+        return msg("unfit.total")
+    if is_product:
+        return msg("unfit.product", names=quoted(sources))
+    return msg("unfit.combination", names=quoted(sources, 3))
 
 
 def _check_rulings(draft: Draft, dropped: list[str], kept: list[str], reserved: list[str]) -> None:
@@ -209,19 +227,30 @@ def settle_gaps(draft: Draft) -> None:
         labels = dropped.unique().sort().to_list()
         draft.query.leave_out(draft.period, labels)
         draft.source_notes.append(msg("draft.periods", name=draft.period, periods=listed(labels)))
+        _note_periods_to_fill(draft, labels)
     rows = int(coverage.in_kept_period.sum())
     unranked = rows - int(coverage.complete.sum())
     if unranked:
         draft.gap_notes.append(msg("draft.unranked", n=unranked, rows=msg("count.rows", n=rows)))
-    if _could_be_filled(draft.frame, names):
+    if (_has_values_enough(draft) & coverage.in_kept_period & ~coverage.complete).any():
         draft.gap_notes.append(msg("draft.fill"))
 
 
-def _could_be_filled(frame: pl.DataFrame, names: list[str]) -> bool:
-    """Whether some row has a gap, and values enough for a run to fill the rest."""
-    observed = np.mean([frame[name].is_not_null().to_numpy() for name in names], axis=0)
-    least = Settings.model_fields["min_observed"].default
-    return bool(((least <= observed) & (observed < 1)).any())
+def _note_periods_to_fill(draft: Draft, left_out: list[object]) -> None:
+    """Name those of the periods `left_out` that a run would accept once their gaps are filled."""
+    allowance = draft.max_excluded or Settings.model_fields["max_excluded"].default
+    rows = pl.DataFrame({"period": _periods(draft), "is_lost": ~_has_values_enough(draft)})
+    lost_shares = dict(rows.group_by("period").mean().iter_rows())
+    fillable = [label for label in left_out if lost_shares[label] <= allowance]
+    if fillable:
+        advice = msg("draft.fill_periods", periods=listed(fillable))
+        draft.source_notes.append(joined(advice, msg("draft.edit_is_held")))
+
+
+def _has_values_enough(draft: Draft) -> Mask:
+    """Mark the rows that have enough of the indicators for a run to fill the rest."""
+    present = [draft.frame[name].is_not_null().to_numpy() for name in draft.indicators]
+    return np.asarray(np.mean(present, axis=0) >= Settings.model_fields["min_observed"].default)
 
 
 def _coverage(draft: Draft, names: list[str], fewest_columns: int) -> Coverage:

@@ -24,6 +24,7 @@ from eigenindex.importing.drafting.totals.suspects import (
     forms,
     headings,
     outsiders,
+    remainders,
     runs,
     wholes,
 )
@@ -108,6 +109,9 @@ def find_totals(entities: Entities) -> TotalsFound:
             _weigh_codes(column, entities, findings)
     findings.prove(wholes.named_and_largest(entities, findings.proved), msg("totals.by_name"))
     _weigh_suspicions(entities, findings)
+    # A remainder is one of a total's parts, so it is looked for even where the parts add up.
+    for suspicion in remainders.one_in_each_group(entities, findings.noted, _groupings(entities)):
+        findings.suspect(suspicion.rows, suspicion.reason)
     return findings
 
 

@@ -36,6 +36,14 @@ class SuspectedRow:
 Judge = Callable[[list[SuspectedRow]], list[str]]
 
 
+def doubt_about_rows(names: list[str], reason: Message) -> Message:
+    """The sentence that states one doubt about some rows."""
+    shown = quoted(names, MOST_NAMED)
+    if reason == msg("totals.remainder"):
+        return msg("totals.suspected_remainder", names=shown, reason=reason)
+    return msg("totals.suspected", names=shown, reason=reason)
+
+
 def refuse_to_guess(suspects: list[SuspectedRow]) -> list[str]:
     """The judge for when nobody can be asked.
 
@@ -43,10 +51,7 @@ def refuse_to_guess(suspects: list[SuspectedRow]) -> list[str]:
         InputError: Always. It gives the options that would drop the suspects, and those that
             would keep them.
     """
-    doubts = [
-        msg("totals.suspected", names=quoted(names, MOST_NAMED), reason=reason)
-        for reason, names in _names_by_reason(suspects).items()
-    ]
+    doubts = [doubt_about_rows(names, why) for why, names in _names_by_reason(suspects).items()]
     drop = " ".join(f"--drop {argument(suspect.name)}" for suspect in suspects)
     keep = " ".join(f"--keep {argument(suspect.name)}" for suspect in suspects)
     raise InputError(joined(*doubts, msg("totals.settle", n=len(suspects), drop=drop, keep=keep)))
@@ -78,7 +83,8 @@ def leave_out_totals(draft: Draft, measures: list[str], rulings: Rulings) -> Non
         msg("totals.names_and_why", names=quoted(dict.fromkeys(names), MOST_NAMED), why=reason)
         for reason, names in _names_by_reason(totals).items()
     )
-    draft.source_notes.append(msg("draft.totals", rows=listed(clauses)))
+    note = msg("draft.totals", rows=listed(clauses))
+    draft.source_notes.append(joined(note, msg("draft.edit_is_held")))
     left_out = pl.Series(entities.mask(list(reasons)))
     _write_conditions(draft, entities, left_out)
     draft.frame = draft.frame.filter(~left_out.gather(entities.entity_of_row))

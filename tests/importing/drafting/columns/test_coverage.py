@@ -56,3 +56,29 @@ def test_filling_is_advised_only_for_rows_that_it_would_rank():
     _, text, _ = drafted(regions().with_columns(blank(name, row < 2) for name in "ab"))
     assert "Unranked for a gap: 2 of 20 rows" in text
     assert "set `missing`" not in text
+
+
+def decade_with_gaps_in_b(years):
+    table = pl.concat(regions(year).with_columns(year=year) for year in range(2010, 2020))
+    return table.with_columns(blank("b", pl.col("year").is_in(years)))
+
+
+def test_the_latest_periods_go_before_a_column_that_has_ended():
+    definition, _, rows = drafted(decade_with_gaps_in_b([2018, 2019]))
+    assert list(definition.indicators) == ["a", "c"]
+    assert rows["year"].n_unique() == 10
+
+
+def test_a_latest_period_that_lacks_most_columns_is_left_out():
+    table = decade_with_gaps_in_b([2019]).with_columns(blank("c", pl.col("year") == 2019))
+    definition, text, rows = drafted(table)
+    assert list(definition.indicators) == ["a", "b", "c"]
+    assert rows["year"].max() == 2018
+    assert "set `missing`" not in text
+
+
+def test_filling_a_period_is_advised_with_the_edit_that_it_needs(draft):
+    out = " ".join(draft(decade_with_gaps_in_b([2010]).write_csv()).out.split())
+    assert "To rank 2010 too, take each off the query's list and set `missing`" in out
+    assert "`gates.source_change`" in out
+    assert "To fill gaps instead" not in out

@@ -252,3 +252,41 @@ def test_the_number_of_a_family_is_asked_about():
     families = np.repeat(np.arange(1, ROWS + 1), children)[:ROWS]
     with pytest.raises(InputError, match=r"^'v' may be no indicator"):
         proposal(households().select(pl.Series("v", families), *"abc"))
+
+
+def test_years_under_a_heading_that_says_so_are_left_out_unasked():
+    years = np.random.default_rng(1).integers(1780, 2020, ROWS)
+    assert proposal(households().with_columns(yearFounded=years)).proposed == list("abc")
+    with pytest.raises(InputError, match=r"^'hours per year' may be no indicator"):
+        proposal(households().with_columns(pl.Series("hours per year", years)))
+
+
+def test_numbers_that_another_column_gathers_into_groups_are_asked_about():
+    # The subtypes are numbered roughly from poor to rich, and so they follow a measure.
+    wealth = pl.col("a") + pl.col("b") + pl.col("c") ** 2
+    subtype = (wealth.rank("ordinal") - 1) * 36 // ROWS + 1
+    table = households().with_columns(v=subtype, w=subtype // 8 + 1)
+    with pytest.raises(InputError, match=r"^'v' and 'w' may be no indicator \('w' gathers"):
+        proposal(table)
+    assert proposal(table, drop=("v", "w")).proposed == list("abc")
+
+
+def test_totals_go_and_their_parts_stay_beside_columns_that_are_nearly_alike():
+    generator = np.random.default_rng(2)
+    parts = generator.uniform(50, 900, (3, 48))
+    change = generator.normal(0, 10, 48)
+    changes = {f"change{n}": change + generator.normal(0, 0.3, 48) for n in range(12)}
+    rates = {"crime": parts.sum(axis=0), "theft": parts[0], "fraud": parts[1], "arson": parts[2]}
+    table = pl.DataFrame(changes | rates).select(pl.int_range(48).alias("id"), pl.all().round(1))
+    left_out = proposal(table).left_out
+    assert list(left_out) == ["crime"]
+    assert str(left_out["crime"]) == "follows from 'theft', 'fraud' and 'arson'"
+
+
+def test_no_column_goes_for_following_from_one_that_goes_too():
+    men, women = np.random.default_rng(1).integers(1000, 90_000, (2, ROWS))
+    people = men + women
+    shares = {"male": 100 * men / people, "female": 100 * women / people}
+    draft = proposal(households().with_columns(men=men, women=women, people=people, **shares))
+    assert draft.proposed == [*"abc", "people", "male"]
+    assert str(draft.left_out["women"]) == "follows from 'people' and 'male'"
