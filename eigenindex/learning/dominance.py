@@ -125,6 +125,10 @@ def _remedy(settings: Settings, model: Model, name: str, powers: _Powers) -> str
     tail = powers.spread.sufficient_tail()
     if not tail or _is_logged_automatically(model, name):
         return None
+    # A cap is a share of the observed values, and the trial counts the filled ones too. Where gaps
+    # are filled, it cannot tell how much wider an existing cap would have to be.
+    if indicator.tail and (tail <= indicator.tail or settings.missing != "exclude"):
+        return None
     return f"{{direction: {indicator.direction}, winsorize: {np.format_float_positional(tail)}}}"
 
 

@@ -17,20 +17,24 @@ from eigenindex.importing.drafting.keys import (
     propose_keys,
 )
 from eigenindex.importing.drafting.mixtures import require_like_rows
-from eigenindex.importing.drafting.periods import require_clear_period
+from eigenindex.importing.drafting.periods import require_clear_period, require_more_than_periods
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.shaping.roles import distinct, is_code, is_period, is_readable
 from eigenindex.importing.table import existing_columns
 from eigenindex.importing.vocabulary import is_period_name
 from eigenindex.messages import msg
 
+# A column numbers the rows if this share of them have a number, and as many numbers follow the one
+# before. The rest allows for a few totals, and for a last code such as 999.
+_SHARE_NUMBERED = 0.8
+
 
 def find_keys(draft: Draft, options: ReadingOptions) -> None:
     """Set the keys of a wide table, following `--entity` and `--period`.
 
     Raises:
-        DoubtError: If no entity is given, and the rows seem to be several series or their period
-            is not proved.
+        DoubtError: If no entity is given, and the rows seem to be several series, are nothing
+            but periods, or have a period that is not proved.
     """
     entity = existing_columns(options.entity_columns, draft.frame.columns)
     period = next(iter(existing_columns(options.period_columns, draft.frame.columns)), None)
@@ -50,6 +54,7 @@ def find_keys(draft: Draft, options: ReadingOptions) -> None:
         keys = _proposed_keys(draft, free_columns, period)
         if options.period:
             keys = _with_period(draft.frame, keys, period)
+        require_more_than_periods(draft.frame, keys)
         require_like_rows(draft.frame, keys)
         if not options.period:
             require_clear_period(draft.frame, keys)
@@ -82,6 +87,8 @@ def _proposed_keys(draft: Draft, free_columns: list[pl.Series], period: str | No
     if not free_columns:
         return Keys([])
     keys = propose_keys(pl.DataFrame(free_columns), period)
+    if not keys.columns and _numbers_most_rows(free_columns[0]):
+        return Keys([free_columns[0].name])
     # Data that comes with an indicator sheet (the outline) usually has both a code and a name for
     # each entity. The code is then the key.
     if draft.outline and len(keys.entity) == 1 and not is_code(draft.frame[keys.entity[0]]):
@@ -89,6 +96,17 @@ def _proposed_keys(draft: Draft, free_columns: list[pl.Series], period: str | No
         if codes:
             return Keys([codes], keys.period)
     return keys
+
+
+def _numbers_most_rows(column: pl.Series) -> bool:
+    """Whether a column counts up, and passes over a few rows, as a list does over its totals."""
+    if not column.dtype.is_integer() or not column.has_nulls():
+        return False
+    numbers = column.drop_nulls()
+    if len(numbers) < _SHARE_NUMBERED * len(column) or numbers.is_duplicated().any():
+        return False
+    steps = numbers.diff().drop_nulls()
+    return steps.eq(1).sum() >= _SHARE_NUMBERED * len(steps)
 
 
 def _number_the_rows(draft: Draft) -> None:

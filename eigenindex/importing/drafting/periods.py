@@ -30,6 +30,8 @@ from eigenindex.importing.table import existing_columns
 from eigenindex.importing.vocabulary import is_period_name, is_year, words
 from eigenindex.messages import msg, quoted
 
+# Fewer different values than this may all be whole by chance.
+_FEWEST_COUNTS = 10
 # In a panel, an entity has a row in at least this share of the periods on average. Events, each
 # with a date of its own, fill far less.
 _LEAST_FILLED = 0.25
@@ -149,6 +151,55 @@ def require_clear_period(frame: pl.DataFrame, keys: Keys) -> None:
         _require_undated(frame)
     else:
         _require_no_numbered_period(frame, keys.entity)
+
+
+def require_more_than_periods(frame: pl.DataFrame, keys: Keys) -> None:
+    """Ask before periods are ranked, in a table that has no other key.
+
+        year   Ohio   Utah   Iowa
+        1970   121.6  65.5   108.5
+
+    No name proves that such columns are indicators, and not places. Only counts beside measured
+    values do, since one quantity is written in one way.
+
+    Raises:
+        DoubtError: If the only one of the proposed `keys` is a period that never repeats.
+    """
+    if len(keys.columns) != 1:
+        return
+    key = frame[keys.columns[0]].drop_nulls()
+    # Years under a blank or unknown heading are periods if they come first.
+    leads_with_years = key.name == frame.columns[0] and all(is_year(str(label)) for label in key)
+    if not (is_period(key) or leads_with_years) or key.is_duplicated().any():
+        return
+    measures = [column for column in frame if column.name != key.name and is_measure(column)]
+    # A lone column gives no index whatever the answer, and that is said instead.
+    if len(measures) < 2 or _are_different_quantities(measures):
+        return
+    names = [column.name for column in measures]
+    question = msg("shape.one_series", name=key.name, columns=quoted(names, 3))
+    raise doubts.DoubtError(question, [doubts.to_rank(key.name)])
+
+
+def _are_different_quantities(measures: list[pl.Series]) -> bool:
+    """Whether a column holds counts, while another has decimals and more significant digits.
+
+    One quantity may lose its decimals where it is large, as with 1250 beside 12.5.
+    """
+    columns = [column.drop_nulls().cast(pl.Float64) for column in measures]
+    counts = [
+        column
+        for column in columns
+        if (column % 1 == 0).all() and column.n_unique() >= _FEWEST_COUNTS
+    ]
+    if not counts:
+        return False
+    digits = min(len(f"{abs(column.to_numpy()).max():.0f}") for column in counts)
+    for column in columns:
+        is_finer = (column % 1 != 0) & (column.round_sig_figs(digits) != column)
+        if is_finer.sum() > len(column) / 2:
+            return True
+    return False
 
 
 def _require_panel(frame: pl.DataFrame, entity: list[str], period: str) -> None:

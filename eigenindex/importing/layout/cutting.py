@@ -38,6 +38,8 @@ _MOST_QUOTED_ROWS = 12
 _LONGEST_QUOTE = 70
 # Totals are pointed out in this many columns of text. Those name the entity, by a code and a name.
 _NAME_COLUMNS = 2
+# A column of data has a cell in this share of the rows, which one of remarks seldom has.
+_SHARE_OF_FULL_COLUMN = 0.8
 
 
 def cut_out_table(grid: Grid) -> ImportedTable:
@@ -91,6 +93,7 @@ def _cut_out_body(grid: Grid, header: Header, title_rows: range, note_rows: rang
     if grid.separator:
         _refuse_long_lines(data, header_widths=[grid.widths[row] for row in header.rows])
         data = _accept_short_lines(data, header.names)
+    _refuse_shifted_cells(data, header.names)
     data = data.with_notes(*_notes_on_skipped(grid, note_rows, msg("read.below_table")))
     return _drop_blank_columns(data, header.names)
 
@@ -170,6 +173,24 @@ def _accept_short_lines(data: Grid, names: list[str]) -> Grid:
         )
     lines = msg("count.short_lines", n=int(is_short.sum()))
     return data.with_notes(msg("read.padded", lines=lines))
+
+
+def _refuse_shifted_cells(data: Grid, names: list[str]) -> None:
+    """Refuse data that stand one cell to the right of their names.
+
+    A named column is then empty, and a full one without a name follows the last of the names.
+    An empty column right before that one shows nothing, since a name may be merged over both.
+    """
+    empty_column = None
+    for position, (name, cells) in enumerate(zip(names, data.cells, strict=True)):
+        if name and not cells.count():
+            empty_column = position
+        if name:
+            continue
+        is_full = cells.count() >= _SHARE_OF_FULL_COLUMN * len(cells)
+        if is_full and empty_column is not None and position > empty_column + 1:
+            raise refusal("layout.shifted", name=names[empty_column], n=position + 1)
+        empty_column = None
 
 
 def _drop_blank_columns(data: Grid, names: list[str]) -> Body:

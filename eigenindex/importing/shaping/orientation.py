@@ -7,12 +7,6 @@
 Read as it stands, it would rank GDP against life span. It is turned if the user or its heading says
 that the rows are series, or if both its names and its figures do. If only one of those does, the
 user is asked.
-
-A table may also have only one series, with a row for each period. That cannot be turned into an
-index, but neither is it ranked by its years without a question:
-
-    year   Europe   Asia   Africa
-    1951   21574    2876   89
 """
 
 import re
@@ -23,14 +17,14 @@ import numpy as np
 import polars as pl
 
 from eigenindex.importing import doubts
-from eigenindex.importing.groups import is_aggregate, is_place
+from eigenindex.importing.groups import is_place
 from eigenindex.importing.options import ReadingOptions
 from eigenindex.importing.shaping import breakdowns
 from eigenindex.importing.shaping.dimensions import hints_at_dimensions, is_measure, levels_of
 from eigenindex.importing.shaping.roles import distinct, is_code, is_period, role_of
 from eigenindex.importing.shaping.shape import Shape
 from eigenindex.importing.table import existing_columns
-from eigenindex.importing.vocabulary import are_units, is_year, names_a_measure, year_in
+from eigenindex.importing.vocabulary import are_units, names_a_measure, year_in
 from eigenindex.messages import msg, quoted
 
 # The thresholds are judgements. They are meant to catch series in different units, and to ask
@@ -43,10 +37,6 @@ _FEWEST_PLACES = 3
 # A table is flat if it has this many columns for each row, as one of a few series would.
 _COLUMNS_PER_ROW_IF_FLAT = 3
 _NAMES_JUDGED = 60
-# A column is the total of the others if it is within this share of their sum in every row, which
-# allows for parts that were rounded one by one. In fewer rows than this, that could be chance.
-_ROUNDING_SHARE = 0.005
-_FEWEST_ROWS_FOR_TOTAL = 3
 
 # Spreads, in powers of ten between the largest and the smallest row or column.
 _THREE_TIMES = 0.5
@@ -80,10 +70,7 @@ def sideways(table: pl.DataFrame, options: ReadingOptions) -> Sideways | None:
     if options.entity or options.value or any(role_of(name) == "value" for name in table.columns):
         return None
     series = existing_columns(options.series, table.columns) or _row_names(table)
-    if not series:
-        _require_several_series(table)
-        return None
-    if not 1 < distinct(table, series) <= _MOST_SERIES:
+    if not series or not 1 < distinct(table, series) <= _MOST_SERIES:
         return None
     frame = Shape(fixed=breakdowns.chosen_levels(table, options.where)).within(table)
     places = [column.name for column in frame if column.name not in series and is_measure(column)]
@@ -102,49 +89,6 @@ def sideways(table: pl.DataFrame, options: ReadingOptions) -> Sideways | None:
         question = msg("shape.sideways", rows=rows, columns=quoted(places, 3))
         raise doubts.DoubtError(question, [doubts.as_series(*series), doubts.to_rank(*series)])
     return None
-
-
-def _require_several_series(frame: pl.DataFrame) -> None:
-    """Ask before the periods of a time series are ranked, if its columns seem to be one series.
-
-    They do if most are named like places, or if one is the sum of all the others.
-    """
-    period = _only_key_if_period(frame)
-    if period is None:
-        return
-    measures = [column for column in frame if column.name != period and is_measure(column)]
-    names = [column.name for column in measures]
-    if len(names) < _FEWEST_PLACES:
-        return
-    named_as_places = _share(names, lambda name: is_place(name) or is_aggregate(name)) > 0.5
-    if named_as_places or _one_sums_the_others(measures):
-        question = msg("shape.one_series", name=period, columns=quoted(names, 3))
-        raise doubts.DoubtError(question, [doubts.to_rank(period)])
-
-
-def _only_key_if_period(frame: pl.DataFrame) -> str | None:
-    """Name the column that has a different period in each row, if no column names the rows."""
-    for position, column in enumerate(frame):
-        # Years under a blank or unknown heading are periods if they come first.
-        leads_with_years = position == 0 and all(is_year(str(value)) for value in column)
-        if (is_period(column) or leads_with_years) and column.is_unique().all():
-            texts = (
-                other for other in frame if other.dtype == pl.String and other.name != column.name
-            )
-            if not any(text.is_unique().all() and not is_period(text) for text in texts):
-                return column.name
-    return None
-
-
-def _one_sums_the_others(measures: list[pl.Series]) -> bool:
-    """Tell whether the largest column is the sum of at least `_FEWEST_PLACES` others."""
-    values = np.column_stack([column.cast(pl.Float64).to_numpy() for column in measures])
-    values = values[np.isfinite(values).all(axis=1)]
-    if len(measures) <= _FEWEST_PLACES or len(values) < _FEWEST_ROWS_FOR_TOTAL:
-        return False
-    largest = values[:, values.sum(axis=0).argmax()]
-    sum_of_others = values.sum(axis=1) - largest
-    return bool(np.allclose(sum_of_others, largest, rtol=_ROUNDING_SHARE, atol=0))
 
 
 def _row_names(frame: pl.DataFrame) -> list[str]:

@@ -99,3 +99,40 @@ def test_a_name_for_the_values_is_advised_only_where_it_helps(refusal):
     message = refusal(file, years_to_rows=True)
     assert "second column called 'jobs'" in message
     assert "--value-name" not in message
+
+
+def departments():
+    """Five departments over twelve years, under keys like `1_95`."""
+    keys = pl.DataFrame({"id": ["1_1", "1_3", "1_8", "1_38", "1_95"], "Dept": [1, 3, 8, 38, 95]})
+    table = keys.join(pl.DataFrame({"year": range(2001, 2013)}), how="cross")
+    sales, visits = np.random.default_rng(0).uniform(10, 90, (2, 60)).round(2)
+    return table.with_columns(sales=sales, visits=visits)
+
+
+def test_a_number_that_is_part_of_the_key_is_a_code(draft):
+    drafted = draft(departments().write_csv())
+    assert list(drafted.definition["indicators"]) == ["sales", "visits"]
+    assert "'Dept' (a code)" in drafted.out
+
+
+def test_numbered_entities_are_not_offered_as_indicators(question):
+    asked = question(departments().drop("visits").write_csv(), "--drop-column", "Dept")
+    assert "needs 2 or more indicators, and has 'sales'" in asked
+    assert not advised(asked)
+
+
+def test_numbers_that_pass_over_a_few_rows_are_still_the_key(draft):
+    rows = regions().with_columns(region=pl.int_range(20)).write_csv(include_header=False)
+    file = "label,a,b,c\ntest_year,2010,2010,2010\n" + rows
+    drafted = draft(file, "--missing", "test_year")
+    assert drafted.rows["label"].to_list() == list(range(20))
+
+
+def test_data_to_the_right_of_their_headings_are_refused(refusal):
+    rows = regions().select(pl.lit(None), pl.all()).write_csv(include_header=False)
+    assert "'region' is empty, and column 5 has values" in refusal("region,a,b,c,\n" + rows)
+
+
+def test_an_empty_column_alone_is_no_shift(read):
+    table = regions().select(pl.lit(None).alias("notes"), pl.all())
+    assert read(table.write_csv()).frame.height == 20

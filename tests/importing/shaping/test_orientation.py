@@ -20,6 +20,7 @@ def by_year(header, values, series=""):
     [
         ("year,N.Amer,Europe,Asia,Africa", VALUES),
         ("年份,北京,天津,河北,山西", VALUES),
+        ("Year,Ohio,Utah,Iowa,Maine", VALUES),
         (",Chile,Peru,Brazil,Bolivia", VALUES),
         ("year,NSW,Vic,Qld,SA,Aust", WITH_TOTAL),
     ],
@@ -40,8 +41,25 @@ def test_with_the_advised_column_of_series_the_places_are_ranked(draft):
     assert definition["period"] == "year"
 
 
-def test_an_ordinary_time_series_is_asked_nothing(draft):
-    assert draft(by_year("year,gdp,jobs,exports,loans", VALUES)).definition["entity"] == "year"
+def test_years_are_ranked_only_when_told_whatever_the_columns_are_called(draft, question):
+    text = by_year("year,gdp,jobs,exports,loans", VALUES)
+    assert advised(question(text)) == [["--entity", "year"]]
+    assert draft(text, "--entity", "year").definition["entity"] == "year"
+
+
+def test_a_time_series_of_counts_and_rates_is_asked_nothing(draft):
+    values = [[row[0], row[1], row[2] + 0.25, row[3] + 0.5] for row in VALUES]
+    assert draft(by_year("year,jobs,loans,gdp,exports", values)).definition["entity"] == "year"
+
+
+def test_large_figures_without_decimals_may_be_of_the_same_quantity(question):
+    values = [[100 * row[0], row[1] + 0.5, row[2] + 0.5] for row in VALUES]
+    assert "may be places" in question(by_year("year,Texas,Utah,Iowa", values))
+
+
+def test_a_remark_beside_the_years_does_not_spare_the_question(question):
+    text = by_year("year,Ohio,Utah,Iowa,Maine,party", VALUES, ",red").replace("red", "blue", 5)
+    assert ["--entity", "year"] in advised(question(text))
 
 
 @pytest.mark.parametrize("pattern", ["{}年", "{}年度", "YR{}", "{}"])

@@ -68,6 +68,16 @@ def test_the_advice_on_an_outlier_ends_the_warning(outliers, entry, advised):
     assert not skew_warnings(frame, remedy)
 
 
+def test_the_cap_that_a_filled_indicator_has_is_not_advised_again():
+    amounts = np.full(100, np.nan)
+    amounts[:20] = [-900, *range(19)]
+    frame = factor_data(100, 3).with_columns(a=pl.Series(amounts).fill_nan(None))
+    indicators = {"a": {"direction": "free", "winsorize": 0.02}, "b": "free", "c": "free"}
+    index = eigenindex.fit(frame, entity="id", indicators=indicators, missing="median")
+    (warning,) = index.notices.filter(kind="skew")["message"]
+    assert "winsorize: 0.02" not in warning
+
+
 def test_no_logarithm_is_advised_for_a_low_outlier_and_no_cap_that_leaves_a_constant():
     frame = factor_data(60, 3)
     ratings = np.array([1, *np.tile([7, 8, 9], 20)[1:]])

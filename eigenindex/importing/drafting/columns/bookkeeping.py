@@ -61,6 +61,7 @@ def _reason_by_itself(layout: KeyedTable, name: str) -> Message | None:
     if (
         is_code_name(layout.labels.get(name, ""))
         or codes.identifies_entities(layout, column)
+        or codes.is_part_of_key(layout, column)
         or codes.classifies_entities(layout, column)
         or codes.stands_before_the_name(layout, column)
     ):

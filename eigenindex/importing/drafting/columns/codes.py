@@ -126,6 +126,23 @@ def _stands_as_code(layout: KeyedTable, column: pl.Series, codes: Vector) -> boo
     return bool(_have_one_length(codes) and are_round and place <= max(key_places) + 1)
 
 
+def is_part_of_key(layout: KeyedTable, column: pl.Series) -> bool:
+    """Whether each number stands at the same place in its entity's key, as 95 does in `1_95`."""
+    rows = layout.opening.filter(layout.opening[column.name].is_not_null())
+    values = rows[column.name]
+    if values.n_unique() < 2:
+        return False
+    for name in layout.entity:
+        if rows[name].dtype != pl.String:
+            continue
+        numbers = rows[name].str.extract_all("[0-9]+")
+        for position in range(len(numbers[0])):
+            part = numbers.list.get(position, null_on_oob=True).cast(pl.Int64, strict=False)
+            if part.eq_missing(values).all():
+                return True
+    return False
+
+
 def classifies_entities(layout: KeyedTable, column: pl.Series) -> bool:
     """Whether the numbers of a column stand for groups of entities."""
     values = layout.opening[column.name]

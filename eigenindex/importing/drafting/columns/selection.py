@@ -4,6 +4,7 @@
 the user has chosen among the proposals, since only the chosen columns' gaps matter.
 """
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -184,7 +185,10 @@ def _may_hold_series(draft: Draft) -> bool:
     if draft.long or not draft.period or len(draft.entity) > 1 or len(draft.proposed) > 1:
         return False
     key = draft.frame[draft.entity[0]]
-    is_named = key.dtype == pl.String and role_of(key.name) != "entity"
+    if key.dtype != pl.String or role_of(key.name) == "entity":
+        return False
+    # A key like `1_95` numbers things, while the name of a series has letters.
+    is_named = bool(key.str.contains(r"\p{L}").all())
     return is_named and key.n_unique() < draft.frame[draft.period].n_unique()
 
 
@@ -219,6 +223,7 @@ def settle_gaps(draft: Draft) -> None:
     """Leave out periods, or allow more unranked rows, until the chosen indicators can be ranked."""
     names = list(draft.indicators)
     coverage = _coverage(draft, names, fewest_columns=len(names))
+    _note_min_observed(draft, coverage)
     draft.max_excluded = coverage.max_excluded
     if draft.max_excluded:
         draft.gap_notes.append(msg("draft.max_excluded", share=draft.max_excluded))
@@ -232,14 +237,30 @@ def settle_gaps(draft: Draft) -> None:
     unranked = rows - int(coverage.complete.sum())
     if unranked:
         draft.gap_notes.append(msg("draft.unranked", n=unranked, rows=msg("count.rows", n=rows)))
-    if (_has_values_enough(draft) & coverage.in_kept_period & ~coverage.complete).any():
+    if (_has_values_enough(draft, names) & coverage.in_kept_period & ~coverage.complete).any():
         draft.gap_notes.append(msg("draft.fill"))
+
+
+def _note_min_observed(draft: Draft, coverage: Coverage) -> None:
+    """Give the `min_observed` under which the columns with many gaps would cost no ranked row."""
+    gappy = [name for name, why in draft.left_out.items() if why.code == "unfit.gaps"]
+    if not gappy:
+        return
+    lost = coverage.complete & ~_has_values_enough(draft, [*draft.indicators, *gappy])
+    if lost.any():
+        least_share = len(draft.indicators) / (len(draft.indicators) + len(gappy))
+        # The share is rounded down, so that a row with just the present indicators reaches it.
+        decimals = 1 - math.floor(math.log10(least_share))
+        setting = math.floor(least_share * 10**decimals) / 10**decimals
+        rows = msg("count.rows", n=int(lost.sum()))
+        draft.gap_notes.append(msg("draft.min_observed", rows=rows, setting=str(setting)))
 
 
 def _note_periods_to_fill(draft: Draft, left_out: list[object]) -> None:
     """Name those of the periods `left_out` that a run would accept once their gaps are filled."""
     allowance = draft.max_excluded or Settings.model_fields["max_excluded"].default
-    rows = pl.DataFrame({"period": _periods(draft), "is_lost": ~_has_values_enough(draft)})
+    is_lost = ~_has_values_enough(draft, list(draft.indicators))
+    rows = pl.DataFrame({"period": _periods(draft), "is_lost": is_lost})
     lost_shares = dict(rows.group_by("period").mean().iter_rows())
     fillable = [label for label in left_out if lost_shares[label] <= allowance]
     if fillable:
@@ -247,9 +268,9 @@ def _note_periods_to_fill(draft: Draft, left_out: list[object]) -> None:
         draft.source_notes.append(joined(advice, msg("draft.edit_is_held")))
 
 
-def _has_values_enough(draft: Draft) -> Mask:
-    """Mark the rows that have enough of the indicators for a run to fill the rest."""
-    present = [draft.frame[name].is_not_null().to_numpy() for name in draft.indicators]
+def _has_values_enough(draft: Draft, names: list[str]) -> Mask:
+    """Mark the rows that have enough of these columns for a run to fill the rest."""
+    present = [draft.frame[name].is_not_null().to_numpy() for name in names]
     return np.asarray(np.mean(present, axis=0) >= Settings.model_fields["min_observed"].default)
 
 

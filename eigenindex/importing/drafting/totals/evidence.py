@@ -21,6 +21,7 @@ from eigenindex.importing.drafting.totals.sums.search import sums_among
 from eigenindex.importing.drafting.totals.suspects import (
     averages,
     blends,
+    constants,
     forms,
     headings,
     outsiders,
@@ -108,6 +109,10 @@ def find_totals(entities: Entities) -> TotalsFound:
         for column in entities.name_columns:
             _weigh_codes(column, entities, findings)
     findings.prove(wholes.named_and_largest(entities, findings.proved), msg("totals.by_name"))
+    # A time series that is an index has the same number throughout its base period.
+    if not entities.are_periods:
+        for suspicion in constants.same_in_every_column(entities):
+            findings.suspect(suspicion.rows, suspicion.reason)
     _weigh_suspicions(entities, findings)
     # A remainder is one of a total's parts, so it is looked for even where the parts add up.
     for suspicion in remainders.one_in_each_group(entities, findings.noted, _groupings(entities)):

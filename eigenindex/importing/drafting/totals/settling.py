@@ -41,6 +41,8 @@ def doubt_about_rows(names: list[str], reason: Message) -> Message:
     shown = quoted(names, MOST_NAMED)
     if reason == msg("totals.remainder"):
         return msg("totals.suspected_remainder", names=shown, reason=reason)
+    if reason == msg("totals.constant"):
+        return msg("totals.suspected_constant", names=shown, reason=reason)
     return msg("totals.suspected", names=shown, reason=reason)
 
 

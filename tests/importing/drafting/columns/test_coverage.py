@@ -1,5 +1,6 @@
 """A draft gives up the emptiest columns or periods, and fills nothing in."""
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -82,3 +83,13 @@ def test_filling_a_period_is_advised_with_the_edit_that_it_needs(draft):
     assert "To rank 2010 too, take each off the query's list and set `missing`" in out
     assert "`gates.source_change`" in out
     assert "To fill gaps instead" not in out
+
+
+def test_the_advice_to_fill_columns_gives_the_min_observed_that_loses_no_row(draft):
+    generator = np.random.default_rng(1)
+    table = regions().with_columns(d=generator.random(20), e=generator.random(20))
+    gappy = table.with_columns(blank(name, pl.int_range(20) > 5) for name in "cde")
+    printed = " ".join(draft(gappy.write_csv()).out.split())
+    assert "14 rows would have too few values" in printed
+    assert "`min_observed: 0.4`" in printed
+    assert "min_observed" not in draft(gappy.drop("d", "e").write_csv()).out

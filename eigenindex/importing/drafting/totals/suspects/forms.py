@@ -41,6 +41,11 @@ _MOST_CLASSES = 20
 _MOST_STRAYS_IN_BLOCK = 2
 # A table has at least this many rows for each one that is a group.
 _ROWS_PER_GROUP = 3
+# Capitals in more than this share of the rows may only show that two lists were joined.
+_SHARE_OF_SECOND_LIST = 0.25
+# Rows of the same kind as the others have a mean squared z-score of about 1 among them. Sums have
+# more than this.
+_VARIANCE_OF_SUMS = 2.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +74,8 @@ def set_apart(entities: Entities, noted: Mask) -> Iterator[Suspicion]:
     ]
     for form in telling_forms:
         for arrangement in _arrangements(rows, form.rows):
+            if form.reason == msg("totals.capitals") and _is_second_list(entities, arrangement):
+                continue
             if _figures_fit(entities, arrangement):
                 yield Suspicion(entities.mask(arrangement.totals), form.reason)
     # Any table has classes, and a sorted one has them in blocks, so their figures must say more.
@@ -78,6 +85,21 @@ def set_apart(entities: Entities, noted: Mask) -> Iterator[Suspicion]:
                 continue
             if figures.are_central(entities.values, arrangement.families):
                 yield Suspicion(entities.mask(arrangement.totals), form.reason)
+
+
+def _is_second_list(entities: Entities, arrangement: _Arrangement) -> bool:
+    """Whether a block is large, and has figures like the other rows', unlike averages or sums."""
+    if not arrangement.is_block or len(arrangement.totals) <= _SHARE_OF_SECOND_LIST * len(entities):
+        return False
+    # In a block, every group has all the other rows as its parts.
+    parts = next(iter(arrangement.families.values()))
+    z_scores = figures.standardized(entities.values[[*arrangement.totals, *parts]])
+    if not z_scores.size:
+        return False
+    block, others = np.split(z_scores, [len(arrangement.totals)])
+    scatter = np.square(block - others.mean(axis=0)).mean()
+    variance = others.var(axis=0, ddof=1).mean()
+    return bool(_VARIANCE_OF_GROUPS * variance < scatter < _VARIANCE_OF_SUMS * variance)
 
 
 def _figures_fit(entities: Entities, arrangement: _Arrangement) -> bool:

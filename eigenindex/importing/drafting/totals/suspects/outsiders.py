@@ -222,9 +222,11 @@ def _odd_names(entities: Entities, rows: Integers) -> Iterator[_Break]:
         yield _Break(rows[ends_in_region & ~is_place], _FALSE_ALARMS, msg("totals.no_place"))
     endings = names.str.extract(r"(\p{Han}|\w+)$").fill_null("")
     has_ending = (endings == endings.mode().min()).to_numpy()
-    is_spelt_out = ~names.str.contains(r"^[A-Z.]{2}[A-Z.\d -]*$").to_numpy()
-    for is_usual in (has_ending, is_spelt_out):
-        yield from _not_of_the_kind(entities, rows, is_usual, msg("totals.other_name"))
+    yield from _not_of_the_kind(entities, rows, has_ending, msg("totals.other_name"))
+    is_in_capitals = names.str.contains(r"^[A-Z.]{2}[A-Z.\d -]*$").to_numpy()
+    # Where more rows have capitals than could be groups, they are only a way of writing.
+    if is_in_capitals.mean() <= _LARGEST_SHARE:
+        yield from _not_of_the_kind(entities, rows, ~is_in_capitals, msg("totals.other_name"))
 
 
 def _ends_in_region(name: str) -> bool:
