@@ -1,227 +1,149 @@
-"""Judging a run's data before anything is fitted: which gates look at which periods.
+"""Judging a run's data, from the first pass to what the next run will remember.
 
-Only the periods that are new or changed are judged, so a fault that was once accepted does not hold
-every later run. How a period is judged depends on what it is to the current run:
-
-- A revised period is compared with its earlier self, and failing that with its neighbours.
-- A period added at the end is compared with the one before it, by every gate.
-- A period added in the past is compared with one neighbour, for its values only.
-- On a first run, a period is at fault only if it breaks from both of its neighbours.
+An `Inspection` is made before anything is fitted, and has the odd readings. Once the run is ranked,
+`findings` weighs and words them. `findings_in_ranks` adds what only the finished ranks can show.
 """
 
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from eigenindex.gates import periods, rows
-from eigenindex.gates.columns import Leniency, StepEvidence, column_reasons
+from eigenindex.analyses.changes.comparing import RankMoves, rank_moves
+from eigenindex.gates import periods
+from eigenindex.gates.faults import Finding, findings_of
+from eigenindex.gates.measuring.readings import Figures, figures_of, read_ranks
+from eigenindex.gates.measuring.snapshot import Snapshot
 from eigenindex.gates.memory import Memory
-from eigenindex.gates.reasons import Reason
-from eigenindex.gates.snapshot import Snapshot
-from eigenindex.gates.steps import Move, Step, UsualChanges, median_of_columns
-from eigenindex.gates.thresholds import FEWEST_FOR_SHARE, MOST_REMEMBERED_STEPS, MOSTLY_UNCHANGED
 from eigenindex.gates.timeline import Timeline
-from eigenindex.messages import msg
-from eigenindex.model.index import WHOLE
+from eigenindex.gates.trials import Trial, trial, trials_of
+from eigenindex.gates.weighing import Evidence
+from eigenindex.model.index import FittedIndex
 from eigenindex.schemas.definition.operation import Gates
 
 # A very wide table remembers fewer steps, so that steps times indicators stay within this.
-_MOST_REMEMBERED_FIGURES = 200_000
+_MOST_REMEMBERED_FIGURES = 100_000
+# Each step's moves in the ranking cost a join of its rows, so only the latest few are counted.
+_MOST_RANKED_STEPS = 3
 # Accepting a run past one of these gates accepts its number of rows as the new level.
 _GATES_ON_ROW_COUNTS = {"drain", "rows_gone", "new_period_rows"}
+
+# How far the entities moved in the ranking, by the position of the period that they moved into.
+MovesByPosition = Mapping[int, RankMoves]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Inspection:
     """A run's data, ready to be judged.
 
+    The measures divide by counts and spreads that may be 0, and take NaN for "not known". So each
+    public method here turns NumPy's warnings off.
+
     Attributes:
-        new: This run's data.
-        memory: What the current run knew, or None on a first run.
-        gates: The definition's limits.
-        carries_forward: Whether gaps are filled from earlier periods, so that a column may be late.
+        timeline: This run's data, beside what the current run knew.
+        gates: The definition's settings.
+        kept: The run's models, if it fits none of its own.
+        stores_samples: Whether the next run will have this one's samples.
     """
 
-    new: Snapshot
-    memory: Memory | None
+    timeline: Timeline
     gates: Gates
-    carries_forward: bool
-
-    @cached_property
-    def _timeline(self) -> Timeline:
-        return Timeline(self.new, self.memory)
+    kept: FittedIndex | None
+    stores_samples: bool
 
     @property
-    def usual_changes(self) -> UsualChanges:
-        """What is usual by the steps into the periods that the current run has."""
-        return self._timeline.usual_when_published()
+    def snapshot(self) -> Snapshot:
+        """This run's data."""
+        return self.timeline.snapshot
 
-    def reasons(self) -> list[Reason]:
-        """Find every fault of the data that holds the run, each once."""
-        if not any(self.gates.model_dump().values()):
+    @cached_property
+    def _trials(self) -> list[Trial]:
+        return list(trials_of(self.timeline, self.gates, self.kept))
+
+    @np.errstate(all="ignore")
+    def findings(self, evidence: Evidence) -> list[Finding]:
+        """Find every fault of the data, each once."""
+        if self.gates.are_off:
             return []
-        reasons: list[Reason] = []
-        # The gates divide by counts and spreads that may be 0, and take NaN for "not known".
-        with np.errstate(all="ignore"):
-            for position in self._timeline.changed_positions():
-                reasons += self._judge_period(position)
-            reasons += periods.without_ranked_rows(self._timeline, self.gates)
-            if not any(reason.gate == "new_period_rows" for reason in reasons):
-                reasons += periods.drained(self._timeline, self.gates)
-        return _without_repeats(reasons)
+        found: list[Finding] = []
+        for judged in self._trials:
+            found += findings_of(judged, self.snapshot.names, self.gates, evidence)
+        holding = [reason for reason, holds in found if holds]
+        for reason in periods.reasons(self.timeline, self.gates, holding):
+            found.append(Finding(reason, holds=True))
+        # Of two wordings of one fault, the first that holds the run is kept.
+        by_identity: dict[str, Finding] = {}
+        for finding in sorted(found, key=lambda finding: not finding.holds):
+            by_identity.setdefault(finding.reason.identity, finding)
+        return list(by_identity.values())
 
-    def doubts(self) -> list[Reason]:
-        """Find the faults of a first run's latest period. They are warnings, and hold nothing.
+    def rank_moves(self, evidence: Evidence, of_reload: RankMoves | None) -> MovesByPosition:
+        """Count how far the entities moved in the latest steps, where the samples cannot tell.
 
-        That period has one neighbour, so there is no telling which of the two is wrong.
+        Args:
+            evidence: It has the finished run.
+            of_reload: For a table without periods, the moves since the current run, if its ranks
+                can be compared.
         """
-        timeline = self._timeline
-        if timeline.published or not (self.gates.broken_period and self.new.ordered):
-            return []
-        latest = len(timeline.periods) - 1
-        if latest < 2:  # no step comes before the one into it
-            return []
-        with np.errstate(all="ignore"):
-            faults = self._past_faults(timeline.step_into(latest), timeline.usual_before(latest))
-        return list(faults.values())
+        timeline = self.timeline
+        samples = [period.sample for period in timeline.periods[-2:]]
+        is_sampled_whole = all(sample and sample.share == 1 for sample in samples)
+        if self.gates.are_off or (is_sampled_whole and self.stores_samples):
+            return {}
+        if not self.snapshot.is_panel:
+            return {0: of_reload} if of_reload else {}
+        pairs = {}
+        for position in timeline.changed_positions[-_MOST_RANKED_STEPS:]:
+            pair = evidence.periods_of(timeline.step_into(position))
+            if pair:
+                pairs[position] = pair
+        return dict(zip(pairs, rank_moves(list(pairs.values()), evidence.scratch), strict=True))
 
-    def remember(self, run_id: int, accepted: set[str]) -> Memory:
+    @np.errstate(all="ignore")
+    def findings_in_ranks(
+        self, moves: MovesByPosition, evidence: Evidence, found: Sequence[Finding]
+    ) -> list[Finding]:
+        """Judge the moves in the ranking, except where the values have explained them."""
+        held = {finding.reason.period for finding in found if finding.holds}
+        noted = {finding.reason.period for finding in found} - held
+        by_step = {id(judged.step): judged for judged in self._trials if not judged.next_label}
+        more: list[Finding] = []
+        earlier: list[Figures] = []
+        for position, counts in moves.items():
+            step = self.timeline.step_into(position)
+            readings = read_ranks(replace(step, rank_moves=counts))
+            of_values = by_step.get(id(step))
+            # A fault whose gate is off has oddities and no finding, and must not be held here.
+            if of_values and (step.after.label in noted or not of_values.oddities):
+                history = [*of_values.history, *earlier]
+                judged = trial(step, readings, history, self.gates.sensitivity)
+                more += findings_of(judged, self.snapshot.names, self.gates, evidence)
+            earlier.append(figures_of(readings))
+        return more
+
+    @np.errstate(all="ignore")
+    def history(self) -> list[Figures]:
+        """Give the figures that show what is usual for the latest period."""
+        return self.timeline.history(len(self.timeline.periods) - 1)
+
+    @np.errstate(all="ignore")
+    def remember(self, run_id: int, accepted: set[str], moves: MovesByPosition) -> Memory:
         """Give what the next run should know, if this one was accepted past the gates named."""
-        latest = self._timeline.periods[-1]
+        timeline = self.timeline
+        latest = timeline.periods[-1]
         peak_rows = latest.rows
         peak_place = latest.label or str(run_id)
         has_new_level = bool(accepted & _GATES_ON_ROW_COUNTS)
-        if self.memory and self.memory.peak_rows > peak_rows and not has_new_level:
-            peak_rows = self.memory.peak_rows
-            peak_place = self.memory.peak_place
-        with np.errstate(all="ignore"):
-            moves = self._moves_to_remember()
-        return Memory(snapshot=self.new, moves=moves, peak_rows=peak_rows, peak_place=peak_place)
-
-    def _moves_to_remember(self) -> list[Move]:
-        """List the latest moves. For a table without periods, each run is a step."""
-        moves = self._timeline.latest_moves()
-        published = self._timeline.published.get(WHOLE)
-        if published:
-            move = Step(published, self._timeline.periods[-1]).move
-            # A correction to a few rows or columns says nothing about what real updates do.
-            is_correction = median_of_columns(move.unchanged) > MOSTLY_UNCHANGED
-            if not is_correction:
-                moves.append(move)
-        most = min(MOST_REMEMBERED_STEPS, _MOST_REMEMBERED_FIGURES // len(self.new.names))
-        return moves[-most:]
-
-    def _judge_period(self, position: int) -> Iterator[Reason]:
-        """Judge a new or changed period, in the way that the module's docstring gives."""
-        timeline = self._timeline
-        period = timeline.periods[position]
-        if period.label in timeline.published:
-            yield from self._judge_revised(position)
-            return
-        yield from periods.loaded_again(period, timeline, self.gates)
-        yield from periods.misspelt(period, timeline, self.gates)
-        later_periods = timeline.periods[position:]
-        if not timeline.published:
-            yield from self._judge_by_neighbours(position)
-        elif self.new.ordered and any(later.label in timeline.published for later in later_periods):
-            yield from self._judge_backfilled(position)
-        elif position > 0:
-            yield from self._judge_appended(position)
-
-    def _judge_revised(self, position: int) -> Iterator[Reason]:
-        period = self._timeline.periods[position]
-        step = Step(self._timeline.published[period.label], period)
-        usual = self._timeline.usual_around(position)
-        reasons = self._judge_values(step, usual)
-        if reasons:
-            yield from reasons
-        else:
-            # Only the latest period's sample is stored, so the neighbours may show more.
-            yield from self._judge_by_neighbours(position)
-        yield from rows.groups_gone(step, usual, self.gates)
-
-    def _judge_backfilled(self, position: int) -> list[Reason]:
-        """Judge only the values, since earlier years often cover fewer entities."""
-        in_order = self._timeline.periods
-        neighbour = in_order[1]
-        if position > 0:
-            neighbour = in_order[position - 1]
-        step = Step(neighbour, in_order[position])
-        return self._judge_values(step, self._timeline.usual_around(position))
-
-    def _judge_appended(self, position: int) -> Iterator[Reason]:
-        step = self._timeline.step_into(position)
-        usual = self._timeline.usual_before(position)
-        leniency = Leniency.NONE
-        if self.carries_forward:
-            leniency = Leniency.LATE_COLUMNS
-        yield from self._judge_values(step, usual, leniency)
-        yield from rows.too_few_rows(step, usual, self.gates)
-        yield from rows.new_keys(step, usual, self.gates)
-        yield from rows.groups_gone(step, usual, self.gates)
-        yield from periods.skipped_before(step.after, self._timeline, self.gates)
-
-    def _judge_by_neighbours(self, position: int) -> Iterator[Reason]:
-        """Find the faults that a period has against both of its neighbours, where those agree."""
-        timeline = self._timeline
-        has_two_neighbours = self.new.ordered and 0 < position < len(timeline.periods) - 1
-        if not (self.gates.broken_period and has_two_neighbours):
-            return
-        before, period, after = timeline.periods[position - 1 : position + 2]
-        step = timeline.step_into(position)
-        usual = timeline.usual_around(position)
-        if period.rows < FEWEST_FOR_SHARE or not self._past_faults(step, usual):
-            return
-
-        # What changed from one neighbour to the other is a real change, and counts as usual.
-        across = Step(before, after)
-        between_neighbours = self._past_faults(across, usual)
-        usual = replace(usual, moves=[*usual.moves, across.move])
-        against_after = self._past_faults(Step(after, period), usual)
-        for subject, reason in self._past_faults(step, usual).items():
-            if subject in against_after and subject not in between_neighbours:
-                text = msg(
-                    "gate.broken_period",
-                    period=period.label,
-                    before=before.label,
-                    after=after.label,
-                    reason=reason.text,
-                )
-                yield replace(reason, text=text)
-
-    def _past_faults(self, step: Step, usual: UsualChanges) -> dict[str, Reason]:
-        """Judge a step in the past, and give its reasons by their subjects."""
-        reasons = self._judge_values(step, usual, Leniency.PAST_SWINGS)
-        # A gap in the past, or a year that repeats another, is often just what the source has.
-        return {
-            reason.subject: reason for reason in reasons if reason.gate not in ("empty", "copied")
-        }
-
-    def _judge_values(
-        self, step: Step, usual: UsualChanges, leniency: Leniency = Leniency.NONE
-    ) -> list[Reason]:
-        """Give one reason for a fault that spoils every column, or else those of single columns."""
-        reason = rows.fault_of_every_column(step, usual, self.gates)
-        if not reason:
-            evidence = StepEvidence(
-                step=step, usual=usual, names=self.new.names, gates=self.gates, leniency=leniency
-            )
-            return column_reasons(evidence)
-        if not getattr(self.gates, reason.gate):
-            return []
-        # Whoever turns off `rank_correlation` allows a revision to shuffle the entities.
-        is_shuffled_revision = reason.gate == "wrong_keys" and step.before.label == step.after.label
-        if is_shuffled_revision and not self.gates.rank_correlation:
-            return []
-        return [reason]
-
-
-def _without_repeats(reasons: list[Reason]) -> list[Reason]:
-    """Keep the first wording of each fault, at the place where the fault comes last."""
-    by_identity: dict[str, Reason] = {}
-    for reason in reasons:
-        first_wording = by_identity.pop(reason.identity, reason)
-        by_identity[reason.identity] = first_wording
-    return list(by_identity.values())
+        if timeline.memory and timeline.memory.peak_rows > peak_rows and not has_new_level:
+            peak_rows = timeline.memory.peak_rows
+            peak_place = timeline.memory.peak_place
+        records = timeline.records(moves, self.gates.sensitivity)
+        most = max(_MOST_REMEMBERED_FIGURES // len(self.snapshot.names), 1)
+        return Memory(
+            snapshot=self.snapshot,
+            older=timeline.older_periods(),
+            records=records[-most:],
+            peak_rows=peak_rows,
+            peak_place=peak_place,
+        )

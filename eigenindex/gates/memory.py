@@ -6,32 +6,43 @@
 | `profile` | period and indicator | the figures of `Period` |
 | `ties` | sampled period and indicator | its correlations with the first indicators |
 | `group_rows` | period, column and group | the group's rows |
-| `moves` | remembered step | the figures of `Move` |
-| `sample` | sampled entity of the latest period | its draw and its values |
+| `readings` | remembered step and measure | its figures |
+| `sample` | sampled entity of the latest periods | its draw and its values |
 
-The last four are absent when they would be empty. The next run may have other indicators, so
+`ties`, `group_rows` and `sample` are absent when they would be empty. The next run may have other
+indicators, so
 `read_memory` rearranges the figures for that run's.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
-from eigenindex.gates.group_sizes import GroupSizes
-from eigenindex.gates.snapshot import Period, Sampled, Snapshot
-from eigenindex.gates.steps import Move
+from eigenindex.gates.measuring import MEASURES
+from eigenindex.gates.measuring.group_sizes import GroupSizes
+from eigenindex.gates.measuring.readings import Figures
+from eigenindex.gates.measuring.snapshot import Period, Sampled, Snapshot
 from eigenindex.messages import msg
 from eigenindex.model.description.tables import crossed, table_of
-from eigenindex.pca_ops.arrays import Matrix
+from eigenindex.pca_ops.arrays import Matrix, Vector
+from eigenindex.pca_ops.statistics.ranks import rows_by_group
 from eigenindex.results.store.results import StoredRun
 from eigenindex.results.tables import RunTables
+from eigenindex.validation.tally import PERIODS_LOOKED_BACK
 
-# These are both the fields of `Period` and `Move`, and the columns in which they are stored.
-_PERIOD_FIGURES = ("count", "mean", "sd", "signature", "sampled", "zeros", "negatives", "varied")
-_MOVE_FIGURES_OF_ROWS = ("overlap", "row_ratio", "zero_rows", "groups_lost")
-_MOVE_FIGURES_OF_COLUMNS = ("shift", "stretch", "persistence", "unchanged", "coverage", "zeros")
+# These are both the fields of `Period`, and the columns in which they are stored.
+_PERIOD_FIGURES = ("count", "mean", "sd", "signature")
+
+
+class Record(NamedTuple):
+    """The figures of a step, with the label of the period that it led to."""
+
+    label: str
+    figures: Figures
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,16 +51,21 @@ class Memory:
 
     Attributes:
         snapshot: The run's data.
-        moves: The latest steps that led to it, earliest first.
+        older: The periods, or the loads, just before it, earliest first. Only their labels, rows
+            and samples are stored.
+        records: The latest steps that led to it, earliest first.
         peak_rows: The most rows that the table, or its latest period, has had since a loss of rows
             was last accepted.
         peak_place: The period that had them, or for a table without periods the run's number.
+        is_complete: False if the records lack a measure or an indicator that the next run has.
     """
 
     snapshot: Snapshot
-    moves: list[Move]
+    older: list[Period]
+    records: list[Record]
     peak_rows: int
     peak_place: str
+    is_complete: bool = True
 
 
 def memory_tables(memory: Memory, ranked: pl.DataFrame) -> dict[str, pl.DataFrame]:
@@ -65,8 +81,8 @@ def memory_tables(memory: Memory, ranked: pl.DataFrame) -> dict[str, pl.DataFram
         "profile": _profile_table(snapshot),
         "ties": _correlations_table(snapshot),
         "group_rows": _groups_table(snapshot),
-        "moves": _moves_table(memory.moves),
-        "sample": _sample_table(snapshot.last),
+        "readings": _readings_table(memory.records),
+        "sample": _sample_table([*memory.older, *snapshot.by_label.values()]),
     }
     return {name: table for name, table in tables.items() if table is not None}
 
@@ -76,7 +92,6 @@ def _row_counts_table(memory: Memory) -> pl.DataFrame:
     return pl.DataFrame(
         {
             "period": [period.label for period in periods],
-            "zero_rows": [period.zero_rows for period in periods],
             "rows": [period.rows for period in periods],
             "peak_rows": [memory.peak_rows] * len(periods),
             "peak_place": [memory.peak_place] * len(periods),
@@ -119,24 +134,43 @@ def _groups_table(snapshot: Snapshot) -> pl.DataFrame | None:
     return table_of("group_rows", rows)
 
 
-def _moves_table(moves: list[Move]) -> pl.DataFrame | None:
-    if not moves:
-        return None
-    columns: dict[str, Any] = {"period": [move.label for move in moves]}
-    for figure in (*_MOVE_FIGURES_OF_ROWS, *_MOVE_FIGURES_OF_COLUMNS):
-        columns[figure] = np.array([getattr(move, figure) for move in moves], float)
-    return pl.DataFrame(columns)
+def _readings_table(records: list[Record]) -> pl.DataFrame:
+    steps: list[int] = []
+    labels: list[str] = []
+    measures: list[str] = []
+    figures: list[Vector] = []
+    for step, record in enumerate(records):
+        steps += [step] * len(record.figures)
+        labels += [record.label] * len(record.figures)
+        measures += record.figures.keys()
+        figures += record.figures.values()
+    ends = np.cumsum([0, *map(len, figures)], dtype=np.int32)
+    lists = pa.ListArray.from_arrays(ends, np.concatenate([np.empty(0), *figures]))
+    columns = {"step": steps, "period": labels, "measure": measures, "figures": pl.Series(lists)}
+    return pl.DataFrame(
+        columns, schema_overrides={"step": pl.Int64, "period": pl.String, "measure": pl.String}
+    )
 
 
-def _sample_table(period: Period) -> pl.DataFrame | None:
-    sample = period.sample
-    if not sample or not len(sample.draw):
+def _sample_table(periods: list[Period]) -> pl.DataFrame | None:
+    """Give the samples of the last of some periods. The very last has the age 0."""
+    samples = []
+    labels = []
+    ages = []
+    for age, period in enumerate(reversed(periods[-PERIODS_LOOKED_BACK:])):
+        if period.sample and len(period.sample.draw):
+            samples.append(period.sample)
+            labels.append(period.label)
+            ages.append(age)
+    if not samples:
         return None
-    columns: dict[str, Any] = {
-        "draw": sample.draw,
-        "values": sample.values.T.copy(),
-        "period": period.label,
-        "share": sample.share,
+    sample_of_row = np.repeat(range(len(samples)), [len(sample.draw) for sample in samples])
+    columns = {
+        "draw": np.concatenate([sample.draw for sample in samples]),
+        "values": np.hstack([sample.values for sample in samples]).T.copy(),
+        "period": pl.Series(labels).gather(sample_of_row),
+        "share": np.array([sample.share for sample in samples])[sample_of_row],
+        "age": np.array(ages)[sample_of_row],
     }
     return pl.DataFrame(columns)
 
@@ -148,13 +182,14 @@ class _Indicators:
     stored: tuple[str, ...]
     new: tuple[str, ...]
 
-    def rearranged(self, figures: pl.Series) -> Matrix:
+    def rearranged(self, figures: Matrix) -> Matrix:
         """Turn runs of figures for the stored indicators into rows for the new ones.
 
-        The series has either a list in each row, or one number in each. An indicator that the
-        stored run did not have gets NaN.
+        An indicator that the stored run did not have gets NaN.
         """
-        rows = figures.to_numpy().reshape(-1, len(self.stored))
+        rows = figures.reshape(-1, len(self.stored))
+        if self.stored == self.new:
+            return rows
         with_unknown = np.column_stack([rows, np.full(len(rows), np.nan)])
         stored_position = {name: position for position, name in enumerate(self.stored)}
         return with_unknown[:, [stored_position.get(name, -1) for name in self.new]]
@@ -174,14 +209,24 @@ def read_memory(stored: StoredRun, new: Snapshot) -> Memory | None:
         return None
     profile = tables.read("profile")
     indicators = _Indicators(tuple(profile["indicator"].unique(maintain_order=True)), new.names)
-    periods = _read_periods(stored, new, period_rows, profile, indicators)
+    sampled = []
+    if stored.run.keys == new.keys:  # or else the draws would be those of other entities
+        sampled = _read_samples(tables, indicators)
+    # Of several loads with the same label, the last is the stored run's own.
+    samples = {period.label: period.sample for period in sampled}
+    periods = _read_periods(stored, period_rows, profile, indicators, samples)
     first_row = period_rows[0]  # every row repeats what is said of the whole memory
     snapshot = Snapshot(
         names=new.names, keys=stored.run.keys, periods=periods, ordered=first_row["ordered"]
     )
+    records = _read_records(tables, indicators)
+    measures = {name for name, measure in MEASURES.items() if measure.about != "ranks"}
+    has_measures = bool(records) and all(measures <= record.figures.keys() for record in records)
     return Memory(
         snapshot=snapshot.in_order(),
-        moves=_read_moves(tables, indicators),
+        older=sampled[: max(len(sampled) - len(snapshot.by_label), 0)],
+        records=records,
+        is_complete=has_measures and set(indicators.new) <= set(indicators.stored),
         peak_rows=first_row["peak_rows"],
         peak_place=first_row["peak_place"],
     )
@@ -189,33 +234,30 @@ def read_memory(stored: StoredRun, new: Snapshot) -> Memory | None:
 
 def _read_periods(
     stored: StoredRun,
-    new: Snapshot,
     period_rows: list[dict[str, Any]],
     profile: pl.DataFrame,
     indicators: _Indicators,
+    samples: dict[str, Sampled | None],
 ) -> list[Period]:
     """Make a `Period` of each row of the table `periods`, without what cannot be compared."""
     positions = {row["period"]: position for position, row in enumerate(period_rows)}
     profile = profile.sort(pl.col("period").replace_strict(positions), maintain_order=True)
-    figures = {figure: indicators.rearranged(profile[figure]) for figure in _PERIOD_FIGURES}
+    figures = {
+        figure: indicators.rearranged(profile[figure].to_numpy()) for figure in _PERIOD_FIGURES
+    }
     groups = _read_groups(stored.tables)
     correlations = {}
     if indicators.stored == indicators.new:  # or else the anchors would be other columns
-        correlations = _read_correlations(stored.tables)
-    samples = {}
-    if stored.run.keys == new.keys:  # or else the draws would be those of other entities
-        samples = _read_samples(stored.tables, indicators)
-    # A row of zeros in the stored indicators may not be one in the new ones.
-    zero_rows_compare = set(indicators.stored) == set(indicators.new)
+        correlations = _read_correlations(stored.tables, len(indicators.stored))
 
     periods = []
     for position, row in enumerate(period_rows):
         label = row["period"]
-        period = Period(
+        period = Period.known_by(
             label=label,
             place=msg("when.run", run=stored.run.run_id),
             rows=row["rows"],
-            zero_rows=row["zero_rows"] if zero_rows_compare else np.nan,
+            width=len(indicators.new),
             correlations=correlations.get(label),
             sample=samples.get(label),
             groups=groups.get(label, {}),
@@ -225,29 +267,36 @@ def _read_periods(
     return periods
 
 
-def _by_period(tables: RunTables, name: str) -> dict[str, pl.DataFrame]:
-    """Give the rows of a table for each period. A table that is absent has none."""
-    if not tables.has(name):
+def _read_correlations(tables: RunTables, width: int) -> dict[str, Matrix]:
+    if not tables.has("ties"):
         return {}
-    return {label: rows for (label,), rows in tables.read(name).group_by("period")}
+    table = tables.read("ties")
+    labels = table["period"].to_list()[::width]
+    matrices = np.split(table["correlations"].to_numpy().astype(float), len(labels))
+    return dict(zip(labels, matrices, strict=True))
 
 
-def _read_correlations(tables: RunTables) -> dict[str, Matrix]:
-    return {
-        label: rows["correlations"].to_numpy().astype(float)
-        for label, rows in _by_period(tables, "ties").items()
-    }
-
-
-def _read_samples(tables: RunTables, indicators: _Indicators) -> dict[str, Sampled]:
-    return {
-        label: Sampled(
-            share=rows["share"][0],
-            draw=rows["draw"].to_numpy(),
-            values=indicators.rearranged(rows["values"]).T,
+def _read_samples(tables: RunTables, indicators: _Indicators) -> list[Period]:
+    """Give the periods whose samples are stored, earliest first, as far as those show them."""
+    if not tables.has("sample"):
+        return []
+    periods = []
+    table = tables.read("sample")
+    all_values = indicators.rearranged(table["values"].to_numpy())
+    all_draws = table["draw"].to_numpy()
+    for _, rows in reversed(rows_by_group(table["age"].to_numpy())):
+        label, share = table["period", "share"].row(rows[0])
+        values = all_values[rows].T.copy()
+        sample = Sampled(share=share, draw=all_draws[rows], values=values)
+        period = Period.known_by(
+            label=label,
+            place="",
+            rows=round(len(rows) / sample.share),
+            width=len(values),
+            sample=sample,
         )
-        for label, rows in _by_period(tables, "sample").items()
-    }
+        periods.append(period)
+    return periods
 
 
 def _read_groups(tables: RunTables) -> dict[str, GroupSizes]:
@@ -259,15 +308,17 @@ def _read_groups(tables: RunTables) -> dict[str, GroupSizes]:
     return by_period
 
 
-def _read_moves(tables: RunTables, indicators: _Indicators) -> list[Move]:
-    if not tables.has("moves"):
-        return []
-    table = tables.read("moves")
-    by_move: dict[str, Any] = {figure: table[figure].to_list() for figure in _MOVE_FIGURES_OF_ROWS}
-    for figure in _MOVE_FIGURES_OF_COLUMNS:
-        by_move[figure] = indicators.rearranged(table[figure])
-    moves = []
-    for position, label in enumerate(table["period"]):
-        figures = {figure: values[position] for figure, values in by_move.items()}
-        moves.append(Move(label=label, **figures))
-    return moves
+def _read_records(tables: RunTables, indicators: _Indicators) -> list[Record]:
+    table = tables.read("readings")
+    lists = table["figures"].to_arrow()
+    all_figures = lists.values.to_numpy()
+    ends = pairwise(lists.offsets.to_pylist())
+    by_step: dict[int, Record] = {}
+    for (step, label, name), (start, stop) in zip(
+        table["step", "period", "measure"].rows(), ends, strict=True
+    ):
+        figures = all_figures[start:stop]
+        if MEASURES[name].is_by_column:
+            figures = indicators.rearranged(figures)[0]
+        by_step.setdefault(step, Record(label, {})).figures[name] = figures
+    return [by_step[step] for step in sorted(by_step)]

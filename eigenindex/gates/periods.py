@@ -1,18 +1,15 @@
 """The gates that judge the series of periods, where a single step cannot show the fault.
 
-They find a period that is skipped, misspelt, loaded again under a new label or left without a row
-to rank, and rows that drain away over many steps.
+They find a period that is skipped, misspelt or left without a row to rank, and rows that drain away
+over many steps.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-import numpy as np
-
+from eigenindex.gates.deciding.limits import ROUNDING
+from eigenindex.gates.measuring.snapshot import Period, place_of
+from eigenindex.gates.ranking import most_rows_gone
 from eigenindex.gates.reasons import Reason
-from eigenindex.gates.rows import copied_period, short_period
-from eigenindex.gates.snapshot import Period, place_of
-from eigenindex.gates.steps import SECOND_TIME, Step
-from eigenindex.gates.thresholds import MOST_REMEMBERED_STEPS, MOSTLY_UNCHANGED, ROUNDING
 from eigenindex.gates.timeline import Timeline
 from eigenindex.messages import listed, msg
 from eigenindex.model.periods import is_written_unlike, skips_a_period
@@ -23,14 +20,35 @@ _PERIODS_SHOWN = 3
 # A label with fewer characters than a year is cut short, if at least so many others are that long.
 _YEAR_LENGTH = 4
 _FEWEST_FULL_LABELS = 3
+# Unless `gates.new_period_rows` gives a number, a panel may drain to this share of its rows.
+_LEAST_SHARE_OF_ROWS = 0.8
+# A fall that has happened this often, as at weekends, is part of the series.
+_OFTEN = 2
 
 
-def skipped_before(period: Period, timeline: Timeline, gates: Gates) -> Iterator[Reason]:
+def reasons(timeline: Timeline, gates: Gates, others: Sequence[Reason]) -> list[Reason]:
+    """Find the faults of the series. `others` are the reasons that its steps have given."""
+    found: list[Reason] = []
+    positions = timeline.changed_positions if timeline.published else []
+    for position in positions:
+        period = timeline.periods[position]
+        if period.label in timeline.published:
+            continue
+        found += _misspelt(period, timeline, gates)
+        if not any(later.label in timeline.published for later in timeline.periods[position:]):
+            found += _skipped_before(period, timeline, gates)
+    found += _without_ranked_rows(timeline, gates)
+    if not any(reason.gate in ("new_period_rows", "rows_gone") for reason in [*others, *found]):
+        found += _drained(timeline, gates)
+    return found
+
+
+def _skipped_before(period: Period, timeline: Timeline, gates: Gates) -> Iterator[Reason]:
     """Find that a regular series has left out a period just before this new one."""
     if not (gates.skipped_period and timeline.snapshot.ordered):
         return
     labels = [in_source.label for in_source in timeline.snapshot.periods]
-    remembered = [move.label for move in timeline.dropped_moves] + list(timeline.published)
+    remembered = timeline.dropped_labels + list(timeline.published)
     dropped = [label for label in dict.fromkeys(remembered) if label not in labels]
     earlier = dropped + labels[: labels.index(period.label)]
     if skips_a_period([*earlier, period.label]):
@@ -39,21 +57,7 @@ def skipped_before(period: Period, timeline: Timeline, gates: Gates) -> Iterator
         yield Reason(gate="skipped_period", period=period.label, text=text)
 
 
-def loaded_again(period: Period, timeline: Timeline, gates: Gates) -> Iterator[Reason]:
-    """Find that a new period has the values of one of the latest published ones."""
-    if not (gates.copied and timeline.published):
-        return
-    data_usually_move = timeline.usual_when_published().most_unchanged < MOSTLY_UNCHANGED
-    if not data_usually_move:
-        return
-    published = [earlier for earlier in timeline.periods if earlier.label in timeline.published]
-    for earlier in published[-MOST_REMEMBERED_STEPS:]:
-        share = np.fmin.reduce(Step(earlier, period).unchanged)
-        if share >= gates.copied:
-            yield copied_period(period, place_of(earlier.label), share)
-
-
-def misspelt(period: Period, timeline: Timeline, gates: Gates) -> Iterator[Reason]:
+def _misspelt(period: Period, timeline: Timeline, gates: Gates) -> Iterator[Reason]:
     """Find that a new period is not written like the others, as `20` after `2019`."""
     if gates.skipped_period and _is_misspelt(period.label, timeline):
         others = listed(timeline.published, _PERIODS_SHOWN)
@@ -71,10 +75,9 @@ def _is_misspelt(label: str, timeline: Timeline) -> bool:
     return is_text and timeline.memory.snapshot.ordered and is_written_unlike(label, others)
 
 
-def without_ranked_rows(timeline: Timeline, gates: Gates) -> Iterator[Reason]:
+def _without_ranked_rows(timeline: Timeline, gates: Gates) -> Iterator[Reason]:
     """Find new periods in which no row can be ranked. They are in no step of the timeline."""
-    limit = gates.new_period_rows
-    if not (timeline.memory and limit):
+    if not (timeline.memory and gates.new_period_rows):
         return
     old_labels = {period.label for period in timeline.memory.snapshot.periods}
     # Empty periods at the start of an ordered series are no fault: the data begin later.
@@ -85,10 +88,16 @@ def without_ranked_rows(timeline: Timeline, gates: Gates) -> Iterator[Reason]:
         if period.rows:
             previous = period
         elif previous and period.label not in old_labels:
-            yield short_period(previous, period, limit)
+            text = msg(
+                "gate.no_ranked_rows",
+                period=period.label,
+                usual=previous.rows,
+                before=previous.label,
+            )
+            yield Reason(gate="new_period_rows", period=period.label, text=text)
 
 
-def drained(timeline: Timeline, gates: Gates) -> Iterator[Reason]:
+def _drained(timeline: Timeline, gates: Gates) -> Iterator[Reason]:
     """Find that losses of rows, each small enough to pass, have added up to more than the limit."""
     memory = timeline.memory
     least_share = _least_share_of_rows(timeline, gates)
@@ -98,7 +107,9 @@ def drained(timeline: Timeline, gates: Gates) -> Iterator[Reason]:
     rows_before = memory.snapshot.last.rows
     if latest.rows < least_share * rows_before:
         return  # One large fall is for another gate.
-    if timeline.usual_when_published().lowest("row_ratio", SECOND_TIME)[0] < least_share:
+    history = timeline.history(len(timeline.periods) - 1)
+    falls = [figures["fewer_rows"][0] for figures in history if "fewer_rows" in figures]
+    if sum(fall > 1 - least_share for fall in falls) >= _OFTEN:
         return  # A series that often falls so far has no level to drain from.
     if latest.rows >= rows_before or latest.rows >= least_share * memory.peak_rows - ROUNDING:
         return
@@ -120,7 +131,10 @@ def drained(timeline: Timeline, gates: Gates) -> Iterator[Reason]:
 def _least_share_of_rows(timeline: Timeline, gates: Gates) -> float | None:
     """Give the share of its rows that a single step must keep, or None if there is no limit."""
     if timeline.snapshot.is_panel:
-        return gates.new_period_rows
-    if not gates.rows_gone:
+        if not gates.new_period_rows:
+            return None
+        return gates.fixed_limit("new_period_rows") or _LEAST_SHARE_OF_ROWS
+    most_gone = most_rows_gone(gates)
+    if not most_gone:
         return None
-    return 1 - gates.rows_gone
+    return 1 - most_gone

@@ -11,8 +11,8 @@ from datetime import UTC, datetime
 import numpy as np
 import polars as pl
 
+from eigenindex.gates.measuring.snapshot import Snapshot
 from eigenindex.gates.reasons import Reason
-from eigenindex.gates.snapshot import Snapshot
 from eigenindex.messages import Message, listed, msg, quoted
 from eigenindex.results.novelties import digests_of
 from eigenindex.results.origin import origin_table

@@ -11,17 +11,22 @@ from itertools import takewhile
 import numpy as np
 
 from eigenindex.analyses.changes.comparing import FittedRun, Overlap
+from eigenindex.gates.measuring.readings import Figures
 from eigenindex.gates.reasons import Reason
-from eigenindex.gates.steps import UsualChanges, median_of_columns
-from eigenindex.gates.thresholds import FEWEST_FOR_SPREAD, PERSISTENT, USUALLY_STAYING
 from eigenindex.messages import Message, joined, listed, msg
 from eigenindex.model.index import WHOLE, FittedIndex, Model
 from eigenindex.model.periods import count_later, ordered_together
 from eigenindex.model.preparation.selection import in_period
 from eigenindex.pca_ops.arrays import Matrix, Vector
+from eigenindex.pca_ops.statistics.agreement import column_medians
 from eigenindex.results.store.results import StoredRun
 from eigenindex.schemas.definition.operation import Gates
 
+# Unless `gates.rows_gone` gives a number, no more than this share of the ranked rows may go,
+# whatever is usual.
+_MOST_ROWS_GONE = 0.2
+# Fewer rows than this give a rank correlation that is mostly chance.
+_FEWEST_FOR_CORRELATION = 3
 # Lets a loss of exactly the limit pass, although a share such as 0.2 is not exact in binary.
 _LIMIT_ROUNDING = 1e-12
 # Two components are not the same one if the size of the cosine between them is under this (60°).
@@ -35,7 +40,7 @@ def ranking_reasons(
     previous: FittedRun,
     current: FittedRun,
     overlaps: Sequence[Overlap],
-    usual: UsualChanges,
+    history: Sequence[Figures],
     only_periods: Sequence[str] | None,
 ) -> Iterator[Reason]:
     """Give a reason for each gate that a new ranking trips.
@@ -45,24 +50,22 @@ def ranking_reasons(
         previous: The published run.
         current: The run on trial.
         overlaps: For each period, how the rows that both runs rank compare.
-        usual: The changes that are usual for this index.
+        history: The figures of the index's earlier steps.
         only_periods: The periods in which to look for rows that are gone, or None for all.
     """
     # A table without periods may hold the latest round of a survey. Its rows are then usually other
     # ones than last time, either under new keys or under the old keys used again.
-    has_periods = any(move.label for move in usual.moves)
-    keys_are_new = not has_periods and usual.typical("overlap")[0] < USUALLY_STAYING
-    usual_persistence = median_of_columns(usual.typical("persistence"))
-    keys_are_reused = not has_periods and usual_persistence < PERSISTENT
+    has_periods = current.stored.run.has_periods
+    keys_are_new = not has_periods and _typical(history, "gone_entities") > 1 / 2
+    keys_are_reused = not has_periods and _typical(history, "lost_order") > 1 / 2
 
-    if gates.rows_gone is not None:
+    most_gone = most_rows_gone(gates)
+    if most_gone is not None:
         kept_rows = {overlap.period: overlap.rows for overlap in overlaps}
         if keys_are_new:
             kept_rows = _ranked_rows(current.stored)
-        yield from _rows_gone(
-            gates.rows_gone, previous.stored, current.stored, kept_rows, only_periods
-        )
-    if _scoring_settings(previous.fitted) != _scoring_settings(current.fitted):
+        yield from _rows_gone(most_gone, previous.stored, current.stored, kept_rows, only_periods)
+    if not has_same_settings(previous.fitted, current.fitted):
         return  # Whoever changes these means to change the ranks.
     if gates.rank_correlation is not None and not keys_are_reused:
         yield from _reshuffled(gates.rank_correlation, overlaps)
@@ -70,6 +73,24 @@ def ranking_reasons(
         for key, model in current.fitted.models.items():
             if key in previous.fitted.models:
                 yield from _changed_components(key, previous.fitted.models[key], model)
+
+
+def most_rows_gone(gates: Gates) -> float | None:
+    """Give the share of the published rows that may be gone, or None if the gate is off."""
+    if gates.goes_by_history("rows_gone"):
+        return _MOST_ROWS_GONE
+    return gates.fixed_limit("rows_gone")
+
+
+def _typical(history: Sequence[Figures], measure: str) -> float:
+    """Give the median of all the figures that a measure has had, or NaN if there are none."""
+    figures = np.concatenate([[], *(step.get(measure, []) for step in history)])
+    return float(column_medians(figures[None])[0])
+
+
+def has_same_settings(first: FittedIndex, second: FittedIndex) -> bool:
+    """Whether two sets of models agree in all the settings that shape a score."""
+    return _scoring_settings(first) == _scoring_settings(second)
 
 
 def _scoring_settings(fitted: FittedIndex) -> dict[str, object]:
@@ -148,7 +169,11 @@ def _reshuffled(limit: float, overlaps: Sequence[Overlap]) -> Iterator[Reason]:
     """Find periods in which the same rows' old and new ranks correlate below the limit."""
     for overlap in overlaps:
         correlation = overlap.rank_correlation
-        if overlap.rows >= FEWEST_FOR_SPREAD and correlation is not None and correlation < limit:
+        if (
+            overlap.rows >= _FEWEST_FOR_CORRELATION
+            and correlation is not None
+            and correlation < limit
+        ):
             when = ""
             if overlap.period:
                 when = msg("when.in_period", period=overlap.period)

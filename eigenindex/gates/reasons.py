@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from eigenindex.errors import HeldError
-from eigenindex.messages import msg
+from eigenindex.messages import joined, msg
 from eigenindex.model.description.naming import IndicatorNames
 from eigenindex.results.store.attempts import Attempt
 from eigenindex.schemas.definition.settings import Settings
@@ -30,7 +30,8 @@ class Reason:
         subject: The column or the group at fault, if it is a single one.
         period: The period at fault, if it is a single one.
         size: How bad the fault is, in a unit of the gate's own. It is 1 for one without degrees.
-        text: The message for the user.
+        text: The message for the user. It is stored, and names no row.
+        details: The rows to look at, and their values. A hold shows them, and does not store them.
         rising: Whether a mean or a spread went up. A change the other way is another fault.
     """
 
@@ -39,6 +40,7 @@ class Reason:
     period: str = ""
     size: float = 1.0
     text: str
+    details: str = ""
     rising: bool = False
 
     @property
@@ -52,17 +54,27 @@ class Hold(HeldError):
 
     Attributes:
         seen: A JSON object with the size of each reason, by its identity.
+        stored: The reasons as `_attempts` has them, without their details.
     """
 
-    def __init__(self, *problems: str, seen: str = "{}") -> None:
+    def __init__(self, *problems: str, seen: str = "{}", stored: str = "") -> None:
         super().__init__(*problems)
         self.seen = seen
+        self.stored = stored
 
 
 def labelled_reasons(reasons: Iterable[Reason], settings: Settings) -> list[Reason]:
     """Give the reasons with texts that call the indicators what the tables of results call them."""
     names = IndicatorNames(settings)
     return [replace(reason, text=names.in_message(reason.text)) for reason in reasons]
+
+
+def with_details(reasons: Iterable[Reason]) -> list[Reason]:
+    """Give the reasons with texts that go on to name rows and values."""
+    return [
+        replace(reason, text=joined(reason.text, reason.details)) if reason.details else reason
+        for reason in reasons
+    ]
 
 
 def reason_texts(reasons: Sequence[Reason]) -> list[str]:
@@ -97,19 +109,24 @@ def hold_unless_accepted(reasons: Sequence[Reason], accept: bool, last: Attempt 
     """
     if not reasons:
         return
-    problems = reason_texts(reasons)
+    preface = None
     if accept and last and last.status in ("held", "checked"):
         sizes_shown = json.loads(last.seen)
         unseen = [reason for reason in reasons if not _was_shown(reason, sizes_shown)]
         if not unseen:
             return
-        unseen_first = list(dict.fromkeys([*unseen, *reasons]))
-        problems = reason_texts(unseen_first)
-        problems[0] = msg("gate.not_accepted", reason=problems[0])
+        reasons = list(dict.fromkeys([*unseen, *reasons]))
+        preface = msg("gate.not_accepted", reason=reasons[0].text)
     elif accept:
-        problems[0] = msg("gate.no_hold_to_accept", reason=problems[0])
+        preface = msg("gate.no_hold_to_accept", reason=reasons[0].text)
+    if preface:
+        reasons = [replace(reasons[0], text=preface), *reasons[1:]]
     sizes = {reason.identity: reason.size for reason in reasons}
-    raise Hold(*problems, seen=json.dumps(sizes, ensure_ascii=False))
+    raise Hold(
+        *reason_texts(with_details(reasons)),
+        seen=json.dumps(sizes, ensure_ascii=False),
+        stored="\n".join(reason_texts(reasons)),
+    )
 
 
 def _was_shown(reason: Reason, sizes_shown: dict[str, float]) -> bool:

@@ -16,16 +16,11 @@ from eigenindex.messages.public_facts import PUBLIC_EVERYWHERE, PUBLIC_IN
 LEFT_OUT = "[…]"
 
 # Messages that would read badly with gaps, and the entry of `discreet` that stands in for each.
-# The gates are here because a mean or a spread gives away a value that dwarfs the others.
 STAND_INS = {
     "check.broken": "broken_check",
     "codes.advice": "code_advice",
     "codes.advice_for_others": "code_advice",
     "codes.found": "code_found",
-    "gate.negated": "negated",
-    "gate.sd_ratio": "sd_ratio",
-    "gate.shift": "shift",
-    "gate.swapped": "swapped",
     "invalid.text": "invalid",
     "invalid.value": "invalid",
     "notice.skew_case": "skew_case",

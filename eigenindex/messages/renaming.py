@@ -22,18 +22,11 @@ NAMING_COLUMNS = {
 }
 
 # Likewise for the facts that name an indicator's values after any division by `per`.
-NAMING_OBSERVED = {
-    "gate.copied_column": ("name",),
-    "gate.correlation_went": ("name",),
-    "gate.mostly_empty": ("name",),
-    "gate.negated": ("name",),
+# A star stands for all the messages of a subject.
+NAMING_OBSERVED: dict[str, tuple[str, ...]] = {
+    "gate.likewise": ("names",),
     "gate.rejected_values": ("names",),
-    "gate.sd_ratio": ("name",),
-    "gate.shift": ("name",),
-    "gate.swapped": ("one", "other"),
-    "gate.wholly_empty": ("name",),
-    "gate.wrong_keys_column": ("name",),
-    "gate.zeros": ("name",),
+    "measure.*": ("name",),
 }
 
 
@@ -58,7 +51,8 @@ def with_names(text: str, *, in_source: Rename, observed: Rename) -> str:
     facts = {key: searched(fact) for key, fact in text.facts.items()}
     for key in NAMING_COLUMNS.get(text.code, ()):
         facts[key] = _renamed(facts[key], in_source)
-    for key in NAMING_OBSERVED.get(text.code, ()):
+    subject = text.code.partition(".")[0]
+    for key in NAMING_OBSERVED.get(text.code) or NAMING_OBSERVED.get(f"{subject}.*", ()):
         facts[key] = _renamed(facts[key], observed)
     return Message(text.code, facts)
 

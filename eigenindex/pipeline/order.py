@@ -73,7 +73,7 @@ def recording_faults(history: History, options: RunOptions) -> Iterator[None]:
             yield
     except Hold as hold:
         status: Literal["held", "checked"] = "held" if options.publishing else "checked"
-        record(definition, Attempt(status, None, "\n".join(hold.problems), hold.seen))
+        record(definition, Attempt(status, None, hold.stored, hold.seen))
         raise
     except (EigenindexError, OSError) as error:
         # A first try with a mistake in it leaves no file behind.

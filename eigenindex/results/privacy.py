@@ -32,7 +32,7 @@ _COMPONENTS_MARK = "withheld_components"
 
 # The diagnostics and the notices that quote the values of single rows.
 _REVEALING_FIGURES = ("suspect_cell", "dominance", "auto_floor", "auto_cap", "auto_log")
-_REVEALING_NOTICES = ("suspect_cells", "skew", "zero_scores", "beyond_scale", "withheld")
+_REVEALING_NOTICES = ("suspect_cells", "oddity", "skew", "zero_scores", "beyond_scale", "withheld")
 # The reasons for setting a row aside that quote its value.
 _QUOTING_REASONS = ("invalid.value", "invalid.text")
 # The mean of fewer rows than this is as good as a row's value.

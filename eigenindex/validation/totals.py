@@ -127,7 +127,6 @@ class ColumnTotals:
         """
         tally = self.tally
         assert tally  # only a definition's run stores totals, and it has gates
-        spread = self.spread
         codes = [(column, code, rows) for (column, code), rows in self.tails.codes.items()]
         probes = [
             _side_by_side([probe.draws for probe in tally.probes]),
@@ -136,10 +135,9 @@ class ColumnTotals:
         ]
         arrays = {
             "columns": np.array([self.low, self.high, self.gaps, self.tails.low, self.tails.high]),
-            "periods": np.array([self.rows, self.rankable, tally.zero_rows]),
-            "figures": np.array(
-                [spread.count, spread.mean, spread.squares, spread.cubes, tally.signature]
-            ),
+            "periods": np.array([self.rows, self.rankable]),
+            "spread": self.spread.as_array(),
+            "tally": tally.figures(),
             "invalid_rows": self.invalid_rows,
             "others": self.others.as_array(),
             "codes": np.array(codes).reshape(-1, 3),
@@ -153,8 +151,7 @@ class ColumnTotals:
     def of_arrays(arrays: dict[str, Matrix]) -> "ColumnTotals":
         """Read the totals that `as_arrays` stored. The arrays come back as floats."""
         low, high, gaps, inner_low, inner_high = arrays["columns"]
-        rows, rankable, zero_rows = arrays["periods"].astype(np.int64)
-        count, mean, squares, cubes, signature = arrays["figures"]
+        rows, rankable = arrays["periods"].astype(np.int64)
         codes = {(int(column), code): int(n) for column, code, n in arrays["codes"].tolist()}
         probes = arrays["probes"]
         probe = Probe(draws=probes[0], periods=probes[1].astype(np.int64), values=probes[2:])
@@ -171,9 +168,9 @@ class ColumnTotals:
             rows=rows,
             rankable=rankable,
             invalid_rows=arrays["invalid_rows"].astype(np.int64),
-            spread=Spread(count, mean, squares, cubes),
+            spread=Spread.from_array(arrays["spread"]),
             others=Spread(*arrays["others"]),
-            tally=Tally(signature, zero_rows, [probe]),
+            tally=Tally.of_figures(arrays["tally"], [probe]),
             moments=moments,
         )
 
@@ -202,11 +199,7 @@ def _joined_tally(spans: Sequence[ColumnTotals], shares: Vector | None) -> Tally
             kept = probe.draws < shares[periods]
             probes.append(Probe(probe.draws[kept], periods[kept], probe.values[:, kept]))
         first_period += len(span.rows)
-    return Tally(
-        signature=_side_by_side([tally.signature for tally in tallies]),
-        zero_rows=_side_by_side([tally.zero_rows for tally in tallies]),
-        probes=probes,
-    )
+    return Tally.of_figures(_side_by_side([tally.figures() for tally in tallies]), probes)
 
 
 def _moments_as_array(moments: Moments) -> Matrix:
@@ -274,7 +267,16 @@ class Totaller:
         in_span = _with_periods_of_span(rankable, span)
         # `can_be_ranked` covers only the incomplete rows, so each that it marks may have a gap.
         has_gaps = bool(can_be_ranked.any())
-        tally = self._tally(in_span, observed, span, has_gaps=has_gaps)
+        tally = None
+        if self.shares is not None:
+            tally = tally_batch(
+                in_span,
+                observed,
+                self.selection.layout,
+                self.shares[span.start : span.stop],
+                known_extremes=rankable_extremes,
+                has_gaps=has_gaps,
+            )
         # Last, because it overwrites the values.
         spread, moments = self._spread_and_moments(rankable, observed, span, rankable_extremes)
         totals = ColumnTotals(
@@ -294,12 +296,6 @@ class Totaller:
         if self.with_key_hashes:
             totals.key_hashes.append(batch.key_hash)
         return [(batch.span, totals)]
-
-    def _tally(self, rows: Batch, observed: Matrix, span: range, *, has_gaps: bool) -> Tally | None:
-        if self.shares is None:
-            return None
-        shares = self.shares[span.start : span.stop]
-        return tally_batch(rows, observed, self.selection.layout, shares, has_gaps=has_gaps)
 
     def _spread_and_moments(
         self, rankable: Batch, observed: Matrix, span: range, known_extremes: tuple[Vector, Vector]

@@ -115,7 +115,8 @@ INPUTS_IN_A_SEGMENT = {
     "accumulate": "plan load_segment assess",
     "monitor": "plan load_segment validate rank accumulate",
     "trace": "plan load_segment validate rank monitor",
-    "compare": "plan load_segment screen trace",
+    "weigh": "plan load_segment screen monitor",
+    "compare": "plan load_segment screen weigh trace",
     "describe": "plan load_segment screen compare",
 }
 

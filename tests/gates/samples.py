@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+import pytest
 
 from tests.breakages import BREAKAGES, Load
 
@@ -25,5 +26,13 @@ def months(count=6, rows=200, stay=0.96, seed=0):
 
 
 def broken(kind, frames):
-    load = Load(frames[-1], frames[-2], "id", "branch", NAMES, "a", "b", np.random.default_rng(1))
+    load = Load(
+        frames[-1], frames[-2::-1], "id", "branch", NAMES, "a", "b", np.random.default_rng(1)
+    )
     return BREAKAGES[kind][1](load)
+
+
+def some_long(cases, quick=slice(1)):
+    """Leave all but a few of a test's cases to the long run."""
+    chosen = list(cases)[quick]
+    return [pytest.param(case, marks=() if case in chosen else pytest.mark.long) for case in cases]

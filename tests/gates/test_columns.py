@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 
-from tests.gates.samples import KEYS, NAMES, broken, months
+from tests.gates.samples import KEYS, NAMES, months
 from tests.pipeline.test_time import panel
 
 
@@ -13,10 +13,10 @@ def test_filling_does_not_hide_a_column_that_failed_to_load(project, missing, co
     project.index(frame.filter(pl.col("year") < 4), period="year", missing=missing).run()
     outcome = project.load(frame).change("UPDATE t SET a = NULL WHERE year = 4").run(code=code)
     assert (
-        "no value at all for 'a' in period 4" if code else "Filled 30 cells"
+        "'a' has no value in period 4 in 30 of 30 rows" if code else "Filled 30 cells"
     ) in outcome.out + outcome.err
     project.change("UPDATE t SET b = NULL WHERE year = 2")
-    assert "'b' in period 2" in project.run(code=3).err
+    assert "'b' has no value in period 2" in project.run(code=3).err
 
 
 @pytest.mark.parametrize("numbered_anew", [False, pytest.param(True, marks=pytest.mark.long)])
@@ -28,9 +28,12 @@ def test_a_survey_of_new_households_passes(project, numbered_anew):
     project.define(indicators=NAMES, **KEYS)
     for count in range(1 + numbered_anew, 6):
         project.load(pl.concat(frames[:count])).run()
-    frames[-1] = broken("negated", frames).with_columns(pl.col("a") + 20, month=pl.lit(6, pl.Int32))
-    project.load(frames[-1], "late")
-    assert "`gates.negated`" in project.change("INSERT INTO t FROM late").run(code=3).err
+    frames.append(
+        months(6, stay=0)[-1].with_columns(a=20 - pl.col("a"), e=pl.col("e").mul(6).exp())
+    )
+    if numbered_anew:
+        frames[-1] = frames[-1].with_columns(id=pl.int_range(200))
+    assert "`gates.negated`" in project.load(pl.concat(frames)).run(code=3).err
 
 
 @pytest.mark.long
@@ -51,12 +54,11 @@ def test_a_season_passes_once_it_has_come_twice(project):
     project.load(pl.concat(frames)).run()
 
 
-@pytest.mark.parametrize("shift", [-6.5, 6.5])
-def test_earlier_steps_that_moved_nothing_have_no_sign(project, shift):
-    frames = [
-        frame.with_columns(a=pl.int_range(60).shuffle(seed=month) % 3.0)
-        for month, frame in enumerate(months(3, 60, stay=0))
-    ]
-    project.index(pl.concat(frames[:2]), indicators=dict.fromkeys(NAMES, "free"), **KEYS).run()
-    frames[2] = frames[2].with_columns(pl.col("a") + shift)
-    assert "earlier steps were at most 0." in project.load(pl.concat(frames)).run(code=3).err
+def test_a_column_may_be_late_only_once(project):
+    frames = months(6, 60, stay=1)
+    project.index(pl.concat(frames[:4]), period="month", missing="carry_forward").run()
+    for position in (4, 5):
+        frames[position] = frames[position].with_columns(a=pl.lit(None, float))
+    project.load(pl.concat(frames[:5])).run()
+    held = project.load(pl.concat(frames)).run(code=3).err
+    assert "'a' has no value in period 6 in 60 of 60 rows" in held

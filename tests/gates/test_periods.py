@@ -27,7 +27,7 @@ def test_rows_draining_away(project, period):
     [
         (
             "SELECT * REPLACE (2025 AS month) FROM t WHERE month = 2022 OFFSET 1",
-            "repeats period 2022",
+            "repeat all their earlier values in period 2025",
         ),
         ("SELECT * REPLACE (25 AS month) FROM late", "25 is not written like 2021"),
         ("SELECT * REPLACE (if(rowid < 4, 0, a) AS a) FROM late", "`gates.zeros`"),

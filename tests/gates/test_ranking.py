@@ -17,7 +17,7 @@ MIXED_UP = "UPDATE t SET id = (id * 7 + 3) % 60"
     ("change", "expected", "gate"),
     [
         (HALF_LOADED, "30 of the 60 rows ranked in run 1 are gone", "rows_gone"),
-        (NEW_UNIT, "changed 5-fold or more (`gates.sd_ratio`): 'a' from", "sd_ratio"),
+        (NEW_UNIT, "deviation of 'a' differs by a factor of 100 from that of run 1", "sd_ratio"),
         (MIXED_UP, "correlate with the published ones at only", "rank_correlation"),
     ],
 )
@@ -80,8 +80,8 @@ def test_a_window_of_named_quarters_rolls_only_forward(project):
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
-        ("DELETE FROM t WHERE year = 2010 AND id > 10", "new period 2010 has 11 ranked rows"),
-        ("UPDATE t SET b = b / 100 WHERE year = 2010", "(period 2009) to"),
+        ("DELETE FROM t WHERE year = 2010 AND id > 10", "are gone in period 2010: 19 of 30 rows"),
+        ("UPDATE t SET b = b / 100 WHERE year = 2010", "'b' in period 2010 differs by a factor"),
         ("DELETE FROM t WHERE year >= 2009", "30 of 30 in period 2009"),
         ("DELETE FROM t WHERE year = 2004 AND id > 9", "20 of 30 in period 2004"),
     ],

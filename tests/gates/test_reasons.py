@@ -12,7 +12,7 @@ def test_accept_needs_a_hold_that_is_pending(project):
     project.change("UPDATE t SET a = a * 100")
     assert "and none is pending" in project.run("--accept", code=3).err
     project.run("--accept")
-    project.change("UPDATE t SET a = a * 100")
+    project.change("UPDATE t SET b = b * 100")
     assert "and none is pending" in project.run("--accept", code=3).err
     assert project.value("SELECT count(*) FROM x_runs") == 2
 

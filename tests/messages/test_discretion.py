@@ -19,9 +19,9 @@ ENTRIES = catalogues.english()
 NOT_PUBLIC = set(
     """
     a as_gaps as_values b c cases cell cells change clause clusters code codes domain each effects
-    error evidence examples fault first high items kinds last low mended message new noise old one
-    other others places problem ranks reason row scores second shown start text unit value values
-    was way_out weights what where which why
+    error evidence examples fault finding first high items kinds last low mended message new noise
+    now old one other others places problem ranks reason row scores second shown start text unit
+    value values was way_out weights what where which why
     """.split()  # noqa: SIM905
 )
 

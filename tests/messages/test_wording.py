@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from eigenindex.errors import InputError
-from eigenindex.messages import msg, quoted, written
+from eigenindex.messages import joined, msg, quoted, written
 from eigenindex.messages.language import Language
 from eigenindex.messages.notices import notice
 from eigenindex.report.blocks import significant
@@ -37,7 +37,7 @@ def test_numbers_are_written_out(value, style, text):
 
 
 def test_no_language_gives_a_readable_number_an_exponent():
-    message = msg("gate.sd_ratio", fold=5, name="a", change="", old=67183.2, new=0.00004)
+    message = joined(*(msg("gate.scores_move", size=size) for size in (67183.2, 0.00004)))
     for text in (message, ZH.word(message)):
         assert "67,183" in text
         assert "0.00004" in text

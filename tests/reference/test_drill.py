@@ -1,8 +1,9 @@
-"""Every real panel, grown a period at a time, and broken in every way under every model.
+"""Every real panel, grown a period at a time, and broken in every way that `breakages` has.
 
-With -s it prints the counts that docs/operations.md gives.
+With -s the tests print the counts that docs/gates.md gives.
 """
 
+import zlib
 from collections import Counter
 from itertools import pairwise
 
@@ -11,94 +12,105 @@ import polars as pl
 import pytest
 
 from tests.breakages import BREAKAGES, Load
-from tests.reference.test_published import MARGINALISATION, conapo
-from tests.reference.test_updates import DEVELOPMENT, countries
+from tests.reference.panels import PANELS, TRUE_BREAKS, panel
 from tests.support import Project, invoke
 
 pytestmark = pytest.mark.long
 
-
-def states():
-    frame = conapo("conapo_states_1990_2015.csv").filter(pl.col("CVE_ENT").is_between(1, 32))
-    return frame.with_columns(id="CVE_ENT", group=pl.col("CVE_ENT") % 8), MARGINALISATION
-
-
-def municipalities():
-    frame = conapo("conapo_municipal_1990_2015.csv")
-    return frame.with_columns(id="CVE_MUN", group=pl.col("CVE_MUN") // 1000), MARGINALISATION
+# So many periods of each panel are broken, evenly spaced from its third to its last.
+BROKEN_PERIODS = 4
+# In these panels prices soar and laws spread, and none of that may be held.
+ORDINARY = {"airlines", "driving", "seat_belts"}
 
 
-def development():
-    return countries().with_columns(id="iso3", group="region"), DEVELOPMENT
+def ranks(frame, indicators, period):
+    """Rank a period as the drill's definition does, without any of the project's code."""
+    values = pl.col(indicators)
+    gaps = pl.sum_horizontal(values.is_null())
+    filled = frame.filter(gaps <= len(indicators) // 2).with_columns(
+        values.fill_null(values.median())
+    )
+    score = pl.mean_horizontal(((values - values.mean()) / values.std()).fill_nan(0))
+    scored = filled.select("id", "period", score=score).filter(period=period)
+    return scored.select("id", rank=pl.col("score").rank("min", descending=True).cast(int))
 
 
-MODELS = {
-    "pooled": lambda first: {},
-    "base": lambda first: {"fit": {"base": [first]}},
-    "per_period": lambda first: {"fit": "per_period"},
-    "frozen": lambda first: {"frozen": True},
-}
+def is_harmful(real, broken, indicators, period):
+    """Whether a broken load moves some rank by a tenth of the ranking, or keeps no entity."""
+    right = ranks(real, indicators, period)
+    both = right.join(ranks(broken, indicators, period), "id")
+    return both.is_empty() or (both["rank"] - both["rank_right"]).abs().max() >= len(right) / 10
 
 
-def drill(project, frame, indicators, model, generator):
-    """Gives the kind and exit code of each load: real updates, and broken ones before the last."""
-    names, years = list(indicators), frame["year"].unique().sort().to_list()
-    frame = frame.select(pl.col("id", "group").cast(pl.String), "year", pl.col(names).cast(float))
-    keys = {"indicators": indicators, "period": "year", "peer_group": "group", "missing": "median"}
-    keys["max_excluded"] = 1  # the municipalities have only three of the indicators in 1995
-    project.index(frame.filter(year=years[0]), **keys, **model(years[0])).run("--refit")
+def broken_loads(frame, indicators, periods, generator):
+    """Give each kind of fault with the last of some periods, broken in that way."""
+    rows, *earlier = (frame.filter(period=period) for period in periods[:-4:-1])
+    for kind, (_, break_it) in BREAKAGES.items():
+        chosen = generator.choice(indicators, 2, replace=False).tolist()
+        yield kind, break_it(Load(rows, earlier, "id", "group", indicators, *chosen, generator))
 
-    def check(*pieces):
-        return invoke("check", project.load(pl.concat(pieces)).definition)
 
-    for before, year in pairwise(years):
-        past, rows = frame.filter(pl.col("year") < year), frame.filter(year=year)
-        for kind, (_, broken) in BREAKAGES.items() if year in years[-3:] else ():
-            chosen = generator.choice(names, 2, replace=False).tolist()
-            load = Load(rows, frame.filter(year=before), "id", "group", names, *chosen, generator)
-            yield kind, check(past, broken(load))
-        if year in years[-3:]:
-            yield "period skipped", check(past, rows.with_columns(year=2 * pl.col("year") - before))
-        outcome = invoke("run", project.load(pl.concat([past, rows])).definition)
-        if 2 * sum(column.count() == 0 for column in rows[names]) > len(names):
-            yield "truly empty", outcome
-            project.run("--accept")
-        else:
-            yield "real", outcome
+def start(folder, frame, indicators, **keys):
+    """Publish a panel's first period."""
+    keys |= {"period": "period", "peer_group": "group", "missing": "median", "max_excluded": 1}
+    project = Project(folder).define(method="equal_weights", indicators=indicators, **keys)
+    project.load(frame.filter(pl.col("period") == pl.col("period").min())).run("--refit")
+    return project
 
-    left = frame.filter(year=years[-1])
-    for later in range(1, 4):
-        # Real movement, replayed backwards, while a tenth of the entities leave each time.
-        left = left.sample(fraction=0.89, seed=later)
-        again = frame.filter(year=years[-1 - later % 2]).join(left, "id", "semi")
-        again = again.with_columns(year=pl.lit(year + later * (year - before), pl.Int64))
-        frame = pl.concat([frame, again])
-        outcome = invoke("run", project.load(frame).definition)
+
+def drill(project, frame, indicators, generator, broken_periods):
+    """Give the kind, period and outcome of each real update and each harmful broken load."""
+    periods = frame["period"].unique().sort().to_list()
+    for position, (_, period) in enumerate(pairwise(periods), 1):
+        past = frame.filter(pl.col("period") < period)
+        real = frame.filter(pl.col("period") <= period)
+        if position in broken_periods:
+            for kind, rows in broken_loads(frame, indicators, periods[: position + 1], generator):
+                broken = pl.concat([past, rows])
+                if is_harmful(real, broken, indicators, period):
+                    yield kind, period, invoke("check", project.load(broken).definition)
+        outcome = invoke("run", project.load(real).definition)
+        yield "real", period, outcome
         if outcome.code:
-            break
-    yield "rows draining", outcome
-
-    middle = years[-2]
-    scaled = pl.when(year=middle).then(pl.col(names[0]) * 20).otherwise(names[0]).alias(names[0])
-    project.load(frame.filter(pl.col("year") <= years[-1]).with_columns(scaled))
-    yield "first run", invoke("check", project.define(output="other.duckdb").definition, "--refit")
+            project.run("--accept")
 
 
 def test_broken_loads_are_held_and_real_updates_are_not(tmp_path):
-    generator, tried, held, refused, missed = np.random.default_rng(0), Counter(), Counter(), 0, []
-    for panel in (states, municipalities, development):
-        for name, model in MODELS.items():
-            project = Project(tmp_path / f"{panel.__name__}-{name}")
-            for kind, outcome in drill(project, *panel(), model, generator):
-                assert kind != "real" or outcome.code == 0, (panel.__name__, name, outcome.err)
-                tried[kind] += 1
-                held[kind] += outcome.code == 3
-                refused += outcome.code == 2
-                if kind != "real" and outcome.code != 3:
-                    missed.append((panel.__name__, name, kind, outcome.code))
-    assert tried.pop("truly empty") == held.pop("truly empty") == len(MODELS)
-    real, broken = tried.pop("real"), tried.total()
-    print(f"{held.total()} of {broken} broken loads held, {refused} refused; {real} updates passed")
-    print(*missed, sep="\n")
-    assert held.total() >= 0.95 * broken
-    assert all(held[kind] for kind in tried)
+    tried, held, false_alarms = Counter(), Counter(), []
+    for name in PANELS:
+        frame, indicators = panel(name)
+        project = start(tmp_path / name, frame, indicators)
+        generator = np.random.default_rng(zlib.crc32(name.encode()))
+        positions = np.linspace(2, frame["period"].n_unique() - 1, BROKEN_PERIODS).round()
+        for kind, period, outcome in drill(project, frame, indicators, generator, positions):
+            assert outcome.code in (0, 3), (name, kind, period, outcome.err)
+            if kind == "real" and outcome.code and (name, str(period)) in TRUE_BREAKS:
+                kind = "true break"
+            tried[kind] += 1
+            held[kind] += outcome.code == 3
+            if kind == "real" and outcome.code:
+                false_alarms.append((name, period, outcome.err))
+    for kind in tried:
+        print(f"{kind}: {held[kind]} of {tried[kind]} held")
+    print(*false_alarms, sep="\n")
+    broken_held, broken = (sum(counts[kind] for kind in BREAKAGES) for counts in (held, tried))
+    print(f"In all, {broken_held} of {broken} harmful broken loads were held.")
+
+    assert broken_held >= 0.95 * broken
+    assert all(held[kind] for kind in BREAKAGES)
+    assert held["real"] <= 0.01 * tried["real"]
+    assert not [alarm for alarm in false_alarms if alarm[0] in ORDINARY]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [{"fit": {"base": [1990]}}, {"fit": "per_period"}, {"frozen": True}, {"keep_inputs": False}],
+)
+def test_the_gates_work_under_every_kind_of_model(tmp_path, model):
+    frame, indicators = panel("state_crime")
+    frame = frame.filter(pl.col("period") >= 1990)
+    project = start(tmp_path, frame, indicators, **model)
+    loads = list(drill(project, frame, indicators, np.random.default_rng(0), [9]))
+    assert {outcome.code for kind, _, outcome in loads if kind == "real"} == {0}
+    codes = [outcome.code for kind, _, outcome in loads if kind != "real"]
+    assert codes.count(3) >= 0.9 * len(codes) > 0

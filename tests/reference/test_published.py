@@ -145,7 +145,11 @@ def test_a_weak_sign_says_how_many_ranks_depend_on_it(project):
 def test_marginalisation_of_the_states_in_every_year(project):
     frame = conapo("conapo_states_1990_2015.csv")
     project.index(frame, entity="CVE_ENT", period="year", indicators=MARGINALISATION)
-    project.define(fit="per_period", score_scale="unit").run()
+    # The published figures of 2015 repeat one indicator from the census of 2010.
+    assert (
+        "'PL<5000' repeats" in project.define(fit="per_period", score_scale="unit").run(code=3).err
+    )
+    project.run("--accept")
     both = project.sql("FROM x_scores").join(frame, on=["CVE_ENT", "year"])
     assert len(both) == 6 * 32
     assert (both["rank"] == both["LUGAR"]).all()

@@ -4,7 +4,7 @@ A definition may be edited between two runs, so their entity columns may differ 
 type. In SQL here, `b` is a row from before and `a` one from after.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ import polars as pl
 from eigenindex.database import sql
 from eigenindex.database.columns import travel_type
 from eigenindex.database.connections import scratch_database
-from eigenindex.model.batch import PERIOD, Key
+from eigenindex.model.batch import PERIOD, Key, row_label
 from eigenindex.model.index import FittedIndex
 from eigenindex.pca_ops.arrays import Integers
 from eigenindex.results.periods import ranked_rows_by_period
@@ -24,6 +24,41 @@ from eigenindex.schemas.definition.settings import fold
 
 # Scores that differ by less than this many standard deviations differ only by rounding.
 _ROUNDING = 1e-9
+# The points of `percentile` beyond which a row's move in the ranking is a leap, and a long one.
+_LEAP = 20
+_LONG_LEAP = 50
+# A row that moves by fewer points has only made way for a few others.
+_SHIFT = 0.1
+_MOVE = "abs(a.percentile - b.percentile)"
+_COUNTS_OF_MOVES = (
+    f"count(*) AS rows, count(*) FILTER ({_MOVE} > {_SHIFT}) AS moved, "
+    f"count(*) FILTER ({_MOVE} > {_LEAP}) AS leaps, "
+    f"count(*) FILTER ({_MOVE} > {_LONG_LEAP}) AS long_leaps"
+)
+
+
+class RankMoves(NamedTuple):
+    """How many rows two rankings share, and how many moved: at all, by a fifth, by a half."""
+
+    rows: int
+    moved: int
+    leaps: int
+    long_leaps: int
+
+
+class RankedPeriod(NamedTuple):
+    """One period of a run. That of a run without periods has the empty label."""
+
+    stored: StoredRun
+    label: str
+
+    @property
+    def relation(self) -> str:
+        """SQL for its rows of `scores`."""
+        scores = self.stored.tables.within([self.label]).relation("scores")
+        if not self.label:
+            return scores
+        return f"(FROM {scores} WHERE CAST({PERIOD} AS VARCHAR) = {sql.text(self.label)})"
 
 
 class FittedRun(NamedTuple):
@@ -43,6 +78,9 @@ class Overlap:
     scores_revised: int = 0
     ranks_revised: int = 0
     largest_revision: float = 0.0  # of a score
+    moved: int = 0  # as in `RankMoves`
+    leaps: int = 0
+    long_leaps: int = 0
 
 
 def score_tolerance(fitted: FittedIndex) -> float:
@@ -82,6 +120,48 @@ def overlaps(
     return sorted(results, key=lambda overlap: overlap.period)
 
 
+def rank_moves(
+    pairs: Sequence[tuple[RankedPeriod, RankedPeriod]], scratch: Path
+) -> list[RankMoves]:
+    """Count how the same entities moved from the first to the second period of each pair."""
+    if not pairs:
+        return []
+    queries = [f"SELECT {_COUNTS_OF_MOVES} FROM {_joined('JOIN', *pair)}" for pair in pairs]
+    with closing(scratch_database(scratch)) as connection:
+        return [RankMoves(*connection.sql(query).fetchall()[0]) for query in queries]
+
+
+def furthest_movers(
+    before: RankedPeriod, after: RankedPeriod, count: int, scratch: Path
+) -> list[tuple[str, int]]:
+    """Name the entities that moved furthest in the ranking, each with its move in places."""
+    query = (
+        f"SELECT abs(a.rank - b.rank), {_entity_of(before)} FROM {_joined('JOIN', before, after)} "
+        f"ORDER BY {_MOVE} DESC, b.rank LIMIT {count}"
+    )
+    with closing(scratch_database(scratch)) as connection:
+        return [(row_label(keys), places) for places, *keys in connection.sql(query).fetchall()]
+
+
+def gone_rows(before: RankedPeriod, after: RankedPeriod, count: int, scratch: Path) -> list[str]:
+    """Name the highest ranked of the entities that only the earlier period has."""
+    query = (
+        f"SELECT {_entity_of(before)} FROM {_joined('ANTI JOIN', before, after)} "
+        f"ORDER BY b.rank LIMIT {count}"
+    )
+    with closing(scratch_database(scratch)) as connection:
+        return [row_label(keys) for keys in connection.sql(query).fetchall()]
+
+
+def _joined(join: str, before: RankedPeriod, after: RankedPeriod) -> str:
+    condition = same_entity(before.stored, after.stored)
+    return f"{before.relation} AS b {join} {after.relation} AS a ON {condition}"
+
+
+def _entity_of(period: RankedPeriod) -> str:
+    return ", ".join(f"b.{key.field}" for key in period.stored.run.keys if key.field != PERIOD)
+
+
 def earlier_places(
     before: StoredRun, after: StoredRun, old_rows: pl.DataFrame, new_rows: pl.DataFrame
 ) -> Integers:
@@ -113,7 +193,7 @@ def _overlaps_query(
         condition += f" AND {_equal(before.run.period_key, after.run.period_key)}"
     return f"""
         SELECT CAST({period} AS VARCHAR) AS period,
-            count(*) AS rows,
+            {_COUNTS_OF_MOVES},
             nullif(corr(a.rank, b.rank), 'nan'::DOUBLE) AS rank_correlation,
             count(*) FILTER (abs(a.score - b.score) > {sql.number(tolerance)}) AS scores_revised,
             count(*) FILTER (a.rank != b.rank) AS ranks_revised,

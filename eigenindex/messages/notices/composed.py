@@ -357,6 +357,12 @@ def _accepted(reason: str, worded: str | None = None) -> Message:
     return msg("notice.accepted", reason=worded or reason)
 
 
+@_composer_of("oddity")
+def _oddity(reason: str, worded: str) -> Message:
+    """It is stored twice, as an accepted reason is."""
+    return msg("notice.oddity", reason=worded)
+
+
 @_composer_of("drift")
 def _drift(cases: Cases, total: int | None = None) -> Message:
     return msg("notice.drift", cases=_names_with_figures(cases, total))

@@ -9,8 +9,6 @@ import numpy as np
 from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.statistics.ranks import mid_ranks
 
-# `inner_range` leaves out this share at each end, so that a minority of bad rows cannot move it.
-_OUTER_SHARE = 0.15
 # Fisher's transformation is infinite at 1, so a stronger correlation counts as this.
 _STRONGEST_CORRELATION = 0.999
 
@@ -47,29 +45,36 @@ def rank_agreement(first: Matrix, second: Matrix) -> Vector:
     return np.where(both_vary, (first_ranks * second_ranks).sum(axis=1), np.nan)
 
 
-def off_mode(x: Matrix) -> Vector:
-    """Count the values of each column that differ from its median.
+def column_quantiles(x: Matrix, *levels: float) -> Matrix:
+    """Give the (levels, p) values below which those shares of each column's values lie.
 
-    They are few in a column that is nearly constant, such as a rare 0/1 flag. A rank correlation
-    of such a column rests on those few rows alone.
+    Each is the nearest of the column's own values, or NaN if it has none. This takes a tenth of the
+    time of `numpy.nanquantile`, which goes through the columns one by one.
+
+    Example:
+        >>> column_quantiles(np.array([[1.0, 2.0, np.nan, 9.0]]), 0.5, 1.0)
+        array([[2.],
+               [9.]])
     """
     if not x.shape[1]:
-        return np.zeros(len(x))
-    known_count = (~np.isnan(x)).sum(axis=1)
-    median = np.take_along_axis(np.sort(x, axis=1), known_count[:, None] // 2, axis=1)
-    differing: Vector = known_count - (x == median).sum(axis=1).astype(float)
-    return differing
+        return np.full((len(levels), len(x)), np.nan)
+    ascending = np.sort(x, axis=1)  # Gaps come last.
+    last = np.maximum(count_known(x) - 1, 0)
+    places = np.rint(np.multiply.outer(levels, last)).astype(int)
+    chosen: Matrix = ascending[np.arange(len(x)), places]
+    return chosen
 
 
-def inner_range(x: Matrix) -> Vector:
-    """Give the range of the middle 70% of each column's values, or NaN if it has none."""
-    last = (~np.isnan(x)).sum(axis=1, keepdims=True) - 1
-    # Gaps sort last. One more is added, so that there is something to take even without any rows.
-    ascending = np.sort(np.hstack([x, np.full((len(x), 1), np.nan)]), axis=1)
-    left_out = np.ceil(_OUTER_SHARE * last).astype(int)
-    low, high = np.take_along_axis(ascending, np.hstack([left_out, last - left_out]), axis=1).T
-    width: Vector = high - low
-    return width
+def column_medians(x: Matrix) -> Vector:
+    """Give the middle value of each column, as `column_quantiles` does."""
+    medians: Vector = column_quantiles(x, 0.5)[0]
+    return medians
+
+
+def count_known(x: Matrix) -> Vector:
+    """Count the values of each column that are no gaps."""
+    counts: Vector = x.shape[1] - np.isnan(x).sum(axis=1, dtype=np.int32).astype(float)
+    return counts
 
 
 def fisher(correlation: Vector) -> Vector:

@@ -27,7 +27,7 @@ from eigenindex.schemas.definition import Definition
 from eigenindex.version import VERSION
 
 # Raise this when the files of a span change in form, so that no run shares the old ones.
-_FORM_OF_SPANS = 2
+_FORM_OF_SPANS = 3
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,6 +25,7 @@ from eigenindex.pipeline.stages.score import score
 from eigenindex.pipeline.stages.screen import Screened, screen
 from eigenindex.pipeline.stages.standardize import standardize
 from eigenindex.pipeline.stages.validate import Validated, validate
+from eigenindex.pipeline.stages.weigh import Weighed, reasons_without_ranking, weigh
 
 
 def rank_segment(
@@ -36,6 +37,7 @@ def rank_segment(
     if isinstance(plan.model, FromMatrix):
         screened = call(screen, history, plan, loaded, None)
         partial_run = call(fit_matrix, plan, loaded, screened)
+        weighed = Weighed(findings=[])
         shown_plan = plan
     else:
         validated = call(validate, plan, loaded)
@@ -49,16 +51,17 @@ def rank_segment(
             fitted = fit_or_reuse(plan, loaded, validated, call)
         except InputError:
             # A broken load is the likelier cause of a fit that fails, and the one to mend.
-            hold_for(history, options, reasons_in_segment(history, screened.reasons))
+            reasons = reasons_without_ranking(plan, loaded, screened)
+            hold_for(history, options, reasons_in_segment(history, reasons))
             raise
         plan = planner.revised(plan, loaded, fitted)
         shown_plan = plan
         if options.checking:
             shown_plan = planner.foreseen(history, options, loaded, fitted)
-        partial_run = _rank_and_analyse(
+        weighed, partial_run = _rank_and_analyse(
             plan, loaded, validated, screened, fitted, call, closes_source=is_whole_index
         )
-    compared = call(compare, history, plan, loaded, screened, partial_run)
+    compared = call(compare, history, plan, loaded, screened, weighed, partial_run)
     reasons = _reasons(history, options, compared)
     accepted = [] if options.preview else reason_texts(reasons)
     return call(
@@ -83,17 +86,18 @@ def _rank_and_analyse(
     call: Runner,
     *,
     closes_source: bool,
-) -> PartialRun:
+) -> tuple[Weighed, PartialRun]:
     scored = call(score, plan, loaded, validated, fitted)
     ranked = call(rank, plan, loaded, scored)
     partial_run = call(assess, plan, loaded, validated, screened, ranked)
     if plan.ledger:
         partial_run = call(accumulate, plan, loaded, partial_run)
     partial_run = call(monitor, plan, loaded, validated, ranked, partial_run)
+    weighed = call(weigh, plan, loaded, screened, partial_run)
     if closes_source:
         # Its memory is needed for comparing. Segments share one source, which must stay open.
         loaded.source.close()
-    return call(trace, plan, loaded, validated, ranked, partial_run)
+    return weighed, call(trace, plan, loaded, validated, ranked, partial_run)
 
 
 def _reasons(history: History, options: RunOptions, compared: Compared) -> list[Reason]:

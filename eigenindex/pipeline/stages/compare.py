@@ -3,19 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from eigenindex.analyses.changes.comparing import FittedRun, Overlap, overlaps, score_tolerance
+from eigenindex.analyses.changes.comparing import (
+    FittedRun,
+    Overlap,
+    RankMoves,
+    overlaps,
+    score_tolerance,
+)
+from eigenindex.gates.faults import Finding
+from eigenindex.gates.inspection import MovesByPosition
 from eigenindex.gates.memory import memory_tables
 from eigenindex.gates.provenance import returning
-from eigenindex.gates.ranking import ranking_reasons
-from eigenindex.gates.reasons import Reason, labelled_reasons
-from eigenindex.gates.steps import UsualChanges
+from eigenindex.gates.ranking import has_same_settings, ranking_reasons
+from eigenindex.gates.reasons import Reason, labelled_reasons, reason_texts, with_details
 from eigenindex.model.description.findings import Findings
 from eigenindex.pipeline.history import History
 from eigenindex.pipeline.loading import Loaded
 from eigenindex.pipeline.partial_run import PartialRun
 from eigenindex.pipeline.planning.plan import RunPlan
 from eigenindex.pipeline.stages.screen import Screened
+from eigenindex.pipeline.stages.weigh import Weighed, evidence_of
 from eigenindex.results.periods import ranked_rows_by_period
+from eigenindex.schemas.definition import Definition
 
 _MOST_PERIODS_NAMED = 20
 
@@ -39,19 +48,34 @@ class Compared:
 
 
 def compare(
-    history: History, plan: RunPlan, loaded: Loaded, screened: Screened, partial_run: PartialRun
+    history: History,
+    plan: RunPlan,
+    loaded: Loaded,
+    screened: Screened,
+    weighed: Weighed,
+    partial_run: PartialRun,
 ) -> Compared:
     """Find the remaining reasons to hold the run. It is not held here."""
     definition = loaded.definition
     inspection = screened.inspection
-    reasons = list(screened.reasons)
-    partial_run = replace(partial_run, findings=[*partial_run.findings, screened.findings])
-    dropped_periods = []
+    period_overlaps = []
     if plan.previous:
         period_overlaps = _overlaps(plan.previous, loaded, partial_run)
-        usual_changes = UsualChanges(moves=[], width=1)
-        if inspection:
-            usual_changes = inspection.usual_changes
+
+    found = list(weighed.findings)
+    rank_moves: MovesByPosition = {}
+    if inspection:
+        evidence = evidence_of(plan, loaded, partial_run)
+        rank_moves = inspection.rank_moves(
+            evidence, _moves_of_reload(plan, partial_run, period_overlaps)
+        )
+        found += inspection.findings_in_ranks(rank_moves, evidence, weighed.findings)
+    holding = labelled_reasons((reason for reason, holds in found if holds), definition)
+    reasons = [*screened.reasons, *holding]
+    partial_run = replace(partial_run, findings=[*partial_run.findings, _notes(found, definition)])
+
+    dropped_periods = []
+    if plan.previous:
         # A preview of a ledger leaves out the periods that a real run would keep. Their rows must
         # not count as gone.
         only_periods = None
@@ -62,21 +86,23 @@ def compare(
             plan.previous,
             partial_run.as_fitted_run,
             period_overlaps,
-            usual_changes,
+            inspection.history() if inspection else [],
             only_periods,
         )
+        # Rows that are gone may have been found twice. The second count is the exact one.
+        reasons = list({reason.identity: reason for reason in reasons}.values())
         if period_overlaps:
             published_run_id = plan.previous.stored.run.run_id
             partial_run = _with_revisions(partial_run, period_overlaps, published_run_id)
         if definition.retention and not plan.ledger:
             dropped_periods = _dropped_periods(plan.previous, loaded)
 
-    snapshot = inspection.new if inspection else None
+    snapshot = inspection.snapshot if inspection else None
     returned = returning(history.rejections, screened.fingerprint, snapshot, partial_run.tables)
     if inspection:
         # The memory is what the next run's gates will compare with. It may take these reasons as
         # accepted, since the run is not stored otherwise.
-        memory = inspection.remember(plan.run_id, {reason.gate for reason in reasons})
+        memory = inspection.remember(plan.run_id, {reason.gate for reason in reasons}, rank_moves)
         frames = memory_tables(memory, partial_run.tables.read("periods"))
         partial_run = replace(
             partial_run, tables=partial_run.tables | loaded.writer.write_all(frames)
@@ -100,6 +126,15 @@ def last_copy_warning(plan: RunPlan, compared: Compared) -> Findings:
     return findings
 
 
+def _notes(found: Sequence[Finding], definition: Definition) -> Findings:
+    """Tell of the faults that do too little harm to hold the run."""
+    harmless = labelled_reasons((reason for reason, holds in found if not holds), definition)
+    notes = Findings()
+    for text in reason_texts(with_details(harmless)):
+        notes.inform("oddity", reason=str(text), worded=text)
+    return notes
+
+
 def _overlaps(previous: FittedRun, loaded: Loaded, partial_run: PartialRun) -> list[Overlap]:
     if not partial_run.run.rows_ranked:
         return []
@@ -107,6 +142,18 @@ def _overlaps(previous: FittedRun, loaded: Loaded, partial_run: PartialRun) -> l
     return overlaps(
         previous.stored, partial_run.stored, partial_run.standing.periods, tolerance, loaded.scratch
     )
+
+
+def _moves_of_reload(
+    plan: RunPlan, partial_run: PartialRun, period_overlaps: Sequence[Overlap]
+) -> RankMoves | None:
+    """How the rows of a table without periods moved, unless the definition made them move."""
+    if partial_run.run.has_periods or not (plan.previous and period_overlaps):
+        return None
+    if not has_same_settings(plan.previous.fitted, partial_run.fitted):
+        return None
+    overlap = period_overlaps[0]
+    return RankMoves(overlap.rows, overlap.moved, overlap.leaps, overlap.long_leaps)
 
 
 def _with_revisions(

@@ -1,14 +1,14 @@
-"""Screen: identify the data, and pass it through the gates that need no model."""
+"""Screen: identify the data, and set it beside what the current run remembers."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from eigenindex.gates.inspection import Inspection
+from eigenindex.gates.measuring.snapshot import take_snapshot
 from eigenindex.gates.memory import read_memory
 from eigenindex.gates.provenance import source_change
-from eigenindex.gates.reasons import Reason, labelled_reasons, reason_texts
-from eigenindex.gates.snapshot import take_snapshot
-from eigenindex.model.description.findings import Findings
+from eigenindex.gates.reasons import Reason
+from eigenindex.gates.timeline import Timeline
 from eigenindex.pipeline.fingerprint import fingerprint_of
 from eigenindex.pipeline.history import History
 from eigenindex.pipeline.loading import Loaded
@@ -23,13 +23,12 @@ from eigenindex.validation.invalid_rows import invalid_by_period
 
 @dataclass(frozen=True, kw_only=True)
 class Screened:
-    """What the data is, and what is wrong with it.
+    """What the data is, and where it came from.
 
     Attributes:
         fingerprint: Identifies it.
         tables: Where it came from, and the checksum of each period.
-        reasons: Why the run should be held.
-        findings: Doubts that are no reason to hold it.
+        reasons: Why the run should be held, whatever its values are like.
         inspection: The data beside what the current run remembers. A matrix has none.
         invalid_rows: How many rows were set aside in each period.
     """
@@ -37,7 +36,6 @@ class Screened:
     fingerprint: Fingerprint
     tables: RunTables
     reasons: Sequence[Reason]
-    findings: Findings
     inspection: Inspection | None
     invalid_rows: Mapping[str, int]
 
@@ -45,7 +43,7 @@ class Screened:
 def screen(
     history: History, plan: RunPlan, loaded: Loaded, validated: Validated | None
 ) -> Screened:
-    """Find the reasons to hold the run. A published matrix has no validated rows."""
+    """Sum up the data for the gates. A published matrix has no validated rows."""
     definition = history.definition
     fingerprint = fingerprint_of(history, loaded)
     tables = loaded.writer.write("origin", origin_table(definition))
@@ -53,21 +51,16 @@ def screen(
     if history.current:
         reasons += source_change(definition, history.current, fingerprint.of_data)
 
-    findings = Findings()
     inspection = None
     invalid_rows = {}
     if validated:
         tables += spans_table(definition, loaded, keeps_inputs=plan.inputs == "keep")
         inspection = _inspection(history, loaded, validated)
-        reasons += labelled_reasons(inspection.reasons(), definition)
-        for doubt in reason_texts(labelled_reasons(inspection.doubts(), definition)):
-            findings.warn("latest_period", reason=doubt)
         invalid_rows = invalid_by_period(loaded.source, validated.totals)
     return Screened(
         fingerprint=fingerprint,
         tables=tables,
         reasons=reasons,
-        findings=findings,
         inspection=inspection,
         invalid_rows=invalid_rows,
     )
@@ -80,7 +73,9 @@ def _inspection(history: History, loaded: Loaded, validated: Validated) -> Inspe
     if memory and definition.accumulate:
         # The periods that have left the source are still the history of the new ones.
         snapshot = snapshot.after(memory.snapshot)
-    carries_forward = definition.missing == "carry_forward"
     return Inspection(
-        new=snapshot, memory=memory, gates=definition.gates, carries_forward=carries_forward
+        timeline=Timeline(snapshot, memory, may_be_late=definition.missing == "carry_forward"),
+        gates=definition.gates,
+        kept=loaded.kept_model.fitted if loaded.kept_model else None,
+        stores_samples=definition.keep_inputs is not False,
     )

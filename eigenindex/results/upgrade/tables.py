@@ -1,4 +1,4 @@
-"""Giving a run of format 1 the tables and columns that a run has today."""
+"""Giving a run of an earlier version the tables and columns that a run has today."""
 
 import json
 
@@ -8,6 +8,7 @@ from eigenindex.results.origin import origin_table
 from eigenindex.results.store.registry import Run
 from eigenindex.results.table_writer import TableWriter
 from eigenindex.results.tables import RunTables
+from eigenindex.results.upgrade.gate_memory import with_readings
 from eigenindex.schemas.definition import Definition
 from eigenindex.schemas.definition.source import SourceSettings
 from eigenindex.schemas.tables import TABLES
@@ -16,8 +17,16 @@ from eigenindex.schemas.tables import TABLES
 def upgraded(tables: RunTables, run: Run, definition: Definition, writer: TableWriter) -> RunTables:
     """A stored run's tables in today's form. Figures that it never had are NaN."""
     # Every run of format 2 records its origin, and none of format 1 does.
-    if tables.has("origin"):
-        return tables
+    if not tables.has("origin"):
+        tables = _from_format_1(tables, run, definition, writer)
+    if tables.has("profile") and not tables.has("readings"):
+        tables = with_readings(tables, writer)
+    return tables
+
+
+def _from_format_1(
+    tables: RunTables, run: Run, definition: Definition, writer: TableWriter
+) -> RunTables:
     frames = {"origin": _origin(run, definition)}
     if tables.has("pillar_names"):
         frames["pillar_names"] = with_missing_columns(
@@ -48,7 +57,6 @@ def _periods(periods: pl.DataFrame, run: Run) -> pl.DataFrame:
     latest = periods.filter(pl.col("rows_ranked") > 0).row(-1, named=True)
     return with_missing_columns(
         periods,
-        zero_rows=pl.lit(float("nan")),
         rows=pl.col("rows_ranked"),
         peak_rows=pl.lit(latest["rows_ranked"], pl.Int64),
         peak_place=pl.lit(latest["period"] or str(run.run_id)),

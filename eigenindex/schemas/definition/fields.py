@@ -56,7 +56,7 @@ class Shorthand:
         key: The key whose value may stand alone.
         types: The types that such a value may have.
         words: Words that each stand for a whole mapping.
-        can_be_off: Whether `off` stands for every key switched off.
+        can_be_off: Whether it may be `off`, which the section itself then reads.
     """
 
     key: str | None = None
@@ -83,8 +83,6 @@ class StrictModel(BaseModel):
     @classmethod
     def _expand_shorthand(cls, value: Any) -> Any:
         shorthand = cls.shorthand
-        if shorthand.can_be_off and _is_off(value):
-            return dict.fromkeys(cls.model_fields, False)
         if isinstance(value, str) and value in shorthand.words:
             return shorthand.words[value]
         if shorthand.key and isinstance(value, shorthand.types):
@@ -139,12 +137,13 @@ def repeated(names: Iterable[str]) -> list[str]:
     return [name for name, count in Counter(names).items() if count > 1]
 
 
-def _is_off(value: Any) -> bool:
+def is_off(value: Any) -> bool:
+    """Whether a setting is written as switched off."""
     return value is False or (isinstance(value, str) and value.lower() in ("off", "false", "no"))
 
 
 def _none_if_off(value: Any) -> Any:
-    if _is_off(value):
+    if is_off(value):
         return None
     return value
 

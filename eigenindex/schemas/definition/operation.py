@@ -10,19 +10,31 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    GetPydanticSchema,
+    Tag,
+    field_validator,
+    model_validator,
+)
 
 from eigenindex.messages import msg
 from eigenindex.messages.language import Lang
 from eigenindex.messages.message import either
 from eigenindex.schemas.definition.cron import plain_cron
 from eigenindex.schemas.definition.fields import (
+    LONG_FORM,
+    SHORT_FORM,
     FilePath,
     Name,
     NetworkAddress,
     OrOff,
     Shorthand,
     StrictModel,
+    by_shape,
+    is_off,
 )
 
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -58,8 +70,6 @@ def _require_duration(duration: str) -> str:
 # A duration stays as it was written, for messages to quote.
 Duration = Annotated[str, AfterValidator(_require_duration)]
 _Timezone = Annotated[str, AfterValidator(_known_timezone)]
-# A gate's threshold, or None if the gate is off.
-_Limit = Annotated[float | None, OrOff]
 
 
 class Schedule(StrictModel):
@@ -94,35 +104,92 @@ class Dask(StrictModel):
     shorthand = Shorthand("scheduler")
 
 
-def _gate(default: float, when: str, **bounds: Any) -> Any:
+def _switch(when: str) -> Any:
     """Declare a gate's field, whose description completes the sentence "Hold when …"."""
-    return Field(default, description=f"Hold when {when}.", **bounds)
+    return Field(True, description=f"Hold when {when}.")
+
+
+def _is_switch(value: Any) -> bool:
+    return isinstance(value, bool) or str(value).lower() in _SWITCH_WORDS
+
+
+def _or_limit(**bounds: Any) -> GetPydanticSchema:
+    """Let a gate be on, off, or a number within bounds."""
+    switch = Annotated[bool, Tag(SHORT_FORM)]
+    limit = Annotated[float, Field(**bounds), Tag(LONG_FORM)]
+    either_one = Annotated[switch | limit, by_shape(_is_switch), BeforeValidator(_false_if_none)]
+    return GetPydanticSchema(lambda _, handler: handler.generate_schema(either_one))
+
+
+def _false_if_none(value: Any) -> Any:
+    return False if value is None else value
+
+
+_SWITCH_WORDS = ("true", "false", "yes", "no", "on", "off")
+_OrShare = Annotated[bool | float, _or_limit(gt=0, le=1)]
 
 
 class Gates(StrictModel):
-    """When a run is held instead of published. Each can be `off`."""
+    """When a run is held instead of published.
 
-    rows_gone: _Limit = _gate(0.2, "a larger share of the ranked rows is gone", ge=0, le=1)
-    sd_ratio: _Limit = _gate(5.0, "a standard deviation changes by this factor", gt=1)
-    rank_correlation: _Limit = _gate(0.5, "old and new ranks correlate below this", ge=-1, le=1)
-    component_flip: bool = _gate(True, "a component in the score flips or changes places")
-    new_period_rows: _Limit = _gate(0.8, "a new period has under this share of rows", gt=0, le=1)
+    Each gate can be `off`. Those that take a number then hold by that fixed limit, and no longer by
+    what is usual for the index.
+    """
 
-    drain: bool = _gate(True, "small losses of rows add up to those limits")
-    shift: _Limit = _gate(3.0, "a mean moves by more standard deviations", gt=0)
-    swapped: bool = _gate(True, "two columns have each other's values")
-    negated: bool = _gate(True, "a column's sign or order is reversed")
-    wrong_keys: _Limit = _gate(0.35, "entities' rank correlation over time falls more", gt=0, le=2)
-    new_keys: _Limit = _gate(0.5, "under this share of the usual entities stay", gt=0, le=1)
-    copied: _Limit = _gate(0.98, "this share of moving values is unchanged", gt=0, le=1)
-    zeros: _Limit = _gate(0.25, "a column's share of zeros rises by more", gt=0, le=1)
-    empty: _Limit = _gate(0.5, "a column has under this share of its values", gt=0, le=1)
-    group_gone: bool = _gate(True, "a whole group or category is gone")
-    skipped_period: bool = _gate(True, "a regular series skips a period")
-    broken_period: bool = _gate(True, "a period breaks from both neighbours")
-    source_change: bool = _gate(True, "the definition names another source")
+    sensitivity: float = Field(
+        1.0, ge=0.1, le=10, description="Above 1 the gates hold more, and below 1 less."
+    )
+
+    # The causes that the gates may give for data that is unlike the index's history.
+    rows_gone: Annotated[bool | float, _or_limit(ge=0, le=1)] = _switch("published rows are gone")
+    new_period_rows: _OrShare = _switch("a new period lacks rows")
+    extra_rows: bool = _switch("there are more rows than there should be")
+    new_keys: _OrShare = _switch("the entities have other keys")
+    group_gone: bool = _switch("a whole group or category is gone")
+    empty: _OrShare = _switch("a column lacks values")
+    zeros: _OrShare = _switch("a column has zeros in place of values")
+    copied: _OrShare = _switch("values were not updated")
+    swapped: bool = _switch("two columns have each other's values")
+    negated: bool = _switch("a column's sign or order is reversed")
+    sd_ratio: Annotated[bool | float, _or_limit(gt=1)] = _switch("a column changed its unit")
+    shift: Annotated[bool | float, _or_limit(gt=0)] = _switch("a column changed its level")
+    wrong_keys: Annotated[bool | float, _or_limit(gt=0, le=2)] = _switch("values changed rows")
+    values: bool = _switch("some values are odd in any other way")
+
+    # The other gates.
+    broken_period: bool = _switch("a period of a first run breaks from the others")
+    skipped_period: bool = _switch("a regular series skips a period")
+    drain: bool = _switch("small losses of rows add up")
+    rank_correlation: Annotated[float | None, OrOff] = Field(
+        0.5, ge=-1, le=1, description="Hold when old and new ranks correlate below this."
+    )
+    component_flip: bool = _switch("a component in the score flips or changes places")
+    source_change: bool = _switch("the definition names another source")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _all_off(cls, value: Any) -> Any:
+        """Let `gates: off` stand for every gate switched off."""
+        if not is_off(value):
+            return value
+        return dict.fromkeys(cls.model_fields.keys() - {"sensitivity"}, False)
 
     shorthand = Shorthand(can_be_off=True)
+
+    @property
+    def are_off(self) -> bool:
+        """Whether every gate is off."""
+        settings = self.model_dump(exclude={"sensitivity"}).values()
+        return all(setting is None or setting is False for setting in settings)
+
+    def fixed_limit(self, gate: str) -> float | None:
+        """Give the number that the definition sets for a gate, if it sets one."""
+        setting: bool | float = getattr(self, gate)
+        return None if isinstance(setting, bool) else setting
+
+    def goes_by_history(self, gate: str) -> bool:
+        """Whether a gate is on, and has no fixed limit."""
+        return getattr(self, gate) is True
 
 
 class Retention(StrictModel):

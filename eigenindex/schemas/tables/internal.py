@@ -148,7 +148,6 @@ _FOR_GATES = {
             "period": TEXT,
             "rows_ranked": COUNT,
             "ordered": FLAG,
-            "zero_rows": FIGURE.if_any(),
             "rows": COUNT.if_any(),
             "peak_rows": COUNT.if_any(),
             "peak_place": TEXT.if_any(),
@@ -163,10 +162,6 @@ _FOR_GATES = {
             "mean": FIGURE,
             "sd": FIGURE,
             "signature": FIGURE,
-            "sampled": FIGURE,
-            "zeros": FIGURE,
-            "negatives": FIGURE,
-            "varied": FIGURE,
         },
     ),
     "ties": TableSpec(
@@ -175,25 +170,12 @@ _FOR_GATES = {
     "group_rows": TableSpec(
         grain="run", columns={"period": TEXT, "of": TEXT, "name": TEXT, "rows": COUNT}
     ),
-    "moves": TableSpec(
-        grain="run",
-        columns={
-            "period": TEXT,
-            "overlap": FIGURE,
-            "row_ratio": FIGURE,
-            "zero_rows": FIGURE,
-            "groups_lost": FIGURE,
-            "shift": FIGURES,
-            "stretch": FIGURES,
-            "persistence": FIGURES,
-            "unchanged": FIGURES,
-            "coverage": FIGURES,
-            "zeros": FIGURES,
-        },
+    "readings": TableSpec(
+        grain="run", columns={"step": COUNT, "period": TEXT, "measure": TEXT, "figures": FIGURES}
     ),
     "sample": TableSpec(
         grain="run",
-        columns={"draw": SHARE, "values": FIGURES, "period": TEXT, "share": SIZE},
+        columns={"draw": SHARE, "values": FIGURES, "period": TEXT, "share": SIZE, "age": COUNT},
         reveals_inputs=True,
     ),
 }

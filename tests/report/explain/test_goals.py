@@ -49,7 +49,7 @@ def test_an_interpolated_value_does_not_make_a_flag_a_fraction(project):
     frame = panel([2020, 2021, 2022]).with_columns(flag)
     frame = frame.with_columns(where((pl.col("id") == 3) & (pl.col("year") == 2021), "b", None))
     keys = {"period": "year", "missing": "interpolate", "method": "equal_weights"}
-    project.index(frame, **keys).run()
+    project.index(frame, **keys).accept()
     entity, rank = project.sql(
         "SELECT id, rank FROM x_scores WHERE year = 2021 AND id % 2 = 0 ORDER BY rank DESC"
     ).row(0)

@@ -58,8 +58,8 @@ def test_a_reason_for_leaving_a_row_out_has_labels_everywhere_but_in_the_view(pr
 
 def test_a_hold_and_its_acceptance_call_an_indicator_by_its_label(project):
     project.index(factor_data(60), indicators={"a": {"label": "Income"}, "b": {}, "c": {}}).run()
-    assert "'Income' from" in project.change("UPDATE t SET a = a * 1000").run(code=3).err
-    assert "'Income' from" in project.run("--accept").out
+    assert "deviation of 'Income'" in project.change("UPDATE t SET a = a * 1000").run(code=3).err
+    assert "deviation of 'Income'" in project.run("--accept").out
 
 
 def test_a_year_is_called_a_year_in_chinese(project):

@@ -7,6 +7,7 @@ has the rows of every view at that time, and later.parquet the rows of years 5 a
 """
 
 import json
+import re
 
 import polars as pl
 import pytest
@@ -63,3 +64,9 @@ def test_the_exported_model_gives_the_stored_scores(stored):
     history = stored.sql("SELECT id, score FROM x_history WHERE run_id = 4 AND year = 5")
     expected = history.join(rows, "id", "semi").sort("id")
     assert_allclose(index.score(rows), expected["score"], atol=1e-9)
+
+
+def test_the_gates_remember_what_was_usual(stored):
+    later = pl.read_parquet(stored.folder / "later.parquet").filter(year=5)
+    held = stored.load(later.with_columns(pl.col("b") * 100)).run(code=3).err
+    assert re.search(r"deviation of 'b' in period 5 .*; up to 1\.\d+ is usual", held)

@@ -6,17 +6,17 @@ taken before anything is fitted, and `memory` stores it for the next run to comp
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from eigenindex.gates.group_sizes import GroupSizes, group_sizes
-from eigenindex.gates.thresholds import ROUNDING
+from eigenindex.gates.measuring.group_sizes import GroupSizes, group_sizes
 from eigenindex.messages import Message, msg
 from eigenindex.model.batch import Key
 from eigenindex.model.index import WHOLE
 from eigenindex.model.periods import ordered_together
 from eigenindex.pca_ops.arrays import Mask, Matrix, Vector
-from eigenindex.pca_ops.statistics.agreement import off_mode, unit_ranks
+from eigenindex.pca_ops.statistics.agreement import column_quantiles, unit_ranks
 from eigenindex.results.novelties import rounding
 from eigenindex.schemas.definition import Definition
 from eigenindex.sources.source import Source
@@ -27,6 +27,12 @@ from eigenindex.validation.totals import ColumnTotals
 # are kept only with the first few, the anchors: at most this many, and this many figures in all.
 _MOST_ANCHORS = 32
 _MOST_CORRELATIONS = 200_000
+# Two standard deviations that differ by a smaller share than this differ only by rounding.
+_ROUNDING = 1e-9
+# This share of a column's values count as small.
+_SMALL_VALUES = 0.1
+# Values change by factors down to so many times less than those.
+_LOGARITHMIC_RANGE = 4
 
 
 @dataclass(frozen=True)
@@ -43,19 +49,27 @@ class Sampled:
     draw: Vector
     values: Matrix
 
+    @cached_property
+    def units(self) -> Vector:
+        """For each column, the size under which its values change by amounts and not by factors."""
+        sizes = np.where(self.values == 0, np.nan, np.abs(self.values))
+        small, large = column_quantiles(sizes, _SMALL_VALUES, 1 - _SMALL_VALUES)
+        # In a column of both signs, such as a growth rate, nearly all change by amounts.
+        units: Vector = np.where((self.values < 0).any(axis=1), large, small / _LOGARITHMIC_RANGE)
+        return units
+
 
 @dataclass(frozen=True, kw_only=True)
 class Period:
     """The rankable rows of one period, or of a whole table that has no periods.
 
-    The vectors have one number for each indicator, which is NaN where it is not known. The names
-    of the figures are those of the stored columns.
+    The vectors have one number for each indicator, which is NaN where it is not known. The figures
+    from `zeros` on are not stored, so they are known only of the periods that the source has.
 
     Attributes:
         label: The period as text, or `WHOLE`, which is empty.
         place: What a message calls it, such as "period 2020" or "run 3".
         rows: The number of rankable rows.
-        zero_rows: How many of them are 0 in every indicator, or NaN if that is not known.
         correlations: The sample's (p, anchors) rank correlations with the first indicators.
         sample: None for a period that is too old to be sampled, or whose sample was not stored.
         groups: The number of rows in each group, by grouping column.
@@ -63,16 +77,15 @@ class Period:
         mean: The mean of those values.
         sd: Their standard deviation.
         signature: A sum that changes with any value, and with any that moves to another entity.
-        sampled: How many values the sample has.
-        zeros: The share of the sampled values that are 0.
-        negatives: The share of them that are below 0.
-        varied: The share of them that differ from the median. It is small for a rare 0/1 flag.
+        zeros: How many values are 0.
+        negatives: How many are below 0.
+        low: The lowest value.
+        high: The highest value.
     """
 
     label: str
     place: str
     rows: int
-    zero_rows: float
     correlations: Matrix | None
     sample: Sampled | None
     groups: GroupSizes
@@ -80,10 +93,18 @@ class Period:
     mean: Vector
     sd: Vector
     signature: Vector
-    sampled: Vector
     zeros: Vector
     negatives: Vector
-    varied: Vector
+    low: Vector
+    high: Vector
+
+    @classmethod
+    def known_by(cls, *, label: str, place: str, rows: int, width: int, **known: Any) -> "Period":
+        """Make a period of `width` indicators, of which only the given fields are known."""
+        unknown: dict[str, Any] = {"correlations": None, "sample": None, "groups": {}}
+        for figure in ("count", "mean", "sd", "signature", "zeros", "negatives", "low", "high"):
+            unknown[figure] = np.full(width, np.nan)
+        return cls(label=label, place=place, rows=rows, **(unknown | known))
 
     def same_columns(self, other: "Period") -> Mask:
         """Whether each indicator has the very same values for the very same entities in both.
@@ -92,7 +113,7 @@ class Period:
         """
         signature_change = np.abs(self.signature - other.signature)
         differs = signature_change > rounding(self.mean, self.sd, self.count)
-        sd_differs = np.abs(self.sd - other.sd) > ROUNDING * self.sd
+        sd_differs = np.abs(self.sd - other.sd) > _ROUNDING * self.sd
         differs |= np.isnan(signature_change) & sd_differs
         differs |= np.abs(self.count - other.count) > 0
         return ~differs
@@ -168,6 +189,7 @@ def take_snapshot(source: Source, definition: Definition, totals: ColumnTotals) 
     means = np.where(totals.spread.count > 0, totals.spread.mean, np.nan)
     sds = totals.spread.sd()
     sds[is_categorical] = np.nan
+    unknown_if_categorical = np.where(is_categorical, np.nan, 0.0)
     shares = probe_shares(source)
     samples = _samples_by_period(tally.probes, shares, is_categorical)
     figures_per_anchor = len(layout.indicators) * int(np.count_nonzero(shares))
@@ -178,14 +200,10 @@ def take_snapshot(source: Source, definition: Definition, totals: ColumnTotals) 
     periods = []
     for position, label in enumerate(layout.periods or [WHOLE]):
         sample = samples[position]
-        values = sample.values
-        sampled = (~np.isnan(values)).sum(axis=1).astype(float)
-        sampled_or_nan = np.where(sampled > 0, sampled, np.nan)
         period = Period(
             label=label,
             place=place_of(label),
             rows=int(totals.rankable[position]),
-            zero_rows=float(tally.zero_rows[position]),
             correlations=_anchor_correlations(sample, anchors),
             sample=sample if sample.share else None,
             groups=groups.get(label, {}),
@@ -193,10 +211,10 @@ def take_snapshot(source: Source, definition: Definition, totals: ColumnTotals) 
             mean=means[:, position],
             sd=sds[:, position],
             signature=tally.signature[:, position],
-            sampled=sampled,
-            zeros=(values == 0).sum(axis=1) / sampled_or_nan,
-            negatives=(values < 0).sum(axis=1) / sampled_or_nan,
-            varied=off_mode(values) / sampled_or_nan,
+            zeros=tally.zeros[:, position] + unknown_if_categorical,
+            negatives=tally.negatives[:, position] + unknown_if_categorical,
+            low=tally.low[:, position] + unknown_if_categorical,
+            high=tally.high[:, position] + unknown_if_categorical,
         )
         periods.append(period)
     return Snapshot(
