@@ -81,7 +81,7 @@ def test_a_frozen_model_scores_a_row_whatever_the_others_are(project):
 
 def test_unchanged_input_is_not_published_again(project):
     project.index(factor_data()).run()
-    project.load(factor_data().reverse()).define(schedule="0 1 * * *", gates={"values": "off"})
+    project.load(factor_data().reverse()).define(schedule="0 1 * * *", gates="off")
     assert "unchanged since run 1" in project.run().out
     assert project.value("SELECT count(*) FROM x_runs") == 1
     for change in [
