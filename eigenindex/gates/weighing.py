@@ -112,10 +112,13 @@ class Weighing:
         if witness.measure.about == "ranks":
             return self._of_leaps()
         weights = []
-        if fault.cause == causes.EXTRA_ROWS or witness.measure.about == "entities":
+        has_grown = 0 < self.step.before.rows < self.step.after.rows
+        may_be_extra = has_grown and witness.measure.name == "twin_rows"
+        if may_be_extra or witness.measure.about == "entities":
             weights.append(self._of_other_entities(fault))
         shown = [oddity for oddity in fault.oddities if oddity.measure.about != "entities"]
-        if shown and not any(weight.is_serious for weight in weights):
+        are_extra = fault.cause == causes.EXTRA_ROWS and weights[0].is_serious
+        if shown and not are_extra:
             # A few wild cells may do more harm by themselves than among all their column's changes.
             plainest = [oddity for oddity in shown if oddity.measure == witness.measure]
             weights += [self._of_values(found, witness) for found in (plainest, shown) if found]

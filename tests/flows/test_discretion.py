@@ -150,7 +150,9 @@ def test_a_hold_and_its_acceptance(flows, api, project):
         flows.run_as_flow(project.definition)
     assert PLANTED.search(str(held.value))
     assert "would be held" in flows.run_index(project.definition, components=2).headline
-    assert PLANTED.search(str(flows.run_as_flow(project.definition, accept=True).notices))
+    accepted = str(flows.run_as_flow(project.definition, accept=True).notices)
+    assert "Accepted past a gate" in accepted
+    assert not PLANTED.search(accepted)
     flows.run_as_flow(project.definition)
     assert "'a'" in api.runs(project)[0]["state"]["message"]
     assert_nothing_planted(api, project)

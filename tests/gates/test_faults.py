@@ -129,3 +129,14 @@ def test_two_rows_with_each_other_s_values_are_named(grown):
     held = grown.command("check", code=3).err
     assert "`gates.wrong_keys`" in held
     assert re.search(f"Look at ({lowest} and {highest}|{highest} and {lowest})", held)
+
+
+def test_twins_among_the_old_entities_are_weighed_by_their_values(grown):
+    last = months(6, stay=1)[-1]
+    newcomer = last.head(1).with_columns(pl.col(NAMES) * 1.01, id=pl.lit("new"))
+    source = pl.when(pl.int_range(pl.len()) < 20).then(pl.int_range(pl.len()) + 100)
+    twinned = last.with_columns(pl.col(NAMES).gather(source.otherwise(pl.int_range(pl.len()))))
+    grown.load(pl.concat([*months(5, stay=1), twinned, newcomer]))
+    held = grown.command("check", code=3).err
+    assert "extra_rows" not in held
+    assert int(re.search(r"very same values .* by up to about (\d+) places", held)[1]) > 50

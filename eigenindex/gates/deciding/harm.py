@@ -69,7 +69,8 @@ def weigh(
         sd = as_usual[:, in_sample].std(axis=1)
         weights = model.signs / np.where(sd > _ROUNDING * model.solution.sd, sd, np.inf)
         harms.append(_harm(weights @ as_loaded, weights @ as_usual, in_sample))
-    return next((harm for harm in harms if harm.is_serious(sensitivity)), harms[0])
+    serious = [harm for harm in harms if harm.is_serious(sensitivity)]
+    return max(serious, key=lambda harm: harm.moves.max(), default=harms[0])
 
 
 def _harm(scores: Vector, usual_scores: Vector, in_sample: Mask) -> Harm:

@@ -164,7 +164,9 @@ def _cause_of_twins(step: Step) -> Cause:
     assert twins is not None
     if (step.values[:, twins[0]] == 0).mean() > 1 / 2:
         return ZEROS
-    if 0 < step.before.rows < step.after.rows:
+    # Of rows that were loaded twice, half are under new keys.
+    are_often_new = step.is_new[twins[0]].mean() > 1 / 4
+    if are_often_new and 0 < step.before.rows < step.after.rows:
         return EXTRA_ROWS
     return WILD_ROWS
 
