@@ -171,7 +171,8 @@ class Weighing:
             harm = msg("gate.places_taken", n=rows, total=more_rows)
         # Rows may also have come as others went, which the difference of the counts hides.
         shares = [oddity.figure for oddity in fault.oddities if isinstance(oddity.reading, Count)]
-        are_many = is_many_rows(max([rows / step.before.rows, *shares]), self.sensitivity)
+        share = max([rows / step.before.rows, *shares])
+        are_many = is_many_rows(share, step.before.rows, self.sensitivity)
         effect = Effect(harm, rows_text(self._come_or_gone(fault)))
         return Weight(effect, is_serious=are_many or fault.cause == causes.GROUP_GONE)
 

@@ -126,7 +126,8 @@ def test_24_months(flows, api, tmp_path):
                     cents = (pl.col("month") == rows["month"].max()) & (pl.col("market") == "south")
                     run(rows.with_columns(income=pl.col("income") * (1 + 99 * cents)), "Held")
                 if today == 15:  # wrong in a way that no gate can see, and rolled back
-                    run(wrong := changed(load, rows, 15, days_late=40), stands=False)
+                    wrong = changed(load, rows, 15, savings=pl.col("savings") + 0.1)
+                    run(wrong, stands=False)
                     assert invoke("rollback", definition).code == 0
                     run(wrong, "Unchanged")
                 run(rows, refit=today == 1)

@@ -20,24 +20,29 @@ def countries():
     return shared("wdi_panel_2000_2015.csv").filter(pl.col("region").fill_null("") != "")
 
 
-def add_each_year(project, frame):
-    years = frame["year"].unique().sort()
-    for year in years:
-        project.load(frame.filter(pl.col("year") <= year)).run()
-    assert project.value("SELECT count(*) FROM x_runs WHERE accepted IS NULL") == len(years)
+def add_each_year(project, frame, true_break, reason):
+    """Every year passes but the one in which the data themselves break."""
+    for year in frame["year"].unique().sort():
+        project.load(frame.filter(pl.col("year") <= year))
+        if year == true_break:
+            assert reason in project.run(code=3).err
+            project.run("--accept")
+        else:
+            project.run()
 
 
 @pytest.mark.long
 def test_states(project):
     project.define(entity="CVE_ENT", period="year", indicators=MARGINALISATION)
-    add_each_year(project, conapo("conapo_states_1990_2015.csv"))
+    add_each_year(project, conapo("conapo_states_1990_2015.csv"), 2015, "'PL<5000' repeats")
     assert project.value("SELECT scores_revised FROM x_runs WHERE is_current") == 5 * 32
 
 
 @pytest.mark.long
 def test_countries(project):
     project.define(entity="iso3", period="year", indicators=DEVELOPMENT)
-    add_each_year(project, countries())
+    # After the earthquake, Haiti's life expectancy is 46 years in place of 62.
+    add_each_year(project, countries(), 2010, "Look at HTI.")
 
 
 def test_a_base_year_keeps_the_past_and_changes_add_up(project):

@@ -43,9 +43,10 @@ class Harm(NamedTuple):
         return bool((sizes * sensitivity >= 1).any())
 
 
-def is_many_rows(share: float, sensitivity: float) -> bool:
-    """Whether so large a share of the rows, by coming or going, moves the others too far."""
-    return share * sensitivity >= _HARMFUL_MOVE
+def is_many_rows(share: float, rows: int, sensitivity: float) -> bool:
+    """Whether this share of so many rows, by coming or going, moves the others too far."""
+    # Half a row is not counted, so that one entity may leave a ranking of a dozen.
+    return (share - 1 / (2 * rows)) * sensitivity >= _HARMFUL_MOVE
 
 
 def weigh(

@@ -5,20 +5,16 @@ import json
 import polars as pl
 import pytest
 
-from tests.support import factor_data
+from tests.pipeline.test_time import panel
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("keys", [{}, {"by": "half"}])
 def test_every_accepted_reason_is_stored(project, keys):
-    frame = factor_data(400, 20).with_columns(half=pl.col("id") % 2)
-    project.index(frame, missing="mean", min_observed=0.3, **keys).run()
-    # Each column loses 60% of its values, which is a reason of its own.
-    gaps = [
-        pl.when((pl.col("id") // 2 + place) % 5 > 2).then(name).alias(name)
-        for place, name in enumerate(project.keys["indicators"])
-    ]
-    project.load(frame.with_columns(gaps))
+    frame = panel(range(2000, 2016), rows=80).with_columns(half=pl.col("id") % 2)
+    project.index(frame, period="year", missing="mean", **keys).run()
+    # Each period loses 60% of a column's values, which is a reason of its own.
+    project.change("UPDATE t SET a = NULL WHERE id // 2 % 5 < 3")
     project.run(code=3)
     held = json.loads(project.value("SELECT seen FROM _eigenindex.attempts WHERE status = 'held'"))
     project.run("--accept")
