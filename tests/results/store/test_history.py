@@ -227,6 +227,10 @@ class Story:
         units = [self.table(version)["a"][0] for version in (now, self.loaded)]
         return {"unit"} if units[0] != units[1] else set()
 
+    def has_changed_unit(self):
+        """Whether a change of unit has been accepted, and so has become usual."""
+        return len({self.table(self.data[run])["a"][0] for run in self.line(self.current)}) > 1
+
     def load(self):
         self.loaded = int(self.generator.integers(10))
         self.project.load(self.table(self.loaded))
@@ -237,7 +241,8 @@ class Story:
         if "Published" not in outcome.out:
             assert self.loaded in {self.data[self.current], *self.rejected} or self.faults()
             return
-        assert options or not (self.loaded in self.rejected or self.faults())
+        is_new_fault = self.faults() and not self.has_changed_unit()
+        assert options or not (self.loaded in self.rejected or is_new_fault)
         run = max(self.data) + 1
         self.data[run], self.replaced[run], self.current = self.loaded, self.current, run
         self.scores[run] = self.project.scores()
