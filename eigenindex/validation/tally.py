@@ -22,8 +22,8 @@ from eigenindex.sources.source import Source
 PROBED_PERIODS = 40
 # The gates set each entity beside its values in this many earlier periods, and store their samples.
 PERIODS_LOOKED_BACK = 4
-# The samples of all periods together have about this many cells, which keeps the gates' work under
-# a tenth of a run. A period's sample still has between these numbers of entities.
+# The samples of all periods together have about this many cells, which bounds the gates' work.
+# A period's sample still has between these numbers of entities.
 _PROBED_CELLS = 300_000
 _FEWEST_PROBED_ROWS = 64
 _MOST_PROBED_ROWS = 3_000

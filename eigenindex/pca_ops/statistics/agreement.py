@@ -9,9 +9,6 @@ import numpy as np
 from eigenindex.pca_ops.arrays import Matrix, Vector
 from eigenindex.pca_ops.statistics.ranks import mid_ranks
 
-# Fisher's transformation is infinite at 1, so a stronger correlation counts as this.
-_STRONGEST_CORRELATION = 0.999
-
 
 def unit_ranks(x: Matrix) -> Matrix:
     """Give each column's mid-ranks, centred and scaled to length 1.
@@ -75,8 +72,3 @@ def count_known(x: Matrix) -> Vector:
     """Count the values of each column that are no gaps."""
     counts: Vector = x.shape[1] - np.isnan(x).sum(axis=1, dtype=np.int32).astype(float)
     return counts
-
-
-def fisher(correlation: Vector) -> Vector:
-    """Put correlations on Fisher's scale, where their standard error is about 1/√(n - 3)."""
-    return np.arctanh(np.clip(correlation, -_STRONGEST_CORRELATION, _STRONGEST_CORRELATION))
